@@ -1,0 +1,1 @@
+//! Targets, manifests, the resolver and locks.

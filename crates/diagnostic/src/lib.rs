@@ -1,0 +1,137 @@
+//! The error type that every rocsmith crate reports with.
+//!
+//! An error is a headline, its reasons, and hints that say what to do:
+//!
+//! ```text
+//! no compatible set for gfx1100
+//!   device-libs 7.0.2 needs the CMake policy `CMP0053` to accept `OLD`
+//! hint: drop `--no-patches`
+//! ```
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+/// A result whose error is ready to show to a user.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, why, and what to do about it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error {
+    bad_input: bool,
+    headline: String,
+    reasons: Vec<String>,
+    hints: Vec<String>,
+}
+
+impl Error {
+    /// The answer is no: a conflict, a failed build or a faulty artifact. Exit code 1.
+    pub fn failed(headline: impl Into<String>) -> Self {
+        Self { bad_input: false, headline: headline.into(), reasons: Vec::new(), hints: Vec::new() }
+    }
+
+    /// The input cannot be understood. Exit code 2.
+    pub fn bad_input(headline: impl Into<String>) -> Self {
+        Self { bad_input: true, ..Self::failed(headline) }
+    }
+
+    /// A failed operation on a file, as in `Error::io("write", path, &error)`.
+    pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
+        let this = Self::failed(format!("cannot {verb} {}", path.display())).reason(error);
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => this.hint(
+                "the disk is full: free some space, or move the cache (`ROCSMITH_CACHE`) or the \
+                 output (`--out`) to another disk; finished work is kept",
+            ),
+            _ => this,
+        }
+    }
+
+    /// Adds a reason, which may have several lines.
+    #[must_use]
+    pub fn reason(mut self, reason: impl fmt::Display) -> Self {
+        self.reasons.push(reason.to_string());
+        self
+    }
+
+    /// Adds a hint, which may have several lines.
+    #[must_use]
+    pub fn hint(mut self, hint: impl fmt::Display) -> Self {
+        self.hints.push(hint.to_string());
+        self
+    }
+
+    /// Puts a new headline on top. The old one becomes the first reason.
+    #[must_use]
+    pub fn context(mut self, headline: impl Into<String>) -> Self {
+        let cause = std::mem::replace(&mut self.headline, headline.into());
+        self.reasons.insert(0, cause);
+        self
+    }
+
+    /// The exit code that the command line gives for this error.
+    pub fn exit_code(&self) -> u8 {
+        if self.bad_input { 2 } else { 1 }
+    }
+
+    /// What went wrong, in one line.
+    pub fn headline(&self) -> &str {
+        &self.headline
+    }
+
+    /// Where and why.
+    pub fn reasons(&self) -> &[String] {
+        &self.reasons
+    }
+
+    /// What to do.
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline)?;
+        for line in self.reasons.iter().flat_map(|reason| reason.lines()) {
+            write!(f, "\n  {line}")?;
+        }
+        for hint in &self.hints {
+            write!(f, "\nhint: {}", hint.replace('\n', "\n  "))?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the file and the operation in an I/O error.
+pub trait IoContext<T> {
+    /// As in `fs::read(&path).at("read", &path)?`.
+    fn at(self, verb: &str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn at(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| Error::io(verb, path.as_ref(), &error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn context_keeps_the_cause_the_hints_and_the_exit_code() {
+        let error = Error::bad_input("line 3").reason("a\nb").hint("try\nthis").context("top");
+        assert_eq!(error.to_string(), "top\n  line 3\n  a\n  b\nhint: try\n  this");
+        assert_eq!(error.exit_code(), 2);
+    }
+
+    #[test]
+    fn a_full_disk_gets_a_hint() {
+        let error = std::fs::write("/dev/full", "x").at("write", "/dev/full").unwrap_err();
+        assert_eq!(error.headline(), "cannot write /dev/full");
+        assert!(error.hints()[0].starts_with("the disk is full"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Store, downloads, sysroots, patches, sandbox and scheduler.

@@ -1,0 +1,1 @@
+//! Runs HIP programs on the simulator.
