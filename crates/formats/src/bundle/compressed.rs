@@ -1,0 +1,77 @@
+//! Compressed bundles: a `CCOB` header, then a whole plain bundle as one zlib or zstd stream.
+
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+
+use rocsmith_diagnostic::Result;
+
+use super::source::Source;
+use super::{check_size, malformed};
+
+pub(super) const MAGIC: &[u8; 4] = b"CCOB";
+
+/// How a bundle is compressed. Shown as in `zstd, version 3`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Compression {
+    version: u16,
+    zstd: bool,
+}
+
+impl Compression {
+    /// The version of the header, 1 to 3. A runtime reads only the versions that it knows.
+    pub fn version(self) -> u16 {
+        self.version
+    }
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, version {}", if self.zstd { "zstd" } else { "zlib" }, self.version)
+    }
+}
+
+/// The compression, the stored length and the plain bundle.
+pub(super) fn decompress(
+    source: &mut Source<impl Read + Seek>,
+) -> Result<(Compression, u64, Vec<u8>)> {
+    let version = u16::from_le_bytes(source.array(4)?);
+    let zstd = match source.number(6, 2)? {
+        0 => false,
+        1 => true,
+        method => return Err(malformed(format!("compression method {method} is not known"))),
+    };
+    // Each header ends with a 64-bit hash, which LLVM's own reader does not enforce.
+    let (stated_len, plain_len, header_len) = match version {
+        1 => (None, source.number(8, 4)?, 20),
+        2 => (Some(source.number(8, 4)?), source.number(12, 4)?, 24),
+        3 => (Some(source.number(8, 8)?), source.number(16, 8)?, 32),
+        _ => {
+            return Err(malformed(format!("its header has version {version}; 1 to 3 are known")));
+        }
+    };
+    check_size("the decompressed bundle", plain_len)?;
+
+    // Version 1 does not state its length: it ends where its stream does.
+    let limit = stated_len.map_or(super::MAX_BYTES, |len| len.saturating_sub(header_len));
+    let mut stream = BufReader::with_capacity(1 << 16, source.at(header_len)?.take(limit));
+    let plain = inflate(zstd, &mut stream, plain_len + 1)
+        .map_err(|error| malformed(format!("it does not decompress: {error}")))?;
+    if plain.len() as u64 != plain_len {
+        return Err(malformed(format!("it does not decompress to the stated {plain_len} bytes")));
+    }
+    let consumed = limit - stream.get_ref().limit() - stream.buffer().len() as u64;
+    let stored_len = stated_len.unwrap_or(header_len + consumed);
+    source.reaches(stored_len)?;
+    Ok((Compression { version, zstd }, stored_len, plain))
+}
+
+fn inflate(zstd: bool, stream: impl BufRead, limit: u64) -> io::Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    if zstd {
+        let decoder = zstd::Decoder::with_buffer(stream)?.single_frame();
+        decoder.take(limit).read_to_end(&mut plain)?;
+    } else {
+        flate2::bufread::ZlibDecoder::new(stream).take(limit).read_to_end(&mut plain)?;
+    }
+    Ok(plain)
+}
