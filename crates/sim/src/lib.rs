@@ -1,1 +1,23 @@
 //! A functional simulator for AMDGPU code objects.
+//!
+//! A [`Device`] has [`Memory`], loads code objects as [`Module`]s and runs their kernels. It
+//! decodes the text that a [`Disassembler`] gives it, and does no I/O of its own. It models what
+//! instructions compute, not how long they take.
+
+mod config;
+mod device;
+mod disassembly;
+mod executable;
+mod fault;
+mod memory;
+mod module;
+mod stats;
+
+pub use config::{Checks, Config};
+pub use device::{Device, Launch};
+pub use disassembly::{Disassembler, objdump_args};
+pub use executable::{Executable, Inspection};
+pub use fault::{Fault, FaultKind, Site};
+pub use memory::{Allocation, Memory};
+pub use module::Module;
+pub use stats::{Class, Stats};

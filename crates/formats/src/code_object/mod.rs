@@ -1,1 +1,139 @@
-//! AMDGPU code objects.
+//! AMDGPU code objects, versions 3 to 6: the ELF files that a GPU runtime loads.
+
+mod descriptor;
+mod elf;
+mod metadata;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::Range;
+
+use rocsmith_diagnostic::{Error, Result};
+
+pub use descriptor::{Denormals, Descriptor, UserSgpr};
+pub use metadata::{Argument, Metadata};
+
+/// What a loader needs to know of a code object. Addresses are the ELF's own, before loading.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CodeObject {
+    /// The code object version, 3 to 6, from the ELF header.
+    pub version: u8,
+    /// The processor's `EF_AMDGPU_MACH` number, such as 0x41 for gfx1100.
+    pub machine: u8,
+    /// The xnack setting that the code was built for.
+    pub xnack: Feature,
+    /// The sramecc setting that the code was built for.
+    pub sramecc: Feature,
+    /// As in `amdgcn-amd-amdhsa--gfx90a:xnack-`. Version 3 has none.
+    pub target: Option<String>,
+    /// The loadable segments, each known to lie within the file.
+    pub segments: Vec<Segment>,
+    /// The relocations that the loader must apply.
+    pub relocations: Vec<Relocation>,
+    /// Variables, constants and kernel descriptors.
+    pub data_symbols: BTreeMap<String, Range<u64>>,
+    /// Symbols that are used or declared, and not defined. Sorted.
+    pub undefined_symbols: Vec<String>,
+    /// The code of each kernel and function, sorted and disjoint. One whose symbol has no size,
+    /// as is usual in assembly, runs to the next.
+    pub functions: Vec<Range<u64>>,
+    /// The kernels, by the name that a program launches them under.
+    pub kernels: BTreeMap<String, Kernel>,
+}
+
+/// The setting of a target feature.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feature {
+    /// The processor does not have the feature.
+    Unsupported,
+    /// The code runs with the feature on or off.
+    Any,
+    /// The code needs it off.
+    Off,
+    /// The code needs it on.
+    On,
+}
+
+/// A part of the file that is loaded into memory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Segment {
+    /// Where it goes. What `file` does not fill is zero.
+    pub memory: Range<u64>,
+    /// Its bytes in the file.
+    pub file: Range<usize>,
+    /// Whether it holds code.
+    pub executable: bool,
+}
+
+/// A place that the loader patches.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Relocation {
+    /// The address to patch.
+    pub address: u64,
+    /// The `R_AMDGPU_*` number.
+    pub kind: u32,
+    /// The symbol's name; empty if there is none.
+    pub symbol: String,
+    /// The symbol's address, if this code object defines it.
+    pub symbol_address: Option<u64>,
+    /// What to add to the symbol's address, or to the load address.
+    pub addend: i64,
+}
+
+/// An entry point.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// What the runtime is told.
+    pub metadata: Metadata,
+    /// What the hardware is told.
+    pub descriptor: Descriptor,
+    /// From its first instruction to the end of its function.
+    pub code: Range<u64>,
+}
+
+impl CodeObject {
+    /// Reads a code object. Anything malformed is an error.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let (mut this, notes) = elf::parse(bytes)?;
+        for note in notes {
+            let (target, kernels) = metadata::parse(note)?;
+            this.target = this.target.take().or(target);
+            for (name, metadata) in kernels {
+                let kernel = this.kernel(bytes, &name, metadata)?;
+                this.kernels.insert(name, kernel);
+            }
+        }
+        Ok(this)
+    }
+
+    /// The function that holds an address.
+    pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
+        let index = self.functions.partition_point(|function| function.end <= address);
+        self.functions.get(index).filter(|function| function.contains(&address)).cloned()
+    }
+
+    fn kernel(&self, bytes: &[u8], name: &str, metadata: Metadata) -> Result<Kernel> {
+        let fault = |what: &str| malformed(format_args!("kernel `{name}` {what}"));
+        let symbol = self.data_symbols.get(&metadata.symbol);
+        let address = symbol.ok_or_else(|| fault("has no descriptor symbol"))?.start;
+        let raw = self.segments.iter().find_map(|segment| {
+            let offset = usize::try_from(address.checked_sub(segment.memory.start)?).ok()?;
+            bytes[segment.file.clone()].get(offset..)?.first_chunk()
+        });
+        let descriptor =
+            Descriptor::decode(raw.ok_or_else(|| fault("has its descriptor outside the file"))?);
+        let entry = address.wrapping_add_signed(descriptor.entry_offset);
+        let function = self.function_at(entry).ok_or_else(|| fault("starts outside the code"))?;
+        Ok(Kernel { metadata, descriptor, code: entry..function.end })
+    }
+}
+
+fn malformed(reason: impl Display) -> Error {
+    Error::bad_input("not a usable AMDGPU code object").reason(reason)
+}

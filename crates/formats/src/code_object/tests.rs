@@ -1,0 +1,1 @@
+//! Reading well-formed and damaged code objects.

@@ -1,0 +1,58 @@
+//! A simulated GPU.
+
+use std::sync::Arc;
+
+use rocsmith_diagnostic::Result;
+
+use crate::{Config, Disassembler, Executable, Fault, FaultKind, Memory, Module, Stats};
+
+/// A simulated GPU. It is cheap to make, and can be shared between threads.
+pub struct Device {
+    config: Config,
+    memory: Memory,
+}
+
+/// The shape and arguments of one launch.
+#[derive(Debug, Clone, Copy)]
+pub struct Launch<'a> {
+    /// The grid, in work-items. The last workgroup in each direction may be partial.
+    pub grid: [u32; 3],
+    /// The workgroup, in work-items.
+    pub workgroup: [u32; 3],
+    /// LDS bytes beyond the kernel's own.
+    pub dynamic_lds: u32,
+    /// The explicit arguments, packed. The simulator adds the hidden ones.
+    pub kernarg: &'a [u8],
+}
+
+impl Device {
+    /// Makes a device with no memory allocated.
+    pub fn new(config: Config) -> Result<Self> {
+        Ok(Self { memory: Memory::new(&config)?, config })
+    }
+
+    /// The device's memory.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// Parses and loads a code object.
+    pub fn load(
+        &self,
+        code_object: impl Into<Vec<u8>>,
+        disassembler: Arc<dyn Disassembler>,
+    ) -> Result<Module> {
+        self.load_executable(&Executable::new(code_object, disassembler)?)
+    }
+
+    /// Loads a code object that is already parsed, and may be loaded on other devices too.
+    pub fn load_executable(&self, executable: &Executable) -> Result<Module> {
+        Module::load(&self.memory, executable)
+    }
+
+    /// Runs a kernel to its end. Allocating and freeing on other threads wait until then.
+    pub fn launch(&self, module: &Module, kernel: &str, launch: &Launch) -> Result<Stats, Fault> {
+        let _ = (module, launch, &self.config);
+        Err(Fault::before_start(FaultKind::Unsupported, kernel, "no instruction is modelled yet"))
+    }
+}
