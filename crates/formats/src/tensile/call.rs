@@ -1,0 +1,64 @@
+//! One GEMM, as rocBLAS hands it to Tensile.
+
+use super::{Op, ProblemType};
+
+/// Where a matrix is. Distances are in elements.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Matrix {
+    /// The first batch, or the array of pointers to the batches.
+    pub address: u64,
+    /// Added to the address of each batch.
+    pub offset: u64,
+    /// Between columns.
+    pub leading: u32,
+    /// Between strided batches.
+    pub batch_stride: u32,
+}
+
+/// D = alpha op(A) op(B) + beta C.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// The kind of GEMM.
+    pub problem: ProblemType,
+    /// M, N and K.
+    pub size: [u32; 3],
+    /// The batch count.
+    pub batches: u32,
+    /// A, B, C and D.
+    pub matrices: [Matrix; 4],
+    /// Alpha and beta, as bytes of the compute type.
+    pub scalars: [Vec<u8>; 2],
+    /// The address of [`workspace_bytes`](super::workspace_bytes) of scratch memory.
+    pub workspace: u64,
+}
+
+impl Call {
+    /// A call whose matrices have no padding and no addresses yet, with alpha and beta zero.
+    pub fn new(problem: ProblemType, size: [u32; 3], batches: u32) -> Self {
+        let zero = vec![0; problem.types.compute().bytes() as usize];
+        let scalars = [zero.clone(), zero];
+        let mut call =
+            Self { problem, size, batches, matrices: Default::default(), scalars, workspace: 0 };
+        call.matrices = call.shapes().map(|[rows, columns]| Matrix {
+            leading: rows.max(1),
+            batch_stride: rows.saturating_mul(columns),
+            ..Matrix::default()
+        });
+        call
+    }
+
+    /// The rows and columns of A, B, C and D as they are stored.
+    pub fn shapes(&self) -> [[u32; 2]; 4] {
+        let [m, n, k] = self.size;
+        let stored =
+            |op, rows, columns| if op == Op::N { [rows, columns] } else { [columns, rows] };
+        [stored(self.problem.ops[0], m, k), stored(self.problem.ops[1], k, n), [m, n], [m, n]]
+    }
+
+    /// The size of an element of A, B, C and D.
+    pub fn element_bytes(&self) -> [u32; 4] {
+        let types = self.problem.types;
+        [types.input, types.input, types.output, types.output].map(|kind| kind.bytes())
+    }
+}

@@ -1,0 +1,250 @@
+//! A `.dat` file: solutions, and a tree that selects among them, in MessagePack.
+//!
+//! The types here mirror the file, field for field and under its names. rocBLAS requires some
+//! fields that no kernel of ours uses.
+#![allow(missing_docs)]
+
+use std::collections::BTreeMap;
+
+use rocsmith_diagnostic::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Batching, DataType, Predicate, ProblemType, Types};
+
+/// AMD's trees nest about twenty deep.
+const MAX_DEPTH: usize = 96;
+
+/// The content of one `.dat` file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LibraryFile {
+    pub solutions: Vec<Solution>,
+    pub library: Library,
+}
+
+impl LibraryFile {
+    /// Reads the file called `name`.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
+        reader.set_max_depth(MAX_DEPTH);
+        Self::deserialize(&mut reader).map_err(|error| {
+            Error::failed(format!("{name} is not a library file that rocsmith can read"))
+                .reason(format!("{error:.300}", error = error.to_string()))
+        })
+    }
+
+    /// The file's bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        rmp_serde::to_vec_named(self).expect("every length is known, and a Vec takes any write")
+    }
+}
+
+/// A node of the selection tree.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+#[non_exhaustive]
+pub enum Library {
+    /// The first row that suits the GPU and has a solution.
+    Hardware { rows: Vec<Row> },
+    /// The first row that suits the problem and has a solution.
+    Problem { rows: Vec<Row> },
+    /// The entry for the problem's transposes.
+    ProblemMap { property: Property, map: BTreeMap<String, Library> },
+    /// The tree in the file `<value>.dat`, loaded on first use.
+    Placeholder { value: String },
+    /// The nearest row whose solution suits the problem. The table is sorted by key.
+    Matching { properties: Vec<Property>, table: Vec<TableRow>, distance: String },
+}
+
+impl Library {
+    /// This node and all that are under it in the same file.
+    pub fn nodes(&self) -> Vec<&Self> {
+        let mut nodes = vec![self];
+        match self {
+            Self::Hardware { rows } | Self::Problem { rows } => {
+                nodes.extend(rows.iter().flat_map(|row| row.library.nodes()));
+            }
+            Self::ProblemMap { map, .. } => nodes.extend(map.values().flat_map(Self::nodes)),
+            Self::Placeholder { .. } | Self::Matching { .. } => {}
+        }
+        nodes
+    }
+
+    /// Every row of the size tables under this node.
+    pub fn table_rows(&self) -> impl Iterator<Item = &TableRow> {
+        self.nodes().into_iter().flat_map(|node| match node {
+            Self::Matching { table, .. } => table.as_slice(),
+            _ => &[],
+        })
+    }
+}
+
+/// A branch of the tree, and when to take it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub predicate: Predicate,
+    pub library: Library,
+}
+
+/// Something about a problem that the tree selects by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type")]
+#[non_exhaustive]
+pub enum Property {
+    OperationIdentifier,
+    FreeSizeA { index: u32 },
+    FreeSizeB { index: u32 },
+    BatchSize { index: u32 },
+    BoundSize { index: u32 },
+}
+
+/// A measured size, and the solution that won it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TableRow {
+    pub key: Vec<u32>,
+    pub index: u32,
+    pub speed: f64,
+}
+
+/// A kernel, when it may be used, and how to launch it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Solution {
+    /// The kernel's symbol.
+    pub name: String,
+    pub problem_type: SolutionProblem,
+    pub hardware_predicate: Predicate,
+    pub problem_predicate: Predicate,
+    pub task_predicate: Predicate,
+    pub size_mapping: SizeMapping,
+    pub debug_kernel: bool,
+    pub library_logic_index: u32,
+    /// Unique among all the files that one process loads.
+    pub index: u32,
+    pub ideals: BTreeMap<String, f64>,
+    pub linear_model: BTreeMap<String, f64>,
+}
+
+impl Solution {
+    /// A solution that suits any GPU, and the problems for which `predicate` holds.
+    pub fn new(
+        name: String,
+        index: u32,
+        problem: ProblemType,
+        predicate: Predicate,
+        size_mapping: SizeMapping,
+    ) -> Self {
+        let Types { input, output, high_precision } = problem.types;
+        Self {
+            name,
+            problem_type: SolutionProblem {
+                operation_identifier: problem.operation(),
+                a_type: input,
+                b_type: input,
+                c_type: output,
+                d_type: output,
+                use_beta: true,
+                high_precision_accumulate: high_precision,
+                use_initial_strides_ab: false,
+                use_initial_strides_cd: false,
+                strided_batched: problem.batching == Batching::Strided,
+                f32_xdl_math_op: DataType::Float,
+                stochastic_rounding: false,
+            },
+            hardware_predicate: Predicate::TruePred,
+            problem_predicate: predicate,
+            task_predicate: Predicate::TruePred,
+            size_mapping,
+            debug_kernel: false,
+            library_logic_index: 0,
+            index,
+            ideals: BTreeMap::new(),
+            linear_model: BTreeMap::new(),
+        }
+    }
+
+    /// The kind of GEMM that this computes, unless it is something other than a plain one.
+    pub fn problem(&self) -> Option<ProblemType> {
+        let this = &self.problem_type;
+        let plain = this.a_type == this.b_type
+            && this.c_type == this.d_type
+            && this.use_beta
+            && !(this.use_initial_strides_ab || this.use_initial_strides_cd)
+            && !this.stochastic_rounding;
+        let high_precision = this.high_precision_accumulate;
+        Some(ProblemType {
+            types: Types { input: this.a_type, output: this.d_type, high_precision },
+            ops: ProblemType::parse_operation(&this.operation_identifier).filter(|_| plain)?,
+            batching: if this.strided_batched { Batching::Strided } else { Batching::Pointers },
+        })
+    }
+}
+
+/// A solution's problem type, as the file spells it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SolutionProblem {
+    pub operation_identifier: String,
+    pub a_type: DataType,
+    pub b_type: DataType,
+    pub c_type: DataType,
+    pub d_type: DataType,
+    pub use_beta: bool,
+    pub high_precision_accumulate: bool,
+    #[serde(rename = "useInitialStridesAB")]
+    pub use_initial_strides_ab: bool,
+    #[serde(rename = "useInitialStridesCD")]
+    pub use_initial_strides_cd: bool,
+    pub strided_batched: bool,
+    pub f32_xdl_math_op: DataType,
+    pub stochastic_rounding: bool,
+}
+
+/// What the host computes a kernel's grid and arguments from: its calling convention.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SizeMapping {
+    pub work_group: [u32; 3],
+    pub macro_tile: [u32; 3],
+    pub thread_tile: [u32; 2],
+    pub depth_u: u32,
+    pub stagger_u: u32,
+    pub global_split_u: u32,
+    pub stagger_stride_shift: u32,
+    pub work_group_mapping: i32,
+    pub pack_summation_dims: u32,
+    pub pack_batch_dims: u32,
+    pub magic_div_alg: u32,
+    pub stream_k: u32,
+    pub stream_k_atomic: u32,
+    pub persistent_kernel: i32,
+    pub persistent_kernel_along_batch: bool,
+    /// Selects both the layout of the arguments and the file that holds the kernel.
+    pub source_kernel: bool,
+    pub global_accumulation: u32,
+    pub workspace_size_per_elem_c: u32,
+    pub preload_kernargs: u32,
+}
+
+impl SizeMapping {
+    /// One workgroup for each macro tile, in plain order, with the assembly argument layout.
+    pub fn new(work_group: [u32; 3], [m, n]: [u32; 2], thread_tile: [u32; 2], depth: u32) -> Self {
+        Self {
+            work_group,
+            macro_tile: [m, n, 1],
+            thread_tile,
+            depth_u: depth,
+            global_split_u: 1,
+            work_group_mapping: 1,
+            magic_div_alg: 2,
+            ..Self::default()
+        }
+    }
+
+    /// Threads in a workgroup.
+    pub fn threads(&self) -> u32 {
+        self.work_group.iter().fold(1, |product, &side| product.saturating_mul(side))
+    }
+}

@@ -1,0 +1,202 @@
+//! Logic files: which kernel parameters AMD measured to be fastest for which sizes.
+
+mod problem_type;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rocsmith_diagnostic::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::ProblemType;
+use super::yaml::{self, Flaw, Node};
+
+/// One logic file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Logic {
+    /// The processor that was measured, or `None` in a fallback file, which suits any.
+    pub processor: Option<String>,
+    /// The kind of GEMM.
+    pub problem: ProblemType,
+    /// The file's solutions, in order.
+    pub tunings: Vec<Tuning>,
+    /// The size table.
+    pub sizes: Vec<TunedSize>,
+    /// The name of every parameter that a solution sets.
+    pub parameters: BTreeSet<String>,
+}
+
+/// The parameters of one solution that give a kernel its shape.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Where the solution starts in its file.
+    pub line: u32,
+    /// The rows and columns of D that one workgroup computes.
+    pub macro_tile: [u32; 2],
+    /// How much of K is staged at a time.
+    pub depth: u32,
+    /// Threads along M, N and K.
+    pub workgroup: [u32; 3],
+    /// The rows and columns of D that one thread computes, without a matrix instruction.
+    pub thread_tile: [u32; 2],
+    /// The matrix instruction, if the solution uses one.
+    pub matrix: Option<MatrixTile>,
+    /// How many columns of tiles are walked together.
+    pub workgroup_mapping: i32,
+    /// Into how many parts K is split among workgroups.
+    pub split_k: u32,
+}
+
+/// How a solution lays matrix instructions over its macro tile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MatrixTile {
+    /// The instruction's M, N, K and number of blocks.
+    pub instruction: [u32; 4],
+    /// Waves along M and N.
+    pub waves: [u32; 2],
+    /// Instructions of each wave along M and N.
+    pub blocks: [u32; 2],
+}
+
+/// One row of a size table.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TunedSize {
+    /// M, N and K.
+    pub size: [u32; 3],
+    /// The batch count.
+    pub batches: u32,
+    /// The fastest solution, as a position in [`Logic::tunings`].
+    pub tuning: usize,
+    /// What AMD measured for its own kernel. It breaks ties between rows.
+    pub speed: f64,
+}
+
+impl Logic {
+    /// The largest file that is read. AMD's largest is a tenth of it.
+    pub const MAX_BYTES: usize = 512 << 20;
+
+    /// Reads the file called `name`.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let unreadable = || Error::bad_input(format!("cannot read the logic file {name}"));
+        if bytes.len() > Self::MAX_BYTES {
+            return Err(unreadable().reason(format!("it is over {} MiB", Self::MAX_BYTES >> 20)));
+        }
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| {
+            unreadable()
+                .reason("it is not UTF-8 text; it may be UTF-16, or a Windows code page")
+                .hint("save it as UTF-8")
+        })?;
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        yaml::parse(text)
+            .and_then(|root| Self::from_yaml(&root))
+            .map_err(|flaw| unreadable().reason(format!("{name}:{}: {}", flaw.line, flaw.message)))
+    }
+
+    fn from_yaml(root: &Node<'_>) -> Result<Self, Flaw> {
+        let parts = root.list()?;
+        // The part after the size table is required so that a file cut between rows is noticed.
+        let [
+            _version,
+            _schedule,
+            processor,
+            _devices,
+            problem,
+            solutions,
+            _order,
+            table,
+            rest @ ..,
+        ] = parts
+        else {
+            return Err(cut_short(root));
+        };
+        let ranges = rest.first().ok_or_else(|| cut_short(root))?;
+        for part in [Some(ranges), rest.get(1)].into_iter().flatten() {
+            if !part.is_off() {
+                return Err(part.flaw("selection by size ranges or by tile is not supported"));
+            }
+        }
+        let processor = processor.get("Architecture").unwrap_or(processor).text()?;
+
+        let mut tunings = Vec::new();
+        let mut positions = BTreeMap::new();
+        let mut parameters = BTreeSet::new();
+        let mut previous: &[_] = &[];
+        for (position, solution) in solutions.list()?.iter().enumerate() {
+            tunings.push(Tuning::from_yaml(solution)?);
+            let index = solution.get("SolutionIndex").map_or(Ok(position as u32), Node::count)?;
+            if positions.insert(index, position).is_some() {
+                return Err(solution.flaw(format!("two solutions have SolutionIndex {index}")));
+            }
+            // Neighbours nearly always have the same fields, and comparing beats inserting.
+            let fields = solution.fields()?;
+            if !fields.iter().map(|(key, _)| key).eq(previous.iter().map(|(key, _)| key)) {
+                parameters.extend(fields.iter().map(|(key, _)| key.to_string()));
+            }
+            previous = fields;
+        }
+        let rows = if table.is_off() { &[] } else { table.list()? };
+        Ok(Self {
+            processor: (processor != "fallback").then(|| processor.to_owned()),
+            problem: problem_type::from_yaml(problem)?,
+            tunings,
+            sizes: rows.iter().map(|row| tuned_size(row, &positions)).collect::<Result<_, _>>()?,
+            parameters,
+        })
+    }
+}
+
+fn cut_short(root: &Node<'_>) -> Flaw {
+    let mut last = root;
+    while let Some(next) = last.list().ok().and_then(<[_]>::last) {
+        last = next;
+    }
+    let last = last.fields().ok().and_then(<[_]>::last).map_or(last, |(_, node)| node);
+    last.flaw("the file is cut short: a size table and then `- null` must follow the solutions")
+}
+
+impl Tuning {
+    fn from_yaml(solution: &Node<'_>) -> Result<Self, Flaw> {
+        if let Some(name) = solution.get("CustomKernelName").filter(|name| !name.is_off()) {
+            return Err(name.flaw("custom kernels are not supported"));
+        }
+        let count = |name| solution.field(name)?.count();
+        let matrix = match solution.get("MatrixInstruction").filter(|shape| !shape.is_off()) {
+            None => None,
+            Some(shape) => Some(MatrixTile {
+                instruction: shape.counts()?,
+                waves: solution.field("MIWaveGroup")?.counts()?,
+                blocks: solution.field("MIWaveTile")?.counts()?,
+            }),
+        };
+        Ok(Self {
+            line: solution.line,
+            macro_tile: [count("MacroTile0")?, count("MacroTile1")?],
+            depth: count("DepthU")?,
+            workgroup: solution.field("WorkGroup")?.counts()?,
+            thread_tile: solution.field("ThreadTile")?.counts()?,
+            matrix,
+            workgroup_mapping: solution.get("WorkGroupMapping").map_or(Ok(1), Node::integer)?,
+            split_k: solution.get("GlobalSplitU").map_or(Ok(1), Node::count)?,
+        })
+    }
+}
+
+fn tuned_size(row: &Node<'_>, positions: &BTreeMap<u32, usize>) -> Result<TunedSize, Flaw> {
+    let [sizes, winner] = row.tuple()?;
+    // Four leading dimensions may follow. rocBLAS does not select by them.
+    let [m, n, batches, k] = match sizes.list()?.len() {
+        4 => sizes.counts()?,
+        _ => sizes.counts::<8>().map(|[m, n, batches, k, ..]| [m, n, batches, k])?,
+    };
+    let [index, speed] = winner.tuple()?;
+    let index = index.count()?;
+    let missing = || winner.flaw(format!("no solution has SolutionIndex {index}"));
+    let tuning = *positions.get(&index).ok_or_else(missing)?;
+    Ok(TunedSize { size: [m, n, k], batches, tuning, speed: speed.real()? })
+}

@@ -1,0 +1,86 @@
+use proptest::prelude::*;
+
+use super::*;
+
+const SAMPLE: &str = include_str!("sample.yaml");
+
+fn parse(text: &str) -> Result<Logic> {
+    Logic::parse("x.yaml", text.as_bytes())
+}
+
+#[test]
+fn reads_solutions_and_both_forms_of_row() {
+    let logic = parse(SAMPLE).unwrap();
+    assert_eq!(logic.problem.to_string(), "Cijk_Alik_Bljk_HHS_BH_GB");
+    assert_eq!(logic.processor.as_deref(), Some("gfx1100"));
+    assert_eq!((logic.tunings[0].macro_tile, logic.tunings[0].matrix), ([32, 16], None));
+    assert_eq!((logic.tunings[1].split_k, logic.tunings[1].matrix.unwrap().blocks), (4, [2, 1]));
+    assert_eq!(
+        logic.sizes,
+        [
+            TunedSize { size: [10, 20, 30], batches: 1, tuning: 1, speed: 1.5 },
+            TunedSize { size: [40, 50, 60], batches: 2, tuning: 0, speed: 2.0 },
+        ]
+    );
+    assert!(logic.parameters.contains("GlobalSplitU"));
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_the_same() {
+    for text in [
+        SAMPLE.replace('\n', "\r\n"),
+        format!("\u{feff}{SAMPLE}"),
+        SAMPLE.replace('\n', "  # note\n"),
+        SAMPLE.replace("gfx1100", "\"gfx1100\"").replace("true", "True"),
+        SAMPLE.replace("    - [7, 2]", "    - - 7\n      - 2"),
+        SAMPLE.trim_end().to_owned(),
+    ] {
+        assert_eq!(parse(&text), parse(SAMPLE));
+    }
+}
+
+#[test]
+fn a_flaw_is_named_with_its_line() {
+    for (old, new, message) in [
+        ("[3, 1.5]", "[9, 1.5]", "x.yaml:32: no solution has SolutionIndex 9"),
+        ("[3, 1.5]", "[3, nan]", "x.yaml:32: expected a finite number"),
+        ("DepthU: 16", "DepthU: -1", "x.yaml:13: expected a whole number"),
+        ("DepthU: 32", "Depth: 32", "x.yaml:20: this mapping has no `DepthU`"),
+        ("Index: 3", "Index: 7", "x.yaml:20: two solutions have SolutionIndex 7"),
+        ("ZeroPadA: []", "ZeroPadA: [1]", "x.yaml:12: `ZeroPadA` could change results"),
+        ("ZeroPadA: []", "Novelty: true", "x.yaml:12: `Novelty` could change results"),
+        ("[3, 0, 2]", "[2, 0, 3]", "x.yaml:9: these indices are not those of a batched GEMM"),
+        ("  DataType: 4", "  DataType: 11", "x.yaml:6: data type 11 is not supported"),
+        ("- null\n", "", "x.yaml:34: the file is cut short"),
+        ("- null\n", "- [1]\n", "x.yaml:35: selection by size ranges"),
+        ("[8, 8, 1]", "[8, 8, 1]]", "x.yaml:19: "),
+    ] {
+        let error = parse(&SAMPLE.replace(old, new)).unwrap_err();
+        assert!(error.to_string().contains(message), "{message}\n{error}");
+        assert_eq!(error.exit_code(), 2);
+    }
+}
+
+#[test]
+fn utf16_is_named() {
+    let bytes: Vec<u8> = SAMPLE.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(Logic::parse("x.yaml", &bytes).unwrap_err().to_string().contains("UTF-16"));
+}
+
+#[test]
+fn a_file_cut_before_the_end_of_its_table_is_refused() {
+    for length in 0..SAMPLE.len() - "- null\n".len() {
+        assert!(parse(&SAMPLE[..length]).is_err(), "cut at {length}");
+    }
+}
+
+proptest! {
+    #[test]
+    fn a_damaged_file_never_has_a_row_without_a_solution(at in 0..SAMPLE.len(), byte: u8) {
+        let mut bytes = SAMPLE.as_bytes().to_vec();
+        bytes[at] = byte;
+        if let Ok(logic) = Logic::parse("x.yaml", &bytes) {
+            prop_assert!(logic.sizes.iter().all(|row| row.tuning < logic.tunings.len()));
+        }
+    }
+}

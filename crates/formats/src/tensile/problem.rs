@@ -1,0 +1,180 @@
+//! What kind of GEMM something computes, and Tensile's names for it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The type of an element. The variants have the names that library files use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub enum DataType {
+    Float,
+    Double,
+    ComplexFloat,
+    ComplexDouble,
+    Half,
+    Int8x4,
+    Int32,
+    BFloat16,
+    Int8,
+}
+
+impl DataType {
+    /// The type that a logic file means by `number`.
+    pub(super) fn from_number(number: u32) -> Option<Self> {
+        use DataType::*;
+        [Float, Double, ComplexFloat, ComplexDouble, Half, Int8x4, Int32, BFloat16, Int8]
+            .get(number as usize)
+            .copied()
+    }
+
+    /// The size of one element.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Self::Int8 => 1,
+            Self::Half | Self::BFloat16 => 2,
+            Self::Float | Self::Int32 | Self::Int8x4 => 4,
+            Self::Double | Self::ComplexFloat => 8,
+            Self::ComplexDouble => 16,
+        }
+    }
+
+    /// Whether an element has an imaginary part.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::ComplexFloat | Self::ComplexDouble)
+    }
+
+    /// The type's letters in the names of files and kernels.
+    pub fn letters(self) -> &'static str {
+        match self {
+            Self::Float => "S",
+            Self::Double => "D",
+            Self::ComplexFloat => "C",
+            Self::ComplexDouble => "Z",
+            Self::Half => "H",
+            Self::Int8x4 => "4xi8",
+            Self::Int32 => "I",
+            Self::BFloat16 => "B",
+            Self::Int8 => "I8",
+        }
+    }
+}
+
+/// The element types of a GEMM.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Types {
+    /// Of A and B.
+    pub input: DataType,
+    /// Of C and D.
+    pub output: DataType,
+    /// Whether sums are kept in a wider type than the input's.
+    pub high_precision: bool,
+}
+
+impl Types {
+    /// The type of alpha, beta and the sums.
+    pub fn compute(self) -> DataType {
+        match self.input {
+            DataType::Int8 | DataType::Int8x4 => DataType::Int32,
+            DataType::Half | DataType::BFloat16 if self.high_precision => DataType::Float,
+            other => other,
+        }
+    }
+}
+
+/// As in the names of logic files: `SB`, `HHS_BH`.
+impl fmt::Display for Types {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.input.letters())?;
+        if self.input != self.compute() || self.input != self.output {
+            write!(f, "{}{}_", self.output.letters(), self.compute().letters())?;
+        }
+        f.write_str(if self.high_precision { "BH" } else { "B" })
+    }
+}
+
+/// What is done to A or B before they are multiplied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Op {
+    /// Nothing.
+    N,
+    /// Transposed.
+    T,
+    /// Conjugated and transposed.
+    C,
+}
+
+/// How the matrices of a batch are found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Batching {
+    /// A fixed distance apart.
+    Strided,
+    /// Through an array of pointers; Tensile's "general batched".
+    Pointers,
+}
+
+/// A kind of GEMM. One logic file tunes one problem type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProblemType {
+    /// The element types.
+    pub types: Types,
+    /// What is done to A and to B.
+    pub ops: [Op; 2],
+    /// How batches are found.
+    pub batching: Batching,
+}
+
+impl ProblemType {
+    /// The key under which rocBLAS looks this problem's transposes up.
+    pub fn operation(&self) -> String {
+        operation(self.ops)
+    }
+
+    /// The transposes whose key is `identifier`.
+    pub(super) fn parse_operation(identifier: &str) -> Option<[Op; 2]> {
+        let all = [Op::N, Op::T, Op::C];
+        all.into_iter().flat_map(|a| all.map(|b| [a, b])).find(|&ops| operation(ops) == identifier)
+    }
+}
+
+/// As in the names of logic files: `Cijk_Ailk_Bljk_HHS_BH_GB`.
+impl fmt::Display for ProblemType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let batching = if self.batching == Batching::Pointers { "_GB" } else { "" };
+        write!(f, "Cijk_{}_{}{batching}", indices(self.ops), self.types)
+    }
+}
+
+fn operation(ops: [Op; 2]) -> String {
+    format!("Contraction_l_{}_Cijk_Dijk", indices(ops))
+}
+
+fn indices([a, b]: [Op; 2]) -> String {
+    let a = ["Ailk", "Alik", "AlikC"][a as usize];
+    let b = ["Bljk", "Bjlk", "BjlkC"][b as usize];
+    format!("{a}_{b}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use DataType::*;
+
+    #[test]
+    fn names_are_those_of_the_logic_files() {
+        for (input, output, high_precision, name) in [
+            (Float, Float, false, "SB"),
+            (Half, Half, false, "HB"),
+            (Half, Half, true, "HHS_BH"),
+            (BFloat16, Float, true, "BSS_BH"),
+            (Int8, Int32, true, "I8II_BH"),
+            (Int8x4, Int32, true, "4xi8II_BH"),
+        ] {
+            let types = Types { input, output, high_precision };
+            let problem = ProblemType { types, ops: [Op::C, Op::T], batching: Batching::Pointers };
+            assert_eq!(problem.to_string(), format!("Cijk_AlikC_Bjlk_{name}_GB"));
+            assert_eq!(ProblemType::parse_operation(&problem.operation()), Some(problem.ops));
+        }
+    }
+}
