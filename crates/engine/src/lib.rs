@@ -1,1 +1,42 @@
-//! Store, downloads, sysroots, patches, sandbox and scheduler.
+//! The build engine: store, downloads, sysroots, patches, sandbox and scheduler.
+//!
+//! It knows nothing of GPUs and reads no environment variables: everything comes from a
+//! [`Config`]. [`Tree`], [`Sysroot`] and [`Action`] are plain descriptions, made without I/O; an
+//! [`Engine`] does the work that they describe, and only when the cache lacks the result.
+//!
+//! ```no_run
+//! use rocsmith_engine::{Action, Config, Engine, Layer, Pinned, Sysroot, Tree};
+//! # fn build(packages: Vec<Pinned>) -> rocsmith_diagnostic::Result<()> {
+//! let engine = Engine::open(Config::new("cache"))?;
+//! let sysroot = Sysroot::new([Layer::new("toolchain", packages)]);
+//! let mut inputs = Tree::new();
+//! inputs.insert_bytes(engine.store(), "a.c", b"int a;")?;
+//! let compile = Action::new("compile a.c", &sysroot, ["clang-21", "-c", "a.c", "-o", "a.o"]);
+//! let outcome = engine.run(&compile.inputs(inputs).output("a.o"))?;
+//! engine.publish(&outcome.outputs, "dist".as_ref())
+//! # }
+//! ```
+
+mod action;
+mod apt;
+mod engine;
+mod fetch;
+mod files;
+mod memo;
+mod parallel;
+mod patch;
+mod progress;
+mod publish;
+mod sandbox;
+mod store;
+mod sysroot;
+mod unpack;
+
+pub use action::{Action, Outcome};
+pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
+pub use engine::{Config, Engine};
+pub use fetch::{Mirror, Pinned};
+pub use progress::{Progress, Stage};
+pub use sandbox::{Isolation, Program};
+pub use store::{Digest, Entry, Store, Tree};
+pub use sysroot::{Layer, Sysroot};

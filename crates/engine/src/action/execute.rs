@@ -1,0 +1,128 @@
+//! Runs one action in its sandbox, and stores what it wrote.
+
+use std::fs;
+use std::io::{self, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus, Stdio};
+use std::time::Instant;
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+
+use super::{Action, Outcome, failure};
+use crate::sandbox::Sandbox;
+use crate::{Digest, Engine, Entry, Program, Tree, files};
+
+impl Engine {
+    pub(super) fn execute(&self, action: &Action, key: &Digest) -> Result<Outcome> {
+        let broken = |error: Error| error.context(format!("cannot run {}", action.label));
+        action.outputs.iter().try_for_each(|path| files::check_relative(path)).map_err(broken)?;
+        let sandbox = self.sandbox(&action.sysroot)?;
+        let run = self.store.scratch().folder().map_err(broken)?;
+        let work_dir = Sandbox::work_dir(run.path());
+        let outputs = action.outputs.iter().map(String::as_str);
+        action.inputs.materialise_with(&self.store, &work_dir, outputs).map_err(broken)?;
+
+        let mut command = sandbox.command(&self.program(action), run.path()).map_err(broken)?;
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let start = Instant::now();
+        let mut child = command.spawn().at("start", command.get_program()).map_err(broken)?;
+        // Pipes rather than files, so that a full disk cannot cut a log short unnoticed.
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        let (stdout, stderr) = std::thread::scope(|scope| {
+            let stderr = scope.spawn(|| self.store_stream(stderr));
+            let stdout = self.store_stream(stdout);
+            (stdout, stderr.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (status, peak_memory) = wait(&child).at("wait for", command.get_program())?;
+        let wall_time = start.elapsed();
+        let (stdout, stderr) = (stdout.map_err(broken)?, stderr.map_err(broken)?);
+        if !status.success() {
+            // Frees the disk first, in case that is what went wrong.
+            drop(run);
+            return Err(self.explain(action, key, status, [stdout, stderr])?);
+        }
+
+        let mut outputs = Tree::new();
+        for path in &action.outputs {
+            self.collect(&work_dir, path, &mut outputs).map_err(|error| {
+                error.context(format!("cannot keep the output `{path}` of {}", action.label))
+            })?;
+        }
+        let isolation = sandbox.isolation;
+        Ok(Outcome { outputs, stdout, stderr, wall_time, peak_memory, isolation, cached: false })
+    }
+
+    fn program(&self, action: &Action) -> Program {
+        let mut program = Program::new(&action.sysroot, &action.args);
+        program.batch = true;
+        if action.told_jobs {
+            program = program.env("ROCSMITH_JOBS", self.config.jobs.to_string());
+        }
+        action.env.iter().fold(program, |program, (name, value)| program.env(name, value))
+    }
+
+    fn store_stream(&self, stream: Option<impl Read>) -> Result<Digest> {
+        let mut blob = self.store.writer()?;
+        let unreadable = |error| Error::failed("cannot read the command's output").reason(error);
+        if let Some(stream) = stream {
+            files::pump(stream, unreadable, |bytes| blob.write(bytes))?;
+        }
+        blob.commit()
+    }
+
+    fn collect(&self, work_dir: &Path, name: &str, outputs: &mut Tree) -> Result<()> {
+        let metadata = |name: &str| {
+            fs::symlink_metadata(work_dir.join(name))
+                .map_err(|_| Error::failed("the command succeeded, but did not write it"))
+        };
+        // Outside the sandbox, a link would lead to the host's files.
+        for parent in files::parents(name) {
+            if !metadata(parent)?.is_dir() {
+                return Err(Error::failed(format!("`{parent}` is no longer a folder")));
+            }
+        }
+        let (path, metadata) = (work_dir.join(name), metadata(name)?);
+        if metadata.is_dir() {
+            outputs.merge(name, &Tree::from_folder(&self.store, &path)?)
+        } else {
+            outputs.insert(name, Entry::from_file(&self.store, &path, &metadata)?)
+        }
+    }
+
+    /// Writes the log of a failed action, and returns the error that points to it.
+    fn explain(
+        &self,
+        action: &Action,
+        key: &Digest,
+        status: ExitStatus,
+        [stdout, stderr]: [Digest; 2],
+    ) -> Result<Error> {
+        let (stdout, stderr) = (self.store.read(&stdout)?, self.store.read(&stderr)?);
+        let error = failure(&action.label, status, &stdout, &stderr);
+        let head = format!("{}: {status}\ncommand: {:?}\n\n", action.label, action.args);
+        let log = self.store.area("logs").join(format!("{}.log", &key.hex()[..16]));
+        Ok(match self.store.write_file(&log, &[head.as_bytes(), &stdout, &stderr].concat()) {
+            Ok(()) => error.hint(format!("the full log is {}", log.display())),
+            Err(unwritten) => error.reason(unwritten),
+        })
+    }
+}
+
+/// Waits as `Child::wait` does, and also returns the peak memory of the child's processes.
+fn wait(child: &Child) -> io::Result<(ExitStatus, Option<u64>)> {
+    let mut status = 0;
+    // SAFETY: all zeros is a valid `rusage`, and each pointer is to a local of the right type.
+    let (theirs, ours) = unsafe {
+        let (mut theirs, mut ours): (libc::rusage, libc::rusage) = std::mem::zeroed();
+        while libc::wait4(child.id().cast_signed(), &raw mut status, 0, &raw mut theirs) < 0 {
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::Interrupted {
+                return Err(error);
+            }
+        }
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut ours);
+        (theirs.ru_maxrss, ours.ru_maxrss)
+    };
+    Ok((ExitStatus::from_raw(status), (theirs > ours).then(|| theirs as u64 * 1024)))
+}

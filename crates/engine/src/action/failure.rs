@@ -1,0 +1,50 @@
+//! Turns a failed command's output into an error that a person can act on.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use rocsmith_diagnostic::Error;
+
+const SHOWN_LINES: usize = 12;
+const SHOWN_COLUMNS: usize = 240;
+
+/// How compilers, linkers, CMake and make mark the line that says what is wrong.
+const MARKERS: [&str; 5] = ["error:", "Error:", "CMake Error", "undefined reference", ": *** "];
+
+/// How clang, gcc and ninja report that a process of theirs got `SIGKILL`.
+const KILLED: [&str; 3] = ["command: Killed", "Killed signal terminated", "FAILED: [code=137]"];
+
+pub(crate) fn failure(label: &str, status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> Error {
+    let log = [stdout, stderr].map(String::from_utf8_lossy).join("\n");
+    // A shell reports a signal as 128 plus its number.
+    let signal =
+        status.signal().or(status.code().map(|code| code - 128).filter(|n| (1..32).contains(n)));
+    let killed = signal == Some(libc::SIGKILL) || KILLED.iter().any(|sign| log.contains(sign));
+    let mut error = match signal {
+        _ if killed => Error::failed(format!("{label} was killed, probably for lack of memory"))
+            .hint("run fewer jobs at once with `-j`; finished work is kept"),
+        Some(signal) => Error::failed(format!("{label} crashed with signal {signal}")),
+        None => {
+            Error::failed(format!("{label} failed with exit code {}", status.code().unwrap_or(1)))
+        }
+    };
+    if log.contains("No space left on device") || log.contains("Disk quota exceeded") {
+        error = error.hint(
+            "the disk is full: free some space, or move the cache (`ROCSMITH_CACHE`); finished \
+             work is kept",
+        );
+    }
+    excerpt(&log).into_iter().fold(error, Error::reason)
+}
+
+/// The first error and what follows it or, if no line is marked as one, the end of the log.
+fn excerpt(log: &str) -> Vec<String> {
+    let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let first = lines.iter().position(|line| MARKERS.iter().any(|marker| line.contains(marker)));
+    let start = first.unwrap_or(lines.len().saturating_sub(SHOWN_LINES));
+    let shorten = |line: &&str| match line.char_indices().nth(SHOWN_COLUMNS) {
+        Some((end, _)) => format!("{}...", &line[..end]),
+        None => (*line).to_owned(),
+    };
+    lines[start..].iter().take(SHOWN_LINES).map(shorten).collect()
+}

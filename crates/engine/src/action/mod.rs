@@ -1,0 +1,129 @@
+//! Actions: commands whose outputs depend on nothing but what they declare.
+
+mod execute;
+mod failure;
+mod schedule;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+pub(crate) use self::failure::failure;
+use crate::store::Hasher;
+use crate::{Digest, Isolation, Sysroot, Tree, sandbox};
+
+/// Part of every key. Raise it when an action would see something else in its sandbox.
+const RULES: &str = "1";
+
+/// A command, its environment, its inputs and the paths that it writes.
+///
+/// It runs in `/build`, where its inputs are, and the folders above its outputs exist already.
+#[derive(Debug, Clone)]
+pub struct Action {
+    label: String,
+    sysroot: Sysroot,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    inputs: Tree,
+    outputs: BTreeSet<String>,
+    cost: u64,
+    cached: bool,
+    told_jobs: bool,
+}
+
+impl Action {
+    /// `args` starts with the program. `label` names the action in messages, and is not in the key.
+    pub fn new(
+        label: impl Into<String>,
+        sysroot: &Sysroot,
+        args: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        Self {
+            label: label.into(),
+            sysroot: sysroot.clone(),
+            args: args.into_iter().map(Into::into).collect(),
+            env: sandbox::default_env(),
+            inputs: Tree::new(),
+            outputs: BTreeSet::new(),
+            cost: 0,
+            cached: true,
+            told_jobs: false,
+        }
+    }
+
+    /// Sets an environment variable, beside or in place of `HOME`, `LC_ALL`, `PATH`,
+    /// `SOURCE_DATE_EPOCH` and `TZ`.
+    #[must_use]
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets the contents of `/build`.
+    #[must_use]
+    pub fn inputs(mut self, inputs: Tree) -> Self {
+        self.inputs = inputs;
+        self
+    }
+
+    /// Adds a file or folder that the command must write, relative to `/build`.
+    #[must_use]
+    pub fn output(mut self, path: impl Into<String>) -> Self {
+        self.outputs.insert(path.into());
+        self
+    }
+
+    /// A guess at the running time, in any unit. Costlier actions start first. Not in the key.
+    #[must_use]
+    pub fn cost(mut self, cost: u64) -> Self {
+        self.cost = cost;
+        self
+    }
+
+    /// Runs the action even if its result is cached, and does not cache the new one.
+    #[must_use]
+    pub fn uncached(mut self) -> Self {
+        self.cached = false;
+        self
+    }
+
+    /// Sets `ROCSMITH_JOBS` to the engine's job count, for a tool such as ninja. The count is not
+    /// in the key, so the outputs must not depend on it.
+    #[must_use]
+    pub fn with_jobs(mut self) -> Self {
+        self.told_jobs = true;
+        self
+    }
+
+    /// What the result is cached under. Does no I/O.
+    pub fn key(&self) -> Digest {
+        Hasher::key("action")
+            .part(RULES)
+            .part(self.sysroot.identity().sha256())
+            .list(&self.args)
+            .list(self.env.iter().flat_map(|(name, value)| [name, value]))
+            .part(self.inputs.digest().sha256())
+            .list(&self.outputs)
+            .digest()
+    }
+}
+
+/// What a successful action gave. For a cached one, the figures are those of the original run.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The declared outputs, at their paths relative to `/build`.
+    pub outputs: Tree,
+    /// Its standard output, as a blob.
+    pub stdout: Digest,
+    /// Its standard error, as a blob.
+    pub stderr: Digest,
+    /// How long the command ran.
+    pub wall_time: Duration,
+    /// The resident size of its largest process, in bytes. Linux starts that count at the size of
+    /// the process that spawned it, so a smaller one is unknown.
+    pub peak_memory: Option<u64>,
+    /// The sandbox that it ran in.
+    pub isolation: Isolation,
+    /// Whether it came from the cache.
+    pub cached: bool,
+}

@@ -1,0 +1,102 @@
+//! The engine and its settings.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rocsmith_diagnostic::Result;
+
+use crate::sandbox::Sandboxes;
+use crate::{Isolation, Mirror, Progress, Store};
+
+/// Everything that the engine takes from its surroundings. Nothing here changes an output.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The cache folder. It is created if need be.
+    pub cache: PathBuf,
+    /// Where pinned files are downloaded from, in order of preference.
+    pub mirrors: Vec<Mirror>,
+    /// A proxy for `http` mirrors, used in place of the one that the environment names.
+    pub http_proxy: Option<Mirror>,
+    /// Refuse to download.
+    pub offline: bool,
+    /// How many actions run, or packages unpack, at once. Defaults to the number of cores.
+    pub jobs: NonZeroUsize,
+    /// Use this kind of sandbox or fail. By default the strongest that works is used.
+    pub isolation: Option<Isolation>,
+    /// Where the host's `bwrap` is, if it has one. The sysroot's own is tried next.
+    pub host_bwrap: PathBuf,
+    /// Where work is reported. Quiet by default.
+    pub progress: Progress,
+    /// How long a mirror may send nothing before the download is tried again.
+    pub stall_timeout: Duration,
+    /// The pause before a download's second attempt. It doubles with each further one.
+    pub retry_delay: Duration,
+}
+
+impl Config {
+    /// The defaults, with no mirror.
+    pub fn new(cache: impl Into<PathBuf>) -> Self {
+        Self {
+            cache: cache.into(),
+            mirrors: Vec::new(),
+            http_proxy: None,
+            offline: false,
+            jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            isolation: None,
+            host_bwrap: "/usr/bin/bwrap".into(),
+            progress: Progress::quiet(),
+            stall_timeout: Duration::from_secs(30),
+            retry_delay: Duration::from_secs(1),
+        }
+    }
+}
+
+/// Does the work of a build. One engine serves many threads, and one cache many engines.
+#[derive(Debug)]
+pub struct Engine {
+    pub(crate) config: Config,
+    pub(crate) store: Store,
+    pub(crate) sandboxes: Sandboxes,
+}
+
+impl Engine {
+    /// Opens the cache, and clears away what killed runs left in it.
+    pub fn open(config: Config) -> Result<Self> {
+        let store = Store::open(&config.cache)?;
+        Ok(Self { config, store, sandboxes: Sandboxes::default() })
+    }
+
+    /// The settings that the engine was opened with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The blobs that trees and outcomes refer to.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Where work is reported.
+    pub fn progress(&self) -> &Progress {
+        &self.config.progress
+    }
+
+    /// Runs `build`, and runs it again if it failed on a damaged blob.
+    ///
+    /// A cache hit looks only at a blob's size and time stamp, so damage that keeps both shows
+    /// when the blob is read, after its producer was skipped. That read drops the blob, and the
+    /// next pass makes it anew.
+    pub fn with_repair<T>(&self, mut build: impl FnMut() -> Result<T>) -> Result<T> {
+        loop {
+            let lost = self.store.lost_blobs();
+            match build() {
+                Err(_) if self.store.lost_blobs() > lost => {
+                    self.progress().message("the cache held a damaged file; making it again");
+                }
+                result => return result,
+            }
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! File system helpers whose results depend on neither the umask nor the clock.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+
+/// The time stamp of every file that the engine writes: 1980-01-01, the earliest that zip holds.
+pub(crate) const EPOCH: i64 = 315_532_800;
+
+/// The mode of folders and programs.
+pub(crate) const EXECUTABLE: u32 = 0o755;
+
+const MAX_PATH_BYTES: usize = 2048;
+const MAX_PATH_DEPTH: usize = 128;
+
+/// The mode of a file.
+pub(crate) fn file_mode(executable: bool) -> u32 {
+    if executable { EXECUTABLE } else { 0o644 }
+}
+
+/// Refuses a path that could name something outside the folder that it is joined to.
+pub(crate) fn check_relative(path: &str) -> Result<()> {
+    let problem = if path.len() > MAX_PATH_BYTES {
+        format!("it is longer than the limit of {MAX_PATH_BYTES} bytes")
+    } else if path.split('/').count() > MAX_PATH_DEPTH {
+        format!("it is deeper than the limit of {MAX_PATH_DEPTH} folders")
+    } else if path.starts_with('/') || path.split('/').any(|part| part == "..") {
+        "it leaves its folder".to_owned()
+    } else if path.contains('\0') || path.split('/').any(|part| matches!(part, "" | ".")) {
+        "it has an empty part, a `.` or a NUL".to_owned()
+    } else {
+        return Ok(());
+    };
+    let shown: String = path.chars().take(200).collect();
+    Err(Error::bad_input(format!("the path {shown:?} is not allowed: {problem}")))
+}
+
+/// The folders above a relative path, outermost first.
+pub(crate) fn parents(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+/// What is left of `path` inside `folder`, where the empty folder holds everything.
+pub(crate) fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    match folder.trim_end_matches('/') {
+        "" => Some(path),
+        folder => path.strip_prefix(folder)?.strip_prefix('/'),
+    }
+}
+
+/// Sets the fixed time stamp, on a symbolic link itself rather than on its target.
+pub(crate) fn fix_time(path: &Path) -> Result<()> {
+    let time = Timespec { tv_sec: EPOCH, tv_nsec: 0 };
+    let times = Timestamps { last_access: time, last_modification: time };
+    rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)
+        .map_err(io::Error::from)
+        .at("set the time of", path)
+}
+
+/// Sets a mode and the fixed time stamp.
+pub(crate) fn seal(path: &Path, mode: u32) -> Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode)).at("set the mode of", path)?;
+    fix_time(path)
+}
+
+/// Makes a symbolic link with the fixed time stamp.
+pub(crate) fn symlink(target: impl AsRef<Path>, path: &Path) -> Result<()> {
+    std::os::unix::fs::symlink(target, path).at("create", path)?;
+    fix_time(path)
+}
+
+/// Copies a stream. Unlike `io::copy`, it leaves no doubt about which side failed.
+pub(crate) fn pump(
+    mut from: impl io::Read,
+    read_error: impl FnOnce(io::Error) -> Error,
+    mut write: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut buffer = [0; 64 << 10];
+    loop {
+        match from.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(count) => write(&buffer[..count])?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(read_error(error)),
+        }
+    }
+}
+
+/// The names in a folder, sorted.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let names = fs::read_dir(folder).and_then(|entries| {
+        entries.map(|entry| Ok(entry?.file_name().into())).collect::<io::Result<Vec<PathBuf>>>()
+    });
+    let mut names = names.at("list", folder)?;
+    names.sort();
+    Ok(names)
+}
+
+/// Visits all that is below `root`, in sorted order, without following symbolic links.
+pub(crate) fn walk(
+    root: &Path,
+    visit: &mut dyn FnMut(&str, &Path, &Metadata) -> Result<()>,
+) -> Result<()> {
+    let mut pending: Vec<PathBuf> = list(root)?.into_iter().rev().collect();
+    while let Some(relative) = pending.pop() {
+        let path = root.join(&relative);
+        let metadata = fs::symlink_metadata(&path).at("read", &path)?;
+        visit(utf8(&relative)?, &path, &metadata)?;
+        if metadata.is_dir() {
+            pending.extend(list(&path)?.iter().rev().map(|name| relative.join(name)));
+        }
+    }
+    Ok(())
+}
+
+/// A path as text.
+pub(crate) fn utf8(path: &Path) -> Result<&str> {
+    path.to_str().ok_or_else(|| Error::bad_input(format!("the file name {path:?} is not UTF-8")))
+}
+
+/// Opens a folder and waits for its lock, which lasts until the result is dropped.
+pub(crate) fn lock_folder(path: &Path) -> Result<File> {
+    let folder = File::open(path).at("open", path)?;
+    // Some network file systems have no locks. Renames keep the cache whole even so.
+    let _ = folder.lock();
+    Ok(folder)
+}
+
+/// Removes a folder, even one that a tool has made read-only. What cannot be removed stays.
+pub(crate) fn remove_folder(path: &Path) {
+    if fs::remove_dir_all(path).is_err() {
+        let _ = walk(path, &mut |_, path, metadata| {
+            if metadata.is_dir() { seal(path, EXECUTABLE) } else { Ok(()) }
+        });
+        let _ = fs::remove_dir_all(path);
+    }
+}
+
+/// A temporary folder that is removed when dropped or, after a kill, by the next run.
+#[derive(Debug)]
+pub(crate) struct Scratch {
+    path: PathBuf,
+    /// The kernel releases this lock when the process dies, which marks the folder as abandoned.
+    _lock: File,
+}
+
+impl Scratch {
+    const PREFIX: &str = ".rocsmith-tmp-";
+
+    /// Removes the abandoned scratch folders in `parent`, then makes a new one.
+    pub(crate) fn new(parent: &Path) -> Result<Self> {
+        // Without this, another process could take our folder for abandoned before it is locked.
+        let _sweeping = lock_folder(parent)?;
+        for name in list(parent)?.iter().filter(|name| Self::owns(name)) {
+            let path = parent.join(name);
+            if File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                remove_folder(&path);
+            }
+        }
+        let folder = tempfile::Builder::new().prefix(Self::PREFIX).tempdir_in(parent);
+        let path = folder.at("create a folder in", parent)?.keep();
+        Ok(Self { _lock: lock_folder(&path)?, path })
+    }
+
+    /// Whether a name in a folder's listing is that of a scratch folder.
+    pub(crate) fn owns(name: &Path) -> bool {
+        name.to_str().is_some_and(|name| name.starts_with(Self::PREFIX))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Makes a folder inside this one, for one job.
+    pub(crate) fn folder(&self) -> Result<Scratch> {
+        let path = tempfile::tempdir_in(&self.path).at("create a folder in", &self.path)?.keep();
+        Ok(Self { _lock: lock_folder(&path)?, path })
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        remove_folder(&self.path);
+    }
+}

@@ -1,0 +1,69 @@
+//! Caches the results of steps that run in this process.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use object::read::elf::ElfFile64;
+use object::{Object, ReadCache};
+use rocsmith_diagnostic::{Error, IoContext, Result};
+
+use crate::store::Hasher;
+use crate::{Digest, Engine, files};
+
+impl Engine {
+    /// The bytes that `compute` gave for this `name` and these `parts`, computing them if need be.
+    ///
+    /// `parts` must cover all that `compute` reads. Its code is covered already: the key holds
+    /// the identity of the running program. Errors are not cached.
+    pub fn memo(
+        &self,
+        name: &str,
+        parts: &[&[u8]],
+        compute: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        static PROGRAM: OnceLock<Result<Digest>> = OnceLock::new();
+        let program = PROGRAM.get_or_init(|| identity("/proc/self/exe".as_ref())).clone()?;
+        let key = Hasher::key("memo").part(program.sha256()).part(name).list(parts).digest();
+        if let Some(digest) = self.store.record(&key)
+            && let Ok(bytes) = self.store.read(&digest)
+        {
+            return Ok(bytes);
+        }
+        let bytes = compute()?;
+        self.store.put_record(&key, &self.store.put(&bytes)?)?;
+        Ok(bytes)
+    }
+}
+
+/// The linker's build ID, which saves reading the whole program; without one, its digest.
+fn identity(program: &Path) -> Result<Digest> {
+    let open = || File::open(program).at("read", program);
+    let contents = ReadCache::new(open()?);
+    if let Ok(elf) = ElfFile64::<object::Endianness, _>::parse(&contents)
+        && let Ok(Some(build_id)) = elf.build_id()
+    {
+        return Ok(Digest::of(build_id));
+    }
+    let mut hasher = Hasher::default();
+    let unreadable = |error| Error::io("read", program, &error);
+    files::pump(open()?, unreadable, |bytes| {
+        hasher.update(bytes);
+        Ok(())
+    })?;
+    Ok(hasher.digest())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn programs_differ_with_or_without_a_build_id() {
+        let script = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&script, "#!/bin/sh").unwrap();
+        assert_eq!(identity(script.path()), Ok(Digest::of(b"#!/bin/sh")));
+        let this = identity("/proc/self/exe".as_ref()).unwrap();
+        assert_ne!(this, identity("/bin/sh".as_ref()).unwrap());
+    }
+}

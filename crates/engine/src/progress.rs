@@ -1,0 +1,169 @@
+//! Progress on stderr: bars on a terminal, sparse plain lines elsewhere.
+
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressStyle};
+
+/// A stage that ends sooner than this, as one served from the cache does, prints nothing.
+const GRACE: Duration = Duration::from_millis(700);
+/// The time between the plain lines of a running stage.
+const HEARTBEAT: Duration = Duration::from_secs(20);
+const REDRAW: Duration = Duration::from_millis(250);
+
+/// Where stages are reported. Clones share one display.
+#[derive(Debug, Clone)]
+pub struct Progress(Arc<Display>);
+
+#[derive(Debug)]
+enum Display {
+    Quiet,
+    Lines,
+    Bars(MultiProgress),
+}
+
+impl Progress {
+    /// Reports on stderr.
+    pub fn stderr() -> Self {
+        let bars = MultiProgress::new();
+        let drawable = std::io::stderr().is_terminal() && !bars.is_hidden();
+        Self(Arc::new(if drawable { Display::Bars(bars) } else { Display::Lines }))
+    }
+
+    /// Reports nothing.
+    pub fn quiet() -> Self {
+        Self(Arc::new(Display::Quiet))
+    }
+
+    /// Starts a stage of `total` items, or of unknown length if that is 0.
+    pub fn stage(&self, label: impl Into<String>, total: u64) -> Stage {
+        self.start(label.into(), total, false)
+    }
+
+    /// Starts a stage that is measured in bytes.
+    pub fn byte_stage(&self, label: impl Into<String>, total: u64) -> Stage {
+        self.start(label.into(), total, true)
+    }
+
+    /// Prints a line now, without tearing the bars.
+    pub fn message(&self, line: impl AsRef<str>) {
+        // A closed stderr is no reason to stop a build.
+        let print = || drop(writeln!(std::io::stderr(), "{}", line.as_ref()));
+        match &*self.0 {
+            Display::Quiet => {}
+            Display::Lines => print(),
+            Display::Bars(bars) => bars.suspend(print),
+        }
+    }
+
+    fn start(&self, label: String, total: u64, bytes: bool) -> Stage {
+        let bar = ProgressBar::hidden().with_prefix(label);
+        bar.set_length(total);
+        let reporter = (!matches!(*self.0, Display::Quiet)).then(|| {
+            let (stop, stopped) = mpsc::channel();
+            let (progress, bar) = (self.clone(), bar.clone());
+            (stop, std::thread::spawn(move || progress.report(&bar, bytes, &stopped)))
+        });
+        Stage { bar, reporter }
+    }
+
+    /// Runs on a thread of its own, so that a stage is heard from even when nothing ticks.
+    fn report(&self, bar: &ProgressBar, bytes: bool, stopped: &Receiver<()>) {
+        let runs_for = |time| stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+        if !runs_for(GRACE) {
+            return;
+        }
+        if let Display::Bars(bars) = &*self.0 {
+            bar.set_style(style(bar, bytes));
+            bars.add(bar.clone());
+            while runs_for(REDRAW) {
+                bar.tick();
+            }
+            // Finishing moves the bar to its end, which a stage that failed did not reach.
+            let reached = bar.position();
+            bar.finish_and_clear();
+            bars.remove(bar);
+            bar.set_position(reached);
+        } else {
+            self.message(line(bar, bytes, &bar.message()));
+            while runs_for(HEARTBEAT) {
+                self.message(line(bar, bytes, &bar.message()));
+            }
+        }
+        self.message(line(bar, bytes, ""));
+    }
+}
+
+fn style(bar: &ProgressBar, bytes: bool) -> ProgressStyle {
+    let amount = match (bar.length(), bytes) {
+        (None | Some(0), _) => "{spinner}",
+        (_, true) => "[{bar:24}] {bytes}/{total_bytes}",
+        (_, false) => "[{bar:24}] {pos}/{len}",
+    };
+    ProgressStyle::with_template(&format!("{{prefix}} {amount} {{elapsed}} {{wide_msg}}"))
+        .expect("the templates above are well formed")
+        .progress_chars("=> ")
+}
+
+fn line(bar: &ProgressBar, bytes: bool, note: &str) -> String {
+    let done = bar.position();
+    let amount = match bar.length() {
+        None | Some(0) => String::new(),
+        Some(total) if bytes => format!("{} of {}, ", HumanBytes(done), HumanBytes(total)),
+        Some(total) => format!("{done} of {total}, "),
+    };
+    let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
+    format!("{}: {amount}{:.0} s{note}", bar.prefix(), bar.elapsed().as_secs_f64())
+}
+
+/// A piece of work in progress, shared by the threads that do it. It ends when dropped.
+#[derive(Debug)]
+pub struct Stage {
+    bar: ProgressBar,
+    reporter: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl Stage {
+    /// Counts `amount` more items or bytes as done.
+    pub fn tick(&self, amount: u64) {
+        self.bar.inc(amount);
+    }
+
+    /// Says what is being worked on now.
+    pub fn note(&self, note: impl Into<String>) {
+        self.bar.set_message(note.into());
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.reporter.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_line_has_the_label_the_amount_and_the_note() {
+        for (total, bytes, start) in [
+            (0, false, "work: "),
+            (4096, false, "work: 2048 of 4096, "),
+            (4096, true, "work: 2.00 KiB of 4.00 KiB, "),
+        ] {
+            let stage = Progress::quiet().start("work".into(), total, bytes);
+            stage.tick(2048);
+            stage.bar.set_style(style(&stage.bar, bytes));
+            let line = line(&stage.bar, bytes, "a.c");
+            let seconds = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(" s (a.c)"));
+            assert!(seconds.is_some_and(|seconds| seconds.parse::<u32>().is_ok()), "{line}");
+        }
+    }
+}

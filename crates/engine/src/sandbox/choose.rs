@@ -1,0 +1,99 @@
+//! Finds the strongest sandbox that works on this host, by trying each.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Once, PoisonError};
+
+use rocsmith_diagnostic::{Error, Result};
+
+use super::command_line::Root;
+use super::{Isolation, Program, Sandbox};
+use crate::{Digest, Engine, Sysroot, files};
+
+/// The sandboxes that this process has set up, by sysroot.
+#[derive(Debug)]
+pub(crate) struct Sandboxes {
+    ready: Mutex<BTreeMap<Digest, Arc<Sandbox>>>,
+    warning: Once,
+}
+
+impl Default for Sandboxes {
+    fn default() -> Self {
+        Self { ready: Mutex::default(), warning: Once::new() }
+    }
+}
+
+impl Engine {
+    pub(crate) fn sandbox(&self, sysroot: &Sysroot) -> Result<Arc<Sandbox>> {
+        let identity = sysroot.identity();
+        let mut ready = self.sandboxes.ready.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(sandbox) = ready.get(&identity) {
+            return Ok(sandbox.clone());
+        }
+        let sandbox = Arc::new(self.choose(sysroot)?);
+        ready.insert(identity, sandbox.clone());
+        Ok(sandbox)
+    }
+
+    fn choose(&self, sysroot: &Sysroot) -> Result<Sandbox> {
+        let root = Arc::new(describe(self.sysroot_folder(sysroot)?)?);
+        let host = &self.config.host_bwrap;
+        let host = host.exists().then(|| vec![host.into()]);
+        let forced = self.config.isolation;
+        let mut error = Error::failed("no sandbox works on this machine");
+        for (name, isolation, tool) in [
+            ("the host's bwrap", Isolation::Bubblewrap, host),
+            ("the sysroot's bwrap", Isolation::Bubblewrap, own_tool(&root.folder, "bwrap")),
+            ("the sysroot's proot", Isolation::Proot, own_tool(&root.folder, "proot")),
+        ] {
+            if forced.is_some_and(|forced| forced != isolation) {
+                continue;
+            }
+            let Some(tool) = tool else {
+                error = error.reason(format!("{name}: there is none"));
+                continue;
+            };
+            let sandbox = Sandbox { isolation, root: root.clone(), tool };
+            match self.capture_in(&sandbox, &Program::new(sysroot, ["true"])) {
+                Ok(_) => {
+                    if forced.is_none() && isolation == Isolation::Proot {
+                        let note =
+                            "note: bubblewrap cannot run here; using proot, which isolates less";
+                        self.sandboxes.warning.call_once(|| self.progress().message(note));
+                    }
+                    return Ok(sandbox);
+                }
+                Err(failure) => {
+                    let why = failure.reasons().first().map_or(failure.headline(), String::as_str);
+                    error = error.reason(format!("{name}: {why}"));
+                    error = failure.hints().iter().fold(error, Error::hint);
+                }
+            }
+        }
+        Err(error.hint(
+            "bubblewrap needs user namespaces and proot needs `ptrace`: allow one of them, and keep \
+             the cache (`ROCSMITH_CACHE`) on a file system that is not mounted `noexec`",
+        ))
+    }
+}
+
+fn describe(folder: PathBuf) -> Result<Root> {
+    let mut names = files::list(&folder)?;
+    names.retain(|name| !matches!(name.to_str(), Some("build" | "dev" | "proc" | "tmp")));
+    let top = names.into_iter().map(|name| (name.clone(), fs::read_link(folder.join(name)).ok()));
+    Ok(Root { top: top.collect(), folder })
+}
+
+/// Runs one of a sysroot's programs on the host, with the sysroot's own loader and libraries:
+/// the host's C library may be older, or not glibc at all.
+fn own_tool(root: &Path, name: &str) -> Option<Vec<OsString>> {
+    let tool = Some(root.join("usr/bin").join(name)).filter(|tool| tool.exists())?;
+    let libraries = root.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+    let names = files::list(&libraries).ok()?;
+    let loader = names.iter().find(|name| name.to_string_lossy().starts_with("ld-linux"))?;
+    // `$ORIGIN` spares the path, in which the loader would take `:` and `;` for separators.
+    let search = format!("$ORIGIN/../lib/{}-linux-gnu", std::env::consts::ARCH);
+    Some(vec![libraries.join(loader).into(), "--library-path".into(), search.into(), tool.into()])
+}

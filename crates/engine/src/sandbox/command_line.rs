@@ -1,0 +1,117 @@
+//! The sandboxes' command lines. Nothing here does I/O.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::program::{Access, Program};
+use super::{HOSTNAME, Isolation, USER_ID, WORK_DIR};
+
+/// The devices that every program gets. bubblewrap's `--dev` has the same.
+pub(super) const DEVICES: [&str; 6] =
+    ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+
+/// An unpacked sysroot.
+#[derive(Debug)]
+pub(super) struct Root {
+    pub(super) folder: PathBuf,
+    /// Its top-level names apart from the mount points, each with its target if it is a link.
+    pub(super) top: Vec<(PathBuf, Option<PathBuf>)>,
+}
+
+/// The host folders behind one run's `/build` and `/tmp`.
+pub(super) struct Private {
+    pub(super) build: PathBuf,
+    pub(super) tmp: PathBuf,
+}
+
+#[derive(Default)]
+struct Line(Vec<OsString>);
+
+impl Line {
+    fn words(&mut self, words: &str) {
+        self.0.extend(words.split(' ').map(Into::into));
+    }
+
+    fn option(&mut self, name: &str, values: &[&Path]) {
+        self.0.push(name.into());
+        self.0.extend(values.iter().map(Into::into));
+    }
+
+    fn joined(&mut self, first: impl AsRef<OsStr>, separator: &str, second: impl AsRef<OsStr>) {
+        self.0.push([first.as_ref(), second.as_ref()].join(OsStr::new(separator)));
+    }
+}
+
+/// The arguments that follow the name of `bwrap` or `proot`.
+pub(super) fn arguments(
+    isolation: Isolation,
+    root: &Root,
+    private: &Private,
+    program: &Program,
+) -> Vec<OsString> {
+    let mut line = Line::default();
+    match isolation {
+        Isolation::Bubblewrap => bubblewrap(&mut line, root, private, program),
+        Isolation::Proot => proot(&mut line, root, private, program),
+    }
+    if program.batch {
+        // The shell stays as the parent. It reaps orphans as process 1 must, and turns a signal
+        // into an exit code in the same way under both sandboxes.
+        line.words("/bin/sh -c");
+        line.0.extend([r#""$@"; exit"#.into(), "sh".into()]);
+    }
+    // Set last of all, so that `LD_PRELOAD` and its kin act on nothing but the program.
+    line.words("/usr/bin/env -i");
+    for (name, value) in &program.env {
+        line.joined(name, "=", value);
+    }
+    line.0.extend(program.args.iter().cloned());
+    line.0
+}
+
+fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program) {
+    line.words("--unshare-all --unshare-user --die-with-parent --cap-drop ALL");
+    line.words(&format!("--hostname {HOSTNAME} --uid {USER_ID} --gid {USER_ID}"));
+    if program.batch {
+        // bubblewrap does not wait for a process 1 of its own, so its resource usage would be lost.
+        line.words("--new-session --as-pid-1");
+    }
+    // Entry by entry rather than as a whole, which leaves room to create mount points.
+    for (name, link) in &root.top {
+        let inside = Path::new("/").join(name);
+        match link {
+            Some(target) => line.option("--symlink", &[target, &inside]),
+            None => line.option("--ro-bind", &[&root.folder.join(name), &inside]),
+        }
+    }
+    line.words("--proc /proc --dev /dev");
+    line.option("--bind", &[&private.tmp, "/tmp".as_ref()]);
+    line.option("--bind", &[&private.build, WORK_DIR.as_ref()]);
+    for bind in &program.binds {
+        let option = match bind.access {
+            Access::Read => "--ro-bind",
+            Access::Write => "--bind",
+            Access::Device => "--dev-bind",
+        };
+        line.option(option, &[&bind.host, &bind.inside]);
+    }
+    line.words("--remount-ro /");
+    line.option("--chdir", &[&program.current_dir]);
+    line.words("--");
+}
+
+fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
+    line.words(&format!("--kill-on-exit -i {USER_ID}:{USER_ID}"));
+    line.option("-r", &[&root.folder]);
+    for path in DEVICES.iter().chain(&["/proc"]) {
+        line.option("-b", &[path.as_ref()]);
+    }
+    let fixed = [(&private.tmp, "/tmp"), (&private.tmp, "/dev/shm"), (&private.build, WORK_DIR)];
+    let fixed = fixed.map(|(host, inside)| (host, Path::new(inside)));
+    let chosen = program.binds.iter().map(|bind| (&bind.host, &*bind.inside));
+    for (host, inside) in fixed.into_iter().chain(chosen) {
+        line.words("-b");
+        line.joined(host, ":", inside);
+    }
+    line.option("-w", &[&program.current_dir]);
+}

@@ -1,0 +1,173 @@
+//! Runs programs in a sysroot, with bubblewrap or, where namespaces are forbidden, with proot.
+
+mod choose;
+mod command_line;
+mod confine;
+mod program;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::str::FromStr;
+use std::sync::Arc;
+use std::{fmt, fs, io};
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::choose::Sandboxes;
+use self::command_line::{DEVICES, Private, Root};
+use self::confine::Confinement;
+use self::program::Access;
+pub use self::program::Program;
+pub(crate) use self::program::default_env;
+use crate::{Engine, Sysroot, action, files};
+
+pub(crate) const WORK_DIR: &str = "/build";
+pub(crate) const HOME: &str = "/tmp";
+pub(crate) const HOSTNAME: &str = "rocsmith";
+pub(crate) const USER_ID: u32 = 1000;
+
+/// How a program was kept apart from the host, weakest first. Paths and outputs are the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Isolation {
+    /// Paths translated by proot, with network sockets denied. The host's processes are visible.
+    Proot,
+    /// Namespaces of its own for users, mounts, processes, the network and the host name.
+    Bubblewrap,
+}
+
+impl fmt::Display for Isolation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Proot => "proot",
+            Self::Bubblewrap => "bubblewrap",
+        })
+    }
+}
+
+impl FromStr for Isolation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut kinds = [Self::Bubblewrap, Self::Proot].into_iter();
+        kinds.find(|kind| text.eq_ignore_ascii_case(&kind.to_string())).ok_or_else(|| {
+            Error::bad_input(format!("there is no sandbox `{text}`"))
+                .hint("use `bubblewrap` or `proot`")
+        })
+    }
+}
+
+/// A way to run programs in one sysroot.
+#[derive(Debug)]
+pub(crate) struct Sandbox {
+    pub(crate) isolation: Isolation,
+    root: Arc<Root>,
+    /// `bwrap` or `proot`, after the loader if it is the sysroot's own.
+    tool: Vec<OsString>,
+}
+
+impl Sandbox {
+    /// The host folder behind `/build`, given the folder of a run.
+    pub(crate) fn work_dir(run: &Path) -> PathBuf {
+        run.join("build")
+    }
+
+    /// `run` is a folder that this run has to itself.
+    pub(crate) fn command(&self, program: &Program, run: &Path) -> Result<Command> {
+        let private = Private { build: Self::work_dir(run), tmp: run.join("tmp") };
+        for folder in [&private.build, &private.tmp] {
+            fs::create_dir_all(folder).at("create", folder)?;
+            files::seal(folder, files::EXECUTABLE)?;
+        }
+        let program = self.checked(program)?;
+        let mut command = Command::new(&self.tool[0]);
+        command.args(&self.tool[1..]).env_clear();
+        command.args(command_line::arguments(self.isolation, &self.root, &private, &program));
+        let confinement = (self.isolation == Isolation::Proot).then(|| {
+            command.env("PROOT_TMP_DIR", run);
+            let chosen = program.binds.iter().filter(|bind| bind.access != Access::Read);
+            let fixed = DEVICES.iter().map(Path::new).chain([run]);
+            Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))
+        });
+        let inherited = program.inherited;
+        let prepare = move || {
+            // SAFETY: these calls take no pointers, and change only the child's own state.
+            unsafe {
+                libc::umask(0o022);
+                // Descriptors that this process inherited by accident go no further.
+                libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+                if inherited.iter().any(|&fd| libc::fcntl(fd, libc::F_SETFD, 0) != 0) {
+                    return Err(io::Error::last_os_error());
+                }
+            }
+            let Some(confinement) = &confinement else { return Ok(()) };
+            // On this signal, unlike on `SIGKILL`, proot takes its programs with it.
+            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::QUIT))?;
+            confinement.enter()
+        };
+        // SAFETY: `prepare` neither allocates nor takes a lock.
+        unsafe { command.pre_exec(prepare) };
+        Ok(command)
+    }
+
+    /// The program with its host paths resolved, unless it cannot be put on a command line.
+    fn checked(&self, program: &Program) -> Result<Program> {
+        let has = |text: &std::ffi::OsStr, byte| text.as_encoded_bytes().contains(&byte);
+        if program.args.first().is_none_or(|name| name.is_empty() || has(name, b'=')) {
+            return Err(Error::bad_input(
+                "a command must start with a program, with no `=` in its name",
+            ));
+        }
+        let mut program = program.clone();
+        for bind in &mut program.binds {
+            bind.host = bind.host.canonicalize().at("find", &bind.host)?;
+        }
+        // A folder must be bound before what is inside it.
+        program.binds.sort_by(|a, b| a.inside.cmp(&b.inside));
+        let mut hosts =
+            program.binds.iter().map(|bind| &bind.host).chain(std::iter::once(&self.root.folder));
+        match hosts.find(|path| self.isolation == Isolation::Proot && has(path.as_os_str(), b':')) {
+            Some(path) => Err(Error::failed(format!("proot cannot use {}", path.display()))
+                .hint("use a folder with no `:` in its path")),
+            None => Ok(program),
+        }
+    }
+}
+
+impl Engine {
+    /// The kind of sandbox that programs in `sysroot` get on this host. Unpacks it if need be.
+    pub fn isolation(&self, sysroot: &Sysroot) -> Result<Isolation> {
+        Ok(self.sandbox(sysroot)?.isolation)
+    }
+
+    /// A command that runs `program`, by default with this process's standard streams.
+    ///
+    /// Set its arguments, environment and folder on `program`, not on the command. The engine and
+    /// the thread that spawns the command must outlive it: the program dies with that thread.
+    pub fn command(&self, program: &Program) -> Result<Command> {
+        let scratch = self.store.scratch().path();
+        let run = tempfile::tempdir_in(scratch).at("create a folder in", scratch)?.keep();
+        self.sandbox(&program.sysroot)?.command(program, &run)
+    }
+
+    /// Runs `program` and returns its standard output. If it fails, the error has what it said.
+    pub fn capture(&self, program: &Program) -> Result<Vec<u8>> {
+        self.capture_in(&*self.sandbox(&program.sysroot)?, program)
+    }
+
+    fn capture_in(&self, sandbox: &Sandbox, program: &Program) -> Result<Vec<u8>> {
+        let run = self.store.scratch().folder()?;
+        let program = Program { batch: true, ..program.clone() };
+        let output = sandbox.command(&program, run.path())?.stdin(Stdio::null()).output();
+        let output = output.at("run", &sandbox.tool[0])?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let label = format!("`{}`", program.args[0].display());
+        Err(action::failure(&label, output.status, &output.stdout, &output.stderr))
+    }
+}

@@ -1,0 +1,128 @@
+//! Digests of contents, and cache keys made of several parts.
+
+use std::fmt;
+
+use rocsmith_diagnostic::{Error, Result};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+/// Names some bytes by their SHA-256 and size. Serialised as `{ sha256, size }`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Written", into = "Written")]
+pub struct Digest {
+    sha256: [u8; 32],
+    size: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    sha256: String,
+    size: u64,
+}
+
+impl Digest {
+    /// The digest of `bytes`.
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut hasher = Hasher::default();
+        hasher.update(bytes);
+        hasher.digest()
+    }
+
+    /// Reads a digest as an index or a lock gives it.
+    pub fn from_hex(sha256: &str, size: u64) -> Result<Self> {
+        let digits: Option<Vec<u32>> = sha256.chars().map(|digit| digit.to_digit(16)).collect();
+        let digits = digits.filter(|digits| digits.len() == 64).ok_or_else(|| {
+            Error::bad_input(format!("`{sha256}` is not a SHA-256: expected 64 hexadecimal digits"))
+        })?;
+        let sha256 = std::array::from_fn(|i| (digits[2 * i] << 4 | digits[2 * i + 1]) as u8);
+        Ok(Self { sha256, size })
+    }
+
+    /// The SHA-256.
+    pub fn sha256(&self) -> &[u8; 32] {
+        &self.sha256
+    }
+
+    /// The SHA-256 in lower-case hexadecimal.
+    pub fn hex(&self) -> String {
+        let digits = self.sha256.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+}
+
+/// `HASH/SIZE`, as the Remote Execution API writes it.
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.hex(), self.size)
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl TryFrom<Written> for Digest {
+    type Error = Error;
+
+    fn try_from(written: Written) -> Result<Self> {
+        Self::from_hex(&written.sha256, written.size)
+    }
+}
+
+impl From<Digest> for Written {
+    fn from(digest: Digest) -> Self {
+        Self { sha256: digest.hex(), size: digest.size }
+    }
+}
+
+/// Computes a digest piece by piece.
+#[derive(Default, Clone)]
+pub(crate) struct Hasher {
+    sha256: Sha256,
+    size: u64,
+}
+
+impl Hasher {
+    /// Starts a cache key. `kind` keeps the keys of different producers apart.
+    pub(crate) fn key(kind: &str) -> Self {
+        let mut hasher = Self::default();
+        hasher.part(kind);
+        hasher
+    }
+
+    pub(crate) fn update(&mut self, bytes: &[u8]) {
+        self.sha256.update(bytes);
+        self.size += bytes.len() as u64;
+    }
+
+    /// Adds a part with its length, so that `ab`, `c` and `a`, `bc` give different keys.
+    pub(crate) fn part(&mut self, part: impl AsRef<[u8]>) -> &mut Self {
+        self.update(&(part.as_ref().len() as u64).to_le_bytes());
+        self.update(part.as_ref());
+        self
+    }
+
+    /// Adds a list of parts as one part.
+    pub(crate) fn list(&mut self, parts: impl IntoIterator<Item: AsRef<[u8]>>) -> &mut Self {
+        let mut list = Self::default();
+        for part in parts {
+            list.part(part);
+        }
+        self.part(list.digest().sha256)
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(crate) fn digest(&self) -> Digest {
+        Digest { sha256: self.sha256.clone().finalize().into(), size: self.size }
+    }
+}

@@ -1,0 +1,229 @@
+//! The cache folder: blobs by digest, and records of finished work by key.
+//!
+//! Everything arrives by rename, so a reader sees a whole file or none, whoever else is writing
+//! and whenever they are killed.
+
+mod digest;
+mod folder;
+mod records;
+mod tree;
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use tempfile::NamedTempFile;
+
+pub use self::digest::Digest;
+pub(crate) use self::digest::Hasher;
+pub use self::tree::{Entry, Tree};
+use crate::files::{self, EPOCH, Scratch};
+
+/// The version of the layout and of every format in it. Versions live side by side.
+const LAYOUT: &str = "v1";
+
+/// Tells backup tools that all in this folder can be made again.
+const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
+/// Blobs, addressed by their digest.
+#[derive(Debug)]
+pub struct Store {
+    root: PathBuf,
+    scratch: Scratch,
+    /// The blobs that a read found damaged or missing.
+    lost: Mutex<BTreeSet<Digest>>,
+}
+
+impl Store {
+    pub(crate) fn open(cache: &Path) -> Result<Self> {
+        let open = || {
+            let root = std::path::absolute(cache).at("find", cache)?.join(LAYOUT);
+            let temporary = root.join("tmp");
+            fs::create_dir_all(&temporary).at("create", &temporary)?;
+            let root = root.canonicalize().at("find", &root)?;
+            let scratch = Scratch::new(&root.join("tmp"))?;
+            let store = Self { root, scratch, lost: Mutex::default() };
+            let tag = store.root.join("CACHEDIR.TAG");
+            if !tag.exists() {
+                store.write_file(&tag, CACHEDIR_TAG.as_bytes())?;
+            }
+            Ok(store)
+        };
+        open().map_err(|error: Error| {
+            let error = error.context(format!("cannot use {} as the cache", cache.display()));
+            match error.hints() {
+                [] => error.hint("set `ROCSMITH_CACHE` to a folder that you can write to"),
+                _ => error,
+            }
+        })
+    }
+
+    /// Stores `bytes`.
+    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
+        let digest = Digest::of(bytes);
+        if !self.contains(&digest) {
+            self.write_file(&self.blob_path(&digest), bytes)?;
+        }
+        Ok(digest)
+    }
+
+    /// Stores a copy of a file, without holding it in memory.
+    pub fn put_file(&self, path: &Path) -> Result<Digest> {
+        let mut blob = self.writer()?;
+        let file = File::open(path).at("read", path)?;
+        files::pump(file, |error| Error::io("read", path, &error), |bytes| blob.write(bytes))?;
+        blob.commit()
+    }
+
+    /// Reads a blob and checks it against its digest.
+    pub fn read(&self, digest: &Digest) -> Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        // Only a hint: the digest may come from a damaged record.
+        let _ = contents.try_reserve_exact(digest.size() as usize);
+        self.stream(digest, |bytes| {
+            contents.extend_from_slice(bytes);
+            Ok(())
+        })?;
+        Ok(contents)
+    }
+
+    /// Whether the blob is here. One whose size and time stamp are as written is not read.
+    pub fn contains(&self, digest: &Digest) -> bool {
+        let path = self.blob_path(digest);
+        let Ok(metadata) = fs::metadata(&path) else { return false };
+        if metadata.len() == digest.size() && metadata.mtime() == EPOCH {
+            return true;
+        }
+        // Either something wrote to the blob, or the cache was copied without its time stamps.
+        let whole = self.verify(digest);
+        if whole {
+            let _ = files::fix_time(&path);
+        }
+        whole
+    }
+
+    /// Whether the blob is here, by reading all of it. A damaged one is dropped.
+    pub(crate) fn verify(&self, digest: &Digest) -> bool {
+        matches!(self.check(digest, |_| Ok(())), Ok(true))
+    }
+
+    /// Passes a blob to `sink`. Fails after the last piece if the blob turns out to be damaged.
+    pub(crate) fn stream(
+        &self,
+        digest: &Digest,
+        sink: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if self.check(digest, sink)? {
+            return Ok(());
+        }
+        self.lost().insert(*digest);
+        Err(Error::failed("a file in the cache is damaged or missing")
+            .reason(self.blob_path(digest).display())
+            .hint("run the command again: what made the file will run again"))
+    }
+
+    fn check(&self, digest: &Digest, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<bool> {
+        let path = self.blob_path(digest);
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+            file => file.at("read", &path)?,
+        };
+        let mut hasher = Hasher::default();
+        let unreadable = |error| Error::io("read", &path, &error);
+        files::pump(file, unreadable, |bytes| {
+            hasher.update(bytes);
+            sink(bytes)
+        })?;
+        let found = hasher.digest();
+        // When only the size differs, the blob is sound and it is the caller's digest that is not.
+        if found.sha256() != digest.sha256() {
+            let _ = fs::remove_file(&path);
+        }
+        Ok(found == *digest)
+    }
+
+    pub(crate) fn lost_blobs(&self) -> usize {
+        self.lost().len()
+    }
+
+    fn lost(&self) -> MutexGuard<'_, BTreeSet<Digest>> {
+        self.lost.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn writer(&self) -> Result<BlobWriter<'_>> {
+        Ok(BlobWriter { store: self, file: self.temporary_file()?, hasher: Hasher::default() })
+    }
+
+    pub(crate) fn blob_path(&self, digest: &Digest) -> PathBuf {
+        self.sharded("blobs", digest)
+    }
+
+    /// A folder of the layout, which may not exist yet.
+    pub(crate) fn area(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// This process's temporary folder, on the cache's file system.
+    pub(crate) fn scratch(&self) -> &Scratch {
+        &self.scratch
+    }
+
+    /// Writes a file of the cache in one step.
+    pub(crate) fn write_file(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = self.temporary_file()?;
+        file.as_file_mut().write_all(bytes).at("write to", &self.root)?;
+        install(file, path)
+    }
+
+    fn sharded(&self, area: &str, digest: &Digest) -> PathBuf {
+        let hex = digest.hex();
+        self.area(area).join(&hex[..2]).join(hex)
+    }
+
+    fn temporary_file(&self) -> Result<NamedTempFile> {
+        NamedTempFile::new_in(self.scratch.path()).at("write to", &self.root)
+    }
+}
+
+fn install(file: NamedTempFile, path: &Path) -> Result<()> {
+    files::seal(file.path(), 0o444)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).at("create", folder)?;
+    }
+    file.persist(path).map(drop).map_err(|failure| Error::io("create", path, &failure.error))
+}
+
+/// A blob on its way into the store. Dropping it leaves nothing behind.
+pub(crate) struct BlobWriter<'a> {
+    store: &'a Store,
+    file: NamedTempFile,
+    hasher: Hasher,
+}
+
+impl BlobWriter<'_> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.hasher.update(bytes);
+        self.file.as_file_mut().write_all(bytes).at("write to", &self.store.root)
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.hasher.size()
+    }
+
+    pub(crate) fn digest(&self) -> Digest {
+        self.hasher.digest()
+    }
+
+    pub(crate) fn commit(self) -> Result<Digest> {
+        let digest = self.digest();
+        // Renaming over a file makes ext4 flush the new one, so a blob that is here already stays.
+        if !self.store.verify(&digest) {
+            install(self.file, &self.store.blob_path(&digest))?;
+        }
+        Ok(digest)
+    }
+}

@@ -1,0 +1,69 @@
+//! Sysroots: root file systems made of pinned Debian packages.
+
+mod build;
+mod layout;
+mod stamp;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::store::Hasher;
+use crate::{Digest, Pinned};
+
+/// Part of every identity. Raise it when the same packages would unpack to something else.
+const RULES: &str = "1";
+
+/// Packages that are unpacked together, once, and shared by every sysroot that has them.
+#[derive(Debug, Clone)]
+pub struct Layer {
+    name: String,
+    packages: Vec<Pinned>,
+    identity: Digest,
+}
+
+impl Layer {
+    /// A layer of `.deb` files, whose order does not matter. `name` is only for messages.
+    pub fn new(name: impl Into<String>, packages: impl IntoIterator<Item = Pinned>) -> Self {
+        let mut packages: Vec<Pinned> = packages.into_iter().collect();
+        packages.sort_by_key(|package| package.digest);
+        packages.dedup_by_key(|package| package.digest);
+        let contents = packages.iter().map(|package| package.digest.sha256());
+        let identity = Hasher::key("layer").part(RULES).list(contents).digest();
+        Self { name: name.into(), packages, identity }
+    }
+}
+
+/// A description of a root file system. It is cheap to clone, and is downloaded and unpacked only
+/// when something has to run in it.
+///
+/// To run anything it needs `dash` and `coreutils`, and `bubblewrap` and `proot` for the hosts
+/// that have no `bwrap` or forbid namespaces.
+#[derive(Debug, Clone)]
+pub struct Sysroot {
+    layers: Arc<[Layer]>,
+    links: Arc<BTreeMap<String, String>>,
+}
+
+impl Sysroot {
+    /// Stacks layers. Where two have the same path, the later one wins.
+    pub fn new(layers: impl IntoIterator<Item = Layer>) -> Self {
+        Self { layers: layers.into_iter().collect(), links: Arc::default() }
+    }
+
+    /// Adds a symbolic link that a maintainer script would have made, such as an alternative.
+    #[must_use]
+    pub fn link(mut self, path: &str, target: impl Into<String>) -> Self {
+        let path = layout::merge_usr(path.trim_start_matches('/'));
+        Arc::make_mut(&mut self.links).insert(path, target.into());
+        self
+    }
+
+    /// Names the contents: a function of the packages' digests and the links alone.
+    pub fn identity(&self) -> Digest {
+        Hasher::key("sysroot")
+            .part(RULES)
+            .list(self.layers.iter().map(|layer| layer.identity.sha256()))
+            .list(self.links.iter().flat_map(|(path, target)| [path, target]))
+            .digest()
+    }
+}

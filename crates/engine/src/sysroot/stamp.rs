@@ -1,0 +1,57 @@
+//! Cached folders, each with a stamp that shows whether anything has touched it since.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rocsmith_diagnostic::{IoContext, Result};
+
+use crate::store::Hasher;
+use crate::{Digest, Store, files};
+
+/// Covers every name, mode, size, time stamp and link target, but reads no file.
+fn stamp(root: &Path) -> Result<String> {
+    let mut hasher = Hasher::key("stamp");
+    files::walk(root, &mut |name, path, metadata| {
+        hasher.part(name).part(metadata.mode().to_le_bytes());
+        if metadata.is_symlink() {
+            hasher.part(fs::read_link(path).at("read", path)?.as_os_str().as_bytes());
+        } else if metadata.is_file() {
+            hasher.part(metadata.len().to_le_bytes()).part(metadata.mtime().to_le_bytes());
+        }
+        Ok(())
+    })?;
+    Ok(hasher.digest().hex())
+}
+
+impl Store {
+    /// The folder cached under `key` in `area`. If it is absent or was changed, `make` is given a
+    /// scratch folder and the path at which to create it.
+    pub(super) fn cached_folder(
+        &self,
+        area: &str,
+        key: &Digest,
+        make: impl FnOnce(&Path, &Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let home = self.area(area).join(key.hex());
+        let (root, stamp_file) = (home.join("root"), home.join("stamp"));
+        fs::create_dir_all(&home).at("create", &home)?;
+        // A second process waits here for the first, rather than unpack gigabytes beside it.
+        let _making = files::lock_folder(&home)?;
+        if let Ok(expected) = fs::read_to_string(&stamp_file)
+            && stamp(&root) == Ok(expected)
+        {
+            return Ok(root);
+        }
+        let _ = fs::remove_file(&stamp_file);
+        files::remove_folder(&root);
+        let scratch = self.scratch().folder()?;
+        let staged = scratch.path().join("root");
+        make(scratch.path(), &staged)?;
+        let expected = stamp(&staged)?;
+        fs::rename(&staged, &root).at("create", &root)?;
+        self.write_file(&stamp_file, expected.as_bytes())?;
+        Ok(root)
+    }
+}

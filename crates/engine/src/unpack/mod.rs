@@ -1,0 +1,91 @@
+//! Unpacks chosen parts of pinned archives into trees.
+
+mod archive;
+
+use rocsmith_diagnostic::{Error, Result};
+
+pub(crate) use self::archive::{Format, Member};
+use crate::store::Hasher;
+use crate::{Engine, Entry, Pinned, Tree, files};
+
+impl Engine {
+    /// The contents of a source tarball, without its top folder.
+    ///
+    /// `keep` lists the folders and files to keep, which stay at their paths; an empty list keeps
+    /// everything. Each must exist. Once the result is cached, the tarball is not needed.
+    pub fn unpack_source(&self, tarball: &Pinned, keep: &[&str]) -> Result<Tree> {
+        let key = Hasher::key("source").part(tarball.digest.sha256()).list(keep).digest();
+        let covers = |kept: &str, path: &str| path == kept || files::below(kept, path).is_some();
+        self.store.cached_tree(&key, || {
+            let mut top = None;
+            let tree = self.unpack(tarball, Format::Tarball, |path| {
+                let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+                if rest.is_empty() || top.get_or_insert_with(|| first.to_owned()) != first {
+                    return Err(Error::bad_input(format!("`{path}` is not in one top folder")));
+                }
+                let wanted = keep.is_empty() || keep.iter().any(|kept| covers(kept, rest));
+                Ok(wanted.then(|| rest.to_owned()))
+            })?;
+            match keep.iter().find(|kept| !tree.iter().any(|(path, _)| covers(kept, path))) {
+                Some(absent) => Err(Error::failed(format!("{} has no `{absent}`", tarball.name()))),
+                None => Ok(tree),
+            }
+        })
+    }
+
+    /// The files that a `.deb` installs inside `folder` and that `filter` accepts.
+    ///
+    /// Paths, those given to `filter` included, are relative to `folder`. `filter_key` stands for
+    /// the filter in the cache key, so it must change whenever the filter's answers do.
+    pub fn unpack_deb(
+        &self,
+        package: &Pinned,
+        folder: &str,
+        filter_key: &str,
+        filter: impl Fn(&str) -> bool,
+    ) -> Result<Tree> {
+        let folder = folder.trim_matches('/');
+        let key =
+            Hasher::key("deb").part(package.digest.sha256()).list([folder, filter_key]).digest();
+        self.store.cached_tree(&key, || {
+            self.unpack(package, Format::Deb, |path| {
+                Ok(files::below(folder, path).filter(|rest| filter(rest)).map(Into::into))
+            })
+        })
+    }
+
+    /// `place` gives a member's path in the tree, or none to leave the member out.
+    fn unpack(
+        &self,
+        archive: &Pinned,
+        format: Format,
+        mut place: impl FnMut(&str) -> Result<Option<String>>,
+    ) -> Result<Tree> {
+        self.fetch(std::slice::from_ref(archive))?;
+        let label = format!("unpack {}", archive.name());
+        let stage = self.progress().byte_stage(label, archive.digest.size());
+        let mut tree = Tree::new();
+        self.read_archive(archive, format, &stage, &mut |path, member| {
+            let placed = if matches!(member, Member::Folder) { None } else { place(path)? };
+            let Some(placed) = placed else { return Ok(()) };
+            let entry = match member {
+                Member::Folder => return Ok(()),
+                Member::Symlink(target) => Entry::Symlink(target),
+                Member::HardLink(target) => place(&target)?
+                    .and_then(|target| tree.get(&target).cloned())
+                    .ok_or_else(|| dangling_link(path, &target))?,
+                Member::File { executable, contents } => {
+                    let mut blob = self.store.writer()?;
+                    contents.copy(|bytes| blob.write(bytes))?;
+                    Entry::File { digest: blob.commit()?, executable }
+                }
+            };
+            tree.insert(placed, entry)
+        })?;
+        Ok(tree)
+    }
+}
+
+pub(crate) fn dangling_link(path: &str, target: &str) -> Error {
+    Error::bad_input(format!("`{path}` is a hard link to `{target}`, which was not unpacked"))
+}
