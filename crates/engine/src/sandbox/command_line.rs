@@ -18,10 +18,12 @@ pub(super) struct Root {
     pub(super) top: Vec<(PathBuf, Option<PathBuf>)>,
 }
 
-/// The host folders behind one run's `/build` and `/tmp`.
+/// The host folders that one run has to itself.
 pub(super) struct Private {
     pub(super) build: PathBuf,
     pub(super) tmp: PathBuf,
+    /// proot's `/`. It creates its mount points there, so this cannot be the shared sysroot.
+    pub(super) top: PathBuf,
 }
 
 #[derive(Default)]
@@ -102,7 +104,16 @@ fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program
 
 fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
     line.words(&format!("--kill-on-exit -i {USER_ID}:{USER_ID}"));
-    line.option("-r", &[&root.folder]);
+    if program.batch {
+        // The host name comes only with a whole `uname`, and costs the fast clock of the vDSO.
+        let machine = std::env::consts::ARCH;
+        line.words(&format!(r"-k \Linux\{HOSTNAME}\6.1.0\#1\{machine}\(none)\-1\"));
+    }
+    line.option("-r", &[&private.top]);
+    for (name, _) in root.top.iter().filter(|(_, link)| link.is_none()) {
+        line.words("-b");
+        line.joined(root.folder.join(name), ":/", name);
+    }
     for path in DEVICES.iter().chain(&["/proc"]) {
         line.option("-b", &[path.as_ref()]);
     }

@@ -78,7 +78,7 @@ impl Sandbox {
 
     /// `run` is a folder that this run has to itself.
     pub(crate) fn command(&self, program: &Program, run: &Path) -> Result<Command> {
-        let private = Private { build: Self::work_dir(run), tmp: run.join("tmp") };
+        let private = Private { build: Self::work_dir(run), tmp: run.join("tmp"), top: run.join("top") };
         for folder in [&private.build, &private.tmp] {
             fs::create_dir_all(folder).at("create", folder)?;
             files::seal(folder, files::EXECUTABLE)?;
@@ -87,12 +87,13 @@ impl Sandbox {
         let mut command = Command::new(&self.tool[0]);
         command.args(&self.tool[1..]).env_clear();
         command.args(command_line::arguments(self.isolation, &self.root, &private, &program));
-        let confinement = (self.isolation == Isolation::Proot).then(|| {
-            command.env("PROOT_TMP_DIR", run);
+        let confinement = if self.isolation == Isolation::Proot {
+            self.link_top(&private.top)?;
+            // proot 5.4's own seccomp shortcut can miss calls, which then reach the host's files.
+            command.env("PROOT_TMP_DIR", run).env("PROOT_NO_SECCOMP", "1");
             let chosen = program.binds.iter().filter(|bind| bind.access != Access::Read);
             let fixed = DEVICES.iter().map(Path::new).chain([run]);
-            Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))
-        });
+            Some(Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))) } else { None };
         let inherited = program.inherited;
         let prepare = move || {
             // SAFETY: these calls take no pointers, and change only the child's own state.
@@ -112,6 +113,17 @@ impl Sandbox {
         // SAFETY: `prepare` neither allocates nor takes a lock.
         unsafe { command.pre_exec(prepare) };
         Ok(command)
+    }
+
+    /// Makes the links of `/` and `/dev`, which proot, unlike bubblewrap, has no option for.
+    fn link_top(&self, top: &Path) -> Result<()> {
+        let dev = top.join("dev");
+        fs::create_dir_all(&dev).at("create", &dev)?;
+        for (name, number) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
+            files::symlink(format!("/proc/self/fd{number}"), &dev.join(name))?;
+        }
+        let mut links = self.root.top.iter().filter_map(|(name, link)| Some((name, link.as_ref()?)));
+        links.try_for_each(|(name, target)| files::symlink(target, &top.join(name)))
     }
 
     /// The program with its host paths resolved, unless it cannot be put on a command line.

@@ -91,10 +91,6 @@ fn add_essentials(layout: &mut Layout, scratch: &Path) -> Result<()> {
     for mount_point in ["build", "dev", "proc", "tmp"] {
         layout.insert(mount_point.into(), Node::Folder);
     }
-    for (name, target) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
-        layout
-            .insert(format!("dev/{name}"), Node::Symlink(format!("/proc/self/fd{target}").into()));
-    }
     for (name, contents) in [
         ("passwd", format!("root:x:0:0::/:/bin/sh\nbuild:x:{USER_ID}:{USER_ID}::{HOME}:/bin/sh\n")),
         ("group", format!("root:x:0:\nbuild:x:{USER_ID}:\n")),
