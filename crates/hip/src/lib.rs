@@ -1,1 +1,25 @@
-//! Runs HIP programs on the simulator.
+//! Runs unmodified HIP programs on the simulator.
+//!
+//! A stand-in for `libamdhip64`, built from `runtime/`, takes the real library's place in the
+//! sandbox. It maps the simulated GPU's memory and sends its requests to a server in this process.
+//! A [`Simulator`] sets both up, and runs a program or one of rocBLAS's test [`suite`]s.
+
+mod exec;
+mod gpu;
+mod objdump;
+mod server;
+mod stand_in;
+pub mod suite;
+
+pub use exec::{Invocation, Outcome, Setup, Simulator};
+pub use gpu::Gpu;
+pub use objdump::Objdump;
+pub use server::Activity;
+pub use stand_in::plan_stand_in;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic on one thread is reported when that thread is joined, so others need not repeat it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,197 @@
+//! Running a program in the sandbox, with the stand-in in place of HIP.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Action, Engine, Program, Sysroot};
+use rocsmith_sim::{Config, Disassembler};
+use tempfile::TempDir;
+
+use crate::server::{self, Activity, Server};
+use crate::{Gpu, stand_in};
+
+const STAND_IN: &str = "/rocsmith/lib";
+const LIBRARY: &str = "/rocsmith/library";
+/// Debian keeps each ROCm package's clients in a folder of their own, named for its soname.
+const LAUNCHER: &str = r#"for d in /usr/libexec/rocm/*; do PATH=$PATH:$d; done; exec "$@""#;
+/// Top-level folders that the sandbox needs for itself.
+const TAKEN: [&str; 11] =
+    ["bin", "dev", "etc", "lib", "lib64", "proc", "rocsmith", "sbin", "sys", "usr", "var"];
+
+/// What a [`Simulator`] is made from. Set the public fields as needed.
+#[non_exhaustive]
+pub struct Setup {
+    /// The host folder that `ROCBLAS_TENSILE_LIBPATH` names. Without one, rocBLAS uses its own.
+    pub library: Option<PathBuf>,
+    /// The settings of each process's simulated GPU: threads, checks and limits.
+    pub device: Config,
+    sysroot: Sysroot,
+    stand_in: Action,
+    gpu: Gpu,
+    disassembler: Arc<dyn Disassembler>,
+}
+
+impl Setup {
+    /// Programs run in `sysroot`. `stand_in` is from [`plan_stand_in`](crate::plan_stand_in).
+    pub fn new(
+        sysroot: &Sysroot,
+        stand_in: Action,
+        gpu: Gpu,
+        disassembler: Arc<dyn Disassembler>,
+    ) -> Self {
+        let (sysroot, device) = (sysroot.clone(), Config::default());
+        Self { library: None, device, sysroot, stand_in, gpu, disassembler }
+    }
+}
+
+/// A program to run. Set the public fields as needed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Invocation {
+    /// The program, then its arguments.
+    pub args: Vec<OsString>,
+    /// Variables to set, beside or in place of the sandbox's own.
+    pub env: Vec<(OsString, OsString)>,
+    /// The absolute host folder that it runs in and may write to. By default, an empty one.
+    pub current_dir: Option<PathBuf>,
+    /// Whether to collect its output, with no input, rather than share this process's streams.
+    pub capture: bool,
+}
+
+impl Invocation {
+    /// `args` starts with the program: a path, or a name on the sandbox's `PATH`.
+    pub fn new(args: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        let args = args.into_iter().map(Into::into).collect();
+        Self { args, env: Vec::new(), current_dir: None, capture: false }
+    }
+}
+
+/// How a program ended.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The program's own status. See [`Outcome::exit_code`] for the run's.
+    pub status: ExitStatus,
+    /// Its standard output and error as they were interleaved, if they were captured.
+    pub output: Vec<u8>,
+    /// What it asked of the GPU.
+    pub activity: Activity,
+}
+
+impl Outcome {
+    /// The program's exit code, as a shell gives it; but 1 if it ignored a kernel's fault.
+    pub fn exit_code(&self) -> u8 {
+        let code = self.status.code().or(self.status.signal().map(|signal| 128 + signal));
+        match code {
+            Some(0) => u8::from(!self.activity.faults.is_empty()),
+            code => code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1),
+        }
+    }
+}
+
+/// Runs HIP programs, on several threads at once if wanted. They share what has been decoded.
+pub struct Simulator<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) sysroot: Sysroot,
+    pub(crate) server: Server,
+    library: Option<PathBuf>,
+    stand_in: TempDir,
+}
+
+impl<'a> Simulator<'a> {
+    /// Builds the stand-in, unless it is cached.
+    pub fn new(engine: &'a Engine, setup: Setup) -> Result<Self> {
+        let Setup { library, device, sysroot, stand_in: action, gpu, disassembler } = setup;
+        let libraries = engine.run(&action)?.outputs.subtree(stand_in::OUTPUT);
+        // The cache is known to allow executable mappings, which the system's `/tmp` may not.
+        let cache = &engine.config().cache;
+        let stand_in =
+            TempDir::with_prefix_in("stand-in-", cache).at("create a folder in", cache)?;
+        libraries.materialise(engine.store(), stand_in.path())?;
+        let server = Server::new(gpu, device, disassembler);
+        Ok(Self { engine, sysroot, server, library, stand_in })
+    }
+
+    /// Runs a program to its end. Each of its processes that uses HIP gets a GPU of its own.
+    ///
+    /// The stand-in prints each fault and unmodelled call on the program's stderr as it happens.
+    pub fn exec(&self, invocation: &Invocation) -> Result<Outcome> {
+        let Some(name) = invocation.args.first() else {
+            return Err(Error::bad_input("no program to run"));
+        };
+        let (ours, theirs) = server::socket_pair().at("make a socket for", name)?;
+        let mut command = self.engine.command(&self.program(invocation, &theirs)?)?;
+        let mut pipe = None;
+        if invocation.capture {
+            let (reader, writer) = std::io::pipe().at("make a pipe for", name)?;
+            let copy = writer.try_clone().at("make a pipe for", name)?;
+            command.stdin(Stdio::null()).stdout(copy).stderr(writer);
+            pipe = Some(reader);
+        }
+        let mut child = command.spawn().at("start", name)?;
+        // The pipe and the socket reach their ends once the sandbox holds the only copies.
+        drop((command, theirs));
+        std::thread::scope(|scope| {
+            let served = scope.spawn(|| self.server.serve(ours));
+            let mut output = Vec::new();
+            let read = pipe.map(|mut pipe| pipe.read_to_end(&mut output)).transpose();
+            let status = child.wait().at("wait for", name)?;
+            read.at("read the output of", name)?;
+            let activity = served.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            Ok(Outcome { status, output, activity })
+        })
+    }
+
+    fn program(&self, invocation: &Invocation, socket: &OwnedFd) -> Result<Program> {
+        let launcher = ["/bin/sh", "-c", LAUNCHER, "rocsmith"].map(OsString::from);
+        let mut program = Program::new(&self.sysroot, launcher.iter().chain(&invocation.args));
+        if let Some(library) = &self.library {
+            program = program.bind(library, LIBRARY).env("ROCBLAS_TENSILE_LIBPATH", LIBRARY);
+        }
+        if let Some(folder) = &invocation.current_dir {
+            let inside = place_inside(folder);
+            program = program.bind_writable(folder, inside).current_dir(inside);
+        }
+        let mut library_path = OsString::from(STAND_IN);
+        for (name, value) in &invocation.env {
+            if name == "LD_LIBRARY_PATH" {
+                library_path.extend([":".as_ref(), value.as_os_str()]);
+            }
+            program = program.env(name, value);
+        }
+        let inode = rustix::fs::fstat(socket).map_err(Into::into).at("inspect", "a socket")?.st_ino;
+        Ok(program
+            .bind(self.stand_in.path(), STAND_IN)
+            .env("LD_LIBRARY_PATH", library_path)
+            .env("ROCSMITH_SOCKET", format!("{}:{inode}", socket.as_raw_fd()))
+            .inherit(socket.as_raw_fd()))
+    }
+}
+
+/// A folder keeps its own path where it can, so that absolute paths into it work too.
+fn place_inside(folder: &Path) -> &Path {
+    match folder.iter().nth(1) {
+        Some(top) if !TAKEN.iter().any(|taken| top == *taken) => folder,
+        _ => Path::new("/build"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_current_folder_never_hides_the_sysroot() {
+        for (host, inside) in
+            [("/home/a/b", "/home/a/b"), ("/", "/build"), ("/usr/src", "/build"), ("/tmp", "/tmp")]
+        {
+            assert_eq!(place_inside(host.as_ref()), Path::new(inside));
+        }
+    }
+}

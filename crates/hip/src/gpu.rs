@@ -1,0 +1,55 @@
+//! The GPU that a program is told it has.
+
+use rocsmith_catalog::{Processor, TargetId, Targets};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::code_object::{CodeObject, Feature};
+
+/// One GPU of a target.
+#[derive(Debug, Clone)]
+pub struct Gpu {
+    pub(crate) processor: Processor,
+    /// As HIP reports it, with every feature that the processor has set on or off.
+    pub(crate) target_id: String,
+    /// The generic targets whose code it also runs.
+    generics: Vec<Processor>,
+    xnack: bool,
+    sramecc: bool,
+}
+
+impl Gpu {
+    /// A real GPU has each feature on or off, so one that `target` leaves open is off.
+    pub fn new(target: &TargetId, targets: &Targets) -> Result<Self> {
+        let processor = target.processor().clone();
+        if processor.is_generic() {
+            return Err(Error::bad_input(format!("no GPU is a {}", processor.name))
+                .hint(format!("name one of its members: {}", processor.members.join(", "))));
+        }
+        let (xnack, sramecc) = (target.xnack() == Some(true), target.sramecc() == Some(true));
+        let features = [("sramecc", processor.sramecc, sramecc), ("xnack", processor.xnack, xnack)];
+        let target_id = features
+            .iter()
+            .filter(|(_, exists, _)| *exists)
+            .fold(processor.name.clone(), |id, (name, _, on)| {
+                format!("{id}:{name}{}", if *on { '+' } else { '-' })
+            });
+        let generics = targets.processors().filter(|other| other.members.contains(&processor.name));
+        Ok(Self { generics: generics.cloned().collect(), processor, target_id, xnack, sramecc })
+    }
+
+    /// The target IDs to look for in a bundle, best first.
+    pub(crate) fn target_ids(&self) -> impl Iterator<Item = String> {
+        let features = &self.target_id[self.processor.name.len()..];
+        self.processors().map(move |processor| format!("{}{features}", processor.name))
+    }
+
+    pub(crate) fn runs(&self, object: &CodeObject) -> bool {
+        let allows = |needed, on| needed != if on { Feature::Off } else { Feature::On };
+        self.processors().any(|processor| processor.elf_machine == object.machine)
+            && allows(object.xnack, self.xnack)
+            && allows(object.sramecc, self.sramecc)
+    }
+
+    fn processors(&self) -> impl Iterator<Item = &Processor> {
+        std::iter::once(&self.processor).chain(&self.generics)
+    }
+}

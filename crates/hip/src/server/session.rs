@@ -1,0 +1,196 @@
+//! One process and its simulated GPU.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
+
+use rocsmith_diagnostic::Error;
+use rocsmith_sim::{Device, Fault, FaultKind, Launch, Module};
+
+use super::protocol::{self, Connection, Message, Status};
+use super::{Activity, Server};
+use crate::lock;
+
+/// The words of a successful reply, or the whole of a refusal.
+type Reply = Result<Vec<u64>, Message>;
+
+struct Session<'a> {
+    server: &'a Server,
+    activity: &'a Mutex<Activity>,
+    connection: Connection,
+    device: Device,
+    modules: BTreeMap<u64, Module>,
+    modules_loaded: u64,
+}
+
+/// Answers requests until the connection ends.
+pub(super) fn serve(
+    server: &Server,
+    stream: UnixStream,
+    activity: &Mutex<Activity>,
+) -> io::Result<()> {
+    let mut connection = Connection::new(stream);
+    let greeting = connection.receive()?;
+    if (greeting.code, &greeting.words[..]) != (protocol::DESCRIBE, &[protocol::VERSION]) {
+        let reason = "the HIP stand-in is from another version of rocsmith";
+        return connection.send(&Status::NoDevice.because(reason));
+    }
+    let device = match Device::new(server.config.clone()) {
+        Ok(device) => device,
+        Err(error) => return connection.send(&Status::NoDevice.because(error)),
+    };
+    connection.send(&description(server, &device))?;
+    connection.send_descriptor(device.memory().fd().ok_or(io::ErrorKind::Unsupported)?)?;
+    let modules = BTreeMap::new();
+    let mut session = Session { server, activity, connection, device, modules, modules_loaded: 0 };
+    loop {
+        let request = session.connection.receive()?;
+        let reply = session.answer(&request).map_or_else(|refusal| refusal, Message::success);
+        session.connection.send(&reply)?;
+    }
+}
+
+fn description(server: &Server, device: &Device) -> Message {
+    let (memory, processor) = (device.memory(), &server.gpu.processor);
+    let mut words = vec![memory.base(), memory.size(), server.config.memory_bytes];
+    let limits = [processor.device.compute_units, processor.lds_bytes, processor.default_wave_size];
+    words.extend(limits.map(u64::from));
+    let text = format!("{}\n{} (simulated)", server.gpu.target_id, processor.device.name);
+    Message { bytes: text.into_bytes(), ..Message::success(words) }
+}
+
+impl Session<'_> {
+    fn answer(&mut self, request: &Message) -> Reply {
+        let memory = self.device.memory();
+        let text = || String::from_utf8_lossy(&request.bytes);
+        match (request.code, &request.words[..]) {
+            (protocol::ALLOCATE, &[size, host_writes]) => {
+                let address = match host_writes {
+                    0 => memory.alloc(size, &text()),
+                    _ => memory.alloc_host(size, &text()),
+                };
+                address.map(|address| vec![address]).map_err(|_| Status::OutOfMemory.quietly())
+            }
+            (protocol::FREE, &[address]) => done(memory.free(address)),
+            (protocol::SET_MAPPED, &[address, mapped]) => {
+                done(memory.mark_written(address..address + mapped * 0)) // SET_MAPPED_PENDING
+            }
+            (protocol::USED, []) => Ok(vec![memory.used()]),
+            (protocol::ACCESS, &[address, pitch, width, count, write]) => {
+                let mut starts = self.rows(address, pitch, width, count)?;
+                done(starts.try_for_each(|start| match write {
+                    0 => Ok(()),
+                    _ => memory.mark_written(start..start + width),
+                }))
+            }
+            (protocol::COPY, &[to, to_pitch, from, from_pitch, width, count]) => {
+                let targets = self.rows(to, to_pitch, width, count)?;
+                let mut pairs = targets.zip(self.rows(from, from_pitch, width, count)?);
+                done(pairs.try_for_each(|(to, from)| memory.copy(to, from, width)))
+            }
+            (protocol::LOAD, &[address, limit]) => self.load(address, limit),
+            (protocol::UNLOAD, [module]) => {
+                self.modules.remove(module).map(|_| Vec::new()).ok_or_else(unknown_module)
+            }
+            (protocol::KERNEL, &[module]) => self.describe_kernel(module, &text()),
+            (protocol::VARIABLE, &[module]) => {
+                let range = self.module(module)?.symbol(&text());
+                let range = range.ok_or_else(|| Status::NotFound.quietly())?;
+                Ok(vec![range.start, range.end.saturating_sub(range.start)])
+            }
+            (protocol::LAUNCH, &[module, ref shape @ .., name_len]) => {
+                let (name, kernarg) =
+                    request.bytes.split_at_checked(name_len as usize).ok_or_else(garbled)?;
+                self.launch(module, &String::from_utf8_lossy(name), shape, kernarg)
+            }
+            _ => Err(garbled()),
+        }
+    }
+
+    /// Where each row starts, if all of them lie in one allocation.
+    fn rows(
+        &self,
+        address: u64,
+        pitch: u64,
+        width: u64,
+        count: u64,
+    ) -> Result<impl Iterator<Item = u64> + use<>, Message> {
+        let Some(allocation) = self.device.memory().allocation(address) else {
+            return Err(Status::InvalidValue.because(format!("{address:#x} is in no allocation")));
+        };
+        let span = count.saturating_sub(1).saturating_mul(pitch).saturating_add(width);
+        let (start, end) = (allocation.range.start, allocation.range.end);
+        if span > end - address || !(1..=pitch).contains(&width) {
+            return Err(Status::InvalidValue.because(format!(
+                "{span} bytes at offset {} go past the end of {} bytes of {}",
+                address - start,
+                end - start,
+                allocation.label
+            )));
+        }
+        Ok((0..count).map(move |row| address + row * pitch))
+    }
+
+    fn load(&mut self, address: u64, limit: u64) -> Reply {
+        let executable = self.server.executable(&mut self.connection, address, limit)?;
+        let module = self.device.load_executable(&executable);
+        let module = module.map_err(|error| Status::InvalidImage.because(error))?;
+        self.modules_loaded += 1;
+        self.modules.insert(self.modules_loaded, module);
+        Ok(vec![self.modules_loaded])
+    }
+
+    fn module(&self, id: u64) -> Result<&Module, Message> {
+        self.modules.get(&id).ok_or_else(unknown_module)
+    }
+
+    fn describe_kernel(&self, module: u64, name: &str) -> Reply {
+        let kernel = self.module(module)?.code_object().kernels.get(name);
+        let it = &kernel.ok_or_else(|| Status::NotFound.quietly())?.metadata;
+        let explicit = it.args.iter().filter(|argument| !argument.is_hidden());
+        let layout = explicit.flat_map(|argument| [argument.offset, argument.size]);
+        let needs = [it.lds_bytes, it.scratch_bytes, it.vgpr_count, it.max_workgroup_size];
+        Ok(needs.into_iter().chain(layout).map(u64::from).collect())
+    }
+
+    fn launch(&self, module: u64, kernel: &str, shape: &[u64], kernarg: &[u8]) -> Reply {
+        let shape: Vec<u32> = shape.iter().filter_map(|&word| word.try_into().ok()).collect();
+        let [grid_x, grid_y, grid_z, x, y, z, dynamic_lds] = shape[..] else {
+            return Err(garbled());
+        };
+        let grid = [grid_x, grid_y, grid_z];
+        let launch = Launch { grid, workgroup: [x, y, z], dynamic_lds, kernarg };
+        let result = self.device.launch(self.module(module)?, kernel, &launch);
+        let mut activity = lock(self.activity);
+        let stats = result.map_err(|fault| refuse_launch(fault, &mut activity))?;
+        *activity.launches.entry(kernel.to_owned()).or_default() += 1;
+        activity.instructions += stats.instructions;
+        Ok(Vec::new())
+    }
+}
+
+fn refuse_launch(fault: Fault, activity: &mut Activity) -> Message {
+    let status = match fault.kind {
+        // HIP refuses such a launch and carries on, so it is the program's to handle.
+        FaultKind::InvalidLaunch => return Status::InvalidConfiguration.because(fault),
+        FaultKind::OutOfBounds | FaultKind::LdsOutOfBounds => Status::IllegalAddress,
+        FaultKind::Endless => Status::LaunchTimeOut,
+        _ => Status::LaunchFailure,
+    };
+    let refusal = status.because(&fault);
+    activity.faults.push(fault);
+    refusal
+}
+
+fn done(result: Result<(), Error>) -> Reply {
+    result.map(|()| Vec::new()).map_err(|error| Status::InvalidValue.because(error))
+}
+
+fn unknown_module() -> Message {
+    Status::InvalidHandle.because("the module has been unloaded")
+}
+
+fn garbled() -> Message {
+    Status::InvalidValue.because("the simulator cannot understand the request")
+}

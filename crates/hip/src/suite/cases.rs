@@ -1,0 +1,202 @@
+//! Finding a suite's cases.
+
+use std::io::{self, BufRead, BufReader};
+use std::process::Stdio;
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Action, Program, Tree};
+
+use super::layout::Layout;
+use super::{Cases, Routines, Suite, sample};
+use crate::Simulator;
+
+const DATA_FILE: &str = "/usr/share/librocblas*-tests/data/rocblas_gtest.data";
+/// The smoke suite has these functions under names that no test answers to.
+const MISSPELT: [(&str, &str); 2] = [
+    ("gemm_ex_batched", "gemm_batched_ex"),
+    ("gemm_ex_strided_batched", "gemm_strided_batched_ex"),
+];
+
+/// One record of a data file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Case {
+    /// Its place in the file that it came from.
+    pub(super) index: usize,
+    pub(super) record: Vec<u8>,
+}
+
+impl Case {
+    pub(super) fn function<'a>(&'a self, layout: &Layout) -> &'a str {
+        layout.text(&self.record, "function")
+    }
+
+    pub(super) fn describe(&self, layout: &Layout) -> String {
+        let [m, n, k, batch] = self.sizes(layout);
+        format!("case{} {} M={m} N={n} K={k} batch={batch}", self.index, self.function(layout))
+    }
+
+    /// Why it should not be started, if there is a reason.
+    pub(super) fn skip_reason(&self, layout: &Layout, gpu: &str, limit: u64) -> Option<String> {
+        let platforms = layout.text(&self.record, "known_bug_platforms");
+        if platforms.split([':', ',', ' ']).any(|platform| platform.eq_ignore_ascii_case(gpu)) {
+            return Some(format!("rocBLAS lists it as a known bug on {gpu}"));
+        }
+        (self.work(layout) > limit)
+            .then(|| format!("too large to simulate: over {limit} multiply-adds"))
+    }
+
+    /// Roughly its multiply-adds. Each routine leaves the sizes that it does not use at a default.
+    fn work(&self, layout: &Layout) -> u64 {
+        let function = self.function(layout);
+        let [m, n, k, batch] = self.sizes(layout).map(|size| size.max(0).cast_unsigned());
+        let sizes = match function.split('_').next().unwrap_or_default() {
+            _ if function.ends_with("_bad_arg") => [0; 3],
+            "gemm" => [m, n, k.max(1)],
+            "trtri" => [n; 3],
+            "hemm" | "symm" | "trmm" | "trsm" => {
+                let left = layout.text(&self.record, "side").eq_ignore_ascii_case("L");
+                [m, n, if left { m } else { n }]
+            }
+            _ => [n, n, k.max(1)],
+        };
+        let batch = if function.contains("batched") { batch } else { 1 };
+        sizes.into_iter().fold(batch, u64::saturating_mul)
+    }
+
+    fn sizes(&self, layout: &Layout) -> [i64; 4] {
+        ["M", "N", "K", "batch_count"].map(|name| layout.number(&self.record, name))
+    }
+}
+
+impl Simulator<'_> {
+    pub(super) fn cases(&self, suite: &Suite, source: &Tree, layout: &Layout) -> Result<Vec<Case>> {
+        let gpu = &self.server.gpu.processor.name;
+        match suite.cases {
+            Cases::Smoke => read(&self.smoke_data(source)?[..], layout, suite.routines, gpu),
+            Cases::Quick { count, seed } => {
+                // The sysroot is reachable only from inside.
+                let cat = Program::new(&self.sysroot, ["sh", "-c", &format!("cat {DATA_FILE}")]);
+                let mut command = self.engine.command(&cat)?;
+                command.stdin(Stdio::null()).stdout(Stdio::piped());
+                let mut child = command.spawn().at("read", DATA_FILE)?;
+                let data = child.stdout.take().map(|data| BufReader::with_capacity(1 << 16, data));
+                let all =
+                    data.map_or(Ok(Vec::new()), |data| read(data, layout, suite.routines, gpu));
+                let status = child.wait().at("read", DATA_FILE)?;
+                let all = all.map_err(|error| error.context(format!("cannot use {DATA_FILE}")))?;
+                if !status.success() {
+                    return Err(Error::failed(format!("cannot read {DATA_FILE}")).reason(status));
+                }
+                Ok(sample::draw(all, layout, count, seed))
+            }
+        }
+    }
+
+    /// The smoke suite, expanded by rocBLAS's own script.
+    fn smoke_data(&self, source: &Tree) -> Result<Vec<u8>> {
+        let command = "python3 clients/common/rocblas_gentest.py -I clients/include \
+                       clients/include/rocblas_smoke.yaml -o smoke.data";
+        let action = Action::new("expand the smoke suite", &self.sysroot, command.split(' '));
+        let outcome = self.engine.run(&action.inputs(source.clone()).output("smoke.data"))?;
+        outcome.outputs.read(self.engine.store(), "smoke.data")
+    }
+}
+
+/// The `quick` cases of `routines` that are meant for this GPU.
+fn read(
+    mut data: impl BufRead,
+    layout: &Layout,
+    routines: Routines,
+    gpu: &str,
+) -> Result<Vec<Case>> {
+    let unreadable = |error: io::Error| Error::failed("the data file is cut off").reason(error);
+    let mut signature = vec![0; layout.signature.len()];
+    data.read_exact(&mut signature).map_err(unreadable)?;
+    if signature != layout.signature {
+        return Err(Error::failed("its records are not laid out as rocBLAS's source says")
+            .hint("the source and the test package must be of the same release"));
+    }
+    let (mut cases, mut record) = (Vec::new(), vec![0; layout.record_len]);
+    for index in 0.. {
+        if data.fill_buf().map_err(unreadable)?.is_empty() {
+            break;
+        }
+        data.read_exact(&mut record).map_err(unreadable)?;
+        let function = layout.text(&record, "function");
+        if routines.include(function)
+            && layout.text(&record, "category") == "quick"
+            && is_for(layout.text(&record, "gpu_arch"), gpu)
+        {
+            if let Some((_, right)) = MISSPELT.iter().find(|(wrong, _)| *wrong == function) {
+                layout.set_text(&mut record, "function", right);
+            }
+            cases.push(Case { index, record: record.clone() });
+        }
+    }
+    Ok(cases)
+}
+
+/// A pattern is the start of what follows `gfx`, with `?` for any character.
+fn is_for(pattern: &str, gpu: &str) -> bool {
+    let mut name = gpu.trim_start_matches("gfx").chars();
+    pattern.chars().all(|wanted| name.next().is_some_and(|found| [found, '?'].contains(&wanted)))
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::super::layout::tests::YAML;
+    use super::*;
+
+    pub(in crate::suite) fn record(texts: &[(&str, &str)], sizes: [i64; 4]) -> Vec<u8> {
+        let layout = Layout::parse(YAML).unwrap();
+        let mut record = vec![0; layout.record_len];
+        for (name, text) in [("category", "quick")].iter().chain(texts) {
+            layout.set_text(&mut record, name, text);
+        }
+        record[56..88].copy_from_slice(&sizes.map(i64::to_le_bytes).concat());
+        record
+    }
+
+    #[test]
+    fn only_quick_cases_of_the_routines_for_this_gpu_are_read() {
+        let layout = Layout::parse(YAML).unwrap();
+        let records = [
+            &[("function", "gemm")][..],
+            &[("function", "gemmt")],
+            &[("function", "gemm"), ("category", "nightly")],
+            &[("function", "gemm_ex3"), ("gpu_arch", "94?")],
+            &[("function", "gemm_ex_batched"), ("gpu_arch", "1?0")],
+        ];
+        let data = [layout.signature.clone(), records.map(|r| record(r, [1; 4])).concat()].concat();
+        let gemm = |data: &[u8]| read(data, &layout, Routines::Gemm, "gfx1100");
+        let cases = gemm(&data).unwrap();
+        let found: Vec<_> = cases.iter().map(|case| (case.index, case.function(&layout))).collect();
+        assert_eq!(found, [(0, "gemm"), (4, "gemm_batched_ex")]);
+
+        assert!(gemm(&data[..data.len() - 1]).unwrap_err().headline().contains("cut off"));
+        assert!(gemm(&data[1..]).unwrap_err().headline().contains("not laid out"));
+    }
+
+    #[test]
+    fn large_cases_and_known_bugs_are_skipped_with_their_reason() {
+        let layout = Layout::parse(YAML).unwrap();
+        for (function, platforms, sizes, reason) in [
+            ("gemm", "", [10, 10, 10, 5], None),
+            ("gemm_batched", "", [10, 10, 10, 2], Some("too large")),
+            ("gemm", "", [i64::MAX; 4], Some("too large")),
+            ("gemm", "", [-1, 9999, 9999, 1], None),
+            ("gemm_bad_arg", "", [999; 4], None),
+            ("syrk", "", [999, 10, 10, 1], None),
+            ("trsm", "", [2, 30, 1, 1], Some("too large")),
+            ("gemm", "gfx908, GFX1100", [1; 4], Some("known bug")),
+            ("gemm", "gfx11000", [1; 4], None),
+        ] {
+            let texts = [("function", function), ("known_bug_platforms", platforms)];
+            let case = Case { index: 0, record: record(&texts, sizes) };
+            match (case.skip_reason(&layout, "gfx1100", 1000), reason) {
+                (Some(found), Some(wanted)) => assert!(found.contains(wanted), "{found}"),
+                (found, wanted) => assert_eq!(found.as_deref(), wanted, "{function} {sizes:?}"),
+            }
+        }
+    }
+}

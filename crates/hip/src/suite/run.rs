@@ -1,0 +1,131 @@
+//! Sharing cases out among processes, and starting again after one that crashes.
+
+use std::fs;
+use std::sync::Mutex;
+
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Stage, Tree};
+
+use super::cases::Case;
+use super::layout::Layout;
+use super::log::{self, Log, Verdict};
+use super::{Finding, Report, Suite};
+use crate::{Invocation, Outcome, Simulator, lock};
+
+/// More cases in a process spread its start-up further; fewer balance the jobs better.
+const MOST_CASES_IN_A_PROCESS: usize = 200;
+const NO_SUCH_TEST: &str = "rocblas-test has no test for this function with these types";
+
+struct Run<'a> {
+    simulator: &'a Simulator<'a>,
+    layout: &'a Layout,
+    stage: Stage,
+    report: Mutex<Report>,
+}
+
+impl Simulator<'_> {
+    /// Runs a suite. A case that fails, faults or crashes is in the report, and is no error.
+    ///
+    /// `source` holds rocBLAS's [`SOURCE_FOLDERS`](super::SOURCE_FOLDERS), of the release that the
+    /// sysroot has. The sysroot needs `rocblas-test`; for smoke cases also Python with PyYAML, and
+    /// for `quick` cases the test data.
+    pub fn run_suite(&self, suite: &Suite, source: &Tree) -> Result<Report> {
+        let yaml = source.read(self.engine.store(), "clients/include/rocblas_common.yaml")?;
+        let layout = &Layout::parse(&String::from_utf8_lossy(&yaml))?;
+        let mut report = Report::default();
+        let mut cases = self.cases(suite, source, layout)?;
+        cases.retain(|case| {
+            let reason =
+                case.skip_reason(layout, &self.server.gpu.processor.name, suite.work_limit);
+            let skip = reason.map(|reason| Finding { case: case.describe(layout), reason });
+            skip.map(|skip| report.skipped.push(skip)).is_none()
+        });
+        // Cases of one type load the same library files.
+        cases.sort_by_key(|case| (layout.number(&case.record, "a_type"), case.index));
+
+        let stage = self.engine.progress().stage("rocblas-test", cases.len() as u64);
+        let run = Run { simulator: self, layout, stage, report: Mutex::new(report) };
+        let size = cases.len().div_ceil(2 * suite.jobs.get()).clamp(1, MOST_CASES_IN_A_PROCESS);
+        let shards = Mutex::new(cases.chunks(size));
+        let job = || {
+            let done = std::iter::from_fn(|| lock(&shards).next()).try_for_each(|s| run.shard(s));
+            // An error is not one case's, so the other jobs would only meet it too.
+            done.inspect_err(|_| lock(&shards).by_ref().for_each(drop))
+        };
+        std::thread::scope(|scope| {
+            let jobs: Vec<_> = (0..suite.jobs.get()).map(|_| scope.spawn(job)).collect();
+            let mut ends = jobs.into_iter().map(|job| job.join());
+            ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+
+        let mut report = std::mem::take(&mut *lock(&run.report));
+        report.failed.sort();
+        report.skipped.sort();
+        Ok(report)
+    }
+}
+
+impl Run<'_> {
+    fn shard(&self, cases: &[Case]) -> Result<()> {
+        let mut left: Vec<&Case> = cases.iter().collect();
+        while !left.is_empty() {
+            let outcome = self.process(&left)?;
+            let output = String::from_utf8_lossy(&outcome.output);
+            let log = log::parse(&output, &outcome.activity);
+            let blamed = log.cases.values().any(|(_, it)| matches!(it, Verdict::Failed(_)));
+            if !blamed && (!log.complete || outcome.exit_code() != 0) {
+                let lines: Vec<_> = output.lines().collect();
+                return Err(Error::failed("rocblas-test failed outside any case")
+                    .reason(outcome.status)
+                    .reason(lines[lines.len().saturating_sub(20)..].join("\n")));
+            }
+            let before = left.len();
+            self.record(log, outcome, &mut left);
+            self.stage.tick((before - left.len()) as u64);
+        }
+        Ok(())
+    }
+
+    fn process(&self, cases: &[&Case]) -> Result<Outcome> {
+        let mut data = self.layout.signature.clone();
+        for case in cases {
+            let mut record = case.record.clone();
+            self.layout.set_text(&mut record, "category", &format!("{}{}", log::TAG, case.index));
+            data.extend(record);
+        }
+        let folder = tempfile::tempdir().at("create a folder in", std::env::temp_dir())?;
+        let file = folder.path().join("cases.data");
+        fs::write(&file, data).at("write", &file)?;
+        // With no filter, rocblas-test leaves out each test that has "stress" in its name.
+        let args = ["rocblas-test", "--data", "cases.data", "--gtest_filter=*", "--gtest_color=no"];
+        let mut invocation = Invocation::new(args);
+        invocation.env.push(("GTEST_LISTENER".into(), "PASS_LINE_IN_LOG".into()));
+        invocation.current_dir = Some(folder.path().to_owned());
+        invocation.capture = true;
+        self.simulator.exec(&invocation)
+    }
+
+    /// Moves the cases that have a verdict from `left` to the report.
+    fn record(&self, mut log: Log, outcome: Outcome, left: &mut Vec<&Case>) {
+        let mut report = lock(&self.report);
+        for (kernel, count) in outcome.activity.launches {
+            *report.launches.entry(kernel).or_default() += count;
+        }
+        left.retain(|case| {
+            let absent = || (case.describe(self.layout), Verdict::Skipped(NO_SUCH_TEST.to_owned()));
+            match log.cases.remove(&case.index).or_else(|| log.complete.then(absent)) {
+                None => return true,
+                Some((_, Verdict::Passed)) => {
+                    *report.passed.entry(case.function(self.layout).to_owned()).or_default() += 1;
+                }
+                Some((case, Verdict::Skipped(reason))) => {
+                    report.skipped.push(Finding { case, reason })
+                }
+                Some((case, Verdict::Failed(reason))) => {
+                    report.failed.push(Finding { case, reason })
+                }
+            }
+            false
+        });
+    }
+}

@@ -1,0 +1,67 @@
+#!/bin/sh
+# Builds the stand-ins against the HIP that clang++ finds: build.sh OUT WORK
+# Each gets the soname, the exports and the symbol versions of the library that it replaces.
+set -eu
+sources=$(dirname "$0") out=$1 work=$2
+mkdir -p "$out"
+
+# Prints a weak definition that fails by name. A modelled function overrides it at link time.
+refusal() {
+    case $1 in
+    # These return a value and no status, so the only way for them to fail is to abort.
+    __gnu_* | amd_dbgapi_* | hipApiName | hipCreateChannelDesc | hipGetCmdName | \
+        hipGetStreamDeviceId | hipKernelNameRef* | hiprtcGetErrorString)
+        body="rocsmith::refuse(\"$1\"); __builtin_abort();" ;;
+    *) body="return rocsmith::refuse(\"$1\");" ;;
+    esac
+    echo "extern \"C\" [[gnu::weak]] int $1() { $body }"
+}
+
+# stand_in FOLDER REAL_LIBRARY EXPORT_PATTERN
+stand_in() {
+    llvm-objdump --private-headers "$2" >"$work/headers"
+    while read -r key value; do
+        if [ "$key" = SONAME ]; then soname=$value; fi
+    done <"$work/headers"
+
+    # Each line becomes "VERSION NAME", so that sorting groups a version's names.
+    llvm-nm --dynamic --defined-only --format=posix "$2" >"$work/symbols"
+    while read -r symbol kind _; do
+        case $kind:$symbol in
+        [TW]:$3@@*) echo "${symbol#*@@} ${symbol%@@*}" ;;
+        [TW]:*@*) ;;
+        [TW]:$3) echo "- $symbol" ;;
+        esac
+    done <"$work/symbols" | sort >"$work/exports"
+
+    echo '#include "common/unmodelled.hpp"' >"$work/refusals.cpp"
+    open=
+    while read -r version name; do
+        if [ "$version" != "$open" ]; then
+            echo "${open:+"};"} ${version#-} { global:"
+            open=$version
+        fi
+        echo "$name;"
+        refusal "$name" >>"$work/refusals.cpp"
+    done <"$work/exports" >"$work/versions"
+    echo 'local: *; };' >>"$work/versions"
+
+    # One translation unit, because the headers take longer to compile than the code does.
+    for file in "$sources"/common/*.cpp "$sources/$1"/*.cpp; do
+        echo "#include \"${file#"$sources"/}\""
+    done >"$work/all.cpp"
+    clang++ "@$sources/compile_flags.txt" -I"$sources" -O1 -fPIC -shared -fuse-ld=lld \
+        "$work/all.cpp" "$work/refusals.cpp" -o "$out/$soname" \
+        -Wl,-soname,"$soname",--version-script="$work/versions",-z,defs,-z,nodelete
+}
+
+hip=$(clang++ -print-file-name=libamdhip64.so)
+if [ ! -e "$hip" ]; then
+    echo "the sysroot has no libamdhip64.so: its stack needs libamdhip64-dev" >&2
+    exit 1
+fi
+stand_in hip "$hip" '*'
+
+for smi in "$(dirname "$hip")"/librocm_smi64.so.?; do
+    if [ -e "$smi" ]; then stand_in smi "$smi" 'rsmi_*'; fi
+done

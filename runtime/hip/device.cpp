@@ -1,0 +1,198 @@
+// The one device: its properties, attributes and flags.
+#include "device.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+
+#include "api.hpp"
+#include "event.hpp"
+#include "memory.hpp"
+#include "stream.hpp"
+#include "transport.hpp"
+
+namespace rocsmith {
+namespace {
+
+unsigned device_flags = hipDeviceScheduleAuto;
+
+// A processor's name is "gfx", the major version, then one digit each for minor and stepping.
+void set_version(hipDeviceProp_t& p, const std::string& target_id) {
+  const std::string digits = target_id.substr(3, target_id.find(':') - 3);
+  p.major = std::stoi(digits.substr(0, digits.size() - 2));
+  p.minor = digits[digits.size() - 2] - '0';
+}
+
+int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
+  const auto clamp = [](size_t bytes) { return static_cast<int>(std::min<size_t>(bytes, INT_MAX)); };
+  const std::map<hipDeviceAttribute_t, int> known = {
+      {hipDeviceAttributeAsicRevision, p.asicRevision},
+      {hipDeviceAttributeCanMapHostMemory, p.canMapHostMemory},
+      {hipDeviceAttributeCanUseStreamWaitValue, 0},
+      {hipDeviceAttributeComputeCapabilityMajor, p.major},
+      {hipDeviceAttributeComputeCapabilityMinor, p.minor},
+      {hipDeviceAttributeComputeMode, p.computeMode},
+      {hipDeviceAttributeConcurrentKernels, p.concurrentKernels},
+      {hipDeviceAttributeConcurrentManagedAccess, p.concurrentManagedAccess},
+      {hipDeviceAttributeCooperativeLaunch, p.cooperativeLaunch},
+      {hipDeviceAttributeCooperativeMultiDeviceLaunch, p.cooperativeMultiDeviceLaunch},
+      {hipDeviceAttributeEccEnabled, p.ECCEnabled},
+      {hipDeviceAttributeHostRegisterSupported, p.hostRegisterSupported},
+      {hipDeviceAttributeImageSupport, 0},
+      {hipDeviceAttributeIntegrated, p.integrated},
+      {hipDeviceAttributeIsLargeBar, p.isLargeBar},
+      {hipDeviceAttributeIsMultiGpuBoard, p.isMultiGpuBoard},
+      {hipDeviceAttributeManagedMemory, p.managedMemory},
+      {hipDeviceAttributeMaxBlockDimX, p.maxThreadsDim[0]},
+      {hipDeviceAttributeMaxBlockDimY, p.maxThreadsDim[1]},
+      {hipDeviceAttributeMaxBlockDimZ, p.maxThreadsDim[2]},
+      {hipDeviceAttributeMaxGridDimX, p.maxGridSize[0]},
+      {hipDeviceAttributeMaxGridDimY, p.maxGridSize[1]},
+      {hipDeviceAttributeMaxGridDimZ, p.maxGridSize[2]},
+      {hipDeviceAttributeMaxPitch, clamp(p.memPitch)},
+      {hipDeviceAttributeMaxRegistersPerBlock, p.regsPerBlock},
+      {hipDeviceAttributeMaxSharedMemoryPerBlock, clamp(p.sharedMemPerBlock)},
+      {hipDeviceAttributeMaxSharedMemoryPerMultiprocessor, clamp(p.sharedMemPerMultiprocessor)},
+      {hipDeviceAttributeMaxThreadsPerBlock, p.maxThreadsPerBlock},
+      {hipDeviceAttributeMaxThreadsPerMultiProcessor, p.maxThreadsPerMultiProcessor},
+      {hipDeviceAttributeMemoryPoolsSupported, p.memoryPoolsSupported},
+      {hipDeviceAttributeMultiprocessorCount, p.multiProcessorCount},
+      {hipDeviceAttributePageableMemoryAccess, p.pageableMemoryAccess},
+      {hipDeviceAttributePciBusId, p.pciBusID},
+      {hipDeviceAttributePciDeviceId, p.pciDeviceID},
+      {hipDeviceAttributePhysicalMultiProcessorCount, p.multiProcessorCount},
+      {hipDeviceAttributeSharedMemPerBlockOptin, clamp(p.sharedMemPerBlockOptin)},
+      {hipDeviceAttributeSharedMemPerMultiprocessor, clamp(p.sharedMemPerMultiprocessor)},
+      {hipDeviceAttributeTotalConstantMemory, clamp(p.totalConstMem)},
+      {hipDeviceAttributeUnifiedAddressing, p.unifiedAddressing},
+      {hipDeviceAttributeVirtualMemoryManagementSupported, 0},
+      {hipDeviceAttributeWarpSize, p.warpSize},
+  };
+  const auto found = known.find(which);
+  if (found == known.end()) unmodelled("attribute " + std::to_string(which));
+  return found->second;
+}
+
+}  // namespace
+
+hipDeviceProp_t properties(int device) {
+  require_device(device);
+  const Gpu& description = gpu();
+  hipDeviceProp_t p{};
+  std::snprintf(p.name, sizeof p.name, "%s", description.name.c_str());
+  std::snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s", description.target_id.c_str());
+  set_version(p, description.target_id);
+  // From gfx10 on, HIP counts workgroup processors, which have two compute units each.
+  p.multiProcessorCount = static_cast<int>(description.compute_units / (p.major >= 10 ? 2 : 1));
+  p.warpSize = static_cast<int>(description.wave_size);
+  p.totalGlobalMem = description.memory_bytes;
+  p.memPitch = p.totalConstMem = INT_MAX;
+  p.sharedMemPerBlock = p.sharedMemPerBlockOptin = description.lds_bytes;
+  p.sharedMemPerMultiprocessor = p.maxSharedMemoryPerMultiProcessor = description.lds_bytes;
+  p.regsPerBlock = p.regsPerMultiprocessor = 65536;
+  p.maxThreadsPerBlock = p.maxThreadsDim[0] = p.maxThreadsDim[1] = p.maxThreadsDim[2] = 1024;
+  p.maxThreadsPerMultiProcessor = 2048;
+  p.maxGridSize[0] = INT_MAX;
+  p.maxGridSize[1] = p.maxGridSize[2] = 65536;
+  p.canMapHostMemory = p.unifiedAddressing = p.managedMemory = p.memoryPoolsSupported = 1;
+  p.arch.hasGlobalInt32Atomics = p.arch.hasGlobalInt64Atomics = p.arch.hasFloatAtomicAdd = 1;
+  p.arch.hasSharedInt32Atomics = p.arch.hasSharedInt64Atomics = 1;
+  p.arch.hasGlobalFloatAtomicExch = p.arch.hasSharedFloatAtomicExch = 1;
+  p.arch.hasWarpVote = p.arch.hasWarpBallot = p.arch.hasWarpShuffle = 1;
+  p.arch.hasDoubles = p.arch.has3dGrid = p.arch.hasThreadFenceSystem = 1;
+  return p;
+}
+
+}  // namespace rocsmith
+
+using namespace rocsmith;
+
+hipError_t hipInit(unsigned flags) {
+  return api([&] {
+    require(flags == 0);
+    gpu();
+  });
+}
+
+hipError_t hipRuntimeGetVersion(int* version) {
+  return api([&] { put(version, HIP_VERSION); });
+}
+
+hipError_t hipDriverGetVersion(int* version) { return hipRuntimeGetVersion(version); }
+
+hipError_t hipGetDeviceCount(int* count) {
+  return api([&] {
+    put(count, 0);
+    gpu();
+    put(count, 1);
+  });
+}
+
+hipError_t hipGetDevice(int* device) {
+  return api([&] { put(device, 0); });
+}
+
+hipError_t hipSetDevice(int device) {
+  return api([&] { require_device(device); });
+}
+
+hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
+  return api([&] {
+    require_device(ordinal);
+    put(device, 0);
+  });
+}
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* out, int device) {
+  return api([&] { put(out, properties(device)); });
+}
+
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t which, int device) {
+  return api([&] { put(value, attribute(properties(device), which)); });
+}
+
+hipError_t hipDeviceGetName(char* name, int length, hipDevice_t device) {
+  return api([&] {
+    require(name != nullptr && length > 0);
+    std::snprintf(name, length, "%s", properties(device).name);
+  });
+}
+
+hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
+  return api([&] { put(bytes, properties(device).totalGlobalMem); });
+}
+
+hipError_t hipDeviceComputeCapability(int* major, int* minor, hipDevice_t device) {
+  return api([&] {
+    put(major, properties(device).major);
+    put(minor, properties(device).minor);
+  });
+}
+
+hipError_t hipSetDeviceFlags(unsigned flags) {
+  return api([&] {
+    // How the host waits makes no difference, since it never has to.
+    require_flags(flags, hipDeviceScheduleMask | hipDeviceMapHost);
+    device_flags = flags;
+  });
+}
+
+hipError_t hipGetDeviceFlags(unsigned* flags) {
+  return api([&] { put(flags, device_flags); });
+}
+
+hipError_t hipDeviceSynchronize() {
+  return api([] {
+    gpu();
+    forbid_during_capture();
+  });
+}
+
+hipError_t hipDeviceReset() {
+  return api([] {
+    forbid_during_capture();
+    destroy_streams();
+    destroy_events();
+    free_all_memory();
+  });
+}

@@ -1,0 +1,214 @@
+// Launches, and questions about a kernel's resources.
+#include <hip/hip_ext.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "device.hpp"
+#include "event.hpp"
+#include "module.hpp"
+#include "stream.hpp"
+#include "transport.hpp"
+
+namespace rocsmith {
+namespace {
+
+// What stands between <<< and >>>.
+struct Configuration {
+  dim3 blocks;
+  dim3 workgroup;
+  size_t dynamic_lds;
+  hipStream_t stream;
+};
+
+// A stack, since an argument of one launch may launch too. It has no destructor, because a static
+// object's may launch after the thread's own have run.
+thread_local std::array<Configuration, 16> configurations;
+thread_local size_t configuration_count = 0;
+
+using WorkItems = std::array<uint64_t, 3>;
+
+WorkItems work_items(dim3 blocks, dim3 workgroup) {
+  return {uint64_t{blocks.x} * workgroup.x, uint64_t{blocks.y} * workgroup.y,
+          uint64_t{blocks.z} * workgroup.z};
+}
+
+// One pointer for each argument.
+std::string pack(const Kernel& kernel, void** arguments) {
+  require(arguments != nullptr || kernel.arguments.empty());
+  std::string packed;
+  for (const auto& [offset, size] : kernel.arguments) {
+    packed.resize(std::max<size_t>(packed.size(), offset + size));
+    std::memcpy(&packed[offset], *arguments++, size);
+  }
+  return packed;
+}
+
+// Either that, or a list of keys and values that names a block which is already packed.
+std::string pack(const Kernel& kernel, void** arguments, void** extra) {
+  if (extra == nullptr) return pack(kernel, arguments);
+  require(arguments == nullptr);
+  const char* block = nullptr;
+  const size_t* size = nullptr;
+  for (; extra[0] != HIP_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER) {
+      block = static_cast<const char*>(extra[1]);
+    } else {
+      require(extra[0] == HIP_LAUNCH_PARAM_BUFFER_SIZE);
+      size = static_cast<const size_t*>(extra[1]);
+    }
+  }
+  require(size != nullptr && (block != nullptr || *size == 0));
+  return {block, block + *size};
+}
+
+void launch(const Kernel& kernel, const WorkItems& grid, dim3 workgroup, size_t dynamic_lds,
+            hipStream_t stream, const std::string& arguments) {
+  for (const uint64_t size : grid) {
+    require(size != 0 && size <= UINT32_MAX, hipErrorInvalidConfiguration);
+  }
+  require(dynamic_lds <= gpu().lds_bytes);
+  const std::vector<uint64_t> words = {kernel.module, grid[0],     grid[1],
+                                       grid[2],       workgroup.x, workgroup.y,
+                                       workgroup.z,   dynamic_lds, kernel.name.size()};
+  submit(stream, [words, bytes = kernel.name + arguments] { ask(Request::kLaunch, words, bytes); });
+}
+
+void launch_embedded(const void* stub, const Configuration& c, void** arguments) {
+  const Kernel& kernel = the<Kernels>()[registered_kernel(stub)];
+  launch(kernel, work_items(c.blocks, c.workgroup), c.workgroup, c.dynamic_lds, c.stream,
+         pack(kernel, arguments));
+}
+
+template <typename Launch>
+void between_events(hipEvent_t start, hipEvent_t stop, hipStream_t stream, unsigned flags,
+                    Launch body) {
+  // Running in order is one of the orders that this flag allows.
+  require_flags(flags, hipExtAnyOrderLaunch);
+  if (start != nullptr) record_event(start, stream);
+  body();
+  if (stop != nullptr) record_event(stop, stream);
+}
+
+// By work-items and LDS. The register file is not modelled, so a GPU may hold fewer.
+int resident_workgroups(hipFunction_t function, int workgroup_size, size_t dynamic_lds) {
+  const Kernel& kernel = the<Kernels>()[function];
+  require(workgroup_size > 0);
+  if (static_cast<uint64_t>(workgroup_size) > kernel.max_workgroup_size) return 0;
+  const hipDeviceProp_t p = properties(0);
+  const int waves = (workgroup_size + p.warpSize - 1) / p.warpSize;
+  const size_t lds = std::max<size_t>(kernel.lds_bytes + dynamic_lds, 1);
+  return std::min(p.maxThreadsPerMultiProcessor / p.warpSize / waves,
+                  static_cast<int>(p.sharedMemPerMultiprocessor / lds));
+}
+
+hipFuncAttributes attributes_of(hipFunction_t function) {
+  const Kernel& kernel = the<Kernels>()[function];
+  hipFuncAttributes attributes{};
+  attributes.sharedSizeBytes = kernel.lds_bytes;
+  attributes.localSizeBytes = kernel.scratch_bytes;
+  attributes.numRegs = static_cast<int>(kernel.vgprs);
+  attributes.maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size);
+  attributes.maxDynamicSharedSizeBytes = static_cast<int>(gpu().lds_bytes - kernel.lds_bytes);
+  return attributes;
+}
+
+}  // namespace
+}  // namespace rocsmith
+
+using namespace rocsmith;
+
+hipError_t __hipPushCallConfiguration(dim3 blocks, dim3 workgroup, size_t dynamic_lds,
+                                      hipStream_t stream) {
+  return api([&] {
+    if (configuration_count == configurations.size()) unmodelled("launches nested this deeply");
+    configurations[configuration_count++] = {blocks, workgroup, dynamic_lds, stream};
+  });
+}
+
+hipError_t __hipPopCallConfiguration(dim3* blocks, dim3* workgroup, size_t* dynamic_lds,
+                                     hipStream_t* stream) {
+  if (configuration_count == 0) return hipErrorMissingConfiguration;
+  const Configuration& top = configurations[--configuration_count];
+  *blocks = top.blocks;
+  *workgroup = top.workgroup;
+  *dynamic_lds = top.dynamic_lds;
+  *stream = top.stream;
+  return hipSuccess;
+}
+
+hipError_t hipLaunchKernel(const void* stub, dim3 blocks, dim3 workgroup, void** arguments,
+                           size_t dynamic_lds, hipStream_t stream) {
+  return api([&] { launch_embedded(stub, {blocks, workgroup, dynamic_lds, stream}, arguments); });
+}
+
+hipError_t hipExtLaunchKernel(const void* stub, dim3 blocks, dim3 workgroup, void** arguments,
+                              size_t dynamic_lds, hipStream_t stream, hipEvent_t start,
+                              hipEvent_t stop, int flags) {
+  return api([&] {
+    between_events(start, stop, stream, flags, [&] {
+      launch_embedded(stub, {blocks, workgroup, dynamic_lds, stream}, arguments);
+    });
+  });
+}
+
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks_x, unsigned blocks_y,
+                                 unsigned blocks_z, unsigned x, unsigned y, unsigned z,
+                                 unsigned dynamic_lds, hipStream_t stream, void** arguments,
+                                 void** extra) {
+  return api([&] {
+    const Kernel& kernel = the<Kernels>()[function];
+    launch(kernel, work_items({blocks_x, blocks_y, blocks_z}, {x, y, z}), {x, y, z}, dynamic_lds,
+           stream, pack(kernel, arguments, extra));
+  });
+}
+
+// Unlike the others, this one takes its grid in work-items.
+hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uint32_t grid_y,
+                                    uint32_t grid_z, uint32_t x, uint32_t y, uint32_t z,
+                                    size_t dynamic_lds, hipStream_t stream, void** arguments,
+                                    void** extra, hipEvent_t start, hipEvent_t stop,
+                                    uint32_t flags) {
+  return api([&] {
+    const Kernel& kernel = the<Kernels>()[function];
+    between_events(start, stop, stream, flags, [&] {
+      launch(kernel, {grid_x, grid_y, grid_z}, {x, y, z}, dynamic_lds, stream,
+             pack(kernel, arguments, extra));
+    });
+  });
+}
+
+hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* stub) {
+  return api([&] { put(attributes, attributes_of(registered_kernel(stub))); });
+}
+
+hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute which, hipFunction_t function) {
+  return api([&] {
+    const hipFuncAttributes attributes = attributes_of(function);
+    switch (which) {
+      case HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+        return put(value, attributes.maxThreadsPerBlock);
+      case HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
+        return put(value, attributes.sharedSizeBytes);
+      case HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+        return put(value, attributes.localSizeBytes);
+      case HIP_FUNC_ATTRIBUTE_NUM_REGS:
+        return put(value, attributes.numRegs);
+      case HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        return put(value, attributes.maxDynamicSharedSizeBytes);
+      default:
+        unmodelled("attribute " + std::to_string(which));
+    }
+  });
+}
+
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* count, hipFunction_t function,
+                                                              int size, size_t dynamic_lds) {
+  return api([&] { put(count, resident_workgroups(function, size, dynamic_lds)); });
+}
+
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* count, const void* stub, int size,
+                                                        size_t dynamic_lds) {
+  return api([&] { put(count, resident_workgroups(registered_kernel(stub), size, dynamic_lds)); });
+}

@@ -1,0 +1,241 @@
+#include "memory.hpp"
+
+#include <algorithm>
+
+#include "module.hpp"
+#include "stream.hpp"
+#include "transport.hpp"
+
+namespace rocsmith {
+namespace {
+
+constexpr size_t kPitchAlignment = 256;
+
+const char* label(hipMemoryType type) {
+  if (type == hipMemoryTypeDevice) return "device memory";
+  return type == hipMemoryTypeHost ? "pinned host memory" : "managed memory";
+}
+
+void account(const Allocation& allocation, bool exists) {
+  if (!allocation.pool) return;
+  Pool& pool = *allocation.pool;
+  pool.used = exists ? pool.used + allocation.size : pool.used - allocation.size;
+  pool.most_used = std::max(pool.most_used, pool.used);
+}
+
+void allocate_now(void** out, const Allocation& allocation) {
+  put(out, nullptr);
+  forbid_during_capture();
+  *out = allocate(allocation);
+}
+
+void allocate_pinned(void** out, size_t size, unsigned flags) {
+  require_flags(flags, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined |
+                           hipHostMallocCoherent | hipHostMallocNonCoherent);
+  allocate_now(out, {hipMemoryTypeHost, size, flags});
+}
+
+size_t allocate_rows(void** out, size_t width, size_t rows) {
+  const size_t pitch =
+      times(width / kPitchAlignment + (width % kPitchAlignment != 0 ? 1 : 0), kPitchAlignment);
+  allocate_now(out, {hipMemoryTypeDevice, times(pitch, rows)});
+  return pitch;
+}
+
+// The allocation that `pointer` points into, or null.
+const Allocations::value_type* holder(const void* pointer) {
+  const Allocations& all = the<Allocations>();
+  auto found = all.upper_bound(address_of(pointer));
+  if (found == all.begin()) return nullptr;
+  --found;
+  const bool inside = address_of(pointer) - found->first < found->second.size;
+  return inside && found->second.mapped ? &*found : nullptr;
+}
+
+const Allocations::value_type& required_holder(const void* pointer) {
+  const auto* found = holder(pointer);
+  if (found == nullptr) throw Failure{hipErrorInvalidValue};
+  return *found;
+}
+
+const Allocation& pinned(const void* pointer) {
+  const Allocation& allocation = required_holder(pointer).second;
+  require(allocation.type == hipMemoryTypeHost);
+  return allocation;
+}
+
+}  // namespace
+
+void* allocate(const Allocation& allocation) {
+  if (allocation.size == 0) return nullptr;
+  const uint64_t host_writes = allocation.type == hipMemoryTypeDevice ? 0 : 1;
+  const uint64_t address =
+      ask(Request::kAllocate, {allocation.size, host_writes}, label(allocation.type))[0];
+  the<Allocations>().insert_or_assign(address, allocation);
+  account(allocation, true);
+  return pointer_to(address);
+}
+
+void set_mapped(uint64_t address, bool mapped) {
+  Allocation& allocation = the<Allocations>().at(address);
+  ask(Request::kSetMapped, {address, mapped ? 1U : 0U});
+  allocation.mapped = mapped;
+  account(allocation, mapped);
+}
+
+void release(const void* pointer) {
+  if (pointer == nullptr) return;
+  const uint64_t address = address_of(pointer);
+  const auto* found = holder(pointer);
+  if (found == nullptr || found->first != address) {
+    fail(hipErrorInvalidValue, hex(address) + " is not the start of a live allocation");
+  }
+  if (found->second.held_by_graph) return set_mapped(address, false);
+  ask(Request::kFree, {address});
+  account(found->second, false);
+  the<Allocations>().erase(address);
+}
+
+void free_all_memory() {
+  for (const auto& [address, allocation] : Allocations(the<Allocations>())) {
+    if (allocation.mapped) release(pointer_to(address));
+  }
+}
+
+}  // namespace rocsmith
+
+using namespace rocsmith;
+
+hipError_t hipMalloc(void** out, size_t size) {
+  return api([&] { allocate_now(out, {hipMemoryTypeDevice, size}); });
+}
+
+hipError_t hipMallocPitch(void** out, size_t* pitch, size_t width, size_t height) {
+  return api([&] {
+    require(pitch != nullptr);
+    *pitch = allocate_rows(out, width, height);
+  });
+}
+
+hipError_t hipMalloc3D(hipPitchedPtr* out, hipExtent extent) {
+  return api([&] {
+    put(out, hipPitchedPtr{nullptr, 0, extent.width, extent.height});
+    out->pitch = allocate_rows(&out->ptr, extent.width, times(extent.height, extent.depth));
+  });
+}
+
+hipError_t hipMallocManaged(void** out, size_t size, unsigned flags) {
+  return api([&] {
+    require(size != 0 && (flags == hipMemAttachGlobal || flags == hipMemAttachHost));
+    allocate_now(out, {hipMemoryTypeManaged, size, flags});
+  });
+}
+
+hipError_t hipHostMalloc(void** out, size_t size, unsigned flags) {
+  return api([&] { allocate_pinned(out, size, flags); });
+}
+
+hipError_t hipHostAlloc(void** out, size_t size, unsigned flags) {
+  return api([&] { allocate_pinned(out, size, flags); });
+}
+
+hipError_t hipMallocHost(void** out, size_t size) {
+  return api([&] { allocate_pinned(out, size, hipHostMallocDefault); });
+}
+
+hipError_t hipFree(void* pointer) {
+  return api([&] {
+    forbid_during_capture();
+    release(pointer);
+  });
+}
+
+hipError_t hipHostFree(void* pointer) {
+  return api([&] {
+    forbid_during_capture();
+    if (pointer != nullptr) pinned(pointer);
+    release(pointer);
+  });
+}
+
+hipError_t hipFreeHost(void* pointer) { return hipHostFree(pointer); }
+
+hipError_t hipHostGetDevicePointer(void** out, void* pointer, unsigned flags) {
+  return api([&] {
+    require(flags == 0);
+    pinned(pointer);
+    put(out, pointer);
+  });
+}
+
+hipError_t hipHostGetFlags(unsigned* flags, void* pointer) {
+  return api([&] { put(flags, pinned(pointer).flags); });
+}
+
+// Managed memory has one copy, which both sides see, so there is nothing to move.
+hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hipStream_t stream) {
+  return api([&] {
+    if (device != hipCpuDeviceId) require_device(device);
+    const auto& [start, allocation] = required_holder(pointer);
+    require(size != 0 && size <= start + allocation.size - address_of(pointer));
+    open_stream(stream);
+  });
+}
+
+hipError_t hipMemGetInfo(size_t* free, size_t* total) {
+  return api([&] {
+    put_optional(total, gpu().memory_bytes);
+    put_optional(free, gpu().memory_bytes - ask(Request::kUsed, {})[0]);
+  });
+}
+
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, size_t* size, hipDeviceptr_t pointer) {
+  return api([&] {
+    require(holder(pointer) != nullptr, hipErrorNotFound);
+    const auto& [start, allocation] = required_holder(pointer);
+    put_optional(base, pointer_to(start));
+    put_optional(size, allocation.size);
+  });
+}
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* out, const void* pointer) {
+  return api([&] {
+    require(pointer != nullptr);
+    put(out, hipPointerAttribute_t{hipMemoryTypeUnregistered, hipInvalidDeviceId, {}, {}, 0, 0});
+    // Variables of a module are device memory too, but no call allocated them.
+    const auto* found = holder(pointer);
+    if (found == nullptr && !is_module_variable(pointer)) return;
+    const Allocation allocation =
+        found != nullptr ? found->second : Allocation{hipMemoryTypeDevice, 0};
+    void* address = pointer_to(address_of(pointer));
+    *out = {allocation.type,
+            0,
+            address,
+            allocation.type == hipMemoryTypeDevice ? nullptr : address,
+            allocation.type == hipMemoryTypeManaged ? 1 : 0,
+            allocation.flags};
+  });
+}
+
+hipError_t hipPointerGetAttribute(void* out, hipPointer_attribute which, hipDeviceptr_t pointer) {
+  return api([&] {
+    const auto& [start, allocation] = required_holder(pointer);
+    switch (which) {
+      case HIP_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return put(static_cast<unsigned*>(out), allocation.type);
+      case HIP_POINTER_ATTRIBUTE_DEVICE_POINTER:
+        return put(static_cast<void**>(out), pointer);
+      case HIP_POINTER_ATTRIBUTE_HOST_POINTER:
+        require(allocation.type != hipMemoryTypeDevice);
+        return put(static_cast<void**>(out), pointer);
+      case HIP_POINTER_ATTRIBUTE_IS_MANAGED:
+        return put(static_cast<bool*>(out), allocation.type == hipMemoryTypeManaged);
+      case HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+        return put(static_cast<int*>(out), 0);
+      case HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        return put(static_cast<void**>(out), pointer_to(start));
+      default:
+        unmodelled("attribute " + std::to_string(which));
+    }
+  });
+}

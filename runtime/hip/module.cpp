@@ -1,0 +1,106 @@
+#include "module.hpp"
+
+#include <fstream>
+#include <sstream>
+
+#include "transport.hpp"
+
+namespace rocsmith {
+namespace {
+
+struct Module {
+  uint64_t id;
+  std::map<std::string, hipFunction_t> kernels;
+  std::map<std::string, Variable> variables;
+};
+
+using Modules = Handles<hipModule_t, Module>;
+
+}  // namespace
+
+hipModule_t load_module(const void* image, size_t limit) {
+  require(image != nullptr);
+  hipModule_t handle = nullptr;
+  the<Modules>().create(&handle, {ask(Request::kLoad, {address_of(image), limit})[0], {}, {}});
+  return handle;
+}
+
+void unload_module(hipModule_t handle) {
+  const Module& module = the<Modules>()[handle];
+  ask(Request::kUnload, {module.id});
+  for (const auto& [_, kernel] : module.kernels) the<Kernels>().destroy(kernel);
+  the<Modules>().destroy(handle);
+}
+
+hipFunction_t find_kernel(hipModule_t handle, const char* name) {
+  require(name != nullptr);
+  Module& module = the<Modules>()[handle];
+  if (module.kernels.count(name) == 0) {
+    const std::vector<uint64_t> n = ask(Request::kKernel, {module.id}, name);
+    Kernel kernel{module.id, name, n[0], n[1], n[2], n[3], {}};
+    for (size_t i = 4; i + 1 < n.size(); i += 2) kernel.arguments.push_back({n[i], n[i + 1]});
+    the<Kernels>().create(&module.kernels[name], std::move(kernel));
+  }
+  return module.kernels[name];
+}
+
+Variable find_variable(hipModule_t handle, const char* name) {
+  require(name != nullptr);
+  Module& module = the<Modules>()[handle];
+  const std::vector<uint64_t> n = ask(Request::kVariable, {module.id}, name);
+  return module.variables[name] = {n[0], n[1]};
+}
+
+bool is_module_variable(const void* pointer) {
+  for (const auto& [handle, module] : the<Modules>().live) {
+    for (const auto& [name, variable] : module.variables) {
+      if (address_of(pointer) - variable.address < variable.size) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace rocsmith
+
+using namespace rocsmith;
+
+hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
+  return api([&] { put(module, load_module(image)); });
+}
+
+hipError_t hipModuleLoadDataEx(hipModule_t* module, const void* image, unsigned count,
+                               hipJitOption* /*options*/, void** /*values*/) {
+  return api([&] {
+    if (count != 0) unmodelled("options");
+    put(module, load_module(image));
+  });
+}
+
+hipError_t hipModuleLoad(hipModule_t* module, const char* path) {
+  return api([&] {
+    require(path != nullptr);
+    const std::ifstream file(path, std::ios::binary);
+    require(file.is_open(), hipErrorFileNotFound);
+    std::ostringstream content;
+    content << file.rdbuf();
+    const std::string image = content.str();
+    put(module, load_module(image.data(), image.size()));
+  });
+}
+
+hipError_t hipModuleUnload(hipModule_t module) {
+  return api([&] { unload_module(module); });
+}
+
+hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
+  return api([&] { put(function, find_kernel(module, name)); });
+}
+
+hipError_t hipModuleGetGlobal(hipDeviceptr_t* pointer, size_t* size, hipModule_t module,
+                              const char* name) {
+  return api([&] {
+    const Variable variable = find_variable(module, name);
+    put_optional(pointer, pointer_to(variable.address));
+    put_optional(size, variable.size);
+  });
+}

@@ -1,0 +1,146 @@
+#include "stream.hpp"
+
+#include "transport.hpp"
+
+namespace rocsmith {
+namespace {
+
+thread_local hipStreamCaptureMode thread_mode = hipStreamCaptureModeGlobal;
+
+void create_stream(hipStream_t* out, unsigned flags) {
+  require_flags(flags, hipStreamNonBlocking);
+  the<Streams>().create(out, {});
+  the<Streams>()[*out] = {*out, flags, nullptr, {}};
+}
+
+// Nothing is ever pending, so waiting and asking only have to be legal.
+void await_stream(hipStream_t handle) {
+  gpu();
+  const Stream& stream = open_stream(handle);
+  if (stream.capture) invalidate(*stream.capture, hipErrorStreamCaptureUnsupported);
+}
+
+}  // namespace
+
+Stream& find_stream(hipStream_t handle) {
+  if (handle == nullptr || handle == hipStreamLegacy) return the<Stream>();
+  if (handle == hipStreamPerThread) {
+    thread_local hipStream_t own = nullptr;
+    if (the<Streams>().live.count(own) == 0) create_stream(&own, hipStreamDefault);
+    handle = own;
+  }
+  return the<Streams>()[handle];
+}
+
+Stream& open_stream(hipStream_t handle) {
+  Stream& stream = find_stream(handle);
+  if (stream.handle == nullptr) {
+    // The null stream waits for every blocking stream, which a graph cannot express.
+    for (const auto& [_, other] : the<Streams>().live) {
+      if (other.capture && (other.flags & hipStreamNonBlocking) == 0) {
+        invalidate(*other.capture, hipErrorStreamCaptureImplicit);
+      }
+    }
+  }
+  require(!stream.capture || !stream.capture->invalidated, hipErrorStreamCaptureInvalidated);
+  return stream;
+}
+
+void submit(hipStream_t handle, Work work) {
+  Stream& stream = open_stream(handle);
+  if (!stream.capture) return work();
+  stream.capture->work.push_back(std::move(work));
+  ++stream.progress[stream.handle];
+}
+
+void invalidate(Capture& capture, hipError_t code) {
+  capture.invalidated = true;
+  fail(code, "this call is not allowed while a stream is being captured");
+}
+
+void forbid_during_capture() {
+  if (thread_mode == hipStreamCaptureModeRelaxed) return;
+  for (const auto& [_, stream] : the<Streams>().live) {
+    Capture* capture = stream.capture.get();
+    if (capture == nullptr || capture->mode == hipStreamCaptureModeRelaxed) continue;
+    if (capture->thread == std::this_thread::get_id() ||
+        (capture->mode == hipStreamCaptureModeGlobal && thread_mode == capture->mode)) {
+      invalidate(*capture, hipErrorStreamCaptureUnsupported);
+    }
+  }
+}
+
+void destroy_streams() { the<Streams>().live.clear(); }
+
+}  // namespace rocsmith
+
+using namespace rocsmith;
+
+hipError_t hipStreamCreate(hipStream_t* stream) {
+  return api([&] { create_stream(stream, hipStreamDefault); });
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
+  return api([&] { create_stream(stream, flags); });
+}
+
+// There is one priority, and HIP clamps any other to the device's range.
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int /*priority*/) {
+  return api([&] { create_stream(stream, flags); });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return api([&] {
+    put_optional(least, 0);
+    put_optional(greatest, 0);
+  });
+}
+
+hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
+  return api([&] {
+    find_stream(stream);
+    put(priority, 0);
+  });
+}
+
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
+  return api([&] { put(flags, find_stream(stream).flags); });
+}
+
+hipError_t hipStreamDestroy(hipStream_t stream) {
+  return api([&] {
+    if (const auto capture = the<Streams>()[stream].capture) capture->invalidated = true;
+    the<Streams>().destroy(stream);
+  });
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  return api([&] { await_stream(stream); });
+}
+
+hipError_t hipStreamQuery(hipStream_t stream) {
+  return api([&] { await_stream(stream); });
+}
+
+hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
+  return api([&] {
+    require(function != nullptr);
+    submit(stream, [=] { function(data); });
+  });
+}
+
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void* data,
+                                unsigned flags) {
+  return api([&] {
+    require(callback != nullptr && flags == 0);
+    await_stream(stream);
+    callback(stream, hipSuccess, data);
+  });
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  return api([&] {
+    require(mode != nullptr && *mode <= hipStreamCaptureModeRelaxed);
+    std::swap(*mode, thread_mode);
+  });
+}

@@ -1,0 +1,191 @@
+#include "transport.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "../common/unmodelled.hpp"
+#include "api.hpp"
+
+namespace rocsmith {
+namespace {
+
+constexpr uint64_t kProtocolVersion = 1;
+// In place of a reply's status: rocsmith wants bytes of this process. Words: address, length.
+constexpr uint64_t kWantsBytes = uint64_t{1} << 32;
+
+struct Message {
+  uint64_t code;
+  std::vector<uint64_t> words;
+  std::string bytes;
+};
+
+int connection = -1;
+bool forked = false;
+
+[[noreturn]] void lost(const std::string& reason) {
+  poison(hipErrorNoDevice);
+  fail(hipErrorNoDevice, reason);
+}
+
+// Calls `step(done, left)` until it has moved `size` bytes.
+template <typename Step>
+void transfer(size_t size, Step step) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t moved = step(done, size - done);
+    if (moved < 0 && errno == EINTR) continue;
+    if (moved <= 0) lost("the connection to the simulator is lost");
+    done += moved;
+  }
+}
+
+void send_message(uint64_t code, std::vector<uint64_t> words, const char* bytes, size_t size) {
+  const auto send_all = [](const char* from, size_t count) {
+    transfer(count, [&](size_t done, size_t left) {
+      return send(connection, from + done, left, MSG_NOSIGNAL);
+    });
+  };
+  words.insert(words.begin(), {code, words.size(), size});
+  send_all(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint64_t));
+  send_all(bytes, size);
+}
+
+Message receive_message() {
+  const auto receive_all = [](void* to, size_t count) {
+    transfer(count, [&](size_t done, size_t left) {
+      return read(connection, static_cast<char*>(to) + done, left);
+    });
+  };
+  std::array<uint64_t, 3> header{};
+  receive_all(header.data(), sizeof header);
+  Message message{header[0], std::vector<uint64_t>(header[1]), std::string(header[2], '\0')};
+  receive_all(message.words.data(), message.words.size() * sizeof(uint64_t));
+  receive_all(message.bytes.data(), message.bytes.size());
+  return message;
+}
+
+// How many of `size` bytes can be read. An image's header may claim more than the program has.
+size_t readable(uint64_t address, size_t size) {
+  std::array<int, 2> probe{};
+  require(pipe2(probe.data(), O_CLOEXEC) == 0, hipErrorOperatingSystem);
+  const uint64_t page = getpagesize();
+  size_t good = 0;
+  char byte = 0;
+  while (good < size && write(probe[1], pointer_to(address + good), 1) == 1 &&
+         read(probe[0], &byte, 1) == 1) {
+    good += page - (address + good) % page;
+  }
+  close(probe[0]);
+  close(probe[1]);
+  return std::min(good, size);
+}
+
+Message exchange(Request request, const std::vector<uint64_t>& words, const std::string& bytes) {
+  send_message(static_cast<uint64_t>(request), words, bytes.data(), bytes.size());
+  Message reply = receive_message();
+  for (; reply.code == kWantsBytes; reply = receive_message()) {
+    const auto* from = static_cast<const char*>(pointer_to(reply.words[0]));
+    send_message(kWantsBytes, {}, from, readable(reply.words[0], reply.words[1]));
+  }
+  const auto code = static_cast<hipError_t>(reply.code);
+  if (code == hipSuccess) return reply;
+  if (code == hipErrorIllegalAddress || code == hipErrorLaunchFailure ||
+      code == hipErrorLaunchTimeOut) {
+    poison(code);
+  }
+  require(!reply.bytes.empty(), code);
+  fail(code, reply.bytes);
+}
+
+// A one-byte message with room for one file descriptor.
+struct Envelope {
+  char byte = 0;
+  iovec part{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{nullptr, 0, &part, 1, control.data(), control.size(), 0};
+};
+
+// Each process hands rocsmith one end of a socket of its own, and gets a GPU of its own.
+void open_connection() {
+  const int inherited = inherited_socket();
+  if (inherited < 0) {
+    lost(
+        "this process cannot reach the simulator: it needs ROCSMITH_SOCKET, and the file "
+        "descriptor that it names, from `rocsmith exec`");
+  }
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    lost("cannot make a socket");
+  }
+  Envelope envelope;
+  cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &ends[1], sizeof(int));
+  transfer(1, [&](size_t, size_t) { return sendmsg(inherited, &envelope.header, MSG_NOSIGNAL); });
+  close(ends[1]);
+  connection = ends[0];
+}
+
+int receive_memory() {
+  Envelope envelope;
+  transfer(1, [&](size_t, size_t) {
+    return recvmsg(connection, &envelope.header, MSG_CMSG_CLOEXEC);
+  });
+  const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  if (rights == nullptr) lost("cannot receive the device's memory");
+  int fd = -1;
+  std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+  return fd;
+}
+
+void map_memory(const Gpu& device, int fd) {
+  void* base = pointer_to(device.base);
+  const void* mapped = mmap(base, device.address_space, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE, fd, 0);
+  close(fd);
+  if (mapped != base) lost("cannot map the device's memory at " + hex(device.base));
+  // A core dump would touch every page of it.
+  madvise(base, device.address_space, MADV_DONTDUMP);
+}
+
+// A child that spoke on its parent's connection would garble both conversations.
+void disown_after_fork() {
+  close(connection);
+  forked = true;
+  // Another thread of the parent may have held the lock.
+  new (&the<std::recursive_mutex>()) std::recursive_mutex;
+}
+
+}  // namespace
+
+const Gpu& gpu() {
+  Gpu& device = the<Gpu>();
+  if (forked) lost("a process that was forked after HIP started cannot use HIP, as on a GPU");
+  if (connection < 0) {
+    open_connection();
+    pthread_atfork(nullptr, nullptr, disown_after_fork);
+    // Nothing can work without a GPU, so every later call fails too if this does.
+    poison(hipErrorNoDevice);
+    const auto [_, n, text] = exchange(Request::kDescribe, {kProtocolVersion}, {});
+    const size_t line = text.find('\n');
+    device = {n[0], n[1], n[2], n[3], n[4], n[5], text.substr(0, line), text.substr(line + 1)};
+    map_memory(device, receive_memory());
+    poison(hipSuccess);
+  }
+  return device;
+}
+
+std::vector<uint64_t> ask(Request request, const std::vector<uint64_t>& words,
+                          const std::string& bytes) {
+  gpu();
+  return exchange(request, words, bytes).words;
+}
+
+}  // namespace rocsmith
