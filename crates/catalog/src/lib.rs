@@ -1,1 +1,28 @@
 //! Targets, manifests, the resolver and locks.
+//!
+//! This crate does no I/O. [`Catalog::load`] and [`Lock::load`] are given the data folders,
+//! `manifests/` and `patches/`, as [`Files`]. `docs/manifests.md` describes the formats.
+
+mod catalog;
+mod component;
+mod evidence;
+mod host;
+mod lock;
+mod patch;
+mod read;
+mod resolve;
+mod stack;
+mod suggest;
+mod target;
+mod version;
+
+pub use catalog::{Catalog, Files};
+pub use evidence::{Evidence, Strength};
+pub use host::Host;
+pub use lock::{Lock, LockedFile, LockedPackage};
+pub use patch::Patch;
+pub use resolve::{Answer, Conflict, Fact, Request, Resolution, SelectedPatch, Verdict};
+pub use semver::Version;
+pub use stack::{Layer, Source, Stack, Supply};
+pub use target::{Device, Matrix, Processor, Product, TargetId, Targets, Tuning};
+pub use version::upstream_version;

@@ -1,0 +1,169 @@
+//! Locks: every file of a stack, pinned by path, size and SHA-256.
+
+mod text;
+mod update;
+
+use std::collections::BTreeMap;
+
+use rocsmith_diagnostic::{Error, Result};
+use serde::Serialize;
+
+use crate::host::Host;
+use crate::stack::{Layer, Stack, is_tarball};
+use crate::version::upstream_version;
+
+/// One file `manifests/locks/STACK.toml`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Lock {
+    /// By component.
+    sources: BTreeMap<String, LockedSource>,
+    /// By host, then by layer.
+    hosts: BTreeMap<Host, BTreeMap<String, LockedLayer>>,
+}
+
+/// A file on a Debian mirror.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct LockedFile {
+    /// Its path below the mirror's root.
+    pub path: String,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Its SHA-256, in lower-case hexadecimal.
+    pub sha256: String,
+}
+
+/// A binary package.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct LockedPackage {
+    /// The package's name.
+    pub name: String,
+    /// Its Debian version.
+    pub version: String,
+    /// Its `.deb` file.
+    #[serde(flatten)]
+    pub file: LockedFile,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct LockedSource {
+    package: String,
+    version: String,
+    files: Vec<LockedFile>,
+}
+
+/// A layer's packages, with the request that they answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct LockedLayer {
+    suites: Vec<String>,
+    extends: Option<String>,
+    requested: Vec<String>,
+    packages: Vec<LockedPackage>,
+}
+
+impl Lock {
+    /// The path of a stack's lock, relative to the folder that holds `manifests/`.
+    pub fn path(stack: &Stack) -> String {
+        format!("manifests/locks/{}.toml", stack.name)
+    }
+
+    /// The hosts that are locked.
+    pub fn hosts(&self) -> impl Iterator<Item = Host> {
+        self.hosts.keys().copied()
+    }
+
+    /// The packages that `layer` adds to the layers below it, sorted by name.
+    ///
+    /// Fails if the host is not locked, or if the stack's manifest has changed since.
+    pub fn packages(&self, stack: &Stack, host: Host, layer: &str) -> Result<&[LockedPackage]> {
+        let layers = self.hosts.get(&host).ok_or_else(|| self.no_such_host(stack, host))?;
+        let mut packages: &[LockedPackage] = &[];
+        for layer in stack.layer_chain(layer)? {
+            let locked = layers.get(&layer.name);
+            let locked = locked.ok_or_else(|| {
+                stale(stack, format!("it has no layer `{}` for {host}", layer.name))
+            })?;
+            if let Some(change) = locked.change(stack, layer) {
+                return Err(stale(
+                    stack,
+                    format!("in the layer `{}` for {host}, {change}", layer.name),
+                ));
+            }
+            packages = &locked.packages;
+        }
+        Ok(packages)
+    }
+
+    /// The source tarballs of `component`, in the order of the stack's `tarballs`.
+    ///
+    /// Fails if the stack's manifest has changed since they were locked.
+    pub fn source(&self, stack: &Stack, component: &str) -> Result<&[LockedFile]> {
+        let wanted = stack.source(component)?;
+        let locked = self.sources.get(component);
+        let locked =
+            locked.ok_or_else(|| stale(stack, format!("it has no source for {component}")))?;
+        let same_files = locked.files.len() == wanted.tarballs.len()
+            && locked
+                .files
+                .iter()
+                .zip(&wanted.tarballs)
+                .all(|(file, kind)| is_tarball(&file.path, kind));
+        if locked.package != wanted.package || !same_files {
+            return Err(stale(
+                stack,
+                format!("the stack asks for other source files for {component}"),
+            ));
+        }
+        match version_change(stack, component, &locked.package, &locked.version) {
+            Some(change) => Err(stale(stack, change)),
+            None => Ok(&locked.files),
+        }
+    }
+
+    fn no_such_host(&self, stack: &Stack, host: Host) -> Error {
+        let hosts: Vec<_> = self.hosts().map(Host::name).collect();
+        Error::failed(format!("the stack {} has no lock for {host} hosts", stack.name))
+            .reason(match hosts.is_empty() {
+                true => format!("{} is missing, or covers no host", Self::path(stack)),
+                false => format!("{} covers {}", Self::path(stack), hosts.join(", ")),
+            })
+            .hint(format!("run `rocsmith update --stack {}` on this host to add it", stack.name))
+    }
+}
+
+impl LockedLayer {
+    /// How the manifest differs from what was locked.
+    fn change(&self, stack: &Stack, layer: &Layer) -> Option<String> {
+        if self.suites != stack.suites {
+            return Some(format!("the suites were {}", self.suites.join(", ")));
+        }
+        if self.extends != layer.extends {
+            return Some("`extends` has changed".to_owned());
+        }
+        if let Some(name) = layer.packages.iter().find(|name| !self.requested.contains(name)) {
+            return Some(format!("the stack now asks for `{name}`"));
+        }
+        if let Some(name) = self.requested.iter().find(|name| !layer.packages.contains(name)) {
+            return Some(format!("the stack no longer asks for `{name}`"));
+        }
+        stack.components.iter().find_map(|(component, supply)| {
+            let package =
+                self.packages.iter().find(|p| Some(&p.name) == supply.package.as_ref())?;
+            version_change(stack, component, &package.name, &package.version)
+        })
+    }
+}
+
+fn version_change(stack: &Stack, component: &str, package: &str, version: &str) -> Option<String> {
+    let wanted = &stack.components.get(component)?.version;
+    (upstream_version(version).ok().as_ref() != Some(wanted)).then(|| {
+        format!("{package} is locked at {version}, but the stack says {component} {wanted}")
+    })
+}
+
+fn stale(stack: &Stack, reason: String) -> Error {
+    Error::failed(format!("{} does not match {}", Lock::path(stack), stack.path()))
+        .reason(reason)
+        .hint(format!("run `rocsmith update --stack {}`", stack.name))
+}

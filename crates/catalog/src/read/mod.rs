@@ -1,0 +1,142 @@
+//! Reading data files so that every problem is reported at once, each with its file and line.
+//!
+//! Serde stops at the first problem, so manifests are read from the parser's own tree. A value
+//! that is missing or wrong is recorded in [`Problems`] and read as a placeholder. Placeholders
+//! never leave the crate, because a load with any problem fails.
+
+mod node;
+pub(crate) mod words;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use rocsmith_diagnostic::{Error, Result};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+pub(crate) use node::{Node, Table};
+
+/// The version of the manifest, patch header and lock formats.
+pub(crate) const FORMAT: u32 = 1;
+
+/// The size of the largest manifest, lock or patch header.
+const MAX_BYTES: usize = 4 << 20;
+
+/// The length of the longest list of problems that is shown.
+const MAX_SHOWN: usize = 100;
+
+/// The problems found so far: file, line and message.
+#[derive(Default)]
+pub(crate) struct Problems(RefCell<BTreeSet<(String, usize, String)>>);
+
+impl Problems {
+    pub(crate) fn add(&self, path: &str, line: usize, message: impl Into<String>) {
+        self.0.borrow_mut().insert((path.to_owned(), line, message.into()));
+    }
+
+    /// Fails if there are any. `what` names the files, as in "the manifests".
+    pub(crate) fn finish(&self, what: &str) -> Result<()> {
+        let problems = self.0.borrow();
+        let mut error = Error::bad_input(match problems.len() {
+            0 => return Ok(()),
+            1 => format!("1 problem in {what}"),
+            count => format!("{count} problems in {what}"),
+        });
+        for (path, line, message) in problems.iter().take(MAX_SHOWN) {
+            error = error.reason(format!("{path}:{line}: {message}"));
+        }
+        if problems.len() > MAX_SHOWN {
+            error = error.reason(format!("and {} more", problems.len() - MAX_SHOWN));
+        }
+        Err(error)
+    }
+
+    /// The text of a file, without its byte order mark.
+    pub(crate) fn decode<'a>(&self, path: &str, bytes: &'a [u8]) -> Option<&'a str> {
+        let (line, message) = match bytes {
+            _ if bytes.len() > MAX_BYTES => {
+                (1, format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20))
+            }
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] => {
+                (1, "the file is UTF-16; save it as UTF-8".to_owned())
+            }
+            _ => match std::str::from_utf8(bytes) {
+                Ok(text) => return Some(text.strip_prefix('\u{feff}').unwrap_or(text)),
+                Err(error) => (
+                    1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count(),
+                    "this line is not UTF-8; save the file as UTF-8".to_owned(),
+                ),
+            },
+        };
+        self.add(path, line, message);
+        None
+    }
+}
+
+/// Accepts only the format version that this program reads.
+pub(crate) fn check_format(format: u32) -> Result<(), String> {
+    match format {
+        FORMAT => Ok(()),
+        0 => Err(format!("there is no format 0; the current one is {FORMAT}")),
+        _ => Err(format!(
+            "format {format} is newer than this rocsmith, which reads format {FORMAT}; upgrade \
+             rocsmith"
+        )),
+    }
+}
+
+/// A TOML file of the right format version, free of syntax errors.
+pub(crate) struct Document<'a> {
+    path: &'a str,
+    /// The offset of each line feed.
+    line_ends: Vec<usize>,
+    problems: &'a Problems,
+    root: Spanned<DeValue<'a>>,
+}
+
+impl<'a> Document<'a> {
+    pub(crate) fn parse(path: &'a str, bytes: &'a [u8], problems: &'a Problems) -> Option<Self> {
+        let text = problems.decode(path, bytes)?;
+        let (table, errors) = DeTable::parse_recoverable(text);
+        let this = Self {
+            path,
+            line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
+            problems,
+            root: Spanned::new(0..0, DeValue::Table(table.into_inner())),
+        };
+        // One slip often trips the parser several times on its line.
+        let mut lines = BTreeSet::new();
+        for error in &errors {
+            let line = this.line(error.span().map_or(0, |span| span.start));
+            if lines.insert(line) {
+                problems.add(path, line, error.message());
+            }
+        }
+        // Another format may have any keys at all, so nothing more is said about such a file.
+        (errors.is_empty() && this.has_known_format()).then_some(this)
+    }
+
+    fn has_known_format(&self) -> bool {
+        let node = self.peek("format");
+        if !node.exists() {
+            node.error(format!("`format` is missing; begin the file with `format = {FORMAT}`"));
+        }
+        let format = node.number_in(0..=u32::MAX);
+        format.is_some_and(|format| check_format(format).map_err(|why| node.error(why)).is_ok())
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        1 + self.line_ends.partition_point(|end| *end < offset)
+    }
+
+    /// One top-level value, with no check of the other keys.
+    pub(crate) fn peek(&self, key: &'static str) -> Node<'_> {
+        Node::new(self, "", Some(&self.root), 0).child(key)
+    }
+
+    pub(crate) fn root(&self) -> Table<'_> {
+        let root = Node::new(self, "", Some(&self.root), 0).table();
+        root.get("format");
+        root
+    }
+}

@@ -1,0 +1,35 @@
+//! The kinds of word that end up in paths, URLs and command lines.
+
+use crate::suggest::shown;
+
+fn made_of(text: &str, punctuation: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+fn checked(text: &str, valid: bool, kind: &str) -> Result<String, String> {
+    if valid { Ok(text.to_owned()) } else { Err(format!("`{}` is not {kind}", shown(text))) }
+}
+
+/// The name of a component, stack, layer, patch, suite or package. It cannot pass for an option.
+pub(crate) fn name(text: &str) -> Result<String, String> {
+    let valid = made_of(text, "+-.")
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && !text.contains(|c: char| c.is_ascii_uppercase());
+    checked(text, valid, "a name: use lower-case letters and digits, with `+`, `-` or `.` inside")
+}
+
+/// A path that stays below the folder, or the mirror, that it is joined to.
+pub(crate) fn relative_path(text: &str) -> Result<String, String> {
+    let valid = text.split('/').all(|part| made_of(part, "+-._~") && part != "." && part != "..");
+    checked(text, valid, "a relative path of letters, digits and `+-._~`, with no `.` or `..` part")
+}
+
+pub(crate) fn package_version(text: &str) -> Result<String, String> {
+    let valid = made_of(text, "+-.:~") && text.starts_with(|c: char| c.is_ascii_digit());
+    checked(text, valid, "a Debian version")
+}
+
+pub(crate) fn sha256(text: &str) -> Result<String, String> {
+    let valid = text.len() == 64 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+    checked(text, valid, "a SHA-256 digest: 64 lower-case hexadecimal digits")
+}

@@ -1,0 +1,122 @@
+//! One way to have a component: a version with some patches.
+
+use std::borrow::Cow;
+
+use semver::Version;
+
+use super::question::{Member, Question};
+use crate::component::{Component, EACH_TARGET, Requirement, Support, Want};
+use crate::patch::Patch;
+use crate::target::TargetId;
+
+#[derive(Clone)]
+pub(super) struct Candidate<'a> {
+    pub(super) component: &'a Component,
+    pub(super) version: Version,
+    /// In the order in which they are applied.
+    pub(super) patches: Vec<&'a Patch>,
+    pub(super) needs: Vec<Need<'a>>,
+}
+
+/// A requirement that holds for the targets asked for.
+#[derive(Clone)]
+pub(super) struct Need<'a> {
+    pub(super) requirement: &'a Requirement,
+    /// The requirement's, with a target in place of the placeholder.
+    pub(super) want: Cow<'a, Want>,
+    /// The target that brings it on, if not all do.
+    pub(super) target: Option<&'a TargetId>,
+}
+
+impl<'a> Candidate<'a> {
+    /// Every allowed version, with every subset of its patches that has its own prerequisites.
+    pub(super) fn all(question: &Question<'a>, member: &Member<'a>) -> Vec<Self> {
+        let mut all = Vec::new();
+        for version in member.versions().into_iter().rev() {
+            let mut subsets: Vec<Vec<&Patch>> = vec![Vec::new()];
+            let patches =
+                question.patches.iter().filter(|patch| patch.component == member.component.name);
+            for patch in patches.filter(|patch| patch.versions.contains(&version)) {
+                let ready = subsets.iter().filter(|subset| {
+                    patch.prerequisites.iter().all(|id| subset.iter().any(|other| other.id == *id))
+                });
+                let extended: Vec<_> =
+                    ready.map(|subset| [subset.as_slice(), &[patch]].concat()).collect();
+                subsets.extend(extended);
+            }
+            let candidate =
+                |patches| Self::new(question, member.component, version.clone(), patches);
+            all.extend(subsets.into_iter().map(candidate));
+        }
+        all
+    }
+
+    pub(super) fn new(
+        question: &Question<'a>,
+        component: &'a Component,
+        version: Version,
+        patches: Vec<&'a Patch>,
+    ) -> Self {
+        let mut requirements: Vec<_> =
+            component.requirements.iter().filter(|r| r.versions.contains(&version)).collect();
+        for patch in &patches {
+            for (from, capability) in &patch.no_longer_requires {
+                requirements.retain(|requirement| !requirement.is_for(from, capability));
+            }
+            requirements.extend(&patch.requires);
+        }
+        let mut needs = Vec::new();
+        for requirement in requirements {
+            let mut targets = question.request.targets.iter().filter(|t| holds_for(requirement, t));
+            if requirement.is_for(&requirement.from, EACH_TARGET) {
+                needs.extend(targets.map(|target| {
+                    let want = Cow::Owned(Want::Capability(target.processor().name.clone()));
+                    Need { requirement, want, target: None }
+                }));
+            } else if let Some(target) = targets.next() {
+                let target = Some(target).filter(|_| !requirement.targets.is_empty());
+                needs.push(Need { requirement, want: Cow::Borrowed(&requirement.want), target });
+            }
+        }
+        Self { component, version, patches, needs }
+    }
+
+    /// Whether it has a capability. The last patch that speaks of it decides.
+    pub(super) fn has(&self, capability: &str) -> Support<'a> {
+        for patch in self.patches.iter().rev() {
+            if patch.removes.iter().any(|name| name == capability) {
+                return Support::No;
+            }
+            if patch.provides.iter().any(|name| name == capability) {
+                return Support::Yes(&patch.evidence);
+            }
+        }
+        self.component.support(&self.version, capability)
+    }
+
+    pub(super) fn meets<'w>(&self, want: &'w Want) -> Support<'w>
+    where
+        'a: 'w,
+    {
+        match want {
+            Want::Capability(capability) => self.has(capability),
+            Want::Version(claim) => claim.support(&self.version),
+        }
+    }
+
+    /// Its needs that `provider` must meet.
+    pub(super) fn needs_of(&self, provider: &Component) -> impl Iterator<Item = &Need<'a>> {
+        self.needs.iter().filter(|need| need.requirement.from == provider.name)
+    }
+
+    /// Such as `llvm 16.0.6`.
+    pub(super) fn label(&self) -> String {
+        format!("{} {}", self.component.name, self.version)
+    }
+}
+
+fn holds_for(requirement: &Requirement, target: &TargetId) -> bool {
+    let processor = target.processor();
+    let covers = |name: &String| *name == processor.name || processor.families.contains(name);
+    requirement.targets.is_empty() || requirement.targets.iter().any(covers)
+}

@@ -1,0 +1,72 @@
+//! The resolver: picks versions, patches and a code object version together.
+//!
+//! It is a plain search for the cheapest set, in which a broken requirement is the highest cost.
+//! A set with none is the answer. Otherwise the cheapest set is the nearest miss, and what it
+//! breaks is the explanation. A solver that knows only yes and no could not tell a conflict from
+//! a gap in the manifests, nor promise the fewest patches.
+
+mod answer;
+mod candidate;
+mod explain;
+mod question;
+mod search;
+mod set;
+
+use rocsmith_diagnostic::Result;
+
+pub use answer::{Answer, Conflict, Fact, Resolution, SelectedPatch, Verdict};
+use question::Question;
+
+use crate::catalog::Catalog;
+use crate::target::TargetId;
+
+/// In `--with`, stands for every component that follows ROCm's releases.
+pub(crate) const ROCM: &str = "rocm";
+
+/// What `check` or `build` asks.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Request {
+    /// The targets, all of which one set must serve.
+    pub targets: Vec<TargetId>,
+    /// `--component`: what is to be built. `None` is `gemm`.
+    pub component: Option<String>,
+    /// `--stack`. `None` is the first stack that supplies the component.
+    pub stack: Option<String>,
+    /// Each `--with COMPONENT=VERSION`, as written.
+    pub with: Vec<String>,
+    /// `--no-patches`.
+    pub no_patches: bool,
+    /// Holds the components that `with` does not name at the stack's versions. Otherwise any
+    /// `with` frees them all.
+    pub keep_stack: bool,
+}
+
+impl Request {
+    /// Asks for the GEMM library from the preferred stack, with patches allowed.
+    pub fn new(targets: Vec<TargetId>) -> Self {
+        Self {
+            targets,
+            component: None,
+            stack: None,
+            with: Vec::new(),
+            no_patches: false,
+            keep_stack: false,
+        }
+    }
+}
+
+impl Catalog {
+    /// Answers a request. The error is for a request that cannot be understood.
+    pub fn resolve(&self, request: &Request) -> Result<Answer> {
+        let question = Question::new(self, request)?;
+        if let Some(conflict) = explain::unlisted_versions(&question) {
+            return Ok(Answer::Conflict(conflict));
+        }
+        let set = search::cheapest(&question);
+        Ok(match set.works(&question) {
+            true => Answer::Compatible(Resolution::new(&question, &set)),
+            false => Answer::Conflict(explain::conflict(&question, &set)),
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! A set of candidates, and the checks that decide whether it works.
+
+use std::borrow::Cow;
+
+use super::candidate::{Candidate, Need};
+use super::question::Question;
+use crate::component::{Support, Want, code_object_capability};
+
+/// One candidate for each member of the question, in the same order.
+#[derive(Clone)]
+pub(super) struct Set<'a> {
+    pub(super) candidates: Vec<Candidate<'a>>,
+    pub(super) code_object: Option<u8>,
+}
+
+/// Something that one candidate must have.
+pub(super) struct Check<'s> {
+    pub(super) cause: Cause<'s>,
+    pub(super) provider: &'s Candidate<'s>,
+    pub(super) want: Cow<'s, Want>,
+}
+
+pub(super) enum Cause<'s> {
+    Need(&'s Candidate<'s>, &'s Need<'s>),
+    /// What is to be built must serve the targets.
+    Target,
+    /// All that deal in code objects must agree on a version.
+    CodeObject,
+}
+
+impl Set<'_> {
+    pub(super) fn checks<'s>(&'s self, question: &Question<'_>) -> Vec<Check<'s>> {
+        let mut checks = Vec::new();
+        for provider in &self.candidates {
+            checks.extend(Check::targets(question, provider));
+            // What is to be built comes first: its needs are the ones that the user knows about.
+            let (root, rest): (Vec<_>, Vec<_>) =
+                self.candidates.iter().partition(|c| c.component.name == question.root.name);
+            checks.extend(
+                root.into_iter().chain(rest).flat_map(|needer| Check::between(needer, provider)),
+            );
+            checks
+                .extend(self.code_object.and_then(|version| Check::code_object(version, provider)));
+        }
+        checks
+    }
+
+    pub(super) fn works(&self, question: &Question<'_>) -> bool {
+        self.checks(question).iter().all(Check::passes)
+    }
+}
+
+impl<'s> Check<'s> {
+    pub(super) fn between(
+        needer: &'s Candidate<'s>,
+        provider: &'s Candidate<'s>,
+    ) -> impl Iterator<Item = Self> {
+        needer.needs_of(provider.component).map(move |need| Self {
+            cause: Cause::Need(needer, need),
+            provider,
+            want: Cow::Borrowed(&need.want),
+        })
+    }
+
+    pub(super) fn targets(question: &Question<'_>, provider: &'s Candidate<'s>) -> Vec<Self> {
+        let component = provider.component;
+        let names_targets =
+            || question.catalog.targets().names().any(|name| component.claims.contains_key(name));
+        if component.name != question.root.name || !names_targets() {
+            return Vec::new();
+        }
+        let names = question.request.targets.iter().map(|target| target.processor().name.clone());
+        names.map(|name| Self::capability(Cause::Target, provider, name)).collect()
+    }
+
+    pub(super) fn code_object(version: u8, provider: &'s Candidate<'s>) -> Option<Self> {
+        provider.component.code_objects().next()?;
+        Some(Self::capability(Cause::CodeObject, provider, code_object_capability(version)))
+    }
+
+    fn capability(cause: Cause<'s>, provider: &'s Candidate<'s>, name: String) -> Self {
+        Self { cause, provider, want: Cow::Owned(Want::Capability(name)) }
+    }
+
+    pub(super) fn support(&self) -> Support<'_> {
+        self.provider.meets(&self.want)
+    }
+
+    pub(super) fn passes(&self) -> bool {
+        matches!(self.support(), Support::Yes(_))
+    }
+
+    pub(super) fn needer(&self) -> Option<&'s Candidate<'s>> {
+        match self.cause {
+            Cause::Need(needer, _) => Some(needer),
+            Cause::Target | Cause::CodeObject => None,
+        }
+    }
+
+    /// What is wanted, in words.
+    pub(super) fn wanted(&self) -> String {
+        let component = self.provider.component;
+        match &*self.want {
+            Want::Capability(name) => component.describe(name),
+            Want::Version(claim) => match claim.present.to_string() {
+                range if range.is_empty() => {
+                    format!("{} other than {}", component.name, claim.absent)
+                }
+                range => format!("{} {range}", component.name),
+            },
+        }
+    }
+
+    /// Who wants what, as a sentence.
+    pub(super) fn demand(&self, question: &Question<'_>) -> String {
+        let wanted = self.wanted();
+        match (&self.cause, question.code_object_floor()) {
+            (Cause::Need(needer, Need { target: Some(target), .. }), _) => {
+                format!("{} needs {wanted} for {target}", needer.label())
+            }
+            (Cause::Need(needer, _), _) => format!("{} needs {wanted}", needer.label()),
+            (Cause::Target, _) => format!("the build needs {wanted}"),
+            (Cause::CodeObject, Some((target, _))) => format!("{target} needs {wanted}"),
+            (Cause::CodeObject, None) => format!("the rest of the set needs {wanted}"),
+        }
+    }
+}

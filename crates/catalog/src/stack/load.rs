@@ -1,0 +1,123 @@
+//! Reading `manifests/stacks/NAME.toml`.
+
+use std::collections::BTreeMap;
+
+use super::{Layer, MULTIARCH, Source, Stack, Supply};
+use crate::component::{Component, Vocabulary};
+use crate::read::{Document, Node, Table, words};
+use crate::suggest::shown;
+use crate::version::parse_exact;
+
+impl Stack {
+    pub(crate) fn read(
+        name: &str,
+        document: &Document<'_>,
+        components: &BTreeMap<String, Component>,
+        vocabulary: &Vocabulary<'_>,
+    ) -> Self {
+        let root = document.root();
+        let llvm_prefix = root.need("llvm-prefix").parse(|text| {
+            let below = text.strip_prefix('/').ok_or("`llvm-prefix` must start with `/`")?;
+            words::relative_path(below).map(|_| text.to_owned())
+        });
+        let supplies = root.need("components").entries().filter_map(|(name, node)| {
+            node.check_key(|name| vocabulary.component(name));
+            Some((name.to_owned(), supply(&node.table(), components.get(name))?))
+        });
+        Self {
+            name: name.to_owned(),
+            description: root.need("description").text(),
+            priority: root.need("priority").count(),
+            suites: names(root.need("suites")),
+            allow_expired_indexes: allow_expired_indexes(&root),
+            llvm_prefix: llvm_prefix.unwrap_or_default(),
+            components: supplies.collect(),
+            layers: layers(root.need("layers")),
+        }
+    }
+}
+
+fn names(list: Node<'_>) -> Vec<String> {
+    list.some_items().filter_map(|node| node.parse(words::name)).collect()
+}
+
+fn allow_expired_indexes(root: &Table<'_>) -> Option<String> {
+    let (check, reason) = (root.get("check-valid-until"), root.get("check-valid-until-reason"));
+    let reason = reason.str().filter(|reason| !reason.trim().is_empty());
+    if check.flag().unwrap_or(true) {
+        return None;
+    }
+    if reason.is_none() {
+        check.error("say in `check-valid-until-reason` why expired indexes are accepted");
+    }
+    reason.map(str::to_owned)
+}
+
+fn supply(table: &Table<'_>, component: Option<&Component>) -> Option<Supply> {
+    let version = table.need("version").parse(|text| match (parse_exact(text)?, component) {
+        (version, Some(Component { name, versions, .. })) if !versions.contains(&version) => {
+            Err(format!("{version} is not listed in manifests/components/{name}.toml"))
+        }
+        (version, _) => Ok(version),
+    });
+    let package = table.get("package").parse(words::name);
+    let node = table.get("source");
+    let source = node.exists().then(|| source(&node.table()));
+    Some(Supply { version: version?, package, source })
+}
+
+fn source(table: &Table<'_>) -> Source {
+    let path = |key| table.get(key).parse(words::relative_path);
+    Source {
+        package: table.need("package").parse(words::name).unwrap_or_default(),
+        tarballs: names(table.need("tarballs")),
+        folder: path("folder").unwrap_or_default(),
+        logic: path("logic"),
+        fallback_logic: path("fallback-logic"),
+    }
+}
+
+fn layers(node: Node<'_>) -> Vec<Layer> {
+    let nodes: BTreeMap<_, _> = node.entries().collect();
+    let mut waiting: Vec<_> = (nodes.iter())
+        .map(|(name, node)| {
+            node.check_key(words::name);
+            let table = node.table();
+            let mut packages = names(table.need("packages"));
+            packages.sort();
+            packages.dedup();
+            Layer {
+                name: (*name).to_owned(),
+                extends: table
+                    .get("extends")
+                    .one_of("layer", nodes.keys().copied())
+                    .map(str::to_owned),
+                packages,
+                links: table.get("links").entries().filter_map(link).collect(),
+            }
+        })
+        .collect();
+    let mut ordered = Vec::new();
+    while let Some(ready) = (waiting.iter())
+        .position(|layer| waiting.iter().all(|other| layer.extends.as_ref() != Some(&other.name)))
+    {
+        ordered.push(waiting.remove(ready));
+    }
+    for layer in waiting {
+        nodes[layer.name.as_str()].error("`extends` leads into a cycle");
+    }
+    ordered
+}
+
+fn link((path, node): (&str, Node<'_>)) -> Option<(String, String)> {
+    let check = |text: &str| words::relative_path(&text.replace(MULTIARCH, "multiarch"));
+    node.check_key(check);
+    let target = node.parse(|target| {
+        let below = target.trim_start_matches("../");
+        if (target.len() - below.len()) / "../".len() > path.matches('/').count() {
+            return Err(format!("the link to `{}` leaves the sysroot", shown(target)));
+        }
+        check(below).map(|_| target.to_owned())
+    });
+    Some((path.to_owned(), target?))
+}

@@ -1,0 +1,135 @@
+//! Stacks: the component versions that Debian suites supply, and the packages that hold them.
+
+mod load;
+
+use std::collections::BTreeMap;
+
+use rocsmith_diagnostic::{Error, Result};
+use semver::Version;
+
+use crate::host::Host;
+use crate::suggest;
+use crate::version::upstream_version;
+
+/// In a link, stands for the host's multiarch folder.
+const MULTIARCH: &str = "{multiarch}";
+
+/// One file `manifests/stacks/NAME.toml`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Stack {
+    /// What `--stack` calls it.
+    pub name: String,
+    /// What it is, in one line.
+    pub description: String,
+    /// The Debian suites that its packages come from.
+    pub suites: Vec<String>,
+    /// `None` if apt is to refuse expired indexes. Otherwise the reason why it is not to.
+    pub allow_expired_indexes: Option<String>,
+    /// Where LLVM is in the sysroot, as an absolute path.
+    pub llvm_prefix: String,
+    /// What it supplies, by component.
+    pub components: BTreeMap<String, Supply>,
+    /// Its layers. Each comes after the one that it extends.
+    pub layers: Vec<Layer>,
+    pub(crate) priority: u32,
+}
+
+/// How a stack supplies one component.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Supply {
+    /// The component's version.
+    pub version: Version,
+    /// The binary package whose version must agree. The project's own components have none.
+    pub package: Option<String>,
+    /// Its source, if it is built or read from source.
+    pub source: Option<Source>,
+}
+
+/// Where a component's source is.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Source {
+    /// The Debian source package.
+    pub package: String,
+    /// The component's folder below the tarball's top folder; empty for the top folder itself.
+    pub folder: String,
+    /// The folder of rocBLAS's logic folders, below `folder`.
+    pub logic: Option<String>,
+    /// The logic folder that serves every GPU, below `logic`.
+    pub fallback_logic: Option<String>,
+    /// Kinds of tarball, such as `orig` and `debian`.
+    pub(crate) tarballs: Vec<String>,
+}
+
+/// A set of packages that is unpacked over those of the layer that it extends.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Layer {
+    /// Its name within the stack.
+    pub name: String,
+    /// The layer below it.
+    pub extends: Option<String>,
+    /// The packages that it asks for, sorted. The lock adds what they depend on.
+    pub packages: Vec<String>,
+    links: BTreeMap<String, String>,
+}
+
+impl Stack {
+    /// The layers that make up the sysroot for `layer`: the lowest first, `layer` itself last.
+    pub fn layer_chain(&self, layer: &str) -> Result<Vec<&Layer>> {
+        let find = |name: &str| self.layers.iter().find(|layer| layer.name == name);
+        let top = find(layer).ok_or_else(|| {
+            let names = self.layers.iter().map(|layer| layer.name.as_str());
+            Error::bad_input(suggest::unknown(&format!("{} layer", self.name), layer, names))
+        })?;
+        let mut chain: Vec<_> =
+            std::iter::successors(Some(top), |layer| find(layer.extends.as_ref()?)).collect();
+        chain.reverse();
+        Ok(chain)
+    }
+
+    /// Where the source of `component` is.
+    pub fn source(&self, component: &str) -> Result<&Source> {
+        self.components.get(component).and_then(|supply| supply.source.as_ref()).ok_or_else(|| {
+            Error::failed(format!("the stack {} has no source for {component}", self.name))
+                .hint(format!("add `[components.{component}.source]` to {}", self.path()))
+        })
+    }
+
+    /// Fails if the suite's `package_version` for `component` is not the one in the manifest.
+    pub fn check_version(&self, component: &str, package_version: &str) -> Result<()> {
+        let (found, name) = (upstream_version(package_version)?, &self.name);
+        match self.components.get(component) {
+            Some(supply) if supply.version == found => Ok(()),
+            Some(supply) => Err(Error::failed(format!("{name} has moved to {component} {found}"))
+                .reason(format!("the package's version is {package_version}"))
+                .reason(format!("{} says {}", self.path(), supply.version))
+                .hint(format!(
+                    "describe {found} in manifests/components/{component}.toml, set it in the stack, \
+                     and run `update` again"
+                ))),
+            None => Err(Error::failed(format!("the stack {name} does not supply {component}"))),
+        }
+    }
+
+    pub(crate) fn path(&self) -> String {
+        format!("manifests/stacks/{}.toml", self.name)
+    }
+}
+
+/// Whether a source package's file is the tarball of this kind. Signatures are not.
+pub(crate) fn is_tarball(path: &str, kind: &str) -> bool {
+    let split = path.rsplit_once(&format!(".{kind}.tar."));
+    split.is_some_and(|(_, compression)| compression.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
+impl Layer {
+    /// The symbolic links that maintainer scripts would have made: each link's path in the
+    /// sysroot, with no leading `/`, and what it points at, relative to the link's folder.
+    pub fn links(&self, host: Host) -> Vec<(String, String)> {
+        let fill = |text: &String| text.replace(MULTIARCH, host.multiarch());
+        self.links.iter().map(|(link, target)| (fill(link), fill(target))).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! Reading `manifests/targets.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::list::product_key;
+use super::{Device, Matrix, Processor, Product, Targets, Tuning};
+use crate::component::CODE_OBJECTS;
+use crate::evidence::{Sources, Strength};
+use crate::read::{Document, Node, Table, words};
+use crate::suggest;
+
+impl Targets {
+    pub(crate) fn read(document: &Document<'_>) -> Self {
+        let root = document.root();
+        let sources = Sources::read(&root);
+        let architectures: BTreeMap<_, _> = (root.need("architectures").entries())
+            .map(|(name, node)| (name, architecture(name, &node.table(), &sources)))
+            .collect();
+        let nodes: BTreeMap<_, _> = root.need("processors").entries().collect();
+        let names: Vec<_> = nodes.keys().copied().collect();
+        let families: BTreeMap<_, _> = (root.get("families").entries())
+            .map(|(name, node)| {
+                node.check_key(words::name);
+                if nodes.contains_key(name) {
+                    node.error(format!("`{name}` is already a processor"));
+                }
+                (name.to_owned(), processor_names(node, &names))
+            })
+            .collect();
+
+        let mut processors: Vec<_> = (nodes.iter())
+            .map(|(name, node)| {
+                node.check_key(words::name);
+                let table = node.table();
+                let base = table
+                    .need("architecture")
+                    .one_of("architecture", architectures.keys().copied());
+                let families =
+                    families.iter().filter(|(_, members)| members.iter().any(|m| m == name));
+                let base = Processor {
+                    name: (*name).to_owned(),
+                    families: families.map(|(family, _)| family.clone()).collect(),
+                    ..base.map(|base| architectures[base].clone()).unwrap_or_default()
+                };
+                processor(base, &table, &names, &sources)
+            })
+            .collect();
+        processors.sort_by_key(|processor| (processor.is_generic(), processor.generation));
+
+        let mut products = BTreeMap::new();
+        for index in 0..processors.len() {
+            let node = nodes[processors[index].name.as_str()];
+            check_relatives(&processors, index, node);
+            for product in &processors[index].products {
+                if let Some(other) = products.insert(product_key(&product.name), index) {
+                    node.error(format!(
+                        "`{}` is already a product of {}",
+                        product.name, processors[other].name
+                    ));
+                }
+            }
+            let first = processors[index].members.first();
+            if let Some(member) = processors.iter().find(|other| Some(&other.name) == first) {
+                processors[index].device = member.device.clone();
+            }
+        }
+        Self { processors: processors.into_iter().map(Arc::new).collect(), families, products }
+    }
+}
+
+/// What the processors of one architecture have in common.
+fn architecture(name: &str, table: &Table<'_>, sources: &Sources<'_>) -> Processor {
+    let wave_size = |node: Node<'_>| {
+        let size = node.count();
+        if ![0, 32, 64].contains(&size) {
+            node.error("a wave size is 32 or 64");
+        }
+        size
+    };
+    let wave_sizes: Vec<_> = table.need("wave-sizes").some_items().map(wave_size).collect();
+    let default = table.need("default-wave-size");
+    let default_wave_size = default.count();
+    if default.exists() && !wave_sizes.contains(&default_wave_size) {
+        default.error("the default is not one of `wave-sizes`");
+    }
+    let matrix = table.need("matrix").parse(|text| match text {
+        "none" => Ok(Matrix::None),
+        "wmma" => Ok(Matrix::Wmma),
+        "mfma" => Ok(Matrix::Mfma),
+        _ => Err(suggest::unknown("kind of matrix instruction", text, ["none", "wmma", "mfma"])),
+    });
+    Processor {
+        architecture: name.to_owned(),
+        generation: table.need("generation").count(),
+        wave_sizes,
+        default_wave_size,
+        lds_bytes: table.need("lds-bytes").count(),
+        vgprs: table.need("vgprs").count(),
+        agprs: table.get("agprs").count(),
+        sgprs: table.need("sgprs").count(),
+        max_workgroup_size: table.need("max-workgroup-size").count(),
+        matrix: matrix.unwrap_or_default(),
+        limits_evidence: sources.evidence(table),
+        ..Processor::default()
+    }
+}
+
+fn processor(
+    base: Processor,
+    table: &Table<'_>,
+    names: &[&str],
+    sources: &Sources<'_>,
+) -> Processor {
+    let features: Vec<_> = (table.get("features").items())
+        .filter_map(|node| node.one_of("feature", ["sramecc", "xnack"].into_iter()))
+        .collect();
+    let members = table.get("members");
+    let device =
+        if members.exists() { Device::default() } else { device(&table.need("device").table()) };
+    let products = |key, strength| {
+        table.get(key).items().filter_map(move |node| {
+            node.parse(|name| match product_key(name).is_empty() {
+                true => Err(format!("`{name}` names no particular product")),
+                false => Ok(Product { name: name.to_owned(), strength }),
+            })
+        })
+    };
+    let borrow_from = table.get("borrow-from").one_of("processor", names.iter().copied());
+    Processor {
+        elf_machine: table.need("elf-machine").number_in(1..=u8::MAX).unwrap_or_default(),
+        xnack: features.contains(&"xnack"),
+        sramecc: features.contains(&"sramecc"),
+        min_code_object: table.get("min-code-object").number_in(CODE_OBJECTS),
+        members: processor_names(members, names),
+        products: products("products", Strength::Documented)
+            .chain(products("unverified-products", Strength::Unverified))
+            .collect(),
+        device,
+        tuning: Tuning {
+            logic: table
+                .get("logic")
+                .items()
+                .filter_map(|node| node.parse(words::relative_path))
+                .collect(),
+            borrow_from: borrow_from.map(str::to_owned),
+        },
+        evidence: sources.evidence(table),
+        ..base
+    }
+}
+
+fn device(table: &Table<'_>) -> Device {
+    Device {
+        name: table.need("name").text(),
+        compute_units: table.need("compute-units").count(),
+        strength: table.need("strength").parse(Strength::parse).unwrap_or_default(),
+    }
+}
+
+fn processor_names(list: Node<'_>, names: &[&str]) -> Vec<String> {
+    let known =
+        list.some_items().filter_map(|node| node.one_of("processor", names.iter().copied()));
+    known.map(str::to_owned).collect()
+}
+
+fn check_relatives(processors: &[Processor], index: usize, node: Node<'_>) {
+    let this = &processors[index];
+    for (other_index, other) in processors.iter().enumerate() {
+        let name = &other.name;
+        if other_index < index && other.elf_machine == this.elf_machine && this.elf_machine != 0 {
+            node.error(format!("{name} has the same `elf-machine`"));
+        }
+        if this.members.contains(name) && other.is_generic() {
+            node.error(format!("the member {name} is itself generic"));
+        }
+        if this.tuning.borrow_from.as_ref() == Some(name) && other.tuning.logic.is_empty() {
+            node.error(format!("{name} has no `logic` to borrow"));
+        }
+    }
+}

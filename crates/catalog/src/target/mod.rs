@@ -1,0 +1,151 @@
+//! GPUs: processors, generic targets, families and products.
+
+mod id;
+mod list;
+mod load;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use id::TargetId;
+
+use crate::evidence::{Evidence, Strength};
+
+/// Every known processor, and the names that people call them by.
+#[derive(Debug, Clone)]
+pub struct Targets {
+    processors: Vec<Arc<Processor>>,
+    families: BTreeMap<String, Vec<String>>,
+    /// The processor's index for each product, under [`list::product_key`].
+    products: BTreeMap<String, usize>,
+}
+
+/// A processor, or a generic target that runs on several.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Processor {
+    /// The compiler's name for it, such as `gfx1100`.
+    pub name: String,
+    /// Its microarchitecture, such as `rdna3`.
+    pub architecture: String,
+    /// The major version of its instruction set: 11 for gfx1100.
+    pub generation: u32,
+    /// `EF_AMDGPU_MACH`, the low byte of a code object's `e_flags`.
+    pub elf_machine: u8,
+    /// Whether a target ID may set `xnack`.
+    pub xnack: bool,
+    /// Whether a target ID may set `sramecc`.
+    pub sramecc: bool,
+    /// The wave sizes that it can run.
+    pub wave_sizes: Vec<u32>,
+    /// The wave size that the compiler picks.
+    pub default_wave_size: u32,
+    /// The most LDS that one workgroup may use.
+    pub lds_bytes: u32,
+    /// The most vector registers that a lane can address, not counting accumulation registers.
+    pub vgprs: u32,
+    /// The most accumulation registers that a lane can address.
+    pub agprs: u32,
+    /// The most scalar registers that a wave can address, not counting VCC.
+    pub sgprs: u32,
+    /// The most work-items in a workgroup.
+    pub max_workgroup_size: u32,
+    /// Its matrix instructions.
+    pub matrix: Matrix,
+    /// The lowest code object version that can name it, if some cannot.
+    pub min_code_object: Option<u8>,
+    /// For a generic target, the processors that it runs on. Otherwise empty.
+    pub members: Vec<String>,
+    /// The families that it belongs to.
+    pub families: Vec<String>,
+    /// The products that contain it.
+    pub products: Vec<Product>,
+    /// A typical product. A generic target has that of its first member.
+    pub device: Device,
+    /// Where its GEMM tuning comes from.
+    pub tuning: Tuning,
+    /// The grounds for the ELF machine number and the features.
+    pub evidence: Evidence,
+    /// The grounds for the limits that it shares with its architecture.
+    pub limits_evidence: Evidence,
+}
+
+/// A kind of matrix instruction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Matrix {
+    /// It has none.
+    #[default]
+    None,
+    /// `v_wmma_*`, from RDNA 3 on.
+    Wmma,
+    /// `v_mfma_*`, on CDNA.
+    Mfma,
+}
+
+/// A name that a processor is sold under.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Product {
+    /// Such as `Radeon RX 6700 XT`.
+    pub name: String,
+    /// How well it is known that the product has this processor.
+    pub strength: Strength,
+}
+
+/// What a simulated device reports about itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Device {
+    /// The product's name.
+    pub name: String,
+    /// Its compute units. From generation 10 on, two of them make a workgroup processor.
+    pub compute_units: u32,
+    /// How well that count is known.
+    pub strength: Strength,
+}
+
+/// Where a processor's GEMM tuning comes from. With neither field set, there is only the fallback.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Its own folders of logic files in rocBLAS: the general one, then variants for some devices.
+    pub logic: Vec<String>,
+    /// A relative with logic of its own, to use where a release has none for this processor.
+    pub borrow_from: Option<String>,
+}
+
+impl Processor {
+    /// Whether this is a generic target.
+    pub fn is_generic(&self) -> bool {
+        !self.members.is_empty()
+    }
+}
+
+impl Targets {
+    /// Every processor, oldest generation first, and then the generic targets.
+    pub fn processors(&self) -> impl Iterator<Item = &Processor> + Clone {
+        self.processors.iter().map(Arc::as_ref)
+    }
+
+    /// The processor with exactly this name.
+    pub fn processor(&self, name: &str) -> Option<&Processor> {
+        self.shared(name).map(Arc::as_ref)
+    }
+
+    fn shared(&self, name: &str) -> Option<&Arc<Processor>> {
+        self.processors.iter().find(|processor| processor.name == name)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.processors().map(|processor| processor.name.as_str())
+    }
+
+    /// The names of processors and of families.
+    pub(crate) fn names_and_families(&self) -> impl Iterator<Item = &str> + Clone {
+        self.names().chain(self.families.keys().map(String::as_str))
+    }
+}
