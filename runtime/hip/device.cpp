@@ -24,7 +24,9 @@ void set_version(hipDeviceProp_t& p, const std::string& target_id) {
 }
 
 int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
-  const auto clamp = [](size_t bytes) { return static_cast<int>(std::min<size_t>(bytes, INT_MAX)); };
+  const auto clamp = [](size_t bytes) {
+    return static_cast<int>(std::min<size_t>(bytes, INT_MAX));
+  };
   const std::map<hipDeviceAttribute_t, int> known = {
       {hipDeviceAttributeAsicRevision, p.asicRevision},
       {hipDeviceAttributeCanMapHostMemory, p.canMapHostMemory},

@@ -44,7 +44,8 @@ void register_symbol(void* handle, const void* host, const char* name) {
   const std::scoped_lock lock(the<std::recursive_mutex>());
   auto* binary = static_cast<FatBinary*>(handle);
   // Several source files may hold one template's kernel. Any of their copies will do.
-  if (the<Symbols>().try_emplace(host, Symbol{binary, name}).second) binary->symbols.push_back(host);
+  if (the<Symbols>().try_emplace(host, Symbol{binary, name}).second)
+    binary->symbols.push_back(host);
 }
 
 hipModule_t loaded(FatBinary& binary) {

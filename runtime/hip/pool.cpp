@@ -40,8 +40,8 @@ class Reservation {
 
   void replay() const {
     if (the<Allocations>().at(address_).mapped) {
-      fail(hipErrorInvalidValue, "the graph's last launch allocated " + hex(address_) +
-                                     ", which has not been freed");
+      fail(hipErrorInvalidValue,
+           "the graph's last launch allocated " + hex(address_) + ", which has not been freed");
     }
     set_mapped(address_, true);
   }

@@ -135,9 +135,8 @@ void open_connection() {
 
 int receive_memory() {
   Envelope envelope;
-  transfer(1, [&](size_t, size_t) {
-    return recvmsg(connection, &envelope.header, MSG_CMSG_CLOEXEC);
-  });
+  transfer(1,
+           [&](size_t, size_t) { return recvmsg(connection, &envelope.header, MSG_CMSG_CLOEXEC); });
   const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   if (rights == nullptr) lost("cannot receive the device's memory");
   int fd = -1;
