@@ -161,7 +161,9 @@ impl Scratch {
                 remove_folder(&path);
             }
         }
-        let folder = tempfile::Builder::new().prefix(Self::PREFIX).tempdir_in(parent);
+        let private = Permissions::from_mode(0o700);
+        let folder =
+            tempfile::Builder::new().prefix(Self::PREFIX).permissions(private).tempdir_in(parent);
         let path = folder.at("create a folder in", parent)?.keep();
         Ok(Self { _lock: lock_folder(&path)?, path })
     }

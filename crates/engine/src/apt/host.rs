@@ -55,13 +55,18 @@ impl HostSources {
                 _ => {}
             }
         }
-        let mut mirrors = Vec::new();
+        let (mut mirrors, mut doubtful) = (Vec::new(), Vec::new());
         for source in sources.iter().filter(|source| source.is_debian()) {
             for mirror in expand(root, &source.uri).iter().filter_map(|uri| uri.parse().ok()) {
-                if !mirrors.contains(&mirror) && source.may_be_at(&mirror) {
-                    mirrors.push(mirror);
+                let list = if source.is_surely_at(&mirror) { &mut mirrors } else { &mut doubtful };
+                if !list.contains(&mirror) {
+                    list.push(mirror);
                 }
             }
+        }
+        if mirrors.is_empty() {
+            // A company's proxy repository may be at any path.
+            mirrors = doubtful;
         }
         let mut settings = parts(&apt.join("apt.conf.d"));
         settings.retain(|path| path.extension().is_none_or(|extension| extension == "conf"));
@@ -81,12 +86,10 @@ impl Source {
             && self.signed_by.as_ref().is_none_or(|key| key.contains("debian-archive"))
     }
 
-    /// Third parties borrow Debian's suite names, so an entry that names no key must also have
-    /// the usual path: `/debian`, or a dated snapshot below it.
-    fn may_be_at(&self, mirror: &Mirror) -> bool {
-        let path = mirror.secret_url().path();
-        let vendor_layout = path.contains("/linux/debian") && !path.contains("/pub/");
-        self.signed_by.is_some() || path.split('/').any(|part| part == "debian") && !vendor_layout
+    /// Third parties borrow Debian's suite names, but neither its keys nor its usual path.
+    fn is_surely_at(&self, mirror: &Mirror) -> bool {
+        self.signed_by.is_some()
+            || mirror.secret_url().path().split('/').any(|part| part == "debian")
     }
 }
 

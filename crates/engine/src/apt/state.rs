@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::marker::PhantomData;
-use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use xshell::{Shell, cmd};
@@ -12,10 +11,11 @@ use crate::Engine;
 use crate::fetch::redact;
 use crate::files::{self, Scratch};
 
-const FOLDERS: [&str; 5] = [
+const FOLDERS: [&str; 6] = [
     "etc/apt/apt.conf.d",
     "etc/apt/preferences.d",
     "etc/apt/sources.list.d",
+    "etc/apt/trusted.gpg.d",
     "var/cache/apt/archives/partial",
     "var/lib/apt/lists/partial",
 ];
@@ -52,15 +52,17 @@ impl<'a> State<'a> {
         for folder in FOLDERS.map(|folder| root.join(folder)) {
             fs::create_dir_all(&folder).at("create", &folder)?;
         }
-        // apt tells the two forms of keyring apart by their extension.
-        let keyring = if keys.starts_with(b"-----BEGIN") { "keys.asc" } else { "keys.gpg" };
+        // These are the only keys in the private root. `Signed-By` could not take a path with a
+        // space in it. apt tells the two forms of keyring apart by their extension.
+        let form = if keys.starts_with(b"-----BEGIN") { "asc" } else { "gpg" };
+        let keyring = format!("etc/apt/trusted.gpg.d/archive.{form}");
         let mut settings = settings(files::utf8(root)?, &request.architecture);
         if let Some(proxy) = &engine.config.http_proxy {
             settings += &format!("Acquire::http::Proxy \"{}\";\n", proxy.secret_url());
         }
-        let sources = sources(request, &root.join(keyring));
+        let sources = sources(request);
         for (name, contents) in [
-            (keyring, &keys[..]),
+            (&*keyring, &keys[..]),
             ("apt.conf", settings.as_bytes()),
             ("etc/apt/sources.list", sources.as_bytes()),
             ("status", b""),
@@ -113,20 +115,12 @@ Acquire::Retries "3";
     )
 }
 
-fn sources(request: &AptRequest, keyring: &Path) -> String {
-    // In a one-line entry apt decodes `%XX`, which lets a cache's path hold spaces and brackets.
-    let keyring: String = (keyring.as_os_str().as_encoded_bytes().iter())
-        .map(|byte| format!("%{byte:02x}"))
-        .collect();
+fn sources(request: &AptRequest) -> String {
     let check = if request.check_valid_until { "yes" } else { "no" };
     let (url, areas) = (request.mirror.secret_url(), request.components.join(" "));
     let entries =
         request.suites.iter().flat_map(|suite| ["deb", "deb-src"].map(|kind| (kind, suite)));
     entries
-        .map(|(kind, suite)| {
-            format!(
-                "{kind} [signed-by={keyring} check-valid-until={check}] {url} {suite} {areas}\n"
-            )
-        })
+        .map(|(kind, suite)| format!("{kind} [check-valid-until={check}] {url} {suite} {areas}\n"))
         .collect()
 }

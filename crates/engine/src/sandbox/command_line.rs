@@ -126,3 +126,51 @@ fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
     }
     line.option("-w", &[&program.current_dir]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Sysroot;
+
+    #[test]
+    fn command_lines() {
+        let top = vec![("bin".into(), Some("usr/bin".into())), ("usr".into(), None)];
+        let root = Root { folder: "/R".into(), top };
+        let private = Private { build: "/B".into(), tmp: "/T".into(), top: "/P".into() };
+        let mut plain = Program::new(&Sysroot::new([]), ["cc", "a.c"]);
+        plain.env = [("A".into(), "b".into())].into();
+        let batch = Program { batch: true, ..plain.clone() };
+        let bound = plain.bind("/h", "/r").bind_writable("/i", "/w").bind_device("/dev/x");
+        let bound = bound.current_dir("/w");
+
+        let bwrap = "--unshare-all --unshare-user --die-with-parent --cap-drop ALL \
+                     --hostname rocsmith --uid 1000 --gid 1000";
+        let mounts = "--symlink usr/bin /bin --ro-bind /R/usr /usr --proc /proc --dev /dev \
+                      --bind /T /tmp --bind /B /build";
+        let proot = "--kill-on-exit -i 1000:1000";
+        let binds = "-r /P -b /R/usr:/usr -b /dev/full -b /dev/null -b /dev/random -b /dev/tty \
+                     -b /dev/urandom -b /dev/zero -b /proc -b /T:/tmp -b /T:/dev/shm -b /B:/build";
+        let uname = format!(r"-k \Linux\rocsmith\6.1.0\#1\{}\(none)\-1\", std::env::consts::ARCH);
+        let shell = r#"/bin/sh -c "$@"; exit sh"#;
+        let chosen = "--ro-bind /h /r --bind /i /w --dev-bind /dev/x /dev/x";
+        let session = "--new-session --as-pid-1";
+        let cases: [(_, _, &[&str]); 4] = [
+            (
+                Isolation::Bubblewrap,
+                &batch,
+                &[bwrap, session, mounts, "--remount-ro / --chdir /build --", shell],
+            ),
+            (
+                Isolation::Bubblewrap,
+                &bound,
+                &[bwrap, mounts, chosen, "--remount-ro / --chdir /w --"],
+            ),
+            (Isolation::Proot, &batch, &[proot, &uname, binds, "-w /build", shell]),
+            (Isolation::Proot, &bound, &[proot, binds, "-b /h:/r -b /i:/w -b /dev/x:/dev/x -w /w"]),
+        ];
+        for (isolation, program, expected) in cases {
+            let line = arguments(isolation, &root, &private, program).join(" ".as_ref());
+            assert_eq!(line, *format!("{} /usr/bin/env -i A=b cc a.c", expected.join(" ")));
+        }
+    }
+}

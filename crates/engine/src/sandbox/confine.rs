@@ -7,7 +7,10 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 
-use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    path_beneath_rules,
+};
 use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
 /// System calls from this number on have the same number on every architecture, and most are
@@ -33,18 +36,14 @@ pub(super) struct Confinement {
 
 impl Confinement {
     pub(super) fn new<'a>(writable: impl IntoIterator<Item = &'a Path>) -> Self {
-        // Before its second version, Landlock forbids all renames between folders.
+        // Early versions of Landlock forbid all renames between folders, so they are not used.
         let writes = AccessFs::from_write(ABI::V3);
-        let ruleset = landlock::Compatible::set_compatibility(
-            Ruleset::default(),
-            landlock::CompatLevel::HardRequirement,
-        )
-        .handle_access(writes)
-        .map(|ruleset| {
-            landlock::Compatible::set_compatibility(ruleset, landlock::CompatLevel::BestEffort)
-        })
-        .and_then(Ruleset::create)
-        .and_then(|ruleset| ruleset.add_rules(path_beneath_rules(writable, writes)));
+        let ruleset = (Ruleset::default().set_compatibility(CompatLevel::HardRequirement))
+            .handle_access(writes)
+            .and_then(Ruleset::create)
+            // Rights that only folders have are then dropped from the rules for devices.
+            .map(|ruleset| ruleset.set_compatibility(CompatLevel::BestEffort))
+            .and_then(|ruleset| ruleset.add_rules(path_beneath_rules(writable, writes)));
         Self { filter: filter(), ruleset: ruleset.ok().and_then(Into::into) }
     }
 
@@ -93,4 +92,23 @@ fn filter() -> Vec<sock_filter> {
         allow,
     ]);
     filter
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+    use std::os::unix::net::UnixDatagram;
+
+    use super::*;
+
+    #[test]
+    fn a_confined_thread_has_unix_sockets_alone() {
+        TcpListener::bind("127.0.0.1:0").unwrap();
+        let confined = std::thread::spawn(|| {
+            Confinement::new([]).enter().unwrap();
+            UnixDatagram::unbound().unwrap();
+            TcpListener::bind("127.0.0.1:0").unwrap_err().kind()
+        });
+        assert_eq!(confined.join().unwrap(), io::ErrorKind::NetworkUnreachable);
+    }
 }

@@ -78,7 +78,8 @@ impl Sandbox {
 
     /// `run` is a folder that this run has to itself.
     pub(crate) fn command(&self, program: &Program, run: &Path) -> Result<Command> {
-        let private = Private { build: Self::work_dir(run), tmp: run.join("tmp"), top: run.join("top") };
+        let private =
+            Private { build: Self::work_dir(run), tmp: run.join("tmp"), top: run.join("top") };
         for folder in [&private.build, &private.tmp] {
             fs::create_dir_all(folder).at("create", folder)?;
             files::seal(folder, files::EXECUTABLE)?;
@@ -93,7 +94,10 @@ impl Sandbox {
             command.env("PROOT_TMP_DIR", run).env("PROOT_NO_SECCOMP", "1");
             let chosen = program.binds.iter().filter(|bind| bind.access != Access::Read);
             let fixed = DEVICES.iter().map(Path::new).chain([run]);
-            Some(Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))) } else { None };
+            Some(Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host))))
+        } else {
+            None
+        };
         let inherited = program.inherited;
         let prepare = move || {
             // SAFETY: these calls take no pointers, and change only the child's own state.
@@ -122,7 +126,8 @@ impl Sandbox {
         for (name, number) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
             files::symlink(format!("/proc/self/fd{number}"), &dev.join(name))?;
         }
-        let mut links = self.root.top.iter().filter_map(|(name, link)| Some((name, link.as_ref()?)));
+        let mut links =
+            self.root.top.iter().filter_map(|(name, link)| Some((name, link.as_ref()?)));
         links.try_for_each(|(name, target)| files::symlink(target, &top.join(name)))
     }
 

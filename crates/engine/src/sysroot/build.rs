@@ -21,7 +21,7 @@ impl Engine {
     /// Running something in a sysroot does this too. The folder must not be written to, and the
     /// absolute links in it make sense only inside the sandbox.
     pub fn sysroot_folder(&self, sysroot: &Sysroot) -> Result<PathBuf> {
-        self.store.cached_folder("sysroots", &sysroot.identity(), |scratch, root| {
+        self.cached_folder("sysroots", &sysroot.identity(), |scratch, root| {
             let mut layout = Layout::new();
             for layer in sysroot.layers.iter() {
                 layout::add_folder(&mut layout, &self.layer_folder(layer)?)?;
@@ -35,7 +35,7 @@ impl Engine {
     }
 
     fn layer_folder(&self, layer: &Layer) -> Result<PathBuf> {
-        self.store.cached_folder("layers", &layer.identity, |scratch, root| {
+        self.cached_folder("layers", &layer.identity, |scratch, root| {
             self.fetch(&layer.packages)?;
             let size = |package: &Pinned| package.digest.size();
             let total = layer.packages.iter().map(size).sum();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rocsmith_diagnostic::{IoContext, Result};
 
 use crate::store::Hasher;
-use crate::{Digest, Store, files};
+use crate::{Digest, Engine, files};
 
 /// Covers every name, mode, size, time stamp and link target, but reads no file.
 fn stamp(root: &Path) -> Result<String> {
@@ -25,7 +25,7 @@ fn stamp(root: &Path) -> Result<String> {
     Ok(hasher.digest().hex())
 }
 
-impl Store {
+impl Engine {
     /// The folder cached under `key` in `area`. If it is absent or was changed, `make` is given a
     /// scratch folder and the path at which to create it.
     pub(super) fn cached_folder(
@@ -34,11 +34,13 @@ impl Store {
         key: &Digest,
         make: impl FnOnce(&Path, &Path) -> Result<()>,
     ) -> Result<PathBuf> {
-        let home = self.area(area).join(key.hex());
+        let home = self.store.area(area).join(key.hex());
         let (root, stamp_file) = (home.join("root"), home.join("stamp"));
         fs::create_dir_all(&home).at("create", &home)?;
         // A second process waits here for the first, rather than unpack gigabytes beside it.
+        let waiting = self.progress().stage("wait for another run to finish unpacking", 0);
         let _making = files::lock_folder(&home)?;
+        drop(waiting);
         if let Ok(expected) = fs::read_to_string(&stamp_file)
             && stamp(&root) == Ok(expected)
         {
@@ -46,12 +48,12 @@ impl Store {
         }
         let _ = fs::remove_file(&stamp_file);
         files::remove_folder(&root);
-        let scratch = self.scratch().folder()?;
+        let scratch = self.store.scratch().folder()?;
         let staged = scratch.path().join("root");
         make(scratch.path(), &staged)?;
         let expected = stamp(&staged)?;
         fs::rename(&staged, &root).at("create", &root)?;
-        self.write_file(&stamp_file, expected.as_bytes())?;
+        self.store.write_file(&stamp_file, expected.as_bytes())?;
         Ok(root)
     }
 }

@@ -1,0 +1,177 @@
+//! Caching, scheduling and failures. The stand-in for bubblewrap runs the host's shell.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::num::NonZeroUsize;
+
+use rocsmith_engine::{Action, Digest, Engine, Isolation, Layer, Program, Sysroot};
+
+use crate::support::*;
+
+fn shell(script: &str) -> Action {
+    Action::new("the step", &Sysroot::new([]), ["sh", "-ec", script])
+}
+
+fn with_jobs(world: &World, jobs: usize) -> Engine {
+    world.engine_with(|config| config.jobs = NonZeroUsize::new(jobs).unwrap())
+}
+
+#[test]
+fn the_key_covers_what_can_change_the_outputs_and_no_more() {
+    let world = World::new();
+    let engine = world.engine();
+    let other = Sysroot::new([Layer::new("l", [pin("a", b"a")])]);
+    let different = [
+        shell("a"),
+        shell("b"),
+        shell("a").env("TZ", "x"),
+        shell("a").output("o"),
+        shell("a").inputs(tree(&engine, &[("i", "1")])),
+        shell("a").inputs(tree(&engine, &[("i", "2")])),
+        shell("a").inputs(tree(&engine, &[("j", "2")])),
+        Action::new("the step", &other, ["sh", "-ec", "a"]),
+    ];
+    assert_eq!(different.iter().map(Action::key).collect::<BTreeSet<_>>().len(), different.len());
+    let same = Action::new("renamed", &Sysroot::new([]), ["sh", "-ec", "a"]).cost(9).with_jobs();
+    assert_eq!(same.key(), shell("a").key());
+}
+
+#[test]
+fn a_result_is_cached_until_a_blob_of_it_is_lost() {
+    let world = World::new();
+    let engine = world.engine();
+    let inputs = tree(&engine, &[("in", "text")]);
+    let script = "cp in a/b; mkdir -p c/d; ln -s x c/d/e; echo spoilt >in; echo out; echo err >&2";
+    let action = shell(script).inputs(inputs.clone()).output("a/b").output("c");
+    let first = engine.run(&action).unwrap();
+    assert_eq!(paths(&first.outputs), ["a/b", "c/d/e"]);
+    assert_eq!([first.stdout, first.stderr], [Digest::of(b"out\n"), Digest::of(b"err\n")]);
+    assert_eq!(inputs.read(engine.store(), "in").unwrap(), b"text");
+
+    let without_sandbox = world.engine_with(|config| config.host_bwrap = world.path("none"));
+    let second = without_sandbox.run(&action).unwrap();
+    assert_eq!((first.cached, second.cached), (false, true));
+    assert_eq!((second.outputs, second.isolation), (first.outputs, Isolation::Bubblewrap));
+    assert!(!engine.run(&action.clone().uncached()).unwrap().cached);
+    fs::remove_file(world.blob(&first.stderr)).unwrap();
+    assert!(!engine.run(&action).unwrap().cached);
+}
+
+#[test]
+fn damage_that_shows_late_is_repaired() {
+    let world = World::new();
+    let engine = world.engine();
+    let build = || {
+        let made = engine.run(&shell("echo made >a").output("a"))?.outputs;
+        made.read(engine.store(), "a")
+    };
+    build().unwrap();
+    world.rot(&Digest::of(b"made\n"));
+    assert_eq!(engine.with_repair(build).unwrap(), b"made\n");
+    fails(engine.with_repair(|| engine.store().read(&Digest::of(b"never"))), &["missing"]);
+}
+
+#[test]
+fn the_environment_is_fixed() {
+    let world = World::new();
+    let engine = with_jobs(&world, 3);
+    let action = Action::new("env", &Sysroot::new([]), ["env"]).env("A", "b c").with_jobs();
+    let printed = engine.store().read(&engine.run(&action).unwrap().stdout).unwrap();
+    assert_eq!(
+        String::from_utf8(printed).unwrap(),
+        "A=b c\nHOME=/tmp\nLC_ALL=C.UTF-8\nPATH=/usr/bin:/usr/sbin\nROCSMITH_JOBS=3\n\
+         SOURCE_DATE_EPOCH=315532800\nTZ=UTC\n"
+    );
+}
+
+#[test]
+fn the_costliest_start_first_and_none_after_a_failure() {
+    let world = World::new();
+    let engine = with_jobs(&world, 1);
+    let log = world.path("order");
+    let step = |name: &str, cost| {
+        let script = format!("printf {name} >>\"$LOG\"; printf {name}; test {name} != F");
+        shell(&script).env("LOG", log.to_str().unwrap()).cost(cost)
+    };
+    let actions = [step("a", 1), step("b", 3), step("a", 1), step("c", 2)];
+    let outcomes = engine.run_all("all", &actions).unwrap();
+    let printed: Vec<Digest> = outcomes.iter().map(|outcome| outcome.stdout).collect();
+    assert_eq!(printed, [b"a", b"b", b"a", b"c"].map(|name| Digest::of(name)));
+    for _ in 0..2 {
+        fails(engine.run_all("all", &[step("d", 1), step("F", 2), step("e", 3)]), &["failed"]);
+    }
+    assert_eq!(fs::read_to_string(&log).unwrap(), "bcaeFF");
+}
+
+#[test]
+fn actions_run_side_by_side() {
+    let world = World::new();
+    // Each waits for the other, so one at a time they would time out.
+    let meet = |me: &str, other: &str| {
+        let script = format!(
+            "cd \"$AT\"; touch {me}; timeout 60 sh -c 'until test -e {other}; do sleep 0.01; done'"
+        );
+        shell(&script).env("AT", world.path("").to_str().unwrap())
+    };
+    let outcomes = with_jobs(&world, 2).run_all("both", &[meet("a", "b"), meet("b", "a")]);
+    assert_eq!(outcomes.unwrap().len(), 2);
+}
+
+#[test]
+fn a_failure_shows_its_first_error_and_keeps_the_log() {
+    let world = World::new();
+    let script = "seq 100; echo 'a.c:1: error: no' >&2; seq 200 300 >&2; exit 3";
+    let message = fails(
+        world.engine().run(&shell(script)),
+        &["the step failed with exit code 3\n  a.c:1: error: no\n  200\n"],
+    );
+    let log = fs::read_to_string(message.split_once("the full log is ").unwrap().1).unwrap();
+    assert!(log.contains("\n50\n") && log.contains("\n300\n") && !message.contains("\n  300"));
+}
+
+#[test]
+fn each_kind_of_failure_is_named() {
+    let world = World::new();
+    let engine = world.engine();
+    for (action, why) in [
+        (shell("kill -KILL $$"), "probably for lack of memory"),
+        (shell("echo 'clang: error: unable to execute command: Killed'; exit 1"), "memory"),
+        (shell("kill -USR1 $$"), "crashed with signal 10"),
+        (shell("env echo x >/dev/full"), "the disk is full"),
+        (shell(":").output("a"), "did not write it"),
+        (shell(":").output("../a"), "leaves its folder"),
+        (shell("mkdir e; touch e/b; rmdir a; ln -s e a").output("a/b"), "no longer a folder"),
+        (shell("mkfifo a").output("a"), "not a file, folder or link"),
+        (Action::new("x", &Sysroot::new([]), ["nonesuch"]), "nonesuch"),
+        (Action::new("x", &Sysroot::new([]), [""; 0]), "must start with a program"),
+    ] {
+        fails(engine.run(&action), &[why]);
+    }
+}
+
+#[test]
+fn with_no_sandbox_each_attempt_is_listed() {
+    let world = World::new();
+    let broken = world.engine_with(|config| config.host_bwrap = "/bin/false".into());
+    let attempts = ["no sandbox works", "the host's bwrap", "the sysroot's bwrap", "proot"];
+    fails(broken.run(&shell(":")), &attempts);
+    let forced = world.engine_with(|config| config.isolation = Some("PRoot".parse().unwrap()));
+    assert!(!fails(forced.run(&shell(":")), &["proot: there is none"]).contains("bwrap"));
+}
+
+#[test]
+fn a_program_is_captured_or_run_with_a_descriptor() {
+    use std::os::fd::AsRawFd;
+
+    let world = World::new();
+    let engine = world.engine();
+    let program = |script: &str| Program::new(&Sysroot::new([]), ["sh", "-c", script]);
+    assert_eq!(engine.capture(&program("echo $A").env("A", "b")).unwrap(), b"b\n");
+    fails(engine.capture(&program("echo why >&2; exit 4")), &["exit code 4", "why"]);
+    fails(engine.capture(&program(":").bind(world.path("none"), "/x")), &["cannot find"]);
+
+    let file = fs::File::create(world.path("passed")).unwrap();
+    let probe = program(&format!("test -e /dev/fd/{}", file.as_raw_fd()));
+    let is_open = |program| engine.command(&program).unwrap().status().unwrap().success();
+    assert_eq!([is_open(probe.clone()), is_open(probe.inherit(file.as_raw_fd()))], [false, true]);
+}

@@ -1,0 +1,130 @@
+//! Downloads from a server on the loopback interface that misbehaves to order.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Mirror;
+
+use crate::support::*;
+
+const BODY: &str = "0123456789";
+const WHOLE: &str = "200 OK\r\nContent-Length: 10\r\n\r\n0123456789";
+const CUT: &str = "200 OK\r\nContent-Length: 10\r\n\r\n0123";
+const REST: &str = "206 Partial Content\r\nContent-Length: 6\r\n\r\n456789";
+const GONE: &str = "404 Not Found\r\n\r\n";
+const BUSY: &str = "503 Service Unavailable\r\n\r\n";
+/// Ends an answer after which the connection stays open and silent.
+const STALL: &str = "<stall>";
+
+/// Gives the answers in turn, and passes on each request's head.
+fn server(answers: &[&str]) -> (Mirror, Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mirror = format!("http://me:secret@{}/debian/", listener.local_addr().unwrap());
+    let answers: Vec<String> = answers.iter().map(|answer| format!("HTTP/1.0 {answer}")).collect();
+    let (requests, seen) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut stalled = Vec::new();
+        for answer in answers {
+            let (mut stream, _) = listener.accept().unwrap();
+            let lines = BufReader::new(&stream).lines().map_while(|line| line.ok());
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let _ = requests.send(head.join("\n"));
+            let _ = stream.write_all(answer.trim_end_matches(STALL).as_bytes());
+            stalled.extend(answer.ends_with(STALL).then_some(stream));
+        }
+    });
+    (mirror.parse().unwrap(), seen)
+}
+
+/// Fetches one file from servers with these answers. Returns the result and all requests.
+fn fetch(servers: &[&[&str]]) -> (Result<usize>, Vec<String>) {
+    let (mirrors, requests): (Vec<_>, Vec<_>) = servers.iter().map(|list| server(list)).unzip();
+    let world = World::new();
+    let engine = world.engine_with(|config| {
+        config.mirrors = mirrors;
+        if servers[0][0].ends_with(STALL) {
+            config.stall_timeout = Duration::from_secs(1);
+        }
+    });
+    let file = pin("pool/a+b.deb", BODY.as_bytes());
+    let result = engine.fetch(&[file.clone(), file.clone()]);
+    assert_eq!(engine.store().read(&file.digest).ok(), result.is_ok().then(|| BODY.into()));
+    assert!(!format!("{result:?} {engine:?}").contains("secret"));
+    (result, requests.iter().flat_map(Receiver::try_iter).collect())
+}
+
+#[test]
+fn a_file_is_asked_for_once_with_the_credentials() {
+    let (result, requests) = fetch(&[&[WHOLE]]);
+    assert_eq!((result, requests.len()), (Ok(1), 1));
+    assert!(requests[0].starts_with("GET /debian/pool/a%2bb.deb "));
+    assert!(requests[0].contains("authorization: Basic bWU6c2VjcmV0"));
+}
+
+#[test]
+fn a_busy_mirror_is_asked_again_but_not_for_ever() {
+    let limited = "429 Too Many Requests\r\nRetry-After: 0\r\n\r\n";
+    assert_eq!(fetch(&[&[BUSY, limited, WHOLE]]).0, Ok(1));
+    let (result, requests) = fetch(&[&[BUSY; 9]]);
+    fails(result, &["cannot download pool/a+b.deb", "/debian: HTTP 503", "--mirror"]);
+    assert_eq!(requests.len(), 5);
+}
+
+#[test]
+fn a_cut_off_or_stalled_download_resumes() {
+    for first in [CUT, &format!("{CUT}{STALL}")] {
+        let (result, requests) = fetch(&[&[first, REST]]);
+        assert_eq!(result, Ok(1));
+        assert!(requests[1].contains("range: bytes=4-"));
+    }
+    assert_eq!(fetch(&[&[CUT, WHOLE]]).0, Ok(1), "a server may ignore the range");
+    assert_eq!(fetch(&[&[CUT, &REST.replace('9', "x"), WHOLE]]).0, Ok(1));
+    fails(fetch(&[&[CUT; 9]]).0, &["cut off after 4 of 10 bytes"]);
+}
+
+#[test]
+fn a_final_answer_leads_to_the_next_mirror_and_is_not_asked_again() {
+    let wrong = WHOLE.replace('9', "x");
+    let cases: [(&str, &[&str]); 5] = [
+        (GONE, &["HTTP 404", "run `update`", "--mirror"]),
+        (&wrong, &["wrong SHA-256", "the lock expects 10 bytes"]),
+        ("200 OK\r\nContent-Length: 2\r\n\r\nhi", &["wrong size: 2 bytes"]),
+        ("200 OK\r\n\r\n0123456789 and more", &["more than 10 bytes"]),
+        ("403 Forbidden\r\n\r\n", &["HTTP 403", "credentials"]),
+    ];
+    for (answer, message) in cases {
+        assert_eq!(fetch(&[&[answer], &[WHOLE]]).0, Ok(1));
+        let (result, requests) = fetch(&[&[answer, WHOLE]]);
+        fails(result, message);
+        assert_eq!(requests.len(), 1);
+    }
+}
+
+#[test]
+fn a_configured_proxy_is_used() {
+    let ((proxy, proxied), (mirror, _)) = (server(&[WHOLE]), server(&[GONE]));
+    let world = World::new();
+    let engine = world.engine_with(|config| {
+        config.mirrors = vec![mirror];
+        config.http_proxy = Some(proxy);
+    });
+    assert_eq!(engine.fetch(&[pin("a", BODY.as_bytes())]), Ok(1));
+    assert!(proxied.recv().unwrap().starts_with("GET http://127.0.0.1:"));
+}
+
+#[test]
+fn a_mirror_is_needed_only_for_what_the_cache_lacks() {
+    let world = World::new();
+    let files = [world.serve("a.deb", b"a"), world.serve("b+c.deb", b"b")];
+    let offline = world.engine_with(|config| config.offline = true);
+    let mirrorless = world.engine_with(|config| config.mirrors.clear());
+    fails(offline.fetch(&files), &["offline", "2 files", "a.deb", "run `fetch`"]);
+    fails(mirrorless.fetch(&files), &["no Debian mirror", "--mirror"]);
+    assert_eq!(world.engine().fetch(&files), Ok(2));
+    assert_eq!([offline.fetch(&files), mirrorless.fetch(&files)], [Ok(0), Ok(0)]);
+    fails(world.engine().fetch(&[pin("../a.deb", b"z")]), &["leaves its folder"]);
+    fails(world.engine().fetch(&[pin("z.deb", b"z")]), &["no such file", "run `update`"]);
+}
