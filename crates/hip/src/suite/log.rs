@@ -52,8 +52,8 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
                 let reason = said.last().unwrap_or(&"no reason given");
                 Verdict::Skipped(format!("rocblas-test skips it: {reason}"))
             }
-            Some(_) => Verdict::Failed(text),
-            None => Verdict::Failed(format!("rocblas-test crashed\n{text}")),
+            None if !faulted => Verdict::Failed(format!("rocblas-test crashed\n{text}")),
+            _ => Verdict::Failed(text),
         };
         if !matches!(log.cases.get(&index), Some((_, Verdict::Failed(_) | Verdict::Skipped(_)))) {
             log.cases.insert(index, (name.to_owned(), verdict));
