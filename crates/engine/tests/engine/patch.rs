@@ -12,8 +12,11 @@ const CREATE: &str = "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+fresh\n";
 const DELETE: &str = "--- a/old\n+++ /dev/null\n@@ -1 +0,0 @@\n-spent\n";
 const TEXT: &str = "one\ntwo\nthree\n";
 
+/// Paths and their texts.
+type Files<'a> = &'a [(&'a str, &'a str)];
+
 /// Applies `patch` to `before`, and lists the result as `path=text`, with `*` for a program.
-fn apply(before: &[(&str, &str)], patch: impl AsRef<[u8]>) -> Result<Vec<String>> {
+fn apply(before: Files, patch: impl AsRef<[u8]>) -> Result<Vec<String>> {
     let world = World::new();
     let engine = world.engine();
     let after: Tree = tree(&engine, before).patched(engine.store(), "p", patch.as_ref())?;
@@ -66,7 +69,7 @@ fn git_headers_rename_create_and_change_modes() {
 #[test]
 fn stale_applied_and_gone_are_told_apart() {
     let second = format!("{EDIT}@@ -7,3 +7,3 @@\n a\n-b\n+c\n d\n");
-    let cases: [(&[(&str, &str)], &str, &[&str]); 10] = [
+    let cases: [(Files, &str, &[&str]); 10] = [
         (&[("src/f", "one\ntwo\nthree!\n")], EDIT, &["p is stale", "src/f: hunk 1, at line 1"]),
         (&[("src/f", "one \ntwo\nthree\n")], EDIT, &["is stale"]),
         (&[("src/f", TEXT)], &second, &["is stale", "hunk 2, at line 7"]),
