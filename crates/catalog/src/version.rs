@@ -69,7 +69,7 @@ pub(crate) fn parse_exact(text: &str) -> Result<Version, String> {
 }
 
 /// A range in a manifest: one or more `semver` requirements, joined by `||`.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Range(Vec<VersionReq>);
 
 impl Range {

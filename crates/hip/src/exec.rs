@@ -65,6 +65,20 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// The program as it runs on the sysroot's real runtime, with rocBLAS's kernels in `library`.
+    pub fn program(&self, sysroot: &Sysroot, library: Option<&Path>) -> Program {
+        let launcher = ["/bin/sh", "-c", LAUNCHER, "rocsmith"].map(OsString::from);
+        let mut program = Program::new(sysroot, launcher.iter().chain(&self.args));
+        if let Some(library) = library {
+            program = program.bind(library, LIBRARY).env("ROCBLAS_TENSILE_LIBPATH", LIBRARY);
+        }
+        if let Some(folder) = &self.current_dir {
+            let inside = place_inside(folder);
+            program = program.bind_writable(folder, inside).current_dir(inside);
+        }
+        self.env.iter().fold(program, |program, (name, value)| program.env(name, value))
+    }
+
     /// `args` starts with the program: a path, or a name on the sandbox's `PATH`.
     pub fn new(args: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let args = args.into_iter().map(Into::into).collect();
@@ -149,22 +163,11 @@ impl<'a> Simulator<'a> {
     }
 
     fn program(&self, invocation: &Invocation, socket: &OwnedFd) -> Result<Program> {
-        let launcher = ["/bin/sh", "-c", LAUNCHER, "rocsmith"].map(OsString::from);
-        let mut program = Program::new(&self.sysroot, launcher.iter().chain(&invocation.args));
-        if let Some(library) = &self.library {
-            program = program.bind(library, LIBRARY).env("ROCBLAS_TENSILE_LIBPATH", LIBRARY);
-        }
-        if let Some(folder) = &invocation.current_dir {
-            let inside = place_inside(folder);
-            program = program.bind_writable(folder, inside).current_dir(inside);
-        }
         let mut library_path = OsString::from(STAND_IN);
-        for (name, value) in &invocation.env {
-            if name == "LD_LIBRARY_PATH" {
-                library_path.extend([":".as_ref(), value.as_os_str()]);
-            }
-            program = program.env(name, value);
+        for (_, value) in invocation.env.iter().filter(|(name, _)| name == "LD_LIBRARY_PATH") {
+            library_path.extend([":".as_ref(), value.as_os_str()]);
         }
+        let program = invocation.program(&self.sysroot, self.library.as_deref());
         let inode = rustix::fs::fstat(socket).map_err(Into::into).at("inspect", "a socket")?.st_ino;
         Ok(program
             .bind(self.stand_in.path(), STAND_IN)

@@ -118,7 +118,7 @@ impl Reader<'_> {
             .map(Want::Capability)
             .collect();
         if by_version {
-            wants.push(Want::Version(self.claim(node, &table, ["works-with", "fails-with"])));
+            wants.push(Want::Version(vec![self.claim(node, &table, ["works-with", "fails-with"])]));
         } else if !capabilities.exists() {
             node.error("`capabilities`, `works-with` or `fails-with` is missing");
         }
@@ -133,13 +133,29 @@ impl Reader<'_> {
             .filter_map(|item| item.parse(|word| self.vocabulary.target_or_family(word)))
             .collect();
         let (evidence, hint) = (self.sources.evidence(&table), table.get("hint").str());
-        self.component.requirements.extend(wants.into_iter().map(|want| Requirement {
-            versions: versions.clone().unwrap_or_else(Range::any),
-            targets: targets.clone(),
-            from: from.clone(),
-            want,
-            evidence: evidence.clone(),
-            hint: hint.map(str::to_owned),
-        }));
+        for want in wants {
+            self.add(Requirement {
+                versions: versions.clone().unwrap_or_else(Range::any),
+                targets: targets.clone(),
+                from: from.clone(),
+                want,
+                evidence: evidence.clone(),
+                hint: hint.map(str::to_owned),
+            });
+        }
+    }
+
+    /// Statements about the same pair of components add up, so that each has its own evidence.
+    fn add(&mut self, new: Requirement) {
+        for old in &mut self.component.requirements {
+            if (&old.versions, &old.targets, &old.from) == (&new.versions, &new.targets, &new.from)
+                && let (Want::Version(claims), Want::Version(more)) = (&mut old.want, &new.want)
+            {
+                claims.extend_from_slice(more);
+                old.hint = old.hint.take().or(new.hint);
+                return;
+            }
+        }
+        self.component.requirements.push(new);
     }
 }

@@ -68,7 +68,7 @@ pub(crate) struct Requirement {
 pub(crate) enum Want {
     Capability(String),
     /// A version that is known to work, where no capability says why.
-    Version(Claim),
+    Version(Vec<Claim>),
 }
 
 /// Whether something is so.
@@ -79,27 +79,22 @@ pub(crate) enum Support<'a> {
     Unknown,
 }
 
-impl Claim {
-    pub(crate) fn support(&self, version: &Version) -> Support<'_> {
-        if self.absent.contains(version) {
-            Support::No
-        } else if self.present.contains(version) {
-            Support::Yes(&self.evidence)
-        } else {
-            Support::Unknown
+impl<'a> Support<'a> {
+    /// What claims about one thing say of a version. A yes comes with the strongest grounds.
+    pub(crate) fn of(claims: &'a [Claim], version: &Version) -> Self {
+        if claims.iter().any(|claim| claim.absent.contains(version)) {
+            return Self::No;
         }
+        let present = claims.iter().filter(|claim| claim.present.contains(version));
+        let strongest = present.map(|claim| &claim.evidence).max_by_key(|e| e.strength);
+        strongest.map_or(Self::Unknown, Self::Yes)
     }
 }
 
 impl Component {
-    /// Whether an unpatched version has a capability, by the strongest fact that says so.
+    /// Whether an unpatched version has a capability.
     pub(crate) fn support(&self, version: &Version, capability: &str) -> Support<'_> {
-        let claims = self.claims.get(capability).into_iter().flatten();
-        claims.fold(Support::Unknown, |so_far, claim| match (so_far, claim.support(version)) {
-            (Support::Yes(old), Support::Yes(new)) if old.strength >= new.strength => so_far,
-            (Support::No, _) | (_, Support::Unknown) => so_far,
-            (_, support) => support,
-        })
+        self.claims.get(capability).map_or(Support::Unknown, |claims| Support::of(claims, version))
     }
 
     pub(crate) fn series_of(&self, version: &Version) -> Prefix {

@@ -82,10 +82,9 @@ impl Context<'_> {
         let (header, diff) = Header::split(file.path, file.bytes, self.problems)?;
         let format =
             |text: &str| check_format(text.parse().map_err(|_| "`Format` must be a number")?);
-        if header.has("Format") {
-            header.need("Format", format)?;
-        } else {
-            header.need("Format", format);
+        // Another format may have any fields at all, so nothing more is said about such a file.
+        if header.need("Format", format).is_none() && header.has("Format") {
+            return None;
         }
         header.check_field_names();
 

@@ -195,12 +195,15 @@ fn facts(question: &Question<'_>, set: &Set<'_>) -> Vec<Fact> {
     };
     for check in set.checks(question) {
         let Check { cause, provider, want } = &check;
+        let Support::Yes(evidence) = check.support() else { continue };
+        if let (Cause::Need(needer, _), Want::Version(_)) = (cause, &**want) {
+            add(format!("{} works with {}", needer.label(), provider.label()), evidence);
+            continue;
+        }
         if let Cause::Need(_, need) = cause {
             add(check.demand(question), &need.requirement.evidence);
         }
-        if let (Want::Capability(_), Support::Yes(evidence)) = (&**want, check.support()) {
-            add(format!("{} has {}", provider.label(), check.wanted()), evidence);
-        }
+        add(format!("{} has {}", provider.label(), check.wanted()), evidence);
     }
     for candidate @ Candidate { component, version, patches, .. } in &set.candidates {
         for patch in patches {

@@ -100,7 +100,7 @@ impl<'a> Candidate<'a> {
     {
         match want {
             Want::Capability(capability) => self.has(capability),
-            Want::Version(claim) => claim.support(&self.version),
+            Want::Version(claims) => Support::of(claims, &self.version),
         }
     }
 

@@ -155,8 +155,12 @@ fn working<'a>(question: &Question<'a>) -> Option<Set<'a>> {
 
 /// Each single change of version that is enough; failing that, one change of several.
 fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
-    let pinned: Vec<_> =
-        (0..set.candidates.len()).filter(|i| question.members[*i].pin != Pin::Free).collect();
+    let is_pinned = |index: &usize| match question.members[*index].pin {
+        Pin::Free => false,
+        Pin::Stack(_) => !question.request.keep_stack,
+        Pin::Named(_) => true,
+    };
+    let pinned: Vec<_> = (0..set.candidates.len()).filter(is_pinned).collect();
     let try_freeing = |freed: &[usize]| {
         let mut question = question.clone();
         for &index in freed {

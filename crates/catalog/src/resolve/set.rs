@@ -102,12 +102,14 @@ impl<'s> Check<'s> {
         let component = self.provider.component;
         match &*self.want {
             Want::Capability(name) => component.describe(name),
-            Want::Version(claim) => match claim.present.to_string() {
-                range if range.is_empty() => {
-                    format!("{} other than {}", component.name, claim.absent)
+            Want::Version(claims) => {
+                let mut ranges: Vec<_> = claims.iter().map(|c| c.present.to_string()).collect();
+                ranges.retain(|range| !range.is_empty());
+                match ranges.is_empty() {
+                    true => format!("another version of {}", component.name),
+                    false => format!("{} {}", component.name, ranges.join(" or ")),
                 }
-                range => format!("{} {range}", component.name),
-            },
+            }
         }
     }
 

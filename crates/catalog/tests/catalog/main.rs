@@ -1,5 +1,11 @@
 //! Tests of the catalog through its public interface, on the project's own data.
 
+mod bad_input;
+mod brute_force;
+mod lock;
+mod scenarios;
+mod targets;
+
 use std::fs;
 use std::path::Path;
 
@@ -39,12 +45,15 @@ fn request(catalog: &Catalog, arguments: &str) -> Request {
     request
 }
 
-#[test]
-fn forky_builds_gfx1100_with_the_cmake_patch() {
-    let catalog = load(&project_files());
-    let set = catalog.resolve(&request(&catalog, "gfx1100")).unwrap().into_result().unwrap();
-    assert!(set.supplied_by_stack);
-    assert_eq!(set.code_object_version, Some(6));
-    let [patch] = &set.patches[..] else { panic!("{set}") };
-    assert!(catalog.patch(&patch.id).unwrap().diff.starts_with(b"--- a/cmake/OCL.cmake\n"));
+/// Replaces the first `old` in a file.
+fn edit(files: &mut Files, path: &str, old: &str, new: &str) {
+    let text = String::from_utf8(files[path].clone()).unwrap();
+    assert!(text.contains(old), "{path} has no {old}");
+    files.insert(path.to_owned(), text.replacen(old, new, 1).into_bytes());
+}
+
+/// A patch file with these fields in its header.
+fn patch(fields: &str) -> Vec<u8> {
+    let header = "Format: 1\nDescription: A test\n For a test.\nOrigin: test\nStrength: inferred";
+    format!("{header}\n{fields}\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n").into_bytes()
 }

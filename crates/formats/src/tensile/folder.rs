@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::{Call, Library, LibraryFile, Property, Solution, TableRow};
+use super::{Call, Library, LibraryFile, Op, Property, Solution, TableRow};
 
 /// The file that rocBLAS opens first on `processor`.
 pub fn entry_file_name(processor: &str) -> String {
@@ -95,7 +95,7 @@ impl Folder {
                 .filter(|row| row.predicate.holds(call, &self.processor))
                 .find_map(|row| self.search(&row.library, shard, call)),
             Library::ProblemMap { map, .. } => {
-                self.search(map.get(&call.problem.operation())?, shard, call)
+                self.search(map.get(&Op::identifier(call.problem.ops))?, shard, call)
             }
             // Only the entry file may name others, so a cycle cannot form.
             Library::Placeholder { value } => {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Batching, DataType, Predicate, ProblemType, Types};
+use super::{Batching, DataType, Op, Predicate, ProblemType, Types};
 
 /// AMD's trees nest about twenty deep.
 const MAX_DEPTH: usize = 96;
@@ -138,7 +138,7 @@ impl Solution {
         Self {
             name,
             problem_type: SolutionProblem {
-                operation_identifier: problem.operation(),
+                operation_identifier: Op::identifier(problem.ops),
                 a_type: input,
                 b_type: input,
                 c_type: output,
@@ -174,7 +174,8 @@ impl Solution {
         let high_precision = this.high_precision_accumulate;
         Some(ProblemType {
             types: Types { input: this.a_type, output: this.d_type, high_precision },
-            ops: ProblemType::parse_operation(&this.operation_identifier).filter(|_| plain)?,
+            ops: Op::pairs()
+                .find(|&ops| plain && Op::identifier(ops) == this.operation_identifier)?,
             batching: if this.strided_batched { Batching::Strided } else { Batching::Pointers },
         })
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batching, Call, DataType};
+use super::{Batching, Call, DataType, Op};
 
 /// A condition on the GPU or on the problem. Variants and fields have the file's names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ impl Predicate {
             Self::And { value } => value.iter().all(|each| each.holds(call, processor)),
             Self::AmdGpu { value } => value.holds(call, processor),
             Self::Processor { value } => value == processor,
-            Self::OperationIdentifierEqual { value } => *value == problem.operation(),
+            Self::OperationIdentifierEqual { value } => *value == Op::identifier(problem.ops),
             Self::TypesEqual { value } => {
                 *value == [types.input, types.input, types.output, types.output]
             }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 /// The type of an element. The variants have the names that library files use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs)]
-#[non_exhaustive]
 pub enum DataType {
     Float,
     Double,
@@ -105,6 +104,18 @@ pub enum Op {
     C,
 }
 
+impl Op {
+    /// The key under which rocBLAS looks up a pair of transposes.
+    pub fn identifier(ops: [Op; 2]) -> String {
+        format!("Contraction_l_{}_Cijk_Dijk", indices(ops))
+    }
+
+    pub(super) fn pairs() -> impl Iterator<Item = [Op; 2]> {
+        let all = [Op::N, Op::T, Op::C];
+        all.into_iter().flat_map(move |a| all.map(|b| [a, b]))
+    }
+}
+
 /// How the matrices of a batch are found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Batching {
@@ -126,15 +137,23 @@ pub struct ProblemType {
 }
 
 impl ProblemType {
-    /// The key under which rocBLAS looks this problem's transposes up.
-    pub fn operation(&self) -> String {
-        operation(self.ops)
-    }
-
-    /// The transposes whose key is `identifier`.
-    pub(super) fn parse_operation(identifier: &str) -> Option<[Op; 2]> {
-        let all = [Op::N, Op::T, Op::C];
-        all.into_iter().flat_map(|a| all.map(|b| [a, b])).find(|&ops| operation(ops) == identifier)
+    /// Every problem type that rocBLAS 6.4 asks a library for, other than those in 8-bit floats.
+    pub fn all() -> Vec<Self> {
+        use DataType::*;
+        let plain = [Float, Double, ComplexFloat, ComplexDouble, Half].map(|t| (t, t, false));
+        let mixed =
+            [(Half, Half), (Half, Float), (BFloat16, BFloat16), (BFloat16, Float), (Int8, Int32)];
+        let mut all = Vec::new();
+        for (input, output, high_precision) in
+            plain.into_iter().chain(mixed.map(|(i, o)| (i, o, true)))
+        {
+            let types = Types { input, output, high_precision };
+            for ops in Op::pairs().filter(|ops| input.is_complex() || !ops.contains(&Op::C)) {
+                let modes = [Batching::Strided, Batching::Pointers];
+                all.extend(modes.map(|batching| Self { types, ops, batching }));
+            }
+        }
+        all
     }
 }
 
@@ -144,10 +163,6 @@ impl fmt::Display for ProblemType {
         let batching = if self.batching == Batching::Pointers { "_GB" } else { "" };
         write!(f, "Cijk_{}_{}{batching}", indices(self.ops), self.types)
     }
-}
-
-fn operation(ops: [Op; 2]) -> String {
-    format!("Contraction_l_{}_Cijk_Dijk", indices(ops))
 }
 
 fn indices([a, b]: [Op; 2]) -> String {
@@ -174,7 +189,6 @@ mod tests {
             let types = Types { input, output, high_precision };
             let problem = ProblemType { types, ops: [Op::C, Op::T], batching: Batching::Pointers };
             assert_eq!(problem.to_string(), format!("Cijk_AlikC_Bjlk_{name}_GB"));
-            assert_eq!(ProblemType::parse_operation(&problem.operation()), Some(problem.ops));
         }
     }
 }

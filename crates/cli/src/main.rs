@@ -1,0 +1,32 @@
+//! The installed program, which carries the data folders inside itself.
+
+use std::process::ExitCode;
+
+use include_dir::{Dir, DirEntry, include_dir};
+use rocsmith_pipeline::Data;
+
+/// In the order of [`Data::FOLDERS`].
+static FOLDERS: [Dir<'_>; Data::FOLDERS.len()] = [
+    include_dir!("$CARGO_MANIFEST_DIR/../../manifests"),
+    include_dir!("$CARGO_MANIFEST_DIR/../../patches"),
+    include_dir!("$CARGO_MANIFEST_DIR/../../kernels"),
+    include_dir!("$CARGO_MANIFEST_DIR/../../runtime"),
+    include_dir!("$CARGO_MANIFEST_DIR/../../client"),
+];
+
+fn main() -> ExitCode {
+    rocsmith_commands::main(|| {
+        let folders = Data::FOLDERS.into_iter().zip(&FOLDERS);
+        Ok(Data::new(folders.flat_map(|(name, folder)| files(name, folder)).collect()))
+    })
+}
+
+fn files(top: &str, folder: &Dir<'_>) -> Vec<(String, Vec<u8>)> {
+    let each = |entry: &DirEntry<'_>| match entry {
+        DirEntry::Dir(inner) => files(top, inner),
+        DirEntry::File(file) => {
+            vec![(format!("{top}/{}", file.path().display()), file.contents().into())]
+        }
+    };
+    folder.entries().iter().flat_map(each).collect()
+}

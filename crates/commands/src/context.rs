@@ -1,0 +1,114 @@
+//! The flags of every verb, and the one place that reads the environment.
+
+use std::env;
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use rocsmith_catalog::{Catalog, Request};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
+use rocsmith_pipeline::{Data, Stack};
+
+/// The flags that every verb takes.
+#[derive(Args, Debug, Clone, Default)]
+#[command(next_help_heading = "Options of every verb")]
+pub struct Globals {
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// How many jobs run at once [default: the number of cores]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// A Debian mirror; repeatable [default: $ROCSMITH_MIRROR, else the host's apt sources]
+    #[arg(long, global = true, value_name = "URL")]
+    mirror: Vec<String>,
+    /// Download nothing
+    #[arg(long, global = true)]
+    offline: bool,
+    /// Use `bubblewrap` or `proot`, or fail [default: the strongest that works]
+    #[arg(long, global = true, value_name = "KIND")]
+    sandbox: Option<String>,
+    /// Take manifests, patches and kernels from this folder, in place of rocsmith's own
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<PathBuf>,
+}
+
+/// What every verb starts from.
+pub struct Context {
+    globals: Globals,
+    pub(crate) data: Data,
+    pub(crate) catalog: Catalog,
+}
+
+impl Context {
+    /// Loads the data that `globals` name, or else `default`.
+    pub fn new(globals: Globals, default: impl FnOnce() -> Result<Data>) -> Result<Self> {
+        let data = globals.data.as_deref().map_or_else(default, Data::read)?;
+        Ok(Self { catalog: Catalog::load(&data.files)?, data, globals })
+    }
+
+    /// The manifests.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The engine's settings, from the flags, the environment and the host's apt sources.
+    pub fn config(&self) -> Result<Config> {
+        let Globals { jobs, mirror, offline, sandbox, .. } = &self.globals;
+        let mut config = Config::new(cache_folder()?);
+        let from_env = env::var("ROCSMITH_MIRROR").unwrap_or_default();
+        let mut named: Vec<_> = mirror.iter().map(String::as_str).collect();
+        if named.is_empty() {
+            named.extend(from_env.split([' ', '\t', '\n', ',']).filter(|url| !url.is_empty()));
+        }
+        if named.is_empty() {
+            let host = HostSources::read(Path::new("/"));
+            (config.mirrors, config.http_proxy) = (host.mirrors, host.http_proxy);
+        } else {
+            config.mirrors = named.into_iter().map(str::parse).collect::<Result<_>>()?;
+        }
+        config.offline = *offline;
+        config.jobs = jobs.unwrap_or(config.jobs);
+        config.isolation = sandbox.as_deref().map(str::parse::<Isolation>).transpose()?;
+        config.progress = Progress::stderr();
+        Ok(config)
+    }
+
+    pub(crate) fn engine(&self) -> Result<Engine> {
+        let config = self.config()?;
+        // Work in this process gains nothing from more threads than cores. The pool can be sized
+        // only once, which is as often as a verb asks.
+        let cores = std::thread::available_parallelism().unwrap_or(config.jobs);
+        let _ = rayon::ThreadPoolBuilder::new()
+            .num_threads(config.jobs.min(cores).get())
+            .build_global();
+        Engine::open(config)
+    }
+
+    /// The locked stack that answers `request`.
+    pub fn stack(&self, request: &Request) -> Result<Stack<'_>> {
+        Stack::resolve(Arc::new(self.engine()?), &self.data, &self.catalog, request)
+    }
+
+    /// The variables that steer rocBLAS, HIP and their test programs, which `exec` passes on.
+    pub(crate) fn rocm_environment(&self) -> Vec<(OsString, OsString)> {
+        const PREFIXES: [&str; 6] = ["ROCBLAS_", "TENSILE_", "HIP_", "HSA_", "ROCR_", "GTEST_"];
+        let steers = |name: &str| {
+            PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+                && name != "ROCBLAS_TENSILE_LIBPATH"
+        };
+        env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers)).collect()
+    }
+}
+
+fn cache_folder() -> Result<PathBuf> {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let xdg = set("XDG_CACHE_HOME").filter(|path| path.is_absolute());
+    let xdg = xdg.or_else(|| Some(set("HOME")?.join(".cache")));
+    set("ROCSMITH_CACHE").or_else(|| Some(xdg?.join("rocsmith"))).ok_or_else(|| {
+        Error::bad_input("there is no folder for the cache").hint("set `ROCSMITH_CACHE` or `HOME`")
+    })
+}

@@ -1,0 +1,172 @@
+//! Flags that several verbs share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::{Args, ValueEnum};
+use rocsmith_catalog::{Request, TargetId};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_pipeline::{Kernels, LibraryFolder, LibraryOptions, Run, Stack, problem_types};
+use rocsmith_verify::Selection;
+
+use crate::Context;
+
+/// Which set of components.
+#[derive(Args)]
+pub(crate) struct SetFlags {
+    /// GPUs: gfx names, target IDs, families or products; repeatable, and takes a list
+    #[arg(long, value_name = "T")]
+    pub target: Vec<String>,
+    /// The locked stack [default: the first that supplies the component]
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
+    /// Ask for a version of a component; repeatable
+    #[arg(long, value_name = "COMPONENT=VERSION")]
+    with: Vec<String>,
+    /// What is to be built [default: gemm]
+    #[arg(long, value_name = "NAME")]
+    component: Option<String>,
+    /// Refuse a set that needs patches
+    #[arg(long)]
+    no_patches: bool,
+}
+
+impl SetFlags {
+    pub(crate) fn request(&self, context: &Context) -> Result<Request> {
+        if self.target.is_empty() {
+            return Err(Error::bad_input("no GPU is named")
+                .hint("pass one, as in `--target gfx1100`; `targets` lists them"));
+        }
+        self.request_for(context, &self.target)
+    }
+
+    /// The request for `targets`, in place of those of `--target`.
+    pub(crate) fn request_for(&self, context: &Context, targets: &[String]) -> Result<Request> {
+        let targets = match targets {
+            [] => Vec::new(),
+            lists => context.catalog.targets().parse_list(lists)?,
+        };
+        let mut request = Request::new(targets);
+        request.stack.clone_from(&self.stack);
+        request.with.clone_from(&self.with);
+        request.component.clone_from(&self.component);
+        request.no_patches = self.no_patches;
+        Ok(request)
+    }
+
+    /// For a verb that works on one target.
+    pub(crate) fn single<'a>(&self, context: &'a Context) -> Result<(Stack<'a>, TargetId)> {
+        let request = self.request(context)?;
+        match request.targets.as_slice() {
+            [target] => Ok((context.stack(&request)?, target.clone())),
+            all => Err(Error::bad_input(format!("this verb takes one target, not {all:?}"))),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum KernelsFlag {
+    /// Compiled from rocsmith's templates
+    Native,
+    /// AMD's own, cut out of the distro's package
+    Distro,
+}
+
+impl From<KernelsFlag> for Kernels {
+    fn from(flag: KernelsFlag) -> Self {
+        if flag == KernelsFlag::Native { Self::Native } else { Self::Distro }
+    }
+}
+
+/// Which library to make.
+#[derive(Args)]
+pub(crate) struct LibraryFlags {
+    /// Whose kernels
+    #[arg(long, value_name = "WHOSE", default_value = "native", ignore_case = true)]
+    kernels: KernelsFlag,
+    /// Only these problem types, such as `f32`, `HHS_BH` or `Cijk_Ailk_Bljk_SB`; takes a list
+    #[arg(long, value_name = "TYPES")]
+    pub types: Vec<String>,
+    /// Logic files to use in place of AMD's for the same problem types
+    #[arg(long, value_name = "DIR")]
+    logic: Option<PathBuf>,
+}
+
+impl LibraryFlags {
+    pub(crate) fn options(&self) -> Result<LibraryOptions> {
+        let mut options = LibraryOptions::default();
+        options.kernels = self.kernels.into();
+        options.problem_types = problem_types(&self.types)?;
+        options.logic.clone_from(&self.logic);
+        Ok(options)
+    }
+}
+
+/// Which library to use.
+#[derive(Args)]
+pub(crate) struct UseFlags {
+    /// A library folder, or a prefix above one [default: built for the target]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["kernels", "logic"])]
+    pub library: Option<PathBuf>,
+    #[command(flatten)]
+    pub make: LibraryFlags,
+}
+
+impl UseFlags {
+    pub(crate) fn folder(&self, stack: &Stack<'_>, target: &TargetId) -> Result<LibraryFolder> {
+        match &self.library {
+            Some(path) => LibraryFolder::existing(path),
+            None => stack.materialise(&stack.library(target, &self.make.options()?)?),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum RunFlag {
+    /// Run no kernel
+    None,
+    /// On the simulator
+    Sim,
+    /// On this machine's GPU
+    Gpu,
+}
+
+impl From<RunFlag> for Run {
+    fn from(flag: RunFlag) -> Self {
+        match flag {
+            RunFlag::None => Self::None,
+            RunFlag::Sim => Self::Simulator,
+            RunFlag::Gpu => Self::Gpu,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum DeviceFlag {
+    /// The simulator
+    Sim,
+    /// This machine's GPU
+    Gpu,
+}
+
+/// `all`, or a number of kernels for each library file.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample(pub Selection);
+
+impl Sample {
+    /// For libraries of AMD's, which have nine times as many kernels as ours.
+    pub(crate) const DEFAULT: Selection = Selection::Sample(4);
+}
+
+impl FromStr for Sample {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse::<NonZeroUsize>() {
+            Ok(size) => Ok(Self(Selection::Sample(size.get()))),
+            Err(_) if text.eq_ignore_ascii_case("all") => Ok(Self(Selection::All)),
+            Err(_) => Err("expected `all` or a number from 1"),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Answers go to stdout, as text or as one JSON document. Errors go to stderr.
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use rocsmith_diagnostic::{Error, Result};
+use serde_json::{Value, json};
+
+const SCHEMA: u32 = 1;
+
+/// What a verb has to say.
+pub(crate) struct Reply {
+    text: String,
+    json: Value,
+    /// Set when the answer is no.
+    error: Option<Error>,
+    code: u8,
+}
+
+impl Reply {
+    /// `json` is an object.
+    pub(crate) fn new(text: impl Into<String>, json: Value) -> Self {
+        Self { text: text.into(), json, error: None, code: 0 }
+    }
+
+    /// Another program has had stdout, and ended with `code`.
+    pub(crate) fn exit(code: u8) -> Self {
+        Self { code, ..Self::new("", Value::Null) }
+    }
+
+    /// The same answer, which is a no if there is an `error`.
+    pub(crate) fn failing(self, error: Option<Error>) -> Self {
+        Self { code: error.as_ref().map_or(0, Error::exit_code), error, ..self }
+    }
+}
+
+pub(crate) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
+    let Reply { mut text, mut json, error, mut code } =
+        reply.unwrap_or_else(|error| Reply::new("", json!({})).failing(Some(error)));
+    if as_json && json.is_object() {
+        json["schema"] = SCHEMA.into();
+        if let Some(error) = &error {
+            json["error"] = json!({
+                "headline": error.headline(),
+                "reasons": error.reasons(),
+                "hints": error.hints(),
+            });
+        }
+        text = format!("{json:#}\n");
+    }
+    let mut stdout = std::io::stdout();
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    // A reader such as `head` may leave early. With no stderr, there is nobody to tell.
+    if let Some(failure) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+        let _ = writeln!(std::io::stderr(), "error: cannot write the answer\n  {failure}");
+        code = code.max(1);
+    }
+    if let Some(error) = error {
+        let _ = writeln!(std::io::stderr(), "error: {error}");
+    }
+    ExitCode::from(code)
+}

@@ -1,0 +1,64 @@
+use std::ffi::OsString;
+
+use clap::Args;
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_hip::Invocation;
+
+use crate::Context;
+use crate::flags::{DeviceFlag, SetFlags, UseFlags};
+use crate::output::Reply;
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    set: SetFlags,
+    #[command(flatten)]
+    library: UseFlags,
+    /// Where its kernels run
+    #[arg(long, value_name = "WHERE", default_value = "sim", ignore_case = true)]
+    device: DeviceFlag,
+    /// The top layer of the sysroot. `hip` has no rocBLAS, and so needs no library
+    #[arg(long, value_name = "NAME", default_value = rocsmith_pipeline::ROCBLAS_TESTS)]
+    layer: String,
+    /// Set a variable; repeatable. The host's ROCBLAS_*, TENSILE_*, HIP_*, HSA_*, ROCR_* and
+    /// GTEST_* are passed on too
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+    /// The program and its arguments. It runs in the current folder, and may write there
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    args: Vec<OsString>,
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let mut invocation = Invocation::new(self.args);
+        invocation.current_dir = Some(std::env::current_dir().at("find", "the current folder")?);
+        invocation.env = context.rocm_environment();
+        for setting in &self.env {
+            let malformed = || Error::bad_input(format!("`--env {setting}` is not NAME=VALUE"));
+            let pair = setting.split_once('=').filter(|(name, _)| !name.is_empty());
+            let (name, value) = pair.ok_or_else(malformed)?;
+            invocation.env.push((name.into(), value.into()));
+        }
+        let (stack, target) = self.set.single(context)?;
+        if self.device == DeviceFlag::Gpu {
+            stack.find_gpu(&target)?;
+        }
+        let wanted = stack.has_rocblas(&self.layer)? || self.library.library.is_some();
+        let library = wanted.then(|| self.library.folder(&stack, &target)).transpose()?;
+        if self.device == DeviceFlag::Gpu {
+            return stack.exec_on_gpu(&self.layer, library.as_ref(), &invocation).map(Reply::exit);
+        }
+
+        let (engine, layer) = (stack.engine(), &self.layer);
+        let simulator =
+            stack.hip_simulator(&target, layer, library.as_ref(), engine.config().jobs.get())?;
+        let outcome = simulator.exec(&invocation)?;
+        let launches: u64 = outcome.activity.launches.values().sum();
+        engine.progress().message(format!(
+            "note: {launches} kernel launches ran on a simulated {target}; any time or GFLOP/s \
+             printed above is the simulator's, and means nothing for a GPU"
+        ));
+        Ok(Reply::exit(outcome.exit_code()))
+    }
+}

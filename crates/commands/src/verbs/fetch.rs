@@ -1,0 +1,36 @@
+use clap::Args;
+use rocsmith_diagnostic::Result;
+use serde_json::json;
+
+use crate::Context;
+use crate::flags::{KernelsFlag, SetFlags};
+use crate::output::Reply;
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    set: SetFlags,
+    /// Whose kernels the build will have
+    #[arg(long, value_name = "WHOSE", default_value = "native", ignore_case = true)]
+    kernels: KernelsFlag,
+    /// A further layer of the stack, such as `rocblas-tests` for `exec` and `test`; repeatable
+    #[arg(long, value_name = "NAME")]
+    layer: Vec<String>,
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let stack = context.stack(&self.set.request_for(context, &self.set.target)?)?;
+        let files = stack.downloads(self.kernels.into(), &self.layer)?;
+        let downloaded = stack.engine().fetch(&files)?;
+        let (count, bytes) =
+            (files.len(), files.iter().map(|file| file.digest.size()).sum::<u64>());
+        let megabytes = bytes / 1_000_000;
+        Ok(Reply::new(
+            format!(
+                "the cache has all {count} files ({megabytes} MB); {downloaded} were downloaded now\n"
+            ),
+            json!({ "files": count, "bytes": bytes, "downloaded": downloaded }),
+        ))
+    }
+}

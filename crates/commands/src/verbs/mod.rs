@@ -1,0 +1,55 @@
+//! One file for each verb.
+
+mod bench;
+mod build;
+mod check;
+mod exec;
+mod fetch;
+mod targets;
+mod test;
+mod update;
+mod verify;
+
+use clap::Subcommand;
+use rocsmith_diagnostic::Result;
+
+use crate::Context;
+use crate::output::Reply;
+
+#[derive(Subcommand)]
+pub(crate) enum Verb {
+    /// Resolve, fetch, patch, build and verify the GEMM library
+    Build(build::Flags),
+    /// Say whether a set of versions is compatible, and with which patches
+    Check(check::Flags),
+    /// List GPUs and the products that have them
+    Targets(targets::Flags),
+    /// Refresh a stack's lock from signed indexes
+    Update(update::Flags),
+    /// Download all that an offline build needs
+    Fetch(fetch::Flags),
+    /// Check a library folder, and run its kernels if asked
+    Verify(verify::Flags),
+    /// Run a HIP program in the stack's sysroot
+    Exec(exec::Flags),
+    /// Run cases of the distro's rocblas-test on the simulator
+    Test(test::Flags),
+    /// Check and measure the kernels that rocBLAS picks for a size
+    Bench(bench::Flags),
+}
+
+impl Verb {
+    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+        match self {
+            Self::Build(flags) => flags.run(context),
+            Self::Check(flags) => flags.run(context),
+            Self::Targets(flags) => flags.run(context),
+            Self::Update(flags) => flags.run(context),
+            Self::Fetch(flags) => flags.run(context),
+            Self::Verify(flags) => flags.run(context),
+            Self::Exec(flags) => flags.run(context),
+            Self::Test(flags) => flags.run(context),
+            Self::Bench(flags) => flags.run(context),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+use clap::{Args, ValueEnum};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_hip::suite::{Cases, Report, Routines, Suite};
+use rocsmith_pipeline::ROCBLAS_TESTS;
+use serde_json::json;
+
+use crate::Context;
+use crate::flags::{SetFlags, UseFlags};
+use crate::output::Reply;
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    set: SetFlags,
+    #[command(flatten)]
+    library: UseFlags,
+    /// Which routines
+    #[arg(long, value_name = "WHICH", default_value = "gemm", ignore_case = true)]
+    routines: RoutinesFlag,
+    /// A sample of this many cases of the `quick` class, in place of the smoke suite
+    #[arg(long, value_name = "N")]
+    quick: Option<NonZeroUsize>,
+    /// Draws another sample
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Skip a case of more multiply-adds than this
+    #[arg(long, value_name = "N")]
+    work_limit: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum RoutinesFlag {
+    /// GEMM in all its forms
+    Gemm,
+    /// Those that call GEMM inside, such as trsm, syrk and symm
+    Callers,
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let (stack, target) = self.set.single(context)?;
+        let routines = match self.routines {
+            RoutinesFlag::Gemm => Routines::Gemm,
+            RoutinesFlag::Callers => Routines::GemmCallers,
+        };
+        let sample = |count: NonZeroUsize| Cases::Quick { count: count.get(), seed: self.seed };
+        let mut suite = Suite::new(routines, self.quick.map_or(Cases::Smoke, sample));
+        suite.jobs = stack.engine().config().jobs;
+        suite.work_limit = self.work_limit.unwrap_or(suite.work_limit);
+
+        let library = self.library.folder(&stack, &target)?;
+        let simulator = stack.hip_simulator(&target, ROCBLAS_TESTS, Some(&library), 1)?;
+        let report = stack.run_suite(&simulator, &suite)?;
+        let failure = (!report.is_success()).then(|| match report.failed.len() {
+            0 => Error::failed("no case of rocblas-test ran"),
+            count => Error::failed(format!("{count} cases of rocblas-test failed")),
+        });
+        let json =
+            json!({ "target": target, "evidence": "simulated", "suite": suite, "report": report });
+        let text = format!("rocblas-test on a simulated {target}\n{}", describe(&report));
+        Ok(Reply::new(text, json).failing(failure))
+    }
+}
+
+fn describe(report: &Report) -> String {
+    let mut text = String::new();
+    for (function, count) in &report.passed {
+        text += &format!("  passed  {count:>6}  {function}\n");
+    }
+    let mut reasons = BTreeMap::<_, usize>::new();
+    report.skipped.iter().for_each(|case| *reasons.entry(&case.reason).or_default() += 1);
+    for (reason, count) in reasons {
+        text += &format!("  skipped {count:>6}  {reason}\n");
+    }
+    for case in &report.failed {
+        text += &format!("  failed  {}\n    {}\n", case.case, case.reason.replace('\n', "\n    "));
+    }
+    let gemm = report.launches.iter().filter(|(kernel, _)| kernel.starts_with("Cijk_"));
+    let (kernels, launches) = gemm.fold((0, 0), |(kernels, sum), (_, n)| (kernels + 1, sum + n));
+    text += &format!("  {launches} launches of {kernels} kernels of the GEMM library\n");
+    let (passed, failed, skipped) =
+        (report.passed_count(), report.failed.len(), report.skipped.len());
+    text + &format!("{passed} passed, {failed} failed, {skipped} skipped\n")
+}

@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_pipeline::{LibraryFolder, VerifyOptions, problem_types};
+use serde_json::json;
+
+use crate::Context;
+use crate::flags::{RunFlag, Sample, SetFlags};
+use crate::output::Reply;
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// A library folder, or a prefix with one in lib/rocblas/library. It must serve each
+    /// `--target`; without one, each GPU that it has an entry file for is checked
+    path: PathBuf,
+    #[command(flatten)]
+    set: SetFlags,
+    /// The problem types that it must serve; takes a list [default: all]
+    #[arg(long, value_name = "TYPES")]
+    types: Vec<String>,
+    /// Where to run its kernels
+    #[arg(long, value_name = "WHERE", default_value = "none", ignore_case = true)]
+    run: RunFlag,
+    /// Run this many kernels of each library file, or `all` [default: 4]
+    #[arg(long, value_name = "N")]
+    sample: Option<Sample>,
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let (folder, types) = (LibraryFolder::existing(&self.path)?, problem_types(&self.types)?);
+        let named =
+            if self.set.target.is_empty() { &folder.processors()? } else { &self.set.target };
+        if named.is_empty() {
+            return Err(Error::failed(format!("{} holds no library", self.path.display()))
+                .reason("it has no TensileLibrary_lazy_<gfx>.dat"));
+        }
+        let stack = context.stack(&self.set.request_for(context, named)?)?;
+        let mut options = VerifyOptions::default();
+        options.run = self.run.into();
+        options.selection = self.sample.map_or(Sample::DEFAULT, |sample| sample.0);
+
+        let (mut text, mut results) = (String::new(), Vec::new());
+        for target in stack.targets() {
+            let files = stack.installed_library(target, &folder)?;
+            let verification = stack.verify(target, &files, &types, options)?;
+            text += &format!("{target}: sound\n{verification}");
+            results.push(json!({ "target": target, "verification": verification }));
+        }
+        Ok(Reply::new(text, json!({ "targets": results })))
+    }
+}

@@ -1,0 +1,170 @@
+//! Compiles and links a plan's kernels.
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Action, Engine, Isolation, Outcome, Store, Sysroot, Tree};
+use rocsmith_formats::tensile::helper_file_name;
+
+use crate::Plan;
+use crate::kernel::Kernel;
+
+/// Large enough to make starting clang cheap, small enough to spread over many cores.
+const KERNELS_PER_UNIT: usize = 16;
+
+/// What kernels are built with.
+#[derive(Debug, Clone)]
+pub struct Compiler {
+    sysroot: Sysroot,
+    bin: String,
+    code_object_version: u8,
+    /// The templates under `kernels/`, and the device libraries under `bitcode/`.
+    inputs: Tree,
+}
+
+/// A finished library folder.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Built {
+    /// Its files.
+    pub files: Tree,
+    /// How many kernels were compiled now, and not taken from the cache.
+    pub compiled_kernels: usize,
+    /// The weakest sandbox that any part was built in.
+    pub isolation: Option<Isolation>,
+}
+
+/// Some kernels of one code object, compiled together.
+struct Unit {
+    code_object: String,
+    object: String,
+    kernels: Vec<Kernel>,
+}
+
+impl Compiler {
+    /// `bin` is LLVM's program folder in `sysroot`, `templates` is the content of `kernels/`, and
+    /// `bitcode` is the device libraries.
+    pub fn new(
+        sysroot: &Sysroot,
+        bin: &str,
+        code_object_version: u8,
+        templates: &Tree,
+        bitcode: &Tree,
+    ) -> Result<Self> {
+        let mut inputs = Tree::new();
+        inputs.merge("kernels", templates)?;
+        inputs.merge("bitcode", bitcode)?;
+        Ok(Self { sysroot: sysroot.clone(), bin: bin.to_owned(), code_object_version, inputs })
+    }
+
+    /// Builds the folder that rocBLAS loads.
+    pub fn build(&self, engine: &Engine, plan: &Plan) -> Result<Built> {
+        let (store, target) = (engine.store(), &plan.target);
+        let units = units(plan);
+        let compiles = units.iter().map(|unit| self.compile(store, plan, unit));
+        let compiles = compiles.collect::<Result<Vec<_>>>()?;
+        let objects = engine.run_all(&format!("compiling kernels for {target}"), &compiles)?;
+
+        let compiled: Vec<_> = units.iter().zip(&objects).collect();
+        let links = compiled.chunk_by(|a, b| a.0.code_object == b.0.code_object);
+        let links = links.map(|parts| self.link(parts)).collect::<Result<Vec<_>>>()?;
+        let linked = engine.run_all(&format!("linking kernels for {target}"), &links)?;
+
+        let mut files = Tree::new();
+        for outcome in &linked {
+            files.merge("", &outcome.outputs)?;
+        }
+        for (name, table) in plan.tables() {
+            files.insert_bytes(store, name, &table.to_bytes())?;
+        }
+        let fresh = compiled.iter().filter(|(_, outcome)| !outcome.cached);
+        Ok(Built {
+            files,
+            compiled_kernels: fresh.map(|(unit, _)| unit.kernels.len()).sum(),
+            isolation: objects.iter().chain(&linked).map(|outcome| outcome.isolation).min(),
+        })
+    }
+
+    /// The files that the compiler sees for `plan`, and the command line for each source file
+    /// among them. The benchmark runs these without the engine.
+    pub fn sources(&self, store: &Store, plan: &Plan) -> Result<(Tree, Vec<Vec<String>>)> {
+        let (mut files, mut units) = (self.inputs.clone(), units(plan));
+        units.sort_by_key(|unit| std::cmp::Reverse(unit.cost()));
+        for unit in &units {
+            unit.write(store, &mut files)?;
+        }
+        Ok((files, units.iter().map(|unit| self.command_line(plan, unit)).collect()))
+    }
+
+    fn command_line(&self, plan: &Plan, unit: &Unit) -> Vec<String> {
+        // Without a compilation unit ID, nothing in the object depends on its file's name.
+        let flags = "-x hip -std=c++17 -O2 --offload-device-only --no-gpu-bundle-output \
+            -fhip-emit-relocatable -fuse-cuid=none -nogpuinc -Ikernels \
+            --rocm-device-lib-path=bitcode -c";
+        let mut line = vec![format!("{}/clang", self.bin)];
+        line.extend(flags.split(' ').map(String::from));
+        line.extend([
+            format!("--offload-arch={}", plan.target),
+            format!("-mcode-object-version={}", self.code_object_version),
+            format!("-o{}", unit.object),
+            unit.source(),
+        ]);
+        line
+    }
+
+    fn compile(&self, store: &Store, plan: &Plan, unit: &Unit) -> Result<Action> {
+        let mut inputs = self.inputs.clone();
+        unit.write(store, &mut inputs)?;
+        let label = format!("compile {}", unit.source());
+        let action = Action::new(label, &self.sysroot, self.command_line(plan, unit));
+        Ok(action.inputs(inputs).output(&unit.object).cost(unit.cost()))
+    }
+
+    fn link(&self, parts: &[(&Unit, &Outcome)]) -> Result<Action> {
+        let name = &parts[0].0.code_object;
+        let mut line = vec![format!("{}/ld.lld", self.bin)];
+        line.extend(["-shared", "--no-undefined", "--threads=1", "-o", name].map(String::from));
+        let mut inputs = Tree::new();
+        for (unit, outcome) in parts {
+            line.push(unit.object.clone());
+            inputs.merge("", &outcome.outputs)?;
+        }
+        Ok(Action::new(format!("link {name}"), &self.sysroot, line).inputs(inputs).output(name))
+    }
+}
+
+/// The units of each code object, together and in order. They depend on the set of kernels alone.
+fn units(plan: &Plan) -> Vec<Unit> {
+    let processor = &plan.target.processor().name;
+    // rocBLAS opens the helper file whether or not a solution splits K. None of ours does.
+    let mut units = vec![Unit {
+        code_object: helper_file_name(processor),
+        object: "helpers.o".into(),
+        kernels: Vec::new(),
+    }];
+    for (key, shard) in &plan.shards {
+        let stem = key.stem(processor);
+        let kernels: Vec<_> = shard.kernels.iter().copied().collect();
+        let size = kernels.len().div_ceil(kernels.len().div_ceil(KERNELS_PER_UNIT));
+        units.extend(kernels.chunks(size).enumerate().map(|(part, kernels)| Unit {
+            code_object: format!("{stem}.co"),
+            object: format!("{stem}.{part}.o"),
+            kernels: kernels.to_vec(),
+        }));
+    }
+    units
+}
+
+impl Unit {
+    fn source(&self) -> String {
+        format!("{}.hip", self.object.trim_end_matches(".o"))
+    }
+
+    fn cost(&self) -> u64 {
+        self.kernels.iter().map(Kernel::cost).sum()
+    }
+
+    fn write(&self, store: &Store, tree: &mut Tree) -> Result<()> {
+        let mut text = "#include \"gemm.hpp\"\nusing namespace rocsmith;\n".to_owned();
+        text.extend(self.kernels.iter().map(Kernel::definition));
+        tree.insert_bytes(store, self.source(), text.as_bytes())
+    }
+}

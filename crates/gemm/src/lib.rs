@@ -1,0 +1,16 @@
+//! Turns AMD's logic files into a GEMM library that rocBLAS loads.
+//!
+//! [`read_logic`] parses the files, [`Plan::new`] decides the kernels and tables without any I/O,
+//! and [`Compiler::build`] compiles the former and writes the latter.
+
+mod compile;
+mod kernel;
+mod logic;
+mod parameters;
+mod plan;
+mod tables;
+
+pub use compile::{Built, Compiler};
+pub use logic::{LogicFile, read_logic};
+pub use parameters::Parameters;
+pub use plan::{Coverage, Origin, Plan};

@@ -1,0 +1,167 @@
+//! Decides a library's kernels and tables from logic files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::tensile::{Op, ProblemType, TunedSize, Types};
+use serde::Serialize;
+
+use crate::kernel::Kernel;
+use crate::{LogicFile, Parameters};
+
+/// Whose tuning a logic file has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Origin {
+    /// AMD's, for this processor.
+    Amd,
+    /// A user's.
+    User,
+    /// AMD's fallback, which is for any GPU.
+    Default,
+}
+
+/// Which shards rocBLAS tries first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tier {
+    Tuned,
+    Fallback,
+}
+
+/// The kernels and size table of one pair of library files.
+#[derive(Debug, Default)]
+pub(crate) struct Shard {
+    pub kernels: BTreeSet<Kernel>,
+    pub rows: Vec<(TunedSize, Kernel)>,
+}
+
+/// Both batch modes share a shard, as they do in AMD's library.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ShardKey {
+    pub tier: Tier,
+    pub ops: [Op; 2],
+    pub types: Types,
+}
+
+/// What one logic file gives the library.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The problem type, as in the names of logic files.
+    pub problem_type: String,
+    /// The logic file.
+    pub file: String,
+    /// Whose tuning it is.
+    pub tuning: Origin,
+    /// Solutions in the file.
+    pub solutions: usize,
+    /// The kernels that they come down to.
+    pub kernels: usize,
+    /// How many of those use a matrix instruction.
+    pub matrix_kernels: usize,
+    /// Rows of the size table, all of which are kept.
+    pub rows: usize,
+}
+
+/// Everything about a library that does not take a compiler.
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) target: TargetId,
+    pub(crate) shards: BTreeMap<ShardKey, Shard>,
+    coverage: Vec<Coverage>,
+    parameters: Parameters,
+    unused: Vec<String>,
+}
+
+impl Plan {
+    /// Plans the library for `target`, for those of rocBLAS's problem types that are `wanted`.
+    pub fn new(target: &TargetId, files: &[LogicFile], wanted: &[ProblemType]) -> Result<Self> {
+        let processor = target.processor();
+        let (used, others): (Vec<_>, Vec<_>) =
+            files.iter().partition(|file| wanted.contains(&file.logic.problem));
+        let known = ProblemType::all();
+        let unused = others.into_iter().filter(|file| !known.contains(&file.logic.problem));
+        let mut plan = Self {
+            target: target.clone(),
+            shards: BTreeMap::new(),
+            coverage: Vec::new(),
+            parameters: Parameters::of(used.iter().map(|file| &file.logic)),
+            unused: unused.map(|file| file.name.clone()).collect(),
+        };
+        for file in used {
+            plan.add(file, processor)?;
+        }
+        Ok(plan)
+    }
+
+    fn add(&mut self, file: &LogicFile, processor: &Processor) -> Result<()> {
+        let LogicFile { name, logic, from_user } = file;
+        let unusable = || Error::bad_input(format!("cannot use {name} for {}", processor.name));
+        let tier = match &logic.processor {
+            None => Tier::Fallback,
+            Some(own) if *own == processor.name => Tier::Tuned,
+            Some(other) => return Err(unusable().reason(format!("it is tuned for {other}"))),
+        };
+        let problem = logic.problem;
+        let kernels = logic.tunings.iter().map(|tuning| {
+            Kernel::new(problem, tier, tuning, processor)
+                .map_err(|why| unusable().reason(format!("{name}:{}: {why}", tuning.line)))
+        });
+        let kernels = kernels.collect::<Result<Vec<_>>>()?;
+        let distinct: BTreeSet<_> = kernels.iter().copied().collect();
+        self.coverage.push(Coverage {
+            problem_type: problem.to_string(),
+            file: name.clone(),
+            tuning: match tier {
+                _ if *from_user => Origin::User,
+                Tier::Tuned => Origin::Amd,
+                Tier::Fallback => Origin::Default,
+            },
+            solutions: kernels.len(),
+            kernels: distinct.len(),
+            matrix_kernels: distinct.iter().filter(|k| k.uses_matrix_instruction()).count(),
+            rows: logic.sizes.len(),
+        });
+        if !distinct.is_empty() {
+            let key = ShardKey { tier, ops: problem.ops, types: problem.types };
+            let shard = self.shards.entry(key).or_default();
+            // Solutions that no row names are built too, so that editing rows compiles nothing.
+            shard.kernels.extend(distinct);
+            shard.rows.extend(logic.sizes.iter().map(|row| (*row, kernels[row.tuning])));
+        }
+        Ok(())
+    }
+
+    /// What each logic file gives the library.
+    pub fn coverage(&self) -> &[Coverage] {
+        &self.coverage
+    }
+
+    /// What became of the tuned parameters.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The logic files that were left out because rocBLAS never asks for their problem type.
+    pub fn unused_files(&self) -> &[String] {
+        &self.unused
+    }
+}
+
+impl ShardKey {
+    /// The name of the shard's files, less the extension. Fallbacks carry the processor's name
+    /// too, unlike AMD's, so that the outputs for several processors can share a folder.
+    pub(crate) fn stem(&self, processor: &str) -> String {
+        let Types { input, output, high_precision } = self.types;
+        format!(
+            "TensileLibrary_Type_{}{}{}_{}{}_{processor}",
+            input.letters(),
+            output.letters(),
+            if high_precision { "_HPA" } else { "" },
+            Op::identifier(self.ops),
+            if self.tier == Tier::Fallback { "_fallback" } else { "" },
+        )
+    }
+}

@@ -1,0 +1,110 @@
+//! Writes a plan's `.dat` files.
+
+use std::collections::BTreeMap;
+
+use rocsmith_formats::tensile::{
+    Batching, DataType, Library, LibraryFile, LoadLimits, Op, Predicate, Property, Row, Solution,
+    TableRow, Types, entry_file_name,
+};
+
+use crate::Plan;
+use crate::kernel::Kernel;
+use crate::plan::{Shard, Tier};
+
+/// A processor's solution indexes start at its ELF machine number shifted by this, so the
+/// libraries of different processors never collide.
+const INDEX_SHIFT: u32 = 20;
+
+impl Plan {
+    /// The entry file and each shard's file, by name.
+    pub fn tables(&self) -> BTreeMap<String, LibraryFile> {
+        let processor = self.target.processor();
+        let mut files = BTreeMap::from([(entry_file_name(&processor.name), self.entry())]);
+        let mut first_index = u32::from(processor.elf_machine) << INDEX_SHIFT;
+        for (key, shard) in &self.shards {
+            files.insert(format!("{}.dat", key.stem(&processor.name)), table(shard, first_index));
+            first_index += shard.kernels.len() as u32;
+        }
+        files
+    }
+
+    /// rocBLAS tries the tuned shard first, and the fallback if that has nothing suitable.
+    fn entry(&self) -> LibraryFile {
+        let processor = &self.target.processor().name;
+        let mut branches: BTreeMap<Tier, BTreeMap<String, Vec<Row>>> = BTreeMap::new();
+        for key in self.shards.keys() {
+            let operations = branches.entry(key.tier).or_default();
+            operations.entry(Op::identifier(key.ops)).or_default().push(Row {
+                predicate: Predicate::And { value: type_predicates(key.types) },
+                library: Library::Placeholder { value: key.stem(processor) },
+            });
+        }
+        let rows = branches.into_values().map(|operations| Row {
+            predicate: Predicate::AmdGpu {
+                value: Box::new(Predicate::Processor { value: processor.clone() }),
+            },
+            library: Library::ProblemMap {
+                property: Property::OperationIdentifier,
+                map: (operations.into_iter())
+                    .map(|(operation, rows)| (operation, Library::Problem { rows }))
+                    .collect(),
+            },
+        });
+        LibraryFile { solutions: Vec::new(), library: Library::Hardware { rows: rows.collect() } }
+    }
+}
+
+fn table(shard: &Shard, first_index: u32) -> LibraryFile {
+    let indexes: BTreeMap<&Kernel, u32> = shard.kernels.iter().zip(first_index..).collect();
+    let rows = shard.rows.iter().map(|(row, kernel)| TableRow {
+        key: row.size.to_vec(),
+        index: indexes[kernel],
+        speed: row.speed,
+    });
+    // rocBLAS finds its starting row by binary search.
+    let mut table: Vec<_> = rows.collect();
+    table.sort_by(|a, b| a.key.cmp(&b.key));
+    let properties = vec![
+        Property::FreeSizeA { index: 0 },
+        Property::FreeSizeB { index: 0 },
+        Property::BoundSize { index: 0 },
+    ];
+    let matching = Library::Matching { properties, table, distance: "Euclidean".into() };
+    LibraryFile {
+        solutions: indexes.iter().map(|(kernel, &index)| solution(kernel, index)).collect(),
+        library: Library::Problem {
+            rows: vec![Row { predicate: Predicate::TruePred, library: matching }],
+        },
+    }
+}
+
+fn solution(kernel: &Kernel, index: u32) -> Solution {
+    let problem = kernel.problem;
+    let unit = if kernel.uses_matrix_instruction() { "MFMA" } else { "VALU" };
+    let mut all = vec![
+        Predicate::StrideAEqual { index: 0, value: 1 },
+        Predicate::StrideBEqual { index: 0, value: 1 },
+        Predicate::StrideCEqual { index: 0, value: 1 },
+        Predicate::StrideDEqual { index: 0, value: 1 },
+        Predicate::OperationIdentifierEqual { value: Op::identifier(problem.ops) },
+        Predicate::StridedBatched { value: problem.batching == Batching::Strided },
+        Predicate::ArithmeticUnitCompatible { value: unit.into() },
+    ];
+    all.extend(type_predicates(problem.types));
+    if kernel.offset_bits() == 32 {
+        let [columns_a, columns_b] = kernel.columns_spanned();
+        let value = LoadLimits { columns_a, columns_b, extra_a: 0, extra_b: 0 };
+        all.push(Predicate::BufferLoadOffsetLimitCheck { value });
+    }
+    let predicate = Predicate::And { value: all };
+    Solution::new(kernel.name(), index, problem, predicate, kernel.size_mapping())
+}
+
+fn type_predicates(Types { input, output, high_precision }: Types) -> Vec<Predicate> {
+    vec![
+        Predicate::TypesEqual { value: [input, input, output, output] },
+        Predicate::HighPrecisionAccumulate { value: high_precision },
+        Predicate::F32XdlMathOp { value: DataType::Float },
+        Predicate::StochasticRounding { value: false },
+    ]
+}

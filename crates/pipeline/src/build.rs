@@ -1,0 +1,82 @@
+//! The main job.
+
+use std::path::PathBuf;
+
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Tree;
+use rocsmith_verify::Selection;
+
+use crate::report::Timings;
+use crate::{Kernels, LibraryOptions, Report, Run, Stack, Step, VerifyOptions};
+
+/// Where rocBLAS's library folder is in a prefix.
+pub(crate) const LIBRARY: &str = "lib/rocblas/library";
+
+/// What to build, and where to put it.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct BuildOptions {
+    /// The folder that gets a folder for each target.
+    pub out: PathBuf,
+    /// Which library.
+    pub library: LibraryOptions,
+    /// How far to verify it.
+    pub verify: VerifyOptions,
+}
+
+impl Stack<'_> {
+    /// Builds and verifies a library for each target. Only once all have passed does it replace
+    /// their output folders.
+    pub fn build(&self, options: &BuildOptions) -> Result<Vec<Report>> {
+        if self.resolution.component != "gemm" {
+            return Err(Error::failed(format!(
+                "there is no recipe for {}",
+                self.resolution.component
+            ))
+            .hint("`gemm`, the default, is the component that can be built"));
+        }
+        for target in self.targets() {
+            self.admit(target, &options.library)?;
+            if options.verify.run == Run::Gpu {
+                self.find_gpu(target)?;
+            }
+        }
+        self.engine.with_repair(|| {
+            let built = self.targets().iter().map(|target| self.build_one(target, options));
+            let built = built.collect::<Result<Vec<_>>>()?;
+            for (report, tree) in &built {
+                self.engine.publish(tree, &options.out.join(report.target.folder_name()))?;
+            }
+            Ok(built.into_iter().map(|(report, _)| report).collect())
+        })
+    }
+
+    fn build_one(&self, target: &TargetId, options: &BuildOptions) -> Result<(Report, Tree)> {
+        let BuildOptions { library, verify, .. } = options;
+        let mut timings = Timings::default();
+        let made = self.make(target, library, &mut timings)?;
+        let types = &library.problem_types;
+        let verification = self.verify_timed(target, &made.files, types, *verify, &mut timings)?;
+        // AMD's code objects hold kernels that no solution names. Ours must not, as none would run.
+        if let (Step::Passed(held), Step::Passed(run)) =
+            (&verification.checks, &verification.simulated)
+            && (library.kernels, verify.selection) == (Kernels::Native, Selection::All)
+            && held.kernels != run.kernels_run
+        {
+            return Err(Error::failed(format!(
+                "the library for {target} has kernels that no solution names"
+            ))
+            .reason(format!(
+                "its code objects hold {}, and {} could be run",
+                held.kernels, run.kernels_run
+            )));
+        }
+
+        let mut tree = Tree::new();
+        tree.merge(LIBRARY, &made.files)?;
+        let report = Report::new(self, target, made, verification, timings)?;
+        tree.insert_bytes(self.engine.store(), "report.json", report.to_json().as_bytes())?;
+        Ok((report, tree))
+    }
+}

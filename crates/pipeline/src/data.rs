@@ -1,0 +1,89 @@
+//! The project's data folders, from a checkout or from inside the program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rocsmith_catalog::Files;
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Store, Tree};
+
+const MAX_DEPTH: usize = 8;
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Manifests, patches and the sources of kernels and runtime parts.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Data {
+    /// Each file under its path, such as `kernels/gemm.hpp`.
+    pub files: Files,
+    /// The folder that they were read from, if any.
+    pub folder: Option<PathBuf>,
+    /// The commit that the folder is at, if known.
+    pub revision: Option<String>,
+}
+
+impl Data {
+    /// The folders that hold data.
+    pub const FOLDERS: [&str; 5] = ["manifests", "patches", "kernels", "runtime", "client"];
+
+    /// Data that is not on disk.
+    pub fn new(files: Files) -> Self {
+        Self { files, folder: None, revision: None }
+    }
+
+    /// Reads the data folders in `root`.
+    pub fn read(root: &Path) -> Result<Self> {
+        if !root.join("manifests").is_dir() {
+            return Err(Error::bad_input(format!("{} has no `manifests` folder", root.display()))
+                .hint("`--data` takes a rocsmith checkout, or a copy of its data folders"));
+        }
+        let mut files = Files::new();
+        for folder in Self::FOLDERS.into_iter().filter(|folder| root.join(folder).exists()) {
+            collect(root, folder, &mut files)?;
+        }
+        Ok(Self { files, folder: Some(root.to_owned()), revision: None })
+    }
+
+    /// The files in `folder`, with paths relative to it.
+    pub(crate) fn within<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+        self.files.iter().filter_map(move |(path, bytes)| {
+            let name = path.strip_prefix(folder)?.strip_prefix('/')?;
+            (!is_stray(name)).then_some((name, bytes.as_slice()))
+        })
+    }
+
+    /// The same, in the store.
+    pub fn tree(&self, store: &Store, folder: &str) -> Result<Tree> {
+        let mut tree = Tree::new();
+        self.within(folder).try_for_each(|(name, bytes)| tree.insert_bytes(store, name, bytes))?;
+        Ok(tree)
+    }
+}
+
+/// Hidden files and editors' backups are no input, and must not make anything build again.
+fn is_stray(name: &str) -> bool {
+    name.starts_with(['.', '#']) || name.ends_with('~')
+}
+
+fn collect(root: &Path, name: &str, files: &mut Files) -> Result<()> {
+    let path = root.join(name);
+    let refused =
+        |why: String| Error::bad_input(format!("cannot read {}", path.display())).reason(why);
+    let metadata = fs::metadata(&path).at("read", &path)?;
+    if name.split('/').count() > MAX_DEPTH {
+        return Err(refused(format!("it is more than {MAX_DEPTH} folders deep")));
+    } else if metadata.is_dir() {
+        for entry in fs::read_dir(&path).at("list", &path)? {
+            let child = entry.at("list", &path)?.file_name();
+            let child = child.to_str().ok_or_else(|| refused(format!("{child:?} is not UTF-8")))?;
+            if !is_stray(child) {
+                collect(root, &format!("{name}/{child}"), files)?;
+            }
+        }
+    } else if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+        return Err(refused(format!("it is not a file of up to {} MiB", MAX_FILE_BYTES >> 20)));
+    } else {
+        files.insert(name.to_owned(), fs::read(&path).at("read", &path)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! Builds the ROCm device libraries from source.
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Action, Outcome, Tree};
+
+use crate::{Stack, TOOLCHAIN};
+
+const BITCODE: &str = "prefix/amdgcn/bitcode";
+
+/// The project wants only the path of `clang` from Clang's CMake package, which does not load
+/// without hundreds of megabytes of static libraries.
+const IMPORT_CLANG: &str = "add_executable(clang IMPORTED GLOBAL)
+set_target_properties(clang PROPERTIES IMPORTED_LOCATION \"${CMAKE_C_COMPILER}\")
+";
+
+/// Its argument is LLVM's prefix.
+const SCRIPT: &str = r#"
+cmake -G Ninja -S source -B work -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PWD/prefix" \
+  -DCMAKE_C_COMPILER="$1/bin/clang" -DCMAKE_CXX_COMPILER="$1/bin/clang++" \
+  -DLLVM_DIR="$1/lib/cmake/llvm" -DCMAKE_DISABLE_FIND_PACKAGE_Clang=ON \
+  -DCMAKE_PROJECT_INCLUDE="$PWD/import-clang.cmake"
+ninja -C work -j "$ROCSMITH_JOBS" install
+"#;
+
+impl Stack<'_> {
+    /// The build of the patched source. Its outputs are the bitcode files, with no folder.
+    pub fn device_libs(&self) -> Result<Outcome> {
+        let mut inputs = Tree::new();
+        inputs.merge("source", &self.source("device-libs", &[])?)?;
+        inputs.insert_bytes(self.engine.store(), "import-clang.cmake", IMPORT_CLANG.as_bytes())?;
+        let line = ["sh", "-ec", SCRIPT, "sh", &self.manifest.llvm_prefix];
+        let action = Action::new("build device-libs", &self.sysroot(TOOLCHAIN)?, line);
+        let mut outcome = self.engine.run(&action.inputs(inputs).output(BITCODE).with_jobs())?;
+        outcome.outputs = outcome.outputs.subtree(BITCODE);
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,26 @@
+//! Joins the stages of a build, from manifests to a verified library.
+//!
+//! [`Data`] is what the project knows. A [`Stack`] is a resolved set of components from it, with
+//! its lock and an engine, and each further stage is a method on that.
+
+mod build;
+mod data;
+mod device_libs;
+mod exec;
+mod folder;
+mod library;
+mod report;
+mod stack;
+mod types;
+mod update;
+mod verify;
+
+pub use build::BuildOptions;
+pub use data::Data;
+pub use folder::LibraryFolder;
+pub use library::{Kernels, LibraryOptions};
+pub use report::Report;
+pub use stack::{ROCBLAS_TESTS, Stack, TOOLCHAIN};
+pub use types::problem_types;
+pub use update::{Update, update};
+pub use verify::{Run, Step, Verification, VerifyOptions};

@@ -1,0 +1,180 @@
+//! Makes a target's library folder: from the logic files, or from the distro's package.
+
+use std::path::{Path, PathBuf};
+
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Isolation, Tree};
+use rocsmith_formats::tensile::{ProblemType, entry_file_name};
+use rocsmith_gemm::{Compiler, LogicFile, Plan, read_logic};
+use serde::Serialize;
+
+use crate::report::Timings;
+use crate::stack::ROCBLAS;
+use crate::{Stack, TOOLCHAIN};
+
+/// The instruction set that the templates and the simulator cover.
+const GENERATION: u32 = 11;
+
+/// Whose kernels a library has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kernels {
+    /// Compiled from the templates in `kernels/`.
+    #[default]
+    Native,
+    /// AMD's, as the distro built them.
+    Distro,
+}
+
+/// Which library to make.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct LibraryOptions {
+    /// Whose kernels.
+    pub kernels: Kernels,
+    /// What it must serve. A distro's library is never cut down to these.
+    pub problem_types: Vec<ProblemType>,
+    /// A folder of logic files to use in place of AMD's for the same problem types.
+    pub logic: Option<PathBuf>,
+}
+
+impl Default for LibraryOptions {
+    fn default() -> Self {
+        Self { kernels: Kernels::Native, problem_types: ProblemType::all(), logic: None }
+    }
+}
+
+/// A library folder, and how it came about.
+pub(crate) struct Made {
+    pub files: Tree,
+    pub plan: Option<Plan>,
+    pub compiled_kernels: usize,
+    pub isolation: Option<Isolation>,
+}
+
+impl Stack<'_> {
+    /// The library folder for `target`, unverified.
+    pub fn library(&self, target: &TargetId, options: &LibraryOptions) -> Result<Tree> {
+        Ok(self.make(target, options, &mut Timings::default())?.files)
+    }
+
+    /// Refuses what cannot be made, before anything is downloaded.
+    pub(crate) fn admit(&self, target: &TargetId, options: &LibraryOptions) -> Result<()> {
+        if options.kernels == Kernels::Distro && options.logic.is_some() {
+            return Err(Error::bad_input("`--logic` has no effect on `--kernels distro`"));
+        }
+        let buildable = |processor: &&rocsmith_catalog::Processor| {
+            processor.generation == GENERATION && !processor.tuning.logic.is_empty()
+        };
+        if buildable(&target.processor()) {
+            return Ok(());
+        }
+        let others = self.catalog.targets().processors().filter(buildable);
+        let others: Vec<_> = others.map(|processor| processor.name.as_str()).collect();
+        Err(Error::failed(format!("rocsmith cannot make a GEMM library for {target}"))
+            .reason(format!(
+                "its kernels and simulator cover the gfx{GENERATION} processors that AMD has tuned"
+            ))
+            .hint(format!("those are {}", others.join(", "))))
+    }
+
+    pub(crate) fn make(
+        &self,
+        target: &TargetId,
+        options: &LibraryOptions,
+        timings: &mut Timings,
+    ) -> Result<Made> {
+        self.admit(target, options)?;
+        if options.kernels == Kernels::Distro {
+            let files = timings.of("library", || self.distro_library(target))?;
+            return Ok(Made { files, plan: None, compiled_kernels: 0, isolation: None });
+        }
+        // A bad patch or logic file is found before anything slow starts.
+        let logic = timings.of("sources", || {
+            self.source("device-libs", &[])?;
+            self.logic_files(target)
+        })?;
+        let plan = timings.of("logic", || {
+            let mut files = read_logic(&self.engine, &logic)?;
+            if let Some(folder) = &options.logic {
+                self.overlay(&mut files, folder)?;
+            }
+            Plan::new(target, &files, &options.problem_types)
+        })?;
+        timings.of("sysroot", || self.engine.sysroot_folder(&self.sysroot(TOOLCHAIN)?))?;
+        let device_libs = timings.of("device-libs", || self.device_libs())?;
+        let compiler = self.compiler(&device_libs.outputs)?;
+        let built = timings.of("library", || compiler.build(&self.engine, &plan))?;
+        Ok(Made {
+            files: built.files,
+            plan: Some(plan),
+            compiled_kernels: built.compiled_kernels,
+            isolation: built.isolation.min(Some(device_libs.isolation)),
+        })
+    }
+
+    /// The stack's compiler, with the templates and the device libraries in `bitcode`.
+    pub fn compiler(&self, bitcode: &Tree) -> Result<Compiler> {
+        let templates = self.data.tree(self.engine.store(), "kernels")?;
+        let version = self.code_object_version()?;
+        Compiler::new(&self.sysroot(TOOLCHAIN)?, &self.llvm_bin(), version, &templates, bitcode)
+    }
+
+    /// AMD's logic files for `target`, and the fallback files.
+    pub fn logic_files(&self, target: &TargetId) -> Result<Tree> {
+        let source = self.manifest.source(ROCBLAS)?;
+        let root = source.logic.as_ref().ok_or_else(|| {
+            Error::bad_input(format!("the stack {} has no `logic` for rocblas", self.manifest.name))
+        })?;
+        let folders = target.processor().tuning.logic.first().into_iter();
+        let folders = folders.chain(&source.fallback_logic);
+        let paths: Vec<_> = folders.map(|folder| format!("{root}/{folder}")).collect();
+        let tree = self.source(ROCBLAS, &paths.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let mut files = Tree::new();
+        for path in &paths {
+            files.merge(&path[root.len() + 1..], &tree.subtree(path))?;
+        }
+        Ok(files)
+    }
+
+    fn overlay(&self, files: &mut Vec<LogicFile>, folder: &Path) -> Result<()> {
+        let own = self.read_folder(folder, |name| name.to_ascii_lowercase().ends_with(".yaml"))?;
+        let own = read_logic(&self.engine, &own)?;
+        if own.is_empty() {
+            return Err(Error::bad_input(format!("{} has no `.yaml` file", folder.display())));
+        }
+        let key = |file: &LogicFile| (file.logic.problem, file.logic.processor.clone());
+        files.retain(|file| own.iter().all(|mine| key(mine) != key(file)));
+        for mut file in own {
+            file.from_user = true;
+            files.push(file);
+        }
+        // Rows of one size stay in file order, which must not depend on whose file it is.
+        files.sort_by_key(key);
+        Ok(())
+    }
+
+    fn distro_library(&self, target: &TargetId) -> Result<Tree> {
+        let (package, processor) = (self.rocblas_package()?, &target.processor().name);
+        let folder = format!("usr/lib/{}/rocblas", self.host.multiarch());
+        let key = format!("the library for {processor}");
+        let cut =
+            self.engine.unpack_deb(&package, &folder, &key, |path| belongs(path, processor))?;
+        let mut files = Tree::new();
+        for (path, entry) in cut.iter() {
+            files.insert(path.rsplit('/').next().unwrap_or(path), entry.clone())?;
+        }
+        if files.get(&entry_file_name(processor)).is_none() {
+            return Err(Error::failed(format!("{} has no kernels for {target}", package.name()))
+                .hint("drop `--kernels distro` to build them"));
+        }
+        Ok(files)
+    }
+}
+
+/// Whether rocBLAS may open the library file `name` on `processor`. AMD's fallback tables are
+/// shared by all processors, and every other file has one in its name.
+pub(crate) fn belongs(name: &str, processor: &str) -> bool {
+    name.ends_with("_fallback.dat") || name.split(['_', '-', '.']).any(|word| word == processor)
+}

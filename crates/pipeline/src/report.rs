@@ -1,0 +1,217 @@
+//! `report.json`, and its summary for the terminal.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Instant;
+
+use rocsmith_catalog::{SelectedPatch, Strength, TargetId, Version};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Isolation;
+use rocsmith_gemm::{Coverage, Origin, Parameters};
+use rocsmith_verify::SmokeResult;
+use serde::Serialize;
+
+use crate::library::Made;
+use crate::{Kernels, Stack, Step, Verification};
+
+/// What was built for one target, from what, and what is known of it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    schema: u32,
+    rocsmith: &'static str,
+    revision: Option<String>,
+    pub(crate) target: TargetId,
+    stack: StackUsed,
+    patches: Vec<SelectedPatch>,
+    library: Contents,
+    tuning: Tuning,
+    verification: Verification,
+    isolation: Option<Isolation>,
+    timings: Timings,
+}
+
+#[derive(Debug, Clone, Serialize)]
+struct StackUsed {
+    name: String,
+    host: &'static str,
+    versions: BTreeMap<String, Version>,
+    code_object_version: u8,
+    strength: Strength,
+}
+
+#[derive(Debug, Clone, Serialize)]
+struct Contents {
+    kernels: Kernels,
+    /// The distro's package that they were cut from.
+    package: Option<String>,
+    files: usize,
+    bytes: u64,
+    /// Of the list of the files' names and digests.
+    sha256: String,
+    kernels_compiled_now: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
+struct Tuning {
+    summary: String,
+    logic_files: Vec<Coverage>,
+    unused_logic_files: Vec<String>,
+    parameters: Option<Parameters>,
+}
+
+/// Wall-clock seconds of each stage, on the machine that built.
+#[derive(Debug, Clone, Default, Serialize)]
+pub(crate) struct Timings(BTreeMap<&'static str, f64>);
+
+impl Timings {
+    pub(crate) fn of<T>(
+        &mut self,
+        stage: &'static str,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let start = Instant::now();
+        let result = work();
+        self.0.insert(stage, start.elapsed().as_millis() as f64 / 1000.0);
+        result
+    }
+}
+
+impl Report {
+    pub(crate) fn new(
+        stack: &Stack<'_>,
+        target: &TargetId,
+        made: Made,
+        verification: Verification,
+        timings: Timings,
+    ) -> Result<Self> {
+        let (resolution, plan) = (&stack.resolution, made.plan.as_ref());
+        let package = plan.is_none().then(|| stack.rocblas_package()).transpose()?;
+        Ok(Self {
+            schema: 1,
+            rocsmith: env!("CARGO_PKG_VERSION"),
+            revision: stack.data.revision.clone(),
+            target: target.clone(),
+            stack: StackUsed {
+                name: resolution.stack.clone(),
+                host: stack.host.name(),
+                versions: resolution.versions.clone(),
+                code_object_version: stack.code_object_version()?,
+                strength: resolution.strength,
+            },
+            patches: if plan.is_some() { resolution.patches.clone() } else { Vec::new() },
+            library: Contents {
+                kernels: if plan.is_some() { Kernels::Native } else { Kernels::Distro },
+                package: package.map(|package| package.name().to_owned()),
+                files: made.files.len(),
+                bytes: made
+                    .files
+                    .iter()
+                    .filter_map(|(_, entry)| Some(entry.digest()?.size()))
+                    .sum(),
+                sha256: made.files.digest().hex(),
+                kernels_compiled_now: made.compiled_kernels,
+            },
+            tuning: Tuning {
+                summary: plan.map_or_else(
+                    || format!("AMD's for {target} where it has any, and otherwise the default"),
+                    |plan| summarise(plan.coverage(), target),
+                ),
+                logic_files: plan.map_or_else(Vec::new, |plan| plan.coverage().to_vec()),
+                unused_logic_files: plan.map_or_else(Vec::new, |plan| plan.unused_files().to_vec()),
+                parameters: plan.map(|plan| plan.parameters().clone()),
+            },
+            verification,
+            isolation: made.isolation,
+            timings,
+        })
+    }
+
+    /// The target.
+    pub fn target(&self) -> &TargetId {
+        &self.target
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+}
+
+/// Counts each problem type once, under the tuning that rocBLAS tries first.
+fn summarise(coverage: &[Coverage], target: &TargetId) -> String {
+    let mut first = BTreeMap::new();
+    for file in coverage {
+        let best = first.entry(&file.problem_type).or_insert(file.tuning);
+        if *best == Origin::Default {
+            *best = file.tuning;
+        }
+    }
+    let amd = format!("AMD's for {target}");
+    let labels =
+        [(Origin::Amd, amd.as_str()), (Origin::User, "yours"), (Origin::Default, "the default")];
+    let parts = labels.into_iter().filter_map(|(origin, label)| {
+        let count = first.values().filter(|&&each| each == origin).count();
+        (count > 0).then(|| format!("{label} in {count}"))
+    });
+    format!("{} of {} problem types", parts.collect::<Vec<_>>().join(", "), first.len())
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let versions =
+            self.stack.versions.iter().map(|(name, version)| format!("{name} {version}"));
+        let versions = versions.collect::<Vec<_>>().join(", ");
+        writeln!(f, "  stack      {}: {versions}", self.stack.name)?;
+        for patch in &self.patches {
+            writeln!(f, "  patch      {}", patch.id)?;
+        }
+        let Contents { files, bytes, package, kernels_compiled_now, .. } = &self.library;
+        write!(f, "  library    {files} files, {:.1} MB; ", *bytes as f64 / 1e6)?;
+        match package {
+            Some(package) => writeln!(f, "AMD's kernels from {package}, not built from source")?,
+            None => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
+        }
+        writeln!(f, "  tuning     {}", self.tuning.summary)?;
+        if let Some(isolation) = self.isolation {
+            writeln!(f, "  sandbox    {isolation}")?;
+        }
+        write!(f, "{}", self.verification)
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let smoke = |run: &SmokeResult| {
+            let SmokeResult { kernels_run, kernels, cases, .. } = run;
+            let helpers = match run.helpers_run.len() {
+                0 => String::new(),
+                count => format!(" and {count} helper kernels"),
+            };
+            format!(
+                "{kernels_run} of {kernels} kernels{helpers} agree with the CPU in {cases} cases"
+            )
+        };
+        self.checks.line(f, "static", |it| {
+            format!(
+                "{} problem types, {} kernels, {} table rows",
+                it.problem_types, it.kernels, it.rows
+            )
+        })?;
+        self.simulated.line(f, "simulated", smoke)?;
+        let gpu = self.gpu.as_deref().unwrap_or_default();
+        self.hardware.line(f, "hardware", |run| format!("{}, on {gpu}", smoke(run)))
+    }
+}
+
+impl<T> Step<T> {
+    fn line(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        name: &str,
+        describe: impl Fn(&T) -> String,
+    ) -> fmt::Result {
+        match self {
+            Self::Passed(result) => writeln!(f, "  {name:<11}passed: {}", describe(result)),
+            Self::Skipped { reason } => writeln!(f, "  {name:<11}skipped: {reason}"),
+        }
+    }
+}

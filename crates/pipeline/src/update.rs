@@ -1,0 +1,110 @@
+//! Refreshes a stack's lock from signed indexes.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rocsmith_catalog::{Host, Lock, LockedFile, LockedPackage, Stack};
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{AptIndex, AptRequest, Engine, Pinned};
+use serde::Serialize;
+
+use crate::Data;
+
+/// What [`update`] did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Update {
+    /// The lock's file.
+    pub path: PathBuf,
+    /// How many of its lines are new.
+    pub lines_added: usize,
+    /// How many of its lines are gone.
+    pub lines_removed: usize,
+}
+
+/// Locks `stack` for `host`, keeping the other hosts. On failure the file is as it was.
+pub fn update(
+    engine: &Engine,
+    data: &Data,
+    stack: &Stack,
+    host: Host,
+    keyring: Option<&Path>,
+) -> Result<Update> {
+    let folder = data.folder.as_ref().ok_or_else(|| {
+        Error::bad_input("the locks inside an installed rocsmith cannot be changed")
+            .hint("pass `--data DIR` with a checkout, or run `cargo xtask update` in one")
+    })?;
+    let name = Lock::path(stack);
+    let mut lock = Lock::load(&data.files, stack)
+        .map_err(|error| error.hint(format!("restore {name}, or delete it to lock anew")))?;
+    let index = read_indexes(engine, stack, host, keyring)?;
+    lock.update_host(stack, host, |names| {
+        let packages = index.resolve(names)?.into_iter();
+        packages.map(|it| LockedPackage::new(&it.name, &it.version, locked(&it.file)?)).collect()
+    })?;
+    lock.update_sources(stack, |package| {
+        let supplies = |version: &str| {
+            let mut users = stack.components.iter();
+            users.all(|(name, supply)| {
+                supply.source.as_ref().is_none_or(|source| source.package != package)
+                    || stack.check_version(name, version).is_ok()
+            })
+        };
+        // If none has the manifest's version, the lock says so of whichever it is given.
+        let mut sources = index.sources(package)?;
+        sources.sort_by_key(|source| (supplies(&source.version), source.version.clone()));
+        let missing = || Error::failed(format!("the indexes have no source package {package}"));
+        let source = sources.pop().ok_or_else(missing)?;
+        Ok((source.version, source.files.iter().map(locked).collect::<Result<_>>()?))
+    })?;
+
+    let (path, new) = (folder.join(&name), lock.to_string());
+    replace(&path, &new).at("write", &path)?;
+    let old = data.files.get(&name).map(|bytes| String::from_utf8_lossy(bytes)).unwrap_or_default();
+    let [old, new] = [&*old, &new].map(|text| text.lines().collect::<BTreeSet<_>>());
+    let (lines_added, lines_removed) = (new.difference(&old).count(), old.difference(&new).count());
+    Ok(Update { path, lines_added, lines_removed })
+}
+
+/// From the first mirror that gives indexes with good signatures.
+fn read_indexes<'a>(
+    engine: &'a Engine,
+    stack: &Stack,
+    host: Host,
+    keyring: Option<&Path>,
+) -> Result<AptIndex<'a>> {
+    let mut error = Error::failed("no Debian mirror is known")
+        .hint("name one with `--mirror URL` or `ROCSMITH_MIRROR`");
+    if engine.config().offline {
+        return Err(Error::bad_input("`update` needs the network").hint("drop `--offline`"));
+    }
+    for mirror in &engine.config().mirrors {
+        let strict = stack.allow_expired_indexes.is_none();
+        let mut request = AptRequest::new(mirror.clone(), &stack.suites, host.name(), strict);
+        if let Some(keyring) = keyring {
+            request.keyring = keyring.to_owned();
+        }
+        match engine.apt_update(&request) {
+            Ok(index) => return Ok(index),
+            Err(failure) => error = failure,
+        }
+        engine.progress().message(format!("{mirror}: {}", error.headline()));
+    }
+    Err(error)
+}
+
+fn locked(file: &Pinned) -> Result<LockedFile> {
+    LockedFile::new(&file.path, file.digest.size(), &file.digest.hex())
+}
+
+fn replace(path: &Path, text: &str) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    let mode = std::fs::Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,184 @@
+//! Decides how far a library is verified, and records what was and was not done.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Program, Tree};
+use rocsmith_formats::tensile::ProblemType;
+use rocsmith_hip::Objdump;
+use rocsmith_verify::{
+    Hardware, Inventory, Library, Runner, Selection, SmokeResult, client_action, host_gpus,
+};
+use serde::Serialize;
+
+use crate::exec::with_gpus;
+use crate::library::belongs;
+use crate::report::Timings;
+use crate::stack::HIP;
+use crate::{LibraryFolder, Stack, TOOLCHAIN};
+
+/// Up to this size a code object is disassembled in one go. All of ours are, and few of AMD's.
+const WHOLE_FILE_BYTES: usize = 2 << 20;
+
+/// Where kernels are run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Run {
+    /// Nowhere.
+    None,
+    /// On the simulator.
+    Simulator,
+    /// On a GPU, which must be there.
+    Gpu,
+    /// On the simulator, and on a GPU if there is one.
+    Available,
+}
+
+/// How far to verify.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct VerifyOptions {
+    /// Where kernels are run.
+    pub run: Run,
+    /// Which kernels.
+    pub selection: Selection,
+}
+
+impl Default for VerifyOptions {
+    fn default() -> Self {
+        Self { run: Run::Available, selection: Selection::All }
+    }
+}
+
+/// One step of verification. A failed one is an error instead.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub enum Step<T> {
+    /// It was done.
+    Passed(T),
+    /// It was not.
+    Skipped {
+        /// Why not.
+        reason: String,
+    },
+}
+
+/// The evidence for a library.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The checks that run nothing.
+    #[serde(rename = "static")]
+    pub checks: Step<Inventory>,
+    /// The smoke test on the simulator.
+    pub simulated: Step<SmokeResult>,
+    /// The smoke test on a GPU.
+    pub hardware: Step<SmokeResult>,
+    /// The name of that GPU.
+    pub gpu: Option<String>,
+}
+
+impl Stack<'_> {
+    /// The files of `folder` that rocBLAS may open on `target`.
+    pub fn installed_library(&self, target: &TargetId, folder: &LibraryFolder) -> Result<Tree> {
+        let processor = &target.processor().name;
+        self.read_folder(&folder.for_processor(processor), |name| belongs(name, processor))
+    }
+
+    /// Checks that `files` serve `problem_types` on `target`, and runs their kernels.
+    pub fn verify(
+        &self,
+        target: &TargetId,
+        files: &Tree,
+        problem_types: &[ProblemType],
+        options: VerifyOptions,
+    ) -> Result<Verification> {
+        self.verify_timed(target, files, problem_types, options, &mut Timings::default())
+    }
+
+    pub(crate) fn verify_timed(
+        &self,
+        target: &TargetId,
+        files: &Tree,
+        problem_types: &[ProblemType],
+        VerifyOptions { run, selection }: VerifyOptions,
+        timings: &mut Timings,
+    ) -> Result<Verification> {
+        let (library, inventory) = timings.of("static", || {
+            let library = Library::open(&self.engine, target, files)?;
+            let inventory = library.check(problem_types, self.code_object_version()?);
+            inventory.require_sound().map(|()| (library, inventory))
+        })?;
+        let skipped = |reason: &str| Step::Skipped { reason: reason.to_owned() };
+        let mut verification = Verification {
+            checks: Step::Passed(inventory),
+            simulated: skipped("not asked for"),
+            hardware: skipped("not asked for"),
+            gpu: None,
+        };
+        if matches!(run, Run::Simulator | Run::Available) {
+            let result =
+                timings.of("simulated", || library.smoke_test(&self.simulator()?, selection));
+            verification.simulated = Step::Passed(result?);
+        }
+        if matches!(run, Run::Gpu | Run::Available) {
+            match self.hardware(target) {
+                Ok(gpu) => {
+                    let runner = Runner::Hardware(&gpu);
+                    let result = timings.of("hardware", || library.smoke_test(&runner, selection));
+                    verification.hardware = Step::Passed(result?);
+                    verification.gpu = Some(gpu.name().to_owned());
+                }
+                Err(error) if run == Run::Available => {
+                    verification.hardware = skipped(error.headline())
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(verification)
+    }
+
+    pub(crate) fn disassembler(&self) -> Result<Objdump> {
+        Ok(Objdump::new(self.engine.clone(), &self.sysroot(TOOLCHAIN)?, &self.llvm_bin()))
+    }
+
+    /// The simulator, decoding with the stack's own `llvm-objdump`.
+    pub fn simulator(&self) -> Result<Runner<'static>> {
+        Ok(Runner::Simulator {
+            disassembler: Arc::new(self.disassembler()?.whole_files_up_to(WHOLE_FILE_BYTES)),
+            toolchain: self.sysroot(TOOLCHAIN)?.identity(),
+        })
+    }
+
+    /// Fails unless this machine has a GPU for `target`.
+    pub fn find_gpu(&self, target: &TargetId) -> Result<()> {
+        let found: Vec<_> =
+            host_gpus(Path::new("/")).into_iter().map(|gpu| gpu.processor).collect();
+        if found.contains(&target.processor().name) {
+            return Ok(());
+        }
+        let reason = match found.as_slice() {
+            [] => "there is no /dev/kfd, or the kernel's KFD topology lists no GPU".to_owned(),
+            _ => format!("it has {}", found.join(", ")),
+        };
+        Err(Error::failed(format!("this machine has no {target} GPU")).reason(reason).hint(
+            "use the simulator, which needs none; in a container, pass in /dev/kfd and /dev/dri",
+        ))
+    }
+
+    /// The program that runs kernels through HIP, as a tree with the one file `gpu-client`.
+    pub fn gpu_client(&self) -> Result<Tree> {
+        let source = self.data.tree(self.engine.store(), "client")?;
+        Ok(self.engine.run(&client_action(&self.sysroot(HIP)?, &self.llvm_bin(), &source))?.outputs)
+    }
+
+    /// Opens this machine's GPU for `target` with the stack's HIP runtime.
+    pub fn hardware(&self, target: &TargetId) -> Result<Hardware> {
+        self.find_gpu(target)?;
+        let client = self.materialise(&self.gpu_client()?)?;
+        let program = with_gpus(Program::new(&self.sysroot(HIP)?, ["/rocsmith/gpu-client"]));
+        let command = self.engine.command(&program.bind(client.path(), "/rocsmith"))?;
+        Hardware::start(command, &target.processor().name)
+    }
+}

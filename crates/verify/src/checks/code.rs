@@ -1,0 +1,149 @@
+//! Every kernel that rocBLAS would launch exists, is for this GPU, and fits it.
+
+use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_formats::code_object::{CodeObject, Feature, Kernel};
+use rocsmith_formats::tensile::{Call, KernelLaunch, Solution, helper_file_name, launches};
+
+use super::Inventory;
+use crate::Library;
+
+/// Small and large, since the size of D decides which helper kernel adds up a split K.
+const SIZES: [[u32; 3]; 2] = [[1, 1, 1], [4096, 4096, 4096]];
+
+pub(super) fn check(library: &Library<'_>, newest_version: u8, inventory: &mut Inventory) {
+    let helper_file = helper_file_name(library.processor());
+    let helpers = open(library, &helper_file, newest_version, inventory);
+    let processor = library.target.processor();
+    for shard in library.folder.shards() {
+        for (file, solutions) in library.solutions_by_file(shard) {
+            let Some(own) = open(library, &file, newest_version, inventory) else { continue };
+            for solution in solutions {
+                let all = match launches_of(solution, processor) {
+                    Ok(all) => all,
+                    Err(why) => {
+                        inventory.report("unknown-convention", &format!("{}.dat", shard.stem), why);
+                        continue;
+                    }
+                };
+                for launch in all {
+                    let (file, object) = match (launch.helper, &helpers) {
+                        (false, _) => (&file, &own),
+                        (true, Some(helpers)) => (&helper_file, helpers),
+                        (true, None) => continue,
+                    };
+                    let fault = match object.kernels.get(&launch.kernel) {
+                        None => Some(("missing-kernel", "is not in the file".to_owned())),
+                        Some(kernel) => misfit(kernel, &launch, processor),
+                    };
+                    if let Some((id, why)) = fault {
+                        inventory.report(id, file, format!("the kernel {} {why}", launch.kernel));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// One launch of each kernel that `solution` can lead to.
+fn launches_of(solution: &Solution, processor: &Processor) -> Result<Vec<KernelLaunch>, String> {
+    let problem =
+        solution.problem().ok_or_else(|| format!("{} is no plain GEMM", solution.name))?;
+    let mut all: Vec<KernelLaunch> = Vec::new();
+    for size in SIZES {
+        let call = Call::new(problem, size, 1);
+        let more = launches(solution, &call, processor.device.compute_units);
+        all.extend(more.map_err(|error| error.to_string())?);
+    }
+    all.sort_by(|a, b| a.kernel.cmp(&b.kernel));
+    all.dedup_by(|a, b| a.kernel == b.kernel);
+    Ok(all)
+}
+
+fn open(
+    library: &Library<'_>,
+    file: &str,
+    newest_version: u8,
+    inventory: &mut Inventory,
+) -> Option<CodeObject> {
+    if library.files.get(file).is_none() {
+        inventory.report("missing-file", file, "rocBLAS needs this code object, and it is missing");
+        return None;
+    }
+    let object = (library.read(file).and_then(|bytes| CodeObject::parse(&bytes)))
+        .map_err(|error| inventory.report("unreadable-code-object", file, error.to_string()))
+        .ok()?;
+    inventory.code_objects += 1;
+    inventory.kernels += object.kernels.len();
+    let spills = object.kernels.values().filter(|kernel| kernel.metadata.vgpr_spill_count > 0);
+    inventory.kernels_with_spills += spills.count();
+
+    if !suits(&object, library.target) {
+        let (machine, name) = (object.machine, object.target.as_deref().unwrap_or("no target"));
+        let message = format!("it is for machine {machine:#x} ({name}), not {}", library.target);
+        inventory.report("wrong-target", file, message);
+    }
+    if object.version > newest_version {
+        let message = format!(
+            "it is code object v{}; the runtime loads up to v{newest_version}",
+            object.version
+        );
+        inventory.report("code-object-too-new", file, message);
+    }
+    if let Some(symbol) =
+        object.relocations.iter().find(|r| r.symbol_address.is_none() && !r.symbol.is_empty())
+    {
+        inventory.report(
+            "undefined-symbol",
+            file,
+            format!("it needs {}, and does not define it", symbol.symbol),
+        );
+    }
+    Some(object)
+}
+
+fn suits(object: &CodeObject, target: &TargetId) -> bool {
+    let allows = |built, wanted: Option<bool>| match built {
+        Feature::On => wanted == Some(true),
+        Feature::Off => wanted == Some(false),
+        Feature::Any | Feature::Unsupported => true,
+    };
+    object.machine == target.processor().elf_machine
+        && allows(object.xnack, target.xnack())
+        && allows(object.sramecc, target.sramecc())
+}
+
+fn misfit(
+    kernel: &Kernel,
+    launch: &KernelLaunch,
+    gpu: &Processor,
+) -> Option<(&'static str, String)> {
+    let Kernel { metadata, descriptor, .. } = kernel;
+    if !gpu.wave_sizes.contains(&descriptor.wavefront_size) {
+        let why =
+            format!("runs in waves of {}, and {} cannot", descriptor.wavefront_size, gpu.name);
+        return Some(("wrong-wave-size", why));
+    }
+    let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
+    let expected = explicit.map(|argument| argument.offset.saturating_add(argument.size)).max();
+    // The count in the metadata includes the two registers of VCC.
+    [
+        ("too-much-lds", "bytes of LDS", descriptor.lds_bytes, gpu.lds_bytes),
+        ("too-many-registers", "vector registers", metadata.vgpr_count, gpu.vgprs + gpu.agprs),
+        ("too-many-registers", "scalar registers", metadata.sgpr_count, gpu.sgprs + 2),
+        (
+            "workgroup-too-large",
+            "threads",
+            launch.threads,
+            metadata.max_workgroup_size.min(gpu.max_workgroup_size),
+        ),
+        (
+            "too-few-arguments",
+            "bytes of arguments",
+            expected.unwrap_or(0),
+            launch.arguments.len() as u32,
+        ),
+    ]
+    .into_iter()
+    .find(|(_, _, needs, has)| needs > has)
+    .map(|(id, what, needs, has)| (id, format!("needs {needs} {what}, and can have {has}")))
+}

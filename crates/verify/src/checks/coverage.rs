@@ -1,0 +1,23 @@
+//! rocBLAS finds a solution for every problem type.
+
+use rocsmith_formats::tensile::{Call, ProblemType, entry_file_name};
+
+use super::Inventory;
+use crate::Library;
+
+/// A solution may ask for a least size, so the smallest sizes are the likeliest to have none.
+const SIZES: [[u32; 3]; 3] = [[1, 1, 0], [1, 1, 1], [4097, 4097, 4097]];
+
+pub(super) fn check(library: &Library<'_>, wanted: &[ProblemType], inventory: &mut Inventory) {
+    for &problem in wanted {
+        let unserved = |&size: &_| library.folder.select(&Call::new(problem, size, 1)).is_none();
+        match SIZES.into_iter().find(unserved) {
+            None => inventory.problem_types += 1,
+            Some([m, n, k]) => inventory.report(
+                "unserved-problem",
+                &entry_file_name(library.processor()),
+                format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"),
+            ),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Every row points at a solution, and every solution has an index of its own.
+
+use std::collections::BTreeMap;
+
+use rocsmith_formats::tensile::Library as Node;
+
+use super::Inventory;
+use crate::Library;
+
+pub(super) fn check(library: &Library<'_>, inventory: &mut Inventory) {
+    let mut owners = BTreeMap::new();
+    for shard in library.folder.shards() {
+        let file = format!("{}.dat", shard.stem);
+        inventory.solutions += shard.file.solutions.len();
+        for solution in &shard.file.solutions {
+            if let Some(other) = owners.insert(solution.index, &shard.stem) {
+                let message =
+                    format!("solution index {} is used in {other}.dat too", solution.index);
+                inventory.report("duplicate-index", &file, message);
+            }
+        }
+        for node in shard.file.library.nodes() {
+            let Node::Matching { properties, table, .. } = node else { continue };
+            inventory.rows += table.len();
+            if let Some(row) = table.iter().find(|row| shard.solution(row.index).is_none()) {
+                let message = format!(
+                    "the row for {:?} names solution {}, which the file lacks",
+                    row.key, row.index
+                );
+                inventory.report("dangling-row", &file, message);
+            }
+            if let Some(row) = table.iter().find(|row| row.key.len() != properties.len()) {
+                let message =
+                    format!("the key {:?} should have {} sizes", row.key, properties.len());
+                inventory.report("malformed-row", &file, message);
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Where kernels run: the simulator, or a GPU through the HIP runtime.
+
+mod detect;
+mod hardware;
+mod simulated;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Digest;
+use rocsmith_formats::tensile::KernelLaunch;
+use rocsmith_sim::Disassembler;
+
+pub use self::detect::{HostGpu, host_gpus};
+pub use self::hardware::{Hardware, client_action};
+use self::simulated::{Executables, Simulated};
+use crate::Library;
+
+/// What runs the kernels.
+#[non_exhaustive]
+pub enum Runner<'a> {
+    /// The simulator.
+    Simulator {
+        /// Decodes for it.
+        disassembler: Arc<dyn Disassembler>,
+        /// Names the disassembler in the keys of cached results.
+        toolchain: Digest,
+    },
+    /// A GPU.
+    Hardware(&'a Hardware),
+}
+
+impl fmt::Display for Runner<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Simulator { .. } => "the simulator",
+            Self::Hardware(hardware) => hardware.name(),
+        })
+    }
+}
+
+/// What launches took. The simulator counts, and hardware times.
+#[derive(Debug, Default)]
+pub(crate) struct Cost {
+    pub instructions: u64,
+    pub matrix_instructions: BTreeSet<String>,
+    pub microseconds: f64,
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.instructions += other.instructions;
+        self.matrix_instructions.extend(other.matrix_instructions);
+        self.microseconds += other.microseconds;
+    }
+}
+
+pub(crate) trait Gpu {
+    /// Whether exact arithmetic gives exact results.
+    fn is_exact(&self) -> bool;
+    /// As the runtime reports them to rocBLAS.
+    fn compute_units(&self) -> u32;
+    fn alloc(&mut self, bytes: u64, label: &str) -> Result<u64>;
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()>;
+    fn read(&mut self, address: u64, length: usize) -> Result<Vec<u8>>;
+    fn free_all(&mut self) -> Result<()>;
+    /// Runs a kernel from the library's code object `file` once.
+    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost>;
+    /// Warms up and times a kernel. The simulator has no times to give, and does nothing.
+    fn time(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost>;
+}
+
+/// Hands out GPUs that share what has been decoded of a library's code objects.
+pub(crate) struct Session<'a> {
+    library: &'a Library<'a>,
+    runner: &'a Runner<'a>,
+    executables: Executables,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(library: &'a Library<'a>, runner: &'a Runner<'a>) -> Self {
+        Self { library, runner, executables: Executables::default() }
+    }
+
+    /// Each caller gets a simulator of its own, with `threads`. They take turns on hardware.
+    pub(crate) fn with_gpu<T>(
+        &self,
+        threads: usize,
+        work: impl FnOnce(&mut dyn Gpu) -> Result<T>,
+    ) -> Result<T> {
+        match self.runner {
+            Runner::Simulator { disassembler, .. } => {
+                work(&mut Simulated::new(self.library, &self.executables, disassembler, threads)?)
+            }
+            Runner::Hardware(hardware) => work(&mut hardware.borrow_for(self.library)),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The simulator as a [`Gpu`].
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::KernelLaunch;
+use rocsmith_sim::{Class, Config, Device, Disassembler, Executable, Launch, Module};
+
+use super::{Cost, Gpu};
+use crate::Library;
+
+/// Parsed code objects, by file name.
+pub(super) type Executables = Mutex<BTreeMap<String, Executable>>;
+
+pub(super) struct Simulated<'a> {
+    library: &'a Library<'a>,
+    executables: &'a Executables,
+    disassembler: &'a Arc<dyn Disassembler>,
+    device: Device,
+    modules: BTreeMap<String, Module>,
+    allocations: Vec<u64>,
+}
+
+impl<'a> Simulated<'a> {
+    pub(super) fn new(
+        library: &'a Library<'a>,
+        executables: &'a Executables,
+        disassembler: &'a Arc<dyn Disassembler>,
+        threads: usize,
+    ) -> Result<Self> {
+        let mut config = Config::default();
+        config.threads = threads;
+        config.count_mnemonics = true;
+        let (device, modules) = (Device::new(config)?, BTreeMap::new());
+        Ok(Self { library, executables, disassembler, device, modules, allocations: Vec::new() })
+    }
+
+    fn executable(&self, file: &str) -> Result<Executable> {
+        let mut all = self.executables.lock().unwrap_or_else(PoisonError::into_inner);
+        if !all.contains_key(file) {
+            let parsed = Executable::new(self.library.read(file)?, self.disassembler.clone())?;
+            all.insert(file.to_owned(), parsed);
+        }
+        Ok(all[file].clone())
+    }
+}
+
+impl Gpu for Simulated<'_> {
+    fn is_exact(&self) -> bool {
+        true
+    }
+
+    fn compute_units(&self) -> u32 {
+        self.library.target.processor().device.compute_units
+    }
+
+    fn alloc(&mut self, bytes: u64, label: &str) -> Result<u64> {
+        self.device.memory().alloc(bytes, label).inspect(|&address| self.allocations.push(address))
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.device.memory().write(address, bytes)
+    }
+
+    fn read(&mut self, address: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.device.memory().read(address, &mut bytes).map(|()| bytes)
+    }
+
+    fn free_all(&mut self) -> Result<()> {
+        self.allocations.drain(..).try_for_each(|address| self.device.memory().free(address))
+    }
+
+    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {
+        if !self.modules.contains_key(file) {
+            let module = self.device.load_executable(&self.executable(file)?)?;
+            self.modules.insert(file.to_owned(), module);
+        }
+        let [x, y, z] = launch.groups;
+        let shape = Launch {
+            grid: [x.saturating_mul(launch.threads), y, z],
+            workgroup: [launch.threads, 1, 1],
+            dynamic_lds: 0,
+            kernarg: &launch.arguments,
+        };
+        let stats = self.device.launch(&self.modules[file], &launch.kernel, &shape)?;
+        let matrix = stats.mnemonics.into_keys().filter(|name| Class::of(name) == Class::Matrix);
+        let matrix_instructions = matrix.collect();
+        Ok(Cost { instructions: stats.instructions, matrix_instructions, ..Cost::default() })
+    }
+
+    fn time(&mut self, _: &str, _: &KernelLaunch) -> Result<Cost> {
+        Ok(Cost::default())
+    }
+}

@@ -1,0 +1,14 @@
+//! Checks a GEMM library, ours or anyone's: first without running it ([`Library::check`]), then by
+//! launching its kernels as rocBLAS would and comparing with the CPU ([`Library::smoke_test`]).
+
+mod bench;
+mod checks;
+mod gpu;
+mod library;
+mod smoke;
+
+pub use bench::Measurement;
+pub use checks::{Finding, Inventory};
+pub use gpu::{Hardware, HostGpu, Runner, client_action, host_gpus};
+pub use library::Library;
+pub use smoke::{Selection, SmokeResult};

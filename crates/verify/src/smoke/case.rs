@@ -1,0 +1,61 @@
+//! The problems that each kernel is given.
+
+use std::fmt;
+
+use rocsmith_formats::tensile::Solution;
+
+/// One problem, without its data.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Case {
+    /// M, N and K.
+    pub size: [u32; 3],
+    pub batches: u32,
+    /// If not, alpha is zero, and A and B are null.
+    pub uses_ab: bool,
+    /// If not, beta is zero, and C is null.
+    pub uses_c: bool,
+    /// Whether C and D are one matrix.
+    pub in_place: bool,
+    /// Whether matrices have offsets, and gaps between columns and batches, each its own.
+    pub padded: bool,
+}
+
+impl Case {
+    /// One batch with no padding, as in a benchmark.
+    pub(crate) fn plain(size: [u32; 3]) -> Self {
+        Self { size, batches: 1, uses_ab: true, uses_c: true, in_place: false, padded: false }
+    }
+
+    /// The cases that between them reach every path of `solution`'s kernel. The first must suit
+    /// the solution's predicates; the others need not.
+    pub(crate) fn all_for(solution: &Solution) -> [Self; 6] {
+        let mapping = &solution.size_mapping;
+        let [m, n, _] = mapping.macro_tile;
+        // Each part of a split K gets its own iterations.
+        let depth = mapping.depth_u * mapping.global_split_u;
+        let least_k = solution.problem_predicate.least_k().next_multiple_of(depth);
+        let k = |iterations: u32, tail: u32| (iterations * depth).max(least_k) + tail;
+        // An odd edge cuts through every wide load, and this one has whole ones before it.
+        let ragged = |tile: u32| tile + ((tile / 4) | 3);
+        let tail = mapping.depth_u / 2 + 1;
+        let padded = |size| Self { padded: true, ..Self::plain(size) };
+        [
+            Self { batches: 2, ..padded([ragged(m), ragged(n), k(3, tail)]) },
+            Self { in_place: true, ..Self::plain([m, n, k(1, 0)]) },
+            Self { uses_c: false, ..padded([m + 1, (n / 2) | 1, k(0, tail)]) },
+            Self { uses_ab: false, in_place: true, ..padded([(m / 2) | 1, n + 1, 0]) },
+            padded([3, 2, k(1, 1)]),
+            Self::plain([1, 1, k(0, 1)]),
+        ]
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [m, n, k] = self.size;
+        write!(f, "M {m}, N {n}, K {k}, batch {}", self.batches)?;
+        let notes =
+            [(!self.uses_ab, "alpha 0"), (!self.uses_c, "beta 0"), (self.in_place, "C is D")];
+        notes.iter().filter(|(holds, _)| *holds).try_for_each(|(_, note)| write!(f, ", {note}"))
+    }
+}

@@ -1,0 +1,189 @@
+//! The smoke test: launches kernels from the `.dat` files as rocBLAS would, against the CPU.
+
+mod case;
+mod numbers;
+mod problem;
+mod trial;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Stage;
+use rocsmith_formats::tensile::{Shard, Solution, helper_file_name};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::case::Case;
+pub(crate) use self::trial::Trial;
+use crate::gpu::{Gpu, Session};
+use crate::{Library, Runner};
+
+/// How many solutions one thread takes at a time. They share a device and its loaded code.
+const BUNCH: usize = 8;
+/// The most multiplications in one case. AMD's largest is a twentieth of it.
+const MAX_WORK: u128 = 1 << 32;
+
+/// Which kernels to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    /// Every one that a solution names.
+    All,
+    /// So many from each shard, the same ones each time.
+    Sample(usize),
+}
+
+/// What a passed smoke test ran.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SmokeResult {
+    /// Distinct GEMM kernels that the solutions name.
+    pub kernels: usize,
+    /// How many of those ran.
+    pub kernels_run: usize,
+    /// The helper kernels for split-K that ran too.
+    pub helpers_run: BTreeSet<String>,
+    /// Problems solved and compared.
+    pub cases: usize,
+    /// Problems left out because the solution's predicates turn them down.
+    pub cases_skipped: usize,
+    /// Wave instructions executed; zero on hardware.
+    pub instructions: u64,
+    /// The matrix instructions among those.
+    pub matrix_instructions: BTreeSet<String>,
+}
+
+impl SmokeResult {
+    fn plus(mut self, other: Self) -> Self {
+        self.kernels += other.kernels;
+        self.kernels_run += other.kernels_run;
+        self.helpers_run.extend(other.helpers_run);
+        self.cases += other.cases;
+        self.cases_skipped += other.cases_skipped;
+        self.instructions += other.instructions;
+        self.matrix_instructions.extend(other.matrix_instructions);
+        self
+    }
+
+    /// Adds up in order, so that the same failure is reported whichever thread met one first.
+    fn total(parts: Vec<Result<Self>>) -> Result<Self> {
+        parts.into_iter().try_fold(Self::default(), |sum, part| Ok(sum.plus(part?)))
+    }
+}
+
+impl Library<'_> {
+    /// Runs the selected kernels, and fails at a fault or a wrong result. The library must have
+    /// passed [`Library::check`]. Simulated results are cached for each shard.
+    pub fn smoke_test(&self, runner: &Runner<'_>, selection: Selection) -> Result<SmokeResult> {
+        let shards: Vec<_> = self.folder.shards().map(|s| (s, select(s, selection))).collect();
+        let total = shards.iter().map(|(_, (chosen, _))| chosen.len() as u64).sum();
+        let label = format!("running kernels for {} on {runner}", self.target);
+        // Nothing is shown when every shard is cached.
+        let stage = std::sync::OnceLock::new();
+        let parts = shards.par_iter().map(|(shard, (chosen, kernels))| {
+            let result = self.cached(runner, shard, selection, || {
+                let stage = stage.get_or_init(|| self.engine.progress().stage(&label, total));
+                self.run_shard(runner, shard, chosen, stage)
+            });
+            result.map(|result| SmokeResult { kernels: *kernels, ..result })
+        });
+        SmokeResult::total(parts.collect()).map_err(|error| {
+            error.context(format!("the library for {} fails on {runner}", self.target))
+        })
+    }
+
+    fn cached(
+        &self,
+        runner: &Runner<'_>,
+        shard: &Shard,
+        selection: Selection,
+        run: impl FnOnce() -> Result<SmokeResult>,
+    ) -> Result<SmokeResult> {
+        let Runner::Simulator { toolchain, .. } = runner else { return run() };
+        let mut key = format!("{} {toolchain} {selection:?}", self.target);
+        key += &format!(" {}", self.target.processor().device.compute_units);
+        let others = [format!("{}.dat", shard.stem), helper_file_name(self.processor())];
+        for file in self.solutions_by_file(shard).keys().chain(&others) {
+            key += &format!(" {file} {:?}", self.files.get(file).and_then(|entry| entry.digest()));
+        }
+        let uncacheable = |error| Error::failed("cannot cache a smoke test's result").reason(error);
+        let json = self.engine.memo("smoke", &[key.as_bytes()], || {
+            serde_json::to_vec(&run()?).map_err(uncacheable)
+        })?;
+        serde_json::from_slice(&json).map_err(uncacheable)
+    }
+
+    fn run_shard(
+        &self,
+        runner: &Runner<'_>,
+        shard: &Shard,
+        chosen: &[Vec<&Solution>],
+        stage: &Stage,
+    ) -> Result<SmokeResult> {
+        let session = Session::new(self, runner);
+        let bunches = chosen.par_chunks(BUNCH).map(|bunch| {
+            session.with_gpu(1, |gpu| {
+                let mut result = SmokeResult::default();
+                for solutions in bunch {
+                    for solution in solutions {
+                        self.run_solution(gpu, shard, solution, &mut result)?;
+                    }
+                    result.kernels_run += 1;
+                    stage.tick(1);
+                }
+                Ok(result)
+            })
+        });
+        SmokeResult::total(bunches.collect())
+    }
+
+    fn run_solution(
+        &self,
+        gpu: &mut dyn Gpu,
+        shard: &Shard,
+        solution: &Solution,
+        result: &mut SmokeResult,
+    ) -> Result<()> {
+        let untestable = |why| Error::failed(format!("cannot test {}", solution.name)).reason(why);
+        let problem = solution.problem().ok_or_else(|| untestable("it is no plain GEMM"))?;
+        let [m, n, _] = solution.size_mapping.macro_tile;
+        let least_k = solution.problem_predicate.least_k();
+        let k = least_k.max(solution.size_mapping.depth_u * solution.size_mapping.global_split_u);
+        if [m.max(16), n.max(16), k, 16].into_iter().map(u128::from).product::<u128>() > MAX_WORK {
+            return Err(untestable("the smallest problem that it takes is too large"));
+        }
+        for (number, case) in Case::all_for(solution).into_iter().enumerate() {
+            let trial = Trial { library: self, shard, solution, problem, case };
+            if trial.applies() {
+                let mut passed = trial.run(gpu, false)?;
+                passed.kernels.remove(&solution.name);
+                result.helpers_run.extend(passed.kernels);
+                result.cases += 1;
+                result.instructions += passed.cost.instructions;
+                result.matrix_instructions.extend(passed.cost.matrix_instructions);
+            } else if number == 0 {
+                return Err(untestable("its predicates turn down a problem of several tiles"));
+            } else {
+                result.cases_skipped += 1;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The chosen kernels, each with one solution for each way in which it is launched; and how many
+/// kernels there were to choose from.
+fn select(shard: &Shard, selection: Selection) -> (Vec<Vec<&Solution>>, usize) {
+    let mut solutions: Vec<_> = shard.file.solutions.iter().collect();
+    solutions.sort_by_key(|solution| &solution.name);
+    solutions.dedup_by_key(|each| (&each.name, &each.size_mapping, &each.problem_type));
+    let mut kernels: Vec<_> =
+        solutions.chunk_by(|a, b| a.name == b.name).map(<[_]>::to_vec).collect();
+    let count = kernels.len();
+    if let Selection::Sample(size) = selection {
+        let seed =
+            shard.stem.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
+        fastrand::Rng::with_seed(seed).shuffle(&mut kernels);
+        kernels.truncate(size);
+    }
+    (kernels, count)
+}

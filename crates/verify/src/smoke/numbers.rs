@@ -1,0 +1,80 @@
+//! Elements of any type, held as pairs of f64.
+
+use std::fmt;
+
+use half::{bf16, f16};
+use rocsmith_formats::tensile::DataType;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Number {
+    pub re: f64,
+    pub im: f64,
+}
+
+impl Number {
+    pub(super) const ZERO: Self = Self { re: 0.0, im: 0.0 };
+
+    /// Drops the imaginary part unless `kind` has one.
+    pub(super) fn of(kind: DataType, re: f64, im: f64) -> Self {
+        Self { re, im: if kind.is_complex() { im } else { 0.0 } }
+    }
+
+    /// `self + a * b`.
+    pub(super) fn plus_product(self, a: Self, b: Self) -> Self {
+        Self { re: self.re + a.re * b.re - a.im * b.im, im: self.im + a.re * b.im + a.im * b.re }
+    }
+
+    /// The bytes of the nearest `kind`.
+    pub(super) fn encode(self, kind: DataType) -> Vec<u8> {
+        let Self { re, im } = self;
+        match kind {
+            DataType::Float => (re as f32).to_le_bytes().into(),
+            DataType::Double => re.to_le_bytes().into(),
+            DataType::ComplexFloat => [re as f32, im as f32].map(f32::to_le_bytes).concat(),
+            DataType::ComplexDouble => [re, im].map(f64::to_le_bytes).concat(),
+            DataType::Half => f16::from_f32(re as f32).to_le_bytes().into(),
+            DataType::BFloat16 => bf16::from_f32(re as f32).to_le_bytes().into(),
+            DataType::Int8 => (re as i8).to_le_bytes().into(),
+            DataType::Int32 | DataType::Int8x4 => (re as i32).to_le_bytes().into(),
+        }
+    }
+
+    /// Reads the `kind` that `bytes` starts with.
+    pub(super) fn decode(kind: DataType, bytes: &[u8]) -> Self {
+        fn at<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+            std::array::from_fn(|i| bytes[start + i])
+        }
+        let single = |start| f64::from(f32::from_le_bytes(at(bytes, start)));
+        let double = |start| f64::from_le_bytes(at(bytes, start));
+        let (re, im) = match kind {
+            DataType::Float => (single(0), 0.0),
+            DataType::Double => (double(0), 0.0),
+            DataType::ComplexFloat => (single(0), single(4)),
+            DataType::ComplexDouble => (double(0), double(8)),
+            DataType::Half => (f16::from_le_bytes(at(bytes, 0)).into(), 0.0),
+            DataType::BFloat16 => (bf16::from_le_bytes(at(bytes, 0)).into(), 0.0),
+            DataType::Int8 => (i8::from_le_bytes(at(bytes, 0)).into(), 0.0),
+            DataType::Int32 | DataType::Int8x4 => (i32::from_le_bytes(at(bytes, 0)).into(), 0.0),
+        };
+        Self { re, im }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { re, im } = self;
+        if *im == 0.0 { write!(f, "{re}") } else { write!(f, "{re}{im:+}i") }
+    }
+}
+
+/// `kind` holds every whole number of up to this many bits, with either sign.
+pub(super) fn exact_bits(kind: DataType) -> i32 {
+    match kind {
+        DataType::Int8 => 7,
+        DataType::BFloat16 => 8,
+        DataType::Half => 11,
+        DataType::Float | DataType::ComplexFloat => 24,
+        DataType::Int32 | DataType::Int8x4 => 31,
+        DataType::Double | DataType::ComplexDouble => 53,
+    }
+}

@@ -1,0 +1,135 @@
+//! The data for a case, and its right answer.
+//!
+//! The values are whole numbers, as large as they can be while every partial sum is still exact in
+//! the compute type. So the order of additions does not matter, the result must match to the bit,
+//! and a kernel that keeps its sums in a narrower type fails.
+
+use rocsmith_formats::tensile::{Call, DataType, Op, ProblemType};
+
+use super::case::Case;
+use super::numbers::{Number, exact_bits};
+
+/// The batches of one matrix, column-major and without gaps.
+pub(super) type Batches = Vec<Vec<Number>>;
+
+pub(super) struct Problem {
+    /// Has no addresses yet.
+    pub call: Call,
+    /// A, B and C.
+    pub inputs: [Batches; 3],
+    alpha: Number,
+    beta: Number,
+    /// The largest input.
+    bound: f64,
+}
+
+impl Problem {
+    /// The call for `case`, without scalars or addresses.
+    pub(super) fn shape(problem: ProblemType, case: &Case) -> Call {
+        let mut call = Call::new(problem, case.size, case.batches);
+        if case.padded {
+            let shapes = call.shapes();
+            for (i, gap) in [1, 2, 3, 5].into_iter().enumerate() {
+                let matrix = &mut call.matrices[i];
+                matrix.offset = gap.into();
+                matrix.leading += gap;
+                matrix.batch_stride = matrix.leading * shapes[i][1] + gap;
+            }
+        }
+        if case.in_place {
+            call.matrices[2] = call.matrices[3];
+        }
+        call
+    }
+
+    pub(super) fn new(problem: ProblemType, case: &Case) -> Self {
+        let (types, compute) = (problem.types, problem.types.compute());
+        // f16 ends at 65504, so a wider sum is scaled down on its way there.
+        let narrowed = types.output == DataType::Half && types.high_precision;
+        let scale = if narrowed { -1.0 / 256.0 } else { -2.0 };
+        let scalar = |used, re, im| if used { Number::of(compute, re, im) } else { Number::ZERO };
+        let (alpha, beta) = (scalar(case.uses_ab, scale, 1.0), scalar(case.uses_c, 3.0, -2.0));
+
+        // Half of the range is for alpha times the sum, and half for beta times C.
+        let growth = if compute.is_complex() { 6.0 } else { 2.0 };
+        let terms = growth * f64::from(case.size[2].max(1));
+        let largest = 2f64.powi(exact_bits(types.input)) - 1.0;
+        let bound = (2f64.powi(exact_bits(compute) - 1) / terms).sqrt().clamp(1.0, largest).floor();
+
+        let mut call = Self::shape(problem, case);
+        call.scalars = [alpha, beta].map(|value| value.encode(compute));
+        let mut random = fastrand::Rng::with_seed(case.size.map(u64::from).iter().sum());
+        let mut draw = || random.i64(-bound as i64..=bound as i64) as f64;
+        let [a, b, c, _] = call.shapes();
+        let inputs = [a, b, c].map(|[rows, columns]| {
+            let count = rows as usize * columns as usize;
+            let batch = |_| (0..count).map(|_| Number::of(compute, draw(), draw())).collect();
+            (0..case.batches).map(batch).collect()
+        });
+        Self { call, inputs, alpha, beta, bound }
+    }
+
+    /// D for one batch, before it is rounded to its type.
+    pub(super) fn reference(&self, batch: usize) -> Vec<Number> {
+        let [m, n, k] = self.call.size.map(|side| side as usize);
+        let [a, b, c] = [0, 1, 2].map(|matrix| &self.inputs[matrix][batch]);
+        let apply = |op, stored: &[Number], rows: usize, columns: usize| -> Vec<Number> {
+            let element = |at: usize| match (op, stored[at / rows + at % rows * columns]) {
+                (Op::N, _) => stored[at],
+                (Op::T, value) => value,
+                (Op::C, value) => Number { im: -value.im, ..value },
+            };
+            (0..rows * columns).map(element).collect()
+        };
+        let [op_a, op_b] = self.call.problem.ops;
+        let (a, b) = (apply(op_a, a, m, k), apply(op_b, b, k, n));
+        let mut d = vec![Number::ZERO; m * n];
+        for (j, column) in d.chunks_mut(m).enumerate() {
+            for (a, &b) in a.chunks(m).zip(&b[j * k..][..k]) {
+                for (sum, &a) in column.iter_mut().zip(a) {
+                    *sum = sum.plus_product(a, b);
+                }
+            }
+        }
+        for (sum, &c) in d.iter_mut().zip(c) {
+            *sum = Number::ZERO.plus_product(self.alpha, *sum).plus_product(self.beta, c);
+        }
+        d
+    }
+
+    /// How far from `expected` a real GPU's result may be. Matrix units do not promise IEEE
+    /// arithmetic, so each term may be off by a unit in the last place, and so may the result.
+    pub(super) fn hardware_tolerance(&self, expected: f64) -> f64 {
+        let types = self.call.problem.types;
+        if types.compute() == DataType::Int32 {
+            return 0.0;
+        }
+        let unit = |kind| 2f64.powi(1 - exact_bits(kind));
+        let largest_sum = self.alpha.re.abs() * f64::from(self.call.size[2]) * self.bound.powi(2);
+        largest_sum * unit(types.compute()) + expected.abs() * unit(types.output)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rocsmith_formats::tensile::{Batching, Types};
+
+    use super::*;
+
+    #[test]
+    fn the_reference_conjugates_transposes_and_scales() {
+        let kind = DataType::ComplexFloat;
+        let types = Types { input: kind, output: kind, high_precision: false };
+        let kind = ProblemType { types, ops: [Op::C, Op::T], batching: Batching::Strided };
+        let mut problem = Problem::new(kind, &Case::plain([2, 1, 2]));
+        let numbers = |all: &[(f64, f64)]| all.iter().map(|&(re, im)| Number { re, im }).collect();
+        problem.inputs = [
+            vec![numbers(&[(1., 1.), (2., 0.), (0., 3.), (4., 0.)])],
+            vec![numbers(&[(1., 0.), (0., 1.)])],
+            vec![numbers(&[(1., 0.), (0., 0.)])],
+        ];
+        // The products are 1+i and i; alpha is -2+i and beta 3-2i.
+        let expected: Vec<Number> = numbers(&[(0., -3.), (-1., -2.)]);
+        assert_eq!(problem.reference(0), expected);
+    }
+}
