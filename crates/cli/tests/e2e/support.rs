@@ -1,0 +1,164 @@
+//! Runs the program in a temporary folder, and tools in the stack's sysroot.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use rocsmith_catalog::{Request, TargetId};
+use rocsmith_commands::{Context, Globals};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Action, Outcome, Tree};
+use rocsmith_pipeline::{Data, Stack, TOOLCHAIN};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The checkout.
+pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// The checkout's data, and the cache and mirrors that the program would use.
+pub(crate) fn context() -> &'static Context {
+    static CONTEXT: LazyLock<Context> =
+        LazyLock::new(|| Context::new(Globals::default(), || Data::read(ROOT.as_ref())).unwrap());
+    &CONTEXT
+}
+
+/// The target that the tests build for.
+pub(crate) fn gfx1100() -> TargetId {
+    context().catalog().targets().parse_one("gfx1100").unwrap()
+}
+
+/// The stack for gfx1100, with its sources and toolchain unpacked and its device libraries built.
+/// Tests that start together on an empty cache wait here for the first.
+pub(crate) fn stack() -> &'static Stack<'static> {
+    static STACK: LazyLock<Stack<'_>> = LazyLock::new(|| {
+        let stack = context().stack(&Request::new(vec![gfx1100()])).unwrap();
+        stack.logic_files(&gfx1100()).unwrap();
+        stack.engine().sysroot_folder(&stack.sysroot(TOOLCHAIN).unwrap()).unwrap();
+        stack.device_libs().unwrap();
+        stack
+    });
+    &STACK
+}
+
+/// A tree of files, given by name and content.
+pub(crate) fn tree(files: &[(&str, &[u8])]) -> Tree {
+    let mut tree = Tree::new();
+    for (name, bytes) in files {
+        tree.insert_bytes(stack().engine().store(), *name, bytes).unwrap();
+    }
+    tree
+}
+
+/// Runs one of LLVM's programs in the toolchain's sysroot, as a cached action. `line` is split at
+/// white space, as in `llvm-mc -o a.o a.s`.
+pub(crate) fn llvm(line: &str, inputs: Tree, outputs: &[&str]) -> Result<Outcome> {
+    let (path, sysroot) = (format!("{}/{line}", stack().llvm_bin()), stack().sysroot(TOOLCHAIN)?);
+    let action = Action::new(line, &sysroot, path.split_whitespace()).inputs(inputs);
+    stack().engine().run(&outputs.iter().fold(action, |action, path| action.output(*path)))
+}
+
+/// What an action printed.
+pub(crate) fn stdout(outcome: &Outcome) -> String {
+    String::from_utf8(stack().engine().store().read(&outcome.stdout).unwrap()).unwrap()
+}
+
+/// A temporary folder that the program runs in.
+pub(crate) struct Workspace(TempDir);
+
+impl Workspace {
+    /// For commands that need the toolchain.
+    pub(crate) fn new() -> Self {
+        stack();
+        Self::without_toolchain()
+    }
+
+    /// For commands that download nothing into the shared cache.
+    pub(crate) fn without_toolchain() -> Self {
+        Self(TempDir::with_prefix("rocsmith-test-").unwrap())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The program, ready to run here. `line` is split at white space.
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rocsmith"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
+
+    /// Writes a file, and the folders above it.
+    pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    /// Copies the data folders to `data`, to be edited and passed as `--data data`.
+    pub(crate) fn with_data(self) -> Self {
+        for (name, bytes) in &Data::read(ROOT.as_ref()).unwrap().files {
+            self.write(&format!("data/{name}"), bytes);
+        }
+        self
+    }
+
+    /// Replaces the first `from` in a file, which must have one.
+    #[track_caller]
+    pub(crate) fn edit(&self, name: &str, from: &str, to: &str) {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(from), "{name} has no `{from}`");
+        self.write(name, text.replacen(from, to, 1));
+    }
+}
+
+/// What a finished command gave.
+pub(crate) struct Ran {
+    /// `None` after a signal.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
+    /// Asserts exit code 0, and that stdout has each of `parts`.
+    #[track_caller]
+    pub(crate) fn succeeds(self, parts: &[&str]) -> Self {
+        self.expect(0, &self.stdout, parts);
+        self
+    }
+
+    /// Asserts the exit code, and that the error on stderr has each of `parts`.
+    #[track_caller]
+    pub(crate) fn fails(self, code: i32, parts: &[&str]) -> Self {
+        self.expect(code, self.stderr.find("error: ").map_or("", |at| &self.stderr[at..]), parts);
+        self
+    }
+
+    #[track_caller]
+    fn expect(&self, code: i32, text: &str, parts: &[&str]) {
+        let all = format!("--- stdout\n{}--- stderr\n{}", self.stdout, self.stderr);
+        assert_eq!(self.code, Some(code), "\n{all}");
+        for part in parts {
+            assert!(text.contains(part), "`{part}` is missing\n{all}");
+        }
+    }
+
+    /// Stdout, which must be one JSON document.
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
