@@ -95,15 +95,15 @@ impl Compiler {
     }
 
     fn command_line(&self, plan: &Plan, unit: &Unit) -> Vec<String> {
-        // Without a compilation unit ID, nothing in the object depends on its file's name.
         let flags = "-x hip -std=c++17 -O2 --offload-device-only --no-gpu-bundle-output \
-            -fhip-emit-relocatable -fuse-cuid=none -nogpuinc -Ikernels \
-            --rocm-device-lib-path=bitcode -c";
+            -fhip-emit-relocatable -nogpuinc -Ikernels --rocm-device-lib-path=bitcode -c";
         let mut line = vec![format!("{}/clang", self.bin)];
         line.extend(flags.split(' ').map(String::from));
         line.extend([
             format!("--offload-arch={}", plan.target),
             format!("-mcode-object-version={}", self.code_object_version),
+            // clang defines a symbol after this ID, so units that are linked together must differ.
+            format!("-cuid={}", unit.object),
             format!("-o{}", unit.object),
             unit.source(),
         ]);
