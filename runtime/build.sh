@@ -1,8 +1,8 @@
 #!/bin/sh
-# Builds the stand-ins against the HIP that clang++ finds: build.sh OUT WORK
-# Each gets the soname, the exports and the symbol versions of the library that it replaces.
+# Builds a stand-in for a library that clang++ finds: build.sh hip|smi OUT WORK
+# It gets the soname, the exports and the symbol versions of the library that it replaces.
 set -eu
-sources=$(dirname "$0") out=$1 work=$2
+sources=$(dirname "$0") out=$2 work=$3
 mkdir -p "$out"
 
 # Prints a weak definition that fails by name. A modelled function overrides it at link time.
@@ -60,8 +60,13 @@ if [ ! -e "$hip" ]; then
     echo "the sysroot has no libamdhip64.so: its stack needs libamdhip64-dev" >&2
     exit 1
 fi
-stand_in hip "$hip" '*'
-
-for smi in "$(dirname "$hip")"/librocm_smi64.so.?; do
-    if [ -e "$smi" ]; then stand_in smi "$smi" 'rsmi_*'; fi
-done
+case $1 in
+hip) stand_in hip "$hip" '*' ;;
+smi)
+    # Only some releases of rocblas-bench need this one.
+    for smi in "$(dirname "$hip")"/librocm_smi64.so.?; do
+        if [ -e "$smi" ]; then stand_in smi "$smi" 'rsmi_*'; fi
+    done
+    ;;
+*) exit 2 ;;
+esac

@@ -78,7 +78,7 @@ void* allocate(const Allocation& allocation) {
 
 void set_mapped(uint64_t address, bool mapped) {
   Allocation& allocation = the<Allocations>().at(address);
-  ask(Request::kSetMapped, {address, mapped ? 1U : 0U});
+  if (!mapped) ask(Request::kForget, {address, allocation.size});
   allocation.mapped = mapped;
   account(allocation, mapped);
 }

@@ -29,7 +29,8 @@ using Allocations = std::map<uint64_t, Allocation>;
 // An empty allocation is the null pointer.
 void* allocate(const Allocation& allocation);
 
-// Makes the memory at an address that a graph holds exist, or cease to.
+// Makes the memory at an address that a graph holds exist, or cease to. The simulator keeps the
+// address meanwhile, so it catches a kernel that reads there, but not one that writes.
 void set_mapped(uint64_t address, bool mapped);
 
 // Fails unless `pointer` is null or the start of an allocation.

@@ -12,7 +12,7 @@ enum class Request : uint64_t {
   kDescribe = 1,  // protocol version -> the numbers of `Gpu`; target ID, a line break, name
   kAllocate,      // size, whether the host may write it; label -> address
   kFree,          // address
-  kSetMapped,     // address, whether it is mapped
+  kForget,        // address, size: the bytes count as never written
   kUsed,          // -> bytes allocated
   kAccess,        // address, pitch, width, rows, whether it is a write
   kCopy,          // to, its pitch, from, its pitch, width, rows

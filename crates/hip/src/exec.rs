@@ -1,6 +1,7 @@
 //! Running a program in the sandbox, with the stand-in in place of HIP.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
@@ -9,11 +10,11 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Action, Engine, Program, Sysroot};
+use rocsmith_engine::{Action, Engine, Program, Sysroot, Tree};
 use rocsmith_sim::{Config, Disassembler};
 use tempfile::TempDir;
 
-use crate::server::{self, Activity, Server};
+use crate::server::{self, Activity, Server, Trace};
 use crate::{Gpu, stand_in};
 
 const STAND_IN: &str = "/rocsmith/lib";
@@ -31,22 +32,35 @@ pub struct Setup {
     pub library: Option<PathBuf>,
     /// The settings of each process's simulated GPU: threads, checks and limits.
     pub device: Config,
+    /// Gets a line of JSON for each launch, before its kernel runs.
+    pub trace: Option<File>,
+    /// Whether launches succeed without their kernels being run. Every result is then wrong.
+    pub dry_run: bool,
     sysroot: Sysroot,
-    stand_in: Action,
+    stand_ins: Vec<Action>,
     gpu: Gpu,
     disassembler: Arc<dyn Disassembler>,
 }
 
 impl Setup {
-    /// Programs run in `sysroot`. `stand_in` is from [`plan_stand_in`](crate::plan_stand_in).
+    /// Programs run in `sysroot`. `stand_ins` are from [`StandIn::action`](crate::StandIn).
     pub fn new(
         sysroot: &Sysroot,
-        stand_in: Action,
+        stand_ins: Vec<Action>,
         gpu: Gpu,
         disassembler: Arc<dyn Disassembler>,
     ) -> Self {
         let (sysroot, device) = (sysroot.clone(), Config::default());
-        Self { library: None, device, sysroot, stand_in, gpu, disassembler }
+        Self {
+            library: None,
+            device,
+            trace: None,
+            dry_run: false,
+            sysroot,
+            stand_ins,
+            gpu,
+            disassembler,
+        }
     }
 }
 
@@ -119,16 +133,20 @@ pub struct Simulator<'a> {
 }
 
 impl<'a> Simulator<'a> {
-    /// Builds the stand-in, unless it is cached.
+    /// Builds the stand-ins, unless they are cached.
     pub fn new(engine: &'a Engine, setup: Setup) -> Result<Self> {
-        let Setup { library, device, sysroot, stand_in: action, gpu, disassembler } = setup;
-        let libraries = engine.run(&action)?.outputs.subtree(stand_in::OUTPUT);
+        let Setup { library, device, trace, dry_run, sysroot, stand_ins, gpu, disassembler } =
+            setup;
+        let mut libraries = Tree::new();
+        for action in &stand_ins {
+            libraries.merge("", &engine.run(action)?.outputs.subtree(stand_in::OUTPUT))?;
+        }
         // The cache is known to allow executable mappings, which the system's `/tmp` may not.
         let cache = &engine.config().cache;
         let stand_in =
             TempDir::with_prefix_in("stand-in-", cache).at("create a folder in", cache)?;
         libraries.materialise(engine.store(), stand_in.path())?;
-        let server = Server::new(gpu, device, disassembler);
+        let server = Server::new(gpu, device, disassembler, trace, dry_run);
         Ok(Self { engine, sysroot, server, library, stand_in })
     }
 
@@ -158,6 +176,7 @@ impl<'a> Simulator<'a> {
             let status = child.wait().at("wait for", name)?;
             read.at("read the output of", name)?;
             let activity = served.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            self.server.trace.as_ref().map_or(Ok(()), Trace::check)?;
             Ok(Outcome { status, output, activity })
         })
     }

@@ -15,7 +15,7 @@ pub use exec::{Invocation, Outcome, Setup, Simulator};
 pub use gpu::Gpu;
 pub use objdump::Objdump;
 pub use server::Activity;
-pub use stand_in::plan_stand_in;
+pub use stand_in::StandIn;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,28 +1,34 @@
 //! Building the stand-ins for `libamdhip64` and `librocm_smi64`.
 
-use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Action, Store, Sysroot, Tree};
+use rocsmith_engine::{Action, Sysroot, Tree};
 
-/// The action's output: a folder of shared libraries.
+/// An action's output: a folder of shared libraries.
 pub(crate) const OUTPUT: &str = "lib";
 
-/// The action that builds the stand-ins against a sysroot's HIP, into the folder `lib`.
-///
-/// `sources` are the files of `runtime/`, with paths relative to it. The sysroot needs `clang++`,
-/// `ld.lld`, `llvm-nm` and `llvm-objdump` in `llvm_bin`, and HIP's headers and library.
-pub fn plan_stand_in<'a>(
-    store: &Store,
-    sysroot: &Sysroot,
-    llvm_bin: &str,
-    sources: impl IntoIterator<Item = (&'a str, &'a [u8])>,
-) -> Result<Action> {
-    let mut inputs = Tree::new();
-    for (path, bytes) in sources {
-        inputs.insert_bytes(store, format!("runtime/{path}"), bytes)?;
+/// A library that needs a GPU, and is replaced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StandIn {
+    /// `libamdhip64`.
+    Hip,
+    /// `librocm_smi64`, without which `rocblas-bench` does not start.
+    Smi,
+}
+
+impl StandIn {
+    /// The action that builds it from `sources`, the content of `runtime/`.
+    ///
+    /// The sysroot needs `clang++`, `ld.lld`, `llvm-nm` and `llvm-objdump` in `llvm_bin`, HIP's
+    /// headers, and the library that is replaced.
+    pub fn action(self, sysroot: &Sysroot, llvm_bin: &str, sources: &Tree) -> Action {
+        let name = match self {
+            Self::Hip => "hip",
+            Self::Smi => "smi",
+        };
+        let command = ["sh", "build.sh", name, OUTPUT, "/tmp"];
+        Action::new(format!("build the stand-in for {name}"), sysroot, command)
+            .env("PATH", format!("{llvm_bin}:/usr/bin"))
+            .inputs(sources.clone())
+            .output(OUTPUT)
     }
-    let command = ["sh", "runtime/build.sh", OUTPUT, "/tmp"];
-    Ok(Action::new("build the HIP stand-in", sysroot, command)
-        .env("PATH", format!("{llvm_bin}:/usr/bin"))
-        .inputs(inputs)
-        .output(OUTPUT))
 }

@@ -8,29 +8,31 @@ use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{IoContext, Result};
 use rocsmith_engine::Program;
 use rocsmith_hip::suite::{Report, SOURCE_FOLDERS, Suite};
-use rocsmith_hip::{Gpu, Invocation, Setup, Simulator, plan_stand_in};
+use rocsmith_hip::{Gpu, Invocation, Setup, Simulator, StandIn};
 
 use crate::stack::{HIP, ROCBLAS};
 use crate::{LibraryFolder, Stack};
 
 impl Stack<'_> {
-    /// Runs programs in the sysroot of `layer` on a simulated `target`, each on up to `threads`.
-    pub fn hip_simulator(
+    /// For running programs in the sysroot of `layer` on a simulated `target`.
+    pub fn hip_setup(
         &self,
         target: &TargetId,
         layer: &str,
         library: Option<&LibraryFolder>,
-        threads: usize,
-    ) -> Result<Simulator<'_>> {
-        let sources = self.data.within("runtime");
-        let stand_in =
-            plan_stand_in(self.engine.store(), &self.sysroot(HIP)?, &self.llvm_bin(), sources)?;
+    ) -> Result<Setup> {
         let gpu = Gpu::new(target, self.catalog.targets())?;
-        let mut setup =
-            Setup::new(&self.sysroot(layer)?, stand_in, gpu, Arc::new(self.disassembler()?));
+        let sources = self.data.tree(self.engine.store(), "runtime")?;
+        let mut stand_ins = Vec::new();
+        for (stand_in, home) in [(StandIn::Hip, HIP), (StandIn::Smi, ROCBLAS)] {
+            if home == HIP || self.has_rocblas(layer)? {
+                stand_ins.push(stand_in.action(&self.sysroot(home)?, &self.llvm_bin(), &sources));
+            }
+        }
+        let disassembler = Arc::new(self.disassembler()?);
+        let mut setup = Setup::new(&self.sysroot(layer)?, stand_ins, gpu, disassembler);
         setup.library = library.map(|folder| folder.path().to_owned());
-        setup.device.threads = threads;
-        Simulator::new(&self.engine, setup)
+        Ok(setup)
     }
 
     /// Runs a suite of the distro's `rocblas-test` on `simulator`.

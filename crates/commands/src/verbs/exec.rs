@@ -1,8 +1,10 @@
 use std::ffi::OsString;
+use std::fs::File;
+use std::path::PathBuf;
 
 use clap::Args;
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_hip::Invocation;
+use rocsmith_hip::{Invocation, Simulator};
 
 use crate::Context;
 use crate::flags::{DeviceFlag, SetFlags, UseFlags};
@@ -24,6 +26,12 @@ pub(crate) struct Flags {
     /// GTEST_* are passed on too
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
+    /// Write each launch's kernel, grid and arguments to this file, as a line of JSON
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Only trace: run no kernel, so that every result is wrong
+    #[arg(long, requires = "trace")]
+    dry_run: bool,
     /// The program and its arguments. It runs in the current folder, and may write there
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     args: Vec<OsString>,
@@ -40,6 +48,10 @@ impl Flags {
             let (name, value) = pair.ok_or_else(malformed)?;
             invocation.env.push((name.into(), value.into()));
         }
+        if self.device == DeviceFlag::Gpu && self.trace.is_some() {
+            return Err(Error::bad_input("`--trace` needs the simulator")
+                .hint("drop `--device gpu`; the real runtime logs launches with AMD_LOG_LEVEL=3"));
+        }
         let (stack, target) = self.set.single(context)?;
         if self.device == DeviceFlag::Gpu {
             stack.find_gpu(&target)?;
@@ -50,15 +62,21 @@ impl Flags {
             return stack.exec_on_gpu(&self.layer, library.as_ref(), &invocation).map(Reply::exit);
         }
 
-        let (engine, layer) = (stack.engine(), &self.layer);
-        let simulator =
-            stack.hip_simulator(&target, layer, library.as_ref(), engine.config().jobs.get())?;
-        let outcome = simulator.exec(&invocation)?;
+        let engine = stack.engine();
+        let mut setup = stack.hip_setup(&target, &self.layer, library.as_ref())?;
+        setup.device.threads = engine.config().jobs.get();
+        setup.trace = self.trace.map(|path| File::create(&path).at("create", &path)).transpose()?;
+        setup.dry_run = self.dry_run;
+        let outcome = Simulator::new(engine, setup)?.exec(&invocation)?;
         let launches: u64 = outcome.activity.launches.values().sum();
-        engine.progress().message(format!(
-            "note: {launches} kernel launches ran on a simulated {target}; any time or GFLOP/s \
-             printed above is the simulator's, and means nothing for a GPU"
-        ));
+        if self.dry_run {
+            engine.progress().message("note: no kernel was run, so no result above means anything");
+        } else if launches > 0 {
+            engine.progress().message(format!(
+                "note: {launches} kernel launches ran on a simulated {target}; any time or \
+                 GFLOP/s printed above is the simulator's, and means nothing for a GPU"
+            ));
+        }
         Ok(Reply::exit(outcome.exit_code()))
     }
 }

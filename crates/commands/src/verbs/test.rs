@@ -3,6 +3,7 @@ use std::num::NonZeroUsize;
 
 use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_hip::Simulator;
 use rocsmith_hip::suite::{Cases, Report, Routines, Suite};
 use rocsmith_pipeline::ROCBLAS_TESTS;
 use serde_json::json;
@@ -52,7 +53,8 @@ impl Flags {
         suite.work_limit = self.work_limit.unwrap_or(suite.work_limit);
 
         let library = self.library.folder(&stack, &target)?;
-        let simulator = stack.hip_simulator(&target, ROCBLAS_TESTS, Some(&library), 1)?;
+        let setup = stack.hip_setup(&target, ROCBLAS_TESTS, Some(&library))?;
+        let simulator = Simulator::new(stack.engine(), setup)?;
         let report = stack.run_suite(&simulator, &suite)?;
         let failure = (!report.is_success()).then(|| match report.failed.len() {
             0 => Error::failed("no case of rocblas-test ran"),

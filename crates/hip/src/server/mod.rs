@@ -6,8 +6,10 @@
 mod image;
 mod protocol;
 mod session;
+mod trace;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
@@ -20,6 +22,7 @@ use rustix::net::{
     AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketFlags, SocketType,
 };
 
+pub(crate) use self::trace::Trace;
 use crate::{Gpu, lock};
 
 /// What a program asked of the GPU, over all its processes.
@@ -38,6 +41,8 @@ pub struct Activity {
 
 pub(crate) struct Server {
     pub(crate) gpu: Gpu,
+    pub(crate) trace: Option<Trace>,
+    dry_run: bool,
     config: Config,
     disassembler: Arc<dyn Disassembler>,
     executables: Mutex<BTreeMap<Digest, Executable>>,
@@ -50,9 +55,16 @@ pub(crate) fn socket_pair() -> io::Result<(OwnedFd, OwnedFd)> {
 }
 
 impl Server {
-    pub(crate) fn new(gpu: Gpu, mut config: Config, disassembler: Arc<dyn Disassembler>) -> Self {
+    pub(crate) fn new(
+        gpu: Gpu,
+        mut config: Config,
+        disassembler: Arc<dyn Disassembler>,
+        trace: Option<File>,
+        dry_run: bool,
+    ) -> Self {
         config.shared_memory = true;
-        Self { gpu, config, disassembler, executables: Mutex::default() }
+        let trace = trace.map(Trace::new);
+        Self { gpu, trace, dry_run, config, disassembler, executables: Mutex::default() }
     }
 
     /// Serves a program until all its processes have closed their sockets.

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 
 use rocsmith_diagnostic::Error;
-use rocsmith_sim::{Device, Fault, FaultKind, Launch, Module};
+use rocsmith_sim::{Device, Fault, FaultKind, Launch, Memory, Module};
 
 use super::protocol::{self, Connection, Message, Status};
 use super::{Activity, Server};
@@ -73,9 +73,7 @@ impl Session<'_> {
                 address.map(|address| vec![address]).map_err(|_| Status::OutOfMemory.quietly())
             }
             (protocol::FREE, &[address]) => done(memory.free(address)),
-            (protocol::SET_MAPPED, &[address, mapped]) => {
-                done(memory.mark_written(address..address + mapped * 0)) // SET_MAPPED_PENDING
-            }
+            (protocol::FORGET, &[address, size]) => done(forget(memory, address, size)),
             (protocol::USED, []) => Ok(vec![memory.used()]),
             (protocol::ACCESS, &[address, pitch, width, count, write]) => {
                 let mut starts = self.rows(address, pitch, width, count)?;
@@ -161,6 +159,12 @@ impl Session<'_> {
         };
         let grid = [grid_x, grid_y, grid_z];
         let launch = Launch { grid, workgroup: [x, y, z], dynamic_lds, kernarg };
+        if let Some(trace) = &self.server.trace {
+            trace.record(kernel, &launch);
+        }
+        if self.server.dry_run {
+            return Ok(Vec::new());
+        }
         let result = self.device.launch(self.module(module)?, kernel, &launch);
         let mut activity = lock(self.activity);
         let stats = result.map_err(|fault| refuse_launch(fault, &mut activity))?;
@@ -168,6 +172,12 @@ impl Session<'_> {
         activity.instructions += stats.instructions;
         Ok(Vec::new())
     }
+}
+
+/// Makes bytes count as never written, by copying fresh ones over them.
+fn forget(memory: &Memory, address: u64, size: u64) -> Result<(), Error> {
+    let fresh = memory.alloc(size, "fresh memory")?;
+    memory.copy(address, fresh, size).and(memory.free(fresh))
 }
 
 fn refuse_launch(fault: Fault, activity: &mut Activity) -> Message {
