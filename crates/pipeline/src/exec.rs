@@ -1,5 +1,6 @@
 //! Runs HIP programs in a stack's sysroot, on the simulator or on the real runtime.
 
+use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,10 +8,11 @@ use std::sync::Arc;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{IoContext, Result};
 use rocsmith_engine::Program;
+use rocsmith_formats::tensile::{Folder, ProblemType};
 use rocsmith_hip::suite::{Report, SOURCE_FOLDERS, Suite};
 use rocsmith_hip::{Gpu, Invocation, Setup, Simulator, StandIn};
 
-use crate::stack::{HIP, ROCBLAS};
+use crate::stack::{HIP, ROCBLAS, ROCBLAS_TESTS};
 use crate::{LibraryFolder, Stack};
 
 impl Stack<'_> {
@@ -35,9 +37,39 @@ impl Stack<'_> {
         Ok(setup)
     }
 
-    /// Runs a suite of the distro's `rocblas-test` on `simulator`.
-    pub fn run_suite(&self, simulator: &Simulator<'_>, suite: &Suite) -> Result<Report> {
-        simulator.run_suite(suite, &self.source(ROCBLAS, &SOURCE_FOLDERS)?)
+    /// Runs a suite of the distro's `rocblas-test` on `library` and a simulated `target`.
+    pub fn run_suite(
+        &self,
+        target: &TargetId,
+        library: &LibraryFolder,
+        suite: &Suite,
+    ) -> Result<Report> {
+        // One clear error is better than the same crash in every case.
+        self.tables(target, library)?;
+        let setup = self.hip_setup(target, ROCBLAS_TESTS, Some(library))?;
+        Simulator::new(&self.engine, setup)?
+            .run_suite(suite, &self.source(ROCBLAS, &SOURCE_FOLDERS)?)
+    }
+
+    /// The same for the distro's `rocblas-bench`, with every GEMM function in each of `problems`.
+    pub fn run_bench(
+        &self,
+        target: &TargetId,
+        library: &LibraryFolder,
+        problems: &[ProblemType],
+    ) -> Result<Report> {
+        let tables = self.tables(target, library)?;
+        let source = self.source(ROCBLAS, &SOURCE_FOLDERS)?;
+        let setup = self.hip_setup(target, ROCBLAS, Some(library))?;
+        Simulator::new(&self.engine, setup)?.run_bench(&tables, problems, &source)
+    }
+
+    /// What rocBLAS selects from in `library`.
+    pub fn tables(&self, target: &TargetId, library: &LibraryFolder) -> Result<Folder> {
+        let processor = &target.processor().name;
+        let folder = library.for_processor(processor);
+        Folder::load(processor, |name| fs::read(folder.join(name)).at("read", folder.join(name)))
+            .map_err(|error| error.context(format!("rocBLAS cannot load the library for {target}")))
     }
 
     /// Runs a program in the sysroot of `layer` on the real runtime, and returns its exit code.

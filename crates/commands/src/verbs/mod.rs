@@ -32,7 +32,7 @@ pub(crate) enum Verb {
     Verify(verify::Flags),
     /// Run a HIP program in the stack's sysroot
     Exec(exec::Flags),
-    /// Run cases of the distro's rocblas-test on the simulator
+    /// Run the distro's rocblas-test or rocblas-bench on a library, on the simulator
     Test(test::Flags),
     /// Check and measure the kernels that rocBLAS picks for a size
     Bench(bench::Flags),

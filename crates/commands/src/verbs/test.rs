@@ -3,9 +3,7 @@ use std::num::NonZeroUsize;
 
 use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_hip::Simulator;
 use rocsmith_hip::suite::{Cases, Report, Routines, Suite};
-use rocsmith_pipeline::ROCBLAS_TESTS;
 use serde_json::json;
 
 use crate::Context;
@@ -18,6 +16,9 @@ pub(crate) struct Flags {
     set: SetFlags,
     #[command(flatten)]
     library: UseFlags,
+    /// In place of rocblas-test, have rocblas-bench check every GEMM function in every type
+    #[arg(long, conflicts_with_all = ["routines", "quick", "seed", "work_limit"])]
+    bench: bool,
     /// Which routines
     #[arg(long, value_name = "WHICH", default_value = "gemm", ignore_case = true)]
     routines: RoutinesFlag,
@@ -25,7 +26,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "N")]
     quick: Option<NonZeroUsize>,
     /// Draws another sample
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "quick")]
     seed: u64,
     /// Skip a case of more multiply-adds than this
     #[arg(long, value_name = "N")]
@@ -43,27 +44,37 @@ enum RoutinesFlag {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let (stack, target) = self.set.single(context)?;
+        let problems = self.library.make.options()?.problem_types;
+        let library = self.library.folder(&stack, &target)?;
+        let suite = (!self.bench).then(|| self.suite());
+        let (program, report) = match &suite {
+            Some(suite) => ("rocblas-test", stack.run_suite(&target, &library, suite)?),
+            None => ("rocblas-bench", stack.run_bench(&target, &library, &problems)?),
+        };
+        let failure = (!report.is_success()).then(|| match report.failed.len() {
+            0 => Error::failed(format!("no case of {program} ran")),
+            count => Error::failed(format!("{program} failed {count} of its cases")),
+        });
+        let json = json!({
+            "target": target,
+            "evidence": "simulated",
+            "program": program,
+            "suite": suite,
+            "report": report,
+        });
+        let text = format!("{program} on a simulated {target}\n{}", describe(&report));
+        Ok(Reply::new(text, json).failing(failure))
+    }
+
+    fn suite(&self) -> Suite {
         let routines = match self.routines {
             RoutinesFlag::Gemm => Routines::Gemm,
             RoutinesFlag::Callers => Routines::GemmCallers,
         };
         let sample = |count: NonZeroUsize| Cases::Quick { count: count.get(), seed: self.seed };
         let mut suite = Suite::new(routines, self.quick.map_or(Cases::Smoke, sample));
-        suite.jobs = stack.engine().config().jobs;
         suite.work_limit = self.work_limit.unwrap_or(suite.work_limit);
-
-        let library = self.library.folder(&stack, &target)?;
-        let setup = stack.hip_setup(&target, ROCBLAS_TESTS, Some(&library))?;
-        let simulator = Simulator::new(stack.engine(), setup)?;
-        let report = stack.run_suite(&simulator, &suite)?;
-        let failure = (!report.is_success()).then(|| match report.failed.len() {
-            0 => Error::failed("no case of rocblas-test ran"),
-            count => Error::failed(format!("{count} cases of rocblas-test failed")),
-        });
-        let json =
-            json!({ "target": target, "evidence": "simulated", "suite": suite, "report": report });
-        let text = format!("rocblas-test on a simulated {target}\n{}", describe(&report));
-        Ok(Reply::new(text, json).failing(failure))
+        suite
     }
 }
 

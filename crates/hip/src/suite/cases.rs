@@ -72,7 +72,10 @@ impl Simulator<'_> {
     pub(super) fn cases(&self, suite: &Suite, source: &Tree, layout: &Layout) -> Result<Vec<Case>> {
         let gpu = &self.server.gpu.processor.name;
         match suite.cases {
-            Cases::Smoke => read(&self.smoke_data(source)?[..], layout, suite.routines, gpu),
+            Cases::Smoke => {
+                let data = self.expand(source.clone(), "clients/include/rocblas_smoke.yaml")?;
+                read(&data[..], layout, suite.routines, gpu)
+            }
             Cases::Quick { count, seed } => {
                 // The sysroot is reachable only from inside.
                 let cat = Program::new(&self.sysroot, ["sh", "-c", &format!("cat {DATA_FILE}")]);
@@ -92,13 +95,20 @@ impl Simulator<'_> {
         }
     }
 
-    /// The smoke suite, expanded by rocBLAS's own script.
-    fn smoke_data(&self, source: &Tree) -> Result<Vec<u8>> {
-        let command = "python3 clients/common/rocblas_gentest.py -I clients/include \
-                       clients/include/rocblas_smoke.yaml -o smoke.data";
-        let action = Action::new("expand the smoke suite", &self.sysroot, command.split(' '));
-        let outcome = self.engine.run(&action.inputs(source.clone()).output("smoke.data"))?;
-        outcome.outputs.read(self.engine.store(), "smoke.data")
+    /// The cases of a test list of our own.
+    pub(super) fn cases_in(&self, yaml: &str, source: &Tree, layout: &Layout) -> Result<Vec<Case>> {
+        let mut inputs = source.clone();
+        inputs.insert_bytes(self.engine.store(), "cases.yaml", yaml.as_bytes())?;
+        read(&self.expand(inputs, "cases.yaml")?[..], layout, Routines::Gemm, "")
+    }
+
+    /// The data file that rocBLAS's own script makes of a test list in `inputs`.
+    fn expand(&self, inputs: Tree, list: &str) -> Result<Vec<u8>> {
+        let script = "clients/common/rocblas_gentest.py";
+        let command = ["python3", script, "-I", "clients/include", list, "-o", "cases.data"];
+        let action = Action::new(format!("expand {list}"), &self.sysroot, command);
+        let outcome = self.engine.run(&action.inputs(inputs).output("cases.data"))?;
+        outcome.outputs.read(self.engine.store(), "cases.data")
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
         let mentions = |text: &str| said.iter().any(|line| line.contains(text));
         let faulted = faults.iter().any(|fault| mentions(fault.headline()));
         let unsound = faulted || activity.unmodelled.keys().any(|call| mentions(call));
-        let text = said[..said.len().min(KEPT_LINES)].join("\n");
+        let text = excerpt(&said);
         let verdict = match ending {
             Some("[       OK ] ") if !unsound => Verdict::Passed,
             Some("[  SKIPPED ] ") if !unsound => {
@@ -64,6 +64,10 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
         }
     }
     log
+}
+
+pub(super) fn excerpt(lines: &[&str]) -> String {
+    lines[..lines.len().min(KEPT_LINES)].join("\n")
 }
 
 /// As in `[ RUN      ] _/gemm.blas3/case12_f32_r_NN`.

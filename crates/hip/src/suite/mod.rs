@@ -1,20 +1,21 @@
-//! Runs chosen cases of `rocblas-test` on the simulator.
+//! Runs chosen cases of `rocblas-test` and `rocblas-bench` on the simulator.
 //!
 //! `rocblas-test` takes a minute just to list its 933 MB of cases. They are records of a fixed
 //! size, so the wanted ones are cut out into small data files, and each file gets a process.
 
+mod bench;
 mod cases;
 mod layout;
 mod log;
+mod rows;
 mod run;
 mod sample;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 
 use serde::Serialize;
 
-/// The folders of rocBLAS's source that [`Simulator::run_suite`](crate::Simulator) needs.
+/// The folders of rocBLAS's source that a [`Simulator`](crate::Simulator) needs for a suite.
 pub const SOURCE_FOLDERS: [&str; 2] = ["clients/common", "clients/include"];
 
 /// Which routines to test, each in its plain, batched, strided and `_ex` forms.
@@ -54,15 +55,12 @@ pub struct Suite {
     pub cases: Cases,
     /// A case of more multiply-adds than this is skipped. The default is 2^27.
     pub work_limit: u64,
-    /// How many processes run at once. The default is 1.
-    #[serde(skip)]
-    pub jobs: NonZeroUsize,
 }
 
 impl Suite {
     /// A suite with the default limits.
     pub fn new(routines: Routines, cases: Cases) -> Self {
-        Self { routines, cases, work_limit: 1 << 27, jobs: NonZeroUsize::MIN }
+        Self { routines, cases, work_limit: 1 << 27 }
     }
 }
 

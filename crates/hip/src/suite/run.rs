@@ -5,19 +5,28 @@ use std::sync::Mutex;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Stage, Tree};
+use rocsmith_formats::tensile::{Folder, ProblemType};
 
 use super::cases::Case;
 use super::layout::Layout;
 use super::log::{self, Log, Verdict};
-use super::{Finding, Report, Suite};
+use super::{Finding, Report, Suite, bench, rows};
 use crate::{Invocation, Outcome, Simulator, lock};
 
 /// More cases in a process spread its start-up further; fewer balance the jobs better.
 const MOST_CASES_IN_A_PROCESS: usize = 200;
 const NO_SUCH_TEST: &str = "rocblas-test has no test for this function with these types";
 
+/// The programs that take a data file.
+#[derive(Clone, Copy)]
+enum Client {
+    Test,
+    Bench,
+}
+
 struct Run<'a> {
     simulator: &'a Simulator<'a>,
+    client: Client,
     layout: &'a Layout,
     stage: Stage,
     report: Mutex<Report>,
@@ -30,8 +39,7 @@ impl Simulator<'_> {
     /// sysroot has. The sysroot needs `rocblas-test`; for smoke cases also Python with PyYAML, and
     /// for `quick` cases the test data.
     pub fn run_suite(&self, suite: &Suite, source: &Tree) -> Result<Report> {
-        let yaml = source.read(self.engine.store(), "clients/include/rocblas_common.yaml")?;
-        let layout = &Layout::parse(&String::from_utf8_lossy(&yaml))?;
+        let layout = &self.layout(source)?;
         let mut report = Report::default();
         let mut cases = self.cases(suite, source, layout)?;
         cases.retain(|case| {
@@ -40,12 +48,43 @@ impl Simulator<'_> {
             let skip = reason.map(|reason| Finding { case: case.describe(layout), reason });
             skip.map(|skip| report.skipped.push(skip)).is_none()
         });
+        self.run_cases(Client::Test, layout, cases, report)
+    }
+
+    /// Has `rocblas-bench` check each GEMM function in each of `problems` against its CPU
+    /// reference, and one solution of `library` for each calling convention.
+    ///
+    /// `source` is as for [`run_suite`](Self::run_suite). The sysroot needs Python with PyYAML.
+    pub fn run_bench(
+        &self,
+        library: &Folder,
+        problems: &[ProblemType],
+        source: &Tree,
+    ) -> Result<Report> {
+        let layout = &self.layout(source)?;
+        let cases = self.cases_in(&bench::yaml(library, problems), source, layout)?;
+        self.run_cases(Client::Bench, layout, cases, Report::default())
+    }
+
+    fn layout(&self, source: &Tree) -> Result<Layout> {
+        let yaml = source.read(self.engine.store(), "clients/include/rocblas_common.yaml")?;
+        Layout::parse(&String::from_utf8_lossy(&yaml))
+    }
+
+    fn run_cases(
+        &self,
+        client: Client,
+        layout: &Layout,
+        mut cases: Vec<Case>,
+        report: Report,
+    ) -> Result<Report> {
         // Cases of one type load the same library files.
         cases.sort_by_key(|case| (layout.number(&case.record, "a_type"), case.index));
 
-        let stage = self.engine.progress().stage("rocblas-test", cases.len() as u64);
-        let run = Run { simulator: self, layout, stage, report: Mutex::new(report) };
-        let size = cases.len().div_ceil(2 * suite.jobs.get()).clamp(1, MOST_CASES_IN_A_PROCESS);
+        let stage = self.engine.progress().stage(client.program(), cases.len() as u64);
+        let run = Run { simulator: self, client, layout, stage, report: Mutex::new(report) };
+        let jobs = self.engine.config().jobs.get();
+        let size = cases.len().div_ceil(2 * jobs).clamp(1, MOST_CASES_IN_A_PROCESS);
         let shards = Mutex::new(cases.chunks(size));
         let job = || {
             let done = std::iter::from_fn(|| lock(&shards).next()).try_for_each(|s| run.shard(s));
@@ -53,7 +92,7 @@ impl Simulator<'_> {
             done.inspect_err(|_| lock(&shards).by_ref().for_each(drop))
         };
         std::thread::scope(|scope| {
-            let jobs: Vec<_> = (0..suite.jobs.get()).map(|_| scope.spawn(job)).collect();
+            let jobs: Vec<_> = (0..jobs).map(|_| scope.spawn(job)).collect();
             let mut ends = jobs.into_iter().map(|job| job.join());
             ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
@@ -65,19 +104,48 @@ impl Simulator<'_> {
     }
 }
 
+impl Client {
+    fn program(self) -> &'static str {
+        match self {
+            Self::Test => "rocblas-test",
+            Self::Bench => "rocblas-bench",
+        }
+    }
+
+    fn invocation(self, data: &str) -> Invocation {
+        let (flags, (name, value)): (&[&str], _) = match self {
+            // With no filter, it leaves out each test that has "stress" in its name.
+            Self::Test => {
+                (&["--gtest_filter=*", "--gtest_color=no"], ("GTEST_LISTENER", "PASS_LINE_IN_LOG"))
+            }
+            // The `_ex` forms print an error of 0 for a NaN, so rocBLAS must fail the call itself.
+            Self::Bench => (&[], ("ROCBLAS_CHECK_NUMERICS", "12")),
+        };
+        let mut invocation = Invocation::new([self.program(), "--data", data].iter().chain(flags));
+        invocation.env.push((name.into(), value.into()));
+        invocation
+    }
+}
+
 impl Run<'_> {
     fn shard(&self, cases: &[Case]) -> Result<()> {
         let mut left: Vec<&Case> = cases.iter().collect();
         while !left.is_empty() {
             let outcome = self.process(&left)?;
             let output = String::from_utf8_lossy(&outcome.output);
-            let log = log::parse(&output, &outcome.activity);
+            let log = match self.client {
+                Client::Test => log::parse(&output, &outcome.activity),
+                Client::Bench => rows::parse(&output, &left, self.layout),
+            };
             let blamed = log.cases.values().any(|(_, it)| matches!(it, Verdict::Failed(_)));
             if !blamed && (!log.complete || outcome.exit_code() != 0) {
                 let lines: Vec<_> = output.lines().collect();
-                return Err(Error::failed("rocblas-test failed outside any case")
-                    .reason(outcome.status)
-                    .reason(lines[lines.len().saturating_sub(20)..].join("\n")));
+                return Err(Error::failed(format!(
+                    "{} failed outside any case",
+                    self.client.program()
+                ))
+                .reason(outcome.status)
+                .reason(lines[lines.len().saturating_sub(20)..].join("\n")));
             }
             let before = left.len();
             self.record(log, outcome, &mut left);
@@ -96,10 +164,7 @@ impl Run<'_> {
         let folder = tempfile::tempdir().at("create a folder in", std::env::temp_dir())?;
         let file = folder.path().join("cases.data");
         fs::write(&file, data).at("write", &file)?;
-        // With no filter, rocblas-test leaves out each test that has "stress" in its name.
-        let args = ["rocblas-test", "--data", "cases.data", "--gtest_filter=*", "--gtest_color=no"];
-        let mut invocation = Invocation::new(args);
-        invocation.env.push(("GTEST_LISTENER".into(), "PASS_LINE_IN_LOG".into()));
+        let mut invocation = self.client.invocation("cases.data");
         invocation.current_dir = Some(folder.path().to_owned());
         invocation.capture = true;
         self.simulator.exec(&invocation)
