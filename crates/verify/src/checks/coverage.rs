@@ -5,6 +5,8 @@ use rocsmith_formats::tensile::{Call, ProblemType, entry_file_name};
 use super::Inventory;
 use crate::Library;
 
+pub(super) const UNSERVED: &str = "unserved-problem";
+
 /// A solution may ask for a least size, so the smallest sizes are the likeliest to have none.
 const SIZES: [[u32; 3]; 3] = [[1, 1, 0], [1, 1, 1], [4097, 4097, 4097]];
 
@@ -14,7 +16,7 @@ pub(super) fn check(library: &Library<'_>, wanted: &[ProblemType], inventory: &m
         match SIZES.into_iter().find(unserved) {
             None => inventory.problem_types += 1,
             Some([m, n, k]) => inventory.report(
-                "unserved-problem",
+                UNSERVED,
                 &entry_file_name(library.processor()),
                 format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"),
             ),

@@ -4,6 +4,7 @@ mod code;
 mod coverage;
 mod tables;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use rocsmith_diagnostic::{Error, Result};
@@ -12,8 +13,11 @@ use serde::Serialize;
 
 use crate::Library;
 
-/// An error lists no more findings than this.
-const SHOWN: usize = 12;
+/// An error lists no more findings of one kind than this.
+const SHOWN: usize = 2;
+/// How much of the start and the end of a long word is shown. AMD's kernels have names of 700
+/// characters, which start with the problem type and the tile, and end with the workgroup.
+const WORD_ENDS: [usize; 2] = [64, 24];
 
 /// A fault in a library.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -69,17 +73,36 @@ impl Inventory {
         if self.findings.is_empty() {
             return Ok(());
         }
-        let error = Error::failed("the library fails its static checks");
-        let error = self.findings.iter().take(SHOWN).fold(error, Error::reason);
-        Err(match self.findings.len().saturating_sub(SHOWN) {
-            0 => error,
-            more => error.reason(format!("and {more} more")),
-        })
+        let mut kinds = BTreeMap::<_, Vec<_>>::new();
+        for finding in &self.findings {
+            kinds.entry(finding.id).or_default().push(finding);
+        }
+        let mut error = Error::failed("the library fails its static checks");
+        for (id, findings) in &kinds {
+            error = findings.iter().take(SHOWN).fold(error, Error::reason);
+            if findings.len() > SHOWN {
+                error = error.reason(format!("and {} more [{id}]", findings.len() - SHOWN));
+            }
+        }
+        if kinds.contains_key(coverage::UNSERVED) {
+            error = error.hint("if it is meant to serve fewer problem types, pass `--types`");
+        }
+        Err(error)
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} [{}]", self.file, self.message, self.id)
+        let words: Vec<_> = self.message.split(' ').map(shorten).collect();
+        write!(f, "{}: {} [{}]", self.file, words.join(" "), self.id)
     }
+}
+
+fn shorten(word: &str) -> String {
+    let [start, end] = WORD_ENDS;
+    if word.len() <= 2 * start {
+        return word.to_owned();
+    }
+    let [start, end] = [start, word.len() - end].map(|at| word.floor_char_boundary(at));
+    format!("{}...{}", &word[..start], &word[end..])
 }
