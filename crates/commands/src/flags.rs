@@ -43,11 +43,7 @@ impl SetFlags {
 
     /// The request for `targets`, in place of those of `--target`.
     pub(crate) fn request_for(&self, context: &Context, targets: &[String]) -> Result<Request> {
-        let targets = match targets {
-            [] => Vec::new(),
-            lists => context.catalog.targets().parse_list(lists)?,
-        };
-        let mut request = Request::new(targets);
+        let mut request = Request::new(context.catalog.targets().parse_list(targets)?);
         request.stack.clone_from(&self.stack);
         request.with.clone_from(&self.with);
         request.component.clone_from(&self.component);
@@ -88,8 +84,8 @@ pub(crate) struct LibraryFlags {
     /// Only these problem types, such as `f32`, `HHS_BH` or `Cijk_Ailk_Bljk_SB`; takes a list
     #[arg(long, value_name = "TYPES")]
     pub types: Vec<String>,
-    /// Logic files to use in place of AMD's for the same problem types
-    #[arg(long, value_name = "DIR")]
+    /// A logic file, or a folder of them, to use in place of AMD's for the same problem types
+    #[arg(long, value_name = "PATH")]
     logic: Option<PathBuf>,
 }
 

@@ -1,7 +1,7 @@
 //! Compiles and links a plan's kernels.
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Action, Engine, Isolation, Outcome, Store, Sysroot, Tree};
+use rocsmith_engine::{Action, Engine, Entry, Isolation, Outcome, Store, Sysroot, Tree};
 use rocsmith_formats::tensile::helper_file_name;
 
 use crate::Plan;
@@ -69,8 +69,9 @@ impl Compiler {
         let linked = engine.run_all(&format!("linking kernels for {target}"), &links)?;
 
         let mut files = Tree::new();
-        for outcome in &linked {
-            files.merge("", &outcome.outputs)?;
+        // The linker marks them as programs, which no host can run and packaging tools object to.
+        for (name, entry) in linked.iter().flat_map(|outcome| outcome.outputs.iter()) {
+            files.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;
         }
         for (name, table) in plan.tables() {
             files.insert_bytes(store, name, &table.to_bytes())?;

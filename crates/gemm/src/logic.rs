@@ -17,10 +17,10 @@ pub struct LogicFile {
     pub from_user: bool,
 }
 
-/// Parses every `.yaml` file in `files`, in parallel. Each result is cached by the file's digest.
+/// Parses every file in `files`, in parallel. Each result is cached by the file's digest.
 pub fn read_logic(engine: &Engine, files: &Tree) -> Result<Vec<LogicFile>> {
-    let yaml = files.iter().filter(|(name, _)| name.to_ascii_lowercase().ends_with(".yaml"));
-    let digests: Vec<_> = yaml.filter_map(|(name, entry)| Some((name, entry.digest()?))).collect();
+    let digests: Vec<_> =
+        files.iter().filter_map(|(name, entry)| Some((name, entry.digest()?))).collect();
     let parsed: Vec<_> = digests
         .into_par_iter()
         .map(|(name, digest)| {

@@ -79,8 +79,10 @@ impl Plan {
     /// Plans the library for `target`, for those of rocBLAS's problem types that are `wanted`.
     pub fn new(target: &TargetId, files: &[LogicFile], wanted: &[ProblemType]) -> Result<Self> {
         let processor = target.processor();
-        let (used, others): (Vec<_>, Vec<_>) =
+        let (mut used, others): (Vec<_>, Vec<_>) =
             files.iter().partition(|file| wanted.contains(&file.logic.problem));
+        // Rows of one size stay in file order, which must not depend on names or on whose file it is.
+        used.sort_by_key(|file| (file.logic.problem, &file.logic.processor));
         let known = ProblemType::all();
         let unused = others.into_iter().filter(|file| !known.contains(&file.logic.problem));
         let mut plan = Self {

@@ -18,7 +18,7 @@ mod verify;
 pub use build::BuildOptions;
 pub use data::Data;
 pub use folder::LibraryFolder;
-pub use library::{Kernels, LibraryOptions};
+pub use library::{Kernels, LibraryOptions, can_build};
 pub use report::Report;
 pub use stack::{ROCBLAS_TESTS, Stack, TOOLCHAIN};
 pub use types::problem_types;

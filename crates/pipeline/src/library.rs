@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use rocsmith_catalog::TargetId;
+use rocsmith_catalog::{Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Isolation, Tree};
+use rocsmith_engine::{Entry, Isolation, Tree};
 use rocsmith_formats::tensile::{ProblemType, entry_file_name};
 use rocsmith_gemm::{Compiler, LogicFile, Plan, read_logic};
 use serde::Serialize;
@@ -15,6 +15,11 @@ use crate::{Stack, TOOLCHAIN};
 
 /// The instruction set that the templates and the simulator cover.
 const GENERATION: u32 = 11;
+
+/// Whether a library can be made for `processor`. The resolver knows many more.
+pub fn can_build(processor: &Processor) -> bool {
+    processor.generation == GENERATION && !processor.tuning.logic.is_empty()
+}
 
 /// Whose kernels a library has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -35,7 +40,7 @@ pub struct LibraryOptions {
     pub kernels: Kernels,
     /// What it must serve. A distro's library is never cut down to these.
     pub problem_types: Vec<ProblemType>,
-    /// A folder of logic files to use in place of AMD's for the same problem types.
+    /// A logic file, or a folder of them, to use in place of AMD's for the same problem types.
     pub logic: Option<PathBuf>,
 }
 
@@ -64,13 +69,10 @@ impl Stack<'_> {
         if options.kernels == Kernels::Distro && options.logic.is_some() {
             return Err(Error::bad_input("`--logic` has no effect on `--kernels distro`"));
         }
-        let buildable = |processor: &&rocsmith_catalog::Processor| {
-            processor.generation == GENERATION && !processor.tuning.logic.is_empty()
-        };
-        if buildable(&target.processor()) {
+        if can_build(target.processor()) {
             return Ok(());
         }
-        let others = self.catalog.targets().processors().filter(buildable);
+        let others = self.catalog.targets().processors().filter(|other| can_build(other));
         let others: Vec<_> = others.map(|processor| processor.name.as_str()).collect();
         Err(Error::failed(format!("rocsmith cannot make a GEMM library for {target}"))
             .reason(format!(
@@ -91,14 +93,15 @@ impl Stack<'_> {
             return Ok(Made { files, plan: None, compiled_kernels: 0, isolation: None });
         }
         // A bad patch or logic file is found before anything slow starts.
+        let own = options.logic.as_deref().map(|path| self.users_logic(path)).transpose()?;
         let logic = timings.of("sources", || {
             self.source("device-libs", &[])?;
             self.logic_files(target)
         })?;
         let plan = timings.of("logic", || {
             let mut files = read_logic(&self.engine, &logic)?;
-            if let Some(folder) = &options.logic {
-                self.overlay(&mut files, folder)?;
+            if let Some(own) = own {
+                overlay(&mut files, own);
             }
             Plan::new(target, &files, &options.problem_types)
         })?;
@@ -133,26 +136,26 @@ impl Stack<'_> {
         let tree = self.source(ROCBLAS, &paths.iter().map(String::as_str).collect::<Vec<_>>())?;
         let mut files = Tree::new();
         for path in &paths {
-            files.merge(&path[root.len() + 1..], &tree.subtree(path))?;
+            for (name, entry) in tree.subtree(path).iter().filter(|(name, _)| is_yaml(name)) {
+                files.insert(format!("{}/{name}", &path[root.len() + 1..]), entry.clone())?;
+            }
         }
         Ok(files)
     }
 
-    fn overlay(&self, files: &mut Vec<LogicFile>, folder: &Path) -> Result<()> {
-        let own = self.read_folder(folder, |name| name.to_ascii_lowercase().ends_with(".yaml"))?;
-        let own = read_logic(&self.engine, &own)?;
-        if own.is_empty() {
-            return Err(Error::bad_input(format!("{} has no `.yaml` file", folder.display())));
+    fn users_logic(&self, path: &Path) -> Result<Vec<LogicFile>> {
+        let mut files = Tree::new();
+        if let Some(name) = path.file_name().filter(|_| path.is_file()) {
+            files
+                .insert(name.to_string_lossy(), Entry::file(self.engine.store().put_file(path)?))?;
+        } else {
+            files = self.read_folder(path, is_yaml)?;
         }
-        let key = |file: &LogicFile| (file.logic.problem, file.logic.processor.clone());
-        files.retain(|file| own.iter().all(|mine| key(mine) != key(file)));
-        for mut file in own {
-            file.from_user = true;
-            files.push(file);
+        if files.is_empty() {
+            return Err(Error::bad_input(format!("{} has no `.yaml` file", path.display()))
+                .hint("`--logic` takes a logic file, or the folder that they are directly in"));
         }
-        // Rows of one size stay in file order, which must not depend on whose file it is.
-        files.sort_by_key(key);
-        Ok(())
+        read_logic(&self.engine, &files)
     }
 
     fn distro_library(&self, target: &TargetId) -> Result<Tree> {
@@ -170,6 +173,20 @@ impl Stack<'_> {
                 .hint("drop `--kernels distro` to build them"));
         }
         Ok(files)
+    }
+}
+
+fn is_yaml(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.ends_with(".yaml") || name.ends_with(".yml")
+}
+
+fn overlay(files: &mut Vec<LogicFile>, own: Vec<LogicFile>) {
+    let key = |file: &LogicFile| (file.logic.problem, file.logic.processor.clone());
+    files.retain(|file| own.iter().all(|mine| key(mine) != key(file)));
+    for mut file in own {
+        file.from_user = true;
+        files.push(file);
     }
 }
 

@@ -1,5 +1,6 @@
 use clap::Args;
 use rocsmith_diagnostic::Result;
+use rocsmith_pipeline::can_build;
 use serde_json::json;
 
 use crate::Context;
@@ -20,7 +21,13 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let stack = context.stack(&self.set.request_for(context, &self.set.target)?)?;
+        let mut targets = self.set.target.clone();
+        // All targets are built from the same files, so none has to be named.
+        if targets.is_empty() {
+            let all = context.catalog.targets().processors().filter(|each| can_build(each));
+            targets.extend(all.map(|processor| processor.name.clone()));
+        }
+        let stack = context.stack(&self.set.request_for(context, &targets)?)?;
         let files = stack.downloads(self.kernels.into(), &self.layer)?;
         let downloaded = stack.engine().fetch(&files)?;
         let (count, bytes) =

@@ -1,6 +1,7 @@
 use clap::Args;
 use rocsmith_catalog::{Answer, Processor, Request, Verdict};
 use rocsmith_diagnostic::Result;
+use rocsmith_pipeline::can_build;
 use serde_json::json;
 
 use crate::Context;
@@ -19,8 +20,10 @@ impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let targets = context.catalog.targets();
         let stack = &context.catalog.stack(self.stack.as_deref())?.name;
-        let mut text =
-            format!("{:<17}{:<10}{stack:<14}{:<24}products\n", "target", "design", "tuning");
+        let mut text = format!(
+            "{:<17}{:<10}{stack:<14}{:<7}{:<24}products\n",
+            "target", "design", "build", "tuning"
+        );
         let mut rows = Vec::new();
         for processor in targets.query(&self.query.join(" "))? {
             let mut request = Request::new(vec![targets.parse_one(&processor.name)?]);
@@ -35,14 +38,16 @@ impl Flags {
             };
             let Processor { name, architecture, tuning, .. } = processor;
             let tuning = tuning.logic.first().map_or("none".into(), |own| format!("AMD's {own}"));
+            let build = if can_build(processor) { "yes" } else { "no" };
             text += format!(
-                "{name:<17}{architecture:<10}{word:<14}{tuning:<24}{}",
+                "{name:<17}{architecture:<10}{word:<14}{build:<7}{tuning:<24}{}",
                 products(processor)
             )
             .trim_end();
             text.push('\n');
             let mut row = json!(processor);
             row["verdict"] = json!(verdict);
+            row["can_build"] = can_build(processor).into();
             rows.push(row);
         }
         Ok(Reply::new(text, json!({ "stack": stack, "targets": rows })))

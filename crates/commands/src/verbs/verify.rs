@@ -34,7 +34,8 @@ impl Flags {
             if self.set.target.is_empty() { &folder.processors()? } else { &self.set.target };
         if named.is_empty() {
             return Err(Error::failed(format!("{} holds no library", self.path.display()))
-                .reason("it has no TensileLibrary_lazy_<gfx>.dat"));
+                .reason("it has no TensileLibrary_lazy_<gfx>.dat")
+                .hint("name a library folder or its prefix, such as `dist/gfx1100`"));
         }
         let stack = context.stack(&self.set.request_for(context, named)?)?;
         let mut options = VerifyOptions::default();
