@@ -2,5 +2,14 @@
 //!
 //! They share the user's cache (`$ROCSMITH_CACHE`, else the XDG one), and fetch what it lacks.
 
+mod bad_input;
+mod build;
+mod device_libs;
+mod library;
+mod logic;
+mod mirror;
+mod reproducible;
 mod resolve;
+mod sandbox;
+mod static_checks;
 mod support;

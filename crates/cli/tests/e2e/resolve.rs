@@ -1,9 +1,71 @@
-//! `check` and `targets`, which need no network.
+//! `check`, `targets`, and what `build` refuses before it does any work.
 
-use crate::support::Workspace;
+use serde_json::json;
+
+use crate::support::{Ran, Workspace};
+
+const POLICY: &str = "device-libs 7.0.2 needs the CMake policy `CMP0053` to accept `OLD`";
+
+/// With an empty cache and no network, so that any work would end in another error.
+fn run(line: &str) -> Ran {
+    let here = Workspace::without_toolchain();
+    let ran = Ran::of(here.command(line).arg("--offline").env("ROCSMITH_CACHE", "cache"));
+    assert!(!here.path("dist").exists());
+    ran
+}
 
 #[test]
-fn check_selects_the_patch_for_cmake_4() {
-    let here = Workspace::without_toolchain();
-    here.run("check --target gfx1100").succeeds(&["device-libs/cmake-4-policy"]);
+fn check_selects_the_patch_that_cmake_4_needs() {
+    run("check --target gfx1100").succeeds(&["compatible", "device-libs/cmake-4-policy", POLICY]);
+    let answer = run("check --target GFX1100 --json").succeeds(&[]).json();
+    assert_eq!(answer["schema"], 1);
+    assert_eq!(answer["versions"]["llvm"], "21.1.8");
+    assert_eq!(answer["patches"][0]["id"], "device-libs/cmake-4-policy");
+    let older = run("check --target gfx1100 --with cmake=3 --json").succeeds(&[]).json();
+    assert_eq!(older["patches"], json!([]));
+}
+
+#[test]
+fn without_patches_the_build_is_refused_before_anything_is_fetched() {
+    for verb in ["check", "build"] {
+        let line = format!("{verb} --target gfx1100 --no-patches --json");
+        let ran = run(&line).fails(1, &[POLICY, "drop `--no-patches`"]);
+        assert_eq!(ran.json()["error"]["headline"], "no compatible set for gfx1100");
+    }
+    run("build --target gfx1100").fails(1, &["cannot work offline", "run `fetch`"]);
+}
+
+#[test]
+fn targets_finds_a_product() {
+    let ran = run("targets RX 6700 XT").succeeds(&["gfx1031"]);
+    assert_eq!(ran.stdout.lines().count(), 2);
+    run("targets voodoo").fails(2, &["unknown target `voodoo`"]);
+}
+
+#[test]
+fn targets_check_and_build_agree_on_what_can_be_built() {
+    let all = run("targets --json").succeeds(&[]).json();
+    let buildable = all["targets"].as_array().unwrap().iter().filter(|it| it["can_build"] == true);
+    let names: Vec<_> = buildable.map(|it| it["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151"]);
+
+    let both = "--target gfx1100,gfx90a";
+    run(&format!("check {both}")).succeeds(&["`build` cannot make a library for gfx90a\n"]);
+    run(&format!("build {both}")).fails(1, &["a GEMM library for gfx90a", &names.join(", ")]);
+}
+
+#[test]
+fn a_request_that_cannot_be_understood_exits_2() {
+    for (flags, parts) in [
+        ("", ["no GPU is named", "--target gfx1100"]),
+        ("--target gfx110", ["unknown target `gfx110`", "did you mean `gfx1100`"]),
+        ("--target gfx1100:xnack-", ["not a possible target", "gfx1100 has no xnack"]),
+        ("--target gfx1100 --types f8", ["`f8` names no problem type", "bf16"]),
+        ("--target gfx1100 --stack woody", ["unknown stack `woody`", "forky"]),
+        ("--target gfx1100 --sandbox chroot", ["no sandbox `chroot`", "proot"]),
+        ("--target gfx1100 --data nowhere", ["nowhere has no `manifests`", "--data"]),
+        ("--target gfx1100 --logic nowhere", ["nowhere", "No such file"]),
+    ] {
+        run(&format!("build {flags}")).fails(2, &parts);
+    }
 }

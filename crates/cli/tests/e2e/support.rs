@@ -1,5 +1,6 @@
 //! Runs the program in a temporary folder, and tools in the stack's sysroot.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,12 +10,22 @@ use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::{Context, Globals};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Outcome, Tree};
-use rocsmith_pipeline::{Data, Stack, TOOLCHAIN};
+use rocsmith_gemm::{Plan, read_logic};
+use rocsmith_pipeline::{Data, Stack, TOOLCHAIN, problem_types};
 use serde_json::Value;
 use tempfile::TempDir;
 
 /// The checkout.
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// A problem type with one kernel, from a fallback file.
+pub(crate) const ONE_KERNEL: &str = "Cijk_Ailk_Bljk_ZB";
+
+/// The library folder of a build for gfx1100.
+pub(crate) const LIBRARY: &str = "dist/gfx1100/lib/rocblas/library";
+
+/// Files' contents, by path.
+pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
 /// The checkout's data, and the cache and mirrors that the program would use.
 pub(crate) fn context() -> &'static Context {
@@ -39,6 +50,12 @@ pub(crate) fn stack() -> &'static Stack<'static> {
         stack
     });
     &STACK
+}
+
+/// The plan that `build --types` makes for gfx1100.
+pub(crate) fn plan(types: &str) -> Plan {
+    let logic = read_logic(stack().engine(), &stack().logic_files(&gfx1100()).unwrap()).unwrap();
+    Plan::new(&gfx1100(), &logic, &problem_types(&[types.into()]).unwrap()).unwrap()
 }
 
 /// A tree of files, given by name and content.
@@ -93,6 +110,36 @@ impl Workspace {
         Ran::of(&mut self.command(line))
     }
 
+    /// Runs `build` for gfx1100 and these problem types, with further `flags`.
+    pub(crate) fn build(&self, types: &str, flags: &str) -> Ran {
+        self.run(&format!("build --target gfx1100 --types {types} {flags}"))
+    }
+
+    /// Every file below `folder`, hidden ones too.
+    pub(crate) fn files(&self, folder: &str) -> Files {
+        let mut files = Files::new();
+        for entry in fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap) {
+            let name = entry.file_name().into_string().unwrap();
+            if entry.path().is_dir() {
+                let inner = self.files(&format!("{folder}/{name}")).into_iter();
+                files.extend(inner.map(|(path, bytes)| (format!("{name}/{path}"), bytes)));
+            } else {
+                files.insert(name, fs::read(entry.path()).unwrap());
+            }
+        }
+        files
+    }
+
+    /// Runs a shell script in which `rocsmith` is the program, as root of a user namespace of its
+    /// own. There it can mount a small disk.
+    pub(crate) fn with_mounts(&self, script: &str) -> Command {
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--mount", "sh", "-ec"]);
+        command.arg(format!("rocsmith() {{ \"$0\" \"$@\"; }}\n{script}"));
+        command.arg(env!("CARGO_BIN_EXE_rocsmith")).current_dir(self.0.path());
+        command
+    }
+
     /// Writes a file, and the folders above it.
     pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         let path = self.path(name);
@@ -115,6 +162,12 @@ impl Workspace {
         assert!(text.contains(from), "{name} has no `{from}`");
         self.write(name, text.replacen(from, to, 1));
     }
+}
+
+/// The paths at which two sets of files differ.
+pub(crate) fn differences<'a>(a: &'a Files, b: &'a Files) -> Vec<&'a str> {
+    let paths = a.keys().chain(b.keys().filter(|path| !a.contains_key(*path)));
+    paths.filter(|path| a.get(*path) != b.get(*path)).map(String::as_str).collect()
 }
 
 /// What a finished command gave.

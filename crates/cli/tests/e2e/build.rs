@@ -1,0 +1,150 @@
+//! The main job, and the faults that must fail it.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::support::{Files, LIBRARY, ONE_KERNEL, Ran, Workspace, differences};
+
+/// What `build --target gfx1100` gave.
+pub(crate) struct Full {
+    ran: Ran,
+    /// Without `report.json` and the library.
+    others: Vec<String>,
+    report: Value,
+    pub library: Files,
+}
+
+/// The suite's one whole build.
+pub(crate) fn full() -> &'static Full {
+    static FULL: LazyLock<Full> = LazyLock::new(|| {
+        let here = Workspace::new();
+        let ran = here.run("build --target gfx1100").succeeds(&[]);
+        let mut files = here.files("");
+        let report = serde_json::from_slice(&files.remove("dist/gfx1100/report.json").unwrap());
+        let others = files.into_keys().filter(|path| !path.starts_with(LIBRARY)).collect();
+        Full { ran, others, report: report.unwrap(), library: here.files(LIBRARY) }
+    });
+    &FULL
+}
+
+#[test]
+fn the_summary_says_what_was_built_and_what_was_verified() {
+    let summary = &full().ran.stdout;
+    for line in [
+        "gfx1100: built in dist/gfx1100\n",
+        "patch      device-libs/cmake-4-policy\n",
+        "tuning     AMD's for gfx1100 in 40, the default in 60 of 100 problem types\n",
+        "static     passed: 100 problem types, 804 kernels, 51785 table rows\n",
+        "simulated  passed: 804 of 804 kernels agree with the CPU",
+    ] {
+        assert!(summary.contains(line), "no `{line}` in:\n{summary}");
+    }
+    assert!(summary.lines().count() <= 12 && summary.lines().all(|line| line.len() <= 120));
+    assert_eq!(full().others, [""; 0]);
+}
+
+#[test]
+fn the_report_describes_the_library() {
+    let Full { report, library, ran, .. } = full();
+    let bytes: usize = library.values().map(Vec::len).sum();
+    assert!(bytes < 20_000_000);
+    for (pointer, expected) in [
+        ("/schema", json!(1)),
+        ("/target", json!("gfx1100")),
+        ("/stack/name", json!("forky")),
+        ("/stack/versions/device-libs", json!("7.0.2")),
+        ("/patches/0/id", json!("device-libs/cmake-4-policy")),
+        ("/library/kernels", json!("native")),
+        ("/library/files", json!(library.len())),
+        ("/library/bytes", json!(bytes)),
+        ("/tuning/parameters/solutions_with_split_k", json!(267)),
+        ("/verification/static/findings", json!([])),
+        ("/verification/simulated/status", json!("passed")),
+        ("/verification/simulated/kernels_run", json!(804)),
+        ("/verification/simulated/cases_skipped", json!(0)),
+    ] {
+        assert_eq!(report.pointer(pointer), Some(&expected), "{pointer}");
+    }
+    if !std::path::Path::new("/dev/kfd").exists() {
+        assert_eq!(report["verification"]["hardware"]["status"], "skipped");
+        assert!(ran.stdout.contains("hardware   skipped: this machine has no gfx1100 GPU"));
+    }
+    for stage in ["device-libs", "logic", "library", "static", "simulated"] {
+        assert!(report["timings"][stage].is_number(), "{stage}");
+    }
+
+    let files = report["tuning"]["logic_files"].as_array().unwrap();
+    let tuned = || files.iter().filter(|file| file["tuning"] == "amd");
+    let total = |field| tuned().map(|file| file[field].as_u64().unwrap()).sum::<u64>();
+    assert_eq!((tuned().count(), total("solutions"), total("rows")), (40, 6753, 48106));
+
+    let parameters = &report["tuning"]["parameters"];
+    let lists =
+        |list: &str, name: &str| parameters[list].as_array().unwrap().contains(&name.into());
+    for name in ["MacroTile0", "MacroTile1", "DepthU", "WorkGroup", "ThreadTile", "MIWaveTile"] {
+        assert!(lists("honoured", name) && !lists("left_to_compiler", name), "{name}");
+    }
+    assert!(lists("left_to_compiler", "ScheduleIterAlg"));
+    assert!(parameters["not_applied"]["GlobalSplitU"].is_string());
+}
+
+#[test]
+fn a_run_that_was_not_asked_for_is_reported_as_skipped() {
+    let here = Workspace::new();
+    let answer = here.build(ONE_KERNEL, "--run none --json").succeeds(&[]).json();
+    let report: Value = serde_json::from_slice(&here.files("dist")["gfx1100/report.json"]).unwrap();
+    assert_eq!(answer, json!({ "schema": 1, "reports": [report] }));
+    assert_eq!(report["verification"]["simulated"]["status"], "skipped");
+}
+
+#[test]
+fn the_outputs_for_several_targets_can_share_a_folder() {
+    let here = Workspace::new();
+    here.build(ONE_KERNEL, "--target gfx1151").succeeds(&["gfx1100: built", "gfx1151: built"]);
+    for (path, bytes) in here.files("dist").into_iter().filter(|(path, _)| path.contains("/lib/")) {
+        let merged = format!("merged/{}", path.rsplit('/').next().unwrap());
+        assert!(!here.path(&merged).exists(), "{merged}");
+        here.write(&merged, bytes);
+    }
+    here.run(&format!("verify merged --types {ONE_KERNEL} --run sim"))
+        .succeeds(&["gfx1100: sound", "gfx1151: sound"]);
+}
+
+/// Builds, breaks the templates, and expects the next build to fail and to leave the output alone.
+#[track_caller]
+fn fails_with(from: &str, to: &str, parts: &[&str]) {
+    let here = Workspace::new().with_data();
+    here.build(ONE_KERNEL, "--data data").succeeds(&["simulated  passed: 1 of 1"]);
+    let before = here.files("dist");
+    here.edit("data/kernels/gemm.hpp", from, to);
+    // Twice, since a failure must not be remembered as a pass.
+    for _ in 0..2 {
+        here.build(ONE_KERNEL, "--data data").fails(1, parts);
+        assert_eq!(differences(&before, &here.files("dist")), [""; 0]);
+    }
+}
+
+#[test]
+fn a_wrong_result_fails_the_build() {
+    let parts = [ONE_KERNEL, "wrong result: D["];
+    fails_with("alpha = args.alpha[0];", "alpha = args.beta[0];", &parts);
+}
+
+#[test]
+fn a_missing_kernel_fails_the_build() {
+    fails_with("name(const", "name##_renamed(const", &[ONE_KERNEL, "[missing-kernel]"]);
+}
+
+#[test]
+fn a_store_beyond_a_buffer_fails_the_build() {
+    let one_column_further = "epilogue.write(core);
+        store(epilogue.d + u64(epilogue.strideD) * args.n * sizeof(Out), Out{});";
+    fails_with("epilogue.write(core);", one_column_further, &[ONE_KERNEL, "matrix D"]);
+}
+
+#[test]
+fn a_template_that_does_not_compile_fails_the_build() {
+    let parts = ["kernels/gemm.hpp:", "undeclared identifier 'kore'", "the full log is"];
+    fails_with("epilogue.write(core);", "epilogue.write(kore);", &parts);
+}

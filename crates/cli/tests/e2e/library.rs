@@ -1,0 +1,133 @@
+//! The whole library, against AMD's logic files and against the library that Tensile made of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use rocsmith_formats::code_object::CodeObject;
+use rocsmith_formats::tensile::{DataType, Folder, ProblemType, Solution};
+use rocsmith_gemm::read_logic;
+use rocsmith_pipeline::{Kernels, LibraryOptions};
+
+use crate::build::full;
+use crate::support::{gfx1100, llvm, stack, stdout, tree};
+
+/// A row of a size table, and the kernel that it leads to.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Row {
+    size: Vec<u32>,
+    macro_tile: [u32; 2],
+    depth: u32,
+    workgroup: [u32; 3],
+    thread_tile: [u32; 2],
+    wmma: bool,
+}
+
+/// By problem type, and by whether they are its fallback.
+type Tables = BTreeMap<(ProblemType, bool), Vec<Row>>;
+
+fn ours() -> &'static Folder {
+    static OURS: LazyLock<Folder> =
+        LazyLock::new(|| Folder::load("gfx1100", |name| Ok(full().library[name].clone())).unwrap());
+    &OURS
+}
+
+/// Tensile's names say so, and ours are checked against their code below.
+fn uses_wmma(solution: &Solution) -> bool {
+    solution.name.contains("_MI16x16x16x1_")
+}
+
+fn tables(folder: &Folder) -> Tables {
+    let mut tables = Tables::new();
+    for shard in folder.shards() {
+        for row in shard.file.library.table_rows() {
+            let solution = shard.solution(row.index).unwrap();
+            let mapping = &solution.size_mapping;
+            let key = (solution.problem().unwrap(), shard.stem.contains("fallback"));
+            tables.entry(key).or_default().push(Row {
+                size: row.key.clone(),
+                macro_tile: [mapping.macro_tile[0], mapping.macro_tile[1]],
+                depth: mapping.depth_u,
+                workgroup: mapping.work_group,
+                thread_tile: mapping.thread_tile,
+                wmma: uses_wmma(solution),
+            });
+        }
+    }
+    tables
+}
+
+#[track_caller]
+fn assert_ours_are(mut expected: Tables) {
+    // Four 8-bit integers packed in one element: rocBLAS has not asked for them since 4.0.
+    expected.retain(|(problem, _), _| problem.types.input != DataType::Int8x4);
+    let found = tables(ours());
+    assert_eq!(Vec::from_iter(found.keys()), Vec::from_iter(expected.keys()));
+    for ((key, mut found), mut expected) in found.into_iter().zip(expected.into_values()) {
+        found.sort();
+        expected.sort();
+        let first = found.iter().zip(&expected).find(|(a, b)| a != b);
+        assert_eq!((found.len(), first), (expected.len(), None), "{key:?}");
+    }
+}
+
+#[test]
+fn every_row_of_the_logic_files_leads_to_a_kernel_of_its_shape() {
+    let mut expected = Tables::new();
+    for file in read_logic(stack().engine(), &stack().logic_files(&gfx1100()).unwrap()).unwrap() {
+        let logic = file.logic;
+        let rows = logic.sizes.iter().map(|row| {
+            let tuning = &logic.tunings[row.tuning];
+            Row {
+                size: row.size.into(),
+                macro_tile: tuning.macro_tile,
+                depth: tuning.depth,
+                workgroup: tuning.workgroup,
+                thread_tile: tuning.thread_tile,
+                wmma: tuning.matrix.is_some(),
+            }
+        });
+        expected.entry((logic.problem, logic.processor.is_none())).or_default().extend(rows);
+    }
+    assert_ours_are(expected);
+}
+
+#[test]
+fn debians_library_has_the_same_problem_types_rows_and_shapes() {
+    let mut options = LibraryOptions::default();
+    options.kernels = Kernels::Distro;
+    let files = stack().library(&gfx1100(), &options).unwrap();
+    let debians = Folder::load("gfx1100", |name| files.read(stack().engine().store(), name));
+    assert_ours_are(tables(&debians.unwrap()));
+}
+
+#[test]
+fn each_kernel_is_what_its_solution_says() {
+    let mut kernels = 0;
+    for shard in ours().shards() {
+        let bytes = &full().library[&format!("{}.co", shard.stem)];
+        let object = CodeObject::parse(bytes).unwrap();
+        let listing = llvm("llvm-objdump -d a.co", tree(&[("a.co", bytes)]), &[]).unwrap();
+        let listing = stdout(&listing);
+        for solution in &shard.file.solutions {
+            let (name, mapping) = (&solution.name, &solution.size_mapping);
+            let code = listing.split_once(&format!("<{name}>:\n")).unwrap().1;
+            let lines = code.lines().take_while(|line| !line.ends_with(">:"));
+            let used: BTreeSet<_> = lines.filter_map(|it| it.split_whitespace().next()).collect();
+            let has = |start: &str| used.iter().any(|mnemonic| mnemonic.starts_with(start));
+            assert_eq!(has("v_wmma_"), uses_wmma(solution), "{name}");
+            assert!(has("ds_store") && has("ds_load"), "{name} stages nothing in LDS");
+            if !shard.stem.contains("fallback") {
+                let wide = ["global_load_b64", "global_load_b96", "global_load_b128"];
+                assert!(wide.into_iter().any(has), "{name} has no wide load");
+            }
+
+            let kernel = &object.kernels[name];
+            assert_eq!(kernel.metadata.max_workgroup_size, mapping.threads(), "{name}");
+            let tiles = (mapping.macro_tile[0] + mapping.macro_tile[1]) * mapping.depth_u;
+            let staged = tiles * solution.problem_type.a_type.bytes();
+            assert!(kernel.descriptor.lds_bytes >= staged, "{name}");
+            kernels += 1;
+        }
+    }
+    assert_eq!(kernels, 804);
+}
