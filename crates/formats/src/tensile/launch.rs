@@ -102,7 +102,7 @@ fn main_kernel(solution: &Solution, call: &Call) -> KernelLaunch {
     }
     block.strides([A, B]);
     block.words([m, n, call.batches, k]);
-    if mapping.source_kernel || mapping.stagger_u != 0 {
+    if mapping.stagger_u != 0 {
         block.words([stagger_mask(mapping, k)]);
     }
     block.words(tiles);
@@ -136,7 +136,7 @@ fn stagger_mask(mapping: &SizeMapping, k: u32) -> u32 {
     while places > 1 && iterations < u64::from(places) << mapping.stagger_stride_shift {
         places /= 2;
     }
-    places.saturating_sub(1)
+    places - 1
 }
 
 /// D = beta C, to which the parts of a split K are then added atomically.
@@ -278,7 +278,7 @@ mod tests {
     fn argument_blocks_have_the_observed_sizes() {
         let sgemm = &launch(DataType::Float, |_| {}).unwrap()[0];
         assert_eq!((sgemm.arguments.len(), sgemm.groups, sgemm.threads), (116, [2, 3, 2], 64));
-        let dgemm = launch(DataType::Double, |m| m.source_kernel = true);
+        let dgemm = launch(DataType::Double, |m| (m.source_kernel, m.stagger_u) = (true, 32));
         assert_eq!(dgemm.unwrap()[0].arguments.len(), 108);
     }
 

@@ -33,7 +33,7 @@ pub(super) fn check(library: &Library<'_>, newest_version: u8, inventory: &mut I
                     };
                     let fault = match object.kernels.get(&launch.kernel) {
                         None => Some(("missing-kernel", "is not in the file".to_owned())),
-                        Some(kernel) => misfit(kernel, &launch, processor),
+                        Some(kernel) => misfit(kernel, solution, &launch, processor),
                     };
                     if let Some((id, why)) = fault {
                         inventory.report(id, file, format!("the kernel {} {why}", launch.kernel));
@@ -114,6 +114,7 @@ fn suits(object: &CodeObject, target: &TargetId) -> bool {
 
 fn misfit(
     kernel: &Kernel,
+    solution: &Solution,
     launch: &KernelLaunch,
     gpu: &Processor,
 ) -> Option<(&'static str, String)> {
@@ -125,6 +126,11 @@ fn misfit(
     }
     let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
     let expected = explicit.map(|argument| argument.offset.saturating_add(argument.size)).max();
+    // Tensile's source kernels declare a stagger word that rocBLAS leaves out if they do not
+    // stagger. Only two counts of tiles follow it, which those kernels never use.
+    let mapping = &solution.size_mapping;
+    let unused =
+        if mapping.source_kernel && mapping.stagger_u == 0 && !launch.helper { 4 } else { 0 };
     // The count in the metadata includes the two registers of VCC.
     [
         ("too-much-lds", "bytes of LDS", descriptor.lds_bytes, gpu.lds_bytes),
@@ -139,7 +145,7 @@ fn misfit(
         (
             "too-few-arguments",
             "bytes of arguments",
-            expected.unwrap_or(0),
+            expected.unwrap_or(0).saturating_sub(unused),
             launch.arguments.len() as u32,
         ),
     ]
