@@ -20,7 +20,7 @@ pub(crate) fn full() -> &'static Full {
     static FULL: LazyLock<Full> = LazyLock::new(|| {
         let here = Workspace::new();
         let ran = here.run("build --target gfx1100").succeeds(&[]);
-        let mut files = here.files("");
+        let mut files = here.files(".");
         let report = serde_json::from_slice(&files.remove("dist/gfx1100/report.json").unwrap());
         let others = files.into_keys().filter(|path| !path.starts_with(LIBRARY)).collect();
         Full { ran, others, report: report.unwrap(), library: here.files(LIBRARY) }
@@ -58,7 +58,8 @@ fn the_report_describes_the_library() {
         ("/library/kernels", json!("native")),
         ("/library/files", json!(library.len())),
         ("/library/bytes", json!(bytes)),
-        ("/tuning/parameters/solutions_with_split_k", json!(267)),
+        // In navi31's files, and in the fallback files.
+        ("/tuning/parameters/solutions_with_split_k", json!(267 + 102)),
         ("/verification/static/findings", json!([])),
         ("/verification/simulated/status", json!("passed")),
         ("/verification/simulated/kernels_run", json!(804)),

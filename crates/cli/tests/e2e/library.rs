@@ -116,16 +116,17 @@ fn each_kernel_is_what_its_solution_says() {
             let has = |start: &str| used.iter().any(|mnemonic| mnemonic.starts_with(start));
             assert_eq!(has("v_wmma_"), uses_wmma(solution), "{name}");
             assert!(has("ds_store") && has("ds_load"), "{name} stages nothing in LDS");
-            if !shard.stem.contains("fallback") {
+            let element = solution.problem_type.a_type.bytes();
+            let tiles = [0, 1].map(|side| mapping.macro_tile[side] * mapping.depth_u * element);
+            // A thread can load eight bytes at once only if it has that many to load.
+            if tiles.iter().all(|tile| tile.is_multiple_of(8 * mapping.threads())) {
                 let wide = ["global_load_b64", "global_load_b96", "global_load_b128"];
                 assert!(wide.into_iter().any(has), "{name} has no wide load");
             }
 
             let kernel = &object.kernels[name];
             assert_eq!(kernel.metadata.max_workgroup_size, mapping.threads(), "{name}");
-            let tiles = (mapping.macro_tile[0] + mapping.macro_tile[1]) * mapping.depth_u;
-            let staged = tiles * solution.problem_type.a_type.bytes();
-            assert!(kernel.descriptor.lds_bytes >= staged, "{name}");
+            assert!(kernel.descriptor.lds_bytes >= tiles[0] + tiles[1], "{name}");
             kernels += 1;
         }
     }
