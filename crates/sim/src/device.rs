@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rocsmith_diagnostic::Result;
 
-use crate::{Config, Disassembler, Executable, Fault, FaultKind, Memory, Module, Stats};
+use crate::{Config, Disassembler, Executable, Fault, Memory, Module, Stats};
 
 /// A simulated GPU. It is cheap to make, and can be shared between threads.
 pub struct Device {
@@ -52,7 +52,6 @@ impl Device {
 
     /// Runs a kernel to its end. Allocating and freeing on other threads wait until then.
     pub fn launch(&self, module: &Module, kernel: &str, launch: &Launch) -> Result<Stats, Fault> {
-        let _ = (module, launch, &self.config);
-        Err(Fault::before_start(FaultKind::Unsupported, kernel, "no instruction is modelled yet"))
+        crate::run::launch(&self.config, module, kernel, launch)
     }
 }

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use rocsmith_diagnostic::Result;
 
+use crate::isa::Line;
+
 /// The source of instruction text.
 pub trait Disassembler: Send + Sync {
     /// What `llvm-objdump` prints, given [`objdump_args`], for this address range of the code
-    /// object. The text may cover more; the simulator then does not ask again for what it covers.
+    /// object. The text may cover more, in whole functions; the simulator then need not ask again.
     fn disassemble(&self, code_object: &[u8], range: Range<u64>) -> Result<String>;
 }
 
@@ -18,4 +20,40 @@ pub fn objdump_args(range: Option<Range<u64>>) -> Vec<String> {
         args.extend([format!("--start-address={start:#x}"), format!("--stop-address={end:#x}")]);
     }
     args
+}
+
+/// A disassembly, indexed by address.
+pub(crate) struct Listing {
+    text: String,
+    /// The address of each instruction, and where its line starts. Sorted.
+    lines: Vec<(u64, usize)>,
+}
+
+impl Listing {
+    pub(crate) fn new(text: String) -> Self {
+        let starts = text.match_indices("\n\t").map(|(at, _)| at + 2);
+        let mut lines: Vec<_> =
+            starts.filter_map(|at| Some((line(&text[at..])?.address, at))).collect();
+        lines.sort_unstable();
+        Self { text, lines }
+    }
+
+    /// The instructions in an address range, if the text has the one at its start.
+    pub(crate) fn lines(&self, range: &Range<u64>) -> Option<impl Iterator<Item = Line<'_>>> {
+        let first = self.lines.binary_search_by_key(&range.start, |(address, _)| *address).ok()?;
+        let end = range.end;
+        let inside = self.lines[first..].iter().take_while(move |(address, _)| *address < end);
+        Some(inside.filter_map(|(_, at)| line(&self.text[*at..])))
+    }
+}
+
+/// Reads the start of `text`, as in `s_endpgm // 000000001600: BFB00000`.
+fn line(text: &str) -> Option<Line<'_>> {
+    let end = text.find(['/', '\n'])?;
+    let (address, encoding) = text[end..].strip_prefix("// ")?.split_once(':')?;
+    Some(Line {
+        address: u64::from_str_radix(address, 16).ok()?,
+        text: text[..end].trim_ascii_end(),
+        word: u32::from_str_radix(encoding.get(1..9)?, 16).ok()?,
+    })
 }

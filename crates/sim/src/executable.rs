@@ -1,12 +1,19 @@
 //! A code object and its decoded functions, independent of any device.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rocsmith_diagnostic::Result;
-use rocsmith_formats::code_object::CodeObject;
+use rocsmith_formats::code_object::{CodeObject, Kernel};
 
+use crate::disassembly::Listing;
+use crate::function::Function;
+use crate::isa::{MACHINES, mnemonics};
 use crate::{Disassembler, Fault, FaultKind};
+
+/// How many decoded instructions are kept, at some 300 bytes each. One of AMD's files has millions.
+const KEPT_INSTRUCTIONS: usize = 200_000;
 
 /// A parsed code object. Clones share what has been decoded, so that many devices on many threads
 /// can run one code object without repeating the work.
@@ -17,6 +24,14 @@ struct Shared {
     bytes: Vec<u8>,
     object: CodeObject,
     disassembler: Arc<dyn Disassembler>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    listing: Option<Arc<Listing>>,
+    /// With whether each is for 64 lanes; the latest first.
+    functions: VecDeque<(bool, Arc<Function>)>,
 }
 
 /// What a kernel's own code holds, without the functions that it calls.
@@ -34,7 +49,7 @@ impl Executable {
     pub fn new(bytes: impl Into<Vec<u8>>, disassembler: Arc<dyn Disassembler>) -> Result<Self> {
         let bytes = bytes.into();
         let object = CodeObject::parse(&bytes)?;
-        Ok(Self(Arc::new(Shared { bytes, object, disassembler })))
+        Ok(Self(Arc::new(Shared { bytes, object, disassembler, kept: Mutex::default() })))
     }
 
     /// The kernels, symbols and target.
@@ -44,11 +59,78 @@ impl Executable {
 
     /// Decodes a kernel without running it.
     pub fn inspect(&self, kernel: &str) -> Result<Inspection, Fault> {
-        let _ = &self.0.disassembler;
-        Err(Fault::before_start(FaultKind::Unsupported, kernel, "no instruction is modelled yet"))
+        let (_, function) = self.kernel(kernel)?;
+        let mut inspection = Inspection::default();
+        for (index, instruction) in function.instructions.iter().enumerate() {
+            let (address, text) = (function.address(index), function.text(index));
+            inspection.mnemonics.extend(mnemonics(text).map(str::to_owned));
+            inspection
+                .unknown
+                .extend(instruction.unknown().map(|why| format!("{address:#x}: {text}: {why}")));
+        }
+        Ok(inspection)
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0.bytes
+    }
+
+    pub(crate) fn kernel(&self, name: &str) -> Result<(&Kernel, Arc<Function>), Fault> {
+        let fault = |kind, detail: String| Fault::before_start(kind, name, detail);
+        let CodeObject { kernels, machine, target, .. } = self.code_object();
+        let kernel = kernels.get(name).ok_or_else(|| {
+            fault(FaultKind::NoSuchKernel, format!("the code object has {} others", kernels.len()))
+        })?;
+        if !MACHINES.contains(machine) {
+            let target = target.clone().unwrap_or_else(|| format!("processor {machine:#x}"));
+            return Err(fault(FaultKind::Unsupported, format!("it is for {target}, not gfx11")));
+        }
+        let function = self.function(&kernel.code, kernel.descriptor.wavefront_size == 64);
+        Ok((kernel, function.map_err(|detail| fault(FaultKind::Disassembly, detail))?))
+    }
+
+    pub(crate) fn function(
+        &self,
+        range: &Range<u64>,
+        wave64: bool,
+    ) -> Result<Arc<Function>, String> {
+        let listing = {
+            let kept = self.kept();
+            let found =
+                kept.functions.iter().find(|(wide, it)| *wide == wave64 && it.range == *range);
+            if let Some((_, function)) = found {
+                return Ok(function.clone());
+            }
+            kept.listing.clone().filter(|listing| listing.lines(range).is_some())
+        };
+        let listing = listing.map_or_else(|| self.disassemble(range), Ok)?;
+        let function =
+            listing.lines(range).map(|lines| Function::decode(range.clone(), lines, wave64));
+        let function = function.filter(|function| !function.instructions.is_empty());
+        let missing = || format!("the disassembly has no instruction at {:#x}", range.start);
+        let function = Arc::new(function.ok_or_else(missing)?);
+
+        let mut kept = self.kept();
+        let mut size = function.instructions.len();
+        kept.functions.retain(|(_, older)| {
+            size += older.instructions.len();
+            size <= KEPT_INSTRUCTIONS
+        });
+        kept.functions.push_front((wave64, function.clone()));
+        kept.listing = Some(listing);
+        Ok(function)
+    }
+
+    fn disassemble(&self, range: &Range<u64>) -> Result<Arc<Listing>, String> {
+        match self.0.disassembler.disassemble(&self.0.bytes, range.clone()) {
+            Ok(text) => Ok(Arc::new(Listing::new(text))),
+            Err(error) => {
+                Err([&[error.headline().to_owned()], error.reasons()].concat().join("; "))
+            }
+        }
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Kept> {
+        self.0.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

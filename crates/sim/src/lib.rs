@@ -9,8 +9,13 @@ mod device;
 mod disassembly;
 mod executable;
 mod fault;
+mod function;
+mod host;
+mod isa;
 mod memory;
 mod module;
+mod run;
+mod state;
 mod stats;
 
 pub use config::{Checks, Config};

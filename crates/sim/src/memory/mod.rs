@@ -2,6 +2,7 @@
 
 mod mapping;
 mod table;
+mod view;
 
 use std::ops::Range;
 use std::os::fd::BorrowedFd;
@@ -13,6 +14,7 @@ use rocsmith_diagnostic::{Error, Result};
 use crate::Config;
 use mapping::Mapping;
 use table::{ALIGNMENT, Entry, Table};
+pub(crate) use view::{Span, View};
 
 /// The record's value for a byte that has been written. A fresh page's zero means never.
 const WRITTEN: u8 = 0xff;

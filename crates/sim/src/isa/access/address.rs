@@ -1,0 +1,110 @@
+//! How a memory instruction forms each lane's address.
+
+use crate::FaultKind;
+use crate::isa::Decoded;
+use crate::isa::operand::{Format, Kind, Uniform};
+use crate::isa::text::Text;
+use crate::state::{LANES, Register, Step, Stop, Transfer, Wave, each_lane};
+
+/// The memory that an instruction reaches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Space {
+    Lds,
+    Scratch,
+    Global,
+    /// Any of those, as each lane's address says.
+    Flat,
+    /// Global memory, through the resource in these four scalar registers.
+    Buffer(u8),
+}
+
+/// A scalar part, a vector part and a constant, which are added.
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    pub space: Space,
+    scalar: Uniform,
+    /// The first register, and whether there are two.
+    vector: Option<(u8, bool)>,
+}
+
+impl Address {
+    /// Takes the vector part, which comes before the data in all but buffer instructions.
+    pub(super) fn start(text: &mut Text<'_>, space: Space) -> Decoded<Self> {
+        let operand = text.operand()?;
+        let vector = match (operand.kind, operand.count) {
+            (Kind::Off, _) => None,
+            (Kind::Vgpr(first), count @ (1 | 2)) => {
+                text.usage.reads(Register::vector(first), count);
+                Some((first, count == 2))
+            }
+            _ => return Err(text.bad_operands()),
+        };
+        Ok(Self { space, scalar: Uniform::Constant(0), vector })
+    }
+
+    /// Takes the scalar parts, which come last.
+    pub(super) fn finish(mut self, text: &mut Text<'_>) -> Decoded<Self> {
+        match self.space {
+            Space::Lds | Space::Flat => {}
+            Space::Global | Space::Scratch if text.off() => {}
+            Space::Global | Space::Scratch => self.scalar = text.uniform(Format::B64)?,
+            Space::Buffer(_) => {
+                let Uniform::Sgpr { number, .. } = text.uniform(Format::B32)? else {
+                    return Err(text.bad_operands());
+                };
+                (self.space, self.scalar) = (Space::Buffer(number), text.uniform(Format::B32)?);
+                text.flag("offen");
+            }
+        }
+        Ok(self)
+    }
+
+    /// Sets the addresses and lanes of a transfer whose size is set.
+    #[inline(always)]
+    pub(super) fn resolve(&self, wave: &Wave, offset: i32, transfer: &mut Transfer) -> Step {
+        let base = self.scalar.read(wave).wrapping_add_signed(offset.into());
+        for (half, addresses) in
+            transfer.addresses.as_chunks_mut::<LANES>().0[..wave.halves].iter_mut().enumerate()
+        {
+            let Some((first, pair)) = self.vector else {
+                addresses.fill(base);
+                continue;
+            };
+            let (low, high) = (wave.vgpr(half, first), wave.vgpr(half, first + u8::from(pair)));
+            let keep = if pair { u32::MAX } else { 0 };
+            for lane in 0..LANES {
+                let vector = u64::from(high[lane] & keep) << 32 | u64::from(low[lane]);
+                addresses[lane] = base.wrapping_add(vector);
+            }
+        }
+        (transfer.lanes, transfer.cut) = (wave.exec(), [0; 64]);
+        if let Space::Buffer(resource) = self.space {
+            in_buffer(wave, resource, transfer)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Turns offsets into addresses. Each word that is not wholly within the buffer's size is left
+/// out: it reads as zero, and is not written. Kernels rely on that for their edges.
+fn in_buffer(wave: &Wave, resource: u8, transfer: &mut Transfer) -> Step {
+    let [low, high, size, flags] = [0, 1, 2, 3].map(|word| wave.sgpr(resource + word));
+    // A raw buffer has no stride or swizzle, adds no lane number, and is checked by its size alone.
+    if high >> 16 != 0 || flags >> 23 & 1 != 0 || flags >> 28 != 3 {
+        let words = format!("{low:#x}, {high:#x}, {size:#x}, {flags:#x}");
+        let detail = format!("only raw buffers are modelled, and its resource is {words}");
+        return Err(Stop::wave(FaultKind::Unsupported, detail));
+    }
+    let (base, bytes) = (u64::from(high) << 32 | u64::from(low), transfer.bytes as u64);
+    for lane in each_lane(transfer.lanes) {
+        let room = u64::from(size).saturating_sub(transfer.addresses[lane]);
+        if room < bytes {
+            transfer.data[lane][room as usize & !3..].fill(0);
+            transfer.cut[lane] = (bytes - (room & !3)) as u8;
+            transfer.lanes &= !(u64::from(room < 4) << lane);
+        }
+        transfer.addresses[lane] = transfer.addresses[lane].wrapping_add(base);
+    }
+    Ok(())
+}

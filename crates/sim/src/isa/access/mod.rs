@@ -1,0 +1,171 @@
+//! Loads, stores and atomic operations, in every address space.
+
+mod address;
+mod atomic;
+mod data;
+mod decode;
+mod scalar_load;
+
+use super::Unit;
+use crate::FaultKind;
+use crate::state::{
+    Counter, Global, Lds, PRIVATE_APERTURE, Register, SHARED_APERTURE, Step, Stop, Transfer,
+    Update, Wave, each_lane,
+};
+use address::{Address, Space};
+use data::Layout;
+use scalar_load::ScalarLoad;
+
+pub(super) enum Access {
+    Scalar(ScalarLoad),
+    Vector(VectorAccess),
+}
+
+pub(super) struct VectorAccess {
+    action: Action,
+    address: Address,
+    layout: Layout,
+    /// The offset and the first data register of each transfer. Some LDS instructions make two.
+    pieces: [(i32, u8); 2],
+    count: u8,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Load,
+    Store,
+    Atomic { update: Update, comparand: Option<u8>, returns: Option<u8> },
+}
+
+impl Access {
+    pub(super) fn is_global_atomic(&self) -> bool {
+        matches!(self, Self::Vector(VectorAccess { action: Action::Atomic { .. }, address, .. })
+            if address.space != Space::Lds)
+    }
+
+    /// The queues whose loads are sure to write their registers before this one does.
+    pub(super) fn in_order_with(&self) -> &'static [Counter] {
+        match self {
+            Self::Scalar(_) => &[],
+            Self::Vector(access) => match access.address.space {
+                Space::Lds => &[Counter::Lds],
+                _ => &[Counter::Vector],
+            },
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit<'_>) -> Step {
+        match self {
+            Self::Scalar(load) => load.execute(wave, unit),
+            Self::Vector(access) => unit.host.run(
+                #[inline(always)]
+                move || access.execute(wave, lds, unit),
+            ),
+        }
+    }
+}
+
+impl VectorAccess {
+    #[inline(always)]
+    fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit<'_>) -> Step {
+        let (layout, pieces) = (self.layout, &self.pieces[..self.count.into()]);
+        let mut in_lds = 0;
+        for (&(offset, data), transfer) in pieces.iter().zip(&mut unit.transfers) {
+            transfer.bytes = layout.bytes.into();
+            self.address.resolve(wave, offset, transfer)?;
+            if let Action::Atomic { comparand, .. } = self.action {
+                transfer.data = [[0; 16]; 64];
+                comparand.into_iter().for_each(|first| layout.read(wave, first, transfer, 2));
+            }
+            if !matches!(self.action, Action::Load) {
+                layout.read(wave, data, transfer, 0);
+            }
+            in_lds = match self.address.space {
+                Space::Lds => self.in_lds(wave, lds, &unit.global, transfer).map(|()| u64::MAX)?,
+                Space::Flat => self.flat(wave, lds, &mut unit.global, transfer)?,
+                Space::Scratch => self.in_scratch(wave, &unit.global, transfer).map(|()| 0)?,
+                _ => self.in_global(&mut unit.global, transfer).map(|()| 0)?,
+            };
+        }
+
+        // Nothing is written back until all has been read: a result may replace the address.
+        let (first, count) = match self.action {
+            Action::Load => (pieces[0].1, self.count),
+            Action::Atomic { returns: Some(first), .. } => (first, 1),
+            _ => (0, 0),
+        };
+        for (piece, transfer) in (0..count).zip(&unit.transfers) {
+            layout.write(wave, first + piece * layout.registers(), transfer);
+        }
+        let (first, count, exec) =
+            (Register::vector(first), count * layout.registers(), wave.exec());
+        if in_lds != 0 {
+            wave.counters.issue(Counter::Lds, first, count, exec & in_lds);
+        }
+        // Stores have a counter of their own, on which no register depends.
+        if count != 0 && self.address.space != Space::Lds {
+            wave.counters.issue(Counter::Vector, first, count, exec & !in_lds);
+        }
+        Ok(())
+    }
+
+    /// Sends each lane to the memory that its address names, and returns those that went to LDS.
+    /// Global memory comes last, since only it cannot be asked the same thing twice.
+    fn flat(
+        &self,
+        wave: &mut Wave,
+        lds: &mut Lds,
+        global: &mut Global<'_>,
+        transfer: &mut Transfer,
+    ) -> Step<u64> {
+        let all = transfer.lanes;
+        let [shared, private] = [SHARED_APERTURE, PRIVATE_APERTURE].map(|aperture| {
+            let inside =
+                each_lane(all).filter(|&lane| transfer.addresses[lane] >> 32 == aperture >> 32);
+            inside.fold(0, |mask, lane| mask | 1 << lane)
+        });
+        transfer.lanes = private;
+        self.in_scratch(wave, global, transfer)?;
+        transfer.lanes = shared;
+        self.in_lds(wave, lds, global, transfer)?;
+        transfer.lanes = all & !(shared | private);
+        self.in_global(global, transfer).map(|()| shared)
+    }
+
+    #[inline(always)]
+    fn in_lds(
+        &self,
+        wave: &Wave,
+        lds: &mut Lds,
+        global: &Global<'_>,
+        transfer: &mut Transfer,
+    ) -> Step {
+        match self.action {
+            Action::Load => lds.load(transfer, wave.index, global.world),
+            Action::Store => lds.store(transfer, wave.index),
+            Action::Atomic { update, .. } => lds.update(transfer, update, global.world),
+        }
+    }
+
+    fn in_scratch(&self, wave: &mut Wave, global: &Global<'_>, transfer: &mut Transfer) -> Step {
+        match (self.action, each_lane(transfer.lanes).next()) {
+            (_, None) => Ok(()),
+            (Action::Load, _) => wave.scratch.load(transfer, global.world),
+            (Action::Store, _) => wave.scratch.store(transfer),
+            (Action::Atomic { .. }, Some(lane)) => Err(Stop::lane(
+                FaultKind::Unsupported,
+                lane,
+                "scratch memory has no atomic operations",
+            )),
+        }
+    }
+
+    fn in_global(&self, global: &mut Global<'_>, transfer: &mut Transfer) -> Step {
+        match self.action {
+            Action::Load => global.load(transfer),
+            Action::Store => global.store(transfer),
+            Action::Atomic { update, .. } => global.update(transfer, update),
+        }
+    }
+}

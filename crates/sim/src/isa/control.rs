@@ -1,0 +1,160 @@
+//! Branches, calls, waits, barriers and changes of mode.
+
+use rocsmith_formats::code_object::Denormals;
+
+use super::operand::{Format, Uniform};
+use super::text::{Text, split_mnemonic};
+use super::{Decoded, Flow, Line};
+use crate::FaultKind;
+use crate::state::{EXEC, Register, Step, Stop, VCC, Wave};
+
+/// Hints and cache controls, which change no result in a simulator that has no caches or timing.
+/// Stores take effect at once, so the wait for them is here too.
+const NO_EFFECT: [&str; 17] = [
+    "s_nop",
+    "v_nop",
+    "s_delay_alu",
+    "s_clause",
+    "s_setprio",
+    "s_sleep",
+    "s_wakeup",
+    "s_set_inst_prefetch_distance",
+    "s_waitcnt_depctr",
+    "s_waitcnt_expcnt",
+    "s_waitcnt_vscnt",
+    "s_dcache_inv",
+    "s_icache_inv",
+    "s_gl1_inv",
+    "buffer_gl0_inv",
+    "buffer_gl1_inv",
+    "v_pipeflush",
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Control {
+    Nothing,
+    /// Until at most this many operations are outstanding.
+    Wait {
+        vm: u8,
+        lgkm: u8,
+    },
+    Branch {
+        when: Condition,
+        target: u64,
+    },
+    /// Writes the next instruction's address to `link`, and goes `to` an address.
+    Transfer {
+        link: Option<u8>,
+        next: u64,
+        to: Option<Uniform>,
+    },
+    Denormals(u32),
+    Barrier,
+    Trap,
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Condition {
+    Always,
+    Scc(bool),
+    /// Whether this lane mask has any lane.
+    Any(u8, bool),
+}
+
+impl Control {
+    /// Those whose operands are in the encoding's low 16 bits, or of no consequence.
+    pub(super) fn without_operands(line: Line<'_>) -> Option<Self> {
+        let (mnemonic, rest) = split_mnemonic(line.text);
+        let immediate = line.word & 0xffff;
+        Some(match mnemonic {
+            _ if !mnemonic.starts_with("s_") && !rest.is_empty() => return None,
+            "s_waitcnt" => {
+                Self::Wait { vm: (immediate >> 10) as u8, lgkm: (immediate >> 4 & 63) as u8 }
+            }
+            "s_waitcnt_vmcnt" if rest.starts_with("null") => {
+                Self::Wait { vm: immediate as u8 & 63, lgkm: u8::MAX }
+            }
+            "s_waitcnt_lgkmcnt" if rest.starts_with("null") => {
+                Self::Wait { vm: u8::MAX, lgkm: immediate as u8 & 63 }
+            }
+            "s_wait_idle" => Self::Wait { vm: 0, lgkm: 0 },
+            "s_barrier" => Self::Barrier,
+            "s_endpgm" => Self::End,
+            "s_trap" => Self::Trap,
+            "s_denorm_mode" => Self::Denormals(immediate),
+            "s_round_mode" if immediate == 0 => Self::Nothing,
+            "s_sendmsg" if rest == "sendmsg(MSG_DEALLOC_VGPRS)" => Self::Nothing,
+            _ if NO_EFFECT.contains(&mnemonic) => Self::Nothing,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn decode(text: &mut Text<'_>, line: Line<'_>) -> Decoded<Option<Self>> {
+        let next = line.address.wrapping_add(4);
+        let when = match text.mnemonic {
+            "s_branch" => Condition::Always,
+            "s_cbranch_scc0" => Condition::Scc(false),
+            "s_cbranch_scc1" => Condition::Scc(true),
+            "s_cbranch_vccz" => Condition::Any(VCC, false),
+            "s_cbranch_vccnz" => Condition::Any(VCC, true),
+            "s_cbranch_execz" => Condition::Any(EXEC, false),
+            "s_cbranch_execnz" => Condition::Any(EXEC, true),
+            name @ ("s_getpc_b64" | "s_setpc_b64" | "s_swappc_b64") => {
+                let link = (name != "s_setpc_b64").then(|| text.write_sgprs()).transpose()?;
+                let to = (name != "s_getpc_b64").then(|| text.uniform(Format::B64)).transpose()?;
+                return Ok(Some(Self::Transfer { link: link.map(|(first, _)| first), next, to }));
+            }
+            _ => return Ok(None),
+        };
+        if let Condition::Any(mask, _) = when {
+            text.usage.reads(Register::scalar(mask), 1 + u8::from(text.wave64));
+        }
+        // The text has a label where there is one, and the encoding always has the distance.
+        let _ = text.operand();
+        let target = next.wrapping_add_signed(4 * i64::from(line.word as i16));
+        Ok(Some(Self::Branch { when, target }))
+    }
+
+    pub(super) fn target(&self) -> Option<u64> {
+        if let Self::Branch { target, .. } = self { Some(*target) } else { None }
+    }
+
+    pub(super) fn is_call(&self) -> bool {
+        matches!(self, Self::Transfer { link: Some(_), to: Some(_), .. })
+    }
+
+    #[inline(always)]
+    pub(super) fn execute(&self, wave: &mut Wave, base: u64) -> Step<Flow> {
+        match *self {
+            Self::Nothing => {}
+            Self::Wait { vm, lgkm } => {
+                wave.counters.wait_vm(vm.into());
+                wave.counters.wait_lgkm(lgkm.into());
+            }
+            Self::Branch { when, .. } => {
+                let taken = match when {
+                    Condition::Always => true,
+                    Condition::Scc(set) => wave.scc == set,
+                    Condition::Any(mask, any) => (wave.mask(mask) != 0) == any,
+                };
+                return Ok(if taken { Flow::Branch } else { Flow::Next });
+            }
+            Self::Transfer { link, next, to } => {
+                let flow = to.map_or(Flow::Next, |to| Flow::Jump(to.read(wave).wrapping_sub(base)));
+                if let Some(link) = link {
+                    wave.set_scalar(link, true, base.wrapping_add(next));
+                }
+                return Ok(flow);
+            }
+            Self::Denormals(bits) => {
+                wave.mode.denormals_32 = Denormals::from_bits(bits);
+                wave.mode.denormals_16_64 = Denormals::from_bits(bits >> 2);
+            }
+            Self::Barrier => return Ok(Flow::Barrier),
+            Self::Trap => return Err(Stop::wave(FaultKind::Trap, "it reached `s_trap`")),
+            Self::End => return Ok(Flow::End),
+        }
+        Ok(Flow::Next)
+    }
+}

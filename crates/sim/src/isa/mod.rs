@@ -1,0 +1,155 @@
+//! The instructions: each family is decoded from its text, and executed, in a module of its own.
+
+mod access;
+mod control;
+mod cross_lane;
+mod matrix;
+mod operand;
+mod scalar;
+mod text;
+mod vector;
+
+use crate::FaultKind;
+use crate::host::Host;
+use crate::state::{Counter, Global, Lds, Step, Stop, Transfer, Usage, Wave};
+use text::Text;
+pub(crate) use text::mnemonics;
+
+/// The `EF_AMDGPU_MACH` numbers of the processors that are modelled: all of gfx11.
+pub(crate) const MACHINES: [u8; 9] = [0x41, 0x43, 0x44, 0x46, 0x47, 0x4a, 0x54, 0x55, 0x58];
+
+/// What decoding gives, or the reason that the instruction is not modelled.
+type Decoded<T> = Result<T, String>;
+
+/// One line of a disassembly.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Line<'a> {
+    pub address: u64,
+    pub text: &'a str,
+    /// The first word of the encoding.
+    pub word: u32,
+}
+
+pub(crate) struct Instruction {
+    op: Op,
+    pub usage: Usage,
+}
+
+enum Op {
+    Control(control::Control),
+    Scalar(scalar::Scalar),
+    Vector(vector::Vector),
+    CrossLane(cross_lane::CrossLane),
+    Matrix(Box<matrix::Matrix>),
+    Access(access::Access),
+    Unknown(String),
+}
+
+/// What a wave does after an instruction. Addresses are the code object's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Next,
+    /// Goes to the instruction's [`target`](Instruction::target).
+    Branch,
+    Jump(u64),
+    Barrier,
+    End,
+}
+
+/// What executes instructions for one thread, with its working space.
+pub(crate) struct Unit<'a> {
+    pub global: Global<'a>,
+    host: Host,
+    /// The device address of the code object's address 0.
+    base: u64,
+    transfers: [Transfer; 2],
+    buffers: vector::Buffers,
+}
+
+impl<'a> Unit<'a> {
+    pub(crate) fn new(global: Global<'a>, host: Host, base: u64) -> Self {
+        Self { global, host, base, transfers: Default::default(), buffers: Default::default() }
+    }
+}
+
+impl Instruction {
+    /// Never fails: what is not modelled faults if it is reached.
+    pub(crate) fn decode(line: Line<'_>, wave64: bool) -> Self {
+        let mut usage = Usage::default();
+        match decode(line, wave64, &mut usage) {
+            Ok(op) => Self { op, usage },
+            Err(reason) => Self { op: Op::Unknown(reason), usage: Usage::default() },
+        }
+    }
+
+    /// Why it is not modelled, if it is not.
+    pub(crate) fn unknown(&self) -> Option<&str> {
+        if let Op::Unknown(reason) = &self.op { Some(reason) } else { None }
+    }
+
+    /// The address that it may branch to.
+    pub(crate) fn target(&self) -> Option<u64> {
+        if let Op::Control(control) = &self.op { control.target() } else { None }
+    }
+
+    /// Whether it, or a function that it calls, may let workgroups see each other's progress.
+    pub(crate) fn orders_workgroups(&self) -> bool {
+        match &self.op {
+            Op::Access(access) => access.is_global_atomic(),
+            Op::Control(control) => control.is_call(),
+            _ => false,
+        }
+    }
+
+    /// Fails if it names a register that a load has yet to fill.
+    pub(crate) fn check_waits(&self, wave: &Wave) -> Step {
+        let (lanes, behind): (u64, &[Counter]) = match &self.op {
+            Op::Access(access) => (wave.exec(), access.in_order_with()),
+            Op::CrossLane(it) => (it.lanes(wave), it.in_order_with()),
+            Op::Matrix(_) => (u64::MAX, &[]),
+            _ => (wave.exec(), &[]),
+        };
+        wave.counters.check_waits(&self.usage, lanes, behind)
+    }
+
+    #[inline(always)]
+    pub(crate) fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit) -> Step<Flow> {
+        match &self.op {
+            Op::Control(control) => return control.execute(wave, unit.base),
+            Op::Scalar(scalar) => scalar.execute(wave),
+            Op::Vector(vector) => vector.execute(wave, &mut unit.buffers, unit.host),
+            Op::CrossLane(cross_lane) => cross_lane.execute(wave),
+            Op::Matrix(matrix) => matrix.execute(wave, unit.host),
+            Op::Access(access) => access.execute(wave, lds, unit)?,
+            Op::Unknown(reason) => return Err(Stop::wave(FaultKind::Unsupported, reason)),
+        }
+        Ok(Flow::Next)
+    }
+}
+
+fn decode(line: Line<'_>, wave64: bool, usage: &mut Usage) -> Decoded<Op> {
+    if let Some((x, y)) = line.text.split_once(" :: ") {
+        let mut half = |text| {
+            let mut text = Text::parse(text, wave64, usage);
+            vector::Vector::decode(&mut text).and_then(|it| text.finish(it))
+        };
+        return Ok(Op::Vector(half(x)?.beside(half(y)?)));
+    }
+    if let Some(control) = control::Control::without_operands(line) {
+        return Ok(Op::Control(control));
+    }
+    let text = &mut Text::parse(line.text, wave64, usage);
+    let op = if let Some(control) = control::Control::decode(text, line)? {
+        Op::Control(control)
+    } else if let Some(cross_lane) = cross_lane::CrossLane::decode(text)? {
+        Op::CrossLane(cross_lane)
+    } else {
+        match crate::Class::of(text.mnemonic) {
+            crate::Class::Scalar => Op::Scalar(scalar::Scalar::decode(text)?),
+            crate::Class::Vector => Op::Vector(vector::Vector::decode(text)?),
+            crate::Class::Matrix => Op::Matrix(Box::new(matrix::Matrix::decode(text)?)),
+            _ => Op::Access(access::Access::decode(text)?),
+        }
+    };
+    text.finish(op)
+}

@@ -1,0 +1,179 @@
+//! An instruction's text, taken apart. Decoding takes operands and modifiers out of it, and
+//! whatever is left over is not modelled: no modifier is ever ignored by accident.
+
+use super::Decoded;
+use super::operand::{Format, Kind, Operand, Uniform, integer};
+use crate::state::{NULL, Register, Usage};
+
+pub(super) struct Text<'a> {
+    /// Without the suffix that names its encoding.
+    pub mnemonic: &'a str,
+    pub wave64: bool,
+    /// Those not yet taken, last first.
+    operands: Vec<&'a str>,
+    /// Each a name and a value, which may be empty.
+    modifiers: Vec<(&'a str, &'a str)>,
+    pub usage: &'a mut Usage,
+}
+
+/// The mnemonic of an instruction, or both of a dual-issue pair.
+pub(crate) fn mnemonics(text: &str) -> impl Iterator<Item = &str> {
+    let (x, y) = text.split_once(" :: ").map_or((text, None), |(x, y)| (x, Some(y)));
+    [x].into_iter().chain(y).map(|part| split_mnemonic(part).0)
+}
+
+pub(super) fn split_mnemonic(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
+    let bare = |word, suffix| str::strip_suffix(word, suffix).unwrap_or(word);
+    (["_dpp", "_e32", "_e64"].into_iter().fold(word, bare), rest)
+}
+
+impl<'a> Text<'a> {
+    pub(super) fn parse(text: &'a str, wave64: bool, usage: &'a mut Usage) -> Self {
+        let (mnemonic, rest) = split_mnemonic(text);
+        let mut words = rest.split_ascii_whitespace();
+        let mut operands = Vec::new();
+        for word in words.by_ref() {
+            operands.push(word.trim_end_matches(','));
+            if !word.ends_with(',') {
+                break;
+            }
+        }
+        operands.reverse();
+        let modifiers = words.map(|word| word.split_once(':').unwrap_or((word, ""))).collect();
+        Self { mnemonic, wave64, operands, modifiers, usage }
+    }
+
+    /// Returns `decoded` if all of the text has been taken.
+    pub(super) fn finish<T>(&self, decoded: T) -> Decoded<T> {
+        match (self.operands.last(), self.modifiers.first()) {
+            (Some(word), _) => Err(self.bad_operand(word)),
+            (_, Some((name, _))) => {
+                Err(format!("`{}` is not modelled with `{name}`", self.mnemonic))
+            }
+            (None, None) => Ok(decoded),
+        }
+    }
+
+    pub(super) fn unknown(&self) -> String {
+        format!("the instruction `{}` is not modelled", self.mnemonic)
+    }
+
+    fn bad_operand(&self, word: &str) -> String {
+        format!("`{}` is not modelled with the operand `{word}`", self.mnemonic)
+    }
+
+    pub(super) fn bad_operands(&self) -> String {
+        format!("`{}` is not modelled with these operands", self.mnemonic)
+    }
+
+    pub(super) fn operands_left(&self) -> usize {
+        self.operands.len()
+    }
+
+    pub(super) fn operand(&mut self) -> Decoded<Operand> {
+        let word = self.operands.pop().ok_or_else(|| self.bad_operands())?;
+        Operand::parse(word).ok_or_else(|| self.bad_operand(word))
+    }
+
+    /// Takes the next operand if it is `off`.
+    pub(super) fn off(&mut self) -> bool {
+        self.operands.pop_if(|word| *word == "off").is_some()
+    }
+
+    /// The first of `count` vector registers, which are recorded as read or as written.
+    pub(super) fn vgprs(&mut self, count: u8, read: bool) -> Decoded<u8> {
+        let operand = self.operand()?;
+        match operand.kind {
+            Kind::Vgpr(first) if operand.count == count && !operand.abs && !operand.neg => {
+                let record = if read { Usage::reads } else { Usage::writes };
+                record(self.usage, Register::vector(first), count);
+                Ok(first)
+            }
+            _ => Err(self.bad_operands()),
+        }
+    }
+
+    pub(super) fn read_vgprs(&mut self, count: u8) -> Decoded<u8> {
+        self.vgprs(count, true)
+    }
+
+    pub(super) fn write_vgprs(&mut self, count: u8) -> Decoded<u8> {
+        self.vgprs(count, false)
+    }
+
+    /// The first of the scalar registers that are written, and how many the text names.
+    pub(super) fn write_sgprs(&mut self) -> Decoded<(u8, u8)> {
+        let operand = self.operand()?;
+        match operand.kind {
+            Kind::Sgpr(first) if operand.count <= 16 => {
+                self.usage.writes(Register::scalar(first), operand.count);
+                Ok((first, operand.count))
+            }
+            Kind::Null => Ok((NULL, 1)),
+            _ => Err(self.bad_operands()),
+        }
+    }
+
+    /// Where a lane mask is written. The text names one register even where 64 lanes take two.
+    pub(super) fn write_mask(&mut self) -> Decoded<u8> {
+        let (first, _) = self.write_sgprs()?;
+        self.usage.writes(Register::scalar(first), 1 + u8::from(self.wave64));
+        Ok(first)
+    }
+
+    pub(super) fn uniform(&mut self, format: Format) -> Decoded<Uniform> {
+        let operand = self.operand()?;
+        if operand.abs || operand.neg {
+            return Err(self.bad_operands());
+        }
+        self.as_uniform(operand, format)
+    }
+
+    pub(super) fn as_uniform(&mut self, operand: Operand, format: Format) -> Decoded<Uniform> {
+        let Kind::Sgpr(number) = operand.kind else {
+            return operand
+                .constant(format)
+                .map(Uniform::Constant)
+                .ok_or_else(|| self.bad_operands());
+        };
+        let pair = operand.count == 2 || (format == Format::Mask && self.wave64);
+        self.usage.reads(Register::scalar(number), operand.count.max(1 + u8::from(pair)));
+        Ok(Uniform::Sgpr { number, pair })
+    }
+
+    pub(super) fn modifier(&mut self, name: &str) -> Option<&'a str> {
+        let index = self.modifiers.iter().position(|(it, _)| *it == name)?;
+        Some(self.modifiers.remove(index).1)
+    }
+
+    pub(super) fn flag(&mut self, name: &str) -> bool {
+        self.modifier(name).is_some()
+    }
+
+    pub(super) fn number(&mut self, name: &str) -> Decoded<Option<i64>> {
+        let value = self.modifier(name).map(|value| integer(value).ok_or(value)).transpose();
+        value.map_err(|value| self.bad_modifier(name, value))
+    }
+
+    /// A modifier such as `op_sel:[0,1,0]`.
+    pub(super) fn list(&mut self, name: &str) -> Decoded<Option<Vec<u8>>> {
+        let Some(value) = self.modifier(name) else { return Ok(None) };
+        let items = value.trim_matches(['[', ']']).split(',').map(str::parse);
+        items.collect::<Result<_, _>>().map(Some).map_err(|_| self.bad_modifier(name, value))
+    }
+
+    /// Such a list as a function from an operand's position to its bit.
+    pub(super) fn bits(
+        &mut self,
+        name: &str,
+        default: bool,
+    ) -> Decoded<impl Fn(usize) -> bool + use<>> {
+        let list = self.list(name)?.unwrap_or_default();
+        Ok(move |index| list.get(index).map_or(default, |bit: &u8| *bit != 0))
+    }
+
+    pub(super) fn bad_modifier(&self, name: &str, value: &str) -> String {
+        format!("`{}` is not modelled with `{name}:{value}`", self.mnemonic)
+    }
+}

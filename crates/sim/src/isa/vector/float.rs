@@ -1,0 +1,133 @@
+//! What each floating-point vector instruction computes. Approximations such as `v_rcp_f32` are
+//! correctly rounded here, where a GPU may be one unit in the last place off.
+
+use std::f32::consts::TAU;
+
+use half::f16;
+use libm::{frexp, frexpf, scalbn, scalbnf};
+
+use super::divide;
+use super::operation::{Implied, Operation, op1, op2, op3};
+
+/// The instructions that f32 and f64 have in common.
+macro_rules! common {
+    ($stem:expr, $float:ident, $frexp:ident, $scalbn:ident) => {{
+        // Unlike the host's, these order the zeros.
+        let min = |a: $float, b: $float| {
+            if a < b || b.is_nan() || a == b && a.is_sign_negative() { a } else { b }
+        };
+        let max = |a: $float, b: $float| {
+            if a > b || b.is_nan() || a == b && b.is_sign_negative() { a } else { b }
+        };
+        Some(match $stem {
+            "add" => op2(|a: $float, b: $float| a + b),
+            "sub" => op2(|a: $float, b: $float| a - b),
+            "subrev" => op2(|a: $float, b: $float| b - a),
+            "mul" => op2(|a: $float, b: $float| a * b),
+            "fma" | "fmaak" | "fmamk" => op3($float::mul_add),
+            "fmac" => op3($float::mul_add).implying(Implied::Destination),
+            "min" => op2(min),
+            "max" => op2(max),
+            "min3" => op3(move |a, b, c| min(min(a, b), c)),
+            "max3" => op3(move |a, b, c| max(max(a, b), c)),
+            "minmax" => op3(move |a, b, c| max(min(a, b), c)),
+            "maxmin" => op3(move |a, b, c| min(max(a, b), c)),
+            "med3" => op3(move |a: $float, b: $float, c: $float| {
+                let unordered = a.is_nan() || b.is_nan() || c.is_nan();
+                if unordered { min(min(a, b), c) } else { max(min(a, b), min(max(a, b), c)) }
+            }),
+            "floor" => op1($float::floor),
+            "ceil" => op1($float::ceil),
+            "trunc" => op1($float::trunc),
+            "rndne" => op1($float::round_ties_even),
+            "fract" => op1(|a: $float| {
+                let fraction = a - a.floor();
+                if fraction == 1.0 { fraction.next_down() } else { fraction }
+            }),
+            "rcp" | "rcp_iflag" => op1($float::recip),
+            "sqrt" => op1($float::sqrt),
+            "rsq" => op1(|a: $float| f64::from(a).sqrt().recip() as $float),
+            "ldexp" => op2($scalbn),
+            "frexp_mant" => op1(|a: $float| $frexp(a).0),
+            "frexp_exp_i32" => op1(|a: $float| $frexp(a).1),
+            "cvt_i32" => op1(|a: $float| a as i32),
+            "cvt_u32" => op1(|a: $float| a as u32),
+            _ => return None,
+        })
+    }};
+}
+
+/// `name` is the mnemonic after `v_`.
+pub(super) fn find(name: &str) -> Option<Operation> {
+    conversion(name).or_else(|| divide::find(name)).or_else(|| match name.rsplit_once('_')? {
+        (stem, "f16") => narrow(stem),
+        (stem, "f32") => single(stem),
+        (stem, "f64") => common!(stem, f64, frexp, scalbn),
+        _ => None,
+    })
+}
+
+fn single(stem: &str) -> Option<Operation> {
+    match stem {
+        "exp" => Some(op1(libm::exp2f)),
+        "log" => Some(op1(libm::log2f)),
+        // These take turns, not radians.
+        "sin" => Some(op1(|a: f32| libm::sinf(a.fract() * TAU))),
+        "cos" => Some(op1(|a: f32| libm::cosf(a.fract() * TAU))),
+        _ => common!(stem, f32, frexpf, scalbnf),
+    }
+}
+
+fn narrow(stem: &str) -> Option<Operation> {
+    let dot2 = |a: [f16; 2], b: [f16; 2], c: f32| {
+        (a[0].to_f64() * b[0].to_f64() + a[1].to_f64() * b[1].to_f64() + f64::from(c)) as f32
+    };
+    let wide = match stem {
+        "dot2_f32" => return Some(op3(dot2)),
+        "dot2acc_f32" => return Some(op3(dot2).implying(Implied::Destination)),
+        "fma" | "fmaak" | "fmamk" => fma_for_f16(),
+        "fmac" => fma_for_f16().implying(Implied::Destination),
+        "ldexp" => op2(|a: f32, by: i16| scalbnf(a, by.into())),
+        "cvt_u16" => op1(|a: f32| a as u16),
+        "cvt_i16" => op1(|a: f32| a as i16),
+        _ => single(stem)?,
+    };
+    Some(wide.on_f16().giving_f16())
+}
+
+/// A product of f16s is exact in f32. The sum is rounded to odd, so that rounding it again, to
+/// f16, gives what rounding the exact sum once would.
+fn fma_for_f16() -> Operation {
+    op3(
+        #[inline(always)]
+        |a: f32, b: f32, c: f32| {
+            let (product, sum) = (a * b, a * b + c);
+            let from_c = sum - product;
+            let error = (product - (sum - from_c)) + (c - from_c);
+            let too_large = (error < 0.0) != (sum < 0.0);
+            let odd = sum.to_bits().wrapping_sub(too_large.into()) | 1;
+            if error.abs() > 0.0 { f32::from_bits(odd) } else { sum }
+        },
+    )
+}
+
+fn conversion(name: &str) -> Option<Operation> {
+    let byte = |index: u32| op1(move |a: u32| (a >> (8 * index) & 0xff) as f32);
+    Some(match name {
+        "cvt_f32_f16" => op1(|a: f32| a).on_f16(),
+        "cvt_f16_f32" => op1(|a: f32| a).giving_f16(),
+        "cvt_f16_u16" => op1(|a: u16| f32::from(a)).giving_f16(),
+        "cvt_f16_i16" => op1(|a: i16| f32::from(a)).giving_f16(),
+        "cvt_f32_u32" => op1(|a: u32| a as f32),
+        "cvt_f32_i32" => op1(|a: i32| a as f32),
+        "cvt_f32_f64" => op1(|a: f64| a as f32),
+        "cvt_f64_f32" => op1(|a: f32| f64::from(a)),
+        "cvt_f64_u32" => op1(|a: u32| f64::from(a)),
+        "cvt_f64_i32" => op1(|a: i32| f64::from(a)),
+        "cvt_f32_ubyte0" => byte(0),
+        "cvt_f32_ubyte1" => byte(1),
+        "cvt_f32_ubyte2" => byte(2),
+        "cvt_f32_ubyte3" => byte(3),
+        _ => return None,
+    })
+}

@@ -1,0 +1,150 @@
+//! Vector arithmetic: each lane's result comes from that lane's sources.
+//!
+//! An [`Operation`] knows only typed values. Where they come from and go to, with which halves,
+//! signs and conversions, is the business of a [`Part`]. So a packed instruction is two parts that
+//! take different halves, a dual-issue pair is two that have nothing in common, and a mixed
+//! multiply-add is an f32 one with some sources in f16.
+
+mod compare;
+mod divide;
+mod dpp;
+mod float;
+mod integer;
+mod operation;
+mod part;
+
+use super::Decoded;
+use super::operand::{Format, Kind, Operand};
+use super::text::Text;
+use crate::host::Host;
+use crate::state::{EXEC, Register, VCC, Wave};
+use dpp::Dpp;
+use operation::{Implied, Operation};
+pub(super) use part::Buffers;
+use part::{Destination, Part, Place, Source};
+
+/// One or two parts, which read all their sources before any result is written.
+pub(super) struct Vector(Box<[Part]>);
+
+impl Vector {
+    pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
+        let name = text.mnemonic.strip_prefix("v_").ok_or_else(|| text.unknown())?;
+        let name = name.strip_prefix("dual_").unwrap_or(name);
+        let clamp = text.flag("clamp");
+        if let Some(name) = name.strip_prefix("pk_") {
+            return packed(text, name, clamp);
+        }
+        let high = text.bits("op_sel", false)?;
+        let mut operation = find(text, name, clamp)?;
+        if name.starts_with("fma_mix") {
+            let narrow = text.bits("op_sel_hi", false)?;
+            (0..3)
+                .filter(|&it| narrow(it))
+                .for_each(|it| operation.sources[it] = Some(Format::F16));
+        }
+        let mut part = bind(text, operation, clamp, name.starts_with("cmpx_"))?;
+        for (index, source) in part.sources.iter_mut().enumerate() {
+            source.high |= high(index) && source.format.bits() == 16;
+        }
+        if let Some(result) = &mut part.result {
+            let high = high(part.sources.len()) || name == "fma_mixhi_f16";
+            result.high |= high && result.format.bits() == 16;
+        }
+        part.dpp = Dpp::decode(text)?.map(Box::new);
+        Ok(Self(Box::new([part.finished()])))
+    }
+
+    /// The dual-issue pair of two instructions.
+    pub(super) fn beside(self, other: Self) -> Self {
+        Self(self.0.into_iter().chain(other.0).collect())
+    }
+
+    #[inline(always)]
+    pub(super) fn execute(&self, wave: &mut Wave, buffers: &mut Buffers, host: Host) {
+        part::execute(&self.0, wave, buffers, host);
+    }
+}
+
+fn find(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Operation> {
+    let fma = || float::find("fma_f32");
+    let found = match name {
+        "dot4_i32_iu8" => {
+            let signed = text.bits("neg_lo", false)?;
+            Some(integer::dot4([signed(0), signed(1)], clamp))
+        }
+        "fma_mix_f32" => fma(),
+        "fma_mixlo_f16" | "fma_mixhi_f16" => fma().map(Operation::giving_f16),
+        _ => match name.strip_prefix("cmp_").or_else(|| name.strip_prefix("cmpx_")) {
+            Some(comparison) => compare::find(comparison),
+            None if clamp => integer::find_clamped(name).or_else(|| float::find(name)),
+            None => integer::find(name).or_else(|| float::find(name)),
+        },
+    };
+    found.ok_or_else(|| text.unknown() + if clamp { " with `clamp`" } else { "" })
+}
+
+fn packed(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Vector> {
+    let mut find = || find(text, name, clamp);
+    let (low, high) = (find()?, find()?);
+    if low.result.map(Format::bits) != Some(16) {
+        return Err(text.unknown());
+    }
+    let low = bind(text, low, clamp, false)?;
+    let mut parts = [low.twin(high.compute), low];
+    for (part, (halves, signs, upper)) in
+        parts.iter_mut().zip([("op_sel_hi", "neg_hi", true), ("op_sel", "neg_lo", false)])
+    {
+        let (high, neg) = (text.bits(halves, upper)?, text.bits(signs, false)?);
+        for (index, source) in part.sources.iter_mut().enumerate() {
+            (source.high, source.neg) = (high(index), neg(index));
+        }
+        part.result.iter_mut().for_each(|result| result.high = upper);
+    }
+    Ok(Vector(parts.map(Part::finished).into()))
+}
+
+/// Takes the operands that `operation` needs from the text.
+fn bind(text: &mut Text<'_>, operation: Operation, clamp: bool, to_exec: bool) -> Decoded<Part> {
+    let written = operation.result.map(|_| text.operand()).transpose()?;
+    let scale = match (text.number("mul")?, text.number("div")?) {
+        (Some(factor), _) => factor as f32,
+        (_, Some(divisor)) => 1.0 / divisor as f32,
+        _ => 1.0,
+    };
+    let result = written.zip(operation.result).map(|(operand, format)| {
+        let register = vgprs(text, operand, format)?;
+        text.usage.writes(Register::vector(register), operand.count);
+        Ok::<_, String>(Destination { register, format, high: operand.high, clamp, scale })
+    });
+    let result = result.transpose()?;
+    let flags = operation.flags.then(|| if to_exec { Ok(EXEC) } else { text.write_mask() });
+    let flags = flags.transpose()?;
+
+    let mut sources = Vec::new();
+    for format in operation.sources.into_iter().flatten() {
+        let operand = match (text.operands_left(), operation.implied, written) {
+            (0, Implied::Destination, Some(operand)) => operand,
+            (0, Implied::Vcc, _) => Operand::of(Kind::Sgpr(VCC)),
+            (0, Implied::LaneNumber, _) => {
+                sources.push(Source::new(Place::LaneNumber, format, Operand::of(Kind::Null)));
+                continue;
+            }
+            _ => text.operand()?,
+        };
+        let place = if let Kind::Vgpr(first) = operand.kind {
+            text.usage.reads(Register::vector(first), operand.count);
+            Place::Vgpr(vgprs(text, operand, format)?)
+        } else {
+            Place::Uniform(text.as_uniform(operand, format)?)
+        };
+        sources.push(Source::new(place, format, operand));
+    }
+    Ok(Part::new(operation.compute, sources, result, flags))
+}
+
+fn vgprs(text: &Text<'_>, operand: Operand, format: Format) -> Decoded<u8> {
+    match operand.kind {
+        Kind::Vgpr(first) if u32::from(operand.count) == format.bits().div_ceil(32) => Ok(first),
+        _ => Err(text.bad_operands()),
+    }
+}

@@ -1,0 +1,217 @@
+//! Turns a function of one lane's typed values into an operation on whole registers.
+
+use half::f16;
+
+use crate::host::Host;
+use crate::isa::operand::Format;
+use crate::state::{LANES, Lanes};
+
+/// The low and the high words of each source.
+pub(super) type Inputs<'a> = [[&'a Lanes; 2]; 4];
+
+#[derive(Default)]
+pub(super) struct Outputs {
+    pub words: [Lanes; 2],
+    /// All ones or zero: the result of a comparison, or a carry.
+    pub flags: Lanes,
+}
+
+pub(super) type Compute = Box<dyn Fn(Host, &Inputs<'_>, &mut Outputs) + Send + Sync>;
+
+pub(super) struct Operation {
+    pub compute: Compute,
+    pub sources: [Option<Format>; 4],
+    pub result: Option<Format>,
+    /// Whether it gives a lane mask.
+    pub flags: bool,
+    pub implied: Implied,
+}
+
+/// The last source, where the text leaves it out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Implied {
+    Nothing,
+    Destination,
+    Vcc,
+    LaneNumber,
+}
+
+impl Operation {
+    pub(super) fn implying(self, implied: Implied) -> Self {
+        Self { implied, ..self }
+    }
+
+    /// Takes f16 for each f32 source.
+    pub(super) fn on_f16(mut self) -> Self {
+        self.sources = self.sources.map(halved);
+        self
+    }
+
+    /// Gives f16 for an f32 result. An f32 has enough bits that rounding twice changes no sum,
+    /// product, quotient or root of f16s.
+    pub(super) fn giving_f16(mut self) -> Self {
+        self.result = halved(self.result);
+        self
+    }
+}
+
+fn halved(format: Option<Format>) -> Option<Format> {
+    format.map(|format| if format == Format::F32 { Format::F16 } else { format })
+}
+
+pub(super) trait Argument: Copy + 'static {
+    const FORMAT: Option<Format>;
+
+    fn from_words(low: u32, high: u32) -> Self;
+}
+
+pub(super) trait Outcome: Copy + 'static {
+    const FORMAT: Option<Format>;
+    const FLAGS: bool = false;
+
+    fn put(self, outputs: &mut Outputs, lane: usize);
+}
+
+macro_rules! values {
+    ($($type:ty, $format:ident, |$bits:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
+        impl Argument for $type {
+            const FORMAT: Option<Format> = Some(Format::$format);
+
+            #[inline(always)]
+            fn from_words(low: u32, high: u32) -> Self {
+                let $bits = u64::from(high) << 32 | u64::from(low);
+                $from
+            }
+        }
+
+        impl Outcome for $type {
+            const FORMAT: Option<Format> = Some(Format::$format);
+
+            #[inline(always)]
+            fn put(self, outputs: &mut Outputs, lane: usize) {
+                let $value = self;
+                let bits: u64 = $to;
+                outputs.words[0][lane] = bits as u32;
+                if size_of::<Self>() == 8 {
+                    outputs.words[1][lane] = (bits >> 32) as u32;
+                }
+            }
+        }
+    )*};
+}
+
+values! {
+    u16, U16, |bits| bits as u16, |value| value.into();
+    i16, I16, |bits| bits as i16, |value| value as u64;
+    u32, B32, |bits| bits as u32, |value| value.into();
+    i32, B32, |bits| bits as i32, |value| value as u64;
+    u64, B64, |bits| bits, |value| value;
+    i64, I64, |bits| bits as i64, |value| value as u64;
+    f16, F16Bits, |bits| f16::from_bits(bits as u16), |value| value.to_bits().into();
+    f32, F32, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
+    f64, F64, |bits| f64::from_bits(bits), |value| value.to_bits();
+    [f16; 2], F16Pair,
+        |bits| [bits, bits >> 16].map(|bits| f16::from_bits(bits as u16)),
+        |value| u64::from(value[1].to_bits()) << 16 | u64::from(value[0].to_bits());
+}
+
+impl Argument for () {
+    const FORMAT: Option<Format> = None;
+
+    #[inline(always)]
+    fn from_words(_: u32, _: u32) {}
+}
+
+impl Argument for bool {
+    const FORMAT: Option<Format> = Some(Format::Mask);
+
+    #[inline(always)]
+    fn from_words(low: u32, _: u32) -> Self {
+        low != 0
+    }
+}
+
+impl Outcome for bool {
+    const FORMAT: Option<Format> = None;
+    const FLAGS: bool = true;
+
+    #[inline(always)]
+    fn put(self, outputs: &mut Outputs, lane: usize) {
+        outputs.flags[lane] = if self { u32::MAX } else { 0 };
+    }
+}
+
+impl<T: Outcome> Outcome for (T, bool) {
+    const FORMAT: Option<Format> = T::FORMAT;
+    const FLAGS: bool = true;
+
+    #[inline(always)]
+    fn put(self, outputs: &mut Outputs, lane: usize) {
+        self.0.put(outputs, lane);
+        self.1.put(outputs, lane);
+    }
+}
+
+pub(super) fn op4<A: Argument, B: Argument, C: Argument, D: Argument, R: Outcome>(
+    each: impl Fn(A, B, C, D) -> R + Copy + Send + Sync + 'static,
+) -> Operation {
+    let compute = move |host: Host, inputs: &Inputs<'_>, outputs: &mut Outputs| {
+        host.run(
+            #[inline(always)]
+            move || {
+                // Results go to a local first, which the compiler knows to be no source.
+                let ([a, b, c, d], mut results) = (*inputs, Outputs::default());
+                for lane in 0..LANES {
+                    let a = A::from_words(a[0][lane], a[1][lane]);
+                    let b = B::from_words(b[0][lane], b[1][lane]);
+                    let c = C::from_words(c[0][lane], c[1][lane]);
+                    let d = D::from_words(d[0][lane], d[1][lane]);
+                    each(a, b, c, d).put(&mut results, lane);
+                }
+                if let Some(format) = R::FORMAT {
+                    outputs.words[0] = results.words[0];
+                    if format.bits() == 64 {
+                        outputs.words[1] = results.words[1];
+                    }
+                }
+                if R::FLAGS {
+                    outputs.flags = results.flags;
+                }
+            },
+        );
+    };
+    Operation {
+        compute: Box::new(compute),
+        sources: [A::FORMAT, B::FORMAT, C::FORMAT, D::FORMAT],
+        result: R::FORMAT,
+        flags: R::FLAGS,
+        implied: Implied::Nothing,
+    }
+}
+
+pub(super) fn op3<A: Argument, B: Argument, C: Argument, R: Outcome>(
+    each: impl Fn(A, B, C) -> R + Copy + Send + Sync + 'static,
+) -> Operation {
+    op4(
+        #[inline(always)]
+        move |a, b, c, ()| each(a, b, c),
+    )
+}
+
+pub(super) fn op2<A: Argument, B: Argument, R: Outcome>(
+    each: impl Fn(A, B) -> R + Copy + Send + Sync + 'static,
+) -> Operation {
+    op4(
+        #[inline(always)]
+        move |a, b, (), ()| each(a, b),
+    )
+}
+
+pub(super) fn op1<A: Argument, R: Outcome>(
+    each: impl Fn(A) -> R + Copy + Send + Sync + 'static,
+) -> Operation {
+    op4(
+        #[inline(always)]
+        move |a, (), (), ()| each(a),
+    )
+}

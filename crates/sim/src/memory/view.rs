@@ -1,0 +1,128 @@
+//! Device memory as a running kernel sees it.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::RwLockReadGuard;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Memory, Table, WRITTEN};
+
+/// Keeps every allocation alive for the length of a launch.
+pub(crate) struct Held<'a> {
+    memory: &'a Memory,
+    table: RwLockReadGuard<'a, Table>,
+}
+
+/// One thread's access to held memory. It remembers the last allocation that it found.
+pub(crate) struct View<'a> {
+    held: &'a Held<'a>,
+    range: Range<u64>,
+    start: Span<'a>,
+}
+
+/// Bytes inside an allocation.
+///
+/// Workgroups on other threads, and the program in another process, may use the same bytes at the
+/// same time, as they may on a GPU. So these are only ever copied, and never borrowed.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    data: *mut u8,
+    /// Their record, unless the whole allocation has been written.
+    written: Option<*mut u8>,
+    length: usize,
+    held: PhantomData<&'a Held<'a>>,
+}
+
+impl Memory {
+    pub(crate) fn hold(&self) -> Held<'_> {
+        Held { memory: self, table: self.table() }
+    }
+}
+
+impl Held<'_> {
+    pub(crate) fn view(&self) -> View<'_> {
+        let data = std::ptr::dangling_mut();
+        let start = Span { data, written: None, length: 0, held: PhantomData };
+        View { held: self, range: 0..0, start }
+    }
+}
+
+impl<'a> View<'a> {
+    /// `None` unless all the bytes are in one allocation.
+    #[inline(always)]
+    pub(crate) fn span(&mut self, address: u64, length: usize) -> Option<Span<'a>> {
+        if !self.range.contains(&address) || self.range.end - address < length as u64 {
+            self.find(address, length)?;
+        }
+        let offset = (address - self.range.start) as usize;
+        Some(Span {
+            data: self.start.data.wrapping_add(offset),
+            written: self.start.written.map(|record| record.wrapping_add(offset)),
+            length,
+            held: PhantomData,
+        })
+    }
+
+    #[inline(never)]
+    fn find(&mut self, address: u64, length: usize) -> Option<()> {
+        let (memory, entry) = (self.held.memory, self.held.table.holding(address, length as u64)?);
+        self.range = entry.range.clone();
+        self.start.data = memory.data(self.range.start);
+        self.start.written =
+            (!entry.all_written.load(Relaxed)).then(|| memory.written(self.range.start));
+        Some(())
+    }
+
+    /// A valid address, in terms of its allocation.
+    pub(crate) fn name(&self, address: u64) -> String {
+        match self.held.table.holding(address, 1) {
+            Some(entry) => format!("byte {} of {}", address - entry.range.start, entry.label),
+            None => format!("{address:#x}"),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn describe_stray(&self, address: u64, length: usize) -> String {
+        self.held.table.describe(address, length as u64)
+    }
+}
+
+impl Span<'_> {
+    /// Copies up to 16 bytes out, and returns whether all of them have been written.
+    #[inline(always)]
+    pub(crate) fn read(self, to: &mut [u8]) -> bool {
+        assert!(to.len() <= self.length);
+        // SAFETY: the span is in an allocation, which `Held` keeps alive.
+        unsafe { self.data.copy_to_nonoverlapping(to.as_mut_ptr(), to.len()) };
+        self.written.is_none() || self.record(to.len()) == [WRITTEN; 16]
+    }
+
+    #[inline(always)]
+    pub(crate) fn write(self, from: &[u8]) {
+        assert!(from.len() <= self.length);
+        // SAFETY: as in `read`; the record has a byte for each byte of the allocation.
+        unsafe {
+            self.data.copy_from_nonoverlapping(from.as_ptr(), from.len());
+            if let Some(record) = self.written {
+                record.write_bytes(WRITTEN, from.len());
+            }
+        }
+    }
+
+    /// Inverts those bytes of a copy of the span that have never been written.
+    pub(crate) fn flip_unwritten(self, copy: &mut [u8]) {
+        let record = self.record(copy.len());
+        copy.iter_mut().zip(record).for_each(|(byte, written)| *byte ^= !written);
+    }
+
+    #[inline(always)]
+    fn record(self, length: usize) -> [u8; 16] {
+        let mut copy = [WRITTEN; 16];
+        assert!(length <= self.length.min(copy.len()));
+        if let Some(record) = self.written {
+            // SAFETY: as in `write`.
+            unsafe { record.copy_to_nonoverlapping(copy.as_mut_ptr(), length) };
+        }
+        copy
+    }
+}

@@ -1,0 +1,199 @@
+//! What the runtime and the hardware set up before a kernel's first instruction.
+
+use std::sync::Arc;
+
+use rocsmith_formats::code_object::{Kernel, UserSgpr};
+
+use crate::function::Function;
+use crate::state::{EXEC, PRIVATE_APERTURE, SHARED_APERTURE, Wave};
+use crate::{Fault, FaultKind, Launch, Module};
+
+const MAX_WORKGROUP: u32 = 1024;
+const MAX_LDS: u32 = 64 << 10;
+const MAX_SCRATCH: u32 = 256 << 10;
+const MAX_KERNARG: usize = 1 << 20;
+/// What a kernel with recursion or indirect calls gets beyond its own scratch memory.
+const STACK_BYTES: u32 = 16 << 10;
+/// LDS is handed out in blocks of this size.
+const LDS_BLOCK: u32 = 512;
+const PACKET_BYTES: usize = 64;
+/// Kernels fetch their arguments in pieces of up to this size, which may reach past the last one.
+const KERNARG_SLACK: usize = 64;
+
+/// A launch that has been checked, with its dispatch packet and arguments in device memory.
+pub(super) struct Dispatch<'a> {
+    pub module: &'a Module,
+    pub name: &'a str,
+    pub kernel: &'a Kernel,
+    pub function: Arc<Function>,
+    launch: Launch<'a>,
+    /// The packet's address. The arguments follow it.
+    packet: u64,
+}
+
+impl<'a> Dispatch<'a> {
+    pub(super) fn new(
+        module: &'a Module,
+        name: &'a str,
+        launch: &Launch<'a>,
+    ) -> Result<Self, Fault> {
+        let (kernel, function) = module.executable.kernel(name)?;
+        check(kernel, launch).map_err(|(kind, detail)| Fault::before_start(kind, name, detail))?;
+        let refused = |error| Fault::before_start(FaultKind::InvalidLaunch, name, error);
+        let arguments = arguments(kernel, launch);
+        let size = (PACKET_BYTES + arguments.len()) as u64;
+        let packet = module.memory.alloc(size, "the kernel's arguments").map_err(refused)?;
+        let this = Self { module, name, kernel, function, launch: *launch, packet };
+        module.memory.write(packet, &[this.packet(), arguments].concat()).map_err(refused)?;
+        Ok(this)
+    }
+
+    /// The HSA dispatch packet, with the fields that kernels read.
+    fn packet(&self) -> Vec<u8> {
+        let Launch { grid, workgroup, .. } = self.launch;
+        let mut packet = vec![2, 0, dimensions(&self.launch) as u8, 0];
+        packet.extend(workgroup.iter().chain([&0]).flat_map(|size| (*size as u16).to_le_bytes()));
+        let sizes =
+            [self.scratch_bytes(), self.kernel.descriptor.lds_bytes + self.launch.dynamic_lds];
+        packet.extend(grid.iter().chain(&sizes).flat_map(|size| size.to_le_bytes()));
+        packet.extend([0, self.kernarg(), 0, 0].iter().flat_map(|word| word.to_le_bytes()));
+        packet
+    }
+
+    fn kernarg(&self) -> u64 {
+        self.packet + PACKET_BYTES as u64
+    }
+
+    pub(super) fn lds_bytes(&self) -> u32 {
+        (self.kernel.descriptor.lds_bytes + self.launch.dynamic_lds).next_multiple_of(LDS_BLOCK)
+    }
+
+    pub(super) fn scratch_bytes(&self) -> u32 {
+        let descriptor = &self.kernel.descriptor;
+        descriptor.scratch_bytes + if descriptor.dynamic_stack { STACK_BYTES } else { 0 }
+    }
+
+    pub(super) fn workgroups(&self) -> u64 {
+        counts(&self.launch).into_iter().fold(1, |product, count| count.saturating_mul(product))
+    }
+
+    /// The id of the workgroup with this number; x runs fastest.
+    pub(super) fn workgroup(&self, number: u64) -> [u32; 3] {
+        let [x, y, _] = counts(&self.launch);
+        [number % x, number / x % y, number / x / y].map(|id| id as u32)
+    }
+
+    /// The size of a workgroup, which is smaller at the grid's far edges.
+    fn size(&self, id: [u32; 3]) -> [u32; 3] {
+        let Launch { grid, workgroup, .. } = self.launch;
+        [0, 1, 2].map(|axis| workgroup[axis].min(grid[axis] - id[axis] * workgroup[axis]))
+    }
+
+    pub(super) fn waves(&self, id: [u32; 3]) -> usize {
+        self.size(id).iter().product::<u32>().div_ceil(self.kernel.descriptor.wavefront_size)
+            as usize
+    }
+
+    /// Gives a wave the registers that it starts with.
+    pub(super) fn start(&self, wave: &mut Wave, id: [u32; 3]) {
+        let descriptor = &self.kernel.descriptor;
+        wave.reset(descriptor);
+        let mut next = 0;
+        for user in &descriptor.user_sgprs {
+            let (count, value) = match user {
+                UserSgpr::DispatchPointer => (2, self.packet),
+                UserSgpr::KernargPointer => (2, self.kernarg()),
+                UserSgpr::PrivateSegmentSize => (1, self.scratch_bytes().into()),
+                UserSgpr::PrivateSegmentBuffer => (4, 0),
+                _ => (2, 0),
+            };
+            wave.set_scalar(next, count > 1, value);
+            next += count;
+        }
+        let ids = (0..3).filter(|&axis| descriptor.workgroup_id[axis]).map(|axis| id[axis]);
+        for (register, id) in (descriptor.user_sgpr_count as u8..).zip(ids) {
+            wave.set_scalar(register, false, id.into());
+        }
+
+        let ([x, y, z], first) = (self.size(id), (wave.index * wave.lanes()) as u32);
+        let items = first..(first + wave.lanes() as u32).min(x * y * z);
+        wave.set_scalar(EXEC, true, u64::MAX >> (64 - items.len()));
+        let asked_for = (1_u64 << (10 * descriptor.workitem_ids)) - 1;
+        for (lane, item) in items.enumerate() {
+            let packed = (item % x) | (item / x % y) << 10 | (item / x / y) << 20;
+            wave.set_lane(0, lane, packed & asked_for as u32);
+        }
+    }
+}
+
+impl Drop for Dispatch<'_> {
+    fn drop(&mut self) {
+        // The only failure is that the program has freed this memory itself.
+        let _ = self.module.memory.free(self.packet);
+    }
+}
+
+fn counts(launch: &Launch<'_>) -> [u64; 3] {
+    [0, 1, 2].map(|axis| launch.grid[axis].div_ceil(launch.workgroup[axis]).into())
+}
+
+fn dimensions(launch: &Launch<'_>) -> u32 {
+    launch.grid.iter().rposition(|size| *size > 1).map_or(1, |axis| axis as u32 + 1)
+}
+
+fn check(kernel: &Kernel, launch: &Launch<'_>) -> Result<(), (FaultKind, String)> {
+    let Kernel { metadata, descriptor, .. } = kernel;
+    let Launch { grid, workgroup, .. } = launch;
+    if grid.contains(&0) || workgroup.contains(&0) {
+        let detail = format!("a grid of {grid:?} in workgroups of {workgroup:?} is empty");
+        return Err((FaultKind::InvalidLaunch, detail));
+    }
+    let items = workgroup.iter().fold(1, |product, size| size.saturating_mul(product));
+    let kernarg = launch.kernarg.len().max(metadata.kernarg_bytes as usize);
+    let limits = [
+        ("work-items a workgroup", items, metadata.max_workgroup_size.min(MAX_WORKGROUP)),
+        ("bytes of LDS", descriptor.lds_bytes.saturating_add(launch.dynamic_lds), MAX_LDS),
+        ("bytes of scratch memory", descriptor.scratch_bytes, MAX_SCRATCH),
+        ("bytes of arguments", kernarg.try_into().unwrap_or(u32::MAX), MAX_KERNARG as u32),
+    ];
+    if let Some((what, asked, most)) = limits.into_iter().find(|(_, asked, most)| asked > most) {
+        return Err((
+            FaultKind::InvalidLaunch,
+            format!("it asks for {asked} {what}; the most is {most}"),
+        ));
+    }
+    let unmodelled = [
+        (descriptor.round_32 != 0 || descriptor.round_16_64 != 0, "rounding other than to nearest"),
+        (descriptor.fp16_overflow, "saturating f16 overflow"),
+        (descriptor.workgroup_info, "the workgroup information register"),
+    ];
+    match unmodelled.into_iter().find(|(asked, _)| *asked) {
+        Some((_, what)) => Err((FaultKind::Unsupported, format!("its descriptor asks for {what}"))),
+        None => Ok(()),
+    }
+}
+
+/// The program's arguments, and the hidden ones. Those that name a service of the runtime are null.
+fn arguments(kernel: &Kernel, launch: &Launch<'_>) -> Vec<u8> {
+    let mut block = launch.kernarg.to_vec();
+    block.resize(block.len().max(kernel.metadata.kernarg_bytes as usize) + KERNARG_SLACK, 0);
+    for argument in &kernel.metadata.args {
+        let Some(name) = argument.kind.strip_prefix("hidden_") else { continue };
+        let split = name.rsplit_once('_').and_then(|(stem, axis)| Some((stem, "xyz".find(axis)?)));
+        let (stem, axis) = split.unwrap_or((name, 0));
+        let (grid, workgroup) = (launch.grid[axis], launch.workgroup[axis]);
+        let value = match stem {
+            "block_count" => grid / workgroup,
+            "group_size" => workgroup,
+            "remainder" => grid % workgroup,
+            "grid_dims" => dimensions(launch),
+            "dynamic_lds_size" => launch.dynamic_lds,
+            "shared_base" => (SHARED_APERTURE >> 32) as u32,
+            "private_base" => (PRIVATE_APERTURE >> 32) as u32,
+            _ => 0,
+        };
+        let place = block.iter_mut().skip(argument.offset as usize).take(argument.size as usize);
+        place.zip(u64::from(value).to_le_bytes()).for_each(|(byte, new)| *byte = new);
+    }
+    block
+}

@@ -1,0 +1,59 @@
+//! Runs a launch: hands its workgroups out to threads, and gathers what they report.
+
+mod dispatch;
+mod worker;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::{Config, Fault, Launch, Module, Stats};
+use dispatch::Dispatch;
+use worker::Worker;
+
+pub(crate) fn launch(
+    config: &Config,
+    module: &Module,
+    kernel: &str,
+    launch: &Launch<'_>,
+) -> Result<Stats, Fault> {
+    let dispatch = Dispatch::new(module, kernel, launch)?;
+    let held = module.memory.hold();
+    let count = dispatch.workgroups();
+    // Workgroups start in order, and none after one that has faulted. So the fault that is
+    // reported, the lowest, does not depend on the threads.
+    let (next, end) = (AtomicU64::new(0), AtomicU64::new(count));
+    let work = || {
+        let mut worker = Worker::new(config, &dispatch, held.view());
+        loop {
+            let number = next.fetch_add(1, Relaxed);
+            let wanted = || number < end.load(Relaxed);
+            if !wanted() {
+                return Ok(worker.stats());
+            }
+            if let Err(fault) = worker.run(number, &wanted) {
+                end.fetch_min(number, Relaxed);
+                return Err((number, fault));
+            }
+        }
+    };
+    let threads = if dispatch.function.ordered { 1 } else { count.min(config.threads as u64) };
+    let results: Vec<_> = std::thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let joined = others
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        [work()].into_iter().chain(joined).collect()
+    });
+
+    let faults = results.iter().filter_map(|result| result.as_ref().err());
+    if let Some((_, fault)) = faults.min_by_key(|(number, _)| *number) {
+        return Err(fault.clone());
+    }
+    let mut total = Stats { workgroups: count, ..Stats::default() };
+    for stats in results.into_iter().flatten() {
+        total.instructions += stats.instructions;
+        for (mnemonic, count) in stats.mnemonics {
+            *total.mnemonics.entry(mnemonic).or_default() += count;
+        }
+    }
+    Ok(total)
+}

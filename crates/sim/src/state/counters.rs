@@ -1,0 +1,143 @@
+//! Which registers a wave may not use: those that a load has yet to fill, and those it never had.
+//!
+//! A load takes effect at once here. On a GPU it is only known to have done so after an
+//! `s_waitcnt` that leaves it no room to be outstanding.
+
+use std::collections::VecDeque;
+
+use super::{Register, RegisterSet, Step, Stop, Usage, VGPRS};
+use crate::FaultKind;
+
+/// A full counter stalls the wave until the oldest operation is done.
+const DEPTH: usize = 63;
+
+/// The queues of outstanding operations. The last two share `lgkmcnt`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Counter {
+    /// Vector loads, which return in order.
+    Vector,
+    /// LDS operations, which finish in order.
+    Lds,
+    /// Scalar loads, which return in any order.
+    Scalar,
+}
+
+#[derive(Clone, Copy)]
+struct Outstanding {
+    first: Register,
+    count: u8,
+    lanes: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Counters {
+    queues: [VecDeque<Outstanding>; 3],
+    /// How many outstanding operations write each register.
+    writers: [u8; Register::COUNT],
+    /// The registers with any, and those `beyond`.
+    suspect: RegisterSet,
+    /// The registers that the wave was not given.
+    beyond: RegisterSet,
+    vgprs: usize,
+}
+
+impl Counters {
+    pub(crate) fn new(vgprs: usize) -> Self {
+        let mut beyond = RegisterSet::default();
+        (vgprs..VGPRS).for_each(|number| beyond.insert(Register::vector(number as u8)));
+        Self { queues: Default::default(), writers: [0; _], suspect: beyond, beyond, vgprs }
+    }
+
+    /// How many vector registers the wave has.
+    pub(crate) fn vgprs(&self) -> usize {
+        self.vgprs
+    }
+
+    /// Records an operation that writes `count` registers in `lanes`.
+    pub(crate) fn issue(&mut self, counter: Counter, first: Register, count: u8, lanes: u64) {
+        self.retire(counter, DEPTH - 1);
+        for register in first.run(count) {
+            self.writers[register.index()] += 1;
+            self.suspect.insert(register);
+        }
+        self.queues[counter as usize].push_back(Outstanding { first, count, lanes });
+    }
+
+    pub(crate) fn wait_vm(&mut self, most: usize) {
+        self.retire(Counter::Vector, most);
+    }
+
+    pub(crate) fn wait_lgkm(&mut self, most: usize) {
+        self.retire(Counter::Lds, most);
+        if most == 0 {
+            self.retire(Counter::Scalar, 0);
+        }
+    }
+
+    pub(crate) fn drain(&mut self) {
+        self.wait_vm(0);
+        self.wait_lgkm(0);
+    }
+
+    fn retire(&mut self, counter: Counter, keep: usize) {
+        let queue = &mut self.queues[counter as usize];
+        while queue.len() > keep
+            && let Some(Outstanding { first, count, .. }) = queue.pop_front()
+        {
+            for register in first.run(count) {
+                self.writers[register.index()] -= 1;
+                if self.writers[register.index()] == 0 {
+                    self.suspect.remove(register);
+                }
+            }
+        }
+    }
+
+    /// Whether the checks below have anything to look at.
+    #[inline(always)]
+    pub(crate) fn doubts(&self, usage: &Usage) -> bool {
+        self.suspect.meets(&usage.named)
+    }
+
+    pub(crate) fn check_allocation(&self, usage: &Usage) -> Step {
+        if !self.beyond.meets(&usage.named) {
+            return Ok(());
+        }
+        let detail = format!("its descriptor gives it only {} vector registers", self.vgprs);
+        Err(Stop::wave(FaultKind::OutOfBounds, detail))
+    }
+
+    /// Fails if an instruction that works on `lanes` names a register that a load has yet to fill.
+    /// A load may overwrite one from the queues that it is `behind`.
+    pub(crate) fn check_waits(&self, usage: &Usage, lanes: u64, behind: &[Counter]) -> Step {
+        for counter in [Counter::Vector, Counter::Lds, Counter::Scalar] {
+            let barred = if behind.contains(&counter) { &usage.read } else { &usage.named };
+            if !self.suspect.meets(barred) {
+                continue;
+            }
+            for (later, load) in self.queues[counter as usize].iter().rev().enumerate() {
+                let clash = load.first.run(load.count).find(|&it| barred.contains(it));
+                let Some(register) = clash else { continue };
+                let shared = load.lanes & lanes;
+                if register.is_vector() && shared == 0 {
+                    continue;
+                }
+                let wait = match counter {
+                    Counter::Vector => format!("vmcnt({later})"),
+                    Counter::Lds => format!("lgkmcnt({later})"),
+                    Counter::Scalar => "lgkmcnt(0)".to_owned(),
+                };
+                let verb = if usage.read.contains(register) { "read" } else { "overwritten" };
+                return Err(Box::new(Stop::Fault {
+                    kind: FaultKind::MissingWait,
+                    lane: register.is_vector().then_some(shared.trailing_zeros() as usize),
+                    detail: format!(
+                        "{register} is {verb} while a load into it may be outstanding; \
+                         that needs `s_waitcnt {wait}` first"
+                    ),
+                }));
+            }
+        }
+        Ok(())
+    }
+}

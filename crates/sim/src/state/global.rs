@@ -1,0 +1,161 @@
+//! A workgroup's way to global memory.
+
+use super::transfer::with_size;
+use super::{Step, Stop, Transfer, Update, each_lane};
+use crate::FaultKind;
+use crate::memory::{Span, View};
+
+/// Which contents of never-written memory an instruction sees. After the first read of such
+/// memory a workgroup runs twice in step, with opposite contents, and the two runs must agree on
+/// every branch and on all that they ask of global memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum World {
+    /// No such memory has been read; a read stops with [`Stop::Unwritten`].
+    Only,
+    /// The run that counts.
+    First,
+    /// The run that follows it. It never touches global memory, which others may be changing.
+    Second,
+}
+
+pub(crate) struct Global<'a> {
+    view: View<'a>,
+    pub world: World,
+    /// The first run's latest transfer, with the data that the second is to get or must match.
+    echo: Transfer,
+    /// The old values that the second run is to get from an atomic operation.
+    returned: [[u8; 16]; 64],
+    /// Whether reads of never-written memory are followed at all.
+    checked: bool,
+}
+
+impl<'a> Global<'a> {
+    pub(crate) fn new(view: View<'a>, checked: bool) -> Self {
+        let (echo, returned) = (Transfer::default(), [[0; 16]; 64]);
+        Self { view, world: World::First, echo, returned, checked }
+    }
+
+    /// Gets ready for a new workgroup.
+    pub(crate) fn reset(&mut self) {
+        self.world = if self.checked { World::Only } else { World::First };
+    }
+
+    pub(crate) fn load(&mut self, transfer: &mut Transfer) -> Step {
+        if self.world == World::Second {
+            self.compare_addresses(transfer)?;
+            each_lane(transfer.lanes).for_each(|lane| transfer.data[lane] = self.echo.data[lane]);
+            return Ok(());
+        }
+        let unwritten = with_size!(transfer.bytes, N => self.load_sized::<N>(transfer)?);
+        self.keep(transfer);
+        for lane in each_lane(unwritten) {
+            let span = self.span(transfer, lane, "reads")?;
+            if self.world == World::Only {
+                return Err(Box::new(Stop::Unwritten(self.view.name(transfer.addresses[lane]))));
+            }
+            span.flip_unwritten(&mut self.echo.data[lane][..transfer.length(lane)]);
+        }
+        Ok(())
+    }
+
+    /// Returns the lanes that got bytes which were never written.
+    fn load_sized<const N: usize>(&mut self, transfer: &mut Transfer) -> Step<u64> {
+        let mut unwritten = 0;
+        for lane in each_lane(transfer.lanes) {
+            let (span, length) = (self.span(transfer, lane, "reads")?, transfer.length(lane));
+            let data = &mut transfer.data[lane];
+            let written = if length == N {
+                span.read(&mut data[..N])
+            } else {
+                span.read(&mut data[..length])
+            };
+            unwritten |= u64::from(!written) << lane;
+        }
+        Ok(unwritten)
+    }
+
+    pub(crate) fn store(&mut self, transfer: &Transfer) -> Step {
+        if self.world == World::Second {
+            self.compare_addresses(transfer)?;
+            return self.compare_data(transfer, |lane| transfer.length(lane));
+        }
+        self.keep(transfer);
+        with_size!(transfer.bytes, N => {
+            for lane in each_lane(transfer.lanes) {
+                let (span, length) = (self.span(transfer, lane, "writes")?, transfer.length(lane));
+                let data = &transfer.data[lane];
+                if length == N { span.write(&data[..N]) } else { span.write(&data[..length]) }
+            }
+        });
+        Ok(())
+    }
+
+    /// Kernels with atomic operations run one workgroup at a time, so this need not be atomic.
+    pub(crate) fn update(&mut self, transfer: &mut Transfer, update: Update) -> Step {
+        let bytes = transfer.bytes;
+        if self.world == World::Second {
+            self.compare_addresses(transfer)?;
+            self.compare_data(transfer, |_| 16)?;
+            each_lane(transfer.lanes).for_each(|lane| transfer.data[lane] = self.returned[lane]);
+            return Ok(());
+        }
+        self.keep(transfer);
+        for lane in each_lane(transfer.lanes) {
+            let (span, mut old) = (self.span(transfer, lane, "updates")?, [0; 8]);
+            let written = span.read(&mut old[..bytes]);
+            let mut other = old;
+            span.flip_unwritten(&mut other[..bytes]);
+            let operands = transfer.data[lane];
+            transfer.update(lane, &mut other[..bytes], update);
+            self.returned[lane] = std::mem::replace(&mut transfer.data[lane], operands);
+            transfer.update(lane, &mut old[..bytes], update);
+            if !written && self.checked && old != other {
+                let place = self.view.name(transfer.addresses[lane]);
+                let detail = format!("it updates {place}, which was never written");
+                return Err(Stop::lane(FaultKind::Uninitialized, lane, detail));
+            }
+            span.write(&old[..bytes]);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn span(&mut self, transfer: &Transfer, lane: usize, verb: &str) -> Step<Span<'a>> {
+        let (address, length) = (transfer.addresses[lane], transfer.length(lane));
+        self.view.span(address, length).ok_or_else(|| {
+            let place = self.view.describe_stray(address, length);
+            let detail = format!("it {verb} {length} bytes at {address:#x}; the range {place}");
+            Stop::lane(FaultKind::OutOfBounds, lane, detail)
+        })
+    }
+
+    fn keep(&mut self, transfer: &Transfer) {
+        if self.world == World::First && self.checked {
+            self.echo.clone_from(transfer);
+        }
+    }
+
+    fn compare_addresses(&self, transfer: &Transfer) -> Step {
+        let place = |it: &Transfer, lane: usize| {
+            (it.lanes >> lane & 1 != 0).then(|| (it.addresses[lane], it.length(lane)))
+        };
+        let mut lanes = each_lane(transfer.lanes | self.echo.lanes);
+        match lanes.find(|&lane| place(transfer, lane) != place(&self.echo, lane)) {
+            Some(lane) => {
+                let detail = "whether or where it accesses memory depends on such bytes";
+                Err(Stop::lane(FaultKind::Uninitialized, lane, detail))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn compare_data(&self, transfer: &Transfer, length: impl Fn(usize) -> usize) -> Step {
+        let differs = |&lane: &usize| {
+            transfer.data[lane][..length(lane)] != self.echo.data[lane][..length(lane)]
+        };
+        let Some(lane) = each_lane(transfer.lanes).find(differs) else { return Ok(()) };
+        let place = self.view.name(transfer.addresses[lane]);
+        let detail = format!("the value that it stores to {place} depends on such bytes");
+        Err(Stop::lane(FaultKind::Uninitialized, lane, detail))
+    }
+}

@@ -1,0 +1,138 @@
+//! One wave's registers.
+
+use rocsmith_formats::code_object::{Denormals, Descriptor};
+
+use super::{Counters, EXEC, LANES, Lanes, Scratch, VGPRS};
+
+/// What a register holds before it is written: a NaN as f32, and no plausible address or size.
+const UNSET: u32 = 0x7fed_beef;
+
+#[derive(Clone)]
+pub(crate) struct Wave {
+    /// Its number in the workgroup.
+    pub index: usize,
+    /// 1 for 32 lanes, 2 for 64.
+    pub halves: usize,
+    vgprs: Vec<Lanes>,
+    /// Any `u8` and the run of registers after it is a valid index.
+    sgprs: [u32; 256 + 16],
+    pub scc: bool,
+    pub mode: Mode,
+    pub scratch: Scratch,
+    pub counters: Counters,
+}
+
+/// The floating-point settings.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Mode {
+    pub denormals_32: Denormals,
+    pub denormals_16_64: Denormals,
+    /// Whether `clamp` turns NaN into zero.
+    pub dx10_clamp: bool,
+}
+
+impl Mode {
+    fn at_start(descriptor: &Descriptor) -> Self {
+        let Descriptor { denormals_32, denormals_16_64, dx10_clamp, .. } = *descriptor;
+        Self { denormals_32, denormals_16_64, dx10_clamp }
+    }
+}
+
+impl Wave {
+    pub(crate) fn new(index: usize, descriptor: &Descriptor, scratch_bytes: u32) -> Self {
+        let halves = descriptor.wavefront_size as usize / LANES;
+        // The descriptor counts blocks of 8 registers of 32 lanes, or of 4 of 64.
+        let vgprs = descriptor.vgpr_blocks as usize * 8 / halves;
+        Self {
+            index,
+            halves,
+            vgprs: vec![Lanes::default(); halves * VGPRS],
+            sgprs: [UNSET; _],
+            scc: false,
+            mode: Mode::at_start(descriptor),
+            scratch: Scratch::new(scratch_bytes as usize, halves * LANES),
+            counters: Counters::new(vgprs.min(VGPRS)),
+        }
+    }
+
+    /// Forgets the workgroup before, so that no result depends on which one that was.
+    pub(crate) fn reset(&mut self, descriptor: &Descriptor) {
+        for half in self.vgprs.chunks_mut(VGPRS) {
+            half[..self.counters.vgprs()].fill(Lanes::splat(UNSET));
+        }
+        self.sgprs.fill(UNSET);
+        self.scc = false;
+        self.mode = Mode::at_start(descriptor);
+        self.scratch.reset();
+        self.counters.drain();
+    }
+
+    #[inline(always)]
+    pub(crate) fn vgpr(&self, half: usize, number: u8) -> &Lanes {
+        &self.vgprs[half * VGPRS + usize::from(number)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn vgpr_mut(&mut self, half: usize, number: u8) -> &mut Lanes {
+        &mut self.vgprs[half * VGPRS + usize::from(number)]
+    }
+
+    /// One lane of a vector register, counted across both halves.
+    #[inline(always)]
+    pub(crate) fn lane(&self, number: u8, lane: usize) -> u32 {
+        self.vgpr(lane / LANES, number)[lane % LANES]
+    }
+
+    pub(crate) fn set_lane(&mut self, number: u8, lane: usize, value: u32) {
+        self.vgpr_mut(lane / LANES, number)[lane % LANES] = value;
+    }
+
+    pub(crate) fn lanes(&self) -> usize {
+        self.halves * LANES
+    }
+
+    #[inline(always)]
+    pub(crate) fn sgpr(&self, number: u8) -> u32 {
+        self.sgprs[usize::from(number)]
+    }
+
+    pub(crate) fn sgprs_mut(&mut self, first: u8, count: usize) -> &mut [u32] {
+        &mut self.sgprs[first.into()..][..count]
+    }
+
+    /// A scalar register, or the pair that starts there.
+    #[inline(always)]
+    pub(crate) fn scalar(&self, number: u8, pair: bool) -> u64 {
+        let high = if pair { self.sgprs[usize::from(number) + 1] } else { 0 };
+        u64::from(high) << 32 | u64::from(self.sgpr(number))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_scalar(&mut self, number: u8, pair: bool, value: u64) {
+        self.sgprs[usize::from(number)] = value as u32;
+        if pair {
+            self.sgprs[usize::from(number) + 1] = (value >> 32) as u32;
+        }
+    }
+
+    /// A lane mask, which takes one scalar register for each half.
+    #[inline(always)]
+    pub(crate) fn mask(&self, number: u8) -> u64 {
+        self.scalar(number, self.halves == 2)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_mask(&mut self, number: u8, mask: u64) {
+        self.set_scalar(number, self.halves == 2, mask);
+    }
+
+    #[inline(always)]
+    pub(crate) fn exec(&self) -> u64 {
+        self.mask(EXEC)
+    }
+
+    /// The lowest active lane, or 0 if there is none.
+    pub(crate) fn first_lane(&self) -> usize {
+        self.exec().trailing_zeros() as usize % 64
+    }
+}
