@@ -100,7 +100,9 @@ impl VectorAccess {
         }
         let (first, count, exec) =
             (Register::vector(first), count * layout.registers(), wave.exec());
-        if in_lds != 0 {
+        // A flat instruction keeps its place in both queues, wherever it went.
+        if matches!(self.address.space, Space::Lds | Space::Flat) {
+            let count = if in_lds == 0 { 0 } else { count };
             wave.counters.issue(Counter::Lds, first, count, exec & in_lds);
         }
         // Stores have a counter of their own, on which no register depends.
