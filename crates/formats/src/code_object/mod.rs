@@ -4,6 +4,8 @@ mod descriptor;
 mod elf;
 mod metadata;
 #[cfg(test)]
+mod sample;
+#[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
