@@ -60,6 +60,9 @@ impl Problems {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] => {
                 (1, "the file is UTF-16; save it as UTF-8".to_owned())
             }
+            _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => {
+                (1, "its lines end in a carriage return alone; save it with LF or CRLF".to_owned())
+            }
             _ => match std::str::from_utf8(bytes) {
                 Ok(text) => return Some(text.strip_prefix('\u{feff}').unwrap_or(text)),
                 Err(error) => (
@@ -85,6 +88,13 @@ pub(crate) fn check_format(format: u32) -> Result<(), String> {
     }
 }
 
+/// Pasting from a web page brings spaces and quotes that look right, and are not TOML's.
+fn lookalike(line: &str) -> Option<String> {
+    let is_odd = |c: &char| !c.is_ascii() && c.is_whitespace() || "\u{200b}‘’“”".contains(*c);
+    let code = u32::from(line.chars().find(is_odd)?);
+    Some(format!("; the line has U+{code:04X}, which is not a plain space or quote"))
+}
+
 /// A TOML file of the right format version, free of syntax errors.
 pub(crate) struct Document<'a> {
     path: &'a str,
@@ -106,10 +116,16 @@ impl<'a> Document<'a> {
         };
         // One slip often trips the parser several times on its line.
         let mut lines = BTreeSet::new();
+        let texts: Vec<_> = text.lines().collect();
         for error in &errors {
             let line = this.line(error.span().map_or(0, |span| span.start));
             if lines.insert(line) {
-                problems.add(path, line, error.message());
+                let lookalike = texts.get(line - 1).copied().and_then(lookalike);
+                problems.add(
+                    path,
+                    line,
+                    error.message().to_owned() + &lookalike.unwrap_or_default(),
+                );
             }
         }
         // Another format may have any keys at all, so nothing more is said about such a file.

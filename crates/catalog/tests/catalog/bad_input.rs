@@ -134,6 +134,7 @@ fn other_encodings_and_oversized_files_are_named() {
         (STACK, utf16(STACK, ""), ":1: the file is UTF-16"),
         (PATCH, utf16(PATCH, "\u{feff}"), ":1: the file is UTF-16"),
         (STACK, b"format = 1\n# caf\xe9\n".to_vec(), ":2: this line is not UTF-8"),
+        (PATCH, b"Format: 1\r--- a/f\r".to_vec(), ":1: its lines end in a carriage return"),
         (STACK, vec![b'#'; 5 << 20], ":1: the file is larger than the limit"),
         (STACK, format!("a = {}", "[".repeat(100_000)).into(), ":1: "),
     ] {
@@ -142,6 +143,16 @@ fn other_encodings_and_oversized_files_are_named() {
             text.starts_with("1 problem") && text.contains(&format!("{path}{expected}")),
             "{text}"
         );
+    }
+}
+
+#[test]
+fn a_pasted_space_or_quote_is_named() {
+    for (new, expected) in [("priority =\u{a0}10", "U+00A0"), ("priority = “10”", "U+201C")] {
+        let mut files = project_files();
+        edit(&mut files, STACK, "priority = 10", new);
+        let text = refusal(&files);
+        assert!(text.contains(&format!("{STACK}:3: ")) && text.contains(expected), "{text}");
     }
 }
 
