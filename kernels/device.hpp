@@ -19,29 +19,33 @@ using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long;
 
-template <class T, u32 N> using Vector = T __attribute__((ext_vector_type(N)));
+template <class T, u32 N>
+using Vector = T __attribute__((ext_vector_type(N)));
 
-template <class T, u32 N> struct Array {
-    T at[N];
+template <class T, u32 N>
+struct Array {
+  T at[N];
 };
 
-template <bool First, class A, class B> struct Choice {
-    using Type = A;
+template <bool First, class A, class B>
+struct Choice {
+  using Type = A;
 };
-template <class A, class B> struct Choice<false, A, B> {
-    using Type = B;
+template <class A, class B>
+struct Choice<false, A, B> {
+  using Type = B;
 };
-template <bool First, class A, class B> using Choose = typename Choice<First, A, B>::Type;
+template <bool First, class A, class B>
+using Choose = typename Choice<First, A, B>::Type;
 
 constexpr u32 least(u32 a, u32 b) { return a < b ? a : b; }
 constexpr u32 most(u32 a, u32 b) { return a > b ? a : b; }
 
 // The largest power of two that divides `n` and does not exceed `limit`.
 constexpr u32 powerOfTwoIn(u32 n, u32 limit) {
-    u32 power = 1;
-    while (power * 2 <= limit && n % (power * 2) == 0)
-        power *= 2;
-    return power;
+  u32 power = 1;
+  while (power * 2 <= limit && n % (power * 2) == 0) power *= 2;
+  return power;
 }
 
 // The widest load or store that one instruction does.
@@ -49,41 +53,46 @@ constexpr u32 kWidestBytes = 16;
 
 // Values travel to and from memory as plain bits, so that each access is one instruction.
 template <u32 Bytes>
-using Bits = Choose<Bytes == 1, u8,
-                    Choose<Bytes == 2, u16, Choose<Bytes == 4, u32, Vector<u32, most(Bytes / 4, 2)>>>>;
+using Bits =
+    Choose<Bytes == 1, u8,
+           Choose<Bytes == 2, u16, Choose<Bytes == 4, u32, Vector<u32, most(Bytes / 4, 2)>>>>;
 
-using GlobalBytes = __attribute__((address_space(1))) u8 *;
-using LdsBytes = __attribute__((address_space(3))) u8 *;
+using GlobalBytes = __attribute__((address_space(1))) u8*;
+using LdsBytes = __attribute__((address_space(3))) u8*;
 
 // Global memory takes any alignment, and a BLAS caller promises no more than one element's.
-template <class T> ROCSMITH_INLINE T load(GlobalBytes address) {
-    using Unaligned [[gnu::aligned(1)]] = Bits<sizeof(T)>;
-    const Bits<sizeof(T)> bits = *(__attribute__((address_space(1))) Unaligned *)address;
-    return __builtin_bit_cast(T, bits);
+template <class T>
+ROCSMITH_INLINE T load(GlobalBytes address) {
+  using Unaligned [[gnu::aligned(1)]] = Bits<sizeof(T)>;
+  const Bits<sizeof(T)> bits = *(__attribute__((address_space(1))) Unaligned*)address;
+  return __builtin_bit_cast(T, bits);
 }
 
-template <class T> ROCSMITH_INLINE void store(GlobalBytes address, T value) {
-    using Unaligned [[gnu::aligned(1)]] = Bits<sizeof(T)>;
-    *(__attribute__((address_space(1))) Unaligned *)address =
-        __builtin_bit_cast(Bits<sizeof(T)>, value);
+template <class T>
+ROCSMITH_INLINE void store(GlobalBytes address, T value) {
+  using Unaligned [[gnu::aligned(1)]] = Bits<sizeof(T)>;
+  *(__attribute__((address_space(1))) Unaligned*)address =
+      __builtin_bit_cast(Bits<sizeof(T)>, value);
 }
 
 // LDS accesses are aligned to their size.
-template <class T> ROCSMITH_INLINE T load(LdsBytes address) {
-    const Bits<sizeof(T)> bits = *(__attribute__((address_space(3))) Bits<sizeof(T)> *)address;
-    return __builtin_bit_cast(T, bits);
+template <class T>
+ROCSMITH_INLINE T load(LdsBytes address) {
+  const Bits<sizeof(T)> bits = *(__attribute__((address_space(3))) Bits<sizeof(T)>*)address;
+  return __builtin_bit_cast(T, bits);
 }
 
-template <class T> ROCSMITH_INLINE void store(LdsBytes address, T value) {
-    *(__attribute__((address_space(3))) Bits<sizeof(T)> *)address =
-        __builtin_bit_cast(Bits<sizeof(T)>, value);
+template <class T>
+ROCSMITH_INLINE void store(LdsBytes address, T value) {
+  *(__attribute__((address_space(3))) Bits<sizeof(T)>*)address =
+      __builtin_bit_cast(Bits<sizeof(T)>, value);
 }
 
 // Orders LDS only, so a prefetch from global memory stays in flight across it.
 ROCSMITH_INLINE void ldsBarrier() {
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
-    __builtin_amdgcn_s_barrier();
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
-} // namespace rocsmith
+}  // namespace rocsmith

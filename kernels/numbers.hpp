@@ -12,52 +12,65 @@ using f32 = float;
 using f64 = double;
 
 struct bf16 {
-    u16 bits;
+  u16 bits;
 };
 
-template <class Real> struct Complex {
-    Real re, im;
+template <class Real>
+struct Complex {
+  Real re, im;
 };
 using c32 = Complex<f32>;
 using c64 = Complex<f64>;
 
-template <class To, class From> ROCSMITH_INLINE To convert(From value) {
-    if constexpr (__is_same(To, From)) {
-        return value;
-    } else if constexpr (__is_same(From, bf16)) {
-        return __builtin_bit_cast(f32, u32(value.bits) << 16);
-    } else if constexpr (__is_same(To, bf16)) {
-        // To nearest, ties to even. A NaN is not rounded: the carry could make it a number.
-        const u32 bits = __builtin_bit_cast(u32, value);
-        const u32 rounded = bits + 0x7fff + ((bits >> 16) & 1);
-        return {u16((__builtin_isnan(value) ? bits | 0x400000 : rounded) >> 16)};
-    } else {
-        return To(value);
-    }
+template <class To, class From>
+ROCSMITH_INLINE To convert(From value) {
+  if constexpr (__is_same(To, From)) {
+    return value;
+  } else if constexpr (__is_same(From, bf16)) {
+    return __builtin_bit_cast(f32, u32(value.bits) << 16);
+  } else if constexpr (__is_same(To, bf16)) {
+    // To nearest, ties to even. A NaN is not rounded: the carry could make it a number.
+    const u32 bits = __builtin_bit_cast(u32, value);
+    const u32 rounded = bits + 0x7fff + ((bits >> 16) & 1);
+    return {u16((__builtin_isnan(value) ? bits | 0x400000 : rounded) >> 16)};
+  } else {
+    return To(value);
+  }
 }
 
-template <class T> ROCSMITH_INLINE bool isZero(T value) { return value == 0; }
-template <class Real> ROCSMITH_INLINE bool isZero(Complex<Real> value) {
-    return value.re == 0 && value.im == 0;
+template <class T>
+ROCSMITH_INLINE bool isZero(T value) {
+  return value == 0;
+}
+template <class Real>
+ROCSMITH_INLINE bool isZero(Complex<Real> value) {
+  return value.re == 0 && value.im == 0;
 }
 
-template <class T> ROCSMITH_INLINE T times(T a, T b) { return a * b; }
-template <class T> ROCSMITH_INLINE T multiplyAdd(T a, T b, T sum) { return (a * b) + sum; }
+template <class T>
+ROCSMITH_INLINE T times(T a, T b) {
+  return a * b;
+}
+template <class T>
+ROCSMITH_INLINE T multiplyAdd(T a, T b, T sum) {
+  return (a * b) + sum;
+}
 
 // Integers wrap, as the GPU's dot and matrix instructions do.
 ROCSMITH_INLINE i32 times(i32 a, i32 b) { return i32(u32(a) * u32(b)); }
 ROCSMITH_INLINE i32 multiplyAdd(i32 a, i32 b, i32 sum) { return i32((u32(a) * u32(b)) + u32(sum)); }
 
 ROCSMITH_INLINE i32 multiplyAdd(Vector<i8, 4> a, Vector<i8, 4> b, i32 sum) {
-    return __ockl_sdot4(a, b, sum, false);
+  return __ockl_sdot4(a, b, sum, false);
 }
 
-template <class Real> ROCSMITH_INLINE Complex<Real> times(Complex<Real> a, Complex<Real> b) {
-    return {(a.re * b.re) - (a.im * b.im), (a.re * b.im) + (a.im * b.re)};
+template <class Real>
+ROCSMITH_INLINE Complex<Real> times(Complex<Real> a, Complex<Real> b) {
+  return {(a.re * b.re) - (a.im * b.im), (a.re * b.im) + (a.im * b.re)};
 }
 template <class Real>
 ROCSMITH_INLINE Complex<Real> multiplyAdd(Complex<Real> a, Complex<Real> b, Complex<Real> sum) {
-    return {(a.re * b.re) + sum.re - (a.im * b.im), (a.re * b.im) + sum.im + (a.im * b.re)};
+  return {(a.re * b.re) + sum.re - (a.im * b.im), (a.re * b.im) + sum.im + (a.im * b.re)};
 }
 
-} // namespace rocsmith
+}  // namespace rocsmith

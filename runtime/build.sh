@@ -52,7 +52,7 @@ stand_in() {
     done >"$work/all.cpp"
     clang++ "@$sources/compile_flags.txt" -I"$sources" -O1 -fPIC -shared -fuse-ld=lld \
         "$work/all.cpp" "$work/refusals.cpp" -o "$out/$soname" \
-        -Wl,-soname,"$soname",--version-script="$work/versions",-z,defs,-z,nodelete
+        "-Wl,-soname,$soname,--version-script=$work/versions,-z,defs,-z,nodelete"
 }
 
 hip=$(clang++ -print-file-name=libamdhip64.so)

@@ -48,6 +48,7 @@ void other_target() {
 void fork_too_late() {
   int* value = upload({1});
   int status = -1;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread.
   if (fork() == 0) std::exit(hipMemset(value, 0, 4) == hipErrorNoDevice ? 0 : 1);
   CHECK(wait(&status) > 0 && status == 0 && download(value, 1)[0] == 1);
 }
@@ -63,7 +64,7 @@ int main(int /*count*/, char** arguments) {
       {"lds_race", lds_race},
       {"endless", endless},
       {"missing_wait", missing_wait}};
-  int* fresh = nullptr;
+  int* fresh = nullptr;  // NOLINT(misc-const-correctness): hipMalloc writes it.
   OK(hipMalloc(&fresh, 256));
   kernels.at(arguments[1])<<<1, 64>>>(upload(Ints(64)), fresh);
   const hipError_t fault = hipDeviceSynchronize();

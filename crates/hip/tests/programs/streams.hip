@@ -54,6 +54,7 @@ uint64_t pool_bytes() {
 
 void threads_with_pools() {
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int id = 0; id < 4; ++id) {
     threads.emplace_back([id] {
       int* sum = nullptr;
