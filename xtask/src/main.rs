@@ -1,9 +1,52 @@
 //! `cargo xtask`: rocsmith on this checkout's data, and the project's chores.
 
+mod benchmark;
 mod checkout;
+mod docs;
+mod lint;
 
 use std::process::ExitCode;
 
+use clap::{ArgMatches, FromArgMatches, Subcommand};
+use rocsmith_commands::{Context, Globals};
+use rocsmith_diagnostic::Result;
+
+/// What the chores resolve a stack for, and what the benchmark's goals are for.
+const TARGET: &str = "gfx1100";
+
+#[derive(Subcommand)]
+enum Chore {
+    /// Run clang-format, clang-tidy and shellcheck on this checkout
+    Lint(lint::Flags),
+    /// Generate docs/commands.md
+    Docs(docs::Flags),
+    /// Measure the figures of docs/figures.md
+    Benchmark(benchmark::Flags),
+}
+
 fn main() -> ExitCode {
-    rocsmith_commands::main(checkout::data)
+    let line = Chore::augment_subcommands(rocsmith_commands::definition()).get_matches();
+    if !line.subcommand_name().is_some_and(Chore::has_subcommand) {
+        return rocsmith_commands::main(checkout::data);
+    }
+    run(&line).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            error.exit_code().into()
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run(line: &ArgMatches) -> Result<()> {
+    let context = || Context::new(parsed::<Globals>(line), checkout::data);
+    match parsed(line) {
+        Chore::Lint(flags) => flags.run(&context()?),
+        Chore::Docs(flags) => flags.run(),
+        Chore::Benchmark(flags) => flags.run(&context()?, line),
+    }
+}
+
+fn parsed<T: FromArgMatches>(line: &ArgMatches) -> T {
+    T::from_arg_matches(line).unwrap_or_else(|error| error.exit())
 }

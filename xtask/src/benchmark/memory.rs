@@ -1,0 +1,70 @@
+//! The resident memory of a process and all its descendants.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+/// Runs `wait`, and gives the most bytes that were seen in use below `process` meanwhile.
+pub(super) fn peak_during<T>(process: u32, wait: impl FnOnce() -> T) -> (T, u64) {
+    let (running, finished) = mpsc::channel::<()>();
+    let sampler = std::thread::spawn(move || {
+        let mut peak = resident(process);
+        while finished.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            peak = peak.max(resident(process));
+        }
+        peak
+    });
+    let result = wait();
+    drop(running);
+    (result, sampler.join().expect("sampling does not panic"))
+}
+
+/// A page that several processes share counts for each, so this errs on the high side.
+fn resident(root: u32) -> u64 {
+    let mut children = BTreeMap::<u32, Vec<u32>>::new();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        if let Some(process) = entry.file_name().to_str().and_then(|name| name.parse().ok())
+            && let Some(parent) = status(process, "PPid:")
+        {
+            children.entry(parent as u32).or_default().push(process);
+        }
+    }
+    let (mut pending, mut kibibytes) = (vec![root], 0);
+    while let Some(process) = pending.pop() {
+        kibibytes += status(process, "VmRSS:").unwrap_or(0);
+        pending.extend(children.remove(&process).unwrap_or_default());
+    }
+    kibibytes << 10
+}
+
+/// `None` if the process has ended.
+fn status(process: u32, field: &str) -> Option<u64> {
+    let text = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let value = text.lines().find_map(|line| line.strip_prefix(field))?;
+    value.split_whitespace().next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_grandchild_counts() {
+        // Once dd has written a byte it holds its whole block, until the pipe is closed.
+        let script = "(dd if=/dev/zero bs=64M count=1 iflag=fullblock status=none; :); :";
+        let mut shell = Command::new("sh");
+        let mut shell = shell.args(["-c", script]).stdout(Stdio::piped()).spawn().unwrap();
+        shell.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let ((), peak) = peak_during(shell.id(), || ());
+        drop(shell.stdout.take());
+        shell.wait().unwrap();
+        assert!(peak >= 64 << 20, "{peak}");
+        assert_eq!(resident(shell.id()), 0);
+    }
+}

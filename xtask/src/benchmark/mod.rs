@@ -1,0 +1,137 @@
+//! Measures the figures of docs/figures.md, each beside its baseline in the same run.
+
+mod builds;
+mod logic;
+mod memory;
+mod simulator;
+mod table;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::{ArgMatches, Args, ValueEnum};
+use rocsmith_catalog::{Request, TargetId};
+use rocsmith_commands::Context;
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Config, Engine};
+use rocsmith_formats::tensile::ProblemType;
+use rocsmith_pipeline::{Data, Stack, problem_types};
+use serde::Serialize;
+
+use self::builds::FirstBuild;
+use self::table::{Row, Table};
+use crate::{TARGET, checkout};
+
+/// The goals are for this many jobs.
+const JOBS: NonZeroUsize = NonZeroUsize::new(2).unwrap();
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// What to measure [default: all]
+    #[arg(value_name = "FIGURE", ignore_case = true)]
+    figures: Vec<Figure>,
+    /// Only these problem types, for a quick trial; the goals are for all of them
+    #[arg(long, value_name = "TYPES")]
+    types: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Figure {
+    /// From logic files to the finished folder, beside the bare compiler
+    Library,
+    /// Peak memory of all the processes of a build
+    Memory,
+    /// The folder's size, beside Debian's
+    Size,
+    /// A second build, beside the first
+    Rebuild,
+    /// Kernels compiled after one row of a size table changes
+    Edit,
+    /// Reading the logic files, beside PyYAML
+    Logic,
+    /// The simulator's speed on an SGEMM, beside a native loop
+    Simulator,
+}
+
+/// What every figure starts from.
+struct Bench<'a> {
+    context: &'a Context,
+    data: &'a Data,
+    /// On the user's cache, for what is not being measured.
+    stack: Stack<'a>,
+    target: TargetId,
+    /// `--types` as it was given, and what it means.
+    type_lists: Vec<String>,
+    types: Vec<ProblemType>,
+}
+
+impl Flags {
+    pub(crate) fn run(self, context: &Context, line: &ArgMatches) -> Result<()> {
+        let mut config = context.config()?;
+        config.jobs = line.get_one("jobs").copied().unwrap_or(JOBS);
+        let mut table = Table::new(TARGET, config.jobs.get(), &self.types);
+        let (data, target) = (checkout::data()?, context.catalog().targets().parse_one(TARGET)?);
+        let bench = Bench {
+            context,
+            data: &data,
+            stack: open(context, &data, config, &target)?,
+            target,
+            types: problem_types(&self.types)?,
+            type_lists: self.types,
+        };
+        let figures =
+            if self.figures.is_empty() { Figure::value_variants() } else { &self.figures[..] };
+
+        // A failure must not cost the figures that were measured before it.
+        let mut first = None;
+        let result = figures.iter().try_for_each(|&figure| {
+            bench.measure(figure, &mut first).map(|rows| table.add(figure, rows))
+        });
+        println!("{}", if line.get_flag("json") { table.json() } else { table.markdown() });
+        result
+    }
+}
+
+impl<'a> Bench<'a> {
+    fn measure(&self, figure: Figure, first: &mut Option<FirstBuild<'a>>) -> Result<Vec<Row>> {
+        let of_first = match figure {
+            Figure::Logic => return logic::measure(self),
+            Figure::Simulator => return simulator::measure(self),
+            Figure::Library => FirstBuild::library,
+            Figure::Memory => FirstBuild::memory,
+            Figure::Size => FirstBuild::size,
+            Figure::Rebuild => FirstBuild::rebuild,
+            Figure::Edit => FirstBuild::edit,
+        };
+        let first = match first {
+            Some(first) => first,
+            None => first.insert(FirstBuild::run(self)?),
+        };
+        of_first(first, self)
+    }
+}
+
+fn open<'a>(
+    context: &'a Context,
+    data: &'a Data,
+    config: Config,
+    target: &TargetId,
+) -> Result<Stack<'a>> {
+    let request = Request::new(vec![target.clone()]);
+    Stack::resolve(Arc::new(Engine::open(config)?), data, context.catalog(), &request)
+}
+
+/// Wall-clock seconds.
+fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
+    let start = Instant::now();
+    work().map(|_| start.elapsed().as_secs_f64())
+}
+
+/// The median of three times, for work that is short enough for one hiccup to matter.
+fn median_time<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
+    let mut times = [time(&mut work)?, time(&mut work)?, time(&mut work)?];
+    times.sort_by(f64::total_cmp);
+    Ok(times[1])
+}

@@ -1,0 +1,126 @@
+//! The simulator's speed on the SGEMM kernel that rocBLAS picks, with all its checks on.
+
+use std::hint::black_box;
+use std::sync::Arc;
+
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Tree;
+use rocsmith_formats::tensile::{Call, Folder, helper_file_name, launches, workspace_bytes};
+use rocsmith_pipeline::{Kernels, LibraryOptions, problem_types};
+use rocsmith_sim::{Config, Device, Disassembler, Launch};
+use rocsmith_verify::Runner;
+
+use super::table::{Amount, Goal, Row};
+use super::{Bench, median_time};
+
+/// f32, with nothing transposed.
+const PROBLEM: &str = "Cijk_Ailk_Bljk_SB";
+/// M, N and K: dozens of workgroups for the largest tiles.
+const SIDE: usize = 768;
+
+/// D = A B.
+struct Sgemm<'a> {
+    bench: &'a Bench<'a>,
+    disassembler: Arc<dyn Disassembler>,
+    call: Call,
+    /// A, B and the right D.
+    matrices: [Vec<u8>; 3],
+}
+
+pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
+    // Small whole numbers, whose sums are exact in any order.
+    let numbers = |period| Vec::from_iter((0..SIDE * SIDE).map(|at| (at % period) as f32 - 3.0));
+    let (a, b) = (numbers(7), numbers(11));
+    let native = median_time(|| Ok(black_box(native_loop(black_box(&a), black_box(&b)))))?;
+
+    let mut options = LibraryOptions::default();
+    options.problem_types = problem_types(&[PROBLEM.into()])?;
+    let Runner::Simulator { disassembler, .. } = bench.stack.simulator()? else {
+        unreachable!("the stack was asked for its simulator")
+    };
+    let call = Call::new(options.problem_types[0], [SIDE as u32; 3], 1);
+    let matrices = [&a, &b, &native_loop(&a, &b)].map(|matrix| bytes(matrix));
+    let sgemm = Sgemm { bench, disassembler, call, matrices };
+
+    let mut rows = Vec::new();
+    for (kernels, whose) in [(Kernels::Native, "our"), (Kernels::Distro, "AMD's")] {
+        options.kernels = kernels;
+        let library = bench.stack.library(&bench.target, &options)?;
+        for (threads, on) in [(1, "one thread"), (2, "two threads")] {
+            let (instructions, seconds) = sgemm.simulate(&library, threads)?;
+            let rate = instructions as f64 / seconds / threads as f64 / 1e6;
+            let what = format!("Simulating {whose} SGEMM, {on}");
+            let speed = Row::new(&what, Amount::new(rate, "M/s a core"));
+            rows.push(speed.goal(Goal::AtLeast(20.0)));
+            if threads == 1 {
+                let row = Row::new(what, Amount::seconds(seconds));
+                let row = row.beside("a native loop", Amount::seconds(native));
+                rows.push(row.ratio(seconds / native, "times slower"));
+            }
+        }
+    }
+    Ok(rows)
+}
+
+/// Column by column, so that the compiler vectorises the innermost loop.
+fn native_loop(a: &[f32], b: &[f32]) -> Vec<f32> {
+    let mut d = vec![0.0; SIDE * SIDE];
+    for (d, b) in d.chunks_mut(SIDE).zip(b.chunks(SIDE)) {
+        for (a, b) in a.chunks(SIDE).zip(b) {
+            d.iter_mut().zip(a).for_each(|(d, a)| *d += a * b);
+        }
+    }
+    d
+}
+
+fn bytes(numbers: &[f32]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
+}
+
+impl Sgemm<'_> {
+    /// The wave instructions of one GEMM, and its seconds.
+    fn simulate(&self, library: &Tree, threads: usize) -> Result<(u64, f64)> {
+        let processor = self.bench.target.processor();
+        let read = |name: &str| library.read(self.bench.stack.engine().store(), name);
+        let folder = Folder::load(&processor.name, read)?;
+        let unserved = || Error::failed(format!("the library has no solution for {PROBLEM}"));
+        let (shard, solution) = folder.select(&self.call).ok_or_else(unserved)?;
+
+        let mut config = Config::default();
+        config.threads = threads;
+        let device = Device::new(config)?;
+        let (memory, [a, b, expected]) = (device.memory(), &self.matrices);
+        let (mut call, mut d) = (self.call.clone(), vec![0; expected.len()]);
+        for (matrix, content) in call.matrices.iter_mut().zip([a, b, &d, &d]) {
+            matrix.address = memory.alloc(content.len() as u64, "a matrix")?;
+            memory.write(matrix.address, content)?;
+        }
+        call.scalars[0] = bytes(&[1.0]);
+        call.workspace = memory.alloc(workspace_bytes(solution, &call).max(1), "the workspace")?;
+
+        let mut loaded = Vec::new();
+        for launch in launches(solution, &call, processor.device.compute_units)? {
+            let file = match launch.helper {
+                true => helper_file_name(&processor.name),
+                false => shard.code_object(solution, &processor.name),
+            };
+            loaded.push((device.load(read(&file)?, self.disassembler.clone())?, launch));
+        }
+        let run = || {
+            loaded.iter().try_fold(0, |sum, (module, launch)| {
+                let [x, y, z] = launch.groups;
+                let (grid, workgroup) = ([x * launch.threads, y, z], [launch.threads, 1, 1]);
+                let shape = Launch { grid, workgroup, dynamic_lds: 0, kernarg: &launch.arguments };
+                Ok(sum + device.launch(module, &launch.kernel, &shape)?.instructions)
+            })
+        };
+        // The first launch disassembles and decodes the kernel.
+        let instructions = run()?;
+        let seconds = median_time(run)?;
+        memory.read(call.matrices[3].address, &mut d)?;
+        if d != *expected {
+            return Err(Error::failed(format!("{} gave a wrong result", solution.name)));
+        }
+        Ok((instructions, seconds))
+    }
+}

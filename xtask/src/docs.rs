@@ -1,0 +1,81 @@
+//! Generates the reference of the command line from its definition.
+
+use std::fs;
+use std::path::PathBuf;
+
+use clap::{Arg, Args, Command};
+use rocsmith_diagnostic::{Error, IoContext, Result};
+
+use crate::checkout;
+
+const PAGE: &str = "docs/commands.md";
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// Write nothing, and fail if the page is stale
+    #[arg(long)]
+    check: bool,
+    /// The page [default: docs/commands.md in the checkout]
+    #[arg(long, value_name = "FILE")]
+    page: Option<PathBuf>,
+}
+
+impl Flags {
+    pub(crate) fn run(self) -> Result<()> {
+        let path = self.page.map_or_else(|| Ok(checkout::root()?.join(PAGE)), Ok::<_, Error>)?;
+        let text = page(rocsmith_commands::definition());
+        if !self.check {
+            return fs::write(&path, text).at("write", &path);
+        }
+        if fs::read_to_string(&path).at("read", &path)? != text {
+            let error = Error::failed(format!("{} is stale", path.display()));
+            return Err(error.hint("run `cargo xtask docs`"));
+        }
+        Ok(())
+    }
+}
+
+fn page(program: Command) -> String {
+    let mut program = program.disable_help_subcommand(true);
+    program.build();
+    let mut text = format!(
+        "# Commands\n\n<!-- Written by `cargo xtask docs`. -->\n\n\
+         `cargo xtask VERB` in a checkout and `rocsmith VERB` when installed are the same program.\n\
+         Answers go to stdout, and progress and errors to stderr.\n\n{}\n\n\
+         | Verb | Does |\n|---|---|\n",
+        program.get_after_help().unwrap_or_default()
+    );
+    for verb in program.get_subcommands() {
+        let (name, about) = (verb.get_name(), verb.get_about().unwrap_or_default());
+        text += &format!("| [`{name}`](#{name}) | {about} |\n");
+    }
+    text += &format!("\n## Options of every verb\n\n{}", table(&program, true));
+    for verb in program.get_subcommands_mut() {
+        let usage = verb.render_usage().to_string().replace("Usage: ", "");
+        let (name, about) = (verb.get_name(), verb.get_about().unwrap_or_default());
+        text += &format!("\n## {name}\n\n{about}.\n\n    {usage}\n\n{}", table(verb, false));
+    }
+    text
+}
+
+fn table(command: &Command, global: bool) -> String {
+    let listed =
+        |arg: &&Arg| arg.is_global_set() == global && !arg.is_hide_set() && arg.get_id() != "help";
+    let rows = command.get_arguments().filter(listed).map(row);
+    format!("| Argument | Meaning |\n|---|---|\n{}", rows.collect::<String>())
+}
+
+fn row(arg: &Arg) -> String {
+    let short = arg.get_short().map_or(String::new(), |letter| format!("-{letter}, "));
+    let mut meaning = arg.get_help().unwrap_or_default().to_string();
+    if arg.get_action().takes_values() {
+        for value in arg.get_possible_values() {
+            let help = value.get_help().unwrap_or_default();
+            meaning += &format!("<br>`{}`: {help}", value.get_name());
+        }
+        for value in arg.get_default_values() {
+            meaning += &format!("<br>Default: `{}`", value.display());
+        }
+    }
+    format!("| `{short}{arg}` | {} |\n", meaning.replace('|', "\\|").replace('*', "\\*"))
+}

@@ -1,0 +1,139 @@
+//! Lints the C++ and the shell scripts, with the stack's own tools.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use rayon::prelude::*;
+use rocsmith_catalog::Request;
+use rocsmith_commands::Context;
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Action, Program, Store, Tree};
+
+use crate::{TARGET, checkout};
+
+const LAYER: &str = "lint";
+const SETTINGS: [&str; 2] = [".clang-format", ".clang-tidy"];
+
+/// The folders that hold C++, and how their sources are compiled.
+const FOLDERS: [(&str, &str); 4] = [
+    ("client", "-std=c++17 -D__HIP_PLATFORM_AMD__"),
+    ("runtime", "-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"),
+    ("crates/hip/tests/programs", "-x hip -std=c++17 --offload-host-only -nogpulib"),
+    (
+        "xtask/lint",
+        "-x hip -std=c++17 --offload-device-only --offload-arch=gfx1100 -nogpuinc -nogpulib -Ikernels",
+    ),
+];
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// Reformat the C++ first
+    #[arg(long)]
+    fix: bool,
+    /// Lint this folder [default: the checkout]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+impl Flags {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let root = self.root.map_or_else(checkout::root, Ok)?;
+        let target = context.catalog().targets().parse_one(TARGET)?;
+        let stack = context.stack(&Request::new(vec![target]))?;
+        let (engine, sysroot, bin) = (stack.engine(), stack.sysroot(LAYER)?, stack.llvm_bin());
+        let all = list(&root, "")?;
+        let cxx = Vec::from_iter(all.iter().filter(|path| is_source(path) || is_header(path)));
+        let scripts = Vec::from_iter(all.iter().filter(|path| is_script(&root.join(path))));
+        let line = |start: &str, files: &[&String]| -> Vec<String> {
+            start.split(' ').chain(files.iter().map(|path| path.as_str())).map(Into::into).collect()
+        };
+        if self.fix {
+            let program = Program::new(&sysroot, line(&format!("{bin}/clang-format -i"), &cxx));
+            engine.capture(&program.bind_writable(&root, "/checkout").current_dir("/checkout"))?;
+        }
+
+        // As actions, they run again only for the files that have changed.
+        let is_setting = |path: &&String| SETTINGS.iter().any(|name| path.ends_with(name));
+        let settings = Vec::from_iter(all.iter().filter(is_setting));
+        let action = |label: String, line: Vec<String>, files: &[&String]| {
+            let inputs = read(engine.store(), &root, &[&settings, files].concat())?;
+            Ok(Action::new(label, &sysroot, line).inputs(inputs))
+        };
+        let format = line(&format!("{bin}/clang-format --dry-run -Werror"), &cxx);
+        let mut actions: Vec<Result<Action>> = vec![
+            action("clang-format".into(), format, &cxx),
+            action("shellcheck".into(), line("shellcheck", &scripts), &scripts),
+        ];
+        for &source in cxx.iter().filter(|path| is_source(path)) {
+            let (folder, flags) = compile_flags(source)?;
+            let included = |path: &&String| {
+                let is_near = path.starts_with(folder) || path.starts_with("kernels/");
+                *path == source || is_header(path) && is_near
+            };
+            let files = Vec::from_iter(cxx.iter().copied().filter(included));
+            let tidy = format!("{bin}/clang-tidy --quiet {source} -- {flags} -Wall -Wextra");
+            actions.push(action(format!("clang-tidy on {source}"), line(&tidy, &[]), &files));
+        }
+
+        engine.sysroot_folder(&sysroot)?;
+        let stage = engine.progress().stage("linting", actions.len() as u64);
+        let run = |action: Result<Action>| {
+            let failure = action.and_then(|action| engine.run(&action)).err();
+            stage.tick(1);
+            failure
+        };
+        let failures: Vec<_> = actions.into_par_iter().with_max_len(1).filter_map(run).collect();
+        if failures.is_empty() {
+            println!("{} C++ files and {} shell scripts are clean", cxx.len(), scripts.len());
+            return Ok(());
+        }
+        let error = Error::failed(format!("{} runs of the linters failed", failures.len()));
+        Err(failures.iter().fold(error, Error::reason).hint("`--fix` mends the formatting"))
+    }
+}
+
+fn compile_flags(source: &str) -> Result<(&'static str, &'static str)> {
+    FOLDERS.into_iter().find(|(folder, _)| source.starts_with(folder)).ok_or_else(|| {
+        Error::failed(format!("it is not known how {source} is compiled"))
+            .hint("add its folder to `FOLDERS` in xtask/src/lint.rs")
+    })
+}
+
+fn is_source(path: &str) -> bool {
+    path.ends_with(".cpp") || path.ends_with(".hip")
+}
+
+fn is_header(path: &str) -> bool {
+    path.ends_with(".hpp")
+}
+
+fn is_script(path: &Path) -> bool {
+    let first_line = |text: String| text.lines().next().map(String::from);
+    let line = fs::read_to_string(path).ok().and_then(first_line).unwrap_or_default();
+    line.starts_with("#!") && line.split(' ').any(|word| word.ends_with("sh"))
+}
+
+/// The files below `folder` of `root`, sorted, without those that git or a build wrote.
+fn list(root: &Path, folder: &str) -> Result<Vec<String>> {
+    let (place, mut files) = (root.join(folder), Vec::new());
+    for entry in fs::read_dir(&place).at("list", &place)? {
+        let entry = entry.at("list", &place)?;
+        let path = format!("{folder}{}", entry.file_name().display());
+        if !entry.file_type().at("read", entry.path())?.is_dir() {
+            files.push(path);
+        } else if ![".git", "dist", "target"].contains(&path.as_str()) {
+            files.extend(list(root, &format!("{path}/"))?);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn read(store: &Store, root: &Path, paths: &[&String]) -> Result<Tree> {
+    let mut tree = Tree::new();
+    for &path in paths {
+        tree.insert_bytes(store, path, &fs::read(root.join(path)).at("read", path)?)?;
+    }
+    Ok(tree)
+}
