@@ -197,6 +197,13 @@ impl fmt::Display for Verification {
             )
         })?;
         self.simulated.line(f, "simulated", smoke)?;
+        if let Step::Passed(SmokeResult { half_hazards, .. }) = &self.simulated
+            && !half_hazards.is_empty()
+        {
+            let hazard =
+                "use half a register while a load fills the other, which gfx11 can get wrong";
+            writeln!(f, "  warning    {} kernels {hazard}", half_hazards.len())?;
+        }
         let gpu = self.gpu.as_deref().unwrap_or_default();
         self.hardware.line(f, "hardware", |run| format!("{}, on {gpu}", smoke(run)))
     }

@@ -10,6 +10,10 @@ pub struct Stats {
     pub instructions: u64,
     /// Workgroups run.
     pub workgroups: u64,
+    /// How often vector arithmetic used one half of a register while a load into the other half
+    /// could be outstanding. The instruction set allows that, but on gfx11 the two can interfere,
+    /// and LLVM after 21 waits first.
+    pub half_hazards: u64,
     /// Executions of each mnemonic, without encoding suffixes such as `_e32`; both halves of a
     /// dual-issue pair count. Empty unless [`Config::count_mnemonics`](crate::Config) is set.
     pub mnemonics: BTreeMap<String, u64>,

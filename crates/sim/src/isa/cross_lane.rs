@@ -3,7 +3,7 @@
 use super::Decoded;
 use super::operand::{Format, Uniform};
 use super::text::Text;
-use crate::state::{Counter, LANES, Register, Wave, each_lane};
+use crate::state::{Counter, Halves, LANES, Outstanding, Register, Wave, each_lane};
 
 pub(super) enum CrossLane {
     /// With no lane named, the first that is active.
@@ -111,7 +111,9 @@ impl CrossLane {
                     }
                 }
                 each_lane(exec).for_each(|lane| wave.set_lane(to, lane, values[lane]));
-                wave.counters.issue(Counter::Lds, Register::vector(to), 1, exec);
+                let (first, halves) = (Register::vector(to), Halves::Both);
+                wave.counters
+                    .issue(Counter::Lds, Outstanding { first, count: 1, halves, lanes: exec });
             }
             Self::Rows { to, from, select: [low, high], across, any, zero } => {
                 let select = high.read(wave) << 32 | low.read(wave);

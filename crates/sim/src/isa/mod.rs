@@ -101,15 +101,17 @@ impl Instruction {
         }
     }
 
-    /// Fails if it names a register that a load has yet to fill.
-    pub(crate) fn check_waits(&self, wave: &Wave) -> Step {
+    /// Fails if it names a register that a load has yet to fill. Returns whether it is one of
+    /// the [`half_hazards`](crate::Stats::half_hazards).
+    pub(crate) fn check_waits(&self, wave: &Wave) -> Step<bool> {
         let (lanes, behind): (u64, &[Counter]) = match &self.op {
             Op::Access(access) => (wave.exec(), access.in_order_with()),
             Op::CrossLane(it) => (it.lanes(wave), it.in_order_with()),
             Op::Matrix(_) => (u64::MAX, &[]),
             _ => (wave.exec(), &[]),
         };
-        wave.counters.check_waits(&self.usage, lanes, behind)
+        let other_half = wave.counters.check_waits(&self.usage, lanes, behind)?;
+        Ok(other_half && matches!(self.op, Op::Vector(_)))
     }
 
     #[inline(always)]

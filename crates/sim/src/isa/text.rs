@@ -3,7 +3,7 @@
 
 use super::Decoded;
 use super::operand::{Format, Kind, Operand, Uniform, integer};
-use crate::state::{NULL, Register, Usage};
+use crate::state::{Halves, NULL, Register, Usage};
 
 pub(super) struct Text<'a> {
     /// Without the suffix that names its encoding.
@@ -82,12 +82,11 @@ impl<'a> Text<'a> {
     }
 
     /// The first of `count` vector registers, which are recorded as read or as written.
-    pub(super) fn vgprs(&mut self, count: u8, read: bool) -> Decoded<u8> {
+    pub(super) fn vgprs(&mut self, count: u8, halves: Halves, read: bool) -> Decoded<u8> {
         let operand = self.operand()?;
         match operand.kind {
             Kind::Vgpr(first) if operand.count == count && !operand.abs && !operand.neg => {
-                let record = if read { Usage::reads } else { Usage::writes };
-                record(self.usage, Register::vector(first), count);
+                self.usage.record(Register::vector(first), count, halves, read);
                 Ok(first)
             }
             _ => Err(self.bad_operands()),
@@ -95,11 +94,11 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn read_vgprs(&mut self, count: u8) -> Decoded<u8> {
-        self.vgprs(count, true)
+        self.vgprs(count, Halves::Both, true)
     }
 
     pub(super) fn write_vgprs(&mut self, count: u8) -> Decoded<u8> {
-        self.vgprs(count, false)
+        self.vgprs(count, Halves::Both, false)
     }
 
     /// The first of the scalar registers that are written, and how many the text names.

@@ -51,6 +51,7 @@ pub(crate) fn launch(
     let mut total = Stats { workgroups: count, ..Stats::default() };
     for stats in results.into_iter().flatten() {
         total.instructions += stats.instructions;
+        total.half_hazards += stats.half_hazards;
         for (mnemonic, count) in stats.mnemonics {
             *total.mnemonics.entry(mnemonic).or_default() += count;
         }

@@ -19,6 +19,7 @@ pub(super) struct Worker<'a> {
     unit: Unit<'a>,
     /// The kernel and the functions that it has called, with how often each instruction has run.
     code: Vec<(Arc<Function>, Vec<u64>)>,
+    half_hazards: u64,
     places: Vec<Place>,
     first: Workgroup,
     /// The run with other contents in never-written memory, and the read that started it.
@@ -60,6 +61,7 @@ impl<'a> Worker<'a> {
             dispatch,
             unit: Unit::new(global, Host::detect(config.host_features), dispatch.module.base),
             code: vec![counted(dispatch.function.clone())],
+            half_hazards: 0,
             places: Vec::new(),
             first,
             second: None,
@@ -67,7 +69,7 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let mut stats = Stats::default();
+        let mut stats = Stats { half_hazards: self.half_hazards, ..Stats::default() };
         for (function, counts) in &self.code {
             stats.instructions += counts.iter().sum::<u64>();
             let run = counts.iter().enumerate().filter(|(_, count)| **count != 0);
@@ -148,7 +150,7 @@ impl<'a> Worker<'a> {
             if wave.counters.doubts(&instruction.usage) {
                 wave.counters.check_allocation(&instruction.usage)?;
                 if self.config.checks.waitcnt {
-                    instruction.check_waits(wave)?;
+                    self.half_hazards += u64::from(instruction.check_waits(wave)?);
                 }
             }
             let flow = instruction.execute(wave, lds, &mut self.unit)?;

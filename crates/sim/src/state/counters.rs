@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Register, RegisterSet, Step, Stop, Usage, VGPRS};
+use super::{Halves, Register, RegisterSet, Step, Stop, Usage, VGPRS};
 use crate::FaultKind;
 
 /// A full counter stalls the wave until the oldest operation is done.
@@ -22,11 +22,13 @@ pub(crate) enum Counter {
     Scalar,
 }
 
+/// What an operation has yet to write.
 #[derive(Clone, Copy)]
-struct Outstanding {
-    first: Register,
-    count: u8,
-    lanes: u64,
+pub(crate) struct Outstanding {
+    pub first: Register,
+    pub count: u8,
+    pub halves: Halves,
+    pub lanes: u64,
 }
 
 #[derive(Clone)]
@@ -53,14 +55,13 @@ impl Counters {
         self.vgprs
     }
 
-    /// Records an operation that writes `count` registers in `lanes`.
-    pub(crate) fn issue(&mut self, counter: Counter, first: Register, count: u8, lanes: u64) {
+    pub(crate) fn issue(&mut self, counter: Counter, operation: Outstanding) {
         self.retire(counter, DEPTH - 1);
-        for register in first.run(count) {
+        for register in operation.first.run(operation.count) {
             self.writers[register.index()] += 1;
             self.suspect.insert(register);
         }
-        self.queues[counter as usize].push_back(Outstanding { first, count, lanes });
+        self.queues[counter as usize].push_back(operation);
     }
 
     pub(crate) fn wait_vm(&mut self, most: usize) {
@@ -108,8 +109,10 @@ impl Counters {
     }
 
     /// Fails if an instruction that works on `lanes` names a register that a load has yet to fill.
-    /// A load may overwrite one from the queues that it is `behind`.
-    pub(crate) fn check_waits(&self, usage: &Usage, lanes: u64, behind: &[Counter]) -> Step {
+    /// A load may overwrite one from the queues that it is `behind`. Returns whether it uses the
+    /// other half of such a register.
+    pub(crate) fn check_waits(&self, usage: &Usage, lanes: u64, behind: &[Counter]) -> Step<bool> {
+        let mut other_half = false;
         for counter in [Counter::Vector, Counter::Lds, Counter::Scalar] {
             let barred = if behind.contains(&counter) { &usage.read } else { &usage.named };
             if !self.suspect.meets(barred) {
@@ -120,6 +123,10 @@ impl Counters {
                 let Some(register) = clash else { continue };
                 let shared = load.lanes & lanes;
                 if register.is_vector() && shared == 0 {
+                    continue;
+                }
+                if !usage.uses(register, load.halves) {
+                    other_half = true;
                     continue;
                 }
                 let wait = match counter {
@@ -138,6 +145,6 @@ impl Counters {
                 }));
             }
         }
-        Ok(())
+        Ok(other_half)
     }
 }

@@ -9,11 +9,11 @@ mod scratch;
 mod transfer;
 mod wave;
 
-pub(crate) use counters::{Counter, Counters};
+pub(crate) use counters::{Counter, Counters, Outstanding};
 pub(crate) use global::{Global, World};
 pub(crate) use lanes::{LANES, Lanes, each_lane};
 pub(crate) use lds::Lds;
-pub(crate) use registers::{EXEC, M0, NULL, Register, RegisterSet, Usage, VCC, VGPRS};
+pub(crate) use registers::{EXEC, Halves, M0, NULL, Register, RegisterSet, Usage, VCC, VGPRS};
 pub(crate) use scratch::Scratch;
 pub(crate) use transfer::{Transfer, Update};
 pub(crate) use wave::{Mode, Wave};

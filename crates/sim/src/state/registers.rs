@@ -69,21 +69,68 @@ impl RegisterSet {
     }
 }
 
+/// Which 16-bit halves of a register.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Halves {
+    Low,
+    High,
+    Both,
+}
+
+impl Halves {
+    /// Those that a value of so many bits takes.
+    pub(crate) fn of(bits: u32, high: bool) -> Self {
+        match (bits, high) {
+            (17.., _) => Self::Both,
+            (_, false) => Self::Low,
+            (_, true) => Self::High,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn mask(self) -> u32 {
+        match self {
+            Self::Low => 0xffff,
+            Self::High => 0xffff_0000,
+            Self::Both => u32::MAX,
+        }
+    }
+}
+
 /// The registers that an instruction names.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Usage {
     pub read: RegisterSet,
     /// Those read or written.
     pub named: RegisterSet,
+    low: RegisterSet,
+    high: RegisterSet,
 }
 
 impl Usage {
     pub(crate) fn reads(&mut self, first: Register, count: u8) {
-        first.run(count).for_each(|register| self.read.insert(register));
-        self.writes(first, count);
+        self.record(first, count, Halves::Both, true);
     }
 
     pub(crate) fn writes(&mut self, first: Register, count: u8) {
-        first.run(count).for_each(|register| self.named.insert(register));
+        self.record(first, count, Halves::Both, false);
+    }
+
+    pub(crate) fn record(&mut self, first: Register, count: u8, halves: Halves, read: bool) {
+        let sets = [
+            (&mut self.read, read),
+            (&mut self.named, true),
+            (&mut self.low, halves != Halves::High),
+            (&mut self.high, halves != Halves::Low),
+        ];
+        for (set, _) in sets.into_iter().filter(|(_, belongs)| *belongs) {
+            first.run(count).for_each(|register| set.insert(register));
+        }
+    }
+
+    /// Whether it uses any of these halves of a register.
+    pub(crate) fn uses(&self, register: Register, halves: Halves) -> bool {
+        halves != Halves::High && self.low.contains(register)
+            || halves != Halves::Low && self.high.contains(register)
     }
 }

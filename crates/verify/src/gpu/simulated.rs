@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::KernelLaunch;
-use rocsmith_sim::{Class, Config, Device, Disassembler, Executable, Launch, Module};
+use rocsmith_sim::{Class, Config, Device, Disassembler, Executable, Launch, Module, Stats};
 
 use super::{Cost, Gpu};
 use crate::Library;
@@ -87,7 +87,8 @@ impl Gpu for Simulated<'_> {
         let stats = self.device.launch(&self.modules[file], &launch.kernel, &shape)?;
         let matrix = stats.mnemonics.into_keys().filter(|name| Class::of(name) == Class::Matrix);
         let matrix_instructions = matrix.collect();
-        Ok(Cost { instructions: stats.instructions, matrix_instructions, ..Cost::default() })
+        let Stats { instructions, half_hazards, .. } = stats;
+        Ok(Cost { instructions, matrix_instructions, half_hazards, microseconds: 0.0 })
     }
 
     fn time(&mut self, _: &str, _: &KernelLaunch) -> Result<Cost> {

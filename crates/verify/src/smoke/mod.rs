@@ -50,6 +50,8 @@ pub struct SmokeResult {
     pub instructions: u64,
     /// The matrix instructions among those.
     pub matrix_instructions: BTreeSet<String>,
+    /// The kernels that gave right results, but with [`rocsmith_sim::Stats::half_hazards`].
+    pub half_hazards: BTreeSet<String>,
 }
 
 impl SmokeResult {
@@ -61,6 +63,7 @@ impl SmokeResult {
         self.cases_skipped += other.cases_skipped;
         self.instructions += other.instructions;
         self.matrix_instructions.extend(other.matrix_instructions);
+        self.half_hazards.extend(other.half_hazards);
         self
     }
 
@@ -160,6 +163,9 @@ impl Library<'_> {
                 result.cases += 1;
                 result.instructions += passed.cost.instructions;
                 result.matrix_instructions.extend(passed.cost.matrix_instructions);
+                if passed.cost.half_hazards != 0 {
+                    result.half_hazards.insert(solution.name.clone());
+                }
             } else if number == 0 {
                 return Err(untestable("its predicates turn down a problem of several tiles"));
             } else {

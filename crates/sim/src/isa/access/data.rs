@@ -1,26 +1,22 @@
 //! Moves a transfer's data between it and vector registers.
 
-use crate::state::{LANES, Lanes, Transfer, Wave};
+use crate::state::{Halves, LANES, Lanes, Transfer, Wave};
 
 /// How the bytes in memory lie in registers.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub bytes: u8,
     signed: bool,
-    /// The bits of the register that a load of up to four bytes replaces.
-    field: u32,
+    /// Those of the register that a load replaces, or that a store reads.
+    pub halves: Halves,
 }
 
 impl Layout {
-    /// From a mnemonic's type, and whether it has `d16` and `hi`.
-    pub(super) fn new(kind: &str, d16: bool, high: bool) -> Option<Self> {
+    /// From a mnemonic's type, and whether a narrow value leaves the register's other half alone.
+    pub(super) fn new(kind: &str, narrow: bool, high: bool) -> Option<Self> {
         let bits: u8 = kind.get(1..)?.parse().ok()?;
-        let field = match (d16, high) {
-            (false, _) => u32::MAX,
-            (true, false) => 0xffff,
-            (true, true) => 0xffff_0000,
-        };
-        let layout = Self { bytes: bits / 8, signed: kind.starts_with('i'), field };
+        let halves = if narrow { Halves::of(bits.into(), high) } else { Halves::Both };
+        let layout = Self { bytes: bits / 8, signed: kind.starts_with('i'), halves };
         matches!(bits, 8 | 16 | 32 | 64 | 96 | 128).then_some(layout)
     }
 
@@ -31,7 +27,7 @@ impl Layout {
     /// Fills the transfer from the word `at` on.
     #[inline(always)]
     pub(super) fn read(self, wave: &Wave, first: u8, transfer: &mut Transfer, at: usize) {
-        let shift = self.field.trailing_zeros();
+        let shift = self.halves.mask().trailing_zeros();
         for half in 0..wave.halves {
             for word in 0..self.registers() {
                 let (register, at) = (wave.vgpr(half, first + word), (at + usize::from(word)) % 4);
@@ -44,7 +40,7 @@ impl Layout {
 
     #[inline(always)]
     pub(super) fn write(self, wave: &mut Wave, first: u8, transfer: &Transfer) {
-        let (exec, shift) = (wave.exec(), self.field.trailing_zeros());
+        let (exec, shift) = (wave.exec(), self.halves.mask().trailing_zeros());
         let unused = 32 - 8 * u32::from(self.bytes.min(4));
         for half in 0..wave.halves {
             // One pass over all four words is a transposition, which vectorises.
@@ -61,7 +57,7 @@ impl Layout {
             }
             for (word, lanes) in (0..self.registers()).zip(&words) {
                 let mask = (exec >> (LANES * half)) as u32;
-                wave.vgpr_mut(half, first + word).blend(lanes, mask, self.field);
+                wave.vgpr_mut(half, first + word).blend(lanes, mask, self.halves.mask());
             }
         }
     }

@@ -22,21 +22,23 @@ impl Access {
             ("buffer", _) => Space::Buffer(0),
             _ => return Err(text.unknown()),
         };
-        let layout = Layout::new(kind, d16, high).ok_or_else(|| text.unknown())?;
+        let layout = Layout::new(kind, d16 || verb == "store", high);
+        let layout = layout.ok_or_else(|| text.unknown())?;
         let (size, count) = (layout.registers(), 1 + u8::from(two));
         let in_buffer = matches!(space, Space::Buffer(_));
 
         let (action, address, data) = match verb {
             "load" => {
-                let first = text.write_vgprs(size * count)?;
+                let first = text.vgprs(size * count, layout.halves, false)?;
                 (Action::Load, Address::start(text, space)?, [first, 0])
             }
             "store" if in_buffer => {
-                let first = text.read_vgprs(size)?;
+                let first = text.vgprs(size, layout.halves, true)?;
                 (Action::Store, Address::start(text, space)?, [first, 0])
             }
             "store" => {
-                let (address, first) = (Address::start(text, space)?, text.read_vgprs(size)?);
+                let address = Address::start(text, space)?;
+                let first = text.vgprs(size, layout.halves, true)?;
                 (Action::Store, address, [first, if two { text.read_vgprs(size)? } else { 0 }])
             }
             _ => {

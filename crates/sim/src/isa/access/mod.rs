@@ -9,8 +9,8 @@ mod scalar_load;
 use super::Unit;
 use crate::FaultKind;
 use crate::state::{
-    Counter, Global, Lds, PRIVATE_APERTURE, Register, SHARED_APERTURE, Step, Stop, Transfer,
-    Update, Wave, each_lane,
+    Counter, Global, Lds, Outstanding, PRIVATE_APERTURE, Register, SHARED_APERTURE, Step, Stop,
+    Transfer, Update, Wave, each_lane,
 };
 use address::{Address, Space};
 use data::Layout;
@@ -100,14 +100,15 @@ impl VectorAccess {
         }
         let (first, count, exec) =
             (Register::vector(first), count * layout.registers(), wave.exec());
+        let result = |count, lanes| Outstanding { first, count, halves: layout.halves, lanes };
         // A flat instruction keeps its place in both queues, wherever it went.
         if matches!(self.address.space, Space::Lds | Space::Flat) {
             let count = if in_lds == 0 { 0 } else { count };
-            wave.counters.issue(Counter::Lds, first, count, exec & in_lds);
+            wave.counters.issue(Counter::Lds, result(count, exec & in_lds));
         }
         // Stores have a counter of their own, on which no register depends.
         if count != 0 && self.address.space != Space::Lds {
-            wave.counters.issue(Counter::Vector, first, count, exec & !in_lds);
+            wave.counters.issue(Counter::Vector, result(count, exec & !in_lds));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use crate::isa::operand::{Format, Kind, Uniform};
 use crate::isa::text::Text;
 use crate::isa::{Decoded, Unit};
-use crate::state::{Counter, Register, Step, Stop, Wave};
+use crate::state::{Counter, Halves, Outstanding, Register, Step, Stop, Wave};
 
 #[derive(Clone, Copy)]
 pub(crate) struct ScalarLoad {
@@ -42,7 +42,8 @@ impl ScalarLoad {
         for (word, register) in wave.sgprs_mut(self.first, count).iter_mut().enumerate() {
             *register = transfer.word(word, 0);
         }
-        wave.counters.issue(Counter::Scalar, Register::scalar(self.first), self.count, u64::MAX);
+        let (first, count, halves) = (Register::scalar(self.first), self.count, Halves::Both);
+        wave.counters.issue(Counter::Scalar, Outstanding { first, count, halves, lanes: u64::MAX });
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ use super::Decoded;
 use super::operand::{Format, Kind, Operand};
 use super::text::Text;
 use crate::host::Host;
-use crate::state::{EXEC, Register, VCC, Wave};
+use crate::state::{EXEC, VCC, Wave};
 use dpp::Dpp;
 use operation::{Implied, Operation};
 pub(super) use part::Buffers;
@@ -51,7 +51,7 @@ impl Vector {
             result.high |= high && result.format.bits() == 16;
         }
         part.dpp = Dpp::decode(text)?.map(Box::new);
-        Ok(Self(Box::new([part.finished()])))
+        Ok(Self(Box::new([part.finished(text.usage)])))
     }
 
     /// The dual-issue pair of two instructions.
@@ -100,7 +100,7 @@ fn packed(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Vector> {
         }
         part.result.iter_mut().for_each(|result| result.high = upper);
     }
-    Ok(Vector(parts.map(Part::finished).into()))
+    Ok(Vector(parts.map(|part| part.finished(text.usage)).into()))
 }
 
 /// Takes the operands that `operation` needs from the text.
@@ -113,7 +113,6 @@ fn bind(text: &mut Text<'_>, operation: Operation, clamp: bool, to_exec: bool) -
     };
     let result = written.zip(operation.result).map(|(operand, format)| {
         let register = vgprs(text, operand, format)?;
-        text.usage.writes(Register::vector(register), operand.count);
         Ok::<_, String>(Destination { register, format, high: operand.high, clamp, scale })
     });
     let result = result.transpose()?;
@@ -131,8 +130,7 @@ fn bind(text: &mut Text<'_>, operation: Operation, clamp: bool, to_exec: bool) -
             }
             _ => text.operand()?,
         };
-        let place = if let Kind::Vgpr(first) = operand.kind {
-            text.usage.reads(Register::vector(first), operand.count);
+        let place = if let Kind::Vgpr(_) = operand.kind {
             Place::Vgpr(vgprs(text, operand, format)?)
         } else {
             Place::Uniform(text.as_uniform(operand, format)?)

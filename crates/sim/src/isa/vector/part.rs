@@ -6,7 +6,7 @@ use super::dpp::Dpp;
 use super::operation::{Compute, Inputs, Outputs};
 use crate::host::Host;
 use crate::isa::operand::{Format, Operand, Uniform};
-use crate::state::{LANES, Lanes, Mode, Wave};
+use crate::state::{Halves, LANES, Lanes, Mode, Register, Usage, Wave};
 
 pub(super) struct Part {
     compute: Compute,
@@ -112,10 +112,9 @@ impl Destination {
         if !denormals(wave.mode, self.format).outputs {
             flush(self.format, words);
         }
-        let mut field = u32::MAX >> (32 - self.format.bits().min(32));
+        let field = Halves::of(self.format.bits(), self.high).mask();
         if self.high {
             words[0].apply(|bits| bits << 16);
-            field <<= 16;
         }
         wave.vgpr_mut(half, self.register).blend(&words[0], mask, field);
         if self.format.bits() == 64 {
@@ -186,12 +185,24 @@ impl Part {
         Self::new(compute, self.sources.clone(), self.result, self.flags)
     }
 
-    /// Works out which sources need no copy, once all modifiers are known.
-    pub(super) fn finished(mut self) -> Self {
+    /// Once all modifiers are known, records the vector registers that it uses, and works out which
+    /// sources need no copy.
+    pub(super) fn finished(mut self, usage: &mut Usage) -> Self {
+        let mut record = |first, format: Format, high, read| {
+            let (count, halves) =
+                (format.bits().div_ceil(32) as u8, Halves::of(format.bits(), high));
+            usage.record(Register::vector(first), count, halves, read);
+        };
+        if let Some(Destination { register, format, high, .. }) = self.result {
+            record(register, format, high, false);
+        }
         for source in &mut self.sources {
-            let changed = source.high || source.abs || source.neg || source.format == Format::F16;
-            if let (Place::Vgpr(first), false, None) = (source.place, changed, &self.dpp) {
-                source.direct = Some([first, first + u8::from(source.format.bits() == 64)]);
+            let Source { place: Place::Vgpr(first), format, high, abs, neg, .. } = *source else {
+                continue;
+            };
+            record(first, format, high, true);
+            if !(high || abs || neg || format == Format::F16 || self.dpp.is_some()) {
+                source.direct = Some([first, first + u8::from(format.bits() == 64)]);
             }
         }
         self
