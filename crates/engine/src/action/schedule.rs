@@ -50,12 +50,7 @@ impl Engine {
                 if actions[i].label != label {
                     stage.note(&actions[i].label);
                 }
-                let outcome = self.execute(&actions[i], &keys[i])?;
-                if actions[i].cached {
-                    self.remember(&keys[i], &outcome)?;
-                }
-                stage.tick(1);
-                Ok(outcome)
+                self.execute_once(&actions[i], &keys[i]).inspect(|_| stage.tick(1))
             };
             let done = parallel::map(&pending, self.config.jobs.get(), |&i| actions[i].cost, run)?;
             for (&i, outcome) in pending.iter().zip(done) {
@@ -63,6 +58,19 @@ impl Engine {
             }
         }
         Ok(runner.iter().filter_map(|&i| outcomes[i].clone()).collect())
+    }
+
+    /// Builds that share a cache wait for each other's result, rather than all compute it.
+    fn execute_once(&self, action: &Action, key: &Digest) -> Result<Outcome> {
+        if !action.cached {
+            return self.execute(action, key);
+        }
+        let _claim = self.store.claim(key);
+        if let Some(outcome) = self.cached(action, key) {
+            return Ok(outcome);
+        }
+        let outcome = self.execute(action, key)?;
+        self.remember(key, &outcome).map(|()| outcome)
     }
 
     fn cached(&self, action: &Action, key: &Digest) -> Option<Outcome> {

@@ -1,6 +1,7 @@
 //! Records: what a finished piece of work produced, under the key of its inputs.
 
-use std::fs;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 
 use rocsmith_diagnostic::{Error, Result};
 use serde::Serialize;
@@ -31,6 +32,21 @@ impl Store {
         let body = to_json(record)?;
         let text = format!("{}\n{body}", checksum(key, &body));
         self.write_file(&self.sharded("records", key), text.as_bytes())
+    }
+
+    /// Waits until nobody else is working towards `key`, and keeps them waiting until the result
+    /// is dropped. It only saves work, so a file system without locks gets none.
+    pub(crate) fn claim(&self, key: &Digest) -> Option<File> {
+        let file = File::options().create(true).append(true).open(self.area("claims")).ok()?;
+        // Each key locks one byte of the same empty file, which leaves nothing to clean up.
+        let offset = libc::off_t::from_le_bytes(*key.sha256().first_chunk()?) & libc::off_t::MAX;
+        // SAFETY: all zeros is a valid `flock`, and the call reads nothing but this local one.
+        unsafe {
+            let mut range: libc::flock = std::mem::zeroed();
+            (range.l_type, range.l_start, range.l_len) = (libc::F_WRLCK as _, offset, 1);
+            libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLKW, &raw const range);
+        }
+        Some(file)
     }
 
     /// The tree recorded under `key` if it is whole, else the one that `make` gives.

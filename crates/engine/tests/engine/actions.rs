@@ -118,6 +118,19 @@ fn actions_run_side_by_side() {
 }
 
 #[test]
+fn engines_that_want_one_action_at_once_run_it_once() {
+    let world = World::new();
+    let action =
+        shell("echo ran >>\"$LOG\"; sleep 0.3").env("LOG", world.path("log").to_str().unwrap());
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| world.engine().run(&action).unwrap());
+        }
+    });
+    assert_eq!(fs::read_to_string(world.path("log")).unwrap(), "ran\n");
+}
+
+#[test]
 fn a_failure_shows_its_first_error_and_keeps_the_log() {
     let world = World::new();
     let script = "seq 100; echo 'a.c:1: error: no' >&2; seq 200 300 >&2; exit 3";
