@@ -93,9 +93,14 @@ impl Logic {
                 .hint("save it as UTF-8")
         })?;
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        yaml::parse(text)
-            .and_then(|root| Self::from_yaml(&root))
-            .map_err(|flaw| unreadable().reason(format!("{name}:{}: {}", flaw.line, flaw.message)))
+        yaml::parse(text).and_then(|root| Self::from_yaml(&root)).map_err(|flaw| {
+            let error = unreadable().reason(format!("{name}:{}: {}", flaw.line, flaw.message));
+            // Text pasted from a web page has these, and no editor shows them.
+            match text.lines().zip(1..).find(|(line, _)| line.contains('\u{a0}')) {
+                Some((_, line)) => error.hint(format!("line {line} has a no-break space (U+00A0)")),
+                None => error,
+            }
+        })
     }
 
     fn from_yaml(root: &Node<'_>) -> Result<Self, Flaw> {

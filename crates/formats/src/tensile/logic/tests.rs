@@ -53,6 +53,7 @@ fn a_flaw_is_named_with_its_line() {
         ("  DataType: 4", "  DataType: 11", "x.yaml:6: data type 11 is not supported"),
         ("- null\n", "", "x.yaml:34: the file is cut short"),
         ("- null\n", "- [1]\n", "x.yaml:35: selection by size ranges"),
+        ("DepthU: 16", "DepthU:\u{a0}16", "line 13 has a no-break space"),
         ("[8, 8, 1]", "[8, 8, 1]]", "x.yaml:19: "),
     ] {
         let error = parse(&SAMPLE.replace(old, new)).unwrap_err();
