@@ -70,6 +70,12 @@ impl Kernel {
         if !(1..=MAX_DEPTH).contains(&tuning.depth) || !tuning.depth.is_multiple_of(pack) {
             return Err(format!("DepthU must be a multiple of {pack}, from {pack} to {MAX_DEPTH}"));
         }
+        // The least that it can take: the templates add padding, and widen some types.
+        let lds = (covered[0] + covered[1]).saturating_mul(tuning.depth * input.bytes());
+        if lds > processor.lds_bytes {
+            let limit = processor.lds_bytes;
+            return Err(format!("the tiles of A and B need {lds} bytes of LDS, of {limit}"));
+        }
         Ok(Self {
             problem,
             tier,

@@ -9,6 +9,8 @@ mod logic;
 mod parameters;
 mod plan;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 pub use compile::{Built, Compiler};
 pub use logic::{LogicFile, read_logic};
