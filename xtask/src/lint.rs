@@ -16,10 +16,11 @@ const LAYER: &str = "lint";
 const SETTINGS: [&str; 2] = [".clang-format", ".clang-tidy"];
 
 /// The folders that hold C++, and how their sources are compiled.
-const FOLDERS: [(&str, &str); 4] = [
+const FOLDERS: [(&str, &str); 5] = [
     ("client", "-std=c++17 -D__HIP_PLATFORM_AMD__"),
     ("runtime", "-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"),
     ("crates/hip/tests/programs", "-x hip -std=c++17 --offload-host-only -nogpulib"),
+    ("crates/cli/tests/e2e/simulator", "-std=c++17"),
     (
         "xtask/lint",
         "-x hip -std=c++17 --offload-device-only --offload-arch=gfx1100 -nogpuinc -nogpulib -Ikernels",

@@ -11,5 +11,6 @@ mod mirror;
 mod reproducible;
 mod resolve;
 mod sandbox;
+mod simulator;
 mod static_checks;
 mod support;

@@ -70,7 +70,16 @@ impl Limits {
     /// `a * b + quotient`, scaled back in the direction that the quotient's size shows.
     fn undo(self, a: f64, b: f64, quotient: f64) -> f64 {
         let power = if quotient.abs() >= 1.0 { self.scale } else { -self.scale };
-        scalbn(a.mul_add(b, quotient), power)
+        let sum = a.mul_add(b, quotient);
+        let (error, scaled) = (a.mul_add(b, quotient - sum), scalbn(sum, power));
+        // A GPU rounds once. Rounding twice differs only where the sum is halfway between two
+        // denormals, and there the first rounding's error says which is nearer.
+        let halfway =
+            power < 0 && (sum - scalbn(scaled, -power)).abs() == scalbn(0.5, -1074 - power);
+        if !halfway || error == 0.0 {
+            return scaled;
+        }
+        scalbn(if error > 0.0 { sum.next_up() } else { sum.next_down() }, power)
     }
 
     fn fixup(self, quotient: f64, denominator: f64, numerator: f64) -> f64 {

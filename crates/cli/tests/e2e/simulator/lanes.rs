@@ -1,0 +1,70 @@
+//! Instructions that work across lanes, in waves of 32 and of 64.
+
+use super::{Run, assemble};
+
+/// Asserts what `body` leaves in `v2`, which starts as 99, for each work-item.
+#[track_caller]
+fn check(lanes: u32, body: &str, expected: impl Fn(u32) -> u32) {
+    let kernel = assemble(
+        &format!("v_mov_b32 v2, 99; {body}; s_waitcnt 0; global_store_b32 v1, v2, s[6:7]"),
+        lanes,
+    );
+    let output = Run::default().of(&kernel).unwrap_or_else(|fault| panic!("{fault}")).0;
+    assert_eq!(output, (0..64).map(expected).collect::<Vec<_>>(), "{body}, {lanes} lanes");
+}
+
+#[test]
+fn data_parallel_primitives() {
+    let cases: [(&str, fn(u32) -> u32); 8] = [
+        ("quad_perm:[1,0,3,2]", |item| item ^ 1),
+        ("row_shl:3", |item| if item % 16 < 13 { item + 3 } else { 99 }),
+        ("row_shr:3 bound_ctrl:1", |item| if item % 16 >= 3 { item - 3 } else { 0 }),
+        ("row_ror:1", |item| if item % 16 == 0 { item + 15 } else { item - 1 }),
+        ("row_mirror bank_mask:1", |item| if item % 16 < 4 { item ^ 15 } else { 99 }),
+        ("row_share:5", |item| item / 16 * 16 + 5),
+        ("row_xmask:9", |item| item ^ 9),
+        ("dpp8:[7,7,7,7,0,0,0,0]", |item| item / 8 * 8 + if item % 8 < 4 { 7 } else { 0 }),
+    ];
+    for (control, expected) in cases {
+        check(64, &format!("v_mov_b32_dpp v2, v0 {control}"), expected);
+    }
+}
+
+#[test]
+fn permutes_stay_within_32_lanes() {
+    for lanes in [32, 64] {
+        check(lanes, "ds_bpermute_b32 v2, v1, v0 offset:4", |item| {
+            item / 32 * 32 + (item + 1) % 32
+        });
+        check(lanes, "ds_permute_b32 v2, v1, v0 offset:4", |item| {
+            item / 32 * 32 + (item + 31) % 32
+        });
+    }
+    let select = "s_mov_b32 s8, 0x89abcdef; s_mov_b32 s9, 0x01234567";
+    check(64, &format!("{select}; v_permlane16_b32 v2, v0, s8, s9"), |item| item ^ 15);
+    check(64, &format!("{select}; v_permlanex16_b32 v2, v0, s8, s9"), |item| item ^ 31);
+}
+
+#[test]
+fn single_lanes_and_lane_numbers_follow_the_wave_size() {
+    for lanes in [32, 64] {
+        let count = "v_mbcnt_lo_u32_b32 v2, -1, 0; v_mbcnt_hi_u32_b32 v2, -1, v2";
+        check(lanes, count, |item| item % lanes);
+        let read = "v_readlane_b32 s8, v0, 40; v_writelane_b32 v2, s8, 2";
+        check(lanes, read, |item| if item % lanes == 2 { item - 2 + 40 % lanes } else { 99 });
+    }
+}
+
+#[test]
+fn a_dual_issue_pair_reads_before_it_writes() {
+    let swap = "v_mov_b32 v3, v0; v_dual_mov_b32 v2, v3 :: v_dual_mov_b32 v3, v2";
+    check(32, &format!("{swap}; v_lshl_add_u32 v2, v3, 8, v2"), |item| 99 * 256 + item);
+}
+
+#[test]
+fn denormals_and_output_modifiers_follow_the_mode() {
+    check(32, "v_mul_f32 v2, 1.0, v0", |_| 0);
+    check(32, "s_denorm_mode 15; v_mul_f32 v2, 1.0, v0", |item| item);
+    let quarter = "v_cvt_f32_u32 v2, v0; v_mul_f32 v2, 0.5, |v2| clamp div:2";
+    check(32, quarter, |item| (item as f32 / 4.0).min(1.0).to_bits());
+}

@@ -1,0 +1,108 @@
+//! The simulator, on kernels from the stack's assembler and compiler.
+
+mod arithmetic;
+mod faults;
+mod lanes;
+mod launch;
+
+use std::sync::Arc;
+
+use rocsmith_engine::Tree;
+use rocsmith_hip::Objdump;
+use rocsmith_pipeline::TOOLCHAIN;
+use rocsmith_sim::{Config, Device, Executable, Fault, Launch, Stats};
+
+use crate::support::{context, llvm, stack, tree};
+
+/// Links `kernel.o`.
+fn link(object: Tree) -> Executable {
+    let linked = llvm("ld.lld -shared -o kernel.co kernel.o", object, &["kernel.co"]).unwrap();
+    let digest = linked.outputs.get("kernel.co").unwrap().digest().unwrap();
+    let engine = Arc::new(rocsmith_engine::Engine::open(context().config().unwrap()).unwrap());
+    let objdump = Objdump::new(engine, &stack().sysroot(TOOLCHAIN).unwrap(), &stack().llvm_bin());
+    let objdump = Arc::new(objdump.whole_files_up_to(usize::MAX));
+    Executable::new(stack().engine().store().read(digest).unwrap(), objdump).unwrap()
+}
+
+/// The kernel `k`, from instructions that `;` separates. They find the input's address in
+/// `s[4:5]`, the output's in `s[6:7]`, the workgroup's id in `s2`, the work-item's in `v0`, and
+/// four times that in `v1`. It has 16 vector registers, 1 KiB of LDS and 16 bytes of scratch.
+fn assemble(body: &str, lanes: u32) -> Executable {
+    let (body, wave32) = (body.replace(';', "\n"), u32::from(lanes == 32));
+    let source = format!(
+        ".text\n.globl k\n.p2align 8\n.type k,@function\nk:
+        s_load_b128 s[4:7], s[0:1], 0\nv_lshlrev_b32 v1, 2, v0\ns_waitcnt lgkmcnt(0)
+        {body}\ns_endpgm
+        .rodata\n.p2align 6\n.amdhsa_kernel k
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_wavefront_size32 {wave32}
+        .amdhsa_next_free_vgpr 16\n.amdhsa_next_free_sgpr 32
+        .amdhsa_group_segment_fixed_size 1024\n.amdhsa_private_segment_fixed_size 16
+        .end_amdhsa_kernel
+        .amdgpu_metadata\n{{amdhsa.version: [1, 2], amdhsa.kernels: [{{.name: k, .symbol: k.kd, \
+        .kernarg_segment_size: 16, .kernarg_segment_align: 8, .group_segment_fixed_size: 1024, \
+        .private_segment_fixed_size: 16, .wavefront_size: {lanes}, .sgpr_count: 32, \
+        .vgpr_count: 16, .max_flat_workgroup_size: 128}}]}}\n.end_amdgpu_metadata\n"
+    );
+    let line = format!(
+        "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1100 -mattr=+wavefrontsize{lanes} \
+        -filetype=obj -o kernel.o k.s"
+    );
+    link(llvm(&line, tree(&[("k.s", source.as_bytes())]), &["kernel.o"]).unwrap().outputs)
+}
+
+/// A launch of a kernel that takes an input and an output.
+struct Run<'a> {
+    kernel: &'a str,
+    config: Config,
+    /// In work-items.
+    grid: u32,
+    workgroup: u32,
+    input: Vec<u32>,
+    /// Words after `input` that are allocated and never written.
+    unwritten: usize,
+    /// The output's size in words. It starts as zeros.
+    output: usize,
+}
+
+impl Default for Run<'_> {
+    /// One workgroup of 64, whose input counts up from 100.
+    fn default() -> Self {
+        let (config, input) = (Config::default(), (100..164).collect());
+        Self { kernel: "k", config, grid: 64, workgroup: 64, input, unwritten: 0, output: 64 }
+    }
+}
+
+impl Run<'_> {
+    fn of(&self, executable: &Executable) -> Result<(Vec<u32>, Stats), Fault> {
+        let device = Device::new(self.config.clone()).unwrap();
+        let (module, memory) = (device.load_executable(executable).unwrap(), device.memory());
+        let input = memory.alloc(4 * (self.input.len() + self.unwritten) as u64, "the input");
+        let (input, mut bytes) = (input.unwrap(), vec![0; 4 * self.output]);
+        let output = memory.alloc(bytes.len() as u64, "the output").unwrap();
+        memory.write(input, &to_bytes(&self.input)).unwrap();
+        memory.write(output, &bytes).unwrap();
+        let launch = Launch {
+            grid: [self.grid, 1, 1],
+            workgroup: [self.workgroup, 1, 1],
+            dynamic_lds: 0,
+            kernarg: &[input.to_le_bytes(), output.to_le_bytes()].concat(),
+        };
+        let stats = device.launch(&module, self.kernel, &launch)?;
+        memory.read(output, &mut bytes).unwrap();
+        Ok((to_words(&bytes), stats))
+    }
+
+    /// The output of `body`, which must not fault, in waves of 32.
+    #[track_caller]
+    fn passes(&self, body: &str) -> Vec<u32> {
+        self.of(&assemble(body, 32)).unwrap_or_else(|fault| panic!("{fault}")).0
+    }
+}
+
+fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
