@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use crate::isa::{Instruction, Line};
+use crate::isa::{Instruction, Line, Stretch};
 
 pub(crate) struct Function {
     pub range: Range<u64>,
     pub instructions: Vec<Instruction>,
+    /// For each instruction, the stretch that starts there.
+    pub stretches: Vec<Option<Box<Stretch>>>,
     /// Whether its workgroups must run one at a time, in order, to give the same result each time.
     pub ordered: bool,
     addresses: Vec<u64>,
@@ -35,7 +37,8 @@ impl Function {
         let index = |it: &Instruction| addresses.binary_search(&it.target()?).ok();
         let targets = instructions.iter().map(|it| index(it).unwrap_or(usize::MAX)).collect();
         let ordered = instructions.iter().any(Instruction::orders_workgroups);
-        Self { range, instructions, ordered, addresses, targets, text, ends }
+        let stretches = Stretch::find_all(&instructions);
+        Self { range, instructions, stretches, ordered, addresses, targets, text, ends }
     }
 
     pub(crate) fn index_of(&self, address: u64) -> Option<usize> {

@@ -101,7 +101,7 @@ impl Matrix {
                 Addend::Constant(bits) => Lanes::splat(bits << self.shift),
             };
             self.result.extract(&mut sum, self.shift);
-            let row = (register * groups + 2 * half) % K & !1;
+            let row = register * groups + 2 * half;
             for (a, b) in a.iter().zip(&b) {
                 let (lower, upper) = (a[row], a[K + row + 1]);
                 for lane in 0..LANES {

@@ -6,12 +6,14 @@ mod cross_lane;
 mod matrix;
 mod operand;
 mod scalar;
+mod stretch;
 mod text;
 mod vector;
 
 use crate::FaultKind;
 use crate::host::Host;
 use crate::state::{Counter, Global, Lds, Step, Stop, Transfer, Usage, Wave};
+pub(crate) use stretch::Stretch;
 use text::Text;
 pub(crate) use text::mnemonics;
 
@@ -38,6 +40,7 @@ pub(crate) struct Instruction {
 enum Op {
     Control(control::Control),
     Scalar(scalar::Scalar),
+    ScalarFloat(Box<vector::ScalarFloat>),
     Vector(vector::Vector),
     CrossLane(cross_lane::CrossLane),
     Matrix(Box<matrix::Matrix>),
@@ -63,12 +66,11 @@ pub(crate) struct Unit<'a> {
     /// The device address of the code object's address 0.
     base: u64,
     transfers: [Transfer; 2],
-    buffers: vector::Buffers,
 }
 
 impl<'a> Unit<'a> {
     pub(crate) fn new(global: Global<'a>, host: Host, base: u64) -> Self {
-        Self { global, host, base, transfers: Default::default(), buffers: Default::default() }
+        Self { global, host, base, transfers: Default::default() }
     }
 }
 
@@ -119,7 +121,8 @@ impl Instruction {
         match &self.op {
             Op::Control(control) => return control.execute(wave, unit.base),
             Op::Scalar(scalar) => scalar.execute(wave),
-            Op::Vector(vector) => vector.execute(wave, &mut unit.buffers, unit.host),
+            Op::ScalarFloat(float) => float.execute(wave, unit.host),
+            Op::Vector(vector) => vector.execute(wave, unit.host),
             Op::CrossLane(cross_lane) => cross_lane.execute(wave),
             Op::Matrix(matrix) => matrix.execute(wave, unit.host),
             Op::Access(access) => access.execute(wave, lds, unit)?,
@@ -145,6 +148,8 @@ fn decode(line: Line<'_>, wave64: bool, usage: &mut Usage) -> Decoded<Op> {
         Op::Control(control)
     } else if let Some(cross_lane) = cross_lane::CrossLane::decode(text)? {
         Op::CrossLane(cross_lane)
+    } else if vector::ScalarFloat::claims(text.mnemonic) {
+        Op::ScalarFloat(Box::new(vector::ScalarFloat::decode(text)?))
     } else {
         match crate::Class::of(text.mnemonic) {
             crate::Class::Scalar => Op::Scalar(scalar::Scalar::decode(text)?),

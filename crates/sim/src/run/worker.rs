@@ -146,8 +146,19 @@ impl<'a> Worker<'a> {
         let (function, counts) = &mut self.code[place.function];
         let (wave, lds) = (&mut self.first.waves[number], &mut self.first.lds);
         while *left > 0 {
+            if let Some(stretch) = &function.stretches[place.index]
+                && self.second.is_none()
+                && stretch.length as u64 <= *left
+                && stretch.suits(wave)
+            {
+                stretch.execute(wave, &self.unit);
+                counts[place.index..][..stretch.length].iter_mut().for_each(|count| *count += 1);
+                place.index += stretch.length;
+                *left -= stretch.length as u64;
+                continue;
+            }
             let instruction = &function.instructions[place.index];
-            if wave.counters.doubts(&instruction.usage) {
+            if wave.counters.doubts(&instruction.usage.named) {
                 wave.counters.check_allocation(&instruction.usage)?;
                 if self.config.checks.waitcnt {
                     self.half_hazards += u64::from(instruction.check_waits(wave)?);

@@ -96,8 +96,8 @@ impl Counters {
 
     /// Whether the checks below have anything to look at.
     #[inline(always)]
-    pub(crate) fn doubts(&self, usage: &Usage) -> bool {
-        self.suspect.meets(&usage.named)
+    pub(crate) fn doubts(&self, named: &RegisterSet) -> bool {
+        self.suspect.meets(named)
     }
 
     pub(crate) fn check_allocation(&self, usage: &Usage) -> Step {

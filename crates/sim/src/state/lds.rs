@@ -1,11 +1,15 @@
 //! A workgroup's LDS, with a record of which waves have used each byte since the last barrier.
 
+use std::ops::Range;
+
 use super::transfer::with_size;
-use super::{Step, Stop, Transfer, Update, World, each_lane};
+use super::{Step, Stop, Transfer, Update, Wave, World, each_lane};
 use crate::{Checks, FaultKind};
 
 /// In `writers`: the byte has never been written.
 const NEVER: u8 = 0x80;
+
+const MOST_UNMARKED: usize = 4096;
 
 /// A mark for each wave: three of the seven low bits. No mark is part of another, so marks can be
 /// ORed together and a wave can still tell whether any but its own is among them.
@@ -21,73 +25,116 @@ const MARKS: [u8; 32] = {
     marks
 };
 
+/// Has room for any access at a 16-bit address, so that the lane loops need no bounds checks.
+type Bytes = Box<[u8; (1 << 16) + 16]>;
+
 #[derive(Clone)]
 pub(crate) struct Lds {
-    data: Vec<u8>,
+    size: usize,
+    data: Bytes,
     /// For each byte, [`NEVER`], the mark of the wave that wrote it since the barrier, or zero.
-    writers: Vec<u8>,
+    writers: Bytes,
     /// For each byte, the marks of the waves that read it since the barrier.
-    readers: Vec<u8>,
+    readers: Bytes,
+    /// Reads that are not in `readers` yet. Only a store needs them there, and most kernels reach
+    /// a barrier first.
+    unmarked: Vec<Read>,
     checks: Checks,
 }
 
+#[derive(Clone)]
+struct Read {
+    addresses: [u16; 64],
+    lanes: u64,
+    bytes: usize,
+    mark: u8,
+}
+
 impl Lds {
-    pub(crate) fn new(bytes: usize, checks: Checks) -> Self {
-        Self { data: vec![0; bytes], writers: vec![NEVER; bytes], readers: vec![0; bytes], checks }
+    /// `size` is at most 64 KiB.
+    pub(crate) fn new(size: usize, checks: Checks) -> Self {
+        let [data, writers, readers] = [(); 3].map(|()| Box::new([0; _]));
+        Self { size, data, writers, readers, unmarked: Vec::new(), checks }
     }
 
     pub(crate) fn reset(&mut self) {
-        self.data.fill(0);
-        self.writers.fill(NEVER);
-        self.readers.fill(0);
+        self.data[..self.size].fill(0);
+        self.writers[..self.size].fill(NEVER);
+        self.barrier();
     }
 
     /// Everything so far happens before everything from now on.
     pub(crate) fn barrier(&mut self) {
-        self.writers.iter_mut().for_each(|writer| *writer &= NEVER);
-        self.readers.fill(0);
+        self.writers[..self.size].iter_mut().for_each(|writer| *writer &= NEVER);
+        self.readers[..self.size].fill(0);
+        self.unmarked.clear();
     }
 
     /// Gives the bytes never written their other contents.
     pub(crate) fn flip_unwritten(&mut self) {
-        let unwritten = self.data.iter_mut().zip(&self.writers).filter(|(_, it)| **it == NEVER);
-        unwritten.for_each(|(byte, _)| *byte = !*byte);
-    }
-
-    #[inline(always)]
-    pub(crate) fn load(&mut self, transfer: &mut Transfer, wave: usize, world: World) -> Step {
-        let seen = with_size!(transfer.bytes, N => self.load_sized::<N>(transfer, wave)?);
-        if seen & !MARKS[wave] == 0 { Ok(()) } else { self.examine_load(transfer, wave, world) }
-    }
-
-    /// Returns the `writers` of all the bytes, ORed together.
-    #[inline(always)]
-    fn load_sized<const N: usize>(&mut self, transfer: &mut Transfer, wave: usize) -> Step<u8> {
-        let (mut seen, mark) = (0, number(&[MARKS[wave]; N]));
-        let size = self.data.len();
-        let (writers, readers) = (&self.writers[..size], &mut self.readers[..size]);
-        for lane in each_lane(transfer.lanes) {
-            let at = transfer.addresses[lane] as u32 as usize;
-            if at + N > size {
-                outside(self.checks, size, transfer, lane)?;
-                transfer.data[lane] = [0; 16];
-                continue;
-            }
-            transfer.data[lane][..N].copy_from_slice(&self.data[at..at + N]);
-            seen |= number(&writers[at..at + N]);
-            let marked = number(&readers[at..at + N]) | mark;
-            readers[at..at + N].copy_from_slice(&marked.to_le_bytes()[..N]);
+        for (byte, writer) in self.data[..self.size].iter_mut().zip(&*self.writers) {
+            *byte ^= if *writer == NEVER { 0xff } else { 0 };
         }
-        Ok(seen.to_le_bytes().into_iter().fold(0, |all, byte| all | byte))
+    }
+
+    /// Fails if a lane is out of bounds, or with that check off, takes it out of the transfer.
+    #[inline(always)]
+    fn confine(&self, transfer: &mut Transfer, wave: &Wave) -> Step {
+        let end = |address: u64| address as u32 as usize + transfer.bytes;
+        let highest =
+            transfer.addresses[..wave.lanes()].iter().fold(0, |most, it| most.max(*it as u32));
+        if end(highest.into()) <= self.size {
+            return Ok(());
+        }
+        for lane in each_lane(transfer.lanes).filter(|&it| end(transfer.addresses[it]) > self.size)
+        {
+            if self.checks.lds_bounds {
+                let (bytes, at, size) =
+                    (transfer.bytes, transfer.addresses[lane] as u32, self.size);
+                let detail =
+                    format!("it uses {bytes} bytes at {at:#x}, and has {size} bytes of LDS");
+                return Err(Stop::lane(FaultKind::LdsOutOfBounds, lane, detail));
+            }
+            transfer.data[lane] = [0; 16];
+            transfer.lanes &= !(1 << lane);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn load(&mut self, transfer: &mut Transfer, wave: &Wave, world: World) -> Step {
+        self.confine(transfer, wave)?;
+        let (mark, lanes, bytes) = (MARKS[wave.index], transfer.lanes, transfer.bytes);
+        if self.unmarked.len() == MOST_UNMARKED {
+            self.mark_readers();
+        }
+        let mut addresses = [0; 64];
+        addresses.iter_mut().zip(&transfer.addresses).for_each(|(to, from)| *to = *from as u16);
+        self.unmarked.push(Read { addresses, lanes, bytes, mark });
+        let seen = with_size!(bytes, N => load::<N>(&self.data, &self.writers, transfer));
+        if seen & !mark == 0 { Ok(()) } else { self.examine_load(transfer, wave.index, world) }
+    }
+
+    #[inline(never)]
+    fn mark_readers(&mut self) {
+        let readers = &mut *self.readers;
+        for Read { addresses, lanes, bytes, mark } in &self.unmarked {
+            with_size!(*bytes, N => for lane in each_lane(*lanes) {
+                let marks = &mut readers[addresses[lane].into()..][..N];
+                let marked = merged([*mark; N], marks);
+                if *marks != marked {
+                    marks.copy_from_slice(&marked);
+                }
+            });
+        }
+        self.unmarked.clear();
     }
 
     #[cold]
     fn examine_load(&self, transfer: &Transfer, wave: usize, world: World) -> Step {
         for lane in each_lane(transfer.lanes) {
-            let at = transfer.addresses[lane] as u32 as usize;
-            for (at, &writer) in
-                (at..).zip(self.writers.get(at..at + transfer.bytes).unwrap_or(&[]))
-            {
+            for at in place(transfer, lane, transfer.bytes) {
+                let writer = self.writers[at];
                 if writer == NEVER {
                     unwritten(at, world)?;
                 } else {
@@ -99,26 +146,23 @@ impl Lds {
     }
 
     #[inline(always)]
-    pub(crate) fn store(&mut self, transfer: &Transfer, wave: usize) -> Step {
-        with_size!(transfer.bytes, N => self.store_sized::<N>(transfer, wave))
+    pub(crate) fn store(&mut self, transfer: &mut Transfer, wave: &Wave) -> Step {
+        self.confine(transfer, wave)?;
+        self.mark_readers();
+        with_size!(transfer.bytes, N => self.store_sized::<N>(transfer, wave.index))
     }
 
     #[inline(always)]
     fn store_sized<const N: usize>(&mut self, transfer: &Transfer, wave: usize) -> Step {
-        let others = number(&[!(MARKS[wave] | NEVER); N]);
+        let (mark, others) = (MARKS[wave], number(&[!(MARKS[wave] | NEVER); N]));
         for lane in each_lane(transfer.lanes) {
-            let at = transfer.addresses[lane] as u32 as usize;
-            if at + N > self.data.len() {
-                outside(self.checks, self.data.len(), transfer, lane)?;
-                continue;
-            }
-            let (range, new) = (at..at + N, &transfer.data[lane][..N]);
+            let (range, new) = (place(transfer, lane, N), &transfer.data[lane][..N]);
             let users = number(&self.writers[range.clone()]) | number(&self.readers[range.clone()]);
             if users & others != 0 {
-                self.examine_store(lane, at, new, wave)?;
+                self.examine_store(lane, range.start, new, wave)?;
             }
             self.data[range.clone()].copy_from_slice(new);
-            self.writers[range].fill(MARKS[wave]);
+            self.writers[range].fill(mark);
         }
         Ok(())
     }
@@ -136,21 +180,20 @@ impl Lds {
     }
 
     /// Atomic operations are how waves share bytes between barriers, so they leave no marks.
-    pub(crate) fn update(&mut self, transfer: &mut Transfer, update: Update, world: World) -> Step {
-        let mut ranges = Vec::new();
+    pub(crate) fn update(
+        &mut self,
+        transfer: &mut Transfer,
+        wave: &Wave,
+        update: Update,
+        world: World,
+    ) -> Step {
+        self.confine(transfer, wave)?;
+        let mut bytes =
+            each_lane(transfer.lanes).flat_map(|it| place(transfer, it, transfer.bytes));
+        bytes.find(|&at| self.writers[at] == NEVER).map_or(Ok(()), |at| unwritten(at, world))?;
+        drop(bytes);
         for lane in each_lane(transfer.lanes) {
-            let at = transfer.addresses[lane] as u32 as usize;
-            match self.writers.get(at..at + transfer.bytes) {
-                None => outside(self.checks, self.data.len(), transfer, lane)?,
-                Some(writers) => {
-                    if writers.contains(&NEVER) {
-                        unwritten(at, world)?;
-                    }
-                    ranges.push((lane, at..at + transfer.bytes));
-                }
-            }
-        }
-        for (lane, range) in ranges {
+            let range = place(transfer, lane, transfer.bytes);
             self.writers[range.clone()].iter_mut().for_each(|writer| *writer &= !NEVER);
             transfer.update(lane, &mut self.data[range], update);
         }
@@ -170,7 +213,32 @@ impl Lds {
     }
 }
 
-/// Up to 16 bytes as one number, so that they are tested and marked in one step.
+/// The bytes of a lane that is within bounds.
+#[inline(always)]
+fn place(transfer: &Transfer, lane: usize, bytes: usize) -> Range<usize> {
+    let at = usize::from(transfer.addresses[lane] as u16);
+    at..at + bytes
+}
+
+/// Returns the `writers` of all the bytes, ORed together.
+#[inline(always)]
+fn load<const N: usize>(data: &Bytes, writers: &Bytes, transfer: &mut Transfer) -> u8 {
+    let (data, writers, mut seen) = (&**data, &**writers, [0; N]);
+    for lane in each_lane(transfer.lanes) {
+        let range = place(transfer, lane, N);
+        transfer.data[lane][..N].copy_from_slice(&data[range.clone()]);
+        seen = merged(seen, &writers[range]);
+    }
+    seen.into_iter().fold(0, |all, byte| all | byte)
+}
+
+#[inline(always)]
+fn merged<const N: usize>(mut marks: [u8; N], more: &[u8]) -> [u8; N] {
+    marks.iter_mut().zip(more).for_each(|(mark, more)| *mark |= more);
+    marks
+}
+
+/// Up to 16 bytes as one number, so that they are tested in one step.
 #[inline(always)]
 fn number(bytes: &[u8]) -> u128 {
     let mut all = [0; 16];
@@ -183,14 +251,4 @@ fn unwritten(at: usize, world: World) -> Step {
         World::Only => Err(Box::new(Stop::Unwritten(format!("LDS at {at:#x}")))),
         _ => Ok(()),
     }
-}
-
-#[cold]
-fn outside(checks: Checks, size: usize, transfer: &Transfer, lane: usize) -> Step {
-    if !checks.lds_bounds {
-        return Ok(());
-    }
-    let (bytes, at) = (transfer.bytes, transfer.addresses[lane] as u32);
-    let detail = format!("it uses {bytes} bytes at {at:#x}, and has {size} bytes of LDS");
-    Err(Stop::lane(FaultKind::LdsOutOfBounds, lane, detail))
 }

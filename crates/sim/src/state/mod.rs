@@ -16,7 +16,7 @@ pub(crate) use lds::Lds;
 pub(crate) use registers::{EXEC, Halves, M0, NULL, Register, RegisterSet, Usage, VCC, VGPRS};
 pub(crate) use scratch::Scratch;
 pub(crate) use transfer::{Transfer, Update};
-pub(crate) use wave::{Mode, Wave};
+pub(crate) use wave::{File, Mode, Wave};
 
 use crate::FaultKind;
 

@@ -55,6 +55,10 @@ impl RegisterSet {
         self.0[register.index() / 64] |= 1 << (register.0 % 64);
     }
 
+    pub(crate) fn extend(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(word, more)| *word |= more);
+    }
+
     pub(crate) fn remove(&mut self, register: Register) {
         self.0[register.index() / 64] &= !(1 << (register.0 % 64));
     }

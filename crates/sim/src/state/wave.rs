@@ -7,13 +7,16 @@ use super::{Counters, EXEC, LANES, Lanes, Scratch, VGPRS};
 /// What a register holds before it is written: a NaN as f32, and no plausible address or size.
 const UNSET: u32 = 0x7fed_beef;
 
+/// The vector registers of one half, and some spare ones in which instructions stage values.
+pub(crate) type File = [Lanes; VGPRS + 16];
+
 #[derive(Clone)]
 pub(crate) struct Wave {
     /// Its number in the workgroup.
     pub index: usize,
     /// 1 for 32 lanes, 2 for 64.
     pub halves: usize,
-    vgprs: Vec<Lanes>,
+    vgprs: Vec<File>,
     /// Any `u8` and the run of registers after it is a valid index.
     sgprs: [u32; 256 + 16],
     pub scc: bool,
@@ -32,6 +35,12 @@ pub(crate) struct Mode {
 }
 
 impl Mode {
+    #[inline(always)]
+    pub(crate) fn keeps_denormals(self) -> bool {
+        let (single, other) = (self.denormals_32, self.denormals_16_64);
+        single.inputs & single.outputs & other.inputs & other.outputs
+    }
+
     fn at_start(descriptor: &Descriptor) -> Self {
         let Descriptor { denormals_32, denormals_16_64, dx10_clamp, .. } = *descriptor;
         Self { denormals_32, denormals_16_64, dx10_clamp }
@@ -46,7 +55,7 @@ impl Wave {
         Self {
             index,
             halves,
-            vgprs: vec![Lanes::default(); halves * VGPRS],
+            vgprs: vec![[Lanes::default(); _]; halves],
             sgprs: [UNSET; _],
             scc: false,
             mode: Mode::at_start(descriptor),
@@ -57,7 +66,7 @@ impl Wave {
 
     /// Forgets the workgroup before, so that no result depends on which one that was.
     pub(crate) fn reset(&mut self, descriptor: &Descriptor) {
-        for half in self.vgprs.chunks_mut(VGPRS) {
+        for half in &mut self.vgprs {
             half[..self.counters.vgprs()].fill(Lanes::splat(UNSET));
         }
         self.sgprs.fill(UNSET);
@@ -68,13 +77,18 @@ impl Wave {
     }
 
     #[inline(always)]
+    pub(crate) fn file(&mut self, half: usize) -> &mut File {
+        &mut self.vgprs[half]
+    }
+
+    #[inline(always)]
     pub(crate) fn vgpr(&self, half: usize, number: u8) -> &Lanes {
-        &self.vgprs[half * VGPRS + usize::from(number)]
+        &self.vgprs[half][usize::from(number)]
     }
 
     #[inline(always)]
     pub(crate) fn vgpr_mut(&mut self, half: usize, number: u8) -> &mut Lanes {
-        &mut self.vgprs[half * VGPRS + usize::from(number)]
+        &mut self.vgprs[half][usize::from(number)]
     }
 
     /// One lane of a vector register, counted across both halves.
@@ -129,6 +143,11 @@ impl Wave {
     #[inline(always)]
     pub(crate) fn exec(&self) -> u64 {
         self.mask(EXEC)
+    }
+
+    #[inline(always)]
+    pub(crate) fn all_active(&self) -> bool {
+        self.sgpr(EXEC) & self.sgpr(EXEC + u8::from(self.halves == 2)) == u32::MAX
     }
 
     /// The lowest active lane, or 0 if there is none.

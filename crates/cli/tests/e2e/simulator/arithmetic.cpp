@@ -72,8 +72,9 @@ INLINE void floats(F a, F b, F c, Results& out) {
   out(F(a + b), F(a - c), F(-a * b), F(a / b), F(b / c), __builtin_elementwise_fma(a, b, -c));
   out(a < b, a >= c, !(a <= b), a == b, __builtin_isinf(a), __builtin_isnormal(b));
   out(__builtin_elementwise_floor(a), __builtin_elementwise_ceil(b), __builtin_elementwise_trunc(c));
-  // clang 21 miscompiles copysign on f16s in the upper halves of registers.
-  out(__builtin_elementwise_roundeven(a), __builtin_copysignf(float(a), float(b)), float(a));
+  out(__builtin_elementwise_roundeven(a), float(a));
+  // clang 21 miscompiles this for f16s in the upper halves of registers.
+  if constexpr (!__is_same(F, f16)) out(__builtin_elementwise_copysign(a, b));
   out(__builtin_elementwise_sqrt(__builtin_elementwise_abs(a)), double(b));
   out(__builtin_elementwise_abs(a) < 1000 ? int(a) : 0);
 }

@@ -145,9 +145,9 @@ impl VectorAccess {
         transfer: &mut Transfer,
     ) -> Step {
         match self.action {
-            Action::Load => lds.load(transfer, wave.index, global.world),
-            Action::Store => lds.store(transfer, wave.index),
-            Action::Atomic { update, .. } => lds.update(transfer, update, global.world),
+            Action::Load => lds.load(transfer, wave, global.world),
+            Action::Store => lds.store(transfer, wave),
+            Action::Atomic { update, .. } => lds.update(transfer, wave, update, global.world),
         }
     }
 

@@ -30,11 +30,10 @@ impl Scalar {
         let (shape, compute) = table::find(plain, kind).ok_or_else(|| text.unknown())?;
 
         let (dest, count) = if shape == Shape::Compare { (NULL, 1) } else { text.write_sgprs()? };
-        let format = match (wide, signed, kind) {
-            (true, true, _) => Format::I64,
-            (true, false, _) => Format::B64,
-            (.., "f16") => Format::F16Bits,
-            _ => Format::B32,
+        let format = match (wide, signed) {
+            (true, true) => Format::I64,
+            (true, false) => Format::B64,
+            (false, _) => Format::B32,
         };
         let mut sources = [Uniform::Constant(0); 2];
         let mut slots = sources.iter_mut();

@@ -2,8 +2,6 @@
 
 use std::cmp::Ordering;
 
-use half::f16;
-
 /// The result is cut to the instruction's width afterwards.
 pub(super) type Compute = fn(&mut Values) -> u64;
 
@@ -73,21 +71,10 @@ impl Values {
     fn count(&self, count: u32) -> u64 {
         if count >= self.bits { u32::MAX.into() } else { count.into() }
     }
-
-    fn floats(&self) -> (f32, f32) {
-        (f32::from_bits(self.a as u32), f32::from_bits(self.b as u32))
-    }
-
-    fn float(&self, compute: impl FnOnce(f32, f32) -> f32) -> u64 {
-        compute(self.floats().0, self.floats().1).to_bits().into()
-    }
 }
 
 /// `stem` is the mnemonic between `s_` and its last type, which is `kind`.
 pub(super) fn find(stem: &str, kind: &str) -> Option<(Shape, Compute)> {
-    if matches!(kind, "f32" | "f16") {
-        return float(stem, kind);
-    }
     if let Some(name) = stem.strip_suffix("_saveexec") {
         return Some((Shape::SaveExec, bitwise(name)?));
     }
@@ -135,7 +122,6 @@ pub(super) fn find(stem: &str, kind: &str) -> Option<(Shape, Compute)> {
         ("pack_lh_b32", _) => plain(|v| v.b & !0xffff | v.a & 0xffff),
         ("pack_hl_b32", _) => plain(|v| v.b << 16 | v.a >> 16),
         ("pack_hh_b32", _) => plain(|v| v.b & !0xffff | v.a >> 16),
-        ("cvt_f32", _) => plain(|v| (v.number(v.a) as f32).to_bits().into()),
         ("cmp_eq", _) => compare(|v| (v.a == v.b).into()),
         ("cmp_lg", _) => compare(|v| (v.a != v.b).into()),
         ("cmp_lt", _) => compare(|v| v.order().is_lt().into()),
@@ -162,29 +148,4 @@ fn bitwise(name: &str) -> Option<Compute> {
         "or_not1" => |v| v.a | !v.b,
         _ => return None,
     })
-}
-
-/// The scalar floating point of gfx11.5, which keeps denormals here whatever the mode.
-fn float(stem: &str, kind: &str) -> Option<(Shape, Compute)> {
-    fn half(bits: u64) -> f16 {
-        f16::from_bits(bits as u16)
-    }
-    let plain = |compute: Compute| Some((Shape::Plain, compute));
-    let compare = |compute: Compute| Some((Shape::Compare, compute));
-    match (stem, kind) {
-        ("add", "f32") => plain(|v| v.float(|a, b| a + b)),
-        ("sub", "f32") => plain(|v| v.float(|a, b| a - b)),
-        ("mul", "f32") => plain(|v| v.float(|a, b| a * b)),
-        ("trunc", "f32") => plain(|v| v.float(|a, _| a.trunc())),
-        ("cvt_u32", "f32") => plain(|v| (v.floats().0 as u32).into()),
-        ("cvt_i32", "f32") => plain(|v| v.floats().0 as i32 as u64),
-        ("cvt_f16", "f32") => plain(|v| f16::from_f32(v.floats().0).to_bits().into()),
-        ("cvt_f32", "f16") => plain(|v| half(v.a).to_f32().to_bits().into()),
-        ("cvt_hi_f32", "f16") => plain(|v| half(v.a >> 16).to_f32().to_bits().into()),
-        ("cmp_eq", "f32") => compare(|v| (v.floats().0 == v.floats().1).into()),
-        ("cmp_neq", "f32") => compare(|v| (v.floats().0 != v.floats().1).into()),
-        ("cmp_eq", "f16") => compare(|v| (half(v.a) == half(v.b)).into()),
-        ("cmp_neq", "f16") => compare(|v| (half(v.a) != half(v.b)).into()),
-        _ => None,
-    }
 }

@@ -4,6 +4,7 @@ use crate::isa::Decoded;
 use crate::isa::text::Text;
 use crate::state::{LANES, Lanes};
 
+#[derive(Clone)]
 pub(super) struct Dpp {
     /// The lane of the same row of 16 that each lane reads, if there is one.
     from: [Option<u8>; 16],

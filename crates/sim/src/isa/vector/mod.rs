@@ -12,6 +12,7 @@ mod float;
 mod integer;
 mod operation;
 mod part;
+mod uniform;
 
 use super::Decoded;
 use super::operand::{Format, Kind, Operand};
@@ -19,14 +20,24 @@ use super::text::Text;
 use crate::host::Host;
 use crate::state::{EXEC, VCC, Wave};
 use dpp::Dpp;
+pub(super) use operation::Plain;
 use operation::{Implied, Operation};
-pub(super) use part::Buffers;
 use part::{Destination, Part, Place, Source};
+pub(super) use uniform::ScalarFloat;
 
-/// One or two parts, which read all their sources before any result is written.
-pub(super) struct Vector(Box<[Part]>);
+pub(super) struct Vector {
+    /// One or two, which read all their sources before any result is written.
+    parts: Box<[Part]>,
+    /// Whether they can run one after the other with no copies. Nearly all of a GEMM's can.
+    pub plain: bool,
+}
 
 impl Vector {
+    fn new(parts: Box<[Part]>) -> Self {
+        let crossed = matches!(&*parts, [first, second] if second.reads_result_of(first));
+        Self { plain: parts.iter().all(Part::is_plain) && !crossed, parts }
+    }
+
     pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
         let name = text.mnemonic.strip_prefix("v_").ok_or_else(|| text.unknown())?;
         let name = name.strip_prefix("dual_").unwrap_or(name);
@@ -51,17 +62,28 @@ impl Vector {
             result.high |= high && result.format.bits() == 16;
         }
         part.dpp = Dpp::decode(text)?.map(Box::new);
-        Ok(Self(Box::new([part.finished(text.usage)])))
+        Ok(Self::new(Box::new([part.finished(text.usage)])))
     }
 
     /// The dual-issue pair of two instructions.
     pub(super) fn beside(self, other: Self) -> Self {
-        Self(self.0.into_iter().chain(other.0).collect())
+        Self::new(self.parts.into_iter().chain(other.parts).collect())
+    }
+
+    /// What it does, if it is plain.
+    pub(super) fn steps(&self) -> impl Iterator<Item = Plain> {
+        self.parts.iter().map(|part| part.plain.clone())
     }
 
     #[inline(always)]
-    pub(super) fn execute(&self, wave: &mut Wave, buffers: &mut Buffers, host: Host) {
-        part::execute(&self.0, wave, buffers, host);
+    pub(super) fn execute(&self, wave: &mut Wave, host: Host) {
+        if !(self.plain && wave.all_active() && wave.mode.keeps_denormals()) {
+            return part::execute(&self.parts, wave, host);
+        }
+        for half in 0..wave.halves {
+            let file = wave.file(half);
+            self.parts.iter().for_each(|part| part.plain.execute(file, host));
+        }
     }
 }
 
@@ -84,13 +106,12 @@ fn find(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Operation> {
 }
 
 fn packed(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Vector> {
-    let mut find = || find(text, name, clamp);
-    let (low, high) = (find()?, find()?);
-    if low.result.map(Format::bits) != Some(16) {
+    let operation = find(text, name, clamp)?;
+    if operation.result.map(Format::bits) != Some(16) {
         return Err(text.unknown());
     }
-    let low = bind(text, low, clamp, false)?;
-    let mut parts = [low.twin(high.compute), low];
+    let part = bind(text, operation, clamp, false)?;
+    let mut parts = [part.clone(), part];
     for (part, (halves, signs, upper)) in
         parts.iter_mut().zip([("op_sel_hi", "neg_hi", true), ("op_sel", "neg_lo", false)])
     {
@@ -100,7 +121,7 @@ fn packed(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Vector> {
         }
         part.result.iter_mut().for_each(|result| result.high = upper);
     }
-    Ok(Vector(parts.map(|part| part.finished(text.usage)).into()))
+    Ok(Vector::new(parts.map(|part| part.finished(text.usage)).into()))
 }
 
 /// Takes the operands that `operation` needs from the text.

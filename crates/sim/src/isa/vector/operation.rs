@@ -1,22 +1,43 @@
 //! Turns a function of one lane's typed values into an operation on whole registers.
 
+use std::sync::Arc;
+
 use half::f16;
 
 use crate::host::Host;
 use crate::isa::operand::Format;
-use crate::state::{LANES, Lanes};
+use crate::state::{File, LANES, Lanes};
 
-/// The low and the high words of each source.
-pub(super) type Inputs<'a> = [[&'a Lanes; 2]; 4];
+/// Where in a [`File`] an operation finds the low and high words of its values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Slots {
+    pub sources: [[u16; 2]; 4],
+    pub result: [u16; 2],
+    /// Gets all ones or zero in each lane: the result of a comparison, or a carry.
+    pub flags: u16,
+}
 
 #[derive(Default)]
 pub(super) struct Outputs {
-    pub words: [Lanes; 2],
-    /// All ones or zero: the result of a comparison, or a carry.
-    pub flags: Lanes,
+    words: [Lanes; 2],
+    flags: Lanes,
 }
 
-pub(super) type Compute = Box<dyn Fn(Host, &Inputs<'_>, &mut Outputs) + Send + Sync>;
+pub(super) type Compute = Arc<dyn Fn(Host, &mut File, &Slots) + Send + Sync>;
+
+/// An operation that works straight from and to whole registers.
+#[derive(Clone)]
+pub(crate) struct Plain {
+    pub(super) compute: Compute,
+    pub(super) slots: Slots,
+}
+
+impl Plain {
+    #[inline(always)]
+    pub(crate) fn execute(&self, file: &mut File, host: Host) {
+        (self.compute)(host, file, &self.slots);
+    }
+}
 
 pub(super) struct Operation {
     pub compute: Compute,
@@ -152,15 +173,27 @@ impl<T: Outcome> Outcome for (T, bool) {
     }
 }
 
+/// Looks up only the words that `T` has.
+#[inline(always)]
+fn words<T: Argument>(file: &File, [low, high]: [u16; 2]) -> [&Lanes; 2] {
+    let bits = T::FORMAT.map_or(0, Format::bits);
+    let slot = |slot: u16, used: bool| &file[if used { slot.into() } else { 0 }];
+    [slot(low, bits > 0), slot(high, bits > 32)]
+}
+
 pub(super) fn op4<A: Argument, B: Argument, C: Argument, D: Argument, R: Outcome>(
     each: impl Fn(A, B, C, D) -> R + Copy + Send + Sync + 'static,
 ) -> Operation {
-    let compute = move |host: Host, inputs: &Inputs<'_>, outputs: &mut Outputs| {
+    let compute = move |host: Host, file: &mut File, slots: &Slots| {
         host.run(
             #[inline(always)]
             move || {
-                // Results go to a local first, which the compiler knows to be no source.
-                let ([a, b, c, d], mut results) = (*inputs, Outputs::default());
+                let (a, b) =
+                    (words::<A>(file, slots.sources[0]), words::<B>(file, slots.sources[1]));
+                let (c, d) =
+                    (words::<C>(file, slots.sources[2]), words::<D>(file, slots.sources[3]));
+                // Results go to a local first, since a source may be the destination.
+                let mut results = Outputs::default();
                 for lane in 0..LANES {
                     let a = A::from_words(a[0][lane], a[1][lane]);
                     let b = B::from_words(b[0][lane], b[1][lane]);
@@ -169,19 +202,19 @@ pub(super) fn op4<A: Argument, B: Argument, C: Argument, D: Argument, R: Outcome
                     each(a, b, c, d).put(&mut results, lane);
                 }
                 if let Some(format) = R::FORMAT {
-                    outputs.words[0] = results.words[0];
+                    file[usize::from(slots.result[0])] = results.words[0];
                     if format.bits() == 64 {
-                        outputs.words[1] = results.words[1];
+                        file[usize::from(slots.result[1])] = results.words[1];
                     }
                 }
                 if R::FLAGS {
-                    outputs.flags = results.flags;
+                    file[usize::from(slots.flags)] = results.flags;
                 }
             },
         );
     };
     Operation {
-        compute: Box::new(compute),
+        compute: Arc::new(compute),
         sources: [A::FORMAT, B::FORMAT, C::FORMAT, D::FORMAT],
         result: R::FORMAT,
         flags: R::FLAGS,

@@ -3,13 +3,20 @@
 use rocsmith_formats::code_object::Denormals;
 
 use super::dpp::Dpp;
-use super::operation::{Compute, Inputs, Outputs};
+use super::operation::{Compute, Plain, Slots};
 use crate::host::Host;
 use crate::isa::operand::{Format, Operand, Uniform};
-use crate::state::{Halves, LANES, Lanes, Mode, Register, Usage, Wave};
+use crate::state::{File, Halves, LANES, Lanes, Mode, Register, Usage, VGPRS, Wave};
 
+/// The spare registers: a pair for each source, then a pair for each part's result, then the flags.
+const SOURCES: usize = VGPRS;
+const RESULTS: usize = SOURCES + 8;
+const FLAGS: usize = RESULTS + 4;
+
+#[derive(Clone)]
 pub(super) struct Part {
-    compute: Compute,
+    /// The operation on the vector registers that the operands name.
+    pub plain: Plain,
     pub sources: Vec<Source>,
     pub result: Option<Destination>,
     /// The scalar register that its lane mask goes to.
@@ -31,8 +38,8 @@ pub(super) struct Source {
     pub high: bool,
     abs: bool,
     pub neg: bool,
-    /// Its low and high register, if the operation can read them as they are.
-    direct: Option<[u8; 2]>,
+    /// Whether the operation can read its registers as they are.
+    direct: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,40 +51,34 @@ pub(super) struct Destination {
     pub scale: f32,
 }
 
-/// Working space, so that no instruction pays for clearing it.
-#[derive(Default)]
-pub(crate) struct Buffers {
-    sources: [[Lanes; 2]; 4],
-    results: [Outputs; 2],
-}
-
 impl Source {
     pub(super) fn new(place: Place, format: Format, operand: Operand) -> Self {
         let Operand { high, abs, neg, .. } = operand;
-        Self { place, format, high, abs, neg, direct: None }
+        Self { place, format, high, abs, neg, direct: false }
     }
 
     #[inline(always)]
-    fn fetch(&self, wave: &Wave, half: usize, words: &mut [Lanes; 2]) {
+    fn fetch(&self, wave: &mut Wave, half: usize, slot: usize) {
         let wide = self.format.bits() == 64;
+        let value = if let Place::Uniform(uniform) = self.place { uniform.read(wave) } else { 0 };
+        let file = wave.file(half);
         match self.place {
             Place::Vgpr(first) => {
-                words[0] = *wave.vgpr(half, first);
+                file[slot] = file[usize::from(first)];
                 if wide {
-                    words[1] = *wave.vgpr(half, first + 1);
+                    file[slot + 1] = file[usize::from(first) + 1];
                 }
             }
-            Place::Uniform(mask) if self.format == Format::Mask => {
-                words[0] = Lanes::from_mask((mask.read(wave) >> (LANES * half)) as u32);
+            Place::Uniform(_) if self.format == Format::Mask => {
+                file[slot] = Lanes::from_mask((value >> (LANES * half)) as u32);
             }
-            Place::Uniform(uniform) => {
-                let value = uniform.read(wave);
-                words[0] = Lanes::splat(value as u32);
+            Place::Uniform(_) => {
+                file[slot] = Lanes::splat(value as u32);
                 if wide {
-                    words[1] = Lanes::splat((value >> 32) as u32);
+                    file[slot + 1] = Lanes::splat((value >> 32) as u32);
                 }
             }
-            Place::LaneNumber => words[0] = Lanes::from_fn(|lane| (LANES * half + lane) as u32),
+            Place::LaneNumber => file[slot] = Lanes::from_fn(|lane| (LANES * half + lane) as u32),
         }
     }
 
@@ -102,23 +103,29 @@ impl Source {
 
 impl Destination {
     #[inline(always)]
-    fn write(&self, wave: &mut Wave, half: usize, mask: u32, words: &mut [Lanes; 2]) {
-        if self.clamp || self.scale != 1.0 {
-            self.modify(wave.mode, words);
-        }
-        if self.format == Format::F16 {
-            words[0].narrow_to_f16();
-        }
-        if !denormals(wave.mode, self.format).outputs {
-            flush(self.format, words);
-        }
+    fn write(&self, mode: Mode, file: &mut File, slot: usize, mask: u32) {
+        let (registers, words) = split(file, slot);
+        self.convert(mode, words);
         let field = Halves::of(self.format.bits(), self.high).mask();
         if self.high {
             words[0].apply(|bits| bits << 16);
         }
-        wave.vgpr_mut(half, self.register).blend(&words[0], mask, field);
+        registers[usize::from(self.register)].blend(&words[0], mask, field);
         if self.format.bits() == 64 {
-            wave.vgpr_mut(half, self.register + 1).blend(&words[1], mask, field);
+            registers[usize::from(self.register) + 1].blend(&words[1], mask, field);
+        }
+    }
+
+    #[inline(always)]
+    fn convert(&self, mode: Mode, words: &mut [Lanes; 2]) {
+        if self.clamp || self.scale != 1.0 {
+            self.modify(mode, words);
+        }
+        if self.format == Format::F16 {
+            words[0].narrow_to_f16();
+        }
+        if !denormals(mode, self.format).outputs {
+            flush(self.format, words);
         }
     }
 
@@ -142,6 +149,13 @@ impl Destination {
             _ => {}
         }
     }
+}
+
+/// The registers before a spare pair, and that pair.
+#[inline(always)]
+fn split(file: &mut File, slot: usize) -> (&mut [Lanes], &mut [Lanes; 2]) {
+    let (before, spare) = file.split_at_mut(slot);
+    (before, &mut spare.as_chunks_mut().0[0])
 }
 
 #[inline(always)]
@@ -177,12 +191,13 @@ impl Part {
         result: Option<Destination>,
         flags: Option<u8>,
     ) -> Self {
-        Self { compute, sources, result, flags, dpp: None }
-    }
-
-    /// Another part with the same operands.
-    pub(super) fn twin(&self, compute: Compute) -> Self {
-        Self::new(compute, self.sources.clone(), self.result, self.flags)
+        Self {
+            plain: Plain { compute, slots: Slots::default() },
+            sources,
+            result,
+            flags,
+            dpp: None,
+        }
     }
 
     /// Once all modifiers are known, records the vector registers that it uses, and works out which
@@ -195,74 +210,93 @@ impl Part {
         };
         if let Some(Destination { register, format, high, .. }) = self.result {
             record(register, format, high, false);
+            self.plain.slots.result = pair(register.into());
         }
-        for source in &mut self.sources {
+        for (source, slots) in self.sources.iter_mut().zip(&mut self.plain.slots.sources) {
             let Source { place: Place::Vgpr(first), format, high, abs, neg, .. } = *source else {
                 continue;
             };
             record(first, format, high, true);
-            if !(high || abs || neg || format == Format::F16 || self.dpp.is_some()) {
-                source.direct = Some([first, first + u8::from(format.bits() == 64)]);
-            }
+            *slots = pair(first.into());
+            source.direct = !(high || abs || neg || format == Format::F16 || self.dpp.is_some());
         }
         self
     }
 
-    /// Computes one half, and returns the lanes to write.
+    /// Whether it works straight from and to whole registers, given all lanes and all denormals.
+    pub(super) fn is_plain(&self) -> bool {
+        let whole = |it: Destination| it.format.bits() > 16 && !it.clamp && it.scale == 1.0;
+        self.sources.iter().all(|it| it.direct)
+            && self.result.is_some_and(whole)
+            && self.flags.is_none()
+    }
+
+    /// Whether it reads what a plain part of 32 bits writes.
+    pub(super) fn reads_result_of(&self, other: &Self) -> bool {
+        self.plain.slots.sources[..self.sources.len()]
+            .iter()
+            .any(|it| it[0] == other.plain.slots.result[0])
+    }
+
+    /// The result, or else the flag, of a part whose sources are the same in every lane.
+    pub(super) fn evaluate(&self, wave: &mut Wave, host: Host) -> u32 {
+        self.compute(wave, 0, u32::MAX, RESULTS, host);
+        let (mode, file) = (wave.mode, wave.file(0));
+        let Some(result) = &self.result else { return file[FLAGS][0] };
+        result.convert(mode, split(file, RESULTS).1);
+        file[RESULTS][0]
+    }
+
+    /// Computes one half into the spare pair at `result`, and returns the lanes to write.
     #[inline(always)]
-    fn compute(
-        &self,
-        (wave, half, exec): (&Wave, usize, u32),
-        buffers: &mut [[Lanes; 2]; 4],
-        outputs: &mut Outputs,
-        host: Host,
-    ) -> u32 {
-        let (mut inputs, mut written): (Inputs<'_>, _) = ([[wave.vgpr(0, 0); 2]; 4], exec);
-        let keeps_all = wave.mode.denormals_32.inputs && wave.mode.denormals_16_64.inputs;
-        let mut dpp = self.dpp.as_deref();
-        for ((source, words), input) in self.sources.iter().zip(buffers).zip(&mut inputs) {
-            if let Some([low, high]) = source.direct
-                && (keeps_all || denormals(wave.mode, source.format).inputs)
-            {
-                *input = [wave.vgpr(half, low), wave.vgpr(half, high)];
+    fn compute(&self, wave: &mut Wave, half: usize, exec: u32, result: usize, host: Host) -> u32 {
+        let mut slots = Slots { result: pair(result), flags: FLAGS as u16, ..self.plain.slots };
+        let (mode, mut written, mut dpp) = (wave.mode, exec, self.dpp.as_deref());
+        for (index, (source, slots)) in self.sources.iter().zip(&mut slots.sources).enumerate() {
+            if source.direct && (mode.keeps_denormals() || denormals(mode, source.format).inputs) {
                 continue;
             }
-            source.fetch(wave, half, words);
+            let spare = SOURCES + 2 * index;
+            source.fetch(wave, half, spare);
+            let (_, words) = split(wave.file(half), spare);
             if let Some(dpp) = dpp.take() {
                 written = dpp.shuffle(&mut words[0], half, exec);
             }
-            source.convert(wave.mode, words);
-            *input = [&words[0], &words[1]];
+            source.convert(mode, words);
+            *slots = pair(spare);
         }
-        (self.compute)(host, &inputs, outputs);
+        (self.plain.compute)(host, wave.file(half), &slots);
         written
     }
 }
 
+#[inline(always)]
+fn pair(first: usize) -> [u16; 2] {
+    [first as u16, first as u16 + 1]
+}
+
 #[inline(never)]
-pub(super) fn execute(parts: &[Part], wave: &mut Wave, buffers: &mut Buffers, host: Host) {
+pub(super) fn execute(parts: &[Part], wave: &mut Wave, host: Host) {
     host.run(
         #[inline(always)]
         move || {
-            let (exec, mut flags) = (wave.exec(), 0);
+            let (exec, mode, mut flags) = (wave.exec(), wave.mode, 0);
             for half in 0..wave.halves {
-                let exec = (exec >> (LANES * half)) as u32;
+                let (exec, mut written) = ((exec >> (LANES * half)) as u32, [0; 2]);
                 if exec == 0 {
                     continue;
                 }
-                let mut written = [0; 2];
-                for ((part, outputs), mask) in
-                    parts.iter().zip(&mut buffers.results).zip(&mut written)
-                {
-                    *mask = part.compute((wave, half, exec), &mut buffers.sources, outputs, host);
+                for (index, part) in parts.iter().enumerate() {
+                    written[index] = part.compute(wave, half, exec, RESULTS + 2 * index, host);
                 }
-                for ((part, outputs), mask) in parts.iter().zip(&mut buffers.results).zip(written) {
+                let file = wave.file(half);
+                for (index, part) in parts.iter().enumerate() {
                     if let Some(result) = &part.result {
-                        result.write(wave, half, mask, &mut outputs.words);
+                        result.write(mode, file, RESULTS + 2 * index, written[index]);
                     }
-                    if part.flags.is_some() {
-                        flags |= u64::from(outputs.flags.to_mask() & mask) << (LANES * half);
-                    }
+                }
+                if parts[0].flags.is_some() {
+                    flags |= u64::from(file[FLAGS].to_mask() & written[0]) << (LANES * half);
                 }
             }
             // The second half may still need what the mask replaces.

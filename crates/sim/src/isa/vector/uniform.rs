@@ -1,0 +1,46 @@
+//! The scalar floating point of gfx11.5, which computes what one lane of the vector form does.
+
+use super::operation::Implied;
+use super::part::{Destination, Part, Place, Source};
+use crate::host::Host;
+use crate::isa::Decoded;
+use crate::isa::operand::{Kind, Operand};
+use crate::isa::text::Text;
+use crate::state::Wave;
+
+pub(crate) struct ScalarFloat(Part);
+
+impl ScalarFloat {
+    pub(crate) fn claims(mnemonic: &str) -> bool {
+        mnemonic.starts_with("s_") && (mnemonic.contains("_f32") || mnemonic.contains("_f16"))
+    }
+
+    pub(crate) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
+        let high = text.mnemonic == "s_cvt_hi_f32_f16";
+        let name = if high { "cvt_f32_f16" } else { &text.mnemonic["s_".len()..] };
+        let operation = super::find(text, name, false)?;
+        let mut result = None;
+        if let Some(format) = operation.result {
+            let (register, _) = text.write_sgprs()?;
+            result = Some(Destination { register, format, high: false, clamp: false, scale: 1.0 });
+        }
+        let mut sources = Vec::new();
+        for format in operation.sources.into_iter().flatten() {
+            let operand = match (text.operands_left(), operation.implied, result) {
+                (0, Implied::Destination, Some(it)) => Operand::of(Kind::Sgpr(it.register)),
+                _ => text.operand()?,
+            };
+            let place = Place::Uniform(text.as_uniform(operand, format)?);
+            sources.push(Source::new(place, format, Operand { high, ..operand }));
+        }
+        Ok(Self(Part::new(operation.compute, sources, result, None)))
+    }
+
+    pub(crate) fn execute(&self, wave: &mut Wave, host: Host) {
+        let value = self.0.evaluate(wave, host);
+        match self.0.result {
+            Some(result) => wave.set_scalar(result.register, false, value.into()),
+            None => wave.scc = value != 0,
+        }
+    }
+}
