@@ -48,6 +48,13 @@ impl Case {
             Self::plain([1, 1, k(0, 1)]),
         ]
     }
+
+    /// A D so large that rocBLAS adds up the parts of a split K with another helper kernel.
+    pub(crate) fn wide_for(solution: &Solution, compute_units: u32) -> Option<Self> {
+        let k = solution.problem_predicate.least_k().max(1);
+        let case = Self { padded: true, ..Self::plain([512, compute_units + 1, k]) };
+        (solution.size_mapping.global_accumulation != 0).then_some(case)
+    }
 }
 
 impl fmt::Display for Case {

@@ -154,7 +154,8 @@ impl Library<'_> {
         if [m.max(16), n.max(16), k, 16].into_iter().map(u128::from).product::<u128>() > MAX_WORK {
             return Err(untestable("the smallest problem that it takes is too large"));
         }
-        for (number, case) in Case::all_for(solution).into_iter().enumerate() {
+        let wide = Case::wide_for(solution, gpu.compute_units());
+        for (number, case) in Case::all_for(solution).into_iter().chain(wide).enumerate() {
             let trial = Trial { library: self, shard, solution, problem, case };
             if trial.applies() {
                 let mut passed = trial.run(gpu, false)?;
