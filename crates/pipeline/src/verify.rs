@@ -105,6 +105,9 @@ impl Stack<'_> {
         VerifyOptions { run, selection }: VerifyOptions,
         timings: &mut Timings,
     ) -> Result<Verification> {
+        if run == Run::Gpu {
+            self.find_gpu(target)?;
+        }
         let (library, inventory) = timings.of("static", || {
             let library = Library::open(&self.engine, target, files)?;
             let inventory = library.check(problem_types, self.code_object_version()?);

@@ -5,11 +5,15 @@
 mod bad_input;
 mod build;
 mod device_libs;
+mod exec;
+mod hardware;
+mod launches;
 mod library;
 mod logic;
 mod mirror;
 mod reproducible;
 mod resolve;
+mod rocblas;
 mod sandbox;
 mod simulator;
 mod static_checks;

@@ -9,7 +9,7 @@ use crate::Activity;
 /// Each record's category is set to this and its index, and comes back in its test's name.
 pub(super) const TAG: &str = "case";
 /// How much of what a failed case printed is kept.
-const KEPT_LINES: usize = 40;
+const KEPT_LINES: usize = 20;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -43,23 +43,25 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
             ending
         });
         let mentions = |text: &str| said.iter().any(|line| line.contains(text));
-        let faulted = faults.iter().any(|fault| mentions(fault.headline()));
-        let unsound = faulted || activity.unmodelled.keys().any(|call| mentions(call));
+        let fault = faults.iter().find(|fault| mentions(fault.headline()));
+        let unsound = activity.unmodelled.keys().any(|call| mentions(call));
         let text = excerpt(&said);
         let verdict = match ending {
+            // All else that it printed follows from the fault.
+            _ if let Some(fault) = fault => Verdict::Failed(fault.to_string()),
             Some("[       OK ] ") if !unsound => Verdict::Passed,
             Some("[  SKIPPED ] ") if !unsound => {
                 let reason = said.last().unwrap_or(&"no reason given");
                 Verdict::Skipped(format!("rocblas-test skips it: {reason}"))
             }
-            None if !faulted => Verdict::Failed(format!("rocblas-test crashed\n{text}")),
+            None => Verdict::Failed(format!("rocblas-test crashed\n{text}")),
             _ => Verdict::Failed(text),
         };
         if !matches!(log.cases.get(&index), Some((_, Verdict::Failed(_) | Verdict::Skipped(_)))) {
             log.cases.insert(index, (name.to_owned(), verdict));
         }
         // A fault is sticky, so what follows it says nothing about its own case.
-        if faulted {
+        if fault.is_some() {
             break;
         }
     }

@@ -27,7 +27,14 @@ pub(super) fn parse(output: &str, cases: &[&Case], layout: &Layout) -> Log {
         let complaint = said.iter().position(|line| line.starts_with(COMPLAINT));
         let row = names.zip(lines.next());
         let verdict = match (complaint, row) {
-            (Some(start), _) => Verdict::Failed(excerpt(&said[start..])),
+            (Some(start), _) => {
+                let reasons = said[start + 1..].iter().take_while(|line| line.starts_with(' '));
+                Verdict::Failed(excerpt(&said[start..=start + reasons.count()]))
+            }
+            // Debian builds it with GoogleTest, so it goes on after a call that fails.
+            _ if let Some(start) = said.iter().position(|line| line.ends_with(": Failure")) => {
+                Verdict::Failed(excerpt(&said[start..]))
+            }
             (None, Some((names, values))) => judge(names, values, tolerance(case, layout)),
             (None, None) => {
                 said.retain(|line| !line.is_empty());
@@ -90,6 +97,12 @@ mod tests {
         let rows = ["0,0", "0,1e-9", "0.5,0", "-nan,0", "0,"].map(row).concat();
         let output = format!("banner\n{rows}transA,us\nN, 88\n");
         assert_eq!(passed(&output, 6), (vec![true, false, false, false, false, false], true));
+    }
+
+    #[test]
+    fn a_call_that_failed_fails_its_case_whatever_its_row_says() {
+        let output = format!("a.hpp:2: Failure\n{}", row("0,0").repeat(2));
+        assert_eq!(passed(&output, 2), (vec![false, true], true));
     }
 
     #[test]

@@ -1,0 +1,162 @@
+//! `exec`, on the HIP programs in `crates/hip/tests/programs`. Each checks its own results.
+
+use std::fs;
+
+use rocsmith_engine::{Action, Tree};
+use rocsmith_hip::{Invocation, Simulator};
+use rocsmith_sim::FaultKind;
+use serde_json::{Value, json};
+
+use crate::support::{ROOT, Ran, Workspace, gfx1100, stack, tree};
+
+const EXEC: &str = "exec --target gfx1100 --layer hip";
+const HIP: &str = "-O1 --rocm-device-lib-path=bitcode --offload-arch=gfx1100";
+const OTHER_HIP: &str = "-O1 --rocm-device-lib-path=bitcode --offload-arch=gfx1030";
+
+/// Runs `clang++ FLAGS -o OUTPUT` beside the test programs, in the sysroot of `layer`.
+pub(crate) fn compile(work: &Workspace, layer: &str, output: &str, flags: &str) {
+    let mut inputs = Tree::new();
+    inputs.merge("bitcode", &stack().device_libs().unwrap().outputs).unwrap();
+    let programs = fs::read_dir(format!("{ROOT}/crates/hip/tests/programs")).unwrap();
+    let built = fs::read_dir(work.path("")).unwrap();
+    for file in programs.chain(built).map(Result::unwrap) {
+        let name = file.file_name().into_string().unwrap();
+        if name.ends_with(".hpp") || flags.split(' ').any(|word| word == name) {
+            inputs.merge("", &tree(&[(&name, &fs::read(file.path()).unwrap())])).unwrap();
+        }
+    }
+    let line = format!("{}/clang++ {flags} -o {output}", stack().llvm_bin());
+    let sysroot = stack().sysroot(layer).unwrap();
+    let action = Action::new(&line, &sysroot, line.split(' ')).inputs(inputs).output(output);
+    let outputs = stack().engine().run(&action).unwrap().outputs;
+    outputs.materialise(stack().engine().store(), &work.path("")).unwrap();
+}
+
+/// The launches in a file from `--trace`.
+pub(crate) fn trace(work: &Workspace, name: &str) -> Vec<Value> {
+    let text = fs::read_to_string(work.path(name)).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn with_program(name: &str) -> Workspace {
+    let work = Workspace::new();
+    compile(&work, "hip", name, &format!("{HIP} {name}.hip -lamdhip64"));
+    work
+}
+
+#[track_caller]
+fn says(ran: &Ran, parts: &[&str]) {
+    for part in parts {
+        assert!(ran.stderr.contains(part), "`{part}` is missing\n{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_program_with_embedded_kernels_uses_memory_of_every_kind() {
+    let work = with_program("memory");
+    let ran = work.run(&format!("{EXEC} --trace launches -- ./memory")).succeeds(&[]);
+    says(&ran, &["3 kernel launches ran on a simulated gfx1100", "means nothing for a GPU"]);
+    let launches = trace(&work, "launches");
+    assert_eq!((launches.len(), &launches[0]["kernel"]), (3, &json!("add")));
+    assert!(launches[0]["arguments"].as_str().unwrap().ends_with("05000000"));
+
+    let dry = work.run(&format!("{EXEC} --trace launches --dry-run -- ./memory")).fails(3, &[]);
+    says(&dry, &["download(copy, 2)[0] == 5", "no kernel was run"]);
+    work.run(&format!("{EXEC} --trace /dev/full -- ./memory"))
+        .fails(1, &["cannot write the trace"]);
+}
+
+#[test]
+fn a_shared_library_with_a_compressed_bundle_uses_streams_pools_and_graphs() {
+    let work = Workspace::new();
+    let flags = "--offload-arch=gfx1030 --offload-compress -fPIC -shared streams.hip -lamdhip64";
+    compile(&work, "hip", "libstreams.so", &format!("{HIP} {flags}"));
+    assert!(fs::read(work.path("libstreams.so")).unwrap().windows(4).any(|it| it == b"CCOB"));
+    // Even `main` is the library's.
+    compile(&work, "hip", "streams", "libstreams.so");
+    let ran = work.run(&format!("{EXEC} --env LD_LIBRARY_PATH=. -- ./streams")).succeeds(&[]);
+    says(&ran, &["82 kernel launches"]);
+}
+
+#[test]
+fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
+    let work = with_program("modules");
+    for (image, target, flags) in [
+        ("plain", HIP, "--no-gpu-bundle-output"),
+        ("bundle", HIP, "--gpu-bundle-output"),
+        ("compressed", HIP, "--offload-compress"),
+        ("other-plain", OTHER_HIP, "--no-gpu-bundle-output"),
+        ("other-bundle", OTHER_HIP, "--gpu-bundle-output"),
+    ] {
+        compile(
+            &work,
+            "hip",
+            image,
+            &format!("{target} --offload-device-only {flags} modules.hip"),
+        );
+    }
+    let line = format!("{EXEC} -- ./modules plain bundle compressed -- other-plain other-bundle");
+    let ran = work.run(&line).succeeds(&[]);
+    says(&ran, &["12 kernel launches", "no code for gfx1100; the image has: gfx1030"]);
+}
+
+#[test]
+fn what_is_not_modelled_fails_by_name() {
+    let work = with_program("broken");
+    let ran = work.run(&format!("{EXEC} -- ./broken unmodelled")).succeeds(&[]);
+    says(&ran, &["hipHostRegister is not modelled", "hipEventCreateWithFlags", "Attribute"]);
+    work.run(&format!("{EXEC} -- ./broken fork")).succeeds(&[]);
+    let ran = work.run("exec --target gfx1101 --layer hip -- ./broken other_target").succeeds(&[]);
+    says(&ran, &["no code for gfx1101"]);
+}
+
+#[test]
+fn a_fault_fails_the_run_although_the_program_exits_with_zero() {
+    let work = with_program("broken");
+    for (kernel, status, headline) in [
+        ("out_of_bounds", "hipErrorIllegalAddress", "goes out of bounds"),
+        ("never_written", "hipErrorLaunchFailure", "never written"),
+        ("lds_race", "hipErrorLaunchFailure", "LDS race"),
+        ("missing_wait", "hipErrorLaunchFailure", "s_waitcnt"),
+    ] {
+        let ran = work.run(&format!("{EXEC} -- ./broken {kernel}")).fails(1, &[]);
+        assert_eq!(ran.stdout.trim(), status, "{}", ran.stderr);
+        says(&ran, &[headline, &format!("kernel {kernel}"), "workgroup (0, 0, 0)", "lane"]);
+    }
+
+    let mut setup = stack().hip_setup(&gfx1100(), "hip", None).unwrap();
+    setup.device.instruction_budget = 10_000;
+    let mut invocation = Invocation::new(["./broken", "endless"]);
+    (invocation.current_dir, invocation.capture) = (Some(work.path("")), true);
+    let outcome = Simulator::new(stack().engine(), setup).unwrap().exec(&invocation).unwrap();
+    assert_eq!((outcome.exit_code(), outcome.activity.faults[0].kind), (1, FaultKind::Endless));
+    assert!(String::from_utf8_lossy(&outcome.output).contains("hipErrorLaunchTimeOut"));
+}
+
+#[test]
+fn the_exit_code_the_folder_and_chosen_variables_are_the_programs() {
+    let work = Workspace::new();
+    work.write("script", "echo $A $HIP_B $C > made; echo said; exit 7");
+    let mut command = work.command(&format!("{EXEC} --env A=1=2 -- sh script"));
+    let ran = Ran::of(command.env("HIP_B", "3").env("C", "4")).fails(7, &[]);
+    assert_eq!(ran.stdout, "said\n");
+    assert_eq!(fs::read_to_string(work.path("made")).unwrap(), "1=2 3\n");
+    says(&work.run(&format!("{EXEC} -- absent")).fails(127, &[]), &["absent: not found"]);
+}
+
+#[test]
+fn flags_that_cannot_work_are_refused() {
+    let work = Workspace::new();
+    for (flags, code, reason) in [
+        ("--target gfx1100 --env A", 2, "not NAME=VALUE"),
+        ("--target gfx1100,gfx1101", 2, "one target"),
+        ("--target gfx11-generic --layer hip", 2, "name one of its members"),
+        ("--target gfx1100 --layer absent", 2, "absent"),
+        ("--target gfx1100 --library absent", 2, "cannot list the folder absent"),
+        ("--target gfx1100 --dry-run", 2, "--trace"),
+        ("--target gfx1100 --trace t --device gpu", 2, "needs the simulator"),
+        ("--target gfx1100 --layer hip --trace absent/t", 1, "absent/t"),
+    ] {
+        work.run(&format!("exec {flags} -- true")).fails(code, &[reason]);
+    }
+}
