@@ -10,6 +10,8 @@ namespace {
 
 void copy_rows(Rows to, Rows from, size_t width, size_t count) {
   if (to.on_device() && from.on_device()) {
+    require_mapped(to.address);
+    require_mapped(from.address);
     // The simulator does this one, so that bytes never written stay so in the copy.
     ask(Request::kCopy, {to.address, to.pitch, from.address, from.pitch, width, count});
     return;

@@ -84,8 +84,7 @@ hipDeviceProp_t properties(int device) {
   std::snprintf(p.name, sizeof p.name, "%s", description.name.c_str());
   std::snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s", description.target_id.c_str());
   set_version(p, description.target_id);
-  // From gfx10 on, HIP counts workgroup processors, which have two compute units each.
-  p.multiProcessorCount = static_cast<int>(description.compute_units / (p.major >= 10 ? 2 : 1));
+  p.multiProcessorCount = static_cast<int>(description.multiprocessors);
   p.warpSize = static_cast<int>(description.wave_size);
   p.totalGlobalMem = description.memory_bytes;
   p.memPitch = p.totalConstMem = INT_MAX;

@@ -83,6 +83,15 @@ void set_mapped(uint64_t address, bool mapped) {
   account(allocation, mapped);
 }
 
+void require_mapped(uint64_t address) {
+  const auto after = the<Allocations>().upper_bound(address);
+  if (after == the<Allocations>().begin()) return;
+  const auto& [start, allocation] = *std::prev(after);
+  if (!allocation.mapped && address - start < allocation.size) {
+    fail(hipErrorInvalidValue, hex(address) + " exists only while its graph has it allocated");
+  }
+}
+
 void release(const void* pointer) {
   if (pointer == nullptr) return;
   const uint64_t address = address_of(pointer);

@@ -33,6 +33,9 @@ void* allocate(const Allocation& allocation);
 // address meanwhile, so it catches a kernel that reads there, but not one that writes.
 void set_mapped(uint64_t address, bool mapped);
 
+// Fails if `address` is a graph's, and does not exist now.
+void require_mapped(uint64_t address);
+
 // Fails unless `pointer` is null or the start of an allocation.
 void release(const void* pointer);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api.hpp"
+#include "memory.hpp"
 #include "transport.hpp"
 
 namespace rocsmith {
@@ -17,6 +18,7 @@ struct Rows {
 
   // Has the simulator check the bounds, and note what is about to be written.
   void announce(size_t width, size_t count, bool write) const {
+    require_mapped(address);
     ask(Request::kAccess, {address, pitch, width, count, write ? 1U : 0U});
   }
 };

@@ -28,7 +28,7 @@ struct Gpu {
   uint64_t base;  // Device addresses are pointers here too: the memory is mapped at this address.
   uint64_t address_space;
   uint64_t memory_bytes;
-  uint64_t compute_units;
+  uint64_t multiprocessors;
   uint64_t lds_bytes;
   uint64_t wave_size;
   std::string target_id;

@@ -99,7 +99,7 @@ impl Sgemm<'_> {
         call.workspace = memory.alloc(workspace_bytes(solution, &call).max(1), "the workspace")?;
 
         let mut loaded = Vec::new();
-        for launch in launches(solution, &call, processor.device.compute_units)? {
+        for launch in launches(solution, &call, processor.multiprocessors())? {
             let file = match launch.helper {
                 true => helper_file_name(&processor.name),
                 false => shard.code_object(solution, &processor.name),

@@ -123,6 +123,12 @@ impl Processor {
     pub fn is_generic(&self) -> bool {
         !self.members.is_empty()
     }
+
+    /// The count that HIP reports, and rocBLAS sizes launches by: from generation 10 on, it is of
+    /// workgroup processors.
+    pub fn multiprocessors(&self) -> u32 {
+        self.device.compute_units / if self.generation >= 10 { 2 } else { 1 }
+    }
 }
 
 impl Targets {

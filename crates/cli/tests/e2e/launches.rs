@@ -115,7 +115,7 @@ fn compare(options: &LibraryOptions) -> Vec<String> {
     let (mut seen, mut kernels) = (trace(&work, "trace").into_iter(), Vec::new());
     for (call, named) in &calls {
         let solution = named.unwrap_or_else(|| tables.select(call).unwrap().1);
-        for launch in launches(solution, call, target.processor().device.compute_units).unwrap() {
+        for launch in launches(solution, call, target.processor().multiprocessors()).unwrap() {
             let (seen, expected) = (seen.next().unwrap(), as_traced(&launch));
             assert!(seen == expected, "{seen:#}\nexpected {expected:#}\n{call:?}\n{named:?}");
             kernels.push(launch.kernel);

@@ -43,6 +43,10 @@ enum RoutinesFlag {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        if !self.bench && !self.library.make.types.is_empty() {
+            return Err(Error::bad_input("rocblas-test needs a library with every type")
+                .hint("drop `--types`, or add `--bench`"));
+        }
         let (stack, target) = self.set.single(context)?;
         let problems = self.library.make.options()?.problem_types;
         let library = self.library.folder(&stack, &target)?;

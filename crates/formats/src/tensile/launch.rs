@@ -35,8 +35,8 @@ pub fn workspace_bytes(solution: &Solution, call: &Call) -> u64 {
     factors.into_iter().fold(1, |product, factor| product.saturating_mul(factor.into()))
 }
 
-/// What rocBLAS launches, in order, to compute `call` with `solution` on a GPU of
-/// `compute_units`. Nothing is launched for an empty D.
+/// What rocBLAS launches, in order, to compute `call` with `solution` on a GPU for
+/// which HIP reports `compute_units` multiprocessors. Nothing is launched for an empty D.
 pub fn launches(solution: &Solution, call: &Call, compute_units: u32) -> Result<Vec<KernelLaunch>> {
     let mapping = &solution.size_mapping;
     if let Some(field) = unmodelled(mapping) {

@@ -54,7 +54,7 @@ pub(super) fn serve(
 fn description(server: &Server, device: &Device) -> Message {
     let (memory, processor) = (device.memory(), &server.gpu.processor);
     let mut words = vec![memory.base(), memory.size(), server.config.memory_bytes];
-    let limits = [processor.device.compute_units, processor.lds_bytes, processor.default_wave_size];
+    let limits = [processor.multiprocessors(), processor.lds_bytes, processor.default_wave_size];
     words.extend(limits.map(u64::from));
     let text = format!("{}\n{} (simulated)", server.gpu.target_id, processor.device.name);
     Message { bytes: text.into_bytes(), ..Message::success(words) }

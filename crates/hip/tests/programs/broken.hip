@@ -15,6 +15,8 @@ extern "C" __global__ void never_written(int* out, const int* fresh) {
 
 extern "C" __global__ void lds_race(int* out, const int*) {
   __shared__ int shared[64];
+  shared[threadIdx.x] = 0;
+  __syncthreads();
   shared[threadIdx.x] = out[threadIdx.x];
   out[threadIdx.x] = shared[63 - threadIdx.x];
 }

@@ -51,7 +51,7 @@ fn launches_of(solution: &Solution, processor: &Processor) -> Result<Vec<KernelL
     let mut all: Vec<KernelLaunch> = Vec::new();
     for size in SIZES {
         let call = Call::new(problem, size, 1);
-        let more = launches(solution, &call, processor.device.compute_units);
+        let more = launches(solution, &call, processor.multiprocessors());
         all.extend(more.map_err(|error| error.to_string())?);
     }
     all.sort_by(|a, b| a.kernel.cmp(&b.kernel));

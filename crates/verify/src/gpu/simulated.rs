@@ -52,7 +52,7 @@ impl Gpu for Simulated<'_> {
     }
 
     fn compute_units(&self) -> u32 {
-        self.library.target.processor().device.compute_units
+        self.library.target.processor().multiprocessors()
     }
 
     fn alloc(&mut self, bytes: u64, label: &str) -> Result<u64> {

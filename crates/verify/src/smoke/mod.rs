@@ -103,7 +103,7 @@ impl Library<'_> {
     ) -> Result<SmokeResult> {
         let Runner::Simulator { toolchain, .. } = runner else { return run() };
         let mut key = format!("{} {toolchain} {selection:?}", self.target);
-        key += &format!(" {}", self.target.processor().device.compute_units);
+        key += &format!(" {}", self.target.processor().multiprocessors());
         let others = [format!("{}.dat", shard.stem), helper_file_name(self.processor())];
         for file in self.solutions_by_file(shard).keys().chain(&others) {
             key += &format!(" {file} {:?}", self.files.get(file).and_then(|entry| entry.digest()));
