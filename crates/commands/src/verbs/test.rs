@@ -10,6 +10,8 @@ use crate::Context;
 use crate::flags::{SetFlags, UseFlags};
 use crate::output::Reply;
 
+const FAILURES_SHOWN: usize = 10;
+
 #[derive(Args)]
 pub(crate) struct Flags {
     #[command(flatten)]
@@ -92,8 +94,12 @@ fn describe(report: &Report) -> String {
     for (reason, count) in reasons {
         text += &format!("  skipped {count:>6}  {reason}\n");
     }
-    for case in &report.failed {
+    for case in report.failed.iter().take(FAILURES_SHOWN) {
         text += &format!("  failed  {}\n    {}\n", case.case, case.reason.replace('\n', "\n    "));
+    }
+    if report.failed.len() > FAILURES_SHOWN {
+        let more = report.failed.len() - FAILURES_SHOWN;
+        text += &format!("  failed  {more} more, which `--json` lists\n");
     }
     let gemm = report.launches.iter().filter(|(kernel, _)| kernel.starts_with("Cijk_"));
     let (kernels, launches) = gemm.fold((0, 0), |(kernels, sum), (_, n)| (kernels + 1, sum + n));

@@ -24,32 +24,34 @@ pub(super) fn parse(output: &str, cases: &[&Case], layout: &Layout) -> Log {
             said.extend((!is_header).then_some(*line));
             is_header
         });
-        let complaint = said.iter().position(|line| line.starts_with(COMPLAINT));
-        let row = names.zip(lines.next());
-        let verdict = match (complaint, row) {
-            (Some(start), _) => {
-                let reasons = said[start + 1..].iter().take_while(|line| line.starts_with(' '));
-                Verdict::Failed(excerpt(&said[start..=start + reasons.count()]))
+        let name = format!("{} {}", case.function(layout), layout.text(&case.record, "name"));
+        let reason = match (trouble(&said), names.zip(lines.next())) {
+            (None, Some((names, values))) => {
+                log.cases.insert(case.index, (name, judge(names, values, tolerance(case, layout))));
+                continue;
             }
-            // Debian builds it with GoogleTest, so it goes on after a call that fails.
-            _ if let Some(start) = said.iter().position(|line| line.ends_with(": Failure")) => {
-                Verdict::Failed(excerpt(&said[start..]))
-            }
-            (None, Some((names, values))) => judge(names, values, tolerance(case, layout)),
+            (Some(report), _) => excerpt(report),
             (None, None) => {
                 said.retain(|line| !line.is_empty());
                 let last = excerpt(&said[said.len().saturating_sub(4)..]);
-                Verdict::Failed(format!("rocblas-bench gave no result\n{last}"))
+                format!("rocblas-bench gave no result\n{last}")
             }
         };
-        let name = format!("{} {}", case.function(layout), layout.text(&case.record, "name"));
-        log.cases.insert(case.index, (name, verdict));
-        // A fault is sticky, so what follows it says nothing about its own case.
-        if complaint.is_some() || row.is_none() {
-            return log;
-        }
+        // A fault is sticky, and a case that failed may have no row, so what follows is no evidence.
+        log.cases.insert(case.index, (name, Verdict::Failed(reason)));
+        return log;
     }
     Log { complete: true, ..log }
+}
+
+/// The first report of the stand-in's, or of a failed assertion. Debian builds `rocblas-bench`
+/// with GoogleTest, so it goes on after one.
+fn trouble<'a>(said: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let is_ours = |line: &str| line.starts_with(COMPLAINT);
+    let start = said.iter().position(|line| is_ours(line) || line.ends_with(": Failure"))?;
+    let belongs =
+        |line: &str| if is_ours(said[start]) { line.starts_with(' ') } else { !line.is_empty() };
+    Some(&said[start..=start + said[start + 1..].iter().take_while(|line| belongs(line)).count()])
 }
 
 /// The inputs are small whole numbers, so only a 16-bit result is ever rounded.
@@ -100,16 +102,12 @@ mod tests {
     }
 
     #[test]
-    fn a_call_that_failed_fails_its_case_whatever_its_row_says() {
-        let output = format!("a.hpp:2: Failure\n{}", row("0,0").repeat(2));
-        assert_eq!(passed(&output, 2), (vec![false, true], true));
-    }
-
-    #[test]
-    fn a_crash_or_a_fault_fails_its_case_and_leaves_the_rest_open() {
+    fn a_crash_a_fault_or_an_assertion_fails_its_case_and_leaves_the_rest_open() {
         let good = row("0,0");
-        for output in [format!("{good}Aborted\n"), format!("{good}{COMPLAINT}x\n{good}{good}")] {
-            assert_eq!(passed(&output, 3), (vec![true, false], false));
+        for rest in
+            ["Aborted\n".into(), format!("{COMPLAINT}x\n{good}"), format!("a:2: Failure\n{good}")]
+        {
+            assert_eq!(passed(&format!("{good}{rest}"), 3), (vec![true, false], false));
         }
     }
 }
