@@ -5,11 +5,11 @@ use std::fs::File;
 use rocsmith_formats::tensile::{
     Batching, Call, DataType, Folder, KernelLaunch, ProblemType, Solution, launches,
 };
-use rocsmith_pipeline::{Kernels, LibraryOptions, problem_types};
+use rocsmith_pipeline::{Kernels, LibraryOptions};
 use serde_json::{Value, json};
 
+use crate::build::full;
 use crate::exec::{compile, trace};
-use crate::rocblas::FEW_TYPES;
 use crate::support::{Ran, Workspace, gfx1100, stack};
 
 const WORKSPACE: u64 = 5 << 40;
@@ -138,7 +138,7 @@ fn rocblas_launches_every_solution_of_amds_as_we_model_it() {
 
 #[test]
 fn rocblas_launches_our_solutions_as_we_model_it() {
-    let mut options = LibraryOptions::default();
-    options.problem_types = problem_types(&[FEW_TYPES.into()]).unwrap();
+    full();
+    let options = LibraryOptions::default();
     assert!(compare(&options).len() > options.problem_types.len() * SIZES.len());
 }

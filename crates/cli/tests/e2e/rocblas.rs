@@ -2,14 +2,11 @@
 
 use std::fs;
 
+use rocsmith_formats::tensile::ProblemType;
 use serde_json::{Value, json};
 
 use crate::build::full;
 use crate::support::Workspace;
-
-/// Matrix and vector kernels, both batch modes, and a conjugate; but few to compile.
-pub(crate) const FEW_TYPES: &str =
-    "Cijk_Alik_Bljk_I8II_BH,Cijk_Ailk_Bljk_DB,Cijk_AlikC_Bjlk_CB_GB,Cijk_Ailk_Bjlk_HSS_BH";
 
 /// Where the epilogue applies alpha at the edge of a matrix.
 const SCALED: &str = "Compute value = times(alpha, sums[0]);";
@@ -49,9 +46,13 @@ fn rocblas_bench_runs_under_exec_and_its_times_are_disowned() {
 
 #[test]
 fn rocblas_bench_agrees_with_our_kernels() {
-    let report = passes(&format!("--bench --types {FEW_TYPES}"));
+    full();
+    let report = passes("--bench");
     assert_eq!(report["passed"].as_object().unwrap().len(), 6, "{report}");
-    assert_launched(&report, FEW_TYPES.split(','));
+    let kernels: Vec<_> = ProblemType::all().iter().map(|it| format!("{it}_MT")).collect();
+    assert_launched(&report, kernels.iter().map(String::as_str));
+    // No small size selects this fallback, which is wrong if compiled with 16-bit registers.
+    assert_launched(&report, ["Cijk_Ailk_Bjlk_HB_MT64x64x16_TT4_4_"]);
 }
 
 #[test]

@@ -119,6 +119,7 @@ impl Client {
                 (&["--gtest_filter=*", "--gtest_color=no"], ("GTEST_LISTENER", "PASS_LINE_IN_LOG"))
             }
             // The `_ex` forms print an error of 0 for a NaN, so rocBLAS must fail the call itself.
+            // The bits mean "fail" and "only for a NaN or an infinity".
             Self::Bench => (&[], ("ROCBLAS_CHECK_NUMERICS", "12")),
         };
         let mut invocation = Invocation::new([self.program(), "--data", data].iter().chain(flags));
