@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Engine, Program, Sysroot, Tree};
-use rocsmith_sim::{Config, Disassembler};
+use rocsmith_sim::{Checks, Config, Disassembler};
 use tempfile::TempDir;
 
 use crate::server::{self, Activity, Server, Trace};
@@ -30,7 +30,7 @@ const TAKEN: [&str; 11] =
 pub struct Setup {
     /// The host folder that `ROCBLAS_TENSILE_LIBPATH` names. Without one, rocBLAS uses its own.
     pub library: Option<PathBuf>,
-    /// The settings of each process's simulated GPU: threads, checks and limits.
+    /// The settings of each process's simulated GPU. Its checks are the [`Invocation`]'s.
     pub device: Config,
     /// Gets a line of JSON for each launch, before its kernel runs.
     pub trace: Option<File>,
@@ -76,6 +76,8 @@ pub struct Invocation {
     pub current_dir: Option<PathBuf>,
     /// Whether to collect its output, with no input, rather than share this process's streams.
     pub capture: bool,
+    /// What the simulator looks for in its kernels. By default, everything.
+    pub checks: Checks,
 }
 
 impl Invocation {
@@ -96,7 +98,7 @@ impl Invocation {
     /// `args` starts with the program: a path, or a name on the sandbox's `PATH`.
     pub fn new(args: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let args = args.into_iter().map(Into::into).collect();
-        Self { args, env: Vec::new(), current_dir: None, capture: false }
+        Self { args, env: Vec::new(), current_dir: None, capture: false, checks: Checks::default() }
     }
 }
 
@@ -170,7 +172,7 @@ impl<'a> Simulator<'a> {
         // The pipe and the socket reach their ends once the sandbox holds the only copies.
         drop((command, theirs));
         std::thread::scope(|scope| {
-            let served = scope.spawn(|| self.server.serve(ours));
+            let served = scope.spawn(|| self.server.serve(ours, invocation.checks));
             let mut output = Vec::new();
             let read = pipe.map(|mut pipe| pipe.read_to_end(&mut output)).transpose();
             let status = child.wait().at("wait for", name)?;

@@ -123,6 +123,15 @@ fn a_fault_fails_the_run_although_the_program_exits_with_zero() {
         assert_eq!(ran.stdout.trim(), status, "{}", ran.stderr);
         says(&ran, &[headline, &format!("kernel {kernel}"), "workgroup (0, 0, 0)", "lane"]);
     }
+    for (kernel, allow) in [
+        ("never_written", "uninitialized"),
+        ("lds_race", "lds-race"),
+        ("missing_wait", "missing-wait"),
+    ] {
+        // The program insists on a fault.
+        let ran = work.run(&format!("{EXEC} --allow {allow} -- ./broken {kernel}")).fails(3, &[]);
+        says(&ran, &["fault != hipSuccess", "1 kernel launches ran"]);
+    }
 
     let mut setup = stack().hip_setup(&gfx1100(), "hip", None).unwrap();
     setup.device.instruction_budget = 10_000;

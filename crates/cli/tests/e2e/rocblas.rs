@@ -84,6 +84,9 @@ fn rocblas_test_passes_on_our_library() {
     assert_eq!((count(&smoke, "gemm"), count(&smoke, "gemm_batched_ex")), (36, 9));
     assert_eq!(smoke["skipped"], json!([]));
 
+    let quick = passes("--quick 300");
+    assert!(count(&quick, "gemm_bad_arg") > 0 && count(&quick, "gemm_ex") > 0, "{quick}");
+
     let callers = passes("--routines callers");
     assert_eq!((count(&callers, "symm_batched"), count(&callers, "syrk")), (16, 16));
     assert_launched(&callers, ["rocblas_symm_hemm_kernel", "Cijk_"]);

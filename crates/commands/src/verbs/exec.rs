@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_hip::{Invocation, Simulator};
 
@@ -26,6 +26,9 @@ pub(crate) struct Flags {
     /// GTEST_* are passed on too
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
+    /// Let kernels do this without a fault; repeatable, and takes a list
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
+    allow: Vec<Allow>,
     /// Write each launch's kernel, grid and arguments to this file, as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -35,6 +38,18 @@ pub(crate) struct Flags {
     /// The program and its arguments. It runs in the current folder, and may write there
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     args: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Allow {
+    /// Depend on memory that was never written
+    Uninitialized,
+    /// Use a register before its s_waitcnt
+    MissingWait,
+    /// Share LDS bytes between waves with no barrier
+    LdsRace,
+    /// Go outside the workgroup's LDS
+    LdsOutOfBounds,
 }
 
 impl Flags {
@@ -48,9 +63,19 @@ impl Flags {
             let (name, value) = pair.ok_or_else(malformed)?;
             invocation.env.push((name.into(), value.into()));
         }
+        for allowed in &self.allow {
+            let checks = &mut invocation.checks;
+            *match allowed {
+                Allow::Uninitialized => &mut checks.uninitialized,
+                Allow::MissingWait => &mut checks.waitcnt,
+                Allow::LdsRace => &mut checks.lds_races,
+                Allow::LdsOutOfBounds => &mut checks.lds_bounds,
+            } = false;
+        }
         if self.device == DeviceFlag::Gpu && self.trace.is_some() {
-            return Err(Error::bad_input("`--trace` needs the simulator")
-                .hint("drop `--device gpu`; the real runtime logs launches with AMD_LOG_LEVEL=3"));
+            return Err(
+                Error::bad_input("`--trace` needs the simulator").hint("drop `--device gpu`")
+            );
         }
         let (stack, target) = self.set.single(context)?;
         if self.device == DeviceFlag::Gpu {

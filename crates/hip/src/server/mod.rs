@@ -17,7 +17,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
 
 use rocsmith_engine::Digest;
-use rocsmith_sim::{Config, Disassembler, Executable, Fault};
+use rocsmith_sim::{Checks, Config, Disassembler, Executable, Fault};
 use rustix::net::{
     AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketFlags, SocketType,
 };
@@ -68,14 +68,14 @@ impl Server {
     }
 
     /// Serves a program until all its processes have closed their sockets.
-    pub(crate) fn serve(&self, socket: OwnedFd) -> Activity {
+    pub(crate) fn serve(&self, socket: OwnedFd, checks: Checks) -> Activity {
         let activity = Mutex::new(Activity::default());
         std::thread::scope(|scope| {
             while let Some(arrival) = receive(&socket) {
                 match arrival {
                     Arrival::Connection(stream) => {
                         // An I/O error means that the process has gone, which its status tells.
-                        scope.spawn(|| session::serve(self, stream, &activity));
+                        scope.spawn(|| session::serve(self, stream, checks, &activity));
                     }
                     Arrival::Unmodelled(call) => {
                         *lock(&activity).unmodelled.entry(call).or_default() += 1;

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 
 use rocsmith_diagnostic::Error;
-use rocsmith_sim::{Device, Fault, FaultKind, Launch, Memory, Module};
+use rocsmith_sim::{Checks, Device, Fault, FaultKind, Launch, Memory, Module};
 
 use super::protocol::{self, Connection, Message, Status};
 use super::{Activity, Server};
@@ -28,6 +28,7 @@ struct Session<'a> {
 pub(super) fn serve(
     server: &Server,
     stream: UnixStream,
+    checks: Checks,
     activity: &Mutex<Activity>,
 ) -> io::Result<()> {
     let mut connection = Connection::new(stream);
@@ -36,7 +37,9 @@ pub(super) fn serve(
         let reason = "the HIP stand-in is from another version of rocsmith";
         return connection.send(&Status::NoDevice.because(reason));
     }
-    let device = match Device::new(server.config.clone()) {
+    let mut config = server.config.clone();
+    config.checks = checks;
+    let device = match Device::new(config) {
         Ok(device) => device,
         Err(error) => return connection.send(&Status::NoDevice.because(error)),
     };

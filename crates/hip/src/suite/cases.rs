@@ -30,6 +30,11 @@ impl Case {
         layout.text(&self.record, "function")
     }
 
+    /// Such a case looks only at statuses, and its good calls get matrices that nothing has written.
+    pub(super) fn is_bad_arg(&self, layout: &Layout) -> bool {
+        self.function(layout).ends_with("_bad_arg")
+    }
+
     pub(super) fn describe(&self, layout: &Layout) -> String {
         let [m, n, k, batch] = self.sizes(layout);
         format!("case{} {} M={m} N={n} K={k} batch={batch}", self.index, self.function(layout))
@@ -50,7 +55,7 @@ impl Case {
         let function = self.function(layout);
         let [m, n, k, batch] = self.sizes(layout).map(|size| size.max(0).cast_unsigned());
         let sizes = match function.split('_').next().unwrap_or_default() {
-            _ if function.ends_with("_bad_arg") => [0; 3],
+            _ if self.is_bad_arg(layout) => [0; 3],
             "gemm" => [m, n, k.max(1)],
             "trtri" => [n; 3],
             "hemm" | "symm" | "trmm" | "trsm" => {

@@ -79,13 +79,16 @@ impl Simulator<'_> {
         report: Report,
     ) -> Result<Report> {
         // Cases of one type load the same library files.
-        cases.sort_by_key(|case| (layout.number(&case.record, "a_type"), case.index));
+        cases.sort_by_key(|case| {
+            (case.is_bad_arg(layout), layout.number(&case.record, "a_type"), case.index)
+        });
 
         let stage = self.engine.progress().stage(client.program(), cases.len() as u64);
         let run = Run { simulator: self, client, layout, stage, report: Mutex::new(report) };
         let jobs = self.engine.config().jobs.get();
         let size = cases.len().div_ceil(2 * jobs).clamp(1, MOST_CASES_IN_A_PROCESS);
-        let shards = Mutex::new(cases.chunks(size));
+        let kinds = cases.chunk_by(|a, b| a.is_bad_arg(layout) == b.is_bad_arg(layout));
+        let shards = Mutex::new(kinds.flat_map(|kind| kind.chunks(size)));
         let job = || {
             let done = std::iter::from_fn(|| lock(&shards).next()).try_for_each(|s| run.shard(s));
             // An error is not one case's, so the other jobs would only meet it too.
@@ -168,6 +171,7 @@ impl Run<'_> {
         let mut invocation = self.client.invocation("cases.data");
         invocation.current_dir = Some(folder.path().to_owned());
         invocation.capture = true;
+        invocation.checks.uninitialized = !cases.iter().all(|case| case.is_bad_arg(self.layout));
         self.simulator.exec(&invocation)
     }
 
