@@ -16,7 +16,7 @@ const LAYER: &str = "lint";
 const SETTINGS: [&str; 2] = [".clang-format", ".clang-tidy"];
 
 /// The folders that hold C++, and how their sources are compiled.
-const FOLDERS: [(&str, &str); 5] = [
+const FOLDERS: &[(&str, &str)] = &[
     ("client", "-std=c++17 -D__HIP_PLATFORM_AMD__"),
     ("runtime", "-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"),
     ("crates/hip/tests/programs", "-x hip -std=c++17 --offload-host-only -nogpulib"),
@@ -95,7 +95,7 @@ impl Flags {
 }
 
 fn compile_flags(source: &str) -> Result<(&'static str, &'static str)> {
-    FOLDERS.into_iter().find(|(folder, _)| source.starts_with(folder)).ok_or_else(|| {
+    FOLDERS.iter().copied().find(|(folder, _)| source.starts_with(folder)).ok_or_else(|| {
         Error::failed(format!("it is not known how {source} is compiled"))
             .hint("add its folder to `FOLDERS` in xtask/src/lint.rs")
     })

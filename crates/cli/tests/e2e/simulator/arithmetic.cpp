@@ -71,7 +71,8 @@ template <class F>
 INLINE void floats(F a, F b, F c, Results& out) {
   out(F(a + b), F(a - c), F(-a * b), F(a / b), F(b / c), __builtin_elementwise_fma(a, b, -c));
   out(a < b, a >= c, !(a <= b), a == b, __builtin_isinf(a), __builtin_isnormal(b));
-  out(__builtin_elementwise_floor(a), __builtin_elementwise_ceil(b), __builtin_elementwise_trunc(c));
+  out(__builtin_elementwise_floor(a), __builtin_elementwise_ceil(b),
+      __builtin_elementwise_trunc(c));
   out(__builtin_elementwise_roundeven(a), float(a));
   // clang 21 miscompiles this for f16s in the upper halves of registers.
   if constexpr (!__is_same(F, f16)) out(__builtin_elementwise_copysign(a, b));
@@ -82,8 +83,8 @@ INLINE void floats(F a, F b, F c, Results& out) {
 INLINE void mixed(u32 a, u32 b, u32 c, Results& out) {
   out(u64(a) * b >> 32, long(int(a)) * int(b), (a & 0xffffff) * (b >> 8), __builtin_bswap32(a));
   out(__builtin_rotateleft32(a, b), __builtin_bitreverse32(c), (a << 16) | (b >> 16));
-  const f16x2 x = as<f16x2>(a);
-  const f16x2 y = as<f16x2>(b);
+  const auto x = as<f16x2>(a);
+  const auto y = as<f16x2>(b);
   const f16x2 packed = __builtin_elementwise_fma(x, y.yx, -as<f16x2>(c)) * x.xx;
   out(f16(packed.x), f16(packed.y), f16(as<float>(a)), as<u32>((as<u16x2>(a) * as<u16x2>(b)) >> 3));
   out(__builtin_fmaf(float(x.y), float(y.x), as<float>(c)));
@@ -117,7 +118,8 @@ INLINE void evaluate(const u32* inputs, u32* outputs, u32 row) {
 #ifdef __HIP__
 // One row for each lane, which makes vector instructions.
 extern "C" __attribute__((global)) void by_lane(const u32* __restrict inputs, u32* __restrict out) {
-  evaluate(inputs, out, (__builtin_amdgcn_workgroup_id_x() * 64) + __builtin_amdgcn_workitem_id_x());
+  evaluate(inputs, out,
+           (__builtin_amdgcn_workgroup_id_x() * 64) + __builtin_amdgcn_workitem_id_x());
 }
 
 // One row for each workgroup, which makes scalar ones where there are any.
