@@ -15,6 +15,9 @@ use rocsmith_hip::{Gpu, Invocation, Setup, Simulator, StandIn};
 use crate::stack::{HIP, ROCBLAS, ROCBLAS_TESTS};
 use crate::{LibraryFolder, Stack};
 
+/// A few `quick` cases fill 13 GB, which costs the host twice that. With this much, they skip.
+const SUITE_MEMORY: u64 = 1 << 30;
+
 impl Stack<'_> {
     /// For running programs in the sysroot of `layer` on a simulated `target`.
     pub fn hip_setup(
@@ -46,7 +49,8 @@ impl Stack<'_> {
     ) -> Result<Report> {
         // One clear error is better than the same crash in every case.
         self.tables(target, library)?;
-        let setup = self.hip_setup(target, ROCBLAS_TESTS, Some(library))?;
+        let mut setup = self.hip_setup(target, ROCBLAS_TESTS, Some(library))?;
+        setup.device.memory_bytes = SUITE_MEMORY;
         Simulator::new(&self.engine, setup)?
             .run_suite(suite, &self.source(ROCBLAS, &SOURCE_FOLDERS)?)
     }

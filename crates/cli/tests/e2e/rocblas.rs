@@ -38,8 +38,9 @@ fn with_broken_epilogue(from: &str, to: &str) -> Workspace {
 fn rocblas_bench_runs_under_exec_and_its_times_are_disowned() {
     let bench =
         "rocblas-bench -f gemm -r d -m 40 -n 30 -k 20 -v 1 -i 1 -j 0 --initialization rand_int";
-    let line = format!("exec --target gfx1100 --types Cijk_Ailk_Bljk_DB -- {bench}");
-    let ran = Workspace::new().run(&line).succeeds(&["norm_error_1\nN,N,40,30,20,"]);
+    let line = format!("exec --target gfx1100 --types Cijk_Ailk_Bljk_DB --gpu-memory 2 -- {bench}");
+    let ran =
+        Workspace::new().run(&line).succeeds(&["2.1 GB memory", "norm_error_1\nN,N,40,30,20,"]);
     assert!(ran.stdout.trim_end().ends_with(",0"), "{}", ran.stdout);
     assert!(ran.stderr.contains("GFLOP/s printed above is the simulator's"), "{}", ran.stderr);
 }

@@ -26,6 +26,10 @@ pub(crate) struct Flags {
     /// GTEST_* are passed on too
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
+    /// The simulated GPU's memory. What a program fills costs the host up to twice as much
+    #[arg(long, value_name = "GIB", default_value_t = 24)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=1024))]
+    gpu_memory: u64,
     /// Let kernels do this without a fault; repeatable, and takes a list
     #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
     allow: Vec<Allow>,
@@ -90,6 +94,7 @@ impl Flags {
         let engine = stack.engine();
         let mut setup = stack.hip_setup(&target, &self.layer, library.as_ref())?;
         setup.device.threads = engine.config().jobs.get();
+        setup.device.memory_bytes = self.gpu_memory << 30;
         setup.trace = self.trace.map(|path| File::create(&path).at("create", &path)).transpose()?;
         setup.dry_run = self.dry_run;
         let outcome = Simulator::new(engine, setup)?.exec(&invocation)?;

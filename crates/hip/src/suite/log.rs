@@ -51,7 +51,10 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
             _ if let Some(fault) = fault => Verdict::Failed(fault.to_string()),
             Some("[       OK ] ") if !unsound => Verdict::Passed,
             Some("[  SKIPPED ] ") if !unsound => {
-                let reason = said.last().unwrap_or(&"no reason given");
+                let reason = match said.iter().rfind(|line| !line.is_empty()) {
+                    Some(&"skip: VRAM") => "it needs more memory than the simulated GPU has",
+                    other => other.unwrap_or(&"no reason given"),
+                };
                 Verdict::Skipped(format!("rocblas-test skips it: {reason}"))
             }
             None => Verdict::Failed(format!("rocblas-test crashed\n{text}")),
