@@ -57,9 +57,7 @@ fn tables(folder: &Folder) -> Tables {
 }
 
 #[track_caller]
-fn assert_ours_are(mut expected: Tables) {
-    // Four 8-bit integers packed in one element: rocBLAS has not asked for them since 4.0.
-    expected.retain(|(problem, _), _| problem.types.input != DataType::Int8x4);
+fn assert_ours_are(expected: Tables) {
     let found = tables(ours());
     assert_eq!(Vec::from_iter(found.keys()), Vec::from_iter(expected.keys()));
     for ((key, mut found), mut expected) in found.into_iter().zip(expected.into_values()) {
@@ -88,6 +86,8 @@ fn every_row_of_the_logic_files_leads_to_a_kernel_of_its_shape() {
         });
         expected.entry((logic.problem, logic.processor.is_none())).or_default().extend(rows);
     }
+    // Four 8-bit integers packed in one element: rocBLAS has not asked for them since 4.0.
+    expected.retain(|(problem, _), _| problem.types.input != DataType::Int8x4);
     assert_ours_are(expected);
 }
 
