@@ -9,7 +9,7 @@ use rocsmith_formats::code_object::{CodeObject, Kernel};
 
 use crate::disassembly::Listing;
 use crate::function::Function;
-use crate::isa::{MACHINES, mnemonics};
+use crate::isa::{Dialect, mnemonics};
 use crate::{Disassembler, Fault, FaultKind};
 
 /// How many decoded instructions are kept, at some 300 bytes each. One of AMD's files has millions.
@@ -30,8 +30,8 @@ struct Shared {
 #[derive(Default)]
 struct Kept {
     listing: Option<Arc<Listing>>,
-    /// With whether each is for 64 lanes; the latest first.
-    functions: VecDeque<(bool, Arc<Function>)>,
+    /// The latest first.
+    functions: VecDeque<Arc<Function>>,
 }
 
 /// What a kernel's own code holds, without the functions that it calls.
@@ -81,42 +81,44 @@ impl Executable {
         let kernel = kernels.get(name).ok_or_else(|| {
             fault(FaultKind::NoSuchKernel, format!("the code object has {} others", kernels.len()))
         })?;
-        if !MACHINES.contains(machine) {
+        let Some(dialect) = Dialect::of(self.code_object(), kernel.descriptor.wavefront_size == 64)
+        else {
             let target = target.clone().unwrap_or_else(|| format!("processor {machine:#x}"));
-            return Err(fault(FaultKind::Unsupported, format!("it is for {target}, not gfx11")));
-        }
-        let function = self.function(&kernel.code, kernel.descriptor.wavefront_size == 64);
+            let detail = format!("it is for {target}, and only GCN and RDNA 1 to 3 are modelled");
+            return Err(fault(FaultKind::Unsupported, detail));
+        };
+        let function = self.function(&kernel.code, dialect);
         Ok((kernel, function.map_err(|detail| fault(FaultKind::Disassembly, detail))?))
     }
 
     pub(crate) fn function(
         &self,
         range: &Range<u64>,
-        wave64: bool,
+        dialect: Dialect,
     ) -> Result<Arc<Function>, String> {
         let listing = {
             let kept = self.kept();
             let found =
-                kept.functions.iter().find(|(wide, it)| *wide == wave64 && it.range == *range);
-            if let Some((_, function)) = found {
+                kept.functions.iter().find(|it| it.dialect == dialect && it.range == *range);
+            if let Some(function) = found {
                 return Ok(function.clone());
             }
             kept.listing.clone().filter(|listing| listing.lines(range).is_some())
         };
         let listing = listing.map_or_else(|| self.disassemble(range), Ok)?;
         let function =
-            listing.lines(range).map(|lines| Function::decode(range.clone(), lines, wave64));
+            listing.lines(range).map(|lines| Function::decode(range.clone(), lines, dialect));
         let function = function.filter(|function| !function.instructions.is_empty());
         let missing = || format!("the disassembly has no instruction at {:#x}", range.start);
         let function = Arc::new(function.ok_or_else(missing)?);
 
         let mut kept = self.kept();
         let mut size = function.instructions.len();
-        kept.functions.retain(|(_, older)| {
+        kept.functions.retain(|older| {
             size += older.instructions.len();
             size <= KEPT_INSTRUCTIONS
         });
-        kept.functions.push_front((wave64, function.clone()));
+        kept.functions.push_front(function.clone());
         kept.listing = Some(listing);
         Ok(function)
     }

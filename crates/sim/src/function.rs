@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::isa::{Instruction, Line, Stretch};
+use crate::isa::{Dialect, Instruction, Line, Stretch};
 
 pub(crate) struct Function {
     pub range: Range<u64>,
+    pub dialect: Dialect,
     pub instructions: Vec<Instruction>,
     /// For each instruction, the stretch that starts there.
     pub stretches: Vec<Option<Box<Stretch>>>,
@@ -23,13 +24,13 @@ impl Function {
     pub(crate) fn decode<'a>(
         range: Range<u64>,
         lines: impl Iterator<Item = Line<'a>>,
-        wave64: bool,
+        dialect: Dialect,
     ) -> Self {
         let (mut instructions, mut addresses) = (Vec::new(), Vec::new());
         let (mut text, mut ends) = (String::new(), Vec::new());
         // That is padding, after the last function.
         for line in lines.take_while(|line| line.text != "s_code_end") {
-            instructions.push(Instruction::decode(line, wave64));
+            instructions.push(Instruction::decode(line, dialect));
             addresses.push(line.address);
             text.push_str(line.text);
             ends.push(text.len());
@@ -38,7 +39,7 @@ impl Function {
         let targets = instructions.iter().map(|it| index(it).unwrap_or(usize::MAX)).collect();
         let ordered = instructions.iter().any(Instruction::orders_workgroups);
         let stretches = Stretch::find_all(&instructions);
-        Self { range, instructions, stretches, ordered, addresses, targets, text, ends }
+        Self { range, dialect, instructions, stretches, ordered, addresses, targets, text, ends }
     }
 
     pub(crate) fn index_of(&self, address: u64) -> Option<usize> {

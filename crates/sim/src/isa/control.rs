@@ -4,13 +4,13 @@ use rocsmith_formats::code_object::Denormals;
 
 use super::operand::{Format, Uniform};
 use super::text::{Text, split_mnemonic};
-use super::{Decoded, Flow, Line};
+use super::{Decoded, Dialect, Flow, Line};
 use crate::FaultKind;
 use crate::state::{EXEC, Register, Step, Stop, VCC, Wave};
 
 /// Hints and cache controls, which change no result in a simulator that has no caches or timing.
 /// Stores take effect at once, so the wait for them is here too.
-const NO_EFFECT: [&str; 17] = [
+const NO_EFFECT: [&str; 20] = [
     "s_nop",
     "v_nop",
     "s_delay_alu",
@@ -28,6 +28,9 @@ const NO_EFFECT: [&str; 17] = [
     "buffer_gl0_inv",
     "buffer_gl1_inv",
     "v_pipeflush",
+    "s_inst_prefetch",
+    "buffer_wbinvl1",
+    "buffer_wbinvl1_vol",
 ];
 
 #[derive(Clone, Copy)]
@@ -48,7 +51,11 @@ pub(super) enum Control {
         next: u64,
         to: Option<Uniform>,
     },
-    Denormals(u32),
+    /// The two bits for f32, and those for f16 and f64.
+    Denormals {
+        single: u32,
+        other: Option<u32>,
+    },
     Barrier,
     Trap,
     End,
@@ -64,13 +71,26 @@ pub(super) enum Condition {
 
 impl Control {
     /// Those whose operands are in the encoding's low 16 bits, or of no consequence.
-    pub(super) fn without_operands(line: Line<'_>) -> Option<Self> {
+    pub(super) fn without_operands(line: Line<'_>, dialect: Dialect) -> Option<Self> {
         let (mnemonic, rest) = split_mnemonic(line.text);
         let immediate = line.word & 0xffff;
         Some(match mnemonic {
             _ if !mnemonic.starts_with("s_") && !rest.is_empty() => return None,
             "s_waitcnt" => {
-                Self::Wait { vm: (immediate >> 10) as u8, lgkm: (immediate >> 4 & 63) as u8 }
+                let bits = |low: u32, width: u32| (immediate >> low & ((1 << width) - 1)) as u8;
+                match dialect.generation {
+                    8 => Self::Wait { vm: bits(0, 4), lgkm: bits(8, 4) },
+                    9 => Self::Wait { vm: bits(14, 2) << 4 | bits(0, 4), lgkm: bits(8, 4) },
+                    10 => Self::Wait { vm: bits(14, 2) << 4 | bits(0, 4), lgkm: bits(8, 6) },
+                    _ => Self::Wait { vm: bits(10, 6), lgkm: bits(4, 6) },
+                }
+            }
+            // Start-up code says where scratch memory is, which the simulator knows.
+            "s_setreg_b32" if rest.starts_with("hwreg(HW_REG_FLAT_SCR_") => Self::Nothing,
+            "s_setreg_imm32_b32"
+                if let Some(bits) = rest.strip_prefix("hwreg(HW_REG_MODE, 4, 2), ") =>
+            {
+                Self::Denormals { single: bits.parse().ok()?, other: None }
             }
             "s_waitcnt_vmcnt" if rest.starts_with("null") => {
                 Self::Wait { vm: immediate as u8 & 63, lgkm: u8::MAX }
@@ -82,8 +102,10 @@ impl Control {
             "s_barrier" => Self::Barrier,
             "s_endpgm" => Self::End,
             "s_trap" => Self::Trap,
-            "s_denorm_mode" => Self::Denormals(immediate),
+            "s_denorm_mode" => Self::Denormals { single: immediate, other: Some(immediate >> 2) },
+            // Rounding is always to nearest, which these ask for.
             "s_round_mode" if immediate == 0 => Self::Nothing,
+            "s_setreg_imm32_b32" if rest == "hwreg(HW_REG_MODE, 2, 2), 0" => Self::Nothing,
             "s_sendmsg" if rest == "sendmsg(MSG_DEALLOC_VGPRS)" => Self::Nothing,
             _ if NO_EFFECT.contains(&mnemonic) => Self::Nothing,
             _ => return None,
@@ -108,7 +130,7 @@ impl Control {
             _ => return Ok(None),
         };
         if let Condition::Any(mask, _) = when {
-            text.usage.reads(Register::scalar(mask), 1 + u8::from(text.wave64));
+            text.usage.reads(Register::scalar(mask), 1 + u8::from(text.dialect.wave64));
         }
         // The text has a label where there is one, and the encoding always has the distance.
         let _ = text.operand();
@@ -147,9 +169,10 @@ impl Control {
                 }
                 return Ok(flow);
             }
-            Self::Denormals(bits) => {
-                wave.mode.denormals_32 = Denormals::from_bits(bits);
-                wave.mode.denormals_16_64 = Denormals::from_bits(bits >> 2);
+            Self::Denormals { single, other } => {
+                wave.mode.denormals_32 = Denormals::from_bits(single);
+                wave.mode.denormals_16_64 =
+                    other.map_or(wave.mode.denormals_16_64, Denormals::from_bits);
             }
             Self::Barrier => return Ok(Flow::Barrier),
             Self::Trap => return Err(Stop::wave(FaultKind::Trap, "it reached `s_trap`")),

@@ -19,13 +19,14 @@ pub(super) enum CrossLane {
     },
     Swap(u8, u8),
     /// Each lane takes the value of the lane that its address names, or, going `forward`, gives it
-    /// its own. On RDNA that stays within a half.
+    /// its own. That stays within a group of `reach` lanes: a half, on RDNA.
     Permute {
         to: u8,
         address: u8,
         from: u8,
         offset: u32,
         forward: bool,
+        reach: usize,
     },
     /// Each lane of a row of 16 takes the one that four bits of `select` name, in its own row or,
     /// with `across` 16, in the other.
@@ -59,6 +60,7 @@ impl CrossLane {
                 from: text.read_vgprs(1)?,
                 offset: text.number("offset")?.unwrap_or(0) as u32,
                 forward: name == "ds_permute_b32",
+                reach: if text.dialect.is_gcn() { 2 * LANES } else { LANES },
             },
             name @ ("v_permlane16_b32" | "v_permlanex16_b32") => {
                 let (to, from) = (text.write_vgprs(1)?, text.read_vgprs(1)?);
@@ -100,10 +102,10 @@ impl CrossLane {
                 wave.set_lane(a, lane, wave.lane(b, lane));
                 wave.set_lane(b, lane, old);
             }),
-            Self::Permute { to, address, from, offset, forward } => {
+            Self::Permute { to, address, from, offset, forward, reach } => {
                 for lane in each_lane(exec) {
                     let named = wave.lane(address, lane).wrapping_add(offset) as usize / 4;
-                    let other = lane / LANES * LANES + named % LANES;
+                    let other = lane / reach * reach + named % reach;
                     if forward {
                         values[other] = wave.lane(from, lane);
                     } else if active(other) {

@@ -41,7 +41,7 @@ pub(super) struct Matrix {
 impl Matrix {
     /// Only those that AMD's own kernels confirm.
     pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
-        let (result, a, b) = match text.mnemonic {
+        let (result, a, b) = match text.written {
             "v_wmma_f32_16x16x16_f16" => (Element::Word, Element::F16, Element::F16),
             "v_wmma_f32_16x16x16_bf16" => (Element::Word, Element::Bf16, Element::Bf16),
             "v_wmma_f16_16x16x16_f16" => (Element::F16, Element::F16, Element::F16),
@@ -52,7 +52,8 @@ impl Matrix {
             }
             _ => return Err(text.unknown()),
         };
-        let (rows, words) = (if text.wave64 { 4 } else { 8 }, (K as u32 * a.bits() / 32) as u8);
+        let (rows, words) =
+            (if text.dialect.wave64 { 4 } else { 8 }, (K as u32 * a.bits() / 32) as u8);
         let d = text.write_vgprs(rows)?;
         let (a, b) = ((text.read_vgprs(words)?, a), (text.read_vgprs(words)?, b));
         let addend = text.operand()?;

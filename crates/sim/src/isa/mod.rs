@@ -3,6 +3,7 @@
 mod access;
 mod control;
 mod cross_lane;
+mod dialect;
 mod matrix;
 mod operand;
 mod scalar;
@@ -13,12 +14,11 @@ mod vector;
 use crate::FaultKind;
 use crate::host::Host;
 use crate::state::{Counter, Global, Lds, Step, Stop, Transfer, Usage, Wave};
+pub(crate) use dialect::Dialect;
+pub use dialect::models;
 pub(crate) use stretch::Stretch;
 use text::Text;
 pub(crate) use text::mnemonics;
-
-/// The `EF_AMDGPU_MACH` numbers of the processors that are modelled: all of gfx11.
-pub(crate) const MACHINES: [u8; 9] = [0x41, 0x43, 0x44, 0x46, 0x47, 0x4a, 0x54, 0x55, 0x58];
 
 /// What decoding gives, or the reason that the instruction is not modelled.
 type Decoded<T> = Result<T, String>;
@@ -76,9 +76,9 @@ impl<'a> Unit<'a> {
 
 impl Instruction {
     /// Never fails: what is not modelled faults if it is reached.
-    pub(crate) fn decode(line: Line<'_>, wave64: bool) -> Self {
+    pub(crate) fn decode(line: Line<'_>, dialect: Dialect) -> Self {
         let mut usage = Usage::default();
-        match decode(line, wave64, &mut usage) {
+        match decode(line, dialect, &mut usage) {
             Ok(op) => Self { op, usage },
             Err(reason) => Self { op: Op::Unknown(reason), usage: Usage::default() },
         }
@@ -113,7 +113,7 @@ impl Instruction {
             _ => (wave.exec(), &[]),
         };
         let other_half = wave.counters.check_waits(&self.usage, lanes, behind)?;
-        Ok(other_half && matches!(self.op, Op::Vector(_)))
+        Ok(other_half && wave.dialect.generation == 11 && matches!(self.op, Op::Vector(_)))
     }
 
     #[inline(always)]
@@ -132,18 +132,19 @@ impl Instruction {
     }
 }
 
-fn decode(line: Line<'_>, wave64: bool, usage: &mut Usage) -> Decoded<Op> {
+fn decode(line: Line<'_>, dialect: Dialect, usage: &mut Usage) -> Decoded<Op> {
     if let Some((x, y)) = line.text.split_once(" :: ") {
         let mut half = |text| {
-            let mut text = Text::parse(text, wave64, usage);
+            let mut text = Text::parse(text, None, dialect, usage);
             vector::Vector::decode(&mut text).and_then(|it| text.finish(it))
         };
         return Ok(Op::Vector(half(x)?.beside(half(y)?)));
     }
-    if let Some(control) = control::Control::without_operands(line) {
+    if let Some(control) = control::Control::without_operands(line, dialect) {
         return Ok(Op::Control(control));
     }
-    let text = &mut Text::parse(line.text, wave64, usage);
+    let mnemonic = dialect.translate(text::split_mnemonic(line.text).0);
+    let text = &mut Text::parse(line.text, Some(&mnemonic), dialect, usage);
     let op = if let Some(control) = control::Control::decode(text, line)? {
         Op::Control(control)
     } else if let Some(cross_lane) = cross_lane::CrossLane::decode(text)? {

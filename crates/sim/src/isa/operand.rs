@@ -27,6 +27,8 @@ pub(super) struct Operand {
     pub high: bool,
     pub abs: bool,
     pub neg: bool,
+    /// Whether the part that sub-dword addressing takes is signed.
+    pub sext: bool,
 }
 
 /// The type that an instruction gives an operand.
@@ -79,13 +81,16 @@ impl Uniform {
 
 impl Operand {
     pub(super) fn of(kind: Kind) -> Self {
-        Self { kind, count: 1, high: false, abs: false, neg: false }
+        Self { kind, count: 1, high: false, abs: false, neg: false, sext: false }
     }
 
     pub(super) fn parse(word: &str) -> Option<Self> {
         let within = |open: &str, close: char| word.strip_prefix(open)?.strip_suffix(close);
         if let Some(inner) = within("|", '|').or_else(|| within("abs(", ')')) {
             return Some(Self { abs: true, ..Self::parse(inner)? });
+        }
+        if let Some(inner) = within("sext(", ')') {
+            return Some(Self { sext: true, ..Self::parse(inner)? });
         }
         let negated = word.strip_prefix('-').filter(|rest| !starts_with_digit(rest));
         if let Some(inner) = negated.or_else(|| within("neg(", ')')) {
@@ -106,6 +111,9 @@ impl Operand {
             "exec" => (Kind::Sgpr(EXEC), 2),
             "exec_lo" => (Kind::Sgpr(EXEC), 1),
             "exec_hi" => (Kind::Sgpr(EXEC + 1), 1),
+            // Only start-up code writes these, to say where scratch memory is.
+            "flat_scratch_lo" => (Kind::Sgpr(102), 1),
+            "flat_scratch_hi" => (Kind::Sgpr(103), 1),
             "m0" => (Kind::Sgpr(M0), 1),
             "null" => (Kind::Null, 1),
             "off" => (Kind::Off, 1),

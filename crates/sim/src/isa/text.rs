@@ -1,14 +1,16 @@
 //! An instruction's text, taken apart. Decoding takes operands and modifiers out of it, and
 //! whatever is left over is not modelled: no modifier is ever ignored by accident.
 
-use super::Decoded;
 use super::operand::{Format, Kind, Operand, Uniform, integer};
+use super::{Decoded, Dialect};
 use crate::state::{Halves, NULL, Register, Usage};
 
 pub(super) struct Text<'a> {
-    /// Without the suffix that names its encoding.
+    /// The mnemonic, without the suffix that names its encoding.
+    pub written: &'a str,
+    /// The same in gfx11's words.
     pub mnemonic: &'a str,
-    pub wave64: bool,
+    pub dialect: Dialect,
     /// Those not yet taken, last first.
     operands: Vec<&'a str>,
     /// Each a name and a value, which may be empty.
@@ -25,12 +27,17 @@ pub(crate) fn mnemonics(text: &str) -> impl Iterator<Item = &str> {
 pub(super) fn split_mnemonic(text: &str) -> (&str, &str) {
     let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
     let bare = |word, suffix| str::strip_suffix(word, suffix).unwrap_or(word);
-    (["_dpp", "_e32", "_e64"].into_iter().fold(word, bare), rest)
+    (["_dpp", "_sdwa", "_e32", "_e64"].into_iter().fold(word, bare), rest)
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn parse(text: &'a str, wave64: bool, usage: &'a mut Usage) -> Self {
-        let (mnemonic, rest) = split_mnemonic(text);
+    pub(super) fn parse(
+        text: &'a str,
+        translated: Option<&'a str>,
+        dialect: Dialect,
+        usage: &'a mut Usage,
+    ) -> Self {
+        let (written, rest) = split_mnemonic(text);
         let mut words = rest.split_ascii_whitespace();
         let mut operands = Vec::new();
         for word in words.by_ref() {
@@ -41,7 +48,14 @@ impl<'a> Text<'a> {
         }
         operands.reverse();
         let modifiers = words.map(|word| word.split_once(':').unwrap_or((word, ""))).collect();
-        Self { mnemonic, wave64, operands, modifiers, usage }
+        Self {
+            written,
+            mnemonic: translated.unwrap_or(written),
+            dialect,
+            operands,
+            modifiers,
+            usage,
+        }
     }
 
     /// Returns `decoded` if all of the text has been taken.
@@ -49,22 +63,22 @@ impl<'a> Text<'a> {
         match (self.operands.last(), self.modifiers.first()) {
             (Some(word), _) => Err(self.bad_operand(word)),
             (_, Some((name, _))) => {
-                Err(format!("`{}` is not modelled with `{name}`", self.mnemonic))
+                Err(format!("`{}` is not modelled with `{name}`", self.written))
             }
             (None, None) => Ok(decoded),
         }
     }
 
     pub(super) fn unknown(&self) -> String {
-        format!("the instruction `{}` is not modelled", self.mnemonic)
+        format!("the instruction `{}` is not modelled", self.written)
     }
 
     fn bad_operand(&self, word: &str) -> String {
-        format!("`{}` is not modelled with the operand `{word}`", self.mnemonic)
+        format!("`{}` is not modelled with the operand `{word}`", self.written)
     }
 
     pub(super) fn bad_operands(&self) -> String {
-        format!("`{}` is not modelled with these operands", self.mnemonic)
+        format!("`{}` is not modelled with these operands", self.written)
     }
 
     pub(super) fn operands_left(&self) -> usize {
@@ -117,7 +131,7 @@ impl<'a> Text<'a> {
     /// Where a lane mask is written. The text names one register even where 64 lanes take two.
     pub(super) fn write_mask(&mut self) -> Decoded<u8> {
         let (first, _) = self.write_sgprs()?;
-        self.usage.writes(Register::scalar(first), 1 + u8::from(self.wave64));
+        self.usage.writes(Register::scalar(first), 1 + u8::from(self.dialect.wave64));
         Ok(first)
     }
 
@@ -136,7 +150,7 @@ impl<'a> Text<'a> {
                 .map(Uniform::Constant)
                 .ok_or_else(|| self.bad_operands());
         };
-        let pair = operand.count == 2 || (format == Format::Mask && self.wave64);
+        let pair = operand.count == 2 || (format == Format::Mask && self.dialect.wave64);
         self.usage.reads(Register::scalar(number), operand.count.max(1 + u8::from(pair)));
         Ok(Uniform::Sgpr { number, pair })
     }
@@ -173,6 +187,6 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn bad_modifier(&self, name: &str, value: &str) -> String {
-        format!("`{}` is not modelled with `{name}:{value}`", self.mnemonic)
+        format!("`{}` is not modelled with `{name}:{value}`", self.written)
     }
 }

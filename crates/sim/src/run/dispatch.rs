@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rocsmith_formats::code_object::{Kernel, UserSgpr};
 
 use crate::function::Function;
-use crate::state::{EXEC, PRIVATE_APERTURE, SHARED_APERTURE, Wave};
+use crate::state::{EXEC, PRIVATE_APERTURE, SCRATCH_RESOURCE, SHARED_APERTURE, Wave};
 use crate::{Fault, FaultKind, Launch, Module};
 
 const MAX_WORKGROUP: u32 = 1024;
@@ -108,9 +108,15 @@ impl<'a> Dispatch<'a> {
                 _ => (2, 0),
             };
             wave.set_scalar(next, count > 1, value);
+            if count == 4 {
+                wave.set_scalar(next + 2, true, u64::from(SCRATCH_RESOURCE) << 32);
+            }
             next += count;
         }
         let ids = (0..3).filter(|&axis| descriptor.workgroup_id[axis]).map(|axis| id[axis]);
+        // Before gfx11 the wave's offset in scratch memory follows, and the work-item ids are apart.
+        let older = wave.dialect.generation < 11;
+        let ids = ids.chain(older.then_some(0));
         for (register, id) in (descriptor.user_sgpr_count as u8..).zip(ids) {
             wave.set_scalar(register, false, id.into());
         }
@@ -118,10 +124,14 @@ impl<'a> Dispatch<'a> {
         let ([x, y, z], first) = (self.size(id), (wave.index * wave.lanes()) as u32);
         let items = first..(first + wave.lanes() as u32).min(x * y * z);
         wave.set_scalar(EXEC, true, u64::MAX >> (64 - items.len()));
-        let asked_for = (1_u64 << (10 * descriptor.workitem_ids)) - 1;
         for (lane, item) in items.enumerate() {
-            let packed = (item % x) | (item / x % y) << 10 | (item / x / y) << 20;
-            wave.set_lane(0, lane, packed & asked_for as u32);
+            let ids = [item % x, item / x % y, item / x / y];
+            let ids = (0..).zip(ids).take(descriptor.workitem_ids as usize);
+            if older {
+                ids.for_each(|(register, id)| wave.set_lane(register, lane, id));
+            } else {
+                wave.set_lane(0, lane, ids.map(|(axis, id)| id << (10 * axis)).sum());
+            }
         }
     }
 }

@@ -51,7 +51,14 @@ enum Status {
 impl<'a> Worker<'a> {
     pub(super) fn new(config: &'a Config, dispatch: &'a Dispatch<'a>, view: View<'a>) -> Self {
         let global = Global::new(view, config.checks.uninitialized);
-        let wave = |index| Wave::new(index, &dispatch.kernel.descriptor, dispatch.scratch_bytes());
+        let wave = |index| {
+            Wave::new(
+                index,
+                dispatch.function.dialect,
+                &dispatch.kernel.descriptor,
+                dispatch.scratch_bytes(),
+            )
+        };
         let first = Workgroup {
             waves: (0..dispatch.waves([0; 3])).map(wave).collect(),
             lds: Lds::new(dispatch.lds_bytes() as usize, config.checks),
@@ -202,7 +209,7 @@ impl<'a> Worker<'a> {
         if known.is_none() {
             let executable = &self.dispatch.module.executable;
             let range = executable.code_object().function_at(address).ok_or_else(stray)?;
-            let function = executable.function(&range, self.first.waves[wave].halves == 2);
+            let function = executable.function(&range, self.dispatch.function.dialect);
             known = Some(self.code.len());
             self.code
                 .push(counted(function.map_err(|why| Stop::wave(FaultKind::Disassembly, why))?));

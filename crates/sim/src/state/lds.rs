@@ -9,6 +9,10 @@ use crate::{Checks, FaultKind};
 /// In `writers`: the byte has never been written.
 const NEVER: u8 = 0x80;
 
+/// Hardware drops an access outside LDS, and Tensile's kernels turn lanes off by sending them here.
+/// A miscalculated address is nearer, or negative.
+const PARKED: Range<u32> = 0xf0_0000..0x4000_0000;
+
 const MOST_UNMARKED: usize = 4096;
 
 /// A mark for each wave: three of the seven low bits. No mark is part of another, so marks can be
@@ -77,7 +81,7 @@ impl Lds {
         }
     }
 
-    /// Fails if a lane is out of bounds, or with that check off, takes it out of the transfer.
+    /// Fails if a lane is out of bounds, or if it may be, takes it out of the transfer.
     #[inline(always)]
     fn confine(&self, transfer: &mut Transfer, wave: &Wave) -> Step {
         let end = |address: u64| address as u32 as usize + transfer.bytes;
@@ -88,7 +92,7 @@ impl Lds {
         }
         for lane in each_lane(transfer.lanes).filter(|&it| end(transfer.addresses[it]) > self.size)
         {
-            if self.checks.lds_bounds {
+            if self.checks.lds_bounds && !PARKED.contains(&(transfer.addresses[lane] as u32)) {
                 let (bytes, at, size) =
                     (transfer.bytes, transfer.addresses[lane] as u32, self.size);
                 let detail =

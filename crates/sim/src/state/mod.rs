@@ -25,6 +25,9 @@ pub(crate) const SHARED_APERTURE: u64 = 1 << 48;
 /// Flat addresses with this high word are in the work-item's scratch memory.
 pub(crate) const PRIVATE_APERTURE: u64 = 2 << 48;
 
+/// The last word of the buffer resource for scratch memory: it adds each lane's number.
+pub(crate) const SCRATCH_RESOURCE: u32 = 1 << 23;
+
 /// The result of executing an instruction.
 pub(crate) type Step<T = ()> = Result<T, Box<Stop>>;
 

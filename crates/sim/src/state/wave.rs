@@ -3,6 +3,7 @@
 use rocsmith_formats::code_object::{Denormals, Descriptor};
 
 use super::{Counters, EXEC, LANES, Lanes, Scratch, VGPRS};
+use crate::isa::Dialect;
 
 /// What a register holds before it is written: a NaN as f32, and no plausible address or size.
 const UNSET: u32 = 0x7fed_beef;
@@ -14,6 +15,7 @@ pub(crate) type File = [Lanes; VGPRS + 16];
 pub(crate) struct Wave {
     /// Its number in the workgroup.
     pub index: usize,
+    pub dialect: Dialect,
     /// 1 for 32 lanes, 2 for 64.
     pub halves: usize,
     vgprs: Vec<File>,
@@ -48,12 +50,18 @@ impl Mode {
 }
 
 impl Wave {
-    pub(crate) fn new(index: usize, descriptor: &Descriptor, scratch_bytes: u32) -> Self {
+    pub(crate) fn new(
+        index: usize,
+        dialect: Dialect,
+        descriptor: &Descriptor,
+        scratch_bytes: u32,
+    ) -> Self {
         let halves = descriptor.wavefront_size as usize / LANES;
         // The descriptor counts blocks of 8 registers of 32 lanes, or of 4 of 64.
         let vgprs = descriptor.vgpr_blocks as usize * 8 / halves;
         Self {
             index,
+            dialect,
             halves,
             vgprs: vec![[Lanes::default(); _]; halves],
             sgprs: [UNSET; _],

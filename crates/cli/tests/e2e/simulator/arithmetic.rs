@@ -92,3 +92,14 @@ fn in_waves_of_64_and_without_the_hosts_extensions() {
 fn with_scalar_floating_point() {
     agrees_with_the_host("--offload-arch=gfx1151", true);
 }
+
+#[test]
+fn on_rdna_2() {
+    agrees_with_the_host("--offload-arch=gfx1030", true);
+}
+
+#[test]
+fn on_gcn() {
+    agrees_with_the_host("--offload-arch=gfx900", true);
+    agrees_with_the_host("--offload-arch=gfx803 -fno-gpu-flush-denormals-to-zero", true);
+}

@@ -52,6 +52,9 @@ fn accesses_outside_each_kind_of_memory() {
     run.breaks(scalar, ("248", "252"), OutOfBounds, ("s_load_b64", 0, 0, 0));
     let lds = "ds_store_b32 v1, v0 offset:768";
     run.breaks(lds, ("768", "776"), LdsOutOfBounds, ("ds_store", 0, 1, 30));
+    // Far beyond LDS is where kernels send the lanes that they want dropped.
+    let parked = "v_mov_b32 v2, 0xf00000; ds_store_b32 v2, v0";
+    run.breaks(parked, ("0xf00000", "-4"), LdsOutOfBounds, ("ds_store", 0, 0, 0));
     let scratch = "scratch_store_b32 off, v0, off offset:12";
     run.breaks(scratch, ("12", "16"), OutOfBounds, ("scratch_store", 0, 0, 0));
     run.breaks("v_mov_b32 v15, 0", ("v15", "v16"), OutOfBounds, ("v_mov_b32", 0, 0, 0));
@@ -187,7 +190,8 @@ fn what_is_not_modelled_is_named_when_it_is_reached() {
 
 #[test]
 fn each_check_can_be_turned_off() {
-    let cases: [(&str, fn(&mut Checks) -> &mut bool); 4] = [
+    type Switch = fn(&mut Checks) -> &mut bool;
+    let cases: [(&str, Switch); 4] = [
         ("ds_store_b32 v1, v0 offset:1000", |it| &mut it.lds_bounds),
         (&format!("{LOAD}; s_waitcnt 0; {STORE}"), |it| &mut it.uninitialized),
         (&format!("{LOAD}; v_mov_b32 v3, v2"), |it| &mut it.waitcnt),

@@ -15,7 +15,8 @@ fn check(lanes: u32, body: &str, expected: impl Fn(u32) -> u32) {
 
 #[test]
 fn data_parallel_primitives() {
-    let cases: [(&str, fn(u32) -> u32); 8] = [
+    type Expected = fn(u32) -> u32;
+    let cases: [(&str, Expected); 8] = [
         ("quad_perm:[1,0,3,2]", |item| item ^ 1),
         ("row_shl:3", |item| if item % 16 < 13 { item + 3 } else { 99 }),
         ("row_shr:3 bound_ctrl:1", |item| if item % 16 >= 3 { item - 3 } else { 0 }),

@@ -4,7 +4,7 @@ use crate::FaultKind;
 use crate::isa::Decoded;
 use crate::isa::operand::{Format, Kind, Uniform};
 use crate::isa::text::Text;
-use crate::state::{LANES, Register, Step, Stop, Transfer, Wave, each_lane};
+use crate::state::{LANES, Register, SCRATCH_RESOURCE, Step, Stop, Transfer, Wave, each_lane};
 
 /// The memory that an instruction reaches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,10 +59,15 @@ impl Address {
         Ok(self)
     }
 
-    /// Sets the addresses and lanes of a transfer whose size is set.
+    /// Sets the addresses and lanes of a transfer whose size is set, and returns where it goes.
     #[inline(always)]
-    pub(super) fn resolve(&self, wave: &Wave, offset: i32, transfer: &mut Transfer) -> Step {
-        let base = self.scalar.read(wave).wrapping_add_signed(offset.into());
+    pub(super) fn resolve(&self, wave: &Wave, offset: i32, transfer: &mut Transfer) -> Step<Space> {
+        let (mut space, mut base) = (self.space, self.scalar.read(wave));
+        // Before gfx11 scratch memory is a buffer, whose scalar offset counts all the wave's lanes.
+        if matches!(space, Space::Buffer(resource) if wave.sgpr(resource + 3) == SCRATCH_RESOURCE) {
+            (space, base) = (Space::Scratch, base / wave.lanes() as u64);
+        }
+        let base = base.wrapping_add_signed(offset.into());
         for (half, addresses) in
             transfer.addresses.as_chunks_mut::<LANES>().0[..wave.halves].iter_mut().enumerate()
         {
@@ -78,11 +83,10 @@ impl Address {
             }
         }
         (transfer.lanes, transfer.cut) = (wave.exec(), [0; 64]);
-        if let Space::Buffer(resource) = self.space {
-            in_buffer(wave, resource, transfer)
-        } else {
-            Ok(())
+        if let Space::Buffer(resource) = space {
+            in_buffer(wave, resource, transfer)?;
         }
+        Ok(space)
     }
 }
 
@@ -90,8 +94,10 @@ impl Address {
 /// out: it reads as zero, and is not written. Kernels rely on that for their edges.
 fn in_buffer(wave: &Wave, resource: u8, transfer: &mut Transfer) -> Step {
     let [low, high, size, flags] = [0, 1, 2, 3].map(|word| wave.sgpr(resource + word));
-    // A raw buffer has no stride or swizzle, adds no lane number, and is checked by its size alone.
-    if high >> 16 != 0 || flags >> 23 & 1 != 0 || flags >> 28 != 3 {
+    // A raw buffer has no stride or swizzle, adds no lane number, and is checked by its size alone,
+    // which RDNA must be told.
+    let check = if wave.dialect.is_gcn() { 0 } else { 3 };
+    if high >> 16 != 0 || flags >> 23 & 1 != 0 || flags >> 28 != check {
         let words = format!("{low:#x}, {high:#x}, {size:#x}, {flags:#x}");
         let detail = format!("only raw buffers are modelled, and its resource is {words}");
         return Err(Stop::wave(FaultKind::Unsupported, detail));

@@ -12,6 +12,7 @@ pub(super) fn find(name: &str, kind: &str) -> Option<Update> {
         ("cmpswap" | "cmpstore", "b32" | "b64") => {
             |old, new, expected| if old == expected { new } else { old }
         }
+        ("cmpst", "b32" | "b64") => |old, expected, new| if old == expected { new } else { old },
         ("and", "b32" | "b64") => |old, operand, _| old & operand,
         ("or", "b32" | "b64") => |old, operand, _| old | operand,
         ("xor", "b32" | "b64") => |old, operand, _| old ^ operand,

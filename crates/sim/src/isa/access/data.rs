@@ -9,6 +9,8 @@ pub(super) struct Layout {
     signed: bool,
     /// Those of the register that a load replaces, or that a store reads.
     pub halves: Halves,
+    /// The bits of the register that a narrow value is in.
+    field: u32,
 }
 
 impl Layout {
@@ -16,7 +18,8 @@ impl Layout {
     pub(super) fn new(kind: &str, narrow: bool, high: bool) -> Option<Self> {
         let bits: u8 = kind.get(1..)?.parse().ok()?;
         let halves = if narrow { Halves::of(bits.into(), high) } else { Halves::Both };
-        let layout = Self { bytes: bits / 8, signed: kind.starts_with('i'), halves };
+        let layout =
+            Self { bytes: bits / 8, signed: kind.starts_with('i'), halves, field: halves.mask() };
         matches!(bits, 8 | 16 | 32 | 64 | 96 | 128).then_some(layout)
     }
 
@@ -27,7 +30,7 @@ impl Layout {
     /// Fills the transfer from the word `at` on.
     #[inline(always)]
     pub(super) fn read(self, wave: &Wave, first: u8, transfer: &mut Transfer, at: usize) {
-        let shift = self.halves.mask().trailing_zeros();
+        let shift = self.field.trailing_zeros();
         for half in 0..wave.halves {
             for word in 0..self.registers() {
                 let (register, at) = (wave.vgpr(half, first + word), (at + usize::from(word)) % 4);
@@ -40,7 +43,7 @@ impl Layout {
 
     #[inline(always)]
     pub(super) fn write(self, wave: &mut Wave, first: u8, transfer: &Transfer) {
-        let (exec, shift) = (wave.exec(), self.halves.mask().trailing_zeros());
+        let (exec, shift) = (wave.exec(), self.field.trailing_zeros());
         let unused = 32 - 8 * u32::from(self.bytes.min(4));
         for half in 0..wave.halves {
             // One pass over all four words is a transposition, which vectorises.
@@ -51,7 +54,9 @@ impl Layout {
                 }
             }
             if unused != 0 && self.signed {
-                words[0].apply(|bits| (((bits << unused) as i32 >> unused) as u32) << shift);
+                words[0].apply(|bits| {
+                    (((bits << unused) as i32 >> unused) as u32) << shift & self.field
+                });
             } else if unused != 0 {
                 words[0].apply(|bits| bits << unused >> unused << shift);
             }

@@ -3,6 +3,7 @@
 use super::{Access, Action, Address, Layout, ScalarLoad, Space, VectorAccess, atomic};
 use crate::isa::Decoded;
 use crate::isa::text::Text;
+use crate::state::Halves;
 
 impl Access {
     pub(crate) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
@@ -23,7 +24,10 @@ impl Access {
             _ => return Err(text.unknown()),
         };
         let layout = Layout::new(kind, d16 || verb == "store", high);
-        let layout = layout.ok_or_else(|| text.unknown())?;
+        let mut layout = layout.ok_or_else(|| text.unknown())?;
+        if verb == "load" && text.dialect.ecc {
+            layout.halves = Halves::Both;
+        }
         let (size, count) = (layout.registers(), 1 + u8::from(two));
         let in_buffer = matches!(space, Space::Buffer(_));
 
@@ -46,7 +50,7 @@ impl Access {
                     atomic::find(verb, kind).filter(|_| !two && atomic != (space == Space::Lds));
                 let update = update.ok_or_else(|| text.unknown())?;
                 // LDS names the comparand apart, and the others put it after the operand.
-                let (paired, apart) = (verb == "cmpswap", verb == "cmpstore");
+                let (paired, apart) = (verb == "cmpswap", verb.starts_with("cmpst"));
                 let operands = size * (1 + u8::from(paired));
                 let (returns, address, first) = if in_buffer {
                     let first = text.read_vgprs(operands)?;

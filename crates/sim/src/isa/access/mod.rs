@@ -73,7 +73,7 @@ impl VectorAccess {
         let mut in_lds = 0;
         for (&(offset, data), transfer) in pieces.iter().zip(&mut unit.transfers) {
             transfer.bytes = layout.bytes.into();
-            self.address.resolve(wave, offset, transfer)?;
+            let space = self.address.resolve(wave, offset, transfer)?;
             if let Action::Atomic { comparand, .. } = self.action {
                 transfer.data = [[0; 16]; 64];
                 comparand.into_iter().for_each(|first| layout.read(wave, first, transfer, 2));
@@ -81,7 +81,7 @@ impl VectorAccess {
             if !matches!(self.action, Action::Load) {
                 layout.read(wave, data, transfer, 0);
             }
-            in_lds = match self.address.space {
+            in_lds = match space {
                 Space::Lds => self.in_lds(wave, lds, &unit.global, transfer).map(|()| u64::MAX)?,
                 Space::Flat => self.flat(wave, lds, &mut unit.global, transfer)?,
                 Space::Scratch => self.in_scratch(wave, &unit.global, transfer).map(|()| 0)?,
@@ -101,13 +101,13 @@ impl VectorAccess {
         let (first, count, exec) =
             (Register::vector(first), count * layout.registers(), wave.exec());
         let result = |count, lanes| Outstanding { first, count, halves: layout.halves, lanes };
-        // A flat instruction keeps its place in both queues, wherever it went.
-        if matches!(self.address.space, Space::Lds | Space::Flat) {
+        // On RDNA a flat instruction keeps its place in both queues, wherever it went.
+        if in_lds != 0 || self.address.space == Space::Flat && !wave.dialect.is_gcn() {
             let count = if in_lds == 0 { 0 } else { count };
             wave.counters.issue(Counter::Lds, result(count, exec & in_lds));
         }
-        // Stores have a counter of their own, on which no register depends.
-        if count != 0 && self.address.space != Space::Lds {
+        // There, stores have a counter of their own, on which no register depends.
+        if (count != 0 || wave.dialect.is_gcn()) && self.address.space != Space::Lds {
             wave.counters.issue(Counter::Vector, result(count, exec & !in_lds));
         }
         Ok(())

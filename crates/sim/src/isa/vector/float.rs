@@ -69,6 +69,8 @@ pub(super) fn find(name: &str) -> Option<Operation> {
 
 fn single(stem: &str) -> Option<Operation> {
     match stem {
+        "mad" | "madak" | "madmk" => Some(op3(unfused)),
+        "mac" => Some(op3(unfused).implying(Implied::Destination)),
         "exp" => Some(op1(libm::exp2f)),
         "log" => Some(op1(libm::log2f)),
         // These take turns, not radians.
@@ -78,15 +80,25 @@ fn single(stem: &str) -> Option<Operation> {
     }
 }
 
+/// The older multiply-add, which rounds twice and never keeps denormals.
+#[inline(always)]
+fn unfused(a: f32, b: f32, c: f32) -> f32 {
+    let flushed = |it: f32| if it.abs() < f32::MIN_POSITIVE { 0.0_f32.copysign(it) } else { it };
+    flushed(flushed(flushed(a) * flushed(b)) + flushed(c))
+}
+
 fn narrow(stem: &str) -> Option<Operation> {
     let dot2 = |a: [f16; 2], b: [f16; 2], c: f32| {
         (a[0].to_f64() * b[0].to_f64() + a[1].to_f64() * b[1].to_f64() + f64::from(c)) as f32
     };
+    let mad = |a: f32, b: f32, c: f32| f16::from_f32(a * b).to_f32() + c;
     let wide = match stem {
         "dot2_f32" => return Some(op3(dot2)),
         "dot2acc_f32" => return Some(op3(dot2).implying(Implied::Destination)),
         "fma" | "fmaak" | "fmamk" => fma_for_f16(),
         "fmac" => fma_for_f16().implying(Implied::Destination),
+        "mad" | "madak" | "madmk" => op3(mad),
+        "mac" => op3(mad).implying(Implied::Destination),
         "ldexp" => op2(|a: f32, by: i16| scalbnf(a, by.into())),
         "cvt_u16" => op1(|a: f32| a as u16),
         "cvt_i16" => op1(|a: f32| a as i16),

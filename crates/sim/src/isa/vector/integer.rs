@@ -14,6 +14,8 @@ pub(super) fn find_clamped(name: &str) -> Option<Operation> {
     Some(match name {
         "add_nc_u32" => op2(u32::saturating_add),
         "sub_nc_u32" => op2(u32::saturating_sub),
+        "add_co_u32" => op2(|a: u32, b: u32| (a.saturating_add(b), a > !b)),
+        "sub_co_u32" => op2(|a: u32, b: u32| (a.saturating_sub(b), a < b)),
         "add_nc_i32" => op2(i32::saturating_add),
         "sub_nc_i32" => op2(i32::saturating_sub),
         "add_nc_u16" => op2(u16::saturating_add),
@@ -174,6 +176,7 @@ fn narrow(name: &str) -> Option<Operation> {
         "xor_b16" => op2(|a: u16, b: u16| a ^ b),
         "add_nc_u16" | "add_nc_i16" | "add_u16" | "add_i16" => op2(u16::wrapping_add),
         "sub_nc_u16" | "sub_nc_i16" | "sub_u16" | "sub_i16" => op2(u16::wrapping_sub),
+        "subrev_u16" => op2(|a: u16, b: u16| b.wrapping_sub(a)),
         "mul_lo_u16" => op2(u16::wrapping_mul),
         "mad_u16" | "mad_i16" => op3(|a: u16, b: u16, c: u16| a.wrapping_mul(b).wrapping_add(c)),
         "min_u16" => op2(u16::min),

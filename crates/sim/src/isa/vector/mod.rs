@@ -8,6 +8,7 @@
 mod compare;
 mod divide;
 mod dpp;
+mod field;
 mod float;
 mod integer;
 mod operation;
@@ -20,6 +21,7 @@ use super::text::Text;
 use crate::host::Host;
 use crate::state::{EXEC, VCC, Wave};
 use dpp::Dpp;
+use field::Field;
 pub(super) use operation::Plain;
 use operation::{Implied, Operation};
 use part::{Destination, Part, Place, Source};
@@ -47,7 +49,7 @@ impl Vector {
         }
         let high = text.bits("op_sel", false)?;
         let mut operation = find(text, name, clamp)?;
-        if name.starts_with("fma_mix") {
+        if name.contains("_mix") {
             let narrow = text.bits("op_sel_hi", false)?;
             (0..3)
                 .filter(|&it| narrow(it))
@@ -58,9 +60,14 @@ impl Vector {
             source.high |= high(index) && source.format.bits() == 16;
         }
         if let Some(result) = &mut part.result {
-            let high = high(part.sources.len()) || name == "fma_mixhi_f16";
-            result.high |= high && result.format.bits() == 16;
+            let high = high(part.sources.len()) || name.ends_with("_mixhi_f16");
+            let narrow = result.format.bits() == 16;
+            result.high |= high && narrow;
+            if narrow && text.dialect.clears_upper_half(text.written) {
+                result.field = Some(Field::PADDED_HALF);
+            }
         }
+        Field::decode_all(text, &mut part)?;
         part.dpp = Dpp::decode(text)?.map(Box::new);
         Ok(Self::new(Box::new([part.finished(text.usage)])))
     }
@@ -88,14 +95,19 @@ impl Vector {
 }
 
 fn find(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Operation> {
-    let fma = || float::find("fma_f32");
+    // A mixed multiply-add is the f32 one of the same name.
+    let mixed = || float::find(&format!("{}_f32", &name[..3]));
     let found = match name {
         "dot4_i32_iu8" => {
             let signed = text.bits("neg_lo", false)?;
             Some(integer::dot4([signed(0), signed(1)], clamp))
         }
-        "fma_mix_f32" => fma(),
-        "fma_mixlo_f16" | "fma_mixhi_f16" => fma().map(Operation::giving_f16),
+        "dot4_i32_i8" => Some(integer::dot4([true; 2], clamp)),
+        "dot4c_i32_i8" => Some(integer::dot4([true; 2], clamp).implying(Implied::Destination)),
+        "fma_mix_f32" | "mad_mix_f32" => mixed(),
+        "fma_mixlo_f16" | "fma_mixhi_f16" | "mad_mixlo_f16" | "mad_mixhi_f16" => {
+            mixed().map(Operation::giving_f16)
+        }
         _ => match name.strip_prefix("cmp_").or_else(|| name.strip_prefix("cmpx_")) {
             Some(comparison) => compare::find(comparison),
             None if clamp => integer::find_clamped(name).or_else(|| float::find(name)),
@@ -134,11 +146,19 @@ fn bind(text: &mut Text<'_>, operation: Operation, clamp: bool, to_exec: bool) -
     };
     let result = written.zip(operation.result).map(|(operand, format)| {
         let register = vgprs(text, operand, format)?;
-        Ok::<_, String>(Destination { register, format, high: operand.high, clamp, scale })
+        Ok::<_, String>(Destination {
+            register,
+            format,
+            high: operand.high,
+            field: None,
+            clamp,
+            scale,
+        })
     });
     let result = result.transpose()?;
-    let flags = operation.flags.then(|| if to_exec { Ok(EXEC) } else { text.write_mask() });
-    let flags = flags.transpose()?;
+    // On GCN a comparison that writes EXEC writes scalar registers too.
+    let named = operation.flags && (!to_exec || text.dialect.is_gcn());
+    let flags = [named.then(|| text.write_mask()).transpose()?, to_exec.then_some(EXEC)];
 
     let mut sources = Vec::new();
     for format in operation.sources.into_iter().flatten() {

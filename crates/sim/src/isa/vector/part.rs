@@ -3,6 +3,7 @@
 use rocsmith_formats::code_object::Denormals;
 
 use super::dpp::Dpp;
+use super::field::Field;
 use super::operation::{Compute, Plain, Slots};
 use crate::host::Host;
 use crate::isa::operand::{Format, Operand, Uniform};
@@ -19,8 +20,8 @@ pub(super) struct Part {
     pub plain: Plain,
     pub sources: Vec<Source>,
     pub result: Option<Destination>,
-    /// The scalar register that its lane mask goes to.
-    flags: Option<u8>,
+    /// The scalar registers that its lane mask goes to.
+    flags: [Option<u8>; 2],
     pub dpp: Option<Box<Dpp>>,
 }
 
@@ -38,6 +39,8 @@ pub(super) struct Source {
     pub high: bool,
     abs: bool,
     pub neg: bool,
+    pub sext: bool,
+    pub field: Option<Field>,
     /// Whether the operation can read its registers as they are.
     direct: bool,
 }
@@ -47,14 +50,15 @@ pub(super) struct Destination {
     pub register: u8,
     pub format: Format,
     pub high: bool,
+    pub field: Option<Field>,
     pub clamp: bool,
     pub scale: f32,
 }
 
 impl Source {
     pub(super) fn new(place: Place, format: Format, operand: Operand) -> Self {
-        let Operand { high, abs, neg, .. } = operand;
-        Self { place, format, high, abs, neg, direct: false }
+        let Operand { high, abs, neg, sext, .. } = operand;
+        Self { place, format, high, abs, neg, sext, field: None, direct: false }
     }
 
     #[inline(always)]
@@ -87,6 +91,9 @@ impl Source {
         if self.high {
             words[0].apply(|bits| bits >> 16);
         }
+        if let Some(field) = self.field {
+            field.extract(&mut words[0]);
+        }
         if self.abs || self.neg {
             let sign = 1 << ((self.format.bits() - 1) % 32);
             let (clear, flip) = (sign * u32::from(self.abs), sign * u32::from(self.neg));
@@ -106,7 +113,11 @@ impl Destination {
     fn write(&self, mode: Mode, file: &mut File, slot: usize, mask: u32) {
         let (registers, words) = split(file, slot);
         self.convert(mode, words);
-        let field = Halves::of(self.format.bits(), self.high).mask();
+        let mut field = Halves::of(self.format.bits(), self.high).mask();
+        if let Some(place) = self.field {
+            words[0].apply(|bits| bits & field);
+            field = place.place(&mut words[0]);
+        }
         if self.high {
             words[0].apply(|bits| bits << 16);
         }
@@ -189,7 +200,7 @@ impl Part {
         compute: Compute,
         sources: Vec<Source>,
         result: Option<Destination>,
-        flags: Option<u8>,
+        flags: [Option<u8>; 2],
     ) -> Self {
         Self {
             plain: Plain { compute, slots: Slots::default() },
@@ -203,32 +214,36 @@ impl Part {
     /// Once all modifiers are known, records the vector registers that it uses, and works out which
     /// sources need no copy.
     pub(super) fn finished(mut self, usage: &mut Usage) -> Self {
-        let mut record = |first, format: Format, high, read| {
-            let (count, halves) =
-                (format.bits().div_ceil(32) as u8, Halves::of(format.bits(), high));
-            usage.record(Register::vector(first), count, halves, read);
+        let mut record = |first, format: Format, high, field: Option<Field>, read| {
+            let halves =
+                if field.is_some() { Halves::Both } else { Halves::of(format.bits(), high) };
+            usage.record(Register::vector(first), format.bits().div_ceil(32) as u8, halves, read);
         };
-        if let Some(Destination { register, format, high, .. }) = self.result {
-            record(register, format, high, false);
+        if let Some(Destination { register, format, high, field, .. }) = self.result {
+            record(register, format, high, field, false);
             self.plain.slots.result = pair(register.into());
         }
         for (source, slots) in self.sources.iter_mut().zip(&mut self.plain.slots.sources) {
-            let Source { place: Place::Vgpr(first), format, high, abs, neg, .. } = *source else {
+            let Source { place: Place::Vgpr(first), format, high, abs, neg, field, .. } = *source
+            else {
                 continue;
             };
-            record(first, format, high, true);
+            record(first, format, high, field, true);
             *slots = pair(first.into());
-            source.direct = !(high || abs || neg || format == Format::F16 || self.dpp.is_some());
+            let moved = high || field.is_some() || self.dpp.is_some();
+            source.direct = !(moved || abs || neg || format == Format::F16);
         }
         self
     }
 
     /// Whether it works straight from and to whole registers, given all lanes and all denormals.
     pub(super) fn is_plain(&self) -> bool {
-        let whole = |it: Destination| it.format.bits() > 16 && !it.clamp && it.scale == 1.0;
+        let whole = |it: Destination| {
+            it.format.bits() > 16 && it.field.is_none() && !it.clamp && it.scale == 1.0
+        };
         self.sources.iter().all(|it| it.direct)
             && self.result.is_some_and(whole)
-            && self.flags.is_none()
+            && self.flags == [None; 2]
     }
 
     /// Whether it reads what a plain part of 32 bits writes.
@@ -295,12 +310,12 @@ pub(super) fn execute(parts: &[Part], wave: &mut Wave, host: Host) {
                         result.write(mode, file, RESULTS + 2 * index, written[index]);
                     }
                 }
-                if parts[0].flags.is_some() {
+                if parts[0].flags != [None; 2] {
                     flags |= u64::from(file[FLAGS].to_mask() & written[0]) << (LANES * half);
                 }
             }
             // The second half may still need what the mask replaces.
-            if let Some(register) = parts[0].flags {
+            for register in parts[0].flags.into_iter().flatten() {
                 wave.set_mask(register, flags);
             }
         },

@@ -22,7 +22,14 @@ impl ScalarFloat {
         let mut result = None;
         if let Some(format) = operation.result {
             let (register, _) = text.write_sgprs()?;
-            result = Some(Destination { register, format, high: false, clamp: false, scale: 1.0 });
+            result = Some(Destination {
+                register,
+                format,
+                high: false,
+                field: None,
+                clamp: false,
+                scale: 1.0,
+            });
         }
         let mut sources = Vec::new();
         for format in operation.sources.into_iter().flatten() {
@@ -33,7 +40,7 @@ impl ScalarFloat {
             let place = Place::Uniform(text.as_uniform(operand, format)?);
             sources.push(Source::new(place, format, Operand { high, ..operand }));
         }
-        Ok(Self(Part::new(operation.compute, sources, result, None)))
+        Ok(Self(Part::new(operation.compute, sources, result, [None; 2])))
     }
 
     pub(crate) fn execute(&self, wave: &mut Wave, host: Host) {
