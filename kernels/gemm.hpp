@@ -24,7 +24,7 @@ class Gemm {
  public:
   using Args = Arguments<Compute, Mode>;
   static constexpr u32 kThreads = Core::kThreads;
-  static constexpr u32 kLdsBytes = LayoutA::kBytes + LayoutB::kBytes;
+  static constexpr u32 kLdsBytes = most(LayoutA::kBytes + LayoutB::kBytes, Core::kGatherBytes);
 
   ROCSMITH_INLINE static void run(const Args& args, LdsBytes lds) {
     const u32 thread = __ockl_get_local_id(0);
@@ -55,6 +55,7 @@ class Gemm {
         staged = true;
       }
     }
+    if (!core.gather(lds)) return;
 
     const Epilogue<Out, Compute, Core> epilogue{
         args.template matrix<kD, Out>(),

@@ -22,6 +22,16 @@ struct Complex {
 using c32 = Complex<f32>;
 using c64 = Complex<f64>;
 
+// `Count` values that go through one dot product.
+template <class T, u32 Count>
+struct Packed {
+  using Type = Vector<T, Count>;
+};
+template <class T>
+struct Packed<T, 1> {
+  using Type = T;
+};
+
 template <class To, class From>
 ROCSMITH_INLINE To convert(From value) {
   if constexpr (__is_same(To, From)) {
@@ -48,6 +58,10 @@ ROCSMITH_INLINE bool isZero(Complex<Real> value) {
 }
 
 template <class T>
+ROCSMITH_INLINE T plus(T a, T b) {
+  return a + b;
+}
+template <class T>
 ROCSMITH_INLINE T times(T a, T b) {
   return a * b;
 }
@@ -57,6 +71,7 @@ ROCSMITH_INLINE T multiplyAdd(T a, T b, T sum) {
 }
 
 // Integers wrap, as the GPU's dot and matrix instructions do.
+ROCSMITH_INLINE i32 plus(i32 a, i32 b) { return i32(u32(a) + u32(b)); }
 ROCSMITH_INLINE i32 times(i32 a, i32 b) { return i32(u32(a) * u32(b)); }
 ROCSMITH_INLINE i32 multiplyAdd(i32 a, i32 b, i32 sum) { return i32((u32(a) * u32(b)) + u32(sum)); }
 
@@ -64,6 +79,19 @@ ROCSMITH_INLINE i32 multiplyAdd(Vector<i8, 4> a, Vector<i8, 4> b, i32 sum) {
   return __ockl_sdot4(a, b, sum, false);
 }
 
+// `__ockl_fdot2` would clamp the sum.
+ROCSMITH_INLINE f32 multiplyAdd(Vector<f16, 2> a, Vector<f16, 2> b, f32 sum) {
+#if __has_builtin(__builtin_amdgcn_fdot2)
+  return __builtin_amdgcn_fdot2(a, b, sum, false);
+#else
+  return multiplyAdd(f32(a.y), f32(b.y), multiplyAdd(f32(a.x), f32(b.x), sum));
+#endif
+}
+
+template <class Real>
+ROCSMITH_INLINE Complex<Real> plus(Complex<Real> a, Complex<Real> b) {
+  return {a.re + b.re, a.im + b.im};
+}
 template <class Real>
 ROCSMITH_INLINE Complex<Real> times(Complex<Real> a, Complex<Real> b) {
   return {(a.re * b.re) - (a.im * b.im), (a.re * b.im) + (a.im * b.re)};

@@ -23,6 +23,7 @@ class WmmaCore {
 
  public:
   static constexpr u32 kThreads = WavesM * WavesN * kLanes;
+  static constexpr u32 kGatherBytes = 0;
   static constexpr u32 kRows = BlocksM, kColumns = BlocksN * kSumsPerLane;
   static constexpr u32 kRun = powerOfTwoIn(BlocksM, 4);
   // A wave's blocks are interleaved line by line, which gives each lane adjacent rows of D.
@@ -60,6 +61,9 @@ class WmmaCore {
       }
     }
   }
+
+  // Every thread has whole sums already.
+  ROCSMITH_INLINE static bool gather(LdsBytes /*lds*/) { return true; }
 
  private:
   template <class Layout>

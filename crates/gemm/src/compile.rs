@@ -102,7 +102,11 @@ impl Compiler {
         line.extend(flags.split(' ').map(String::from));
         // With 16-bit registers, clang 21 miscompiles a shuffle of f16s, and does arithmetic on one
         // half of a register while a load fills the other, which gfx11 can get wrong.
-        line.extend(["-Xclang", "-target-feature", "-Xclang", "-real-true16"].map(String::from));
+        if plan.target.processor().generation == 11 {
+            line.extend(
+                ["-Xclang", "-target-feature", "-Xclang", "-real-true16"].map(String::from),
+            );
+        }
         line.extend([
             format!("--offload-arch={}", plan.target),
             format!("-mcode-object-version={}", self.code_object_version),

@@ -16,7 +16,8 @@ pub(crate) struct Kernel {
     pub tier: Tier,
     pub macro_tile: [u32; 2],
     pub depth: u32,
-    workgroup: [u32; 2],
+    /// Threads along M, N and K.
+    workgroup: [u32; 3],
     thread_tile: [u32; 2],
     /// Waves, and blocks of each wave, along M and N.
     wmma: Option<([u32; 2], [u32; 2])>,
@@ -30,15 +31,17 @@ impl Kernel {
         tuning: &Tuning,
         processor: &Processor,
     ) -> Result<Self, String> {
-        let [x, y, 1] = tuning.workgroup else {
-            return Err("splitting K inside a workgroup (LocalSplitU) is not supported".into());
-        };
+        let [x, y, z] = tuning.workgroup;
         let product = |[a, b]: [u32; 2]| a.saturating_mul(b);
         let input = problem.types.input;
-        let threads = product([x, y]);
+        let threads = product([product([x, y]), z]);
         // For each side of the macro tile: how many take part, and how many lines each takes.
         let (parts, lines, pack) = match tuning.matrix {
-            None => ([x, y], tuning.thread_tile, if input == DataType::Int8 { 4 } else { 1 }),
+            None => (
+                [x, y],
+                tuning.thread_tile,
+                product([z, if input == DataType::Int8 { 4 } else { 1 }]),
+            ),
             Some(tile) => {
                 let has_type =
                     matches!(input, DataType::Half | DataType::BFloat16 | DataType::Int8);
@@ -47,6 +50,9 @@ impl Kernel {
                     return Err(format!(
                         "{name} has no {shape:?} matrix instruction for {input:?}"
                     ));
+                }
+                if z != 1 {
+                    return Err("LocalSplitU is not supported with a matrix instruction".into());
                 }
                 if product(tile.waves).saturating_mul(WMMA_LANES) != threads {
                     return Err(format!("MIWaveGroup does not come to {threads} threads"));
@@ -63,7 +69,7 @@ impl Kernel {
             let limit = processor.max_workgroup_size;
             return Err(format!("a workgroup has 1 to {limit} threads, not {threads}"));
         }
-        let sums = product(covered) / threads;
+        let sums = product(covered) / (threads / z);
         if !(1..=processor.vgprs).contains(&sums) {
             return Err(format!("a thread can hold 1 to {} sums, not {sums}", processor.vgprs));
         }
@@ -81,7 +87,7 @@ impl Kernel {
             tier,
             macro_tile: tuning.macro_tile,
             depth: tuning.depth,
-            workgroup: [x, y],
+            workgroup: [x, y, z],
             thread_tile: tuning.thread_tile,
             wmma: tuning.matrix.map(|tile| (tile.waves, tile.blocks)),
         })
@@ -108,36 +114,53 @@ impl Kernel {
 
     /// The symbol. It starts as AMD's do, for the tools that read tile sizes out of profiles.
     pub(crate) fn name(&self) -> String {
-        let Self { macro_tile: [m, n], workgroup: [x, y], thread_tile: [i, j], .. } = self;
+        let Self { macro_tile: [m, n], workgroup: [x, y, z], thread_tile: [i, j], .. } = self;
         let matrix = self.wmma.map_or(String::new(), |([waves_m, waves_n], _)| {
             format!("_MI16x16x16x1_MIWG{waves_m}_{waves_n}")
         });
         let (problem, depth, bits) = (self.problem, self.depth, self.offset_bits());
-        format!("{problem}_MT{m}x{n}x{depth}{matrix}_TT{i}_{j}_WG{x}_{y}_1_rocsmith{bits}")
+        format!("{problem}_MT{m}x{n}x{depth}{matrix}_TT{i}_{j}_WG{x}_{y}_{z}_rocsmith{bits}")
+    }
+
+    /// How many values of K go through one dot product. A fallback does without the one for f16,
+    /// as AMD's do.
+    fn pack(&self) -> u32 {
+        let types = self.problem.types;
+        let in_pairs =
+            self.tier == Tier::Tuned && (self.depth / self.workgroup[2]).is_multiple_of(2);
+        match types.input {
+            DataType::Int8 => 4,
+            DataType::Half if types.high_precision && in_pairs => 2,
+            _ => 1,
+        }
     }
 
     /// The line of C++ that defines the kernel.
     pub(crate) fn definition(&self) -> String {
         let ProblemType { types, ops: [a, b], batching } = self.problem;
         let [input, output, compute] = [types.input, types.output, types.compute()].map(cxx_type);
-        let (core, ([x, y], [i, j])) = match self.wmma {
-            Some(tile) => ("WmmaCore", tile),
-            None => ("VectorCore", (self.workgroup, self.thread_tile)),
+        let (Self { workgroup: [x, y, z], thread_tile: [i, j], depth, .. }, pack) =
+            (self, self.pack());
+        let core = match self.wmma {
+            Some(([x, y], [i, j])) => {
+                format!("WmmaCore<{input}, {compute}, {x}, {y}, {i}, {j}, {depth}>")
+            }
+            None => {
+                format!("VectorCore<{input}, {compute}, {x}, {y}, {i}, {j}, {depth}, {z}, {pack}>")
+            }
         };
         let batch = if batching == Batching::Strided { "Strided" } else { "Pointers" };
         format!(
             "ROCSMITH_GEMM({name}, Gemm<{input}, {output}, {compute}, Op::{a:?}, Op::{b:?}, \
-             Batch::{batch}, u{bits}, {core}<{input}, {compute}, {x}, {y}, {i}, {j}, {depth}>>)\n",
+             Batch::{batch}, u{bits}, {core}>)\n",
             name = self.name(),
             bits = self.offset_bits(),
-            depth = self.depth,
         )
     }
 
     /// The calling convention that `kernels/arguments.hpp` expects.
     pub(crate) fn size_mapping(&self) -> SizeMapping {
-        let [x, y] = self.workgroup;
-        SizeMapping::new([x, y, 1], self.macro_tile, self.thread_tile, self.depth)
+        SizeMapping::new(self.workgroup, self.macro_tile, self.thread_tile, self.depth)
     }
 
     /// Roughly in proportion to the time that it takes to compile.

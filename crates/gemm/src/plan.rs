@@ -17,6 +17,8 @@ use crate::{LogicFile, Parameters};
 pub enum Origin {
     /// AMD's, for this processor.
     Amd,
+    /// AMD's, for a relative of this processor.
+    Borrowed,
     /// A user's.
     User,
     /// AMD's fallback, which is for any GPU.
@@ -72,25 +74,21 @@ pub struct Plan {
     pub(crate) shards: BTreeMap<ShardKey, Shard>,
     coverage: Vec<Coverage>,
     parameters: Parameters,
-    unused: Vec<String>,
 }
 
 impl Plan {
     /// Plans the library for `target`, for those of rocBLAS's problem types that are `wanted`.
     pub fn new(target: &TargetId, files: &[LogicFile], wanted: &[ProblemType]) -> Result<Self> {
         let processor = target.processor();
-        let (mut used, others): (Vec<_>, Vec<_>) =
-            files.iter().partition(|file| wanted.contains(&file.logic.problem));
+        let mut used =
+            Vec::from_iter(files.iter().filter(|file| wanted.contains(&file.logic.problem)));
         // Rows of one size stay in file order, which must not depend on names or on whose file it is.
         used.sort_by_key(|file| (file.logic.problem, &file.logic.processor));
-        let known = ProblemType::all();
-        let unused = others.into_iter().filter(|file| !known.contains(&file.logic.problem));
         let mut plan = Self {
             target: target.clone(),
             shards: BTreeMap::new(),
             coverage: Vec::new(),
             parameters: Parameters::of(used.iter().map(|file| &file.logic)),
-            unused: unused.map(|file| file.name.clone()).collect(),
         };
         for file in used {
             plan.add(file, processor)?;
@@ -104,6 +102,7 @@ impl Plan {
         let tier = match &logic.processor {
             None => Tier::Fallback,
             Some(own) if *own == processor.name => Tier::Tuned,
+            relative if *relative == processor.tuning.borrow_from => Tier::Tuned,
             Some(other) => return Err(unusable().reason(format!("it is tuned for {other}"))),
         };
         let problem = logic.problem;
@@ -118,7 +117,8 @@ impl Plan {
             file: name.clone(),
             tuning: match tier {
                 _ if *from_user => Origin::User,
-                Tier::Tuned => Origin::Amd,
+                Tier::Tuned if logic.processor.as_ref() == Some(&processor.name) => Origin::Amd,
+                Tier::Tuned => Origin::Borrowed,
                 Tier::Fallback => Origin::Default,
             },
             solutions: kernels.len(),
@@ -144,11 +144,6 @@ impl Plan {
     /// What became of the tuned parameters.
     pub fn parameters(&self) -> &Parameters {
         &self.parameters
-    }
-
-    /// The logic files that were left out because rocBLAS never asks for their problem type.
-    pub fn unused_files(&self) -> &[String] {
-        &self.unused
     }
 }
 

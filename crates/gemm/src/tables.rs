@@ -39,10 +39,10 @@ impl Plan {
                 library: Library::Placeholder { value: key.stem(processor) },
             });
         }
+        // The file's name says which processor it is for. A predicate that named it would keep a
+        // rocBLAS that has never heard of that processor from loading the file at all.
         let rows = branches.into_values().map(|operations| Row {
-            predicate: Predicate::AmdGpu {
-                value: Box::new(Predicate::Processor { value: processor.clone() }),
-            },
+            predicate: Predicate::TruePred,
             library: Library::ProblemMap {
                 property: Property::OperationIdentifier,
                 map: (operations.into_iter())

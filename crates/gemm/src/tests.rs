@@ -90,7 +90,7 @@ fn a_solution_that_the_templates_cannot_make_is_refused_with_its_line() {
         )
     };
     for (from, to, message) in [
-        ("[8, 8, 1]", "[8, 8, 2]", "x.yaml:7: splitting K inside a workgroup"),
+        ("[8, 8, 1]", "[8, 8, 3]", "x.yaml:7: DepthU must be a multiple of 3"),
         (
             "[4, 2]",
             "[4, 4]",

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_catalog::{Processor, TargetId, Tuning};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Isolation, Tree};
 use rocsmith_formats::tensile::{ProblemType, entry_file_name};
@@ -13,12 +13,9 @@ use crate::report::Timings;
 use crate::stack::ROCBLAS;
 use crate::{Stack, TOOLCHAIN};
 
-/// The instruction set that the templates and the simulator cover.
-const GENERATION: u32 = 11;
-
 /// Whether a library can be made for `processor`. The resolver knows many more.
 pub fn can_build(processor: &Processor) -> bool {
-    processor.generation == GENERATION && !processor.tuning.logic.is_empty()
+    rocsmith_sim::models(processor.elf_machine) && !processor.is_generic()
 }
 
 /// Whose kernels a library has.
@@ -54,6 +51,8 @@ impl Default for LibraryOptions {
 pub(crate) struct Made {
     pub files: Tree,
     pub plan: Option<Plan>,
+    /// The logic files for problem types that rocBLAS never asks for.
+    pub unused: Vec<String>,
     pub compiled_kernels: usize,
     pub isolation: Option<Isolation>,
 }
@@ -75,9 +74,7 @@ impl Stack<'_> {
         let others = self.catalog.targets().processors().filter(|other| can_build(other));
         let others: Vec<_> = others.map(|processor| processor.name.as_str()).collect();
         Err(Error::failed(format!("rocsmith cannot make a GEMM library for {target}"))
-            .reason(format!(
-                "its kernels and simulator cover the gfx{GENERATION} processors that AMD has tuned"
-            ))
+            .reason("its kernels and simulator cover GCN and RDNA 1 to 3, and no generic target")
             .hint(format!("those are {}", others.join(", "))))
     }
 
@@ -90,13 +87,19 @@ impl Stack<'_> {
         self.admit(target, options)?;
         if options.kernels == Kernels::Distro {
             let files = timings.of("library", || self.distro_library(target))?;
-            return Ok(Made { files, plan: None, compiled_kernels: 0, isolation: None });
+            return Ok(Made {
+                files,
+                plan: None,
+                unused: Vec::new(),
+                compiled_kernels: 0,
+                isolation: None,
+            });
         }
         // A bad patch or logic file is found before anything slow starts.
         let own = options.logic.as_deref().map(|path| self.users_logic(path)).transpose()?;
-        let logic = timings.of("sources", || {
+        let (logic, unused) = timings.of("sources", || {
             self.source("device-libs", &[])?;
-            self.logic_files(target)
+            self.all_logic_files(target)
         })?;
         let plan = timings.of("logic", || {
             let mut files = read_logic(&self.engine, &logic)?;
@@ -112,6 +115,7 @@ impl Stack<'_> {
         Ok(Made {
             files: built.files,
             plan: Some(plan),
+            unused,
             compiled_kernels: built.compiled_kernels,
             isolation: built.isolation.min(Some(device_libs.isolation)),
         })
@@ -124,23 +128,36 @@ impl Stack<'_> {
         Compiler::new(&self.sysroot(TOOLCHAIN)?, &self.llvm_bin(), version, &templates, bitcode)
     }
 
-    /// AMD's logic files for `target`, and the fallback files.
+    /// AMD's logic files for `target` or for the relative that it borrows from, and the fallback files.
     pub fn logic_files(&self, target: &TargetId) -> Result<Tree> {
+        Ok(self.all_logic_files(target)?.0)
+    }
+
+    /// Also the names of those that are left out, as rocBLAS never asks for their problem type.
+    fn all_logic_files(&self, target: &TargetId) -> Result<(Tree, Vec<String>)> {
         let source = self.manifest.source(ROCBLAS)?;
         let root = source.logic.as_ref().ok_or_else(|| {
             Error::bad_input(format!("the stack {} has no `logic` for rocblas", self.manifest.name))
         })?;
-        let folders = target.processor().tuning.logic.first().into_iter();
+        let Tuning { logic, borrow_from, .. } = &target.processor().tuning;
+        let relative = borrow_from.as_ref().and_then(|name| self.catalog.targets().processor(name));
+        let folders = logic.first().or_else(|| relative?.tuning.logic.first()).into_iter();
         let folders = folders.chain(&source.fallback_logic);
         let paths: Vec<_> = folders.map(|folder| format!("{root}/{folder}")).collect();
         let tree = self.source(ROCBLAS, &paths.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let mut files = Tree::new();
+        let endings = Vec::from_iter(ProblemType::all().iter().map(|it| format!("_{it}.yaml")));
+        let (mut files, mut unused) = (Tree::new(), Vec::new());
         for path in &paths {
             for (name, entry) in tree.subtree(path).iter().filter(|(name, _)| is_yaml(name)) {
-                files.insert(format!("{}/{name}", &path[root.len() + 1..]), entry.clone())?;
+                let name = format!("{}/{name}", &path[root.len() + 1..]);
+                if endings.iter().any(|ending| name.ends_with(ending)) {
+                    files.insert(name, entry.clone())?;
+                } else {
+                    unused.push(name);
+                }
             }
         }
-        Ok(files)
+        Ok((files, unused))
     }
 
     fn users_logic(&self, path: &Path) -> Result<Vec<LogicFile>> {
@@ -182,7 +199,7 @@ fn is_yaml(name: &str) -> bool {
 }
 
 fn overlay(files: &mut Vec<LogicFile>, own: Vec<LogicFile>) {
-    let key = |file: &LogicFile| (file.logic.problem, file.logic.processor.clone());
+    let key = |file: &LogicFile| (file.logic.problem, file.logic.processor.is_some());
     files.retain(|file| own.iter().all(|mine| key(mine) != key(file)));
     for mut file in own {
         file.from_user = true;

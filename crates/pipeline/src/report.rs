@@ -12,6 +12,7 @@ use rocsmith_verify::SmokeResult;
 use serde::Serialize;
 
 use crate::library::Made;
+use crate::stack::ROCBLAS;
 use crate::{Kernels, Stack, Step, Verification};
 
 /// What was built for one target, from what, and what is known of it.
@@ -24,6 +25,7 @@ pub struct Report {
     stack: StackUsed,
     patches: Vec<SelectedPatch>,
     library: Contents,
+    host_library: Option<HostLibrary>,
     tuning: Tuning,
     verification: Verification,
     isolation: Option<Isolation>,
@@ -49,6 +51,13 @@ struct Contents {
     /// Of the list of the files' names and digests.
     sha256: String,
     kernels_compiled_now: usize,
+}
+
+/// The distro's `librocblas`, which has the kernels of every routine but GEMM.
+#[derive(Debug, Clone, Serialize)]
+struct HostLibrary {
+    package: String,
+    has_device_code: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -86,6 +95,12 @@ impl Report {
     ) -> Result<Self> {
         let (resolution, plan) = (&stack.resolution, made.plan.as_ref());
         let package = plan.is_none().then(|| stack.rocblas_package()).transpose()?;
+        let rocblas =
+            stack.manifest.components.get(ROCBLAS).filter(|it| !it.device_code.is_empty());
+        let host_library = rocblas.and_then(|it| {
+            let has_device_code = it.device_code.contains(&target.processor().name);
+            Some(HostLibrary { package: it.package.clone()?, has_device_code })
+        });
         Ok(Self {
             schema: 1,
             rocsmith: env!("CARGO_PKG_VERSION"),
@@ -111,13 +126,14 @@ impl Report {
                 sha256: made.files.digest().hex(),
                 kernels_compiled_now: made.compiled_kernels,
             },
+            host_library,
             tuning: Tuning {
                 summary: plan.map_or_else(
                     || format!("AMD's for {target} where it has any, and otherwise the default"),
                     |plan| summarise(plan.coverage(), target),
                 ),
                 logic_files: plan.map_or_else(Vec::new, |plan| plan.coverage().to_vec()),
-                unused_logic_files: plan.map_or_else(Vec::new, |plan| plan.unused_files().to_vec()),
+                unused_logic_files: made.unused,
                 parameters: plan.map(|plan| plan.parameters().clone()),
             },
             verification,
@@ -146,8 +162,14 @@ fn summarise(coverage: &[Coverage], target: &TargetId) -> String {
         }
     }
     let amd = format!("AMD's for {target}");
-    let labels =
-        [(Origin::Amd, amd.as_str()), (Origin::User, "yours"), (Origin::Default, "the default")];
+    let relative = target.processor().tuning.borrow_from.as_deref().unwrap_or_default();
+    let borrowed = format!("borrowed from {relative}");
+    let labels = [
+        (Origin::Amd, amd.as_str()),
+        (Origin::Borrowed, &borrowed),
+        (Origin::User, "yours"),
+        (Origin::Default, "the default"),
+    ];
     let parts = labels.into_iter().filter_map(|(origin, label)| {
         let count = first.values().filter(|&&each| each == origin).count();
         (count > 0).then(|| format!("{label} in {count}"))
@@ -174,7 +196,13 @@ impl fmt::Display for Report {
         if let Some(isolation) = self.isolation {
             writeln!(f, "  sandbox    {isolation}")?;
         }
-        write!(f, "{}", self.verification)
+        write!(f, "{}", self.verification)?;
+        if let Some(HostLibrary { package, has_device_code: false }) = &self.host_library {
+            let name = &self.target.processor().name;
+            writeln!(f, "  warning    {package} has no device code for {name}: GEMM works, and")?;
+            writeln!(f, "             rocBLAS's other routines need a librocblas built for it")?;
+        }
+        Ok(())
     }
 }
 

@@ -52,7 +52,7 @@ impl<'a> Library<'a> {
         shard: &'s Shard,
     ) -> BTreeMap<String, Vec<&'s Solution>> {
         let mut files = BTreeMap::<_, Vec<_>>::new();
-        for solution in &shard.file.solutions {
+        for solution in shard.reachable() {
             files.entry(shard.code_object(solution, self.processor())).or_default().push(solution);
         }
         files

@@ -63,7 +63,8 @@ fn supply(table: &Table<'_>, component: Option<&Component>) -> Option<Supply> {
     let package = table.get("package").parse(words::name);
     let node = table.get("source");
     let source = node.exists().then(|| source(&node.table()));
-    Some(Supply { version: version?, package, source })
+    let device_code = names(table.get("device-code"));
+    Some(Supply { version: version?, package, device_code, source })
 }
 
 fn source(table: &Table<'_>) -> Source {

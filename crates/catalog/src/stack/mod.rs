@@ -43,6 +43,8 @@ pub struct Supply {
     pub version: Version,
     /// The binary package whose version must agree. The project's own components have none.
     pub package: Option<String>,
+    /// The processors that that package has device code for, where that is known.
+    pub device_code: Vec<String>,
     /// Its source, if it is built or read from source.
     pub source: Option<Source>,
 }

@@ -18,3 +18,4 @@ mod sandbox;
 mod simulator;
 mod static_checks;
 mod support;
+mod targets;

@@ -33,6 +33,11 @@ impl Shard {
         self.by_index.get(&index).map(|&position| &self.file.solutions[position])
     }
 
+    /// The solutions that rocBLAS can ever select.
+    pub fn reachable(&self) -> impl Iterator<Item = &Solution> {
+        self.file.solutions.iter().filter(|each| !each.problem_predicate.needs_broadcast())
+    }
+
     /// The file that rocBLAS loads for `solution`'s kernel.
     pub fn code_object(&self, solution: &Solution, processor: &str) -> String {
         let stem = &self.stem;

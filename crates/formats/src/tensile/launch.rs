@@ -46,7 +46,7 @@ pub fn launches(solution: &Solution, call: &Call, compute_units: u32) -> Result<
     if call.size[0] == 0 || call.size[1] == 0 || call.batches == 0 {
         return Ok(Vec::new());
     }
-    let mut all = vec![main_kernel(solution, call)];
+    let mut all = vec![main_kernel(solution, call, compute_units)];
     if mapping.global_accumulation == MULTIPLE_BUFFER {
         all.push(reduction(mapping, call, compute_units));
     } else if mapping.global_split_u > 1 {
@@ -67,14 +67,15 @@ fn unmodelled(mapping: &SizeMapping) -> Option<&'static str> {
         ("packSummationDims", mapping.pack_summation_dims != 0),
         ("packBatchDims", mapping.pack_batch_dims != 0),
         ("streamK", mapping.stream_k != 0),
-        ("persistentKernel", mapping.persistent_kernel != 0),
+        ("persistentKernel", mapping.persistent_kernel < 0),
+        ("persistentKernelAlongBatch", mapping.persistent_kernel_along_batch),
         ("preloadKernargs", mapping.preload_kernargs != 0),
     ]
     .into_iter()
     .find_map(|(field, unmodelled)| unmodelled.then_some(field))
 }
 
-fn main_kernel(solution: &Solution, call: &Call) -> KernelLaunch {
+fn main_kernel(solution: &Solution, call: &Call, compute_units: u32) -> KernelLaunch {
     let mapping = &solution.size_mapping;
     let assembly = !mapping.source_kernel;
     let to_workspace = mapping.global_accumulation != 0;
@@ -106,7 +107,17 @@ fn main_kernel(solution: &Solution, call: &Call) -> KernelLaunch {
         block.words([stagger_mask(mapping, k)]);
     }
     block.words(tiles);
+    let mut groups = [tiles[0], tiles[1].saturating_mul(mapping.global_split_u), call.batches];
+    // A persistent kernel has a few workgroups for each CU, which take tiles until none is left.
+    let persistent = mapping.persistent_kernel.unsigned_abs().saturating_mul(compute_units);
+    if persistent != 0 {
+        groups = [persistent.min(groups[0].saturating_mul(groups[1])), 1, groups[2]];
+    }
     if assembly {
+        if persistent != 0 {
+            block.words(reciprocal(tiles[0]));
+            block.words([groups[0]]);
+        }
         let band = mapping.work_group_mapping.unsigned_abs();
         if band > 1 {
             let last_band = (tiles[1] - 1) % band + 1;
@@ -117,10 +128,21 @@ fn main_kernel(solution: &Solution, call: &Call) -> KernelLaunch {
     KernelLaunch {
         kernel: solution.name.clone(),
         helper: false,
-        groups: [tiles[0], tiles[1].saturating_mul(mapping.global_split_u), call.batches],
+        groups,
         threads: mapping.threads(),
         arguments: block.bytes,
     }
+}
+
+/// The least multiplier and shift that divide any 32-bit number by `divisor`. The multiplier's
+/// 33rd bit travels as the shift's highest.
+fn reciprocal(divisor: u32) -> [u32; 2] {
+    let divisor = u128::from(divisor);
+    let largest = (1 << 32) / divisor * divisor - 1;
+    let multiplier = |shift: u32| (1_u128 << (32 + shift)).div_ceil(divisor);
+    let error = |shift: u32| multiplier(shift) * divisor - (1 << (32 + shift));
+    let shift = (0..32).find(|&shift| error(shift) * largest < 1 << (32 + shift)).unwrap_or(32);
+    [multiplier(shift) as u32, shift | ((multiplier(shift) >> 32) as u32) << 31]
 }
 
 /// Elements from the first of one batch to its last.

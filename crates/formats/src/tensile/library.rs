@@ -118,7 +118,7 @@ pub struct Solution {
     pub task_predicate: Predicate,
     pub size_mapping: SizeMapping,
     pub debug_kernel: bool,
-    pub library_logic_index: u32,
+    pub library_logic_index: i32,
     /// Unique among all the files that one process loads.
     pub index: u32,
     pub ideals: BTreeMap<String, f64>,

@@ -70,6 +70,18 @@ pub enum Predicate {
     LeadingFree1SizesGreaterOrEqual {
         value: u32,
     },
+    Free0SizeMultiple {
+        index: u32,
+        value: u32,
+    },
+    Free1SizeMultiple {
+        index: u32,
+        value: u32,
+    },
+    BoundSizeMultiple {
+        index: i32,
+        value: u32,
+    },
     GlobalSplitUCheckMinK {
         value: u32,
     },
@@ -80,6 +92,7 @@ pub enum Predicate {
         value: u32,
     },
     WorkspaceCheck,
+    PersistentKernelCheck,
 }
 
 /// How far a kernel reaches from the start of a tile of A and of B; it must be under 4 GiB.
@@ -116,6 +129,7 @@ impl Predicate {
             Self::TruePred
             | Self::KernelLanguageCompatible { .. }
             | Self::ArithmeticUnitCompatible { .. }
+            | Self::PersistentKernelCheck
             | Self::WorkspaceCheck => true,
             Self::And { value } => value.iter().all(|each| each.holds(call, processor)),
             Self::AmdGpu { value } => value.holds(call, processor),
@@ -134,12 +148,37 @@ impl Predicate {
             Self::StrideDEqual { index, value } => stride(3, *index) == Some(*value),
             Self::LeadingFree0SizesGreaterOrEqual { value } => call.size[0] >= *value,
             Self::LeadingFree1SizesGreaterOrEqual { value } => call.size[1] >= *value,
+            Self::Free0SizeMultiple { value, .. } => call.size[0].is_multiple_of(*value),
+            Self::Free1SizeMultiple { value, .. } => call.size[1].is_multiple_of(*value),
+            Self::BoundSizeMultiple { value, .. } => call.size[2].is_multiple_of(*value),
             Self::GlobalSplitUCheckMinK { value } => call.size[2] >= *value,
             Self::BufferLoadOffsetLimitCheck { value } => {
                 reaches(0, value.columns_a, value.extra_a)
                     && reaches(1, value.columns_b, value.extra_b)
             }
             Self::BufferStoreOffsetLimitCheck { value } => reaches(3, *value, 0),
+        }
+    }
+
+    /// Whether this asks for a C whose rows or columns are all the same, which no BLAS call has.
+    pub fn needs_broadcast(&self) -> bool {
+        match self {
+            Self::And { value } => value.iter().any(Self::needs_broadcast),
+            other => matches!(other, Self::StrideCEqual { index: 0 | 1, value: 0 }),
+        }
+    }
+
+    /// What M, N and K must be multiples of for this to hold.
+    pub fn multiples(&self) -> [u32; 3] {
+        match self {
+            Self::And { value } => value
+                .iter()
+                .map(Self::multiples)
+                .fold([1; 3], |all, each| [0, 1, 2].map(|side| all[side].max(each[side]))),
+            Self::Free0SizeMultiple { value, .. } => [*value, 1, 1],
+            Self::Free1SizeMultiple { value, .. } => [1, *value, 1],
+            Self::BoundSizeMultiple { value, .. } => [1, 1, *value],
+            _ => [1; 3],
         }
     }
 

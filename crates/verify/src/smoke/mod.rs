@@ -155,7 +155,9 @@ impl Library<'_> {
             return Err(untestable("the smallest problem that it takes is too large"));
         }
         let wide = Case::wide_for(solution, gpu.compute_units());
-        for (number, case) in Case::all_for(solution).into_iter().chain(wide).enumerate() {
+        let multiples = solution.problem_predicate.multiples().map(|each| each.clamp(1, 256));
+        for (number, mut case) in Case::all_for(solution).into_iter().chain(wide).enumerate() {
+            case.size = [0, 1, 2].map(|side| case.size[side].next_multiple_of(multiples[side]));
             let trial = Trial { library: self, shard, solution, problem, case };
             if trial.applies() {
                 let mut passed = trial.run(gpu, false)?;
@@ -180,7 +182,7 @@ impl Library<'_> {
 /// The chosen kernels, each with one solution for each way in which it is launched; and how many
 /// kernels there were to choose from.
 fn select(shard: &Shard, selection: Selection) -> (Vec<Vec<&Solution>>, usize) {
-    let mut solutions: Vec<_> = shard.file.solutions.iter().collect();
+    let mut solutions: Vec<_> = shard.reachable().collect();
     solutions.sort_by_key(|solution| &solution.name);
     solutions.dedup_by_key(|each| (&each.name, &each.size_mapping, &each.problem_type));
     let mut kernels: Vec<_> =

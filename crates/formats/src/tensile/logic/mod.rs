@@ -120,11 +120,10 @@ impl Logic {
         else {
             return Err(cut_short(root));
         };
-        let ranges = rest.first().ok_or_else(|| cut_short(root))?;
-        for part in [Some(ranges), rest.get(1)].into_iter().flatten() {
-            if !part.is_off() {
-                return Err(part.flaw("selection by size ranges or by tile is not supported"));
-            }
+        // Old files have a table of size ranges there, which AMD's own tools leave out too.
+        rest.first().ok_or_else(|| cut_short(root))?;
+        if let Some(by_tile) = rest.get(1).filter(|part| !part.is_off()) {
+            return Err(by_tile.flaw("selection by tile is not supported"));
         }
         let processor = processor.get("Architecture").unwrap_or(processor).text()?;
 
@@ -135,15 +134,17 @@ impl Logic {
         for (position, solution) in solutions.list()?.iter().enumerate() {
             tunings.push(Tuning::from_yaml(solution)?);
             let index = solution.get("SolutionIndex").map_or(Ok(position as u32), Node::count)?;
-            if positions.insert(index, position).is_some() {
-                return Err(solution.flaw(format!("two solutions have SolutionIndex {index}")));
-            }
+            positions.insert(index, position);
             // Neighbours nearly always have the same fields, and comparing beats inserting.
             let fields = solution.fields()?;
             if !fields.iter().map(|(key, _)| key).eq(previous.iter().map(|(key, _)| key)) {
                 parameters.extend(fields.iter().map(|(key, _)| key.to_string()));
             }
             previous = fields;
+        }
+        // Some of AMD's files repeat indexes. Their rows mean positions, which is how Tensile reads.
+        if positions.len() < tunings.len() {
+            positions = (0..).zip(0..tunings.len()).collect();
         }
         let rows = if table.is_off() { &[] } else { table.list()? };
         Ok(Self {

@@ -46,13 +46,12 @@ fn a_flaw_is_named_with_its_line() {
         ("[3, 1.5]", "[3, nan]", "x.yaml:32: expected a finite number"),
         ("DepthU: 16", "DepthU: -1", "x.yaml:13: expected a whole number"),
         ("DepthU: 32", "Depth: 32", "x.yaml:20: this mapping has no `DepthU`"),
-        ("Index: 3", "Index: 7", "x.yaml:20: two solutions have SolutionIndex 7"),
         ("ZeroPadA: []", "ZeroPadA: [1]", "x.yaml:12: `ZeroPadA` could change results"),
         ("ZeroPadA: []", "Novelty: true", "x.yaml:12: `Novelty` could change results"),
         ("[3, 0, 2]", "[2, 0, 3]", "x.yaml:9: these indices are not those of a batched GEMM"),
         ("  DataType: 4", "  DataType: 11", "x.yaml:6: data type 11 is not supported"),
         ("- null\n", "", "x.yaml:34: the file is cut short"),
-        ("- null\n", "- [1]\n", "x.yaml:35: selection by size ranges"),
+        ("- null\n", "- null\n- [1]\n", "x.yaml:36: selection by tile"),
         ("DepthU: 16", "DepthU:\u{a0}16", "line 13 has a no-break space"),
         ("[8, 8, 1]", "[8, 8, 1]]", "x.yaml:19: "),
     ] {
@@ -60,6 +59,13 @@ fn a_flaw_is_named_with_its_line() {
         assert!(error.to_string().contains(message), "{message}\n{error}");
         assert_eq!(error.exit_code(), 2);
     }
+}
+
+#[test]
+fn old_files_with_repeated_indexes_and_size_ranges_are_read() {
+    let old = SAMPLE.replace("Index: 3", "Index: 7").replace("- null\n", "- [[-1, 0]]\n");
+    let old = old.replace("[3, 1.5]", "[1, 1.5]").replace("[7, 2]", "[0, 2]");
+    assert_eq!(parse(&old), parse(SAMPLE));
 }
 
 #[test]
