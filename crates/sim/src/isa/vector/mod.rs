@@ -13,6 +13,7 @@ mod float;
 mod integer;
 mod operation;
 mod part;
+mod staging;
 mod uniform;
 
 use super::Decoded;
@@ -24,7 +25,8 @@ use dpp::Dpp;
 use field::Field;
 pub(super) use operation::Plain;
 use operation::{Implied, Operation};
-use part::{Destination, Part, Place, Source};
+use part::Part;
+use staging::{Destination, Place, Source};
 pub(super) use uniform::ScalarFloat;
 
 pub(super) struct Vector {

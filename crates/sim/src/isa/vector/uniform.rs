@@ -1,7 +1,8 @@
 //! The scalar floating point of gfx11.5, which computes what one lane of the vector form does.
 
 use super::operation::Implied;
-use super::part::{Destination, Part, Place, Source};
+use super::part::Part;
+use super::staging::{Destination, Place, Source};
 use crate::host::Host;
 use crate::isa::Decoded;
 use crate::isa::operand::{Kind, Operand};
