@@ -8,6 +8,7 @@ use crate::Activity;
 
 /// Each record's category is set to this and its index, and comes back in its test's name.
 pub(super) const TAG: &str = "case";
+const NO_MEMORY: &str = "it needs more memory than the simulated GPU has";
 /// How much of what a failed case printed is kept.
 const KEPT_LINES: usize = 20;
 
@@ -52,7 +53,7 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
             Some("[       OK ] ") if !unsound => Verdict::Passed,
             Some("[  SKIPPED ] ") if !unsound => {
                 let reason = match said.iter().rfind(|line| !line.is_empty()) {
-                    Some(&"skip: VRAM") => "it needs more memory than the simulated GPU has",
+                    _ if mentions("skip: VRAM") => NO_MEMORY,
                     other => other.unwrap_or(&"no reason given"),
                 };
                 Verdict::Skipped(format!("rocblas-test skips it: {reason}"))
@@ -104,6 +105,7 @@ mod tests {
             case(3, "1 is not 2\n", "  FAILED  "),
             case(3, "", "       OK "),
             case(4, "hipOdd is not modelled\n", "       OK "),
+            case(5, "skip: VRAM\n\nlast error\n", "  SKIPPED "),
             "[==========] 5 tests from 1 test suite ran. (9 ms total)\n".into(),
         ];
         let log = parse(&output.concat(), &activity);
@@ -113,6 +115,7 @@ mod tests {
             Verdict::Skipped("rocblas-test skips it: too few GPUs".into()),
             Verdict::Failed("1 is not 2".into()),
             Verdict::Failed("hipOdd is not modelled".into()),
+            Verdict::Skipped(format!("rocblas-test skips it: {NO_MEMORY}")),
         ];
         assert_eq!(verdicts(log), expected);
     }
