@@ -10,7 +10,8 @@ const UNDERSTOOD: &str = "AllowNoFreeDims AssignedDerivedParameters Batched Comp
     Index01A Index01B Index1 IndexAssignmentsA IndexAssignmentsB IndexAssignmentsLD IndexUnroll \
     IndexUnrollA IndexUnrollB IndicesBatch IndicesFree IndicesSummation NumIndicesBatch \
     NumIndicesC NumIndicesFree NumIndicesLD NumIndicesSummation OperationType StridedBatched TLUA \
-    TLUB Tensor0 Tensor1 TileA TileB TotalIndices TransposeA TransposeB UseBeta";
+    TLUB Tensor0 Tensor1 TileA TileB TotalIndices TransposeA TransposeB UseBeta \
+    IndexAssignmentLDA IndexAssignmentLDB IndexAssignmentLDC IndexAssignmentLDD";
 
 pub(super) fn from_yaml(problem: &Node<'_>) -> Result<ProblemType, Flaw> {
     for (name, value) in problem.fields()? {
