@@ -4,7 +4,8 @@
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Config {
-    /// How many workgroups run at once. Results do not depend on it. The default is 1.
+    /// How many workgroups run at once. Results do not depend on it, unless workgroups race
+    /// in global memory. The default is 1.
     pub threads: usize,
     /// The most bytes that may be allocated at once. Only pages in use take host memory.
     pub memory_bytes: u64,
@@ -29,7 +30,7 @@ impl Default for Config {
             memory_bytes: 24 << 30,
             memory_base: 0x2000_0000_0000,
             shared_memory: false,
-            instruction_budget: 1 << 30,
+            instruction_budget: 1 << 28,
             count_mnemonics: false,
             host_features: true,
             checks: Checks::default(),

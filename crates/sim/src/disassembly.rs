@@ -15,7 +15,7 @@ pub trait Disassembler: Send + Sync {
 
 /// The arguments for `llvm-objdump`, to be followed by the file. `None` means the whole file.
 pub fn objdump_args(range: Option<Range<u64>>) -> Vec<String> {
-    let mut args = vec!["--disassemble".to_owned()];
+    let mut args = vec!["--disassemble".to_owned(), "--disassemble-zeroes".to_owned()];
     if let Some(Range { start, end }) = range {
         args.extend([format!("--start-address={start:#x}"), format!("--stop-address={end:#x}")]);
     }
@@ -49,11 +49,13 @@ impl Listing {
 
 /// Reads the start of `text`, as in `s_endpgm // 000000001600: BFB00000`.
 fn line(text: &str) -> Option<Line<'_>> {
-    let end = text.find(['/', '\n'])?;
-    let (address, encoding) = text[end..].strip_prefix("// ")?.split_once(':')?;
+    let (text, comment) = text.lines().next()?.split_once("// ")?;
+    let (address, encoding) = comment.split_once(':')?;
+    let words = encoding.split(' ').filter_map(|word| u32::from_str_radix(word, 16).ok());
     Some(Line {
         address: u64::from_str_radix(address, 16).ok()?,
-        text: text[..end].trim_ascii_end(),
-        word: u32::from_str_radix(encoding.get(1..9)?, 16).ok()?,
+        text: text.trim_ascii_end(),
+        word: words.clone().next()?,
+        bytes: 4 * words.count() as u64,
     })
 }

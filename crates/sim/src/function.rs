@@ -29,7 +29,15 @@ impl Function {
         let (mut instructions, mut addresses) = (Vec::new(), Vec::new());
         let (mut text, mut ends) = (String::new(), Vec::new());
         // That is padding, after the last function.
-        for line in lines.take_while(|line| line.text != "s_code_end") {
+        let lines = lines.take_while(|line| line.text != "s_code_end");
+        // Bytes that the text leaves out must fault if they are reached, and not be stepped over.
+        let mut next = range.start;
+        let lines = lines.flat_map(|line| {
+            let address = std::mem::replace(&mut next, line.address.saturating_add(line.bytes));
+            let gap = Line { address, text: "(undecodable)", word: 0, bytes: 0 };
+            (address < line.address).then_some(gap).into_iter().chain([line])
+        });
+        for line in lines {
             instructions.push(Instruction::decode(line, dialect));
             addresses.push(line.address);
             text.push_str(line.text);

@@ -30,6 +30,7 @@ pub(crate) struct Line<'a> {
     pub text: &'a str,
     /// The first word of the encoding.
     pub word: u32,
+    pub bytes: u64,
 }
 
 pub(crate) struct Instruction {

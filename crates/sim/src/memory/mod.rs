@@ -166,7 +166,8 @@ impl Memory {
 
     /// Copies within the device. The ranges may overlap. Bytes never written stay so in the copy.
     pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<()> {
-        let table = self.table();
+        // The record is borrowed below, so no launch may run meanwhile.
+        let table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
         let source = checked(&table, "read", from, len)?;
         let target = checked(&table, "write", to, len)?;
         // SAFETY: both ranges are in allocations, which the lock keeps alive, and the record has a

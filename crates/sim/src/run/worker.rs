@@ -111,7 +111,11 @@ impl<'a> Worker<'a> {
             let any = |status| self.places.iter().any(|place| place.status == status);
             match (any(Status::Ready), any(Status::AtBarrier)) {
                 (true, _) => {}
-                (false, true) => self.release_barrier(),
+                (false, true) => {
+                    self.release_barrier();
+                    // That swept the LDS, which a loop of barriers must not get for nothing.
+                    budget = budget.saturating_sub(u64::from(self.dispatch.lds_bytes()) / 256);
+                }
                 (false, false) => break,
             }
         }
@@ -141,7 +145,8 @@ impl<'a> Worker<'a> {
         *budget -= allowed - left;
         if *budget == 0 && self.places[wave].status == Status::Ready {
             let most = self.config.instruction_budget;
-            let detail = format!("its workgroup is still running after {most} instructions");
+            let detail =
+                format!("its workgroup is still running after a budget of {most} instructions");
             return Err(Stop::wave(FaultKind::Endless, detail));
         }
         Ok(())

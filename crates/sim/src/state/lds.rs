@@ -1,5 +1,6 @@
 //! A workgroup's LDS, with a record of which waves have used each byte since the last barrier.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::transfer::with_size;
@@ -43,6 +44,8 @@ pub(crate) struct Lds {
     /// Reads that are not in `readers` yet. Only a store needs them there, and most kernels reach
     /// a barrier first.
     unmarked: Vec<Read>,
+    /// The marks of the waves whose atomic operations changed a byte since the barrier.
+    updaters: BTreeMap<usize, u8>,
     checks: Checks,
 }
 
@@ -58,7 +61,15 @@ impl Lds {
     /// `size` is at most 64 KiB.
     pub(crate) fn new(size: usize, checks: Checks) -> Self {
         let [data, writers, readers] = [(); 3].map(|()| Box::new([0; _]));
-        Self { size, data, writers, readers, unmarked: Vec::new(), checks }
+        Self {
+            size,
+            data,
+            writers,
+            readers,
+            unmarked: Vec::new(),
+            updaters: BTreeMap::new(),
+            checks,
+        }
     }
 
     pub(crate) fn reset(&mut self) {
@@ -72,6 +83,7 @@ impl Lds {
         self.writers[..self.size].iter_mut().for_each(|writer| *writer &= NEVER);
         self.readers[..self.size].fill(0);
         self.unmarked.clear();
+        self.updaters.clear();
     }
 
     /// Gives the bytes never written their other contents.
@@ -109,6 +121,9 @@ impl Lds {
     pub(crate) fn load(&mut self, transfer: &mut Transfer, wave: &Wave, world: World) -> Step {
         self.confine(transfer, wave)?;
         let (mark, lanes, bytes) = (MARKS[wave.index], transfer.lanes, transfer.bytes);
+        if !self.updaters.is_empty() {
+            self.check_updaters(transfer, wave.index, "reads")?;
+        }
         if self.unmarked.len() == MOST_UNMARKED {
             self.mark_readers();
         }
@@ -152,6 +167,9 @@ impl Lds {
     #[inline(always)]
     pub(crate) fn store(&mut self, transfer: &mut Transfer, wave: &Wave) -> Step {
         self.confine(transfer, wave)?;
+        if !self.updaters.is_empty() {
+            self.check_updaters(transfer, wave.index, "writes")?;
+        }
         self.mark_readers();
         with_size!(transfer.bytes, N => self.store_sized::<N>(transfer, wave.index))
     }
@@ -161,29 +179,50 @@ impl Lds {
         let (mark, others) = (MARKS[wave], number(&[!(MARKS[wave] | NEVER); N]));
         for lane in each_lane(transfer.lanes) {
             let (range, new) = (place(transfer, lane, N), &transfer.data[lane][..N]);
-            let users = number(&self.writers[range.clone()]) | number(&self.readers[range.clone()]);
-            if users & others != 0 {
-                self.examine_store(lane, range.start, new, wave)?;
+            let (data, writers) = (&self.data[range.clone()], &self.writers[range.clone()]);
+            let changed: [bool; N] =
+                std::array::from_fn(|i| (data[i] != new[i]) | (writers[i] == NEVER));
+            if (number(writers) | number(&self.readers[range.clone()])) & others != 0 {
+                self.store_contested(lane, range.start, &changed, wave)?;
             }
             self.data[range.clone()].copy_from_slice(new);
-            self.writers[range].fill(mark);
-        }
-        Ok(())
-    }
-
-    /// Storing the value that is there already gives the same result in any order.
-    #[cold]
-    fn examine_store(&self, lane: usize, at: usize, new: &[u8], wave: usize) -> Step {
-        for (at, &byte) in (at..).zip(new) {
-            if byte != self.data[at] || self.writers[at] == NEVER {
-                self.race(lane, at, "writes", wave, self.writers[at] & !NEVER, "wrote")?;
-                self.race(lane, at, "writes", wave, self.readers[at], "read")?;
+            // Storing the value that is there gives the same result in any order, as a read does.
+            for (changed, writer) in changed.iter().zip(&mut self.writers[range.clone()]) {
+                *writer = if *changed { mark } else { *writer };
+            }
+            for (changed, reader) in changed.iter().zip(&mut self.readers[range]) {
+                *reader |= if *changed { 0 } else { mark };
             }
         }
         Ok(())
     }
 
-    /// Atomic operations are how waves share bytes between barriers, so they leave no marks.
+    #[cold]
+    fn store_contested(&mut self, lane: usize, at: usize, changed: &[bool], wave: usize) -> Step {
+        for (at, &changed) in (at..).zip(changed) {
+            if changed {
+                self.race(lane, at, "writes", wave, self.writers[at] & !NEVER, "wrote")?;
+                self.race(lane, at, "writes", wave, self.readers[at], "used")?;
+            } else if self.writers[at] != 0 {
+                // Either wave may be the first, so each may read it, and neither may change it.
+                self.readers[at] |= std::mem::replace(&mut self.writers[at], MARKS[wave]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if a plain access meets another wave's atomic operation.
+    #[cold]
+    fn check_updaters(&self, transfer: &Transfer, wave: usize, does: &str) -> Step {
+        for lane in each_lane(transfer.lanes) {
+            for (at, marks) in self.updaters.range(place(transfer, lane, transfer.bytes)) {
+                self.race(lane, *at, does, wave, *marks, "updated")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Atomic operations race with plain accesses, and not with each other.
     pub(crate) fn update(
         &mut self,
         transfer: &mut Transfer,
@@ -196,9 +235,15 @@ impl Lds {
             each_lane(transfer.lanes).flat_map(|it| place(transfer, it, transfer.bytes));
         bytes.find(|&at| self.writers[at] == NEVER).map_or(Ok(()), |at| unwritten(at, world))?;
         drop(bytes);
+        self.mark_readers();
         for lane in each_lane(transfer.lanes) {
             let range = place(transfer, lane, transfer.bytes);
-            self.writers[range.clone()].iter_mut().for_each(|writer| *writer &= !NEVER);
+            for at in range.clone() {
+                self.writers[at] &= !NEVER;
+                self.race(lane, at, "updates", wave.index, self.writers[at], "wrote")?;
+                self.race(lane, at, "updates", wave.index, self.readers[at], "used")?;
+                *self.updaters.entry(at).or_default() |= MARKS[wave.index];
+            }
             transfer.update(lane, &mut self.data[range], update);
         }
         Ok(())

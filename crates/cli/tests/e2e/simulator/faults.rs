@@ -154,13 +154,43 @@ fn lds_races_in_each_order() {
     );
     assert_eq!(run.passes(&body)[36..40], [4, 5, 6, 7]);
     let fault = run.breaks(&body, (";s_barrier", ""), LdsRace, ("ds_store", 0, 1, 4));
-    assert!(fault.detail.contains("writes LDS at 0x90, which wave 0 read"), "{fault}");
+    assert!(fault.detail.contains("writes LDS at 0x90, which wave 0 used"), "{fault}");
 
     let read = "ds_store_b32 v1, v0; s_barrier; v_and_b32 v3, 127, v1; ds_load_b32 v2, v3";
     run.breaks(read, ("s_barrier", ""), LdsRace, ("ds_load", 0, 1, 0));
-    // All may store the same value, or add to it atomically.
-    let same = "v_mov_b32 v2, 0; ds_store_b32 v2, v2; s_barrier; ds_add_u32 v2, v0";
+}
+
+#[test]
+fn waves_may_store_the_same_value_and_share_atomic_operations() {
+    let run = Run::default();
+    let same = "v_mov_b32 v2, 0; ds_store_b32 v2, v2; ds_load_b32 v3, v2; s_nop 0";
     run.breaks(same, ("v2, v2", "v2, v0"), LdsRace, ("ds_store", 0, 1, 0));
+    let second = "v_cmpx_lt_u32 31, v0";
+    run.breaks(
+        same,
+        ("s_nop 0", &format!("{second}; ds_store_b32 v2, v0")),
+        LdsRace,
+        ("ds_store", 0, 1, 0),
+    );
+    // The first wave stores it again while the second reads.
+    let again = format!(
+        "{same}; s_barrier; s_waitcnt 0; ds_load_b32 v3, v2; v_cmpx_gt_u32 32, v0; ds_store_b8 v2, v2"
+    );
+    run.breaks(&again, ("b8 v2, v2", "b8 v2, v0"), LdsRace, ("ds_load", 0, 1, 0));
+
+    let count = "v_mov_b32 v2, 0; v_cmpx_gt_u32 32, v0; ds_store_b32 v2, v2; s_mov_b32 exec_lo, -1
+        s_barrier; ds_add_u32 v2, v0;s_barrier; ds_load_b32 v3, v2";
+    run.breaks(count, ("s_barrier;", ""), LdsRace, ("ds_add", 0, 1, 0));
+    run.breaks(count, (";s_barrier", ""), LdsRace, ("ds_add", 0, 1, 0));
+    run.breaks(count, (";s_barrier", &format!(";{second}")), LdsRace, ("ds_load", 0, 1, 0));
+}
+
+#[test]
+fn bytes_that_are_no_instruction_are_not_stepped_over() {
+    for words in [".long 0, 0, 0, 0", ".long 0x7e100401", ".long 0xffffffff"] {
+        let kernel = assemble(words, 32);
+        assert_eq!(Run::default().of(&kernel).unwrap_err().kind, Unsupported, "{words}");
+    }
 }
 
 #[test]
@@ -169,6 +199,8 @@ fn a_kernel_that_never_ends() {
     run.config.instruction_budget = 100_000;
     let body = "s_mov_b32 exec_lo, 8; s_cmp_eq_u32 s2, 2; again: s_cbranch_scc1 again";
     run.breaks(body, ("s2, 2", "s2, 1"), Endless, ("s_cbranch_scc1", 1, 0, 3));
+    let barriers = assemble("again: s_barrier; s_branch again", 32);
+    assert_eq!(run.of(&barriers).unwrap_err().kind, Endless);
 }
 
 #[test]

@@ -66,6 +66,9 @@ fn a_dual_issue_pair_reads_before_it_writes() {
 fn denormals_and_output_modifiers_follow_the_mode() {
     check(32, "v_mul_f32 v2, 1.0, v0", |_| 0);
     check(32, "s_denorm_mode 15; v_mul_f32 v2, 1.0, v0", |item| item);
+    check(32, "v_sin_f32 v2, 0.5", |_| 0);
+    check(32, "v_cos_f32 v2, 0.5", |_| (-1.0_f32).to_bits());
+    check(32, "v_fract_f16 v2.l, 0x8400", |_| 0x3bff);
     let quarter = "v_cvt_f32_u32 v2, v0; v_mul_f32 v2, 0.5, |v2| clamp div:2";
     check(32, quarter, |item| (item as f32 / 4.0).min(1.0).to_bits());
 }

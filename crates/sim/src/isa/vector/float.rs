@@ -1,7 +1,7 @@
 //! What each floating-point vector instruction computes. Approximations such as `v_rcp_f32` are
 //! correctly rounded here, where a GPU may be one unit in the last place off.
 
-use std::f32::consts::TAU;
+use std::f64::consts::TAU;
 
 use half::f16;
 use libm::{frexp, frexpf, scalbn, scalbnf};
@@ -74,10 +74,17 @@ fn single(stem: &str) -> Option<Operation> {
         "exp" => Some(op1(libm::exp2f)),
         "log" => Some(op1(libm::log2f)),
         // These take turns, not radians.
-        "sin" => Some(op1(|a: f32| libm::sinf(a.fract() * TAU))),
-        "cos" => Some(op1(|a: f32| libm::cosf(a.fract() * TAU))),
+        "sin" => Some(op1(|a: f32| sine(a.into()))),
+        "cos" => Some(op1(|a: f32| sine(f64::from(a).fract() + 0.25))),
         _ => common!(stem, f32, frexpf, scalbnf),
     }
+}
+
+/// The angle is folded into the first quarter turn, so that half a turn gives exactly zero.
+fn sine(turns: f64) -> f32 {
+    let within = turns - turns.round();
+    let folded = if within.abs() > 0.25 { 0.5_f64.copysign(within) - within } else { within };
+    libm::sin(folded * TAU) as f32
 }
 
 /// The older multiply-add, which rounds twice and never keeps denormals.
@@ -100,6 +107,7 @@ fn narrow(stem: &str) -> Option<Operation> {
         "mad" | "madak" | "madmk" => op3(mad),
         "mac" => op3(mad).implying(Implied::Destination),
         "ldexp" => op2(|a: f32, by: i16| scalbnf(a, by.into())),
+        "fract" => op1(|a: f32| (a - a.floor()).clamp(0.0, 2047.0 / 2048.0)),
         "cvt_u16" => op1(|a: f32| a as u16),
         "cvt_i16" => op1(|a: f32| a as i16),
         _ => single(stem)?,
