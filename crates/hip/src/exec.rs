@@ -144,7 +144,7 @@ impl<'a> Simulator<'a> {
             libraries.merge("", &engine.run(action)?.outputs.subtree(stand_in::OUTPUT))?;
         }
         // The cache is known to allow executable mappings, which the system's `/tmp` may not.
-        let cache = &engine.config().cache;
+        let cache = engine.store().temporary_folder();
         let stand_in =
             TempDir::with_prefix_in("stand-in-", cache).at("create a folder in", cache)?;
         libraries.materialise(engine.store(), stand_in.path())?;

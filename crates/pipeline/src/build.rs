@@ -7,6 +7,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 use rocsmith_verify::Selection;
 
+use crate::folder::require_replaceable;
 use crate::report::Timings;
 use crate::{Kernels, LibraryOptions, Report, Run, Stack, Step, VerifyOptions};
 
@@ -38,6 +39,7 @@ impl Stack<'_> {
         }
         for target in self.targets() {
             self.admit(target, &options.library)?;
+            require_replaceable(&options.out.join(target.folder_name()), &target.processor().name)?;
             if options.verify.run == Run::Gpu {
                 self.find_gpu(target)?;
             }

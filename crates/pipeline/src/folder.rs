@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::Stack;
 use crate::build::LIBRARY;
+use crate::library::belongs;
 
 /// A library's folder on the host. A temporary one goes when this is dropped.
 #[derive(Debug)]
@@ -18,10 +19,10 @@ pub struct LibraryFolder {
 }
 
 impl LibraryFolder {
-    /// A user's library folder, or the one in the prefix `path`.
+    /// A user's library folder, or the one below `path` if that is a prefix or a folder in one.
     pub fn existing(path: &Path) -> Result<Self> {
-        let below = path.join(LIBRARY);
-        let folder = if below.is_dir() { &below } else { path };
+        let below = [LIBRARY, "rocblas/library", "library"].map(|end| path.join(end));
+        let folder = below.iter().find(|it| it.is_dir()).map_or(path, PathBuf::as_path);
         list(folder)?;
         Ok(Self { path: folder.canonicalize().at("find", folder)?, _temporary: None })
     }
@@ -56,8 +57,8 @@ impl LibraryFolder {
 impl Stack<'_> {
     /// Writes `tree` into a temporary folder.
     pub fn materialise(&self, tree: &Tree) -> Result<LibraryFolder> {
-        let folder = TempDir::with_prefix("rocsmith-");
-        let folder = folder.at("create a folder in", std::env::temp_dir())?;
+        let parent = self.engine.store().temporary_folder();
+        let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
         tree.materialise(self.engine.store(), folder.path())?;
         Ok(LibraryFolder { path: folder.path().to_owned(), _temporary: Some(folder) })
     }
@@ -73,6 +74,23 @@ impl Stack<'_> {
         }
         Ok(tree)
     }
+}
+
+/// Fails if replacing `lib` in `output` would lose anything but a library for `processor`.
+pub(crate) fn require_replaceable(output: &Path, processor: &str) -> Result<()> {
+    let library = output.join(LIBRARY);
+    let ours = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        library.starts_with(path) || path.starts_with(&library) && belongs(&name, processor)
+    };
+    for folder in library.ancestors().take_while(|it| *it != output).filter(|it| it.is_dir()) {
+        if let Some(other) = list(folder)?.iter().find(|path| !ours(path)) {
+            return Err(Error::bad_input(format!("a build would delete {}", other.display()))
+                .reason(format!("it replaces {} as a whole", output.join("lib").display()))
+                .hint("move that away, or pass another `--out` and copy the library from there"));
+        }
+    }
+    Ok(())
 }
 
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {

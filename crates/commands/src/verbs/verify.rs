@@ -29,6 +29,10 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        if self.sample.is_some() && self.run == RunFlag::None {
+            return Err(Error::bad_input("`--sample` has no effect when no kernel is run")
+                .hint("add `--run sim`"));
+        }
         let (folder, types) = (LibraryFolder::existing(&self.path)?, problem_types(&self.types)?);
         let named =
             if self.set.target.is_empty() { &folder.processors()? } else { &self.set.target };

@@ -62,6 +62,11 @@ impl Store {
         })
     }
 
+    /// This process's own folder in the cache. If the process is killed, the next one removes it.
+    pub fn temporary_folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
     /// Stores `bytes`.
     pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
         let digest = Digest::of(bytes);
