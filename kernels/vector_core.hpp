@@ -35,7 +35,7 @@ class VectorCore {
   using LayoutA = LdsLayout<Staged, GroupM * TileM, Depth, Pack, 1>;
   using LayoutB = LdsLayout<Staged, GroupN * TileN, Depth, Pack, 1>;
 
-  ROCSMITH_INLINE explicit VectorCore(u32 thread) 
+  ROCSMITH_INLINE explicit VectorCore(u32 thread)
       : m_(thread % GroupM), n_(thread % kLayer / GroupM), k_(thread / kLayer) {}
 
   // Where in the tile this thread's `i`-th row and `j`-th column are.
@@ -76,7 +76,8 @@ class VectorCore {
 #pragma nounroll
         for (u32 k = 1; k < GroupK; ++k)
 #pragma unroll
-          for (u32 i = 0; i < TileM; ++i) sums_[j][i] = plus(sums_[j][i], load<Compute>(slot(k, i)));
+          for (u32 i = 0; i < TileM; ++i)
+            sums_[j][i] = plus(sums_[j][i], load<Compute>(slot(k, i)));
       }
     }
     return k_ == 0;
