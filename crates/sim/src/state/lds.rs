@@ -179,33 +179,25 @@ impl Lds {
         let (mark, others) = (MARKS[wave], number(&[!(MARKS[wave] | NEVER); N]));
         for lane in each_lane(transfer.lanes) {
             let (range, new) = (place(transfer, lane, N), &transfer.data[lane][..N]);
-            let (data, writers) = (&self.data[range.clone()], &self.writers[range.clone()]);
-            let changed: [bool; N] =
-                std::array::from_fn(|i| (data[i] != new[i]) | (writers[i] == NEVER));
-            if (number(writers) | number(&self.readers[range.clone()])) & others != 0 {
-                self.store_contested(lane, range.start, &changed, wave)?;
+            let users = number(&self.writers[range.clone()]) | number(&self.readers[range.clone()]);
+            if users & others != 0 {
+                self.store_contested(lane, range.start, new, wave)?;
             }
             self.data[range.clone()].copy_from_slice(new);
-            // Storing the value that is there gives the same result in any order, as a read does.
-            for (changed, writer) in changed.iter().zip(&mut self.writers[range.clone()]) {
-                *writer = if *changed { mark } else { *writer };
-            }
-            for (changed, reader) in changed.iter().zip(&mut self.readers[range]) {
-                *reader |= if *changed { 0 } else { mark };
-            }
+            self.writers[range].fill(mark);
         }
         Ok(())
     }
 
+    /// Many waves may store one value, as long as none of them then changes it.
     #[cold]
-    fn store_contested(&mut self, lane: usize, at: usize, changed: &[bool], wave: usize) -> Step {
-        for (at, &changed) in (at..).zip(changed) {
-            if changed {
+    fn store_contested(&mut self, lane: usize, at: usize, new: &[u8], wave: usize) -> Step {
+        for (at, &byte) in (at..).zip(new) {
+            if byte == self.data[at] && self.writers[at] != NEVER {
+                self.readers[at] |= self.writers[at];
+            } else {
                 self.race(lane, at, "writes", wave, self.writers[at] & !NEVER, "wrote")?;
                 self.race(lane, at, "writes", wave, self.readers[at], "used")?;
-            } else if self.writers[at] != 0 {
-                // Either wave may be the first, so each may read it, and neither may change it.
-                self.readers[at] |= std::mem::replace(&mut self.writers[at], MARKS[wave]);
             }
         }
         Ok(())

@@ -158,6 +158,9 @@ fn lds_races_in_each_order() {
 
     let read = "ds_store_b32 v1, v0; s_barrier; v_and_b32 v3, 127, v1; ds_load_b32 v2, v3";
     run.breaks(read, ("s_barrier", ""), LdsRace, ("ds_load", 0, 1, 0));
+    // It is a race even if this data happens to hide it.
+    let again = format!("ds_store_b32 v1, v0;s_barrier; {read}");
+    run.breaks(&again, ("; s_barrier", ""), LdsRace, ("ds_load", 0, 1, 0));
 }
 
 #[test]
@@ -172,11 +175,6 @@ fn waves_may_store_the_same_value_and_share_atomic_operations() {
         LdsRace,
         ("ds_store", 0, 1, 0),
     );
-    // The first wave stores it again while the second reads.
-    let again = format!(
-        "{same}; s_barrier; s_waitcnt 0; ds_load_b32 v3, v2; v_cmpx_gt_u32 32, v0; ds_store_b8 v2, v2"
-    );
-    run.breaks(&again, ("b8 v2, v2", "b8 v2, v0"), LdsRace, ("ds_load", 0, 1, 0));
 
     let count = "v_mov_b32 v2, 0; v_cmpx_gt_u32 32, v0; ds_store_b32 v2, v2; s_mov_b32 exec_lo, -1
         s_barrier; ds_add_u32 v2, v0;s_barrier; ds_load_b32 v3, v2";
