@@ -76,7 +76,12 @@ ROCSMITH_INLINE i32 times(i32 a, i32 b) { return i32(u32(a) * u32(b)); }
 ROCSMITH_INLINE i32 multiplyAdd(i32 a, i32 b, i32 sum) { return i32((u32(a) * u32(b)) + u32(sum)); }
 
 ROCSMITH_INLINE i32 multiplyAdd(Vector<i8, 4> a, Vector<i8, 4> b, i32 sum) {
+#if __has_builtin(__builtin_amdgcn_sdot4) || __has_builtin(__builtin_amdgcn_sudot4)
   return __ockl_sdot4(a, b, sum, false);
+#else
+  // The device libraries take gfx90c and gfx1013 to have the instruction, and give nonsense there.
+  return plus(sum, (a.x * b.x) + (a.y * b.y) + (a.z * b.z) + (a.w * b.w));
+#endif
 }
 
 // `__ockl_fdot2` would clamp the sum.

@@ -14,11 +14,12 @@ fn report(work: &Workspace, target: &str) -> Value {
 #[test]
 fn each_generation_builds_and_the_outputs_can_share_a_folder() {
     let (work, targets) = (Workspace::new(), ["gfx803", "gfx90c", "gfx1010", "gfx1103"]);
-    let types = format!("{DGEMM},Cijk_Ailk_Bljk_BBS_BH_GB");
+    // Of these, only gfx1103 has a dot product for int8.
+    let types = format!("{DGEMM},Cijk_Ailk_Bljk_BBS_BH_GB,Cijk_Alik_Bjlk_I8II_BH");
     work.run(&format!("build --target {} --types {types}", targets.join(","))).succeeds(&[
-        "AMD's for gfx803 in 1, the default in 1",
+        "AMD's for gfx803 in 1, the default in 2",
         "borrowed from gfx900 in 1",
-        "borrowed from gfx1102 in 1",
+        "borrowed from gfx1102 in 2",
     ]);
     let mut merged = Files::new();
     for target in targets {
