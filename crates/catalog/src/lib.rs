@@ -20,7 +20,7 @@ pub use catalog::{Catalog, Files};
 pub use evidence::{Evidence, Strength};
 pub use host::Host;
 pub use lock::{Lock, LockedFile, LockedPackage};
-pub use patch::Patch;
+pub use patch::{Backport, Patch};
 pub use resolve::{Answer, Conflict, Fact, Request, Resolution, SelectedPatch, Verdict};
 pub use semver::Version;
 pub use stack::{Defect, Layer, Source, Stack, Supply};

@@ -36,6 +36,10 @@ pub use action::{Action, Outcome};
 pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
 pub use engine::{Config, Engine};
 pub use fetch::{Mirror, Pinned};
+pub use patch::{
+    Finding, MergeConflict, PatchFile, PatchReport, PatchStatus, RefreshStatus, Refreshed, Series,
+    SourceFiles,
+};
 pub use progress::{Progress, Stage};
 pub use sandbox::{Isolation, Program};
 pub use store::{Digest, Entry, Store, Tree};

@@ -134,8 +134,8 @@ impl<'a> Stack<'a> {
             tree.merge("", &self.engine.unpack_source(&tarball, &paths)?.subtree(root))?;
         }
         patches.into_iter().try_fold(tree, |tree, patch| {
-            let diff = &self.catalog.patch(&patch.id)?.diff;
-            tree.patched(self.engine.store(), &format!("patches/{}.patch", patch.id), diff)
+            let file = crate::patch_file(&self.engine, self.catalog.patch(&patch.id)?)?;
+            tree.patched(self.engine.store(), &format!("patches/{}", file.name), &file.bytes)
         })
     }
 
@@ -158,6 +158,6 @@ impl<'a> Stack<'a> {
     }
 }
 
-fn pinned(file: &LockedFile) -> Result<Pinned> {
+pub(crate) fn pinned(file: &LockedFile) -> Result<Pinned> {
     Ok(Pinned { path: file.path.clone(), digest: Digest::from_hex(&file.sha256, file.size)? })
 }

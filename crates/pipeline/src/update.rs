@@ -62,7 +62,7 @@ pub fn update(
     })?;
 
     let (path, new) = (folder.join(&name), lock.to_string());
-    replace(&path, &new).at("write", &path)?;
+    replace(&path, new.as_bytes()).at("write", &path)?;
     let old = data.files.get(&name).map(|bytes| String::from_utf8_lossy(bytes)).unwrap_or_default();
     let [old, new] = [&*old, &new].map(|text| text.lines().collect::<BTreeSet<_>>());
     let (lines_added, lines_removed) = (new.difference(&old).count(), old.difference(&new).count());
@@ -100,12 +100,12 @@ fn locked(file: &Pinned) -> Result<LockedFile> {
     LockedFile::new(&file.path, file.digest.size(), &file.digest.hex())
 }
 
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
     let mode = std::fs::Permissions::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path).map(drop).map_err(|error| error.error)
 }

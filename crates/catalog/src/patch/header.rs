@@ -6,7 +6,7 @@ use crate::read::Problems;
 use crate::suggest;
 
 /// The fields that the resolver reads, then those of DEP-3 that are only for people.
-const FIELDS: [&str; 18] = [
+const FIELDS: [&str; 22] = [
     "Format",
     "Description",
     "Origin",
@@ -17,6 +17,10 @@ const FIELDS: [&str; 18] = [
     "Removes",
     "Requires",
     "No-Longer-Requires",
+    "Repository",
+    "Commit",
+    "Folder",
+    "Pull-Request",
     "Author",
     "From",
     "Bug",
@@ -28,7 +32,7 @@ const FIELDS: [&str; 18] = [
 ];
 
 /// How many of [`FIELDS`] the resolver reads. The others may be repeated.
-const READ_FIELDS: usize = 10;
+const READ_FIELDS: usize = 14;
 
 struct Field<'a> {
     name: &'a str,
@@ -38,6 +42,7 @@ struct Field<'a> {
 
 pub(super) struct Header<'a> {
     path: &'a str,
+    text: &'a str,
     /// By lower-case name: DEP-3 ignores case.
     fields: BTreeMap<String, Field<'a>>,
     problems: &'a Problems,
@@ -56,9 +61,6 @@ impl<'a> Header<'a> {
         let (head, body) =
             lines.split_at(lines.iter().position(starts_diff).unwrap_or(lines.len()));
         let text = problems.decode(path, &bytes[..head.iter().map(|line| line.len()).sum()])?;
-        if body.is_empty() {
-            problems.add(path, head.len().max(1), "there is no diff after the header");
-        }
         // CRLF in the header means that an editor converted the whole file. Otherwise a carriage
         // return in the diff belongs to the file that is patched.
         let converted = text.contains("\r\n");
@@ -68,9 +70,17 @@ impl<'a> Header<'a> {
             diff.extend(line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line));
             diff.push(b'\n');
         }
-        let mut header = Self { path, fields: BTreeMap::new(), problems };
+        let mut header = Self { path, text, fields: BTreeMap::new(), problems };
         header.read_fields(text);
+        if body.is_empty() && !header.has("Commit") && !header.has("Pull-Request") {
+            problems.add(path, head.len().max(1), "there is no diff after the header");
+        }
         Some((header, diff))
+    }
+
+    /// All of it, with a line feed after each line.
+    pub(super) fn text(&self) -> String {
+        self.text.lines().flat_map(|line| [line, "\n"]).collect()
     }
 
     fn read_fields(&mut self, text: &'a str) {
@@ -131,6 +141,15 @@ impl<'a> Header<'a> {
             .and_then(|field| parser(&field.value))
             .map_err(|message| self.error(name, message))
             .ok()
+    }
+
+    /// An optional field.
+    pub(super) fn get<T>(
+        &self,
+        name: &str,
+        parser: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Option<T> {
+        self.field(name).and_then(|_| self.need(name, parser))
     }
 
     /// An optional field of words, separated by commas or white space.

@@ -1,9 +1,12 @@
 //! The project's patches, and what their headers say that they change.
 
+mod backport;
 mod header;
+mod select;
 
 use std::collections::BTreeMap;
 
+pub use backport::Backport;
 use header::Header;
 
 use crate::component::{Component, Requirement, Vocabulary, Want};
@@ -32,7 +35,12 @@ pub struct Patch {
     /// The IDs of the patches that must be applied before it.
     pub prerequisites: Vec<String>,
     /// The diff without its header, to apply with `-p1` in the component's source folder.
+    /// It is empty if the file only names a `backport`.
     pub diff: Vec<u8>,
+    /// The text before the diff.
+    pub header: String,
+    /// The upstream commit or pull request, if the header names one.
+    pub backport: Option<Backport>,
     pub(crate) versions: Range,
     pub(crate) provides: Vec<String>,
     pub(crate) removes: Vec<String>,
@@ -117,6 +125,8 @@ impl Context<'_> {
             description: description.to_owned(),
             prerequisites: header.list("Prerequisites", |word| self.sibling(component, word)),
             diff,
+            header: header.text(),
+            backport: Backport::read(&header),
             versions: header.need("Versions", Range::parse).unwrap_or_else(Range::any),
             provides: header.list("Provides", own),
             removes: header.list("Removes", own),

@@ -39,6 +39,7 @@ impl Flags {
         let stack = context.stack(&self.set.request_for(context, &targets)?)?;
         let files = stack.downloads(self.kernels.into(), &self.layer)?;
         let downloaded = stack.engine().fetch(&files)?;
+        stack.fetch_backports()?;
         let (count, bytes) =
             (files.len(), files.iter().map(|file| file.digest.size()).sum::<u64>());
         let megabytes = bytes / 1_000_000;

@@ -6,6 +6,7 @@ mod check;
 mod exec;
 mod fetch;
 mod logic;
+mod patch;
 mod targets;
 mod test;
 mod update;
@@ -29,6 +30,9 @@ pub(crate) enum Verb {
     Update(update::Flags),
     /// Download all that an offline build needs
     Fetch(fetch::Flags),
+    /// Check, list and refresh patches
+    #[command(subcommand)]
+    Patch(patch::Verb),
     /// Check a library folder, and run its kernels if asked
     Verify(verify::Flags),
     /// Run a HIP program in the stack's sysroot
@@ -50,6 +54,7 @@ impl Verb {
             Self::Targets(flags) => flags.run(context),
             Self::Update(flags) => flags.run(context),
             Self::Fetch(flags) => flags.run(context),
+            Self::Patch(verb) => verb.run(context),
             Self::Verify(flags) => flags.run(context),
             Self::Exec(flags) => flags.run(context),
             Self::Test(flags) => flags.run(context),

@@ -192,7 +192,7 @@ impl<'a> Downloader<'a> {
     }
 }
 
-fn client(config: &Config) -> reqwest::Result<Client> {
+pub(crate) fn client(config: &Config) -> reqwest::Result<Client> {
     // This fails only if a provider is installed already, which serves as well.
     #[allow(deprecated, reason = "ring has no post-quantum keys, but builds without CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();

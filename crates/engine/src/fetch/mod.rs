@@ -11,6 +11,7 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use serde::{Deserialize, Serialize};
 
 use self::download::Downloader;
+pub(crate) use self::download::client;
 pub use self::mirror::Mirror;
 pub(crate) use self::mirror::redact;
 use crate::{Digest, Engine, files, parallel};

@@ -1,107 +1,251 @@
-//! Reads a patch file into the changes that it makes.
+//! Reads a patch file into the changes that it makes, and where in the file each one stands.
 
-use flickzeug::{Diff, FileChangeKind, ParserConfig};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use rocsmith_diagnostic::{Error, Result};
 
-use crate::files;
+use super::hunk::{Hunk, lines};
+use super::{PatchFile, names};
 
-const MAX_PATCH_BYTES: usize = 16 << 20;
+pub(super) const MAX_PATCH_BYTES: usize = 16 << 20;
+
+pub(super) struct Parsed {
+    /// The file's lines, each with its line feed.
+    pub(super) lines: Vec<Vec<u8>>,
+    /// In the direction and order in which they are applied. There is at least one.
+    pub(super) changes: Vec<Change>,
+}
 
 /// The change that a patch makes to one file.
-pub(super) struct Change<'a> {
+#[derive(Clone, Default)]
+pub(super) struct Change {
     /// The file before, unless it is new.
     pub(super) from: Option<String>,
     /// The file after, unless it is deleted.
     pub(super) to: Option<String>,
-    pub(super) diff: Diff<'a, [u8]>,
+    /// Tried if there is no `from`: of `--- f` and `+++ f.new`, either may be the real file.
+    pub(super) other_name: Option<String>,
+    /// Whether it is a program, before and after, where the patch says.
+    pub(super) executable: [Option<bool>; 2],
+    pub(super) hunks: Vec<Hunk>,
+    /// The lines before its first hunk.
+    pub(super) head: Range<usize>,
+    /// The line after its last.
+    pub(super) end: usize,
+}
+
+impl Change {
+    pub(super) fn reversed(&self) -> Self {
+        Self {
+            from: self.to.clone(),
+            to: self.from.clone(),
+            other_name: self.other_name.clone(),
+            executable: [self.executable[1], self.executable[0]],
+            hunks: self.hunks.iter().map(Hunk::reversed).collect(),
+            head: self.head.clone(),
+            end: self.end,
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.from.as_ref().or(self.to.as_ref()).map_or("", String::as_str)
+    }
+}
+
+/// What undoes `changes`.
+pub(super) fn reversed(changes: &[Change]) -> Vec<Change> {
+    changes.iter().rev().map(Change::reversed).collect()
+}
+
+impl Parsed {
+    pub(super) fn paths(&self) -> BTreeSet<&str> {
+        let names = self.changes.iter().flat_map(|it| [&it.from, &it.to, &it.other_name]);
+        names.filter_map(Option::as_deref).collect()
+    }
+
+    pub(super) fn subject(&self) -> String {
+        let end = self.changes.iter().map(|change| change.head.start).min().unwrap_or(0);
+        let header = String::from_utf8_lossy(&self.lines[..end].concat()).into_owned();
+        let mut lines = header.lines();
+        let field = lines.by_ref().filter_map(|line| line.split_once(':')).find(|(name, _)| {
+            name.eq_ignore_ascii_case("description") || name.eq_ignore_ascii_case("subject")
+        });
+        let first = field.map_or("", |(_, value)| value.trim());
+        match first.strip_prefix("[PATCH").and_then(|rest| rest.split_once(']')) {
+            // A mail folds a long subject, where DEP-3 would go on to the long description.
+            Some((_, first)) => (lines.take_while(|line| line.starts_with([' ', '\t'])))
+                .fold(first.trim().to_owned(), |subject, line| subject + " " + line.trim()),
+            None => first.to_owned(),
+        }
+    }
+}
+
+impl PatchFile {
+    pub(super) fn parse(&self) -> Result<Parsed> {
+        let read = || {
+            let lines = normalise(&self.bytes)?;
+            let changes = Reader { lines: &lines, at: 0, strip: self.strip }.changes()?;
+            Ok(Parsed { changes: if self.reverse { reversed(&changes) } else { changes }, lines })
+        };
+        read().map_err(|error: Error| error.context(format!("cannot read the patch {}", self.name)))
+    }
 }
 
 /// Undoes what editors and checkouts do to a patch: a byte-order mark, CRLF, no final newline.
-pub(super) fn normalise(patch: &[u8]) -> Result<Vec<u8>> {
+fn normalise(patch: &[u8]) -> Result<Vec<Vec<u8>>> {
     if patch.len() > MAX_PATCH_BYTES {
         return Err(Error::bad_input(format!(
             "it is larger than the limit of {MAX_PATCH_BYTES} bytes"
         )));
     }
     if patch.iter().take(4).any(|&byte| byte == 0) {
-        return Err(Error::bad_input("it is UTF-16, or not text").hint("save it as UTF-8"));
+        return Err(Error::bad_input("it is UTF-16, compressed, or not text")
+            .hint("save it as plain UTF-8"));
     }
-    let patch = patch.strip_prefix(b"\xef\xbb\xbf").unwrap_or(patch);
-    let lines = || patch.split_inclusive(|&byte| byte == b'\n');
-    if lines()
-        .any(|line| line.starts_with(b"GIT binary patch") || line.starts_with(b"Binary files "))
-    {
-        return Err(Error::bad_input("it changes a binary file, which is not supported"));
-    }
-    if lines().any(|line| line.starts_with(b"copy from "))
-        && lines().any(|line| line.starts_with(b"copy to "))
-    {
-        return Err(
-            Error::bad_input("it copies a file").hint("make it again without `--find-copies`")
-        );
-    }
+    let lines = lines(patch.strip_prefix(b"\xef\xbb\xbf").unwrap_or(patch));
     // A patch to a file with CRLF has them in its hunks alone. In a header, they were added later.
-    let converted = lines().any(|line| line.starts_with(b"+++ ") && line.ends_with(b"\r\n"));
-    let mut text = Vec::with_capacity(patch.len() + 1);
-    for line in lines() {
+    let converted = lines.iter().any(|line| {
+        line.ends_with(b"\r\n") && (line.starts_with(b"+++ ") || line.starts_with(b"diff --git "))
+    });
+    let normal = |line: &[u8]| {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
-        text.extend(line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line));
-        text.push(b'\n');
-    }
-    Ok(text)
+        [line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line), b"\n"].concat()
+    };
+    Ok(lines.into_iter().map(normal).collect())
 }
 
-pub(super) fn parse(text: &[u8]) -> Result<Vec<Change<'_>>> {
-    let config = ParserConfig { strip_ab_prefix: false, ..ParserConfig::default() };
-    let patch = flickzeug::patch_from_bytes_with_config(text, config)
-        .map_err(|error| Error::bad_input(error.to_string()))?;
-    let changes = patch.into_diffs().into_iter().map(Change::new).collect::<Result<Vec<_>>>()?;
-    if changes.is_empty() {
-        return Err(
-            Error::bad_input("it holds no unified diff").hint("make it with `diff -u` or git")
-        );
-    }
-    Ok(changes)
+struct Reader<'a> {
+    lines: &'a [Vec<u8>],
+    at: usize,
+    strip: usize,
 }
 
-impl<'a> Change<'a> {
-    fn new(diff: Diff<'a, [u8]>) -> Result<Self> {
-        let kind = diff.metadata().kind;
-        let path = |name: Option<&[u8]>| {
-            let name =
-                name.ok_or_else(|| Error::bad_input("a hunk has no `---` and `+++` lines"))?;
-            let name = String::from_utf8_lossy(name);
-            // With no hunk, the names come from git's own header lines, and these have no prefix.
-            let bare = diff.hunks().is_empty()
-                && matches!(kind, FileChangeKind::Rename | FileChangeKind::Create);
-            let path = if bare { Some(&*name) } else { name.split_once('/').map(|(_, rest)| rest) };
-            let path = path.filter(|_| !name.starts_with('/')).ok_or_else(|| {
-                Error::bad_input(format!("`{name}` does not start with a folder such as `a/`"))
-                    .hint("patches are applied as by `patch -p1`")
-            })?;
-            files::check_relative(path).map(|()| Some(path.to_owned()))
-        };
-        // `diff -N` marks a new or deleted file only by a hunk that starts at line 0.
-        let to_nothing = matches!(diff.hunks(), [hunk] if hunk.new_range().end() == 0);
-        let from_nothing = matches!(diff.hunks(), [hunk] if hunk.old_range().end() == 0);
-        let (from, to) = match kind {
-            FileChangeKind::Delete => (path(diff.original())?, None),
-            FileChangeKind::Rename => (path(diff.original())?, path(diff.modified())?),
-            FileChangeKind::Create => (None, path(diff.modified())?),
-            FileChangeKind::Modify if to_nothing => (path(diff.original())?, None),
-            FileChangeKind::Modify if from_nothing => (None, path(diff.modified())?),
-            FileChangeKind::Modify if diff.hunks().is_empty() => {
-                if diff.metadata().new_mode.is_none() {
-                    return Err(Error::bad_input("a file's header is followed by no hunk"));
-                }
-                (path(diff.original())?, path(diff.original())?)
-            }
-            // The old name may be that of a backup, such as `file.orig`.
-            FileChangeKind::Modify => (path(diff.modified())?, path(diff.modified())?),
-        };
-        if diff.metadata().new_mode.is_some_and(|mode| mode & 0o170_000 != 0o100_000) {
-            return Err(Error::bad_input("it makes a link or a submodule, which is not supported"));
+impl<'a> Reader<'a> {
+    fn peek(&self, ahead: usize, prefix: &str) -> Option<&'a [u8]> {
+        self.lines.get(self.at + ahead)?.strip_prefix(prefix.as_bytes())
+    }
+
+    fn take(&mut self, prefix: &str) -> Option<&'a [u8]> {
+        self.peek(0, prefix).inspect(|_| self.at += 1)
+    }
+
+    fn at_names(&self) -> bool {
+        self.peek(0, "--- ").is_some() && self.peek(1, "+++ ").is_some()
+    }
+
+    /// Text around the changes, such as a mail's, is passed over.
+    fn changes(mut self) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        while let Some(line) = self.lines.get(self.at) {
+            let start = self.at;
+            let is_binary = line.starts_with(b"GIT binary patch")
+                || line.starts_with(b"Binary files ") && line.ends_with(b" differ\n");
+            let result = if is_binary {
+                Err(Error::bad_input("it changes a binary file, which is not supported"))
+            } else if Hunk::is_header(line) {
+                Err(Error::bad_input("a hunk follows neither `---` and `+++` lines nor a hunk"))
+            } else if line.starts_with(b"diff --git ") || self.at_names() {
+                self.change().map(|change| changes.push(change))
+            } else {
+                self.at += 1;
+                Ok(())
+            };
+            result.map_err(|error| error.reason(format!("in the change at line {}", start + 1)))?;
         }
-        Ok(Self { from, to, diff })
+        if changes.is_empty() {
+            return Err(
+                Error::bad_input("it holds no unified diff").hint("make it with `diff -u` or git")
+            );
+        }
+        Ok(changes)
+    }
+
+    fn change(&mut self) -> Result<Change> {
+        let leads_in = |line: &&Vec<u8>| {
+            line.starts_with(b"Index: ")
+                || line.starts_with(b"diff -") && !line.starts_with(b"diff --git ")
+                || line.trim_ascii() == [b'='; 67]
+        };
+        let start = self.at - self.lines[..self.at].iter().rev().take_while(leads_in).count();
+        let git = self.take("diff --git ");
+        let mut change = Change::default();
+        let (mut creates, mut deletes) = (false, false);
+        let mut renamed = [None, None];
+        while git.is_some() {
+            if let Some(mode) = self.take("old mode ") {
+                change.executable[0] = Some(is_executable(mode)?);
+            } else if let Some(mode) = self.take("new mode ") {
+                change.executable[1] = Some(is_executable(mode)?);
+            } else if let Some(mode) = self.take("deleted file mode ") {
+                (deletes, change.executable[0]) = (true, Some(is_executable(mode)?));
+            } else if let Some(mode) = self.take("new file mode ") {
+                (creates, change.executable[1]) = (true, Some(is_executable(mode)?));
+            } else if let Some(name) = self.take("rename from ") {
+                renamed[0] = names::on_line(name)?;
+            } else if let Some(name) = self.take("rename to ") {
+                renamed[1] = names::on_line(name)?;
+            } else if self.take("copy from ").is_some() {
+                return Err(Error::bad_input("it copies a file")
+                    .hint("make it again without `--find-copies`"));
+            } else if !["index ", "similarity index ", "dissimilarity index "]
+                .iter()
+                .any(|prefix| self.take(prefix).is_some())
+            {
+                break;
+            }
+        }
+        let named = match (self.at_names(), git) {
+            (false, Some(both)) => [None, Some(names::after_diff_git(both)?)],
+            _ => {
+                let mut name = |prefix| names::on_line(self.take(prefix).unwrap_or_default());
+                let (old, new) = (name("--- ")?, name("+++ ")?);
+                (creates, deletes) = (creates || old.is_none(), deletes || new.is_none());
+                [old, new]
+            }
+        };
+        change.head = start..self.at;
+        while self.peek(0, "@@ ").is_some() {
+            change.hunks.push(Hunk::read(self.lines, &mut self.at)?);
+        }
+        change.end = self.at;
+
+        if let [Some(from), Some(to)] = &renamed {
+            // These two lines lack the `a/` and `b/` of the others.
+            let path = |name| names::stripped(name, self.strip.saturating_sub(1)).map(Some);
+            return Ok(Change { from: path(from)?, to: path(to)?, ..change });
+        }
+        let says_more = change.executable != [None, None];
+        let binary_follows = self.peek(0, "GIT binary").or(self.peek(0, "Binary files")).is_some();
+        if change.hunks.is_empty() && !says_more && !binary_follows {
+            return Err(Error::bad_input("a file's header is followed by no hunk"));
+        }
+        // `diff -N` marks a new or deleted file only by a hunk that starts at line 0.
+        if let [hunk] = &change.hunks[..] {
+            creates |= hunk.is_from_nothing() && (git.is_none() || named[0].is_none());
+            deletes |= hunk.reversed().is_from_nothing() && git.is_none();
+        }
+        let [old, new] = named.map(|name| name.map(|name| names::stripped(&name, self.strip)));
+        let (path, other) = match (old, new) {
+            (Some(old), Some(_)) if deletes => (old?, None),
+            (old, Some(new)) => (new?, old.and_then(Result::ok)),
+            (Some(old), None) => (old?, None),
+            (None, None) => return Err(Error::bad_input("both names are `/dev/null`")),
+        };
+        if creates && deletes {
+            return Err(Error::bad_input("it both creates and deletes a file"));
+        }
+        change.other_name = other.filter(|other| *other != path && !creates);
+        change.from = (!creates).then(|| path.clone());
+        change.to = (!deletes).then_some(path);
+        Ok(change)
+    }
+}
+
+fn is_executable(mode: &[u8]) -> Result<bool> {
+    match u32::from_str_radix(String::from_utf8_lossy(mode).trim(), 8) {
+        Ok(mode) if mode & 0o170_000 == 0o100_000 => Ok(mode & 0o100 != 0),
+        Ok(_) => Err(Error::bad_input("it makes a link or a submodule, which is not supported")),
+        Err(_) => Err(Error::bad_input("a file's mode is not an octal number")),
     }
 }

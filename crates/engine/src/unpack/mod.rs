@@ -2,6 +2,8 @@
 
 mod archive;
 
+use std::collections::BTreeSet;
+
 use rocsmith_diagnostic::{Error, Result};
 
 pub(crate) use self::archive::{Format, Member};
@@ -17,19 +19,33 @@ impl Engine {
         let key = Hasher::key("source").part(tarball.digest.sha256()).list(keep).digest();
         let covers = |kept: &str, path: &str| path == kept || files::below(kept, path).is_some();
         self.store.cached_tree(&key, || {
-            let mut top = None;
-            let tree = self.unpack(tarball, Format::Tarball, |path| {
-                let (first, rest) = path.split_once('/').unwrap_or((path, ""));
-                if rest.is_empty() || top.get_or_insert_with(|| first.to_owned()) != first {
-                    return Err(Error::bad_input(format!("`{path}` is not in one top folder")));
-                }
-                let wanted = keep.is_empty() || keep.iter().any(|kept| covers(kept, rest));
-                Ok(wanted.then(|| rest.to_owned()))
-            })?;
+            let wanted = |path: &str| keep.is_empty() || keep.iter().any(|kept| covers(kept, path));
+            let tree = self.unpack_tarball(tarball, wanted)?;
             match keep.iter().find(|kept| !tree.iter().any(|(path, _)| covers(kept, path))) {
                 Some(absent) => Err(Error::failed(format!("{} has no `{absent}`", tarball.name()))),
                 None => Ok(tree),
             }
+        })
+    }
+
+    /// Those of `paths` that a source tarball has below its top folder, and any link above one.
+    pub fn unpack_files(&self, tarball: &Pinned, paths: &[&str]) -> Result<Tree> {
+        let key = Hasher::key("files").part(tarball.digest.sha256()).list(paths).digest();
+        self.store.cached_tree(&key, || {
+            let above = paths.iter().flat_map(|path| files::parents(path));
+            let wanted: BTreeSet<&str> = above.chain(paths.iter().copied()).collect();
+            self.unpack_tarball(tarball, |path| wanted.contains(path))
+        })
+    }
+
+    fn unpack_tarball(&self, tarball: &Pinned, wanted: impl Fn(&str) -> bool) -> Result<Tree> {
+        let mut top = None;
+        self.unpack(tarball, Format::Tarball, |path| {
+            let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+            if rest.is_empty() || top.get_or_insert_with(|| first.to_owned()) != first {
+                return Err(Error::bad_input(format!("`{path}` is not in one top folder")));
+            }
+            Ok(wanted(rest).then(|| rest.to_owned()))
         })
     }
 

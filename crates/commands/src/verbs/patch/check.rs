@@ -1,0 +1,57 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{PatchReport, PatchStatus};
+use serde_json::json;
+
+use super::Listing;
+use super::choice::PatchFlags;
+use crate::Context;
+use crate::output::Reply;
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// The unpacked source, which is only read [default: the component's locked source]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    #[command(flatten)]
+    patches: PatchFlags,
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let Self { source, patches } = &self;
+        let chosen = patches.choose(context, source.is_some())?;
+        let source =
+            patches.source(context, source.as_deref(), patches.stack.as_deref(), &chosen.series)?;
+        let reports = source.files().check(&chosen.series.patches)?;
+
+        let mut listing = Listing::default();
+        for PatchReport { name, status, findings, after, .. } in &reports {
+            let causes =
+                after.iter().map(|other| format!("perhaps because {other} does not apply"));
+            listing.add(status, name, findings.iter().map(ToString::to_string).chain(causes));
+        }
+        let text = listing.finish(&format!("checked against {}", source.label()), &chosen.skipped);
+        let json =
+            json!({ "source": source.label(), "patches": reports, "skipped": chosen.skipped });
+        Ok(Reply::new(text, json).failing(refusal(&reports)))
+    }
+}
+
+fn refusal(reports: &[PatchReport]) -> Option<Error> {
+    let count = |status| reports.iter().filter(|report| report.status == status).count();
+    let failed = reports.iter().filter(|report| !report.status.applies()).count();
+    let hints = [
+        (count(PatchStatus::Stale) > 0, "`patch refresh` merges stale patches into this version"),
+        (count(PatchStatus::Upstream) > 0, "drop those that are already upstream"),
+        (
+            count(PatchStatus::Gone) == reports.len(),
+            "is this the top folder of the source, and is `-pN` right in the series?",
+        ),
+    ];
+    let error = Error::failed(format!("{failed} of {} patches cannot be applied", reports.len()));
+    let hints = hints.into_iter().filter_map(|(fits, hint)| fits.then_some(hint));
+    (failed > 0).then(|| hints.fold(error, Error::hint))
+}

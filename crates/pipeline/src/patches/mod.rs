@@ -1,0 +1,41 @@
+//! Joins the catalog's patches to the engine: their diffs, and the sources to try them on.
+
+mod locked;
+mod refresh;
+
+use rocsmith_catalog::{Backport, Patch};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Engine, PatchFile};
+
+pub use self::locked::LockedSource;
+pub use self::refresh::refresh_into;
+use crate::Stack;
+
+/// One of the catalog's patches, named `COMPONENT/NAME.patch`, with its diff. That is fetched if
+/// the header only names a commit, and it is an error if it names no more than a pull request.
+pub fn patch_file(engine: &Engine, patch: &Patch) -> Result<PatchFile> {
+    let name = format!("{}.patch", patch.id);
+    let diff = match &patch.backport {
+        _ if !patch.diff.is_empty() => patch.diff.clone(),
+        Some(Backport { repository: Some(repository), commit: Some(commit), folder, .. }) => engine
+            .commit_diff(repository, commit, folder)
+            .map_err(|error| error.context(format!("cannot get the diff of the patch {name}")))?,
+        backport => {
+            let request = backport.as_ref().and_then(|it| it.pull_request.as_deref());
+            return Err(Error::failed(format!("the patch {name} has no diff to apply"))
+                .reason(format!("it only names the pull request {}", request.unwrap_or_default()))
+                .hint("give its header a `Repository` and a `Commit`, or put the diff below it"));
+        }
+    };
+    Ok(PatchFile::new(name, [patch.header.as_bytes(), &diff].concat()))
+}
+
+impl Stack<'_> {
+    /// Fetches the commits that a build's patches name, so that it can be done offline.
+    pub fn fetch_backports(&self) -> Result<()> {
+        let chosen = self.resolution.patches.iter();
+        chosen.filter(|patch| self.manifest.source(&patch.component).is_ok()).try_for_each(
+            |patch| patch_file(&self.engine, self.catalog.patch(&patch.id)?).map(drop),
+        )
+    }
+}
