@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use rocsmith_diagnostic::{Error, Result};
 
 use crate::component::{Component, Vocabulary};
+use crate::lock::Lock;
+use crate::overlay::{self, Layer, Overlay};
 use crate::patch::{self, Patch, PatchFile};
 use crate::read::{Document, Problems, words};
 use crate::resolve::ROCM;
@@ -32,28 +34,35 @@ impl Catalog {
     /// Locks are left to [`Lock::load`](crate::Lock::load), so that a bad one stops only what
     /// needs it. Hidden files, and those that are neither `.toml` nor `.patch`, are ignored.
     pub fn load(files: &Files) -> Result<Self> {
-        let problems = Problems::default();
+        Self::load_with(files, &[])
+    }
+
+    /// The same, with each of `overlays` laid over what comes before it. `targets.toml` and a
+    /// component's file add to the one below; a stack or a patch takes its place.
+    pub fn load_with(files: &Files, overlays: &[Overlay]) -> Result<Self> {
+        let (problems, layers) = (Problems::default(), overlay::layers(files, overlays));
         let (mut component_files, mut stack_files, mut patch_files) = (vec![], vec![], vec![]);
-        for (path, bytes) in files.iter().filter(|(path, _)| !path.contains("/.")) {
-            let stem = |folder, extension| path.strip_prefix(folder)?.strip_suffix(extension);
-            let document = |name| {
-                words::name(name).map_err(|message| problems.add(path, 1, message)).ok();
-                (name, Document::parse(path, bytes, &problems))
-            };
+        for (file, versions) in &layers {
+            let Some(top @ Layer { path, bytes, .. }) = versions.last() else { continue };
+            let stem = |folder, extension| file.strip_prefix(folder)?.strip_suffix(extension);
+            let check = |name| words::name(name).map_err(|why| problems.add(path, 1, why)).ok();
             if let Some(name) = stem("manifests/components/", ".toml") {
+                check(name);
                 if name == ROCM {
                     problems.add(path, 1, "the name `rocm` stands for every ROCm component");
                 }
-                component_files.push(document(name));
+                component_files.push((name, documents(versions, &problems)));
             } else if let Some(name) = stem("manifests/stacks/", ".toml") {
-                stack_files.push(document(name));
+                check(name);
+                stack_files
+                    .extend(Document::parse(path, bytes, &problems).map(|it| (name, top, it)));
             } else if let Some(id) = stem("patches/", ".patch") {
                 match id.contains('/') {
                     true => patch_files.push(PatchFile { path, id, bytes }),
                     false => problems.add(path, 1, "a patch belongs in `patches/COMPONENT/`"),
                 }
             } else if stem("manifests/", ".toml")
-                .is_some_and(|rest| path != TARGETS && !rest.starts_with("locks/"))
+                .is_some_and(|rest| *file != TARGETS && !rest.starts_with("locks/"))
             {
                 problems.add(
                     path,
@@ -63,22 +72,23 @@ impl Catalog {
             }
         }
 
-        if !files.contains_key(TARGETS) {
+        if !layers.contains_key(TARGETS) {
             problems.add(TARGETS, 1, "the file is missing");
         }
-        let targets =
-            files.get(TARGETS).and_then(|bytes| Document::parse(TARGETS, bytes, &problems));
-        let targets = targets.as_ref().map(Targets::read);
+        let targets = layers.get(TARGETS).and_then(|versions| documents(versions, &problems));
+        let targets = targets.as_deref().map(Targets::read);
         let vocabulary = &Vocabulary::new(targets.as_ref(), &component_files);
-        let components = &parsed(&component_files)
-            .map(|(name, document)| (name.to_owned(), Component::read(name, document, vocabulary)))
-            .collect();
+        let components = &read_components(&component_files, vocabulary);
         let context =
             patch::Context { files: &patch_files, components, vocabulary, problems: &problems };
         let patches = context.read_all();
-        let mut stacks: Vec<_> = parsed(&stack_files)
-            .map(|(name, document)| Stack::read(name, document, components, vocabulary))
-            .collect();
+        let stacks = stack_files.iter().map(|(name, file, document)| {
+            let mut stack = Stack::read(name, document, components, vocabulary);
+            let lock = layers.get(&*Lock::path(&stack)).and_then(|versions| versions.last());
+            stack.overlay = lock.and_then(|lock| lock.folder).or(file.folder).map(Into::into);
+            stack
+        });
+        let mut stacks: Vec<_> = stacks.collect();
         stacks.sort_by_key(|stack| stack.priority);
 
         problems.finish("the manifests")?;
@@ -122,8 +132,30 @@ impl Catalog {
     }
 }
 
-fn parsed<'a>(
-    files: &'a [(&'a str, Option<Document<'a>>)],
-) -> impl Iterator<Item = (&'a str, &'a Document<'a>)> {
-    files.iter().filter_map(|(name, document)| Some((*name, document.as_ref()?)))
+/// `None` if any of them cannot be parsed.
+fn documents<'a>(versions: &'a [Layer<'a>], problems: &'a Problems) -> Option<Vec<Document<'a>>> {
+    let parsed: Vec<_> =
+        versions.iter().map(|it| Document::parse(&it.path, it.bytes, problems)).collect();
+    parsed.into_iter().collect()
+}
+
+fn read_components(
+    files: &[(&str, Option<Vec<Document<'_>>>)],
+    vocabulary: &Vocabulary<'_>,
+) -> BTreeMap<String, Component> {
+    let read = files.iter().filter_map(|(name, documents)| {
+        Some(((*name).to_owned(), Component::read(name, documents.as_ref()?, vocabulary)))
+    });
+    let mut components: BTreeMap<_, _> = read.collect();
+    // A fork's capabilities go by its original's words.
+    let forks = components.iter().filter_map(|(name, fork)| {
+        Some((name.clone(), components.get(fork.replaces.as_ref()?)?.capabilities.clone()))
+    });
+    for (name, mut inherited) in forks.collect::<Vec<_>>() {
+        components.entry(name).and_modify(|fork| {
+            inherited.append(&mut fork.capabilities);
+            fork.capabilities = inherited;
+        });
+    }
+    components
 }

@@ -3,9 +3,15 @@
 use std::fmt;
 
 use rocsmith_diagnostic::{Error, Result};
-use semver::{Op, Version, VersionReq};
+use semver::{Comparator, Op, Version, VersionReq};
 
 use crate::suggest::shown;
+
+/// What comes before the `-` in the names of tags and of versioned packages.
+const TAGS: [&str; 7] = ["rocm", "therock", "llvmorg", "llvm", "clang", "gcc", "releases/gcc"];
+
+/// What marks a snapshot, a release candidate or a repacked source.
+const SUFFIXES: [&str; 4] = ["git", "rc", ".dfsg", ".ds"];
 
 /// The component version in a package's: 21.1.8 in `1:21.1.8-13`, 7.0.2 in `7.0.2+dfsg-3`.
 pub fn upstream_version(package_version: &str) -> Result<Version> {
@@ -24,12 +30,18 @@ impl Prefix {
             Some((epoch, rest)) if epoch.parse::<u32>().is_ok() => rest,
             _ => &lower,
         };
-        let tags = ["rocm-", "llvmorg-", "v"];
-        let text = tags.iter().find_map(|tag| text.strip_prefix(tag)).unwrap_or(text);
-        let numbers = text.split(['-', '+', '~']).next().unwrap_or_default();
-        let numbers = numbers.strip_suffix("git").unwrap_or(numbers);
+        let text = match text.split_once('-') {
+            Some((tag, rest)) if TAGS.contains(&tag) => rest,
+            _ => text.strip_prefix('v').unwrap_or(text),
+        };
+        let numbers = text.split(['-', '+', '~', '_', '^']).next().unwrap_or_default();
+        let suffix = SUFFIXES.iter().filter_map(|suffix| numbers.find(suffix)).min();
+        let numbers = suffix.map_or(numbers, |start| &numbers[..start]);
+        let numbers = numbers.trim_end_matches(".x").trim_end_matches(".*");
         match numbers.split('.').map(str::parse).collect::<Result<Vec<u64>, _>>() {
             Ok(parts) if parts.len() <= 3 => Ok(Self(parts)),
+            // AMD's packages repeat the release as a fourth number: `6.4.4.60404`.
+            Ok(parts) if parts.len() == 4 && parts[3] >= 10_000 => Ok(Self(parts[..3].to_vec())),
             _ => Err(Error::bad_input(format!("`{}` is not a version", shown(written)))
                 .hint("write it like `16`, `5.7`, `rocm-5.7.1` or `1:16.0.6-15`")),
         }
@@ -46,6 +58,16 @@ impl Prefix {
 
     pub(crate) fn matches(&self, version: &Version) -> bool {
         self.0.iter().zip([version.major, version.minor, version.patch]).all(|(a, b)| *a == b)
+    }
+
+    /// Whether every version that `other` matches is one of its own.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        other.0.starts_with(&self.0)
+    }
+
+    /// Every version that matches.
+    pub(crate) fn range(&self) -> Range {
+        Range::parse(&format!("={self}")).expect("one to three numbers make a range")
     }
 
     /// The lowest version that matches.
@@ -94,6 +116,21 @@ impl Range {
 
     pub(crate) fn contains(&self, version: &Version) -> bool {
         self.0.iter().any(|range| range.matches(version))
+    }
+
+    /// Each of its parts, such as `20 to 21` or `13.0.1 or later`.
+    pub(crate) fn in_words(&self) -> impl Iterator<Item = String> {
+        let number = |it: &Comparator| {
+            Prefix([Some(it.major), it.minor, it.patch].into_iter().flatten().collect())
+        };
+        self.0.iter().map(move |range| match &range.comparators[..] {
+            [only] if only.op == Op::Exact => number(only).to_string(),
+            [only] if only.op == Op::GreaterEq => format!("{} or later", number(only)),
+            [from, to] if (from.op, to.op) == (Op::GreaterEq, Op::LessEq) => {
+                format!("{} to {}", number(from), number(to))
+            }
+            _ => range.to_string(),
+        })
     }
 }
 

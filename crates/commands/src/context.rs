@@ -34,6 +34,9 @@ pub struct Globals {
     /// Take manifests, patches and kernels from this folder, in place of rocsmith's own
     #[arg(long, global = true, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// Add the manifests and patches in this folder; repeatable [default: $ROCSMITH_OVERLAY]
+    #[arg(long, global = true, value_name = "DIR")]
+    overlay: Vec<PathBuf>,
 }
 
 /// What every verb starts from.
@@ -46,8 +49,13 @@ pub struct Context {
 impl Context {
     /// Loads the data that `globals` name, or else `default`.
     pub fn new(globals: Globals, default: impl FnOnce() -> Result<Data>) -> Result<Self> {
-        let data = globals.data.as_deref().map_or_else(default, Data::read)?;
-        Ok(Self { catalog: Catalog::load(&data.files)?, data, globals })
+        let mut data = globals.data.as_deref().map_or_else(default, Data::read)?;
+        let mut overlays = globals.overlay.clone();
+        if let Some(list) = env::var_os("ROCSMITH_OVERLAY").filter(|_| overlays.is_empty()) {
+            overlays.extend(env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()));
+        }
+        overlays.iter().try_for_each(|folder| data.lay_over(folder))?;
+        Ok(Self { catalog: data.catalog()?, data, globals })
     }
 
     /// The manifests.

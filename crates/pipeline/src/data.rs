@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rocsmith_catalog::Files;
+use rocsmith_catalog::{Catalog, Files, Overlay};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Store, Tree};
 
 const MAX_DEPTH: usize = 8;
 const MAX_FILE_BYTES: u64 = 64 << 20;
+const OVERLAY_LAYOUT: &str =
+    "`--overlay` and `ROCSMITH_OVERLAY` name a folder that has `manifests/`, `patches/` or both";
 
 /// Manifests, patches and the sources of kernels and runtime parts.
 #[derive(Debug, Clone)]
@@ -20,6 +22,8 @@ pub struct Data {
     pub folder: Option<PathBuf>,
     /// The commit that the folder is at, if known.
     pub revision: Option<String>,
+    /// The folders that are laid over them, the lowest first.
+    pub overlays: Vec<Overlay>,
 }
 
 impl Data {
@@ -28,7 +32,7 @@ impl Data {
 
     /// Data that is not on disk.
     pub fn new(files: Files) -> Self {
-        Self { files, folder: None, revision: None }
+        Self { files, folder: None, revision: None, overlays: Vec::new() }
     }
 
     /// Reads the data folders in `root`.
@@ -41,7 +45,41 @@ impl Data {
         for folder in Self::FOLDERS.into_iter().filter(|folder| root.join(folder).exists()) {
             collect(root, folder, &mut files)?;
         }
-        Ok(Self { files, folder: Some(root.to_owned()), revision: None })
+        Ok(Self { folder: Some(root.to_owned()), ..Self::new(files) })
+    }
+
+    /// Lays the manifests and patches in `root` over these.
+    pub fn lay_over(&mut self, root: &Path) -> Result<()> {
+        let unusable = format!("cannot use {} as an overlay", root.display());
+        fs::read_dir(root).at("list", root).map_err(|error| {
+            Error::bad_input(&unusable).reason(error.reasons().join("; ")).hint(OVERLAY_LAYOUT)
+        })?;
+        let folders = ["manifests", "patches"].into_iter().filter(|it| root.join(it).is_dir());
+        if folders.clone().next().is_none() {
+            let error =
+                Error::bad_input(unusable).reason("it has no `manifests` and no `patches` folder");
+            return Err(error.hint(OVERLAY_LAYOUT));
+        }
+        let mut files = Files::new();
+        for folder in folders {
+            collect(root, folder, &mut files)?;
+        }
+        // Locks are read later, from `files`.
+        let locks = files.iter().filter(|(name, _)| name.starts_with("manifests/locks/"));
+        self.files.extend(locks.map(|(name, bytes)| (name.clone(), bytes.clone())));
+        self.overlays.push(Overlay::new(root, files));
+        Ok(())
+    }
+
+    /// The manifests and patches, with the overlays.
+    pub fn catalog(&self) -> Result<Catalog> {
+        Catalog::load_with(&self.files, &self.overlays)
+    }
+
+    /// Where the file `name`, such as `patches/llvm/a.patch`, was read from, if from a folder.
+    pub fn origin(&self, name: &str) -> Option<PathBuf> {
+        let overlay = self.overlays.iter().rfind(|overlay| overlay.files.contains_key(name));
+        Some(overlay.map(|overlay| &overlay.folder).or(self.folder.as_ref())?.join(name))
     }
 
     /// The files in `folder`, with paths relative to it.

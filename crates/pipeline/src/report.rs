@@ -22,6 +22,9 @@ pub struct Report {
     schema: u32,
     rocsmith: &'static str,
     revision: Option<String>,
+    /// The folders of manifests and patches that were laid over rocsmith's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overlays: Vec<String>,
     pub(crate) target: TargetId,
     stack: StackUsed,
     patches: Vec<SelectedPatch>,
@@ -120,6 +123,12 @@ impl Report {
             schema: 1,
             rocsmith: env!("CARGO_PKG_VERSION"),
             revision: stack.data.revision.clone(),
+            overlays: stack
+                .data
+                .overlays
+                .iter()
+                .map(|it| it.folder.display().to_string())
+                .collect(),
             target: target.clone(),
             stack: StackUsed {
                 name: resolution.stack.clone(),

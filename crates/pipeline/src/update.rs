@@ -32,9 +32,11 @@ pub fn update(
     host: Host,
     keyring: Option<&Path>,
 ) -> Result<Update> {
-    let folder = data.folder.as_ref().ok_or_else(|| {
+    let top = data.overlays.last().map(|overlay| &overlay.folder);
+    let folder = stack.overlay.as_ref().or(data.folder.as_ref()).or(top).ok_or_else(|| {
         Error::bad_input("the locks inside an installed rocsmith cannot be changed")
             .hint("pass `--data DIR` with a checkout, or run `cargo xtask update` in one")
+            .hint("or pass `--overlay DIR`, to keep a lock of your own there")
     })?;
     let name = Lock::path(stack);
     let mut lock = Lock::load(&data.files, stack)

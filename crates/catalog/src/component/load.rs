@@ -1,53 +1,107 @@
 //! Reading `manifests/components/NAME.toml`.
 
-use std::collections::BTreeMap;
-
 use semver::Version;
 
 use super::{Claim, Component, Requirement, Vocabulary, Want};
 use crate::evidence::Sources;
 use crate::read::{Document, Node, Table, words};
-use crate::version::{Range, parse_exact};
+use crate::version::{Prefix, Range, parse_exact};
 
 struct Reader<'a> {
-    component: Component,
+    component: &'a mut Component,
     /// The components that requirements may be made of.
-    partners: Vec<String>,
+    partners: &'a [String],
     vocabulary: &'a Vocabulary<'a>,
     sources: Sources<'a>,
+    layer: usize,
 }
 
 impl Component {
-    pub(crate) fn read(name: &str, document: &Document<'_>, vocabulary: &Vocabulary<'_>) -> Self {
-        let root = document.root();
-        root.need("description").str();
-        let components = |key| -> Vec<String> {
-            let items = root.get(key).items();
-            items.filter_map(|node| node.parse(|name| vocabulary.component(name))).collect()
-        };
-        let capabilities = root.get("capabilities").entries().map(|(name, node)| {
+    /// Reads a component's files. Each adds to those before it.
+    pub(crate) fn read(
+        name: &str,
+        documents: &[Document<'_>],
+        vocabulary: &Vocabulary<'_>,
+    ) -> Self {
+        let roots: Vec<_> = documents.iter().map(Document::root).collect();
+        let mut component = Self { name: name.to_owned(), series: 3, ..Self::default() };
+        let mut partners = vec![name.to_owned()];
+        for root in &roots {
+            partners.extend(component.read_head(root, vocabulary));
+        }
+        for (layer, root) in roots.iter().enumerate() {
+            let (component, partners) = (&mut component, &partners);
+            let mut reader =
+                Reader { component, partners, vocabulary, sources: Sources::read(root), layer };
+            root.get("provides").items().for_each(|node| reader.provides(node));
+            root.get("requires").items().for_each(|node| reader.requires(node));
+            if layer == 0 {
+                component.doubt_added_versions();
+            }
+        }
+        component
+    }
+
+    /// All but the facts. Gives the partners that the file names.
+    fn read_head(&mut self, root: &Table<'_>, vocabulary: &Vocabulary<'_>) -> Vec<String> {
+        let is_first = self.versions.is_empty();
+        let needed_once = |key| if is_first { root.need(key) } else { root.get(key) };
+        needed_once("description").str();
+        self.follows_rocm = root.get("follows-rocm").flag().unwrap_or(self.follows_rocm);
+        self.leads = root.get("leads").flag().unwrap_or(self.leads);
+        self.series = root.get("series").number_in(1..=3).unwrap_or(self.series);
+        let original = root.get("replaces").parse(|name| match name == self.name {
+            true => Err("a component cannot replace itself".to_owned()),
+            false => vocabulary.component(name),
+        });
+        self.replaces = original.or(self.replaces.take());
+
+        let known = self.all_series();
+        for version in versions(needed_once("versions")) {
+            if !is_first && !known.iter().any(|series| series.matches(&version)) {
+                self.added.push(version.clone());
+            }
+            self.versions.push(version);
+        }
+        self.versions.sort();
+        self.versions.dedup();
+        let prefix = |text: &str| Prefix::parse(text).map_err(|error| error.headline().to_owned());
+        let releases = root.get("rocm-releases").entries();
+        self.releases
+            .extend(releases.filter_map(|(_, it)| it.check_key(prefix).zip(it.parse(prefix))));
+
+        for (name, node) in root.get("capabilities").entries() {
             node.check_key(words::name);
             if vocabulary.is_built_in(name) {
                 node.error(format!("`{name}` is built in, and is not declared"));
             }
-            (name.to_owned(), node.text())
-        });
-        let component = Self {
-            name: name.to_owned(),
-            follows_rocm: root.get("follows-rocm").flag().unwrap_or(false),
-            series: root.get("series").number_in(1..=3).unwrap_or(3),
-            versions: versions(root.need("versions")),
-            uses: components("uses"),
-            capabilities: capabilities.collect(),
-            claims: BTreeMap::new(),
-            requirements: Vec::new(),
+            self.capabilities.insert(name.to_owned(), node.text());
+        }
+        let components = |key| -> Vec<String> {
+            let items = root.get(key).items();
+            items.filter_map(|node| node.parse(|name| vocabulary.component(name))).collect()
         };
-        let partners =
-            [component.uses.clone(), components("optional"), vec![name.to_owned()]].concat();
-        let mut reader = Reader { component, partners, vocabulary, sources: Sources::read(&root) };
-        root.get("provides").items().for_each(|node| reader.provides(node));
-        root.get("requires").items().for_each(|node| reader.requires(node));
-        reader.component
+        self.uses.extend(components("uses"));
+        [self.uses.clone(), components("optional")].concat()
+    }
+
+    /// A release is particular about the same partners as its neighbour. If no range says which
+    /// of their versions it takes, that is unknown, where silence would mean all of them.
+    fn doubt_added_versions(&mut self) {
+        let is_by_version = |it: &&Requirement| matches!(it.want, Want::Version(_));
+        let stated: Vec<_> = self.requirements.iter().filter(is_by_version).cloned().collect();
+        for version in &self.added {
+            let mut listed = self.versions.iter().filter(|it| !self.added.contains(it));
+            let neighbour = listed.clone().rfind(|it| *it < version).or(listed.next());
+            for model in
+                stated.iter().filter(|it| neighbour.is_some_and(|v| it.versions.contains(v)))
+            {
+                if !stated.iter().any(|it| it.from == model.from && it.versions.contains(version)) {
+                    let (versions, want) = (Prefix::of(version, 3).range(), Want::Version(vec![]));
+                    self.requirements.push(Requirement { versions, want, ..model.clone() });
+                }
+            }
+        }
     }
 }
 
@@ -61,7 +115,6 @@ fn versions(list: Node<'_>) -> Vec<Version> {
             version => versions.extend(version),
         }
     }
-    versions.sort();
     versions
 }
 
@@ -75,22 +128,24 @@ impl Reader<'_> {
             present: present.parse(Range::parse).unwrap_or_default(),
             absent: absent.parse(Range::parse).unwrap_or_default(),
             evidence: self.sources.evidence(table),
+            layer: self.layer,
         }
     }
 
     fn provides(&mut self, node: Node<'_>) {
         let table = node.table();
         let claim = self.claim(node, &table, ["versions", "absent"]);
-        let Component { name, versions, claims, .. } = &mut self.component;
+        let Component { name, versions, claims, .. } = &mut *self.component;
         for item in table.need("capabilities").some_items() {
             let Some(capability) = item.parse(|word| self.vocabulary.capability(name, word)) else {
                 continue;
             };
             let claims = claims.entry(capability.clone()).or_default();
             claims.push(claim.clone());
+            let own = || claims.iter().filter(|other| other.layer == claim.layer);
             let contradicted = |version: &&Version| {
-                claims.iter().any(|claim| claim.present.contains(version))
-                    && claims.iter().any(|claim| claim.absent.contains(version))
+                own().any(|claim| claim.present.contains(version))
+                    && own().any(|claim| claim.absent.contains(version))
             };
             if let Some(version) = versions.iter().find(contradicted) {
                 item.error(format!(
@@ -117,9 +172,10 @@ impl Reader<'_> {
             .filter_map(|item| item.parse(|word| self.vocabulary.wanted(&from, word)))
             .map(Want::Capability)
             .collect();
+        let same_release = table.get("same-release").flag().unwrap_or(false);
         if by_version {
             wants.push(Want::Version(vec![self.claim(node, &table, ["works-with", "fails-with"])]));
-        } else if !capabilities.exists() {
+        } else if !capabilities.exists() && !same_release {
             node.error("`capabilities`, `works-with` or `fails-with` is missing");
         }
         let versions = table.get("versions").parse(|text| {
@@ -133,9 +189,22 @@ impl Reader<'_> {
             .filter_map(|item| item.parse(|word| self.vocabulary.target_or_family(word)))
             .collect();
         let (evidence, hint) = (self.sources.evidence(&table), table.get("hint").str());
-        for want in wants {
+        let versions = versions.unwrap_or_else(Range::any);
+        let mut wants: Vec<_> = wants.into_iter().map(|want| (versions.clone(), want)).collect();
+        if same_release {
+            let listed = self.component.versions.iter().filter(|v| versions.contains(v));
+            let mut releases: Vec<_> = listed.map(|v| self.component.series_of(v)).collect();
+            releases.dedup();
+            wants.extend(releases.iter().map(|release| {
+                let (present, absent) = (release.range(), Range::default());
+                let claim =
+                    Claim { present, absent, evidence: evidence.clone(), layer: self.layer };
+                (release.range(), Want::Version(vec![claim]))
+            }));
+        }
+        for (versions, want) in wants {
             self.add(Requirement {
-                versions: versions.clone().unwrap_or_else(Range::any),
+                versions,
                 targets: targets.clone(),
                 from: from.clone(),
                 want,
@@ -149,6 +218,7 @@ impl Reader<'_> {
     fn add(&mut self, new: Requirement) {
         for old in &mut self.component.requirements {
             if (&old.versions, &old.targets, &old.from) == (&new.versions, &new.targets, &new.from)
+                && old.want.layer() == new.want.layer()
                 && let (Want::Version(claims), Want::Version(more)) = (&mut old.want, &new.want)
             {
                 claims.extend_from_slice(more);

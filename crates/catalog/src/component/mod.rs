@@ -26,15 +26,28 @@ pub(crate) fn code_object_capability(version: u8) -> String {
     format!("{CODE_OBJECT_PREFIX}{version}")
 }
 
-#[derive(Debug, Clone)]
+/// The version that such a capability is about.
+pub(crate) fn code_object_of(capability: &str) -> Option<u8> {
+    capability.strip_prefix(CODE_OBJECT_PREFIX)?.parse().ok()
+}
+
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Component {
     pub(crate) name: String,
     /// Whether its versions are ROCm releases, so that `--with rocm=` sets it.
     pub(crate) follows_rocm: bool,
+    /// Whether naming it in `--with` makes it what is to be built.
+    pub(crate) leads: bool,
+    /// The component whose place it takes when it is named, as a fork does.
+    pub(crate) replaces: Option<String>,
     /// How many leading numbers of a version name a series of releases that behave alike.
     pub(crate) series: usize,
     /// In ascending order.
     pub(crate) versions: Vec<Version>,
+    /// Those that an overlay adds, in a series that was not listed.
+    pub(crate) added: Vec<Version>,
+    /// ROCm releases, each with the version that the component has in it by its own count.
+    pub(crate) releases: Vec<(Prefix, Prefix)>,
     /// The components that are in every set that this one is in.
     pub(crate) uses: Vec<String>,
     /// The capabilities that it declares, each with the words that messages use for it.
@@ -49,6 +62,8 @@ pub(crate) struct Claim {
     pub(crate) present: Range,
     pub(crate) absent: Range,
     pub(crate) evidence: Evidence,
+    /// Which of the component's files makes it. A later one overrules an earlier.
+    pub(crate) layer: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -71,6 +86,16 @@ pub(crate) enum Want {
     Version(Vec<Claim>),
 }
 
+impl Want {
+    /// The first of the component's files that says which versions work.
+    pub(crate) fn layer(&self) -> usize {
+        match self {
+            Self::Capability(_) => 0,
+            Self::Version(claims) => claims.first().map_or(0, |claim| claim.layer),
+        }
+    }
+}
+
 /// Whether something is so.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Support<'a> {
@@ -82,12 +107,15 @@ pub(crate) enum Support<'a> {
 impl<'a> Support<'a> {
     /// What claims about one thing say of a version. A yes comes with the strongest grounds.
     pub(crate) fn of(claims: &'a [Claim], version: &Version) -> Self {
-        if claims.iter().any(|claim| claim.absent.contains(version)) {
-            return Self::No;
+        let speaking = claims.iter().filter_map(|claim| {
+            let lacks = claim.absent.contains(version);
+            (lacks || claim.present.contains(version)).then_some((claim, lacks))
+        });
+        match speaking.max_by_key(|(claim, lacks)| (claim.layer, *lacks, claim.evidence.strength)) {
+            Some((_, true)) => Self::No,
+            Some((claim, false)) => Self::Yes(&claim.evidence),
+            None => Self::Unknown,
         }
-        let present = claims.iter().filter(|claim| claim.present.contains(version));
-        let strongest = present.map(|claim| &claim.evidence).max_by_key(|e| e.strength);
-        strongest.map_or(Self::Unknown, Self::Yes)
     }
 }
 
@@ -97,13 +125,25 @@ impl Component {
         self.claims.get(capability).map_or(Support::Unknown, |claims| Support::of(claims, version))
     }
 
+    /// Whether requirements of `name` fall on it.
+    pub(crate) fn answers_for(&self, name: &str) -> bool {
+        self.name == name || self.replaces.as_deref() == Some(name)
+    }
+
     pub(crate) fn series_of(&self, version: &Version) -> Prefix {
         Prefix::of(version, self.series)
     }
 
+    /// Its series, in ascending order.
+    pub(crate) fn all_series(&self) -> Vec<Prefix> {
+        let mut all: Vec<_> = self.versions.iter().map(|version| self.series_of(version)).collect();
+        all.dedup();
+        all
+    }
+
     /// The code object versions that its facts speak of.
     pub(crate) fn code_objects(&self) -> impl Iterator<Item = u8> {
-        self.claims.keys().filter_map(|name| name.strip_prefix(CODE_OBJECT_PREFIX)?.parse().ok())
+        self.claims.keys().filter_map(|name| code_object_of(name))
     }
 
     /// One of its capabilities, in words.
@@ -117,6 +157,11 @@ impl Component {
 }
 
 impl Requirement {
+    /// Whether it is for each target that is asked for.
+    pub(crate) fn is_for_targets(&self) -> bool {
+        self.is_for(&self.from, EACH_TARGET)
+    }
+
     pub(crate) fn is_for(&self, component: &str, capability: &str) -> bool {
         self.from == component && matches!(&self.want, Want::Capability(name) if name == capability)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{CODE_OBJECTS, EACH_TARGET, code_object_capability};
-use crate::read::Document;
+use crate::read::{Document, Node};
 use crate::suggest;
 use crate::target::Targets;
 
@@ -18,12 +18,17 @@ pub(crate) struct Vocabulary<'a> {
 impl<'a> Vocabulary<'a> {
     pub(crate) fn new(
         targets: Option<&'a Targets>,
-        components: &'a [(&'a str, Option<Document<'a>>)],
+        components: &'a [(&'a str, Option<Vec<Document<'a>>>)],
     ) -> Self {
-        let declared = |document: &'a Document<'a>| {
-            document.peek("capabilities").entries().map(|(name, _)| name).collect()
+        let documents = |name| components.iter().find(|it| it.0 == name)?.1.as_ref();
+        // A fork can have whatever its original can.
+        let declared = |name| {
+            let own = documents(name)?;
+            let originals = own.iter().filter_map(|it| documents(it.peek("replaces").str()?));
+            let tables = own.iter().chain(originals.flatten()).map(|it| it.peek("capabilities"));
+            Some(tables.flat_map(Node::entries).map(|(name, _)| name).collect())
         };
-        let capabilities = components.iter().map(|(name, doc)| (*name, doc.as_ref().map(declared)));
+        let capabilities = components.iter().map(|(name, _)| (*name, declared(*name)));
         Self {
             targets,
             code_objects: CODE_OBJECTS.map(code_object_capability).collect(),

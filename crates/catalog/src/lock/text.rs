@@ -7,6 +7,7 @@ use rocsmith_diagnostic::Result;
 use super::{Lock, LockedFile, LockedLayer, LockedPackage, LockedSource};
 use crate::catalog::Files;
 use crate::host::Host;
+use crate::overlay::shown_path;
 use crate::read::{Document, FORMAT, Node, Problems, Table, words};
 use crate::stack::Stack;
 
@@ -18,7 +19,7 @@ impl Lock {
     pub fn load(files: &Files, stack: &Stack) -> Result<Self> {
         let path = Self::path(stack);
         let Some(bytes) = files.get(&path) else { return Ok(Self::default()) };
-        let problems = Problems::default();
+        let (problems, path) = (Problems::default(), shown_path(stack.overlay.as_deref(), &path));
         let lock = Document::parse(&path, bytes, &problems).map(|document| read(&document.root()));
         problems.finish(&format!("the lock of {}", stack.name)).map_err(|error| {
             error.hint(format!(

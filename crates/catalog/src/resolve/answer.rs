@@ -196,8 +196,13 @@ fn facts(question: &Question<'_>, set: &Set<'_>) -> Vec<Fact> {
     for check in set.checks(question) {
         let Check { cause, provider, want } = &check;
         let Support::Yes(evidence) = check.support() else { continue };
-        if let (Cause::Need(needer, _), Want::Version(_)) = (cause, &**want) {
-            add(format!("{} works with {}", needer.label(), provider.label()), evidence);
+        if let (Cause::Need(needer, need), Want::Version(_)) = (cause, &**want) {
+            let mut evidence = evidence.clone();
+            // What was seen with the original is only a guess about its fork.
+            if need.requirement.from != provider.component.name {
+                evidence.strength = evidence.strength.min(Strength::Inferred);
+            }
+            add(format!("{} works with {}", needer.label(), provider.label()), &evidence);
             continue;
         }
         if let Cause::Need(_, need) = cause {
@@ -208,6 +213,11 @@ fn facts(question: &Question<'_>, set: &Set<'_>) -> Vec<Fact> {
     for candidate @ Candidate { component, version, patches, .. } in &set.candidates {
         for patch in patches {
             add(format!("{} works on {}", patch.id, candidate.label()), &patch.evidence);
+        }
+        if component.added.contains(version) {
+            let source = format!("the ranges in manifests/components/{}.toml", component.name);
+            let claim = format!("{} is like the versions around it", candidate.label());
+            add(claim, &Evidence { strength: Strength::Inferred, source });
         }
         if !component.versions.contains(version) {
             let source = format!("`series` in manifests/components/{}.toml", component.name);

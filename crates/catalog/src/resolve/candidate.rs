@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use semver::Version;
 
 use super::question::{Member, Question};
-use crate::component::{Component, EACH_TARGET, Requirement, Support, Want};
+use crate::component::{Component, Requirement, Support, Want};
 use crate::patch::Patch;
 use crate::target::TargetId;
 
@@ -68,7 +68,7 @@ impl<'a> Candidate<'a> {
         let mut needs = Vec::new();
         for requirement in requirements {
             let mut targets = question.request.targets.iter().filter(|t| holds_for(requirement, t));
-            if requirement.is_for(&requirement.from, EACH_TARGET) {
+            if requirement.is_for_targets() {
                 needs.extend(targets.map(|target| {
                     let want = Cow::Owned(Want::Capability(target.processor().name.clone()));
                     Need { requirement, want, target: None }
@@ -78,6 +78,7 @@ impl<'a> Candidate<'a> {
                 needs.push(Need { requirement, want: Cow::Borrowed(&requirement.want), target });
             }
         }
+        join_layers(&mut needs, &question.request.targets);
         Self { component, version, patches, needs }
     }
 
@@ -106,12 +107,38 @@ impl<'a> Candidate<'a> {
 
     /// Its needs that `provider` must meet.
     pub(super) fn needs_of(&self, provider: &Component) -> impl Iterator<Item = &Need<'a>> {
-        self.needs.iter().filter(|need| need.requirement.from == provider.name)
+        self.needs.iter().filter(|need| provider.answers_for(&need.requirement.from))
     }
 
     /// Such as `llvm 16.0.6`.
     pub(super) fn label(&self) -> String {
         format!("{} {}", self.component.name, self.version)
+    }
+}
+
+/// Where an overlay says which versions of a partner work, that is one statement with what lies
+/// below it. Apart, each would call the other's versions unknown.
+fn join_layers(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
+    let is_general = |need: &Need<'_>| {
+        matches!(*need.want, Want::Version(_))
+            && targets.iter().all(|target| holds_for(need.requirement, target))
+    };
+    for index in (0..needs.len()).rev() {
+        let (lower, [upper, ..]) = needs.split_at_mut(index) else { continue };
+        let Want::Version(more) = &*upper.want else { continue };
+        let mut joined = false;
+        for need in lower.iter_mut().filter(|need| is_general(upper) && is_general(need)) {
+            if need.requirement.from == upper.requirement.from
+                && need.want.layer() < upper.want.layer()
+                && let Want::Version(claims) = need.want.to_mut()
+            {
+                claims.extend_from_slice(more);
+                joined = true;
+            }
+        }
+        if joined {
+            needs.remove(index);
+        }
     }
 }
 

@@ -2,14 +2,11 @@
 
 use super::answer::{Conflict, Verdict};
 use super::candidate::Candidate;
+use super::hints;
 use super::question::{Member, Pin, Question};
-use super::search;
 use super::set::{Cause, Check, Set};
-use crate::component::{Component, Support, Want};
+use crate::component::{Support, Want};
 use crate::version::Prefix;
-
-/// The most alternative choices of patches that a hint offers.
-const MAX_ALTERNATIVES: usize = 3;
 
 impl Conflict {
     fn new(question: &Question<'_>, verdict: Verdict) -> Self {
@@ -22,19 +19,22 @@ impl Conflict {
 pub(super) fn unlisted_versions(question: &Question<'_>) -> Option<Conflict> {
     let mut conflict = Conflict::new(question, Verdict::Unknown);
     for member in question.members.iter().filter(|member| member.versions().is_empty()) {
-        let (Pin::Named(prefix), Component { name, versions, .. }) =
-            (&member.pin, member.component)
-        else {
-            continue;
-        };
-        let mut known: Vec<_> =
-            versions.iter().map(|v| member.component.series_of(v).to_string()).collect();
-        known.dedup();
+        let (Pin::Named(prefix), component) = (&member.pin, member.component) else { continue };
+        let name = &component.name;
+        let known: Vec<_> = component.all_series().iter().map(Prefix::to_string).collect();
         conflict.reasons.push(format!(
             "{name} {prefix} is not in the manifests, which have {}",
             known.join(", ")
         ));
-        conflict.hints.push(format!("describe it in manifests/components/{name}.toml"));
+        let is_meant = |own: &Prefix| component.follows_rocm && own.covers(prefix);
+        conflict.hints.push(match component.releases.iter().find(|(_, own)| is_meant(own)) {
+            Some((release, own)) if !member.by_release => format!(
+                "`--with` takes the ROCm release: {name}'s own version {own} is `{name}={release}`"
+            ),
+            _ => {
+                format!("describe it in manifests/components/{name}.toml, in an `--overlay` folder")
+            }
+        });
     }
     (!conflict.reasons.is_empty()).then_some(conflict)
 }
@@ -54,8 +54,11 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
         let free = |m: &Member<'_>| m.pin == Pin::Free && m.component.versions.len() > 1;
         !question.members.iter().any(|m| m.component.name == candidate.component.name && free(m))
     };
-    let is_direct =
-        |check: &Check<'_>| is_given(check.provider) && check.needer().is_none_or(is_given);
+    let is_direct = |check: &Check<'_>| {
+        let is_target =
+            matches!(check.cause, Cause::Need(_, it) if it.requirement.is_for_targets());
+        is_given(check.provider) && (is_target || check.needer().is_none_or(is_given))
+    };
     if failed.iter().any(is_direct) {
         failed.retain(is_direct);
     } else {
@@ -64,7 +67,8 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     }
     conflict.reasons.extend(sentences(question, &failed));
 
-    conflict.hints.extend(ways_out(question, set));
+    conflict.hints.extend(hints::ways_out(question, set));
+    conflict.hints.extend(hints::fewer_targets(question, set));
     for check in &failed {
         if let Cause::Need(_, need) = check.cause {
             let hint = need.requirement.hint.clone();
@@ -72,9 +76,8 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
         }
     }
     if verdict == Verdict::Unknown {
-        conflict
-            .hints
-            .push("if you have tried it, record the result in manifests/components/".to_owned());
+        let hint = "if you have tried it, record the result in an `--overlay` folder";
+        conflict.hints.push(hint.to_owned());
     }
     conflict
 }
@@ -130,68 +133,4 @@ fn shortfall(check: &Check<'_>) -> String {
             format!("{this} does not have it; {other} is the {place} that {does}")
         }
     }
-}
-
-/// Changes to the request that have been tried, and work.
-fn ways_out(question: &Question<'_>, set: &Set<'_>) -> Option<String> {
-    let (versions, patches) = (other_versions(question, set), allowed_patches(question));
-    let mut ways = Vec::new();
-    if !versions.is_empty() {
-        ways.push(format!("use {}", crate::suggest::either(&versions)));
-    }
-    if !patches.is_empty() {
-        let choice = if patches.len() > 1 { " one of" } else { "" };
-        let width = patches.iter().map(|(ids, _)| ids.len()).max().unwrap_or(0);
-        let lines: Vec<_> =
-            patches.iter().map(|(ids, cost)| format!("{ids:width$}   {cost}")).collect();
-        ways.push(format!("drop `--no-patches` to allow{choice}\n{}", lines.join("\n")));
-    }
-    (!ways.is_empty()).then(|| ways.join(", or "))
-}
-
-fn working<'a>(question: &Question<'a>) -> Option<Set<'a>> {
-    Some(search::cheapest(question)).filter(|set| set.works(question))
-}
-
-/// Each single change of version that is enough; failing that, one change of several.
-fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
-    let is_pinned = |index: &usize| match question.members[*index].pin {
-        Pin::Free => false,
-        Pin::Stack(_) => !question.request.keep_stack,
-        Pin::Named(_) => true,
-    };
-    let pinned: Vec<_> = (0..set.candidates.len()).filter(is_pinned).collect();
-    let try_freeing = |freed: &[usize]| {
-        let mut question = question.clone();
-        for &index in freed {
-            question.members[index].pin = Pin::Free;
-            question.members[index].preferred = Some(set.candidates[index].version.clone());
-        }
-        let found = working(&question)?;
-        let changed =
-            freed.iter().filter(|i| found.candidates[**i].version != set.candidates[**i].version);
-        let flags = changed.map(|&index| {
-            let Candidate { component, version, .. } = &found.candidates[index];
-            format!("--with {}={}", component.name, component.series_of(version))
-        });
-        Some(flags.collect::<Vec<_>>().join(" "))
-    };
-    let singles: Vec<_> = pinned.iter().filter_map(|index| try_freeing(&[*index])).collect();
-    if singles.is_empty() { try_freeing(&pinned).into_iter().collect() } else { singles }
-}
-
-/// Choices of patches that would do if patches were allowed, each with what it costs.
-fn allowed_patches(question: &Question<'_>) -> Vec<(String, String)> {
-    let mut choices = Vec::new();
-    let mut question =
-        Question { patches: question.catalog.patches().iter().collect(), ..question.clone() };
-    while question.request.no_patches && choices.len() < MAX_ALTERNATIVES {
-        let Some(set) = working(&question) else { break };
-        let patched: Vec<_> = set.candidates.iter().filter(|c| !c.patches.is_empty()).collect();
-        let ids: Vec<_> = patched.iter().flat_map(|c| &c.patches).map(|patch| &*patch.id).collect();
-        let names: Vec<_> = patched.iter().map(|candidate| &*candidate.component.name).collect();
-        choices.push((ids.join(" + "), format!("rebuilds {}", names.join(" and "))));
-        question.patches.retain(|patch| Some(&&*patch.id) != ids.last());
-    }
-    choices
 }

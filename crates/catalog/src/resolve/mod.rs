@@ -8,9 +8,13 @@
 mod answer;
 mod candidate;
 mod explain;
+mod feature;
+mod hints;
+mod named;
 mod question;
 mod search;
 mod set;
+mod solve;
 
 use rocsmith_diagnostic::Result;
 
@@ -29,12 +33,14 @@ pub(crate) const ROCM: &str = "rocm";
 pub struct Request {
     /// The targets, all of which one set must serve.
     pub targets: Vec<TargetId>,
-    /// `--component`: what is to be built. `None` is `gemm`.
+    /// `--component`: what is to be built. `None` is `gemm`, unless `with` names one that leads.
     pub component: Option<String>,
     /// `--stack`. `None` is the first stack that supplies the component.
     pub stack: Option<String>,
     /// Each `--with COMPONENT=VERSION`, as written.
     pub with: Vec<String>,
+    /// Each `--need FEATURE`, as written.
+    pub need: Vec<String>,
     /// `--no-patches`.
     pub no_patches: bool,
     /// Holds the components that `with` does not name at the stack's versions. Otherwise any
@@ -50,6 +56,7 @@ impl Request {
             component: None,
             stack: None,
             with: Vec::new(),
+            need: Vec::new(),
             no_patches: false,
             keep_stack: false,
         }
@@ -63,7 +70,7 @@ impl Catalog {
         if let Some(conflict) = explain::unlisted_versions(&question) {
             return Ok(Answer::Conflict(conflict));
         }
-        let set = search::cheapest(&question);
+        let set = search::cheapest(&question)?;
         Ok(match set.works(&question) {
             true => Answer::Compatible(Resolution::new(&question, &set)),
             false => Answer::Conflict(explain::conflict(&question, &set)),

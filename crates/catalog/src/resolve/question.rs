@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 
+use super::feature::Feature;
+use super::named::{self, component};
 use super::{ROCM, Request};
 use crate::catalog::Catalog;
 use crate::component::Component;
 use crate::patch::Patch;
 use crate::stack::Stack;
-use crate::suggest::{self, shown};
 use crate::target::TargetId;
 use crate::version::Prefix;
 
@@ -24,6 +25,7 @@ pub(super) struct Question<'a> {
     pub(super) stack: &'a Stack,
     /// The components of the set, by name.
     pub(super) members: Vec<Member<'a>>,
+    pub(super) features: Vec<Feature<'a>>,
     /// The patches that may be used, each after its prerequisites.
     pub(super) patches: Vec<&'a Patch>,
 }
@@ -34,6 +36,10 @@ pub(super) struct Member<'a> {
     pub(super) pin: Pin,
     /// The version to stay near. `None` is the newest.
     pub(super) preferred: Option<Version>,
+    /// Whether staying near it comes before keeping the others near theirs.
+    pub(super) anchored: bool,
+    /// Whether its pin is from `--with rocm=`.
+    pub(super) by_release: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -48,22 +54,23 @@ impl<'a> Question<'a> {
         if request.targets.is_empty() {
             return Err(Error::bad_input("no target is named").hint("name one with `--target`"));
         }
-        let root =
-            component(catalog, request.component.as_deref().unwrap_or(DEFAULT_COMPONENT), None)?;
+        let named = named::versions(catalog, &request.with)?;
+        let given = || named.keys().filter_map(|name| catalog.components.get(*name));
+        let features = request.need.iter().map(|text| Feature::parse(catalog, text));
+        let features = features.collect::<Result<Vec<_>>>()?;
+        let asked = || given().chain(features.iter().filter_map(Feature::sole_owner));
+        // A build is of what the stack has, whatever else is named.
+        let leader = asked().find(|it| it.leads && !request.keep_stack).map(|it| &*it.name);
+        let root = request.component.as_deref().or(leader).unwrap_or(DEFAULT_COMPONENT);
+        let root = component(catalog, root, None)?;
         let supplier =
             catalog.stacks().iter().find(|stack| stack.components.contains_key(&root.name));
         let stack =
             catalog.stack(request.stack.as_deref().or(supplier.map(|stack| &*stack.name)))?;
-        let named = named_versions(catalog, &request.with)?;
 
-        let mut names = BTreeSet::new();
-        let mut queue: Vec<&str> = named.keys().copied().filter(|name| *name != ROCM).collect();
-        queue.push(&root.name);
-        while let Some(name) = queue.pop() {
-            if names.insert(name) {
-                queue.extend(catalog.components[name].uses.iter().map(String::as_str));
-            }
-        }
+        let names = in_the_set(catalog, asked().chain([root]).collect(), |name| {
+            named.contains_key(name) || root.name == name
+        })?;
         let members = names.into_iter().map(|name| {
             let component = &catalog.components[name];
             let supplied = stack.components.get(name).map(|supply| supply.version.clone());
@@ -75,10 +82,30 @@ impl<'a> Question<'a> {
                 }
                 _ => Pin::Free,
             };
-            Member { component, pin, preferred: supplied }
+            let by_release = prefix.is_some() && !named.contains_key(name);
+            Member { component, pin, preferred: supplied, anchored: false, by_release }
         });
-        let patches = catalog.patches().iter().filter(|_| !request.no_patches).collect();
-        Ok(Self { catalog, request, root, stack, members: members.collect(), patches })
+        let patches = if request.no_patches { Vec::new() } else { catalog.useful_patches() };
+        let members = members.collect();
+        let question = Self { catalog, request, root, stack, members, features, patches };
+        question.check_features().map(|()| question)
+    }
+
+    fn check_features(&self) -> Result<()> {
+        for feature in &self.features {
+            if !self.members.iter().any(|member| feature.is_asked_of(member.component)) {
+                return Err(feature.ownerless());
+            }
+            if let Some((version, (target, floor))) =
+                feature.code_object().zip(self.code_object_floor())
+                && version < floor
+            {
+                let message =
+                    format!("{target} cannot be written in code object version {version}");
+                return Err(Error::bad_input(message).reason(format!("it needs version {floor}")));
+            }
+        }
+        Ok(())
     }
 
     /// The target that needs the highest code object version, and that version.
@@ -90,6 +117,9 @@ impl<'a> Question<'a> {
 
     /// The code object versions to choose from, the highest first. Empty if no member deals in them.
     pub(super) fn code_objects(&self) -> Vec<u8> {
+        if let Some(version) = self.features.iter().filter_map(Feature::code_object).max() {
+            return vec![version];
+        }
         let mut versions: BTreeSet<_> =
             self.members.iter().flat_map(|m| m.component.code_objects()).collect();
         if let Some((_, floor)) = self.code_object_floor().filter(|_| !versions.is_empty()) {
@@ -97,6 +127,48 @@ impl<'a> Question<'a> {
             versions.insert(floor);
         }
         versions.into_iter().rev().collect()
+    }
+}
+
+/// The `asked` components and all that they use, with each fork in its original's place.
+fn in_the_set<'a>(
+    catalog: &'a Catalog,
+    asked: Vec<&'a Component>,
+    is_named: impl Fn(&str) -> bool,
+) -> Result<BTreeSet<&'a str>> {
+    let mut forks = BTreeMap::new();
+    for fork in &asked {
+        let Some(original) = fork.replaces.as_deref() else { continue };
+        let other = forks.insert(original, fork.name.as_str()).filter(|it| *it != fork.name);
+        if let Some(rival) = other.or(is_named(original).then_some(original)) {
+            return Err(Error::bad_input(format!("both {rival} and {} are named", fork.name))
+                .hint("one takes the other's place: check them one at a time"));
+        }
+    }
+    let mut names = BTreeSet::new();
+    let mut queue: Vec<&str> = asked.iter().map(|it| &*it.name).collect();
+    while let Some(name) = queue.pop() {
+        let name = forks.get(name).copied().unwrap_or(name);
+        if names.insert(name) {
+            queue.extend(catalog.components[name].uses.iter().map(String::as_str));
+        }
+    }
+    Ok(names)
+}
+
+impl Catalog {
+    /// The patches that can mend something, and their prerequisites. No other is ever chosen.
+    pub(super) fn useful_patches(&self) -> Vec<&Patch> {
+        let mut useful: Vec<&Patch> = Vec::new();
+        for patch in self.patches().iter().rev() {
+            if !patch.provides.is_empty()
+                || !patch.no_longer_requires.is_empty()
+                || useful.iter().any(|later| later.prerequisites.contains(&patch.id))
+            {
+                useful.insert(0, patch);
+            }
+        }
+        useful
     }
 }
 
@@ -133,34 +205,4 @@ impl Member<'_> {
             _ => listed.len() - place(version),
         }
     }
-}
-
-fn component<'a>(catalog: &'a Catalog, name: &str, also: Option<&'a str>) -> Result<&'a Component> {
-    catalog.components.get(&name.trim().to_ascii_lowercase()).ok_or_else(|| {
-        let names = catalog.components.keys().map(String::as_str).chain(also);
-        Error::bad_input(suggest::unknown("component", name, names))
-    })
-}
-
-fn named_versions<'a>(catalog: &'a Catalog, with: &[String]) -> Result<BTreeMap<&'a str, Prefix>> {
-    let mut named = BTreeMap::new();
-    for text in with {
-        let context =
-            |error: Error| error.context(format!("cannot understand `--with {}`", shown(text)));
-        let (name, version) = text.split_once('=').ok_or_else(|| {
-            context(Error::bad_input("it has no `=`").hint("write it like `--with llvm=17`"))
-        })?;
-        let name = match name.trim().eq_ignore_ascii_case(ROCM) {
-            true => ROCM,
-            false => &component(catalog, name, Some(ROCM)).map_err(context)?.name,
-        };
-        let prefix = Prefix::parse(version).map_err(context)?;
-        if let Some(other) = named.insert(name, prefix.clone()).filter(|other| *other != prefix) {
-            return Err(Error::bad_input(format!(
-                "`--with` names both {name} {other} and {name} {prefix}"
-            ))
-            .hint("a set has one version of each component: check them one at a time"));
-        }
-    }
-    Ok(named)
 }

@@ -1,147 +1,119 @@
-//! Branch and bound over one choice for each component, and one of code object version.
+//! What a set costs, and the cheapest: one candidate for each member, and a code object version.
 
-use std::ops::Add;
+use std::collections::BTreeMap;
+
+use rocsmith_diagnostic::{Error, Result};
 
 use super::candidate::Candidate;
 use super::question::{Member, Question};
 use super::set::{Check, Set};
-use crate::component::Support;
+use super::solve::{Cost, Link, Problem};
+use crate::component::{Support, Want};
 
-/// What is wrong with a set. Each field outweighs all that follow it.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Cost {
-    broken: usize,
-    unknown: usize,
-    patches: usize,
-    /// Components that are not at the preferred version.
-    departures: usize,
-    distance: usize,
-    /// Steps down from the highest code object version.
-    code_object: usize,
-}
+// What can be wrong with a set. Each outweighs any number of those that follow it.
+const BROKEN: Cost = 1 << 108;
+const UNKNOWN: Cost = 1 << 88;
+const PATCH: Cost = 1 << 76;
+/// A step of an anchored component from its preferred version, so that a hint names the nearest.
+const DRIFT: Cost = 1 << 62;
+/// A component that is not at its preferred version.
+const DEPARTURE: Cost = 1 << 50;
+/// A step of any component from its preferred version.
+const DISTANCE: Cost = 1 << 36;
+/// A component that uses a patched one, so that a library is patched before its compiler is.
+const REACH: Cost = 1 << 24;
+/// A step down from the highest code object version. The rest is a candidate's place in its list.
+const CODE_OBJECT: Cost = 1 << 20;
 
-impl Add for Cost {
-    type Output = Self;
+/// The most pairs of candidates that are weighed for two components.
+const MAX_PAIRS: usize = 1 << 22;
 
-    fn add(self, other: Self) -> Self {
-        Self {
-            broken: self.broken + other.broken,
-            unknown: self.unknown + other.unknown,
-            patches: self.patches + other.patches,
-            departures: self.departures + other.departures,
-            distance: self.distance + other.distance,
-            code_object: self.code_object + other.code_object,
-        }
+fn cost(support: Support<'_>) -> Cost {
+    match support {
+        Support::Yes(_) => 0,
+        Support::No => BROKEN,
+        Support::Unknown => UNKNOWN,
     }
 }
 
-impl Cost {
-    fn of<'s>(checks: impl IntoIterator<Item = Check<'s>>) -> Self {
-        let mut cost = Self::default();
-        for check in checks {
-            match check.support() {
-                Support::Yes(_) => {}
-                Support::No => cost.broken += 1,
-                Support::Unknown => cost.unknown += 1,
+/// What a candidate costs whatever else is chosen.
+fn alone(question: &Question<'_>, member: &Member<'_>, candidate: &Candidate<'_>) -> Cost {
+    let checks = Check::between(candidate, candidate).chain(Check::asked(question, candidate));
+    let distance = member.distance(&candidate.version) as Cost;
+    let departs = member.preferred.as_ref().is_some_and(|version| *version != candidate.version);
+    let uses_it = |other: &&Member<'_>| other.component.uses.contains(&member.component.name);
+    let patching = |_| PATCH + REACH * question.members.iter().filter(uses_it).count() as Cost;
+    checks.map(|check| cost(check.support())).sum::<Cost>()
+        + candidate.patches.iter().map(patching).sum::<Cost>()
+        + distance * (DISTANCE + DRIFT * Cost::from(member.anchored))
+        + DEPARTURE * Cost::from(departs)
+}
+
+/// What each needer's needs cost with each provider.
+fn unmet(needers: &[Candidate<'_>], providers: &[Candidate<'_>]) -> Vec<Vec<Cost>> {
+    let costs = |want| providers.iter().map(|it| cost(it.meets(want))).collect::<Vec<_>>();
+    let mut known = BTreeMap::new();
+    let row = |index: usize| {
+        let mut row = vec![0; providers.len()];
+        for need in needers[index].needs_of(providers[0].component) {
+            let more = match &*need.want {
+                Want::Capability(name) => &*known.entry(name).or_insert_with(|| costs(&need.want)),
+                Want::Version(_) => &costs(&need.want),
+            };
+            row.iter_mut().zip(more).for_each(|(cost, more)| *cost += more);
+        }
+        row
+    };
+    (0..needers.len()).map(row).collect()
+}
+
+fn links(candidates: &[Vec<Candidate<'_>>]) -> Result<Vec<Link>> {
+    let mut links: Vec<Link> = Vec::new();
+    for (first, needers) in candidates.iter().enumerate() {
+        for (second, providers) in candidates.iter().enumerate() {
+            let provider = providers[0].component;
+            if first == second || needers.iter().all(|it| it.needs_of(provider).next().is_none()) {
+                continue;
             }
+            if needers.len().saturating_mul(providers.len()) > MAX_PAIRS {
+                let names = format!("{} and {}", needers[0].component.name, provider.name);
+                return Err(Error::bad_input(format!("{names} have too many patches to weigh"))
+                    .reason(format!("they make more than the limit of {MAX_PAIRS} pairs"))
+                    .hint("name their versions with `--with`, or join some of the patches"));
+            }
+            let mut link = Link { slots: [first, second], rows: unmet(needers, providers) };
+            if let Some(index) = links.iter().position(|it| it.slots == [second, first]) {
+                let back = links.swap_remove(index).turned().rows.concat();
+                link.rows.iter_mut().flatten().zip(back).for_each(|(cost, more)| *cost += more);
+            }
+            links.push(link);
         }
-        cost
     }
-
-    /// What a candidate costs whatever else is chosen.
-    fn alone(question: &Question<'_>, member: &Member<'_>, candidate: &Candidate<'_>) -> Self {
-        let checks =
-            Check::between(candidate, candidate).chain(Check::targets(question, candidate));
-        Self {
-            patches: candidate.patches.len(),
-            departures: member.preferred.iter().filter(|v| **v != candidate.version).count(),
-            distance: member.distance(&candidate.version),
-            ..Self::of(checks)
-        }
-    }
+    Ok(links)
 }
 
 /// The cheapest set. Every member must have a version to offer.
-pub(super) fn cheapest<'a>(question: &Question<'a>) -> Set<'a> {
+pub(super) fn cheapest<'a>(question: &Question<'a>) -> Result<Set<'a>> {
     let candidates: Vec<_> = question.members.iter().map(|m| Candidate::all(question, m)).collect();
+    let own = question.members.iter().zip(&candidates).map(|(member, all)| {
+        all.iter().zip(0..).map(|(it, place)| alone(question, member, it) + place).collect()
+    });
+    let problem = Problem::new(own.collect(), links(&candidates)?);
+
     let mut code_objects: Vec<_> = question.code_objects().into_iter().map(Some).collect();
     if code_objects.is_empty() {
         code_objects.push(None);
     }
-    let mut search = Search { candidates: &candidates, code_object: None, best: None };
-    let alone: Vec<Vec<_>> = (question.members.iter().zip(&candidates))
-        .map(|(member, all)| all.iter().map(|c| Cost::alone(question, member, c)).collect())
-        .collect();
-    for (steps, code_object) in code_objects.into_iter().enumerate() {
-        search.code_object = code_object;
-        let open = alone.iter().zip(&candidates).enumerate().map(|(member, (costs, all))| {
-            let check = |candidate| code_object.and_then(|v| Check::code_object(v, candidate));
-            let costs = costs.iter().zip(all).map(|(cost, c)| *cost + Cost::of(check(c)));
-            Open { member, choices: costs.zip(0..).collect() }
-        });
-        let spent = Cost { code_object: steps, ..Cost::default() };
-        search.descend(open.collect(), spent, &mut vec![0; candidates.len()]);
-    }
-    search.best.expect("every member has a candidate").1
-}
-
-/// A member that is still to be chosen.
-struct Open {
-    member: usize,
-    /// The index of each candidate, after its cost given the choices made so far.
-    choices: Vec<(Cost, usize)>,
-}
-
-impl Open {
-    fn least(&self) -> Cost {
-        self.choices.iter().map(|(cost, _)| *cost).min().unwrap_or_default()
-    }
-}
-
-struct Search<'s, 'a> {
-    candidates: &'s [Vec<Candidate<'a>>],
-    code_object: Option<u8>,
-    best: Option<(Cost, Set<'a>)>,
-}
-
-impl Search<'_, '_> {
-    fn can_improve(&self, cost: Cost) -> bool {
-        self.best.as_ref().is_none_or(|(best, _)| cost < *best)
-    }
-
-    fn descend(&mut self, mut open: Vec<Open>, spent: Cost, chosen: &mut [usize]) {
-        // The member with the fewest choices goes first, so that pins narrow the rest at once.
-        let Some(next) = (0..open.len()).min_by_key(|index| open[*index].choices.len()) else {
-            let candidates =
-                self.candidates.iter().zip(chosen).map(|(all, index)| all[*index].clone());
-            self.best = Some((
-                spent,
-                Set { candidates: candidates.collect(), code_object: self.code_object },
-            ));
-            return;
-        };
-        let Open { member, mut choices } = open.remove(next);
-        let rest = open.iter().map(Open::least).fold(spent, Add::add);
-        choices.sort();
-        for (cost, index) in choices {
-            if !self.can_improve(rest + cost) {
-                break;
-            }
-            chosen[member] = index;
-            let this = &self.candidates[member][index];
-            let narrowed = open.iter().map(|Open { member, choices }| {
-                let choices = choices.iter().map(|&(cost, index)| {
-                    let other = &self.candidates[*member][index];
-                    (
-                        cost + Cost::of(
-                            Check::between(this, other).chain(Check::between(other, this)),
-                        ),
-                        index,
-                    )
-                });
-                Open { member: *member, choices: choices.collect() }
-            });
-            self.descend(narrowed.collect(), spent + cost, chosen);
+    let solutions = code_objects.into_iter().zip(0..).map(|(code_object, steps)| {
+        let mut problem = problem.clone();
+        for (own, it) in problem.alone.iter_mut().flatten().zip(candidates.iter().flatten()) {
+            let check = code_object.and_then(|version| Check::code_object(version, it));
+            *own += check.map_or(0, |check| cost(check.support()));
         }
-    }
+        let (cost, chosen) = problem.solve();
+        (cost + CODE_OBJECT * steps, chosen, code_object)
+    });
+    let (_, chosen, code_object) = solutions.min().expect("there is a code object, or none");
+    let candidates = candidates.iter().zip(chosen).map(|(all, index)| all[index].clone());
+    Ok(Set { candidates: candidates.collect(), code_object })
 }

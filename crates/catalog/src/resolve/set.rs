@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::candidate::{Candidate, Need};
 use super::question::Question;
 use crate::component::{Support, Want, code_object_capability};
+use crate::target::TargetId;
 
 /// One candidate for each member of the question, in the same order.
 #[derive(Clone)]
@@ -24,6 +25,8 @@ pub(super) enum Cause<'s> {
     Need(&'s Candidate<'s>, &'s Need<'s>),
     /// What is to be built must serve the targets.
     Target,
+    /// `--need`.
+    Feature,
     /// All that deal in code objects must agree on a version.
     CodeObject,
 }
@@ -32,7 +35,7 @@ impl Set<'_> {
     pub(super) fn checks<'s>(&'s self, question: &Question<'_>) -> Vec<Check<'s>> {
         let mut checks = Vec::new();
         for provider in &self.candidates {
-            checks.extend(Check::targets(question, provider));
+            checks.extend(Check::asked(question, provider));
             // What is to be built comes first: its needs are the ones that the user knows about.
             let (root, rest): (Vec<_>, Vec<_>) =
                 self.candidates.iter().partition(|c| c.component.name == question.root.name);
@@ -62,7 +65,15 @@ impl<'s> Check<'s> {
         })
     }
 
-    pub(super) fn targets(question: &Question<'_>, provider: &'s Candidate<'s>) -> Vec<Self> {
+    /// What the request itself asks of a candidate.
+    pub(super) fn asked(question: &Question<'_>, provider: &'s Candidate<'s>) -> Vec<Self> {
+        let features = (question.features.iter())
+            .filter(|feature| feature.is_asked_of(provider.component))
+            .map(|feature| Self::capability(Cause::Feature, provider, feature.capability.into()));
+        features.chain(Self::targets(question, provider)).collect()
+    }
+
+    fn targets(question: &Question<'_>, provider: &'s Candidate<'s>) -> Vec<Self> {
         let component = provider.component;
         let names_targets =
             || question.catalog.targets().names().any(|name| component.claims.contains_key(name));
@@ -93,8 +104,14 @@ impl<'s> Check<'s> {
     pub(super) fn needer(&self) -> Option<&'s Candidate<'s>> {
         match self.cause {
             Cause::Need(needer, _) => Some(needer),
-            Cause::Target | Cause::CodeObject => None,
+            Cause::Target | Cause::Feature | Cause::CodeObject => None,
         }
+    }
+
+    /// Whether it is made because `target` is asked for.
+    pub(super) fn is_about(&self, target: &TargetId) -> bool {
+        matches!(&*self.want, Want::Capability(name) if *name == target.processor().name)
+            || matches!(self.cause, Cause::Need(_, need) if need.target == Some(target))
     }
 
     /// What is wanted, in words.
@@ -103,11 +120,13 @@ impl<'s> Check<'s> {
         match &*self.want {
             Want::Capability(name) => component.describe(name),
             Want::Version(claims) => {
-                let mut ranges: Vec<_> = claims.iter().map(|c| c.present.to_string()).collect();
-                ranges.retain(|range| !range.is_empty());
+                // A range that an overlay has overruled would contradict the next sentence.
+                let stand = claims.iter().filter(|it| !it.present.contains(&self.provider.version));
+                let mut ranges: Vec<_> = stand.flat_map(|it| it.present.in_words()).collect();
+                ranges.dedup();
                 match ranges.is_empty() {
-                    true => format!("another version of {}", component.name),
-                    false => format!("{} {}", component.name, ranges.join(" or ")),
+                    true => format!("a version of {} that works with it", component.name),
+                    false => format!("{} {}", component.name, ranges.join(", or ")),
                 }
             }
         }
@@ -120,6 +139,10 @@ impl<'s> Check<'s> {
             (Cause::Need(needer, Need { target: Some(target), .. }), _) => {
                 format!("{} needs {wanted} for {target}", needer.label())
             }
+            (Cause::Need(needer, _), _) if std::ptr::eq(*needer, self.provider) => {
+                format!("the build needs {wanted}")
+            }
+            (Cause::Feature, _) => format!("`--need` asks for {wanted}"),
             (Cause::Need(needer, _), _) => format!("{} needs {wanted}", needer.label()),
             (Cause::Target, _) => format!("the build needs {wanted}"),
             (Cause::CodeObject, Some((target, _))) => format!("{target} needs {wanted}"),

@@ -39,6 +39,7 @@ impl Stack {
             llvm_prefix: llvm_prefix.unwrap_or_default(),
             components: supplies.collect(),
             layers: layers(root.need("layers")),
+            overlay: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod load;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
@@ -33,6 +34,8 @@ pub struct Stack {
     pub components: BTreeMap<String, Supply>,
     /// Its layers. Each comes after the one that it extends.
     pub layers: Vec<Layer>,
+    /// The overlay that has its manifest or its lock, if one does.
+    pub overlay: Option<PathBuf>,
     pub(crate) priority: u32,
 }
 

@@ -11,47 +11,61 @@ use crate::read::{Document, Node, Table, words};
 use crate::suggest;
 
 impl Targets {
-    pub(crate) fn read(document: &Document<'_>) -> Self {
-        let root = document.root();
-        let sources = Sources::read(&root);
-        let architectures: BTreeMap<_, _> = (root.need("architectures").entries())
-            .map(|(name, node)| (name, architecture(name, &node.table(), &sources)))
-            .collect();
-        let nodes: BTreeMap<_, _> = root.need("processors").entries().collect();
+    /// Reads the files. A later one adds to the families, and to the rest or takes its place.
+    pub(crate) fn read(documents: &[Document<'_>]) -> Self {
+        let roots: Vec<_> = documents.iter().map(Document::root).collect();
+        let sources: Vec<_> = roots.iter().map(Sources::read).collect();
+        let (mut architectures, mut tables) = (BTreeMap::new(), Vec::new());
+        for (layer, (root, sources)) in roots.iter().zip(&sources).enumerate() {
+            let part = |key| if layer == 0 { root.need(key) } else { root.get(key) }.entries();
+            let read =
+                |(name, node): (_, Node<'_>)| (name, architecture(name, &node.table(), sources));
+            architectures.extend(part("architectures").map(read));
+            tables.extend(part("processors").map(|(name, node)| (name, (layer, node))));
+        }
+        let nodes: BTreeMap<_, _> = tables.iter().copied().collect();
         let names: Vec<_> = nodes.keys().copied().collect();
-        let families: BTreeMap<_, _> = (root.get("families").entries())
-            .map(|(name, node)| {
-                node.check_key(words::name);
-                if nodes.contains_key(name) {
-                    node.error(format!("`{name}` is already a processor"));
-                }
-                (name.to_owned(), processor_names(node, &names))
-            })
-            .collect();
+        let mut families = BTreeMap::<_, Vec<_>>::new();
+        for (name, node) in roots.iter().flat_map(|root| root.get("families").entries()) {
+            node.check_key(words::name);
+            if nodes.contains_key(name) {
+                node.error(format!("`{name}` is already a processor"));
+            }
+            families.entry(name.to_owned()).or_default().extend(processor_names(node, &names));
+        }
 
-        let mut processors: Vec<_> = (nodes.iter())
-            .map(|(name, node)| {
-                node.check_key(words::name);
-                let table = node.table();
-                let base = table
-                    .need("architecture")
-                    .one_of("architecture", architectures.keys().copied());
-                let families =
-                    families.iter().filter(|(_, members)| members.iter().any(|m| m == name));
-                let base = Processor {
-                    name: (*name).to_owned(),
-                    families: families.map(|(family, _)| family.clone()).collect(),
-                    ..base.map(|base| architectures[base].clone()).unwrap_or_default()
-                };
-                processor(base, &table, &names, &sources)
-            })
-            .collect();
+        let mut processors = BTreeMap::<_, Processor>::new();
+        for (name, (layer, node)) in tables {
+            node.check_key(words::name);
+            let table = node.table();
+            if let Some(known) = processors.get_mut(name)
+                && !table.get("architecture").exists()
+            {
+                let mut more = products(&table);
+                more.retain(|new| known.products.iter().all(|old| old.name != new.name));
+                known.products.extend(more);
+                continue;
+            }
+            let base =
+                table.need("architecture").one_of("architecture", architectures.keys().copied());
+            let families = families.iter().filter(|(_, members)| members.iter().any(|m| m == name));
+            let base = Processor {
+                name: name.to_owned(),
+                families: families.map(|(family, _)| family.clone()).collect(),
+                ..base.map(|base| architectures[base].clone()).unwrap_or_default()
+            };
+            processors.insert(name, processor(base, &table, &names, &sources[layer]));
+        }
+        let mut processors: Vec<_> = processors.into_values().collect();
         processors.sort_by_key(|processor| (processor.is_generic(), processor.generation));
 
+        // Of two that clash, the one from the later file is blamed.
+        let mut indexes: Vec<_> = (0..processors.len()).collect();
+        indexes.sort_by_key(|index| nodes[processors[*index].name.as_str()].0);
         let mut products = BTreeMap::new();
-        for index in 0..processors.len() {
-            let node = nodes[processors[index].name.as_str()];
-            check_relatives(&processors, index, node);
+        for (place, &index) in indexes.iter().enumerate() {
+            let (_, node) = nodes[processors[index].name.as_str()];
+            check_relatives(&processors, index, &indexes[..place], node);
             for product in &processors[index].products {
                 if let Some(other) = products.insert(product_key(&product.name), index) {
                     node.error(format!(
@@ -122,14 +136,6 @@ fn processor(
     let members = table.get("members");
     let device =
         if members.exists() { Device::default() } else { device(&table.need("device").table()) };
-    let products = |key, strength| {
-        table.get(key).items().filter_map(move |node| {
-            node.parse(|name| match product_key(name).is_empty() {
-                true => Err(format!("`{name}` names no particular product")),
-                false => Ok(Product { name: name.to_owned(), strength }),
-            })
-        })
-    };
     let borrow_from = table.get("borrow-from").one_of("processor", names.iter().copied());
     Processor {
         elf_machine: table.need("elf-machine").number_in(1..=u8::MAX).unwrap_or_default(),
@@ -138,9 +144,7 @@ fn processor(
         min_code_object: table.get("min-code-object").number_in(CODE_OBJECTS),
         simd: simd(table).or(base.simd),
         members: processor_names(members, names),
-        products: products("products", Strength::Documented)
-            .chain(products("unverified-products", Strength::Unverified))
-            .collect(),
+        products: products(table),
         device,
         tuning: Tuning {
             logic: table
@@ -153,6 +157,20 @@ fn processor(
         evidence: sources.evidence(table),
         ..base
     }
+}
+
+fn products(table: &Table<'_>) -> Vec<Product> {
+    let list = |key, strength| {
+        table.get(key).items().filter_map(move |node| {
+            node.parse(|name| match product_key(name).is_empty() {
+                true => Err(format!("`{name}` names no particular product")),
+                false => Ok(Product { name: name.to_owned(), strength }),
+            })
+        })
+    };
+    list("products", Strength::Documented)
+        .chain(list("unverified-products", Strength::Unverified))
+        .collect()
 }
 
 fn simd(parent: &Table<'_>) -> Option<Simd> {
@@ -179,11 +197,12 @@ fn processor_names(list: Node<'_>, names: &[&str]) -> Vec<String> {
     known.map(str::to_owned).collect()
 }
 
-fn check_relatives(processors: &[Processor], index: usize, node: Node<'_>) {
+fn check_relatives(processors: &[Processor], index: usize, earlier: &[usize], node: Node<'_>) {
     let this = &processors[index];
     for (other_index, other) in processors.iter().enumerate() {
         let name = &other.name;
-        if other_index < index && other.elf_machine == this.elf_machine && this.elf_machine != 0 {
+        let same_machine = other.elf_machine == this.elf_machine && this.elf_machine != 0;
+        if same_machine && earlier.contains(&other_index) {
             node.error(format!("{name} has the same `elf-machine`"));
         }
         if this.members.contains(name) && other.is_generic() {

@@ -9,7 +9,7 @@ use rocsmith_catalog::{Answer, Files, Verdict};
 
 use crate::{load, patch, request};
 
-const COMPONENTS: usize = 3;
+const COMPONENTS: usize = 4;
 const VERSIONS: usize = 3;
 const PATCHES: usize = 3;
 /// Two that can be required, then the code object versions.
@@ -40,6 +40,7 @@ struct World {
     patches: Vec<Patch>,
     stack: Vec<usize>,
     with: Vec<Option<usize>>,
+    need: Option<Wanted>,
     no_patches: bool,
 }
 
@@ -69,14 +70,16 @@ fn world() -> impl Strategy<Value = World> {
         vec(patch, PATCHES),
         vec(0..VERSIONS, COMPONENTS),
         vec(option::of(0..VERSIONS), COMPONENTS),
+        option::weighted(0.4, wanted()),
         proptest::bool::weighted(0.2),
     )
-        .prop_map(|(has, requires, patches, stack, with, no_patches)| World {
+        .prop_map(|(has, requires, patches, stack, with, need, no_patches)| World {
             has,
             requires,
             patches,
             stack,
             with,
+            need,
             no_patches,
         })
 }
@@ -94,7 +97,7 @@ impl World {
         let mut stack = "format = 1\ndescription = ''\npriority = 1\nsuites = ['s']\nllvm-prefix = '/l'\nlayers = {}\n".to_owned();
         for c in 0..COMPONENTS {
             writeln!(stack, "components.c{c}.version = '{}.0.0'", self.stack[c])?;
-            let mut text = "format = 1\ndescription = ''\nversions = ['0.0.0', '1.0.0', '2.0.0']\nuses = ['c0', 'c1', 'c2']\n\
+            let mut text = "format = 1\ndescription = ''\nversions = ['0.0.0', '1.0.0', '2.0.0']\nuses = ['c0', 'c1', 'c2', 'c3']\n\
                 capabilities = { a = 'a', b = 'b' }\nsources.s = 's'\n".to_owned();
             for (k, name) in CAPABILITIES.iter().enumerate() {
                 let range = |wanted| {
@@ -147,7 +150,7 @@ impl World {
         {
             return Some(false);
         }
-        let (mut has, mut wanted) = (Vec::new(), Vec::new());
+        let (mut has, mut wanted) = (Vec::new(), Vec::from_iter(self.need));
         for (c, version) in versions.iter().enumerate() {
             let mut own = self.has[c][*version].clone();
             let mut wants: Vec<_> =
@@ -175,7 +178,7 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 400, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn the_resolver_agrees_with_brute_force(world in world()) {
@@ -195,6 +198,7 @@ proptest! {
         let catalog = load(&world.files().unwrap());
         let mut request = request(&catalog, "gfx1100 --component c0");
         request.no_patches = world.no_patches;
+        request.need.extend(world.need.map(|(c, k)| format!("c{c}/{}", CAPABILITIES[k])));
         request.with = (0..COMPONENTS).filter_map(|c| Some(format!("c{c}={}", world.with[c]?))).collect();
         match catalog.resolve(&request).unwrap() {
             Answer::Compatible(set) => {

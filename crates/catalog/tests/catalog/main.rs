@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod brute_force;
+mod cases;
 mod lock;
 mod scenarios;
 mod targets;
@@ -38,6 +39,7 @@ fn request(catalog: &Catalog, arguments: &str) -> Request {
             "--no-patches" => request.no_patches = true,
             "--keep-stack" => request.keep_stack = true,
             "--component" => request.component = words.next().map(str::to_owned),
+            "--need" => request.need.extend(words.next().map(str::to_owned)),
             "--stack" => request.stack = words.next().map(str::to_owned),
             _ => request.with.push(word.to_owned()),
         }

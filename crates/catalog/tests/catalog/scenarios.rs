@@ -5,7 +5,7 @@ use rocsmith_catalog::{Answer, Catalog, Strength, upstream_version};
 use crate::{load, patch, project_files, request};
 
 /// Each scenario is an exit code and the arguments of `check`.
-fn transcript(catalog: &Catalog, scenarios: &[(u8, &str)]) -> String {
+pub(crate) fn transcript(catalog: &Catalog, scenarios: &[(u8, &str)]) -> String {
     let answers = scenarios.iter().map(|&(expected, arguments)| {
         let (code, text) =
             match catalog.resolve(&request(catalog, arguments)).and_then(Answer::into_result) {
@@ -70,6 +70,7 @@ fn requests_that_cannot_be_understood() {
 #[test]
 fn patches_are_chosen_with_versions() {
     let mut files = project_files();
+    files.retain(|path, _| !path.starts_with("patches/"));
     for (id, fields) in [
         ("llvm/split-dot7", "Versions: =16\nProvides: dot10-insts\nRemoves: fdot2-on-dot7"),
         ("device-libs/z-groundwork", "Versions: =6.0"),
@@ -132,6 +133,16 @@ fn package_versions_give_component_versions() {
         ("6.0+git20231212-5", "6.0.0"),
         ("1:16.0.6-15~deb12u1", "16.0.6"),
         ("22.0.0git", "22.0.0"),
+        ("rocm-5.7.1", "5.7.1"),
+        ("6.4.4-1", "6.4.4"),
+        ("6.4.4.60404-129~22.04", "6.4.4"),
+        ("18.1.8-1.fc40", "18.1.8"),
+        ("16.0.6_p1", "16.0.6"),
+        ("llvmorg-18.1.0-rc1", "18.1.0"),
+        ("18.1.0rc1", "18.1.0"),
+        ("Clang-17", "17.0.0"),
+        ("releases/gcc-13.2.0", "13.2.0"),
+        (" v5.7.x\r\n", "5.7.0"),
     ] {
         assert_eq!(upstream_version(package).unwrap().to_string(), version);
     }

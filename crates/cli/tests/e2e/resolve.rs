@@ -36,6 +36,14 @@ fn without_patches_the_build_is_refused_before_anything_is_fetched() {
 }
 
 #[test]
+fn check_asks_for_a_feature() {
+    let line = "check --target gfx906 --need 16-workers-a-gang,many-gangs-a-cu --with";
+    run(&format!("{line} gcc=12")).succeeds(&["compatible: gcc for gfx906"]);
+    run(&format!("{line} gcc=11")).fails(1, &["gcc 12 is the first", "--with gcc=12"]);
+    run("check --target gfx906 --need warp-drive").fails(2, &["unknown feature `warp-drive`"]);
+}
+
+#[test]
 fn targets_finds_a_product() {
     let ran = run("targets RX 6700 XT").succeeds(&["gfx1031"]);
     assert_eq!(ran.stdout.lines().count(), 2);

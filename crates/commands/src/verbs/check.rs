@@ -11,11 +11,16 @@ use crate::output::Reply;
 pub(crate) struct Flags {
     #[command(flatten)]
     set: SetFlags,
+    /// A feature that the set must have, such as `dot10-insts` or `gcc/16-workers-a-gang`
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
+    need: Vec<String>,
 }
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let answer = context.catalog.resolve(&self.set.request(context)?)?;
+        let mut request = self.set.request(context)?;
+        request.need = self.need;
+        let answer = context.catalog.resolve(&request)?;
         let json = json!(answer);
         Ok(match answer.into_result() {
             Ok(set) => {

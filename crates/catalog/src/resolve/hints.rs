@@ -1,0 +1,138 @@
+//! Changes to a request that lead to a working set. Each has been tried.
+
+use std::collections::BTreeSet;
+
+use super::candidate::Candidate;
+use super::question::{Pin, Question};
+use super::search;
+use super::set::Set;
+use crate::component::Want;
+use crate::patch::Patch;
+use crate::suggest;
+use crate::target::TargetId;
+
+/// The most alternative choices of patches that a hint offers.
+const MAX_ALTERNATIVES: usize = 3;
+
+/// Other versions, or patches.
+pub(super) fn ways_out(question: &Question<'_>, set: &Set<'_>) -> Option<String> {
+    let (versions, patches) = (other_versions(question, set), allowed_patches(question));
+    let mut ways = Vec::new();
+    if !versions.is_empty() {
+        ways.push(format!("use {}", suggest::either(&versions)));
+    }
+    if !patches.is_empty() {
+        let choice = if patches.len() > 1 { " one of" } else { "" };
+        let width = patches.iter().map(|(ids, _)| ids.len()).max().unwrap_or(0);
+        let lines: Vec<_> =
+            patches.iter().map(|(ids, cost)| format!("{ids:width$}   {cost}")).collect();
+        ways.push(format!("drop `--no-patches` to allow{choice}\n{}", lines.join("\n")));
+    }
+    (!ways.is_empty()).then(|| ways.join(", or "))
+}
+
+/// The request without the targets that something in the nearest miss lacks.
+pub(super) fn fewer_targets(question: &Question<'_>, set: &Set<'_>) -> Option<String> {
+    let mut failed = set.checks(question);
+    failed.retain(|check| !check.passes());
+    let is_lacked = |target: &&TargetId| failed.iter().any(|check| check.is_about(target));
+    let (bad, good): (Vec<_>, Vec<_>) = question.request.targets.iter().partition(is_lacked);
+    // A build tries each target alone, and has a hint of its own.
+    if good.is_empty() || bad.is_empty() || question.request.keep_stack {
+        return None;
+    }
+    let mut request = question.request.clone();
+    request.targets = good.iter().copied().cloned().collect();
+    working(&Question::new(question.catalog, &request).ok()?)?;
+    let list = |all: &[&TargetId]| Vec::from_iter(all.iter().map(ToString::to_string)).join(",");
+    Some(format!("to do without {}, pass `--target {}`", list(&bad), list(&good)))
+}
+
+fn working<'a>(question: &Question<'a>) -> Option<Set<'a>> {
+    search::cheapest(question).ok().filter(|set| set.works(question))
+}
+
+/// Each single change of version that is enough; failing that, one change of several.
+fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
+    let is_pinned = |index: &usize| match question.members[*index].pin {
+        Pin::Free => false,
+        Pin::Stack(_) => !question.request.keep_stack,
+        Pin::Named(_) => true,
+    };
+    let pinned: Vec<_> = (0..set.candidates.len()).filter(is_pinned).collect();
+    let try_freeing = |freed: &[usize]| {
+        let mut question = question.clone();
+        for &index in freed {
+            question.members[index].pin = Pin::Free;
+            question.members[index].anchored = true;
+            question.members[index].preferred = Some(set.candidates[index].version.clone());
+        }
+        let found = working(&question)?;
+        let flags = freed.iter().filter_map(|&index| {
+            let Candidate { component, version, .. } = &found.candidates[index];
+            let (old, series) = (&set.candidates[index].version, component.series_of(version));
+            let new = if series.matches(old) { version.to_string() } else { series.to_string() };
+            (version != old).then(|| format!("--with {}={new}", component.name))
+        });
+        Some(flags.collect::<Vec<_>>().join(" "))
+    };
+    let singles = pinned.iter().filter_map(|index| try_freeing(&[*index]));
+    let singles: Vec<_> = other_release(question).into_iter().chain(singles).collect();
+    if singles.is_empty() { try_freeing(&pinned).into_iter().collect() } else { singles }
+}
+
+/// The nearest release that would do in `--with rocm=`; of two as near, the later.
+fn other_release(question: &Question<'_>) -> Option<String> {
+    let followers = question.members.iter().filter(|member| member.by_release);
+    let first = followers.clone().next()?;
+    let Pin::Named(asked) = &first.pin else { return None };
+    let mut releases = first.component.all_series();
+    let place = releases.partition_point(|release| release.padded() < asked.padded());
+    let mut places: Vec<_> = (0..releases.len()).rev().collect();
+    places.sort_by_key(|other| other.abs_diff(place));
+    let found = places.into_iter().find(|&place| {
+        let mut question = question.clone();
+        for member in question.members.iter_mut().filter(|member| member.by_release) {
+            member.pin = Pin::Named(releases[place].clone());
+        }
+        question.members.iter().all(|member| !member.versions().is_empty())
+            && working(&question).is_some()
+    })?;
+    Some(format!("--with rocm={}", releases.swap_remove(found)))
+}
+
+/// Choices of patches that would do if patches were allowed, each with what it costs.
+fn allowed_patches(question: &Question<'_>) -> Vec<(String, String)> {
+    let mut choices = Vec::new();
+    let mut question = Question { patches: question.catalog.useful_patches(), ..question.clone() };
+    while question.request.no_patches && choices.len() < MAX_ALTERNATIVES {
+        let Some(set) = working(&question) else { break };
+        let patched = set.candidates.iter().filter(|candidate| !candidate.patches.is_empty());
+        let names: Vec<_> = patched.clone().map(|candidate| &*candidate.component.name).collect();
+        let patches: Vec<_> = patched.flat_map(|candidate| &candidate.patches).collect();
+        let ids: Vec<_> = patches.iter().map(|patch| &*patch.id).collect();
+        let harms: BTreeSet<_> = patches.iter().flat_map(|it| harms(&question, it)).collect();
+        let harms: String = harms.iter().map(|harm| format!("; {harm}")).collect();
+        choices.push((ids.join(" + "), format!("rebuilds {}{harms}", names.join(" and "))));
+        question.patches.retain(|patch| Some(&&*patch.id) != ids.last());
+    }
+    choices
+}
+
+/// The releases that need what a patch takes away.
+fn harms(question: &Question<'_>, patch: &Patch) -> Vec<String> {
+    let harmed = question.catalog.components.values().filter_map(|component| {
+        let lost = component.requirements.iter().filter(|requirement| {
+            requirement.from == patch.component
+                && matches!(&requirement.want, Want::Capability(it) if patch.removes.contains(it))
+        });
+        let versions = component.versions.iter();
+        let mut hit = versions.filter(|v| lost.clone().any(|it| it.versions.contains(v)));
+        let (name, first) = (&component.name, component.series_of(hit.next()?));
+        Some(match hit.next_back().map(|last| component.series_of(last)) {
+            Some(last) if last != first => format!("{name} {first} to {last} then stop building"),
+            _ => format!("{name} {first} then stops building"),
+        })
+    });
+    harmed.collect()
+}
