@@ -12,6 +12,7 @@ static FOLDERS: [Dir<'_>; Data::FOLDERS.len()] = [
     include_dir!("$CARGO_MANIFEST_DIR/../../kernels"),
     include_dir!("$CARGO_MANIFEST_DIR/../../runtime"),
     include_dir!("$CARGO_MANIFEST_DIR/../../client"),
+    include_dir!("$CARGO_MANIFEST_DIR/../../recipes"),
 ];
 
 fn main() -> ExitCode {

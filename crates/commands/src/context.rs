@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_catalog::{Catalog, Request};
+use rocsmith_catalog::{Catalog, Recipe, Request};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
 use rocsmith_pipeline::{Data, Stack};
@@ -99,6 +99,18 @@ impl Context {
     /// The locked stack that answers `request`.
     pub fn stack(&self, request: &Request) -> Result<Stack<'_>> {
         Stack::resolve(Arc::new(self.engine()?), &self.data, &self.catalog, request)
+    }
+
+    /// The recipe of the component that `request` is for, if it has one.
+    pub fn recipe(&self, request: &Request) -> Result<Option<Recipe>> {
+        let Some(component) = &request.component else { return Ok(None) };
+        let component = component.trim().to_ascii_lowercase();
+        let recipe = Recipe::load(&self.data.files, &self.catalog, &component)?;
+        match recipe.as_ref().and_then(|it| it.patches.first()).filter(|_| request.no_patches) {
+            Some(patch) => Err(Error::failed(format!("the recipe of {component} applies {patch}"))
+                .hint("drop `--no-patches`")),
+            None => Ok(recipe),
+        }
     }
 
     /// The variables that steer rocBLAS, HIP and their test programs, which `exec` passes on.

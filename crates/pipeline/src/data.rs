@@ -28,7 +28,7 @@ pub struct Data {
 
 impl Data {
     /// The folders that hold data.
-    pub const FOLDERS: [&str; 5] = ["manifests", "patches", "kernels", "runtime", "client"];
+    pub const FOLDERS: [&str; 6] = ["manifests", "patches", "kernels", "runtime", "client", "recipes"];
 
     /// Data that is not on disk.
     pub fn new(files: Files) -> Self {

@@ -12,7 +12,7 @@ use rocsmith_verify::SmokeResult;
 use serde::Serialize;
 
 use crate::library::Made;
-use crate::stack::ROCBLAS;
+use crate::stack::{GEMM_SOURCES, ROCBLAS};
 use crate::tuning_report::TuningReport;
 use crate::{Kernels, Stack, Step, Verification};
 
@@ -135,6 +135,7 @@ impl Report {
                 host: stack.host.name(),
                 versions: resolution.versions.clone(),
                 sources: (stack.manifest.components.iter().filter(|_| plan.is_some()))
+                    .filter(|(name, _)| GEMM_SOURCES.contains(&name.as_str()))
                     .filter_map(|(name, it)| {
                         Some((name.clone(), it.source.as_ref()?.version.clone()))
                     })

@@ -19,6 +19,8 @@ pub(crate) const HIP: &str = "hip";
 pub(crate) const ROCBLAS: &str = "rocblas";
 /// The layer with that and all its test programs.
 pub const ROCBLAS_TESTS: &str = "rocblas-tests";
+/// The components whose sources a GEMM library is made from.
+pub(crate) const GEMM_SOURCES: [&str; 2] = ["device-libs", ROCBLAS];
 
 /// Everything that a build draws on.
 pub struct Stack<'a> {
@@ -120,21 +122,41 @@ impl<'a> Stack<'a> {
     /// The source of `component`, with its patches applied. Only the folders in `keep` are sure
     /// to be there, unless that is empty.
     pub(crate) fn source(&self, component: &str, keep: &[&str]) -> Result<Tree> {
-        let root = &self.manifest.source(component)?.folder;
-        let patches: Vec<_> =
-            self.resolution.patches.iter().filter(|patch| patch.component == component).collect();
+        let patches = self.patches_of(component);
         // A patch may touch any file.
-        let keep = if keep.is_empty() || !patches.is_empty() { &[""] } else { keep };
+        let keep = if patches.is_empty() { keep } else { &[] };
+        self.patched(self.unpatched(component, keep)?, &patches)
+    }
+
+    /// The patches that the resolver chose for `component`.
+    pub(crate) fn patches_of(&self, component: &str) -> Vec<String> {
+        let own = self.resolution.patches.iter().filter(|patch| patch.component == component);
+        own.map(|patch| patch.id.clone()).collect()
+    }
+
+    /// What `keep` lists of the source of `component`, or all of it. A `debian` tarball is put in
+    /// `debian/`, and its patches are not applied.
+    pub(crate) fn unpatched(&self, component: &str, keep: &[&str]) -> Result<Tree> {
+        let root = &self.manifest.source(component)?.folder;
+        let keep = if keep.is_empty() { &[""] } else { keep };
         let paths: Vec<_> = keep.iter().map(|folder| format!("{root}/{folder}")).collect();
         let paths = paths.iter().map(|path| path.trim_matches('/')).filter(|path| !path.is_empty());
         let paths: Vec<_> = paths.collect();
 
         let mut tree = Tree::new();
         for tarball in self.tarballs(component)? {
-            tree.merge("", &self.engine.unpack_source(&tarball, &paths)?.subtree(root))?;
+            if tarball.name().contains(".debian.tar.") {
+                tree.merge("debian", &self.engine.unpack_source(&tarball, &[])?)?;
+            } else {
+                tree.merge("", &self.engine.unpack_source(&tarball, &paths)?.subtree(root))?;
+            }
         }
-        patches.into_iter().try_fold(tree, |tree, patch| {
-            let file = crate::patch_file(&self.engine, self.catalog.patch(&patch.id)?)?;
+        Ok(tree)
+    }
+
+    pub(crate) fn patched(&self, source: Tree, patches: &[String]) -> Result<Tree> {
+        patches.iter().try_fold(source, |tree, id| {
+            let file = crate::patch_file(&self.engine, self.catalog.patch(id)?)?;
             tree.patched(self.engine.store(), &format!("patches/{}", file.name), &file.bytes)
         })
     }

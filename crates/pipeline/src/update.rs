@@ -1,6 +1,6 @@
 //! Refreshes a stack's lock from signed indexes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -41,13 +41,21 @@ pub fn update(
     let name = Lock::path(stack);
     let mut lock = Lock::load(&data.files, stack)
         .map_err(|error| error.hint(format!("restore {name}, or delete it to lock anew")))?;
-    let index = read_indexes(engine, stack, host, keyring)?;
+    let index = read_indexes(engine, stack, &stack.suites, host, keyring)?;
     lock.update_host(stack, host, |names| {
         let names = names.iter().map(|name| index.pin(name)).collect::<Result<Vec<_>>>()?;
         let packages = index.resolve(&names)?.into_iter();
         packages.map(|it| LockedPackage::new(&it.name, &it.version, locked(&it.file)?)).collect()
     })?;
+    let sources = || stack.components.values().filter_map(|supply| supply.source.as_ref());
+    let mut other_indexes = BTreeMap::new();
+    for suite in BTreeSet::from_iter(sources().filter_map(|source| source.suite.as_ref())) {
+        let index = read_indexes(engine, stack, std::slice::from_ref(suite), host, keyring)?;
+        other_indexes.insert(suite, index);
+    }
     lock.update_sources(stack, |package| {
+        let suite = sources().find(|it| it.package == package).and_then(|it| it.suite.as_ref());
+        let index = suite.map_or(&index, |suite| &other_indexes[suite]);
         let supplies = |version: &str| {
             let mut users = stack.components.iter();
             users.all(|(name, supply)| {
@@ -75,6 +83,7 @@ pub fn update(
 fn read_indexes<'a>(
     engine: &'a Engine,
     stack: &Stack,
+    suites: &[String],
     host: Host,
     keyring: Option<&Path>,
 ) -> Result<AptIndex<'a>> {
@@ -85,7 +94,7 @@ fn read_indexes<'a>(
     }
     for mirror in &engine.config().mirrors {
         let strict = stack.allow_expired_indexes.is_none();
-        let mut request = AptRequest::new(mirror.clone(), &stack.suites, host.name(), strict);
+        let mut request = AptRequest::new(mirror.clone(), suites, host.name(), strict);
         if let Some(keyring) = keyring {
             request.keyring = keyring.to_owned();
         }

@@ -110,6 +110,7 @@ fn source(table: &Table<'_>, version: Option<Version>) -> Option<Source> {
     let path = |key| table.get(key).parse(words::relative_path);
     Some(Source {
         package: table.need("package").parse(words::name).unwrap_or_default(),
+        suite: table.get("suite").parse(words::name),
         tarballs: names(table.need("tarballs")),
         folder: path("folder").unwrap_or_default(),
         logic: path("logic"),

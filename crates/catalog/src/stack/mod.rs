@@ -82,6 +82,8 @@ pub struct Defect {
 pub struct Source {
     /// The Debian source package.
     pub package: String,
+    /// The suite that has it, if that is none of the stack's.
+    pub suite: Option<String>,
     /// Its version. It is the component's, unless no mirror serves the source of that.
     pub version: Version,
     /// The component's folder below the tarball's top folder; empty for the top folder itself.

@@ -32,6 +32,13 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let request = self.set.request(context)?;
+        if let Some(recipe) = context.recipe(&request)? {
+            let folder = self.out.join(&recipe.component);
+            let report = context.stack(&request)?.build_recipe(&recipe, &folder)?;
+            let text = format!("{}: built in {}\n{report}", recipe.component, folder.display());
+            return Ok(Reply::new(text, json!({ "reports": [report] })));
+        }
         let mut options = BuildOptions::default();
         options.out = self.out;
         options.library = self.library.options()?;
@@ -41,7 +48,7 @@ impl Flags {
             (None, Kernels::Native) => Selection::All,
             (None, Kernels::Distro) => Sample::DEFAULT,
         };
-        let reports = context.stack(&self.set.request(context)?)?.build(&options)?;
+        let reports = context.stack(&request)?.build(&options)?;
         let summary = |report: &Report| {
             let folder = options.out.join(report.target().folder_name());
             format!("{}: built in {}\n{report}", report.target(), folder.display())

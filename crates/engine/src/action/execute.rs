@@ -10,7 +10,7 @@ use std::time::Instant;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
 use super::{Action, Outcome, failure};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, WORK_DIR};
 use crate::{Digest, Engine, Entry, Program, Tree, files};
 
 impl Engine {
@@ -23,7 +23,15 @@ impl Engine {
         let outputs = action.outputs.iter().map(String::as_str);
         action.inputs.materialise_with(&self.store, &work_dir, outputs).map_err(broken)?;
 
-        let mut command = sandbox.command(&self.program(action), run.path()).map_err(broken)?;
+        let (mut program, mut _held) = (self.program(action), None);
+        if let Some(name) = &action.resumed {
+            files::check_relative(name).map_err(broken)?;
+            let folder = self.build_folder(action, &work_dir).map_err(broken)?;
+            program = program.bind_writable(&folder.path, Path::new(WORK_DIR).join(name));
+            _held = Some(folder);
+        }
+
+        let mut command = sandbox.command(&program, run.path()).map_err(broken)?;
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let start = Instant::now();
         let mut child = command.spawn().at("start", command.get_program()).map_err(broken)?;

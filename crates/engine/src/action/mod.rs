@@ -2,6 +2,7 @@
 
 mod execute;
 mod failure;
+mod resume;
 mod schedule;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +29,7 @@ pub struct Action {
     cost: u64,
     cached: bool,
     told_jobs: bool,
+    resumed: Option<String>,
 }
 
 impl Action {
@@ -47,6 +49,7 @@ impl Action {
             cost: 0,
             cached: true,
             told_jobs: false,
+            resumed: None,
         }
     }
 
@@ -91,6 +94,15 @@ impl Action {
     #[must_use]
     pub fn with_jobs(mut self) -> Self {
         self.told_jobs = true;
+        self
+    }
+
+    /// Keeps `folder`, relative to `/build`, for the next run of the same command in the same
+    /// sysroot, even after a failure or a kill. Inputs that have changed by then look newer than
+    /// what is in it. Not in the key, so the command must make the same with or without it.
+    #[must_use]
+    pub fn resuming(mut self, folder: impl Into<String>) -> Self {
+        self.resumed = Some(folder.into());
         self
     }
 
