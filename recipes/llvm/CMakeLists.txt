@@ -14,13 +14,6 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG -fno-exceptions -ffunction-sections -fdata-sections -w")
 
-# The driver starts every target in these lists.
-foreach(list Targets AsmPrinters AsmParsers)
-  file(READ ${LLVM_PREFIX}/include/llvm/Config/${list}.def text)
-  string(REGEX MATCH "\n(LLVM_[A-Z_]+)\\(AMDGPU\\)" line "${text}")
-  file(CONFIGURE OUTPUT include/llvm/Config/${list}.def CONTENT "${line}\n#undef ${CMAKE_MATCH_1}\n")
-endforeach()
-
 file(CONFIGURE OUTPUT main.cpp CONTENT [[
 int clang_main(int argc, char **argv);
 int main(int argc, char **argv) { return clang_main(argc, argv); }
@@ -28,8 +21,7 @@ int main(int argc, char **argv) { return clang_main(argc, argv); }
 add_executable(clang ${CMAKE_BINARY_DIR}/main.cpp ${SOURCE}/clang/lib/Basic/Targets/AMDGPU.cpp)
 file(GLOB driver ${SOURCE}/clang/tools/driver/*.cpp)
 target_sources(clang PRIVATE ${driver})
-target_include_directories(clang PRIVATE
-  ${CMAKE_BINARY_DIR}/include ${SOURCE}/clang/include ${LLVM_PREFIX}/include)
+target_include_directories(clang PRIVATE ${SOURCE}/clang/include ${LLVM_PREFIX}/include)
 
 add_library(backend OBJECT)
 target_include_directories(backend PRIVATE
