@@ -8,6 +8,7 @@ use crate::component::{Component, Vocabulary};
 use crate::lock::Lock;
 use crate::overlay::{self, Layer, Overlay};
 use crate::patch::{self, Patch, PatchFile};
+use crate::probe::Probes;
 use crate::read::{Document, Problems, words};
 use crate::resolve::ROCM;
 use crate::stack::Stack;
@@ -24,8 +25,9 @@ const TARGETS: &str = "manifests/targets.toml";
 pub struct Catalog {
     targets: Targets,
     pub(crate) components: BTreeMap<String, Component>,
-    patches: Vec<Patch>,
-    stacks: Vec<Stack>,
+    pub(crate) patches: Vec<Patch>,
+    pub(crate) stacks: Vec<Stack>,
+    pub(crate) probes: Probes,
 }
 
 impl Catalog {
@@ -63,6 +65,7 @@ impl Catalog {
                 }
             } else if stem("manifests/", ".toml")
                 .is_some_and(|rest| *file != TARGETS && !rest.starts_with("locks/"))
+                && !Probes::FILES.contains(file)
             {
                 problems.add(
                     path,
@@ -90,10 +93,11 @@ impl Catalog {
         });
         let mut stacks: Vec<_> = stacks.collect();
         stacks.sort_by_key(|stack| stack.priority);
+        let probes = Probes::read(files, targets.as_ref(), &problems);
 
         problems.finish("the manifests")?;
         let targets = targets.expect("a missing or broken file is a problem");
-        Ok(Self { targets, components: components.clone(), patches, stacks })
+        Ok(Self { targets, components: components.clone(), patches, stacks, probes })
     }
 
     /// The GPUs.

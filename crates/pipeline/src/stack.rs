@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use rocsmith_catalog::{Catalog, Host, Lock, LockedFile, Request, Resolution, TargetId};
+use rocsmith_catalog::{Catalog, Host, Lock, Request, Resolution, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Digest, Engine, Layer, Pinned, Sysroot, Tree};
+use rocsmith_engine::{Engine, Pinned, Sysroot, Tree};
 use rocsmith_formats::tensile::Loader;
 
+use crate::locked::{locked_sysroot, pinned};
 use crate::members::with_those_that_work;
 use crate::release::loader_of;
 use crate::{Data, Kernels};
@@ -87,12 +88,7 @@ impl<'a> Stack<'a> {
 
     /// The sysroot that has `layer` and those below it.
     pub fn sysroot(&self, layer: &str) -> Result<Sysroot> {
-        let chain = self.manifest.layer_chain(layer)?;
-        let layers =
-            chain.iter().map(|each| Ok(Layer::new(&each.name, self.packages(&each.name)?)));
-        let sysroot = Sysroot::new(layers.collect::<Result<Vec<_>>>()?);
-        let links = chain.iter().flat_map(|each| each.links(self.host));
-        Ok(links.fold(sysroot, |sysroot, (path, target)| sysroot.link(&path, target)))
+        locked_sysroot(self.manifest, &self.lock, self.host, layer)
     }
 
     /// Whether the sysroot of `layer` has the distro's rocBLAS.
@@ -178,8 +174,4 @@ impl<'a> Stack<'a> {
         files.dedup();
         Ok(files)
     }
-}
-
-pub(crate) fn pinned(file: &LockedFile) -> Result<Pinned> {
-    Ok(Pinned { path: file.path.clone(), digest: Digest::from_hex(&file.sha256, file.size)? })
 }

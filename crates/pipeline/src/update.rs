@@ -72,7 +72,7 @@ pub fn update(
     })?;
 
     let (path, new) = (folder.join(&name), lock.to_string());
-    replace(&path, new.as_bytes()).at("write", &path)?;
+    replace_file(&path, new.as_bytes())?;
     let old = data.files.get(&name).map(|bytes| String::from_utf8_lossy(bytes)).unwrap_or_default();
     let [old, new] = [&*old, &new].map(|text| text.lines().collect::<BTreeSet<_>>());
     let (lines_added, lines_removed) = (new.difference(&old).count(), old.difference(&new).count());
@@ -111,7 +111,12 @@ fn locked(file: &Pinned) -> Result<LockedFile> {
     LockedFile::new(&file.path, file.digest.size(), &file.digest.hex())
 }
 
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+/// Writes a file by rename, so that a failure leaves it as it was.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes).at("write", path)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
     let mode = std::fs::Permissions::from_mode(0o666);

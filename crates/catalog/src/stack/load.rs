@@ -40,7 +40,42 @@ impl Stack {
             components: supplies.collect(),
             layers: layers(root.need("layers")),
             overlay: None,
+            path: format!("manifests/stacks/{name}.toml"),
         }
+    }
+
+    /// A stack that supplies no component, and only has packages to lock.
+    pub(crate) fn of_suite(
+        name: &str,
+        suite: &str,
+        path: &str,
+        settings: &Table<'_>,
+        base: Layer,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: format!("Packages of Debian {suite}"),
+            priority: u32::MAX,
+            suites: vec![suite.to_owned()],
+            allow_expired_indexes: allow_expired_indexes(settings),
+            llvm_prefix: String::new(),
+            components: BTreeMap::new(),
+            layers: vec![base],
+            overlay: None,
+            path: path.to_owned(),
+        }
+    }
+}
+
+impl Layer {
+    /// A layer with no links.
+    pub(crate) fn read(name: &str, extends: Option<&str>, packages: Node<'_>) -> Self {
+        let packages = packages.some_items().filter_map(|it| it.parse(words::package));
+        let mut packages = Vec::from_iter(packages);
+        packages.sort();
+        packages.dedup();
+        let extends = extends.map(str::to_owned);
+        Self { name: name.to_owned(), extends, packages, links: BTreeMap::new() }
     }
 }
 
@@ -125,19 +160,9 @@ fn layers(node: Node<'_>) -> Vec<Layer> {
         .map(|(name, node)| {
             node.check_key(words::name);
             let table = node.table();
-            let packages = table.need("packages").some_items();
-            let mut packages = Vec::from_iter(packages.filter_map(|it| it.parse(words::package)));
-            packages.sort();
-            packages.dedup();
-            Layer {
-                name: (*name).to_owned(),
-                extends: table
-                    .get("extends")
-                    .one_of("layer", nodes.keys().copied())
-                    .map(str::to_owned),
-                packages,
-                links: table.get("links").entries().filter_map(link).collect(),
-            }
+            let extends = table.get("extends").one_of("layer", nodes.keys().copied());
+            let layer = Layer::read(name, extends, table.need("packages"));
+            Layer { links: table.get("links").entries().filter_map(link).collect(), ..layer }
         })
         .collect();
     let mut ordered = Vec::new();

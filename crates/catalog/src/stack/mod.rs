@@ -37,6 +37,8 @@ pub struct Stack {
     /// The overlay that has its manifest or its lock, if one does.
     pub overlay: Option<PathBuf>,
     pub(crate) priority: u32,
+    /// The file that describes it.
+    path: String,
 }
 
 /// How a stack supplies one component.
@@ -164,7 +166,7 @@ impl Stack {
     }
 
     pub(crate) fn path(&self) -> String {
-        format!("manifests/stacks/{}.toml", self.name)
+        self.path.clone()
     }
 }
 

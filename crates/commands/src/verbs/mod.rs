@@ -7,6 +7,7 @@ mod exec;
 mod fetch;
 mod logic;
 mod patch;
+mod probe;
 mod targets;
 mod test;
 mod update;
@@ -33,6 +34,8 @@ pub(crate) enum Verb {
     /// Check, list and refresh patches
     #[command(subcommand)]
     Patch(patch::Verb),
+    /// Test the manifests' claims against real compilers, or draft a manifest for a source tree
+    Probe(probe::Flags),
     /// Check a library folder, and run its kernels if asked
     Verify(verify::Flags),
     /// Run a HIP program in the stack's sysroot
@@ -55,6 +58,7 @@ impl Verb {
             Self::Update(flags) => flags.run(context),
             Self::Fetch(flags) => flags.run(context),
             Self::Patch(verb) => verb.run(context),
+            Self::Probe(flags) => flags.run(context),
             Self::Verify(flags) => flags.run(context),
             Self::Exec(flags) => flags.run(context),
             Self::Test(flags) => flags.run(context),

@@ -10,7 +10,7 @@ use crate::output::Reply;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// The stack to lock [default: the first]
+    /// The stack to lock, or `probe-SUITE` for the compilers that `probe` tests [default: the first]
     #[arg(long, value_name = "NAME")]
     stack: Option<String>,
     /// The host architecture to lock for; the lock keeps the others [default: this machine's]
@@ -23,7 +23,7 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let stack = context.catalog.stack(self.stack.as_deref())?;
+        let stack = context.catalog.lockable(self.stack.as_deref())?;
         let host = self.host.as_deref().map_or_else(Host::current, Host::parse)?;
         let (engine, keyring) = (context.engine()?, self.keyring.as_deref());
         let update = rocsmith_pipeline::update(&engine, &context.data, stack, host, keyring)?;

@@ -5,7 +5,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, PatchFile, Pinned, Series, Tree};
 
 use crate::Data;
-use crate::stack::pinned;
+use crate::locked::pinned;
 
 /// The tarballs of one component in one stack.
 #[derive(Debug, Clone)]

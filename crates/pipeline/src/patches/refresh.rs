@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use rocsmith_diagnostic::{IoContext, Result};
+use rocsmith_diagnostic::Result;
 use rocsmith_engine::{RefreshStatus, Refreshed, Series, SourceFiles};
 
-use crate::update::replace;
+use crate::replace_file;
 
 /// Rebases `series` from `base` onto `new`, and writes the result below `out`.
 ///
@@ -26,7 +26,7 @@ pub fn refresh_into(
     let is_clean = results.iter().all(|result| result.status != RefreshStatus::Conflict);
     let write = |path: &Path, bytes: &[u8]| match fs::read(path) {
         Ok(old) if !is_clean || old == bytes => Ok(()),
-        _ => replace(path, bytes).at("write", path),
+        _ => replace_file(path, bytes),
     };
     let mut upstream = Vec::new();
     for result in &results {

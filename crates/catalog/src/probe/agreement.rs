@@ -1,0 +1,85 @@
+//! Holds the manifests to what compilers were seen to do.
+
+use serde::Serialize;
+
+use super::{BITCODE, ProbedCompiler};
+use crate::catalog::Catalog;
+use crate::component::{Support, Want};
+
+/// How the manifests fare against some results.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// How many results the manifests foretold.
+    pub agreements: usize,
+    /// The results that contradict them, a sentence each.
+    pub disagreements: Vec<String>,
+    /// The results of which they say nothing.
+    pub gaps: Vec<String>,
+}
+
+impl Comparison {
+    fn add(&mut self, claim: Support<'_>, seen: bool, result: String, file: &str) {
+        let file = format!("manifests/components/{file}.toml");
+        match (claim, seen) {
+            (Support::Unknown, _) => self.gaps.push(format!("{result}; {file} does not say")),
+            (Support::Yes(_), true) | (Support::No, false) => self.agreements += 1,
+            _ => self.disagreements.push(format!("{result}; {file} says otherwise")),
+        }
+    }
+}
+
+impl Catalog {
+    /// Compares each result with the manifests' claim about that version.
+    pub fn compare(&self, results: &[ProbedCompiler]) -> Comparison {
+        let mut comparison = Comparison::default();
+        for ProbedCompiler { name, component, version, capabilities, bitcode, .. } in results {
+            let manifest = self.components.get(component);
+            for (capability, &seen) in capabilities {
+                let claim = manifest.map_or(Support::Unknown, |it| it.support(version, capability));
+                let verb = if seen { "has" } else { "lacks" };
+                let result = format!("{name} ({version}) {verb} `{capability}`");
+                comparison.add(claim, seen, result, component);
+            }
+            for writer in results {
+                let Some(&seen) = bitcode.get(&writer.name) else { continue };
+                let verb = if seen { "links" } else { "refuses" };
+                let result = format!("{name} ({version}) {verb} the bitcode of {}", writer.name);
+                let claim = self.links(component, version, &writer.version);
+                comparison.add(claim, seen, result, BITCODE);
+            }
+        }
+        comparison
+    }
+
+    /// The capabilities that the manifest of a probed compiler speaks of, and that it has no
+    /// result for.
+    pub fn unprobed<'a>(&'a self, compiler: &ProbedCompiler) -> Vec<&'a str> {
+        let claimed = self.components.get(&compiler.component).map(|it| it.claims.keys());
+        let claimed = claimed.into_iter().flatten().map(String::as_str);
+        claimed.filter(|name| compiler.has(name).is_none()).collect()
+    }
+
+    /// What the manifests say of a compiler linking the bitcode that version `writer` wrote.
+    pub(super) fn links(
+        &self,
+        component: &str,
+        reader: &semver::Version,
+        writer: &semver::Version,
+    ) -> Support<'_> {
+        let requirements = self.components.get(BITCODE).into_iter().flat_map(|it| &it.requirements);
+        let claims = requirements
+            .filter(|it| it.from == component && it.versions.contains(writer))
+            .filter_map(|it| match &it.want {
+                Want::Version(claims) => Some(Support::of(claims, reader)),
+                Want::Capability(_) => None,
+            });
+        // Every requirement must be met, so the worst decides.
+        let rank = |support: &Support<'_>| match support {
+            Support::No => 0,
+            Support::Unknown => 1,
+            Support::Yes(_) => 2,
+        };
+        claims.min_by_key(rank).unwrap_or(Support::Unknown)
+    }
+}

@@ -1,0 +1,53 @@
+//! A catalog in which one version of a compiler is what an installed one was seen to be.
+
+use semver::Version;
+
+use super::ProbedCompiler;
+use crate::catalog::Catalog;
+use crate::component::Claim;
+use crate::evidence::{Evidence, Strength};
+use crate::version::Range;
+
+impl Catalog {
+    /// The same catalog, with `compiler` as the compiler of every stack.
+    ///
+    /// Its version has the capabilities that were probed and no others: what the manifests say of
+    /// that version is dropped, and so are the patches for it, since it is built already.
+    pub fn with_compiler(&self, compiler: &ProbedCompiler) -> Self {
+        let ProbedCompiler { name, component, version, capabilities, .. } = compiler;
+        let mut catalog = self.clone();
+        let Some(manifest) = catalog.components.get_mut(component) else { return catalog };
+
+        manifest.versions.retain(|other| other != version);
+        for claim in manifest.claims.values_mut().flatten() {
+            for range in [&mut claim.present, &mut claim.absent] {
+                *range = exactly(manifest.versions.iter().filter(|it| range.contains(it)));
+            }
+        }
+        manifest.versions.push(version.clone());
+        manifest.versions.sort();
+        let evidence = Evidence { strength: Strength::Measured, source: format!("Probing {name}") };
+        for (capability, &has) in capabilities {
+            let (this, none) = (exactly([version]), Range::default());
+            let (present, absent) = if has { (this, none) } else { (none, this) };
+            let claim = Claim { present, absent, evidence: evidence.clone() };
+            manifest.claims.entry(capability.clone()).or_default().push(claim);
+        }
+
+        catalog.patches.retain(|it| it.component != *component || !it.versions.contains(version));
+        for supply in catalog.stacks.iter_mut().filter_map(|it| it.components.get_mut(component)) {
+            // With no package to agree with, the stack's lock stays valid.
+            (supply.version, supply.package, supply.source) = (version.clone(), None, None);
+        }
+        catalog
+    }
+}
+
+/// These versions and no others.
+fn exactly<'a>(versions: impl IntoIterator<Item = &'a Version>) -> Range {
+    let parts: Vec<_> = versions.into_iter().map(|version| format!("={version}")).collect();
+    match parts.is_empty() {
+        true => Range::default(),
+        false => Range::parse(&parts.join("||")).expect("exact versions make a range"),
+    }
+}

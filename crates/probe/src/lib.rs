@@ -1,0 +1,15 @@
+//! Finds out what real compilers and source trees provide and need.
+//!
+//! The tests are data, in `manifests/probes/`. `docs/probe.md` describes them.
+
+mod batch;
+mod findings;
+mod header;
+mod installed;
+mod packaged;
+mod summary;
+
+pub use findings::Findings;
+pub use installed::{Toolchain, probe_toolchain};
+pub use packaged::{Packaged, probe_packaged};
+pub use summary::Summary;

@@ -1,0 +1,119 @@
+//! Probes locked compilers, each in its own sysroot.
+
+use rocsmith_catalog::{Catalog, Compiler, Host, Lock, Stack};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Action, Engine, Sysroot, Tree};
+use rocsmith_pipeline::{Data, TOOLCHAIN, locked_sysroot};
+
+use crate::batch::{Batch, Ran, SCRIPT, TESTS};
+use crate::findings::{self, Findings, WRITE_BITCODE};
+
+const LIBRARY: &str = "library.bc";
+
+/// A locked compiler, and the sysroot that it runs in.
+#[derive(Debug, Clone)]
+pub struct Packaged {
+    name: String,
+    component: String,
+    package: Option<String>,
+    sysroot: Sysroot,
+    bin: String,
+    suffix: String,
+}
+
+impl Packaged {
+    /// The compiler that `manifests/probes/compilers.toml` calls `name`.
+    pub fn listed(data: &Data, catalog: &Catalog, name: &str) -> Result<Self> {
+        let Compiler { component, stack, bin, suffix, .. } = catalog.probes().compiler(name)?;
+        let stack = catalog.lockable(Some(stack))?;
+        Self::new(data, stack, name, [name, component, bin, suffix])
+    }
+
+    /// The compiler of a build stack, in the sysroot that builds use.
+    pub fn of_stack(data: &Data, stack: &Stack) -> Result<Self> {
+        let name = stack.components.get("llvm").and_then(|supply| supply.package.as_deref());
+        let missing = || Error::failed(format!("the stack {} has no compiler", stack.name));
+        let bin = format!("{}/bin", stack.llvm_prefix);
+        Self::new(data, stack, TOOLCHAIN, [name.ok_or_else(missing)?, "llvm", &bin, ""])
+    }
+
+    fn new(data: &Data, stack: &Stack, layer: &str, words: [&str; 4]) -> Result<Self> {
+        let [name, component, bin, suffix] = words.map(str::to_owned);
+        let (host, lock) = (Host::current()?, Lock::load(&data.files, stack)?);
+        let package = lock.packages(stack, host, layer)?.iter().find(|it| it.name == name);
+        let package = package.map(|it| it.version.clone());
+        let sysroot = locked_sysroot(stack, &lock, host, layer)?;
+        Ok(Self { name, component, package, sysroot, bin, suffix })
+    }
+
+    /// The version of its Debian package.
+    pub fn package(&self) -> Option<&str> {
+        self.package.as_deref()
+    }
+
+    fn action(&self, engine: &Engine, batch: &Batch) -> Result<Action> {
+        let mut inputs = Tree::new();
+        for (path, bytes) in &batch.files {
+            inputs.insert_bytes(engine.store(), path, bytes)?;
+        }
+        let line = ["sh", SCRIPT, &self.bin, &self.suffix];
+        let action = Action::new(format!("probe {}", self.name), &self.sysroot, line);
+        Ok(action.inputs(inputs).output(TESTS))
+    }
+}
+
+/// Runs each compiler's tests, and then has it link the bitcode that each of them wrote.
+pub fn probe_packaged(
+    engine: &Engine,
+    catalog: &Catalog,
+    compilers: &[Packaged],
+) -> Result<Vec<Findings>> {
+    let suites = compilers.iter().map(|it| findings::suite(catalog, &it.component));
+    let suites = suites.collect::<Result<Vec<_>>>()?;
+    let actions = compilers.iter().zip(&suites);
+    let actions = actions.map(|(compiler, suite)| compiler.action(engine, &findings::batch(suite)));
+    let outcomes = engine.run_all("probe", &actions.collect::<Result<Vec<_>>>()?)?;
+
+    let (mut all, mut libraries) = (Vec::new(), Vec::new());
+    for ((compiler, suite), outcome) in compilers.iter().zip(&suites).zip(&outcomes) {
+        let files = contents(engine, &outcome.outputs)?;
+        let read = &|path: &str| files.get(path).cloned();
+        let mut findings = Findings::read(catalog, &compiler.name, &compiler.component, read)?;
+        findings.compiler.package.clone_from(&compiler.package);
+        if let Some([write, link]) = &suite.bitcode {
+            let ran = Ran { name: WRITE_BITCODE, test: write, read };
+            let missing = || Error::failed(format!("there is no {LIBRARY}"));
+            let library = ran.answer().and_then(|_| ran.file(LIBRARY).ok_or_else(missing));
+            let failed = |it: Error| it.context(format!("{} wrote no bitcode", compiler.name));
+            libraries.push((all.len(), compiler, link, library.map_err(failed)?));
+        }
+        all.push(findings);
+    }
+
+    let actions = libraries.iter().map(|(_, reader, link, _)| {
+        let mut batch = Batch::default();
+        for (_, writer, _, library) in &libraries {
+            batch.add(&writer.name, link);
+            batch.add_file(&writer.name, LIBRARY, library.clone());
+        }
+        reader.action(engine, &batch)
+    });
+    let outcomes = engine.run_all("link bitcode", &actions.collect::<Result<Vec<_>>>()?)?;
+    for ((index, _, test, _), outcome) in libraries.iter().zip(outcomes) {
+        let (files, findings) = (contents(engine, &outcome.outputs)?, &mut all[*index]);
+        for (_, Packaged { name, .. }, ..) in &libraries {
+            let ran = Ran { name, test, read: &|path| files.get(path).cloned() };
+            match ran.answer() {
+                Ok(links) => drop(findings.compiler.bitcode.insert(name.clone(), links)),
+                Err(why) => {
+                    findings.undecided.insert(format!("the bitcode of {name}"), why.to_string());
+                }
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn contents(engine: &Engine, tree: &Tree) -> Result<rocsmith_catalog::Files> {
+    tree.iter().map(|(path, _)| Ok((path.to_owned(), tree.read(engine.store(), path)?))).collect()
+}

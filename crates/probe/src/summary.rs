@@ -1,0 +1,102 @@
+//! The verdict of a probe: the findings, held against the manifests and the recorded results.
+
+use std::fmt;
+
+use rocsmith_catalog::{Catalog, Comparison, ProbedCompiler, Probes};
+use rocsmith_diagnostic::Error;
+use serde::Serialize;
+
+use crate::Findings;
+
+/// What `probe` prints.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// What each compiler did.
+    pub compilers: Vec<Findings>,
+    /// How the manifests fare.
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    /// The findings that contradict the recorded results, a sentence each.
+    pub outdated: Vec<String>,
+}
+
+impl Summary {
+    /// Compares `compilers` with the manifests, and if `with_recorded` with the recorded results.
+    pub fn new(catalog: &Catalog, compilers: Vec<Findings>, with_recorded: bool) -> Self {
+        let results: Vec<_> = compilers.iter().map(|it| it.compiler.clone()).collect();
+        let mut comparison = catalog.compare(&results);
+        comparison.disagreements.extend(compilers.iter().flat_map(|it| it.unlike_targets.clone()));
+        let mut outdated = Vec::new();
+        for old in catalog.probes().results.iter().filter(|_| with_recorded) {
+            let Some(new) = results.iter().find(|new| new.name == old.name) else { continue };
+            for (new, was) in [(&new.capabilities, &old.capabilities), (&new.bitcode, &old.bitcode)]
+            {
+                let changed = new.iter().filter(|(key, is)| was.get(*key) == Some(&!**is));
+                outdated.extend(changed.map(|(key, _)| {
+                    format!("{} has the other answer for {} and `{key}`", Probes::RESULTS, old.name)
+                }));
+            }
+        }
+        Self { compilers, comparison, outdated }
+    }
+
+    /// Why the probe fails, if it does.
+    pub fn error(&self) -> Option<Error> {
+        let undecided = self.compilers.iter().flat_map(|Findings { compiler, undecided, .. }| {
+            undecided.iter().map(|(test, why)| format!("{}: {test}: {why}", compiler.name))
+        });
+        let kinds = [
+            (
+                "the manifests disagree with the compilers",
+                self.comparison.disagreements.clone(),
+                "correct the manifests",
+            ),
+            (
+                "some tests gave neither a yes nor a no",
+                undecided.collect(),
+                "if the message is a no, add it to `refusals` in manifests/probes/tests.toml",
+            ),
+            (
+                "the recorded results are out of date",
+                self.outdated.clone(),
+                "record them again with `probe --write`",
+            ),
+        ];
+        kinds.into_iter().filter(|kind| !kind.1.is_empty()).fold(None, |error, kind| {
+            let (headline, reasons, hint) = kind;
+            let error = error.unwrap_or_else(|| Error::failed(headline));
+            Some(reasons.iter().fold(error, Error::reason).hint(hint))
+        })
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Findings { compiler, skipped, .. } in &self.compilers {
+            let ProbedCompiler { name, version, capabilities, bitcode, .. } = compiler;
+            let has = capabilities.values().filter(|has| **has).count();
+            writeln!(f, "{name} ({version}): has {has} of {} capabilities", capabilities.len())?;
+            for (title, answers, wanted) in [
+                ("lacks", capabilities, false),
+                ("links the bitcode of", bitcode, true),
+                ("refuses the bitcode of", bitcode, false),
+            ] {
+                let names = answers.iter().filter(|(_, answer)| **answer == wanted);
+                let names: Vec<_> = names.map(|(name, _)| name.as_str()).collect();
+                if !names.is_empty() {
+                    writeln!(f, "  {title} {}", names.join(", "))?;
+                }
+            }
+            skipped.iter().try_for_each(|(name, why)| writeln!(f, "  skipped {name}: {why}"))?;
+        }
+        let Comparison { agreements, disagreements, gaps, .. } = &self.comparison;
+        gaps.iter().try_for_each(|gap| writeln!(f, "note: {gap}"))?;
+        writeln!(
+            f,
+            "probed: {agreements} results agree with the manifests, {} disagree, {} are not in them",
+            disagreements.len(),
+            gaps.len()
+        )
+    }
+}
