@@ -9,7 +9,7 @@ use rocsmith_engine::{Program, Tree};
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_hip::Objdump;
 use rocsmith_verify::{
-    Hardware, Inventory, Library, Runner, Selection, SmokeResult, client_action, host_gpus,
+    Hardware, Inventory, Library, Runner, Selection, SmokeResult, client_action, host_driver, host_gpus,
 };
 use serde::Serialize;
 
@@ -78,6 +78,10 @@ pub struct Verification {
     pub hardware: Step<SmokeResult>,
     /// The name of that GPU.
     pub gpu: Option<String>,
+    /// Its driver.
+    pub driver: Option<String>,
+    /// Of the names and digests of the files that rocBLAS may open on this target.
+    pub sha256: String,
 }
 
 impl Stack<'_> {
@@ -136,6 +140,8 @@ impl Stack<'_> {
             simulated: skipped("not asked for"),
             hardware: skipped("not asked for"),
             gpu: None,
+            driver: None,
+            sha256: self.digest_for(target, files)?,
         };
         if matches!(run, Run::Simulator | Run::Available) {
             let result =
@@ -149,6 +155,7 @@ impl Stack<'_> {
                     let result = timings.of("hardware", || library.smoke_test(&runner, selection));
                     verification.hardware = Step::Passed(result?);
                     verification.gpu = Some(gpu.name().to_owned());
+                    verification.driver = Some(host_driver(Path::new("/")));
                 }
                 Err(error) if run == Run::Available => {
                     verification.hardware = skipped(error.headline())

@@ -10,7 +10,7 @@ mod track;
 
 pub use bench::{Counts, Measurement, Resources};
 pub use checks::{Finding, Inventory};
-pub use gpu::{Hardware, HostGpu, Runner, client_action, host_gpus};
+pub use gpu::{Hardware, HostGpu, Runner, client_action, host_driver, host_gpus};
 pub use library::Library;
 pub use smoke::{Selection, SmokeResult};
 pub use track::Track;

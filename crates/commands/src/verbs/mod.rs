@@ -8,6 +8,7 @@ mod fetch;
 mod logic;
 mod patch;
 mod probe;
+mod report;
 mod targets;
 mod test;
 mod update;
@@ -47,6 +48,8 @@ pub(crate) enum Verb {
     /// Show, merge and retune logic files
     #[command(subcommand)]
     Logic(logic::Verb),
+    /// Write the compatibility report: a page, JSON and Markdown
+    Report(report::Flags),
 }
 
 impl Verb {
@@ -64,6 +67,7 @@ impl Verb {
             Self::Test(flags) => flags.run(context),
             Self::Bench(flags) => flags.run(context),
             Self::Logic(verb) => verb.run(context),
+            Self::Report(flags) => flags.run(context),
         }
     }
 }

@@ -50,12 +50,24 @@ impl Flags {
         options.selection = self.sample.map_or(Sample::DEFAULT, |sample| sample.0);
 
         let (mut text, mut results) = (String::new(), Vec::new());
+        let (mut to_send, mut failure) = (Vec::new(), None);
         for target in &Vec::from_iter(stack.targets().iter().flat_map(|it| stack.gpus(it))) {
             let files = stack.installed_library(target, &folder)?;
-            let verification = stack.verify(target, &files, &types, options)?;
+            let verification = if self.run == RunFlag::Gpu {
+                let gpu = stack.hardware(target)?;
+                let (result, outcome) = stack.verify_on(&gpu, target, &files, &types, options)?;
+                to_send.push(result);
+                let Ok(verification) = outcome else {
+                    failure = outcome.err();
+                    break;
+                };
+                verification
+            } else {
+                stack.verify(target, &files, &types, options)?
+            };
             text += &format!("{target}: sound\n{verification}");
             results.push(json!({ "target": target, "verification": verification }));
         }
-        Ok(Reply::new(text, json!({ "targets": results })))
+        Ok(Reply::new(text, json!({ "targets": results, "hardware_results": to_send })).failing(failure))
     }
 }

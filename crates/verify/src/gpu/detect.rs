@@ -35,9 +35,33 @@ pub fn host_gpus(root: &Path) -> Vec<HostGpu> {
     gpus.into_iter().map(|(_, gpu)| gpu).collect()
 }
 
+/// The kernel's GPU driver below `root`. Only AMD's own build of it has a version; the one in Linux
+/// goes by the kernel's.
+pub fn host_driver(root: &Path) -> String {
+    let read = |path| fs::read_to_string(root.join(path)).ok().map(|text| text.trim().to_owned());
+    let linux = read("proc/sys/kernel/osrelease").unwrap_or_else(|| "of unknown version".into());
+    match read("sys/module/amdgpu/version") {
+        Some(version) => format!("amdgpu {version} on Linux {linux}"),
+        None => format!("amdgpu of Linux {linux}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_driver_is_the_kernels_unless_it_has_a_version() {
+        let root = tempfile::tempdir().unwrap();
+        let write = |folder, name, text| {
+            fs::create_dir_all(root.path().join(folder)).unwrap();
+            fs::write(root.path().join(folder).join(name), text).unwrap();
+        };
+        write("proc/sys/kernel", "osrelease", "6.12.9-amd64\n");
+        assert_eq!(host_driver(root.path()), "amdgpu of Linux 6.12.9-amd64");
+        write("sys/module/amdgpu", "version", "6.10.5\n");
+        assert_eq!(host_driver(root.path()), "amdgpu 6.10.5 on Linux 6.12.9-amd64");
+    }
 
     #[test]
     fn gpus_are_listed_in_order_and_only_with_the_device_file() {

@@ -1,0 +1,75 @@
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Tree;
+use rocsmith_report::{Report, Scope, Sources};
+use serde_json::json;
+
+use crate::Context;
+use crate::output::Reply;
+
+const DIST: &str = "dist";
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// The folder that gets index.html, compatibility.json and compatibility.md [default: dist]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// A folder that `build` wrote, or one report.json; repeatable [default: dist, and `--out`]
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    builds: Vec<PathBuf>,
+    /// What `verify --run gpu --json` printed, or a folder of such files; repeatable
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    results: Vec<PathBuf>,
+    /// Show what changed since this compatibility.json. Nothing is written without `--out`
+    #[arg(long, value_name = "OLD.json")]
+    diff: Option<PathBuf>,
+    /// Only these GPUs; repeatable, and takes a list [default: all]
+    #[arg(long, value_name = "T")]
+    target: Vec<String>,
+    /// What the grids are for; repeatable, and takes a list [default: gemm,device-libs]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    component: Vec<String>,
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let old = self.diff.as_deref().map(Report::read).transpose()?;
+        let mut scope = Scope::default();
+        if !self.target.is_empty() {
+            scope.targets = context.catalog.targets().parse_list(&self.target)?;
+        }
+        scope.components.clone_from(&self.component);
+        scope.revision.clone_from(&context.data.revision);
+        let (sources, engine) = (self.sources(context)?, context.engine()?);
+        let report = Report::new(&context.catalog, &scope, sources)?;
+
+        let mut text = String::new();
+        if let Some(out) = self.out.or(old.is_none().then(|| DIST.into())) {
+            let (mut tree, files) = (Tree::new(), report.files(&out)?);
+            for (name, content) in &files {
+                tree.insert_bytes(engine.store(), *name, content.as_bytes())?;
+            }
+            engine.publish(&tree, &out)?;
+            let names = files.map(|(name, _)| name).join(", ");
+            text = format!("wrote {names} in {}\n{report}", out.display());
+        }
+        Ok(match old.map(|old| report.changes_since(&old)) {
+            Some(changes) => Reply::new(text + &changes.to_string(), json!(changes)),
+            None => Reply::new(text, json!(report)),
+        })
+    }
+
+    fn sources(&self, context: &Context) -> Result<Sources> {
+        let (catalog, mut sources) = (&context.catalog, Sources::default());
+        if self.builds.is_empty() {
+            for folder in [Path::new(DIST)].into_iter().chain(self.out.as_deref()) {
+                sources.find_builds(catalog, folder)?;
+            }
+        }
+        self.builds.iter().try_for_each(|path| sources.add_builds(catalog, path))?;
+        self.results.iter().try_for_each(|path| sources.add_results(catalog, path))?;
+        Ok(sources)
+    }
+}

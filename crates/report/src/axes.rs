@@ -1,0 +1,125 @@
+//! The rows and columns of a table, and the question that each cell asks.
+
+use std::collections::BTreeMap;
+
+use rocsmith_catalog::{Catalog, Outline, Request, TargetId, Version};
+use rocsmith_diagnostic::{Error, Result};
+
+use crate::library::Library;
+use crate::model::{COLUMN, Row, TARGET, Table};
+
+const COMPILER: &str = "llvm";
+/// What `check` asks about unless it is told otherwise.
+pub(crate) const GEMM: &str = "gemm";
+pub(crate) const DEVICE_LIBS: &str = "device-libs";
+
+/// One component against one line of compilers.
+pub(crate) struct Axes {
+    component: Outline,
+    pub compiler: Outline,
+    pub rows: Vec<Versions>,
+}
+
+/// What a row fixes: a whole ROCm release, or a mix of releases.
+#[derive(Clone)]
+pub(crate) struct Versions {
+    name: String,
+    is_mix: bool,
+    stack: Option<String>,
+    with: Vec<String>,
+}
+
+impl Axes {
+    /// Those for upstream's compilers, and for each fork's.
+    pub(crate) fn all(catalog: &Catalog, name: &str, built: &[Library]) -> Result<Vec<Self>> {
+        let (component, upstream) = (catalog.outline(name)?, catalog.outline(COMPILER)?);
+        let members = component.members.iter().map(|name| catalog.outline(name));
+        let mut members = members.collect::<Result<Vec<_>>>()?;
+        let rocm = [&component].into_iter().chain(&members).find(|it| it.follows_rocm).cloned();
+        let Some(rocm) = rocm.filter(|_| component.members.contains(&upstream.name)) else {
+            return Err(Error::bad_input(format!("there is no grid for {}", component.name))
+                .reason("a grid is of something that needs both LLVM and a part of ROCm")
+                .hint(format!("ask `rocsmith check --component {}`", component.name)));
+        };
+        members.retain(|it| it.name != COMPILER && it.name != GEMM);
+        let mut rows = mixes(catalog, &component, &members, built);
+        rows.extend(rocm.series.iter().rev().map(|release| Versions {
+            name: format!("ROCm {release}"),
+            is_mix: false,
+            stack: None,
+            with: vec![format!("rocm={release}")],
+        }));
+        let compilers = [&upstream.name].into_iter().chain(&upstream.forks);
+        let axes = |name: &String| {
+            let compiler = catalog.outline(name)?;
+            Ok(Self { component: component.clone(), compiler, rows: rows.clone() })
+        };
+        compilers.map(axes).collect()
+    }
+
+    pub(crate) fn request(&self, gpu: &TargetId, row: &Versions, column: &str) -> Request {
+        let mut request = Request::new(vec![gpu.clone()]);
+        request.component = Some(self.component.name.clone());
+        request.stack.clone_from(&row.stack);
+        request.with = self.with(row, column);
+        request
+    }
+
+    fn with(&self, row: &Versions, column: &str) -> Vec<String> {
+        [&[format!("{}={column}", self.compiler.name)], &row.with[..]].concat()
+    }
+
+    /// The same question as [`Self::request`], for a shell.
+    fn command(&self, row: &Versions) -> String {
+        let component = Some(&self.component.name).filter(|name| *name != GEMM);
+        let flags = (component.iter().map(|name| format!(" --component {name}")))
+            .chain(row.stack.iter().map(|name| format!(" --stack {name}")))
+            .chain(self.with(row, COLUMN).into_iter().map(|pair| format!(" --with {pair}")));
+        format!("rocsmith check --target {TARGET}{}", String::from_iter(flags))
+    }
+
+    pub(crate) fn table(&self, grids: BTreeMap<String, usize>) -> Table {
+        let row = |row: &Versions| Row {
+            name: row.name.clone(),
+            mix: row.is_mix.then(|| row.with.join(", ").replace('=', " ")),
+            command: self.command(row),
+        };
+        Table {
+            component: self.component.name.clone(),
+            description: self.component.description.clone(),
+            compiler: self.compiler.name.clone(),
+            compiler_description: self.compiler.description.clone(),
+            columns: self.compiler.series.clone(),
+            rows: self.rows.iter().map(row).collect(),
+            grids,
+        }
+    }
+}
+
+/// A distribution takes its parts from several ROCm releases, so no build of one is evidence for
+/// any release's row. Each stack has a row of its own, and so has each other set that was built.
+fn mixes(catalog: &Catalog, root: &Outline, members: &[Outline], built: &[Library]) -> Vec<Versions> {
+    let pins = |version: &dyn Fn(&String) -> Option<Version>| {
+        let pin = |it: &Outline| Some(format!("{}={}", it.name, version(&it.name)?));
+        Vec::from_iter(members.iter().filter_map(pin))
+    };
+    let stacks = catalog.stacks().iter().filter(|stack| stack.components.contains_key(&root.name));
+    let mut rows = Vec::from_iter(stacks.map(|stack| Versions {
+        name: stack.name.clone(),
+        is_mix: true,
+        stack: Some(stack.name.clone()),
+        with: pins(&|name| Some(stack.components.get(name)?.version.clone())),
+    }));
+    for library in built.iter().filter(|it| it.compiled && it.versions.contains_key(&root.name)) {
+        let with = pins(&|name| library.versions.get(name).cloned());
+        if rows.iter().all(|row| row.with != with) {
+            let base = rows.iter().find(|row| row.name == library.stack);
+            let changed = with.iter().filter(|pin| base.is_none_or(|it| !it.with.contains(pin)));
+            let changed = Vec::from_iter(changed.map(|pin| pin.replace('=', " "))).join(", ");
+            let (name, stack) =
+                (format!("{} with {changed}", library.stack), base.and_then(|it| it.stack.clone()));
+            rows.push(Versions { name, is_mix: true, stack, with });
+        }
+    }
+    rows
+}

@@ -1,0 +1,214 @@
+//! Reads a build's `report.json`, of this release or an earlier one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rocsmith_catalog::{Catalog, TargetId, Version};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::tensile::{Loader, ProblemType};
+use rocsmith_pipeline::HardwareResult;
+use rocsmith_verify::SmokeResult;
+use serde::de::IgnoredAny;
+use serde::Deserialize;
+
+use crate::hardware::{Run, agreement};
+use crate::input;
+use crate::library::Library;
+use crate::model::Evidence;
+
+/// The fields of `report.json` that are read.
+#[derive(Deserialize)]
+pub(crate) struct Build {
+    target: String,
+    stack: Stack,
+    patches: Vec<Patch>,
+    library: Contents,
+    host_library: Option<HostLibrary>,
+    tuning: Tuning,
+    verification: Verification,
+    #[serde(default)]
+    members: BTreeMap<String, Verification>,
+}
+
+#[derive(Deserialize)]
+struct Stack {
+    name: String,
+    versions: BTreeMap<String, Version>,
+    loader: Option<String>,
+    code_object_version: u8,
+}
+
+#[derive(Deserialize)]
+struct Patch {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct Contents {
+    kernels: String,
+    bytes: u64,
+    sha256: String,
+    loadable: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct HostLibrary {
+    package: String,
+    has_device_code: bool,
+    lacks: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Tuning {
+    summary: String,
+    #[serde(default)]
+    problem_types: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+struct Verification {
+    #[serde(rename = "static")]
+    checks: Step<Inventory>,
+    simulated: Step<SmokeResult>,
+    hardware: Step<SmokeResult>,
+    gpu: Option<String>,
+    driver: Option<String>,
+    sha256: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+enum Step<T> {
+    Passed(T),
+    Skipped { reason: String },
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Inventory {
+    problem_types: usize,
+    kernels: usize,
+    rows: usize,
+    known_defects: Vec<IgnoredAny>,
+    unchecked_files: Vec<IgnoredAny>,
+}
+
+impl Build {
+    /// A library for each GPU that was verified, with the build's own run on that GPU.
+    pub(crate) fn libraries(&self, catalog: &Catalog) -> Result<Vec<(Library, Option<Run>)>> {
+        // The name goes into a command that readers paste.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
+        if self.stack.name.is_empty() || !self.stack.name.chars().all(is_plain) {
+            return Err(Error::bad_input(format!("`{}` is no name of a stack", self.stack.name)));
+        }
+        let target = catalog.targets().parse_one(&self.target)?;
+        let each = catalog.targets().members(&target).into_iter().filter_map(|gpu| {
+            let own = (gpu == target).then_some(&self.verification);
+            let verification = own.or(self.members.get(&gpu.to_string()))?;
+            Some(self.library(&target, &gpu, verification).and_then(|library| {
+                let result = self.result(&library, verification);
+                Ok((library, result.map(|it| Run::new(catalog, &it)).transpose()?))
+            }))
+        });
+        each.collect()
+    }
+
+    fn library(&self, target: &TargetId, gpu: &TargetId, done: &Verification) -> Result<Library> {
+        let Step::Passed(inventory) = &done.checks else {
+            return Err(Error::bad_input("it has not passed the static checks, as every build does"));
+        };
+        let loader = self.stack.loader.as_deref().and_then(Loader::named).unwrap_or_default();
+        let all = loader.problem_types(&ProblemType::all());
+        let mut origins = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for problem in &all {
+            if let Some(origin) = self.tuning.problem_types.get(&problem.to_string()) {
+                let counts = origins.entry(problem.types.to_string()).or_default();
+                *counts.entry(origin.clone()).or_default() += 1;
+            }
+        }
+        let (evidence, simulated) = match &done.simulated {
+            Step::Passed(smoke) if smoke.kernels_run > 0 => (Evidence::Simulated, agreement(smoke)),
+            Step::Passed(_) => (Evidence::Built, "no kernel was run".to_owned()),
+            Step::Skipped { reason } => (Evidence::Built, format!("skipped: {reason}")),
+        };
+        let (folder, stack, types) = (target.folder_name(), &self.stack.name, self.types_flag());
+        Ok(Library {
+            gpu: gpu.processor().name.clone(),
+            target: target.to_string(),
+            stack: stack.clone(),
+            versions: self.stack.versions.clone(),
+            code_object_version: self.stack.code_object_version,
+            patches: self.patches.iter().map(|patch| patch.id.clone()).collect(),
+            compiled: self.library.kernels == "native",
+            sha256: input::digest(done.sha256.as_ref().unwrap_or(&self.library.sha256))?,
+            bytes: self.library.bytes,
+            coverage: [inventory.problem_types, all.len()],
+            tuning: self.tuning.summary.clone(),
+            origins,
+            evidence,
+            disputed: false,
+            checked: format!("{} kernels and {} table rows", inventory.kernels, inventory.rows),
+            simulated,
+            warnings: self.warnings(&gpu.processor().name, inventory, done),
+            command: format!(
+                "rocsmith verify dist/{folder} --target {gpu} --stack {stack}{types} \
+                 --run gpu --sample all --json > result.json"
+            ),
+        })
+    }
+
+    /// `verify` must be told if the library serves only some problem types.
+    fn types_flag(&self) -> String {
+        let is_served = |it: &ProblemType| self.tuning.problem_types.contains_key(&it.to_string());
+        let (served, lacking): (Vec<_>, Vec<_>) = ProblemType::all().into_iter().partition(is_served);
+        if served.is_empty() || lacking.is_empty() {
+            return String::new();
+        }
+        let name = |it: &ProblemType| match lacking.iter().any(|other| other.types == it.types) {
+            true => it.to_string(),
+            false => it.types.to_string(),
+        };
+        let names = BTreeSet::from_iter(served.iter().map(name));
+        format!(" --types {}", Vec::from_iter(names).join(","))
+    }
+
+    fn warnings(&self, gpu: &String, inventory: &Inventory, done: &Verification) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.library.loadable == Some(false) {
+            warnings.push("the stack's own rocBLAS cannot load this layout".to_owned());
+        }
+        if let Some(HostLibrary { package, has_device_code: false, lacks }) = &self.host_library
+            && lacks.as_ref().is_none_or(|lacks| lacks.contains(gpu))
+        {
+            warnings.push(format!(
+                "{package} has no device code for {gpu}, so only GEMM works with that package"
+            ));
+        }
+        if !inventory.known_defects.is_empty() {
+            warnings.push("some solutions have defects that the stack's manifest lists".to_owned());
+        }
+        if !inventory.unchecked_files.is_empty() {
+            warnings.push("solutions in 8-bit floats or xf32 are not checked".to_owned());
+        }
+        if let Step::Passed(smoke) = &done.simulated {
+            if let count @ 1.. = smoke.half_hazards.len() {
+                warnings.push(format!("{count} kernels have a hazard that gfx11 can get wrong"));
+            }
+            warnings.extend(smoke.unconfirmed_instructions.iter().map(|name| {
+                format!("no code of AMD's has checked the simulator's lane layout for {name}")
+            }));
+        }
+        warnings
+    }
+
+    fn result(&self, library: &Library, done: &Verification) -> Option<HardwareResult> {
+        let Step::Passed(smoke) = &done.hardware else { return None };
+        let mut result = HardwareResult::default();
+        result.sha256.clone_from(&library.sha256);
+        result.target.clone_from(&library.gpu);
+        result.device = done.gpu.clone().unwrap_or_default();
+        result.driver = done.driver.clone().unwrap_or_else(|| "not recorded".to_owned());
+        result.runtime = library.runtime();
+        result.passed = Some(smoke.clone());
+        Some(result)
+    }
+}

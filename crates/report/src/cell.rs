@@ -1,0 +1,52 @@
+//! What one cell says: the resolver's answer in sentences, and the evidence for it.
+
+use rocsmith_catalog::{self as catalog, Catalog, Premise, Request, Resolution};
+use rocsmith_diagnostic::Result;
+use rocsmith_pipeline::can_build;
+
+use crate::axes::GEMM;
+use crate::grounds::Grounds;
+use crate::library::Library;
+use crate::model::{Answer, Verdict};
+
+/// `request` is for one GPU, and names a version of `compiler`.
+pub(crate) fn answer(
+    catalog: &Catalog,
+    request: &Request,
+    compiler: &str,
+    built: &[Library],
+) -> Result<Answer<String>> {
+    let (survey, gpu) = (catalog.survey(request)?, request.targets[0].processor());
+    let Grounds { evidence, disputed, sentences: grounds } =
+        Grounds::of(catalog, &survey, gpu, compiler, built);
+    let [mut set, mut patches, mut commands] = [const { Vec::new() }; 3];
+    let (verdict, reasons, hints) = match survey.answer {
+        catalog::Answer::Compatible(found) => {
+            let versions = found.versions.iter().filter(|(name, _)| *name != GEMM);
+            set.extend(versions.map(|(name, version)| format!("{name} {version}")));
+            set.extend(found.code_object_version.map(|it| format!("code object version {it}")));
+            patches.extend(found.patches.iter().map(|patch| patch.id.clone()));
+            if found.component == GEMM && found.supplied_by_stack && can_build(gpu) {
+                commands.push(format!("rocsmith build --target {} --stack {}", gpu.name, found.stack));
+            }
+            let verdict = if patches.is_empty() { Verdict::Yes } else { Verdict::Patches };
+            (verdict, why_it_works(&found, &survey.premises), Vec::new())
+        }
+        catalog::Answer::Conflict(conflict) => {
+            let is_no = conflict.verdict == catalog::Verdict::No;
+            (if is_no { Verdict::No } else { Verdict::Unknown }, conflict.reasons, conflict.hints)
+        }
+    };
+    Ok(Answer { verdict, evidence, disputed, set, patches, reasons, hints, grounds, commands })
+}
+
+/// What the patches are for. With none, what each component has that the others need.
+fn why_it_works(set: &Resolution, premises: &[Premise]) -> Vec<String> {
+    if !set.patches.is_empty() {
+        return set.patches.iter().flat_map(|patch| patch.reasons.clone()).collect();
+    }
+    let has = |Premise { component, version, capabilities, .. }: &Premise| {
+        format!("{component} {version} has what is needed of it: {}", capabilities.join(", "))
+    };
+    premises.iter().map(has).collect()
+}

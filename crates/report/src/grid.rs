@@ -1,0 +1,128 @@
+//! Asks the resolver for every cell, and keeps each answer once.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rocsmith_catalog::{Catalog, Processor, TargetId};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Progress;
+
+use crate::axes::{Axes, DEVICE_LIBS, GEMM};
+use crate::cell;
+use crate::library::Library;
+use crate::model::{Answer, Gpu, Report, SCHEMA, TARGET};
+use crate::sources::Sources;
+
+const COMPONENTS: [&str; 3] = [GEMM, "rocblas", DEVICE_LIBS];
+
+/// What a report covers.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Scope {
+    /// The GPUs. With none, every one.
+    pub targets: Vec<TargetId>,
+    /// What is to be built. With none, the GEMM library, rocBLAS and the device libraries.
+    pub components: Vec<String>,
+    /// The commit of the manifests, if it is known.
+    pub revision: Option<String>,
+    /// The names of the folders that were laid over them.
+    pub overlays: Vec<String>,
+}
+
+/// Numbers distinct values in the order in which they are first seen.
+struct Pool<T>(BTreeMap<T, usize>);
+
+impl<T: Ord> Pool<T> {
+    fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    fn index(&mut self, value: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(value).or_insert(next)
+    }
+
+    fn into_list(self) -> Vec<T> {
+        let by_index = BTreeMap::from_iter(self.0.into_iter().map(|(value, at)| (at, value)));
+        by_index.into_values().collect()
+    }
+}
+
+impl Report {
+    /// Answers for every compiler and release in the manifests.
+    pub fn new(catalog: &Catalog, scope: &Scope, sources: Sources, progress: &Progress) -> Result<Self> {
+        let is_named = |it: &&Processor| {
+            scope.targets.is_empty() || scope.targets.iter().any(|t| t.processor().name == it.name)
+        };
+        let processors = Vec::from_iter(catalog.targets().processors().filter(is_named));
+        let place = |gpu: &String| processors.iter().position(|it| it.name == *gpu);
+        let is_shown = |gpu: &String| processors.iter().any(|it| it.gpus().any(|it| it == gpu));
+        let (mut libraries, mut hardware) = sources.joined();
+        libraries.retain(|library| is_shown(&library.gpu));
+        libraries.sort_by_key(|library| place(&library.gpu));
+        hardware.retain(|run| is_shown(&run.gpu));
+
+        let named = Vec::from_iter(scope.components.iter().map(String::as_str));
+        let mut all_axes = Vec::<Axes>::new();
+        let mut seen = Vec::new();
+        for name in if named.is_empty() { &COMPONENTS[..] } else { &named } {
+            let name = catalog.outline(name)?.name;
+            if !seen.contains(&name) {
+                all_axes.extend(Axes::all(catalog, &name, &libraries)?);
+                seen.push(name);
+            }
+        }
+        let (mut grids, mut answers, mut sentences) = (Pool::new(), Pool::new(), Pool::new());
+        let mut tables = Vec::new();
+        let stage = progress.stage("filling grids", (all_axes.len() * processors.len()) as u64);
+        for axes in &all_axes {
+            let mut by_gpu = BTreeMap::new();
+            for Processor { name, .. } in &processors {
+                let mut index = |answer: &Answer<String>| {
+                    answers.index(answer.map(|text| sentences.index(text.replace(name, TARGET))))
+                };
+                let cells = cells(catalog, axes, &catalog.targets().parse_one(name)?, &libraries)?;
+                let grid = cells.iter().map(|row| Vec::from_iter(row.iter().map(&mut index)));
+                by_gpu.insert(name.clone(), grids.index(Vec::from_iter(grid)));
+                stage.tick(1);
+            }
+            tables.push(axes.table(by_gpu));
+        }
+        Ok(Self {
+            schema: SCHEMA,
+            rocsmith: env!("CARGO_PKG_VERSION").to_owned(),
+            revision: scope.revision.clone(),
+            overlays: scope.overlays.clone(),
+            gpus: processors.into_iter().map(gpu).collect(),
+            tables,
+            grids: grids.into_list(),
+            answers: answers.into_list(),
+            sentences: sentences.into_list(),
+            libraries,
+            hardware,
+        })
+    }
+}
+
+fn gpu(processor: &Processor) -> Gpu {
+    Gpu {
+        name: processor.name.clone(),
+        architecture: processor.architecture.clone(),
+        products: processor.products.iter().map(|product| product.name.clone()).collect(),
+        members: processor.members.clone(),
+        buildable: rocsmith_pipeline::can_build(processor),
+    }
+}
+
+fn cells(
+    catalog: &Catalog,
+    axes: &Axes,
+    gpu: &TargetId,
+    built: &[Library],
+) -> Result<Vec<Vec<Answer<String>>>> {
+    let rows = axes.rows.par_iter().map(|row| {
+        let requests = axes.compiler.series.iter().map(|column| axes.request(gpu, row, column));
+        requests.map(|request| cell::answer(catalog, &request, &axes.compiler.name, built)).collect()
+    });
+    rows.collect()
+}

@@ -1,0 +1,85 @@
+//! How far a cell's answer has been tried. Nothing counts unless it is of that very set and GPU.
+
+use rocsmith_catalog::{Answer, Catalog, Processor, Resolution, Strength, Survey};
+
+use crate::axes::{DEVICE_LIBS, GEMM};
+use crate::library::Library;
+use crate::model::Evidence;
+
+pub(crate) struct Grounds {
+    pub evidence: Evidence,
+    pub disputed: bool,
+    pub sentences: Vec<String>,
+}
+
+impl Grounds {
+    pub(crate) fn of(
+        catalog: &Catalog,
+        survey: &Survey,
+        gpu: &Processor,
+        compiler: &str,
+        built: &[Library],
+    ) -> Self {
+        let mut this = Self { evidence: Evidence::Declared, disputed: false, sentences: vec![] };
+        let _ = (catalog, compiler);
+        if let Answer::Compatible(set) = &survey.answer {
+            this.add_builds(set, gpu, built);
+            if this.evidence < Evidence::Built {
+                this.sentences.push(weakest_fact(set));
+            }
+        }
+        this
+    }
+
+    fn add_builds(&mut self, set: &Resolution, gpu: &Processor, built: &[Library]) {
+        // Of rocBLAS and HIP, a build compiles nothing.
+        if ![GEMM, DEVICE_LIBS].contains(&&*set.component) {
+            return;
+        }
+        // A generic target's library is evidence for that target, not for its members' own.
+        let is_for_gpu = |it: &&Library| it.target.split(':').next() == Some(&gpu.name);
+        let own = Vec::from_iter(built.iter().filter(is_for_gpu).filter(|it| is_of(set, it)));
+        // A generic target is as far as the member that has been tried least.
+        let best = |name| own.iter().filter(|it| it.gpu == name).max_by_key(|it| it.evidence);
+        let Some(each) = gpu.gpus().map(best).collect::<Option<Vec<_>>>() else { return };
+        let Some(library) = each.into_iter().min_by_key(|it| it.evidence) else { return };
+        let Library { target, stack, coverage: [served, all], simulated, .. } = library;
+        if set.component == DEVICE_LIBS {
+            // The kernels call too little of the device libraries to count as running them.
+            self.evidence = Evidence::Built;
+            self.sentences.push(format!("it was built on {stack}, for the library of {target}"));
+            return;
+        }
+        self.disputed = own.iter().any(|it| it.disputed);
+        let ceiling = if self.disputed { Evidence::Simulated } else { Evidence::Hardware };
+        self.evidence = library.evidence.min(ceiling);
+        self.sentences.extend([
+            format!("{target} was built on {stack}, with {served} of {all} problem types"),
+            format!("on the simulator as {}: {simulated}", library.gpu),
+            match (self.disputed, self.evidence) {
+                (true, _) => "it failed on a GPU: see the libraries",
+                (_, Evidence::Hardware) => "it passed on a GPU: see the libraries",
+                _ if gpu.is_generic() => "it has not run on each of its GPUs",
+                _ => "no GPU has run this set",
+            }
+            .to_owned(),
+        ]);
+    }
+}
+
+/// Whether `library` was compiled from the versions and patches of `set`.
+fn is_of(set: &Resolution, library: &Library) -> bool {
+    let is_in_set = |id: &&String| id.split('/').next().is_some_and(|it| set.versions.contains_key(it));
+    library.compiled
+        && set.versions.iter().all(|(name, version)| library.versions.get(name) == Some(version))
+        && set.patches.iter().map(|patch| &patch.id).eq(library.patches.iter().filter(is_in_set))
+        && (set.component != GEMM || set.code_object_version == Some(library.code_object_version))
+}
+
+fn weakest_fact(set: &Resolution) -> String {
+    let fact = set.facts.iter().find(|fact| fact.evidence.strength == set.strength);
+    match fact.filter(|_| set.strength < Strength::Documented) {
+        Some(fact) => format!("the weakest fact is {}: {}", set.strength, fact.claim),
+        None => format!("the weakest fact is {}", set.strength),
+    }
+}

@@ -1,0 +1,26 @@
+//! The compatibility report: which compiler works with which ROCm release on each GPU, and what is
+//! known of the libraries that were built.
+//!
+//! [`Sources`] reads builds and users' results. [`Report::new`] asks the resolver for every cell,
+//! and the page, the JSON and the Markdown are all written from that one value. `docs/report.md`
+//! describes the formats.
+
+mod axes;
+mod build_report;
+mod cell;
+mod diff;
+mod grid;
+mod grounds;
+mod hardware;
+mod input;
+mod library;
+mod markdown;
+mod model;
+mod output;
+mod page;
+mod sources;
+
+pub use diff::{Change, Changes};
+pub use grid::Scope;
+pub use model::Report;
+pub use sources::Sources;

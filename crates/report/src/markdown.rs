@@ -1,0 +1,202 @@
+//! `compatibility.md`. GPUs whose grids read the same share one, and so do neighbouring releases.
+
+use std::fmt;
+
+use crate::library::Library;
+use crate::model::{Answer, COLUMN, Evidence, Report, TARGET, Table, Verdict};
+
+/// The first line, by which an earlier one is known.
+pub(crate) const MARK: &str = "<!-- Written by `rocsmith report`. -->";
+
+const LEGEND: &str = "\
+A cell is **yes**, **patch** (yes with patches), no, or ? (unknown). Its letter says how far that
+set has been tried on that GPU, and `!` that one of its libraries failed on a GPU.
+
+| Letter | Evidence | Meaning |
+|---|---|---|
+| D | Declared | It follows from the manifests |
+| P | Probed | The compiler's targets and features that decide it were tried on that compiler |
+| B | Built | These versions and patches were built for this GPU |
+| S | Simulated | That library's kernels gave right results on a simulator |
+| H | Run on hardware | They did on a GPU, by the word of whoever sent the result |
+";
+
+struct Markdown<'a>(&'a Report);
+
+/// The GPUs that have a grid, and its cells in words.
+struct Shared<'a> {
+    table: &'a Table,
+    gpus: Vec<&'a str>,
+    rows: Vec<String>,
+}
+
+impl Report {
+    /// `compatibility.md`.
+    pub fn markdown(&self) -> String {
+        Markdown(self).to_string()
+    }
+}
+
+impl fmt::Display for Markdown<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { rocsmith, revision, overlays, .. } = self.0;
+        let at = revision.as_ref().map(|it| format!(" at {}", code(it))).unwrap_or_default();
+        let names = Vec::from_iter(overlays.iter().map(|it| code(it))).join(", ");
+        let laid = if names.is_empty() { "" } else { &format!(", with the overlays {names}") };
+        writeln!(f, "{MARK}\n# ROCm compatibility\n\nMade by rocsmith {rocsmith}{at}{laid}.\n\n{LEGEND}")?;
+        let grids = self.shared_grids();
+        self.gpus(f, &grids)?;
+        self.libraries(f)?;
+        self.hardware(f)?;
+        let mut numbered = grids.iter().zip(1..).peekable();
+        for table in &self.0.tables {
+            heading(f, table)?;
+            while let Some((shared, n)) = numbered.next_if(|it| std::ptr::eq(it.0.table, table)) {
+                grid(f, shared, n)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Markdown<'a> {
+    fn shared_grids(&self) -> Vec<Shared<'a>> {
+        let mut all = Vec::<Shared<'_>>::new();
+        for table in &self.0.tables {
+            let start = all.len();
+            for gpu in &self.0.gpus {
+                let row = |row: &Vec<usize>| row.iter().map(|at| cell(&self.0.answers[*at])).collect();
+                let rows = Vec::from_iter(self.0.grids[table.grids[&gpu.name]].iter().map(row));
+                match all[start..].iter_mut().find(|shared| shared.rows == rows) {
+                    Some(shared) => shared.gpus.push(&gpu.name),
+                    None => all.push(Shared { table, gpus: vec![&gpu.name], rows }),
+                }
+            }
+        }
+        all
+    }
+
+    fn gpus(&self, f: &mut fmt::Formatter<'_>, grids: &[Shared<'_>]) -> fmt::Result {
+        let titles = String::from_iter(self.0.tables.iter().map(|it| format!(" {} |", title(it))));
+        let rule = "---|".repeat(self.0.tables.len());
+        writeln!(f, "## GPUs\n\n| GPU | Products |{titles}\n|---|---|{rule}")?;
+        for gpu in &self.0.gpus {
+            let own = grids.iter().zip(1..).filter(|(it, _)| it.gpus.contains(&&*gpu.name));
+            let links = String::from_iter(own.map(|(_, n)| format!(" [Grid {n}](#grid-{n}) |")));
+            let products = text(&[&gpu.products[..], &gpu.members].concat().join(", "));
+            writeln!(f, "| {} | {products} |{links}", text(&gpu.name))?;
+        }
+        Ok(())
+    }
+
+    fn libraries(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\n## Libraries\n")?;
+        if self.0.libraries.is_empty() {
+            return writeln!(f, "No build went into this report.");
+        }
+        writeln!(f, "| Library | Problem types | Tuning | Size | Verification | Simulator | Digest |")?;
+        writeln!(f, "|---|---|---|--:|---|---|---|")?;
+        for library @ Library { coverage: [served, all], sha256, .. } in &self.0.libraries {
+            let [name, tuning, simulated] =
+                [&library.name(), &library.tuning, &library.simulated].map(|it| text(it));
+            let (size, verification) = (library.size(), library.verification());
+            writeln!(
+                f,
+                "| {name} | {served} of {all} | {tuning} | {size} | {verification} | {simulated} \
+                 | `{sha256:.12}` |"
+            )?;
+        }
+        writeln!(f)?;
+        for library in &self.0.libraries {
+            for warning in &library.warnings {
+                writeln!(f, "- {}: {}", text(&library.name()), text(warning))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn hardware(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\n## Results from hardware\n")?;
+        if self.0.hardware.is_empty() {
+            writeln!(f, "There are none: nothing in this report has run on a GPU.")?;
+        }
+        for run in &self.0.hardware {
+            let [gpu, _, device, driver, runtime] = run.key().map(code);
+            let status = if run.passed { "passed" } else { "**failed**" };
+            let is_here = self.0.libraries.iter().any(|library| run.is_of(library));
+            let stray = if is_here { "" } else { ", which is no build here," };
+            let (digest, outcome) = (run.short_digest(), code(&run.outcome));
+            writeln!(
+                f,
+                "- `{digest}`{stray} {status} on {gpu}, {device}, with {driver} and HIP {runtime}: \
+                 {outcome}"
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn title(table: &Table) -> String {
+    text(&format!("{} with {}", table.component, table.compiler))
+}
+
+fn heading(f: &mut fmt::Formatter<'_>, table: &Table) -> fmt::Result {
+    let [what, with] = [&table.description, &table.compiler_description].map(|it| text(it));
+    writeln!(f, "\n## {}\n\n{what}. {with}.\n\nThese commands give a cell's reason.\n", title(table))?;
+    let release = table.rows.iter().find(|row| row.mix.is_none());
+    for row in table.rows.iter().filter(|row| row.mix.is_some()).chain(release) {
+        let command = row.command.replace(TARGET, "GPU").replace(COLUMN, "VERSION");
+        writeln!(f, "- {}: {}", text(&row.name), code(&command))?;
+    }
+    Ok(())
+}
+
+fn grid(f: &mut fmt::Formatter<'_>, shared: &Shared<'_>, number: usize) -> fmt::Result {
+    let Shared { table, gpus, rows } = shared;
+    writeln!(f, "\n### Grid {number}\n\n{}: {}.\n", title(table), text(&gpus.join(", ")))?;
+    let rule = ":-:|".repeat(table.columns.len());
+    writeln!(f, "|{}|{}|\n|---|{rule}", text(&table.compiler), table.columns.join("|"))?;
+    let rows = Vec::from_iter(table.rows.iter().zip(rows));
+    for alike in rows.chunk_by(|a, b| a.1 == b.1 && a.0.mix.is_none() && b.0.mix.is_none()) {
+        let ((newest, cells), (oldest, _)) = (alike[0], alike[alike.len() - 1]);
+        let name = match newest.name.rsplit(' ').next().filter(|_| alike.len() > 1) {
+            Some(release) => format!("{} to {release}", oldest.name),
+            None => newest.name.clone(),
+        };
+        writeln!(f, "|{}|{cells}", text(&name))?;
+    }
+    Ok(())
+}
+
+fn cell(answer: &Answer<usize>) -> String {
+    let verdict = match answer.verdict {
+        Verdict::Yes => "**yes**",
+        Verdict::Patches => "**patch**",
+        Verdict::No => "no",
+        Verdict::Unknown => "?",
+    };
+    let letter = match answer.evidence {
+        Evidence::Declared => 'D',
+        Evidence::Probed => 'P',
+        Evidence::Built => 'B',
+        Evidence::Simulated => 'S',
+        Evidence::Hardware => 'H',
+    };
+    format!("{verdict} {letter}{}|", if answer.disputed { "!" } else { "" })
+}
+
+/// Plain words stay as they are. Anything that a renderer might act on goes into a code span, the
+/// one place where none makes a link of an address or a mention of a name.
+fn text(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " ,.:;'()+-".contains(c);
+    let word = |word: &str| {
+        let is_address = word.to_ascii_lowercase().contains("www.");
+        if word.chars().all(is_plain) && !is_address { word.to_owned() } else { code(word) }
+    };
+    Vec::from_iter(text.split_whitespace().map(word)).join(" ")
+}
+
+/// Renderers differ on how a span's or a cell's end is escaped, so look-alikes stand in for those.
+fn code(text: &str) -> String {
+    format!("`{}`", text.replace('`', "'").replace('|', "¦").replace('\\', "⧵"))
+}

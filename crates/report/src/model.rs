@@ -1,0 +1,207 @@
+//! `compatibility.json`, which is also what the page carries.
+//!
+//! Most cells say the same as some other, so a grid holds indexes of answers, and an answer holds
+//! indexes of sentences.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use rocsmith_diagnostic::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::hardware::Run;
+use crate::input;
+use crate::library::Library;
+
+pub(crate) const SCHEMA: u32 = 1;
+/// In a sentence or a command, stands for the GPU.
+pub(crate) const TARGET: &str = "$target";
+/// In a command, stands for the compiler's version.
+pub(crate) const COLUMN: &str = "$column";
+
+/// Every answer, and the evidence for it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub(crate) schema: u32,
+    pub(crate) rocsmith: String,
+    pub(crate) revision: Option<String>,
+    pub(crate) overlays: Vec<String>,
+    pub(crate) gpus: Vec<Gpu>,
+    pub(crate) tables: Vec<Table>,
+    /// By row, then by column.
+    pub(crate) grids: Vec<Vec<Vec<usize>>>,
+    pub(crate) answers: Vec<Answer<usize>>,
+    pub(crate) sentences: Vec<String>,
+    pub(crate) libraries: Vec<Library>,
+    pub(crate) hardware: Vec<Run>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Gpu {
+    pub name: String,
+    pub architecture: String,
+    pub products: Vec<String>,
+    pub members: Vec<String>,
+    pub buildable: bool,
+}
+
+/// One component against one line of compilers.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Table {
+    pub component: String,
+    pub description: String,
+    pub compiler: String,
+    pub compiler_description: String,
+    pub columns: Vec<String>,
+    pub rows: Vec<Row>,
+    /// The grid of each GPU.
+    pub grids: BTreeMap<String, usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Row {
+    pub name: String,
+    /// What a mixed set holds. `None` for a ROCm release.
+    pub mix: Option<String>,
+    pub command: String,
+}
+
+/// What a cell says. `S` is a sentence, or the index of one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(bound(deserialize = "S: Deserialize<'de> + Default"))]
+pub(crate) struct Answer<S> {
+    pub verdict: Verdict,
+    pub evidence: Evidence,
+    /// A library of this set failed on a GPU.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disputed: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set: Vec<S>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<S>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reasons: Vec<S>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<S>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grounds: Vec<S>,
+    /// What builds the set, if a stack supplies it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<S>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    Yes,
+    Patches,
+    No,
+    Unknown,
+}
+
+/// How far an answer has been tried. The weakest sorts first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Evidence {
+    Declared,
+    Probed,
+    Built,
+    Simulated,
+    Hardware,
+}
+
+impl<S> Answer<S> {
+    fn lists(&self) -> [&Vec<S>; 6] {
+        [&self.set, &self.patches, &self.reasons, &self.hints, &self.grounds, &self.commands]
+    }
+
+    pub(crate) fn map<T>(&self, mut each: impl FnMut(&S) -> T) -> Answer<T> {
+        let [set, patches, reasons, hints, grounds, commands] =
+            self.lists().map(|list| list.iter().map(&mut each).collect());
+        let Self { verdict, evidence, disputed, .. } = *self;
+        Answer { verdict, evidence, disputed, set, patches, reasons, hints, grounds, commands }
+    }
+}
+
+impl Report {
+    /// Reads the JSON of an earlier report.
+    pub fn read(path: &Path) -> Result<Self> {
+        let report = input::read(path, input::MAX_REPORT_BYTES).and_then(input::convert::<Self>);
+        let report = report.and_then(|report| match report.is_whole() {
+            true => Ok(report),
+            false => Err(Error::bad_input("it refers to a grid, answer or sentence that it lacks")),
+        });
+        report.map_err(|error| {
+            error
+                .context(format!("cannot read {} as a compatibility report", path.display()))
+                .hint("name the compatibility.json that `report` wrote")
+        })
+    }
+
+    /// `compatibility.json`.
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).expect("every key is a string") + "\n"
+    }
+
+    fn is_whole(&self) -> bool {
+        let fits = |table: &Table, grid: &Vec<Vec<usize>>| {
+            grid.len() == table.rows.len() && grid.iter().all(|it| it.len() == table.columns.len())
+        };
+        let has_grids = |table: &Table| {
+            table.grids.values().all(|at| self.grids.get(*at).is_some_and(|it| fits(table, it)))
+        };
+        let mut sentences = self.answers.iter().flat_map(Answer::lists).flatten();
+        self.tables.iter().all(has_grids)
+            && self.grids.iter().flatten().flatten().all(|at| *at < self.answers.len())
+            && sentences.all(|at| *at < self.sentences.len())
+    }
+}
+
+/// The summary for the terminal.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let grids = self.tables.iter().flat_map(|table| table.grids.values());
+        let cells = grids.flat_map(|at| &self.grids[*at]).flatten().map(|at| &self.answers[*at]);
+        fn tally<T: Ord + fmt::Display>(all: impl Iterator<Item = T>) -> String {
+            let mut counts = BTreeMap::<T, usize>::new();
+            all.for_each(|each| *counts.entry(each).or_default() += 1);
+            Vec::from_iter(counts.iter().map(|(what, count)| format!("{count} {what}"))).join(", ")
+        }
+        writeln!(f, "  GPUs       {}", self.gpus.len())?;
+        writeln!(f, "  cells      {}", tally(cells.clone().map(|it| it.verdict)))?;
+        writeln!(f, "  evidence   {}", tally(cells.map(|it| it.evidence)))?;
+        writeln!(f, "  libraries  {}", self.libraries.len())?;
+        let failed = self.hardware.iter().filter(|run| !run.passed).count();
+        writeln!(f, "  hardware   {} passed, {failed} failed", self.hardware.len() - failed)?;
+        for run in self.hardware.iter().filter(|run| !self.libraries.iter().any(|it| run.is_of(it)))
+        {
+            let (gpu, digest) = (&run.gpu, run.short_digest());
+            writeln!(f, "  warning    a result for {gpu} is of {digest}, which is no build here")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Yes => "yes",
+            Self::Patches => "yes with patches",
+            Self::No => "no",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Declared => "declared",
+            Self::Probed => "probed",
+            Self::Built => "built",
+            Self::Simulated => "simulated",
+            Self::Hardware => "run on hardware",
+        })
+    }
+}

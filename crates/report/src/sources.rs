@@ -1,0 +1,118 @@
+//! Finds and reads the builds and the users' results that a report draws on.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rocsmith_catalog::Catalog;
+use rocsmith_diagnostic::{Error, Result};
+
+use crate::build_report::Build;
+use crate::hardware::Run;
+use crate::input;
+use crate::library::Library;
+use crate::model::Evidence;
+
+const BUILD_REPORT: &str = "report.json";
+
+/// What has been built, and what has run on hardware.
+#[derive(Debug, Clone, Default)]
+pub struct Sources {
+    libraries: Vec<Library>,
+    runs: Vec<Run>,
+}
+
+impl Sources {
+    /// Adds the builds in the output folder `folder` and in those just below it, and returns how
+    /// many there are. A folder that is not there has none.
+    pub fn find_builds(&mut self, catalog: &Catalog, folder: &Path) -> Result<usize> {
+        let top = entries(folder);
+        let below = Vec::from_iter(top.iter().flat_map(|path| entries(path)));
+        let targets = top.iter().chain(&below).filter(|path| name(path).starts_with("gfx"));
+        let files = targets.map(|path| path.join(BUILD_REPORT)).filter(|path| path.is_file());
+        files.map(|file| self.add_build(catalog, &file).map(|()| 1)).sum()
+    }
+
+    /// Adds a `report.json`, one target's folder, or an output folder. There must be a build.
+    pub fn add_builds(&mut self, catalog: &Catalog, path: &Path) -> Result<()> {
+        if !path.is_dir() {
+            self.add_build(catalog, path)
+        } else if path.join(BUILD_REPORT).is_file() {
+            self.add_build(catalog, &path.join(BUILD_REPORT))
+        } else if self.find_builds(catalog, path)? == 0 {
+            Err(Error::bad_input(format!("{} holds no build", path.display()))
+                .hint("name a folder that `build --out` wrote, which has gfxNNN/report.json"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn add_build(&mut self, catalog: &Catalog, file: &Path) -> Result<()> {
+        let build = input::read(file, input::MAX_BYTES).and_then(input::convert::<Build>);
+        let all = build.and_then(|build| build.libraries(catalog)).map_err(|error| {
+            error.context(format!("cannot read {} as a build's report", file.display()))
+        })?;
+        for (library, run) in all {
+            self.libraries.push(library);
+            self.runs.extend(run);
+        }
+        Ok(())
+    }
+
+    /// Adds the output of `verify --run gpu --json`, or every `.json` file in a folder.
+    pub fn add_results(&mut self, catalog: &Catalog, path: &Path) -> Result<()> {
+        let files = match path.is_dir() {
+            true => entries(path).into_iter().filter(|it| is_json(it)).collect(),
+            false => vec![path.to_owned()],
+        };
+        if files.is_empty() {
+            return Err(Error::bad_input(format!("{} holds no .json file", path.display())));
+        }
+        for file in files {
+            let runs = input::read(&file, input::MAX_BYTES).and_then(|it| Run::all(catalog, it));
+            self.runs.extend(runs.map_err(|error| {
+                // A stranger chose the file's name too.
+                let name = file.to_string_lossy().escape_debug().to_string();
+                error
+                    .context(format!("cannot take {name} as results from a GPU"))
+                    .hint("they are what `rocsmith verify FOLDER --run gpu --json` prints")
+            })?);
+        }
+        Ok(())
+    }
+
+    /// Each library once, with what the runs say of it, and each run once.
+    pub(crate) fn joined(self) -> (Vec<Library>, Vec<Run>) {
+        let Self { mut libraries, mut runs } = self;
+        Run::merge(&mut runs);
+        let key = |it: &Library| (it.name(), it.sha256.clone(), it.versions.clone());
+        libraries.sort_by_cached_key(|it| {
+            (key(it), std::cmp::Reverse(it.evidence), it.simulated.clone())
+        });
+        libraries.dedup_by_key(|it| key(it));
+        for library in &mut libraries {
+            let own = Vec::from_iter(runs.iter().filter(|run| run.is_of(library)));
+            library.disputed = own.iter().any(|run| !run.passed);
+            // A run under another HIP runtime is of another set.
+            if !library.disputed && own.iter().any(|run| run.runtime == library.runtime()) {
+                library.evidence = Evidence::Hardware;
+            }
+        }
+        (libraries, runs)
+    }
+}
+
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn is_json(path: &Path) -> bool {
+    name(path).ends_with(".json") && path.is_file()
+}
+
+/// Sorted, and without hidden ones, such as a build's unfinished output.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let all = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths = Vec::from_iter(all.filter(|path| !name(path).starts_with('.')));
+    paths.sort();
+    paths
+}
