@@ -1,4 +1,4 @@
-//! Lints the C++ and the shell scripts, with the stack's own tools.
+//! Lints the C++, the shell scripts and the JavaScript, with the stack's own tools.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,8 @@ use rocsmith_engine::{Action, Program, Store, Tree};
 use crate::{TARGET, checkout};
 
 const LAYER: &str = "lint";
-const SETTINGS: [&str; 2] = [".clang-format", ".clang-tidy"];
+const JS_LAYER: &str = "lint-js";
+const SETTINGS: [&str; 4] = [".clang-format", ".clang-tidy", ".eslintrc.json", "jsconfig.json"];
 
 /// The folders that hold C++, and how their sources are compiled.
 const FOLDERS: &[(&str, &str)] = &[
@@ -57,10 +58,11 @@ impl Flags {
         // As actions, they run again only for the files that have changed.
         let is_setting = |path: &&String| SETTINGS.iter().any(|name| path.ends_with(name));
         let settings = Vec::from_iter(all.iter().filter(is_setting));
-        let action = |label: String, line: Vec<String>, files: &[&String]| {
+        let action_in = |sysroot, label: String, line: Vec<String>, files: &[&String]| {
             let inputs = read(engine.store(), &root, &[&settings, files].concat())?;
-            Ok(Action::new(label, &sysroot, line).inputs(inputs))
+            Ok(Action::new(label, sysroot, line).inputs(inputs))
         };
+        let action = |label, line, files: &[&String]| action_in(&sysroot, label, line, files);
         let format = line(&format!("{bin}/clang-format --dry-run -Werror"), &cxx);
         let mut actions: Vec<Result<Action>> = vec![
             action("clang-format".into(), format, &cxx),
@@ -76,6 +78,13 @@ impl Flags {
             let tidy = format!("{bin}/clang-tidy --quiet {source} -- {flags} -Wall -Wextra");
             actions.push(action(format!("clang-tidy on {source}"), line(&tidy, &[]), &files));
         }
+        let (js, node) =
+            (Vec::from_iter(all.iter().filter(|it| it.ends_with(".js"))), stack.sysroot(JS_LAYER)?);
+        if !js.is_empty() {
+            engine.sysroot_folder(&node)?;
+            actions.push(action_in(&node, "eslint".into(), line("eslint", &js), &js));
+            actions.push(action_in(&node, "tsc".into(), line("tsc -p jsconfig.json", &[]), &js));
+        }
 
         engine.sysroot_folder(&sysroot)?;
         let stage = engine.progress().stage("linting", actions.len() as u64);
@@ -86,7 +95,10 @@ impl Flags {
         };
         let failures: Vec<_> = actions.into_par_iter().with_max_len(1).filter_map(run).collect();
         if failures.is_empty() {
-            println!("{} C++ files and {} shell scripts are clean", cxx.len(), scripts.len());
+            let [cxx, scripts, js] = [cxx, scripts, js].map(|files| files.len());
+            println!(
+                "{cxx} C++ files, {scripts} shell scripts and {js} JavaScript files are clean"
+            );
             return Ok(());
         }
         let error = Error::failed(format!("{} runs of the linters failed", failures.len()));

@@ -36,14 +36,20 @@ fn each_linter_finds_its_fault() {
     write("client/a.cpp", "#include \"a.hpp\"\nint main( ) { return none() ? 1 : 0; }\n");
     write("client/a.hpp", "inline int* none() { return 0; }\n");
     write("script", "#!/bin/sh\nls $1\n");
+    write(".eslintrc.json", include_str!("../../.eslintrc.json"));
+    write("jsconfig.json", include_str!("../../jsconfig.json"));
+    write("page.js", "export var size = document.title.size;\n");
     let (code, errors) = xtask(&["lint", "--root"], Some(root.path()));
     assert_eq!(code, Some(1), "{errors}");
-    for finding in ["clang-format-violations", "modernize-use-nullptr", "SC2086"] {
+    for finding in
+        ["clang-format-violations", "modernize-use-nullptr", "SC2086", "no-var", "TS2339"]
+    {
         assert!(errors.contains(finding), "{finding} is not in {errors}");
     }
 
     write("client/a.hpp", "inline int* none() { return nullptr; }\n");
     write("script", "#!/bin/sh\nls \"$1\"\n");
+    write("page.js", "export const size = document.title.length;\n");
     let (code, errors) = xtask(&["lint", "--fix", "--root"], Some(root.path()));
     assert_eq!(code, Some(0), "{errors}");
 }

@@ -93,7 +93,7 @@ impl Catalog {
         });
         let mut stacks: Vec<_> = stacks.collect();
         stacks.sort_by_key(|stack| stack.priority);
-        let probes = Probes::read(files, targets.as_ref(), &problems);
+        let probes = Probes::read(&layers, targets.as_ref(), &problems);
 
         problems.finish("the manifests")?;
         let targets = targets.expect("a missing or broken file is a problem");

@@ -8,6 +8,7 @@ mod component;
 mod evidence;
 mod host;
 mod lock;
+mod outline;
 mod overlay;
 mod patch;
 mod probe;
@@ -23,11 +24,16 @@ pub use catalog::{Catalog, Files};
 pub use evidence::{Evidence, Strength};
 pub use host::Host;
 pub use lock::{Lock, LockedFile, LockedPackage};
+pub use outline::Outline;
 pub use overlay::Overlay;
 pub use patch::{Backport, Patch};
+pub use probe::{
+    Comparison, Compiler, ProbedCompiler, Probes, Rebuild, Test, TestSuite, Upgrade, toml_list,
+};
 pub use recipe::{Recipe, SmokeTest};
-pub use probe::{Comparison, Compiler, ProbedCompiler, Probes, Rebuild, Test, TestSuite, Upgrade};
-pub use resolve::{Answer, Conflict, Fact, Request, Resolution, SelectedPatch, Verdict};
+pub use resolve::{
+    Answer, Conflict, Fact, Premise, Request, Resolution, SelectedPatch, Supplied, Survey, Verdict,
+};
 pub use semver::Version;
 pub use stack::{Defect, Layer, Source, Stack, Supply};
 pub use target::{Device, Footprint, Matrix, Processor, Product, Simd, TargetId, Targets, Tuning};

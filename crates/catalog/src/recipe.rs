@@ -48,12 +48,6 @@ pub struct SmokeTest {
 }
 
 impl Recipe {
-    /// The components that have a recipe.
-    pub fn components(files: &Files) -> impl Iterator<Item = &str> {
-        let names = files.keys().filter_map(|it| it.strip_prefix("recipes/")?.strip_suffix(".toml"));
-        names.filter(|name| words::name(name).is_ok())
-    }
-
     /// Reads the recipe of `component`, if it has one, and reports all of its problems at once.
     pub fn load(files: &Files, catalog: &Catalog, component: &str) -> Result<Option<Self>> {
         let (path, problems) = (format!("recipes/{component}.toml"), Problems::default());
@@ -89,6 +83,15 @@ impl Recipe {
             outputs: paths(build.need("outputs")),
             smoke: root.need("smoke").some_items().map(|it| smoke_test(&it.table())).collect(),
         }
+    }
+
+    /// The first stack that has a source which the recipe is for.
+    pub fn first_stack<'a>(&self, catalog: &'a Catalog) -> Result<&'a Stack> {
+        let Self { component, versions, .. } = self;
+        catalog.stacks().iter().find(|stack| self.admit(stack).is_ok()).ok_or_else(|| {
+            Error::failed(format!("no stack has the source of {component} {versions}"))
+                .hint(format!("add `[components.{component}.source]` to one, and run `update`"))
+        })
     }
 
     /// Fails unless `stack` has the source of a version that the recipe is for.

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use include_dir::{Dir, DirEntry, include_dir};
 use rocsmith_pipeline::Data;
 
-/// In the order of [`Data::FOLDERS`].
-static FOLDERS: [Dir<'_>; Data::FOLDERS.len()] = [
+/// In the order of [`Data::FOLDERS`], and then [`Data::RECIPES`].
+static FOLDERS: [Dir<'_>; Data::FOLDERS.len() + 1] = [
     include_dir!("$CARGO_MANIFEST_DIR/../../manifests"),
     include_dir!("$CARGO_MANIFEST_DIR/../../patches"),
     include_dir!("$CARGO_MANIFEST_DIR/../../kernels"),
@@ -17,7 +17,7 @@ static FOLDERS: [Dir<'_>; Data::FOLDERS.len()] = [
 
 fn main() -> ExitCode {
     rocsmith_commands::main(|| {
-        let folders = Data::FOLDERS.into_iter().zip(&FOLDERS);
+        let folders = Data::FOLDERS.into_iter().chain([Data::RECIPES]).zip(&FOLDERS);
         Ok(Data::new(folders.flat_map(|(name, folder)| files(name, folder)).collect()))
     })
 }

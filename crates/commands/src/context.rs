@@ -11,6 +11,7 @@ use rocsmith_catalog::{Catalog, Recipe, Request};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
 use rocsmith_pipeline::{Data, Stack};
+use rocsmith_probe::{Toolchain, probe_toolchain};
 
 /// The flags that every verb takes.
 #[derive(Args, Debug, Clone, Default)]
@@ -99,6 +100,11 @@ impl Context {
     /// The locked stack that answers `request`.
     pub fn stack(&self, request: &Request) -> Result<Stack<'_>> {
         Stack::resolve(Arc::new(self.engine()?), &self.data, &self.catalog, request)
+    }
+
+    /// Probes the LLVM that is installed in `folder`.
+    pub(crate) fn toolchain(&self, folder: &Path) -> Result<Toolchain> {
+        probe_toolchain(&self.catalog, folder, &Progress::stderr())
     }
 
     /// The recipe of the component that `request` is for, if it has one.

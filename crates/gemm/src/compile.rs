@@ -20,7 +20,14 @@ pub struct Compiler {
     lazy: bool,
     /// For custom kernels in HIP.
     with_headers: Option<Sysroot>,
+    /// Which of [`NEWER_FLAGS`] it does not take.
+    lacks: Vec<&'static str>,
 }
+
+const EMIT_RELOCATABLE: &str = "hip-emit-relocatable";
+const BREAK_LARGE_PHIS: &str = "break-large-phis";
+/// The capabilities of LLVM that stand for flags which kernels can do without.
+const NEWER_FLAGS: [&str; 2] = [EMIT_RELOCATABLE, BREAK_LARGE_PHIS];
 
 /// A finished library folder.
 #[derive(Debug, Clone)]
@@ -56,7 +63,14 @@ impl Compiler {
             loader: Loader::V6_4,
             lazy: true,
             with_headers: None,
+            lacks: Vec::new(),
         })
+    }
+
+    /// Does without the flags that an older clang `lacks`, which is asked by capability.
+    #[must_use]
+    pub fn lacking(self, lacks: impl Fn(&str) -> bool) -> Self {
+        Self { lacks: NEWER_FLAGS.into_iter().filter(|name| lacks(name)).collect(), ..self }
     }
 
     /// Makes kernels that take the arguments which `loader` passes, and not rocBLAS 6.4's.
@@ -138,8 +152,15 @@ impl Compiler {
     }
 
     fn hip_flags(&self, unit: &Unit) -> Vec<String> {
-        let flags = "-x hip -std=c++17 -O2 --offload-device-only --no-gpu-bundle-output \
-            -fhip-emit-relocatable -Ikernels --rocm-device-lib-path=bitcode -c";
+        let [relocatable, last_step] = match self.lacks.contains(&EMIT_RELOCATABLE) {
+            // `-c` would link too. Stopping before the assembler, the compiler can write the object.
+            true => ["-Xclang -emit-obj", "-S"],
+            false => ["-fhip-emit-relocatable", "-c"],
+        };
+        let flags = format!(
+            "-x hip -std=c++17 -O2 --offload-device-only --no-gpu-bundle-output {relocatable} \
+             -Ikernels --rocm-device-lib-path=bitcode {last_step}"
+        );
         let mut line = Vec::from_iter(flags.split(' ').map(String::from));
         if let Content::Templates(_) = unit.content {
             line.push("-nogpuinc".into());
@@ -147,9 +168,11 @@ impl Compiler {
             line.extend(["-mllvm", "-structurizecfg-skip-uniform-regions"].map(String::from));
             // Either pass takes blocks of sums apart, and the copies cost waves or spill.
             if unit.target.processor().matrix == Matrix::Mfma {
-                let flags =
-                    ["-fno-slp-vectorize", "-mllvm", "-amdgpu-codegenprepare-break-large-phis=0"];
-                line.extend(flags.map(String::from));
+                line.push("-fno-slp-vectorize".into());
+                if !self.lacks.contains(&BREAK_LARGE_PHIS) {
+                    let flag = "-amdgpu-codegenprepare-break-large-phis=0";
+                    line.extend(["-mllvm", flag].map(String::from));
+                }
             }
         }
         // With 16-bit registers, clang 21 miscompiles a shuffle of f16s, and does arithmetic on one

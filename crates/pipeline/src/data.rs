@@ -28,7 +28,9 @@ pub struct Data {
 
 impl Data {
     /// The folders that hold data.
-    pub const FOLDERS: [&str; 6] = ["manifests", "patches", "kernels", "runtime", "client", "recipes"];
+    pub const FOLDERS: [&str; 5] = ["manifests", "patches", "kernels", "runtime", "client"];
+    /// One more, with the recipes.
+    pub const RECIPES: &str = "recipes";
 
     /// Data that is not on disk.
     pub fn new(files: Files) -> Self {
@@ -42,7 +44,8 @@ impl Data {
                 .hint("`--data` takes a rocsmith checkout, or a copy of its data folders"));
         }
         let mut files = Files::new();
-        for folder in Self::FOLDERS.into_iter().filter(|folder| root.join(folder).exists()) {
+        let folders = Self::FOLDERS.into_iter().chain([Self::RECIPES]);
+        for folder in folders.filter(|folder| root.join(folder).exists()) {
             collect(root, folder, &mut files)?;
         }
         Ok(Self { folder: Some(root.to_owned()), ..Self::new(files) })
@@ -54,7 +57,8 @@ impl Data {
         fs::read_dir(root).at("list", root).map_err(|error| {
             Error::bad_input(&unusable).reason(error.reasons().join("; ")).hint(OVERLAY_LAYOUT)
         })?;
-        let folders = ["manifests", "patches"].into_iter().filter(|it| root.join(it).is_dir());
+        let folders =
+            ["manifests", "patches", Self::RECIPES].into_iter().filter(|it| root.join(it).is_dir());
         if folders.clone().next().is_none() {
             let error =
                 Error::bad_input(unusable).reason("it has no `manifests` and no `patches` folder");
@@ -64,9 +68,11 @@ impl Data {
         for folder in folders {
             collect(root, folder, &mut files)?;
         }
-        // Locks are read later, from `files`.
-        let locks = files.iter().filter(|(name, _)| name.starts_with("manifests/locks/"));
-        self.files.extend(locks.map(|(name, bytes)| (name.clone(), bytes.clone())));
+        // Locks and recipes are read later, from `files`.
+        let is_late =
+            |name: &str| name.starts_with("manifests/locks/") || name.starts_with("recipes/");
+        let late = files.iter().filter(|(name, _)| is_late(name));
+        self.files.extend(late.map(|(name, bytes)| (name.clone(), bytes.clone())));
         self.overlays.push(Overlay::new(root, files));
         Ok(())
     }

@@ -14,11 +14,11 @@ const IMPORT_CLANG: &str = "add_executable(clang IMPORTED GLOBAL)
 set_target_properties(clang PROPERTIES IMPORTED_LOCATION \"${CMAKE_C_COMPILER}\")
 ";
 
-/// Its argument is LLVM's prefix.
+/// Its arguments are LLVM's prefix, and the folder of its CMake package.
 const SCRIPT: &str = r#"
 cmake -G Ninja -S source -B work -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PWD/prefix" \
   -DCMAKE_C_COMPILER="$1/bin/clang" -DCMAKE_CXX_COMPILER="$1/bin/clang++" \
-  -DLLVM_DIR="$1/lib/cmake/llvm" -DCMAKE_DISABLE_FIND_PACKAGE_Clang=ON \
+  -DLLVM_DIR="$2" -DCMAKE_DISABLE_FIND_PACKAGE_Clang=ON \
   -DCMAKE_PROJECT_INCLUDE="$PWD/import-clang.cmake"
 ninja -C work -j "$ROCSMITH_JOBS" "#;
 const INSTALL: &str = "install\n";
@@ -31,9 +31,9 @@ impl Stack<'_> {
         let mut inputs = Tree::new();
         inputs.merge("source", &self.source("device-libs", &[])?)?;
         inputs.insert_bytes(self.engine.store(), "import-clang.cmake", IMPORT_CLANG.as_bytes())?;
-        let is_old = self.manifest.source("device-libs")?.version < Version::new(6, 1, 0);
+        let is_old = self.source_of("device-libs")?.version < Version::new(6, 1, 0);
         let script = [SCRIPT, if is_old { COPY } else { INSTALL }].concat();
-        let line = ["sh", "-ec", &script, "sh", &self.manifest.llvm_prefix];
+        let line = ["sh", "-ec", &script, "sh", &self.llvm_prefix(), &self.llvm_cmake_package()];
         let action = Action::new("build device-libs", &self.sysroot(TOOLCHAIN)?, line);
         let mut outcome = self.engine.run(&action.inputs(inputs).output(BITCODE).with_jobs())?;
         outcome.outputs = outcome.outputs.subtree(BITCODE);

@@ -31,7 +31,11 @@ impl Stack<'_> {
         let mut stand_ins = Vec::new();
         for (stand_in, home) in [(StandIn::Hip, HIP), (StandIn::Smi, ROCBLAS)] {
             if home == HIP || self.has_rocblas(layer)? {
-                stand_ins.push(stand_in.action(&self.sysroot(home)?, &self.llvm_bin(), &sources));
+                stand_ins.push(stand_in.action(
+                    &self.sysroot(home)?,
+                    &self.runtime_llvm_bin(),
+                    &sources,
+                ));
             }
         }
         let disassembler = Arc::new(self.disassembler()?);

@@ -4,6 +4,7 @@
 //! its lock and an engine, and each further stage is a method on that.
 
 mod build;
+mod compiler;
 mod data;
 mod device_libs;
 mod exec;
@@ -18,6 +19,7 @@ mod patches;
 mod recipe;
 mod release;
 mod report;
+mod source;
 mod stack;
 mod tuning_report;
 mod types;
@@ -25,13 +27,14 @@ mod update;
 mod verify;
 
 pub use build::BuildOptions;
+pub use compiler::InstalledCompiler;
 pub use data::Data;
 pub use folder::LibraryFolder;
 pub use hardware_result::HardwareResult;
 pub use library::{Kernels, LibraryOptions, can_build};
+pub use locked::locked_sysroot;
 pub use patches::{LockedSource, patch_file, refresh_into};
 pub use recipe::RecipeReport;
-pub use locked::locked_sysroot;
 pub use release::LayoutOptions;
 pub use report::Report;
 pub use stack::{ROCBLAS_TESTS, Stack, TOOLCHAIN};

@@ -80,6 +80,7 @@ impl Stack<'_> {
             return Err(Error::bad_input("`--logic` has no effect on `--kernels distro`"));
         }
         self.admit_layout(options)?;
+        self.require_unpatched_compiler()?;
         if options.kernels == Kernels::Distro || can_build(target.processor()) {
             return Ok(());
         }
@@ -135,7 +136,7 @@ impl Stack<'_> {
         let layout = self.layout(layout);
         let mut compiler = self.compiler(&device_libs.outputs)?.lazy(layout.lazy);
         if plan.needs_hip() {
-            compiler = compiler.with_hip(self.sysroot(HIP)?);
+            compiler = compiler.with_hip(self.compiler_sysroot(HIP)?);
         }
         let mut built = timings.of("library", || compiler.build(&self.engine, plan))?;
         name_for_each_gpu(&mut built.files, plan.target())?;
@@ -149,7 +150,7 @@ impl Stack<'_> {
         let templates = self.data.tree(self.engine.store(), "kernels")?;
         let version = self.code_object_version()?;
         Compiler::new(&self.sysroot(TOOLCHAIN)?, &self.llvm_bin(), version, &templates, bitcode)
-            .map(|compiler| compiler.called_by(self.loader))
+            .map(|compiler| compiler.called_by(self.loader).lacking(|it| self.compiler_lacks(it)))
     }
 
     fn distro_library(&self, target: &TargetId) -> Result<Tree> {

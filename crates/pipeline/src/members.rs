@@ -93,12 +93,13 @@ pub(crate) fn with_those_that_work(error: Error, catalog: &Catalog, request: &Re
     let works = |target: &&TargetId| {
         let mut alone = request.clone();
         alone.targets = vec![(*target).clone()];
-        catalog.resolve(&alone).is_ok_and(|answer| answer.into_result().is_ok())
+        catalog.supply(&alone).is_ok()
     };
     let (good, bad): (Vec<_>, Vec<_>) = request.targets.iter().partition(works);
     if good.is_empty() || bad.is_empty() {
         return error;
     }
     let list = |all: Vec<&TargetId>| Vec::from_iter(all.iter().map(ToString::to_string)).join(",");
-    error.hint(format!("to do without {}, pass `--target {}`", list(bad), list(good)))
+    let hint = format!("to do without {}, pass `--target {}`", list(bad), list(good));
+    if error.hints().contains(&hint) { error } else { error.hint(hint) }
 }

@@ -105,10 +105,11 @@ impl Stack<'_> {
     fn run_recipe(&self, recipe: &Recipe) -> Result<Outcome> {
         let mut inputs = self.recipe_files(recipe)?;
         inputs.merge("source", &self.recipe_source(recipe)?)?;
-        let line = ["sh", "-ec", CMAKE, "sh", &self.manifest.llvm_prefix, &recipe.project];
+        let line = ["sh", "-ec", CMAKE, "sh", &self.llvm_prefix(), &recipe.project];
         let line = line.into_iter().chain(recipe.options.iter().map(String::as_str));
         let label = format!("build {}", recipe.component);
-        let action = Action::new(label, &self.sysroot(&recipe.layer)?, line).inputs(inputs);
+        let action =
+            Action::new(label, &self.compiler_sysroot(&recipe.layer)?, line).inputs(inputs);
         self.engine.run(&action.output(PREFIX).with_jobs().resuming("work"))
     }
 
@@ -116,8 +117,10 @@ impl Stack<'_> {
     pub fn smoke_test(&self, recipe: &Recipe, test: &SmokeTest, prefix: &Tree) -> Result<()> {
         let mut inputs = self.recipe_files(recipe)?;
         inputs.merge(PREFIX, prefix)?;
-        let (label, line) = (format!("test that {}", test.name), ["sh", "-c", TRY, "sh", &test.run]);
-        let action = Action::new(label, &self.sysroot(&recipe.layer)?, line).inputs(inputs);
+        let (label, line) =
+            (format!("test that {}", test.name), ["sh", "-c", TRY, "sh", &test.run]);
+        let action =
+            Action::new(label, &self.compiler_sysroot(&recipe.layer)?, line).inputs(inputs);
         let output = self.engine.store().read(&self.engine.run(&action.uncached())?.stdout)?;
         let output = String::from_utf8_lossy(&output);
         let (said, code) = output.rsplit_once('\n').unwrap_or_default();

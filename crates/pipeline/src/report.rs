@@ -46,9 +46,21 @@ struct StackUsed {
     versions: BTreeMap<String, Version>,
     /// The versions of the sources that were built or read, which need not be those above.
     sources: BTreeMap<String, Version>,
+    /// The other stack that each of these components comes from.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    borrowed: BTreeMap<&'static str, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    toolchain: Option<Toolchain>,
     loader: String,
     code_object_version: u8,
     strength: Strength,
+}
+
+/// The installed compiler that took the stack's place.
+#[derive(Debug, Clone, Serialize)]
+struct Toolchain {
+    prefix: String,
+    sha256: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -134,12 +146,14 @@ impl Report {
                 name: resolution.stack.clone(),
                 host: stack.host.name(),
                 versions: resolution.versions.clone(),
-                sources: (stack.manifest.components.iter().filter(|_| plan.is_some()))
-                    .filter(|(name, _)| GEMM_SOURCES.contains(&name.as_str()))
-                    .filter_map(|(name, it)| {
-                        Some((name.clone(), it.source.as_ref()?.version.clone()))
-                    })
-                    .collect(),
+                sources: (GEMM_SOURCES.iter().filter(|_| plan.is_some()))
+                    .map(|&name| Ok((name.to_owned(), stack.source_of(name)?.version.clone())))
+                    .collect::<Result<_>>()?,
+                borrowed: stack.borrowed(),
+                toolchain: stack.installed.map(|it| Toolchain {
+                    prefix: it.prefix.display().to_string(),
+                    sha256: it.identity.hex(),
+                }),
                 loader: stack.loader.to_string(),
                 code_object_version: stack.code_object_version()?,
                 strength: resolution.strength,
@@ -184,6 +198,13 @@ impl fmt::Display for Report {
             self.stack.versions.iter().map(|(name, version)| format!("{name} {version}"));
         let versions = versions.collect::<Vec<_>>().join(", ");
         writeln!(f, "  stack      {}: {versions}", self.stack.name)?;
+        if !self.stack.borrowed.is_empty() {
+            let loans = self.stack.borrowed.iter().map(|(name, it)| format!("{name} from {it}"));
+            writeln!(f, "  borrowed   {}", Vec::from_iter(loans).join(", "))?;
+        }
+        if let Some(Toolchain { prefix, .. }) = &self.stack.toolchain {
+            writeln!(f, "  toolchain  {prefix}, which no lock pins")?;
+        }
         for (name, version) in &self.stack.sources {
             if self.stack.versions.get(name) != Some(version) {
                 writeln!(f, "  source     {name} {version}, in place of the stack's version")?;

@@ -1,16 +1,18 @@
 //! A resolved set of components, and the locked files that supply it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rocsmith_catalog::{Catalog, Host, Lock, Request, Resolution, TargetId};
+use rocsmith_catalog::{Catalog, Host, Lock, Request, Resolution, Supplied, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Pinned, Sysroot, Tree};
+use rocsmith_engine::{Engine, Pinned, Sysroot};
 use rocsmith_formats::tensile::Loader;
 
+use crate::compiler::LLVM;
 use crate::locked::{locked_sysroot, pinned};
 use crate::members::with_those_that_work;
 use crate::release::loader_of;
-use crate::{Data, Kernels};
+use crate::{Data, InstalledCompiler, Kernels};
 
 /// The layer that compiles.
 pub const TOOLCHAIN: &str = "toolchain";
@@ -32,36 +34,49 @@ pub struct Stack<'a> {
     pub(crate) resolution: Resolution,
     pub(crate) host: Host,
     pub(crate) loader: Loader,
+    pub(crate) installed: Option<&'a InstalledCompiler>,
     lock: Lock,
+    lenders: BTreeMap<&'static str, (&'a rocsmith_catalog::Stack, Lock)>,
 }
 
 impl<'a> Stack<'a> {
-    /// Resolves `request` against a locked stack. Nothing is downloaded yet.
+    /// Resolves `request` against the locked stacks. Nothing is downloaded yet.
     pub fn resolve(
         engine: Arc<Engine>,
         data: &'a Data,
         catalog: &'a Catalog,
         request: &Request,
     ) -> Result<Self> {
-        let mut request = request.clone();
-        request.keep_stack = true;
-        let resolution = (catalog.resolve(&request)?.into_result())
-            .map_err(|error| with_those_that_work(error, catalog, &request))?;
-        let manifest = catalog.stack(Some(&resolution.stack))?;
-        if !resolution.supplied_by_stack {
-            let supplied =
-                manifest.components.iter().map(|(name, it)| format!("{name} {}", it.version));
-            return Err(Error::failed(format!(
-                "the stack {} does not supply this set",
-                manifest.name
-            ))
-            .reason(format!("it has {}", supplied.collect::<Vec<_>>().join(", ")))
-            .hint("drop `--with`; `check` answers for any set, but only a stack's can be built"));
-        }
-        let loader = loader_of(manifest)?;
-        let (host, lock) = (Host::current()?, Lock::load(&data.files, manifest)?);
-        lock.packages(manifest, host, TOOLCHAIN)?;
-        Ok(Self { engine, data, catalog, manifest, resolution, host, loader, lock })
+        let Supplied { resolution, stack: manifest, lenders, .. } = (catalog.supply(request))
+            .map_err(|error| with_those_that_work(error, catalog, request))?;
+        let (loader, host) = (loader_of(manifest)?, Host::current()?);
+        let lock = Lock::load(&data.files, manifest)?;
+        let lenders =
+            lenders.into_iter().map(|(name, it)| Ok((name, (it, Lock::load(&data.files, it)?))));
+        let (lenders, installed) = (lenders.collect::<Result<_>>()?, None);
+        let stack = Self {
+            engine,
+            data,
+            catalog,
+            manifest,
+            resolution,
+            host,
+            loader,
+            installed,
+            lock,
+            lenders,
+        };
+        stack.sysroot(TOOLCHAIN).map(|_| stack)
+    }
+
+    /// The stack that `component` comes from, and its lock.
+    pub(crate) fn supplier(&self, component: &str) -> (&rocsmith_catalog::Stack, &Lock) {
+        self.lenders.get(component).map_or((self.manifest, &self.lock), |(it, lock)| (*it, lock))
+    }
+
+    /// The name of the other stack that each borrowed component comes from.
+    pub(crate) fn borrowed(&self) -> BTreeMap<&'static str, String> {
+        self.lenders.iter().map(|(name, (lender, _))| (*name, lender.name.clone())).collect()
     }
 
     /// The engine that does its work.
@@ -74,8 +89,8 @@ impl<'a> Stack<'a> {
         &self.resolution.targets
     }
 
-    /// LLVM's program folder in the sysroots.
-    pub fn llvm_bin(&self) -> String {
+    /// LLVM's program folder in the sysroots of the HIP runtime and of rocBLAS.
+    pub(crate) fn runtime_llvm_bin(&self) -> String {
         format!("{}/bin", self.manifest.llvm_prefix)
     }
 
@@ -88,17 +103,15 @@ impl<'a> Stack<'a> {
 
     /// The sysroot that has `layer` and those below it.
     pub fn sysroot(&self, layer: &str) -> Result<Sysroot> {
-        locked_sysroot(self.manifest, &self.lock, self.host, layer)
+        match layer {
+            TOOLCHAIN => self.compiler_sysroot(layer),
+            _ => locked_sysroot(self.manifest, &self.lock, self.host, layer),
+        }
     }
 
     /// Whether the sysroot of `layer` has the distro's rocBLAS.
     pub fn has_rocblas(&self, layer: &str) -> Result<bool> {
         Ok(self.manifest.layer_chain(layer)?.iter().any(|each| each.name == ROCBLAS))
-    }
-
-    fn packages(&self, layer: &str) -> Result<Vec<Pinned>> {
-        let packages = self.lock.packages(self.manifest, self.host, layer)?;
-        packages.iter().map(|package| pinned(&package.file)).collect()
     }
 
     /// The distro's own build of rocBLAS.
@@ -111,52 +124,6 @@ impl<'a> Stack<'a> {
         pinned(&package.ok_or_else(missing)?.file)
     }
 
-    fn tarballs(&self, component: &str) -> Result<Vec<Pinned>> {
-        self.lock.source(self.manifest, component)?.iter().map(pinned).collect()
-    }
-
-    /// The source of `component`, with its patches applied. Only the folders in `keep` are sure
-    /// to be there, unless that is empty.
-    pub(crate) fn source(&self, component: &str, keep: &[&str]) -> Result<Tree> {
-        let patches = self.patches_of(component);
-        // A patch may touch any file.
-        let keep = if patches.is_empty() { keep } else { &[] };
-        self.patched(self.unpatched(component, keep)?, &patches)
-    }
-
-    /// The patches that the resolver chose for `component`.
-    pub(crate) fn patches_of(&self, component: &str) -> Vec<String> {
-        let own = self.resolution.patches.iter().filter(|patch| patch.component == component);
-        own.map(|patch| patch.id.clone()).collect()
-    }
-
-    /// What `keep` lists of the source of `component`, or all of it. A `debian` tarball is put in
-    /// `debian/`, and its patches are not applied.
-    pub(crate) fn unpatched(&self, component: &str, keep: &[&str]) -> Result<Tree> {
-        let root = &self.manifest.source(component)?.folder;
-        let keep = if keep.is_empty() { &[""] } else { keep };
-        let paths: Vec<_> = keep.iter().map(|folder| format!("{root}/{folder}")).collect();
-        let paths = paths.iter().map(|path| path.trim_matches('/')).filter(|path| !path.is_empty());
-        let paths: Vec<_> = paths.collect();
-
-        let mut tree = Tree::new();
-        for tarball in self.tarballs(component)? {
-            if tarball.name().contains(".debian.tar.") {
-                tree.merge("debian", &self.engine.unpack_source(&tarball, &[])?)?;
-            } else {
-                tree.merge("", &self.engine.unpack_source(&tarball, &paths)?.subtree(root))?;
-            }
-        }
-        Ok(tree)
-    }
-
-    pub(crate) fn patched(&self, source: Tree, patches: &[String]) -> Result<Tree> {
-        patches.iter().try_fold(source, |tree, id| {
-            let file = crate::patch_file(&self.engine, self.catalog.patch(id)?)?;
-            tree.patched(self.engine.store(), &format!("patches/{}", file.name), &file.bytes)
-        })
-    }
-
     /// Every file that building `kernels` downloads, and those of the further `layers`.
     pub fn downloads(&self, kernels: Kernels, layers: &[String]) -> Result<Vec<Pinned>> {
         let mut files = match kernels {
@@ -164,10 +131,13 @@ impl<'a> Stack<'a> {
             Kernels::Distro => vec![self.rocblas_package()?],
         };
         let has_gpu = self.targets().iter().any(|target| self.find_gpu(target).is_ok());
-        let own = if has_gpu { HIP } else { TOOLCHAIN };
-        for top in layers.iter().map(String::as_str).chain([own]) {
-            for layer in self.manifest.layer_chain(top)? {
-                files.extend(self.packages(&layer.name)?);
+        let others = layers.iter().map(String::as_str).chain(has_gpu.then_some(HIP));
+        let others = others.map(|top| ((self.manifest, &self.lock), top));
+        for ((manifest, lock), top) in others.chain([(self.supplier(LLVM), TOOLCHAIN)]) {
+            for layer in manifest.layer_chain(top)? {
+                for package in lock.packages(manifest, self.host, &layer.name)? {
+                    files.push(pinned(&package.file)?);
+                }
             }
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));

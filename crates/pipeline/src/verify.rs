@@ -9,7 +9,8 @@ use rocsmith_engine::{Program, Tree};
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_hip::Objdump;
 use rocsmith_verify::{
-    Hardware, Inventory, Library, Runner, Selection, SmokeResult, client_action, host_driver, host_gpus,
+    Hardware, Inventory, Library, Runner, Selection, SmokeResult, client_action, host_driver,
+    host_gpus,
 };
 use serde::Serialize;
 
@@ -197,7 +198,8 @@ impl Stack<'_> {
     /// The program that runs kernels through HIP, as a tree with the one file `gpu-client`.
     pub fn gpu_client(&self) -> Result<Tree> {
         let source = self.data.tree(self.engine.store(), "client")?;
-        Ok(self.engine.run(&client_action(&self.sysroot(HIP)?, &self.llvm_bin(), &source))?.outputs)
+        let action = client_action(&self.sysroot(HIP)?, &self.runtime_llvm_bin(), &source);
+        Ok(self.engine.run(&action)?.outputs)
     }
 
     /// Opens this machine's GPU for `target` with the stack's HIP runtime.

@@ -59,8 +59,10 @@ impl Findings {
             error.context(format!("{name} cannot compile the simplest kernel for an AMD GPU"))
         })?;
         let printed = control.text("stdout");
-        let version = upstream_version(printed.lines().last().unwrap_or_default())
-            .map_err(|it| Error::failed(format!("{name} gives no version")).reason(it.headline()))?;
+        let version =
+            upstream_version(printed.lines().last().unwrap_or_default()).map_err(|it| {
+                Error::failed(format!("{name} gives no version")).reason(it.headline())
+            })?;
 
         let mut findings = Self {
             compiler: ProbedCompiler::new(name, component, version),

@@ -1,12 +1,15 @@
 //! Probes a compiler that is installed on this machine.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rocsmith_catalog::Catalog;
+use rocsmith_catalog::{Catalog, upstream_version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::Progress;
+use rocsmith_engine::{Digest, Progress};
+use rocsmith_pipeline::InstalledCompiler;
 
 use crate::batch::SCRIPT;
 use crate::findings::{self, Findings};
@@ -17,13 +20,53 @@ const COMPONENT: &str = "llvm";
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Toolchain {
-    /// The folder of its programs, as an absolute path.
-    pub bin: PathBuf,
+    /// The folder that has its `bin`, as an absolute path.
+    pub prefix: PathBuf,
     /// Its version and capabilities.
     pub findings: Findings,
-    /// The catalog with it in the place of each stack's compiler, as by
-    /// [`Catalog::with_compiler`].
-    pub catalog: Catalog,
+}
+
+impl Toolchain {
+    /// `catalog`, with this compiler and the host's CMake in the place of each stack's.
+    pub fn catalog(&self, catalog: &Catalog) -> Catalog {
+        let catalog = catalog.with_compiler(&self.findings.compiler);
+        let said = output("/usr/bin/cmake".as_ref(), "--version".as_ref());
+        match said.split_whitespace().nth(2).map(upstream_version) {
+            Some(Ok(version)) => catalog.with_installed("cmake", &version),
+            _ => catalog,
+        }
+    }
+
+    /// The compiler for a build. Its programs, and the libraries that they load, are hashed.
+    pub fn compiler(&self) -> Result<InstalledCompiler> {
+        let programs = InstalledCompiler::programs(&self.prefix).into_iter().map(|(path, _)| path);
+        let mut files = BTreeSet::new();
+        for program in programs.filter(|path| path.exists()) {
+            let loaded = output("ldd".as_ref(), program.as_ref());
+            let libraries =
+                loaded.lines().filter_map(|line| line.split_once("=> ")?.1.rsplit_once(" (0x"));
+            let paths = libraries.map(|(path, _)| PathBuf::from(path)).chain([program]);
+            files.extend(paths.filter_map(|path| path.canonicalize().ok()));
+        }
+        // A wrapper's own bytes say nothing of the compiler behind it.
+        let mut all = output(&self.prefix.join("bin/clang"), "--version".as_ref()).into_bytes();
+        for file in files {
+            all.extend(Digest::of(&fs::read(&file).at("read", &file)?).sha256());
+        }
+        Ok(InstalledCompiler::new(self.prefix.clone(), Digest::of(&all)))
+    }
+}
+
+/// What a program of the host prints in a build's environment. Nothing, if it cannot be run.
+fn output(program: &Path, argument: &OsStr) -> String {
+    let ran = on_host(program).arg(argument).output();
+    ran.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
+}
+
+fn on_host(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C")]).stdin(Stdio::null());
+    command
 }
 
 /// Probes the LLVM whose prefix, or whose program folder, is `folder`.
@@ -31,7 +74,7 @@ pub struct Toolchain {
 /// It runs on the host, since only there are its libraries sure to be found. Nothing is cached,
 /// since those libraries can change while the folder does not.
 pub fn probe_toolchain(catalog: &Catalog, folder: &Path, progress: &Progress) -> Result<Toolchain> {
-    let bin = program_folder(folder)?;
+    let prefix = prefix_of(folder)?;
     let name = folder.display().to_string();
     let _stage = progress.stage(format!("probe {name}"), 0);
     let work = tempfile::tempdir().at("create a folder in", std::env::temp_dir())?;
@@ -40,9 +83,9 @@ pub fn probe_toolchain(catalog: &Catalog, folder: &Path, progress: &Progress) ->
         fs::create_dir_all(path.parent().unwrap_or(work.path())).at("create", &path)?;
         fs::write(&path, bytes).at("write", &path)?;
     }
-    let mut shell = Command::new("/bin/sh");
-    shell.arg(SCRIPT).arg(&bin).arg("").current_dir(work.path()).env("LC_ALL", "C");
-    let output = shell.stdin(Stdio::null()).output().at("run", "/bin/sh")?;
+    let mut shell = on_host("/bin/sh".as_ref());
+    shell.arg(SCRIPT).arg(prefix.join("bin")).arg("").current_dir(work.path());
+    let output = shell.output().at("run", "/bin/sh")?;
     if !output.status.success() {
         return Err(Error::failed(format!("the probe of {name} ended with {}", output.status))
             .reason(String::from_utf8_lossy(&output.stderr)));
@@ -51,16 +94,19 @@ pub fn probe_toolchain(catalog: &Catalog, folder: &Path, progress: &Progress) ->
     let findings = Findings::read(catalog, &name, COMPONENT, read).map_err(|error| {
         error.hint("it must run on this machine, and have AMDGPU among its targets")
     })?;
-    Ok(Toolchain { bin, catalog: catalog.with_compiler(&findings.compiler), findings })
+    Ok(Toolchain { prefix, findings })
 }
 
-fn program_folder(folder: &Path) -> Result<PathBuf> {
+fn prefix_of(folder: &Path) -> Result<PathBuf> {
     let refused = |why: String| {
         Error::bad_input(format!("there is no compiler in {}", folder.display()))
             .reason(why)
             .hint("`--toolchain` takes LLVM's prefix, such as /usr/lib/llvm-19 or /opt/rocm/llvm")
     };
-    let prefix = folder.canonicalize().map_err(|error| refused(error.to_string()))?;
-    let found = [prefix.join("bin"), prefix].into_iter().find(|bin| bin.join("clang").is_file());
+    let whole = folder.canonicalize().map_err(|error| refused(error.to_string()))?;
+    // People name `bin`, or clang itself, too.
+    let is_inner = whole.is_file() || whole.ends_with("bin");
+    let mut places = whole.ancestors().take(if is_inner { 3 } else { 1 });
+    let found = places.find(|it| it.join("bin/clang").is_file()).map(Path::to_owned);
     found.ok_or_else(|| refused("it has no `bin/clang`".to_owned()))
 }

@@ -7,9 +7,11 @@ mod findings;
 mod header;
 mod installed;
 mod packaged;
+mod source;
 mod summary;
 
 pub use findings::Findings;
 pub use installed::{Toolchain, probe_toolchain};
 pub use packaged::{Packaged, probe_packaged};
+pub use source::{SourceReport, SourceTree};
 pub use summary::Summary;

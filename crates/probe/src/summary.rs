@@ -43,9 +43,10 @@ impl Summary {
 
     /// Why the probe fails, if it does.
     pub fn error(&self) -> Option<Error> {
-        let undecided = self.compilers.iter().flat_map(|Findings { compiler, undecided, .. }| {
-            undecided.iter().map(|(test, why)| format!("{}: {test}: {why}", compiler.name))
-        });
+        let undecided =
+            self.compilers.iter().flat_map(|Findings { compiler, undecided, .. }| {
+                undecided.iter().map(|(test, why)| format!("{}: {test}: {why}", compiler.name))
+            });
         let kinds = [
             (
                 "the manifests disagree with the compilers",

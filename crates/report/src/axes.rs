@@ -98,7 +98,12 @@ impl Axes {
 
 /// A distribution takes its parts from several ROCm releases, so no build of one is evidence for
 /// any release's row. Each stack has a row of its own, and so has each other set that was built.
-fn mixes(catalog: &Catalog, root: &Outline, members: &[Outline], built: &[Library]) -> Vec<Versions> {
+fn mixes(
+    catalog: &Catalog,
+    root: &Outline,
+    members: &[Outline],
+    built: &[Library],
+) -> Vec<Versions> {
     let pins = |version: &dyn Fn(&String) -> Option<Version>| {
         let pin = |it: &Outline| Some(format!("{}={}", it.name, version(&it.name)?));
         Vec::from_iter(members.iter().filter_map(pin))

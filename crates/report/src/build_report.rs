@@ -7,8 +7,8 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Loader, ProblemType};
 use rocsmith_pipeline::HardwareResult;
 use rocsmith_verify::SmokeResult;
-use serde::de::IgnoredAny;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::hardware::{Run, agreement};
 use crate::input;
@@ -114,7 +114,9 @@ impl Build {
 
     fn library(&self, target: &TargetId, gpu: &TargetId, done: &Verification) -> Result<Library> {
         let Step::Passed(inventory) = &done.checks else {
-            return Err(Error::bad_input("it has not passed the static checks, as every build does"));
+            return Err(Error::bad_input(
+                "it has not passed the static checks, as every build does",
+            ));
         };
         let loader = self.stack.loader.as_deref().and_then(Loader::named).unwrap_or_default();
         let all = loader.problem_types(&ProblemType::all());
@@ -159,7 +161,8 @@ impl Build {
     /// `verify` must be told if the library serves only some problem types.
     fn types_flag(&self) -> String {
         let is_served = |it: &ProblemType| self.tuning.problem_types.contains_key(&it.to_string());
-        let (served, lacking): (Vec<_>, Vec<_>) = ProblemType::all().into_iter().partition(is_served);
+        let (served, lacking): (Vec<_>, Vec<_>) =
+            ProblemType::all().into_iter().partition(is_served);
         if served.is_empty() || lacking.is_empty() {
             return String::new();
         }

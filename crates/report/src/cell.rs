@@ -27,7 +27,8 @@ pub(crate) fn answer(
             set.extend(found.code_object_version.map(|it| format!("code object version {it}")));
             patches.extend(found.patches.iter().map(|patch| patch.id.clone()));
             if found.component == GEMM && found.supplied_by_stack && can_build(gpu) {
-                commands.push(format!("rocsmith build --target {} --stack {}", gpu.name, found.stack));
+                commands
+                    .push(format!("rocsmith build --target {} --stack {}", gpu.name, found.stack));
             }
             let verdict = if patches.is_empty() { Verdict::Yes } else { Verdict::Patches };
             (verdict, why_it_works(&found, &survey.premises), Vec::new())

@@ -50,7 +50,12 @@ impl<T: Ord> Pool<T> {
 
 impl Report {
     /// Answers for every compiler and release in the manifests.
-    pub fn new(catalog: &Catalog, scope: &Scope, sources: Sources, progress: &Progress) -> Result<Self> {
+    pub fn new(
+        catalog: &Catalog,
+        scope: &Scope,
+        sources: Sources,
+        progress: &Progress,
+    ) -> Result<Self> {
         let is_named = |it: &&Processor| {
             scope.targets.is_empty() || scope.targets.iter().any(|t| t.processor().name == it.name)
         };
@@ -122,7 +127,9 @@ fn cells(
 ) -> Result<Vec<Vec<Answer<String>>>> {
     let rows = axes.rows.par_iter().map(|row| {
         let requests = axes.compiler.series.iter().map(|column| axes.request(gpu, row, column));
-        requests.map(|request| cell::answer(catalog, &request, &axes.compiler.name, built)).collect()
+        requests
+            .map(|request| cell::answer(catalog, &request, &axes.compiler.name, built))
+            .collect()
     });
     rows.collect()
 }

@@ -1,6 +1,6 @@
 //! How far a cell's answer has been tried. Nothing counts unless it is of that very set and GPU.
 
-use rocsmith_catalog::{Answer, Catalog, Processor, Resolution, Strength, Survey};
+use rocsmith_catalog::{Answer, Catalog, Premise, Processor, Resolution, Strength, Survey};
 
 use crate::axes::{DEVICE_LIBS, GEMM};
 use crate::library::Library;
@@ -21,7 +21,7 @@ impl Grounds {
         built: &[Library],
     ) -> Self {
         let mut this = Self { evidence: Evidence::Declared, disputed: false, sentences: vec![] };
-        let _ = (catalog, compiler);
+        this.add_probe(catalog, survey, compiler);
         if let Answer::Compatible(set) = &survey.answer {
             this.add_builds(set, gpu, built);
             if this.evidence < Evidence::Built {
@@ -29,6 +29,23 @@ impl Grounds {
             }
         }
         this
+    }
+
+    /// A yes is probed if all that it needs of the compiler was seen there, and a no if something
+    /// that it needs was seen to be missing.
+    fn add_probe(&mut self, catalog: &Catalog, survey: &Survey, compiler: &str) {
+        let premise = survey.premises.iter().find(|it| it.component == compiler && !it.is_patched);
+        let Some(Premise { version, capabilities, .. }) = premise else { return };
+        let Some(probed) = catalog.probed(compiler, version) else { return };
+        let is_yes = matches!(survey.answer, Answer::Compatible(_));
+        let seen = capabilities.iter().filter(|name| probed.has(name) == Some(is_yes));
+        let seen = Vec::from_iter(seen.map(String::as_str));
+        if seen.len() == capabilities.len() || !is_yes && !seen.is_empty() {
+            let (verb, list) = (if is_yes { "have" } else { "lack" }, seen.join(", "));
+            self.evidence = Evidence::Probed;
+            self.sentences
+                .push(format!("{} ({}) was seen to {verb} {list}", probed.name, probed.version));
+        }
     }
 
     fn add_builds(&mut self, set: &Resolution, gpu: &Processor, built: &[Library]) {
@@ -69,7 +86,8 @@ impl Grounds {
 
 /// Whether `library` was compiled from the versions and patches of `set`.
 fn is_of(set: &Resolution, library: &Library) -> bool {
-    let is_in_set = |id: &&String| id.split('/').next().is_some_and(|it| set.versions.contains_key(it));
+    let is_in_set =
+        |id: &&String| id.split('/').next().is_some_and(|it| set.versions.contains_key(it));
     library.compiled
         && set.versions.iter().all(|(name, version)| library.versions.get(name) == Some(version))
         && set.patches.iter().map(|patch| &patch.id).eq(library.patches.iter().filter(is_in_set))

@@ -37,7 +37,8 @@ impl Run {
             return results.iter().map(|result| Self::new(catalog, result)).collect();
         }
         let error = Error::bad_input("nothing in it ran on a GPU");
-        let is_simulated = document["targets"][0]["verification"]["simulated"]["status"] == "passed";
+        let is_simulated =
+            document["targets"][0]["verification"]["simulated"]["status"] == "passed";
         Err(match document["error"]["headline"].as_str() {
             Some(headline) => error.reason(format!("the command stopped with: {headline}")),
             None if is_simulated => error.reason("its kernels ran on the simulator"),
@@ -50,7 +51,8 @@ impl Run {
 
     /// Every result passes through here, whether a user or a build recorded it.
     pub(crate) fn new(catalog: &Catalog, result: &HardwareResult) -> Result<Self> {
-        let HardwareResult { sha256, target, device, driver, runtime, passed, failure, .. } = result;
+        let HardwareResult { sha256, target, device, driver, runtime, passed, failure, .. } =
+            result;
         let target = catalog.targets().parse_one(target)?;
         let refuse = |why: &str| Err(Error::bad_input(format!("the result for {target} {why}")));
         if target.processor().is_generic() {

@@ -43,7 +43,10 @@ impl fmt::Display for Markdown<'_> {
         let at = revision.as_ref().map(|it| format!(" at {}", code(it))).unwrap_or_default();
         let names = Vec::from_iter(overlays.iter().map(|it| code(it))).join(", ");
         let laid = if names.is_empty() { "" } else { &format!(", with the overlays {names}") };
-        writeln!(f, "{MARK}\n# ROCm compatibility\n\nMade by rocsmith {rocsmith}{at}{laid}.\n\n{LEGEND}")?;
+        writeln!(
+            f,
+            "{MARK}\n# ROCm compatibility\n\nMade by rocsmith {rocsmith}{at}{laid}.\n\n{LEGEND}"
+        )?;
         let grids = self.shared_grids();
         self.gpus(f, &grids)?;
         self.libraries(f)?;
@@ -65,7 +68,8 @@ impl<'a> Markdown<'a> {
         for table in &self.0.tables {
             let start = all.len();
             for gpu in &self.0.gpus {
-                let row = |row: &Vec<usize>| row.iter().map(|at| cell(&self.0.answers[*at])).collect();
+                let row =
+                    |row: &Vec<usize>| row.iter().map(|at| cell(&self.0.answers[*at])).collect();
                 let rows = Vec::from_iter(self.0.grids[table.grids[&gpu.name]].iter().map(row));
                 match all[start..].iter_mut().find(|shared| shared.rows == rows) {
                     Some(shared) => shared.gpus.push(&gpu.name),
@@ -94,7 +98,10 @@ impl<'a> Markdown<'a> {
         if self.0.libraries.is_empty() {
             return writeln!(f, "No build went into this report.");
         }
-        writeln!(f, "| Library | Problem types | Tuning | Size | Verification | Simulator | Digest |")?;
+        writeln!(
+            f,
+            "| Library | Problem types | Tuning | Size | Verification | Simulator | Digest |"
+        )?;
         writeln!(f, "|---|---|---|--:|---|---|---|")?;
         for library @ Library { coverage: [served, all], sha256, .. } in &self.0.libraries {
             let [name, tuning, simulated] =
@@ -142,7 +149,11 @@ fn title(table: &Table) -> String {
 
 fn heading(f: &mut fmt::Formatter<'_>, table: &Table) -> fmt::Result {
     let [what, with] = [&table.description, &table.compiler_description].map(|it| text(it));
-    writeln!(f, "\n## {}\n\n{what}. {with}.\n\nThese commands give a cell's reason.\n", title(table))?;
+    writeln!(
+        f,
+        "\n## {}\n\n{what}. {with}.\n\nThese commands give a cell's reason.\n",
+        title(table)
+    )?;
     let release = table.rows.iter().find(|row| row.mix.is_none());
     for row in table.rows.iter().filter(|row| row.mix.is_some()).chain(release) {
         let command = row.command.replace(TARGET, "GPU").replace(COLUMN, "VERSION");

@@ -28,9 +28,12 @@ impl Report {
             let path = folder.join(name);
             let is_ours = || fs::read_to_string(&path).is_ok_and(|text| text.contains(mark));
             if path.exists() && !(path.is_file() && is_ours()) {
-                return Err(Error::bad_input(format!("the report would replace {}", path.display()))
-                    .reason("rocsmith did not write that")
-                    .hint("move it away, or pass another `--out`"));
+                return Err(Error::bad_input(format!(
+                    "the report would replace {}",
+                    path.display()
+                ))
+                .reason("rocsmith did not write that")
+                .hint("move it away, or pass another `--out`"));
             }
         }
         Ok(())
@@ -46,7 +49,8 @@ impl Report {
         for ((name, _), text) in FILES.iter().zip([self.page(), self.json(), self.markdown()]) {
             let (path, mode) = (folder.join(name), Permissions::from_mode(0o666));
             let file = tempfile::Builder::new().permissions(mode).tempfile_in(folder);
-            let file = file.and_then(|file| file.as_file().write_all(text.as_bytes()).map(|()| file));
+            let file =
+                file.and_then(|file| file.as_file().write_all(text.as_bytes()).map(|()| file));
             staged.push((file.at("write", &path)?, path));
         }
         for (file, path) in staged {

@@ -1,6 +1,7 @@
 //! Measures the figures of docs/figures.md, each beside its baseline in the same run.
 
 mod builds;
+mod check;
 mod logic;
 mod memory;
 mod simulator;
@@ -53,6 +54,8 @@ enum Figure {
     Logic,
     /// The simulator's speed on an SGEMM, beside a native loop
     Simulator,
+    /// The slowest `check`, beside the program's start
+    Check,
 }
 
 /// What every figure starts from.
@@ -99,6 +102,7 @@ impl<'a> Bench<'a> {
         let of_first = match figure {
             Figure::Logic => return logic::measure(self),
             Figure::Simulator => return simulator::measure(self),
+            Figure::Check => return check::measure(self),
             Figure::Library => FirstBuild::library,
             Figure::Memory => FirstBuild::memory,
             Figure::Size => FirstBuild::size,

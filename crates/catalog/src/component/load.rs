@@ -35,6 +35,7 @@ impl Component {
                 Reader { component, partners, vocabulary, sources: Sources::read(root), layer };
             root.get("provides").items().for_each(|node| reader.provides(node));
             root.get("requires").items().for_each(|node| reader.requires(node));
+            root.get("no-longer-requires").items().for_each(|node| reader.lifts(&node.table()));
             if layer == 0 {
                 component.doubt_added_versions();
             }
@@ -46,7 +47,9 @@ impl Component {
     fn read_head(&mut self, root: &Table<'_>, vocabulary: &Vocabulary<'_>) -> Vec<String> {
         let is_first = self.versions.is_empty();
         let needed_once = |key| if is_first { root.need(key) } else { root.get(key) };
-        needed_once("description").str();
+        if let Some(text) = needed_once("description").str() {
+            text.clone_into(&mut self.description);
+        }
         self.follows_rocm = root.get("follows-rocm").flag().unwrap_or(self.follows_rocm);
         self.leads = root.get("leads").flag().unwrap_or(self.leads);
         self.series = root.get("series").number_in(1..=3).unwrap_or(self.series);
@@ -155,8 +158,7 @@ impl Reader<'_> {
         }
     }
 
-    fn requires(&mut self, node: Node<'_>) {
-        let table = node.table();
+    fn partner(&self, table: &Table<'_>) -> String {
         let from = table.need("from").parse(|word| {
             let from = self.vocabulary.component(word)?;
             match self.partners.contains(&from) {
@@ -164,7 +166,22 @@ impl Reader<'_> {
                 false => Err(format!("`{from}` is in neither `uses` nor `optional`")),
             }
         });
-        let from = from.unwrap_or_default();
+        from.unwrap_or_default()
+    }
+
+    fn lifts(&mut self, table: &Table<'_>) {
+        let from = self.partner(table);
+        let versions = table.need("versions").parse(Range::parse).unwrap_or_default();
+        self.sources.evidence(table);
+        for item in table.need("capabilities").some_items() {
+            let name = item.parse(|word| self.vocabulary.capability(&from, word));
+            self.component.lifted.extend(name.map(|name| (versions.clone(), from.clone(), name)));
+        }
+    }
+
+    fn requires(&mut self, node: Node<'_>) {
+        let table = node.table();
+        let from = self.partner(&table);
         let capabilities = table.get("capabilities");
         let by_version =
             ["works-with", "fails-with"].map(|key| table.get(key).exists()).contains(&true);

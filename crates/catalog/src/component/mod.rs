@@ -34,6 +34,7 @@ pub(crate) fn code_object_of(capability: &str) -> Option<u8> {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Component {
     pub(crate) name: String,
+    pub(crate) description: String,
     /// Whether its versions are ROCm releases, so that `--with rocm=` sets it.
     pub(crate) follows_rocm: bool,
     /// Whether naming it in `--with` makes it what is to be built.
@@ -54,6 +55,8 @@ pub(crate) struct Component {
     pub(crate) capabilities: BTreeMap<String, String>,
     pub(crate) claims: BTreeMap<String, Vec<Claim>>,
     pub(crate) requirements: Vec<Requirement>,
+    /// Versions that do without a capability of another component, whatever `requirements` say.
+    pub(crate) lifted: Vec<(Range, String, String)>,
 }
 
 /// Which versions have something and which lack it. Of the rest, nothing is known.
@@ -123,6 +126,16 @@ impl Component {
     /// Whether an unpatched version has a capability.
     pub(crate) fn support(&self, version: &Version, capability: &str) -> Support<'_> {
         self.claims.get(capability).map_or(Support::Unknown, |claims| Support::of(claims, version))
+    }
+
+    /// The requirements of an unpatched version.
+    pub(crate) fn requirements_of(&self, version: &Version) -> Vec<&Requirement> {
+        let is_lifted = |it: &Requirement| {
+            let mut lifted = self.lifted.iter();
+            lifted.any(|(versions, from, name)| versions.contains(version) && it.is_for(from, name))
+        };
+        let all = self.requirements.iter();
+        all.filter(|it| it.versions.contains(version) && !is_lifted(it)).collect()
     }
 
     /// Whether requirements of `name` fall on it.

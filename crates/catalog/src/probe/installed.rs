@@ -18,28 +18,36 @@ impl Catalog {
         let mut catalog = self.clone();
         let Some(manifest) = catalog.components.get_mut(component) else { return catalog };
 
-        manifest.versions.retain(|other| other != version);
+        if !manifest.versions.contains(version) {
+            manifest.versions.push(version.clone());
+            manifest.versions.sort();
+        }
+        let others = Vec::from_iter(manifest.versions.iter().filter(|other| *other != version));
         for claim in manifest.claims.values_mut().flatten() {
             for range in [&mut claim.present, &mut claim.absent] {
-                *range = exactly(manifest.versions.iter().filter(|it| range.contains(it)));
+                *range = exactly(others.iter().copied().filter(|it| range.contains(it)));
             }
         }
-        manifest.versions.push(version.clone());
-        manifest.versions.sort();
         let evidence = Evidence { strength: Strength::Measured, source: format!("Probing {name}") };
         for (capability, &has) in capabilities {
             let (this, none) = (exactly([version]), Range::default());
             let (present, absent) = if has { (this, none) } else { (none, this) };
-            let claim = Claim { present, absent, evidence: evidence.clone() };
+            let claim = Claim { present, absent, evidence: evidence.clone(), layer: 0 };
             manifest.claims.entry(capability.clone()).or_default().push(claim);
         }
 
         catalog.patches.retain(|it| it.component != *component || !it.versions.contains(version));
-        for supply in catalog.stacks.iter_mut().filter_map(|it| it.components.get_mut(component)) {
+        catalog.with_installed(component, version)
+    }
+
+    /// The same catalog, in which every stack has this version of a program on the host.
+    #[must_use]
+    pub fn with_installed(mut self, component: &str, version: &Version) -> Self {
+        for supply in self.stacks.iter_mut().filter_map(|it| it.components.get_mut(component)) {
             // With no package to agree with, the stack's lock stays valid.
             (supply.version, supply.package, supply.source) = (version.clone(), None, None);
         }
-        catalog
+        self
     }
 }
 

@@ -17,7 +17,8 @@ pub use self::compilers::Compiler;
 pub use self::results::ProbedCompiler;
 pub use self::tests::{Test, TestSuite};
 pub use self::upgrade::{Rebuild, Upgrade};
-use crate::catalog::{Catalog, Files};
+use crate::catalog::Catalog;
+use crate::overlay::Layer;
 use crate::read::{Document, Problems};
 use crate::stack::Stack;
 use crate::suggest;
@@ -59,8 +60,16 @@ impl Probes {
         found.ok_or_else(|| Error::bad_input(suggest::unknown("compiler", name, names)))
     }
 
-    pub(crate) fn read(files: &Files, targets: Option<&Targets>, problems: &Problems) -> Self {
-        let parse = |path| Document::parse(path, files.get(path)?, problems);
+    /// An overlay's file takes the place of the one below it.
+    pub(crate) fn read(
+        layers: &BTreeMap<&str, Vec<Layer<'_>>>,
+        targets: Option<&Targets>,
+        problems: &Problems,
+    ) -> Self {
+        let parse = |name| {
+            let Layer { path, bytes, .. } = layers.get(name)?.last()?;
+            Document::parse(path, bytes, problems)
+        };
         let (stacks, compilers) =
             parse(COMPILERS).map(|it| compilers::read(&it)).unwrap_or_default();
         Self {
@@ -94,7 +103,7 @@ impl Catalog {
 }
 
 /// A line `key = [...]` of TOML, or several if it is long. Nothing, if there are no names.
-fn list(key: &str, names: impl IntoIterator<Item: AsRef<str>>) -> String {
+pub fn toml_list(key: &str, names: impl IntoIterator<Item: AsRef<str>>) -> String {
     const WIDTH: usize = 100;
     let names: Vec<_> = names.into_iter().map(|name| format!("{:?}", name.as_ref())).collect();
     let line = format!("{key} = [{}]\n", names.join(", "));

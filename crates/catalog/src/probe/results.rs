@@ -59,7 +59,7 @@ impl ProbedCompiler {
             for (keys, answers) in [(CAPABILITIES, capabilities), (BITCODE, bitcode)] {
                 for (key, wanted) in keys.into_iter().zip([true, false]) {
                     let names = answers.iter().filter(|(_, answer)| **answer == wanted);
-                    text += &super::list(key, names.map(|(name, _)| name));
+                    text += &super::toml_list(key, names.map(|(name, _)| name));
                 }
             }
         }

@@ -108,7 +108,7 @@ fn expand(node: Node<'_>, targets: Option<&Targets>) -> Vec<(String, Test)> {
     let table = node.table();
     let test = Test::read(&table);
     let values: BTreeMap<_, _> = (table.get("values").entries())
-        .filter_map(|(name, node)| Some((node.check_key(words::name)?, node.text())))
+        .filter_map(|(_, node)| Some((node.check_key(words::name)?, node.text())))
         .collect();
     let named = table.get("capabilities").some_items().filter_map(|node| node.parse(words::name));
     let mut cases: Vec<(String, Test)> = named.map(|name| (name, test.clone())).collect();

@@ -1,6 +1,5 @@
 //! What changes when an installed compiler takes the place of the stack's.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use rocsmith_diagnostic::{Error, Result};
@@ -52,6 +51,24 @@ pub struct Rebuild {
     pub reasons: Vec<String>,
 }
 
+impl ProbedCompiler {
+    /// `request`, with this compiler's version as one more `--with`.
+    pub fn named_in(&self, request: &Request) -> Result<Request> {
+        let is_compiler = |with: &&String| {
+            let named = with.split('=').next().unwrap_or_default().trim().to_ascii_lowercase();
+            // A fork's name ends in its original's.
+            named.ends_with(&self.component)
+        };
+        if let Some(with) = request.with.iter().find(is_compiler) {
+            return Err(Error::bad_input(format!("`--with {with}` names a second compiler"))
+                .hint("drop it, or drop `--toolchain`"));
+        }
+        let mut request = request.clone();
+        request.with.push(format!("{}={}", self.component, self.version));
+        Ok(request)
+    }
+}
+
 impl Catalog {
     /// Answers `request` with `compiler`, and compares that with the answer for the stack's own.
     pub fn resolve_with(
@@ -61,18 +78,15 @@ impl Catalog {
     ) -> Result<(Answer, Upgrade)> {
         let name = &compiler.component;
         let stack = self.stack(request.stack.as_deref())?;
-        let (Some(supply), Some(manifest)) = (stack.components.get(name), self.components.get(name))
+        let (Some(supply), Some(manifest)) =
+            (stack.components.get(name), self.components.get(name))
         else {
-            return Err(Error::failed(format!("the stack {} has no {name} to replace", stack.name)));
+            return Err(Error::failed(format!(
+                "the stack {} has no {name} to replace",
+                stack.name
+            )));
         };
-        let is_compiler = |with: &&String| {
-            let named = with.split('=').next().unwrap_or_default().trim().to_ascii_lowercase();
-            named == *name
-        };
-        if let Some(with) = request.with.iter().find(is_compiler) {
-            return Err(Error::bad_input(format!("`--with {with}` names a second compiler"))
-                .hint("drop it, or drop `--toolchain`"));
-        }
+        compiler.named_in(request)?;
         // Any `--with` frees the components that it does not name, and the compiler is not free.
         let holding = |version: &Version| {
             let mut request = request.clone();
@@ -177,17 +191,6 @@ impl Catalog {
             }
         }
         rebuilds
-    }
-
-    /// All that a component uses, directly or not. It has more than any of those has.
-    fn used_by<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
-        let (mut used, mut queue) = (BTreeSet::new(), vec![name]);
-        while let Some(name) = queue.pop() {
-            if used.insert(name) {
-                queue.extend(self.components[name].uses.iter().map(String::as_str));
-            }
-        }
-        used
     }
 }
 

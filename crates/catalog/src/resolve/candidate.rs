@@ -57,8 +57,7 @@ impl<'a> Candidate<'a> {
         version: Version,
         patches: Vec<&'a Patch>,
     ) -> Self {
-        let mut requirements: Vec<_> =
-            component.requirements.iter().filter(|r| r.versions.contains(&version)).collect();
+        let mut requirements = component.requirements_of(&version);
         for patch in &patches {
             for (from, capability) in &patch.no_longer_requires {
                 requirements.retain(|requirement| !requirement.is_for(from, capability));

@@ -2,7 +2,6 @@
 
 use super::answer::{Conflict, Verdict};
 use super::candidate::Candidate;
-use super::hints;
 use super::question::{Member, Pin, Question};
 use super::set::{Cause, Check, Set};
 use crate::component::{Support, Want};
@@ -39,7 +38,7 @@ pub(super) fn unlisted_versions(question: &Question<'_>) -> Option<Conflict> {
     (!conflict.reasons.is_empty()).then_some(conflict)
 }
 
-/// Explains the nearest miss.
+/// Explains the nearest miss, with those hints that take no further search.
 pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     let mut failed = set.checks(question);
     failed.retain(|check| !check.passes());
@@ -67,8 +66,6 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     }
     conflict.reasons.extend(sentences(question, &failed));
 
-    conflict.hints.extend(hints::ways_out(question, set));
-    conflict.hints.extend(hints::fewer_targets(question, set));
     for check in &failed {
         if let Cause::Need(_, need) = check.cause {
             let hint = need.requirement.hint.clone();

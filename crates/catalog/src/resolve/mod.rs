@@ -15,11 +15,15 @@ mod question;
 mod search;
 mod set;
 mod solve;
+mod supply;
+mod survey;
 
 use rocsmith_diagnostic::Result;
 
 pub use answer::{Answer, Conflict, Fact, Resolution, SelectedPatch, Verdict};
 use question::Question;
+pub use supply::Supplied;
+pub use survey::{Premise, Survey};
 
 use crate::catalog::Catalog;
 use crate::target::TargetId;
@@ -66,14 +70,22 @@ impl Request {
 impl Catalog {
     /// Answers a request. The error is for a request that cannot be understood.
     pub fn resolve(&self, request: &Request) -> Result<Answer> {
-        let question = Question::new(self, request)?;
-        if let Some(conflict) = explain::unlisted_versions(&question) {
+        Question::new(self, request)?.answer()
+    }
+}
+
+impl Question<'_> {
+    fn answer(&self) -> Result<Answer> {
+        if let Some(conflict) = explain::unlisted_versions(self) {
             return Ok(Answer::Conflict(conflict));
         }
-        let set = search::cheapest(&question)?;
-        Ok(match set.works(&question) {
-            true => Answer::Compatible(Resolution::new(&question, &set)),
-            false => Answer::Conflict(explain::conflict(&question, &set)),
-        })
+        let set = search::cheapest(self)?;
+        if set.works(self) {
+            return Ok(Answer::Compatible(Resolution::new(self, &set)));
+        }
+        let mut conflict = explain::conflict(self, &set);
+        let searched = [hints::ways_out(self, &set), hints::fewer_targets(self, &set)];
+        conflict.hints.splice(..0, searched.into_iter().flatten());
+        Ok(Answer::Conflict(conflict))
     }
 }

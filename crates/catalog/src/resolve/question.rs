@@ -51,6 +51,15 @@ pub(super) enum Pin {
 
 impl<'a> Question<'a> {
     pub(super) fn new(catalog: &'a Catalog, request: &'a Request) -> Result<Self> {
+        Self::on(catalog, request, None)
+    }
+
+    /// With `stack` in place of the one that the request leads to.
+    pub(super) fn on(
+        catalog: &'a Catalog,
+        request: &'a Request,
+        stack: Option<&'a Stack>,
+    ) -> Result<Self> {
         if request.targets.is_empty() {
             return Err(Error::bad_input("no target is named").hint("name one with `--target`"));
         }
@@ -65,8 +74,8 @@ impl<'a> Question<'a> {
         let root = component(catalog, root, None)?;
         let supplier =
             catalog.stacks().iter().find(|stack| stack.components.contains_key(&root.name));
-        let stack =
-            catalog.stack(request.stack.as_deref().or(supplier.map(|stack| &*stack.name)))?;
+        let name = request.stack.as_deref().or(supplier.map(|stack| &*stack.name));
+        let stack = stack.map_or_else(|| catalog.stack(name), Ok)?;
 
         let names = in_the_set(catalog, asked().chain([root]).collect(), |name| {
             named.contains_key(name) || root.name == name

@@ -3,6 +3,7 @@
 use rocsmith_diagnostic::Result;
 use semver::Version;
 
+use super::candidate::Candidate;
 use super::question::Question;
 use super::{Answer, Request, Resolution, explain, search};
 use crate::catalog::Catalog;
@@ -18,7 +19,7 @@ pub struct Survey {
     pub premises: Vec<Premise>,
 }
 
-/// A capability that a component has, or lacks.
+/// The capabilities that one component has, or lacks.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Premise {
@@ -28,8 +29,8 @@ pub struct Premise {
     pub version: Version,
     /// Whether the set patches it.
     pub is_patched: bool,
-    /// The capability's name.
-    pub capability: String,
+    /// The capabilities' names, sorted. There is at least one.
+    pub capabilities: Vec<String>,
 }
 
 impl Catalog {
@@ -39,23 +40,30 @@ impl Catalog {
         if let Some(conflict) = explain::unlisted_versions(&question) {
             return Ok(Survey { answer: Answer::Conflict(conflict), premises: Vec::new() });
         }
-        let set = search::cheapest(&question);
-        let checks = set.checks(&question);
+        let set = search::cheapest(&question)?;
+        let mut checks = set.checks(&question);
         let works = checks.iter().all(|check| check.passes());
-        let deciding = checks.iter().filter(|it| works || matches!(it.support(), Support::No));
-        let premises = deciding.filter_map(|check| {
-            let Want::Capability(capability) = &*check.want else { return None };
-            Some(Premise {
-                component: check.provider.component.name.clone(),
-                version: check.provider.version.clone(),
-                is_patched: !check.provider.patches.is_empty(),
-                capability: capability.clone(),
+        checks.retain(|check| works || matches!(check.support(), Support::No));
+        let premise = |it: &Candidate<'_>| {
+            let own =
+                checks.iter().filter(|check| check.provider.component.name == it.component.name);
+            let mut capabilities = Vec::from_iter(own.filter_map(|check| match &*check.want {
+                Want::Capability(name) => Some(name.clone()),
+                Want::Version(_) => None,
+            }));
+            capabilities.sort();
+            capabilities.dedup();
+            (!capabilities.is_empty()).then(|| Premise {
+                component: it.component.name.clone(),
+                version: it.version.clone(),
+                is_patched: !it.patches.is_empty(),
+                capabilities,
             })
-        });
+        };
         let answer = match works {
             true => Answer::Compatible(Resolution::new(&question, &set)),
-            false => Answer::Conflict(explain::conflict(&question, &set, Vec::new())),
+            false => Answer::Conflict(explain::conflict(&question, &set)),
         };
-        Ok(Survey { answer, premises: premises.collect() })
+        Ok(Survey { answer, premises: set.candidates.iter().filter_map(premise).collect() })
     }
 }

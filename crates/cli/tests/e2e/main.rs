@@ -2,6 +2,7 @@
 //!
 //! They share the user's cache (`$ROCSMITH_CACHE`, else the XDG one), and fetch what it lacks.
 
+mod backports;
 mod bad_input;
 mod build;
 mod device_libs;
@@ -13,6 +14,10 @@ mod layouts;
 mod library;
 mod members;
 mod mirror;
+mod overlays;
+mod patches;
+mod probe;
+mod report;
 mod reproducible;
 mod resolve;
 mod rocblas;
@@ -22,4 +27,5 @@ mod stacks;
 mod static_checks;
 mod support;
 mod targets;
+mod toolchain;
 mod tuning;

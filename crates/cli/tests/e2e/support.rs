@@ -11,7 +11,7 @@ use rocsmith_commands::{Context, Globals};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Outcome, Tree};
 use rocsmith_gemm::{Plan, read_logic};
-use rocsmith_pipeline::{Data, Stack, TOOLCHAIN, problem_types};
+use rocsmith_pipeline::{Data, LockedSource, Stack, TOOLCHAIN, problem_types};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -158,6 +158,21 @@ impl Workspace {
         fs::write(path, bytes).unwrap();
     }
 
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Unpacks the locked source of `component` into `folder`: those folders of it in `keep`, or all.
+    pub(crate) fn unpack(&self, stack: &str, component: &str, keep: &[&str], folder: &str) {
+        let (data, engine) = (Data::read(ROOT.as_ref()).unwrap(), self::stack().engine());
+        let source =
+            LockedSource::find(&data, context().catalog(), Some(stack), component).unwrap();
+        let tree = engine.unpack_source(&source.tarballs[0], keep).unwrap();
+        for (name, _) in tree.iter().filter(|(_, entry)| entry.digest().is_some()) {
+            self.write(&format!("{folder}/{name}"), tree.read(engine.store(), name).unwrap());
+        }
+    }
+
     /// Copies the data folders to `data`, to be edited and passed as `--data data`.
     pub(crate) fn with_data(self) -> Self {
         for (name, bytes) in &Data::read(ROOT.as_ref()).unwrap().files {
@@ -169,7 +184,7 @@ impl Workspace {
     /// Replaces the first `from` in a file, which must have one.
     #[track_caller]
     pub(crate) fn edit(&self, name: &str, from: &str, to: &str) {
-        let text = fs::read_to_string(self.path(name)).unwrap();
+        let text = self.read(name);
         assert!(text.contains(from), "{name} has no `{from}`");
         self.write(name, text.replacen(from, to, 1));
     }

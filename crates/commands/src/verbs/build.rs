@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rocsmith_catalog::Recipe;
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::{BuildOptions, Kernels, Report, Run};
+use rocsmith_pipeline::{BuildOptions, Kernels, Report, Run, Stack};
 use rocsmith_verify::Selection;
 use serde_json::json;
 
@@ -25,6 +26,9 @@ pub(crate) struct Flags {
     /// Run this many kernels of each library file, or `all` [default: all; 4 of the distro's]
     #[arg(long, value_name = "N")]
     sample: Option<Sample>,
+    /// Compile with the LLVM that is installed in this folder, and this machine's CMake and Ninja
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
     /// Use the lock as it is. A build always does: only `update` changes a lock
     #[arg(long)]
     locked: bool,
@@ -32,15 +36,30 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let request = self.set.request(context)?;
-        if let Some(recipe) = context.recipe(&request)? {
+        let mut request = self.set.request(context)?;
+        let recipe = context.recipe(&request)?;
+        if let Some(recipe) = recipe.as_ref().filter(|_| request.stack.is_none()) {
+            request.stack = Some(recipe.first_stack(&context.catalog)?.name.clone());
+        }
+        let Some(folder) = &self.toolchain else {
+            return self.build(&context.stack(&request)?, recipe);
+        };
+        let toolchain = context.toolchain(folder)?;
+        let request = toolchain.findings.compiler.named_in(&request)?;
+        let (catalog, compiler) = (toolchain.catalog(&context.catalog), toolchain.compiler()?);
+        let stack = Stack::resolve(context.engine()?.into(), &context.data, &catalog, &request)?;
+        self.build(&stack.with_installed(&compiler)?, recipe)
+    }
+
+    fn build(&self, stack: &Stack<'_>, recipe: Option<Recipe>) -> Result<Reply> {
+        if let Some(recipe) = recipe {
             let folder = self.out.join(&recipe.component);
-            let report = context.stack(&request)?.build_recipe(&recipe, &folder)?;
+            let report = stack.build_recipe(&recipe, &folder)?;
             let text = format!("{}: built in {}\n{report}", recipe.component, folder.display());
             return Ok(Reply::new(text, json!({ "reports": [report] })));
         }
         let mut options = BuildOptions::default();
-        options.out = self.out;
+        options.out.clone_from(&self.out);
         options.library = self.library.options()?;
         options.verify.run = self.run.map_or(Run::Available, Run::from);
         options.verify.selection = match (self.sample, options.library.kernels) {
@@ -48,7 +67,7 @@ impl Flags {
             (None, Kernels::Native) => Selection::All,
             (None, Kernels::Distro) => Sample::DEFAULT,
         };
-        let reports = context.stack(&request)?.build(&options)?;
+        let reports = stack.build(&options)?;
         let summary = |report: &Report| {
             let folder = options.out.join(report.target().folder_name());
             format!("{}: built in {}\n{report}", report.target(), folder.display())

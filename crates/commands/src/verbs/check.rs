@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use clap::Args;
 use rocsmith_diagnostic::Result;
 use rocsmith_pipeline::can_build;
@@ -14,14 +16,27 @@ pub(crate) struct Flags {
     /// A feature that the set must have, such as `dot10-insts` or `gcc/16-workers-a-gang`
     #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
     need: Vec<String>,
+    /// Probe the LLVM that is installed in this folder, and say what moving to it changes
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
 }
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let mut request = self.set.request(context)?;
         request.need = self.need;
-        let answer = context.catalog.resolve(&request)?;
-        let json = json!(answer);
+        let (answer, upgrade) = match &self.toolchain {
+            Some(folder) => {
+                let compiler = context.toolchain(folder)?.findings.compiler;
+                let (answer, upgrade) = context.catalog.resolve_with(&compiler, &request)?;
+                (answer, Some(upgrade))
+            }
+            None => (context.catalog.resolve(&request)?, None),
+        };
+        let (mut json, mut changes) = (json!(answer), String::new());
+        if let Some(upgrade) = upgrade {
+            (json["upgrade"], changes) = (json!(upgrade), upgrade.to_string());
+        }
         Ok(match answer.into_result() {
             Ok(set) => {
                 let mut text = format!("{}\n", set.to_string().trim_end());
@@ -31,9 +46,9 @@ impl Flags {
                     let list = beyond.join(", ");
                     text += &format!("note: `build` cannot make a library for {list}\n");
                 }
-                Reply::new(text, json)
+                Reply::new(text + &changes, json)
             }
-            Err(conflict) => Reply::new("", json).failing(Some(conflict)),
+            Err(conflict) => Reply::new(changes, json).failing(Some(conflict)),
         })
     }
 }

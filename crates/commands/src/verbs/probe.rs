@@ -1,11 +1,12 @@
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rocsmith_catalog::{ProbedCompiler, Probes};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Progress;
-use rocsmith_pipeline::replace_file;
-use rocsmith_probe::{Packaged, Summary, probe_packaged, probe_toolchain};
+use rocsmith_engine::Series;
+use rocsmith_pipeline::{patch_file, replace_file};
+use rocsmith_probe::{Packaged, SourceTree, Summary, probe_packaged};
 use serde_json::json;
 
 use crate::Context;
@@ -15,51 +16,103 @@ use crate::output::Reply;
 pub(crate) struct Flags {
     /// Only this compiler, such as `clang-16`; repeatable, and takes a list [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["stack", "toolchain", "source"])]
     compiler: Vec<String>,
-    /// Only the compiler of this stack, in the sysroot that builds use; repeatable
-    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "compiler")]
-    stack: Vec<String>,
+    /// Only this stack's compiler; with `--source`, the stack that is to meet the needs
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
     /// Only the LLVM that is installed in this folder
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["compiler", "stack"])]
+    #[arg(long, value_name = "DIR")]
     toolchain: Option<PathBuf>,
     /// Record the results in manifests/probes/results.toml
-    #[arg(long, conflicts_with_all = ["compiler", "stack", "toolchain"])]
+    #[arg(long, conflicts_with_all = ["compiler", "stack", "toolchain", "source"])]
     write: bool,
+    /// Draft a manifest for this tree of device-libs or rocBLAS, and try the patches on it
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// The ROCm release that the tree is of [default: the end of the folder's name]
+    #[arg(long, value_name = "VERSION", requires = "source")]
+    release: Option<String>,
+    /// A quilt series to try on the tree too
+    #[arg(long, value_name = "FILE", requires = "source")]
+    series: Option<PathBuf>,
+    /// The overlay folder that gets the draft
+    #[arg(long, value_name = "DIR", default_value = "dist/draft", requires = "source")]
+    out: PathBuf,
 }
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        match &self.source {
+            Some(folder) => self.draft(context, folder),
+            None => self.probe(context),
+        }
+    }
+
+    fn probe(&self, context: &Context) -> Result<Reply> {
         let Context { data, catalog, .. } = context;
-        let results = data.folder.as_ref().filter(|_| self.write).map(|it| it.join(Probes::RESULTS));
+        let results = data.origin(Probes::RESULTS).filter(|_| self.write);
         if self.write && results.is_none() {
-            return Err(Error::bad_input("the results inside an installed rocsmith cannot be changed")
-                .hint("pass `--data DIR` with a checkout, or run `cargo xtask probe` in one"));
+            return Err(Error::bad_input(
+                "the results inside an installed rocsmith cannot be changed",
+            )
+            .hint("pass `--data DIR` with a checkout, or run `cargo xtask probe` in one"));
         }
         let findings = match &self.toolchain {
-            Some(folder) => vec![probe_toolchain(catalog, folder, &Progress::stderr())?.findings],
+            Some(folder) => vec![context.toolchain(folder)?.findings],
             None => probe_packaged(&context.engine()?, catalog, &self.compilers(context)?)?,
         };
         let summary = Summary::new(catalog, findings, !self.write);
         let mut text = summary.to_string();
         if let Some(path) = results {
-            let compilers = summary.compilers.iter().map(|it| it.compiler.clone());
-            replace_file(&path, &ProbedCompiler::to_toml(&compilers.collect::<Vec<_>>()))?;
+            let compilers = Vec::from_iter(summary.compilers.iter().map(|it| it.compiler.clone()));
+            replace_file(&path, ProbedCompiler::to_toml(&compilers).as_bytes())?;
             text += &format!("wrote {}\n", path.display());
         }
         Ok(Reply::new(text, json!(summary)).failing(summary.error()))
     }
 
     fn compilers(&self, Context { data, catalog, .. }: &Context) -> Result<Vec<Packaged>> {
-        let mut names = [self.compiler.clone(), self.stack.clone()].concat();
+        if self.stack.is_some() {
+            return Ok(vec![Packaged::of_stack(data, catalog.stack(self.stack.as_deref())?)?]);
+        }
+        let mut names = self.compiler.clone();
         names.sort();
         names.dedup();
         if names.is_empty() {
             names.extend(catalog.probes().compilers.iter().map(|it| it.name.clone()));
         }
-        let find = |name: &String| match self.stack.is_empty() {
-            true => Packaged::listed(data, catalog, name),
-            false => Packaged::of_stack(data, catalog.stack(Some(name))?),
-        };
-        names.iter().map(find).collect()
+        names.iter().map(|name| Packaged::listed(data, catalog, name)).collect()
+    }
+
+    fn draft(&self, context: &Context, folder: &Path) -> Result<Reply> {
+        let tree = SourceTree::read(&context.catalog, folder, self.release.as_deref())?;
+        let toolchain = self.toolchain.as_deref().map(|it| context.toolchain(it)).transpose()?;
+        let installed = toolchain.map(|it| it.catalog(&context.catalog));
+        let catalog = installed.as_ref().unwrap_or(&context.catalog);
+        let engine = context.engine()?;
+        let own = tree.candidate_patches(catalog)?.into_iter().map(|it| patch_file(&engine, it));
+        let mut patches = own.collect::<Result<Vec<_>>>()?;
+        patches.extend(
+            self.series.as_deref().map(Series::read).transpose()?.unwrap_or_default().patches,
+        );
+        let report = tree.report(catalog, catalog.stack(self.stack.as_deref())?, &patches)?;
+
+        let draft = tree.draft(&context.catalog)?;
+        let files = Vec::from_iter(draft.iter().map(|(name, bytes)| (self.out.join(name), bytes)));
+        if let Some((path, _)) =
+            files.iter().find(|(path, new)| fs::read(path).is_ok_and(|old| old != **new))
+        {
+            return Err(Error::bad_input(format!("the draft would replace {}", path.display()))
+                .hint("delete that, or pass another `--out`"));
+        }
+        let mut text = report.to_string();
+        for (path, bytes) in &files {
+            replace_file(path, bytes)?;
+            text += &format!("drafted {}\n", path.display());
+        }
+        let mut json = json!(report);
+        json["drafted"] = files.iter().map(|(path, _)| path.to_string_lossy()).collect();
+        Ok(Reply::new(text, json).failing(report.error()))
     }
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::Tree;
+use rocsmith_engine::Progress;
 use rocsmith_report::{Report, Scope, Sources};
 use serde_json::json;
 
@@ -28,7 +28,7 @@ pub(crate) struct Flags {
     /// Only these GPUs; repeatable, and takes a list [default: all]
     #[arg(long, value_name = "T")]
     target: Vec<String>,
-    /// What the grids are for; repeatable, and takes a list [default: gemm,device-libs]
+    /// What the grids are for; repeatable, and takes a list [default: gemm,rocblas,device-libs]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     component: Vec<String>,
 }
@@ -42,17 +42,18 @@ impl Flags {
         }
         scope.components.clone_from(&self.component);
         scope.revision.clone_from(&context.data.revision);
-        let (sources, engine) = (self.sources(context)?, context.engine()?);
-        let report = Report::new(&context.catalog, &scope, sources)?;
+        // The page is published, and the rest of the path is the maintainer's own business.
+        let folders = context.data.overlays.iter().filter_map(|it| it.folder.canonicalize().ok());
+        scope.overlays =
+            folders.filter_map(|it| Some(it.file_name()?.display().to_string())).collect();
+        let out = self.out.clone().or(old.is_none().then(|| DIST.into()));
+        out.as_deref().map(Report::may_write_in).transpose()?;
+        let sources = self.sources(context)?;
+        let report = Report::new(&context.catalog, &scope, sources, &Progress::stderr())?;
 
         let mut text = String::new();
-        if let Some(out) = self.out.or(old.is_none().then(|| DIST.into())) {
-            let (mut tree, files) = (Tree::new(), report.files(&out)?);
-            for (name, content) in &files {
-                tree.insert_bytes(engine.store(), *name, content.as_bytes())?;
-            }
-            engine.publish(&tree, &out)?;
-            let names = files.map(|(name, _)| name).join(", ");
+        if let Some(out) = out {
+            let names = report.write_in(&out)?.join(", ");
             text = format!("wrote {names} in {}\n{report}", out.display());
         }
         Ok(match old.map(|old| report.changes_since(&old)) {

@@ -68,6 +68,7 @@ impl Flags {
             text += &format!("{target}: sound\n{verification}");
             results.push(json!({ "target": target, "verification": verification }));
         }
-        Ok(Reply::new(text, json!({ "targets": results, "hardware_results": to_send })).failing(failure))
+        Ok(Reply::new(text, json!({ "targets": results, "hardware_results": to_send }))
+            .failing(failure))
     }
 }

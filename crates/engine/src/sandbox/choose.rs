@@ -38,15 +38,17 @@ impl Engine {
     }
 
     fn choose(&self, sysroot: &Sysroot) -> Result<Sandbox> {
-        let root = Arc::new(describe(self.sysroot_folder(sysroot)?)?);
+        let folder = self.sysroot_folder(sysroot)?;
+        let root = if sysroot.host.is_some() { "/".into() } else { folder.clone() };
+        let root = Arc::new(describe(root)?);
         let host = &self.config.host_bwrap;
         let host = host.exists().then(|| vec![host.into()]);
         let forced = self.config.isolation;
         let mut error = Error::failed("no sandbox works on this machine");
         for (name, isolation, tool) in [
             ("the host's bwrap", Isolation::Bubblewrap, host),
-            ("the sysroot's bwrap", Isolation::Bubblewrap, own_tool(&root.folder, "bwrap")),
-            ("the sysroot's proot", Isolation::Proot, own_tool(&root.folder, "proot")),
+            ("the sysroot's bwrap", Isolation::Bubblewrap, own_tool(&folder, "bwrap")),
+            ("the sysroot's proot", Isolation::Proot, own_tool(&folder, "proot")),
         ] {
             if forced.is_some_and(|forced| forced != isolation) {
                 continue;
@@ -81,6 +83,10 @@ impl Engine {
 
 fn describe(folder: PathBuf) -> Result<Root> {
     let mut names = files::list(&folder)?;
+    // The host's `/run` has its daemons' sockets, and some of its other folders cannot be entered.
+    if folder == Path::new("/") {
+        names.retain(|name| *name != Path::new("run") && fs::read_dir(folder.join(name)).is_ok());
+    }
     names.retain(|name| !matches!(name.to_str(), Some("build" | "dev" | "proc" | "tmp")));
     let top = names.into_iter().map(|name| (name.clone(), fs::read_link(folder.join(name)).ok()));
     Ok(Root { top: top.collect(), folder })

@@ -140,6 +140,15 @@ impl Sandbox {
             ));
         }
         let mut program = program.clone();
+        if let Some(host) = program.sysroot.host.clone()
+            && !self
+                .root
+                .top
+                .iter()
+                .any(|(name, _)| host.folder.starts_with(Path::new("/").join(name)))
+        {
+            program = program.bind(&host.folder, &host.folder);
+        }
         for bind in &mut program.binds {
             bind.host = bind.host.canonicalize().at("find", &bind.host)?;
         }

@@ -21,7 +21,7 @@ impl Engine {
     /// Running something in a sysroot does this too. The folder must not be written to, and the
     /// absolute links in it make sense only inside the sandbox.
     pub fn sysroot_folder(&self, sysroot: &Sysroot) -> Result<PathBuf> {
-        self.cached_folder("sysroots", &sysroot.identity(), |scratch, root| {
+        self.cached_folder("sysroots", &sysroot.packaged_identity(), |scratch, root| {
             let mut layout = Layout::new();
             for layer in sysroot.layers.iter() {
                 layout::add_folder(&mut layout, &self.layer_folder(layer)?)?;

@@ -5,6 +5,7 @@ mod layout;
 mod stamp;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::store::Hasher;
@@ -42,12 +43,28 @@ impl Layer {
 pub struct Sysroot {
     layers: Arc<[Layer]>,
     links: Arc<BTreeMap<String, String>>,
+    pub(crate) host: Option<Arc<HostRoot>>,
+}
+
+/// The host's own files, standing in for a sysroot's.
+#[derive(Debug)]
+pub(crate) struct HostRoot {
+    /// Stays visible even where the sandbox has a folder of its own, as it has at `/tmp`.
+    pub(crate) folder: PathBuf,
+    identity: Digest,
 }
 
 impl Sysroot {
     /// Stacks layers. Where two have the same path, the later one wins.
     pub fn new(layers: impl IntoIterator<Item = Layer>) -> Self {
-        Self { layers: layers.into_iter().collect(), links: Arc::default() }
+        Self { layers: layers.into_iter().collect(), links: Arc::default(), host: None }
+    }
+
+    /// Has programs see the host's files, read-only, and `folder` among them. The layers then only
+    /// supply the sandbox. `identity` must name all of the host that a result can depend on.
+    #[must_use]
+    pub fn on_host(self, folder: impl Into<PathBuf>, identity: Digest) -> Self {
+        Self { host: Some(Arc::new(HostRoot { folder: folder.into(), identity })), ..self }
     }
 
     /// Adds a symbolic link that a maintainer script would have made, such as an alternative.
@@ -58,8 +75,16 @@ impl Sysroot {
         self
     }
 
-    /// Names the contents: a function of the packages' digests and the links alone.
+    /// Names the contents: a function of the packages' digests and the links alone, unless it
+    /// is [on the host](Self::on_host).
     pub fn identity(&self) -> Digest {
+        match &self.host {
+            Some(host) => Hasher::key("host").part(host.identity.sha256()).digest(),
+            None => self.packaged_identity(),
+        }
+    }
+
+    fn packaged_identity(&self) -> Digest {
         Hasher::key("sysroot")
             .part(RULES)
             .list(self.layers.iter().map(|layer| layer.identity.sha256()))

@@ -34,8 +34,8 @@ impl Stack<'_> {
     /// Fetches the commits that a build's patches name, so that it can be done offline.
     pub fn fetch_backports(&self) -> Result<()> {
         let chosen = self.resolution.patches.iter();
-        chosen.filter(|patch| self.manifest.source(&patch.component).is_ok()).try_for_each(
-            |patch| patch_file(&self.engine, self.catalog.patch(&patch.id)?).map(drop),
-        )
+        chosen.filter(|patch| self.source_of(&patch.component).is_ok()).try_for_each(|patch| {
+            patch_file(&self.engine, self.catalog.patch(&patch.id)?).map(drop)
+        })
     }
 }

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod cdna;
 mod confirmed;
+mod dots;
 mod faults;
 mod lanes;
 mod launch;

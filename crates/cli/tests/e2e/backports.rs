@@ -1,0 +1,126 @@
+//! Both ways out of LLVM 16's lack of `dot10-insts`, and sets that mix the stacks.
+
+use std::fs;
+
+use rocsmith_catalog::{Recipe, Request};
+use rocsmith_engine::Tree;
+use rocsmith_pipeline::Data;
+use serde_json::json;
+
+use crate::support::{ROOT, Workspace, context, gfx1100, stack_named};
+
+/// With matrix instructions on gfx1100 and gfx90a, and dot products on gfx1030.
+const TYPES: &str = "Cijk_Alik_Bjlk_HSS_BH";
+
+#[test]
+fn clang_16_builds_a_library_for_a_newer_rocblas_with_patched_device_libraries() {
+    stack_named("bookworm", "gfx1100");
+    let work = Workspace::new();
+    let set = "--with llvm=1:16.0.6-15~deb12u1 --with device-libs=6.0";
+    let line =
+        format!("build --target gfx1030,gfx1100,gfx90a {set} --types {TYPES} --sample 2 --json");
+    let built = work.run(&line).succeeds(&[]).json();
+    for report in built["reports"].as_array().unwrap() {
+        let patches =
+            Vec::from_iter(report["patches"].as_array().unwrap().iter().map(|it| &it["id"]));
+        assert_eq!(
+            json!(patches),
+            json!(["device-libs/fdot2-on-dot7", "device-libs/no-dynamic-denormals"])
+        );
+        let stack = &report["stack"];
+        assert_eq!([&stack["name"], &stack["borrowed"]["llvm"]], ["forky", "bookworm"]);
+        assert_eq!(stack["sources"], json!({ "device-libs": "6.0.0", "rocblas": "6.4.4" }));
+        assert_eq!(report["verification"]["simulated"]["status"], "passed");
+    }
+}
+
+/// The manifests are made to say that no patch is needed, so that the compiler has its say.
+#[test]
+fn without_either_patch_clang_16_refuses_the_device_libraries() {
+    stack_named("bookworm", "gfx1100");
+    let (work, line) = (Workspace::new(), "build --target gfx1030 --stack bookworm");
+    work.run(&format!("{line} --no-patches"))
+        .fails(1, &["`dot10-insts`", "device-libs/fdot2-on-dot7"]);
+    for (need, said) in [
+        ("dot10-insts", "'__builtin_amdgcn_fdot2' needs target feature dot7-insts"),
+        ("denormal-fp-math-dynamic", "invalid value 'dynamic'"),
+    ] {
+        work.write(
+            "own/manifests/components/device-libs.toml",
+            format!(
+                "format = 1\n[sources]\nnone = \"A wish\"\n[[no-longer-requires]]\nversions = \"=6.0\"\n\
+                 from = \"llvm\"\ncapabilities = [\"{need}\"]\nstrength = \"unverified\"\nsource = \"none\"\n"
+            ),
+        );
+        work.run(&format!("{line} --types {TYPES} --overlay own"))
+            .fails(1, &["build device-libs", said]);
+    }
+}
+
+#[test]
+fn a_set_that_no_stack_has_is_refused_with_what_they_do_have() {
+    let work = Workspace::without_toolchain();
+    let set = "--target gfx1030 --with llvm=15 --offline";
+    work.run(&format!("check {set}")).succeeds(&[]);
+    work.run(&format!("build {set}"))
+        .fails(1, &["it has llvm 15.0.6; the stacks have 21.1.8 in forky", "--toolchain"]);
+    work.run("build --target gfx1100 --with llvm=14").fails(1, &["llvm 15 is the first"]);
+}
+
+#[test]
+fn the_recipe_for_llvm_gets_the_split_and_its_tests_refuse_the_stock_clang() {
+    let data = Data::read(ROOT.as_ref()).unwrap();
+    let recipe = Recipe::load(&data.files, context().catalog(), "llvm").unwrap().unwrap();
+    let mut request = Request::new(vec![gfx1100()]);
+    (request.stack, request.component) = (Some("bookworm".into()), Some("llvm".into()));
+    stack_named("bookworm", "gfx1100");
+    let stack = context().stack(&request).unwrap();
+    let store = stack.engine().store();
+    let source = stack.recipe_source(&recipe).unwrap();
+    let builtins = source.read(store, "clang/include/clang/Basic/BuiltinsAMDGPU.def").unwrap();
+    assert!(
+        String::from_utf8(builtins)
+            .unwrap()
+            .contains(r#"fdot2, "fV2hV2hfIb", "nc", "dot10-insts""#)
+    );
+
+    let (mut recipe, mut stock) = (recipe, Tree::new());
+    recipe.layer = "toolchain".into();
+    stock.insert("bin/clang", rocsmith_engine::Entry::Symlink("/usr/bin/clang-16".into())).unwrap();
+    let passes = recipe.smoke.iter().map(|test| stack.smoke_test(&recipe, test, &stock).is_ok());
+    assert_eq!(Vec::from_iter(passes), [true, false, true, true, false, false]);
+}
+
+#[test]
+fn an_overlays_recipe_is_built_and_published_only_if_its_smoke_test_passes() {
+    let work = Workspace::new();
+    work.write(
+        "own/recipes/device-libs.toml",
+        "format = 1\ndescription = \"One header\"\n[build]\nsystem = \"cmake\"\nproject = \"recipe\"\n\
+         outputs = [\"include/ockl.h\"]\n[[smoke]]\nname = \"it has dots\"\n\
+         run = \"cat prefix/include/ockl.h\"\nsays = \"fdot3\"\n",
+    );
+    work.write(
+        "own/recipes/device-libs/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n\
+         install(FILES ../source/ockl/inc/ockl.h DESTINATION include)\n",
+    );
+    let line = "build --target gfx1100 --component device-libs --overlay own";
+    work.run(line).fails(1, &["fails the smoke test \"it has dots\"", "did not print `fdot3`"]);
+    assert!(!work.path("dist").exists());
+    work.edit("own/recipes/device-libs.toml", "fdot3", "fdot2");
+    work.run(line).succeeds(&["passed     it has dots"]);
+    assert!(fs::exists(work.path("dist/device-libs/include/ockl.h")).unwrap());
+    work.edit("own/recipes/device-libs.toml", "[\"include/ockl.h", "[\"include/ocml.h");
+    work.run(line).fails(1, &["installed no `include/ocml.h`"]);
+}
+
+#[test]
+#[ignore = "compiles LLVM's AMDGPU target"]
+fn the_split_clang_takes_what_the_stock_one_refuses() {
+    let work = Workspace::without_toolchain();
+    work.run("build --component llvm --target gfx906")
+        .succeeds(&["passed     the new clang takes it"]);
+    work.run("check --target gfx906 --toolchain dist/llvm --stack bookworm")
+        .succeeds(&["gains: dot10-insts", "patches that can go:\n  device-libs/fdot2-on-dot7"]);
+}

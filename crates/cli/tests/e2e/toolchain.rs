@@ -1,0 +1,76 @@
+//! `--toolchain`. The program runs inside a sysroot, as on a machine that has clang installed.
+
+use rocsmith_engine::Program;
+use rocsmith_pipeline::TOOLCHAIN;
+
+use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace, context, stack_named};
+
+/// Runs `line` in `work`, on a machine that is the toolchain of the stack `machine`.
+fn run_on(machine: &str, work: &Workspace, line: &str) -> Ran {
+    let (stack, config) = (stack_named(machine, "gfx1100"), context().config().unwrap());
+    let line = ["/rocsmith", "--offline"].into_iter().chain(line.split_whitespace());
+    let program = Program::new(&stack.sysroot(TOOLCHAIN).unwrap(), line)
+        .bind(env!("CARGO_BIN_EXE_rocsmith"), "/rocsmith")
+        .bind_writable(&config.cache, "/cache")
+        .bind_writable(work.path(""), "/work")
+        .current_dir("/work")
+        .env("ROCSMITH_CACHE", "/cache");
+    Ran::of(&mut stack.engine().command(&program).unwrap())
+}
+
+#[test]
+fn check_lists_what_an_upgrade_breaks_rebuilds_and_frees() {
+    let work = Workspace::new();
+    let line = "check --target gfx1100 --toolchain /usr/lib/llvm-22";
+    run_on("experimental", &work, line).succeeds(&[
+        "from forky's llvm 21.1.8 to 22.1.8",
+        "breaks:\n  device-libs 7.0.2 needs cube and media builtins",
+        "rebuilds:\n  device-libs: llvm compiles it; its patches change",
+        "patches to add:\n  device-libs/media-features\n  device-libs/no-unify-metadata\n",
+    ]);
+    let line = "check --target gfx1100 --toolchain /usr/lib/llvm-21/bin --stack experimental";
+    run_on("forky", &work, line).succeeds(&[
+        "breaks: nothing",
+        "the new compiler cannot read llvm 22.1.8's bitcode",
+        "patches that can go:\n  device-libs/media-features\n",
+    ]);
+}
+
+#[test]
+fn capabilities_are_probed_and_not_taken_from_the_version() {
+    let work = Workspace::new();
+    let wrapper = "#!/bin/sh\ncase \"$*\" in *gfx1100*) echo 'error: invalid target ID' >&2; exit 1;; esac\nexec clang-21 \"$@\"\n";
+    work.write("own/bin/clang", wrapper);
+    std::fs::set_permissions(
+        work.path("own/bin/clang"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    std::os::unix::fs::symlink("/usr/bin/opt-21", work.path("own/bin/opt")).unwrap();
+    run_on("forky", &work, "check --target gfx1101 --toolchain own")
+        .succeeds(&["loses: gfx1100\n"]);
+    run_on("forky", &work, "check --target gfx1100 --toolchain own")
+        .fails(1, &["support for gfx1100"]);
+    run_on("forky", &work, "build --target gfx1101 --toolchain own")
+        .fails(1, &["own/bin/ld.lld is missing (lld)"]);
+    run_on("forky", &work, "check --target gfx1101 --toolchain own --with llvm=17")
+        .fails(2, &["a second compiler"]);
+    work.run("check --target gfx1100 --toolchain .").fails(2, &["there is no compiler in ."]);
+    work.write("own/bin/clang", "#!/bin/sh\necho 'error: no such target' >&2; exit 1\n");
+    work.run("check --target gfx1100 --toolchain own")
+        .fails(1, &["cannot compile the simplest kernel", "no such target"]);
+}
+
+#[test]
+fn an_installed_compiler_builds_the_same_bytes_as_the_locked_one() {
+    let work = Workspace::new();
+    work.run("fetch --target gfx1100 --layer sandbox").succeeds(&[]);
+    work.build(ONE_KERNEL, "").succeeds(&[]);
+    let locked = work.files(LIBRARY);
+    let line = format!(
+        "build --target gfx1100 --types {ONE_KERNEL} --toolchain /usr/lib/llvm-21 --out host"
+    );
+    run_on("forky", &work, &line)
+        .succeeds(&["toolchain  /usr/lib/llvm-21, which no lock pins", "simulated  passed"]);
+    assert!(work.files("host/gfx1100/lib/rocblas/library") == locked);
+}

@@ -1,0 +1,115 @@
+//! The compiler of a build: the stack's own, another stack's, or one on the host.
+
+use std::path::{Path, PathBuf};
+
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Digest, Sysroot};
+
+use crate::{Stack, locked_sysroot};
+
+pub(crate) const LLVM: &str = "llvm";
+/// A layer with bubblewrap and proot and no compiler, which is all that the host's needs.
+const SANDBOX: &str = "sandbox";
+
+/// What a build runs besides `clang`, with the packages that have them.
+const LLVM_TOOLS: [(&str, &str); 5] = [
+    ("clang++", "clang"),
+    ("ld.lld", "lld"),
+    ("llvm-link", "llvm"),
+    ("llvm-objdump", "llvm"),
+    ("opt", "llvm"),
+];
+const HOST_TOOLS: [(&str, &str); 2] = [("cmake", "cmake"), ("ninja", "ninja-build")];
+
+/// An LLVM on the host.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct InstalledCompiler {
+    /// The folder that has its `bin`.
+    pub prefix: PathBuf,
+    /// Of its programs, and of the libraries that they load.
+    pub identity: Digest,
+}
+
+impl InstalledCompiler {
+    /// `identity` must change whenever the compiler does.
+    pub fn new(prefix: PathBuf, identity: Digest) -> Self {
+        Self { prefix, identity }
+    }
+
+    /// The programs that a build with the LLVM in `prefix` runs, whether or not they are there.
+    pub fn programs(prefix: &Path) -> Vec<(PathBuf, &'static str)> {
+        let own = [("clang", "clang")].into_iter().chain(LLVM_TOOLS);
+        let own = own.map(|(name, package)| (prefix.join("bin").join(name), package));
+        own.chain(HOST_TOOLS.map(|(name, package)| (Path::new("/usr/bin").join(name), package)))
+            .collect()
+    }
+
+    fn cmake_package(&self) -> PathBuf {
+        let [usual, other] = ["lib", "lib64"].map(|lib| self.prefix.join(lib).join("cmake/llvm"));
+        if other.exists() && !usual.exists() { other } else { usual }
+    }
+
+    fn require_whole(&self) -> Result<()> {
+        let mut wanted = Self::programs(&self.prefix);
+        wanted.push((self.cmake_package().join("LLVMConfig.cmake"), "llvm-dev or llvm-devel"));
+        wanted.retain(|(path, _)| !path.exists());
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let error = Error::failed(format!("cannot build with {}", self.prefix.display()));
+        let lack =
+            |(path, package): &(PathBuf, _)| format!("{} is missing ({package})", path.display());
+        Err(wanted.iter().map(lack).fold(error, Error::reason).hint("install those packages"))
+    }
+}
+
+impl<'a> Stack<'a> {
+    /// Builds with `compiler`, on the host's files. The catalog must be one that describes it.
+    pub fn with_installed(mut self, compiler: &'a InstalledCompiler) -> Result<Self> {
+        self.installed = Some(compiler);
+        compiler.require_whole().map(|()| self)
+    }
+
+    pub(crate) fn llvm_prefix(&self) -> String {
+        let packaged = || self.supplier(LLVM).0.llvm_prefix.clone();
+        self.installed.map_or_else(packaged, |it| it.prefix.display().to_string())
+    }
+
+    /// The compiler's program folder, in the sysroot of the toolchain.
+    pub fn llvm_bin(&self) -> String {
+        format!("{}/bin", self.llvm_prefix())
+    }
+
+    pub(crate) fn llvm_cmake_package(&self) -> String {
+        let packaged = || format!("{}/lib/cmake/llvm", self.llvm_prefix());
+        self.installed.map_or_else(packaged, |it| it.cmake_package().display().to_string())
+    }
+
+    /// A layer of the stack that has the compiler. The host stands in for each.
+    pub(crate) fn compiler_sysroot(&self, layer: &str) -> Result<Sysroot> {
+        let (manifest, lock) = self.supplier(LLVM);
+        let Some(InstalledCompiler { prefix, identity }) = self.installed else {
+            return locked_sysroot(manifest, lock, self.host, layer);
+        };
+        let sandbox =
+            if manifest.layer_chain(SANDBOX).is_ok() { SANDBOX } else { crate::TOOLCHAIN };
+        Ok(locked_sysroot(manifest, lock, self.host, sandbox)?.on_host(prefix, *identity))
+    }
+
+    pub(crate) fn compiler_lacks(&self, capability: &str) -> bool {
+        let version = self.resolution.versions.get(LLVM);
+        version.is_some_and(|it| self.catalog.has(LLVM, it, capability) == Some(false))
+    }
+
+    /// The compiler is used as it is, so a set that needs it patched must not pass for built.
+    pub(crate) fn require_unpatched_compiler(&self) -> Result<()> {
+        match self.patches_of(LLVM).first() {
+            Some(id) => {
+                Err(Error::failed(format!("this set needs a compiler with the patch {id}"))
+                    .hint("build and install that compiler, and name it with `--toolchain`"))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The sources of a stack's components, and their patches.
+
+use rocsmith_catalog::Source;
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Pinned, Tree};
+
+use crate::Stack;
+use crate::locked::pinned;
+
+impl Stack<'_> {
+    /// Where the source of `component` is, in the stack that supplies it.
+    pub(crate) fn source_of(&self, component: &str) -> Result<&Source> {
+        self.supplier(component).0.source(component)
+    }
+
+    pub(crate) fn tarballs(&self, component: &str) -> Result<Vec<Pinned>> {
+        let (manifest, lock) = self.supplier(component);
+        lock.source(manifest, component)?.iter().map(pinned).collect()
+    }
+
+    /// The source of `component`, with its patches applied. Only the folders in `keep` are sure
+    /// to be there, unless that is empty.
+    pub(crate) fn source(&self, component: &str, keep: &[&str]) -> Result<Tree> {
+        let patches = self.patches_of(component);
+        // A patch may touch any file.
+        let keep = if patches.is_empty() { keep } else { &[] };
+        self.patched(self.unpatched(component, keep)?, &patches)
+    }
+
+    /// The patches that the resolver chose for `component`.
+    pub(crate) fn patches_of(&self, component: &str) -> Vec<String> {
+        let own = self.resolution.patches.iter().filter(|patch| patch.component == component);
+        own.map(|patch| patch.id.clone()).collect()
+    }
+
+    /// What `keep` lists of the source of `component`, or all of it. A `debian` tarball is put in
+    /// `debian/`, and its patches are not applied.
+    pub(crate) fn unpatched(&self, component: &str, keep: &[&str]) -> Result<Tree> {
+        let root = &self.source_of(component)?.folder;
+        let keep = if keep.is_empty() { &[""] } else { keep };
+        let paths: Vec<_> = keep.iter().map(|folder| format!("{root}/{folder}")).collect();
+        let paths = paths.iter().map(|path| path.trim_matches('/')).filter(|path| !path.is_empty());
+        let paths: Vec<_> = paths.collect();
+
+        let mut tree = Tree::new();
+        for tarball in self.tarballs(component)? {
+            if tarball.name().contains(".debian.tar.") {
+                tree.merge("debian", &self.engine.unpack_source(&tarball, &[])?)?;
+            } else {
+                tree.merge("", &self.engine.unpack_source(&tarball, &paths)?.subtree(root))?;
+            }
+        }
+        Ok(tree)
+    }
+
+    pub(crate) fn patched(&self, source: Tree, patches: &[String]) -> Result<Tree> {
+        patches.iter().try_fold(source, |tree, id| {
+            let file = crate::patch_file(&self.engine, self.catalog.patch(id)?)?;
+            tree.patched(self.engine.store(), &format!("patches/{}", file.name), &file.bytes)
+        })
+    }
+}
