@@ -28,8 +28,7 @@ impl Flags {
             targets.extend(all.map(|processor| processor.name.clone()));
             let resolves = |name: &String| {
                 let request = self.set.request_for(context, std::slice::from_ref(name));
-                let answer = request.and_then(|request| context.catalog.resolve(&request));
-                answer.is_ok_and(|answer| answer.into_result().is_ok())
+                request.is_ok_and(|request| context.catalog.supply(&request).is_ok())
             };
             // No compiler knows them all. If none is served, the first one's error says why.
             let served = Vec::from_iter(targets.iter().filter(|name| resolves(name)).cloned());
