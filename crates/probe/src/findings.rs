@@ -64,6 +64,7 @@ impl Findings {
                 Error::failed(format!("{name} gives no version")).reason(it.headline())
             })?;
 
+        let is_newest = catalog.outline(component)?.versions.iter().all(|it| it.major <= version.major);
         let mut findings = Self {
             compiler: ProbedCompiler::new(name, component, version),
             undecided: BTreeMap::new(),
@@ -73,7 +74,7 @@ impl Findings {
         for (capability, test) in &suite.tests {
             let ran = Ran { name: capability, test, read };
             let processor = catalog.targets().processor(capability);
-            match ran.answer().and_then(|yes| Ok(yes && findings.check_object(&ran, processor)?)) {
+            match ran.answer().and_then(|yes| Ok(yes && findings.check_object(&ran, processor, is_newest)?)) {
                 Ok(has) => drop(findings.compiler.capabilities.insert(capability.clone(), has)),
                 Err(why) => drop(findings.undecided.insert(capability.clone(), why.to_string())),
             }
@@ -88,7 +89,7 @@ impl Findings {
     }
 
     /// Whether the code object is of the version that was asked for.
-    fn check_object(&mut self, ran: &Ran<'_>, processor: Option<&Processor>) -> Result<bool> {
+    fn check_object(&mut self, ran: &Ran<'_>, processor: Option<&Processor>, is_newest: bool) -> Result<bool> {
         let Some(file) = &ran.test.object else { return Ok(true) };
         let header = ran.file(file).and_then(|bytes| Header::find(&bytes));
         let header = header.ok_or_else(|| Error::failed(format!("{file} has no code object")))?;
@@ -103,7 +104,8 @@ impl Findings {
             }
             let claims = [("xnack", *xnack), ("sramecc", *sramecc)];
             for (seen, (feature, claimed)) in header.features.into_iter().flatten().zip(claims) {
-                if seen != claimed {
+                // An older compiler may not know of a feature yet.
+                if seen != claimed && (seen || is_newest) {
                     unlike(format!("{}`{feature}`", if seen { "" } else { "no " }));
                 }
             }

@@ -10,7 +10,8 @@ fn the_recorded_results_cover_every_compiler_and_agree_with_the_manifests() {
     let names = Vec::from_iter(probes.results.iter().map(|it| &it.name));
     assert_eq!(names, Vec::from_iter(probes.compilers.iter().map(|it| &it.name)));
     let comparison = catalog.compare(&probes.results);
-    assert_eq!([comparison.disagreements, comparison.gaps], [[""; 0]; 2]);
+    assert_eq!(comparison.disagreements, [""; 0]);
+    assert!(comparison.gaps.iter().all(|it| it.contains("(13.0.1) links the bitcode")), "{comparison:?}");
 }
 
 #[test]

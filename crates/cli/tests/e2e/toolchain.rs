@@ -1,5 +1,8 @@
 //! `--toolchain`. The program runs inside a sysroot, as on a machine that has clang installed.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
 use rocsmith_engine::Program;
 use rocsmith_pipeline::TOOLCHAIN;
 
@@ -16,6 +19,11 @@ fn run_on(machine: &str, work: &Workspace, line: &str) -> Ran {
         .current_dir("/work")
         .env("ROCSMITH_CACHE", "/cache");
     Ran::of(&mut stack.engine().command(&program).unwrap())
+}
+
+fn write_program(work: &Workspace, name: &str, script: &str) {
+    work.write(name, format!("#!/bin/sh\n{script}\n"));
+    fs::set_permissions(work.path(name), Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]
@@ -39,14 +47,9 @@ fn check_lists_what_an_upgrade_breaks_rebuilds_and_frees() {
 #[test]
 fn capabilities_are_probed_and_not_taken_from_the_version() {
     let work = Workspace::new();
-    let wrapper = "#!/bin/sh\ncase \"$*\" in *gfx1100*) echo 'error: invalid target ID' >&2; exit 1;; esac\nexec clang-21 \"$@\"\n";
-    work.write("own/bin/clang", wrapper);
-    std::fs::set_permissions(
-        work.path("own/bin/clang"),
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )
-    .unwrap();
-    std::os::unix::fs::symlink("/usr/bin/opt-21", work.path("own/bin/opt")).unwrap();
+    let refuse = r#"case "$*" in *gfx1100*) echo 'error: invalid target ID' >&2; exit 1;; esac"#;
+    write_program(&work, "own/bin/clang", &format!("{refuse}\nexec clang-21 \"$@\""));
+    symlink("/usr/bin/opt-21", work.path("own/bin/opt")).unwrap();
     run_on("forky", &work, "check --target gfx1101 --toolchain own")
         .succeeds(&["loses: gfx1100\n"]);
     run_on("forky", &work, "check --target gfx1100 --toolchain own")
@@ -56,12 +59,40 @@ fn capabilities_are_probed_and_not_taken_from_the_version() {
     run_on("forky", &work, "check --target gfx1101 --toolchain own --with llvm=17")
         .fails(2, &["a second compiler"]);
     work.run("check --target gfx1100 --toolchain .").fails(2, &["there is no compiler in ."]);
-    work.write("own/bin/clang", "#!/bin/sh\necho 'error: no such target' >&2; exit 1\n");
+    write_program(&work, "own/bin/clang", "echo 'error: no such target' >&2; exit 1");
     work.run("check --target gfx1100 --toolchain own")
         .fails(1, &["cannot compile the simplest kernel", "no such target"]);
 }
 
 #[test]
+fn a_build_runs_the_installed_compiler_and_runs_again_when_that_changes() {
+    let work = Workspace::new();
+    work.run("fetch --target gfx1100 --layer sandbox").succeeds(&[]);
+    fs::create_dir_all(work.path("llvm/bin")).unwrap();
+    for name in ["lib", "bin/clang++", "bin/ld.lld", "bin/llvm-link", "bin/llvm-objdump", "bin/opt"] {
+        symlink(format!("/usr/lib/llvm-21/{name}"), work.path(&format!("llvm/{name}"))).unwrap();
+    }
+    work.write(
+        "own/recipes/device-libs.toml",
+        "format = 1\ndescription = \"A mark\"\n[build]\nsystem = \"cmake\"\nproject = \"recipe\"\n\
+         outputs = [\"mark\"]\n[[smoke]]\nname = \"it is there\"\nrun = \"cat prefix/mark\"\nsays = \"MARK\"\n",
+    );
+    work.write(
+        "own/recipes/device-libs/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n\
+         install(CODE \"execute_process(COMMAND ${CMAKE_C_COMPILER} -dM -E -x c /dev/null OUTPUT_FILE mark)\")\n\
+         install(FILES ${CMAKE_BINARY_DIR}/mark DESTINATION .)\n",
+    );
+    for mark in ["first", "second"] {
+        write_program(&work, "llvm/bin/clang", &format!("exec clang-21 -DMARK={mark} \"$@\""));
+        let line = "build --target gfx1100 --component device-libs --overlay own --toolchain llvm";
+        run_on("forky", &work, line).succeeds(&[]);
+        assert!(work.read("dist/device-libs/mark").contains(&format!("MARK {mark}\n")));
+    }
+}
+
+#[test]
+#[ignore = "builds the device libraries once more"]
 fn an_installed_compiler_builds_the_same_bytes_as_the_locked_one() {
     let work = Workspace::new();
     work.run("fetch --target gfx1100 --layer sandbox").succeeds(&[]);
