@@ -2,10 +2,12 @@
 
 use rocsmith_catalog::Source;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Pinned, Tree};
+use rocsmith_engine::{Engine, Pinned, Tree};
 
 use crate::Stack;
 use crate::locked::pinned;
+
+type Unpack = fn(&Engine, &Pinned, &[&str]) -> Result<Tree>;
 
 impl Stack<'_> {
     /// Where the source of `component` is, in the stack that supplies it.
@@ -21,10 +23,19 @@ impl Stack<'_> {
     /// The source of `component`, with its patches applied. Only the folders in `keep` are sure
     /// to be there, unless that is empty.
     pub(crate) fn source(&self, component: &str, keep: &[&str]) -> Result<Tree> {
+        self.source_by(component, keep, Engine::unpack_source)
+    }
+
+    /// As [`Self::source`], but the release may lack what `keep` lists.
+    pub(crate) fn source_if_present(&self, component: &str, keep: &[&str]) -> Result<Tree> {
+        self.source_by(component, keep, Engine::unpack_source_if_present)
+    }
+
+    fn source_by(&self, component: &str, keep: &[&str], unpack: Unpack) -> Result<Tree> {
         let patches = self.patches_of(component);
         // A patch may touch any file.
         let keep = if patches.is_empty() { keep } else { &[] };
-        self.patched(self.unpatched(component, keep)?, &patches)
+        self.patched(self.unpacked_by(component, keep, unpack)?, &patches)
     }
 
     /// The patches that the resolver chose for `component`.
@@ -36,6 +47,10 @@ impl Stack<'_> {
     /// What `keep` lists of the source of `component`, or all of it. A `debian` tarball is put in
     /// `debian/`, and its patches are not applied.
     pub(crate) fn unpatched(&self, component: &str, keep: &[&str]) -> Result<Tree> {
+        self.unpacked_by(component, keep, Engine::unpack_source)
+    }
+
+    fn unpacked_by(&self, component: &str, keep: &[&str], unpack: Unpack) -> Result<Tree> {
         let root = &self.source_of(component)?.folder;
         let keep = if keep.is_empty() { &[""] } else { keep };
         let paths: Vec<_> = keep.iter().map(|folder| format!("{root}/{folder}")).collect();
@@ -47,7 +62,7 @@ impl Stack<'_> {
             if tarball.name().contains(".debian.tar.") {
                 tree.merge("debian", &self.engine.unpack_source(&tarball, &[])?)?;
             } else {
-                tree.merge("", &self.engine.unpack_source(&tarball, &paths)?.subtree(root))?;
+                tree.merge("", &unpack(&self.engine, &tarball, &paths)?.subtree(root))?;
             }
         }
         Ok(tree)

@@ -11,7 +11,10 @@ fn the_recorded_results_cover_every_compiler_and_agree_with_the_manifests() {
     assert_eq!(names, Vec::from_iter(probes.compilers.iter().map(|it| &it.name)));
     let comparison = catalog.compare(&probes.results);
     assert_eq!(comparison.disagreements, [""; 0]);
-    assert!(comparison.gaps.iter().all(|it| it.contains("(13.0.1) links the bitcode")), "{comparison:?}");
+    assert!(
+        comparison.gaps.iter().all(|it| it.contains("(13.0.1) links the bitcode")),
+        "{comparison:?}"
+    );
 }
 
 #[test]

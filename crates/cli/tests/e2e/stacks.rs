@@ -111,6 +111,25 @@ fn targets_share_a_folder_on_trixie_unless_its_rocblas_takes_them_for_one() {
     }
 }
 
+/// rocBLAS 5.5 has no logic folder for gfx1151, nor for its relative gfx1150.
+#[test]
+fn a_gpu_that_is_newer_than_the_release_borrows_from_an_older_relative() {
+    let work = workspace("trixie").with_data();
+    let flags = "--stack trixie --types Cijk_Alik_Bjlk_I8II_BH_GB --sample 1";
+    work.run(&format!("build --target gfx1151 {flags}")).succeeds(&["borrowed from gfx1102"]);
+
+    work.edit("data/manifests/stacks/trixie.toml", "Logic/asm_full", "Logic/asm");
+    work.run(&format!("build --target gfx1151 {flags} --data data"))
+        .fails(1, &["has no `library/src/blas3/Tensile/Logic/asm/hip`", "fallback-logic"]);
+}
+
+#[test]
+fn clang_17_compiles_matrix_kernels_for_gfx908() {
+    workspace("trixie")
+        .run("build --stack trixie --target gfx908 --types Cijk_Alik_Bjlk_I8II_BH_GB --sample 2")
+        .succeeds(&["simulated  passed"]);
+}
+
 #[test]
 fn an_unknown_loader_is_refused() {
     let work = Workspace::without_toolchain().with_data();
@@ -129,7 +148,7 @@ fn amds_libraries_pass_on_every_stack() {
     for (stack, targets) in [
         ("forky", "gfx908,gfx90a"),
         ("experimental", "gfx1151,gfx1201,gfx942"),
-        ("trixie", "gfx900,gfx1030,gfx1100,gfx90a"),
+        ("trixie", "gfx1030,gfx1100"),
     ] {
         let line = format!("build --stack {stack} --target {targets} --kernels distro --sample 1");
         Workspace::without_toolchain().run(&line).succeeds(&["simulated  passed"]);

@@ -69,7 +69,8 @@ fn a_build_runs_the_installed_compiler_and_runs_again_when_that_changes() {
     let work = Workspace::new();
     work.run("fetch --target gfx1100 --layer sandbox").succeeds(&[]);
     fs::create_dir_all(work.path("llvm/bin")).unwrap();
-    for name in ["lib", "bin/clang++", "bin/ld.lld", "bin/llvm-link", "bin/llvm-objdump", "bin/opt"] {
+    for name in ["lib", "bin/clang++", "bin/ld.lld", "bin/llvm-link", "bin/llvm-objdump", "bin/opt"]
+    {
         symlink(format!("/usr/lib/llvm-21/{name}"), work.path(&format!("llvm/{name}"))).unwrap();
     }
     work.write(

@@ -10,21 +10,30 @@ pub(crate) use self::archive::{Format, Member};
 use crate::store::Hasher;
 use crate::{Engine, Entry, Pinned, Tree, files};
 
+fn covers(kept: &str, path: &str) -> bool {
+    path == kept || files::below(kept, path).is_some()
+}
+
 impl Engine {
     /// The contents of a source tarball, without its top folder.
     ///
     /// `keep` lists the folders and files to keep, which stay at their paths; an empty list keeps
     /// everything. Each must exist. Once the result is cached, the tarball is not needed.
     pub fn unpack_source(&self, tarball: &Pinned, keep: &[&str]) -> Result<Tree> {
+        let tree = self.unpack_source_if_present(tarball, keep)?;
+        match keep.iter().find(|kept| !tree.iter().any(|(path, _)| covers(kept, path))) {
+            Some(absent) => Err(Error::failed(format!("{} has no `{absent}`", tarball.name()))),
+            None => Ok(tree),
+        }
+    }
+
+    /// As [`Engine::unpack_source`], but the tarball may lack what `keep` lists.
+    pub fn unpack_source_if_present(&self, tarball: &Pinned, keep: &[&str]) -> Result<Tree> {
         let key = Hasher::key("source").part(tarball.digest.sha256()).list(keep).digest();
-        let covers = |kept: &str, path: &str| path == kept || files::below(kept, path).is_some();
         self.store.cached_tree(&key, || {
-            let wanted = |path: &str| keep.is_empty() || keep.iter().any(|kept| covers(kept, path));
-            let tree = self.unpack_tarball(tarball, wanted)?;
-            match keep.iter().find(|kept| !tree.iter().any(|(path, _)| covers(kept, path))) {
-                Some(absent) => Err(Error::failed(format!("{} has no `{absent}`", tarball.name()))),
-                None => Ok(tree),
-            }
+            self.unpack_tarball(tarball, |path| {
+                keep.is_empty() || keep.iter().any(|kept| covers(kept, path))
+            })
         })
     }
 
