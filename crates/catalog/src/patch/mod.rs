@@ -99,7 +99,9 @@ impl Context<'_> {
         let text = |text: &str| Ok(text.to_owned());
         let description = header.need("Description", text).unwrap_or_default();
         let (subject, description) = description.split_once('\n').unwrap_or((&description, ""));
-        if header.has("Description") && description.trim().is_empty() {
+        // A backport's reason is in upstream's commit.
+        let backport = Backport::read(&header);
+        if header.has("Description") && description.trim().is_empty() && backport.is_none() {
             header.error(
                 "Description",
                 "give the reason for the patch, on indented lines below this one",
@@ -126,7 +128,7 @@ impl Context<'_> {
             prerequisites: header.list("Prerequisites", |word| self.sibling(component, word)),
             diff,
             header: header.text(),
-            backport: Backport::read(&header),
+            backport,
             versions: header.need("Versions", Range::parse).unwrap_or_else(Range::any),
             provides: header.list("Provides", own),
             removes: header.list("Removes", own),

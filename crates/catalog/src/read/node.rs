@@ -55,8 +55,9 @@ impl<'a> Node<'a> {
         self.expect("a string", DeValue::as_str)
     }
 
+    /// A string whose lines end in a line feed, however the file was saved.
     pub(crate) fn text(self) -> String {
-        self.str().unwrap_or_default().to_owned()
+        self.str().unwrap_or_default().replace("\r\n", "\n")
     }
 
     /// A string, through a parser whose error is the message.

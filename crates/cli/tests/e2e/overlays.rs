@@ -59,7 +59,7 @@ fn an_overlays_patch_is_chosen_and_a_patched_compiler_is_never_assumed() {
     let work = Workspace::without_toolchain();
     work.write(
         "own/patches/llvm/gfx941.patch",
-        "Format: 1\nDescription: Bring gfx941 back\nOrigin: vendor\nStrength: inferred\nVersions: =16\n\
+        "Format: 1\nDescription: Bring gfx941 back\n We have one.\nOrigin: vendor\nStrength: inferred\nVersions: =16\n\
          Provides: gfx941\n---\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n",
     );
     let flags = "--target gfx941 --stack bookworm --overlay own --offline";
