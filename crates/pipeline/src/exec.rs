@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use rocsmith_catalog::TargetId;
+use rocsmith_catalog::{TargetId, Version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::Program;
 use rocsmith_formats::tensile::{Folder, ProblemType};
@@ -17,6 +17,8 @@ use crate::{LibraryFolder, Stack};
 
 /// A few `quick` cases fill 13 GB, which costs the host twice that. With this much, they skip.
 const SUITE_MEMORY: u64 = 1 << 30;
+/// The first whose headers `runtime/` compiles with.
+const OLDEST_HIP: Version = Version::new(5, 7, 0);
 
 impl Stack<'_> {
     /// For running programs in the sysroot of `layer` on a simulated `target`.
@@ -26,6 +28,14 @@ impl Stack<'_> {
         layer: &str,
         library: Option<&LibraryFolder>,
     ) -> Result<Setup> {
+        if let Some(hip) = self.manifest.components.get(HIP).filter(|it| it.version < OLDEST_HIP) {
+            let (stack, version) = (&self.manifest.name, &hip.version);
+            return Err(Error::failed(format!("cannot simulate {stack}'s HIP {version}"))
+                .reason(format!("the stand-in for the runtime needs HIP {OLDEST_HIP} or later"))
+                .hint(
+                    "use another stack's HIP: name only the compiler, with `--with llvm=VERSION`",
+                ));
+        }
         let gpu = Gpu::new(target, self.catalog.targets())?;
         let sources = self.data.tree(self.engine.store(), "runtime")?;
         let mut stand_ins = Vec::new();

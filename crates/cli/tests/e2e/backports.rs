@@ -25,7 +25,10 @@ fn clang_16_builds_a_library_for_a_newer_rocblas_with_patched_device_libraries()
             Vec::from_iter(report["patches"].as_array().unwrap().iter().map(|it| &it["id"]));
         assert_eq!(
             json!(patches),
-            json!(["device-libs/fdot2-on-dot7", "device-libs/no-dynamic-denormals"])
+            json!(
+                ["clang-16-math", "fdot2-on-dot7", "no-dynamic-denormals"]
+                    .map(|it| format!("device-libs/{it}"))
+            )
         );
         let stack = &report["stack"];
         assert_eq!([&stack["name"], &stack["borrowed"]["llvm"]], ["forky", "bookworm"]);
@@ -36,7 +39,7 @@ fn clang_16_builds_a_library_for_a_newer_rocblas_with_patched_device_libraries()
 
 /// The manifests are made to say that no patch is needed, so that the compiler has its say.
 #[test]
-fn without_either_patch_clang_16_refuses_the_device_libraries() {
+fn without_any_one_patch_clang_16_refuses_the_device_libraries() {
     stack_named("bookworm", "gfx1100");
     let (work, line) = (Workspace::new(), "build --target gfx1030 --stack bookworm");
     work.run(&format!("{line} --no-patches"))
@@ -44,6 +47,7 @@ fn without_either_patch_clang_16_refuses_the_device_libraries() {
     for (need, said) in [
         ("dot10-insts", "'__builtin_amdgcn_fdot2' needs target feature dot7-insts"),
         ("denormal-fp-math-dynamic", "invalid value 'dynamic'"),
+        ("math-builtins", "use of undeclared identifier '__"),
     ] {
         work.write(
             "own/manifests/components/device-libs.toml",
@@ -64,6 +68,8 @@ fn a_set_that_no_stack_has_is_refused_with_what_they_do_have() {
     work.run(&format!("check {set}")).succeeds(&[]);
     work.run(&format!("build {set}"))
         .fails(1, &["it has llvm 15.0.6; the stacks have 21.1.8 in forky", "--toolchain"]);
+    work.run("exec --target gfx1100 --stack bookworm --layer hip --offline -- true")
+        .fails(1, &["cannot simulate bookworm's HIP 5.2.3"]);
     work.run("build --target gfx1100 --with llvm=14").fails(1, &["llvm 15 is the first"]);
 }
 

@@ -58,6 +58,7 @@ pub(super) fn read(catalog: &Catalog, folder: &Path) -> Result<Facts> {
     let searched = [
         ("llvm", "fdot2-on-dot7", fdot2.is_some_and(|(list, _)| list.contains("dot7-insts"))),
         ("llvm", "denormal-fp-math-dynamic", cmake.contains("-fdenormal-fp-math=dynamic")),
+        ("llvm", "math-builtins", opencl.contains("__builtin_isfpclass")),
         ("llvm", "unify-metadata-pass", cmake.contains("amdgpu-unify-metadata")),
         (
             "llvm",

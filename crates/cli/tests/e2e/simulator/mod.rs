@@ -2,8 +2,8 @@
 
 mod arithmetic;
 mod cdna;
+mod clang_16;
 mod confirmed;
-mod dots;
 mod faults;
 mod lanes;
 mod launch;
