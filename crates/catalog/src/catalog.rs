@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::{Error, Result};
+use semver::Version;
 
-use crate::component::{Component, Vocabulary};
+use crate::component::{Component, Support, Vocabulary};
 use crate::lock::Lock;
 use crate::overlay::{self, Layer, Overlay};
 use crate::patch::{self, Patch, PatchFile};
 use crate::probe::Probes;
 use crate::read::{Document, Problems, words};
-use crate::resolve::ROCM;
+use crate::resolve::{ROCM, Verdict};
 use crate::stack::Stack;
 use crate::suggest;
 use crate::target::Targets;
@@ -121,6 +122,15 @@ impl Catalog {
             )),
             None => Error::bad_input("there is no stack in manifests/stacks/"),
         })
+    }
+
+    /// Whether an unpatched `version` of `component` has `capability`.
+    pub fn provides(&self, component: &str, version: &Version, capability: &str) -> Verdict {
+        match self.components.get(component).map(|it| it.support(version, capability)) {
+            Some(Support::Yes(_)) => Verdict::Yes,
+            Some(Support::No) => Verdict::No,
+            Some(Support::Unknown) | None => Verdict::Unknown,
+        }
     }
 
     /// Every patch, each after its prerequisites.

@@ -19,6 +19,7 @@ mod stack;
 mod suggest;
 mod target;
 mod version;
+mod waiver;
 
 pub use catalog::{Catalog, Files};
 pub use evidence::{Evidence, Strength};
@@ -38,3 +39,4 @@ pub use semver::Version;
 pub use stack::{Defect, Layer, Source, Stack, Supply};
 pub use target::{Device, Footprint, Matrix, Processor, Product, Simd, TargetId, Targets, Tuning};
 pub use version::upstream_version;
+pub use waiver::Waiver;

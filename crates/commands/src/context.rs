@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_catalog::{Catalog, Recipe, Request};
+use rocsmith_audit::Environment;
+use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
 use rocsmith_pipeline::{Data, Stack};
 use rocsmith_probe::{Toolchain, probe_toolchain};
+use rocsmith_verify::kfd_gpus;
 
 /// The flags that every verb takes.
 #[derive(Args, Debug, Clone, Default)]
@@ -38,6 +40,9 @@ pub struct Globals {
     /// Add the manifests and patches in this folder; repeatable [default: $ROCSMITH_OVERLAY]
     #[arg(long, global = true, value_name = "DIR")]
     overlay: Vec<PathBuf>,
+    /// The system that `doctor` and `--target native` look at [default: /]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
 }
 
 /// What every verb starts from.
@@ -87,14 +92,59 @@ impl Context {
     }
 
     pub(crate) fn engine(&self) -> Result<Engine> {
-        let config = self.config()?;
-        // Work in this process gains nothing from more threads than cores. The pool can be sized
-        // only once, which is as often as a verb asks.
-        let cores = std::thread::available_parallelism().unwrap_or(config.jobs);
-        let _ = rayon::ThreadPoolBuilder::new()
-            .num_threads(config.jobs.min(cores).get())
-            .build_global();
-        Engine::open(config)
+        Engine::open(self.config()?)
+    }
+
+    /// Work in this process gains nothing from more threads than cores.
+    pub(crate) fn limit_threads(&self) {
+        if let (Some(jobs), Ok(cores)) = (self.globals.jobs, std::thread::available_parallelism()) {
+            let _ =
+                rayon::ThreadPoolBuilder::new().num_threads(jobs.min(cores).get()).build_global();
+        }
+    }
+
+    pub(crate) fn wants_json(&self) -> bool {
+        self.globals.json
+    }
+
+    pub(crate) fn root(&self) -> Result<&Path> {
+        let root = self.globals.root.as_deref().unwrap_or(Path::new("/"));
+        root.is_dir().then_some(root).ok_or_else(|| {
+            Error::bad_input(format!("`--root` names {}, which is no folder", root.display()))
+        })
+    }
+
+    /// Reads the values of `--target`, in which `native` stands for this machine's GPUs.
+    pub(crate) fn targets(&self, lists: &[String]) -> Result<Vec<TargetId>> {
+        const SEPARATORS: [char; 6] = [',', ';', ' ', '\t', '"', '\''];
+        let mut expanded = String::new();
+        for word in lists.join(",").split_inclusive(SEPARATORS) {
+            if !word.trim_end_matches(SEPARATORS).eq_ignore_ascii_case("native") {
+                expanded += word;
+                continue;
+            }
+            let gpus = kfd_gpus(self.root()?);
+            if gpus.is_empty() {
+                return Err(Error::failed("`native` names no GPU: this machine has none")
+                    .reason("the kernel's KFD topology lists none; `doctor` may say why")
+                    .hint("name one, as in `--target gfx1100`"));
+            }
+            expanded.extend(gpus.iter().flat_map(|gpu| [&gpu.processor, ","]));
+        }
+        self.catalog.targets().parse_list(&[expanded])
+    }
+
+    /// The variables that `doctor` checks.
+    pub(crate) fn steering(&self) -> Environment {
+        let path = |name| std::path::absolute(env::var_os(name)?).ok();
+        let mut steering = Environment::default();
+        steering.rocm_path = path("ROCM_PATH");
+        steering.library_path = path("ROCBLAS_TENSILE_LIBPATH");
+        let text = |it: OsString| it.to_string_lossy().into_owned();
+        let all = env::vars_os().map(|(name, value)| (text(name), text(value)));
+        steering.overrides =
+            all.filter(|it| it.0.starts_with("HSA_OVERRIDE_GFX_VERSION")).collect();
+        steering
     }
 
     /// The locked stack that answers `request`.

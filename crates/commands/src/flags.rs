@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
-use rocsmith_catalog::{Request, TargetId};
+use rocsmith_audit::Options;
+use rocsmith_catalog::{Request, TargetId, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::Format;
 use rocsmith_pipeline::{Kernels, LibraryFolder, LibraryOptions, Run, Stack, problem_types};
@@ -16,7 +17,7 @@ use crate::Context;
 /// Which set of components.
 #[derive(Args)]
 pub(crate) struct SetFlags {
-    /// GPUs: gfx names, target IDs, families or products; repeatable, and takes a list
+    /// GPUs: gfx names, target IDs, families, products or `native`; repeatable, and takes a list
     #[arg(long, value_name = "T")]
     pub target: Vec<String>,
     /// The locked stack [default: the first that supplies the component]
@@ -44,12 +45,36 @@ impl SetFlags {
 
     /// The request for `targets`, in place of those of `--target`.
     pub(crate) fn request_for(&self, context: &Context, targets: &[String]) -> Result<Request> {
-        let mut request = Request::new(context.catalog.targets().parse_list(targets)?);
+        let mut request = Request::new(context.targets(targets)?);
         request.stack.clone_from(&self.stack);
         request.with.clone_from(&self.with);
         request.component.clone_from(&self.component);
         request.no_patches = self.no_patches;
         Ok(request)
+    }
+
+    /// What an install is held to. A runtime may be one that no stack has.
+    pub(crate) fn audit_options<'a>(&self, context: &'a Context) -> Result<Options<'a>> {
+        let mut options = Options::default();
+        if !self.target.is_empty() {
+            options.targets = context.targets(&self.target)?;
+        }
+        let mut request = Request::new(options.targets.clone());
+        request.stack.clone_from(&self.stack);
+        for setting in &self.with {
+            match setting.to_lowercase().split_once('=').map(|(name, it)| (name.trim(), it)) {
+                Some(("hip" | "rocm", version)) => {
+                    options.runtime = Some(upstream_version(version)?)
+                }
+                _ => request.with.push(setting.clone()),
+            }
+        }
+        options.stack = match (&self.stack, request.with.is_empty()) {
+            (None, true) => None,
+            (name, true) => Some(context.catalog.stack(name.as_deref())?),
+            (_, false) => Some(context.catalog.supply(&request)?.stack),
+        };
+        Ok(options)
     }
 
     /// For a verb that works on one target.

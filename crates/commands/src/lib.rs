@@ -35,6 +35,8 @@ pub fn definition() -> clap::Command {
 pub fn main(data: impl FnOnce() -> Result<Data>) -> ExitCode {
     let Cli { verb, globals } = Cli::parse();
     let json = globals.json;
-    let reply = Context::new(globals, data).and_then(|context| verb.run(&context));
+    let reply = Context::new(globals, data)
+        .inspect(Context::limit_threads)
+        .and_then(|context| verb.run(&context));
     output::finish(reply, json)
 }

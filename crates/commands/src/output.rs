@@ -49,14 +49,19 @@ pub(crate) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
         text = format!("{json:#}\n");
     }
     let mut stdout = std::io::stdout();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let written = stdout.write_all(printable(&text).as_bytes()).and_then(|()| stdout.flush());
     // A reader such as `head` may leave early. With no stderr, there is nobody to tell.
     if let Some(failure) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
         let _ = writeln!(std::io::stderr(), "error: cannot write the answer\n  {failure}");
         code = code.max(1);
     }
     if let Some(error) = error {
-        let _ = writeln!(std::io::stderr(), "error: {error}");
+        let _ = writeln!(std::io::stderr(), "error: {}", printable(&error.to_string()));
     }
     ExitCode::from(code)
+}
+
+/// Names from strangers' files must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && !it.is_whitespace(), "\u{fffd}")
 }

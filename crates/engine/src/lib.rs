@@ -44,3 +44,4 @@ pub use progress::{Progress, Stage};
 pub use sandbox::{Isolation, Program};
 pub use store::{Digest, Entry, Store, Tree};
 pub use sysroot::{Layer, Sysroot};
+pub use unpack::{Package, Packed};

@@ -1,5 +1,7 @@
-//! Code objects, offload bundles and Tensile's library files.
+//! Code objects, offload bundles, bitcode and Tensile's library files.
 
+pub mod bitcode;
 pub mod bundle;
 pub mod code_object;
+pub mod embedded;
 pub mod tensile;

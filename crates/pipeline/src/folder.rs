@@ -84,12 +84,9 @@ impl Stack<'_> {
 }
 
 /// Whether the library file `name` is one of AMD's that all processors share.
-pub(crate) fn is_shared(name: &str) -> bool {
-    let name = name.rsplit('/').next().unwrap_or(name);
-    let is_in = |format: &Format| {
-        name == format.file_name("TensileLibrary") || name.ends_with(&format.file_name("_fallback"))
-    };
-    Format::ALL.iter().any(is_in)
+pub fn is_shared(name: &str) -> bool {
+    Format::of_name(name.rsplit('/').next().unwrap_or(name))
+        .is_some_and(|(stem, _)| stem == "TensileLibrary" || stem.ends_with("_fallback"))
 }
 
 /// Fails if replacing `lib` in `output` would lose anything but library files that `belong` there.

@@ -45,7 +45,7 @@ impl Stack<'_> {
     ) -> Result<(HardwareResult, Result<Verification>)> {
         let checks = VerifyOptions { run: Run::None, ..options };
         let verification = self.verify(target, files, problem_types, checks)?;
-        let library = self.open_library(target, files)?;
+        let library = self.open_library(target, files)?.with_seed(options.seed);
         let outcome = library.smoke_test(&Runner::Hardware(gpu), options.selection);
         let result = HardwareResult {
             sha256: verification.sha256.clone(),

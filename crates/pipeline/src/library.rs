@@ -13,7 +13,7 @@ use crate::logic_files::LeftOut;
 use crate::members::name_for_each_gpu;
 use crate::report::Timings;
 use crate::stack::HIP;
-use crate::{LayoutOptions, Stack, TOOLCHAIN};
+use crate::{Donor, LayoutOptions, Stack, TOOLCHAIN};
 
 /// Whether a library can be made for `processor`. The resolver knows many more.
 pub fn can_build(processor: &Processor) -> bool {
@@ -37,6 +37,8 @@ pub enum Kernels {
 pub struct LibraryOptions {
     /// Whose kernels.
     pub kernels: Kernels,
+    /// Where [`Kernels::Distro`] takes them from, if not from the stack's package.
+    pub from: Option<Donor>,
     /// What it must serve. A distro's library is never cut down to these.
     pub problem_types: Vec<ProblemType>,
     /// A logic file, or a folder of them, to use in place of AMD's for the same problem types.
@@ -51,6 +53,7 @@ impl Default for LibraryOptions {
     fn default() -> Self {
         Self {
             kernels: Kernels::Native,
+            from: None,
             problem_types: ProblemType::all(),
             logic: None,
             modelled: false,
@@ -62,6 +65,7 @@ impl Default for LibraryOptions {
 /// A library folder, and how it came about.
 pub(crate) struct Made {
     pub files: Tree,
+    pub donor: Option<String>,
     pub plan: Option<Plan>,
     pub left_out: Vec<LeftOut>,
     pub compiled_kernels: usize,
@@ -99,9 +103,13 @@ impl Stack<'_> {
     ) -> Result<Made> {
         self.admit(target, options)?;
         if options.kernels == Kernels::Distro {
-            let files = timings.of("library", || self.distro_library(target))?;
+            let files = timings.of("library", || match &options.from {
+                Some(donor) => self.donated_library(target, donor),
+                None => self.distro_library(target),
+            })?;
             return Ok(Made {
                 files,
+                donor: options.from.as_ref().map(|donor| donor.name.clone()),
                 plan: None,
                 left_out: Vec::new(),
                 compiled_kernels: 0,
@@ -121,7 +129,7 @@ impl Stack<'_> {
         })?;
         let Built { files, compiled_kernels, isolation, .. } =
             self.compile(&plan, options.layout, timings)?;
-        Ok(Made { files, plan: Some(plan), left_out, compiled_kernels, isolation })
+        Ok(Made { files, donor: None, plan: Some(plan), left_out, compiled_kernels, isolation })
     }
 
     /// The library folder for `plan`, unverified, in the stack's usual layout.
@@ -151,24 +159,6 @@ impl Stack<'_> {
         let version = self.code_object_version()?;
         Compiler::new(&self.sysroot(TOOLCHAIN)?, &self.llvm_bin(), version, &templates, bitcode)
             .map(|compiler| compiler.called_by(self.loader).lacking(|it| self.compiler_lacks(it)))
-    }
-
-    fn distro_library(&self, target: &TargetId) -> Result<Tree> {
-        let (package, processor) = (self.rocblas_package()?, &target.processor().name);
-        let folder = format!("usr/lib/{}/rocblas", self.host.multiarch());
-        let key = format!("the library files for {processor}");
-        let cut =
-            self.engine.unpack_deb(&package, &folder, &key, |path| belongs(path, processor))?;
-        let mut files = Tree::new();
-        for (path, entry) in cut.iter() {
-            files.insert(path.rsplit('/').next().unwrap_or(path), entry.clone())?;
-        }
-        // A file for every processor is there whether or not it has anything for this one.
-        if !files.iter().any(|(name, _)| name.contains(processor.as_str())) {
-            return Err(Error::failed(format!("{} has no kernels for {target}", package.name()))
-                .hint("drop `--kernels distro` to build them"));
-        }
-        Ok(files)
     }
 }
 

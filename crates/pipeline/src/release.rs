@@ -1,6 +1,6 @@
 //! What the stack's rocBLAS loads: its loader, the layouts that it reads, and its names for GPUs.
 
-use rocsmith_catalog::{Supply, TargetId};
+use rocsmith_catalog::{Catalog, Supply, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{DataType, Format, Layout, Loader};
 use rocsmith_gemm::LogicFile;
@@ -24,7 +24,7 @@ pub struct LayoutOptions {
 }
 
 /// The loader that `manifest` names.
-pub(crate) fn loader_of(manifest: &rocsmith_catalog::Stack) -> Result<Loader> {
+pub fn loader_of(manifest: &rocsmith_catalog::Stack) -> Result<Loader> {
     let Some(Supply { version, loader, .. }) = manifest.components.get(ROCBLAS) else {
         return Ok(Loader::default());
     };
@@ -46,6 +46,14 @@ pub(crate) fn loader_of(manifest: &rocsmith_catalog::Stack) -> Result<Loader> {
     })
 }
 
+/// Whether a rocBLAS that takes `target` for `taken_for` may open the library file `name`.
+pub fn may_open(catalog: &Catalog, target: &TargetId, taken_for: &str, name: &str) -> bool {
+    let own = target.processor();
+    let all = catalog.targets().processors();
+    let generics = all.filter(|it| it.members.contains(&own.name)).map(|it| it.name.as_str());
+    own.gpus().chain(generics).chain([&own.name, taken_for]).any(|owner| belongs(name, owner))
+}
+
 impl Stack<'_> {
     /// How the stack's rocBLAS reads a library and calls its kernels.
     pub fn loader(&self) -> Loader {
@@ -60,11 +68,7 @@ impl Stack<'_> {
 
     /// Whether the stack's rocBLAS may open the library file `name` on `target`.
     pub(crate) fn may_open(&self, target: &TargetId, name: &str) -> bool {
-        let own = target.processor();
-        let all = self.catalog.targets().processors();
-        let generics = all.filter(|it| it.members.contains(&own.name)).map(|it| it.name.as_str());
-        let mut owners = own.gpus().chain(generics).chain([&own.name, self.loader_name(target)]);
-        owners.any(|owner| belongs(name, owner))
+        may_open(self.catalog, target, self.loader_name(target), name)
     }
 
     /// Takes out of the tuning what the stack's rocBLAS could not launch.

@@ -68,6 +68,9 @@ struct Contents {
     kernels: Kernels,
     /// The distro's package that they were cut from.
     package: Option<String>,
+    /// Or else the install, by its last name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<String>,
     files: usize,
     bytes: u64,
     /// Of the list of the files' names and digests.
@@ -115,10 +118,11 @@ impl Report {
         timings: Timings,
     ) -> Result<Self> {
         let (resolution, plan) = (&stack.resolution, made.plan.as_ref());
-        let package = plan.is_none().then(|| stack.rocblas_package()).transpose()?;
+        let is_stacks = plan.is_none() && made.donor.is_none();
+        let package = is_stacks.then(|| stack.rocblas_package()).transpose()?;
         let rocblas =
             stack.manifest.components.get(ROCBLAS).filter(|it| !it.device_code.is_empty());
-        let host_library = rocblas.and_then(|it| {
+        let host_library = rocblas.filter(|_| made.donor.is_none()).and_then(|it| {
             let gpus = target.processor().gpus().map(str::to_owned);
             let lacks = Vec::from_iter(gpus.filter(|gpu| !it.device_code.contains(gpu)));
             Some(HostLibrary {
@@ -162,6 +166,7 @@ impl Report {
             library: Contents {
                 kernels: if plan.is_some() { Kernels::Native } else { Kernels::Distro },
                 package: package.map(|package| package.name().to_owned()),
+                from: made.donor.clone(),
                 files: made.files.len(),
                 bytes: made
                     .files
@@ -174,7 +179,7 @@ impl Report {
                 loadable: layout.is_some_and(|layout| stack.require_loadable(layout).is_ok()),
             },
             host_library,
-            tuning: TuningReport::new(target, plan, made.left_out),
+            tuning: TuningReport::new(target, plan, made.donor.as_deref(), made.left_out),
             verification,
             members,
             isolation: made.isolation,
@@ -213,11 +218,12 @@ impl fmt::Display for Report {
         for patch in &self.patches {
             writeln!(f, "  patch      {}", patch.id)?;
         }
-        let Contents { files, bytes, package, kernels_compiled_now, .. } = &self.library;
+        let Contents { files, bytes, package, from, kernels_compiled_now, .. } = &self.library;
         write!(f, "  library    {files} files, {:.1} MB; ", *bytes as f64 / 1e6)?;
-        match package {
-            Some(package) => writeln!(f, "AMD's kernels from {package}, not built from source")?,
-            None => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
+        match (package, from) {
+            (Some(it), _) => writeln!(f, "AMD's kernels from {it}, not built from source")?,
+            (_, Some(it)) => writeln!(f, "cut out of {it}, not built from source")?,
+            _ => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
         }
         if let Some(layout) = self.library.layout {
             let warning =

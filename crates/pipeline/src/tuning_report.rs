@@ -22,7 +22,12 @@ pub(crate) struct TuningReport {
 
 impl TuningReport {
     /// There is no plan for a distro's library.
-    pub(crate) fn new(target: &TargetId, plan: Option<&Plan>, left_out: Vec<LeftOut>) -> Self {
+    pub(crate) fn new(
+        target: &TargetId,
+        plan: Option<&Plan>,
+        donor: Option<&str>,
+        left_out: Vec<LeftOut>,
+    ) -> Self {
         let coverage = plan.map_or(&[][..], Plan::coverage);
         let mut problem_types = BTreeMap::new();
         for file in coverage.iter().filter(|file| file.is_general() && file.rows > 0) {
@@ -32,9 +37,14 @@ impl TuningReport {
             }
         }
         Self {
-            summary: match plan {
-                None => format!("AMD's for {target} where it has any, and otherwise the default"),
-                Some(_) => summarise(&problem_types, coverage, target),
+            summary: match (plan, donor) {
+                (None, Some(donor)) => {
+                    format!("that of {donor}, whose files do not say whose it is")
+                }
+                (None, None) => {
+                    format!("AMD's for {target} where it has any, and otherwise the default")
+                }
+                (Some(_), _) => summarise(&problem_types, coverage, target),
             },
             problem_types,
             logic_files: coverage.to_vec(),

@@ -43,13 +43,15 @@ pub struct VerifyOptions {
     pub run: Run,
     /// Which kernels.
     pub selection: Selection,
+    /// Which sample of them.
+    pub seed: u64,
     /// Whether to allow a layout that the stack's own rocBLAS and HIP runtime cannot load.
     pub any_layout: bool,
 }
 
 impl Default for VerifyOptions {
     fn default() -> Self {
-        Self { run: Run::Available, selection: Selection::All, any_layout: false }
+        Self { run: Run::Available, selection: Selection::All, seed: 0, any_layout: false }
     }
 }
 
@@ -83,6 +85,15 @@ pub struct Verification {
     pub driver: Option<String>,
     /// Of the names and digests of the files that rocBLAS may open on this target.
     pub sha256: String,
+}
+
+impl Verification {
+    /// Of a library that has passed the static checks, and has not been run.
+    pub fn checked(inventory: Inventory, sha256: String) -> Self {
+        let skipped = || Step::Skipped { reason: "not asked for".into() };
+        let (checks, simulated, hardware) = (Step::Passed(inventory), skipped(), skipped());
+        Self { checks, simulated, hardware, gpu: None, driver: None, sha256 }
+    }
 }
 
 impl Stack<'_> {
@@ -120,14 +131,14 @@ impl Stack<'_> {
         target: &TargetId,
         files: &Tree,
         problem_types: &[ProblemType],
-        VerifyOptions { run, selection, any_layout }: VerifyOptions,
+        VerifyOptions { run, selection, seed, any_layout }: VerifyOptions,
         timings: &mut Timings,
     ) -> Result<Verification> {
         if run == Run::Gpu {
             self.find_gpu(target)?;
         }
         let (library, inventory) = timings.of("static", || {
-            let library = self.open_library(target, files)?;
+            let library = self.open_library(target, files)?.with_seed(seed);
             let problem_types = self.loader.problem_types(problem_types);
             let inventory = library.check(&problem_types, self.code_object_version()?);
             if !any_layout {
@@ -136,14 +147,7 @@ impl Stack<'_> {
             inventory.require_sound().map(|()| (library, inventory))
         })?;
         let skipped = |reason: &str| Step::Skipped { reason: reason.to_owned() };
-        let mut verification = Verification {
-            checks: Step::Passed(inventory),
-            simulated: skipped("not asked for"),
-            hardware: skipped("not asked for"),
-            gpu: None,
-            driver: None,
-            sha256: self.digest_for(target, files)?,
-        };
+        let mut verification = Verification::checked(inventory, self.digest_for(target, files)?);
         if matches!(run, Run::Simulator | Run::Available) {
             let result =
                 timings.of("simulated", || library.smoke_test(&self.simulator()?, selection));

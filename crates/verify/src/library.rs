@@ -1,23 +1,20 @@
-//! The thing being verified.
+//! A library in the store, whose kernels can be run.
 
-use std::collections::BTreeMap;
-use std::io::Cursor;
+use std::ops::Deref;
 
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
-use rocsmith_formats::bundle::{Bundle, is_bundle};
-use rocsmith_formats::tensile::{
-    Folder, KernelLaunch, Loader, Shard, Solution, helper_file_name, xnack_file_name,
-};
+use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Loader, ProblemType};
+
+use crate::{Bytes, Files, Inventory, View};
 
 /// A library folder, seen from one target.
 pub struct Library<'a> {
     pub(crate) engine: &'a Engine,
-    pub(crate) target: &'a TargetId,
     pub(crate) files: &'a Tree,
-    pub(crate) folder: Folder,
-    pub(crate) defects: Vec<Defect>,
+    pub(crate) seed: u64,
+    view: View<'a>,
 }
 
 impl<'a> Library<'a> {
@@ -34,117 +31,68 @@ impl<'a> Library<'a> {
         loader: Loader,
         processor: &str,
     ) -> Result<Self> {
-        let has = |name: &str| files.get(name).is_some();
-        let folder = Folder::open(loader, processor, has, |name| read(engine, files, name))
+        let stored = Stored { engine, files };
+        let folder = Folder::open(loader, processor, |it| stored.has(it), |it| stored.read(it))
             .map_err(|error| {
                 error.context(format!("rocBLAS cannot load the library for {target}"))
             })?;
-        let folder = folder.with_compute_units(target.processor().multiprocessors());
-        Ok(Self { engine, target, files, folder, defects: Vec::new() })
+        Ok(Self { engine, files, seed: 0, view: View::new(target, folder, stored) })
     }
 
-    /// Has the solutions in `known` reported as defects, and not as findings.
+    /// As [`View::with_known_defects`].
     #[must_use]
-    pub fn with_known_defects(mut self, known: &[Defect]) -> Self {
-        let has = |index: &u32| self.folder.shards().any(|shard| shard.solution(*index).is_some());
-        let known = known.iter().filter(|defect| defect.processor == self.processor());
-        self.defects = known.filter(|defect| defect.solutions.iter().any(has)).cloned().collect();
-        self
+    pub fn with_known_defects(self, known: &[Defect]) -> Self {
+        Self { view: self.view.with_known_defects(known), ..self }
     }
 
-    pub(crate) fn defect_of(&self, solution: &Solution) -> Option<&Defect> {
-        self.defects.iter().find(|defect| defect.solutions.contains(&solution.index))
+    /// Has the smoke test draw another sample. The seed is 0 otherwise.
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
-    pub(crate) fn processor(&self) -> &str {
-        self.folder.processor()
-    }
-
-    /// A file as it is shipped.
-    pub(crate) fn shipped(&self, name: &str) -> Result<Vec<u8>> {
-        read(self.engine, self.files, name)
-    }
-
-    /// The code object in the file `name`.
-    pub(crate) fn read(&self, name: &str) -> Result<Vec<u8>> {
-        Ok(self.unbundle(name)?.0)
-    }
-
-    /// Also the version of the bundle's header, if the file is a compressed bundle.
-    pub(crate) fn unbundle(&self, name: &str) -> Result<(Vec<u8>, Option<u16>)> {
-        let bytes = self.shipped(name)?;
-        if !is_bundle(&bytes) {
-            return Ok((bytes, None));
-        }
-        let mut bundle = Bundle::open(Cursor::new(bytes))?;
-        // Whether generic code suits this GPU is for the check of its ELF header to say.
-        let mut entries = bundle.entries().iter();
-        let generic = entries.find(|it| it.target_id().is_some_and(|id| id.contains("-generic")));
-        let entry = bundle.select(&self.target.to_string()).or(generic.cloned());
-        let missing = || Error::failed(format!("the bundle has no entry for {}", self.target));
-        Ok((bundle.read(&entry.ok_or_else(missing)?)?, bundle.compression().map(|it| it.version())))
-    }
-
-    /// The settings of `xnack` that a GPU of the target can have, the default first.
-    pub(crate) fn xnack_modes(&self) -> Vec<bool> {
-        match self.target.xnack() {
-            Some(only) => vec![only],
-            None if self.target.processor().xnack => vec![false, true],
-            None => vec![false],
-        }
-    }
-
-    /// The file that rocBLAS loads for the code object `name`, on a GPU with `xnack` on or off.
-    pub(crate) fn build_of(&self, name: &str, xnack: bool) -> String {
-        let has = |name: &str| self.files.get(name).is_some();
-        let split = !has(name) && [false, true].iter().any(|&on| has(&xnack_file_name(name, on)));
-        if split {
-            xnack_file_name(name, self.target.xnack().unwrap_or(xnack))
-        } else {
-            name.into()
-        }
-    }
-
-    /// Each file that a GPU of the target may load for the code object `name`, and the setting of
-    /// `xnack` that it must suit. With none, it must suit both.
-    pub(crate) fn builds_of(&self, name: &str) -> Vec<(String, Option<bool>)> {
-        if self.build_of(name, false) == name {
-            return vec![(name.to_owned(), self.target.xnack())];
-        }
-        self.xnack_modes().into_iter().map(|on| (self.build_of(name, on), Some(on))).collect()
-    }
-
-    /// The code object in which rocBLAS finds the kernel of `launch`.
-    pub(crate) fn file_of(
-        &self,
-        shard: &Shard,
-        solution: &Solution,
-        launch: &KernelLaunch,
-        xnack: bool,
-    ) -> String {
-        let name = match launch.helper {
-            true => helper_file_name(self.processor()),
-            false => shard.code_object(solution, self.processor()),
-        };
-        self.build_of(&name, xnack)
-    }
-
-    /// A shard's solutions, by the code object that should hold their kernels.
-    pub(crate) fn solutions_by_file<'s>(
-        &self,
-        shard: &'s Shard,
-    ) -> BTreeMap<String, Vec<&'s Solution>> {
-        let mut files = BTreeMap::<_, Vec<_>>::new();
-        for solution in shard.reachable() {
-            files.entry(shard.code_object(solution, self.processor())).or_default().push(solution);
-        }
-        files
+    /// As [`View::check`].
+    pub fn check(&self, problem_types: &[ProblemType], newest_version: u8) -> Inventory {
+        self.view.check(problem_types, newest_version)
     }
 }
 
-fn read(engine: &Engine, files: &Tree, name: &str) -> Result<Vec<u8>> {
-    match files.get(name) {
-        Some(_) => files.read(engine.store(), name),
-        None => Err(Error::failed(format!("{name} is missing"))),
+impl<'a> Deref for Library<'a> {
+    type Target = View<'a>;
+
+    fn deref(&self) -> &View<'a> {
+        &self.view
+    }
+}
+
+/// The name under which a folder that `has` some files holds the library file `name`.
+pub fn stored_name(name: &str, has: impl Fn(&str) -> bool) -> Option<String> {
+    let suffixes = COMPRESSED_SUFFIXES.iter().filter(|_| name.ends_with(".dat"));
+    [&""].into_iter().chain(suffixes).map(|suffix| format!("{name}{suffix}")).find(|it| has(it))
+}
+
+struct Stored<'a> {
+    engine: &'a Engine,
+    files: &'a Tree,
+}
+
+impl Stored<'_> {
+    fn find(&self, name: &str) -> Option<String> {
+        stored_name(name, |it| self.files.get(it).is_some())
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let found = self.find(name).ok_or_else(|| Error::failed(format!("{name} is missing")))?;
+        self.files.read(self.engine.store(), &found)
+    }
+}
+
+impl Files for Stored<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn bytes(&self, name: &str) -> Result<Bytes> {
+        Ok(Box::new(self.read(name)?))
     }
 }

@@ -144,6 +144,8 @@ fn processor(
         min_code_object: table.get("min-code-object").number_in(CODE_OBJECTS),
         simd: simd(table).or(base.simd),
         members: processor_names(members, names),
+        runs_code_of: (table.get("runs-code-of").one_of("processor", names.iter().copied()))
+            .map(str::to_owned),
         products: products(table),
         device,
         tuning: Tuning {
@@ -207,6 +209,9 @@ fn check_relatives(processors: &[Processor], index: usize, earlier: &[usize], no
         }
         if this.members.contains(name) && other.is_generic() {
             node.error(format!("the member {name} is itself generic"));
+        }
+        if this.runs_code_of.as_ref() == Some(name) && other.architecture != this.architecture {
+            node.error(format!("{name} has another architecture, so its code cannot be run"));
         }
         if this.tuning.borrow_from.as_ref() == Some(name) && other.tuning.logic.is_empty() {
             node.error(format!("{name} has no `logic` to borrow"));

@@ -65,6 +65,8 @@ pub struct Processor {
     /// The ELF machine numbers of the generic targets whose code it runs too.
     #[serde(skip)]
     pub generic_machines: Vec<u8>,
+    /// A processor whose whole instruction set it has, and that ROCm can be told to take it for.
+    pub runs_code_of: Option<String>,
     /// The families that it belongs to.
     pub families: Vec<String>,
     /// The products that contain it.

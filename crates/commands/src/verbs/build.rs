@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rocsmith_audit::{Install, cut};
 use rocsmith_catalog::Recipe;
-use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::{BuildOptions, Kernels, Report, Run, Stack};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_pipeline::{BuildOptions, Donor, Kernels, Report, Run, Stack};
 use rocsmith_verify::Selection;
 use serde_json::json;
 
@@ -17,6 +18,9 @@ pub(crate) struct Flags {
     set: SetFlags,
     #[command(flatten)]
     library: LibraryFlags,
+    /// With `--kernels distro`, cut the targets out of this library folder, prefix or package
+    #[arg(long, value_name = "PATH", conflicts_with = "toolchain")]
+    from: Option<PathBuf>,
     /// The folder that gets a folder for each target
     #[arg(long, value_name = "DIR", default_value = "dist")]
     out: PathBuf,
@@ -41,17 +45,33 @@ impl Flags {
         if let Some(recipe) = recipe.as_ref().filter(|_| request.stack.is_none()) {
             request.stack = Some(recipe.first_stack(&context.catalog)?.name.clone());
         }
+        if let Some(path) = &self.from {
+            if self.library.options()?.kernels != Kernels::Distro || recipe.is_some() {
+                return Err(Error::bad_input("`--from` takes kernels that are already built")
+                    .hint("add `--kernels distro`, and name no `--component`"));
+            }
+            let install = Install::open(path, || context.engine())?;
+            let (donor, stack) =
+                cut(&context.catalog, &install, &self.set.audit_options(context)?)?;
+            request.stack = Some(stack);
+            return self.build(&context.stack(&request)?, None, Some(donor));
+        }
         let Some(folder) = &self.toolchain else {
-            return self.build(&context.stack(&request)?, recipe);
+            return self.build(&context.stack(&request)?, recipe, None);
         };
         let toolchain = context.toolchain(folder)?;
         let request = toolchain.findings.compiler.named_in(&request)?;
         let (catalog, compiler) = (toolchain.catalog(&context.catalog), toolchain.compiler()?);
         let stack = Stack::resolve(context.engine()?.into(), &context.data, &catalog, &request)?;
-        self.build(&stack.with_installed(&compiler)?, recipe)
+        self.build(&stack.with_installed(&compiler)?, recipe, None)
     }
 
-    fn build(&self, stack: &Stack<'_>, recipe: Option<Recipe>) -> Result<Reply> {
+    fn build(
+        &self,
+        stack: &Stack<'_>,
+        recipe: Option<Recipe>,
+        from: Option<Donor>,
+    ) -> Result<Reply> {
         if let Some(recipe) = recipe {
             let folder = self.out.join(&recipe.component);
             let report = stack.build_recipe(&recipe, &folder)?;
@@ -61,6 +81,7 @@ impl Flags {
         let mut options = BuildOptions::default();
         options.out.clone_from(&self.out);
         options.library = self.library.options()?;
+        options.library.from = from;
         options.verify.run = self.run.map_or(Run::Available, Run::from);
         options.verify.selection = match (self.sample, options.library.kernels) {
             (Some(Sample(selection)), _) => selection,

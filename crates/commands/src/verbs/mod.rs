@@ -3,8 +3,10 @@
 mod bench;
 mod build;
 mod check;
+mod doctor;
 mod exec;
 mod fetch;
+mod inspect;
 mod logic;
 mod patch;
 mod probe;
@@ -37,8 +39,12 @@ pub(crate) enum Verb {
     Patch(patch::Verb),
     /// Test the manifests' claims against real compilers, or draft a manifest for a source tree
     Probe(probe::Flags),
-    /// Check a library folder, and run its kernels if asked
+    /// Check a library folder, a prefix or a package, and run its kernels if asked
     Verify(verify::Flags),
+    /// List the targets, kernels and resources in a file, or compare two
+    Inspect(inspect::Flags),
+    /// Say whether the installed ROCm serves this machine's GPUs, and how to mend it
+    Doctor,
     /// Run a HIP program in the stack's sysroot
     Exec(exec::Flags),
     /// Run the distro's rocblas-test or rocblas-bench on a library, on the simulator
@@ -63,6 +69,8 @@ impl Verb {
             Self::Patch(verb) => verb.run(context),
             Self::Probe(flags) => flags.run(context),
             Self::Verify(flags) => flags.run(context),
+            Self::Inspect(flags) => flags.run(context),
+            Self::Doctor => doctor::run(context),
             Self::Exec(flags) => flags.run(context),
             Self::Test(flags) => flags.run(context),
             Self::Bench(flags) => flags.run(context),

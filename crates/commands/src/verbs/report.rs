@@ -38,7 +38,7 @@ impl Flags {
         let old = self.diff.as_deref().map(Report::read).transpose()?;
         let mut scope = Scope::default();
         if !self.target.is_empty() {
-            scope.targets = context.catalog.targets().parse_list(&self.target)?;
+            scope.targets = context.targets(&self.target)?;
         }
         scope.components.clone_from(&self.component);
         scope.revision.clone_from(&context.data.revision);

@@ -1,8 +1,12 @@
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::{LibraryFolder, VerifyOptions, problem_types};
+use rocsmith_audit::{Audit, Install, RunOptions, finding_ids};
+use rocsmith_catalog::{TargetId, Waiver};
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_pipeline::{VerifyOptions, problem_types};
 use serde_json::json;
 
 use crate::Context;
@@ -11,8 +15,8 @@ use crate::output::Reply;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// A library folder, or a prefix with one in lib/rocblas/library. It must serve each
-    /// `--target`; without one, each GPU that it has an entry file for is checked
+    /// A library folder, a prefix, or a .deb, .rpm, .conda, wheel or tarball. It must serve each
+    /// `--target`; without one, each GPU that it names is checked
     path: PathBuf,
     #[command(flatten)]
     set: SetFlags,
@@ -25,50 +29,69 @@ pub(crate) struct Flags {
     /// Run this many kernels of each library file, or `all` [default: 4]
     #[arg(long, value_name = "N")]
     sample: Option<Sample>,
+    /// Draw the sample with this seed [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// Allow a layout that the stack cannot load, for a rocBLAS or runtime that is built otherwise
     #[arg(long)]
     any_layout: bool,
+    /// Accept the findings that this file lists; repeatable
+    #[arg(long, value_name = "FILE")]
+    waivers: Vec<PathBuf>,
+    /// Write JUnit's XML to this file too, or with `-` in place of the text
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        if self.sample.is_some() && self.run == RunFlag::None {
-            return Err(Error::bad_input("`--sample` has no effect when no kernel is run")
+        let flag = self.sample.map(|_| "--sample").or(self.seed.map(|_| "--seed"));
+        if let Some(flag) = flag.filter(|_| self.run == RunFlag::None) {
+            return Err(Error::bad_input(format!("`{flag}` has no effect when no kernel is run"))
                 .hint("add `--run sim`"));
         }
-        let (folder, types) = (LibraryFolder::existing(&self.path)?, problem_types(&self.types)?);
-        let named =
-            if self.set.target.is_empty() { &folder.processors()? } else { &self.set.target };
-        if named.is_empty() {
-            return Err(Error::failed(format!("{} holds no library", self.path.display()))
-                .reason("it has no TensileLibrary_lazy_<gfx>.dat, nor any other entry file")
-                .hint("name a library folder or its prefix, such as `dist/gfx1100`"));
+        let junit_is_answer = self.junit.as_deref() == Some(Path::new("-"));
+        if junit_is_answer && context.wants_json() {
+            return Err(Error::bad_input("`--json` and `--junit -` both want stdout")
+                .hint("give `--junit` the name of a file"));
         }
-        let stack = context.stack(&self.set.request_for(context, named)?)?;
-        let mut options = VerifyOptions::default();
-        (options.run, options.any_layout) = (self.run.into(), self.any_layout);
-        options.selection = self.sample.map_or(Sample::DEFAULT, |sample| sample.0);
-
-        let (mut text, mut results) = (String::new(), Vec::new());
-        let (mut to_send, mut failure) = (Vec::new(), None);
-        for target in &Vec::from_iter(stack.targets().iter().flat_map(|it| stack.gpus(it))) {
-            let files = stack.installed_library(target, &folder)?;
-            let verification = if self.run == RunFlag::Gpu {
-                let gpu = stack.hardware(target)?;
-                let (result, outcome) = stack.verify_on(&gpu, target, &files, &types, options)?;
-                to_send.push(result);
-                let Ok(verification) = outcome else {
-                    failure = outcome.err();
-                    break;
-                };
-                verification
-            } else {
-                stack.verify(target, &files, &types, options)?
+        let mut options = self.set.audit_options(context)?;
+        options.problem_types = problem_types(&self.types)?;
+        (options.any_layout, options.digests) = (self.any_layout, context.wants_json());
+        for path in &self.waivers {
+            options.waivers.extend(read_waivers(path)?);
+        }
+        let install = Install::open(&self.path, || context.engine())?;
+        let mut audit = Audit::new(&context.catalog, &install, &options)?;
+        if self.run != RunFlag::None {
+            let mut how = VerifyOptions::default();
+            (how.run, how.any_layout) = (self.run.into(), self.any_layout);
+            how.selection = self.sample.map_or(Sample::DEFAULT, |sample| sample.0);
+            how.seed = self.seed.unwrap_or(0);
+            let stack = |target: &TargetId, detected: Option<&str>| {
+                let mut request = self.set.request_for(context, &[target.to_string()])?;
+                request.with.clear();
+                request.stack = options.stack.map(|it| &*it.name).or(detected).map(str::to_owned);
+                context.stack(&request)
             };
-            text += &format!("{target}: sound\n{verification}");
-            results.push(json!({ "target": target, "verification": verification }));
+            let (problem_types, needs_every_gpu) =
+                (&options.problem_types, !options.targets.is_empty());
+            audit.run(&RunOptions { how, problem_types, needs_every_gpu, stack: &stack })?;
         }
-        Ok(Reply::new(text, json!({ "targets": results, "hardware_results": to_send }))
-            .failing(failure))
+        if let Some(path) = self.junit.as_ref().filter(|_| !junit_is_answer) {
+            std::fs::write(path, audit.to_junit()?).at("write", path)?;
+        }
+        let text = if junit_is_answer { audit.to_junit()? } else { audit.to_string() };
+        Ok(Reply::new(text, json!(audit.document())).failing(audit.error()))
     }
+}
+
+fn read_waivers(path: &Path) -> Result<Vec<Waiver>> {
+    // More than the catalog takes, so that it is the one to refuse.
+    const ENOUGH: u64 = 8 << 20;
+    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    (File::open(path).and_then(|file| file.take(ENOUGH).read_to_end(&mut bytes))).map_err(
+        |error| Error::bad_input(format!("cannot read the waivers {name}")).reason(error),
+    )?;
+    Waiver::read_all(&name, &bytes, &finding_ids())
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use rocsmith_diagnostic::{Error, Result};
 use tar::EntryType;
@@ -15,7 +15,7 @@ const MAX_RATIO: u64 = 1000;
 const MAX_BYTES: u64 = 32 << 30;
 const MAX_MEMBERS: usize = 1_000_000;
 /// The tar reader holds a member's long name and attributes in memory.
-const MAX_HEADER_BYTES: u64 = 1 << 20;
+pub(super) const MAX_HEADER_BYTES: u64 = 1 << 20;
 /// A decompressor's window, as a power of two: 128 MiB. `xz -9` uses 64 MiB.
 const MAX_WINDOW_LOG: u32 = 27;
 
@@ -37,7 +37,7 @@ pub(crate) enum Member<'a> {
     HardLink(String),
 }
 
-pub(crate) struct Contents<'a>(&'a mut dyn Read);
+pub(crate) struct Contents<'a>(pub(super) &'a mut dyn Read);
 
 impl Contents<'_> {
     pub(crate) fn copy(self, write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -48,8 +48,26 @@ impl Contents<'_> {
 /// Gets each member with its path, which is relative and stays inside the archive.
 pub(crate) type Visitor<'a> = &'a mut dyn FnMut(&str, Member) -> Result<()>;
 
-fn malformed(error: io::Error) -> Error {
+pub(super) fn malformed(error: io::Error) -> Error {
     Error::bad_input(format!("the archive is malformed: {error}"))
+}
+
+/// How much an archive of `size` bytes may unpack to.
+pub(super) fn limit_for(size: u64) -> u64 {
+    size.saturating_mul(MAX_RATIO).saturating_add(FREE_BYTES).min(MAX_BYTES)
+}
+
+/// Fails if the member with this `index`, which ends at `end`, is past a limit.
+pub(super) fn within(end: u64, index: usize, limit: u64) -> Result<()> {
+    if end > limit {
+        return Err(Error::bad_input(format!(
+            "it unpacks to more than its limit of {limit} bytes"
+        )));
+    }
+    if index >= MAX_MEMBERS {
+        return Err(Error::bad_input(format!("it has more than {MAX_MEMBERS} members")));
+    }
+    Ok(())
 }
 
 impl Engine {
@@ -62,9 +80,7 @@ impl Engine {
         visit: Visitor,
     ) -> Result<()> {
         let file = Ticking { file: self.open_pinned(archive)?, stage };
-        let ratio_limit =
-            archive.digest.size().saturating_mul(MAX_RATIO).saturating_add(FREE_BYTES);
-        let limit = ratio_limit.min(MAX_BYTES);
+        let limit = limit_for(archive.digest.size());
         match format {
             Format::Tarball => read_tar(file, limit, visit),
             Format::Deb => read_deb(file, limit, visit),
@@ -73,7 +89,7 @@ impl Engine {
     }
 }
 
-fn read_deb(file: impl Read, limit: u64, visit: Visitor) -> Result<()> {
+pub(super) fn read_deb(file: impl Read, limit: u64, visit: Visitor) -> Result<()> {
     let mut package = ar::Archive::new(file);
     while let Some(part) = package.next_entry() {
         let part = part.map_err(malformed)?;
@@ -84,7 +100,7 @@ fn read_deb(file: impl Read, limit: u64, visit: Visitor) -> Result<()> {
     Err(Error::bad_input("it is not a Debian package: it has no `data.tar`"))
 }
 
-fn decompress<'a>(compressed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+pub(super) fn decompress<'a>(compressed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut input = BufReader::with_capacity(128 << 10, compressed);
     Ok(match input.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
@@ -99,26 +115,22 @@ fn decompress<'a>(compressed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> 
             decoder.window_log_max(MAX_WINDOW_LOG)?;
             Box::new(decoder)
         }
-        start if start.get(257..262) == Some(b"ustar") => Box::new(input),
-        _ => return Err(io::Error::other("not a tar file, plain or in gzip, xz or zstd")),
+        [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
+        start if start.get(257..262) == Some(b"ustar") || start.starts_with(b"07070") => {
+            Box::new(input)
+        }
+        _ => return Err(io::Error::other("not a tar file, plain or in gzip, bzip2, xz or zstd")),
     })
 }
 
-fn read_tar(compressed: impl Read, limit: u64, visit: Visitor) -> Result<()> {
+pub(super) fn read_tar(compressed: impl Read, limit: u64, visit: Visitor) -> Result<()> {
     let (position, end) = (Cell::new(0), Cell::new(MAX_HEADER_BYTES));
     let inner = decompress(compressed).map_err(malformed)?;
     let mut archive = tar::Archive::new(Fenced { inner, position: &position, end: &end });
     for (count, entry) in archive.entries().map_err(malformed)?.enumerate() {
         let mut entry = entry.map_err(malformed)?;
         let data_end = position.get().saturating_add(entry.size());
-        if data_end > limit {
-            return Err(Error::bad_input(format!(
-                "it unpacks to more than its limit of {limit} bytes"
-            )));
-        }
-        if count >= MAX_MEMBERS {
-            return Err(Error::bad_input(format!("it has more than {MAX_MEMBERS} members")));
-        }
+        within(data_end, count, limit)?;
         end.set(data_end + MAX_HEADER_BYTES);
         let kind = entry.header().entry_type();
         if kind == EntryType::XGlobalHeader {
@@ -145,12 +157,12 @@ fn read_tar(compressed: impl Read, limit: u64, visit: Visitor) -> Result<()> {
     Ok(())
 }
 
-fn text(name: &[u8]) -> Result<&str> {
+pub(super) fn text(name: &[u8]) -> Result<&str> {
     files::utf8(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).as_ref())
 }
 
 /// A member's path without `./` and a final `/`. The archive's top has none.
-fn member_path(name: &[u8]) -> Result<Option<String>> {
+pub(super) fn member_path(name: &[u8]) -> Result<Option<String>> {
     let path = text(name)?.trim_start_matches("./").trim_end_matches('/');
     if matches!(path, "" | ".") {
         return Ok(None);
@@ -160,9 +172,15 @@ fn member_path(name: &[u8]) -> Result<Option<String>> {
 }
 
 /// Reports how far a file has been read.
-struct Ticking<'a> {
-    file: File,
-    stage: &'a Stage,
+pub(super) struct Ticking<'a> {
+    pub(super) file: File,
+    pub(super) stage: &'a Stage,
+}
+
+impl Seek for Ticking<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file.seek(position)
+    }
 }
 
 impl Read for Ticking<'_> {

@@ -1,12 +1,16 @@
 //! Unpacks chosen parts of pinned archives into trees.
 
 mod archive;
+mod package;
+mod rpm;
+mod zip;
 
 use std::collections::BTreeSet;
 
 use rocsmith_diagnostic::{Error, Result};
 
 pub(crate) use self::archive::{Format, Member};
+pub use self::package::{Package, Packed};
 use crate::store::Hasher;
 use crate::{Engine, Entry, Pinned, Tree, files};
 

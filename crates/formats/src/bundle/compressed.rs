@@ -11,7 +11,7 @@ use super::{check_size, malformed};
 pub(super) const MAGIC: &[u8; 4] = b"CCOB";
 
 /// How a bundle is compressed. Shown as in `zstd, version 3`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Compression {
     version: u16,
     zstd: bool,
@@ -30,31 +30,46 @@ impl fmt::Display for Compression {
     }
 }
 
+pub(super) struct Header {
+    compression: Compression,
+    pub(super) stated_len: Option<u64>,
+    pub(super) plain_len: u64,
+    header_len: u64,
+}
+
+impl Header {
+    pub(super) fn read(source: &mut Source<impl Read + Seek>) -> Result<Self> {
+        let version = u16::from_le_bytes(source.array(4)?);
+        let zstd = match source.number(6, 2)? {
+            0 => false,
+            1 => true,
+            method => return Err(malformed(format!("compression method {method} is not known"))),
+        };
+        // Each header ends with a 64-bit hash, which LLVM's own reader does not enforce.
+        let (stated_len, plain_len, header_len) = match version {
+            1 => (None, source.number(8, 4)?, 20),
+            2 => (Some(source.number(8, 4)?), source.number(12, 4)?, 24),
+            3 => (Some(source.number(8, 8)?), source.number(16, 8)?, 32),
+            _ => {
+                return Err(malformed(format!(
+                    "its header has version {version}; 1 to 3 are known"
+                )));
+            }
+        };
+        check_size("the decompressed bundle", plain_len)?;
+        Ok(Self { compression: Compression { version, zstd }, stated_len, plain_len, header_len })
+    }
+}
+
 /// The compression, the stored length and the plain bundle.
 pub(super) fn decompress(
     source: &mut Source<impl Read + Seek>,
 ) -> Result<(Compression, u64, Vec<u8>)> {
-    let version = u16::from_le_bytes(source.array(4)?);
-    let zstd = match source.number(6, 2)? {
-        0 => false,
-        1 => true,
-        method => return Err(malformed(format!("compression method {method} is not known"))),
-    };
-    // Each header ends with a 64-bit hash, which LLVM's own reader does not enforce.
-    let (stated_len, plain_len, header_len) = match version {
-        1 => (None, source.number(8, 4)?, 20),
-        2 => (Some(source.number(8, 4)?), source.number(12, 4)?, 24),
-        3 => (Some(source.number(8, 8)?), source.number(16, 8)?, 32),
-        _ => {
-            return Err(malformed(format!("its header has version {version}; 1 to 3 are known")));
-        }
-    };
-    check_size("the decompressed bundle", plain_len)?;
-
+    let Header { compression, stated_len, plain_len, header_len } = Header::read(source)?;
     // Version 1 does not state its length: it ends where its stream does.
     let limit = stated_len.map_or(super::MAX_BYTES, |len| len.saturating_sub(header_len));
     let mut stream = BufReader::with_capacity(1 << 16, source.at(header_len)?.take(limit));
-    let plain = inflate(zstd, &mut stream, plain_len + 1)
+    let plain = inflate(compression.zstd, &mut stream, plain_len + 1)
         .map_err(|error| malformed(format!("it does not decompress: {error}")))?;
     if plain.len() as u64 != plain_len {
         return Err(malformed(format!("it does not decompress to the stated {plain_len} bytes")));
@@ -62,7 +77,7 @@ pub(super) fn decompress(
     let consumed = limit - stream.get_ref().limit() - stream.buffer().len() as u64;
     let stored_len = stated_len.unwrap_or(header_len + consumed);
     source.reaches(stored_len)?;
-    Ok((Compression { version, zstd }, stored_len, plain))
+    Ok((compression, stored_len, plain))
 }
 
 fn inflate(zstd: bool, stream: impl BufRead, limit: u64) -> io::Result<Vec<u8>> {

@@ -98,6 +98,28 @@ impl<R: Read + Seek> Bundle<R> {
     }
 }
 
+impl Bundle<Cursor<&[u8]>> {
+    /// As [`Bundle::read`], with no copy.
+    pub fn slice(&self, entry: &Entry) -> &[u8] {
+        let bytes = match &self.content {
+            Content::Plain(source) => source.rest(),
+            Content::Decompressed(_, source) => source.rest(),
+        };
+        let from = bytes.get(entry.offset as usize..).unwrap_or_default();
+        from.get(..entry.size() as usize).unwrap_or_default()
+    }
+}
+
+/// For a compressed bundle at the start of `bytes`: its stored length if its header states that,
+/// and its length once decompressed. Nothing is decompressed.
+pub(crate) fn stated_lengths(bytes: &[u8]) -> Result<Option<(Option<u64>, u64)>> {
+    if !bytes.starts_with(compressed::MAGIC) {
+        return Ok(None);
+    }
+    let header = compressed::Header::read(&mut Source::new(Cursor::new(bytes))?)?;
+    Ok(Some((header.stated_len, header.plain_len)))
+}
+
 /// What a HIP runtime accepts as a module.
 #[derive(Debug)]
 pub enum Image<R> {

@@ -1,6 +1,6 @@
 //! Reads at offsets from the start of an image.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use rocsmith_diagnostic::{Error, Result};
 
@@ -46,6 +46,13 @@ impl<R: Read + Seek> Source<R> {
     /// Fails unless the image has at least `len` bytes.
     pub(super) fn reaches(&mut self, len: u64) -> Result<()> {
         self.bytes(len.saturating_sub(1), 1).map(drop)
+    }
+}
+
+impl<T: AsRef<[u8]>> Source<Cursor<T>> {
+    /// The image, and whatever follows it.
+    pub(super) fn rest(&self) -> &[u8] {
+        self.reader.get_ref().as_ref().get(self.start as usize..).unwrap_or_default()
     }
 }
 

@@ -8,7 +8,7 @@ use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionT
 use object::{LittleEndian, SymbolIndex};
 use rocsmith_diagnostic::Result;
 
-use super::{CodeObject, Feature, Relocation, Segment, malformed};
+use super::{CodeObject, Feature, Identity, Relocation, Segment, malformed};
 
 type Header = FileHeader64<LittleEndian>;
 type Sections<'a> = SectionTable<'a, Header>;
@@ -23,18 +23,13 @@ const MAX_NAME_GROWTH: usize = 16;
 
 /// Everything but the kernels, and the notes that describe those.
 pub(super) fn parse(bytes: &[u8]) -> Result<(CodeObject, Vec<&[u8]>)> {
-    if !bytes.starts_with(&elf::ELFMAG) {
-        return Err(malformed("it is not an ELF file"));
-    }
-    let header = Header::parse(bytes).map_err(malformed)?;
-    header.endian().map_err(malformed)?;
-    let version = version(header)?;
-    let flags = header.e_flags(LE);
+    let (header, Identity { version, machine, xnack, sramecc }) = header(bytes)?;
     let mut object = CodeObject {
         version,
-        machine: flags as u8,
-        xnack: feature(version, flags, 0),
-        sramecc: feature(version, flags, 1),
+        machine,
+        xnack,
+        sramecc,
+        has_string_table: false,
         target: None,
         segments: Vec::new(),
         relocations: Vec::new(),
@@ -61,10 +56,22 @@ pub(super) fn parse(bytes: &[u8]) -> Result<(CodeObject, Vec<&[u8]>)> {
         }
     }
     let sections = header.sections(LE, bytes).map_err(malformed)?;
+    object.has_string_table = sections.section_by_name(LE, b".strtab").is_some();
     let mut names = Names { budget: bytes.len().saturating_mul(MAX_NAME_GROWTH) };
     read_symbols(&mut object, bytes, &sections, &mut names)?;
     read_relocations(&mut object, bytes, &sections, &mut names)?;
     Ok((object, notes))
+}
+
+pub(super) fn header(bytes: &[u8]) -> Result<(&Header, Identity)> {
+    if !bytes.starts_with(&elf::ELFMAG) {
+        return Err(malformed("it is not an ELF file"));
+    }
+    let header = Header::parse(bytes).map_err(malformed)?;
+    header.endian().map_err(malformed)?;
+    let (version, flags) = (version(header)?, header.e_flags(LE));
+    let [xnack, sramecc] = [0, 1].map(|index| feature(version, flags, index));
+    Ok((header, Identity { version, machine: flags as u8, xnack, sramecc }))
 }
 
 fn version(header: &Header) -> Result<u8> {

@@ -31,6 +31,8 @@ pub struct CodeObject {
     pub sramecc: Feature,
     /// As in `amdgcn-amd-amdhsa--gfx90a:xnack-`. Version 3 has none.
     pub target: Option<String>,
+    /// Whether it has the section `.strtab`, which the HIP runtime insists on.
+    pub has_string_table: bool,
     /// The loadable segments, each known to lie within the file.
     pub segments: Vec<Segment>,
     /// The relocations that the loader must apply.
@@ -46,8 +48,37 @@ pub struct CodeObject {
     pub kernels: BTreeMap<String, Kernel>,
 }
 
+/// What a code object's ELF header says of it. The fields are those of [`CodeObject`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+#[non_exhaustive]
+pub struct Identity {
+    pub version: u8,
+    pub machine: u8,
+    pub xnack: Feature,
+    pub sramecc: Feature,
+}
+
+impl Identity {
+    /// Reads the first 64 bytes of a code object.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        Ok(elf::header(bytes)?.1)
+    }
+
+    /// The target ID, given the name of its processor.
+    pub fn target_id(self, processor: &str) -> String {
+        let setting = |name, feature| match feature {
+            Feature::On => format!(":{name}+"),
+            // Version 3 cannot tell "off" from a processor without the feature.
+            Feature::Off if self.version > 3 => format!(":{name}-"),
+            _ => String::new(),
+        };
+        format!("{processor}{}{}", setting("sramecc", self.sramecc), setting("xnack", self.xnack))
+    }
+}
+
 /// The setting of a target feature.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Feature {
     /// The processor does not have the feature.
     Unsupported,
@@ -112,6 +143,12 @@ impl CodeObject {
             }
         }
         Ok(this)
+    }
+
+    /// What its ELF header says.
+    pub fn identity(&self) -> Identity {
+        let Self { version, machine, xnack, sramecc, .. } = *self;
+        Identity { version, machine, xnack, sramecc }
     }
 
     /// The function that holds an address.

@@ -34,6 +34,14 @@ pub fn xnack_file_name(name: &str, xnack: bool) -> String {
     format!("{stem}-xnack{}.{extension}", if xnack { '+' } else { '-' })
 }
 
+/// The processor or generic target that a library file is named after.
+pub fn processor_in_name(name: &str) -> Option<&str> {
+    let start = name.find("gfx")?;
+    let rest = &name[start..];
+    let word = rest.find(|it: char| !it.is_ascii_alphanumeric()).unwrap_or(rest.len());
+    Some(&rest[..rest.find("-generic").map_or(word, |at| at + "-generic".len())])
+}
+
 /// The choices in how a library is stored, none of which changes what it computes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

@@ -7,8 +7,10 @@
 use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::{Error, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::node::Fields;
 use super::{Batching, DataType, Op, Predicate, ProblemType, Types};
 
 /// AMD's trees nest about twenty deep.
@@ -24,15 +26,19 @@ pub struct LibraryFile {
 impl LibraryFile {
     /// Reads the file called `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
-        reader.set_max_depth(MAX_DEPTH);
-        Self::deserialize(&mut reader).map_err(|error| unreadable(name, error))
+        from_slice(bytes).map_err(|error| unreadable(name, error))
     }
 
     /// The file's bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("every length is known, and a Vec takes any write")
     }
+}
+
+pub(super) fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, rmp_serde::decode::Error> {
+    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
+    reader.set_max_depth(MAX_DEPTH);
+    T::deserialize(&mut reader)
 }
 
 pub(super) fn unreadable(name: &str, why: impl ToString) -> Error {
@@ -42,7 +48,7 @@ pub(super) fn unreadable(name: &str, why: impl ToString) -> Error {
 
 /// A node of the selection tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type")]
+#[serde(tag = "type", try_from = "Fields")]
 #[non_exhaustive]
 pub enum Library {
     /// The first row that suits the GPU and has a solution.
@@ -99,11 +105,24 @@ impl Library {
         }
     }
 
+    /// The stems of the files that are named under this node.
+    pub fn placeholders(&self) -> impl Iterator<Item = &str> {
+        self.nodes().into_iter().filter_map(|node| match node {
+            Self::Placeholder { value } => Some(value.as_str()),
+            _ => None,
+        })
+    }
+
     /// Every row of the size tables under this node.
     pub fn table_rows(&self) -> impl Iterator<Item = &TableRow> {
-        self.nodes().into_iter().flat_map(|node| match node {
-            Self::Matching { table, .. } => table.as_slice(),
-            _ => &[],
+        self.tables().flatten()
+    }
+
+    /// Those tables.
+    pub fn tables(&self) -> impl Iterator<Item = &[TableRow]> {
+        self.nodes().into_iter().filter_map(|node| match node {
+            Self::Matching { table, .. } => Some(table.as_slice()),
+            _ => None,
         })
     }
 }
@@ -205,8 +224,7 @@ impl Solution {
         let high_precision = this.high_precision_accumulate;
         Some(ProblemType {
             types: Types { input: this.a_type, output: this.d_type, high_precision },
-            ops: Op::pairs()
-                .find(|&ops| plain && Op::identifier(ops) == this.operation_identifier)?,
+            ops: Op::of_identifier(&this.operation_identifier).filter(|_| plain)?,
             batching: if this.strided_batched { Batching::Strided } else { Batching::Pointers },
         })
     }

@@ -11,6 +11,7 @@ mod layout;
 mod library;
 mod loader;
 mod logic;
+mod node;
 mod predicate;
 mod problem;
 mod search;
@@ -18,12 +19,12 @@ mod yaml;
 
 pub use call::{Call, Matrix};
 pub use demands::Demands;
-pub use file::Format;
-pub use folder::{Folder, Shard};
+pub use file::{COMPRESSED_SUFFIXES, Format, Parsed};
+pub use folder::{Flaw, FlawKind, Folder, Shard};
 pub use launch::{KernelLaunch, launches, workspace_bytes};
 pub use layout::{
-    Layout, entry_file_name, entry_stems, helper_file_name, single_code_object_name,
-    xnack_file_name,
+    Layout, entry_file_name, entry_stems, helper_file_name, processor_in_name,
+    single_code_object_name, xnack_file_name,
 };
 pub use library::{
     Decision, Library, LibraryFile, Property, Row, SizeMapping, Solution, SolutionProblem, TableRow,

@@ -222,7 +222,9 @@ impl Predicate {
             Self::Processor { value } => value == processor,
             Self::IsApu { value } => *value == 0,
             Self::CuCount { value } => *value == compute_units,
-            Self::OperationIdentifierEqual { value } => *value == Op::identifier(problem.ops),
+            Self::OperationIdentifierEqual { value } => {
+                Op::of_identifier(value) == Some(problem.ops)
+            }
             Self::TypesEqual { value } => {
                 *value == [types.input, types.input, types.output, types.output]
             }

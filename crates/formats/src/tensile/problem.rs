@@ -110,6 +110,12 @@ impl Op {
         format!("Contraction_l_{}_Cijk_Dijk", indices(ops))
     }
 
+    pub(super) fn of_identifier(identifier: &str) -> Option<[Op; 2]> {
+        let indices = identifier.strip_prefix("Contraction_l_")?.strip_suffix("_Cijk_Dijk")?;
+        let (a, b) = indices.split_once('_')?;
+        Self::pairs().find(|ops| (INDICES_A[ops[0] as usize], INDICES_B[ops[1] as usize]) == (a, b))
+    }
+
     pub(super) fn pairs() -> impl Iterator<Item = [Op; 2]> {
         let all = [Op::N, Op::T, Op::C];
         all.into_iter().flat_map(move |a| all.map(|b| [a, b]))
@@ -165,10 +171,11 @@ impl fmt::Display for ProblemType {
     }
 }
 
+const INDICES_A: [&str; 3] = ["Ailk", "Alik", "AlikC"];
+const INDICES_B: [&str; 3] = ["Bljk", "Bjlk", "BjlkC"];
+
 fn indices([a, b]: [Op; 2]) -> String {
-    let a = ["Ailk", "Alik", "AlikC"][a as usize];
-    let b = ["Bljk", "Bjlk", "BjlkC"][b as usize];
-    format!("{a}_{b}")
+    format!("{}_{}", INDICES_A[a as usize], INDICES_B[b as usize])
 }
 
 #[cfg(test)]

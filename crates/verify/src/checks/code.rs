@@ -1,17 +1,21 @@
 //! Every kernel that rocBLAS would launch exists, is for this GPU, and fits it.
 
+use rayon::prelude::*;
 use rocsmith_catalog::{Processor, TargetId};
 use rocsmith_formats::code_object::{CodeObject, Feature, Kernel};
-use rocsmith_formats::tensile::{Call, KernelLaunch, Loader, Solution, helper_file_name};
+use rocsmith_formats::tensile::{Call, KernelLaunch, Loader, Shard, Solution, helper_file_name};
 
 use super::Inventory;
-use crate::Library;
+use crate::{Bytes, View};
 
 /// Small and large, since the size of D decides which helper kernel adds up a split K.
 const SIZES: [[u32; 3]; 4] = [[1, 1, 1], [96, 96, 1], [4095, 4095, 1], [4096, 4096, 1]];
 
-pub(super) fn check(library: &Library<'_>, newest_version: u8, inventory: &mut Inventory) {
-    let builds = |name: &str, inventory: &mut Inventory| -> Vec<(String, CodeObject)> {
+/// The builds of one code object, each with its file's name.
+type Builds = Vec<(String, CodeObject)>;
+
+pub(super) fn check(library: &View<'_>, newest_version: u8, inventory: &mut Inventory) {
+    let builds = |name: &str, inventory: &mut Inventory| -> Builds {
         let open = |(file, xnack): (String, _)| {
             let object = open(library, &file, xnack, newest_version, inventory)?;
             Some((file, object))
@@ -21,34 +25,49 @@ pub(super) fn check(library: &Library<'_>, newest_version: u8, inventory: &mut I
     let helper_file = helper_file_name(library.processor());
     let helpers = builds(&helper_file, inventory);
     inventory.helper_kernels = helpers.iter().map(|(_, object)| object.kernels.len()).sum();
+    let by_file = |shard| library.solutions_by_file(shard).into_iter().map(move |it| (shard, it));
+    let files = Vec::from_iter(library.folder.shards().flat_map(by_file));
+    let parts = files.into_par_iter().with_max_len(1).map(|(shard, (name, solutions))| {
+        let mut part = Inventory::default();
+        // Unless the library is lazy, the source kernels are with the helpers.
+        let opened = (name != helper_file).then(|| builds(&name, &mut part));
+        let own = opened.as_ref().unwrap_or(&helpers);
+        for solution in solutions.into_iter().filter(|it| library.defect_of(it).is_none()) {
+            check_solution(library, shard, solution, [own, &helpers], &mut part);
+        }
+        part
+    });
+    for part in parts.collect::<Vec<_>>() {
+        inventory.findings.extend(part.findings);
+        inventory.code_objects += part.code_objects;
+        inventory.kernels += part.kernels;
+        inventory.kernels_with_spills += part.kernels_with_spills;
+        inventory.code_object_versions.extend(part.code_object_versions);
+        inventory.generic_code |= part.generic_code;
+        inventory.layout.compression = inventory.layout.compression.max(part.layout.compression);
+    }
+}
+
+fn check_solution(
+    library: &View<'_>,
+    shard: &Shard,
+    solution: &Solution,
+    [own, helpers]: [&Builds; 2],
+    inventory: &mut Inventory,
+) {
     let processor = library.target.processor();
-    for shard in library.folder.shards() {
-        for (name, solutions) in library.solutions_by_file(shard) {
-            // Unless the library is lazy, the source kernels are with the helpers.
-            let opened = (name != helper_file).then(|| builds(&name, inventory));
-            let own = opened.as_ref().unwrap_or(&helpers);
-            for solution in solutions.into_iter().filter(|it| library.defect_of(it).is_none()) {
-                let all = launches_of(library.folder.loader(), solution, processor).unwrap_or_else(
-                    |why| {
-                        inventory.report("unknown-convention", &shard.file_name(), why);
-                        Vec::new()
-                    },
-                );
-                for launch in all {
-                    for (file, object) in if launch.helper { &helpers } else { own } {
-                        let fault = match object.kernels.get(&launch.kernel) {
-                            None => Some(("missing-kernel", "is not in the file".to_owned())),
-                            Some(kernel) => misfit(kernel, solution, &launch, processor),
-                        };
-                        if let Some((id, why)) = fault {
-                            inventory.report(
-                                id,
-                                file,
-                                format!("the kernel {} {why}", launch.kernel),
-                            );
-                        }
-                    }
-                }
+    let launches = match launches_of(library.folder.loader(), solution, processor) {
+        Ok(launches) => launches,
+        Err(why) => return inventory.report("unknown-convention", &shard.file_name(), why),
+    };
+    for launch in launches {
+        for (file, object) in if launch.helper { helpers } else { own } {
+            let fault = match object.kernels.get(&launch.kernel) {
+                None => Some(("missing-kernel", "is not in the file".to_owned())),
+                Some(kernel) => misfit(kernel, solution, &launch, processor),
+            };
+            if let Some((id, why)) = fault {
+                inventory.report(id, file, format!("the kernel {} {why}", launch.kernel));
             }
         }
     }
@@ -64,7 +83,9 @@ fn launches_of(
         solution.problem().ok_or_else(|| format!("{} is no plain GEMM", solution.name))?;
     let mut all: Vec<KernelLaunch> = Vec::new();
     let demands = solution.problem_predicate.demands();
-    for size in SIZES {
+    // Only a split K brings other kernels at other sizes.
+    let splits = solution.size_mapping.global_accumulation != 0;
+    for size in SIZES.into_iter().take(if splits { SIZES.len() } else { 1 }) {
         let call = Call::new(problem, demands.fit(size), 1);
         let more = loader.launches(solution, &call, processor.multiprocessors());
         all.extend(more.map_err(|error| error.to_string())?);
@@ -75,17 +96,17 @@ fn launches_of(
 }
 
 fn open(
-    library: &Library<'_>,
+    library: &View<'_>,
     file: &str,
     xnack: Option<bool>,
     newest_version: u8,
     inventory: &mut Inventory,
 ) -> Option<CodeObject> {
-    if library.files.get(file).is_none() {
+    if !library.source.has(file) {
         inventory.report("missing-file", file, "rocBLAS needs this code object, and it is missing");
         return None;
     }
-    let parse = |(bytes, compression): (Vec<u8>, _)| Ok((CodeObject::parse(&bytes)?, compression));
+    let parse = |(bytes, compression): (Bytes, _)| Ok((CodeObject::parse(&bytes)?, compression));
     let (object, compression) = (library.unbundle(file).and_then(parse))
         .map_err(|error| inventory.report("unreadable-code-object", file, error.to_string()))
         .ok()?;
@@ -99,6 +120,11 @@ fn open(
         let (machine, name) = (object.machine, object.target.as_deref().unwrap_or("no target"));
         let message = format!("it is for machine {machine:#x} ({name}), not {}", library.target);
         inventory.report("wrong-target", file, message);
+    }
+    inventory.code_object_versions.insert(object.version);
+    inventory.generic_code |= library.target.processor().generic_machines.contains(&object.machine);
+    if !object.has_string_table {
+        inventory.report("stripped-code-object", file, "it has no section `.strtab`");
     }
     if object.version > newest_version {
         let message = format!(

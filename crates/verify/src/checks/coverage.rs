@@ -3,20 +3,20 @@
 use rocsmith_formats::tensile::{Call, ProblemType};
 
 use super::Inventory;
-use crate::Library;
+use crate::View;
 
 pub(super) const UNSERVED: &str = "unserved-problem";
 
 /// A solution may ask for a least size, so the smallest sizes are the likeliest to have none.
 const SIZES: [[u32; 3]; 3] = [[1, 1, 0], [1, 1, 1], [4097, 4097, 4097]];
 
-pub(super) fn check(library: &Library<'_>, wanted: &[ProblemType], inventory: &mut Inventory) {
+pub(super) fn check(library: &View<'_>, wanted: &[ProblemType], inventory: &mut Inventory) {
     // A device with tuning of its own can go on to the general tuning, so that is the test.
     for &problem in wanted {
         let unserved =
             |&size: &_| library.folder.select_on(&Call::new(problem, size, 1), 0).is_none();
         match SIZES.into_iter().find(unserved) {
-            None => inventory.problem_types += 1,
+            None => inventory.served.push(problem),
             Some([m, n, k]) => inventory.report(
                 UNSERVED,
                 &library.folder.entry_file(),
@@ -24,4 +24,5 @@ pub(super) fn check(library: &Library<'_>, wanted: &[ProblemType], inventory: &m
             ),
         }
     }
+    inventory.problem_types = inventory.served.len();
 }

@@ -4,7 +4,7 @@ mod code;
 mod coverage;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rocsmith_catalog::Defect;
@@ -12,7 +12,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Layout, ProblemType};
 use serde::Serialize;
 
-use crate::Library;
+use crate::View;
 
 /// An error lists no more findings of one kind than this.
 const SHOWN: usize = 2;
@@ -32,12 +32,22 @@ pub struct Finding {
     pub message: String,
 }
 
+impl Finding {
+    /// A fault that a caller has found by itself.
+    pub fn new(id: &'static str, file: &str, message: impl Into<String>) -> Self {
+        Self { id, file: file.to_owned(), message: message.into() }
+    }
+}
+
 /// What a library holds, and what is wrong with it.
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Inventory {
     /// The problem types that were asked for and are served.
     pub problem_types: usize,
+    /// Which those are.
+    #[serde(skip)]
+    pub served: Vec<ProblemType>,
     /// Solutions in all shards.
     pub solutions: usize,
     /// Rows of all size tables.
@@ -50,6 +60,10 @@ pub struct Inventory {
     pub helper_kernels: usize,
     /// Kernels that spill registers to memory.
     pub kernels_with_spills: usize,
+    /// The versions of those code objects.
+    pub code_object_versions: BTreeSet<u8>,
+    /// Whether any is for a generic target.
+    pub generic_code: bool,
     /// The faults.
     pub findings: Vec<Finding>,
     /// The faults that the stack's manifest lists. Their solutions are not checked.
@@ -60,7 +74,7 @@ pub struct Inventory {
     pub layout: Layout,
 }
 
-impl Library<'_> {
+impl View<'_> {
     /// Checks that the library serves `problem_types`, that its tables are sound, and that each
     /// kernel exists, suits the target, and is of a code object version up to `newest_version`.
     pub fn check(&self, problem_types: &[ProblemType], newest_version: u8) -> Inventory {
@@ -79,7 +93,7 @@ impl Library<'_> {
 
 impl Inventory {
     fn report(&mut self, id: &'static str, file: &str, message: impl Into<String>) {
-        self.findings.push(Finding { id, file: file.to_owned(), message: message.into() });
+        self.findings.push(Finding::new(id, file, message));
     }
 
     /// The findings, if there are any, as an error.

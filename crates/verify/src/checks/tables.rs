@@ -1,13 +1,13 @@
-//! Every row points at a solution, and every solution has an index of its own.
+//! Every row points at a solution, every solution has an index of its own, and files form no cycle.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_formats::tensile::Library as Node;
 
 use super::Inventory;
-use crate::Library;
+use crate::View;
 
-pub(super) fn check(library: &Library<'_>, inventory: &mut Inventory) {
+pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
     let mut owners = BTreeMap::new();
     for shard in library.folder.shards() {
         let file = shard.file_name();
@@ -21,6 +21,10 @@ pub(super) fn check(library: &Library<'_>, inventory: &mut Inventory) {
                 );
                 inventory.report("duplicate-index", &file, message);
             }
+        }
+        for stem in BTreeSet::from_iter(shard.file.library.placeholders()) {
+            let message = format!("it names the file {stem}, and only a lazy entry file may");
+            inventory.report("misplaced-placeholder", &file, message);
         }
         for node in shard.file.library.nodes() {
             if let Node::Single { index } = node

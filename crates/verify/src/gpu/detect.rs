@@ -11,28 +11,37 @@ const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
 pub struct HostGpu {
     /// Such as `gfx1100`.
     pub processor: String,
+    /// Its number in the topology.
+    pub node: u32,
+    /// The `N` of its device file, `/dev/dri/renderDN`.
+    pub render_minor: Option<u32>,
 }
 
 /// The GPUs below `root`, which is `/` on a live system. There are none without `dev/kfd`.
 pub fn host_gpus(root: &Path) -> Vec<HostGpu> {
-    if !root.join("dev/kfd").exists() {
-        return Vec::new();
-    }
+    if root.join("dev/kfd").exists() { kfd_gpus(root) } else { Vec::new() }
+}
+
+/// The GPUs in the kernel's topology, which a container sees even without the device files.
+pub fn kfd_gpus(root: &Path) -> Vec<HostGpu> {
     let nodes = fs::read_dir(root.join(NODES)).into_iter().flatten().flatten();
     let gpus = nodes.filter_map(|node| {
         let number: u32 = node.file_name().to_str()?.parse().ok()?;
         // A container that was not given a GPU may not read its node.
         let properties = fs::read_to_string(node.path().join("properties")).ok()?;
-        let version = properties.lines().find_map(|line| line.strip_prefix("gfx_target_version "));
+        let property = |key: &str| {
+            let value = properties.lines().find_map(|it| it.strip_prefix(key)?.strip_prefix(' '));
+            value?.trim().parse::<u32>().ok().filter(|&value| value != 0)
+        };
         // Two decimal digits each for the minor version and the stepping. A CPU has zero.
-        let version: u32 = version?.trim().parse().ok().filter(|&version| version != 0)?;
+        let version = property("gfx_target_version")?;
         let processor =
             format!("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100);
-        Some((number, HostGpu { processor }))
+        Some(HostGpu { processor, node: number, render_minor: property("drm_render_minor") })
     });
     let mut gpus: Vec<_> = gpus.collect();
-    gpus.sort_by_key(|(number, _)| *number);
-    gpus.into_iter().map(|(_, gpu)| gpu).collect()
+    gpus.sort_by_key(|gpu| gpu.node);
+    gpus
 }
 
 /// The kernel's GPU driver below `root`. Only AMD's own build of it has a version; the one in Linux

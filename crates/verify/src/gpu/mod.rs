@@ -13,7 +13,7 @@ use rocsmith_engine::Digest;
 use rocsmith_formats::tensile::KernelLaunch;
 use rocsmith_sim::{Disassembler, Stats};
 
-pub use self::detect::{HostGpu, host_driver, host_gpus};
+pub use self::detect::{HostGpu, host_driver, host_gpus, kfd_gpus};
 pub use self::hardware::{Hardware, client_action};
 use self::simulated::{Executables, Simulated};
 use crate::Library;

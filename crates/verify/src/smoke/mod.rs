@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::case::Case;
 pub(crate) use self::trial::Trial;
 use crate::gpu::{Gpu, Purpose, Session};
-use crate::{Library, Runner};
+use crate::{Library, Runner, stored_name};
 
 /// How many solutions one thread takes at a time. They share a device and its loaded code.
 const BUNCH: usize = 8;
@@ -111,7 +111,9 @@ impl Library<'_> {
         let Runner::Simulator { toolchain, .. } = runner else { return run() };
         let mut key = format!("{} {toolchain} {selection:?} {:?}", self.target, self.defects);
         key += &format!(" {} {}", self.target.processor().multiprocessors(), self.folder.loader());
-        let others = [shard.file_name(), helper_file_name(self.processor())];
+        key += &format!(" {}", self.seed);
+        let table = stored_name(&shard.file_name(), |name| self.files.get(name).is_some());
+        let others = [table.unwrap_or_default(), helper_file_name(self.processor())];
         let names = self.solutions_by_file(shard).into_keys().chain(others);
         for (file, _) in names.flat_map(|name| self.builds_of(&name)) {
             key += &format!(" {file} {:?}", self.files.get(&file).and_then(|entry| entry.digest()));

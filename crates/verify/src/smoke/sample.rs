@@ -34,7 +34,7 @@ pub(super) fn select<'s>(
         };
         let seed =
             shard.stem.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
-        fastrand::Rng::with_seed(seed).shuffle(&mut kernels);
+        fastrand::Rng::with_seed(seed ^ library.seed).shuffle(&mut kernels);
         // One for each matrix instruction comes first, since some are rare.
         let mut seen = BTreeSet::new();
         kernels.sort_by_cached_key(|it| !seen.insert((group(it[0]), matrix_shape(&it[0].name))));

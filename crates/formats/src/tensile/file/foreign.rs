@@ -7,7 +7,8 @@ use rmpv::Value;
 
 use super::{each_map, field, list};
 
-const TYPES: [&str; 5] = ["Float8", "BFloat8", "Float8BFloat8", "BFloat8Float8", "XFloat32"];
+pub(super) const TYPES: [&str; 5] =
+    ["Float8", "BFloat8", "Float8BFloat8", "BFloat8Float8", "XFloat32"];
 
 /// Removes them and the branches to them from the file with `stem`, and adds the stems of the
 /// files that hold them to `unread`.

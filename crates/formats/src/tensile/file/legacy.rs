@@ -1,8 +1,15 @@
 //! What rocBLAS 5.5's files lack of 6.4's.
 
 use rmpv::Value;
+use rocsmith_diagnostic::Result;
+use serde::Deserialize;
 
-use super::{each_map, field, list};
+use super::{each_map, field, list, pack};
+use crate::tensile::library::{from_slice, unreadable};
+use crate::tensile::{Library, LibraryFile, Solution};
+
+/// The field of a solution that tells the two forms apart.
+pub(super) const FIRST_LATER_FIELD: &str = "taskPredicate";
 
 /// Conditions that 5.5 has never heard of. They hold for every call that it can make.
 const LATER_PREDICATES: [&str; 2] = ["F32XdlMathOp", "StochasticRounding"];
@@ -21,26 +28,34 @@ fn later_fields() -> [(&'static str, &'static str, Value); 5] {
 /// Whether the file is in 5.5's form, if its solutions show that.
 pub(super) fn is_legacy(file: &Value) -> Option<bool> {
     let solution = file["solutions"].as_array()?.first().filter(|it| it["name"].is_str())?;
-    Some(solution["taskPredicate"].is_nil())
+    Some(solution[FIRST_LATER_FIELD].is_nil())
 }
 
-pub(super) fn upgrade(file: &mut Value) {
-    for solution in list(file, "solutions").into_iter().flatten() {
-        add(solution, "taskPredicate", Value::Map(vec![("type".into(), "TruePred".into())]));
-        for (part, key, value) in later_fields() {
-            field(solution, part).into_iter().for_each(|part| add(part, key, value.clone()));
-        }
+/// Reads a file in 5.5's form. Only one solution at a time is held as an untyped tree.
+pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<LibraryFile> {
+    #[derive(Deserialize)]
+    struct File {
+        solutions: Vec<Upgraded>,
+        library: Library,
     }
-    // A forest had no answer of its own, and left the choice to the next branch.
-    let nothing =
-        vec![("type".into(), "Problem".into()), ("rows".into(), Value::Array(Vec::new()))];
-    field(file, "library").into_iter().for_each(|library| {
-        each_map(library, &mut |node| {
-            if node["type"].as_str() == Some("DecisionTree") {
-                add(node, "nullValue", Value::Map(nothing.clone()));
-            }
-        });
-    });
+    let File { solutions, library } = from_slice(bytes).map_err(|why| unreadable(name, why))?;
+    Ok(LibraryFile { solutions: solutions.into_iter().map(|it| it.0).collect(), library })
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+struct Upgraded(Solution);
+
+impl TryFrom<Value> for Upgraded {
+    type Error = rmp_serde::decode::Error;
+
+    fn try_from(mut solution: Value) -> Result<Self, Self::Error> {
+        add(&mut solution, FIRST_LATER_FIELD, Value::Map(vec![("type".into(), "TruePred".into())]));
+        for (part, key, value) in later_fields() {
+            field(&mut solution, part).into_iter().for_each(|part| add(part, key, value.clone()));
+        }
+        from_slice(&pack(&solution)).map(Self)
+    }
 }
 
 pub(super) fn downgrade(file: &mut Value) {
@@ -53,7 +68,7 @@ pub(super) fn downgrade(file: &mut Value) {
             let check = [("type", "WorkspaceCheck".into()), ("index", 0.into()), ("value", bytes)];
             all.push(Value::Map(check.map(|(key, value)| (key.into(), value)).into()));
         }
-        remove(solution, "taskPredicate");
+        remove(solution, FIRST_LATER_FIELD);
         for (part, key, _) in later_fields() {
             field(solution, part).into_iter().for_each(|part| remove(part, key));
         }

@@ -3,17 +3,18 @@
 //! [`LibraryFile`] mirrors rocBLAS 6.4's MessagePack. Anything else is translated to or from that
 //! as an untyped tree, which is several times slower, and so is done only when needed.
 
+mod compressed;
 mod foreign;
 mod legacy;
+mod parsed;
+mod scan;
 mod text;
 
-use std::collections::BTreeSet;
-
 use rmpv::Value;
-use rocsmith_diagnostic::{Error, Result};
 use serde::Serialize;
 
-use super::library::{MAX_DEPTH, unreadable};
+pub use self::compressed::COMPRESSED_SUFFIXES;
+pub use self::parsed::Parsed;
 use super::{LibraryFile, Loader};
 
 /// How library files are written. A rocBLAS is built to read one or the other.
@@ -37,6 +38,12 @@ impl Format {
     pub fn file_name(self, stem: &str) -> String {
         format!("{stem}.{}", if self == Self::Yaml { "yaml" } else { "dat" })
     }
+
+    /// The stem and the format of the library file `name`, if it is one.
+    pub fn of_name(name: &str) -> Option<(&str, Self)> {
+        let name = COMPRESSED_SUFFIXES.iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name);
+        Self::ALL.iter().find_map(|&it| Some((name.strip_suffix(&it.file_name(""))?, it)))
+    }
 }
 
 impl LibraryFile {
@@ -52,46 +59,6 @@ impl LibraryFile {
         }
         if format == Format::Yaml { text::write(&tree).into_bytes() } else { pack(&tree) }
     }
-
-    /// Reads the file with `stem` as `loader` does, less its solutions in types that are not
-    /// modelled. The stems of the files that have such solutions are added to `unread`.
-    pub(super) fn read(
-        stem: &str,
-        bytes: &[u8],
-        (loader, format): (Loader, Format),
-        unread: &mut BTreeSet<String>,
-    ) -> Result<Self> {
-        let name = format.file_name(stem);
-        let mut tree = match format {
-            Format::Yaml => text::read(&name, bytes)?,
-            Format::MessagePack => {
-                if loader != Loader::V5_5
-                    && let Ok(file) = Self::parse(&name, bytes)
-                {
-                    return Ok(file);
-                }
-                // It counts each level twice.
-                rmpv::decode::read_value_with_max_depth(&mut &*bytes, 2 * MAX_DEPTH)
-                    .map_err(|error| unreadable(&name, error))?
-            }
-        };
-        match (legacy::is_legacy(&tree), loader == Loader::V5_5) {
-            (Some(true), false) => return Err(other_release(&name, "rocBLAS 5", loader)),
-            (Some(false), true) => return Err(other_release(&name, "rocBLAS 6 or later", loader)),
-            (_, true) => legacy::upgrade(&mut tree),
-            (_, false) => foreign::set_aside(&mut tree, stem, unread),
-        }
-        let bytes = pack(&tree);
-        drop(tree);
-        Self::parse(&name, &bytes)
-    }
-}
-
-fn other_release(name: &str, written_for: &str, loader: Loader) -> Error {
-    Error::failed(format!(
-        "{name} is written for {written_for}, and the stack has rocBLAS {loader}"
-    ))
-    .hint("pass the `--stack` that it was built with")
 }
 
 fn pack(tree: &Value) -> Vec<u8> {

@@ -1,3 +1,7 @@
+use std::io::Write;
+
+use rocsmith_diagnostic::Result;
+
 use super::*;
 use crate::tensile::{
     DataType, Library, Predicate, ProblemType, Property, Row, ScalarValue, SizeMapping, Solution,
@@ -27,7 +31,8 @@ fn sample() -> LibraryFile {
 }
 
 fn read(bytes: &[u8], loader: Loader, format: Format) -> Result<LibraryFile> {
-    LibraryFile::read("file", bytes, (loader, format), &mut BTreeSet::new())
+    let parsed = Parsed::read("file", format, bytes)?;
+    parsed.require_release("file", loader).map(|()| parsed.file)
 }
 
 #[test]
@@ -60,10 +65,44 @@ fn the_old_release_has_its_own_form_and_reads_no_other() {
 fn a_solution_in_an_unmodelled_type_is_set_aside_and_an_unknown_type_is_refused() {
     let text = String::from_utf8(sample().write(Loader::V7_2, Format::Yaml)).unwrap();
     let with = |kind: &str| text.replacen("aType: Float", &format!("aType: {kind}"), 1);
-    let (mut unread, how) = (BTreeSet::new(), (Loader::V7_2, Format::Yaml));
-    let file = LibraryFile::read("file", with("Float8").as_bytes(), how, &mut unread).unwrap();
+    let how = (Loader::V7_2, Format::Yaml);
+    let Parsed { file, unread, .. } =
+        Parsed::read("file", how.1, with("Float8").as_bytes()).unwrap();
     assert_eq!((file.solutions.len(), file.library.table_rows().count()), (1, 1));
     assert_eq!(Vec::from_iter(unread), ["file"]);
     let error = read(with("Float4").as_bytes(), how.0, how.1).unwrap_err();
     assert!(error.to_string().contains("Float4"));
+}
+
+fn zlib(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn compressed_files_are_read() {
+    let plain = sample().to_bytes();
+    for bytes in [zlib(&plain), zstd::encode_all(&*plain, 3).unwrap()] {
+        assert_eq!(read(&bytes, Loader::V6_4, Format::MessagePack), Ok(sample()));
+    }
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_by_name() {
+    let (plain, zeros) = (sample().to_bytes(), vec![0; 8 << 20]);
+    let under_a_key = |value: &[u8]| [b"\x81\xa1k", value].concat();
+    for (bytes, why) in [
+        (Vec::new(), "it is empty"),
+        (plain[..plain.len() - 1].to_vec(), "cut off"),
+        (under_a_key(b"\xdb\xff\xff\xff\xff"), "cut off"),
+        (under_a_key(b"\xdd\xff\xff\xff\xff"), "limit of 64000000 values"),
+        (under_a_key(&[0x91; 100_000]), "nested more than 96 deep"),
+        (zlib(&plain)[..40].to_vec(), "does not decompress"),
+        (zlib(&zeros), "more than its limit"),
+        (zstd::encode_all(&*zeros, 3).unwrap(), "more than its limit"),
+    ] {
+        let error = read(&bytes, Loader::V6_4, Format::MessagePack).unwrap_err().to_string();
+        assert!(error.contains("file.dat") && error.contains(why), "{why}: {error}");
+    }
 }

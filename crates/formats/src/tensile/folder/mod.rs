@@ -1,13 +1,14 @@
 //! A library folder, as rocBLAS sees it from one processor.
 
+mod open;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocsmith_diagnostic::{Error, Result};
-
+pub use self::open::{Flaw, FlawKind};
 use super::search::Search;
 use super::{
-    Call, Format, Layout, Library, LibraryFile, Loader, Predicate, Solution, alternates,
-    entry_stems, helper_file_name, single_code_object_name,
+    Call, Format, Layout, Library, LibraryFile, Loader, Predicate, Solution, helper_file_name,
+    single_code_object_name,
 };
 
 /// A file with solutions. In a lazy library they are for one set of types and transposes; any
@@ -73,51 +74,6 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Loads what `processor` can reach in a lazy library for rocBLAS 6.4. `read` gives the content
-    /// of a file in the folder.
-    pub fn load(processor: &str, read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Self> {
-        Self::open(Loader::V6_4, processor, |_| true, read)
-    }
-
-    /// The same for any library and `loader`. `has` says whether the folder has a file.
-    pub fn open(
-        loader: Loader,
-        processor: &str,
-        has: impl Fn(&str) -> bool,
-        read: impl Fn(&str) -> Result<Vec<u8>>,
-    ) -> Result<Self> {
-        let stems = entry_stems(processor);
-        let mut tried =
-            Format::ALL.iter().flat_map(|&format| stems.iter().map(move |it| (format, it)));
-        let found = tried.find(|(format, stem)| has(&format.file_name(stem)));
-        let (format, entry_stem) = found.unwrap_or((Format::MessagePack, &stems[0]));
-        let mut unread = BTreeSet::new();
-        let mut open = |stem: &str| {
-            LibraryFile::read(stem, &read(&format.file_name(stem))?, (loader, format), &mut unread)
-        };
-        let (mut file, mut shards) = (open(entry_stem)?, BTreeMap::new());
-        let entry = if *entry_stem == stems[0] {
-            file.library
-        } else {
-            keep_only(processor, &mut file);
-            shards.insert(entry_stem.clone(), Shard::new(entry_stem, file, format, false));
-            Library::Placeholder { value: entry_stem.clone() }
-        };
-        for node in entry.nodes() {
-            let Library::Placeholder { value: stem } = node else { continue };
-            if stem.contains('/') {
-                let entry = format.file_name(entry_stem);
-                return Err(Error::failed(format!("{entry} names {stem}, outside its folder")));
-            }
-            if !shards.contains_key(stem) {
-                shards.insert(stem.clone(), Shard::new(stem, open(stem)?, format, true));
-            }
-        }
-        alternates::pass_down(&entry, &mut shards);
-        let (processor, entry_stem) = (processor.to_owned(), entry_stem.clone());
-        Ok(Self { processor, compute_units: 0, loader, format, entry_stem, entry, shards, unread })
-    }
-
     /// The processor that rocBLAS takes the GPU for.
     pub fn processor(&self) -> &str {
         &self.processor
@@ -130,7 +86,11 @@ impl Folder {
 
     /// How its files are laid out. Only the code objects can say whether they are compressed.
     pub fn layout(&self) -> Layout {
-        Layout::new(self.format, !self.shards.contains_key(&self.entry_stem), None)
+        Layout::new(self.format, self.is_lazy(), None)
+    }
+
+    fn is_lazy(&self) -> bool {
+        self.entry_stem.contains("_lazy_")
     }
 
     /// The name of the file that rocBLAS opens first.
@@ -198,21 +158,4 @@ impl Folder {
         let call = &Call { atomics, ..call.clone() };
         Search { folder: self, call, compute_units }.within(&self.entry, None)
     }
-}
-
-/// Cuts a file for many processors down to the branches and solutions for one.
-fn keep_only(processor: &str, file: &mut LibraryFile) {
-    let Library::Hardware { rows } = &mut file.library else { return };
-    let is_other =
-        |term: &&Predicate| matches!(term, Predicate::Processor { value } if value != processor);
-    if rows.extract_if(.., |row| row.predicate.terms().iter().any(is_other)).count() == 0 {
-        return;
-    }
-    let mut named = BTreeSet::from_iter(file.library.table_rows().map(|row| row.index));
-    for node in file.library.nodes() {
-        if let Library::Single { index } = node {
-            named.insert(*index);
-        }
-    }
-    file.solutions.retain(|solution| named.contains(&solution.index));
 }

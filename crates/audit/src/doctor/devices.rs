@@ -1,0 +1,92 @@
+//! Whether this user can reach the GPUs' device files.
+
+use std::fs::{self, OpenOptions};
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rocsmith_verify::HostGpu;
+
+use super::Problem;
+
+/// Why the kernel lists no GPU.
+pub(super) fn no_gpu(root: &Path) -> Problem {
+    let is_amd_gpu = |device: &fs::DirEntry| {
+        let read = |name| fs::read_to_string(device.path().join(name)).unwrap_or_default();
+        // Display controllers, and processing accelerators.
+        read("vendor").trim() == "0x1002"
+            && ["0x03", "0x12"].iter().any(|it| read("class").starts_with(it))
+    };
+    let mut devices =
+        fs::read_dir(root.join("sys/bus/pci/devices")).into_iter().flatten().flatten();
+    match devices.find(is_amd_gpu) {
+        Some(device) => Problem::fault(
+            "no-driver",
+            format!(
+                "the AMD GPU at {} is not in the kernel's KFD topology",
+                device.file_name().display()
+            ),
+            "sudo modprobe amdgpu && sudo dmesg | grep -iE 'amdgpu|kfd'",
+        ),
+        None => Problem::fault(
+            "no-gpu",
+            "the kernel's KFD topology lists no GPU; an install can be checked without one",
+            "rocsmith verify /usr --run sim",
+        ),
+    }
+}
+
+pub(super) fn check(root: &Path, gpus: &[HostGpu]) -> Vec<Problem> {
+    let render =
+        gpus.iter().filter_map(|gpu| Some(format!("dev/dri/renderD{}", gpu.render_minor?)));
+    ["dev/kfd".to_owned()]
+        .into_iter()
+        .chain(render)
+        .filter_map(|name| check_one(root, &name))
+        .collect()
+}
+
+fn check_one(root: &Path, name: &str) -> Option<Problem> {
+    const PASS_IN: &str = "docker run --device /dev/kfd --device /dev/dri IMAGE";
+    const DENIED: &str = "no-permission";
+    let path = root.join(name);
+    // Only opening it takes access lists and a container's device filter into account.
+    let error = OpenOptions::new().read(true).write(true).open(&path).err()?;
+    let Some(metadata) =
+        fs::metadata(&path).ok().filter(|_| error.kind() == ErrorKind::PermissionDenied)
+    else {
+        let message = format!("/{name} cannot be opened: {error}. A container must be given it");
+        return Some(Problem::fault("no-device", message, PASS_IN));
+    };
+    let (mode, group) = (metadata.mode() & 0o777, group_name(root, metadata.gid()));
+    let owner = group.clone().unwrap_or_else(|| metadata.gid().to_string());
+    let message =
+        format!("you may not open /{name}, which has mode {mode:03o} and the group {owner}");
+    Some(match group {
+        _ if mode & 0o006 == 0o006 => Problem::fault(DENIED, message, PASS_IN),
+        _ if mode & 0o060 != 0o060 || owner == "root" => Problem::fault(
+            DENIED,
+            message,
+            format!("sudo chgrp render /{name} && sudo chmod g+rw /{name}"),
+        ),
+        Some(group) => Problem::fault(
+            DENIED,
+            message + ". Join it, and log in again",
+            format!("sudo usermod -aG {group} \"$USER\""),
+        ),
+        None => Problem::fault(
+            DENIED,
+            message,
+            PASS_IN.replace("IMAGE", &format!("--group-add {owner} IMAGE")),
+        ),
+    })
+}
+
+/// It goes into a command, so only a plain name will do.
+fn group_name(root: &Path, id: u32) -> Option<String> {
+    let groups = fs::read_to_string(root.join("etc/group")).ok()?;
+    let line = groups.lines().find(|line| line.split(':').nth(2) == Some(&id.to_string()))?;
+    let is_plain =
+        |name: &&str| name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+    line.split(':').next().filter(is_plain).map(str::to_owned)
+}

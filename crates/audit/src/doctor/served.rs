@@ -1,0 +1,132 @@
+//! Whether the libraries in use serve a GPU.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use rocsmith_catalog::{Catalog, TargetId};
+use rocsmith_diagnostic::Result;
+use rocsmith_verify::HostGpu;
+use serde::Serialize;
+
+use super::overrides::{self, VARIABLE, override_value};
+use super::{Environment, Problem};
+use crate::Options;
+use crate::install::Shelf;
+use crate::verify::{Library, assign, kinds};
+
+#[derive(Serialize)]
+pub(super) struct Gpu {
+    node: u32,
+    target: String,
+    /// What an override makes of it.
+    taken_for: Option<String>,
+    /// Whether the static checks find no fault for it.
+    served: bool,
+    /// The folder that was checked.
+    library: Option<String>,
+}
+
+pub(super) struct Judge<'a> {
+    catalog: &'a Catalog,
+    environment: &'a Environment,
+    shelves: &'a [Shelf],
+    /// Whether the GPUs differ, so that an override must name its node.
+    is_mixed: bool,
+    checked: BTreeMap<TargetId, Library>,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(
+        catalog: &'a Catalog,
+        environment: &'a Environment,
+        shelves: &'a [Shelf],
+        gpus: &[HostGpu],
+    ) -> Self {
+        let is_mixed = gpus.iter().any(|gpu| gpu.processor != gpus[0].processor);
+        Self { catalog, environment, shelves, is_mixed, checked: BTreeMap::new() }
+    }
+
+    pub(super) fn gpu(&mut self, gpu: &HostGpu, problems: &mut Vec<Problem>) -> Result<Gpu> {
+        let set = overrides::check(self.catalog, self.environment, gpu);
+        problems.extend(set.as_ref().and_then(|it| it.problem.clone()));
+        let is_broken = set.as_ref().is_some_and(|it| it.taken_for.is_none());
+        let taken_for =
+            set.as_ref().and_then(|it| it.taken_for.clone()).filter(|it| *it != gpu.processor);
+        let name = taken_for.clone().unwrap_or_else(|| gpu.processor.clone());
+        let mut result = Gpu {
+            node: gpu.node,
+            target: gpu.processor.clone(),
+            taken_for,
+            served: false,
+            library: None,
+        };
+        // The runtime starts with `xnack` off.
+        let parse = |id: &str| self.catalog.targets().parse_one(id);
+        let Ok(target) = parse(&format!("{name}:xnack-")).or_else(|_| parse(&name)) else {
+            let message =
+                format!("{name} is not in the manifests, so whether it is served is unknown");
+            problems.push(Problem::fault("unknown-gpu", message, "rocsmith targets"));
+            return Ok(result);
+        };
+        let (shelves, is_mixed) = (self.shelves, self.is_mixed);
+        let Some(library) = self.check(&target)? else { return Ok(result) };
+        let checked = &library.gpus[0];
+        let build = format!(
+            "{} && export ROCBLAS_TENSILE_LIBPATH=\"$PWD/dist/{name}/lib/rocblas/library\"",
+            checked.build_command.replace(&target.to_string(), &name)
+        );
+        let mut kinds_seen = BTreeSet::new();
+        for finding in checked.findings.iter().filter(|it| kinds_seen.insert(it.found.id)) {
+            let (id, file, what) = (finding.found.id, &finding.found.file, &finding.found.message);
+            problems.push(match id {
+                kinds::NOT_SERVED => Problem::fault(id, format!("{name} is not served: {what}"), &build),
+                kinds::HOST_MISMATCH if checked.findings[0].found.id == kinds::NOT_SERVED => continue,
+                kinds::HOST_MISMATCH => Problem::fault(
+                    id,
+                    format!("{file}: {what}. GEMM works, and other routines need a librocblas built for it"),
+                    format!("cmake -DGPU_TARGETS={name} ROCBLAS_SOURCE"),
+                ),
+                _ => Problem::fault(id, format!("{file}: {what}, so {}", finding.consequence), &build),
+            });
+        }
+        let relative = target
+            .processor()
+            .runs_code_of
+            .as_ref()
+            .filter(|_| !checked.is_sound() && set.is_none());
+        if let Some(relative) = relative.filter(|it| shelves.iter().any(|shelf| shelf.serves(it))) {
+            let node = if is_mixed { format!("_{}", gpu.node) } else { String::new() };
+            problems.push(Problem::warning(
+                "override-possible",
+                format!("{name} can run the code for {relative} instead. That is unofficial"),
+                format!("export {VARIABLE}{node}={}", override_value(relative)),
+            ));
+        }
+        (result.served, result.library) =
+            (checked.is_sound() && !is_broken, Some(library.path.clone()));
+        Ok(result)
+    }
+
+    fn check(&mut self, target: &TargetId) -> Result<Option<&Library>> {
+        if !self.checked.contains_key(target)
+            && let Some((shelf, asked)) = assign(self.shelves, std::slice::from_ref(target)).pop()
+        {
+            let library = Library::check(self.catalog, shelf, &asked, &Options::default())?;
+            self.checked.insert(target.clone(), library);
+        }
+        Ok(self.checked.get(target))
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GPU at node {}: {}", self.node, self.target)?;
+        if let Some(other) = &self.taken_for {
+            write!(f, ", taken for {other}")?;
+        }
+        match self.library.as_ref().filter(|_| self.served) {
+            Some(library) => write!(f, ": served by {library}, going by static checks"),
+            None => write!(f, ": not served"),
+        }
+    }
+}

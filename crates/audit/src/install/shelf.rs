@@ -1,0 +1,156 @@
+//! One library folder, and what is installed beside it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_formats::tensile::{Format, entry_stems, processor_in_name};
+use rocsmith_verify::{Bytes, Files, stored_name};
+
+use super::root::Root;
+
+/// A folder that `ROCBLAS_TENSILE_LIBPATH` could name.
+#[derive(Clone, Default)]
+pub(crate) struct Shelf {
+    /// What messages call it.
+    pub name: String,
+    pub files: Listing,
+    /// The folders in it that are named after a processor.
+    pub own_folders: BTreeMap<String, Listing>,
+    /// The major version in its path, where a distro installs several.
+    pub major: Option<u64>,
+    pub beside: Beside,
+}
+
+/// Where each file's contents are on the host.
+#[derive(Clone, Default)]
+pub(crate) struct Listing(pub BTreeMap<String, PathBuf>);
+
+/// The shared libraries next to the folder `rocblas`, oldest first.
+#[derive(Clone, Default)]
+pub(crate) struct Beside {
+    pub rocblas: Vec<SharedLibrary>,
+    pub hip: Vec<SharedLibrary>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SharedLibrary {
+    /// The numbers after `.so`.
+    pub version: Vec<u64>,
+    pub name: String,
+    pub path: PathBuf,
+}
+
+/// Whether a file of this name makes its folder a library's.
+pub(super) fn is_library_file(name: &str) -> bool {
+    let is_table_or_code = Format::of_name(name).is_some() || name.ends_with(".co");
+    name.starts_with("TensileLibrary") && is_table_or_code || name.starts_with("Kernels.so")
+}
+
+impl Shelf {
+    pub(crate) fn read(root: &Root, folder: &Path) -> Self {
+        let own = |name: String| {
+            let listing = Listing::read(root, &root.folder(&folder.join(&name))?);
+            Some((name, listing))
+        };
+        let named = root.list(folder).into_iter().filter(|name| name.starts_with("gfx"));
+        let rocblas = folder.ancestors().take(3).find(|it| it.ends_with("rocblas"));
+        let major = || folder.parent()?.file_name()?.to_str()?.split('.').next()?.parse().ok();
+        Self {
+            name: root.show(folder),
+            files: Listing::read(root, folder),
+            own_folders: named.filter_map(own).filter(|(_, it)| it.is_library()).collect(),
+            major: major(),
+            beside: rocblas
+                .and_then(Path::parent)
+                .map(|it| Beside::read(root, it))
+                .unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn is_library(&self) -> bool {
+        self.files.is_library() || !self.own_folders.is_empty()
+    }
+
+    /// rocBLAS prefers a folder for the processor alone, if there is one.
+    pub(crate) fn files_for(&self, processor: &str) -> &Listing {
+        self.own_folders.get(processor).unwrap_or(&self.files)
+    }
+
+    pub(crate) fn all_files(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
+        [&self.files].into_iter().chain(self.own_folders.values()).flat_map(|it| &it.0)
+    }
+
+    /// The processors that have any of the files which rocBLAS finds by the GPU's name.
+    pub(crate) fn processors(&self) -> BTreeSet<&str> {
+        let starts = ["TensileLibrary_lazy_gfx", "TensileLibrary_gfx", "Kernels.so-000-gfx"];
+        let names = self.all_files().map(|(name, _)| name);
+        let names = names.filter(|name| starts.iter().any(|start| name.starts_with(start)));
+        names.filter_map(|name| processor_in_name(name)).collect()
+    }
+
+    /// Whether rocBLAS finds an entry file with something for `processor`.
+    pub(crate) fn serves(&self, processor: &str) -> bool {
+        let files = self.files_for(processor);
+        let has = |stem: &String| Format::ALL.iter().any(|it| files.has(&it.file_name(stem)));
+        entry_stems(processor).iter().any(has) && self.processors().contains(processor)
+    }
+}
+
+impl Listing {
+    fn read(root: &Root, folder: &Path) -> Self {
+        let names = root.list(folder).into_iter().filter(|name| !name.starts_with('.'));
+        Self(names.filter_map(|it| root.file(&folder.join(&it)).map(|path| (it, path))).collect())
+    }
+
+    fn is_library(&self) -> bool {
+        self.0.keys().any(|name| is_library_file(name))
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&PathBuf> {
+        self.0.get(&stored_name(name, |it| self.0.contains_key(it))?)
+    }
+}
+
+impl Files for Listing {
+    fn has(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn bytes(&self, name: &str) -> Result<Bytes> {
+        map(self.find(name).ok_or_else(|| Error::failed(format!("{name} is missing")))?)
+    }
+}
+
+impl Beside {
+    pub(crate) fn read(root: &Root, folder: &Path) -> Self {
+        let names = root.list(folder);
+        let all = |stem: &str| {
+            // A wheel's copy may have a hash after the stem.
+            let is_it = |rest: &str| rest.starts_with(['.', '-']) && rest.contains(".so");
+            let named = names.iter().filter(|name| name.strip_prefix(stem).is_some_and(is_it));
+            let mut all = Vec::from_iter(named.filter_map(|name| {
+                let (real, _) = root.resolve(&folder.join(name))?;
+                let name = real.file_name()?.to_str()?.to_owned();
+                let numbers = name.split_once(".so")?.1.split(['.', '-']).skip(1);
+                let version = numbers.map_while(|number| number.parse().ok()).collect();
+                let is_debug = name.ends_with(".debug");
+                Some(SharedLibrary { version, name, path: root.file(&real).filter(|_| !is_debug)? })
+            }));
+            all.sort();
+            all.dedup();
+            all
+        };
+        Self { rocblas: all("librocblas"), hip: all("libamdhip64") }
+    }
+}
+
+/// Only the pages that are looked at are read, which for a code object is a small part.
+pub(crate) fn map(path: &Path) -> Result<Bytes> {
+    let file = File::open(path).at("open", path)?;
+    // SAFETY: The mapping is only read. Nothing is meant to change an install while it is being
+    // checked; a package manager replaces files, which leaves the mapped ones as they were.
+    Ok(Box::new(unsafe { Mmap::map(&file) }.at("read", path)?))
+}

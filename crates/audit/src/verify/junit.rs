@@ -1,0 +1,84 @@
+//! An audit, for a CI system: a suite for each library folder, and a class for each GPU.
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_pipeline::Step;
+
+use super::{Audit, Gpu};
+
+impl Audit {
+    /// As JUnit's XML. A waived finding, a known defect and a check that was not made are skipped.
+    pub fn to_junit(&self) -> Result<String> {
+        let mut report = Report::new("rocsmith verify");
+        for library in &self.libraries {
+            let mut suite = TestSuite::new(&library.path);
+            for what in &library.skipped {
+                let (name, why) = what.split_once(": ").unwrap_or((what, ""));
+                suite.add_test_case(case("install", name, skipped(why)));
+            }
+            for gpu in &library.gpus {
+                let class = gpu.target.to_string();
+                suite.add_test_cases(
+                    gpu.statuses().into_iter().map(|(name, it)| case(&class, name, it)),
+                );
+            }
+            report.add_test_suite(suite);
+        }
+        report.to_string().map_err(|error| Error::failed("cannot write JUnit's XML").reason(error))
+    }
+}
+
+impl Gpu {
+    fn statuses(&self) -> Vec<(&str, TestCaseStatus)> {
+        let mut all = Vec::new();
+        for ((waived, id), findings) in self.findings_by_kind() {
+            let mut status = waived.map_or_else(
+                || TestCaseStatus::non_success(NonSuccessKind::Failure),
+                |reason| skipped(&format!("waived: {reason}")),
+            );
+            if waived.is_none() {
+                status.set_message(findings[0].found.to_string()).set_type(id);
+            }
+            let lines =
+                findings.iter().map(|it| format!("{}: {}\n", it.found.file, it.found.message));
+            let (consequence, remedy) = (findings[0].consequence, &findings[0].remedy);
+            status.set_description(format!(
+                "{}so: {consequence}\nremedy: {remedy}",
+                String::from_iter(lines)
+            ));
+            all.push((id, status));
+        }
+        if let Some(it) = &self.verification {
+            all.extend([
+                ("static", of(&it.checks)),
+                ("simulated", of(&it.simulated)),
+                ("hardware", of(&it.hardware)),
+            ]);
+            if let Step::Passed(inventory) = &it.checks {
+                all.extend(
+                    inventory.known_defects.iter().map(|it| ("known-defect", skipped(&it.reason))),
+                );
+            }
+        }
+        all
+    }
+}
+
+fn of<T>(step: &Step<T>) -> TestCaseStatus {
+    match step {
+        Step::Passed(_) => TestCaseStatus::success(),
+        Step::Skipped { reason } => skipped(reason),
+    }
+}
+
+fn skipped(why: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::skipped();
+    status.set_message(why);
+    status
+}
+
+fn case(class: &str, name: &str, status: TestCaseStatus) -> TestCase {
+    let mut case = TestCase::new(name, status);
+    case.set_classname(class);
+    case
+}

@@ -1,0 +1,107 @@
+//! Each kind of finding: its ID, what a user would meet, and what mends it.
+
+pub(crate) const NOT_SERVED: &str = "not-served";
+pub(super) const WRONG_FORMAT: &str = "wrong-format";
+pub(super) const WRONG_RELEASE: &str = "wrong-release";
+pub(super) const UNLOADABLE_LAYOUT: &str = "unloadable-layout";
+pub(super) const UNREADABLE_TABLE: &str = "unreadable-table";
+pub(super) const MISPLACED_PLACEHOLDER: &str = "misplaced-placeholder";
+pub(super) const MISSING_FILE: &str = "missing-file";
+pub(super) const UNSERVED_PROBLEM: &str = "unserved-problem";
+pub(super) const WRONG_TARGET: &str = "wrong-target";
+pub(super) const TOO_NEW: &str = "code-object-too-new";
+pub(crate) const HOST_MISMATCH: &str = "host-library-mismatch";
+pub(super) const UNREADABLE_HOST: &str = "unreadable-host-library";
+pub(super) const FAILED_RUN: &str = "failed-run";
+
+const NO_START: &str = "rocBLAS aborts at its first GEMM, with \"Cannot read TensileLibrary.dat\"";
+const NO_TABLE: &str = "the GEMMs of that file fail, as rocBLAS cannot load their solutions";
+const NO_MODULE: &str = "the runtime refuses the code: \"no kernel image is available\"";
+const NO_LAUNCH: &str = "a GEMM that selects the kernel fails to launch";
+const REBUILD: &str = "build the library again, as with `BUILD`";
+const REINSTALL: &str = "reinstall the package that has the file, or run `BUILD`";
+const DROP_SOLUTION: &str = "drop the solution from its logic file and build again, or run `BUILD`";
+
+/// In a remedy, `BUILD` stands for the command that builds the GPU's library.
+const KINDS: [[&str; 3]; 26] = [
+    [NOT_SERVED, NO_START, "run `BUILD`"],
+    [
+        WRONG_FORMAT,
+        NO_START,
+        "build Tensile's library and librocblas with the same `Tensile_LIBRARY_FORMAT`, or run \
+         `BUILD`; if it is for a rocBLAS that is built otherwise, pass `--any-layout`",
+    ],
+    [
+        WRONG_RELEASE,
+        NO_TABLE,
+        "install the library of the same release as librocblas, or run `BUILD`",
+    ],
+    [
+        UNLOADABLE_LAYOUT,
+        NO_MODULE,
+        "build it uncompressed, or upgrade the runtime; if it is for one that is built otherwise, \
+         pass `--any-layout`",
+    ],
+    [UNREADABLE_TABLE, NO_TABLE, REINSTALL],
+    [MISPLACED_PLACEHOLDER, "rocBLAS loads files without end, or from outside the folder", REBUILD],
+    [
+        "duplicate-index",
+        "rocBLAS takes one solution for another, and may launch the wrong kernel",
+        "never copy one Tensile build's `*_fallback.dat` over another's: build all targets at \
+         once, give each a folder `library/<gfx>`, or run `BUILD`, whose outputs merge",
+    ],
+    ["dangling-row", NO_TABLE, REBUILD],
+    ["malformed-row", NO_TABLE, REBUILD],
+    [
+        UNSERVED_PROBLEM,
+        "a GEMM of that type returns `rocblas_status_not_implemented`",
+        "build with the fallback logic, or run `BUILD`; if it is meant to serve fewer problem \
+         types, pass `--types`",
+    ],
+    [
+        "unknown-convention",
+        "the solution cannot be checked; it may well work",
+        "test it on a GPU, then waive this finding",
+    ],
+    [MISSING_FILE, "the GEMMs that need the file fail", REINSTALL],
+    ["unreadable-code-object", NO_MODULE, REINSTALL],
+    [
+        "stripped-code-object",
+        "the runtime fails with \"null sections(STRTAB)\"",
+        "leave `.co` and `.hsaco` files out of the package's strip step, as with \
+         `dh_strip -X.co -X.hsaco`",
+    ],
+    [WRONG_TARGET, NO_MODULE, REBUILD],
+    [TOO_NEW, NO_MODULE, "build with a lower `-mcode-object-version`, or upgrade the runtime"],
+    ["undefined-symbol", NO_MODULE, "link it with the device libraries, or run `BUILD`"],
+    [
+        "missing-kernel",
+        NO_LAUNCH,
+        "take the tables and the code objects from one build, or run `BUILD`",
+    ],
+    ["wrong-wave-size", NO_LAUNCH, DROP_SOLUTION],
+    ["too-much-lds", NO_LAUNCH, DROP_SOLUTION],
+    ["too-many-registers", NO_LAUNCH, DROP_SOLUTION],
+    ["workgroup-too-large", NO_LAUNCH, DROP_SOLUTION],
+    ["too-few-arguments", "the kernel reads past its arguments, and may fault", DROP_SOLUTION],
+    [
+        HOST_MISMATCH,
+        "with no device code in librocblas, all but GEMM fails with \"no kernel image is \
+         available\"; with no library files, GEMM aborts",
+        "build librocblas and its library for the same `GPU_TARGETS`; `BUILD` makes the library",
+    ],
+    [UNREADABLE_HOST, "programs that use it may not start", "reinstall librocblas"],
+    [FAILED_RUN, "a GEMM that selects the kernel faults, or gives a wrong result", DROP_SOLUTION],
+];
+
+/// The ID of every kind of finding. None changes between releases.
+pub fn finding_ids() -> Vec<&'static str> {
+    KINDS.iter().map(|[id, ..]| *id).collect()
+}
+
+/// The consequence and the remedy of a finding, given the command that builds its GPU's library.
+pub(super) fn explain(id: &str, build: &str) -> (&'static str, String) {
+    let [_, consequence, remedy] =
+        KINDS.iter().find(|kind| kind[0] == id).unwrap_or(&["", "rocBLAS may fail", REBUILD]);
+    (consequence, remedy.replace("BUILD", build))
+}

@@ -1,0 +1,184 @@
+//! Which rocBLAS and which HIP runtime a library folder is judged against.
+
+use memchr::memmem;
+use rocsmith_catalog::{Catalog, Defect, Stack, Supply, Verdict, Version};
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::embedded::sections;
+use rocsmith_formats::tensile::{Format, Loader};
+use rocsmith_pipeline::loader_of;
+use serde::Serialize;
+
+use super::Options;
+use super::tables::Tables;
+use crate::install::{SharedLibrary, Shelf, map};
+
+pub(crate) struct Release<'a> {
+    catalog: &'a Catalog,
+    /// The one that was named, or else the first with this loader.
+    pub stack: &'a Stack,
+    pub is_named: bool,
+    pub loader: Loader,
+    /// What shows that it is this loader.
+    pub grounds: String,
+    pub librocblas: Option<&'a SharedLibrary>,
+    pub runtime: Option<Runtime>,
+    has_aliases: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Runtime {
+    pub version: Version,
+    /// Where that was read.
+    pub grounds: String,
+}
+
+impl<'a> Release<'a> {
+    pub(crate) fn of(
+        catalog: &'a Catalog,
+        shelf: &'a Shelf,
+        options: &Options<'a>,
+    ) -> Result<Self> {
+        Self::with_tables(catalog, shelf, options, &Tables::default())
+    }
+
+    pub(super) fn with_tables(
+        catalog: &'a Catalog,
+        shelf: &'a Shelf,
+        options: &Options<'a>,
+        tables: &Tables,
+    ) -> Result<Self> {
+        let is_legacy = is_legacy(shelf, tables);
+        let major = |library: &SharedLibrary| library.version.first().copied();
+        // Of several, the one that the folder is named after, or that reads such files.
+        let librocblas = (shelf.beside.rocblas.iter())
+            .max_by_key(|it| (major(it) == shelf.major, (major(it) < Some(4)) == is_legacy));
+        let by_soname = librocblas.and_then(|it| match major(it)? {
+            0 => Some((Loader::V5_5, it.name.clone())),
+            4 if !is_legacy => Some((Loader::V6_4, it.name.clone())),
+            5.. => Some((Loader::V7_2, it.name.clone())),
+            _ => None,
+        });
+        let (loader, grounds) = match options.stack {
+            Some(stack) => (loader_of(stack)?, format!("the stack {}", stack.name)),
+            None => by_soname.unwrap_or_else(|| (by_files(shelf, is_legacy), "its files".into())),
+        };
+        let has_loader = |it: &&Stack| rocblas(it).is_some() && loader_of(it) == Ok(loader);
+        let stack = options.stack.or_else(|| catalog.stacks().iter().find(has_loader));
+        Ok(Self {
+            catalog,
+            stack: stack.map_or_else(|| catalog.stack(None), Ok)?,
+            is_named: options.stack.is_some(),
+            loader,
+            grounds,
+            librocblas,
+            runtime: runtime(shelf, librocblas, options),
+            // They come from a patch of Debian's, whose installs have a multiarch folder.
+            has_aliases: options.stack.is_some() || shelf.name.contains("-linux-gnu/rocblas/"),
+        })
+    }
+
+    /// The processor that this rocBLAS takes the GPU `name` for.
+    pub(crate) fn taken_for<'n>(&'n self, name: &'n str) -> &'n str {
+        let supply = rocblas(self.stack).filter(|_| self.has_aliases);
+        supply.and_then(|it| it.aliases.get(name)).map_or(name, String::as_str)
+    }
+
+    pub(super) fn defects(&self) -> &'a [Defect] {
+        rocblas(self.stack).map_or(&[], |it| &it.defects)
+    }
+
+    /// Whether its stack's rocBLAS and runtime load `what`, if the manifest says.
+    pub(super) fn stack_loads(&self, what: &str) -> Option<bool> {
+        loads(self.stack, what)
+    }
+
+    pub(super) fn runtime_has(&self, capability: &str) -> Verdict {
+        let has = |it: &Runtime| self.catalog.provides("hip", &it.version, capability);
+        self.runtime.as_ref().map_or(Verdict::Unknown, has)
+    }
+
+    /// The newest code object version that the runtime is not known to refuse.
+    pub(super) fn newest_code_object(&self) -> u8 {
+        let refuses =
+            |version: &u8| self.runtime_has(&format!("code-object-v{version}")) == Verdict::No;
+        (4..u8::MAX).take(8).find(refuses).map_or(u8::MAX, |version| version - 1)
+    }
+
+    /// What a stack's runtime reads, a later one reads too; what it refuses, so does an earlier one.
+    pub(super) fn runtime_reads_compression(&self, version: u16) -> Verdict {
+        let Some(runtime) = &self.runtime else { return Verdict::Unknown };
+        let series = |version: &Version| (version.major, version.minor);
+        let verdict = self.catalog.stacks().iter().find_map(|stack| {
+            let theirs = series(&stack.components.get("hip")?.version);
+            match loads(stack, &format!("compressed-v{}", version.max(2)))? {
+                true => (theirs <= series(&runtime.version)).then_some(Verdict::Yes),
+                false => (theirs >= series(&runtime.version)).then_some(Verdict::No),
+            }
+        });
+        verdict.unwrap_or(Verdict::Unknown)
+    }
+
+    /// The command that builds a library which this rocBLAS loads on `target`.
+    pub(crate) fn build_command(&self, target: &str) -> String {
+        let is_first = self.catalog.stack(None).is_ok_and(|first| first.name == self.stack.name);
+        let stack = if is_first { String::new() } else { format!(" --stack {}", self.stack.name) };
+        format!("rocsmith build --target {target}{stack}")
+    }
+}
+
+fn rocblas(stack: &Stack) -> Option<&Supply> {
+    stack.components.get("rocblas")
+}
+
+fn loads(stack: &Stack, what: &str) -> Option<bool> {
+    let all = &rocblas(stack)?.loads;
+    (!all.is_empty()).then(|| all.iter().any(|it| it == what))
+}
+
+/// The first of the files with solutions that can be read decides.
+fn is_legacy(shelf: &Shelf, tables: &Tables) -> bool {
+    let listings = [&shelf.files].into_iter().chain(shelf.own_folders.values());
+    let mut named = Vec::from_iter(listings.flat_map(|files| {
+        let names = files.0.keys().filter(|name| name.starts_with("TensileLibrary"));
+        names.filter_map(|it| Format::of_name(it)).map(move |(stem, format)| (files, stem, format))
+    }));
+    // A fallback's is small, and is needed anyway.
+    named.sort_by_key(|(_, stem, _)| !stem.contains("fallback"));
+    let mut tried = named.into_iter().take(8);
+    tried.find_map(|(files, stem, format)| tables.parse(files, stem, format).ok()?.legacy)
+        == Some(true)
+}
+
+/// 6.4 and 7.2 have the same tables, but only 7 has version 3 of compressed bundles.
+fn by_files(shelf: &Shelf, is_legacy: bool) -> Loader {
+    let code = shelf.all_files().find(|(name, _)| name.ends_with(".co"));
+    match code.and_then(|(_, path)| map(path).ok()) {
+        _ if is_legacy => Loader::V5_5,
+        Some(bytes) if bytes.starts_with(b"CCOB\x03\0") => Loader::V7_2,
+        _ => Loader::V6_4,
+    }
+}
+
+fn runtime(
+    shelf: &Shelf,
+    librocblas: Option<&SharedLibrary>,
+    options: &Options<'_>,
+) -> Option<Runtime> {
+    if let Some(version) = &options.runtime {
+        return Some(Runtime { version: version.clone(), grounds: "`--with`".into() });
+    } else if let Some(stack) = options.stack {
+        let version = stack.components.get("hip")?.version.clone();
+        return Some(Runtime { version, grounds: format!("the stack {}", stack.name) });
+    }
+    // Of several, the one that librocblas asks for.
+    let bytes = librocblas.and_then(|it| map(&it.path).ok());
+    let names = bytes.as_ref().and_then(|it| sections(it, |name| name == b".dynstr").ok());
+    let is_needed = |major: u64| {
+        let soname = format!("libamdhip64.so.{major}\0");
+        names.iter().flatten().any(|names| memmem::find(names, soname.as_bytes()).is_some())
+    };
+    let versioned = shelf.beside.hip.iter().filter(|it| it.version.len() >= 2);
+    let SharedLibrary { version, name, .. } =
+        versioned.max_by_key(|it| is_needed(it.version[0]))?;
+    Some(Runtime { version: Version::new(version[0], version[1], 0), grounds: name.clone() })
+}

@@ -1,0 +1,108 @@
+//! Runs the kernels of each GPU that has passed the static checks.
+
+use rocsmith_catalog::{Defect, TargetId};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::tensile::{Loader, ProblemType};
+use rocsmith_pipeline::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
+use rocsmith_verify::Library;
+
+use super::{Audit, Finding, Gpu, kinds, one_line};
+
+/// How to run.
+pub struct RunOptions<'a, 's> {
+    /// Where, and which kernels.
+    pub how: VerifyOptions,
+    /// What the hardware must serve.
+    pub problem_types: &'a [ProblemType],
+    /// Whether a GPU that this machine lacks is an error. Otherwise it is skipped.
+    pub needs_every_gpu: bool,
+    /// Gives the stack for a target. On hardware it is told which one has the library's rocBLAS.
+    pub stack: &'a dyn Fn(&TargetId, Option<&str>) -> Result<Stack<'s>>,
+}
+
+impl Audit {
+    /// A kernel that fails is a finding. An error means that none could be tried.
+    pub fn run(&mut self, options: &RunOptions<'_, '_>) -> Result<()> {
+        let on_hardware = options.how.run == Run::Gpu;
+        let (mut absent, mut present) = (None, false);
+        for library in &mut self.libraries {
+            for gpu in &mut library.gpus {
+                let failure = if on_hardware {
+                    let stack = (options.stack)(&gpu.target, Some(&library.stack))?;
+                    match stack.find_gpu(&gpu.target) {
+                        Err(error) if options.needs_every_gpu => return Err(error),
+                        Err(error) => {
+                            let reason = error.headline().to_owned();
+                            gpu.verification.iter_mut().for_each(|it| {
+                                it.hardware = Step::Skipped { reason: reason.clone() }
+                            });
+                            absent = Some(error);
+                            continue;
+                        }
+                        Ok(()) => present = true,
+                    }
+                    gpu.run_on_hardware(&stack, options, &mut self.hardware_results)?
+                } else {
+                    gpu.simulate(library.loader, &library.defects, options)?
+                };
+                if let Some(error) = failure {
+                    let file = gpu.file_named_in(&error);
+                    let found =
+                        rocsmith_verify::Finding::new(kinds::FAILED_RUN, file, one_line(&error));
+                    gpu.findings.push(Finding::new(found, gpu, &library.path, &self.waivers));
+                    gpu.run_error = Some(error);
+                }
+            }
+        }
+        absent.filter(|_| !present).map_or(Ok(()), Err)
+    }
+}
+
+impl Gpu {
+    fn simulate(
+        &mut self,
+        loader: Loader,
+        defects: &[Defect],
+        options: &RunOptions<'_, '_>,
+    ) -> Result<Option<Error>> {
+        let Some(verification) = &mut self.verification else { return Ok(None) };
+        let skipped = |reason: &str| Step::Skipped { reason: reason.into() };
+        if !can_build(self.target.processor()) {
+            verification.simulated = skipped("the simulator does not model this GPU");
+            return Ok(None);
+        }
+        let stack = (options.stack)(&self.target, None)?;
+        // A mirror that cannot be reached is no fault of the library's.
+        stack.engine().sysroot_folder(&stack.sysroot(TOOLCHAIN)?)?;
+        let (files, simulator) = (stack.store_files(&self.files)?, stack.simulator()?);
+        let outcome =
+            Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)
+                .map(|library| library.with_known_defects(defects).with_seed(options.how.seed))
+                .and_then(|library| library.smoke_test(&simulator, options.how.selection));
+        verification.simulated =
+            outcome.clone().map_or_else(|_| skipped("it stopped at a fault"), Step::Passed);
+        Ok(outcome.err())
+    }
+
+    fn run_on_hardware(
+        &mut self,
+        stack: &Stack<'_>,
+        options: &RunOptions<'_, '_>,
+        results: &mut Vec<HardwareResult>,
+    ) -> Result<Option<Error>> {
+        let Some(verification) = &mut self.verification else { return Ok(None) };
+        let (files, gpu) = (stack.store_files(&self.files)?, stack.hardware(&self.target)?);
+        let (result, outcome) =
+            stack.verify_on(&gpu, &self.target, &files, options.problem_types, options.how)?;
+        results.push(result);
+        verification.hardware = Step::Skipped { reason: "it stopped at a fault".into() };
+        Ok(outcome.map(|passed| *verification = passed).err())
+    }
+
+    fn file_named_in(&self, error: &Error) -> &str {
+        let text = error.to_string();
+        let mut names = self.files.keys();
+        let named = names.clone().find(|name| text.contains(*name));
+        named.or_else(|| names.next()).map_or("", String::as_str)
+    }
+}

@@ -1,0 +1,230 @@
+//! The static checks of one library folder, for all of its GPUs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use rocsmith_catalog::{Catalog, Defect, TargetId};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Digest, Entry, Tree};
+use rocsmith_formats::tensile::{Layout, Loader, helper_file_name, xnack_file_name};
+use rocsmith_pipeline::{Verification, may_open};
+use rocsmith_verify::Files;
+use serde::{Serialize, Serializer};
+
+use super::coverage::Coverage;
+use super::gpu::{Checked, Checker};
+use super::host_library::{HostLibrary, format_of};
+use super::release::{Release, Runtime};
+use super::tables::Tables;
+use super::{Finding, Options, kinds, one_line};
+use crate::install::{Shelf, map};
+
+/// What was found in one folder.
+#[derive(Serialize)]
+pub(crate) struct Library {
+    pub path: String,
+    /// The release of rocBLAS that it was read as.
+    #[serde(rename = "rocblas", serialize_with = "as_text")]
+    pub loader: Loader,
+    #[serde(rename = "rocblas_grounds")]
+    pub grounds: String,
+    pub layout: Option<Layout>,
+    pub host_library: Option<String>,
+    /// The target IDs that it has device code for.
+    pub device_code: Vec<String>,
+    pub runtime: Option<Runtime>,
+    /// The checks that could not be made, and why.
+    pub skipped: BTreeSet<String>,
+    pub gpus: Vec<Gpu>,
+    #[serde(skip)]
+    pub stack: String,
+    #[serde(skip)]
+    pub defects: Vec<Defect>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Gpu {
+    pub target: TargetId,
+    pub coverage: Coverage,
+    /// What rocBLAS takes it for.
+    pub taken_for: String,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    /// If its static checks leave no open finding, and it has a library.
+    #[serde(skip)]
+    pub verification: Option<Verification>,
+    #[serde(skip)]
+    pub run_error: Option<Error>,
+    #[serde(skip)]
+    pub files: BTreeMap<String, PathBuf>,
+    #[serde(skip)]
+    pub build_command: String,
+}
+
+impl Gpu {
+    pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.waived.is_none())
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        self.open_findings().next().is_none()
+    }
+}
+
+impl Library {
+    /// With no GPU `asked` for, each that the folder or its `librocblas` names is checked.
+    pub(crate) fn check<'a>(
+        catalog: &'a Catalog,
+        shelf: &'a Shelf,
+        asked: &[TargetId],
+        options: &Options<'a>,
+    ) -> Result<Self> {
+        let tables = Tables::default();
+        let release = Release::with_tables(catalog, shelf, options, &tables)?;
+        let read = release.librocblas.map(|it| (it, HostLibrary::read(it)));
+        let host = read.as_ref().and_then(|(_, host)| host.as_ref().ok());
+        let mut skipped = BTreeSet::new();
+        let targets = match asked {
+            [] => named_gpus(catalog, shelf, host, &mut skipped),
+            asked => asked.to_vec(),
+        };
+        if host.is_none() {
+            skipped
+                .insert("the host library's targets: no readable librocblas is beside it".into());
+        }
+        if release.runtime.is_none() {
+            let why = "no libamdhip64.so.X.Y is beside it; name one with `--with hip=VERSION`";
+            skipped.insert(format!("whether the runtime loads its code: {why}"));
+        }
+        let checker = Checker {
+            catalog,
+            shelf,
+            release: &release,
+            tables: &tables,
+            host,
+            format: release.librocblas.and_then(format_of),
+            problem_types: release.loader.problem_types(&options.problem_types),
+            any_layout: options.any_layout,
+        };
+        // One GPU at a time keeps the memory low, and each has work for every core.
+        let (mut gpus, mut layout) = (Vec::new(), None);
+        for target in targets {
+            let mut checked = checker.check(&target, !asked.is_empty());
+            if let Some((library, Err(error))) = &read {
+                let found = rocsmith_verify::Finding::new(
+                    kinds::UNREADABLE_HOST,
+                    &library.name,
+                    one_line(error),
+                );
+                checked.findings.push(found);
+            }
+            skipped.append(&mut checked.skipped);
+            let own = checked.inventory.as_ref().map(|it| it.layout);
+            layout = layout.into_iter().chain(own).max_by_key(|it| it.compression);
+            gpus.push(Gpu::new(&checker, target, checked, options)?);
+        }
+        Ok(Self {
+            path: shelf.name.clone(),
+            loader: release.loader,
+            grounds: release.grounds.clone(),
+            layout,
+            host_library: host.map(|it| it.name.clone()),
+            device_code: host.iter().flat_map(|it| it.target_ids()).map(str::to_owned).collect(),
+            runtime: release.runtime.clone(),
+            skipped,
+            gpus,
+            stack: release.stack.name.clone(),
+            defects: release.defects().to_vec(),
+        })
+    }
+}
+
+impl Gpu {
+    fn new(
+        checker: &Checker<'_>,
+        target: TargetId,
+        checked: Checked,
+        options: &Options<'_>,
+    ) -> Result<Self> {
+        let Checker { catalog, shelf, release, .. } = *checker;
+        let mut this = Self {
+            coverage: checked.coverage,
+            taken_for: release.taken_for(&target.processor().name).to_owned(),
+            findings: Vec::new(),
+            verification: None,
+            run_error: None,
+            files: files_of(catalog, shelf, release, &target),
+            build_command: release.build_command(&target.to_string()),
+            target,
+        };
+        // Many solutions name one kernel.
+        let mut seen = BTreeSet::new();
+        let distinct = checked
+            .findings
+            .into_iter()
+            .filter(|it| seen.insert((it.file.clone(), it.message.clone())));
+        this.findings =
+            distinct.map(|it| Finding::new(it, &this, &shelf.name, &options.waivers)).collect();
+        if let Some(inventory) = checked.inventory.filter(|_| this.is_sound()) {
+            let sha256 = if options.digests { digest(&this.files)? } else { String::new() };
+            this.verification = Some(Verification::checked(inventory, sha256));
+        }
+        Ok(this)
+    }
+}
+
+/// The files of `shelf` that rocBLAS may open on `target`.
+pub(crate) fn files_of(
+    catalog: &Catalog,
+    shelf: &Shelf,
+    release: &Release<'_>,
+    target: &TargetId,
+) -> BTreeMap<String, PathBuf> {
+    let taken_for = release.taken_for(&target.processor().name);
+    let mut files = shelf.files_for(taken_for).0.clone();
+    files.retain(|name, _| may_open(catalog, target, taken_for, name));
+    files
+}
+
+fn digest(files: &BTreeMap<String, PathBuf>) -> Result<String> {
+    let digests = files.par_iter().map(|(name, path)| Ok((name, Digest::of(&map(path)?))));
+    let mut tree = Tree::new();
+    for (name, digest) in digests.collect::<Result<Vec<_>>>()? {
+        tree.insert(name, Entry::file(digest))?;
+    }
+    Ok(tree.digest().hex())
+}
+
+fn named_gpus(
+    catalog: &Catalog,
+    shelf: &Shelf,
+    host: Option<&HostLibrary>,
+    skipped: &mut BTreeSet<String>,
+) -> Vec<TargetId> {
+    let mut names = shelf.processors();
+    let ids = host.iter().flat_map(|host| host.target_ids());
+    // Generic code does not say which of its GPUs the packager means to serve.
+    names.extend(ids.filter_map(|id| id.split(':').next()).filter(|it| !it.ends_with("-generic")));
+    let mut gpus = Vec::new();
+    for name in names {
+        // A library may be built for one setting of `xnack` alone.
+        let has = |on| shelf.files_for(name).has(&xnack_file_name(&helper_file_name(name), on));
+        let setting = match (has(true), has(false)) {
+            (true, false) => ":xnack+",
+            (false, true) => ":xnack-",
+            _ => "",
+        };
+        let parse = |id: &str| catalog.targets().parse_one(id);
+        match parse(&format!("{name}{setting}")).or_else(|_| parse(name)) {
+            Ok(target) => gpus.push(target),
+            Err(_) => drop(skipped.insert(format!("{name}: the manifests have no such GPU"))),
+        }
+    }
+    gpus.sort_by_key(|gpu| gpu.processor().generation);
+    gpus
+}
+
+fn as_text<S: Serializer>(loader: &Loader, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(loader)
+}

@@ -1,0 +1,29 @@
+//! Parses library files, and those that several GPUs share only once.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Format, Parsed};
+use rocsmith_pipeline::is_shared;
+use rocsmith_verify::Files;
+
+use crate::install::Listing;
+
+type Slot = Arc<OnceLock<Result<Arc<Parsed>>>>;
+
+#[derive(Default)]
+pub(super) struct Tables(Mutex<BTreeMap<PathBuf, Slot>>);
+
+impl Tables {
+    pub(super) fn parse(&self, files: &Listing, stem: &str, format: Format) -> Result<Arc<Parsed>> {
+        let name = format.file_name(stem);
+        let parse = || Parsed::read(stem, format, &files.bytes(&name)?).map(Arc::new);
+        let Some(path) = files.find(&name).filter(|_| is_shared(&name)) else { return parse() };
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = slots.entry(path.clone()).or_default().clone();
+        drop(slots);
+        slot.get_or_init(parse).clone()
+    }
+}

@@ -1,0 +1,104 @@
+//! An audit, for the terminal.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Audit, Finding, Gpu, Library, coverage};
+use crate::listed;
+
+/// So many findings of one kind are shown for a GPU. JSON has them all.
+const SHOWN: usize = 5;
+
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, library) in self.libraries.iter().enumerate() {
+            write!(f, "{}{library}", if index == 0 { "" } else { "\n" })?;
+        }
+        for folder in &self.device_libraries {
+            writeln!(f, "Device libraries: {folder}")?;
+        }
+        for waiver in self.unused_waivers() {
+            writeln!(
+                f,
+                "warning: a waiver of `{}` matches no finding: {}",
+                waiver.id, waiver.reason
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.path)?;
+        writeln!(f, "  release    rocBLAS {}, going by {}", self.loader, self.grounds)?;
+        if let Some(layout) = self.layout {
+            writeln!(f, "  layout     {layout}")?;
+        }
+        if let Some(name) = &self.host_library {
+            writeln!(f, "  host       {name} has device code for {}", listed(&self.device_code))?;
+        }
+        if let Some(runtime) = &self.runtime {
+            let (version, grounds) = (&runtime.version, &runtime.grounds);
+            writeln!(
+                f,
+                "  runtime    HIP {}.{}, going by {grounds}",
+                version.major, version.minor
+            )?;
+        }
+        for what in &self.skipped {
+            writeln!(f, "  skipped    {what}")?;
+        }
+        let rows =
+            Vec::from_iter(self.gpus.iter().map(|gpu| (gpu.target.to_string(), &gpu.coverage)));
+        writeln!(f, "\n{}", coverage::table(&rows))?;
+        self.gpus.iter().try_for_each(|gpu| write!(f, "{gpu}"))
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.open_findings().count(), self.findings.len()) {
+            (0, 0) => writeln!(f, "{}: sound", self.target)?,
+            (0, waived) => writeln!(f, "{}: passes, with {waived} waived", self.target)?,
+            (1, _) => writeln!(f, "{}: 1 fault", self.target)?,
+            (count, _) => writeln!(f, "{}: {count} faults", self.target)?,
+        }
+        if let Some(verification) = &self.verification {
+            write!(f, "{verification}")?;
+        }
+        for ((waived, id), findings) in self.findings_by_kind() {
+            if let Some(reason) = waived {
+                writeln!(f, "  waived     {} [{id}]: {reason}", findings.len())?;
+                continue;
+            }
+            for finding in findings.iter().take(SHOWN) {
+                writeln!(f, "  fault      {}", finding.found)?;
+            }
+            if findings.len() > SHOWN {
+                writeln!(
+                    f,
+                    "             and {} more, which `--json` lists",
+                    findings.len() - SHOWN
+                )?;
+            }
+            writeln!(
+                f,
+                "    so       {}\n    remedy   {}",
+                findings[0].consequence, findings[0].remedy
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Gpu {
+    /// By the reason for which they are waived, and their ID.
+    pub(super) fn findings_by_kind(&self) -> BTreeMap<(Option<&str>, &str), Vec<&Finding>> {
+        let mut kinds = BTreeMap::<_, Vec<_>>::new();
+        for finding in &self.findings {
+            kinds.entry((finding.waived.as_deref(), finding.found.id)).or_default().push(finding);
+        }
+        kinds
+    }
+}

@@ -1,0 +1,87 @@
+//! Opens anyone's package, whatever its kind.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use rocsmith_diagnostic::{IoContext, Result};
+use tempfile::TempDir;
+
+use super::archive::{Member, Ticking, limit_for, malformed, read_deb, read_tar};
+use super::{dangling_link, rpm, zip};
+use crate::Engine;
+
+/// What a package has at one path.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Packed {
+    /// A file, whose contents are at this path on the host.
+    File(PathBuf),
+    /// A symbolic link to this.
+    Link(PathBuf),
+}
+
+/// Chosen files of a package. They are stored by number and its links are never made, so nothing
+/// that it says can reach outside the temporary folder, which goes when this is dropped.
+#[derive(Debug)]
+pub struct Package {
+    members: BTreeMap<PathBuf, Packed>,
+    folder: TempDir,
+}
+
+impl Package {
+    /// Reads a `.deb`, an `.rpm`, a `.conda`, a zip file or a tarball of `size` bytes, and keeps
+    /// the files whose paths are `wanted` in a new folder in `parent`.
+    pub fn read(
+        file: impl Read + Seek,
+        size: u64,
+        parent: &Path,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
+        let (mut this, mut count) = (Self { members: BTreeMap::new(), folder }, 0_u64);
+        let visit = &mut |path: &str, member: Member<'_>| {
+            let packed = match member {
+                // Any link may lead to a wanted file, but a long one is no path.
+                Member::Symlink(target) if target.len() <= 4096 => Packed::Link(target.into()),
+                Member::HardLink(target) if wanted(path) => (this.members.get(Path::new(&target)))
+                    .ok_or_else(|| dangling_link(path, &target))?
+                    .clone(),
+                Member::File { contents, .. } if wanted(path) => {
+                    count += 1;
+                    let copy = this.folder.path().join(count.to_string());
+                    let mut file = File::create(&copy).at("create", &copy)?;
+                    contents.copy(|bytes| file.write_all(bytes).at("write", &copy))?;
+                    Packed::File(copy)
+                }
+                _ => return Ok(()),
+            };
+            this.members.insert(path.into(), packed);
+            Ok(())
+        };
+        let (mut file, limit) = (BufReader::new(file), limit_for(size));
+        match file.fill_buf().map_err(malformed)? {
+            start if start.starts_with(b"!<arch>\n") => read_deb(file, limit, visit),
+            start if start.starts_with(rpm::MAGIC) => rpm::read(file, limit, visit),
+            start if start.starts_with(zip::MAGIC) => zip::read(file, limit, visit),
+            _ => read_tar(file, limit, visit),
+        }?;
+        Ok(this)
+    }
+
+    /// By their relative paths.
+    pub fn members(&self) -> &BTreeMap<PathBuf, Packed> {
+        &self.members
+    }
+}
+
+impl Engine {
+    /// [`Package::read`] on a user's file, in the cache's temporary folder and with progress.
+    pub fn open_package(&self, path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Package> {
+        let file = File::open(path).at("open", path)?;
+        let size = file.metadata().at("open", path)?.len();
+        let stage = self.progress().byte_stage(format!("unpack {}", path.display()), size);
+        Package::read(Ticking { file, stage: &stage }, size, self.store.temporary_folder(), wanted)
+            .map_err(|error| error.context(format!("cannot unpack {}", path.display())))
+    }
+}

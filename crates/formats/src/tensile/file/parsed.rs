@@ -1,0 +1,74 @@
+//! Reads a library file of any release, in any format.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+use rmpv::Value;
+use rocsmith_diagnostic::{Error, Result};
+
+use super::{Format, compressed, foreign, legacy, pack, scan, text};
+use crate::tensile::library::{MAX_DEPTH, unreadable};
+use crate::tensile::{LibraryFile, Loader};
+
+/// A library file in rocBLAS 6.4's form, whichever it was written in.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// Its content, less the solutions in types that are not modelled.
+    pub file: LibraryFile,
+    /// Whether it is written for rocBLAS 5. Only a file with solutions shows that.
+    pub legacy: Option<bool>,
+    /// The stems of the files that hold the solutions that were left out.
+    pub unread: BTreeSet<String>,
+}
+
+impl Parsed {
+    /// Reads the file with `stem`, which may be compressed.
+    pub fn read(stem: &str, format: Format, bytes: &[u8]) -> Result<Self> {
+        let name = format.file_name(stem);
+        let bytes = compressed::plain(bytes).map_err(|why| unreadable(&name, why))?;
+        if format == Format::Yaml {
+            return Self::of_tree(stem, &name, text::read(&name, &bytes)?);
+        }
+        scan::check(&bytes).map_err(|why| unreadable(&name, why))?;
+        let whole = |file: LibraryFile, legacy| {
+            let legacy = (!file.solutions.is_empty()).then_some(legacy);
+            Self { file, legacy, unread: BTreeSet::new() }
+        };
+        let error = match LibraryFile::parse(&name, &bytes) {
+            Ok(file) => return Ok(whole(file, false)),
+            Err(error) => error,
+        };
+        let has = |word: &&str| memmem::find(&bytes, word.as_bytes()).is_some();
+        if !has(&legacy::FIRST_LATER_FIELD) && has(&"sizeMapping") {
+            return legacy::parse(&name, &bytes).map(|file| whole(file, true));
+        } else if !foreign::TYPES.iter().any(has) {
+            return Err(error);
+        }
+        // It counts each level twice.
+        let tree = rmpv::decode::read_value_with_max_depth(&mut &*bytes, 2 * MAX_DEPTH);
+        Self::of_tree(stem, &name, tree.map_err(|error| unreadable(&name, error))?)
+    }
+
+    fn of_tree(stem: &str, name: &str, mut tree: Value) -> Result<Self> {
+        let (legacy, mut unread) = (legacy::is_legacy(&tree), BTreeSet::new());
+        foreign::set_aside(&mut tree, stem, &mut unread);
+        let bytes = pack(&tree);
+        drop(tree);
+        let parse = if legacy == Some(true) { legacy::parse } else { LibraryFile::parse };
+        Ok(Self { file: parse(name, &bytes)?, legacy, unread })
+    }
+
+    /// Fails if this file, which is called `name`, is for another release than `loader`.
+    pub fn require_release(&self, name: &str, loader: Loader) -> Result<()> {
+        let written_for = match (self.legacy, loader == Loader::V5_5) {
+            (Some(true), false) => "rocBLAS 5",
+            (Some(false), true) => "rocBLAS 6 or later",
+            _ => return Ok(()),
+        };
+        Err(Error::failed(format!(
+            "{name} is written for {written_for}, and the stack has rocBLAS {loader}"
+        ))
+        .hint("pass the `--stack` that it was built with"))
+    }
+}
