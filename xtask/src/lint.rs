@@ -82,7 +82,7 @@ impl Flags {
             (Vec::from_iter(all.iter().filter(|it| it.ends_with(".js"))), stack.sysroot(JS_LAYER)?);
         if !js.is_empty() {
             engine.sysroot_folder(&node)?;
-            actions.push(action_in(&node, "eslint".into(), line("eslint", &js), &js));
+            actions.push(action_in(&node, "eslint".into(), line("eslint --format unix", &js), &js));
             actions.push(action_in(&node, "tsc".into(), line("tsc -p jsconfig.json", &[]), &js));
         }
 

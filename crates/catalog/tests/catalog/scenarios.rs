@@ -86,6 +86,7 @@ fn patches_are_chosen_with_versions() {
     for (id, fields) in [
         ("llvm/split-dot7", "Versions: =16\nProvides: dot10-insts\nRemoves: fdot2-on-dot7"),
         ("device-libs/z-groundwork", "Versions: =6.0"),
+        ("device-libs/math", "Versions: =6.0\nNo-Longer-Requires: llvm/math-builtins"),
         (
             "device-libs/no-dynamic-denormals",
             "Versions: =6.0\nPrerequisites: z-groundwork\nNo-Longer-Requires: llvm/denormal-fp-math-dynamic",

@@ -103,7 +103,7 @@ fn an_overlays_recipe_is_built_and_published_only_if_its_smoke_test_passes() {
     work.write(
         "own/recipes/device-libs.toml",
         "format = 1\ndescription = \"One header\"\n[build]\nsystem = \"cmake\"\nproject = \"recipe\"\n\
-         outputs = [\"include/ockl.h\"]\n[[smoke]]\nname = \"it has dots\"\n\
+         outputs = [\"include/ockl.h\"]\n[[smoke]]\nname = \"it is the header\"\n\
          run = \"cat prefix/include/ockl.h\"\nsays = \"fdot3\"\n",
     );
     work.write(
@@ -112,10 +112,11 @@ fn an_overlays_recipe_is_built_and_published_only_if_its_smoke_test_passes() {
          install(FILES ../source/ockl/inc/ockl.h DESTINATION include)\n",
     );
     let line = "build --target gfx1100 --component device-libs --overlay own";
-    work.run(line).fails(1, &["fails the smoke test \"it has dots\"", "did not print `fdot3`"]);
+    work.run(line)
+        .fails(1, &["fails the smoke test \"it is the header\"", "did not print `fdot3`"]);
     assert!(!work.path("dist").exists());
-    work.edit("own/recipes/device-libs.toml", "fdot3", "fdot2");
-    work.run(line).succeeds(&["passed     it has dots"]);
+    work.edit("own/recipes/device-libs.toml", "fdot3", "OCKL_H");
+    work.run(line).succeeds(&["passed     it is the header"]);
     assert!(fs::exists(work.path("dist/device-libs/include/ockl.h")).unwrap());
     work.edit("own/recipes/device-libs.toml", "[\"include/ockl.h", "[\"include/ocml.h");
     work.run(line).fails(1, &["installed no `include/ocml.h`"]);

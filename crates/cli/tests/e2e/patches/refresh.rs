@@ -76,8 +76,9 @@ fn a_merge_asks_for_the_base() {
 #[test]
 fn the_patches_for_device_libs_6_move_to_7() {
     let work = Workspace::new();
-    work.run("patch refresh --component device-libs --stack bookworm --onto forky --out fresh")
-        .succeeds(&[]);
-    work.run("patch check --component device-libs --stack forky --series fresh/device-libs")
-        .succeeds(&["applies: 3"]);
+    let ran = work
+        .run("patch refresh --component device-libs --stack bookworm --onto forky --out fresh")
+        .fails(1, &["1 of 4 patches cannot be merged"]);
+    assert!(ran.stdout.contains("conflict: 1, unchanged: 2, merged: 1"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("ockl/src/gaaf.cl: the patch and the new version change the same"));
 }

@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 use crate::support::stack;
 
 /// The pipe is descriptors 3 and 4. Chromium's own sandbox cannot start inside ours.
-const START: &str = "exec chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage \
-    --no-zygote --remote-debugging-pipe about:blank 3<&0 4>&1 </dev/null >/dev/null 2>&1";
+/// Debian's wrapper in /usr/bin is left out, as it needs tools that the layer lacks.
+const START: &str = "exec /usr/lib/chromium/chromium --headless --no-sandbox --disable-gpu \
+    --disable-dev-shm-usage --no-zygote --remote-debugging-pipe about:blank \
+    3<&0 4>&1 </dev/null >/dev/null 2>&1";
 
 pub(super) struct Browser {
     process: Child,
