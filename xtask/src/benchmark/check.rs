@@ -28,10 +28,13 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     });
     let questions = Vec::from_iter(grid.chain(HARD.map(String::from)));
     let program = std::env::current_exe().at("find", "this program")?;
+    // `--data` spares it asking cargo and git about the checkout, as the installed program does not.
+    let root = crate::checkout::root()?;
     let time = |line: &str| {
         median_time(|| {
             let mut command = Command::new(&program);
-            command.args(line.split_whitespace()).stdout(Stdio::null()).stderr(Stdio::null());
+            command.args(line.split_whitespace()).arg("--data").arg(&root);
+            command.stdout(Stdio::null()).stderr(Stdio::null());
             match command.status().at("run", &program)?.code() {
                 Some(0 | 1) => Ok(()),
                 _ => Err(Error::failed(format!("`{line}` gave no answer"))),
@@ -43,5 +46,5 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     let [slowest, start_up] =
         [slowest, time("targets gfx1100")?].map(|it| Amount::new(it * 1e3, "ms"));
     let row = Row::new(format!("The slowest of {} checks", questions.len()), slowest);
-    Ok(vec![row.beside("starting and reading the manifests", start_up).goal(Goal::AtMost(50.0))])
+    Ok(vec![row.beside("starting up", start_up).goal(Goal::AtMost(50.0))])
 }

@@ -131,3 +131,13 @@ fn the_split_clang_takes_what_the_stock_one_refuses() {
     work.run("check --target gfx906 --toolchain dist/llvm --stack bookworm")
         .succeeds(&["gains: dot10-insts", "patches that can go:\n  device-libs/fdot2-on-dot7"]);
 }
+
+#[test]
+#[ignore = "builds the device libraries with two more compilers"]
+fn clang_18_and_19_build_a_library_with_device_libraries_6() {
+    for llvm in [18, 19] {
+        Workspace::without_toolchain()
+            .build(TYPES, &format!("--with llvm={llvm} --sample 2"))
+            .succeeds(&["device-libs/gws-feature", "simulated  passed"]);
+    }
+}
