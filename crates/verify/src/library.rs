@@ -1,11 +1,12 @@
 //! A library in the store, whose kernels can be run.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
-use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Loader, ProblemType};
+use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed, ProblemType};
 
 use crate::{Bytes, Files, Inventory, View};
 
@@ -32,9 +33,13 @@ impl<'a> Library<'a> {
         processor: &str,
     ) -> Result<Self> {
         let stored = Stored { engine, files };
-        let folder = Folder::open(loader, processor, |it| stored.has(it), |it| stored.read(it))
-            .map_err(|error| {
-                error.context(format!("rocBLAS cannot load the library for {target}"))
+        let parse = |stem: &str, format: Format| {
+            Parsed::read(stem, format, &stored.read(&format.file_name(stem))?).map(Arc::new)
+        };
+        let folder = Folder::open_partly(loader, processor, |name| stored.has(name), parse)
+            .and_then(|(folder, flaws)| flaws.into_iter().next().map_or(Ok(folder), Err))
+            .map_err(|it| {
+                it.error.context(format!("rocBLAS cannot load the library for {target}"))
             })?;
         Ok(Self { engine, files, seed: 0, view: View::new(target, folder, stored) })
     }

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocsmith_formats::tensile::{Folder, ProblemType};
+use rocsmith_formats::tensile::{Folder, Library, Predicate, ProblemType};
 use serde::{Serialize, Serializer};
-
-/// In a library of one file nothing names the fallbacks, but none of their tables is longer.
-const FALLBACK_ROWS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,14 +24,21 @@ impl Coverage {
     pub(super) fn of(folder: &Folder, wanted: &[ProblemType], served: &[ProblemType]) -> Self {
         let mut tuned = BTreeSet::new();
         for shard in folder.shards().filter(|shard| !shard.stem.contains("fallback")) {
-            let least = if folder.layout().lazy { 1 } else { FALLBACK_ROWS + 1 };
-            for table in shard.file.library.tables().filter(|table| table.len() >= least) {
-                let mut rows = BTreeMap::new();
-                for problem in table.iter().filter_map(|row| shard.solution(row.index)?.problem()) {
-                    *rows.entry(problem).or_insert(0) += 1;
+            let branches = match &shard.file.library {
+                // In a library of one file, the fallbacks are the last branch, which any GPU takes.
+                Library::Hardware { rows } if !folder.layout().lazy => {
+                    let is_fallback =
+                        rows.last().is_some_and(|it| it.predicate == Predicate::TruePred);
+                    rows[..rows.len() - usize::from(is_fallback)]
+                        .iter()
+                        .map(|it| &it.library)
+                        .collect()
                 }
-                tuned.extend(rows.into_iter().filter(|(_, rows)| *rows >= least).map(|it| it.0));
-            }
+                whole => vec![whole],
+            };
+            let rows = branches.into_iter().flat_map(Library::table_rows);
+            let indexes = BTreeSet::from_iter(rows.map(|row| row.index));
+            tuned.extend(indexes.into_iter().filter_map(|index| shard.solution(index)?.problem()));
         }
         let cover = |problem| match (served.contains(problem), tuned.contains(problem)) {
             (true, true) => Cover::Tuned,
@@ -62,10 +66,12 @@ pub(super) fn table(gpus: &[(String, &Coverage)]) -> String {
         let cells = columns.iter().map(|&types| {
             let mut counts = BTreeMap::new();
             for (_, &cover) in coverage.0.iter().filter(|(problem, _)| problem.types == types) {
-                *counts.entry(["tuned", "fallback", "missing"][cover as usize]).or_insert(0) += 1;
+                *counts
+                    .entry((cover, ["tuned", "fallback", "missing"][cover as usize]))
+                    .or_insert(0) += 1;
             }
             is_mixed |= counts.len() > 1;
-            let part = |(word, count): (&&str, _)| match counts.len() {
+            let part = |((_, word), count): (&(_, &str), _)| match counts.len() {
                 1 => (*word).to_owned(),
                 _ => format!("{count}{}", &word[..1]),
             };

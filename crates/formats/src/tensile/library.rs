@@ -115,14 +115,9 @@ impl Library {
 
     /// Every row of the size tables under this node.
     pub fn table_rows(&self) -> impl Iterator<Item = &TableRow> {
-        self.tables().flatten()
-    }
-
-    /// Those tables.
-    pub fn tables(&self) -> impl Iterator<Item = &[TableRow]> {
-        self.nodes().into_iter().filter_map(|node| match node {
-            Self::Matching { table, .. } => Some(table.as_slice()),
-            _ => None,
+        self.nodes().into_iter().flat_map(|node| match node {
+            Self::Matching { table, .. } => table.as_slice(),
+            _ => &[],
         })
     }
 }

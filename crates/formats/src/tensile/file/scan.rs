@@ -1,5 +1,7 @@
 //! One quick pass over MessagePack, so that nothing is allocated for a file that is past a limit.
 
+use std::ops::Range;
+
 use rmp::Marker;
 
 use crate::tensile::library::MAX_DEPTH;
@@ -7,8 +9,13 @@ use crate::tensile::library::MAX_DEPTH;
 /// Debian's one file for ten GPUs has a quarter of this.
 const MAX_VALUES: u64 = 64_000_000;
 
-/// Fails unless `bytes` start with one whole map, within the limits.
-pub(super) fn check(bytes: &[u8]) -> Result<(), String> {
+/// The key of a decision tree's nodes.
+const TREE: &[u8] = b"tree";
+const EMPTY_LIST: u8 = 0x90;
+
+/// Fails unless `bytes` start with one whole map, within the limits. Gives the places of the lists
+/// of decision trees' nodes.
+pub(super) fn check(bytes: &[u8]) -> Result<Vec<Range<usize>>, String> {
     match bytes.first().map(|&byte| Marker::from_u8(byte)) {
         None => return Err("it is empty".into()),
         Some(Marker::FixMap(_) | Marker::Map16 | Marker::Map32) => {}
@@ -16,14 +23,20 @@ pub(super) fn check(bytes: &[u8]) -> Result<(), String> {
     }
     let cut_off = || format!("it is cut off after {} bytes", bytes.len());
     let (mut at, mut values, mut left, mut above) = (0, 0, 1_u64, Vec::new());
+    // The start of the list that is being passed, and how deep it is.
+    let (mut trees, mut tree, mut after_key) = (Vec::new(), None, 0);
     loop {
         while left == 0 {
             match above.pop() {
                 Some(rest) => left = rest,
-                None => return if at <= bytes.len() { Ok(()) } else { Err(cut_off()) },
+                None => return if at <= bytes.len() { Ok(trees) } else { Err(cut_off()) },
             }
+            trees.extend(
+                tree.take_if(|(_, depth)| *depth == above.len()).map(|(start, _)| start..at),
+            );
         }
         left -= 1;
+        let start = at;
         let marker = Marker::from_u8(*bytes.get(at).ok_or_else(cut_off)?);
         at += 1;
         let mut length = |width: usize| {
@@ -51,6 +64,11 @@ pub(super) fn check(bytes: &[u8]) -> Result<(), String> {
             Marker::Map32 => (0, 2 * length(4)?),
             _ => return Err(format!("byte {} starts no value that a library has", at - 1)),
         };
+        if skipped == TREE.len() && bytes.get(at..at + skipped) == Some(TREE) {
+            after_key = at + skipped;
+        } else if inner > 0 && start == after_key && tree.is_none() {
+            tree = Some((start, above.len()));
+        }
         at += skipped;
         if inner > 0 {
             values += inner as u64;
@@ -63,4 +81,15 @@ pub(super) fn check(bytes: &[u8]) -> Result<(), String> {
             }
         }
     }
+}
+
+/// `bytes`, with an empty list in each of the `places` that [`check`] gave.
+pub(super) fn emptied(bytes: &[u8], places: &[Range<usize>]) -> Vec<u8> {
+    let (mut rest, mut done) = (Vec::new(), 0);
+    for place in places {
+        rest.extend(bytes[done..place.start].iter().chain(&[EMPTY_LIST]));
+        done = place.end;
+    }
+    rest.extend(&bytes[done..]);
+    rest
 }

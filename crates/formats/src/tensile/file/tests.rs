@@ -4,8 +4,8 @@ use rocsmith_diagnostic::Result;
 
 use super::*;
 use crate::tensile::{
-    DataType, Library, Predicate, ProblemType, Property, Row, ScalarValue, SizeMapping, Solution,
-    TableRow,
+    DataType, Decision, Library, Predicate, ProblemType, Property, Row, ScalarValue, SizeMapping,
+    Solution, TableRow,
 };
 
 /// Two solutions, of which the second splits K, and a row for each.
@@ -105,4 +105,17 @@ fn what_is_past_a_limit_is_refused_by_name() {
         let error = read(&bytes, Loader::V6_4, Format::MessagePack).unwrap_err().to_string();
         assert!(error.contains("file.dat") && error.contains(why), "{why}: {error}");
     }
+}
+
+#[test]
+fn a_forest_keeps_its_solutions_and_loses_its_nodes() {
+    let with = |tree: Vec<Value>| {
+        let decision = |index| Decision { tree: tree.clone(), value: Library::Single { index } };
+        let (trees, null_value) = (vec![decision(0), decision(1)], sample().library.into());
+        let library = Library::DecisionTree { features: Vec::new(), trees, null_value };
+        LibraryFile { library, ..sample() }
+    };
+    let full = with(vec![Value::Map(vec![("tree".into(), vec![Value::from(1)].into())]); 20]);
+    assert_eq!(read(&full.to_bytes(), Loader::V6_4, Format::MessagePack), Ok(with(Vec::new())));
+    assert_eq!(LibraryFile::parse("file", &full.to_bytes()), Ok(full));
 }

@@ -50,8 +50,9 @@ impl Folder {
         read: impl Fn(&str) -> Result<Vec<u8>>,
     ) -> Result<Self> {
         let (stem, format) = Self::entry_of(processor, has);
-        let parse =
-            |stem: &str| Parsed::read(stem, format, &read(&format.file_name(stem))?).map(Arc::new);
+        let parse = |stem: &str| {
+            Parsed::read_with(stem, format, &read(&format.file_name(stem))?, true).map(Arc::new)
+        };
         let (mut this, named) = Self::begin(loader, processor, &stem, format, parse)?;
         let shards = named.into_iter().map(|stem| (this.load_one(&stem, parse), stem)).collect();
         this.finish(shards).into_iter().next().map_or(Ok(this), |flaw| Err(flaw.error))
