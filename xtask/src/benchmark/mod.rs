@@ -1,5 +1,6 @@
 //! Measures the figures of docs/figures.md, each beside its baseline in the same run.
 
+mod audit;
 mod builds;
 mod check;
 mod logic;
@@ -56,6 +57,8 @@ enum Figure {
     Simulator,
     /// The slowest `check`, beside the program's start
     Check,
+    /// A static `verify` of Debian's whole install, beside `sha256sum`
+    Verify,
 }
 
 /// What every figure starts from.
@@ -103,6 +106,7 @@ impl<'a> Bench<'a> {
             Figure::Logic => return logic::measure(self),
             Figure::Simulator => return simulator::measure(self),
             Figure::Check => return check::measure(self),
+            Figure::Verify => return audit::measure(self),
             Figure::Library => FirstBuild::library,
             Figure::Memory => FirstBuild::memory,
             Figure::Size => FirstBuild::size,

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::tensile::ProblemType;
 use rocsmith_verify::kfd_gpus;
 use serde::Serialize;
 
@@ -63,7 +64,12 @@ impl Problem {
 
 impl Diagnosis {
     /// Looks at the system below `root`, which is `/` for this one. No kernel is run.
-    pub fn new(catalog: &Catalog, root: &Path, environment: &Environment) -> Result<Self> {
+    pub fn new(
+        catalog: &Catalog,
+        root: &Path,
+        environment: &Environment,
+        problem_types: Vec<ProblemType>,
+    ) -> Result<Self> {
         let (detected, tree) = (kfd_gpus(root), Root::Host(root.to_owned()));
         let mut problems = if detected.is_empty() {
             vec![devices::no_gpu(root)]
@@ -77,7 +83,8 @@ impl Diagnosis {
             let problem = if shelves.is_empty() { Problem::fault } else { Problem::warning };
             problems.push(problem("no-rocblas", message, installs::install_command(&tree)));
         }
-        let mut judge = served::Judge::new(catalog, environment, &shelves, &detected);
+        let mut judge =
+            served::Judge::new(catalog, environment, &shelves, &detected, problem_types);
         let gpus =
             detected.iter().map(|gpu| judge.gpu(gpu, &mut problems)).collect::<Result<_>>()?;
         // GPUs of one kind have the same problems.

@@ -5,6 +5,7 @@ use std::fmt;
 
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::ProblemType;
 use rocsmith_verify::HostGpu;
 use serde::Serialize;
 
@@ -32,6 +33,7 @@ pub(super) struct Judge<'a> {
     shelves: &'a [Shelf],
     /// Whether the GPUs differ, so that an override must name its node.
     is_mixed: bool,
+    options: Options<'a>,
     checked: BTreeMap<TargetId, Library>,
 }
 
@@ -41,9 +43,11 @@ impl<'a> Judge<'a> {
         environment: &'a Environment,
         shelves: &'a [Shelf],
         gpus: &[HostGpu],
+        problem_types: Vec<ProblemType>,
     ) -> Self {
         let is_mixed = gpus.iter().any(|gpu| gpu.processor != gpus[0].processor);
-        Self { catalog, environment, shelves, is_mixed, checked: BTreeMap::new() }
+        let options = Options { problem_types, ..Options::default() };
+        Self { catalog, environment, shelves, is_mixed, options, checked: BTreeMap::new() }
     }
 
     pub(super) fn gpu(&mut self, gpu: &HostGpu, problems: &mut Vec<Problem>) -> Result<Gpu> {
@@ -111,7 +115,7 @@ impl<'a> Judge<'a> {
         if !self.checked.contains_key(target)
             && let Some((shelf, asked)) = assign(self.shelves, std::slice::from_ref(target)).pop()
         {
-            let library = Library::check(self.catalog, shelf, &asked, &Options::default())?;
+            let library = Library::check(self.catalog, shelf, &asked, &self.options)?;
             self.checked.insert(target.clone(), library);
         }
         Ok(self.checked.get(target))

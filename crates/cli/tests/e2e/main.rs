@@ -2,6 +2,7 @@
 //!
 //! They share the user's cache (`$ROCSMITH_CACHE`, else the XDG one), and fetch what it lacks.
 
+mod audit;
 mod backports;
 mod bad_input;
 mod build;

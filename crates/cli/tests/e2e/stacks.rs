@@ -38,6 +38,8 @@ fn trixie_has_one_library_file_and_its_rocblas_gets_right_results_from_it() {
     work.run(&format!("verify dist/gfx1100 --stack trixie --types {TYPES}"))
         .succeeds(&["gfx1100: sound"]);
     work.run(&format!("verify dist/gfx1100 --types {TYPES}"))
+        .succeeds(&["rocBLAS 5.5, going by its files"]);
+    work.run(&format!("verify dist/gfx1100 --stack forky --types {TYPES}"))
         .fails(1, &["is written for rocBLAS 5, and the stack has rocBLAS 6.4", "--stack"]);
 }
 

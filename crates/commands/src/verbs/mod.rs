@@ -44,7 +44,7 @@ pub(crate) enum Verb {
     /// List the targets, kernels and resources in a file, or compare two
     Inspect(inspect::Flags),
     /// Say whether the installed ROCm serves this machine's GPUs, and how to mend it
-    Doctor,
+    Doctor(doctor::Flags),
     /// Run a HIP program in the stack's sysroot
     Exec(exec::Flags),
     /// Run the distro's rocblas-test or rocblas-bench on a library, on the simulator
@@ -70,7 +70,7 @@ impl Verb {
             Self::Probe(flags) => flags.run(context),
             Self::Verify(flags) => flags.run(context),
             Self::Inspect(flags) => flags.run(context),
-            Self::Doctor => doctor::run(context),
+            Self::Doctor(flags) => flags.run(context),
             Self::Exec(flags) => flags.run(context),
             Self::Test(flags) => flags.run(context),
             Self::Bench(flags) => flags.run(context),

@@ -1,0 +1,104 @@
+//! Waivers, the table of coverage, JSON and JUnit.
+
+use serde_json::json;
+
+use super::{FOLDER, finds, prefix, remove, says, shard, verify};
+use crate::support::{ONE_KERNEL, Workspace};
+
+const WAIVER: &str = "format = 1\n\n[[waive]]\nid = \"missing-file\"\nfile = \"*_gfx1100.co\"\n\
+    target = \"gfx11*\"\ncontains = \"is missing\"\nreason = \"It is in <another> package\"\n";
+
+#[test]
+fn a_waiver_accepts_only_what_it_matches() {
+    let work = prefix("gfx1100", "");
+    work.write("w.toml", WAIVER);
+    verify(&work, "usr --waivers w.toml")
+        .succeeds(&["a waiver of `missing-file` matches no finding"]);
+    remove(&work, &(shard("gfx1100") + ".co"));
+    for text in [WAIVER.to_owned(), format!("\u{feff}{}", WAIVER.replace('\n', "\r\n"))] {
+        work.write("w.toml", text);
+        verify(&work, "usr --waivers w.toml")
+            .succeeds(&["passes, with 1 waived", "It is in <another> package"]);
+    }
+    let answer = verify(&work, "usr --waivers w.toml --json").succeeds(&[]).json();
+    assert_eq!(answer["findings"][0]["waived"], "It is in <another> package");
+    for (from, to) in [
+        ("missing-file", "missing-kernel"),
+        (".co", ".dat"),
+        ("gfx11*", "gfx9*"),
+        ("is missing", "is lost"),
+    ] {
+        work.write("w.toml", WAIVER.replace(from, to));
+        finds(&work, "usr --waivers w.toml", "missing-file");
+    }
+}
+
+#[test]
+fn a_bad_file_of_waivers_is_refused_with_its_lines() {
+    let work = Workspace::without_toolchain();
+    work.write("w.toml", WAIVER.replace("missing-file", "missing-fil").replace("reason", "why"));
+    let parts = ["w.toml:4", "`missing-file`", "`reason` is missing", "w.toml:8"];
+    work.run("verify . --waivers w.toml").fails(2, &parts);
+    work.write("w.toml", WAIVER.replace("format = 1", "format = 2"));
+    work.run("verify . --waivers w.toml").fails(2, &["upgrade rocsmith"]);
+    work.run("verify . --waivers none.toml").fails(2, &["cannot read the waivers none.toml"]);
+}
+
+#[test]
+fn junit_tells_passed_from_failed_and_skipped() {
+    let work = prefix("gfx1030,gfx1100", "");
+    remove(&work, &(shard("gfx1100") + ".co"));
+    verify(&work, "usr --junit out.xml").fails(1, &["[missing-file]"]);
+    let xml = work.read("out.xml");
+    let counts = [
+        "tests=\"6\"",
+        "failures=\"1\"",
+        "name=\"missing-file\" classname=\"gfx1100\"",
+        "remedy: ",
+    ];
+    counts.iter().for_each(|part| assert!(xml.contains(part), "{part}: {xml}"));
+    assert_eq!(xml.matches("<skipped").count(), 4, "{xml}");
+
+    work.write("w.toml", WAIVER);
+    let ran =
+        verify(&work, "usr --junit - --waivers w.toml").succeeds(&["waived: It is in &lt;another"]);
+    assert!(ran.stdout.starts_with("<?xml") && !ran.stdout.contains("<failure"));
+    verify(&work, "usr --junit - --json").fails(2, &["both want stdout"]);
+}
+
+#[test]
+fn the_table_tells_tuned_from_fallback_and_missing_in_either_layout() {
+    const TUNED: &str = "Cijk_Ailk_Bljk_HHS_BH";
+    for loading in ["lazy", "single-file"] {
+        let work = prefix("gfx1100", &format!("--types {TUNED} --loading {loading}"));
+        let line = format!("usr --types {TUNED},Cijk_Ailk_Bjlk_ZB");
+        let answer =
+            verify(&work, &format!("{line} --json")).fails(1, &["[unserved-problem]"]).json();
+        assert_eq!(
+            answer["libraries"][0]["gpus"][0]["coverage"],
+            json!({ TUNED: "tuned", ONE_KERNEL: "fallback", "Cijk_Ailk_Bjlk_ZB": "missing" })
+        );
+        assert!(verify(&work, &line).stdout.contains("ZB     HHS_BH\ngfx1100  1f 1m  tuned\n"));
+    }
+}
+
+#[test]
+fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
+    const TUNED: &str = "Cijk_Ailk_Bljk_HHS_BH";
+    let work = prefix("gfx1100", &format!("--types {TUNED}"));
+    let ran = |seed: u32| {
+        let answer = verify(&work, &format!("usr --run sim --sample 1 --seed {seed} --json"))
+            .succeeds(&[])
+            .json();
+        answer["targets"][0]["verification"]["simulated"]["instructions"].as_u64().unwrap()
+    };
+    assert!((1..4).any(|seed| ran(seed) != ran(0)));
+
+    let name = shard("gfx1100") + ".dat";
+    let mut file =
+        rocsmith_formats::tensile::LibraryFile::parse(&name, &work.files(FOLDER)[&name]).unwrap();
+    file.solutions[0].size_mapping.macro_tile[0] *= 2;
+    work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
+    verify(&work, "usr").succeeds(&[]);
+    says(&finds(&work, "usr --run sim --sample 1", "failed-run"), &["wrong result", "_ZZ_"]);
+}
