@@ -78,7 +78,7 @@ fn the_patches_for_device_libs_6_move_to_7() {
     let work = Workspace::new();
     let ran = work
         .run("patch refresh --component device-libs --stack bookworm --onto forky --out fresh")
-        .fails(1, &["1 of 4 patches cannot be merged"]);
-    assert!(ran.stdout.contains("conflict: 1, unchanged: 2, merged: 1"), "{}", ran.stdout);
+        .fails(1, &["1 of 5 patches cannot be merged"]);
+    assert!(ran.stdout.contains("already upstream      device-libs/gws-feature"), "{}", ran.stdout);
     assert!(ran.stdout.contains("ockl/src/gaaf.cl: the patch and the new version change the same"));
 }
