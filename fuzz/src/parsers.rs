@@ -51,7 +51,7 @@ pub fn library(bytes: &[u8]) -> bool {
 
 /// A `.deb`, an `.rpm`, a zip file or a tarball.
 pub fn package(bytes: &[u8]) -> bool {
-    let wanted = |path: &str| path.ends_with("hsaco");
+    let wanted = |path: &str| path.contains("library");
     Package::read(Cursor::new(bytes), bytes.len() as u64, &std::env::temp_dir(), wanted).is_ok()
 }
 

@@ -112,7 +112,8 @@ impl Stack<'_> {
         let known = self.manifest.components.get(ROCBLAS).map_or(&[][..], |it| &it.defects);
         let name = self.loader_name(target);
         Ok(Library::open_as(&self.engine, target, files, self.loader, name)?
-            .with_known_defects(known))
+            .with_known_defects(known)
+            .with_relative(self.catalog.targets()))
     }
 
     /// Checks that `files` serve `problem_types` on `target`, and runs their kernels.

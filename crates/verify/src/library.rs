@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use rocsmith_catalog::{Defect, TargetId};
+use rocsmith_catalog::{Defect, TargetId, Targets};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed, ProblemType};
@@ -48,6 +48,12 @@ impl<'a> Library<'a> {
     #[must_use]
     pub fn with_known_defects(self, known: &[Defect]) -> Self {
         Self { view: self.view.with_known_defects(known), ..self }
+    }
+
+    /// As [`View::with_relative`].
+    #[must_use]
+    pub fn with_relative(self, targets: &Targets) -> Self {
+        Self { view: self.view.with_relative(targets), ..self }
     }
 
     /// Has the smoke test draw another sample. The seed is 0 otherwise.

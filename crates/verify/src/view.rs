@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::ops::Deref;
 
-use rocsmith_catalog::{Defect, TargetId};
+use rocsmith_catalog::{Defect, TargetId, Targets};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::bundle::{Bundle, is_bundle};
 use rocsmith_formats::tensile::{
@@ -38,13 +38,22 @@ pub struct View<'a> {
     pub(crate) source: Box<dyn Files + 'a>,
     pub(crate) folder: Folder,
     pub(crate) defects: Vec<Defect>,
+    /// The ELF machine number of the processor that the runtime takes the GPU for.
+    pub(crate) relative: Option<u8>,
 }
 
 impl<'a> View<'a> {
     /// `folder` was loaded from `files`, for `target`.
     pub fn new(target: &'a TargetId, folder: Folder, files: impl Files + 'a) -> Self {
         let folder = folder.with_compute_units(target.processor().multiprocessors());
-        Self { target, source: Box::new(files), folder, defects: Vec::new() }
+        Self { target, source: Box::new(files), folder, defects: Vec::new(), relative: None }
+    }
+
+    /// Accepts the code of the processor that rocBLAS takes the GPU for. The distro that patched
+    /// rocBLAS to do so has patched its runtime too.
+    #[must_use]
+    pub fn with_relative(self, targets: &Targets) -> Self {
+        Self { relative: targets.processor(self.processor()).map(|it| it.elf_machine), ..self }
     }
 
     /// Its tables.

@@ -94,7 +94,9 @@ impl Checker<'_> {
             Err(flaw) => return checked.findings.push(finding_of(&flaw, files)),
         };
         checked.findings.extend(flaws.iter().map(|flaw| finding_of(flaw, files)));
-        let view = View::new(target, folder, files).with_known_defects(self.release.defects());
+        let view = View::new(target, folder, files)
+            .with_known_defects(self.release.defects())
+            .with_relative(self.catalog.targets());
         let mut inventory = view.check(&self.problem_types, self.release.newest_code_object());
         // The problem types of a file that does not load need no findings of their own.
         let found = std::mem::take(&mut inventory.findings).into_iter();

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use rocsmith_diagnostic::{Error, Result};
 use tar::EntryType;
@@ -100,9 +100,13 @@ pub(super) fn read_deb(file: impl Read, limit: u64, visit: Visitor) -> Result<()
     Err(Error::bad_input("it is not a Debian package: it has no `data.tar`"))
 }
 
-pub(super) fn decompress<'a>(compressed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let mut input = BufReader::with_capacity(128 << 10, compressed);
-    Ok(match input.fill_buf()? {
+pub(super) fn decompress<'a>(mut compressed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    // One read may give too few bytes to tell the format by.
+    let mut start = Vec::new();
+    compressed.by_ref().take(512).read_to_end(&mut start)?;
+    let input =
+        BufReader::with_capacity(128 << 10, io::Cursor::new(start.clone()).chain(compressed));
+    Ok(match &*start {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => {
             use liblzma::stream::{CONCATENATED, Stream};

@@ -1,7 +1,7 @@
 //! Every kernel that rocBLAS would launch exists, is for this GPU, and fits it.
 
 use rayon::prelude::*;
-use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_catalog::Processor;
 use rocsmith_formats::code_object::{CodeObject, Feature, Kernel};
 use rocsmith_formats::tensile::{Call, KernelLaunch, Loader, Shard, Solution, helper_file_name};
 
@@ -116,7 +116,7 @@ fn open(
     let spills = object.kernels.values().filter(|kernel| kernel.metadata.vgpr_spill_count > 0);
     inventory.kernels_with_spills += spills.count();
 
-    if !suits(&object, library.target, xnack) {
+    if !suits(&object, library, xnack) {
         let (machine, name) = (object.machine, object.target.as_deref().unwrap_or("no target"));
         let message = format!("it is for machine {machine:#x} ({name}), not {}", library.target);
         inventory.report("wrong-target", file, message);
@@ -145,16 +145,20 @@ fn open(
     Some(object)
 }
 
-fn suits(object: &CodeObject, target: &TargetId, xnack: Option<bool>) -> bool {
+fn suits(object: &CodeObject, library: &View<'_>, xnack: Option<bool>) -> bool {
     let allows = |built, wanted: Option<bool>| match built {
         Feature::On => wanted == Some(true),
         Feature::Off => wanted == Some(false),
         Feature::Any | Feature::Unsupported => true,
     };
-    let Processor { elf_machine, generic_machines, .. } = target.processor();
-    (object.machine == *elf_machine || generic_machines.contains(&object.machine))
+    let Processor { elf_machine, generic_machines, .. } = library.target.processor();
+    generic_machines
+        .iter()
+        .chain([elf_machine])
+        .chain(&library.relative)
+        .any(|it| *it == object.machine)
         && allows(object.xnack, xnack)
-        && allows(object.sramecc, target.sramecc())
+        && allows(object.sramecc, library.target.sramecc())
 }
 
 fn misfit(

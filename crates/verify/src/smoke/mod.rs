@@ -94,7 +94,9 @@ impl Library<'_> {
                 let stage = stage.get_or_init(|| self.engine.progress().stage(&label, total));
                 self.run_shard(runner, shard, chosen, stage)
             });
-            result.map(|result| SmokeResult { kernels: *kernels, ..result })
+            result
+                .map(|result| SmokeResult { kernels: *kernels, ..result })
+                .map_err(|error| error.reason(format!("its solution is in {}", shard.file_name())))
         });
         SmokeResult::total(parts.collect()).map_err(|error| {
             error.context(format!("the library for {} fails on {runner}", self.target))

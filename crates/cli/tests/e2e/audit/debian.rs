@@ -43,7 +43,7 @@ fn the_defects_that_the_static_checks_can_see_are_findings_once_unlisted() {
     let work = Workspace::new().with_data();
     work.edit("data/manifests/stacks/trixie.toml", "[44753, 44757]", "[1]");
     let mut verify = work.command("verify --data data --target gfx90a");
-    Ran::of(verify.arg(prefix_of("trixie"))).fails(1, &["Cijk_B_GB_PostGSU", "[missing-kernel]"]);
+    Ran::of(verify.arg(prefix_of("trixie"))).fails(1, &["Cijk_B_GB is not", "[missing-kernel]"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::{FOLDER, made_by, made_with_hip, prefix, shard};
-use crate::support::{Files, Workspace, stack, stack_named, tree};
+use crate::support::{Files, Workspace, context, stack, stack_named, tree};
 
 /// Each `.txt` is what LLVM says of the file with the same stem.
 const SAMPLES: &str = r#"
@@ -76,7 +76,12 @@ fn code_objects_agree_with_llvm_readelf() {
             Vec::from_iter(values.map(|value| value.trim().trim_matches('\'')))
         };
         let (id, target) = answer["targets"].as_object().unwrap().iter().next().unwrap();
-        assert!(all("Flags:")[0].contains(id.split(':').next().unwrap()), "{id}: {text}");
+        let flags = all("Flags:")[0].split(',').next().unwrap().trim_start_matches("0x");
+        let processor = context().catalog().targets().parse_one(id).unwrap();
+        assert_eq!(
+            u32::from_str_radix(flags, 16).unwrap() as u8,
+            processor.processor().elf_machine
+        );
         assert!(all("amdhsa.target:").iter().all(|it| *it == format!("amdgcn-amd-amdhsa--{id}")));
         assert_eq!(
             target["code_object_versions"],

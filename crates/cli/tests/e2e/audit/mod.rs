@@ -69,7 +69,8 @@ fn prefix(targets: &str, flags: &str) -> Workspace {
 
 /// Adds a `librocblas` with device code for `targets`.
 fn with_host_library(work: &Workspace, targets: &str) {
-    let made = made_with_hip(&format!("$HIP -DN=1 --offload-arch={targets} -shared -o out/lib"));
+    let flags = String::from_iter(targets.split(',').map(|it| format!(" --offload-arch={it}")));
+    let made = made_with_hip(&format!("$HIP -DN=1{flags} -shared -o out/lib"));
     work.write("usr/lib64/librocblas.so.4.4", &made["lib"]);
     let _ = symlink("librocblas.so.4.4", work.path("usr/lib64/librocblas.so.4"));
 }

@@ -24,7 +24,7 @@ pub(super) fn check(bytes: &[u8]) -> Result<Vec<Range<usize>>, String> {
     let cut_off = || format!("it is cut off after {} bytes", bytes.len());
     let (mut at, mut values, mut left, mut above) = (0, 0, 1_u64, Vec::new());
     // The start of the list that is being passed, and how deep it is.
-    let (mut trees, mut tree, mut after_key) = (Vec::new(), None, 0);
+    let (mut trees, mut tree, mut after_key) = (Vec::new(), None, usize::MAX);
     loop {
         while left == 0 {
             match above.pop() {
