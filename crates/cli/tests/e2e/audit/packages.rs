@@ -62,7 +62,7 @@ fn every_kind_of_package_is_verified_with_its_host_library() {
     verify(&work, "w3.zstdio.rpm --target gfx1100 --run sim").succeeds(&["1 of 1 kernels"]);
     work.build(ONE_KERNEL, "--kernels distro --from a.deb")
         .succeeds(&["cut out of a.deb", "simulated  passed"]);
-    work.run("inspect a.deb --diff a.whl").succeeds(&["the same kernels"]);
+    work.run("inspect a.deb --diff w3.zstdio.rpm").succeeds(&["the same kernels"]);
     work.write("notes.txt", "no package");
     verify(&work, "notes.txt").fails(2, &["a package is a .deb, an .rpm"]);
 }
