@@ -122,7 +122,9 @@ impl Audit {
             open.filter(|it| it.id != kinds::FAILED_RUN && seen.insert((&it.file, &it.message)));
         summary.findings = open.cloned().collect();
         let Err(error) = summary.require_sound() else {
-            return self.gpus().find_map(|gpu| gpu.run_error.clone().filter(|_| !gpu.is_sound()));
+            return self.gpus().find_map(|gpu| {
+                Some(gpu.run_error.clone()?.context(format!("a kernel for {} fails", gpu.target)))
+            });
         };
         // `--types` has its hint already.
         let first = self

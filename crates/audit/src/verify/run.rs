@@ -2,11 +2,14 @@
 
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{Loader, ProblemType};
+use rocsmith_formats::tensile::{Loader, ProblemType, entry_file_name};
 use rocsmith_pipeline::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
 use rocsmith_verify::Library;
 
 use super::{Audit, Finding, Gpu, kinds, one_line};
+
+/// Why a run that found faults has no counts.
+const FAILED: &str = "not every kernel passed";
 
 /// How to run.
 pub struct RunOptions<'a, 's> {
@@ -27,7 +30,7 @@ impl Audit {
         let (mut absent, mut present) = (None, false);
         for library in &mut self.libraries {
             for gpu in &mut library.gpus {
-                let failure = if on_hardware {
+                let failures = if on_hardware {
                     let stack = (options.stack)(&gpu.target, Some(&library.stack))?;
                     match stack.find_gpu(&gpu.target) {
                         Err(error) if options.needs_every_gpu => return Err(error),
@@ -45,12 +48,14 @@ impl Audit {
                 } else {
                     gpu.simulate(library.loader, &library.defects, options)?
                 };
-                if let Some(error) = failure {
-                    let file = gpu.file_named_in(&error);
+                for (file, error) in failures {
                     let found =
-                        rocsmith_verify::Finding::new(kinds::FAILED_RUN, file, one_line(&error));
-                    gpu.findings.push(Finding::new(found, gpu, &library.path, &self.waivers));
-                    gpu.run_error = Some(error);
+                        rocsmith_verify::Finding::new(kinds::FAILED_RUN, &file, one_line(&error));
+                    let finding = Finding::new(found, gpu, &library.path, &self.waivers);
+                    if finding.waived.is_none() {
+                        gpu.run_error.get_or_insert(error);
+                    }
+                    gpu.findings.push(finding);
                 }
             }
         }
@@ -64,24 +69,23 @@ impl Gpu {
         loader: Loader,
         defects: &[Defect],
         options: &RunOptions<'_, '_>,
-    ) -> Result<Option<Error>> {
-        let Some(verification) = &mut self.verification else { return Ok(None) };
+    ) -> Result<Vec<(String, Error)>> {
+        let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
         let skipped = |reason: &str| Step::Skipped { reason: reason.into() };
         if !can_build(self.target.processor()) {
             verification.simulated = skipped("the simulator does not model this GPU");
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let stack = (options.stack)(&self.target, None)?;
         // A mirror that cannot be reached is no fault of the library's.
         stack.engine().sysroot_folder(&stack.sysroot(TOOLCHAIN)?)?;
         let (files, simulator) = (stack.store_files(&self.files)?, stack.simulator()?);
-        let outcome =
-            Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)
-                .map(|library| library.with_known_defects(defects).with_seed(options.how.seed))
-                .and_then(|library| library.smoke_test(&simulator, options.how.selection));
-        verification.simulated =
-            outcome.clone().map_or_else(|_| skipped("it stopped at a fault"), Step::Passed);
-        Ok(outcome.err())
+        let library =
+            Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)?;
+        let library = library.with_known_defects(defects).with_seed(options.how.seed);
+        let outcome = library.smoke_test_all(&simulator, options.how.selection);
+        verification.simulated = outcome.clone().map_or_else(|_| skipped(FAILED), Step::Passed);
+        Ok(outcome.err().unwrap_or_default())
     }
 
     fn run_on_hardware(
@@ -89,20 +93,14 @@ impl Gpu {
         stack: &Stack<'_>,
         options: &RunOptions<'_, '_>,
         results: &mut Vec<HardwareResult>,
-    ) -> Result<Option<Error>> {
-        let Some(verification) = &mut self.verification else { return Ok(None) };
+    ) -> Result<Vec<(String, Error)>> {
+        let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
         let (files, gpu) = (stack.store_files(&self.files)?, stack.hardware(&self.target)?);
         let (result, outcome) =
             stack.verify_on(&gpu, &self.target, &files, options.problem_types, options.how)?;
         results.push(result);
-        verification.hardware = Step::Skipped { reason: "it stopped at a fault".into() };
-        Ok(outcome.map(|passed| *verification = passed).err())
-    }
-
-    fn file_named_in(&self, error: &Error) -> &str {
-        let text = error.to_string();
-        let mut names = self.files.keys();
-        let named = names.clone().find(|name| text.contains(*name));
-        named.or_else(|| names.next()).map_or("", String::as_str)
+        verification.hardware = Step::Skipped { reason: FAILED.into() };
+        let failure = outcome.map(|passed| *verification = passed).err();
+        Ok(Vec::from_iter(failure.map(|error| (entry_file_name(&self.taken_for), error))))
     }
 }

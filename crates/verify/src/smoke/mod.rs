@@ -7,6 +7,7 @@ mod sample;
 mod trial;
 
 use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use rocsmith_diagnostic::{Error, Result};
@@ -24,6 +25,8 @@ use crate::{Library, Runner, stored_name};
 const BUNCH: usize = 8;
 /// The most multiplications in the smallest case that fills a tile.
 const MAX_WORK: u128 = 1 << 31;
+
+type Failures = Mutex<Vec<(String, Error)>>;
 
 /// Which kernels to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,6 +86,30 @@ impl Library<'_> {
     /// Runs the selected kernels, and fails at a fault or a wrong result. The library must have
     /// passed [`Library::check`]. Simulated results are cached for each shard.
     pub fn smoke_test(&self, runner: &Runner<'_>, selection: Selection) -> Result<SmokeResult> {
+        self.smoke(runner, selection, None)
+    }
+
+    /// The same, but it goes on after a kernel fails. The error has each one that does, with the
+    /// file of its solution.
+    pub fn smoke_test_all(
+        &self,
+        runner: &Runner<'_>,
+        selection: Selection,
+    ) -> Result<SmokeResult, Vec<(String, Error)>> {
+        let failures = Failures::default();
+        self.smoke(runner, selection, Some(&failures)).map_err(|error| {
+            let mut all = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+            all.sort_by(|a, b| (&a.0, a.1.headline()).cmp(&(&b.0, b.1.headline())));
+            if all.is_empty() { vec![(self.folder.entry_file(), error)] } else { all }
+        })
+    }
+
+    fn smoke(
+        &self,
+        runner: &Runner<'_>,
+        selection: Selection,
+        failures: Option<&Failures>,
+    ) -> Result<SmokeResult> {
         let shards: Vec<_> =
             self.folder.shards().map(|s| (s, sample::select(self, s, selection))).collect();
         let total = shards.iter().map(|(_, (chosen, _))| chosen.len() as u64).sum();
@@ -92,11 +119,9 @@ impl Library<'_> {
         let parts = shards.par_iter().map(|(shard, (chosen, kernels))| {
             let result = self.cached(runner, shard, selection, || {
                 let stage = stage.get_or_init(|| self.engine.progress().stage(&label, total));
-                self.run_shard(runner, shard, chosen, stage)
+                self.run_shard(runner, shard, chosen, stage, failures)
             });
-            result
-                .map(|result| SmokeResult { kernels: *kernels, ..result })
-                .map_err(|error| error.reason(format!("its solution is in {}", shard.file_name())))
+            result.map(|result| SmokeResult { kernels: *kernels, ..result })
         });
         SmokeResult::total(parts.collect()).map_err(|error| {
             error.context(format!("the library for {} fails on {runner}", self.target))
@@ -133,12 +158,13 @@ impl Library<'_> {
         shard: &Shard,
         chosen: &[Vec<&Solution>],
         stage: &Stage,
+        failures: Option<&Failures>,
     ) -> Result<SmokeResult> {
         let session = Session::new(self, runner);
         // A real GPU has one setting of `xnack`, and it is off unless asked for.
         let both_modes = matches!(runner, Runner::Simulator { .. });
         let splitters = splitters(chosen);
-        let bunches = chosen.par_chunks(BUNCH).map(|bunch| {
+        let run = |bunch: &[Vec<&Solution>]| {
             session.with_gpu(Purpose::Test, |gpu| {
                 let mut result = SmokeResult::default();
                 for solutions in bunch {
@@ -150,10 +176,20 @@ impl Library<'_> {
                         self.run_solution(gpu, shard, solution, cases, both_modes, &mut result)?;
                     }
                     result.kernels_run += 1;
-                    stage.tick(1);
                 }
                 Ok(result)
             })
+        };
+        let bunches = chosen.par_chunks(BUNCH).map(|bunch| {
+            let result = run(bunch);
+            // A fault leaves the device in no state to go on, so each kernel gets one of its own.
+            if let Some(failures) = failures.filter(|_| result.is_err()) {
+                let errors = Vec::from_iter(bunch.chunks(1).filter_map(|one| run(one).err()));
+                let mut all = failures.lock().unwrap_or_else(PoisonError::into_inner);
+                all.extend(errors.into_iter().map(|error| (shard.file_name(), error)));
+            }
+            stage.tick(bunch.len() as u64);
+            result
         });
         SmokeResult::total(bunches.collect())
     }

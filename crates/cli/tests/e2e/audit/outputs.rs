@@ -1,5 +1,6 @@
 //! Waivers, the table of coverage, JSON and JUnit.
 
+use rocsmith_formats::tensile::LibraryFile;
 use serde_json::json;
 
 use super::{FOLDER, finds, prefix, remove, says, shard, verify};
@@ -94,11 +95,23 @@ fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
     };
     assert!((1..4).any(|seed| ran(seed) != ran(0)));
 
-    let name = shard("gfx1100") + ".dat";
-    let mut file =
-        rocsmith_formats::tensile::LibraryFile::parse(&name, &work.files(FOLDER)[&name]).unwrap();
-    file.solutions[0].size_mapping.macro_tile[0] *= 2;
-    work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
+    for (name, bytes) in work.files(FOLDER).into_iter().filter(|(name, _)| name.ends_with(".dat")) {
+        let mut file = LibraryFile::parse(&name, &bytes).unwrap();
+        file.solutions.iter_mut().for_each(|it| it.size_mapping.macro_tile[0] *= 2);
+        work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
+    }
     verify(&work, "usr").succeeds(&[]);
-    says(&finds(&work, "usr --run sim --sample 1", "failed-run"), &["wrong result", "_ZZ_"]);
+    // A waiver for the first kernel that fails does not hide the others.
+    let run = "usr --run sim --sample 2";
+    says(&finds(&work, run, "failed-run"), &["wrong result", "_HPA_"]);
+    work.write(
+        "w.toml",
+        "format = 1\n[[waive]]\nid = 'failed-run'\nfile = '*_HPA_*'\nreason = 'f16'",
+    );
+    let ran = verify(&work, &format!("{run} --waivers w.toml")).fails(1, &["Cijk_Ailk_Bljk_ZB"]);
+    assert!(
+        ran.stdout.contains("gfx1100: 1 fault") && ran.stdout.contains("waived     4 "),
+        "{}",
+        ran.stdout
+    );
 }
