@@ -63,7 +63,8 @@ pub struct Site {
 }
 
 impl FaultKind {
-    fn headline(self) -> &'static str {
+    /// The kind, in words.
+    pub fn headline(self) -> &'static str {
         match self {
             Self::NoSuchKernel => "no such kernel",
             Self::InvalidLaunch => "invalid launch",

@@ -13,6 +13,6 @@ pub use bench::{Counts, Measurement, Resources};
 pub use checks::{Finding, Inventory};
 pub use gpu::{Hardware, HostGpu, Runner, client_action, host_driver, host_gpus, kfd_gpus};
 pub use library::{Library, stored_name};
-pub use smoke::{Selection, SmokeResult};
+pub use smoke::{Selection, SmokeResult, is_inconclusive};
 pub use track::Track;
 pub use view::{Bytes, Files, View};

@@ -13,17 +13,20 @@ pub(super) const TOO_NEW: &str = "code-object-too-new";
 pub(crate) const HOST_MISMATCH: &str = "host-library-mismatch";
 pub(super) const UNREADABLE_HOST: &str = "unreadable-host-library";
 pub(super) const FAILED_RUN: &str = "failed-run";
+pub(super) const INCONCLUSIVE_RUN: &str = "inconclusive-run";
 
 const NO_START: &str = "rocBLAS aborts at its first GEMM, with \"Cannot read TensileLibrary.dat\"";
 const NO_TABLE: &str = "the GEMMs of that file fail, as rocBLAS cannot load their solutions";
 const NO_MODULE: &str = "the runtime refuses the code: \"no kernel image is available\"";
 const NO_LAUNCH: &str = "a GEMM that selects the kernel fails to launch";
+const UNCHECKED: &str = "the solution cannot be checked; it may well work";
+const TRY_IT: &str = "test it on a GPU, then waive this finding";
 const REBUILD: &str = "build the library again, as with `BUILD`";
 const REINSTALL: &str = "reinstall the package that has the file, or run `BUILD`";
 const DROP_SOLUTION: &str = "drop the solution from its logic file and build again, or run `BUILD`";
 
 /// In a remedy, `BUILD` stands for the command that builds the GPU's library.
-const KINDS: [[&str; 3]; 26] = [
+const KINDS: [[&str; 3]; 27] = [
     [NOT_SERVED, NO_START, "run `BUILD`"],
     [
         WRONG_FORMAT,
@@ -58,11 +61,7 @@ const KINDS: [[&str; 3]; 26] = [
         "build with the fallback logic, or run `BUILD`; if it is meant to serve fewer problem \
          types, pass `--types`",
     ],
-    [
-        "unknown-convention",
-        "the solution cannot be checked; it may well work",
-        "test it on a GPU, then waive this finding",
-    ],
+    ["unknown-convention", UNCHECKED, TRY_IT],
     [MISSING_FILE, "the GEMMs that need the file fail", REINSTALL],
     ["unreadable-code-object", NO_MODULE, REINSTALL],
     [
@@ -92,6 +91,7 @@ const KINDS: [[&str; 3]; 26] = [
     ],
     [UNREADABLE_HOST, "programs that use it may not start", "reinstall librocblas"],
     [FAILED_RUN, "a GEMM that selects the kernel faults, or gives a wrong result", DROP_SOLUTION],
+    [INCONCLUSIVE_RUN, UNCHECKED, TRY_IT],
 ];
 
 /// The ID of every kind of finding. None changes between releases.

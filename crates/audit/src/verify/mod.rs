@@ -118,8 +118,10 @@ impl Audit {
     pub fn error(&self) -> Option<Error> {
         let (mut summary, mut seen) = (Inventory::default(), BTreeSet::new());
         let open = self.gpus().flat_map(Gpu::open_findings).map(|it| &it.found);
-        let open =
-            open.filter(|it| it.id != kinds::FAILED_RUN && seen.insert((&it.file, &it.message)));
+        let open = open.filter(|it| {
+            ![kinds::FAILED_RUN, kinds::INCONCLUSIVE_RUN].contains(&it.id)
+                && seen.insert((&it.file, &it.message))
+        });
         summary.findings = open.cloned().collect();
         let Err(error) = summary.require_sound() else {
             return self.gpus().find_map(|gpu| {

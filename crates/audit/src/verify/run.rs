@@ -4,7 +4,7 @@ use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Loader, ProblemType, entry_file_name};
 use rocsmith_pipeline::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
-use rocsmith_verify::Library;
+use rocsmith_verify::{Library, is_inconclusive};
 
 use super::{Audit, Finding, Gpu, kinds, one_line};
 
@@ -19,7 +19,7 @@ pub struct RunOptions<'a, 's> {
     pub problem_types: &'a [ProblemType],
     /// Whether a GPU that this machine lacks is an error. Otherwise it is skipped.
     pub needs_every_gpu: bool,
-    /// Gives the stack for a target. On hardware it is told which one has the library's rocBLAS.
+    /// Gives the stack for a target. It is first told which one has the library's rocBLAS.
     pub stack: &'a dyn Fn(&TargetId, Option<&str>) -> Result<Stack<'s>>,
 }
 
@@ -46,11 +46,15 @@ impl Audit {
                     }
                     gpu.run_on_hardware(&stack, options, &mut self.hardware_results)?
                 } else {
-                    gpu.simulate(library.loader, &library.defects, options)?
+                    gpu.simulate(&library.stack, library.loader, &library.defects, options)?
                 };
                 for (file, error) in failures {
-                    let found =
-                        rocsmith_verify::Finding::new(kinds::FAILED_RUN, &file, one_line(&error));
+                    let id = if is_inconclusive(&error) {
+                        kinds::INCONCLUSIVE_RUN
+                    } else {
+                        kinds::FAILED_RUN
+                    };
+                    let found = rocsmith_verify::Finding::new(id, &file, one_line(&error));
                     let finding = Finding::new(found, gpu, &library.path, &self.waivers);
                     if finding.waived.is_none() {
                         gpu.run_error.get_or_insert(error);
@@ -66,6 +70,7 @@ impl Audit {
 impl Gpu {
     fn simulate(
         &mut self,
+        stack: &str,
         loader: Loader,
         defects: &[Defect],
         options: &RunOptions<'_, '_>,
@@ -76,7 +81,9 @@ impl Gpu {
             verification.simulated = skipped("the simulator does not model this GPU");
             return Ok(Vec::new());
         }
-        let stack = (options.stack)(&self.target, None)?;
+        // A newer compiler's code can have encodings that an older disassembler does not know.
+        let stack = (options.stack)(&self.target, Some(stack));
+        let stack = stack.or_else(|_| (options.stack)(&self.target, None))?;
         // A mirror that cannot be reached is no fault of the library's.
         stack.engine().sysroot_folder(&stack.sysroot(TOOLCHAIN)?)?;
         let (files, simulator) = (stack.store_files(&self.files)?, stack.simulator()?);

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Stage;
 use rocsmith_formats::tensile::{ProblemType, Shard, Solution, helper_file_name};
-use rocsmith_sim::Class;
+use rocsmith_sim::{Class, FaultKind};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::case::Case;
@@ -25,6 +25,14 @@ use crate::{Library, Runner, stored_name};
 const BUNCH: usize = 8;
 /// The most multiplications in the smallest case that fills a tile.
 const MAX_WORK: u128 = 1 << 31;
+
+const UNTESTABLE: &str = "cannot test";
+
+/// Whether a failure of the smoke test shows a limit of the test's, and no fault of the kernel's.
+pub fn is_inconclusive(error: &Error) -> bool {
+    error.headline().starts_with(UNTESTABLE)
+        || error.to_string().contains(FaultKind::Unsupported.headline())
+}
 
 type Failures = Mutex<Vec<(String, Error)>>;
 
@@ -203,7 +211,7 @@ impl Library<'_> {
         both_modes: bool,
         result: &mut SmokeResult,
     ) -> Result<()> {
-        let untestable = |why| Error::failed(format!("cannot test {}", solution.name)).reason(why);
+        let untestable = |why| Error::failed(format!("{UNTESTABLE} {}", solution.name)).reason(why);
         let problem = solution.problem().ok_or_else(|| untestable("it is no plain GEMM"))?;
         let (mapping, demands) = (&solution.size_mapping, solution.problem_predicate.demands());
         let [m, n, _] = mapping.macro_tile;
@@ -213,11 +221,11 @@ impl Library<'_> {
         if sides.into_iter().map(u128::from).product::<u128>() > MAX_WORK {
             return Err(untestable("the smallest problem that it takes is too large"));
         }
-        // AMD's kernels for packed int8 load two lines even of a matrix that has one. That is no
+        // AMD's kernels for packed int8 load up to four lines of a matrix that has fewer. That is no
         // fault in a release that never asks for them.
         if !self.folder.loader().problem_types(&ProblemType::all()).contains(&problem) {
             for case in &mut cases {
-                case.size = [case.size[0].max(2), case.size[1].max(2), case.size[2]];
+                case.size = [case.size[0].max(4), case.size[1].max(4), case.size[2]];
             }
         }
         // Where a code object is built for each setting of `xnack`, the other build runs too.

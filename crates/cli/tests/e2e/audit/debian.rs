@@ -53,3 +53,14 @@ fn only_trixie_takes_gfx1031_for_gfx1030() {
     verify("trixie").succeeds(&["gfx1031: sound"]);
     verify("forky").fails(1, &["[not-served]", "HSA_OVERRIDE_GFX_VERSION=10.3.0"]);
 }
+
+#[test]
+#[ignore = "runs 920 of AMD's kernels"]
+fn forkys_gfx803_kernels_fail_exactly_where_they_map_workgroups() {
+    let work = Workspace::new();
+    let mut verify = work.command("verify --target gfx803 --run sim --sample all --json");
+    let answer = Ran::of(verify.arg(prefix_of("forky"))).fails(1, &["wrong result"]).json();
+    let findings = answer["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 74);
+    assert!(findings.iter().all(|it| !it["message"].as_str().unwrap().contains("_WGM1 ")));
+}

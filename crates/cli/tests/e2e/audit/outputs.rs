@@ -115,3 +115,13 @@ fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
         ran.stdout
     );
 }
+
+#[test]
+fn a_kernel_that_cannot_be_tried_is_not_called_wrong() {
+    let (work, name) = (prefix("gfx1100", ""), shard("gfx1100") + ".dat");
+    let mut file = LibraryFile::parse(&name, &work.files(FOLDER)[&name]).unwrap();
+    let mapping = &mut file.solutions[0].size_mapping;
+    (mapping.macro_tile, mapping.depth_u) = ([4096, 4096, 1], 4096);
+    work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
+    says(&finds(&work, "usr --run sim", "inconclusive-run"), &["too large", "may well work"]);
+}
