@@ -22,10 +22,7 @@ pub fn cut(catalog: &Catalog, install: &Install, options: &Options<'_>) -> Resul
         for target in targets {
             if !is_served(&target) {
                 return Err(Error::failed(format!("{} has no kernels for {target}", install.name))
-                    .reason(format!(
-                        "it has {}",
-                        listed(install.shelves.iter().flat_map(|it| it.processors()))
-                    ))
+                    .reason(format!("it has {}", listed(install.processors())))
                     .hint(format!(
                         "build them with `{}`",
                         release.build_command(&target.to_string())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
-use rocsmith_audit::Options;
+use rocsmith_audit::{Install, Options};
 use rocsmith_catalog::{Request, TargetId, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::Format;
@@ -54,12 +54,22 @@ impl SetFlags {
     }
 
     /// What an install is held to. A runtime may be one that no stack has.
-    pub(crate) fn audit_options<'a>(&self, context: &'a Context) -> Result<Options<'a>> {
+    pub(crate) fn audit_options<'a>(
+        &self,
+        context: &'a Context,
+        install: &Install,
+    ) -> Result<Options<'a>> {
         let mut options = Options::default();
         if !self.target.is_empty() {
             options.targets = context.targets(&self.target)?;
         }
-        let mut request = Request::new(options.targets.clone());
+        let named =
+            install.processors().into_iter().flat_map(|it| context.catalog.targets().parse_one(it));
+        let mut request = Request::new(if self.target.is_empty() {
+            named.collect()
+        } else {
+            options.targets.clone()
+        });
         request.stack.clone_from(&self.stack);
         for setting in &self.with {
             match setting.to_lowercase().split_once('=').map(|(name, it)| (name.trim(), it)) {

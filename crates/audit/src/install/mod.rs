@@ -3,7 +3,7 @@
 mod root;
 mod shelf;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -81,6 +81,11 @@ impl Install {
             shelves = walk(&root, &start)?;
         }
         Ok(Self { name, shelves, root, start, _engine: None })
+    }
+
+    /// The processors that its libraries have files for.
+    pub fn processors(&self) -> BTreeSet<&str> {
+        self.shelves.iter().flat_map(Shelf::processors).collect()
     }
 
     pub(crate) fn device_libraries(&self) -> Vec<String> {

@@ -52,7 +52,7 @@ impl Flags {
             }
             let install = Install::open(path, || context.engine())?;
             let (donor, stack) =
-                cut(&context.catalog, &install, &self.set.audit_options(context)?)?;
+                cut(&context.catalog, &install, &self.set.audit_options(context, &install)?)?;
             request.stack = Some(stack);
             return self.build(&context.stack(&request)?, None, Some(donor));
         }

@@ -55,13 +55,16 @@ impl Flags {
             return Err(Error::bad_input("`--json` and `--junit -` both want stdout")
                 .hint("give `--junit` the name of a file"));
         }
-        let mut options = self.set.audit_options(context)?;
-        options.problem_types = problem_types(&self.types)?;
-        (options.any_layout, options.digests) = (self.any_layout, context.wants_json());
-        for path in &self.waivers {
-            options.waivers.extend(read_waivers(path)?);
+        // A slip in a flag is found before a package is unpacked.
+        let types = problem_types(&self.types)?;
+        let waivers = self.waivers.iter().map(|it| read_waivers(it)).collect::<Result<Vec<_>>>()?;
+        if !self.set.target.is_empty() {
+            context.targets(&self.set.target)?;
         }
         let install = Install::open(&self.path, || context.engine())?;
+        let mut options = self.set.audit_options(context, &install)?;
+        (options.problem_types, options.waivers) = (types, waivers.concat());
+        (options.any_layout, options.digests) = (self.any_layout, context.wants_json());
         let mut audit = Audit::new(&context.catalog, &install, &options)?;
         if self.run != RunFlag::None {
             let mut how = VerifyOptions::default();

@@ -16,6 +16,8 @@ const MAX_BYTES: u64 = 32 << 30;
 const MAX_MEMBERS: usize = 1_000_000;
 /// The tar reader holds a member's long name and attributes in memory.
 pub(super) const MAX_HEADER_BYTES: u64 = 1 << 20;
+/// The names and links of a package are held in memory.
+const MAX_NAME_BYTES: usize = 64 << 20;
 /// A decompressor's window, as a power of two: 128 MiB. `xz -9` uses 64 MiB.
 const MAX_WINDOW_LOG: u32 = 27;
 
@@ -68,6 +70,11 @@ pub(super) fn within(end: u64, index: usize, limit: u64) -> Result<()> {
         return Err(Error::bad_input(format!("it has more than {MAX_MEMBERS} members")));
     }
     Ok(())
+}
+
+pub(super) fn names_within(bytes: usize) -> Result<()> {
+    let why = || format!("its names and links are longer than the limit of {MAX_NAME_BYTES} bytes");
+    (bytes <= MAX_NAME_BYTES).then_some(()).ok_or_else(|| Error::bad_input(why()))
 }
 
 impl Engine {

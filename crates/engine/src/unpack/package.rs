@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rocsmith_diagnostic::{IoContext, Result};
 use tempfile::TempDir;
 
-use super::archive::{Member, Ticking, limit_for, malformed, read_deb, read_tar};
+use super::archive::{Member, Ticking, limit_for, malformed, names_within, read_deb, read_tar};
 use super::{dangling_link, rpm, zip};
 use crate::Engine;
 
@@ -40,10 +40,11 @@ impl Package {
     ) -> Result<Self> {
         let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
         let (mut this, mut count) = (Self { members: BTreeMap::new(), folder }, 0_u64);
+        let mut names = 0;
         let visit = &mut |path: &str, member: Member<'_>| {
             let packed = match member {
-                // Any link may lead to a wanted file, but a long one is no path.
-                Member::Symlink(target) if target.len() <= 4096 => Packed::Link(target.into()),
+                // Any link may lead to a wanted file.
+                Member::Symlink(target) => Packed::Link(target.into()),
                 Member::HardLink(target) if wanted(path) => (this.members.get(Path::new(&target)))
                     .ok_or_else(|| dangling_link(path, &target))?
                     .clone(),
@@ -56,6 +57,9 @@ impl Package {
                 }
                 _ => return Ok(()),
             };
+            let (Packed::File(target) | Packed::Link(target)) = &packed;
+            names += path.len() + target.as_os_str().len();
+            names_within(names)?;
             this.members.insert(path.into(), packed);
             Ok(())
         };

@@ -6,7 +6,8 @@ use std::io::{self, Read};
 use rocsmith_diagnostic::{Error, Result};
 
 use super::archive::{
-    Contents, MAX_HEADER_BYTES, Member, Visitor, decompress, malformed, member_path, text, within,
+    Contents, MAX_HEADER_BYTES, Member, Visitor, decompress, malformed, member_path, names_within,
+    text, within,
 };
 
 pub(super) const MAGIC: &[u8] = b"\xed\xab\xee\xdb";
@@ -29,7 +30,7 @@ pub(super) fn read(mut file: impl Read, limit: u64, visit: Visitor) -> Result<()
 fn read_cpio(mut input: impl Read, limit: u64, visit: Visitor) -> Result<()> {
     // Of the names of one file, only the last comes with its contents.
     let mut waiting = BTreeMap::<u64, Vec<String>>::new();
-    let mut total = 0;
+    let (mut total, mut names) = (0, 0);
     for count in 0.. {
         let header: [u8; 110] = array(&mut input)?;
         let field = |index: usize| {
@@ -53,6 +54,8 @@ fn read_cpio(mut input: impl Read, limit: u64, visit: Visitor) -> Result<()> {
         let mut contents = (&mut input).take(size);
         match (member_path(name)?, mode & 0o170000) {
             (Some(path), 0o100000) if links > 1 && size == 0 => {
+                names += path.len();
+                names_within(names)?;
                 waiting.entry(inode).or_default().push(path);
             }
             (Some(path), 0o100000) => {

@@ -89,6 +89,11 @@ fn packages_that_claim_too_much() {
     refused("verify", "a.rpm", &member(0, 32 << 20, "a"), "a name is longer than the limit");
     refused("verify", "a.rpm", &member(0, 5, "../a"), "leaves its folder");
     refused("verify", "a.rpm", &rpm(&zeros(8 * GIGABYTE)), "not a cpio");
+    let target = "a".repeat(1 << 19);
+    let fields = [1, 0o120777, 0, 0, 1, 0, target.len(), 0, 0, 0, 0, 2, 0];
+    let link = format!("070701{}a\0{target}", fields.map(|it| format!("{it:08x}")).concat());
+    let links = zstd::encode_all(link.as_bytes(), 1).unwrap().repeat(2000);
+    refused("verify", "a.rpm", &rpm(&links), "its names and links are longer");
 
     // The size that the central folder states for the last member.
     let mut zip = packages()["a.conda"].clone();

@@ -109,6 +109,8 @@ fn code_must_suit_the_runtime_beside_it() {
     verify(&work, "usr").fails(1, &["and 1 more [code-object-too-new]"]);
     verify(&work, "usr --with hip=6.3").succeeds(&["HIP 6.3, going by `--with`"]);
 
+    verify(&work, "usr --with rocblas=7.2").succeeds(&["going by the stack experimental"]);
+
     let generic = prefix("gfx12-generic", "");
     says(&finds(&generic, "usr --with hip=6.3.3", "code-object-too-new"), &["generic code"]);
     let compressed = prefix("gfx1100", "--stack experimental --compress");

@@ -21,10 +21,7 @@ pub(super) fn plain(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
         }
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
         [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Box::new(flate2::bufread::ZlibDecoder::new(bytes)),
-        _ if bytes.len() as u64 > MAX_BYTES => {
-            return Err(format!("it is larger than the limit of {MAX_BYTES} bytes"));
-        }
-        _ => return Ok(bytes.into()),
+        _ => return check_size(bytes).map(|()| bytes.into()),
     };
     let limit = (FREE_BYTES + MAX_RATIO * bytes.len() as u64).min(MAX_BYTES);
     let mut plain = Vec::new();
@@ -33,4 +30,9 @@ pub(super) fn plain(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
         return Err(format!("it decompresses to more than its limit of {limit} bytes"));
     }
     Ok(plain.into())
+}
+
+pub(super) fn check_size(bytes: &[u8]) -> Result<(), String> {
+    let why = || format!("it is larger than the limit of {MAX_BYTES} bytes");
+    (bytes.len() as u64 <= MAX_BYTES).then_some(()).ok_or_else(why)
 }

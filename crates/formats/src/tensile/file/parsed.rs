@@ -23,7 +23,7 @@ pub struct Parsed {
 }
 
 impl Parsed {
-    /// Reads the file with `stem`, which may be compressed. Its decision trees keep their solutions
+    /// Reads the file with `stem`, which may be compressed MessagePack. Its decision trees keep their solutions
     /// and lose their nodes, which nothing here follows and which would take most of the memory.
     pub fn read(stem: &str, format: Format, bytes: &[u8]) -> Result<Self> {
         Self::read_with(stem, format, bytes, false)
@@ -31,10 +31,10 @@ impl Parsed {
 
     pub(crate) fn read_with(stem: &str, format: Format, bytes: &[u8], nodes: bool) -> Result<Self> {
         let name = format.file_name(stem);
-        let mut bytes = compressed::plain(bytes).map_err(|why| unreadable(&name, why))?;
         if format == Format::Yaml {
-            return Self::of_tree(stem, &name, text::read(&name, &bytes)?);
+            return Self::of_tree(stem, &name, text::read(&name, bytes)?);
         }
+        let mut bytes = compressed::plain(bytes).map_err(|why| unreadable(&name, why))?;
         let trees = scan::check(&bytes).map_err(|why| unreadable(&name, why))?;
         if !nodes && !trees.is_empty() {
             bytes = scan::emptied(&bytes, &trees).into();

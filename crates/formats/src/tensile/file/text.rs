@@ -79,6 +79,7 @@ fn flow(value: &Value, text: &mut String) {
 }
 
 pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Value> {
+    super::compressed::check_size(bytes).map_err(|why| unreadable(name, why))?;
     let text = std::str::from_utf8(bytes).map_err(|error| unreadable(name, error))?;
     let root = yaml::parse(text.trim_start_matches('\u{feff}'))
         .map_err(|flaw| unreadable(name, format!("line {}: {}", flaw.line, flaw.message)))?;
