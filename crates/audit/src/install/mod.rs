@@ -61,7 +61,7 @@ impl Install {
             let engine = engine()?;
             let package =
                 engine.open_package(path, is_wanted).map_err(|error| match error.exit_code() {
-                    2 => error.hint("a package is a .deb, an .rpm, a .conda, a wheel or a tarball"),
+                    2 => error.hint("a package is a .deb, an .rpm, a .conda, a wheel or a tarball; `inspect` reads single files"),
                     _ => error,
                 })?;
             let this = Self::search(Root::Package(package, name.clone()), "".into(), name)?;

@@ -37,7 +37,8 @@ const KINDS: [[&str; 3]; 27] = [
     [
         WRONG_RELEASE,
         NO_TABLE,
-        "install the library of the same release as librocblas, or run `BUILD`",
+        "install the library of the same release as librocblas, or run `BUILD`; if it is for \
+         another rocBLAS, pass the `--stack` that it was built with",
     ],
     [
         UNLOADABLE_LAYOUT,

@@ -37,28 +37,36 @@ fn clang_16_builds_a_library_for_a_newer_rocblas_with_patched_device_libraries()
     }
 }
 
-/// The manifests are made to say that no patch is needed, so that the compiler has its say.
-#[test]
-fn without_any_one_patch_clang_16_refuses_the_device_libraries() {
+/// The manifests are made to say that `need` takes no patch, so that the compiler has its say.
+#[track_caller]
+fn clang_16_refuses_without_the_patch_for(need: &str, said: &str) {
     stack_named("bookworm", "gfx1100");
-    let (work, line) = (Workspace::new(), "build --target gfx1030 --stack bookworm");
-    work.run(&format!("{line} --no-patches"))
+    let work = Workspace::new();
+    work.write(
+        "own/manifests/components/device-libs.toml",
+        format!(
+            "format = 1\n[sources]\nnone = \"A wish\"\n[[no-longer-requires]]\nversions = \"=6.0\"\n\
+             from = \"llvm\"\ncapabilities = [\"{need}\"]\nstrength = \"unverified\"\nsource = \"none\"\n"
+        ),
+    );
+    work.run(&format!("build --target gfx1030 --stack bookworm --types {TYPES} --overlay own"))
+        .fails(1, &["build device-libs", said]);
+}
+
+#[test]
+fn without_their_patches_clang_16_refuses_the_device_libraries() {
+    Workspace::without_toolchain()
+        .run("build --target gfx1030 --stack bookworm --no-patches")
         .fails(1, &["`dot10-insts`", "device-libs/fdot2-on-dot7"]);
-    for (need, said) in [
-        ("dot10-insts", "'__builtin_amdgcn_fdot2' needs target feature dot7-insts"),
-        ("denormal-fp-math-dynamic", "invalid value 'dynamic'"),
-        ("math-builtins", "use of undeclared identifier '__"),
-    ] {
-        work.write(
-            "own/manifests/components/device-libs.toml",
-            format!(
-                "format = 1\n[sources]\nnone = \"A wish\"\n[[no-longer-requires]]\nversions = \"=6.0\"\n\
-                 from = \"llvm\"\ncapabilities = [\"{need}\"]\nstrength = \"unverified\"\nsource = \"none\"\n"
-            ),
-        );
-        work.run(&format!("{line} --types {TYPES} --overlay own"))
-            .fails(1, &["build device-libs", said]);
-    }
+    clang_16_refuses_without_the_patch_for("denormal-fp-math-dynamic", "invalid value 'dynamic'");
+    clang_16_refuses_without_the_patch_for("math-builtins", "use of undeclared identifier '__");
+}
+
+#[test]
+#[ignore = "builds most of the device libraries once more"]
+fn without_the_patch_for_fdot2_clang_16_refuses_them_too() {
+    let said = "'__builtin_amdgcn_fdot2' needs target feature dot7-insts";
+    clang_16_refuses_without_the_patch_for("dot10-insts", said);
 }
 
 #[test]

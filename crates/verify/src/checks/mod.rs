@@ -122,13 +122,16 @@ impl Inventory {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words: Vec<_> = self.message.split(' ').map(shorten).collect();
-        write!(f, "{}: {} [{}]", self.file, words.join(" "), self.id)
+        if !self.message.starts_with(&self.file) {
+            write!(f, "{}: ", self.file)?;
+        }
+        write!(f, "{} [{}]", words.join(" "), self.id)
     }
 }
 
 fn shorten(word: &str) -> String {
     let [start, end] = WORD_ENDS;
-    if word.len() <= 2 * start {
+    if word.len() <= 2 * start || word.starts_with("TensileLibrary") && word.len() < 256 {
         return word.to_owned();
     }
     let [start, end] = [start, word.len() - end].map(|at| word.floor_char_boundary(at));
