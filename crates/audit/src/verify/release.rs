@@ -77,6 +77,13 @@ impl<'a> Release<'a> {
         })
     }
 
+    /// Its `librocblas`, if that is of a release between those whose launches are modelled.
+    pub(super) fn unmodelled(&self) -> Option<&str> {
+        let is_later = |it: &&SharedLibrary| it.version.first().is_some_and(|major| *major > 0);
+        let library = self.librocblas.filter(is_later)?;
+        (self.loader == Loader::V5_5 && !self.is_named).then_some(&library.name)
+    }
+
     /// The processor that this rocBLAS takes the GPU `name` for.
     pub(crate) fn taken_for<'n>(&'n self, name: &'n str) -> &'n str {
         let supply = rocblas(self.stack).filter(|_| self.has_aliases);
@@ -101,7 +108,7 @@ impl<'a> Release<'a> {
     pub(super) fn newest_code_object(&self) -> u8 {
         let refuses =
             |version: &u8| self.runtime_has(&format!("code-object-v{version}")) == Verdict::No;
-        (4..u8::MAX).take(8).find(refuses).map_or(u8::MAX, |version| version - 1)
+        (4..=6).find(refuses).map_or(u8::MAX, |version| version - 1)
     }
 
     /// What a stack's runtime reads, a later one reads too; what it refuses, so does an earlier one.

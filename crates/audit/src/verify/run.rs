@@ -30,6 +30,10 @@ impl Audit {
         let (mut absent, mut present) = (None, false);
         for library in &mut self.libraries {
             for gpu in &mut library.gpus {
+                if gpu.verification.is_none() {
+                    let what = format!("running the kernels of {}", gpu.target);
+                    library.skipped.insert(format!("{what}: it has not passed the static checks"));
+                }
                 let failures = if on_hardware {
                     let stack = (options.stack)(&gpu.target, Some(&library.stack))?;
                     match stack.find_gpu(&gpu.target) {

@@ -93,6 +93,11 @@ impl Library {
             skipped
                 .insert("the host library's targets: no readable librocblas is beside it".into());
         }
+        if let Some(name) = release.unmodelled() {
+            let why =
+                "it is taken to do as 5.5 does, so findings about helper kernels may be wrong";
+            skipped.insert(format!("how {name} launches its kernels: {why}"));
+        }
         if release.runtime.is_none() {
             let why = "no libamdhip64.so.X.Y is beside it; name one with `--with hip=VERSION`";
             skipped.insert(format!("whether the runtime loads its code: {why}"));

@@ -149,6 +149,19 @@ fn a_library_for_another_release_than_its_host_library_is_a_fault() {
     fs::rename(work.path("usr/lib64/librocblas.so.4.4"), work.path("usr/lib64/librocblas.so.0.1"))
         .unwrap();
     says(&finds(&work, "usr", "wrong-release"), &["rocBLAS 6 or later", "--stack trixie"]);
+    verify(&work, "usr --run sim")
+        .fails(1, &["[wrong-release]"])
+        .stdout
+        .find("skipped    running")
+        .unwrap();
+
+    // 5.6 and 5.7 have files like 5.5's.
+    let old = prefix("gfx1100", "--stack trixie");
+    old.write(
+        "usr/lib64/librocblas.so.3.1",
+        fs::read(work.path("usr/lib64/librocblas.so.0.1")).unwrap(),
+    );
+    verify(&old, "usr").succeeds(&["skipped    how librocblas.so.3.1 launches its kernels"]);
 }
 
 #[test]

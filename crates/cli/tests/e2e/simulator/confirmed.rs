@@ -116,6 +116,7 @@ fn composable_kernel(processor: &str, kernels: &[(&str, usize, usize)]) -> BTree
 }
 
 #[test]
+#[ignore = "unpacks 2 GB for Composable Kernel's headers"]
 fn by_composable_kernel() {
     let (f16, bf16) = ("half_t, half_t, float", "bhalf_t, bhalf_t, float");
     let (i8, xf32) = ("int8_t, int8_t, int", "tf32_t, float, float");

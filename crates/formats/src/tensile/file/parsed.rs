@@ -48,10 +48,10 @@ impl Parsed {
             Err(error) => error,
         };
         let has = |word: &&str| memmem::find(&bytes, word.as_bytes()).is_some();
-        if !has(&legacy::FIRST_LATER_FIELD) && has(&"sizeMapping") {
-            return legacy::parse(&name, &bytes).map(|file| whole(file, true));
-        } else if !foreign::TYPES.iter().any(has) {
-            return Err(error);
+        if !foreign::TYPES.iter().any(has) {
+            let is_legacy = has(&"sizeMapping") && !has(&legacy::FIRST_LATER_FIELD);
+            let file = if is_legacy { legacy::parse(&name, &bytes) } else { Err(error) };
+            return file.map(|file| whole(file, true));
         }
         // It counts each level twice.
         let tree = rmpv::decode::read_value_with_max_depth(&mut &*bytes, 2 * MAX_DEPTH);
