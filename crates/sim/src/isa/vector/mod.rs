@@ -112,7 +112,11 @@ fn find(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Operation> {
             text.number("bitop3")?.unwrap_or(0) as u8,
             name.ends_with("16"),
         )),
-        "dot4_i32_i8" => Some(integer::dot4([true; 2], clamp)),
+        "dot4_i32_i8" => {
+            // No operand has halves to choose from. LLVM 17 shows these bits, and LLVM 21 does not.
+            text.modifier("op_sel_hi");
+            Some(integer::dot4([true; 2], clamp))
+        }
         "dot4c_i32_i8" => Some(integer::dot4([true; 2], clamp).implying(Implied::Destination)),
         "fma_mix_f32" | "mad_mix_f32" => mixed(),
         "fma_mixlo_f16" | "fma_mixhi_f16" | "mad_mixlo_f16" | "mad_mixhi_f16" => {
