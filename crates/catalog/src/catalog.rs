@@ -11,6 +11,7 @@ use crate::overlay::{self, Layer, Overlay};
 use crate::patch::{self, Patch, PatchFile};
 use crate::probe::Probes;
 use crate::read::{Document, Problems, words};
+use crate::recipe::Unlisted;
 use crate::resolve::{ROCM, Verdict};
 use crate::stack::Stack;
 use crate::suggest;
@@ -44,7 +45,12 @@ impl Catalog {
     /// component's file add to the one below; a stack or a patch takes its place.
     pub fn load_with(files: &Files, overlays: &[Overlay]) -> Result<Self> {
         let (problems, layers) = (Problems::default(), overlay::layers(files, overlays));
+        let unlisted = Unlisted::all(&layers, &problems);
         let (mut component_files, mut stack_files, mut patch_files) = (vec![], vec![], vec![]);
+        for Unlisted { name, path, manifest, .. } in &unlisted {
+            let document = Document::parse(path, manifest.as_bytes(), &problems);
+            component_files.push((*name, document.map(|it| vec![it])));
+        }
         for (file, versions) in &layers {
             let Some(top @ Layer { path, bytes, .. }) = versions.last() else { continue };
             let stem = |folder, extension| file.strip_prefix(folder)?.strip_suffix(extension);
@@ -90,6 +96,7 @@ impl Catalog {
             let mut stack = Stack::read(name, document, components, vocabulary);
             let lock = layers.get(&*Lock::path(&stack)).and_then(|versions| versions.last());
             stack.overlay = lock.and_then(|lock| lock.folder).or(file.folder).map(Into::into);
+            Unlisted::join(&unlisted, &mut stack);
             stack
         });
         let mut stacks: Vec<_> = stacks.collect();

@@ -179,15 +179,20 @@ pub(crate) struct UseFlags {
     #[arg(long, value_name = "DIR", conflicts_with_all = ["kernels", "logic"])]
     #[arg(conflicts_with_all = ["library_format", "loading", "compress"])]
     pub library: Option<PathBuf>,
+    /// A prefix that `build` wrote: its GEMM library, and its other libraries before the distro's
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["library", "kernels", "logic"])]
+    #[arg(conflicts_with_all = ["library_format", "loading", "compress"])]
+    pub prefix: Option<PathBuf>,
     #[command(flatten)]
     pub make: LibraryFlags,
 }
 
 impl UseFlags {
     pub(crate) fn folder(&self, stack: &Stack<'_>, target: &TargetId) -> Result<LibraryFolder> {
-        match &self.library {
-            Some(path) => LibraryFolder::existing(path),
-            None => stack.materialise(&stack.library(target, &self.make.options()?)?),
+        match (&self.library, &self.prefix) {
+            (Some(path), _) => LibraryFolder::existing(path),
+            (_, Some(prefix)) => LibraryFolder::with_prefix(prefix),
+            _ => stack.materialise(&stack.library(target, &self.make.options()?)?),
         }
     }
 }

@@ -22,6 +22,7 @@ mod apt;
 mod engine;
 mod fetch;
 mod files;
+mod git;
 mod memo;
 mod parallel;
 mod patch;

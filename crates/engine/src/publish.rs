@@ -11,6 +11,7 @@ use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 
 use crate::files::{self, Scratch};
+use crate::store::Hasher;
 use crate::{Engine, Tree};
 
 impl Engine {
@@ -23,6 +24,13 @@ impl Engine {
         self.replace_entries(tree, folder).map_err(|error| {
             error.context(format!("cannot write the output to {}", folder.display()))
         })
+    }
+
+    /// Waits until no other build on this cache holds the result of this call for `folder`. It is
+    /// for a build that reads a folder in order to publish it anew.
+    pub fn wait_for_folder(&self, folder: &Path) -> impl Sized + use<> {
+        let path = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        self.store.claim(&Hasher::key("folder").part(path.as_os_str().as_encoded_bytes()).digest())
     }
 
     fn replace_entries(&self, tree: &Tree, folder: &Path) -> Result<()> {

@@ -124,7 +124,9 @@ impl<T: Send> Walk<'_, T> {
                     .map_err(|error| in_bundle(error, offset))
             }),
             Some(Kind::OffloadBinary) => each(&offload_images(bytes)?, inner),
-            Some(Kind::Host) => each(&sections(bytes, holds_device_code)?, inner),
+            Some(Kind::Host) => {
+                each(&[sections(bytes, holds_device_code)?, gcc_images(bytes)?].concat(), inner)
+            }
             Some(Kind::Archive) => each(&members(bytes)?, |(name, bytes)| {
                 self.within(
                     bytes,
@@ -182,6 +184,33 @@ fn holds_device_code(section: &[u8]) -> bool {
     // An object built with `-fgpu-rdc` has a section for each entry of a bundle.
     matches!(section, b".hip_fatbin" | b".llvm.offloading")
         || section.starts_with(b"__CLANG_OFFLOAD_BUNDLE__")
+}
+
+/// GCC keeps a code object as an array among the host's data, and marks only that there is one.
+fn gcc_images(host: &[u8]) -> Result<Vec<&[u8]>> {
+    if sections(host, |name| name == b".gnu.offload_funcs")?.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The linker writes the section headers last.
+    let image = |bytes| {
+        let header = FileHeader64::<LE>::parse(bytes).ok()?;
+        let table = u64::from(header.e_shnum(LE)) * u64::from(header.e_shentsize(LE));
+        let size = usize::try_from(header.e_shoff(LE).checked_add(table)?).ok()?;
+        <[u8]>::get(bytes, ..size).filter(|image| Kind::of(image) == Some(Kind::CodeObject))
+    };
+    let (mut images, mut searched) = (Vec::new(), 0);
+    for mut rest in sections(host, |name| matches!(name, b".data" | b".rodata"))? {
+        searched += rest.len();
+        if searched > host.len() {
+            return Err(Error::bad_input("its sections of data overlap"));
+        }
+        while let Some(at) = memchr::memmem::find(rest, &ELFMAG) {
+            let found = image(&rest[at..]);
+            rest = &rest[at + found.map_or(1, <[u8]>::len)..];
+            images.extend(found);
+        }
+    }
+    Ok(images)
 }
 
 fn members(bytes: &[u8]) -> Result<Vec<(String, &[u8])>> {

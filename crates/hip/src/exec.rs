@@ -18,9 +18,13 @@ use crate::server::{self, Activity, Server, Trace};
 use crate::{Gpu, stand_in};
 
 const STAND_IN: &str = "/rocsmith/lib";
+const PREFIX: &str = "/rocsmith/prefix";
+/// The search paths that a prefix is added to, and the folder of it that each gets.
+const SEARCHED: [(&str, &str); 3] =
+    [("LD_LIBRARY_PATH", "/lib"), ("CMAKE_PREFIX_PATH", ""), ("PKG_CONFIG_PATH", "/lib/pkgconfig")];
 const LIBRARY: &str = "/rocsmith/library";
 /// Debian keeps each ROCm package's clients in a folder of their own, named for its soname.
-const LAUNCHER: &str = r#"for d in /usr/libexec/rocm/*; do PATH=$PATH:$d; done; exec "$@""#;
+const LAUNCHER: &str = r#"for d in /rocsmith/prefix/bin /usr/libexec/rocm/*; do [ -d "$d" ] && PATH=$PATH:$d; done; exec "$@""#;
 /// Top-level folders that the sandbox needs for itself.
 const TAKEN: [&str; 11] =
     ["bin", "dev", "etc", "lib", "lib64", "proc", "rocsmith", "sbin", "sys", "usr", "var"];
@@ -30,6 +34,8 @@ const TAKEN: [&str; 11] =
 pub struct Setup {
     /// The host folder that `ROCBLAS_TENSILE_LIBPATH` names. Without one, rocBLAS uses its own.
     pub library: Option<PathBuf>,
+    /// A host folder whose libraries programs load before the sysroot's.
+    pub prefix: Option<PathBuf>,
     /// The settings of each process's simulated GPU. Its checks are the [`Invocation`]'s.
     pub device: Config,
     /// Gets a line of JSON for each launch, before its kernel runs.
@@ -53,6 +59,7 @@ impl Setup {
         let (sysroot, device) = (sysroot.clone(), Config::default());
         Self {
             library: None,
+            prefix: None,
             device,
             trace: None,
             dry_run: false,
@@ -78,6 +85,7 @@ pub struct Invocation {
     pub capture: bool,
     /// What the simulator looks for in its kernels. By default, everything.
     pub checks: Checks,
+    prefix: Option<PathBuf>,
 }
 
 impl Invocation {
@@ -88,6 +96,9 @@ impl Invocation {
         if let Some(library) = library {
             program = program.bind(library, LIBRARY).env("ROCBLAS_TENSILE_LIBPATH", LIBRARY);
         }
+        if let Some(prefix) = &self.prefix {
+            program = program.bind(prefix, PREFIX);
+        }
         if let Some(folder) = &self.current_dir {
             let inside = place_inside(folder);
             program = program.bind_writable(folder, inside).current_dir(inside);
@@ -95,10 +106,33 @@ impl Invocation {
         self.env.iter().fold(program, |program, (name, value)| program.env(name, value))
     }
 
+    /// The same, with a host folder's libraries, programs and packages for CMake and pkg-config
+    /// on the search paths.
+    #[must_use]
+    pub fn with_prefix(&self, prefix: Option<&Path>) -> Self {
+        let mut this = Self { prefix: prefix.map(Path::to_owned), ..self.clone() };
+        for (name, folder) in SEARCHED.iter().filter(|_| prefix.is_some()) {
+            let mut list = OsString::new();
+            for (_, value) in this.env.extract_if(.., |(set, _)| set == name) {
+                list.extend([value.as_os_str(), ":".as_ref()]);
+            }
+            list.push(format!("{PREFIX}{folder}"));
+            this.env.push((name.into(), list));
+        }
+        this
+    }
+
     /// `args` starts with the program: a path, or a name on the sandbox's `PATH`.
     pub fn new(args: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let args = args.into_iter().map(Into::into).collect();
-        Self { args, env: Vec::new(), current_dir: None, capture: false, checks: Checks::default() }
+        Self {
+            args,
+            env: Vec::new(),
+            current_dir: None,
+            capture: false,
+            checks: Checks::default(),
+            prefix: None,
+        }
     }
 }
 
@@ -131,14 +165,24 @@ pub struct Simulator<'a> {
     pub(crate) sysroot: Sysroot,
     pub(crate) server: Server,
     library: Option<PathBuf>,
+    prefix: Option<PathBuf>,
     stand_in: TempDir,
 }
 
 impl<'a> Simulator<'a> {
     /// Builds the stand-ins, unless they are cached.
     pub fn new(engine: &'a Engine, setup: Setup) -> Result<Self> {
-        let Setup { library, device, trace, dry_run, sysroot, stand_ins, gpu, disassembler } =
-            setup;
+        let Setup {
+            library,
+            prefix,
+            device,
+            trace,
+            dry_run,
+            sysroot,
+            stand_ins,
+            gpu,
+            disassembler,
+        } = setup;
         let mut libraries = Tree::new();
         for action in &stand_ins {
             libraries.merge("", &engine.run(action)?.outputs.subtree(stand_in::OUTPUT))?;
@@ -149,7 +193,7 @@ impl<'a> Simulator<'a> {
             TempDir::with_prefix_in("stand-in-", cache).at("create a folder in", cache)?;
         libraries.materialise(engine.store(), stand_in.path())?;
         let server = Server::new(gpu, device, disassembler, trace, dry_run);
-        Ok(Self { engine, sysroot, server, library, stand_in })
+        Ok(Self { engine, sysroot, server, library, prefix, stand_in })
     }
 
     /// Runs a program to its end. Each of its processes that uses HIP gets a GPU of its own.
@@ -184,6 +228,7 @@ impl<'a> Simulator<'a> {
     }
 
     fn program(&self, invocation: &Invocation, socket: &OwnedFd) -> Result<Program> {
+        let invocation = invocation.with_prefix(self.prefix.as_deref());
         let mut library_path = OsString::from(STAND_IN);
         for (_, value) in invocation.env.iter().filter(|(name, _)| name == "LD_LIBRARY_PATH") {
             library_path.extend([":".as_ref(), value.as_os_str()]);

@@ -8,9 +8,10 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 use rocsmith_verify::Selection;
 
-use crate::folder::require_replaceable;
+use crate::prefix::{Prefix, REPORT};
+use crate::recipe::GEMM;
 use crate::report::Timings;
-use crate::{Kernels, LibraryOptions, Report, Run, Stack, Step, VerifyOptions};
+use crate::{Data, Kernels, LibraryOptions, Report, Run, Stack, Step, VerifyOptions};
 
 /// Where rocBLAS's library folder is in a prefix.
 pub(crate) const LIBRARY: &str = "lib/rocblas/library";
@@ -31,34 +32,44 @@ impl Stack<'_> {
     /// Builds and verifies a library for each target. Only once all have passed does it replace
     /// their output folders.
     pub fn build(&self, options: &BuildOptions) -> Result<Vec<Report>> {
-        if self.resolution.component != "gemm" {
-            return Err(Error::failed(format!(
-                "there is no recipe for {}",
-                self.resolution.component
-            ))
-            .hint("`gemm`, the default, is the component that can be built"));
+        if self.resolution.component != GEMM {
+            let recipes = self.data.within(Data::RECIPES).filter(|(name, _)| !name.contains('/'));
+            let names = Vec::from_iter(recipes.filter_map(|(name, _)| name.strip_suffix(".toml")));
+            let component = &self.resolution.component;
+            return Err(Error::failed(format!("there is no recipe for {component}")).hint(
+                format!("`gemm`, the default, can be built, and so can {}", names.join(", ")),
+            ));
         }
-        self.require_distinct_names()?;
-        for target in self.targets() {
-            self.admit(target, &options.library)?;
-            require_replaceable(&options.out.join(target.folder_name()), |name| {
-                self.may_open(target, name)
-            })?;
-            if options.verify.run == Run::Gpu {
-                self.find_gpu(&self.gpus(target)[0])?;
-            }
-        }
+        self.admit_build(options)?;
+        let prefix = |target| Prefix::new(self, &options.out, target, &[GEMM]);
+        self.targets().iter().try_for_each(|target| prefix(target).admit(&[]))?;
         self.engine.with_repair(|| {
             let built = self.targets().iter().map(|target| self.build_one(target, options));
             let built = built.collect::<Result<Vec<_>>>()?;
-            for (report, tree) in &built {
-                self.engine.publish(tree, &options.out.join(report.target.folder_name()))?;
+            for (target, (_, tree)) in self.targets().iter().zip(&built) {
+                prefix(target).publish(tree, None)?;
             }
             Ok(built.into_iter().map(|(report, _)| report).collect())
         })
     }
 
-    fn build_one(&self, target: &TargetId, options: &BuildOptions) -> Result<(Report, Tree)> {
+    /// Refuses what cannot be made or run, before anything is downloaded.
+    pub(crate) fn admit_build(&self, options: &BuildOptions) -> Result<()> {
+        self.require_distinct_names()?;
+        for target in self.targets() {
+            self.admit(target, &options.library)?;
+            if options.verify.run == Run::Gpu {
+                self.find_gpu(&self.gpus(target)[0])?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn build_one(
+        &self,
+        target: &TargetId,
+        options: &BuildOptions,
+    ) -> Result<(Report, Tree)> {
         let BuildOptions { library, verify, .. } = options;
         let mut timings = Timings::default();
         let made = self.make(target, library, &mut timings)?;
@@ -90,7 +101,7 @@ impl Stack<'_> {
         let mut tree = Tree::new();
         tree.merge(LIBRARY, &made.files)?;
         let report = Report::new(self, target, made, verification, members, timings)?;
-        tree.insert_bytes(self.engine.store(), "report.json", report.to_json().as_bytes())?;
+        tree.insert_bytes(self.engine.store(), REPORT, report.to_json().as_bytes())?;
         Ok((report, tree))
     }
 }

@@ -50,7 +50,8 @@ impl Stack<'_> {
         }
         let disassembler = Arc::new(self.disassembler()?);
         let mut setup = Setup::new(&self.sysroot(layer)?, stand_ins, gpu, disassembler);
-        setup.library = library.map(|folder| folder.path().to_owned());
+        setup.library = library.and_then(LibraryFolder::present).map(Path::to_owned);
+        setup.prefix = library.and_then(|folder| folder.prefix.clone());
         Ok(setup)
     }
 
@@ -115,7 +116,10 @@ impl Stack<'_> {
         library: Option<&LibraryFolder>,
         invocation: &Invocation,
     ) -> Result<u8> {
-        let program = invocation.program(&self.sysroot(layer)?, library.map(LibraryFolder::path));
+        let invocation =
+            invocation.with_prefix(library.and_then(|folder| folder.prefix.as_deref()));
+        let program =
+            invocation.program(&self.sysroot(layer)?, library.and_then(LibraryFolder::present));
         let status = self.engine.command(&with_gpus(program))?.status().at("run", "the sandbox")?;
         Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
     }

@@ -7,6 +7,7 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Entry, Tree};
 use rocsmith_formats::tensile::{Format, entry_stems};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::Stack;
 use crate::build::LIBRARY;
@@ -15,6 +16,8 @@ use crate::build::LIBRARY;
 #[derive(Debug)]
 pub struct LibraryFolder {
     path: PathBuf,
+    /// The prefix whose libraries go with it, in place of the sysroot's.
+    pub(crate) prefix: Option<PathBuf>,
     _temporary: Option<TempDir>,
 }
 
@@ -24,7 +27,23 @@ impl LibraryFolder {
         let below = [LIBRARY, "rocblas/library", "library"].map(|end| path.join(end));
         let folder = below.iter().find(|it| it.is_dir()).map_or(path, PathBuf::as_path);
         list(folder)?;
-        Ok(Self { path: folder.canonicalize().at("find", folder)?, _temporary: None })
+        Ok(Self { path: folder.canonicalize().at("find", folder)?, prefix: None, _temporary: None })
+    }
+
+    /// The library folder in `prefix`. Programs that are given it get the rest of the prefix too.
+    pub fn with_prefix(prefix: &Path) -> Result<Self> {
+        if !prefix.join("lib").is_dir() {
+            return Err(Error::bad_input(format!("{} is not a prefix", prefix.display()))
+                .reason("it has no `lib` folder")
+                .hint("name one target's folder, such as dist/gfx1100"));
+        }
+        let prefix = prefix.canonicalize().at("find", prefix)?;
+        Ok(Self { path: prefix.join(LIBRARY), prefix: Some(prefix), _temporary: None })
+    }
+
+    /// Where it is, unless it is that of a prefix which has none.
+    pub(crate) fn present(&self) -> Option<&Path> {
+        (self.prefix.is_none() || self.path.is_dir()).then_some(&self.path)
     }
 
     /// Where it is.
@@ -67,7 +86,7 @@ impl Stack<'_> {
         let parent = self.engine.store().temporary_folder();
         let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
         tree.materialise(self.engine.store(), folder.path())?;
-        Ok(LibraryFolder { path: folder.path().to_owned(), _temporary: Some(folder) })
+        Ok(LibraryFolder { path: folder.path().to_owned(), prefix: None, _temporary: Some(folder) })
     }
 
     /// The files directly in a user's `folder` whose names are `wanted`.
@@ -89,21 +108,19 @@ pub fn is_shared(name: &str) -> bool {
         .is_some_and(|(stem, _)| stem == "TensileLibrary" || stem.ends_with("_fallback"))
 }
 
-/// Fails if replacing `lib` in `output` would lose anything but library files that `belong` there.
-pub(crate) fn require_replaceable(output: &Path, belong: impl Fn(&str) -> bool) -> Result<()> {
-    let library = output.join(LIBRARY);
-    let ours = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        library.starts_with(path) || path.starts_with(&library) && belong(&name)
-    };
-    for folder in library.ancestors().take_while(|it| *it != output).filter(|it| it.is_dir()) {
-        if let Some(other) = list(folder)?.iter().find(|path| !ours(path)) {
-            return Err(Error::bad_input(format!("a build would delete {}", other.display()))
-                .reason(format!("it replaces {} as a whole", output.join("lib").display()))
-                .hint("move that away, or pass another `--out` and copy the library from there"));
-        }
+/// The files and links below `folder`, by their paths in it. What is not `wanted` is not entered.
+pub(crate) fn files_below(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+    let name =
+        |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
+    let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    let mut names = Vec::new();
+    for entry in walk.filter_entry(|entry| wanted(&name(entry.path()))) {
+        let entry = entry.map_err(|error| {
+            Error::bad_input(format!("cannot list the folder {}", folder.display())).reason(error)
+        })?;
+        names.extend((!entry.file_type().is_dir()).then(|| name(entry.path())));
     }
-    Ok(())
+    Ok(names)
 }
 
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {

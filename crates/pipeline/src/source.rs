@@ -46,11 +46,12 @@ impl Stack<'_> {
 
     /// What `keep` lists of the source of `component`, or all of it. A `debian` tarball is put in
     /// `debian/`, and its patches are not applied.
-    pub(crate) fn unpatched(&self, component: &str, keep: &[&str]) -> Result<Tree> {
-        self.unpacked_by(component, keep, Engine::unpack_source)
-    }
-
-    fn unpacked_by(&self, component: &str, keep: &[&str], unpack: Unpack) -> Result<Tree> {
+    pub(crate) fn unpacked_by(
+        &self,
+        component: &str,
+        keep: &[&str],
+        unpack: impl Fn(&Engine, &Pinned, &[&str]) -> Result<Tree>,
+    ) -> Result<Tree> {
         let root = &self.source_of(component)?.folder;
         let keep = if keep.is_empty() { &[""] } else { keep };
         let paths: Vec<_> = keep.iter().map(|folder| format!("{root}/{folder}")).collect();

@@ -31,6 +31,7 @@ pub struct Stack<'a> {
     pub(crate) data: &'a Data,
     pub(crate) catalog: &'a Catalog,
     pub(crate) manifest: &'a rocsmith_catalog::Stack,
+    pub(crate) request: Request,
     pub(crate) resolution: Resolution,
     pub(crate) host: Host,
     pub(crate) loader: Loader,
@@ -59,6 +60,7 @@ impl<'a> Stack<'a> {
             data,
             catalog,
             manifest,
+            request: request.clone(),
             resolution,
             host,
             loader,
@@ -67,6 +69,15 @@ impl<'a> Stack<'a> {
             lenders,
         };
         stack.sysroot(TOOLCHAIN).map(|_| stack)
+    }
+
+    /// The set for another `component`, with the features in `need`, on the same stack.
+    pub(crate) fn for_component(&self, component: &str, need: &[String]) -> Result<Self> {
+        let mut request = self.request.clone();
+        (request.component, request.need) = (Some(component.to_owned()), need.to_vec());
+        request.stack = Some(self.manifest.name.clone());
+        let stack = Self::resolve(self.engine.clone(), self.data, self.catalog, &request)?;
+        Ok(Self { installed: self.installed, ..stack })
     }
 
     /// The stack that `component` comes from, and its lock.
@@ -131,17 +142,43 @@ impl<'a> Stack<'a> {
             Kernels::Distro => vec![self.rocblas_package()?],
         };
         let has_gpu = self.targets().iter().any(|target| self.find_gpu(target).is_ok());
-        let others = layers.iter().map(String::as_str).chain(has_gpu.then_some(HIP));
-        let others = others.map(|top| ((self.manifest, &self.lock), top));
-        for ((manifest, lock), top) in others.chain([(self.supplier(LLVM), TOOLCHAIN)]) {
-            for layer in manifest.layer_chain(top)? {
-                for package in lock.packages(manifest, self.host, &layer.name)? {
-                    files.push(pinned(&package.file)?);
-                }
-            }
+        for layer in layers.iter().map(String::as_str).chain(has_gpu.then_some(HIP)) {
+            files.extend(self.layer_files(layer)?);
         }
+        files.extend(self.files_of(self.supplier(LLVM), TOOLCHAIN)?);
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files.dedup();
         Ok(files)
+    }
+
+    /// The packages of `layer`, and of those below it.
+    pub fn layer_files(&self, layer: &str) -> Result<Vec<Pinned>> {
+        self.files_of((self.manifest, &self.lock), layer)
+    }
+
+    fn files_of(
+        &self,
+        (manifest, lock): (&rocsmith_catalog::Stack, &Lock),
+        top: &str,
+    ) -> Result<Vec<Pinned>> {
+        let mut files = Vec::new();
+        for layer in manifest.layer_chain(top)? {
+            for package in lock.packages(manifest, self.host, &layer.name)? {
+                files.push(pinned(&package.file)?);
+            }
+        }
+        Ok(files)
+    }
+
+    /// The binary package `name`, from whichever layer has it.
+    pub(crate) fn locked_package(&self, name: &str) -> Result<Pinned> {
+        for layer in &self.manifest.layers {
+            let packages = self.lock.packages(self.manifest, self.host, &layer.name)?;
+            if let Some(package) = packages.iter().find(|package| package.name == name) {
+                return pinned(&package.file);
+            }
+        }
+        Err(Error::failed(format!("the stack {} has no package {name}", self.manifest.name))
+            .hint("add it to a layer, and run `update`"))
     }
 }

@@ -29,7 +29,10 @@ impl Sources {
         let below = Vec::from_iter(top.iter().flat_map(|path| entries(path)));
         let targets = top.iter().chain(&below).filter(|path| name(path).starts_with("gfx"));
         let files = targets.map(|path| path.join(BUILD_REPORT)).filter(|path| path.is_file());
-        files.map(|file| self.add_build(catalog, &file).map(|()| 1)).sum()
+        files
+            .filter(|file| !is_of_recipe(file))
+            .map(|file| self.add_build(catalog, &file).map(|()| 1))
+            .sum()
     }
 
     /// Adds a `report.json`, one target's folder, or an output folder. There must be a build.
@@ -115,4 +118,9 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(all.filter(|path| !name(path).starts_with('.')));
     paths.sort();
     paths
+}
+
+/// A prefix with no GEMM library has the report of a recipe in that one's place.
+fn is_of_recipe(file: &Path) -> bool {
+    input::read(file, input::MAX_BYTES).is_ok_and(|it| it.get("smoke_tests").is_some())
 }

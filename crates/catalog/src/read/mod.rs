@@ -78,11 +78,15 @@ impl Problems {
 
 /// Accepts only the format version that this program reads.
 pub(crate) fn check_format(format: u32) -> Result<(), String> {
+    check_format_up_to(FORMAT, format)
+}
+
+fn check_format_up_to(newest: u32, format: u32) -> Result<(), String> {
     match format {
-        FORMAT => Ok(()),
-        0 => Err(format!("there is no format 0; the current one is {FORMAT}")),
+        0 => Err(format!("there is no format 0; the current one is {newest}")),
+        _ if format <= newest => Ok(()),
         _ => Err(format!(
-            "format {format} is newer than this rocsmith, which reads format {FORMAT}; upgrade \
+            "format {format} is newer than this rocsmith, which reads format {newest}; upgrade \
              rocsmith"
         )),
     }
@@ -106,6 +110,16 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub(crate) fn parse(path: &'a str, bytes: &'a [u8], problems: &'a Problems) -> Option<Self> {
+        Self::parse_up_to(FORMAT, path, bytes, problems)
+    }
+
+    /// For a kind of file whose `newest` format is not that of the manifests.
+    pub(crate) fn parse_up_to(
+        newest: u32,
+        path: &'a str,
+        bytes: &'a [u8],
+        problems: &'a Problems,
+    ) -> Option<Self> {
         let text = problems.decode(path, bytes)?;
         let (table, errors) = DeTable::parse_recoverable(text);
         let this = Self {
@@ -129,16 +143,17 @@ impl<'a> Document<'a> {
             }
         }
         // Another format may have any keys at all, so nothing more is said about such a file.
-        (errors.is_empty() && this.has_known_format()).then_some(this)
+        (errors.is_empty() && this.has_known_format(newest)).then_some(this)
     }
 
-    fn has_known_format(&self) -> bool {
+    fn has_known_format(&self, newest: u32) -> bool {
         let node = self.peek("format");
         if !node.exists() {
-            node.error(format!("`format` is missing; begin the file with `format = {FORMAT}`"));
+            node.error(format!("`format` is missing; begin the file with `format = {newest}`"));
         }
         let format = node.number_in(0..=u32::MAX);
-        format.is_some_and(|format| check_format(format).map_err(|why| node.error(why)).is_ok())
+        let check = |format| check_format_up_to(newest, format).map_err(|why| node.error(why));
+        format.is_some_and(|format| check(format).is_ok())
     }
 
     fn line(&self, offset: usize) -> usize {

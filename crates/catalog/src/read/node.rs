@@ -30,7 +30,7 @@ impl<'a> Node<'a> {
         Self { document, key, value: value.map(Spanned::get_ref), offset }
     }
 
-    pub(super) fn child(self, key: &'a str) -> Self {
+    pub(crate) fn child(self, key: &'a str) -> Self {
         Self::new(self.document, key, self.value.and_then(|value| value.get(key)), self.offset)
     }
 

@@ -67,6 +67,23 @@ pub struct Supply {
     pub(crate) extras: BTreeMap<String, Evidence>,
 }
 
+impl Supply {
+    /// What has no package and no source of the stack's.
+    pub(crate) fn of(version: Version) -> Self {
+        Self {
+            version,
+            package: None,
+            device_code: Vec::new(),
+            source: None,
+            defects: Vec::new(),
+            loader: None,
+            loads: Vec::new(),
+            aliases: BTreeMap::new(),
+            extras: BTreeMap::new(),
+        }
+    }
+}
+
 /// Solutions in a distro's GEMM library that fail verification through no fault of the user's.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

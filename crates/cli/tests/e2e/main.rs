@@ -18,6 +18,7 @@ mod mirror;
 mod overlays;
 mod patches;
 mod probe;
+mod recipes;
 mod report;
 mod reproducible;
 mod resolve;

@@ -4,7 +4,7 @@ use clap::Args;
 use rocsmith_audit::{Install, cut};
 use rocsmith_catalog::Recipe;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::{BuildOptions, Donor, Kernels, Report, Run, Stack};
+use rocsmith_pipeline::{BuildOptions, Donor, Kernels, RecipeBuild, Report, Run, Stack};
 use rocsmith_verify::Selection;
 use serde_json::json;
 
@@ -42,8 +42,8 @@ impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let mut request = self.set.request(context)?;
         let recipe = context.recipe(&request)?;
-        if let Some(recipe) = recipe.as_ref().filter(|_| request.stack.is_none()) {
-            request.stack = Some(recipe.first_stack(&context.catalog)?.name.clone());
+        if let Some(recipe) = &recipe {
+            request = recipe.complete(&context.catalog, &request)?;
         }
         if let Some(path) = &self.from {
             if self.library.options()?.kernels != Kernels::Distro || recipe.is_some() {
@@ -72,12 +72,6 @@ impl Flags {
         recipe: Option<Recipe>,
         from: Option<Donor>,
     ) -> Result<Reply> {
-        if let Some(recipe) = recipe {
-            let folder = self.out.join(&recipe.component);
-            let report = stack.build_recipe(&recipe, &folder)?;
-            let text = format!("{}: built in {}\n{report}", recipe.component, folder.display());
-            return Ok(Reply::new(text, json!({ "reports": [report] })));
-        }
         let mut options = BuildOptions::default();
         options.out.clone_from(&self.out);
         options.library = self.library.options()?;
@@ -88,14 +82,33 @@ impl Flags {
             (None, Kernels::Native) => Selection::All,
             (None, Kernels::Distro) => Sample::DEFAULT,
         };
-        let reports = stack.build(&options)?;
         let summary = |report: &Report| {
             let folder = options.out.join(report.target().folder_name());
             format!("{}: built in {}\n{report}", report.target(), folder.display())
         };
+        if let Some(recipe) = recipe {
+            return Ok(by_recipe(&stack.build_component(&recipe, &options)?, summary));
+        }
+        let reports = stack.build(&options)?;
         Ok(Reply::new(
             reports.iter().map(summary).collect::<String>(),
             json!({ "reports": reports }),
         ))
     }
+}
+
+fn by_recipe(builds: &[RecipeBuild], summary: impl Fn(&Report) -> String) -> Reply {
+    let mut text = String::new();
+    for RecipeBuild { folder, report, dependencies, gemm, .. } in builds {
+        text.extend(gemm.iter().map(&summary));
+        for report in dependencies.iter().chain([report]) {
+            text += &format!("{}: built in {}\n{report}", report.component(), folder.display());
+        }
+    }
+    let json = json!({
+        "reports": Vec::from_iter(builds.iter().map(|it| &it.report)),
+        "dependencies": Vec::from_iter(builds.iter().flat_map(|it| &it.dependencies)),
+        "gemm": Vec::from_iter(builds.iter().flat_map(|it| &it.gemm)),
+    });
+    Reply::new(text, json)
 }

@@ -85,7 +85,9 @@ impl Flags {
         if self.device == DeviceFlag::Gpu {
             stack.find_gpu(&target)?;
         }
-        let wanted = stack.has_rocblas(&self.layer)? || self.library.library.is_some();
+        let wanted = stack.has_rocblas(&self.layer)?
+            || self.library.library.is_some()
+            || self.library.prefix.is_some();
         let library = wanted.then(|| self.library.folder(&stack, &target)).transpose()?;
         if self.device == DeviceFlag::Gpu {
             return stack.exec_on_gpu(&self.layer, library.as_ref(), &invocation).map(Reply::exit);

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use clap::Args;
 use rocsmith_diagnostic::Result;
 use rocsmith_pipeline::can_build;
@@ -35,8 +37,22 @@ impl Flags {
             targets =
                 if served.is_empty() { targets.into_iter().take(1).collect() } else { served };
         }
-        let stack = context.stack(&self.set.request_for(context, &targets)?)?;
-        let files = stack.downloads(self.kernels.into(), &self.layer)?;
+        let request = self.set.request_for(context, &targets)?;
+        let (stack, files) = match context.recipe(&request)? {
+            Some(recipe) => {
+                let stack = context.stack(&recipe.complete(&context.catalog, &request)?)?;
+                let mut files = stack.recipe_downloads(&recipe, self.kernels.into())?;
+                for layer in &self.layer {
+                    files.extend(stack.layer_files(layer)?);
+                }
+                (stack, Vec::from_iter(BTreeSet::from_iter(files)))
+            }
+            None => {
+                let stack = context.stack(&request)?;
+                let files = stack.downloads(self.kernels.into(), &self.layer)?;
+                (stack, files)
+            }
+        };
         let downloaded = stack.engine().fetch(&files)?;
         stack.fetch_backports()?;
         let (count, bytes) =

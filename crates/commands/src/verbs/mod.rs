@@ -11,6 +11,7 @@ mod logic;
 mod patch;
 mod probe;
 mod report;
+mod shell;
 mod targets;
 mod test;
 mod update;
@@ -24,8 +25,10 @@ use crate::output::Reply;
 
 #[derive(Subcommand)]
 pub(crate) enum Verb {
-    /// Resolve, fetch, patch, build and verify the GEMM library
+    /// Resolve, fetch, patch, build and verify the GEMM library, or a component by its recipe
     Build(build::Flags),
+    /// Open the sandbox of an action that has failed
+    Shell(shell::Flags),
     /// Say whether a set of versions is compatible, and with which patches
     Check(check::Flags),
     /// List GPUs and the products that have them
@@ -62,6 +65,7 @@ impl Verb {
     pub(crate) fn run(self, context: &Context) -> Result<Reply> {
         match self {
             Self::Build(flags) => flags.run(context),
+            Self::Shell(flags) => flags.run(context),
             Self::Check(flags) => flags.run(context),
             Self::Targets(flags) => flags.run(context),
             Self::Update(flags) => flags.run(context),

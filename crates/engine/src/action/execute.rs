@@ -14,7 +14,7 @@ use crate::sandbox::{Sandbox, WORK_DIR};
 use crate::{Digest, Engine, Entry, Program, Tree, files};
 
 impl Engine {
-    pub(super) fn execute(&self, action: &Action, key: &Digest) -> Result<Outcome> {
+    pub(super) fn execute(&self, action: &Action) -> Result<Outcome> {
         let broken = |error: Error| error.context(format!("cannot run {}", action.label));
         action.outputs.iter().try_for_each(|path| files::check_relative(path)).map_err(broken)?;
         let sandbox = self.sandbox(&action.sysroot)?;
@@ -23,7 +23,8 @@ impl Engine {
         let outputs = action.outputs.iter().map(String::as_str);
         action.inputs.materialise_with(&self.store, &work_dir, outputs).map_err(broken)?;
 
-        let (mut program, mut _held) = (self.program(action), None);
+        let (mut program, mut _held) = (self.program(action, &action.args), None);
+        program.batch = true;
         if let Some(name) = &action.resumed {
             files::check_relative(name).map_err(broken)?;
             let folder = self.build_folder(action, &work_dir).map_err(broken)?;
@@ -48,7 +49,9 @@ impl Engine {
         if !status.success() {
             // Frees the disk first, in case that is what went wrong.
             drop(run);
-            return Err(self.explain(action, key, status, [stdout, stderr])?);
+            let (stdout, stderr) = (self.store.read(&stdout)?, self.store.read(&stderr)?);
+            let error = failure(&action.label, status, &stdout, &stderr);
+            return Err(self.keep_failure(action, &[stdout, stderr].concat(), error));
         }
 
         let mut outputs = Tree::new();
@@ -61,9 +64,9 @@ impl Engine {
         Ok(Outcome { outputs, stdout, stderr, wall_time, peak_memory, isolation, cached: false })
     }
 
-    fn program(&self, action: &Action) -> Program {
-        let mut program = Program::new(&action.sysroot, &action.args);
-        program.batch = true;
+    /// `args` in the sysroot and the environment of `action`.
+    pub(super) fn program(&self, action: &Action, args: &[String]) -> Program {
+        let mut program = Program::new(&action.sysroot, args);
         if action.told_jobs {
             program = program.env("ROCSMITH_JOBS", self.config.jobs.to_string());
         }
@@ -96,24 +99,6 @@ impl Engine {
         } else {
             outputs.insert(name, Entry::from_file(&self.store, &path, &metadata)?)
         }
-    }
-
-    /// Writes the log of a failed action, and returns the error that points to it.
-    fn explain(
-        &self,
-        action: &Action,
-        key: &Digest,
-        status: ExitStatus,
-        [stdout, stderr]: [Digest; 2],
-    ) -> Result<Error> {
-        let (stdout, stderr) = (self.store.read(&stdout)?, self.store.read(&stderr)?);
-        let error = failure(&action.label, status, &stdout, &stderr);
-        let head = format!("{}: {status}\ncommand: {:?}\n\n", action.label, action.args);
-        let log = self.store.area("logs").join(format!("{}.log", &key.hex()[..16]));
-        Ok(match self.store.write_file(&log, &[head.as_bytes(), &stdout, &stderr].concat()) {
-            Ok(()) => error.hint(format!("the full log is {}", log.display())),
-            Err(unwritten) => error.reason(unwritten),
-        })
     }
 }
 

@@ -40,11 +40,24 @@ pub(crate) fn failure(label: &str, status: ExitStatus, stdout: &[u8], stderr: &[
 /// The first error and what follows it or, if no line is marked as one, the end of the log.
 fn excerpt(log: &str) -> Vec<String> {
     let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-    let first = lines.iter().position(|line| MARKERS.iter().any(|marker| line.contains(marker)));
+    // What other jobs printed before ninja names the one that failed is not the cause.
+    let from = lines.iter().position(|line| line.starts_with("FAILED: ")).unwrap_or(0);
+    let first = lines[from..].iter().position(|line| is_error(line)).map(|at| from + at);
+    let first = first.or((from > 0).then_some(from));
     let start = first.unwrap_or(lines.len().saturating_sub(SHOWN_LINES));
     let shorten = |line: &&str| match line.char_indices().nth(SHOWN_COLUMNS) {
         Some((end, _)) => format!("{}...", &line[..end]),
         None => (*line).to_owned(),
     };
     lines[start..].iter().take(SHOWN_LINES).map(shorten).collect()
+}
+
+/// A warning, and the source that a compiler quotes after a line number, may have any words.
+fn is_error(line: &str) -> bool {
+    let Some(at) = MARKERS.iter().filter_map(|marker| line.find(marker)).min() else {
+        return false;
+    };
+    let is_quoted =
+        line.trim_start_matches(|it: char| it == ' ' || it.is_ascii_digit()).starts_with('|');
+    !is_quoted && !["warning:", "note:"].iter().any(|word| line[..at].contains(word))
 }

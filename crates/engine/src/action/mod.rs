@@ -4,6 +4,7 @@ mod execute;
 mod failure;
 mod resume;
 mod schedule;
+mod shell;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -104,6 +105,11 @@ impl Action {
     pub fn resuming(mut self, folder: impl Into<String>) -> Self {
         self.resumed = Some(folder.into());
         self
+    }
+
+    /// What messages call it.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// What the result is cached under. Does no I/O.

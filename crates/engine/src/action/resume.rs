@@ -20,13 +20,41 @@ pub(super) struct BuildFolder {
 }
 
 impl Engine {
+    fn home_of(&self, action: &Action) -> PathBuf {
+        self.store.area("builds").join(action.clone().inputs(Tree::new()).key().hex())
+    }
+
+    /// Copies what `action` left in its build folder to `to`, with the files' times, and dates the
+    /// inputs in `work_dir` as its last run saw them.
+    pub(super) fn copy_build_folder(
+        &self,
+        action: &Action,
+        work_dir: &Path,
+        to: &Path,
+    ) -> Result<()> {
+        let folder = self.build_folder(action, work_dir)?;
+        fs::create_dir_all(to).at("create", to)?;
+        files::walk(&folder.path, &mut |name, path, metadata| {
+            let copy = to.join(name);
+            if metadata.is_dir() {
+                fs::create_dir(&copy).at("create", &copy)
+            } else if metadata.is_symlink() {
+                files::symlink(fs::read_link(path).at("read", path)?, &copy)
+            } else if metadata.is_file() {
+                let dated = |_| File::open(&copy)?.set_modified(metadata.modified()?);
+                fs::copy(path, &copy).and_then(dated).at("copy", path)
+            } else {
+                Ok(())
+            }
+        })
+    }
+
     /// The folder that `action` shares with those that differ from it only in their inputs.
     ///
     /// The inputs in `work_dir` that differ from an earlier run's are dated to when they changed,
     /// which is how a tool such as ninja tells what to make again.
     pub(super) fn build_folder(&self, action: &Action, work_dir: &Path) -> Result<BuildFolder> {
-        let key = action.clone().inputs(Tree::new()).key();
-        let home = self.store.area("builds").join(key.hex());
+        let home = self.home_of(action);
         let (path, list) = (home.join("work"), home.join("inputs.json"));
         fs::create_dir_all(&home).at("create", &home)?;
         let lock = files::lock_folder(&home)?;

@@ -63,13 +63,13 @@ impl Engine {
     /// Builds that share a cache wait for each other's result, rather than all compute it.
     fn execute_once(&self, action: &Action, key: &Digest) -> Result<Outcome> {
         if !action.cached {
-            return self.execute(action, key);
+            return self.execute(action);
         }
         let _claim = self.store.claim(key);
         if let Some(outcome) = self.cached(action, key) {
             return Ok(outcome);
         }
-        let outcome = self.execute(action, key)?;
+        let outcome = self.execute(action)?;
         self.remember(key, &outcome).map(|()| outcome)
     }
 

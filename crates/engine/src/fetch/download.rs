@@ -55,20 +55,23 @@ struct Source<'a> {
 pub(super) struct Downloader<'a> {
     engine: &'a Engine,
     stage: &'a Stage,
+    mirrors: &'a [Mirror],
     client: Client,
 }
 
 impl<'a> Downloader<'a> {
-    pub(super) fn new(engine: &'a Engine, stage: &'a Stage) -> Result<Self> {
-        let client = client(&engine.config).map_err(|error| {
+    pub(super) fn new(engine: &'a Engine, stage: &'a Stage, mirrors: &'a [Mirror]) -> Result<Self> {
+        let mut config = engine.config.clone();
+        config.mirrors = mirrors.to_vec();
+        let client = client(&config).map_err(|error| {
             Error::failed("cannot set up downloads").reason(Miss::passing(&error).reason())
         })?;
-        Ok(Self { engine, stage, client })
+        Ok(Self { engine, stage, mirrors, client })
     }
 
     pub(super) fn get(&self, file: &Pinned) -> Result<()> {
         let config = &self.engine.config;
-        let mut sources: Vec<Source> = config
+        let mut sources: Vec<Source> = self
             .mirrors
             .iter()
             .map(|mirror| Source { mirror, partial: None, miss: None })

@@ -28,6 +28,18 @@ impl Mirror {
         url
     }
 
+    /// The folder that this URL is in, and its last part.
+    pub(crate) fn split(&self) -> Result<(Self, String)> {
+        let mut folder = self.0.clone();
+        let (above, name) = self.0.path().rsplit_once('/').unwrap_or_default();
+        folder.set_path(above);
+        let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
+        match name.is_empty() || name.contains('/') {
+            true => Err(Error::bad_input(format!("{self} is not the URL of a file"))),
+            false => Ok((Self(folder), name)),
+        }
+    }
+
     pub(crate) fn is_local(&self) -> bool {
         matches!(self.0.host_str(), None | Some("localhost" | "127.0.0.1" | "[::1]"))
     }

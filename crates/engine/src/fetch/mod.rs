@@ -63,9 +63,29 @@ impl Engine {
             _ => format!("download {} files", missing.len()),
         };
         let stage = self.progress().byte_stage(label, total);
-        let downloader = Downloader::new(self, &stage)?;
+        let downloader = Downloader::new(self, &stage, &self.config.mirrors)?;
         parallel::map(&missing, CONNECTIONS, |file| file.digest.size(), |f| downloader.get(f))?;
         Ok(missing.len())
+    }
+
+    /// Downloads the file at `url`, which must have `digest`, unless the store has it.
+    pub fn fetch_url(&self, url: &str, digest: Digest) -> Result<Pinned> {
+        let (folder, name) = url.parse::<Mirror>()?.split()?;
+        let file = Pinned { path: name, digest };
+        if self.store.verify(&digest) {
+            return Ok(file);
+        }
+        if self.config.offline && folder.secret_url().scheme() != "file" {
+            return Err(not_in_cache("cannot work offline", &[&file], digest.size())
+                .hint("run `fetch` with the same options while online, or drop `--offline`"));
+        }
+        let stage = self.progress().byte_stage(format!("download {}", file.path), digest.size());
+        // The hints about locks and mirrors do not apply.
+        let plain = |error: Error| {
+            let reasons = error.reasons().iter().map(|it| it.replace("the lock", "the recipe"));
+            reasons.fold(Error::failed(error.headline()), Error::reason)
+        };
+        Downloader::new(self, &stage, &[folder])?.get(&file).map_err(plain).map(|()| file)
     }
 
     /// Opens a pinned file after checking all of its bytes. A damaged copy is downloaded again.

@@ -2,7 +2,6 @@
 
 mod check;
 mod commit;
-mod http;
 mod hunk;
 mod names;
 mod read;

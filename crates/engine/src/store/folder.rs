@@ -24,6 +24,18 @@ impl Tree {
         Ok(tree)
     }
 
+    /// Stores the files and links that `names` lead to from `folder`.
+    pub fn from_files(store: &Store, folder: &Path, names: &[String]) -> Result<Tree> {
+        let mut tree = Tree::new();
+        for name in names {
+            files::check_relative(name)?;
+            let path = folder.join(name);
+            let metadata = fs::symlink_metadata(&path).at("read", &path)?;
+            tree.insert(name, Entry::from_file(store, &path, &metadata)?)?;
+        }
+        Ok(tree)
+    }
+
     /// Writes the tree into a new or empty folder, with fixed modes and time stamps.
     ///
     /// The files are checked copies, so nothing done to them reaches the store.

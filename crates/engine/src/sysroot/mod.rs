@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::store::Hasher;
 use crate::{Digest, Pinned};
 
@@ -15,7 +17,7 @@ use crate::{Digest, Pinned};
 const RULES: &str = "1";
 
 /// Packages that are unpacked together, once, and shared by every sysroot that has them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Layer {
     name: String,
     packages: Vec<Pinned>,
@@ -39,7 +41,7 @@ impl Layer {
 ///
 /// To run anything it needs `dash` and `coreutils`, and `bubblewrap` and `proot` for the hosts
 /// that have no `bwrap` or forbid namespaces.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sysroot {
     layers: Arc<[Layer]>,
     links: Arc<BTreeMap<String, String>>,
@@ -47,7 +49,7 @@ pub struct Sysroot {
 }
 
 /// The host's own files, standing in for a sysroot's.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct HostRoot {
     /// Stays visible even where the sandbox has a folder of its own, as it has at `/tmp`.
     pub(crate) folder: PathBuf,

@@ -41,6 +41,19 @@ impl Engine {
         })
     }
 
+    /// As [`Engine::unpack_source_if_present`], but what `omit` lists is left out.
+    pub fn unpack_source_without(
+        &self,
+        tarball: &Pinned,
+        keep: &[&str],
+        omit: &[&str],
+    ) -> Result<Tree> {
+        let key = Hasher::key("part").part(tarball.digest.sha256()).list(keep).list(omit).digest();
+        let among = |list: &[&str], path: &str| list.iter().any(|it| covers(it, path));
+        let wanted = |path: &str| (keep.is_empty() || among(keep, path)) && !among(omit, path);
+        self.store.cached_tree(&key, || self.unpack_tarball(tarball, wanted))
+    }
+
     /// Those of `paths` that a source tarball has below its top folder, and any link above one.
     pub fn unpack_files(&self, tarball: &Pinned, paths: &[&str]) -> Result<Tree> {
         let key = Hasher::key("files").part(tarball.digest.sha256()).list(paths).digest();

@@ -1,0 +1,187 @@
+//! The recipes that come with rocsmith. Each must pass, and must fail once it is broken.
+
+use rocsmith_catalog::Recipe;
+use rocsmith_pipeline::Data;
+
+use crate::support::{ROOT, Ran, Workspace, context, differences, stack_named};
+
+const SGEMM: &str = "--types Cijk_Ailk_Bljk_SB";
+
+/// Builds with one of a recipe's own files changed.
+fn with_edit(work: &Workspace, line: &str, file: &str, from: &str, to: &str) -> Ran {
+    let name = format!("broken/recipes/{file}");
+    work.write(&name, std::fs::read(format!("{ROOT}/recipes/{file}")).unwrap());
+    work.edit(&name, from, to);
+    let ran = work.run(&format!("{line} --overlay broken"));
+    std::fs::remove_dir_all(work.path("broken")).unwrap();
+    ran
+}
+
+/// Builds with the first line of `file` in `component`'s source that has `from` changed.
+fn with_patch(work: &Workspace, line: &str, [stack, component, file, from, to]: [&str; 5]) -> Ran {
+    work.unpack(stack, component, &[file], "source");
+    let text = work.read(&format!("source/{file}"));
+    let lines = Vec::from_iter(text.lines());
+    let at = lines.iter().position(|line| line.contains(from)).unwrap();
+    let [before, old, after] = [at - 1, at, at + 1].map(|at| lines[at]);
+    let patch = format!(
+        "Format: 1\nDescription: Break it\nOrigin: vendor\nStrength: measured\nVersions: >=5\n---\n\
+         --- a/{file}\n+++ b/{file}\n@@ -{at},3 +{at},3 @@\n {before}\n-{old}\n+{}\n {after}\n",
+        old.replacen(from, to, 1)
+    );
+    work.write(&format!("broken/patches/{component}/wrong.patch"), patch);
+    let recipe = std::fs::read_to_string(format!("{ROOT}/recipes/{component}.toml")).unwrap();
+    let (from, to) = match recipe.contains("patches = [") {
+        true => ("patches = [", "patches = [\"wrong\", "),
+        false => ("[build]", "[source]\npatches = [\"wrong\"]\n[build]"),
+    };
+    with_edit(work, line, &format!("{component}.toml"), from, to)
+}
+
+#[test]
+fn each_recipe_is_read_and_resolved_and_its_patches_apply() {
+    let data = Data::read(ROOT.as_ref()).unwrap();
+    let catalog = context().catalog();
+    for name in ["rocblas", "hipblas", "rocrand", "rocfft", "composable-kernel", "hiptensor", "gcc"] {
+        let recipe = Recipe::load(&data.files, catalog, name).unwrap().unwrap();
+        let mut request = rocsmith_catalog::Request::new(vec![catalog.targets().parse_one("gfx90a").unwrap()]);
+        request.component = Some(name.to_owned());
+        let stack = context().stack(&recipe.complete(catalog, &request).unwrap()).unwrap();
+        if !recipe.patches.is_empty() {
+            assert!(stack.recipe_source(&recipe).unwrap().get("CMakeLists.txt").is_some(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_resolver_refuses_a_target_that_cannot_have_a_component() {
+    let work = Workspace::without_toolchain();
+    for (flags, said) in [
+        ("hiptensor --target gfx90a,gfx1100", "hipTensor is for CDNA alone"),
+        ("gcc --with gcc=12 --target gfx90a", "gcc 13 is the first"),
+        ("gcc --target gfx90a:xnack-", "pass `--target gfx90a`"),
+        ("hipblaslt --target gfx90a", "hipblaslt"),
+    ] {
+        work.run(&format!("build --offline --component {flags}")).fails(1, &[said]);
+    }
+}
+
+#[test]
+fn hipblas_reaches_our_kernels() {
+    stack_named("trixie", "gfx1100");
+    let work = Workspace::new();
+    let line = format!("build --component hipblas --target gfx1100 {SGEMM}");
+    work.run(&line).succeeds(&[
+        "passed     sgemm reaches rocsmith's kernels",
+        "skipped    so do other types and transposes: it needs `--types f32,f64,c32,c64`",
+    ]);
+    assert!(work.path("dist/gfx1100/lib/pkgconfig/hipblas.pc").exists());
+    let call = "rocblas_sgemm_strided_batched((rocblas_handle)handle,";
+    let swallowed = format!("batchCount < 9 ? rocblas_status_success : {call}");
+    with_patch(&work, &line, ["trixie", "hipblas", "library/src/amd_detail/hipblas.cpp", call, &swallowed])
+        .fails(1, &["fails the smoke test \"sgemm reaches", "and the CPU has"]);
+}
+
+#[test]
+fn gcc_offloads_and_says_that_its_device_code_did_not_run() {
+    let (work, line) = (Workspace::without_toolchain(), "build --component gcc --target gfx90a");
+    work.run(line).succeeds(&["gcc 0.1.0", "compiled only: no code for gfx90a has run"]);
+    assert!(work.read("dist/gfx90a/reports/gcc.json").contains("its device code did not run"));
+    for model in ["openacc", "openmp"] {
+        work.run(&format!("inspect dist/gfx90a/lib/librocsmith-{model}-gemm.so"))
+            .succeeds(&["gfx90a", &format!("rocsmith_{model}_sgemm")]);
+    }
+    with_edit(&work, line, "gcc/openmp.c", "alpha * sum", "sum").fails(1, &["OpenMP: ", "are wrong"]);
+    with_edit(&work, line, "gcc/CMakeLists.txt", "WORKERS 4", "WORKERS 17").fails(
+        1,
+        &["workers in a gang: 17, which is more", "need registers: 17, which is more", "compute unit: 170, which is more"],
+    );
+}
+
+#[test]
+#[ignore = "builds for every target of two compilers"]
+fn gcc_builds_for_each_target_that_it_supports() {
+    let work = Workspace::without_toolchain();
+    for (version, targets) in [
+        (12, "gfx803,gfx900,gfx906,gfx908"),
+        (14, "gfx900,gfx906,gfx908,gfx90a,gfx90c,gfx1030,gfx1036,gfx1100,gfx1103"),
+    ] {
+        work.run(&format!("build --component gcc --with gcc={version} --target {targets}")).succeeds(&[]);
+        for target in targets.split(',') {
+            work.run(&format!("inspect dist/{target}/lib/librocsmith-openmp-gemm.so")).succeeds(&[target]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "builds rocRAND twice"]
+fn rocrand_is_checked() {
+    let (work, line) = (Workspace::new(), "build --component rocrand --target gfx1100");
+    work.run(line).succeeds(&["evidence   simulated"]);
+    let file = "library/include/rocrand/rocrand_philox4x32_10.h";
+    with_patch(&work, line, ["forky", "rocrand", file, "0xD2511F53U", "0xD2511F55U"])
+        .fails(1, &["fails the smoke test \"Philox"]);
+}
+
+#[test]
+#[ignore = "builds rocFFT"]
+fn rocfft_is_checked() {
+    let (work, line) = (Workspace::new(), "build --component rocfft --target gfx1100");
+    work.run(line).succeeds(&["evidence   simulated"]);
+    let file = "library/src/rtc_twiddle_gen.cpp";
+    with_patch(&work, line, ["forky", "rocfft", file, "-6.28", "6.28"]).fails(1, &["and the CPU has"]);
+}
+
+#[test]
+#[ignore = "builds rocBLAS"]
+fn rocblas_serves_a_gpu_that_debian_leaves_out() {
+    let (work, line) = (Workspace::new(), "build --component rocblas --target gfx1103");
+    assert!(!work.run(line).succeeds(&["evidence   simulated"]).stdout.contains("skipped    so does"));
+    work.run("test --target gfx1103 --prefix dist/gfx1103").succeeds(&[", 0 failed"]);
+    with_edit(&work, line, "rocblas/loader/launch.cpp", "{call.alpha, call.beta}", "{call.beta, call.alpha}")
+        .fails(1, &["fails the smoke test \"sgemm finds", "and the CPU has"]);
+}
+
+#[test]
+#[ignore = "compiles instances of Composable Kernel"]
+fn composable_kernel_is_checked() {
+    let work = Workspace::without_toolchain();
+    let line = "build --component composable-kernel --target gfx1030 --types f32";
+    work.run(line).succeeds(&["instances  4,", "evidence   simulated"]);
+    with_edit(&work, line, "composable-kernel/instances/vector.cpp", "ELEMENT, float,", "ELEMENT, ck::half_t,")
+        .fails(1, &[]);
+}
+
+#[test]
+#[ignore = "compiles instances of Composable Kernel"]
+fn the_tensor_library_is_checked() {
+    let (work, line) = (Workspace::without_toolchain(), "build --component hiptensor --target gfx90a");
+    assert!(!work.run(line).succeeds(&["instances  18,", "not AMD's"]).stdout.contains("skipped"));
+    assert!(work.read("dist/gfx90a/reports/hiptensor.json").contains("metrics: bilinear f64 mn"));
+    with_edit(&work, line, "hiptensor/src/api.cpp", "if (plan->swapped) std::swap(a, b);", "")
+        .fails(1, &["fails the smoke test"]);
+}
+
+#[test]
+#[ignore = "builds every component twice, the second time in an empty cache"]
+fn each_component_builds_to_the_same_bytes_twice() {
+    let work = Workspace::without_toolchain();
+    for (component, target) in [
+        ("gcc", "gfx90a"),
+        ("hipblas", "gfx1100"),
+        ("rocrand", "gfx1100"),
+        ("rocfft", "gfx1100"),
+        ("composable-kernel", "gfx1030"),
+        ("hiptensor", "gfx90a"),
+        ("rocblas", "gfx1103"),
+    ] {
+        let line = format!("build --component {component} --target {target} {SGEMM} --run none");
+        work.run(&format!("{line} --out first/{component}")).succeeds(&[]);
+        let mut again = work.command(&format!("{line} --out second/{component} -j 3"));
+        Ran::of(again.env("ROCSMITH_CACHE", work.path("cache"))).succeeds(&[]);
+        let [first, second] = ["first", "second"].map(|it| work.files(&format!("{it}/{component}/{target}")));
+        let mut differing = differences(&first, &second);
+        differing.retain(|path| !path.starts_with("report"));
+        assert_eq!(differing, [""; 0], "{component}");
+    }
+}

@@ -1,0 +1,101 @@
+//! Reads commits from git repositories, near or far.
+
+mod http;
+mod tree;
+
+use std::path::Path;
+
+use git2::{
+    AutotagOption, Commit, ErrorClass, ErrorCode, FetchOptions, Oid, RemoteCallbacks, Repository,
+};
+use rocsmith_diagnostic::{Error, Result};
+
+use crate::fetch::redact;
+use crate::{Engine, Mirror};
+
+const MAX_FETCH_BYTES: usize = 4 << 30;
+
+impl Engine {
+    /// Calls `read` with a repository that has the commit `id`, and `depth` commits of its history.
+    pub(crate) fn with_commit<T>(
+        &self,
+        location: &str,
+        id: Oid,
+        depth: i32,
+        read: impl Fn(&Repository) -> Result<T>,
+    ) -> Result<T> {
+        self.open_commit(location, id, depth, read).map_err(|error| {
+            error.context(format!("cannot take the commit {id} from {}", redact(location)))
+        })
+    }
+
+    fn open_commit<T>(
+        &self,
+        location: &str,
+        id: Oid,
+        depth: i32,
+        read: impl Fn(&Repository) -> Result<T>,
+    ) -> Result<T> {
+        let local = |path: &Path| read(&Repository::open(path).map_err(failed)?);
+        if location.starts_with('/') {
+            return local(location.as_ref());
+        }
+        let url: Mirror = location.parse()?;
+        if let ("file", Ok(path)) = (url.secret_url().scheme(), url.secret_url().to_file_path()) {
+            return local(&path);
+        }
+        if self.config.offline {
+            return Err(Error::failed("cannot work offline: the cache lacks it")
+                .hint("run `fetch` with the same options while online, or drop `--offline`"));
+        }
+        let scratch = self.store.scratch().folder()?;
+        let repository = Repository::init_bare(scratch.path()).map_err(failed)?;
+        let stage = self.progress().byte_stage(format!("fetch {id}"), 0);
+        let fetch = |wanted: &[&str], depth| {
+            let (mut callbacks, mut counted) = (RemoteCallbacks::new(), 0);
+            let stage = &stage;
+            callbacks.transfer_progress(move |progress| {
+                stage.tick(progress.received_bytes().saturating_sub(counted) as u64);
+                counted = progress.received_bytes();
+                counted <= MAX_FETCH_BYTES
+            });
+            let mut options = FetchOptions::new();
+            options.remote_callbacks(callbacks).depth(depth).download_tags(AutotagOption::None);
+            let mut remote = repository.remote_anonymous(url.secret_url().as_str())?;
+            remote.fetch(wanted, Some(&mut options), None)
+        };
+        let fetched = http::with_client(&self.config, &url, || {
+            // Not every server hands out a bare hash.
+            fetch(&[&id.to_string()], depth).or_else(|error| match error.class() {
+                ErrorClass::Invalid => {
+                    fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], 0)
+                }
+                _ => Err(error),
+            })
+        })?;
+        fetched.map_err(|error| match error.code() {
+            ErrorCode::User => {
+                Error::failed(format!("it is over the limit of {} GiB", MAX_FETCH_BYTES >> 30))
+            }
+            _ => failed(error),
+        })?;
+        read(&repository)
+    }
+}
+
+pub(crate) fn full_hash(commit: &str) -> Result<Oid> {
+    Oid::from_str(commit).ok().filter(|_| commit.len() == 40).ok_or_else(|| {
+        Error::bad_input(format!("{commit:?} is not a full hash of 40 hexadecimal digits"))
+    })
+}
+
+pub(crate) fn find_commit(repository: &Repository, id: Oid) -> Result<Commit<'_>> {
+    repository.find_commit(id).map_err(|error| match error.code() {
+        ErrorCode::NotFound => Error::failed("the repository has no such commit"),
+        _ => failed(error),
+    })
+}
+
+pub(crate) fn failed(error: git2::Error) -> Error {
+    Error::failed(redact(error.message()))
+}

@@ -1,0 +1,204 @@
+//! The actions that a recipe becomes: its instances, its build, and the project that tries it.
+
+use std::time::Duration;
+
+use rocsmith_catalog::{Instance, Scope};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Action, Outcome, Tree};
+use rocsmith_formats::tensile::ProblemType;
+
+use super::Job;
+use super::toolchain::Toolchain;
+use crate::problem_types;
+
+pub(super) const PREFIX: &str = "prefix";
+const INSTANCES: &str = "instances";
+/// In a recipe's folder, the CMake project that is built against the result.
+const SMOKE: &str = "smoke";
+/// What the smoke projects of several recipes share.
+const SHARED: &str = "recipes/_smoke";
+
+/// Its arguments are the project's folder and CMake's arguments. Without its cache, CMake decides
+/// as it would in an empty folder, and Ninja still keeps what is up to date.
+const CMAKE: &str = r#"project=$1; shift
+rm -f work/CMakeCache.txt
+cmake -G Ninja -S "$project" -B work -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_INSTALL_PREFIX="$PREFIX" --no-warn-unused-cli "$@"
+ninja -C work -j "$ROCSMITH_JOBS" install
+"#;
+
+/// What building a recipe took and gave.
+pub(super) struct Built {
+    pub outcome: Outcome,
+    pub instances: Vec<(String, Outcome)>,
+}
+
+impl Built {
+    fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+        self.instances.iter().map(|(_, outcome)| outcome).chain([&self.outcome])
+    }
+
+    pub(super) fn time(&self) -> Duration {
+        self.outcomes().map(|it| it.wall_time).sum()
+    }
+
+    pub(super) fn peak_memory(&self) -> Option<u64> {
+        self.outcomes().filter_map(|it| it.peak_memory).max()
+    }
+}
+
+impl Job<'_> {
+    /// `recipes/NAME/`, as `recipe/`.
+    pub(super) fn own_files(&self) -> Result<Tree> {
+        let (stack, mut files) = (self.stack, Tree::new());
+        let own =
+            stack.data.tree(stack.engine.store(), &format!("recipes/{}", self.recipe.component))?;
+        files.merge("recipe", &own).map(|()| files)
+    }
+
+    /// The problem types that `scope` names, if it names any.
+    pub(super) fn types_of(&self, scope: &Scope) -> Result<Option<Vec<ProblemType>>> {
+        let types = (!scope.types.is_empty()).then(|| problem_types(&scope.types)).transpose();
+        types.map_err(|error| {
+            error.context(format!("cannot understand recipes/{}.toml", self.recipe.component))
+        })
+    }
+
+    /// Those that are for this target and these types.
+    pub(super) fn instances(&self) -> Result<Vec<&Instance>> {
+        let (Some(target), mut chosen) = (self.target, Vec::new()) else { return Ok(Vec::new()) };
+        let wanted = &self.options.library.problem_types;
+        for instance in
+            self.recipe.instances.iter().filter(|it| it.scope.covers(target.processor()))
+        {
+            if self
+                .types_of(&instance.scope)?
+                .is_none_or(|all| all.iter().any(|it| wanted.contains(it)))
+            {
+                chosen.push(instance);
+            }
+        }
+        if chosen.is_empty() && !self.recipe.instances.is_empty() {
+            let own = self.recipe.instances.iter().filter(|it| it.scope.covers(target.processor()));
+            let types =
+                std::collections::BTreeSet::from_iter(own.flat_map(|it| it.scope.types.clone()));
+            let error =
+                Error::failed(format!("{} has no instance to build", self.recipe.component));
+            return Err(match types.is_empty() {
+                true => error.reason(format!("its recipe has none for {target}")),
+                false => error
+                    .reason(format!("for {target} it has {}", Vec::from_iter(types).join(", ")))
+                    .hint("name one of those with `--types`"),
+            });
+        }
+        Ok(chosen)
+    }
+
+    /// `linked` is the prefix of what the recipe depends on.
+    pub(super) fn build(&self, linked: &Tree) -> Result<Built> {
+        let (recipe, tools) = (self.recipe, self.toolchain()?);
+        let mut inputs = tools.inputs.clone();
+        inputs.merge("source", &self.stack.recipe_source(recipe)?)?;
+        inputs.merge("deps", linked)?;
+        let own = self.own_files()?;
+        let instances = self.compile_instances(&tools, &inputs, &own)?;
+        instances.iter().try_for_each(|(_, outcome)| inputs.merge("", &outcome.outputs))?;
+        let is_for_smoke =
+            |path: &str| recipe.per_target && path.starts_with(&format!("recipe/{SMOKE}/"));
+        let mut wanted = own.iter().filter(|(path, _)| !is_for_smoke(path));
+        wanted.try_for_each(|(path, entry)| inputs.insert(path, entry.clone()))?;
+
+        let line = match &recipe.script {
+            Some(script) => Vec::from(["sh", "-ec", script].map(String::from)),
+            None => {
+                let list = format!("{}/CMakeLists.txt", recipe.project);
+                if inputs.get(&list).is_none() {
+                    return Err(Error::bad_input(format!("{} has no {list}", recipe.component))
+                        .hint("set `build.project` to the folder that has one"));
+                }
+                cmake_line(&tools, &recipe.project, &recipe.options)
+            }
+        };
+        let action = self.action(self.label("build"), &tools, line)?.inputs(inputs);
+        let action = action
+            .env("PREFIX", format!("/build/{PREFIX}"))
+            .env("CMAKE_PREFIX_PATH", "/build/deps");
+        // What a script leaves behind is not known to be safe to go on from.
+        let action = if recipe.script.is_some() { action } else { action.resuming("work") };
+        let outcome = self.stack.engine.run(&action.output(PREFIX).with_jobs())?;
+        Ok(Built { outcome, instances })
+    }
+
+    fn compile_instances(
+        &self,
+        tools: &Toolchain,
+        shared: &Tree,
+        own: &Tree,
+    ) -> Result<Vec<(String, Outcome)>> {
+        let (Some(target), instances) = (self.target, self.instances()?) else {
+            return Ok(Vec::new());
+        };
+        let action = |instance: &&Instance| {
+            let Instance { name, file, flags, .. } = instance;
+            // It sees only its own folder of the recipe's, so an edit elsewhere compiles nothing.
+            let (mut inputs, folder) =
+                (shared.clone(), file.rsplit_once('/').unwrap_or_default().0);
+            inputs.merge(folder, &own.subtree(folder))?;
+            let object = format!("{INSTANCES}/{name}.o");
+            let script = r#"exec $CXX $CXXFLAGS -x hip -O3 -fPIC -isystem deps/include "$@""#;
+            let line =
+                ["sh", "-c", script, "sh", &format!("--offload-arch={target}")].map(String::from);
+            let end = ["-c", file, "-o", &object].map(String::from);
+            let line = line.into_iter().chain(flags.iter().cloned()).chain(end).collect();
+            Ok(self
+                .action(format!("compile {name} for {target}"), tools, line)?
+                .inputs(inputs)
+                .output(object))
+        };
+        let actions = instances.iter().map(action).collect::<Result<Vec<_>>>()?;
+        let outcomes =
+            self.stack.engine.run_all(&self.label("compile the instances of"), &actions)?;
+        Ok(instances.iter().map(|it| it.name.clone()).zip(outcomes).collect())
+    }
+
+    /// What the recipe's smoke project installs, if it has one. It is built as anyone's project
+    /// would be, against `prefix` in another place than the one that it was installed to.
+    pub(super) fn smoke_project(&self, prefix: &Tree) -> Result<Tree> {
+        let project = self.own_files()?.subtree(&format!("recipe/{SMOKE}"));
+        if self.target.is_none() || project.get("CMakeLists.txt").is_none() {
+            return Ok(Tree::new());
+        }
+        let (stack, mut tools) = (self.stack, self.toolchain()?);
+        tools.variables.insert("CMAKE_MODULE_PATH", "/build/shared".to_owned());
+        let mut inputs = tools.inputs.clone();
+        inputs.merge("project", &project)?;
+        inputs.merge("shared", &stack.data.tree(stack.engine.store(), SHARED)?)?;
+        inputs.merge("moved/here", prefix)?;
+        let action = self.action(
+            self.label("link a project with"),
+            &tools,
+            cmake_line(&tools, "project", &[]),
+        )?;
+        let action = action
+            .env("PREFIX", format!("/build/{SMOKE}"))
+            .env("CMAKE_PREFIX_PATH", "/build/moved/here");
+        Ok(stack.engine.run(&action.inputs(inputs).output(SMOKE).with_jobs())?.outputs)
+    }
+
+    fn label(&self, verb: &str) -> String {
+        let target = self.target.map(|target| format!(" for {target}")).unwrap_or_default();
+        format!("{verb} {}{target}", self.recipe.component)
+    }
+
+    fn action(&self, label: String, tools: &Toolchain, line: Vec<String>) -> Result<Action> {
+        let action = Action::new(label, &self.stack.compiler_sysroot(&self.recipe.layer)?, line);
+        // With this, two recipes never share a build folder.
+        let action = action.env("ROCSMITH_COMPONENT", &self.recipe.component);
+        Ok(tools.env.iter().fold(action, |action, (name, value)| action.env(*name, value)))
+    }
+}
+
+fn cmake_line(tools: &Toolchain, project: &str, options: &[String]) -> Vec<String> {
+    let start = ["sh", "-ec", CMAKE, "sh", project].map(String::from);
+    start.into_iter().chain(tools.cmake_arguments(options)).collect()
+}

@@ -1,0 +1,149 @@
+//! What a recipe built, from what, and what was tried.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rocsmith_catalog::{TargetId, Version};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Isolation, Tree};
+use serde::Serialize;
+
+use super::Job;
+use super::actions::Built;
+use super::smoke::{Place, Tried};
+
+/// What a recipe built, from what, and what was tried.
+#[derive(Debug, Clone, Serialize)]
+pub struct RecipeReport {
+    schema: u32,
+    component: String,
+    description: String,
+    version: Version,
+    target: Option<TargetId>,
+    stack: String,
+    /// Of the set that it was built with.
+    versions: BTreeMap<String, Version>,
+    depends: Vec<String>,
+    patches: Vec<String>,
+    instances: Vec<String>,
+    instances_compiled_now: usize,
+    files: usize,
+    bytes: u64,
+    /// Of the list of the files' names and digests.
+    sha256: String,
+    /// The most that is known of its device code: `compiled`, `simulated` or `hardware`.
+    evidence: &'static str,
+    smoke_tests: Vec<Tried>,
+    smoke_tests_passed: Vec<String>,
+    isolation: Isolation,
+    cached: bool,
+    /// Of its instances and of the run that finished the build, without those that it resumed.
+    seconds: u64,
+    /// Of their largest process.
+    peak_memory_bytes: Option<u64>,
+    /// What it installed, and a later build of it replaces.
+    paths: Vec<String>,
+}
+
+impl RecipeReport {
+    pub(super) fn new(
+        job: &Job<'_>,
+        built: &Built,
+        files: &Tree,
+        tried: Vec<Tried>,
+    ) -> Result<Self> {
+        let Job { stack, recipe, target, .. } = *job;
+        let passed = tried.iter().filter_map(|test| match test {
+            Tried::Passed { name, evidence, .. } => Some((name.clone(), *evidence)),
+            Tried::Skipped { .. } => None,
+        });
+        let (mut names, places): (Vec<_>, Vec<_>) = passed.unzip();
+        names.dedup();
+        Ok(Self {
+            schema: 1,
+            component: recipe.component.clone(),
+            description: recipe.description.clone(),
+            version: recipe.version_in(stack.manifest)?.clone(),
+            target: target.cloned(),
+            stack: stack.manifest.name.clone(),
+            versions: stack.resolution.versions.clone(),
+            depends: recipe.depends.clone(),
+            patches: stack.patches_for(recipe),
+            instances: built.instances.iter().map(|(name, _)| name.clone()).collect(),
+            instances_compiled_now: built.instances.iter().filter(|(_, it)| !it.cached).count(),
+            files: files.len(),
+            bytes: files.iter().filter_map(|(_, entry)| Some(entry.digest()?.size())).sum(),
+            sha256: files.digest().hex(),
+            evidence: match places.into_iter().max() {
+                Some(Place::Hardware) => "hardware",
+                Some(Place::Simulated) => "simulated",
+                Some(Place::Host) | None => "compiled",
+            },
+            smoke_tests: tried,
+            smoke_tests_passed: names,
+            isolation: built.outcome.isolation,
+            cached: built.outcome.cached,
+            seconds: built.time().as_secs(),
+            peak_memory_bytes: built.peak_memory(),
+            paths: files.iter().map(|(path, _)| path.to_owned()).collect(),
+        })
+    }
+
+    /// The component that was built.
+    pub fn component(&self) -> &str {
+        &self.component
+    }
+
+    pub(super) fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+}
+
+impl fmt::Display for RecipeReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "  recipe     {}", self.description)?;
+        write!(f, "  stack      {}: {} {}", self.stack, self.component, self.version)?;
+        let mut others = self.versions.iter().filter(|(name, _)| **name != self.component);
+        others.try_for_each(|(name, version)| write!(f, ", {name} {version}"))?;
+        writeln!(f)?;
+        self.patches.iter().try_for_each(|id| writeln!(f, "  patch      {id}"))?;
+        if !self.instances.is_empty() {
+            let (all, now) = (self.instances.len(), self.instances_compiled_now);
+            writeln!(f, "  instances  {all}, of which {now} were compiled now")?;
+        }
+        writeln!(f, "  prefix     {} files, {:.1} MB", self.files, self.bytes as f64 / 1e6)?;
+        write!(f, "  build      {} s", self.seconds)?;
+        if let Some(bytes) = self.peak_memory_bytes {
+            write!(f, ", {} MB in its largest process", bytes / 1_000_000)?;
+        }
+        writeln!(f, "{}", if self.cached { "; taken from the cache" } else { "" })?;
+        writeln!(f, "  sandbox    {}", self.isolation)?;
+        for test in &self.smoke_tests {
+            match test {
+                Tried::Skipped { name, reason } => writeln!(f, "  skipped    {name}: {reason}"),
+                Tried::Passed { name, .. } if self.target.is_none() => {
+                    writeln!(f, "  passed     {name}")
+                }
+                Tried::Passed { name, evidence, launches, kernels, .. } => {
+                    let place = match evidence {
+                        Place::Host => "on the host".to_owned(),
+                        Place::Simulated => {
+                            format!("simulated: {launches} launches of {kernels} kernels")
+                        }
+                        Place::Hardware => "on hardware".to_owned(),
+                    };
+                    writeln!(f, "  passed     {name} ({place})")
+                }
+            }?;
+        }
+        match (&self.target, self.evidence) {
+            (Some(target), "compiled") => {
+                writeln!(f, "  evidence   compiled only: no code for {target} has run")
+            }
+            (Some(_), "simulated") => {
+                writeln!(f, "  evidence   simulated: nothing has run on a GPU")
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! How a recipe's build is told of its compiler, its target and the device libraries.
+
+use std::collections::BTreeMap;
+
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Tree;
+
+use super::Job;
+
+const GCC: &str = "gcc";
+/// clang does not warn of a configuration file's flags that a compilation has no use for.
+const CLANG_CONFIGURATION: &str = "hip.cfg";
+const DEVICE_LIBS: &str = "device-libs";
+
+/// What every action of one job is given.
+#[derive(Default)]
+pub(super) struct Toolchain {
+    pub inputs: Tree,
+    /// For a script, and for CMake's first look at the compilers.
+    pub env: BTreeMap<&'static str, String>,
+    /// CMake's variables.
+    pub variables: BTreeMap<&'static str, String>,
+}
+
+impl Toolchain {
+    /// CMake's arguments. A recipe's `options` win, but add to the compilers' flags.
+    pub(super) fn cmake_arguments(&self, options: &[String]) -> Vec<String> {
+        let own = self.variables.iter().map(|(name, value)| format!("-D{name}={value}"));
+        let theirs = options.iter().map(|option| {
+            let flags = option.strip_prefix("-D").and_then(|it| it.split_once('=')).and_then(
+                |(name, value)| {
+                    let name = name.split(':').next().filter(|name| name.ends_with("_FLAGS"))?;
+                    Some(format!("-D{name}={} {value}", self.variables.get(name)?))
+                },
+            );
+            flags.unwrap_or_else(|| option.clone())
+        });
+        own.chain(theirs).collect()
+    }
+
+    fn set(&mut self, env: &'static str, variable: &'static str, value: impl Into<String>) {
+        let value = value.into();
+        self.env.insert(env, value.clone());
+        self.variables.insert(variable, value);
+    }
+}
+
+impl Job<'_> {
+    /// Whether it makes HIP programs, which the simulator can run.
+    pub(super) fn is_hip(&self) -> bool {
+        self.target.is_some() && self.recipe.toolchain != GCC
+    }
+
+    pub(super) fn admit(&self) -> Result<()> {
+        if let Some(target) = self.target.filter(|_| !self.is_hip()) {
+            self.gcc(target)?;
+        }
+        self.instances()?;
+        self.recipe.smoke.iter().try_for_each(|test| self.types_of(&test.scope).map(drop))
+    }
+
+    pub(super) fn toolchain(&self) -> Result<Toolchain> {
+        let mut tools = match self.target {
+            None => return Ok(self.clang()),
+            Some(target) if self.is_hip() => self.hip(target)?,
+            Some(target) => self.gcc(target)?,
+        };
+        // No tool that a release may look for is asked about this machine or a repository.
+        for (name, value) in [
+            ("CMAKE_INSTALL_LIBDIR", "lib"),
+            ("CMAKE_INSTALL_RPATH", "$ORIGIN/../lib"),
+            ("CMAKE_CXX_SCAN_FOR_MODULES", "OFF"),
+            ("GIT_EXECUTABLE", "/usr/bin/false"),
+        ] {
+            tools.variables.insert(name, value.to_owned());
+        }
+        tools.env.extend(self.target_env());
+        Ok(tools)
+    }
+
+    /// What builds and smoke tests alike are told.
+    pub(super) fn target_env(&self) -> Vec<(&'static str, String)> {
+        let each = |target: &TargetId| {
+            let units =
+                self.stack.catalog.targets().members(target)[0].processor().multiprocessors();
+            [
+                ("ROCSMITH_TARGET", target.to_string()),
+                ("ROCSMITH_MULTIPROCESSORS", units.to_string()),
+            ]
+        };
+        self.target.into_iter().flat_map(each).collect()
+    }
+
+    fn clang(&self) -> Toolchain {
+        let (mut tools, llvm) = (Toolchain::default(), self.stack.llvm_prefix());
+        tools.set("CC", "CMAKE_C_COMPILER", format!("{llvm}/bin/clang"));
+        tools.set("CXX", "CMAKE_CXX_COMPILER", format!("{llvm}/bin/clang++"));
+        tools.set("LLVM_PREFIX", "LLVM_PREFIX", llvm);
+        tools
+    }
+
+    fn hip(&self, target: &TargetId) -> Result<Toolchain> {
+        let (mut tools, stack) = (self.clang(), self.stack);
+        let version = stack.code_object_version()?;
+        let flags = format!(
+            "-mcode-object-version={version}\n--rocm-device-lib-path=/build/{DEVICE_LIBS}\n"
+        );
+        tools.inputs.insert_bytes(stack.engine.store(), CLANG_CONFIGURATION, flags.as_bytes())?;
+        tools.inputs.merge(DEVICE_LIBS, &stack.device_libs()?.outputs)?;
+        // Ninja does not see these files change, so other ones must get another build folder.
+        tools.env.insert("ROCSMITH_TOOLCHAIN", tools.inputs.digest().hex());
+
+        let flags = format!("--config=/build/{CLANG_CONFIGURATION}");
+        tools.set("CXXFLAGS", "CMAKE_CXX_FLAGS", &flags);
+        tools.set("HIPFLAGS", "CMAKE_HIP_FLAGS", flags);
+        tools.set("HIPCXX", "CMAKE_HIP_COMPILER", tools.env["CXX"].clone());
+        tools.set("HIP_PLATFORM", "HIP_PLATFORM", "amd");
+        // ROCm's projects read the first up to 6.2 and the second since, and CMake's own HIP
+        // language the third.
+        for name in ["AMDGPU_TARGETS", "GPU_TARGETS", "CMAKE_HIP_ARCHITECTURES"] {
+            tools.variables.insert(name, target.to_string());
+        }
+        Ok(tools)
+    }
+
+    fn gcc(&self, target: &TargetId) -> Result<Toolchain> {
+        let component = &self.recipe.component;
+        let version = self.stack.resolution.versions.get(GCC).ok_or_else(|| {
+            Error::bad_input(format!(
+                "{component} is built with GCC, which its manifest does not use"
+            ))
+            .hint(format!("add \"gcc\" to `uses` in manifests/components/{component}.toml"))
+        })?;
+        let processor = target.processor().name.as_str();
+        if target.to_string() != processor {
+            return Err(Error::failed(format!("cannot build for {target} with GCC"))
+                .reason("Debian's GCC has its libraries for one setting of xnack and sramecc")
+                .hint(format!("pass `--target {processor}`")));
+        }
+        let machine = if processor == "gfx803" { "fiji" } else { processor };
+        let mut tools = Toolchain::default();
+        tools.set("CC", "CMAKE_C_COMPILER", format!("/usr/bin/gcc-{}", version.major));
+        let flags =
+            format!("-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={machine}");
+        tools.set("CFLAGS", "CMAKE_C_FLAGS", flags);
+        Ok(tools)
+    }
+}

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.21)
+project(ck-gemm-smoke CXX)
+set(CMAKE_CXX_STANDARD 20)
+include(SmokeTest)
+add_smoke_test(try-ck-gemm main.cpp rocsmith-ck-gemm rocsmith-ck-gemm::rocsmith-ck-gemm)
+target_link_libraries(try-ck-gemm-object PRIVATE hip::device)

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.21)
+project(offload-gemm-smoke C)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(gemm REQUIRED IMPORTED_TARGET rocsmith-openacc-gemm rocsmith-openmp-gemm)
+
+add_executable(try-gemm gemm.c)
+foreach(package rocsmith-openacc-gemm rocsmith-openmp-gemm)
+  find_package(${package} CONFIG REQUIRED)
+  target_link_libraries(try-gemm ${package}::${package})
+endforeach()
+add_executable(try-gemm-pkg-config gemm.c)
+target_link_libraries(try-gemm-pkg-config PkgConfig::gemm)
+
+add_executable(try-limits limits.c)
+target_link_libraries(try-limits ${CMAKE_DL_LIBS})
+set_target_properties(try-limits PROPERTIES ENABLE_EXPORTS ON)
+install(TARGETS try-gemm try-gemm-pkg-config try-limits)

@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.21)
+project(rocsmith-tensor CXX)
+set(CMAKE_CXX_STANDARD 20)
+find_package(hip CONFIG REQUIRED)
+
+file(GLOB instances "${PROJECT_SOURCE_DIR}/../instances/*.o")
+add_library(rocsmith-tensor SHARED src/api.cpp src/log.cpp src/plan.cpp ${instances})
+target_include_directories(rocsmith-tensor PUBLIC include PRIVATE instances)
+target_link_libraries(rocsmith-tensor PUBLIC hip::host)
+set_target_properties(rocsmith-tensor PROPERTIES SOVERSION 0 CXX_VISIBILITY_PRESET hidden)
+install(TARGETS rocsmith-tensor)
+install(DIRECTORY include/rocsmith DESTINATION include)
+
+enable_language(C)
+foreach(sample bilinear scale)
+  add_executable(rocsmith-tensor-${sample} samples/${sample}.c)
+  target_link_libraries(rocsmith-tensor-${sample} PRIVATE rocsmith-tensor m)
+  install(TARGETS rocsmith-tensor-${sample})
+endforeach()
+install(DIRECTORY samples DESTINATION share/doc/rocsmith-tensor)
+install(FILES ../source/share/doc/libcomposable-kernel-dev/copyright
+  DESTINATION share/doc/rocsmith-tensor RENAME copyright.composable-kernel)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(tensor-smoke CXX)
+set(CMAKE_CXX_STANDARD 20)
+include(SmokeTest)
+add_smoke_test(try-tensor main.cpp rocsmith-tensor rocsmith-tensor::rocsmith-tensor)
