@@ -8,9 +8,13 @@ mkdir -p "$out"
 # Prints a weak definition that fails by name. A modelled function overrides it at link time.
 refusal() {
     case $1 in
+    hiprtc*)
+        echo "ROCSMITH_PASS_TO_COMPILER($1)"
+        return
+        ;;
     # These return a value and no status, so the only way for them to fail is to abort.
     __gnu_* | amd_dbgapi_* | hipApiName | hipCreateChannelDesc | hipGetCmdName | \
-        hipGetStreamDeviceId | hipKernelNameRef* | hiprtcGetErrorString)
+        hipGetStreamDeviceId | hipKernelNameRef*)
         body="rocsmith::refuse(\"$1\"); __builtin_abort();" ;;
     *) body="return rocsmith::refuse(\"$1\");" ;;
     esac
@@ -34,7 +38,7 @@ stand_in() {
         esac
     done <"$work/symbols" | sort >"$work/exports"
 
-    echo '#include "common/unmodelled.hpp"' >"$work/refusals.cpp"
+    printf '#include "%s"\n' common/unmodelled.hpp hip/rtc.hpp >"$work/refusals.cpp"
     open=
     while read -r version name; do
         if [ "$version" != "$open" ]; then

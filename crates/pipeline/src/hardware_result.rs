@@ -45,6 +45,18 @@ impl Stack<'_> {
     ) -> Result<(HardwareResult, Result<Verification>)> {
         let checks = VerifyOptions { run: Run::None, ..options };
         let verification = self.verify(target, files, problem_types, checks)?;
+        self.run_on(gpu, target, files, verification, options)
+    }
+
+    /// The same for `files` that have been checked, and have that `verification`.
+    pub fn run_on(
+        &self,
+        gpu: &Hardware,
+        target: &TargetId,
+        files: &Tree,
+        verification: Verification,
+        options: VerifyOptions,
+    ) -> Result<(HardwareResult, Result<Verification>)> {
         let library = self.open_library(target, files)?.with_seed(options.seed);
         let outcome = library.smoke_test(&Runner::Hardware(gpu), options.selection);
         let result = HardwareResult {

@@ -192,6 +192,15 @@ impl Report {
         &self.target
     }
 
+    /// The most that is known of its kernels: `compiled`, `simulated` or `hardware`.
+    pub fn evidence(&self) -> &'static str {
+        match &self.verification {
+            Verification { hardware: Step::Passed(_), .. } => "hardware",
+            Verification { simulated: Step::Passed(_), .. } => "simulated",
+            _ => "compiled",
+        }
+    }
+
     pub(crate) fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
     }

@@ -171,7 +171,7 @@ impl<'a> Stack<'a> {
     }
 
     /// The binary package `name`, from whichever layer has it.
-    pub(crate) fn locked_package(&self, name: &str) -> Result<Pinned> {
+    pub fn locked_package(&self, name: &str) -> Result<Pinned> {
         for layer in &self.manifest.layers {
             let packages = self.lock.packages(self.manifest, self.host, &layer.name)?;
             if let Some(package) = packages.iter().find(|package| package.name == name) {

@@ -15,7 +15,7 @@ const FAILED: &str = "not every kernel passed";
 pub struct RunOptions<'a, 's> {
     /// Where, and which kernels.
     pub how: VerifyOptions,
-    /// What the hardware must serve.
+    /// Not used: the static checks have held the library to its problem types.
     pub problem_types: &'a [ProblemType],
     /// Whether a GPU that this machine lacks is an error. Otherwise it is skipped.
     pub needs_every_gpu: bool,
@@ -107,8 +107,9 @@ impl Gpu {
     ) -> Result<Vec<(String, Error)>> {
         let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
         let (files, gpu) = (stack.store_files(&self.files)?, stack.hardware(&self.target)?);
+        // Checking again would not know what was waived.
         let (result, outcome) =
-            stack.verify_on(&gpu, &self.target, &files, options.problem_types, options.how)?;
+            stack.run_on(&gpu, &self.target, &files, verification.clone(), options.how)?;
         results.push(result);
         verification.hardware = Step::Skipped { reason: FAILED.into() };
         let failure = outcome.map(|passed| *verification = passed).err();

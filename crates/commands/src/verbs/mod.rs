@@ -8,6 +8,7 @@ mod exec;
 mod fetch;
 mod inspect;
 mod logic;
+mod matrix;
 mod patch;
 mod probe;
 mod report;
@@ -57,6 +58,9 @@ pub(crate) enum Verb {
     /// Show, merge and retune logic files
     #[command(subcommand)]
     Logic(logic::Verb),
+    /// Run a matrix of builds
+    #[command(subcommand)]
+    Matrix(matrix::Verb),
     /// Write the compatibility report: a page, JSON and Markdown
     Report(report::Flags),
 }
@@ -79,6 +83,7 @@ impl Verb {
             Self::Test(flags) => flags.run(context),
             Self::Bench(flags) => flags.run(context),
             Self::Logic(verb) => verb.run(context),
+            Self::Matrix(verb) => verb.run(context),
             Self::Report(flags) => flags.run(context),
         }
     }

@@ -31,7 +31,6 @@ pub struct RecipeReport {
     bytes: u64,
     /// Of the list of the files' names and digests.
     sha256: String,
-    /// The most that is known of its device code: `compiled`, `simulated` or `hardware`.
     evidence: &'static str,
     smoke_tests: Vec<Tried>,
     smoke_tests_passed: Vec<String>,
@@ -59,6 +58,11 @@ impl RecipeReport {
         });
         let (mut names, places): (Vec<_>, Vec<_>) = passed.unzip();
         names.dedup();
+        // A library of the recipe's own is not the release that it is resolved as. A compiler is.
+        let mut versions = stack.resolution.versions.clone();
+        if recipe.version.is_some() && recipe.component != recipe.toolchain {
+            versions.remove(&recipe.component);
+        }
         Ok(Self {
             schema: 1,
             component: recipe.component.clone(),
@@ -66,7 +70,7 @@ impl RecipeReport {
             version: recipe.version_in(stack.manifest)?.clone(),
             target: target.cloned(),
             stack: stack.manifest.name.clone(),
-            versions: stack.resolution.versions.clone(),
+            versions,
             depends: recipe.depends.clone(),
             patches: stack.patches_for(recipe),
             instances: built.instances.iter().map(|(name, _)| name.clone()).collect(),
@@ -94,6 +98,11 @@ impl RecipeReport {
         &self.component
     }
 
+    /// The most that is known of its device code: `compiled`, `simulated` or `hardware`.
+    pub fn evidence(&self) -> &'static str {
+        self.evidence
+    }
+
     pub(super) fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
     }
@@ -101,11 +110,14 @@ impl RecipeReport {
 
 impl fmt::Display for RecipeReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "  recipe     {}", self.description)?;
-        write!(f, "  stack      {}: {} {}", self.stack, self.component, self.version)?;
-        let mut others = self.versions.iter().filter(|(name, _)| **name != self.component);
-        others.try_for_each(|(name, version)| write!(f, ", {name} {version}"))?;
-        writeln!(f)?;
+        write!(f, "  recipe     {}", self.description)?;
+        if self.versions.get(&self.component) != Some(&self.version) {
+            write!(f, " (version {})", self.version)?;
+        }
+        let mut versions = Vec::from_iter(&self.versions);
+        versions.sort_by_key(|(name, _)| **name != self.component);
+        let versions = Vec::from_iter(versions.iter().map(|(name, it)| format!("{name} {it}")));
+        writeln!(f, "\n  stack      {}: {}", self.stack, versions.join(", "))?;
         self.patches.iter().try_for_each(|id| writeln!(f, "  patch      {id}"))?;
         if !self.instances.is_empty() {
             let (all, now) = (self.instances.len(), self.instances_compiled_now);

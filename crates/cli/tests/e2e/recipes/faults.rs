@@ -22,7 +22,8 @@ fn every_problem_in_a_recipe_is_reported_with_its_line() {
         ],
     );
     let many = format!("[{}]", Vec::from_iter((0..70).map(|it| format!("\"v{it}\""))).join(","));
-    let tables = format!("[[instances]]\nfile = \"recipe/a.cpp\"\neach = {{ A = {many}, B = {many} }}");
+    let tables =
+        format!("[[instances]]\nfile = \"recipe/a.cpp\"\neach = {{ A = {many}, B = {many} }}");
     recipe(&work, "it", "", &tables, "");
     build(&work, "it", "").fails(2, &["up to 4096 instances"]);
     work.edit("own/recipes/it.toml", "version = \"1.0.0\"\n", "");
@@ -47,7 +48,8 @@ fn dependencies_that_cannot_be_built_are_refused() {
 fn a_recipe_saved_on_windows_builds_the_same() {
     let work = Workspace::new();
     plain(&work, "it", "");
-    let digest = || build(&work, "it", "--json").succeeds(&[]).json()["reports"][0]["sha256"].clone();
+    let digest =
+        || build(&work, "it", "--json").succeeds(&[]).json()["reports"][0]["sha256"].clone();
     let (clean, text) = (digest(), work.read("own/recipes/it.toml"));
     work.write("own/recipes/it.toml", format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")));
     assert_eq!(digest(), clean);
@@ -58,14 +60,19 @@ fn a_failure_shows_the_first_error_and_shell_opens_its_sandbox() {
     let work = Workspace::new();
     plain(&work, "it", "");
     work.edit("own/recipes/it.toml", "system = \"script\"", "system = \"cmake\"");
-    work.edit("own/recipes/it.toml", "script = '''\nmkdir -p prefix/share\necho hello >prefix/share/it\n'''", "");
+    work.edit(
+        "own/recipes/it.toml",
+        "script = '''\nmkdir -p prefix/share\necho hello >prefix/share/it\n'''",
+        "",
+    );
     build(&work, "it", "").fails(2, &["has no recipe/CMakeLists.txt"]);
     work.write(
         "own/recipes/it/CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.21)\nproject(it C)\nadd_library(it it.c)\ninstall(TARGETS it)\n",
     );
     work.write("own/recipes/it/it.c", "#warning \"error: not the cause\"\nint a = missing;\n");
-    let failed = build(&work, "it", "").fails(1, &["build it for gfx1100 failed", "the full log is"]);
+    let failed =
+        build(&work, "it", "").fails(1, &["build it for gfx1100 failed", "the full log is"]);
     let error = &failed.stderr[failed.stderr.find("error: build").unwrap()..];
     assert!(error.lines().nth(1).unwrap().contains("undeclared identifier 'missing'"), "{error}");
     let id = error.split("`shell ").nth(1).unwrap().split('`').next().unwrap();
@@ -107,6 +114,9 @@ fn only_the_instances_that_are_asked_for_or_have_changed_are_compiled() {
     build(&work, "it", "--types f32").succeeds(&["instances  2, of which 2 were compiled now"]);
     work.write("own/recipes/it/README", "is no input of an instance");
     build(&work, "it", "").succeeds(&["instances  3, of which 1 were compiled now"]);
-    assert_eq!(work.read("dist/gfx1100/share/it"), "hello\nk-1-double.o\nk-1-float.o\nk-2-float.o\n");
+    assert_eq!(
+        work.read("dist/gfx1100/share/it"),
+        "hello\nk-1-double.o\nk-1-float.o\nk-2-float.o\n"
+    );
     build(&work, "it", "--types int8").fails(1, &["has no instance to build", "it has f32, f64"]);
 }

@@ -39,7 +39,8 @@ fn the_manuals_recipe_is_built_and_a_wrong_kernel_is_caught() {
     work.run(run).succeeds(&["0 wrong"]);
     work.run("inspect dist/gfx1100/lib/libscale.so").succeeds(&["gfx1100", "scaleKernel"]);
     work.run("check --overlay mine --component scale --target gfx1100").succeeds(&["scale"]);
-    work.run("check --overlay mine --component scale --target gfx1100 --with llvm=14").fails(1, &[]);
+    work.run("check --overlay mine --component scale --target gfx1100 --with llvm=14")
+        .fails(1, &[]);
     work.run(&format!("{build} --run none"))
         .succeeds(&["skipped    it agrees with the CPU", "compiled only"]);
 
@@ -48,7 +49,8 @@ fn the_manuals_recipe_is_built_and_a_wrong_kernel_is_caught() {
     work.edit(RECIPE, "\"otherKernel", "\"scaleKernel");
 
     let (before, mut pin) = (work.files("dist"), pin.to_owned());
-    for (from, to, said) in [("*=", "+=", "100 wrong"), ("if (i < count) ", "", "a kernel faulted")] {
+    for (from, to, said) in [("*=", "+=", "100 wrong"), ("if (i < count) ", "", "a kernel faulted")]
+    {
         work.edit("scale/scale.cpp", from, to);
         let changed = work.run(build).fails(1, &["is not what the recipe pins"]);
         work.edit(RECIPE, &pin, pin_in(&changed));

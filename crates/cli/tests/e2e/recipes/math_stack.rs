@@ -42,13 +42,18 @@ fn with_patch(work: &Workspace, line: &str, [stack, component, file, from, to]: 
 fn each_recipe_is_read_and_resolved_and_its_patches_apply() {
     let data = Data::read(ROOT.as_ref()).unwrap();
     let catalog = context().catalog();
-    for name in ["rocblas", "hipblas", "rocrand", "rocfft", "composable-kernel", "hiptensor", "gcc"] {
+    for name in ["rocblas", "hipblas", "rocrand", "rocfft", "composable-kernel", "hiptensor", "gcc"]
+    {
         let recipe = Recipe::load(&data.files, catalog, name).unwrap().unwrap();
-        let mut request = rocsmith_catalog::Request::new(vec![catalog.targets().parse_one("gfx90a").unwrap()]);
+        let mut request =
+            rocsmith_catalog::Request::new(vec![catalog.targets().parse_one("gfx90a").unwrap()]);
         request.component = Some(name.to_owned());
         let stack = context().stack(&recipe.complete(catalog, &request).unwrap()).unwrap();
         if !recipe.patches.is_empty() {
-            assert!(stack.recipe_source(&recipe).unwrap().get("CMakeLists.txt").is_some(), "{name}");
+            assert!(
+                stack.recipe_source(&recipe).unwrap().get("CMakeLists.txt").is_some(),
+                "{name}"
+            );
         }
     }
 }
@@ -78,23 +83,32 @@ fn hipblas_reaches_our_kernels() {
     assert!(work.path("dist/gfx1100/lib/pkgconfig/hipblas.pc").exists());
     let call = "rocblas_sgemm_strided_batched((rocblas_handle)handle,";
     let swallowed = format!("batchCount < 9 ? rocblas_status_success : {call}");
-    with_patch(&work, &line, ["trixie", "hipblas", "library/src/amd_detail/hipblas.cpp", call, &swallowed])
-        .fails(1, &["fails the smoke test \"sgemm reaches", "and the CPU has"]);
+    with_patch(
+        &work,
+        &line,
+        ["trixie", "hipblas", "library/src/amd_detail/hipblas.cpp", call, &swallowed],
+    )
+    .fails(1, &["fails the smoke test \"sgemm reaches", "and the CPU has"]);
 }
 
 #[test]
 fn gcc_offloads_and_says_that_its_device_code_did_not_run() {
     let (work, line) = (Workspace::without_toolchain(), "build --component gcc --target gfx90a");
-    work.run(line).succeeds(&["gcc 0.1.0", "compiled only: no code for gfx90a has run"]);
+    work.run(line).succeeds(&["gcc 14.2.0", "compiled only: no code for gfx90a has run"]);
     assert!(work.read("dist/gfx90a/reports/gcc.json").contains("its device code did not run"));
     for model in ["openacc", "openmp"] {
         work.run(&format!("inspect dist/gfx90a/lib/librocsmith-{model}-gemm.so"))
             .succeeds(&["gfx90a", &format!("rocsmith_{model}_sgemm")]);
     }
-    with_edit(&work, line, "gcc/openmp.c", "alpha * sum", "sum").fails(1, &["OpenMP: ", "are wrong"]);
+    with_edit(&work, line, "gcc/openmp.c", "alpha * sum", "sum")
+        .fails(1, &["OpenMP: ", "are wrong"]);
     with_edit(&work, line, "gcc/CMakeLists.txt", "WORKERS 4", "WORKERS 17").fails(
         1,
-        &["workers in a gang: 17, which is more", "need registers: 17, which is more", "compute unit: 170, which is more"],
+        &[
+            "workers in a gang: 17, which is more",
+            "need registers: 17, which is more",
+            "compute unit: 170, which is more",
+        ],
     );
 }
 
@@ -106,9 +120,11 @@ fn gcc_builds_for_each_target_that_it_supports() {
         (12, "gfx803,gfx900,gfx906,gfx908"),
         (14, "gfx900,gfx906,gfx908,gfx90a,gfx90c,gfx1030,gfx1036,gfx1100,gfx1103"),
     ] {
-        work.run(&format!("build --component gcc --with gcc={version} --target {targets}")).succeeds(&[]);
+        work.run(&format!("build --component gcc --with gcc={version} --target {targets}"))
+            .succeeds(&[]);
         for target in targets.split(',') {
-            work.run(&format!("inspect dist/{target}/lib/librocsmith-openmp-gemm.so")).succeeds(&[target]);
+            work.run(&format!("inspect dist/{target}/lib/librocsmith-openmp-gemm.so"))
+                .succeeds(&[target]);
         }
     }
 }
@@ -129,17 +145,26 @@ fn rocfft_is_checked() {
     let (work, line) = (Workspace::new(), "build --component rocfft --target gfx1100");
     work.run(line).succeeds(&["evidence   simulated"]);
     let file = "library/src/rtc_twiddle_gen.cpp";
-    with_patch(&work, line, ["forky", "rocfft", file, "-6.28", "6.28"]).fails(1, &["and the CPU has"]);
+    with_patch(&work, line, ["forky", "rocfft", file, "-6.28", "6.28"])
+        .fails(1, &["and the CPU has"]);
 }
 
 #[test]
 #[ignore = "builds rocBLAS"]
 fn rocblas_serves_a_gpu_that_debian_leaves_out() {
     let (work, line) = (Workspace::new(), "build --component rocblas --target gfx1103");
-    assert!(!work.run(line).succeeds(&["evidence   simulated"]).stdout.contains("skipped    so does"));
+    assert!(
+        !work.run(line).succeeds(&["evidence   simulated"]).stdout.contains("skipped    so does")
+    );
     work.run("test --target gfx1103 --prefix dist/gfx1103").succeeds(&[", 0 failed"]);
-    with_edit(&work, line, "rocblas/loader/launch.cpp", "{call.alpha, call.beta}", "{call.beta, call.alpha}")
-        .fails(1, &["fails the smoke test \"sgemm finds", "and the CPU has"]);
+    with_edit(
+        &work,
+        line,
+        "rocblas/loader/launch.cpp",
+        "{call.alpha, call.beta}",
+        "{call.beta, call.alpha}",
+    )
+    .fails(1, &["fails the smoke test \"sgemm finds", "and the CPU has"]);
 }
 
 #[test]
@@ -148,14 +173,21 @@ fn composable_kernel_is_checked() {
     let work = Workspace::without_toolchain();
     let line = "build --component composable-kernel --target gfx1030 --types f32";
     work.run(line).succeeds(&["instances  4,", "evidence   simulated"]);
-    with_edit(&work, line, "composable-kernel/instances/vector.cpp", "ELEMENT, float,", "ELEMENT, ck::half_t,")
-        .fails(1, &[]);
+    with_edit(
+        &work,
+        line,
+        "composable-kernel/instances/vector.cpp",
+        "ELEMENT, float,",
+        "ELEMENT, ck::half_t,",
+    )
+    .fails(1, &[]);
 }
 
 #[test]
 #[ignore = "compiles instances of Composable Kernel"]
 fn the_tensor_library_is_checked() {
-    let (work, line) = (Workspace::without_toolchain(), "build --component hiptensor --target gfx90a");
+    let (work, line) =
+        (Workspace::without_toolchain(), "build --component hiptensor --target gfx90a");
     assert!(!work.run(line).succeeds(&["instances  18,", "not AMD's"]).stdout.contains("skipped"));
     assert!(work.read("dist/gfx90a/reports/hiptensor.json").contains("metrics: bilinear f64 mn"));
     with_edit(&work, line, "hiptensor/src/api.cpp", "if (plan->swapped) std::swap(a, b);", "")
@@ -179,7 +211,8 @@ fn each_component_builds_to_the_same_bytes_twice() {
         work.run(&format!("{line} --out first/{component}")).succeeds(&[]);
         let mut again = work.command(&format!("{line} --out second/{component} -j 3"));
         Ran::of(again.env("ROCSMITH_CACHE", work.path("cache"))).succeeds(&[]);
-        let [first, second] = ["first", "second"].map(|it| work.files(&format!("{it}/{component}/{target}")));
+        let [first, second] =
+            ["first", "second"].map(|it| work.files(&format!("{it}/{component}/{target}")));
         let mut differing = differences(&first, &second);
         differing.retain(|path| !path.starts_with("report"));
         assert_eq!(differing, [""; 0], "{component}");

@@ -3,6 +3,7 @@
 mod faults;
 mod manual;
 mod math_stack;
+mod matrix;
 mod prefix;
 mod sources;
 

@@ -10,7 +10,13 @@ fn builds_add_to_a_prefix_and_replace_only_their_own_files() {
     let script = "echo hello >prefix/share/low; mkdir prefix/bin prefix/lib; touch prefix/bin/old prefix/lib/libold.so";
     recipe(&work, "low", "depends = [\"gemm\"]", "", script);
     work.edit("own/recipes/low.toml", "\"A file\"", r#""A ${b} # c\nLibs: -lwrong""#);
-    recipe(&work, "high", "depends = [\"low\"]", "", "cp deps/share/low prefix/share/high\ntest ! -e deps/lib/rocblas");
+    recipe(
+        &work,
+        "high",
+        "depends = [\"low\"]",
+        "",
+        "cp deps/share/low prefix/share/high\ntest ! -e deps/lib/rocblas",
+    );
     plain(&work, "other", "");
     let types = format!("--types {ONE_KERNEL}");
 
@@ -21,12 +27,19 @@ fn builds_add_to_a_prefix_and_replace_only_their_own_files() {
     assert_eq!(built["reports"][0]["component"], "high");
     assert_eq!(built["dependencies"][0]["component"], "low");
     assert_eq!(built["gemm"][0]["verification"]["simulated"]["status"], "passed");
-    assert!(work.read("dist/gfx1100/lib/pkgconfig/old.pc").contains("Description: A $ {b} \\# c Libs: -lwrong\n"));
+    assert!(
+        work.read("dist/gfx1100/lib/pkgconfig/old.pc")
+            .contains("Description: A $ {b} \\# c Libs: -lwrong\n")
+    );
 
     work.build(ONE_KERNEL, "").succeeds(&[]);
     build(&work, "other", "").succeeds(&[]);
-    assert!(["share/high", "share/low", "share/other", "bin/old", "lib/libold.so"].into_iter().all(has));
-    assert!(work.path(LIBRARY).exists() && work.read("dist/gfx1100/report.json").contains("\"tuning\""));
+    assert!(
+        ["share/high", "share/low", "share/other", "bin/old", "lib/libold.so"].into_iter().all(has)
+    );
+    assert!(
+        work.path(LIBRARY).exists() && work.read("dist/gfx1100/report.json").contains("\"tuning\"")
+    );
 
     plain(&work, "low", "depends = [\"gemm\"]");
     build(&work, "low", &types).succeeds(&[]);

@@ -35,7 +35,8 @@ fn a_folder_is_pinned_by_its_files() {
     let pin = pin_in(&build(&work, "it", "").fails(1, &["does not pin"])).to_owned();
     from(&work, &format!("folder = \"../../upstream\"\n{pin}"));
     work.write("upstream/.git/HEAD", "is no part of the source");
-    build(&work, "it", "").succeeds(&["patch      it/greet", "passed     it is there (on the host)"]);
+    build(&work, "it", "")
+        .succeeds(&["patch      it/greet", "passed     it is there (on the host)"]);
     build(&work, "it", "--no-patches").fails(1, &["applies it/greet"]);
     work.write("upstream/src/new", "");
     build(&work, "it", "").fails(1, &["is not what the recipe pins"]);
@@ -71,7 +72,13 @@ fn serve(body: Vec<u8>, count: usize) -> String {
 fn a_tarball_comes_from_a_url_or_a_path() {
     let work = upstream();
     let mut tar = Command::new("tar");
-    assert!(tar.args(["czf", "it.tar.gz", "upstream"]).current_dir(work.path("")).status().unwrap().success());
+    assert!(
+        tar.args(["czf", "it.tar.gz", "upstream"])
+            .current_dir(work.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
     let bytes = std::fs::read(work.path("it.tar.gz")).unwrap();
     let (right, wrong, size) = (Digest::of(&bytes).hex(), Digest::of(b"").hex(), bytes.len());
     let url = serve(bytes, 2);

@@ -1,4 +1,6 @@
-//! Lints the C++, the shell scripts and the JavaScript, with the stack's own tools.
+//! Lints the C and C++, the shell scripts and the JavaScript, with the stack's own tools.
+
+mod folders;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,18 +17,6 @@ use crate::{TARGET, checkout};
 const LAYER: &str = "lint";
 const JS_LAYER: &str = "lint-js";
 const SETTINGS: [&str; 4] = [".clang-format", ".clang-tidy", ".eslintrc.json", "jsconfig.json"];
-
-/// The folders that hold C++, and how their sources are compiled.
-const FOLDERS: &[(&str, &str)] = &[
-    ("client", "-std=c++17 -D__HIP_PLATFORM_AMD__"),
-    ("runtime", "-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"),
-    ("crates/hip/tests/programs", "-x hip -std=c++17 --offload-host-only -nogpulib"),
-    ("crates/cli/tests/e2e/simulator", "-std=c++17"),
-    (
-        "xtask/lint",
-        "-x hip -std=c++17 --offload-device-only --offload-arch=gfx1100 -nogpuinc -nogpulib -Ikernels",
-    ),
-];
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -69,14 +59,17 @@ impl Flags {
             action("shellcheck".into(), line("shellcheck", &scripts), &scripts),
         ];
         for &source in cxx.iter().filter(|path| is_source(path)) {
-            let (folder, flags) = compile_flags(source)?;
             let included = |path: &&String| {
-                let is_near = path.starts_with(folder) || path.starts_with("kernels/");
-                *path == source || is_header(path) && is_near
+                *path == source || is_header(path) && folders::may_include(source, path)
             };
             let files = Vec::from_iter(cxx.iter().copied().filter(included));
-            let tidy = format!("{bin}/clang-tidy --quiet {source} -- {flags} -Wall -Wextra");
-            actions.push(action(format!("clang-tidy on {source}"), line(&tidy, &[]), &files));
+            let mut inputs = read(engine.store(), &root, &[&settings[..], &files].concat())?;
+            folders::add_headers(context, source, &mut inputs)?;
+            let flags = folders::flags(source)?;
+            let tidy = format!("{bin}/clang-tidy --quiet \"$0\" -- -Wall -Wextra {flags}");
+            let label = format!("clang-tidy on {source}");
+            actions
+                .push(Ok(Action::new(label, &sysroot, ["sh", "-c", &tidy, source]).inputs(inputs)));
         }
         let (js, node) =
             (Vec::from_iter(all.iter().filter(|it| it.ends_with(".js"))), stack.sysroot(JS_LAYER)?);
@@ -106,19 +99,12 @@ impl Flags {
     }
 }
 
-fn compile_flags(source: &str) -> Result<(&'static str, &'static str)> {
-    FOLDERS.iter().copied().find(|(folder, _)| source.starts_with(folder)).ok_or_else(|| {
-        Error::failed(format!("it is not known how {source} is compiled"))
-            .hint("add its folder to `FOLDERS` in xtask/src/lint.rs")
-    })
-}
-
 fn is_source(path: &str) -> bool {
-    path.ends_with(".cpp") || path.ends_with(".hip")
+    [".c", ".cpp", ".hip"].iter().any(|end| path.ends_with(end))
 }
 
 fn is_header(path: &str) -> bool {
-    path.ends_with(".hpp")
+    path.ends_with(".h") || path.ends_with(".hpp")
 }
 
 fn is_script(path: &Path) -> bool {
