@@ -14,9 +14,9 @@ CompilerFunction compiler_function(const char* name);
 
 }  // namespace rocsmith
 
-#define ROCSMITH_PASS_TO_COMPILER(name)                                                        \
-  extern "C" rocsmith::Word name(rocsmith::Word a, rocsmith::Word b, rocsmith::Word c,         \
-                                 rocsmith::Word d, rocsmith::Word e, rocsmith::Word f,         \
-                                 rocsmith::Word g, rocsmith::Word h) {                         \
-    return rocsmith::compiler_function(#name)(a, b, c, d, e, f, g, h);                         \
+#define ROCSMITH_PASS_TO_COMPILER(name)                                                \
+  extern "C" rocsmith::Word name(rocsmith::Word a, rocsmith::Word b, rocsmith::Word c, \
+                                 rocsmith::Word d, rocsmith::Word e, rocsmith::Word f, \
+                                 rocsmith::Word g, rocsmith::Word h) {                 \
+    return rocsmith::compiler_function(#name)(a, b, c, d, e, f, g, h);                 \
   }

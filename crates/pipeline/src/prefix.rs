@@ -124,7 +124,7 @@ impl<'a> Prefix<'a> {
             );
             if owners.iter().any(|owner| !self.built.contains(owner)) {
                 kept.push(path);
-            } else if owners.is_empty() && top(&path) != path {
+            } else if owners.is_empty() && path != "lib" {
                 let [file, folder] = [&*path, top(&path)].map(|it| self.folder.join(it));
                 return Err(Error::bad_input(format!("a build would delete {}", file.display()))
                     .reason(format!("it replaces {} as a whole", folder.display()))

@@ -251,7 +251,8 @@ impl fmt::Display for Report {
         if let Some(HostLibrary { package, has_device_code: false, lacks }) = &self.host_library {
             let name = lacks.join(", ");
             writeln!(f, "  warning    {package} has no device code for {name}: GEMM works, and")?;
-            writeln!(f, "             rocBLAS's other routines need a librocblas built for it")?;
+            writeln!(f, "             rocBLAS's other routines need a librocblas built for it,")?;
+            writeln!(f, "             as `--component rocblas` makes")?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-// The instances of Composable Kernel's GEMM that were compiled for one GPU. Compile as HIP, in C++20.
+// The instances of Composable Kernel's GEMM that were compiled for one GPU. Compile as HIP, in
+// C++20.
 #pragma once
 
 #include <memory>

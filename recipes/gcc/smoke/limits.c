@@ -54,7 +54,8 @@ int main(int argc, char** argv) {
     const long fit = 4L * (256 / (it->vectorRegisters > 0 ? it->vectorRegisters : 1));
     faults += exceeds("workers in a gang", it->workers, perGang);
     faults += exceeds("workers that need registers", it->workers, fit);
-    faults += exceeds("workers on a compute unit", (it->gangs + units - 1) / units * it->workers, perUnit);
+    faults += exceeds("workers on a compute unit", (it->gangs + units - 1) / units * it->workers,
+                      perUnit);
     ++checked;
   }
   if (checked == 0) puts("it has no OpenACC kernel");

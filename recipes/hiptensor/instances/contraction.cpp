@@ -32,8 +32,9 @@ constexpr bool kBilinear = std::is_same_v<Form, Bilinear<ELEMENT>>;
 constexpr bool kDouble = std::is_same_v<ELEMENT, double>;
 constexpr std::string_view kLayout = ROCSMITH_TEXT(LAYOUT);
 
-template <template <class, class, class, class, class, class, class, class, class, class, int> class List,
-          std::size_t Index>
+template <
+    template <class, class, class, class, class, class, class, class, class, class, int> class List,
+    std::size_t Index>
 using Entry = std::type_identity<std::tuple_element_t<
     Index, List<ELEMENT, ELEMENT, ELEMENT, ELEMENT,
                 std::conditional_t<kBilinear, ck::Tuple<ELEMENT>, ck::Tuple<>>, ELEMENT, ELEMENT,
@@ -68,9 +69,9 @@ std::array<T, kBilinear ? 1 : 0> ofC(const T& value) {
 
 auto argument(const Shapes& it, const Operands& operands) {
   const Form form = {static_cast<ELEMENT>(operands.alpha), static_cast<ELEMENT>(operands.beta)};
-  return Contraction::MakeArgument(operands.a, operands.b, ofC(operands.c), operands.d, it.a.extents,
-                                   it.a.strides, it.b.extents, it.b.strides, ofC(it.c.extents),
-                                   ofC(it.c.strides), it.d.extents, it.d.strides, {}, {}, form);
+  return Contraction::MakeArgument(
+      operands.a, operands.b, ofC(operands.c), operands.d, it.a.extents, it.a.strides, it.b.extents,
+      it.b.strides, ofC(it.c.extents), ofC(it.c.strides), it.d.extents, it.d.strides, {}, {}, form);
 }
 
 bool takes(const Shapes& shapes) { return Contraction::IsSupportedArgument(argument(shapes, {})); }

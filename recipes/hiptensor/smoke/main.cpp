@@ -135,7 +135,7 @@ void refused(rocsmith_tensor_status wanted, const std::string& why, const Layout
   rocsmith_tensor_log_set_level(ROCSMITH_TENSOR_LOG_ERRORS);
   rocsmith_tensor_log_set_callback(keep, &logged);
   const std::array shapes = {a.descriptor(), b.descriptor(), d.descriptor()};
-  rocsmith_tensor_plan* plan = nullptr;
+  rocsmith_tensor_plan* plan = nullptr;  // NOLINT(misc-const-correctness): it is an output.
   const auto status =
       rocsmith_tensor_plan_create(&plan, shapes.data(), &shapes[1], nullptr, &shapes[2]);
   rocsmith_tensor_log_set_callback(nullptr, nullptr);

@@ -22,10 +22,10 @@ void logMetrics(const rocsmith_tensor_plan& plan, const Instance& instance) {
   if (!isLogged(ROCSMITH_TENSOR_LOG_METRICS)) return;
   const auto [operations, bytes, name] = plan.metrics(instance);
   using std::to_string;
-  log(ROCSMITH_TENSOR_LOG_METRICS,
-      std::string(name) + ", " + to_string(plan.m) + "x" + to_string(plan.n) + "x" +
-          to_string(plan.k) + ", " + to_string(operations) + " operations, " + to_string(bytes) +
-          " bytes");
+  log(ROCSMITH_TENSOR_LOG_METRICS, std::string(name) + ", " + to_string(plan.m) + "x" +
+                                       to_string(plan.n) + "x" + to_string(plan.k) + ", " +
+                                       to_string(operations) + " operations, " + to_string(bytes) +
+                                       " bytes");
 }
 
 }  // namespace
@@ -50,7 +50,8 @@ rocsmith_tensor_status rocsmith_tensor_plan_create(rocsmith_tensor_plan** plan,
                                                    const rocsmith_tensor_descriptor* c,
                                                    const rocsmith_tensor_descriptor* d) {
   return guarded("rocsmith_tensor_plan_create", [&] {
-    require(plan != nullptr && a != nullptr && b != nullptr && d != nullptr, "only `c` may be null");
+    require(plan != nullptr && a != nullptr && b != nullptr && d != nullptr,
+            "only `c` may be null");
     *plan = new rocsmith_tensor_plan(*a, *b, c, *d);
   });
 }

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <limits>
 #include <map>
+#include <ranges>
 
 #include "log.hpp"
 
@@ -93,7 +94,8 @@ struct Tensor {
   [[nodiscard]] std::string text() const {
     std::string line = name + ", as extent/stride:";
     for (const auto& [mode, axis] : axes) {
-      line += " " + shown(mode) + " " + std::to_string(axis.extent) + "/" + std::to_string(axis.stride);
+      line +=
+          " " + shown(mode) + " " + std::to_string(axis.extent) + "/" + std::to_string(axis.stride);
     }
     return line;
   }
@@ -113,20 +115,23 @@ void checkModes(const Tensor& a, const Tensor& b, const Tensor& c, const Tensor&
   }
   const Modes slowestFirst = d.sharedWith(c);
   std::int64_t span = 1;
-  for (auto mode = slowestFirst.rbegin(); mode != slowestFirst.rend(); ++mode) {
-    const auto [extent, stride] = d.axes.at(*mode);
-    require(stride >= span, "elements of D overlap along mode " + shown(*mode));
+  for (const auto mode : std::views::reverse(slowestFirst)) {
+    const auto [extent, stride] = d.axes.at(mode);
+    require(stride >= span, "elements of D overlap along mode " + shown(mode));
     span += (extent - 1) * stride;
   }
 }
 
 // The instance for `layout` if it takes the shapes, or else any that does.
-const Instance* choose(const Shapes& shapes, bool isDouble, bool isBilinear, const std::string& layout) {
+const Instance* choose(const Shapes& shapes, bool isDouble, bool isBilinear,
+                       const std::string& layout) {
   std::vector<const Instance*> built;
   for (const Instance& instance : instances()) {
-    if (instance.isDouble == isDouble && instance.isBilinear == isBilinear) built.push_back(&instance);
+    if (instance.isDouble == isDouble && instance.isBilinear == isBilinear)
+      built.push_back(&instance);
   }
-  support(!built.empty(), std::string("the library was built without ") + (isDouble ? "f64" : "f32"));
+  support(!built.empty(),
+          std::string("the library was built without ") + (isDouble ? "f64" : "f32"));
   std::ranges::stable_partition(built, [&](const Instance* it) { return it->layout == layout; });
   const auto found = std::ranges::find_if(built, [&](const auto* it) { return it->takes(shapes); });
   support(found != built.end(), "no instance takes these sizes on this GPU");
@@ -175,7 +180,8 @@ rocsmith_tensor_plan::rocsmith_tensor_plan(const rocsmith_tensor_descriptor& a,
   if (c != nullptr) bilinear = choose(shapes, isDouble, true, layout);
 }
 
-rocsmith_tensor_metrics rocsmith_tensor_plan::metrics(const rocsmith::tensor::Instance& instance) const {
+rocsmith_tensor_metrics rocsmith_tensor_plan::metrics(
+    const rocsmith::tensor::Instance& instance) const {
   const std::uint64_t elements = (m * k) + (n * k) + (m * n * (instance.isBilinear ? 2 : 1));
   return {2 * m * n * k, elements * (instance.isDouble ? 8 : 4), instance.name};
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <hip/hip_ext.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <stdexcept>
@@ -25,6 +26,7 @@ std::string processorOf(const std::string& target) { return target.substr(0, tar
 std::filesystem::path locate(const std::string& processor) {
   std::filesystem::path folder;
   Dl_info self{};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): rocBLAS sets no variable.
   if (const char* named = std::getenv("ROCBLAS_TENSILE_LIBPATH")) {
     folder = named;
   } else if (dladdr(reinterpret_cast<void*>(&locate), &self) != 0) {

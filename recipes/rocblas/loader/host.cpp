@@ -40,8 +40,9 @@ Scalar scalarOf(const T& value) {
 
 template <class A, class D, class Sum, class B, class SumA, class SumB>
 Call callOf(const RocblasContractionProblem<A, D, Sum, B, SumA, SumB>& it) {
-  const auto address = [&](const void* first, const void* array) {
-    return reinterpret_cast<std::uintptr_t>(it.strided_batch ? first : array);
+  const auto address = [&](const auto* first, const auto* array) {
+    return it.strided_batch ? reinterpret_cast<std::uintptr_t>(first)
+                            : reinterpret_cast<std::uintptr_t>(array);
   };
   // Without K, alpha may be null. Without alpha, so may A and B.
   const Sum alpha = it.k == 0 ? Sum(0) : *it.alpha;
@@ -56,10 +57,14 @@ Call callOf(const RocblasContractionProblem<A, D, Sum, B, SumA, SumB>& it) {
   call.n = it.n;
   call.k = alpha == Sum(0) ? 0 : it.k;
   call.batches = it.batch_count;
-  call.matrixA = {address(it.A, it.batch_A), it.buffer_offset_a, it.col_stride_a, it.batch_stride_a};
-  call.matrixB = {address(it.B, it.batch_B), it.buffer_offset_b, it.col_stride_b, it.batch_stride_b};
-  call.matrixC = {address(it.C, it.batch_C), it.buffer_offset_c, it.col_stride_c, it.batch_stride_c};
-  call.matrixD = {address(it.D, it.batch_D), it.buffer_offset_d, it.col_stride_d, it.batch_stride_d};
+  call.matrixA = {address(it.A, it.batch_A), it.buffer_offset_a, it.col_stride_a,
+                  it.batch_stride_a};
+  call.matrixB = {address(it.B, it.batch_B), it.buffer_offset_b, it.col_stride_b,
+                  it.batch_stride_b};
+  call.matrixC = {address(it.C, it.batch_C), it.buffer_offset_c, it.col_stride_c,
+                  it.batch_stride_c};
+  call.matrixD = {address(it.D, it.batch_D), it.buffer_offset_d, it.col_stride_d,
+                  it.batch_stride_d};
   call.alpha = scalarOf(alpha);
   call.beta = scalarOf(*it.beta);
   call.strided = it.strided_batch;
@@ -78,8 +83,9 @@ Call callOf(const RocblasContractionProblem<A, D, Sum, B, SumA, SumB>& it) {
 // Only the first fault is printed, unless the user has asked rocBLAS for all.
 rocblas_status complain(rocblas_status status, const std::string& message) {
   static std::atomic_bool said;
-  if (!rocblas_suppress_tensile_error_messages() &&
-      (!said.exchange(true) || std::getenv("ROCBLAS_VERBOSE_TENSILE_ERROR") != nullptr)) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): rocBLAS sets no variable.
+  const bool wantsAll = std::getenv("ROCBLAS_VERBOSE_TENSILE_ERROR") != nullptr;
+  if (!rocblas_suppress_tensile_error_messages() && (!said.exchange(true) || wantsAll)) {
     rocblas_cerr << "rocBLAS error: " << message << std::endl;  // NOLINT(performance-avoid-endl)
   }
   return status;
@@ -185,14 +191,14 @@ ROCBLAS_INTERNAL_EXPORT std::atomic_bool& rocblas_internal_tensile_is_initialize
 #define ROCSMITH_RUN(...)                                                                      \
   template rocblas_status runContractionProblem(const RocblasContractionProblem<__VA_ARGS__>&, \
                                                 rocblas_gemm_algo, std::int32_t);
-#define ROCSMITH_RUN_AND_LIST(...)                                                       \
-  ROCSMITH_RUN(__VA_ARGS__)                                                              \
-  template rocblas_status getAllSolutions(const RocblasContractionProblem<__VA_ARGS__>&, \
+#define ROCSMITH_RUN_AND_LIST(...)                                                           \
+  ROCSMITH_RUN(__VA_ARGS__)                                                                  \
+  template rocblas_status getAllSolutions(const RocblasContractionProblem<__VA_ARGS__>&,     \
                                           rocblas_tensile_get_solution_option, rocblas_int*, \
                                           rocblas_int*);
-#define ROCSMITH_RUN_8_BIT(A, B, D)                  \
-  ROCSMITH_RUN(A, float, float, B, A, B)             \
-  ROCSMITH_RUN(A, rocblas_half, float, B, A, B)      \
+#define ROCSMITH_RUN_8_BIT(A, B, D)             \
+  ROCSMITH_RUN(A, float, float, B, A, B)        \
+  ROCSMITH_RUN(A, rocblas_half, float, B, A, B) \
   ROCSMITH_RUN(A, D, float, B, A, B)
 
 ROCSMITH_RUN_AND_LIST(float)

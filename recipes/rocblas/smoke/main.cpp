@@ -1,4 +1,6 @@
 // Calls rocBLAS at each level, and compares with the CPU.
+#define ROCBLAS_BETA_FEATURES_API
+#define ROCBLAS_NO_DEPRECATED_WARNINGS
 #include <rocblas/rocblas.h>
 
 #include "gemm.hpp"
@@ -92,7 +94,6 @@ void level2() {
 }
 
 void sgemm() {
-  // The last is long enough in K for the tuning to split it.
   for (const auto [m, n, k] : {std::array{67, 45, 33}, {256, 128, 64}, {32, 16, 8192}}) {
     const Gemm<float> it("NN", m, n, k);
     REQUIRE(rocblas_sgemm(handle(), op('N'), op('N'), m, n, k, &kAlpha, it.a.data(), it.lda,
@@ -134,14 +135,14 @@ void gemmEx(const std::string& name, std::array<rocblas_datatype, 3> types, doub
         rocblas_gemm_algo_standard, 0, 0));
     it.check(name + " strided", Element<Sum>::exact(alpha), Element<Sum>::exact(beta), limit);
 
-    const DeviceArray a(pointers(other.a, other.strideA, 2)), b(pointers(other.b, other.strideB, 2));
+    const DeviceArray a(pointers(other.a, other.strideA, 2)),
+        b(pointers(other.b, other.strideB, 2));
     const DeviceArray c(pointers(other.c, other.strideC, 2));
-    REQUIRE(rocblas_gemm_batched_ex(handle(), op(ops[0]), op(ops[1]), other.m, other.n, other.k,
-                                    &alpha, a.template data<void>(), in, other.lda,
-                                    b.template data<void>(), in, other.ldb, &beta,
-                                    c.template data<void>(), out, other.ldc,
-                                    c.template data<void>(), out, other.ldc, 2, sum,
-                                    rocblas_gemm_algo_standard, 0, 0));
+    REQUIRE(rocblas_gemm_batched_ex(
+        handle(), op(ops[0]), op(ops[1]), other.m, other.n, other.k, &alpha,
+        a.template data<void>(), in, other.lda, b.template data<void>(), in, other.ldb, &beta,
+        c.template data<void>(), out, other.ldc, c.template data<void>(), out, other.ldc, 2, sum,
+        rocblas_gemm_algo_standard, 0, 0));
     other.check(name + " pointers", Element<Sum>::exact(alpha), Element<Sum>::exact(beta), limit);
   }
 }
@@ -162,6 +163,30 @@ void gemms() {
   gemmEx<BFloat16, BFloat16, float>("bf16 in f32", {bf16, bf16, f32}, 4e-3);
   gemmEx<BFloat16, float, float>("bf16 to f32", {bf16, f32, f32}, 1e-6);
   gemmEx<std::int8_t, int, int>("int8", {rocblas_datatype_i8_r, i32, i32}, 0);
+}
+
+// Tuning splits K only at sizes that are too large to simulate, so this asks for each solution.
+void solutions() {
+  using Problem = Gemm<_Float16>;
+  const auto call = [](const Problem& it, auto function, auto... rest) {
+    constexpr auto f16 = rocblas_datatype_f16_r;
+    return function(handle(), op('N'), op('T'), it.m, it.n, it.k, &kAlpha, it.a.data(), f16, it.lda,
+                    it.b.data(), f16, it.ldb, &kBeta, it.c.data(), f16, it.ldc, it.c.data(), f16,
+                    it.ldc, rocblas_datatype_f32_r, rocblas_gemm_algo_solution_index, rest...);
+  };
+  const Problem first("NT", 64, 48, 512);
+  rocblas_int count = 0;
+  REQUIRE(call(first, rocblas_gemm_ex_get_solutions, 0, nullptr, &count));
+  std::vector<rocblas_int> numbers(count);
+  REQUIRE(call(first, rocblas_gemm_ex_get_solutions, 0, numbers.data(), &count));
+  for (const rocblas_int number : numbers) {
+    const Problem it("NT", first.m, first.n, first.k);
+    REQUIRE(call(it, rocblas_gemm_ex, number, 0));
+    it.check("solution " + std::to_string(number), kAlpha, kBeta, 1e-3);
+  }
+  if (call(first, rocblas_gemm_ex, 1, 0) != rocblas_status_invalid_value) {
+    throw std::runtime_error("a solution that is not there was accepted");
+  }
 }
 
 void level3() {
@@ -191,5 +216,6 @@ int main(int argc, char** argv) {
                      {"level-2", level2},
                      {"level-3", level3},
                      {"sgemm", sgemm},
+                     {"solutions", solutions},
                      {"gemms", gemms}});
 }

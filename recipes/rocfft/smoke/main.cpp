@@ -41,8 +41,8 @@ void transform(const std::string& name, rocfft_transform_type type,
   REQUIRE(rocfft_plan_create(&plan, rocfft_placement_notinplace, type,
                              kSingle ? rocfft_precision_single : rocfft_precision_double,
                              lengths.size(), lengths.data(), 1, nullptr));
-  void *from = in.data(), *to = out.data();
-  REQUIRE(rocfft_execute(plan, &from, &to, nullptr));
+  std::array<void*, 1> from = {in.data()}, to = {out.data()};
+  REQUIRE(rocfft_execute(plan, from.data(), to.data(), nullptr));
   const double sign = type == rocfft_transform_type_complex_inverse ? 1 : -1;
   smoke::compare(name, out.read(), reference(smoke::exact(input), width, kept, sign),
                  kSingle ? 2e-6 : 1e-14);

@@ -92,3 +92,19 @@ fn the_math_that_the_patch_supplies_is_within_opencls_bounds() {
         }
     }
 }
+
+/// Every bit of 2/π that `v_trig_preop_f64` has decides the sine of some of these.
+#[test]
+fn the_sine_of_a_huge_angle_is_the_hosts() {
+    let angles = Vec::from_iter((0..64).map(|it| 1.234_567_890_123_f64 * 2_f64.powi(15 + 16 * it)));
+    let source = "kernel void k(global double *in, global double *out) {
+        uint i = __builtin_amdgcn_workitem_id_x(); out[i] = sin(in[i]); }";
+    let words = |it: &f64| [it.to_bits() as u32, (it.to_bits() >> 32) as u32];
+    let input = angles.iter().flat_map(words).collect();
+    let (assembly, output) = run(source, &Run { input, output: 128, ..Run::on("gfx1030") });
+    assert!(assembly.contains("v_trig_preop_f64"));
+    for (angle, found) in angles.iter().zip(output.chunks(2)) {
+        let found = f64::from_bits(u64::from(found[0]) | u64::from(found[1]) << 32);
+        assert!((found - angle.sin()).abs() < 1e-15, "sin({angle:e}) is not {found}");
+    }
+}

@@ -6,8 +6,8 @@ use std::f64::consts::TAU;
 use half::{bf16, f16};
 use libm::{frexp, frexpf, scalbn, scalbnf};
 
-use super::divide;
 use super::operation::{Implied, Operation, op1, op2, op3};
+use super::{divide, reduce};
 
 /// The instructions that f32 and f64 have in common.
 macro_rules! common {
@@ -71,6 +71,7 @@ pub(super) fn find(name: &str) -> Option<Operation> {
     conversion(name).or_else(|| divide::find(name)).or_else(|| match name.rsplit_once('_')? {
         (stem, "f16") => narrow(stem),
         (stem, "f32") => single(stem),
+        ("trig_preop", "f64") => Some(op2(reduce::piece)),
         (stem, "f64") => common!(stem, f64, frexp, scalbn),
         _ => None,
     })

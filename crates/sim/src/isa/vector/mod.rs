@@ -14,6 +14,7 @@ mod integer;
 mod operation;
 mod packed;
 mod part;
+mod reduce;
 mod staging;
 mod uniform;
 
