@@ -33,7 +33,7 @@ pub use patch::{Backport, Patch};
 pub use probe::{
     Comparison, Compiler, ProbedCompiler, Probes, Rebuild, Test, TestSuite, Upgrade, toml_list,
 };
-pub use recipe::{Instance, Origin, Recipe, Scope, SmokeTest};
+pub use recipe::{Allowance, Instance, Origin, Recipe, Scope, SmokeTest};
 pub use resolve::{
     Answer, Conflict, Fact, Premise, Request, Resolution, SelectedPatch, Supplied, Survey, Verdict,
 };

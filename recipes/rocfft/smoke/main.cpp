@@ -58,13 +58,16 @@ void complexOnes() {
 
 void others() {
   transform<float, float>("f32 forward 200", rocfft_transform_type_real_forward, {200});
+  transform<Exact, double>("c64 forward 101", rocfft_transform_type_complex_forward, {101});
+}
+
+void plane() {
   transform<std::complex<float>, float>("c32 forward 32x16", rocfft_transform_type_complex_forward,
                                         {32, 16});
-  transform<Exact, double>("c64 forward 101", rocfft_transform_type_complex_forward, {101});
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return smoke::run(argc, argv, {{"complex", complexOnes}, {"others", others}});
+  return smoke::run(argc, argv, {{"complex", complexOnes}, {"others", others}, {"plane", plane}});
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rocsmith_diagnostic::Result;
 
-use super::{FORMAT, Instance, Origin, Recipe, Scope, SmokeTest};
+use super::{Allowance, FORMAT, Instance, Origin, Recipe, Scope, SmokeTest};
 use crate::catalog::{Catalog, Files};
 use crate::read::{Document, Node, Problems, Table, words};
 use crate::suggest::shown;
@@ -14,6 +14,13 @@ use crate::version::{Range, parse_exact};
 const MAX_INSTANCES: usize = 4096;
 const MAX_TARBALL_BYTES: u64 = 32 << 30;
 const ORIGINS: [&str; 4] = ["tarball", "git", "folder", "package"];
+/// The names are those of `exec --allow`.
+const ALLOWANCES: [(&str, Allowance); 4] = [
+    ("uninitialized", Allowance::Uninitialized),
+    ("missing-wait", Allowance::MissingWait),
+    ("lds-race", Allowance::LdsRace),
+    ("lds-out-of-bounds", Allowance::LdsOutOfBounds),
+];
 
 impl Recipe {
     /// Reads the recipe of `component`, if it has one, and reports all of its problems at once.
@@ -186,7 +193,12 @@ fn smoke(table: &Table<'_>, targets: &Targets) -> SmokeTest {
             _ => Ok(text.to_owned()),
         })
     };
+    let allowance = |node: Node<'_>| {
+        let name = node.one_of("fault", ALLOWANCES.iter().map(|it| it.0))?;
+        ALLOWANCES.iter().find(|it| it.0 == name).map(|it| it.1)
+    };
     SmokeTest {
+        allow: table.get("allow").items().filter_map(allowance).collect(),
         name: table.need("name").text(),
         run: table.need("run").text(),
         fails: table.get("fails").flag().unwrap_or(false),

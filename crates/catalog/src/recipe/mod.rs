@@ -142,8 +142,23 @@ pub struct SmokeTest {
     pub says: String,
     /// Text that must be in the name of a kernel that it launches on the simulator.
     pub launches: Option<String>,
+    /// What its kernels may do on the simulator without a fault.
+    pub allow: Vec<Allowance>,
     /// When it is run. Otherwise it is reported as skipped.
     pub scope: Scope,
+}
+
+/// Something that the simulator takes for a fault, though a kernel can do it and be right.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Allowance {
+    /// Depending on memory that was never written.
+    Uninitialized,
+    /// Using a register before its `s_waitcnt`.
+    MissingWait,
+    /// Sharing LDS bytes between waves with no barrier.
+    LdsRace,
+    /// Going outside the workgroup's LDS.
+    LdsOutOfBounds,
 }
 
 impl Recipe {

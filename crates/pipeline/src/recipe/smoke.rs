@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Stdio;
 
-use rocsmith_catalog::{Recipe, SmokeTest, TargetId};
+use rocsmith_catalog::{Allowance, Recipe, SmokeTest, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Tree};
 use rocsmith_hip::{Invocation, Simulator};
@@ -111,7 +111,7 @@ impl Job<'_> {
             self.target_env().into_iter().fold(action, |it, (name, value)| it.env(name, value));
         let action = action.inputs(inputs.clone()).uncached();
         let ran = match self.gpu().filter(|_| place != Place::Host) {
-            Some(gpu) => self.run_on(&gpu, place, &label, Invocation::new(line), inputs)?,
+            Some(gpu) => self.run_on(&gpu, place, &label, invocation(line, &test.allow), inputs)?,
             None => {
                 Ran { output: engine.store().read(&engine.run(&action)?.stdout)?, ..Ran::default() }
             }
@@ -186,6 +186,20 @@ impl Job<'_> {
         let fault = outcome.activity.faults.first().map(ToString::to_string);
         Ok(Ran { output: outcome.output, launches: outcome.activity.launches, fault })
     }
+}
+
+fn invocation(line: [&str; 5], allowed: &[Allowance]) -> Invocation {
+    let mut invocation = Invocation::new(line);
+    for allowance in allowed {
+        let checks = &mut invocation.checks;
+        *match allowance {
+            Allowance::Uninitialized => &mut checks.uninitialized,
+            Allowance::MissingWait => &mut checks.waitcnt,
+            Allowance::LdsRace => &mut checks.lds_races,
+            Allowance::LdsOutOfBounds => &mut checks.lds_bounds,
+        } = false;
+    }
+    invocation
 }
 
 impl Stack<'_> {
