@@ -25,7 +25,7 @@ fn with_patch(work: &Workspace, line: &str, [stack, component, file, from, to]: 
     let at = lines.iter().position(|line| line.contains(from)).unwrap();
     let [before, old, after] = [at - 1, at, at + 1].map(|at| lines[at]);
     let patch = format!(
-        "Format: 1\nDescription: Break it\nOrigin: vendor\nStrength: measured\nVersions: >=5\n---\n\
+        "Format: 1\nDescription: Break it\n A smoke test must notice.\nOrigin: vendor\nStrength: measured\nVersions: >=5\n---\n\
          --- a/{file}\n+++ b/{file}\n@@ -{at},3 +{at},3 @@\n {before}\n-{old}\n+{}\n {after}\n",
         old.replacen(from, to, 1)
     );
@@ -102,14 +102,11 @@ fn gcc_offloads_and_says_that_its_device_code_did_not_run() {
     }
     with_edit(&work, line, "gcc/openmp.c", "alpha * sum", "sum")
         .fails(1, &["OpenMP: ", "are wrong"]);
-    with_edit(&work, line, "gcc/CMakeLists.txt", "WORKERS 4", "WORKERS 17").fails(
-        1,
-        &[
-            "workers in a gang: 17, which is more",
-            "need registers: 17, which is more",
-            "compute unit: 170, which is more",
-        ],
-    );
+    with_edit(&work, line, "gcc/CMakeLists.txt", "WORKERS 4", "WORKERS 16")
+        .fails(1, &["need registers: 16, which is more", "compute unit: 160, which is more"]);
+    // GCC compiles no more than it allows, so here it is the limit that must be lower.
+    with_edit(&work, line, "gcc.toml", "try-limits 16", "try-limits 1")
+        .fails(1, &["workers in a gang: 4, which is more than 1"]);
 }
 
 #[test]
@@ -171,16 +168,15 @@ fn rocblas_serves_a_gpu_that_debian_leaves_out() {
 #[ignore = "compiles instances of Composable Kernel"]
 fn composable_kernel_is_checked() {
     let work = Workspace::without_toolchain();
-    let line = "build --component composable-kernel --target gfx1030 --types f32";
-    work.run(line).succeeds(&["instances  4,", "evidence   simulated"]);
-    with_edit(
-        &work,
-        line,
-        "composable-kernel/instances/vector.cpp",
-        "ELEMENT, float,",
-        "ELEMENT, ck::half_t,",
-    )
-    .fails(1, &[]);
+    let line = "build --component composable-kernel --target gfx90a --types f32";
+    work.run(line).succeeds(&["instances  8,", "evidence   simulated"]);
+    // With this, each instance in the library skips its launch.
+    let idle = "std::vector<std::unique_ptr<Operator>> all() {";
+    let hook = format!(
+        "extern \"C\" int rocsmithIdle() __asm__(\"hipLaunchKernel\");\nint rocsmithIdle() {{ return 0; }}\n{idle}"
+    );
+    with_edit(&work, line, "composable-kernel/list.cpp", idle, &hook)
+        .fails(1, &["and the CPU has"]);
 }
 
 #[test]
@@ -203,7 +199,7 @@ fn each_component_builds_to_the_same_bytes_twice() {
         ("hipblas", "gfx1100"),
         ("rocrand", "gfx1100"),
         ("rocfft", "gfx1100"),
-        ("composable-kernel", "gfx1030"),
+        ("composable-kernel", "gfx90a"),
         ("hiptensor", "gfx90a"),
         ("rocblas", "gfx1103"),
     ] {

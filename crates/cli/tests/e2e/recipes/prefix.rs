@@ -50,6 +50,6 @@ fn builds_add_to_a_prefix_and_replace_only_their_own_files() {
     build(&work, "other", "").fails(2, &["would delete", "share/mine"]);
     std::fs::remove_file(work.path("dist/gfx1100/share/mine")).unwrap();
     recipe(&work, "other", "", "", "echo hello >prefix/share/other; echo no >prefix/share/high");
-    build(&work, "other", "").fails(2, &["two different files are both named `share/high`"]);
+    build(&work, "other", "").fails(1, &["two different files are both named `share/high`"]);
     assert_eq!(work.read("dist/gfx1100/share/high"), "hello\n");
 }

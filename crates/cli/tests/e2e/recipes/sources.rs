@@ -11,7 +11,7 @@ use super::{build, pin_in, recipe};
 use crate::support::Workspace;
 
 const COPY: &str = "cp source/greeting prefix/share/it\ntest ! -e source/large";
-const PATCH: &str = "Format: 1\nDescription: Greet\nOrigin: vendor\nStrength: measured\nVersions: =1.0.0\n---\n\
+const PATCH: &str = "Format: 1\nDescription: Greet\n It is polite.\nOrigin: vendor\nStrength: measured\nVersions: =1.0.0\n---\n\
                      --- a/greeting\n+++ b/greeting\n@@ -1 +1 @@\n-goodbye\n+hello\n";
 
 /// A source in `upstream/src` that no other run has had, and that only passes once it is patched.
