@@ -12,6 +12,8 @@ use walkdir::WalkDir;
 use crate::Stack;
 use crate::build::LIBRARY;
 
+const MAX_FILES: usize = 1_000_000;
+
 /// A library's folder on the host. A temporary one goes when this is dropped.
 #[derive(Debug)]
 pub struct LibraryFolder {
@@ -118,6 +120,12 @@ pub(crate) fn files_below(folder: &Path, wanted: impl Fn(&str) -> bool) -> Resul
         let entry = entry.map_err(|error| {
             Error::bad_input(format!("cannot list the folder {}", folder.display())).reason(error)
         })?;
+        if names.len() == MAX_FILES {
+            return Err(Error::bad_input(format!(
+                "{} has over {MAX_FILES} files",
+                folder.display()
+            )));
+        }
         names.extend((!entry.file_type().is_dir()).then(|| name(entry.path())));
     }
     Ok(names)

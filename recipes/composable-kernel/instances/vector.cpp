@@ -23,12 +23,20 @@ struct Loads {
 using A = Loads<LAYOUT::kAlongKInA>;
 using B = Loads<LAYOUT::kAlongKInB>;
 
-using Instance =
+using Template =
     device::DeviceGemmDl<ELEMENT, ELEMENT, ELEMENT, float, LAYOUT::A, LAYOUT::B, Row, PassThrough,
                          PassThrough, PassThrough, device::GemmSpecialization::MNPadding, 256, 128,
                          128, 16, kPack, 4, 4, 1, S<8, 2>, S<8, 2>, A::Each, A::Threads, A::Order,
                          A::Order, A::Read, A::Order, A::Written, B::Each, B::Threads, B::Order,
                          B::Order, B::Read, B::Order, B::Written, S<0, 1, 2, 3, 4, 5>, 5, 1>;
+
+// The template only asserts that K is whole packs, and otherwise would leave out the rest.
+struct Instance : Template {
+  bool IsSupportedArgument(const device::BaseArgument* call) override {
+    const auto& it = dynamic_cast<const Argument&>(*call);
+    return it.K_raw_ % kPack == 0 && Template::IsSupportedArgument(it);
+  }
+};
 
 [[maybe_unused]] const bool kEnlisted = enlist(make<Instance>);
 

@@ -131,14 +131,12 @@ impl Job<'_> {
             (.., Some(text)) => format!("it launched no kernel with `{text}` in its name"),
             _ => {
                 let launches = ran.launches.values().sum();
+                // A real GPU's launches are not seen, so there the recipe is taken at its word.
+                let used_gpu = launches > 0 || place == Place::Hardware && test.launches.is_some();
                 let reported = &lines[lines.len().saturating_sub(REPORTED_LINES)..];
                 return Ok(Tried::Passed {
                     name: test.name.clone(),
-                    evidence: if place == Place::Simulated && launches == 0 {
-                        Place::Host
-                    } else {
-                        place
-                    },
+                    evidence: if used_gpu { place } else { Place::Host },
                     launches,
                     kernels: ran.launches.len(),
                     output: reported.iter().map(|line| (*line).to_owned()).collect(),

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Origin, Recipe};
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Entry, Pinned, Tree};
 
 use crate::Stack;
 use crate::folder::files_below;
+
+const MAX_BYTES: u64 = 32 << 30;
 
 impl Stack<'_> {
     /// The source that `recipe` builds, with its patches and the resolver's applied.
@@ -74,19 +76,23 @@ impl Stack<'_> {
                 self.engine.commit_tree(&path.to_string_lossy(), commit)?
             }
             Origin::Folder { path, sha256 } => {
-                self.pinned_folder(recipe, path, sha256.as_deref())?
+                let leads_to_kept =
+                    |name: &str| keep.iter().any(|it| Path::new(it).starts_with(name));
+                let wanted = |name: &str| {
+                    (is_kept(&keep, name) || leads_to_kept(name)) && !is_among(&omit, name)
+                };
+                self.pinned_folder(recipe, path, sha256.as_deref(), wanted)?
             }
             _ => return Ok(Tree::new()),
         };
         if let Some(absent) =
-            keep.iter().find(|it| !whole.iter().any(|(path, _)| is_kept(&[it], path)))
+            keep.iter().find(|it| !whole.iter().any(|(path, _)| is_among(&[it], path)))
         {
             return Err(Error::failed(format!("it has no `{absent}`")));
         }
         let mut kept = Tree::new();
-        let mut entries = whole
-            .iter()
-            .filter(|(path, _)| is_kept(&keep, path) && (omit.is_empty() || !is_kept(&omit, path)));
+        let mut entries =
+            whole.iter().filter(|(path, _)| is_kept(&keep, path) && !is_among(&omit, path));
         entries.try_for_each(|(path, entry)| kept.insert(path, entry.clone()))?;
         Ok(kept.subtree(subfolder))
     }
@@ -113,25 +119,55 @@ impl Stack<'_> {
             return self.engine.fetch_url(location, Digest::from_hex(sha256, size)?);
         }
         let path = self.beside(recipe, location)?;
+        let metadata = path.metadata().at("read", &path)?;
+        if !metadata.is_file() {
+            return Err(Error::bad_input(format!("{} is not a file", path.display()))
+                .hint("name a folder with `folder`"));
+        } else if metadata.len() > MAX_BYTES {
+            return Err(too_large(&path));
+        }
         let digest = self.engine.store().put_file(&path)?;
         require_pin(recipe, &path, &digest.hex(), Some(sha256))?;
         Ok(Pinned { path: path.file_name().unwrap_or_default().to_string_lossy().into(), digest })
     }
 
-    fn pinned_folder(&self, recipe: &Recipe, path: &str, sha256: Option<&str>) -> Result<Tree> {
+    fn pinned_folder(
+        &self,
+        recipe: &Recipe,
+        path: &str,
+        sha256: Option<&str>,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Tree> {
         let folder = self.beside(recipe, path)?;
         if !folder.is_dir() {
             return Err(Error::bad_input(format!("{} is not a folder", folder.display()))
                 .hint("name an archive with `tarball`"));
         }
-        let names = files_below(&folder, |name| name != ".git")?;
+        // The recipe may be in the folder, and cannot hold its own digest.
+        let own = self.beside(recipe, &format!("{}.toml", recipe.component)).ok();
+        let is_source = |name: &str| name != ".git" && Some(folder.join(name)) != own;
+        let names = files_below(&folder, |name| is_source(name) && wanted(name))?;
+        let sizes = names.iter().filter_map(|name| folder.join(name).symlink_metadata().ok());
+        if sizes.map(|it| it.len()).sum::<u64>() > MAX_BYTES {
+            return Err(
+                too_large(&folder).hint("leave out what the build does not need, with `omit`")
+            );
+        }
         let tree = Tree::from_files(self.engine.store(), &folder, &names)?;
         require_pin(recipe, &folder, &listing_digest(&tree).hex(), sha256).map(|()| tree)
     }
 }
 
+fn too_large(path: &Path) -> Error {
+    Error::bad_input(format!("{} is over the limit of {} GiB", path.display(), MAX_BYTES >> 30))
+}
+
 fn is_kept(keep: &[&str], path: &str) -> bool {
-    keep.is_empty() || keep.iter().any(|kept| Path::new(path).starts_with(kept))
+    keep.is_empty() || is_among(keep, path)
+}
+
+fn is_among(list: &[&str], path: &str) -> bool {
+    list.iter().any(|listed| Path::new(path).starts_with(listed))
 }
 
 /// Recipes store this, so its form is fixed: see docs/recipes.md.

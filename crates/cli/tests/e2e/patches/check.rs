@@ -127,9 +127,14 @@ fn debians_series_for_rocblas_gives_the_same_tree_as_gnu_patch() {
 fn every_patch_applies_to_the_locked_source_that_it_is_for() {
     let work = Workspace::new();
     let mut tried = Vec::new();
-    for (component, stack) in
-        [("device-libs", "forky"), ("device-libs", "bookworm"), ("llvm", "bookworm")]
-    {
+    for (component, stack) in [
+        ("device-libs", "forky"),
+        ("device-libs", "bookworm"),
+        ("llvm", "bookworm"),
+        ("rocblas", "forky"),
+        ("hipblas", "trixie"),
+        ("rocrand", "forky"),
+    ] {
         let line = format!("patch check --component {component} --stack {stack} --json");
         let answer = work.run(&line).succeeds(&[]).json();
         tried.extend(answer["patches"].as_array().unwrap().iter().map(|it| it["name"].clone()));

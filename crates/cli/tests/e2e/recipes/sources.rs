@@ -45,6 +45,22 @@ fn a_folder_is_pinned_by_its_files() {
 }
 
 #[test]
+fn a_recipe_can_pin_the_folder_that_it_is_in() {
+    let work = Workspace::new();
+    work.write("greeting", "hello\n");
+    recipe(&work, "it", "", "[source]\nfolder = \"../..\"\nomit = [\"dist\"]", COPY);
+    let pin = pin_in(&build(&work, "it", "").fails(1, &[])).to_owned();
+    work.edit("own/recipes/it.toml", "[source]", &format!("[source]\n{pin}"));
+    build(&work, "it", "").succeeds(&["passed"]);
+    build(&work, "it", "").succeeds(&["taken from the cache"]);
+
+    std::fs::File::create(work.path("sparse")).unwrap().set_len(33 << 30).unwrap();
+    build(&work, "it", "").fails(2, &["over the limit of 32 GiB"]);
+    work.edit("own/recipes/it.toml", "folder = \"../..\"", "tarball = \"/dev/zero\"");
+    build(&work, "it", "").fails(2, &["/dev/zero is not a file"]);
+}
+
+#[test]
 fn a_folders_pin_is_as_the_manual_defines_it() {
     let work = Workspace::without_toolchain();
     work.write("upstream/a", "1");
