@@ -138,7 +138,8 @@ fn a_failure_shows_its_first_error_and_keeps_the_log() {
         world.engine().run(&shell(script)),
         &["the step failed with exit code 3\n  a.c:1: error: no\n  200\n"],
     );
-    let log = fs::read_to_string(message.split_once("the full log is ").unwrap().1).unwrap();
+    let path = message.lines().find_map(|line| line.split_once("the full log is ")).unwrap().1;
+    let log = fs::read_to_string(path).unwrap();
     assert!(log.contains("\n50\n") && log.contains("\n300\n") && !message.contains("\n  300"));
 }
 
