@@ -49,7 +49,7 @@ fn conflicts_and_unknowns() {
         "gfx1100 llvm=23",
         "gfx1250 llvm=22",
         "gfx1031 --component rocblas --no-patches",
-        "gfx1031 --component rocblas --with rocblas=6.3",
+        "gfx1031 --component rocblas rocblas=6.3",
     ];
     insta::assert_snapshot!(transcript(&load(&project_files()), &scenarios.map(|s| (1, s))));
 }
