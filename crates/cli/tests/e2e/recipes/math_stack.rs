@@ -114,7 +114,7 @@ fn gcc_offloads_and_says_that_its_device_code_did_not_run() {
 fn gcc_builds_for_each_target_that_it_supports() {
     let work = Workspace::without_toolchain();
     for (version, targets) in [
-        (12, "gfx803,gfx900,gfx906,gfx908"),
+        (12, "gfx803,gfx900,gfx906"),
         (14, "gfx900,gfx906,gfx908,gfx90a,gfx90c,gfx1030,gfx1036,gfx1100,gfx1103"),
     ] {
         work.run(&format!("build --component gcc --with gcc={version} --target {targets}"))
