@@ -134,6 +134,7 @@ fn every_patch_applies_to_the_locked_source_that_it_is_for() {
         ("rocblas", "forky"),
         ("hipblas", "trixie"),
         ("rocrand", "forky"),
+        ("rocfft", "forky"),
     ] {
         let line = format!("patch check --component {component} --stack {stack} --json");
         let answer = work.run(&line).succeeds(&[]).json();
