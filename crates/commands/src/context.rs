@@ -162,11 +162,7 @@ impl Context {
         let Some(component) = &request.component else { return Ok(None) };
         let component = component.trim().to_ascii_lowercase();
         let recipe = Recipe::load(&self.data.files, &self.catalog, &component)?;
-        match recipe.as_ref().and_then(|it| it.patches.first()).filter(|_| request.no_patches) {
-            Some(patch) => Err(Error::failed(format!("the recipe of {component} applies {patch}"))
-                .hint("drop `--no-patches`")),
-            None => Ok(recipe),
-        }
+        recipe.map(|recipe| recipe.admit_patches(request).map(|()| recipe)).transpose()
     }
 
     /// The variables that steer rocBLAS, HIP and their test programs, which `exec` passes on.

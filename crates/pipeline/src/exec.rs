@@ -1,7 +1,6 @@
 //! Runs HIP programs in a stack's sysroot, on the simulator or on the real runtime.
 
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -120,8 +119,7 @@ impl Stack<'_> {
             invocation.with_prefix(library.and_then(|folder| folder.prefix.as_deref()));
         let program =
             invocation.program(&self.sysroot(layer)?, library.and_then(LibraryFolder::present));
-        let status = self.engine.command(&with_gpus(program))?.status().at("run", "the sandbox")?;
-        Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
+        self.engine.attach(&with_gpus(program))
     }
 }
 

@@ -109,8 +109,7 @@ pub struct Scope {
 impl Scope {
     /// Whether `targets` has `processor`.
     pub fn covers(&self, processor: &Processor) -> bool {
-        let covers = |name: &String| *name == processor.name || processor.families.contains(name);
-        self.targets.is_empty() || self.targets.iter().any(covers)
+        processor.is_among(&self.targets)
     }
 }
 
@@ -205,6 +204,17 @@ impl Recipe {
         }
         Err(Error::failed(format!("recipes/{component}.toml is not for {component} {version}"))
             .reason(format!("it is for {versions}")))
+    }
+
+    /// Fails if it always applies a patch, and `request` allows none.
+    pub fn admit_patches(&self, request: &Request) -> Result<()> {
+        match self.patches.first().filter(|_| request.no_patches) {
+            Some(patch) => {
+                Err(Error::failed(format!("the recipe of {} applies {patch}", self.component))
+                    .hint("drop `--no-patches`"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The version that it builds on `stack`.

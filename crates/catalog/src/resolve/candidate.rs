@@ -148,7 +148,5 @@ fn join_layers(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
 }
 
 fn holds_for(requirement: &Requirement, target: &TargetId) -> bool {
-    let processor = target.processor();
-    let covers = |name: &String| *name == processor.name || processor.families.contains(name);
-    requirement.targets.is_empty() || requirement.targets.iter().any(covers)
+    target.processor().is_among(&requirement.targets)
 }

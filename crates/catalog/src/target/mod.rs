@@ -133,6 +133,11 @@ impl Processor {
         !self.members.is_empty()
     }
 
+    /// Whether a list of processors and families has it. An empty one stands for all.
+    pub(crate) fn is_among(&self, names: &[String]) -> bool {
+        names.is_empty() || names.iter().any(|it| *it == self.name || self.families.contains(it))
+    }
+
     /// The names that GPUs which run its code go by: its members', or else its own.
     pub fn gpus(&self) -> impl Iterator<Item = &str> {
         let own = (!self.is_generic()).then_some(&self.name);

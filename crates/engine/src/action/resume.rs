@@ -20,10 +20,6 @@ pub(super) struct BuildFolder {
 }
 
 impl Engine {
-    fn home_of(&self, action: &Action) -> PathBuf {
-        self.store.area("builds").join(action.clone().inputs(Tree::new()).key().hex())
-    }
-
     /// Copies what `action` left in its build folder to `to`, with the files' times, and dates the
     /// inputs in `work_dir` as its last run saw them.
     pub(super) fn copy_build_folder(
@@ -54,7 +50,8 @@ impl Engine {
     /// The inputs in `work_dir` that differ from an earlier run's are dated to when they changed,
     /// which is how a tool such as ninja tells what to make again.
     pub(super) fn build_folder(&self, action: &Action, work_dir: &Path) -> Result<BuildFolder> {
-        let home = self.home_of(action);
+        let key = action.clone().inputs(Tree::new()).key();
+        let home = self.store.area("builds").join(key.hex());
         let (path, list) = (home.join("work"), home.join("inputs.json"));
         fs::create_dir_all(&home).at("create", &home)?;
         let lock = files::lock_folder(&home)?;

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 
-use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Action;
@@ -111,8 +110,6 @@ impl Engine {
         if let Some(name) = &action.resumed {
             self.copy_build_folder(action, &work_dir, &work_dir.join(name))?;
         }
-        let program = self.program(action, args).bind_writable(&work_dir, WORK_DIR);
-        let status = self.command(&program)?.status().at("run", "the sandbox")?;
-        Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
+        self.attach(&self.program(action, args).bind_writable(&work_dir, WORK_DIR))
     }
 }

@@ -7,6 +7,7 @@ mod program;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::str::FromStr;
@@ -178,6 +179,12 @@ impl Engine {
         let scratch = self.store.scratch().path();
         let run = tempfile::tempdir_in(scratch).at("create a folder in", scratch)?.keep();
         self.sandbox(&program.sysroot)?.command(program, &run)
+    }
+
+    /// Runs `program` on this process's streams, and returns its exit code as a shell gives it.
+    pub fn attach(&self, program: &Program) -> Result<u8> {
+        let status = self.command(program)?.status().at("run", "the sandbox")?;
+        Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
     }
 
     /// Runs `program` and returns its standard output. If it fails, the error has what it said.

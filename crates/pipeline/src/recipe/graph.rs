@@ -57,7 +57,7 @@ impl<'a> Stack<'a> {
         above.pop();
         recipe.admit(self.manifest)?;
         let stack = self.for_component(component, &recipe.need)?;
-        stack.admit_patches(&recipe)?;
+        recipe.admit_patches(&self.request)?;
         nodes.push(Node { stack, recipe: Some(recipe), below });
         Ok(())
     }

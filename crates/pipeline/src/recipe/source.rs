@@ -33,16 +33,6 @@ impl Stack<'_> {
         all.filter(|id| wanted.contains(id)).collect()
     }
 
-    pub(super) fn admit_patches(&self, recipe: &Recipe) -> Result<()> {
-        match recipe.patches.first().filter(|_| self.request.no_patches) {
-            Some(patch) => {
-                Err(Error::failed(format!("the recipe of {} applies {patch}", recipe.component))
-                    .hint("drop `--no-patches`"))
-            }
-            None => Ok(()),
-        }
-    }
-
     fn unpatched_source(&self, recipe: &Recipe) -> Result<Tree> {
         let Recipe { component, subfolder, .. } = recipe;
         let inside = |path: &String| format!("{subfolder}/{path}").trim_matches('/').to_owned();
