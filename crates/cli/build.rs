@@ -2,6 +2,6 @@
 
 fn main() {
     for folder in ["manifests", "patches", "kernels", "runtime", "client", "recipes"] {
-        println!("cargo::rerun-if-changed=../../{folder}");
+        println!("cargo::rerun-if-changed=data/{folder}");
     }
 }

@@ -18,7 +18,7 @@ const TARGET: &str = "gfx1100";
 enum Chore {
     /// Run clang-format, clang-tidy and shellcheck on this checkout
     Lint(lint::Flags),
-    /// Generate docs/commands.md
+    /// Generate docs/commands.md, schemas/ and the list of crates for SBOMs
     Docs(docs::Flags),
     /// Measure the figures of docs/figures.md
     Benchmark(benchmark::Flags),

@@ -140,6 +140,11 @@ impl Catalog {
         }
     }
 
+    /// The SPDX expression for the licence of `component`, if its manifest has one.
+    pub fn license(&self, component: &str) -> Option<&str> {
+        self.components.get(component)?.license.as_deref()
+    }
+
     /// Every patch, each after its prerequisites.
     pub fn patches(&self) -> &[Patch] {
         &self.patches

@@ -16,6 +16,7 @@ mod probe;
 mod read;
 mod recipe;
 mod resolve;
+mod schema;
 mod stack;
 mod suggest;
 mod target;
@@ -37,6 +38,7 @@ pub use recipe::{Allowance, Instance, Origin, Recipe, Scope, SmokeTest};
 pub use resolve::{
     Answer, Conflict, Fact, Premise, Request, Resolution, SelectedPatch, Supplied, Survey, Verdict,
 };
+pub use schema::schemas;
 pub use semver::Version;
 pub use stack::{Defect, Layer, Source, Stack, Supply};
 pub use target::{Device, Footprint, Matrix, Processor, Product, Simd, TargetId, Targets, Tuning};

@@ -5,14 +5,15 @@ use std::process::ExitCode;
 use include_dir::{Dir, DirEntry, include_dir};
 use rocsmith_pipeline::Data;
 
-/// In the order of [`Data::FOLDERS`], and then [`Data::RECIPES`].
+/// In the order of [`Data::FOLDERS`], and then [`Data::RECIPES`]. `data` has links to the
+/// checkout's folders, since `cargo package` takes only what is below a crate.
 static FOLDERS: [Dir<'_>; Data::FOLDERS.len() + 1] = [
-    include_dir!("$CARGO_MANIFEST_DIR/../../manifests"),
-    include_dir!("$CARGO_MANIFEST_DIR/../../patches"),
-    include_dir!("$CARGO_MANIFEST_DIR/../../kernels"),
-    include_dir!("$CARGO_MANIFEST_DIR/../../runtime"),
-    include_dir!("$CARGO_MANIFEST_DIR/../../client"),
-    include_dir!("$CARGO_MANIFEST_DIR/../../recipes"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/manifests"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/patches"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/kernels"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/runtime"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/client"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/recipes"),
 ];
 
 fn main() -> ExitCode {

@@ -11,7 +11,7 @@ use rocsmith_audit::Environment;
 use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
-use rocsmith_pipeline::{Data, Stack};
+use rocsmith_pipeline::{Data, Site, Stack};
 use rocsmith_probe::{Toolchain, probe_toolchain};
 use rocsmith_verify::kfd_gpus;
 
@@ -31,7 +31,7 @@ pub struct Globals {
     /// Download nothing
     #[arg(long, global = true)]
     offline: bool,
-    /// Use `bubblewrap` or `proot`, or fail [default: the strongest that works]
+    /// Use `bubblewrap`, `proot` or, with `--toolchain`, `none`, or fail [default: the strongest that works]
     #[arg(long, global = true, value_name = "KIND")]
     sandbox: Option<String>,
     /// Take manifests, patches and kernels from this folder, in place of rocsmith's own
@@ -147,6 +147,23 @@ impl Context {
         steering
     }
 
+    /// Builds with locked files alone.
+    pub(crate) fn site(&self) -> Site<'_> {
+        Site::new(&self.data, &self.catalog)
+    }
+
+    /// The time that the environment gives for everything in a package.
+    pub(crate) fn source_date_epoch(&self) -> Result<Option<u32>> {
+        let Some(text) = env::var_os("SOURCE_DATE_EPOCH").filter(|it| !it.is_empty()) else {
+            return Ok(None);
+        };
+        text.to_string_lossy().trim().parse().map(Some).map_err(|_| {
+            Error::bad_input(format!("SOURCE_DATE_EPOCH is {text:?}, which is no time")).hint(
+                "give whole seconds since 1970, up to the year 2106, as `date +%s` prints them",
+            )
+        })
+    }
+
     /// The locked stack that answers `request`.
     pub fn stack(&self, request: &Request) -> Result<Stack<'_>> {
         Stack::resolve(Arc::new(self.engine()?), &self.data, &self.catalog, request)
@@ -159,10 +176,7 @@ impl Context {
 
     /// The recipe of the component that `request` is for, if it has one.
     pub fn recipe(&self, request: &Request) -> Result<Option<Recipe>> {
-        let Some(component) = &request.component else { return Ok(None) };
-        let component = component.trim().to_ascii_lowercase();
-        let recipe = Recipe::load(&self.data.files, &self.catalog, &component)?;
-        recipe.map(|recipe| recipe.admit_patches(request).map(|()| recipe)).transpose()
+        self.site().recipe(request)
     }
 
     /// The variables that steer rocBLAS, HIP and their test programs, which `exec` passes on.

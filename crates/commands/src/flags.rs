@@ -9,7 +9,9 @@ use rocsmith_audit::{Install, Options};
 use rocsmith_catalog::{Request, TargetId, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::Format;
-use rocsmith_pipeline::{Kernels, LibraryFolder, LibraryOptions, Run, Stack, problem_types};
+use rocsmith_pipeline::{
+    Kernels, LibraryFolder, LibraryOptions, Run, Stack, VerifyOptions, problem_types,
+};
 use rocsmith_verify::Selection;
 
 use crate::Context;
@@ -89,9 +91,14 @@ impl SetFlags {
 
     /// For a verb that works on one target.
     pub(crate) fn single<'a>(&self, context: &'a Context) -> Result<(Stack<'a>, TargetId)> {
+        let (request, target) = self.single_request(context)?;
+        Ok((context.stack(&request)?, target))
+    }
+
+    pub(crate) fn single_request(&self, context: &Context) -> Result<(Request, TargetId)> {
         let request = self.request(context)?;
         match request.targets.as_slice() {
-            [target] => Ok((context.stack(&request)?, target.clone())),
+            [target] => Ok((request.clone(), target.clone())),
             all => Err(Error::bad_input(format!("this verb takes one target, not {all:?}"))),
         }
     }
@@ -214,6 +221,30 @@ impl From<RunFlag> for Run {
             RunFlag::Sim => Self::Simulator,
             RunFlag::Gpu => Self::Gpu,
         }
+    }
+}
+
+/// How far a build is verified.
+#[derive(Args)]
+pub(crate) struct ProofFlags {
+    /// Where to run the kernels [default: the simulator; for `build`, a matching GPU too]
+    #[arg(long, value_name = "WHERE", ignore_case = true)]
+    run: Option<RunFlag>,
+    /// Run this many kernels of each library file, or `all` [default: all; 4 of the distro's]
+    #[arg(long, value_name = "N")]
+    sample: Option<Sample>,
+}
+
+impl ProofFlags {
+    pub(crate) fn options(&self, usual: Run, kernels: Kernels) -> VerifyOptions {
+        let mut options = VerifyOptions::default();
+        options.run = self.run.map_or(usual, Run::from);
+        options.selection = match (self.sample, kernels) {
+            (Some(Sample(selection)), _) => selection,
+            (None, Kernels::Native) => Selection::All,
+            (None, Kernels::Distro) => Sample::DEFAULT,
+        };
+        options
     }
 }
 

@@ -1,8 +1,10 @@
 //! The verbs of the rocsmith command line. Each parses its flags, calls down, and prints.
 
 mod context;
+mod extras;
 mod flags;
 mod output;
+mod site;
 mod verbs;
 
 use std::process::ExitCode;
@@ -12,6 +14,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_pipeline::Data;
 
 pub use crate::context::{Context, Globals};
+pub use crate::extras::extras;
 use crate::verbs::Verb;
 
 /// Reproducible builds of the ROCm math stack, verified with or without a GPU.

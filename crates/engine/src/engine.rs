@@ -7,7 +7,7 @@ use std::time::Duration;
 use rocsmith_diagnostic::Result;
 
 use crate::sandbox::Sandboxes;
-use crate::{Isolation, Mirror, Progress, Store};
+use crate::{Disguise, Isolation, Mirror, Progress, Store};
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
@@ -27,6 +27,8 @@ pub struct Config {
     pub isolation: Option<Isolation>,
     /// Where the host's `bwrap` is, if it has one. The sysroot's own is tried next.
     pub host_bwrap: PathBuf,
+    /// Has actions run as another user and at another time, to show that neither matters.
+    pub disguise: Option<Disguise>,
     /// Where work is reported. Quiet by default.
     pub progress: Progress,
     /// How long a mirror may send nothing before the download is tried again.
@@ -46,6 +48,7 @@ impl Config {
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             isolation: None,
             host_bwrap: "/usr/bin/bwrap".into(),
+            disguise: None,
             progress: Progress::quiet(),
             stall_timeout: Duration::from_secs(30),
             retry_delay: Duration::from_secs(1),

@@ -23,6 +23,7 @@ mod engine;
 mod fetch;
 mod files;
 mod git;
+mod inputs;
 mod memo;
 mod parallel;
 mod patch;
@@ -33,16 +34,17 @@ mod store;
 mod sysroot;
 mod unpack;
 
-pub use action::{Action, Outcome};
+pub use action::{Action, Outcome, Receipt};
 pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
 pub use engine::{Config, Engine};
-pub use fetch::{Mirror, Pinned};
+pub use fetch::{Mirror, Pinned, redact};
+pub use inputs::{Commit, Inputs};
 pub use patch::{
     Finding, MergeConflict, PatchFile, PatchReport, PatchStatus, RefreshStatus, Refreshed, Series,
     SourceFiles,
 };
 pub use progress::{Progress, Stage};
-pub use sandbox::{Isolation, Program};
+pub use sandbox::{Disguise, Isolation, Program};
 pub use store::{Digest, Entry, Store, Tree};
 pub use sysroot::{Layer, Sysroot};
 pub use unpack::{Package, Packed};

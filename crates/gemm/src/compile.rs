@@ -2,7 +2,7 @@
 
 use rocsmith_catalog::Matrix;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Action, Engine, Entry, Isolation, Outcome, Store, Sysroot, Tree};
+use rocsmith_engine::{Action, Engine, Entry, Isolation, Outcome, Receipt, Store, Sysroot, Tree};
 use rocsmith_formats::tensile::{Loader, single_code_object_name};
 
 use crate::Plan;
@@ -39,6 +39,8 @@ pub struct Built {
     pub compiled_kernels: usize,
     /// The weakest sandbox that any part was built in.
     pub isolation: Option<Isolation>,
+    /// Of each compilation, and then of each link.
+    pub receipts: Vec<Receipt>,
 }
 
 impl Compiler {
@@ -122,6 +124,11 @@ impl Compiler {
             files,
             compiled_kernels: fresh.map(|(unit, _)| unit.kernels()).sum(),
             isolation: objects.iter().chain(&linked).map(|outcome| outcome.isolation).min(),
+            receipts: objects
+                .iter()
+                .chain(&linked)
+                .map(|outcome| outcome.receipt.clone())
+                .collect(),
         })
     }
 

@@ -5,16 +5,15 @@ use std::path::PathBuf;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Tree;
 use rocsmith_verify::Selection;
 
 use crate::prefix::{Prefix, REPORT};
 use crate::recipe::GEMM;
 use crate::report::Timings;
-use crate::{Data, Kernels, LibraryOptions, Report, Run, Stack, Step, VerifyOptions};
+use crate::{Data, Kernels, LibraryOptions, Product, Report, Run, Stack, Step, VerifyOptions};
 
 /// Where rocBLAS's library folder is in a prefix.
-pub(crate) const LIBRARY: &str = "lib/rocblas/library";
+pub const LIBRARY: &str = "lib/rocblas/library";
 
 /// What to build, and where to put it.
 #[derive(Debug, Clone, Default)]
@@ -32,25 +31,31 @@ impl Stack<'_> {
     /// Builds and verifies a library for each target. Only once all have passed does it replace
     /// their output folders.
     pub fn build(&self, options: &BuildOptions) -> Result<Vec<Report>> {
-        if self.resolution.component != GEMM {
-            let recipes = self.data.within(Data::RECIPES).filter(|(name, _)| !name.contains('/'));
-            let names = Vec::from_iter(recipes.filter_map(|(name, _)| name.strip_suffix(".toml")));
-            let component = &self.resolution.component;
-            return Err(Error::failed(format!("there is no recipe for {component}")).hint(
-                format!("`gemm`, the default, can be built, and so can {}", names.join(", ")),
-            ));
-        }
+        self.require_gemm()?;
         self.admit_build(options)?;
         let prefix = |target| Prefix::new(self, &options.out, target, &[GEMM]);
         self.targets().iter().try_for_each(|target| prefix(target).admit(&[]))?;
         self.engine.with_repair(|| {
             let built = self.targets().iter().map(|target| self.build_one(target, options));
             let built = built.collect::<Result<Vec<_>>>()?;
-            for (target, (_, tree)) in self.targets().iter().zip(&built) {
-                prefix(target).publish(tree, None)?;
+            for (target, (report, product)) in self.targets().iter().zip(&built) {
+                let tree = product.published(self.engine.store(), REPORT, &report.to_json())?;
+                prefix(target).publish(&tree, None)?;
             }
             Ok(built.into_iter().map(|(report, _)| report).collect())
         })
+    }
+
+    /// Only that can be built with no recipe.
+    pub(crate) fn require_gemm(&self) -> Result<()> {
+        let component = &self.resolution.component;
+        if component == GEMM {
+            return Ok(());
+        }
+        let recipes = self.data.within(Data::RECIPES).filter(|(name, _)| !name.contains('/'));
+        let names = Vec::from_iter(recipes.filter_map(|(name, _)| name.strip_suffix(".toml")));
+        Err(Error::failed(format!("there is no recipe for {component}"))
+            .hint(format!("`gemm`, the default, can be built, and so can {}", names.join(", "))))
     }
 
     /// Refuses what cannot be made or run, before anything is downloaded.
@@ -69,7 +74,7 @@ impl Stack<'_> {
         &self,
         target: &TargetId,
         options: &BuildOptions,
-    ) -> Result<(Report, Tree)> {
+    ) -> Result<(Report, Product)> {
         let BuildOptions { library, verify, .. } = options;
         let mut timings = Timings::default();
         let made = self.make(target, library, &mut timings)?;
@@ -98,10 +103,8 @@ impl Stack<'_> {
             members.insert(gpus[0].to_string(), verification.clone());
         }
 
-        let mut tree = Tree::new();
-        tree.merge(LIBRARY, &made.files)?;
-        let report = Report::new(self, target, made, verification, members, timings)?;
-        tree.insert_bytes(self.engine.store(), REPORT, report.to_json().as_bytes())?;
-        Ok((report, tree))
+        let report = Report::new(self, target, &made, verification, members, timings)?;
+        let product = self.gemm_product(target, library, made, &report)?;
+        Ok((report, product))
     }
 }

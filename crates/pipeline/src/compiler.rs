@@ -9,16 +9,13 @@ use crate::{Stack, locked_sysroot};
 
 pub(crate) const LLVM: &str = "llvm";
 /// A layer with bubblewrap and proot and no compiler, which is all that the host's needs.
-const SANDBOX: &str = "sandbox";
+pub(crate) const SANDBOX: &str = "sandbox";
 
-/// What a build runs besides `clang`, with the packages that have them.
-const LLVM_TOOLS: [(&str, &str); 5] = [
-    ("clang++", "clang"),
-    ("ld.lld", "lld"),
-    ("llvm-link", "llvm"),
-    ("llvm-objdump", "llvm"),
-    ("opt", "llvm"),
-];
+/// What a build runs, with the packages that have them.
+const LLVM_TOOLS: [(&str, &str); 4] =
+    [("clang", "clang"), ("clang++", "clang"), ("ld.lld", "lld"), ("llvm-objdump", "llvm")];
+/// What only the build of the device libraries runs.
+const BITCODE_TOOLS: [(&str, &str); 2] = [("llvm-link", "llvm"), ("opt", "llvm")];
 const HOST_TOOLS: [(&str, &str); 2] = [("cmake", "cmake"), ("ninja", "ninja-build")];
 
 /// An LLVM on the host.
@@ -29,17 +26,21 @@ pub struct InstalledCompiler {
     pub prefix: PathBuf,
     /// Of its programs, and of the libraries that they load.
     pub identity: Digest,
+    /// Whether the device libraries are built with it, which takes more of its tools.
+    pub builds_device_libs: bool,
+    /// The folder of the device libraries that came with it, if those are to be used.
+    pub bitcode: Option<PathBuf>,
 }
 
 impl InstalledCompiler {
     /// `identity` must change whenever the compiler does.
     pub fn new(prefix: PathBuf, identity: Digest) -> Self {
-        Self { prefix, identity }
+        Self { prefix, identity, builds_device_libs: true, bitcode: None }
     }
 
     /// The programs that a build with the LLVM in `prefix` runs, whether or not they are there.
     pub fn programs(prefix: &Path) -> Vec<(PathBuf, &'static str)> {
-        let own = [("clang", "clang")].into_iter().chain(LLVM_TOOLS);
+        let own = LLVM_TOOLS.into_iter().chain(BITCODE_TOOLS);
         let own = own.map(|(name, package)| (prefix.join("bin").join(name), package));
         own.chain(HOST_TOOLS.map(|(name, package)| (Path::new("/usr/bin").join(name), package)))
             .collect()
@@ -53,6 +54,9 @@ impl InstalledCompiler {
     fn require_whole(&self) -> Result<()> {
         let mut wanted = Self::programs(&self.prefix);
         wanted.push((self.cmake_package().join("LLVMConfig.cmake"), "llvm-dev or llvm-devel"));
+        if !self.builds_device_libs {
+            wanted.truncate(LLVM_TOOLS.len());
+        }
         wanted.retain(|(path, _)| !path.exists());
         if wanted.is_empty() {
             return Ok(());
@@ -89,12 +93,25 @@ impl<'a> Stack<'a> {
     /// A layer of the stack that has the compiler. The host stands in for each.
     pub(crate) fn compiler_sysroot(&self, layer: &str) -> Result<Sysroot> {
         let (manifest, lock) = self.supplier(LLVM);
-        let Some(InstalledCompiler { prefix, identity }) = self.installed else {
+        let Some(InstalledCompiler { prefix, identity, .. }) = self.installed else {
             return locked_sysroot(manifest, lock, self.host, layer);
         };
         let sandbox =
             if manifest.layer_chain(SANDBOX).is_ok() { SANDBOX } else { crate::TOOLCHAIN };
         Ok(locked_sysroot(manifest, lock, self.host, sandbox)?.on_host(prefix, *identity))
+    }
+
+    /// The sysroot that HIP programs are built and run in, and LLVM's program folder there.
+    /// With an installed compiler that is the host, which then must have HIP too.
+    pub(crate) fn runtime(&self, layer: &str) -> Result<(Sysroot, String)> {
+        match self.installed {
+            Some(_) => Ok((self.compiler_sysroot(layer)?, self.llvm_bin())),
+            None => Ok((self.sysroot(layer)?, self.runtime_llvm_bin())),
+        }
+    }
+
+    pub(crate) fn installed_bitcode(&self) -> Option<&Path> {
+        self.installed?.bitcode.as_deref()
     }
 
     pub(crate) fn compiler_lacks(&self, capability: &str) -> bool {

@@ -24,6 +24,8 @@ pub struct Data {
     pub revision: Option<String>,
     /// The folders that are laid over them, the lowest first.
     pub overlays: Vec<Overlay>,
+    /// Whether they came out of a package, and so no path in them may be followed on this machine.
+    pub detached: bool,
 }
 
 impl Data {
@@ -34,7 +36,7 @@ impl Data {
 
     /// Data that is not on disk.
     pub fn new(files: Files) -> Self {
-        Self { files, folder: None, revision: None, overlays: Vec::new() }
+        Self { files, folder: None, revision: None, overlays: Vec::new(), detached: false }
     }
 
     /// Reads the data folders in `root`.
@@ -105,7 +107,7 @@ impl Data {
 }
 
 /// Hidden files and editors' backups are no input, and must not make anything build again.
-fn is_stray(name: &str) -> bool {
+pub(crate) fn is_stray(name: &str) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~')
 }
 

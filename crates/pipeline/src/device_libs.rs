@@ -28,15 +28,25 @@ const INSTALL: &str = "install\n";
 /// Before 6.1 they may install into clang's own folder. The build folder has the same layout.
 const COPY: &str = "&& mkdir -p prefix && cp -r work/amdgcn prefix\n";
 
+pub(crate) const DEVICE_LIBS: &str = "device-libs";
+
 impl Stack<'_> {
+    /// The bitcode files that kernels are linked with, and their build unless they are installed.
+    pub(crate) fn bitcode(&self) -> Result<(Tree, Option<Outcome>)> {
+        match self.installed_bitcode() {
+            Some(folder) => Ok((self.read_folder(folder, |name| name.ends_with(".bc"))?, None)),
+            None => self.device_libs().map(|built| (built.outputs.clone(), Some(built))),
+        }
+    }
+
     /// The build of the patched source. Its outputs are the bitcode files, with no folder.
     pub fn device_libs(&self) -> Result<Outcome> {
         let mut inputs = Tree::new();
-        inputs.merge("source", &self.source("device-libs", &[])?)?;
+        inputs.merge("source", &self.source(DEVICE_LIBS, &[])?)?;
         inputs.insert_bytes(self.engine.store(), "import-clang.cmake", IMPORT_CLANG.as_bytes())?;
         inputs.insert_bytes(self.engine.store(), "clang", CLANG.as_bytes())?;
         inputs.insert_bytes(self.engine.store(), "clang.cl", b"")?;
-        let is_old = self.source_of("device-libs")?.version < Version::new(6, 1, 0);
+        let is_old = self.source_of(DEVICE_LIBS)?.version < Version::new(6, 1, 0);
         let script = [SCRIPT, if is_old { COPY } else { INSTALL }].concat();
         let line = ["sh", "-ec", &script, "sh", &self.llvm_prefix(), &self.llvm_cmake_package()];
         let action = Action::new("build device-libs", &self.sysroot(TOOLCHAIN)?, line);

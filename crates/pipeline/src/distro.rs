@@ -7,8 +7,9 @@ use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Tree};
 
-use crate::Stack;
 use crate::library::belongs;
+use crate::stack::ROCBLAS;
+use crate::{Part, Stack};
 
 /// An install to take libraries from, in place of the stack's package.
 #[derive(Debug, Clone, Default)]
@@ -35,12 +36,19 @@ impl Stack<'_> {
         Ok(tree)
     }
 
-    pub(crate) fn distro_library(&self, target: &TargetId) -> Result<Tree> {
-        let (package, processor) = (self.rocblas_package()?, &target.processor().name);
-        let folder = format!("usr/lib/{}/rocblas", self.host.multiarch());
-        let key = format!("the library files for {processor}");
-        let cut =
-            self.engine.unpack_deb(&package, &folder, &key, |path| belongs(path, processor))?;
+    /// Also gives the package that they are cut out of.
+    pub(crate) fn distro_library(&self, target: &TargetId) -> Result<(Tree, Part)> {
+        let (name, processor) = (self.rocblas_package_name()?, &target.processor().name);
+        let package = self.rocblas_package()?;
+        let (folder, docs) =
+            (format!("lib/{}/rocblas", self.host.multiarch()), format!("share/doc/{name}"));
+        let key = format!("the library files for {processor}, and the copyright");
+        let wanted = |path: &str| match path.strip_prefix(&folder) {
+            Some(below) => belongs(below, processor),
+            None => path.strip_prefix(&docs) == Some("/copyright"),
+        };
+        let all = self.engine.unpack_deb(&package, "usr", &key, wanted)?;
+        let cut = all.subtree(&folder);
         let mut files = Tree::new();
         for (path, entry) in cut.iter() {
             files.insert(path.rsplit('/').next().unwrap_or(path), entry.clone())?;
@@ -50,6 +58,7 @@ impl Stack<'_> {
             return Err(Error::failed(format!("{} has no kernels for {target}", package.name()))
                 .hint("drop `--kernels distro` to build them"));
         }
-        Ok(files)
+        let license = self.catalog.license(ROCBLAS).map(str::to_owned);
+        Ok((files, self.package_part(name, license, all.subtree(&docs))?))
     }
 }

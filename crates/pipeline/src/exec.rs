@@ -40,15 +40,12 @@ impl Stack<'_> {
         let mut stand_ins = Vec::new();
         for (stand_in, home) in [(StandIn::Hip, HIP), (StandIn::Smi, ROCBLAS)] {
             if home == HIP || self.has_rocblas(layer)? {
-                stand_ins.push(stand_in.action(
-                    &self.sysroot(home)?,
-                    &self.runtime_llvm_bin(),
-                    &sources,
-                ));
+                let (sysroot, llvm_bin) = self.runtime(home)?;
+                stand_ins.push(stand_in.action(&sysroot, &llvm_bin, &sources));
             }
         }
         let disassembler = Arc::new(self.disassembler()?);
-        let mut setup = Setup::new(&self.sysroot(layer)?, stand_ins, gpu, disassembler);
+        let mut setup = Setup::new(&self.runtime(layer)?.0, stand_ins, gpu, disassembler);
         setup.library = library.and_then(LibraryFolder::present).map(Path::to_owned);
         setup.prefix = library.and_then(|folder| folder.prefix.clone());
         Ok(setup)
@@ -118,7 +115,7 @@ impl Stack<'_> {
         let invocation =
             invocation.with_prefix(library.and_then(|folder| folder.prefix.as_deref()));
         let program =
-            invocation.program(&self.sysroot(layer)?, library.and_then(LibraryFolder::present));
+            invocation.program(&self.runtime(layer)?.0, library.and_then(LibraryFolder::present));
         self.engine.attach(&with_gpus(program))
     }
 }

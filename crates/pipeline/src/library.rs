@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use rocsmith_catalog::{Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Isolation, Tree};
+use rocsmith_engine::{Isolation, Receipt, Tree};
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_gemm::{Built, Compiler, Plan};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::logic_files::LeftOut;
 use crate::members::name_for_each_gpu;
 use crate::report::Timings;
-use crate::stack::HIP;
-use crate::{Donor, LayoutOptions, Stack, TOOLCHAIN};
+use crate::stack::{HIP, ROCBLAS};
+use crate::{Donor, LayoutOptions, Part, Stack, TOOLCHAIN};
 
 /// Whether a library can be made for `processor`. The resolver knows many more.
 pub fn can_build(processor: &Processor) -> bool {
@@ -21,7 +21,7 @@ pub fn can_build(processor: &Processor) -> bool {
 }
 
 /// Whose kernels a library has.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kernels {
     /// Compiled from the templates in `kernels/`.
@@ -70,6 +70,8 @@ pub(crate) struct Made {
     pub left_out: Vec<LeftOut>,
     pub compiled_kernels: usize,
     pub isolation: Option<Isolation>,
+    pub parts: Vec<Part>,
+    pub receipts: Vec<Receipt>,
 }
 
 impl Stack<'_> {
@@ -103,9 +105,9 @@ impl Stack<'_> {
     ) -> Result<Made> {
         self.admit(target, options)?;
         if options.kernels == Kernels::Distro {
-            let files = timings.of("library", || match &options.from {
-                Some(donor) => self.donated_library(target, donor),
-                None => self.distro_library(target),
+            let (files, parts) = timings.of("library", || match &options.from {
+                Some(donor) => Ok((self.donated_library(target, donor)?, Vec::new())),
+                None => self.distro_library(target).map(|(files, part)| (files, vec![part])),
             })?;
             return Ok(Made {
                 files,
@@ -114,22 +116,34 @@ impl Stack<'_> {
                 left_out: Vec::new(),
                 compiled_kernels: 0,
                 isolation: None,
+                parts,
+                receipts: Vec::new(),
             });
         }
         // A bad patch or logic file is found before anything slow starts.
         let own = self.users_logic(options)?;
-        let found = timings.of("sources", || {
-            self.source("device-libs", &[])?;
-            self.amds_logic(target.processor())
+        let (device_libs, found) = timings.of("sources", || {
+            Ok((self.device_libs_part()?, self.amds_logic(target.processor())?))
         })?;
+        let tuning = self.source_part(ROCBLAS, found.licences.clone(), &found.files)?;
+        let parts = vec![tuning, device_libs, Part::rocsmith(self.engine.store())?];
         let (plan, left_out) = timings.of("logic", || {
             let (files, left_out) = found.under(self, own, options.modelled)?;
             let wanted = self.loader.problem_types(&options.problem_types);
             Ok((Plan::new(target, &files, &wanted)?, left_out))
         })?;
-        let Built { files, compiled_kernels, isolation, .. } =
+        let Built { files, compiled_kernels, isolation, receipts, .. } =
             self.compile(&plan, options.layout, timings)?;
-        Ok(Made { files, donor: None, plan: Some(plan), left_out, compiled_kernels, isolation })
+        Ok(Made {
+            files,
+            donor: None,
+            plan: Some(plan),
+            left_out,
+            compiled_kernels,
+            isolation,
+            parts,
+            receipts,
+        })
     }
 
     /// The library folder for `plan`, unverified, in the stack's usual layout.
@@ -139,17 +153,22 @@ impl Stack<'_> {
     }
 
     fn compile(&self, plan: &Plan, layout: LayoutOptions, timings: &mut Timings) -> Result<Built> {
-        timings.of("sysroot", || self.engine.sysroot_folder(&self.sysroot(TOOLCHAIN)?))?;
-        let device_libs = timings.of("device-libs", || self.device_libs())?;
+        if self.installed.is_none() {
+            timings.of("sysroot", || self.engine.sysroot_folder(&self.sysroot(TOOLCHAIN)?))?;
+        }
+        let (bitcode, device_libs) = timings.of("device-libs", || self.bitcode())?;
         let layout = self.layout(layout);
-        let mut compiler = self.compiler(&device_libs.outputs)?.lazy(layout.lazy);
+        let mut compiler = self.compiler(&bitcode)?.lazy(layout.lazy);
         if plan.needs_hip() {
             compiler = compiler.with_hip(self.compiler_sysroot(HIP)?);
         }
         let mut built = timings.of("library", || compiler.build(&self.engine, plan))?;
         name_for_each_gpu(&mut built.files, plan.target())?;
         built.files = timings.of("layout", || self.arrange(&built.files, plan.target(), layout))?;
-        built.isolation = built.isolation.min(Some(device_libs.isolation));
+        if let Some(device_libs) = device_libs {
+            built.isolation = built.isolation.min(Some(device_libs.isolation));
+            built.receipts.insert(0, device_libs.receipt);
+        }
         Ok(built)
     }
 

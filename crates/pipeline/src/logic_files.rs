@@ -9,6 +9,7 @@ use rocsmith_formats::tensile::{Loader, ProblemType};
 use rocsmith_gemm::{LogicFile, is_yaml, read_logic, read_users_logic};
 use serde::Serialize;
 
+use crate::part::{USUAL_LICENCE_FILES, licence_files};
 use crate::stack::ROCBLAS;
 use crate::{LibraryOptions, Stack};
 
@@ -29,6 +30,8 @@ pub(crate) struct Found {
     pub left_out: Vec<LeftOut>,
     /// Whether the tuned ones are a relative's.
     pub borrowed: bool,
+    /// The licence files of the source that they are from.
+    pub licences: Tree,
 }
 
 impl Found {
@@ -128,15 +131,22 @@ impl Stack<'_> {
             let wanted = || folders.iter().chain(&source.fallback_logic);
             let all = wanted().chain(shared.iter().copied());
             let paths = BTreeSet::from_iter(all.map(|folder| format!("{root}/{folder}")));
-            let paths = Vec::from_iter(paths.iter().map(String::as_str));
+            let paths = Vec::from_iter(paths.iter().map(String::as_str).chain(USUAL_LICENCE_FILES));
             let tree = self.source_if_present(ROCBLAS, &paths)?;
             // A release may be older than a processor, but each has the fallback files.
             let mut needed = source.fallback_logic.iter().map(|folder| format!("{root}/{folder}"));
             if let Some(absent) = needed.find(|path| tree.subtree(path).is_empty()) {
                 return Err(Error::failed(format!("the source of rocblas has no `{absent}`"))
-                    .hint("correct `logic` and `fallback-logic` in the stack's manifest"));
+                    .hint(match self.local_sources.contains_key(ROCBLAS) {
+                        true => {
+                            format!("`--source` takes the top folder of rocBLAS {}", source.version)
+                        }
+                        false => {
+                            "correct `logic` and `fallback-logic` in the stack's manifest".into()
+                        }
+                    }));
             }
-            let mut found = Found { borrowed, ..Found::default() };
+            let mut found = Found { borrowed, licences: licence_files(&tree)?, ..Found::default() };
             for folder in wanted() {
                 found.add(folder, &tree.subtree(&format!("{root}/{folder}")), self.loader)?;
             }

@@ -36,7 +36,7 @@ impl Stack<'_> {
     }
 
     /// Refuses targets whose outputs would have different files under one name.
-    pub(crate) fn require_distinct_names(&self) -> Result<()> {
+    pub fn require_distinct_names(&self) -> Result<()> {
         for (position, a) in self.targets().iter().enumerate() {
             for b in &self.targets()[position + 1..] {
                 if let Some((reason, hint)) = self.clash(a, b) {

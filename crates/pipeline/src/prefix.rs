@@ -18,6 +18,8 @@ use crate::recipe::GEMM;
 pub(crate) const REPORT: &str = "report.json";
 /// The folder with the report of each recipe.
 pub(crate) const RECORDS: &str = "reports";
+/// The folder with a folder of licence files for each component.
+pub(crate) const LICENSES: &str = "licenses";
 
 /// What a recipe's report says of its place in the prefix.
 #[derive(Deserialize)]
@@ -121,6 +123,9 @@ impl<'a> Prefix<'a> {
                 |name: &str| !self.built.contains(&GEMM) || self.stack.may_open(self.target, name);
             owners.extend(
                 in_library.and_then(|it| it.to_str()).filter(|it| is_ours(it)).map(|_| GEMM),
+            );
+            owners.extend(
+                path.split('/').nth(1).filter(|_| top(&path) == LICENSES && owners.is_empty()),
             );
             if owners.iter().any(|owner| !self.built.contains(owner)) {
                 kept.push(path);

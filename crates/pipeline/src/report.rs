@@ -11,6 +11,7 @@ use rocsmith_formats::tensile::Layout;
 use rocsmith_verify::SmokeResult;
 use serde::Serialize;
 
+use crate::device_libs::DEVICE_LIBS;
 use crate::library::Made;
 use crate::stack::{GEMM_SOURCES, ROCBLAS};
 use crate::tuning_report::TuningReport;
@@ -30,7 +31,7 @@ pub struct Report {
     patches: Vec<SelectedPatch>,
     library: Contents,
     host_library: Option<HostLibrary>,
-    tuning: TuningReport,
+    pub(crate) tuning: TuningReport,
     verification: Verification,
     /// For each member of a generic target. `verification` is that of one of them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -51,6 +52,9 @@ struct StackUsed {
     borrowed: BTreeMap<&'static str, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     toolchain: Option<Toolchain>,
+    /// The folder or tarball that each of these sources was read from, and no lock pins.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    local_sources: BTreeMap<String, String>,
     loader: String,
     code_object_version: u8,
     strength: Strength,
@@ -61,6 +65,9 @@ struct StackUsed {
 struct Toolchain {
     prefix: String,
     sha256: String,
+    /// The folder of its own device libraries, if those were used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device_libs: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -112,7 +119,7 @@ impl Report {
     pub(crate) fn new(
         stack: &Stack<'_>,
         target: &TargetId,
-        made: Made,
+        made: &Made,
         verification: Verification,
         members: BTreeMap<String, Verification>,
         timings: Timings,
@@ -135,6 +142,10 @@ impl Report {
             Step::Passed(inventory) => Some(inventory.layout),
             Step::Skipped { .. } => None,
         };
+        // Nothing says which release installed device libraries are of.
+        let is_known = |name: &str| name != DEVICE_LIBS || stack.installed_bitcode().is_none();
+        let mut versions = resolution.versions.clone();
+        versions.retain(|name, _| is_known(name));
         Ok(Self {
             schema: 1,
             rocsmith: env!("CARGO_PKG_VERSION"),
@@ -149,15 +160,19 @@ impl Report {
             stack: StackUsed {
                 name: resolution.stack.clone(),
                 host: stack.host.name(),
-                versions: resolution.versions.clone(),
-                sources: (GEMM_SOURCES.iter().filter(|_| plan.is_some()))
+                versions,
+                sources: (GEMM_SOURCES.iter().filter(|name| plan.is_some() && is_known(name)))
                     .map(|&name| Ok((name.to_owned(), stack.source_of(name)?.version.clone())))
                     .collect::<Result<_>>()?,
                 borrowed: stack.borrowed(),
                 toolchain: stack.installed.map(|it| Toolchain {
                     prefix: it.prefix.display().to_string(),
                     sha256: it.identity.hex(),
+                    device_libs: it.bitcode.as_ref().map(|it| it.display().to_string()),
                 }),
+                local_sources: (stack.local_sources.iter())
+                    .map(|(name, path)| (name.clone(), path.display().to_string()))
+                    .collect(),
                 loader: stack.loader.to_string(),
                 code_object_version: stack.code_object_version()?,
                 strength: resolution.strength,
@@ -179,7 +194,7 @@ impl Report {
                 loadable: layout.is_some_and(|layout| stack.require_loadable(layout).is_ok()),
             },
             host_library,
-            tuning: TuningReport::new(target, plan, made.donor.as_deref(), made.left_out),
+            tuning: TuningReport::new(target, plan, made.donor.as_deref(), made.left_out.clone()),
             verification,
             members,
             isolation: made.isolation,
@@ -216,8 +231,14 @@ impl fmt::Display for Report {
             let loans = self.stack.borrowed.iter().map(|(name, it)| format!("{name} from {it}"));
             writeln!(f, "  borrowed   {}", Vec::from_iter(loans).join(", "))?;
         }
-        if let Some(Toolchain { prefix, .. }) = &self.stack.toolchain {
+        if let Some(Toolchain { prefix, device_libs, .. }) = &self.stack.toolchain {
             writeln!(f, "  toolchain  {prefix}, which no lock pins")?;
+            if let Some(folder) = device_libs {
+                writeln!(f, "  bitcode    the device libraries that are installed in {folder}")?;
+            }
+        }
+        for (name, path) in &self.stack.local_sources {
+            writeln!(f, "  source     {name} from {path}, taken to be the stack's version")?;
         }
         for (name, version) in &self.stack.sources {
             if self.stack.versions.get(name) != Some(version) {

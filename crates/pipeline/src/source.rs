@@ -35,7 +35,11 @@ impl Stack<'_> {
         let patches = self.patches_of(component);
         // A patch may touch any file.
         let keep = if patches.is_empty() { keep } else { &[] };
-        self.patched(self.unpacked_by(component, keep, unpack)?, &patches)
+        let source = match self.local_source(component, keep, &[])? {
+            Some(local) => local,
+            None => self.unpacked_by(component, keep, unpack)?,
+        };
+        self.patched(source, &patches)
     }
 
     /// The patches that the resolver chose for `component`.

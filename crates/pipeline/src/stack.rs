@@ -1,9 +1,12 @@
 //! A resolved set of components, and the locked files that supply it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use rocsmith_catalog::{Catalog, Host, Lock, Request, Resolution, Supplied, TargetId};
+use rocsmith_catalog::{
+    Catalog, Host, Lock, LockedPackage, Request, Resolution, Supplied, TargetId,
+};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Pinned, Sysroot};
 use rocsmith_formats::tensile::Loader;
@@ -36,8 +39,10 @@ pub struct Stack<'a> {
     pub(crate) host: Host,
     pub(crate) loader: Loader,
     pub(crate) installed: Option<&'a InstalledCompiler>,
-    lock: Lock,
-    lenders: BTreeMap<&'static str, (&'a rocsmith_catalog::Stack, Lock)>,
+    /// The folders and tarballs that take the place of these components' sources.
+    pub(crate) local_sources: BTreeMap<String, PathBuf>,
+    pub(crate) lock: Lock,
+    pub(crate) lenders: BTreeMap<&'static str, (&'a rocsmith_catalog::Stack, Lock)>,
 }
 
 impl<'a> Stack<'a> {
@@ -65,6 +70,7 @@ impl<'a> Stack<'a> {
             host,
             loader,
             installed,
+            local_sources: BTreeMap::new(),
             lock,
             lenders,
         };
@@ -77,7 +83,19 @@ impl<'a> Stack<'a> {
         (request.component, request.need) = (Some(component.to_owned()), need.to_vec());
         request.stack = Some(self.manifest.name.clone());
         let stack = Self::resolve(self.engine.clone(), self.data, self.catalog, &request)?;
-        Ok(Self { installed: self.installed, ..stack })
+        let (host, installed) = (self.host, self.installed);
+        Ok(Self { host, installed, local_sources: self.local_sources.clone(), ..stack })
+    }
+
+    /// The same with the files that are locked for `host`. They can be fetched, though not run.
+    pub fn for_host(self, host: Host) -> Result<Self> {
+        let stack = Self { host, ..self };
+        stack.sysroot(TOOLCHAIN).map(|_| stack)
+    }
+
+    /// The manifest of the stack that supplies what is built.
+    pub fn manifest(&self) -> &rocsmith_catalog::Stack {
+        self.manifest
     }
 
     /// The stack that `component` comes from, and its lock.
@@ -127,12 +145,13 @@ impl<'a> Stack<'a> {
 
     /// The distro's own build of rocBLAS.
     pub(crate) fn rocblas_package(&self) -> Result<Pinned> {
-        let name = self.manifest.components.get(ROCBLAS).and_then(|it| it.package.as_ref());
-        let packages = self.lock.packages(self.manifest, self.host, ROCBLAS)?;
-        let package = packages.iter().find(|package| Some(&package.name) == name);
-        let missing =
-            || Error::failed(format!("the stack {} has no rocBLAS package", self.manifest.name));
-        pinned(&package.ok_or_else(missing)?.file)
+        self.locked_package(self.rocblas_package_name()?)
+    }
+
+    pub(crate) fn rocblas_package_name(&self) -> Result<&str> {
+        let name = self.manifest.components.get(ROCBLAS).and_then(|it| it.package.as_deref());
+        let stack = &self.manifest.name;
+        name.ok_or_else(|| Error::failed(format!("the stack {stack} has no rocBLAS package")))
     }
 
     /// Every file that building `kernels` downloads, and those of the further `layers`.
@@ -156,29 +175,44 @@ impl<'a> Stack<'a> {
         self.files_of((self.manifest, &self.lock), layer)
     }
 
-    fn files_of(
+    fn files_of(&self, from: (&rocsmith_catalog::Stack, &Lock), top: &str) -> Result<Vec<Pinned>> {
+        self.packages_of(from, top)?.iter().map(|package| pinned(&package.file)).collect()
+    }
+
+    pub(crate) fn packages_of(
         &self,
         (manifest, lock): (&rocsmith_catalog::Stack, &Lock),
         top: &str,
-    ) -> Result<Vec<Pinned>> {
-        let mut files = Vec::new();
+    ) -> Result<Vec<LockedPackage>> {
+        let mut packages = Vec::new();
         for layer in manifest.layer_chain(top)? {
-            for package in lock.packages(manifest, self.host, &layer.name)? {
-                files.push(pinned(&package.file)?);
-            }
+            packages.extend_from_slice(lock.packages(manifest, self.host, &layer.name)?);
         }
-        Ok(files)
+        Ok(packages)
     }
 
     /// The binary package `name`, from whichever layer has it.
     pub fn locked_package(&self, name: &str) -> Result<Pinned> {
+        pinned(&self.find_package(name)?.1.file)
+    }
+
+    /// The first layer that has the package `name`, and the package. A fault of the lock in
+    /// another layer matters only if none has it.
+    pub(crate) fn find_package(&self, name: &str) -> Result<(&str, &LockedPackage)> {
+        let mut fault = None;
         for layer in &self.manifest.layers {
-            let packages = self.lock.packages(self.manifest, self.host, &layer.name)?;
-            if let Some(package) = packages.iter().find(|package| package.name == name) {
-                return pinned(&package.file);
+            match self.lock.packages(self.manifest, self.host, &layer.name) {
+                Ok(packages) => {
+                    if let Some(package) = packages.iter().find(|package| package.name == name) {
+                        return Ok((&layer.name, package));
+                    }
+                }
+                Err(error) => fault = fault.or(Some(error)),
             }
         }
-        Err(Error::failed(format!("the stack {} has no package {name}", self.manifest.name))
-            .hint("add it to a layer, and run `update`"))
+        Err(fault.unwrap_or_else(|| {
+            Error::failed(format!("the stack {} has no package {name}", self.manifest.name))
+                .hint("add it to a layer, and run `update`")
+        }))
     }
 }

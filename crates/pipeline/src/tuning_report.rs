@@ -11,7 +11,7 @@ use crate::logic_files::{LeftOut, MODELLED};
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct TuningReport {
-    summary: String,
+    pub(crate) summary: String,
     /// For each problem type, the tuning that serves it on any device and at any size.
     problem_types: BTreeMap<String, Origin>,
     logic_files: Vec<Coverage>,

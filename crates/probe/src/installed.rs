@@ -50,10 +50,24 @@ impl Toolchain {
         }
         // A wrapper's own bytes say nothing of the compiler behind it.
         let mut all = output(&self.prefix.join("bin/clang"), "--version".as_ref()).into_bytes();
+        // What is built against this machine's HIP must be built again when that changes.
+        files.extend(Path::new("/usr/include/hip/hip_version.h").canonicalize());
         for file in files {
             all.extend(Digest::of(&fs::read(&file).at("read", &file)?).sha256());
         }
         Ok(InstalledCompiler::new(self.prefix.clone(), Digest::of(&all)))
+    }
+
+    /// The folder of the device libraries that are installed for it, if any are.
+    pub fn bitcode(&self) -> Option<PathBuf> {
+        let resources = output(&self.prefix.join("bin/clang"), "-print-resource-dir".as_ref());
+        let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+        let tops = [Path::new(resources.trim()), &self.prefix, self.prefix.parent()?];
+        let tops = tops.into_iter().filter(|top| top.is_absolute());
+        let mut places = tops.flat_map(|top| {
+            ["", "lib", "lib64", &multiarch].map(|lib| top.join(lib).join("amdgcn/bitcode"))
+        });
+        places.find(|folder| folder.join("ocml.bc").is_file())
     }
 }
 
@@ -99,14 +113,34 @@ pub fn probe_toolchain(catalog: &Catalog, folder: &Path, progress: &Progress) ->
 
 fn prefix_of(folder: &Path) -> Result<PathBuf> {
     let refused = |why: String| {
-        Error::bad_input(format!("there is no compiler in {}", folder.display()))
-            .reason(why)
-            .hint("`--toolchain` takes LLVM's prefix, such as /usr/lib/llvm-19 or /opt/rocm/llvm")
+        Error::bad_input(format!("there is no compiler in {}", folder.display())).reason(why).hint(
+            "`--toolchain` takes LLVM's prefix, such as /usr, /usr/lib/llvm-19 or /opt/rocm/llvm",
+        )
     };
     let whole = folder.canonicalize().map_err(|error| refused(error.to_string()))?;
     // People name `bin`, or clang itself, too.
     let is_inner = whole.is_file() || whole.ends_with("bin");
-    let mut places = whole.ancestors().take(if is_inner { 3 } else { 1 });
-    let found = places.find(|it| it.join("bin/clang").is_file()).map(Path::to_owned);
+    let places = whole.ancestors().take(if is_inner { 3 } else { 1 });
+    let found = places.clone().find(|it| it.join("bin/clang").is_file()).map(home_of);
+    let found = found.or_else(|| places.clone().find_map(newest_below));
     found.ok_or_else(|| refused("it has no `bin/clang`".to_owned()))
+}
+
+/// A distro's `/usr/bin` has only links to some of a compiler, which has a prefix of its own.
+fn home_of(prefix: &Path) -> PathBuf {
+    let is_whole = ["lib", "lib64"].iter().any(|lib| prefix.join(lib).join("cmake/llvm").exists())
+        && InstalledCompiler::programs(prefix).iter().all(|(path, _)| path.exists());
+    let real =
+        || Some(prefix.join("bin/clang").canonicalize().ok()?.ancestors().nth(2)?.to_owned());
+    real().filter(|real| !is_whole && real.join("bin/clang").is_file()).unwrap_or(prefix.to_owned())
+}
+
+/// Debian's `clang-N`, without the package that names one of them `clang`.
+fn newest_below(prefix: &Path) -> Option<PathBuf> {
+    let entries = fs::read_dir(prefix.join("lib")).ok()?.flatten();
+    let numbered = entries.filter_map(|entry| {
+        let major: u32 = entry.file_name().to_str()?.strip_prefix("llvm-")?.parse().ok()?;
+        entry.path().join("bin/clang").is_file().then(|| (major, entry.path()))
+    });
+    Some(numbered.max()?.1)
 }

@@ -23,6 +23,7 @@ const HIP: &str = "-x hip --offload-host-only -nogpulib -isystem packages";
 /// The first whose path starts a source's is the one for it.
 const FLAGS: &[(&str, &[&str])] = &[
     ("client", &["-std=c++17 -D__HIP_PLATFORM_AMD__"]),
+    ("runtime/clock", &[]),
     ("runtime", &["-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"]),
     ("crates/hip/tests/programs", &["-x hip -std=c++17 --offload-host-only -nogpulib"]),
     ("crates/cli/tests/e2e/simulator", &["-std=c++17"]),

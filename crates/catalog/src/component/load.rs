@@ -50,6 +50,7 @@ impl Component {
         if let Some(text) = needed_once("description").str() {
             text.clone_into(&mut self.description);
         }
+        self.license = root.get("license").parse(words::license).or(self.license.take());
         self.follows_rocm = root.get("follows-rocm").flag().unwrap_or(self.follows_rocm);
         self.leads = root.get("leads").flag().unwrap_or(self.leads);
         self.series = root.get("series").number_in(1..=3).unwrap_or(self.series);

@@ -35,6 +35,8 @@ pub(crate) fn code_object_of(capability: &str) -> Option<u8> {
 pub(crate) struct Component {
     pub(crate) name: String,
     pub(crate) description: String,
+    /// An SPDX expression.
+    pub(crate) license: Option<String>,
     /// Whether its versions are ROCm releases, so that `--with rocm=` sets it.
     pub(crate) follows_rocm: bool,
     /// Whether naming it in `--with` makes it what is to be built.

@@ -122,6 +122,19 @@ impl Lock {
         }
     }
 
+    /// The name and the Debian version of the source package that `component` is from.
+    pub fn source_package(&self, component: &str) -> Option<(&str, &str)> {
+        self.sources.get(component).map(|source| (&*source.package, &*source.version))
+    }
+
+    /// The same lock for `host` alone, with only those of its layers that are `wanted`.
+    #[must_use]
+    pub fn narrowed(&self, host: Host, wanted: impl Fn(&str) -> bool) -> Self {
+        let mut layers = self.hosts.get(&host).cloned().unwrap_or_default();
+        layers.retain(|name, _| wanted(name));
+        Self { sources: self.sources.clone(), hosts: [(host, layers)].into() }
+    }
+
     fn no_such_host(&self, stack: &Stack, host: Host) -> Error {
         let hosts: Vec<_> = self.hosts().map(Host::name).collect();
         Error::failed(format!("the stack {} has no lock for {host} hosts", stack.name))
@@ -129,7 +142,7 @@ impl Lock {
                 true => format!("{} is missing, or covers no host", Self::path(stack)),
                 false => format!("{} covers {}", Self::path(stack), hosts.join(", ")),
             })
-            .hint(format!("run `rocsmith update --stack {}` on this host to add it", stack.name))
+            .hint(format!("run `rocsmith update --stack {} --host {host}` to add it", stack.name))
     }
 }
 

@@ -49,6 +49,15 @@ impl Catalog {
         }
         self
     }
+
+    /// The same catalog, in which `component` is built already: it asks nothing of its tools, and
+    /// takes no patch.
+    #[must_use]
+    pub fn with_prebuilt(mut self, component: &str) -> Self {
+        self.components.entry(component.to_owned()).and_modify(|it| it.requirements.clear());
+        self.patches.retain(|patch| patch.component != component);
+        self
+    }
 }
 
 /// These versions and no others.

@@ -143,6 +143,8 @@ pub(crate) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub(crate) fn get(&self, key: &'static str) -> Node<'a> {
+        #[cfg(test)]
+        crate::schema::tests::note(key);
         let mut asked = self.asked.borrow_mut();
         if !asked.contains(&key) {
             asked.push(key);

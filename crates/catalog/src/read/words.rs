@@ -34,6 +34,13 @@ pub(crate) fn package_version(text: &str) -> Result<String, String> {
     checked(text, valid, "a Debian version")
 }
 
+/// An SPDX licence expression, with single spaces.
+pub(crate) fn license(text: &str) -> Result<String, String> {
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    let valid = text.len() <= 1000 && spdx::Expression::parse(&text).is_ok();
+    checked(&text, valid, "an SPDX licence expression, such as `MIT` or `MIT OR Apache-2.0`")
+}
+
 pub(crate) fn sha256(text: &str) -> Result<String, String> {
     let valid = text.len() == 64 && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
     checked(text, valid, "a SHA-256 digest: 64 lower-case hexadecimal digits")

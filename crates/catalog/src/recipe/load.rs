@@ -15,7 +15,7 @@ const MAX_INSTANCES: usize = 4096;
 const MAX_TARBALL_BYTES: u64 = 32 << 30;
 const ORIGINS: [&str; 4] = ["tarball", "git", "folder", "package"];
 /// The names are those of `exec --allow`.
-const ALLOWANCES: [(&str, Allowance); 4] = [
+pub(crate) const ALLOWANCES: [(&str, Allowance); 4] = [
     ("uninitialized", Allowance::Uninitialized),
     ("missing-wait", Allowance::MissingWait),
     ("lds-race", Allowance::LdsRace),
@@ -56,8 +56,14 @@ impl Recipe {
         let origin = origin(root, &source);
         let own = if origin == Origin::Recipe { "recipe" } else { "source" };
         let toolchain = build.get("toolchain").one_of("toolchain", ["llvm", "gcc"].into_iter());
+        let license = root.get("license").parse(words::license);
+        let of_component = catalog.license(component).map(str::to_owned);
         Self {
             component: component.to_owned(),
+            source_license: (source.get("license").parse(words::license))
+                .or(of_component)
+                .or(license.clone()),
+            license,
             description: root.need("description").text(),
             versions: root.get("versions").parse(Range::parse).unwrap_or_else(Range::any),
             layer: root.get("layer").parse(words::name).unwrap_or_else(|| default_layer.to_owned()),

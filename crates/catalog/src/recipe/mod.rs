@@ -1,6 +1,6 @@
 //! Recipes: how a component is built from its source, and how the result is tried.
 
-mod load;
+pub(crate) mod load;
 mod unlisted;
 
 use rocsmith_diagnostic::{Error, Result};
@@ -14,7 +14,7 @@ use crate::target::Processor;
 use crate::version::Range;
 
 /// The version of the recipe format. Format 1 differs in that `per-target` is off by default.
-const FORMAT: u32 = 2;
+pub(crate) const FORMAT: u32 = 2;
 
 /// One file `recipes/COMPONENT.toml`. Its own files are in `recipes/COMPONENT/`.
 #[derive(Debug, Clone)]
@@ -26,6 +26,10 @@ pub struct Recipe {
     pub description: String,
     /// The version of what it makes, unless that is the stack's.
     pub version: Option<Version>,
+    /// The SPDX expression for the licence of its own files.
+    pub license: Option<String>,
+    /// The same for its source. By default it is the component's, or else that of its own files.
+    pub source_license: Option<String>,
     /// Whether it is built for each GPU, into that GPU's prefix. If not, it is a program for the host.
     pub per_target: bool,
     /// The stack's layer that it is built and tried in.

@@ -12,7 +12,7 @@ use crate::suggest::shown;
 use crate::version::parse_exact;
 
 /// What `loads` may list.
-const FORMATS: [&str; 6] =
+pub(crate) const FORMATS: [&str; 6] =
     ["msgpack", "yaml", "lazy", "single-file", "compressed-v2", "compressed-v3"];
 
 impl Stack {
@@ -141,6 +141,7 @@ fn supply(
     let aliases = table.get("aliases").entries().flat_map(|(taken_for, others)| {
         names(others).into_iter().map(move |other| (other, taken_for.to_owned()))
     });
+    let library_folder = table.get("library-folder").parse(words::relative_path);
     let (aliases, source) = (aliases.collect(), source.flatten());
     Some(Supply {
         version: version?,
@@ -150,6 +151,7 @@ fn supply(
         defects,
         loader,
         loads,
+        library_folder,
         aliases,
         extras,
     })

@@ -1,6 +1,6 @@
 //! Stacks: the component versions that Debian suites supply, and the packages that hold them.
 
-mod load;
+pub(crate) mod load;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -61,6 +61,8 @@ pub struct Supply {
     /// For rocBLAS, the formats of library that it and the stack's runtime load. Empty if the
     /// manifest does not say.
     pub loads: Vec<String>,
+    /// For rocBLAS, where that package has its GEMM library, below the folder of its libraries.
+    pub library_folder: Option<String>,
     /// For rocBLAS, the GPUs that the distro has it take for another processor, and for which.
     pub aliases: BTreeMap<String, String>,
     /// Capabilities that the distro's package has and upstream's release of that version lacks.
@@ -78,6 +80,7 @@ impl Supply {
             defects: Vec::new(),
             loader: None,
             loads: Vec::new(),
+            library_folder: None,
             aliases: BTreeMap::new(),
             extras: BTreeMap::new(),
         }

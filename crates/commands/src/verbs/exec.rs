@@ -9,6 +9,7 @@ use rocsmith_hip::{Invocation, Simulator};
 use crate::Context;
 use crate::flags::{DeviceFlag, SetFlags, UseFlags};
 use crate::output::Reply;
+use crate::site::for_running;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -22,6 +23,9 @@ pub(crate) struct Flags {
     /// The top layer of the sysroot. `hip` has no rocBLAS, and so needs no library
     #[arg(long, value_name = "NAME", default_value = rocsmith_pipeline::ROCBLAS_TESTS)]
     layer: String,
+    /// Run on this machine's own HIP, rocBLAS and GEMM library, with the LLVM in this folder
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
     /// Set a variable; repeatable. The host's ROCBLAS_*, TENSILE_*, HIP_*, HSA_*, ROCR_* and
     /// GTEST_* are passed on too
     #[arg(long, value_name = "NAME=VALUE")]
@@ -81,11 +85,13 @@ impl Flags {
                 Error::bad_input("`--trace` needs the simulator").hint("drop `--device gpu`")
             );
         }
-        let (stack, target) = self.set.single(context)?;
+        let (request, target) = self.set.single_request(context)?;
+        let site = for_running(context, self.toolchain.as_deref())?;
+        let stack = site.stack(context.engine()?.into(), &request)?;
         if self.device == DeviceFlag::Gpu {
             stack.find_gpu(&target)?;
         }
-        let wanted = stack.has_rocblas(&self.layer)?
+        let wanted = (stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
         let library = wanted.then(|| self.library.folder(&stack, &target)).transpose()?;

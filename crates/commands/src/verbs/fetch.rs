@@ -1,13 +1,18 @@
-use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
+use rocsmith_catalog::{Host, Request};
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::can_build;
+use rocsmith_engine::{Engine, Inputs};
+use rocsmith_package::Original;
+use rocsmith_pipeline::{LibraryOptions, can_build};
 use serde_json::json;
 
 use crate::Context;
 use crate::flags::{KernelsFlag, SetFlags};
 use crate::output::Reply;
+use crate::site::SiteFlags;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -19,10 +24,67 @@ pub(crate) struct Flags {
     /// A further layer of the stack, such as `rocblas-tests` for `exec` and `test`; repeatable
     #[arg(long, value_name = "NAME")]
     layer: Vec<String>,
+    /// Pack it all into this file too, for a machine with no network
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+    /// The architecture of the machine that will build, such as arm64 [default: this one's]
+    #[arg(long, value_name = "ARCH")]
+    host: Option<String>,
+    /// Fetch what `rebuild` needs for this package
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["SetFlags", "kernels", "layer", "host"])]
+    package: Option<PathBuf>,
+    #[command(flatten)]
+    site: SiteFlags,
 }
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let engine = Arc::new(context.engine()?);
+        let inputs = match &self.package {
+            Some(path) => {
+                let original = Original::open(&engine, path)?;
+                let catalog = original.data().catalog()?;
+                original.inputs(&self.site.site(original.data(), &catalog)?, &engine)?
+            }
+            None => self.inputs(context, &engine)?,
+        };
+        let downloaded = engine.fetch(&Vec::from_iter(inputs.files.iter().cloned()))?;
+        engine.fetch_commits(&inputs)?;
+        let (count, bytes) =
+            (inputs.files.len(), inputs.files.iter().map(|it| it.digest.size()).sum::<u64>());
+        let megabytes = bytes / 1_000_000;
+        let mut text = format!(
+            "the cache has all {count} files ({megabytes} MB); {downloaded} were downloaded now\n"
+        );
+        let mut json = json!({ "files": count, "bytes": bytes, "downloaded": downloaded });
+        if let Some(path) = &self.bundle {
+            let size = engine.write_bundle(&inputs, path)?;
+            text += &format!(
+                "{} has them ({} MB); name it with `--bundle`\n",
+                path.display(),
+                size / 1_000_000
+            );
+            json["bundle"] = json!({ "file": path, "bytes": size });
+        }
+        Ok(Reply::new(text, json))
+    }
+
+    fn inputs(&self, context: &Context, engine: &Arc<Engine>) -> Result<Inputs> {
+        let host = self.host.as_deref().map_or_else(Host::current, Host::parse)?;
+        let site = self.site.site(&context.data, &context.catalog)?;
+        let (stack, recipe) = site.plan(engine.clone(), &self.request(context)?)?;
+        stack.require_sources_used(recipe.as_ref())?;
+        let (stack, mut library) = (stack.for_host(host)?, LibraryOptions::default());
+        library.kernels = self.kernels.into();
+        let mut inputs = stack.inputs(recipe.as_ref(), &library)?;
+        for layer in &self.layer {
+            inputs.files.extend(stack.layer_files(layer)?);
+        }
+        Ok(inputs)
+    }
+
+    fn request(&self, context: &Context) -> Result<Request> {
         let mut targets = self.set.target.clone();
         // All targets are built from the same files, so none has to be named.
         if targets.is_empty() {
@@ -37,32 +99,6 @@ impl Flags {
             targets =
                 if served.is_empty() { targets.into_iter().take(1).collect() } else { served };
         }
-        let request = self.set.request_for(context, &targets)?;
-        let (stack, files) = match context.recipe(&request)? {
-            Some(recipe) => {
-                let stack = context.stack(&recipe.complete(&context.catalog, &request)?)?;
-                let mut files = stack.recipe_downloads(&recipe, self.kernels.into())?;
-                for layer in &self.layer {
-                    files.extend(stack.layer_files(layer)?);
-                }
-                (stack, Vec::from_iter(BTreeSet::from_iter(files)))
-            }
-            None => {
-                let stack = context.stack(&request)?;
-                let files = stack.downloads(self.kernels.into(), &self.layer)?;
-                (stack, files)
-            }
-        };
-        let downloaded = stack.engine().fetch(&files)?;
-        stack.fetch_backports()?;
-        let (count, bytes) =
-            (files.len(), files.iter().map(|file| file.digest.size()).sum::<u64>());
-        let megabytes = bytes / 1_000_000;
-        Ok(Reply::new(
-            format!(
-                "the cache has all {count} files ({megabytes} MB); {downloaded} were downloaded now\n"
-            ),
-            json!({ "files": count, "bytes": bytes, "downloaded": downloaded }),
-        ))
+        self.set.request_for(context, &targets)
     }
 }

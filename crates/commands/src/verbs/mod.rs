@@ -3,14 +3,19 @@
 mod bench;
 mod build;
 mod check;
+mod completions;
 mod doctor;
 mod exec;
+mod extras;
 mod fetch;
 mod inspect;
+mod install;
 mod logic;
 mod matrix;
+mod package;
 mod patch;
 mod probe;
+mod rebuild;
 mod report;
 mod shell;
 mod targets;
@@ -28,6 +33,12 @@ use crate::output::Reply;
 pub(crate) enum Verb {
     /// Resolve, fetch, patch, build and verify the GEMM library, or a component by its recipe
     Build(build::Flags),
+    /// Build, and write packages with their SBOM and provenance
+    Package(package::Flags),
+    /// Build a package again from the record inside it, and compare the bytes
+    Rebuild(rebuild::Flags),
+    /// Copy what `build` wrote to where a system has it, for a distro's own packaging
+    Install(install::Flags),
     /// Open the sandbox of an action that has failed
     Shell(shell::Flags),
     /// Say whether a set of versions is compatible, and with which patches
@@ -63,12 +74,19 @@ pub(crate) enum Verb {
     Matrix(matrix::Verb),
     /// Write the compatibility report: a page, JSON and Markdown
     Report(report::Flags),
+    /// Print the script that completes this command line in a shell
+    Completions(completions::Flags),
+    /// Write the man pages, shell completions and JSON schemas
+    Extras(extras::Flags),
 }
 
 impl Verb {
     pub(crate) fn run(self, context: &Context) -> Result<Reply> {
         match self {
             Self::Build(flags) => flags.run(context),
+            Self::Package(flags) => flags.run(context),
+            Self::Rebuild(flags) => flags.run(context),
+            Self::Install(flags) => flags.run(context),
             Self::Shell(flags) => flags.run(context),
             Self::Check(flags) => flags.run(context),
             Self::Targets(flags) => flags.run(context),
@@ -85,6 +103,8 @@ impl Verb {
             Self::Logic(verb) => verb.run(context),
             Self::Matrix(verb) => verb.run(context),
             Self::Report(flags) => flags.run(context),
+            Self::Completions(flags) => Ok(flags.run()),
+            Self::Extras(flags) => flags.run(),
         }
     }
 }

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::Context;
 use crate::flags::{RunFlag, Sample, SetFlags};
 use crate::output::Reply;
+use crate::site::for_running;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -35,6 +36,9 @@ pub(crate) struct Flags {
     /// Allow a layout that the stack cannot load, for a rocBLAS or runtime that is built otherwise
     #[arg(long)]
     any_layout: bool,
+    /// Disassemble with the LLVM that is installed in this folder, and download none
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
     /// Accept the findings that this file lists; repeatable
     #[arg(long, value_name = "FILE")]
     waivers: Vec<PathBuf>,
@@ -71,11 +75,12 @@ impl Flags {
             (how.run, how.any_layout) = (self.run.into(), self.any_layout);
             how.selection = self.sample.map_or(Sample::DEFAULT, |sample| sample.0);
             how.seed = self.seed.unwrap_or(0);
+            let site = for_running(context, self.toolchain.as_deref())?;
             let stack = |target: &TargetId, detected: Option<&str>| {
                 let mut request = self.set.request_for(context, &[target.to_string()])?;
                 request.with.clear();
                 request.stack = options.stack.map(|it| &*it.name).or(detected).map(str::to_owned);
-                context.stack(&request)
+                site.stack(context.engine()?.into(), &request)
             };
             let (problem_types, needs_every_gpu) =
                 (&options.problem_types, !options.targets.is_empty());

@@ -9,12 +9,12 @@ use std::time::Instant;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
-use super::{Action, Outcome, failure};
+use super::{Action, Outcome, Receipt, failure};
 use crate::sandbox::{Sandbox, WORK_DIR};
-use crate::{Digest, Engine, Entry, Program, Tree, files};
+use crate::{Digest, Engine, Entry, Isolation, Program, Tree, files};
 
 impl Engine {
-    pub(super) fn execute(&self, action: &Action) -> Result<Outcome> {
+    pub(super) fn execute(&self, action: &Action, key: &Digest) -> Result<Outcome> {
         let broken = |error: Error| error.context(format!("cannot run {}", action.label));
         action.outputs.iter().try_for_each(|path| files::check_relative(path)).map_err(broken)?;
         let sandbox = self.sandbox(&action.sysroot)?;
@@ -25,7 +25,12 @@ impl Engine {
 
         let (mut program, mut _held) = (self.program(action, &action.args), None);
         program.batch = true;
-        if let Some(name) = &action.resumed {
+        if let Some(disguise) = &self.config.disguise {
+            program = disguise.put_on(program, run.path()).map_err(broken)?;
+        }
+        // With no sandbox each run has another path, and nothing that the last one made would fit.
+        if let Some(name) = action.resumed.as_ref().filter(|_| sandbox.isolation != Isolation::None)
+        {
             files::check_relative(name).map_err(broken)?;
             let folder = self.build_folder(action, &work_dir).map_err(broken)?;
             program = program.bind_writable(&folder.path, Path::new(WORK_DIR).join(name));
@@ -60,8 +65,18 @@ impl Engine {
                 error.context(format!("cannot keep the output `{path}` of {}", action.label))
             })?;
         }
-        let isolation = sandbox.isolation;
-        Ok(Outcome { outputs, stdout, stderr, wall_time, peak_memory, isolation, cached: false })
+        let (isolation, receipt) =
+            (sandbox.isolation, Receipt::new(action, key, &outputs.digest()));
+        Ok(Outcome {
+            outputs,
+            stdout,
+            stderr,
+            wall_time,
+            peak_memory,
+            isolation,
+            cached: false,
+            receipt,
+        })
     }
 
     /// `args` in the sysroot and the environment of `action`.

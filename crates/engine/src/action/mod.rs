@@ -9,6 +9,8 @@ mod shell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use self::failure::failure;
 use crate::store::Hasher;
 use crate::{Digest, Isolation, Sysroot, Tree, sandbox};
@@ -144,4 +146,24 @@ pub struct Outcome {
     pub isolation: Isolation,
     /// Whether it came from the cache.
     pub cached: bool,
+    /// What another build's is compared with.
+    pub receipt: Receipt,
+}
+
+/// What went into an action and what came out. It is the same on every machine, cached or not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The action's label.
+    pub label: String,
+    /// Its key, in hexadecimal.
+    pub key: String,
+    /// The SHA-256 of the listing of its outputs.
+    pub outputs: String,
+}
+
+impl Receipt {
+    fn new(action: &Action, key: &Digest, outputs: &Digest) -> Self {
+        Self { label: action.label.clone(), key: key.hex(), outputs: outputs.hex() }
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rocsmith_diagnostic::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Outcome};
+use super::{Action, Outcome, Receipt};
 use crate::{Digest, Engine, Isolation, Tree, parallel};
 
 /// An outcome as it is cached.
@@ -63,13 +63,13 @@ impl Engine {
     /// Builds that share a cache wait for each other's result, rather than all compute it.
     fn execute_once(&self, action: &Action, key: &Digest) -> Result<Outcome> {
         if !action.cached {
-            return self.execute(action);
+            return self.execute(action, key);
         }
         let _claim = self.store.claim(key);
         if let Some(outcome) = self.cached(action, key) {
             return Ok(outcome);
         }
-        let outcome = self.execute(action)?;
+        let outcome = self.execute(action, key)?;
         self.remember(key, &outcome).map(|()| outcome)
     }
 
@@ -87,6 +87,7 @@ impl Engine {
             peak_memory: record.peak_memory,
             isolation: record.isolation,
             cached: true,
+            receipt: Receipt::new(action, key, &record.outputs),
         })
     }
 

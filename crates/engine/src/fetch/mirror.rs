@@ -88,7 +88,7 @@ impl fmt::Debug for Mirror {
 }
 
 /// Takes the user and password out of every URL in `text`.
-pub(crate) fn redact(text: &str) -> String {
+pub fn redact(text: &str) -> String {
     let mut pieces = text.split("://");
     let mut clean = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::download::Downloader;
 pub(crate) use self::download::client;
-pub use self::mirror::Mirror;
-pub(crate) use self::mirror::redact;
+pub use self::mirror::{Mirror, redact};
 use crate::{Digest, Engine, files, parallel};
 
 /// Downloads wait on the network rather than the processor, so `jobs` does not set their number.

@@ -1,6 +1,7 @@
 //! Reads commits from git repositories, near or far.
 
 mod http;
+mod pack;
 mod tree;
 
 use std::path::Path;
@@ -24,6 +25,9 @@ impl Engine {
         depth: i32,
         read: impl Fn(&Repository) -> Result<T>,
     ) -> Result<T> {
+        if let Some(packed) = self.read_pack(id, depth, &read) {
+            return Ok(packed);
+        }
         self.open_commit(location, id, depth, read).map_err(|error| {
             error.context(format!("cannot take the commit {id} from {}", redact(location)))
         })

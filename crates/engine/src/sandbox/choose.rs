@@ -1,5 +1,6 @@
 //! Finds the strongest sandbox that works on this host, by trying each.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
@@ -11,6 +12,8 @@ use rocsmith_diagnostic::{Error, Result};
 use super::command_line::Root;
 use super::{Isolation, Program, Sandbox};
 use crate::{Digest, Engine, Sysroot, files};
+
+const ABSENT: &str = "there is none";
 
 /// The sandboxes that this process has set up, by sysroot.
 #[derive(Debug)]
@@ -38,31 +41,45 @@ impl Engine {
     }
 
     fn choose(&self, sysroot: &Sysroot) -> Result<Sandbox> {
-        let folder = self.sysroot_folder(sysroot)?;
-        let root = if sysroot.host.is_some() { "/".into() } else { folder.clone() };
-        let root = Arc::new(describe(root)?);
-        let host = &self.config.host_bwrap;
-        let host = host.exists().then(|| vec![host.into()]);
-        let forced = self.config.isolation;
+        let (on_host, forced) = (sysroot.host.is_some(), self.config.isolation);
+        if forced == Some(Isolation::None) && !on_host {
+            return Err(Error::bad_input("a locked toolchain cannot run with no sandbox").hint(
+                "name this machine's compiler with `--toolchain`, or drop `--sandbox none`",
+            ));
+        }
+        // The host's programs need the packages only if the host has no sandbox of its own.
+        let packages = LazyCell::new(|| self.sysroot_folder(sysroot));
+        let root = Arc::new(describe(if on_host { "/".into() } else { (*packages).clone()? })?);
+        let hosts = |path: &Path| match path.exists() {
+            true => Ok(vec![path.into()]),
+            false => Err(ABSENT.to_owned()),
+        };
+        let own = |name: &str| match &*packages {
+            Ok(folder) => own_tool(folder, name).ok_or_else(|| ABSENT.to_owned()),
+            Err(error) => Err(error.headline().to_owned()),
+        };
+        let kinds: [(_, _, &dyn Fn() -> _); 5] = [
+            ("the host's bwrap", Isolation::Bubblewrap, &|| hosts(&self.config.host_bwrap)),
+            ("the sysroot's bwrap", Isolation::Bubblewrap, &|| own("bwrap")),
+            ("the sysroot's proot", Isolation::Proot, &|| own("proot")),
+            ("the host's proot", Isolation::Proot, &|| hosts("/usr/bin/proot".as_ref())),
+            ("no sandbox", Isolation::None, &|| hosts("/usr/bin/env".as_ref())),
+        ];
         let mut error = Error::failed("no sandbox works on this machine");
-        for (name, isolation, tool) in [
-            ("the host's bwrap", Isolation::Bubblewrap, host),
-            ("the sysroot's bwrap", Isolation::Bubblewrap, own_tool(&folder, "bwrap")),
-            ("the sysroot's proot", Isolation::Proot, own_tool(&folder, "proot")),
-        ] {
-            if forced.is_some_and(|forced| forced != isolation) {
+        for (name, isolation, tool) in &kinds[..if on_host { 5 } else { 3 }] {
+            if forced.is_some_and(|forced| forced != *isolation) {
                 continue;
             }
-            let Some(tool) = tool else {
-                error = error.reason(format!("{name}: there is none"));
-                continue;
+            let sandbox = match tool() {
+                Ok(tool) => Sandbox { isolation: *isolation, root: root.clone(), tool },
+                Err(why) => {
+                    error = error.reason(format!("{name}: {why}"));
+                    continue;
+                }
             };
-            let sandbox = Sandbox { isolation, root: root.clone(), tool };
             match self.capture_in(&sandbox, &Program::new(sysroot, ["true"])) {
                 Ok(_) => {
-                    if forced.is_none() && isolation == Isolation::Proot {
-                        let note =
-                            "note: bubblewrap cannot run here; using proot, which isolates less";
+                    if let Some(note) = weakness(*isolation).filter(|_| forced.is_none()) {
                         self.sandboxes.warning.call_once(|| self.progress().message(note));
                     }
                     return Ok(sandbox);
@@ -78,6 +95,18 @@ impl Engine {
             "bubblewrap needs user namespaces and proot needs `ptrace`: allow one of them, and keep \
              the cache (`ROCSMITH_CACHE`) on a file system that is not mounted `noexec`",
         ))
+    }
+}
+
+fn weakness(isolation: Isolation) -> Option<&'static str> {
+    match isolation {
+        Isolation::Bubblewrap => None,
+        Isolation::Proot => {
+            Some("note: bubblewrap cannot run here; using proot, which isolates less")
+        }
+        Isolation::None => {
+            Some("note: no sandbox can run here; this machine's tools run without one")
+        }
     }
 }
 

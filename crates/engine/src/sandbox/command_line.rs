@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::program::{Access, Program};
-use super::{HOSTNAME, Isolation, USER_ID, WORK_DIR};
+use super::{HOSTNAME, Isolation, WORK_DIR, bare};
 
 /// The devices that every program gets. bubblewrap's `--dev` has the same.
 pub(super) const DEVICES: [&str; 6] =
@@ -44,7 +44,7 @@ impl Line {
     }
 }
 
-/// The arguments that follow the name of `bwrap` or `proot`.
+/// The arguments that follow the name of `bwrap`, `proot` or `env`.
 pub(super) fn arguments(
     isolation: Isolation,
     root: &Root,
@@ -55,6 +55,7 @@ pub(super) fn arguments(
     match isolation {
         Isolation::Bubblewrap => bubblewrap(&mut line, root, private, program),
         Isolation::Proot => proot(&mut line, root, private, program),
+        Isolation::None => return bare::arguments(private, program),
     }
     if program.batch {
         // The shell stays as the parent. It reaps orphans as process 1 must, and turns a signal
@@ -73,7 +74,7 @@ pub(super) fn arguments(
 
 fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program) {
     line.words("--unshare-all --unshare-user --die-with-parent --cap-drop ALL");
-    line.words(&format!("--hostname {HOSTNAME} --uid {USER_ID} --gid {USER_ID}"));
+    line.words(&format!("--hostname {HOSTNAME} --uid {0} --gid {0}", program.user));
     if program.batch {
         // bubblewrap does not wait for a process 1 of its own, so its resource usage would be lost.
         line.words("--new-session --as-pid-1");
@@ -103,7 +104,7 @@ fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program
 }
 
 fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
-    line.words(&format!("--kill-on-exit -i {USER_ID}:{USER_ID}"));
+    line.words(&format!("--kill-on-exit -i {0}:{0}", program.user));
     if program.batch {
         // The host name comes only with a whole `uname`, and costs the fast clock of the vDSO.
         let machine = std::env::consts::ARCH;

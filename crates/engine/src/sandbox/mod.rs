@@ -1,8 +1,11 @@
 //! Runs programs in a sysroot, with bubblewrap or, where namespaces are forbidden, with proot.
+//! The host's own programs can also run with neither.
 
+mod bare;
 mod choose;
 mod command_line;
 mod confine;
+mod disguise;
 mod program;
 
 use std::ffi::OsString;
@@ -15,11 +18,13 @@ use std::sync::Arc;
 use std::{fmt, fs, io};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::choose::Sandboxes;
 use self::command_line::{DEVICES, Private, Root};
 use self::confine::Confinement;
+pub use self::disguise::Disguise;
 use self::program::Access;
 pub use self::program::Program;
 pub(crate) use self::program::default_env;
@@ -30,11 +35,13 @@ pub(crate) const HOME: &str = "/tmp";
 pub(crate) const HOSTNAME: &str = "rocsmith";
 pub(crate) const USER_ID: u32 = 1000;
 
-/// How a program was kept apart from the host, weakest first. Paths and outputs are the same.
+/// How a program was kept apart from the host, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Isolation {
+    /// The host's own programs, in a temporary folder whose path they can see.
+    None,
     /// Paths translated by proot, with network sockets denied. The host's processes are visible.
     Proot,
     /// Namespaces of its own for users, mounts, processes, the network and the host name.
@@ -44,6 +51,7 @@ pub enum Isolation {
 impl fmt::Display for Isolation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::None => "none",
             Self::Proot => "proot",
             Self::Bubblewrap => "bubblewrap",
         })
@@ -54,10 +62,10 @@ impl FromStr for Isolation {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut kinds = [Self::Bubblewrap, Self::Proot].into_iter();
+        let mut kinds = [Self::Bubblewrap, Self::Proot, Self::None].into_iter();
         kinds.find(|kind| text.eq_ignore_ascii_case(&kind.to_string())).ok_or_else(|| {
             Error::bad_input(format!("there is no sandbox `{text}`"))
-                .hint("use `bubblewrap` or `proot`")
+                .hint("use `bubblewrap` or `proot`; with `--toolchain`, also `none`")
         })
     }
 }
@@ -67,7 +75,7 @@ impl FromStr for Isolation {
 pub(crate) struct Sandbox {
     pub(crate) isolation: Isolation,
     root: Arc<Root>,
-    /// `bwrap` or `proot`, after the loader if it is the sysroot's own.
+    /// `bwrap` or `proot`, after the loader if it is the sysroot's own. With no sandbox, `env`.
     tool: Vec<OsString>,
 }
 
@@ -89,16 +97,21 @@ impl Sandbox {
         let mut command = Command::new(&self.tool[0]);
         command.args(&self.tool[1..]).env_clear();
         command.args(command_line::arguments(self.isolation, &self.root, &private, &program));
-        let confinement = if self.isolation == Isolation::Proot {
+        if self.isolation == Isolation::Proot {
             self.link_top(&private.top)?;
             // proot 5.4's own seccomp shortcut can miss calls, which then reach the host's files.
             command.env("PROOT_TMP_DIR", run).env("PROOT_NO_SECCOMP", "1");
+        } else if self.isolation == Isolation::None && program.batch {
+            command.process_group(0);
+        }
+        let confinement = (self.isolation != Isolation::Bubblewrap).then(|| {
             let chosen = program.binds.iter().filter(|bind| bind.access != Access::Read);
             let fixed = DEVICES.iter().map(Path::new).chain([run]);
-            Some(Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host))))
-        } else {
-            None
-        };
+            Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))
+        });
+        // On these signals, unlike on `SIGKILL`, each takes its programs with it.
+        let is_bare = self.isolation == Isolation::None;
+        let last_word = if is_bare { Signal::TERM } else { Signal::QUIT };
         let inherited = program.inherited;
         let prepare = move || {
             // SAFETY: these calls take no pointers, and change only the child's own state.
@@ -111,9 +124,9 @@ impl Sandbox {
                 }
             }
             let Some(confinement) = &confinement else { return Ok(()) };
-            // On this signal, unlike on `SIGKILL`, proot takes its programs with it.
-            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::QUIT))?;
-            confinement.enter()
+            rustix::process::set_parent_process_death_signal(Some(last_word))?;
+            // A builder that forbids every sandbox may forbid these limits too.
+            confinement.enter().or_else(|error| if is_bare { Ok(()) } else { Err(error) })
         };
         // SAFETY: `prepare` neither allocates nor takes a lock.
         unsafe { command.pre_exec(prepare) };

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
 
-use super::{HOME, WORK_DIR};
+use super::{HOME, USER_ID, WORK_DIR};
 use crate::Sysroot;
 use crate::files::EPOCH;
 
@@ -49,6 +49,7 @@ pub struct Program {
     pub(super) binds: Vec<Bind>,
     pub(super) current_dir: PathBuf,
     pub(super) inherited: Vec<RawFd>,
+    pub(super) user: u32,
     /// Runs apart from the terminal, and so that the memory that it used can be read afterwards.
     pub(crate) batch: bool,
 }
@@ -66,6 +67,7 @@ impl Program {
             binds: Vec::new(),
             current_dir: WORK_DIR.into(),
             inherited: Vec::new(),
+            user: USER_ID,
             batch: false,
         }
     }

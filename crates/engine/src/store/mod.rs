@@ -111,6 +111,12 @@ impl Store {
         whole
     }
 
+    /// The blob that has this SHA-256, for a pin that gives no size.
+    pub fn find(&self, sha256: &str) -> Option<Digest> {
+        let size = fs::metadata(self.blob_path(&Digest::from_hex(sha256, 0).ok()?)).ok()?.len();
+        Digest::from_hex(sha256, size).ok().filter(|digest| self.contains(digest))
+    }
+
     /// Whether the blob is here, by reading all of it. A damaged one is dropped.
     pub(crate) fn verify(&self, digest: &Digest) -> bool {
         matches!(self.check(digest, |_| Ok(())), Ok(true))

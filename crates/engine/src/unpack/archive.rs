@@ -25,6 +25,7 @@ const MAX_WINDOW_LOG: u32 = 27;
 pub(crate) enum Format {
     Tarball,
     Deb,
+    DebControl,
 }
 
 /// What an archive holds at one path.
@@ -55,7 +56,7 @@ pub(super) fn malformed(error: io::Error) -> Error {
 }
 
 /// How much an archive of `size` bytes may unpack to.
-pub(super) fn limit_for(size: u64) -> u64 {
+pub(crate) fn limit_for(size: u64) -> u64 {
     size.saturating_mul(MAX_RATIO).saturating_add(FREE_BYTES).min(MAX_BYTES)
 }
 
@@ -90,21 +91,22 @@ impl Engine {
         let limit = limit_for(archive.digest.size());
         match format {
             Format::Tarball => read_tar(file, limit, visit),
-            Format::Deb => read_deb(file, limit, visit),
+            Format::Deb => read_deb(file, "data.tar", limit, visit),
+            Format::DebControl => read_deb(file, "control.tar", limit, visit),
         }
         .map_err(|error| error.context(format!("cannot unpack {}", archive.name())))
     }
 }
 
-pub(super) fn read_deb(file: impl Read, limit: u64, visit: Visitor) -> Result<()> {
+pub(super) fn read_deb(file: impl Read, name: &str, limit: u64, visit: Visitor) -> Result<()> {
     let mut package = ar::Archive::new(file);
     while let Some(part) = package.next_entry() {
         let part = part.map_err(malformed)?;
-        if part.header().identifier().starts_with(b"data.tar") {
+        if part.header().identifier().starts_with(name.as_bytes()) {
             return read_tar(part, limit, visit);
         }
     }
-    Err(Error::bad_input("it is not a Debian package: it has no `data.tar`"))
+    Err(Error::bad_input(format!("it is not a Debian package: it has no `{name}`")))
 }
 
 pub(super) fn decompress<'a>(mut compressed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
@@ -134,7 +136,7 @@ pub(super) fn decompress<'a>(mut compressed: impl Read + 'a) -> io::Result<Box<d
     })
 }
 
-pub(super) fn read_tar(compressed: impl Read, limit: u64, visit: Visitor) -> Result<()> {
+pub(crate) fn read_tar(compressed: impl Read, limit: u64, visit: Visitor) -> Result<()> {
     let (position, end) = (Cell::new(0), Cell::new(MAX_HEADER_BYTES));
     let inner = decompress(compressed).map_err(malformed)?;
     let mut archive = tar::Archive::new(Fenced { inner, position: &position, end: &end });

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use rocsmith_diagnostic::{Error, Result};
 
-pub(crate) use self::archive::{Format, Member};
+pub(crate) use self::archive::{Format, Member, limit_for, read_tar};
 pub use self::package::{Package, Packed};
 use crate::store::Hasher;
 use crate::{Engine, Entry, Pinned, Tree, files};
@@ -94,6 +94,13 @@ impl Engine {
                 Ok(files::below(folder, path).filter(|rest| filter(rest)).map(Into::into))
             })
         })
+    }
+
+    /// The files of a `.deb` that are for dpkg, such as `control` and `shlibs`.
+    pub fn unpack_deb_control(&self, package: &Pinned) -> Result<Tree> {
+        let key = Hasher::key("control").part(package.digest.sha256()).digest();
+        let unpack = || self.unpack(package, Format::DebControl, |path| Ok(Some(path.into())));
+        self.store.cached_tree(&key, unpack)
     }
 
     /// `place` gives a member's path in the tree, or none to leave the member out.

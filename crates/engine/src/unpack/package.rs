@@ -65,7 +65,7 @@ impl Package {
         };
         let (mut file, limit) = (BufReader::new(file), limit_for(size));
         match file.fill_buf().map_err(malformed)? {
-            start if start.starts_with(b"!<arch>\n") => read_deb(file, limit, visit),
+            start if start.starts_with(b"!<arch>\n") => read_deb(file, "data.tar", limit, visit),
             start if start.starts_with(rpm::MAGIC) => rpm::read(file, limit, visit),
             start if start.starts_with(zip::MAGIC) => zip::read(file, limit, visit),
             _ => read_tar(file, limit, visit),

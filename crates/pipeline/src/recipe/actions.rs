@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rocsmith_catalog::{Instance, Scope};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Action, Outcome, Tree};
+use rocsmith_engine::{Action, Outcome, Receipt, Tree};
 use rocsmith_formats::tensile::ProblemType;
 
 use super::Job;
@@ -31,11 +31,18 @@ ninja -C work -j "$ROCSMITH_JOBS" install
 pub(super) struct Built {
     pub outcome: Outcome,
     pub instances: Vec<(String, Outcome)>,
+    /// As it was patched.
+    pub source: Tree,
+    device_libs: Option<Receipt>,
 }
 
 impl Built {
     fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
         self.instances.iter().map(|(_, outcome)| outcome).chain([&self.outcome])
+    }
+
+    pub(super) fn receipts(&self) -> Vec<Receipt> {
+        self.device_libs.iter().chain(self.outcomes().map(|it| &it.receipt)).cloned().collect()
     }
 
     pub(super) fn time(&self) -> Duration {
@@ -97,8 +104,8 @@ impl Job<'_> {
     /// `linked` is the prefix of what the recipe depends on.
     pub(super) fn build(&self, linked: &Tree) -> Result<Built> {
         let (recipe, tools) = (self.recipe, self.toolchain()?);
-        let mut inputs = tools.inputs.clone();
-        inputs.merge("source", &self.stack.recipe_source(recipe)?)?;
+        let (mut inputs, source) = (tools.inputs.clone(), self.stack.recipe_source(recipe)?);
+        inputs.merge("source", &source)?;
         inputs.merge("deps", linked)?;
         let own = self.own_files()?;
         let instances = self.compile_instances(&tools, &inputs, &own)?;
@@ -126,7 +133,7 @@ impl Job<'_> {
         // What a script leaves behind is not known to be safe to go on from.
         let action = if recipe.script.is_some() { action } else { action.resuming("work") };
         let outcome = self.stack.engine.run(&action.output(PREFIX).with_jobs())?;
-        Ok(Built { outcome, instances })
+        Ok(Built { outcome, instances, source, device_libs: tools.receipt })
     }
 
     fn compile_instances(

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_catalog::{Origin, Recipe};
+use rocsmith_catalog::Recipe;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Pinned;
 
-use crate::{Kernels, Stack, patch_file};
+use crate::Stack;
 
 /// The one component that is built with no recipe.
-pub(crate) const GEMM: &str = "gemm";
+pub const GEMM: &str = "gemm";
 
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     pub stack: Stack<'a>,
     /// `None` for the GEMM library.
     pub recipe: Option<Recipe>,
@@ -20,12 +19,21 @@ pub(super) struct Node<'a> {
 }
 
 impl Node<'_> {
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.recipe.as_ref().map_or(GEMM, |recipe| &recipe.component)
     }
 }
 
 impl<'a> Stack<'a> {
+    /// What building `recipe` builds, or with none the GEMM library.
+    pub(crate) fn nodes(&self, recipe: Option<&Recipe>) -> Result<Vec<Node<'a>>> {
+        let Some(recipe) = recipe else {
+            let stack = self.require_gemm().and_then(|()| self.for_component(GEMM, &[]))?;
+            return Ok(vec![Node { stack, recipe: None, below: BTreeSet::new() }]);
+        };
+        self.graph(recipe)
+    }
+
     /// Each after those that it depends on, and so `recipe` last.
     pub(super) fn graph(&self, recipe: &Recipe) -> Result<Vec<Node<'a>>> {
         let mut nodes = Vec::new();
@@ -75,31 +83,5 @@ impl<'a> Stack<'a> {
                 "what the distro has built comes from the recipe's `layer`, not from `depends`",
             )),
         }
-    }
-
-    /// Every file of the mirror's that building `recipe` downloads. What has another home, such as
-    /// a commit, is fetched now.
-    pub fn recipe_downloads(&self, recipe: &Recipe, kernels: Kernels) -> Result<Vec<Pinned>> {
-        let mut files = Vec::new();
-        for Node { stack, recipe, .. } in self.graph(recipe)? {
-            stack.fetch_backports()?;
-            let Some(recipe) = recipe else {
-                files.extend(stack.downloads(kernels, &[])?);
-                continue;
-            };
-            for id in stack.patches_for(&recipe) {
-                patch_file(&self.engine, self.catalog.patch(&id)?)?;
-            }
-            files.extend(stack.layer_files(&recipe.layer)?);
-            if recipe.per_target && stack.resolution.versions.contains_key("device-libs") {
-                files.extend(stack.tarballs("device-libs")?);
-            }
-            match &recipe.origin {
-                Origin::Stack => files.extend(stack.tarballs(&recipe.component)?),
-                Origin::Package(name) => files.push(stack.locked_package(name)?),
-                _ => drop(stack.recipe_source(&recipe)?),
-            }
-        }
-        Ok(files)
     }
 }

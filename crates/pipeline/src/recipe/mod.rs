@@ -3,23 +3,23 @@
 mod actions;
 mod graph;
 mod installed;
+mod product;
 mod report;
 mod smoke;
 mod source;
 mod toolchain;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Recipe, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 
-pub(crate) use self::graph::GEMM;
-use self::graph::Node;
+pub use self::graph::GEMM;
+pub(crate) use self::graph::Node;
 pub use self::report::RecipeReport;
 use crate::prefix::{Prefix, REPORT};
-use crate::{BuildOptions, Report, Run, Stack};
+use crate::{BuildOptions, Product, Report, Run, Stack};
 
 /// One target's prefix, as a build by recipe left it.
 #[derive(Debug, Clone)]
@@ -48,7 +48,7 @@ impl Job<'_> {
     /// What the recipe installs, once that has passed its smoke tests.
     ///
     /// It is compiled against `linked`, and tried beside that and the GEMM library in `gemm`.
-    fn run(&self, linked: &Tree, gemm: &Tree) -> Result<(RecipeReport, Tree)> {
+    fn run(&self, linked: &Tree, gemm: &Tree) -> Result<(RecipeReport, Product)> {
         let built = self.build(linked)?;
         let files = self.finish(built.outcome.outputs.subtree(actions::PREFIX))?;
         let mut all = linked.clone();
@@ -56,7 +56,9 @@ impl Job<'_> {
             error.context(format!("{} installs over what it depends on", self.recipe.component))
         })?;
         let tried = self.smoke_tests(&all, gemm)?;
-        Ok((RecipeReport::new(self, &built, &files, tried)?, files))
+        let report = RecipeReport::new(self, &built, &files, tried)?;
+        let product = self.product(&built, files, report.evidence())?;
+        Ok((report, product))
     }
 }
 
@@ -66,8 +68,8 @@ impl Stack<'_> {
     pub fn build_recipe(&self, recipe: &Recipe, folder: &Path) -> Result<RecipeReport> {
         let job = Job { stack: self, recipe, target: None, options: &BuildOptions::default() };
         self.engine.with_repair(|| {
-            let (report, mut files) = job.run(&Tree::new(), &Tree::new())?;
-            files.insert_bytes(self.engine.store(), REPORT, report.to_json().as_bytes())?;
+            let (report, product) = job.run(&Tree::new(), &Tree::new())?;
+            let files = product.published(self.engine.store(), REPORT, &report.to_json())?;
             self.engine.publish(&files, folder).map(|()| report)
         })
     }
@@ -85,12 +87,7 @@ impl Stack<'_> {
             return Ok(vec![RecipeBuild { folder, report, dependencies: Vec::new(), gemm: None }]);
         }
         let nodes = self.graph(recipe)?;
-        for node in &nodes {
-            match &node.recipe {
-                Some(recipe) => node.stack.admit_recipe(recipe, options)?,
-                None => node.stack.admit_build(options)?,
-            }
-        }
+        admit_all(&nodes, options)?;
         let names = Vec::from_iter(nodes.iter().map(Node::name));
         let outputs = nodes.iter().flat_map(|it| &it.recipe).flat_map(|it| &it.outputs);
         let outputs = Vec::from_iter(outputs.map(String::as_str));
@@ -99,10 +96,37 @@ impl Stack<'_> {
         self.engine.with_repair(|| {
             let built = self.targets().iter().map(|target| build_all(&nodes, target, options));
             let built = built.collect::<Result<Vec<_>>>()?;
-            for (target, (build, tree)) in self.targets().iter().zip(&built) {
+            for (target, (build, tree, _)) in self.targets().iter().zip(&built) {
                 prefix(target).publish(tree, Some(&build.report.to_json()))?;
             }
-            Ok(built.into_iter().map(|(build, _)| build).collect())
+            Ok(built.into_iter().map(|(build, ..)| build).collect())
+        })
+    }
+
+    /// Builds and verifies `recipe`, or with none the GEMM library, and publishes nothing.
+    ///
+    /// For each target it gives every component that was built, the one that was asked for last.
+    /// A recipe for the host is built once.
+    pub fn products(
+        &self,
+        recipe: Option<&Recipe>,
+        options: &BuildOptions,
+    ) -> Result<Vec<Vec<Product>>> {
+        let targets = || self.targets().iter();
+        self.engine.with_repair(|| match recipe {
+            None => {
+                self.require_gemm().and_then(|()| self.admit_build(options))?;
+                targets().map(|target| Ok(vec![self.build_one(target, options)?.1])).collect()
+            }
+            Some(recipe) if recipe.per_target => {
+                let nodes = self.graph(recipe)?;
+                admit_all(&nodes, options)?;
+                targets().map(|target| Ok(build_all(&nodes, target, options)?.2)).collect()
+            }
+            Some(recipe) => {
+                let job = Job { stack: self, recipe, target: None, options };
+                Ok(vec![vec![job.run(&Tree::new(), &Tree::new())?.1]])
+            }
         })
     }
 
@@ -122,40 +146,41 @@ impl Stack<'_> {
     }
 }
 
-/// `nodes` has each after those that it depends on.
+fn admit_all(nodes: &[Node<'_>], options: &BuildOptions) -> Result<()> {
+    nodes.iter().try_for_each(|node| match &node.recipe {
+        Some(recipe) => node.stack.admit_recipe(recipe, options),
+        None => node.stack.admit_build(options),
+    })
+}
+
+/// `nodes` has each after those that it depends on. The tree is what they add to the prefix.
 fn build_all(
     nodes: &[Node<'_>],
     target: &TargetId,
     options: &BuildOptions,
-) -> Result<(RecipeBuild, Tree)> {
+) -> Result<(RecipeBuild, Tree, Vec<Product>)> {
     let (mut prefix, mut reports, mut gemm) = (Tree::new(), Vec::new(), None);
-    let mut made = BTreeMap::<&str, Tree>::new();
-    for node in nodes {
-        let Node { stack, recipe, below } = node;
-        let files = if let Some(recipe) = recipe {
+    let mut made = Vec::<Product>::new();
+    for Node { stack, recipe, below } in nodes {
+        let (product, path, json) = if let Some(recipe) = recipe {
             // Kernels are loaded at run time, so other kernels make nothing compile again.
             let (mut linked, mut kernels) = (Tree::new(), Tree::new());
-            for name in below {
-                (if name == GEMM { &mut kernels } else { &mut linked })
-                    .merge("", &made[&**name])?;
+            for Product { component, files, .. } in
+                made.iter().filter(|it| below.contains(&it.component))
+            {
+                (if component == GEMM { &mut kernels } else { &mut linked }).merge("", files)?;
             }
             let job = Job { stack, recipe, target: Some(target), options };
-            let (report, files) = job.run(&linked, &kernels)?;
-            let record = Prefix::record_of(&recipe.component);
-            prefix.insert_bytes(stack.engine.store(), record, report.to_json().as_bytes())?;
-            reports.push(report);
-            files
+            let (report, product) = job.run(&linked, &kernels)?;
+            (product, Prefix::record_of(&recipe.component), reports.push_mut(report).to_json())
         } else {
-            let (report, mut files) = stack.build_one(target, options)?;
-            prefix.merge("", &files)?;
-            files.remove(REPORT);
-            gemm = Some(report);
-            files
+            let (report, product) = stack.build_one(target, options)?;
+            (product, REPORT.to_owned(), gemm.insert(report).to_json())
         };
-        prefix.merge("", &files)?;
-        made.insert(node.name(), files);
+        prefix.merge("", &product.published(stack.engine.store(), &path, &json)?)?;
+        made.push(product);
     }
     let report = reports.pop().ok_or_else(|| Error::failed("there is nothing to build"))?;
     let folder = options.out.join(target.folder_name());
-    Ok((RecipeBuild { folder, report, dependencies: reports, gemm }, prefix))
+    Ok((RecipeBuild { folder, report, dependencies: reports, gemm }, prefix, made))
 }

@@ -171,7 +171,7 @@ impl Job<'_> {
         if place == Place::Hardware {
             let mut command = stack
                 .engine
-                .command(&with_gpus(invocation.program(&stack.sysroot(layer)?, None)))?;
+                .command(&with_gpus(invocation.program(&stack.runtime(layer)?.0, None)))?;
             let _stage = stack.engine.progress().stage(label, 0);
             let output = command.stdin(Stdio::null()).output().at("run", "the sandbox")?;
             return Ok(Ran { output: output.stdout, ..Ran::default() });

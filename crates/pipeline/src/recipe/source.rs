@@ -3,13 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Origin, Recipe};
-use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Digest, Entry, Pinned, Tree};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Commit, Digest, Entry, Inputs, Pinned, Store, Tree};
 
 use crate::Stack;
-use crate::folder::files_below;
-
-const MAX_BYTES: u64 = 32 << 30;
+use crate::local::{is_among, is_kept};
 
 impl Stack<'_> {
     /// The source that `recipe` builds, with its patches and the resolver's applied.
@@ -22,7 +20,7 @@ impl Stack<'_> {
     }
 
     /// In the catalog's order, which has each after its prerequisites.
-    pub(super) fn patches_for(&self, recipe: &Recipe) -> Vec<String> {
+    pub(crate) fn patches_for(&self, recipe: &Recipe) -> Vec<String> {
         let mut wanted = [self.patches_of(&recipe.component), recipe.patches.clone()].concat();
         for patch in self.catalog.patches().iter().rev() {
             if wanted.contains(&patch.id) {
@@ -42,6 +40,9 @@ impl Stack<'_> {
         let omit = Vec::from_iter(recipe.omit.iter().map(inside));
         let omit = Vec::from_iter(omit.iter().map(String::as_str));
         let whole = match &recipe.origin {
+            _ if self.local_sources.contains_key(component) => {
+                self.local_source(component, &keep, &omit)?.unwrap_or_default()
+            }
             Origin::Stack => {
                 let root = Path::new(&self.source_of(component)?.folder);
                 let omit = Vec::from_iter(omit.iter().map(|path| root.join(path)));
@@ -58,20 +59,14 @@ impl Stack<'_> {
                 let tarball = self.tarball(recipe, location, sha256, *size)?;
                 self.engine.unpack_source_without(&tarball, &keep, &omit)?
             }
-            Origin::Git { repository, commit } if repository.contains("://") => {
-                self.engine.commit_tree(repository, commit)?
-            }
             Origin::Git { repository, commit } => {
-                let path = self.beside(recipe, repository)?;
-                self.engine.commit_tree(&path.to_string_lossy(), commit)?
+                self.engine.commit_tree(&self.repository(recipe, repository)?, commit)?
+            }
+            Origin::Folder { sha256, .. } if self.data.detached => {
+                read_listing(self.engine.store(), &self.kept_blob(recipe, sha256.as_deref())?)?
             }
             Origin::Folder { path, sha256 } => {
-                let leads_to_kept =
-                    |name: &str| keep.iter().any(|it| Path::new(it).starts_with(name));
-                let wanted = |name: &str| {
-                    (is_kept(&keep, name) || leads_to_kept(name)) && !is_among(&omit, name)
-                };
-                self.pinned_folder(recipe, path, sha256.as_deref(), wanted)?
+                self.pinned_folder(recipe, path, sha256.as_deref(), &keep, &omit)?
             }
             _ => return Ok(Tree::new()),
         };
@@ -85,6 +80,52 @@ impl Stack<'_> {
             whole.iter().filter(|(path, _)| is_kept(&keep, path) && !is_among(&omit, path));
         entries.try_for_each(|(path, entry)| kept.insert(path, entry.clone()))?;
         Ok(kept.subtree(subfolder))
+    }
+
+    /// Adds what the source of `recipe` is read from.
+    pub(crate) fn add_source_inputs(&self, recipe: &Recipe, inputs: &mut Inputs) -> Result<()> {
+        let store = self.engine.store();
+        match &recipe.origin {
+            _ if self.local_sources.contains_key(&recipe.component) => {}
+            Origin::Stack => inputs.files.extend(self.tarballs(&recipe.component)?),
+            Origin::Package(name) => inputs.files.extend([self.locked_package(name)?]),
+            Origin::Tarball { location, sha256, size } => {
+                inputs.blobs.insert(self.tarball(recipe, location, sha256, *size)?.digest);
+            }
+            Origin::Git { repository, commit } => {
+                let (repository, hash) = (self.repository(recipe, repository)?, commit.clone());
+                inputs.commits.insert(Commit { repository, hash, with_parent: false });
+            }
+            Origin::Folder { sha256, .. } => {
+                self.unpatched_source(recipe)?;
+                let listing = self.kept_blob(recipe, sha256.as_deref())?;
+                let files = read_listing(store, &listing)?;
+                inputs
+                    .blobs
+                    .extend(files.iter().filter_map(|(_, it)| it.digest()).chain([&listing]));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A source on the packager's machine, as the store has it.
+    fn kept_blob(&self, recipe: &Recipe, sha256: Option<&str>) -> Result<Digest> {
+        let component = &recipe.component;
+        sha256.and_then(|sha256| self.engine.store().find(sha256)).ok_or_else(|| {
+            Error::failed(format!("the cache lacks the source of {component}"))
+                .reason("it was on the packager's machine, and no mirror has it")
+                .hint(format!("pass `--bundle FILE`, or `--source {component}=PATH`"))
+        })
+    }
+
+    fn repository(&self, recipe: &Recipe, location: &str) -> Result<String> {
+        match location.contains("://") {
+            true => Ok(location.to_owned()),
+            // A commit's hash pins it, so a package may name any repository.
+            false if self.data.detached => Ok(Path::new("/").join(location).display().to_string()),
+            false => Ok(self.beside(recipe, location)?.display().to_string()),
+        }
     }
 
     /// What `path` means in the recipe's file.
@@ -108,17 +149,17 @@ impl Stack<'_> {
         if let Some(size) = size.filter(|_| location.contains("://")) {
             return self.engine.fetch_url(location, Digest::from_hex(sha256, size)?);
         }
+        if self.data.detached {
+            let digest = self.kept_blob(recipe, Some(sha256))?;
+            return Ok(Pinned { path: format!("{}.tar", recipe.component), digest });
+        }
         let path = self.beside(recipe, location)?;
-        let metadata = path.metadata().at("read", &path)?;
-        if !metadata.is_file() {
+        if !path.is_file() {
             return Err(Error::bad_input(format!("{} is not a file", path.display()))
                 .hint("name a folder with `folder`"));
-        } else if metadata.len() > MAX_BYTES {
-            return Err(too_large(&path));
         }
-        let digest = self.engine.store().put_file(&path)?;
-        require_pin(recipe, &path, &digest.hex(), Some(sha256))?;
-        Ok(Pinned { path: path.file_name().unwrap_or_default().to_string_lossy().into(), digest })
+        let tarball = self.store_tarball(&path)?;
+        require_pin(recipe, &path, &tarball.digest.hex(), Some(sha256)).map(|()| tarball)
     }
 
     fn pinned_folder(
@@ -126,7 +167,8 @@ impl Stack<'_> {
         recipe: &Recipe,
         path: &str,
         sha256: Option<&str>,
-        wanted: impl Fn(&str) -> bool,
+        keep: &[&str],
+        omit: &[&str],
     ) -> Result<Tree> {
         let folder = self.beside(recipe, path)?;
         if !folder.is_dir() {
@@ -136,38 +178,37 @@ impl Stack<'_> {
         // The recipe may be in the folder, and cannot hold its own digest.
         let own = self.beside(recipe, &format!("{}.toml", recipe.component)).ok();
         let is_source = |name: &str| name != ".git" && Some(folder.join(name)) != own;
-        let names = files_below(&folder, |name| is_source(name) && wanted(name))?;
-        let sizes = names.iter().filter_map(|name| folder.join(name).symlink_metadata().ok());
-        if sizes.map(|it| it.len()).sum::<u64>() > MAX_BYTES {
-            return Err(
-                too_large(&folder).hint("leave out what the build does not need, with `omit`")
-            );
-        }
-        let tree = Tree::from_files(self.engine.store(), &folder, &names)?;
-        require_pin(recipe, &folder, &listing_digest(&tree).hex(), sha256).map(|()| tree)
+        let tree = self.store_folder(&folder, keep, omit, is_source)?;
+        let listing = self.engine.store().put(listing(&tree).as_bytes())?;
+        require_pin(recipe, &folder, &listing.hex(), sha256).map(|()| tree)
     }
 }
 
-fn too_large(path: &Path) -> Error {
-    Error::bad_input(format!("{} is over the limit of {} GiB", path.display(), MAX_BYTES >> 30))
-}
-
-fn is_kept(keep: &[&str], path: &str) -> bool {
-    keep.is_empty() || is_among(keep, path)
-}
-
-fn is_among(list: &[&str], path: &str) -> bool {
-    list.iter().any(|listed| Path::new(path).starts_with(listed))
-}
-
-/// Recipes store this, so its form is fixed: see docs/recipes.md.
-fn listing_digest(tree: &Tree) -> Digest {
+/// Recipes store its digest, so its form is fixed: see docs/recipes.md.
+fn listing(tree: &Tree) -> String {
     let line = |(path, entry): (&str, &Entry)| match entry {
         Entry::File { digest, executable: true } => format!("{path}\0x\0{}\0", digest.hex()),
         Entry::File { digest, executable: false } => format!("{path}\0f\0{}\0", digest.hex()),
         Entry::Symlink(target) => format!("{path}\0l\0{target}\0"),
     };
-    Digest::of(String::from_iter(tree.iter().map(line)).as_bytes())
+    tree.iter().map(line).collect()
+}
+
+fn read_listing(store: &Store, listing: &Digest) -> Result<Tree> {
+    let (bytes, mut tree) = (store.read(listing)?, Tree::new());
+    let text = String::from_utf8_lossy(&bytes);
+    for &[path, kind, value] in Vec::from_iter(text.split('\0')).as_chunks().0 {
+        let lacking = || Error::failed(format!("the cache lacks its file {path}"));
+        let entry = match kind {
+            "l" => Entry::Symlink(value.to_owned()),
+            _ => Entry::File {
+                digest: store.find(value).ok_or_else(lacking)?,
+                executable: kind == "x",
+            },
+        };
+        tree.insert(path, entry)?;
+    }
+    Ok(tree)
 }
 
 fn require_pin(recipe: &Recipe, path: &Path, found: &str, pinned: Option<&str>) -> Result<()> {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Tree;
+use rocsmith_engine::{Receipt, Tree};
 
 use super::Job;
+use crate::device_libs::DEVICE_LIBS;
 
 const GCC: &str = "gcc";
 /// clang does not warn of a configuration file's flags that a compilation has no use for.
 const CLANG_CONFIGURATION: &str = "hip.cfg";
-const DEVICE_LIBS: &str = "device-libs";
 
 /// What every action of one job is given.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub(super) struct Toolchain {
     pub env: BTreeMap<&'static str, String>,
     /// CMake's variables.
     pub variables: BTreeMap<&'static str, String>,
+    /// Of the build of the device libraries.
+    pub receipt: Option<Receipt>,
 }
 
 impl Toolchain {
@@ -103,11 +105,15 @@ impl Job<'_> {
     fn hip(&self, target: &TargetId) -> Result<Toolchain> {
         let (mut tools, stack) = (self.clang(), self.stack);
         let version = stack.code_object_version()?;
+        // The file's own folder is `/build`, unless there is no sandbox.
         let flags = format!(
-            "-mcode-object-version={version}\n--rocm-device-lib-path=/build/{DEVICE_LIBS}\n"
+            "-mcode-object-version={version}\n--rocm-device-lib-path=<CFGDIR>/{DEVICE_LIBS}\n\
+             -ffile-prefix-map=<CFGDIR>=/build\n"
         );
         tools.inputs.insert_bytes(stack.engine.store(), CLANG_CONFIGURATION, flags.as_bytes())?;
-        tools.inputs.merge(DEVICE_LIBS, &stack.device_libs()?.outputs)?;
+        let (bitcode, built) = stack.bitcode()?;
+        tools.inputs.merge(DEVICE_LIBS, &bitcode)?;
+        tools.receipt = built.map(|it| it.receipt);
         // Ninja does not see these files change, so other ones must get another build folder.
         tools.env.insert("ROCSMITH_TOOLCHAIN", tools.inputs.digest().hex());
 

@@ -1,41 +1,8 @@
-//! Generates the reference of the command line from its definition.
+//! The reference of the command line, from its definition.
 
-use std::fs;
-use std::path::PathBuf;
+use clap::{Arg, Command};
 
-use clap::{Arg, Args, Command};
-use rocsmith_diagnostic::{Error, IoContext, Result};
-
-use crate::checkout;
-
-const PAGE: &str = "docs/commands.md";
-
-#[derive(Args)]
-pub(crate) struct Flags {
-    /// Write nothing, and fail if the page is stale
-    #[arg(long)]
-    check: bool,
-    /// The page [default: docs/commands.md in the checkout]
-    #[arg(long, value_name = "FILE")]
-    page: Option<PathBuf>,
-}
-
-impl Flags {
-    pub(crate) fn run(self) -> Result<()> {
-        let path = self.page.map_or_else(|| Ok(checkout::root()?.join(PAGE)), Ok::<_, Error>)?;
-        let text = page(rocsmith_commands::definition());
-        if !self.check {
-            return fs::write(&path, text).at("write", &path);
-        }
-        if fs::read_to_string(&path).at("read", &path)? != text {
-            let error = Error::failed(format!("{} is stale", path.display()));
-            return Err(error.hint("run `cargo xtask docs`"));
-        }
-        Ok(())
-    }
-}
-
-fn page(program: Command) -> String {
+pub(super) fn page(program: Command) -> String {
     let mut program = program.disable_help_subcommand(true);
     program.build();
     let mut text = format!(

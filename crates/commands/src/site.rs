@@ -1,0 +1,103 @@
+//! The flags that put this machine's files in the place of downloads.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use rocsmith_catalog::Catalog;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Engine, Progress};
+use rocsmith_pipeline::{Data, Site};
+use rocsmith_probe::probe_toolchain;
+
+use crate::Context;
+
+/// Which compiler and which sources.
+#[derive(Args)]
+pub(crate) struct SiteFlags {
+    /// Compile with the LLVM that is installed in this folder, and this machine's CMake and Ninja
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
+    /// Read a component's source from this folder or tarball; repeatable
+    #[arg(long, value_name = "COMPONENT=PATH")]
+    source: Vec<String>,
+}
+
+impl SiteFlags {
+    pub(crate) fn site<'a>(&self, data: &'a Data, catalog: &'a Catalog) -> Result<Site<'a>> {
+        let sources = self.sources()?;
+        let mut site = Site::new(data, catalog);
+        if let Some(folder) = &self.toolchain {
+            let toolchain = probe_toolchain(catalog, folder, &Progress::stderr())?;
+            let mut compiler = toolchain.compiler()?;
+            // Who brings the compiler and the sources is a distro, which has built these already.
+            if !sources.is_empty() && !sources.contains_key("device-libs") {
+                compiler.bitcode = toolchain.bitcode();
+                compiler.builds_device_libs = compiler.bitcode.is_none();
+            }
+            site = site.with_compiler(
+                toolchain.catalog(catalog),
+                toolchain.findings.compiler,
+                compiler,
+            );
+        }
+        Ok(site.with_sources(sources))
+    }
+
+    fn sources(&self) -> Result<BTreeMap<String, PathBuf>> {
+        let mut sources = BTreeMap::new();
+        for setting in &self.source {
+            let refused = |why: &str| Error::bad_input(format!("`--source {setting}` {why}"));
+            let pair =
+                setting.split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
+            let (name, path) = pair.ok_or_else(|| {
+                refused("is not COMPONENT=PATH")
+                    .hint("write it as in `--source rocblas=../rocBLAS`")
+            })?;
+            let path = Path::new(path).canonicalize().map_err(|error| {
+                let error = refused("names no folder or tarball").reason(error);
+                if path.starts_with('~') {
+                    error.hint("a shell leaves this `~` alone; write $HOME")
+                } else {
+                    error
+                }
+            })?;
+            if sources.insert(name.trim().to_ascii_lowercase(), path).is_some() {
+                return Err(refused("is the second for that component"));
+            }
+        }
+        Ok(sources)
+    }
+}
+
+/// For a verb that runs kernels and builds none, with the LLVM that is installed in `toolchain`.
+pub(crate) fn for_running<'a>(context: &'a Context, toolchain: Option<&Path>) -> Result<Site<'a>> {
+    let site = context.site();
+    let Some(folder) = toolchain else { return Ok(site) };
+    let toolchain = context.toolchain(folder)?;
+    let mut compiler = toolchain.compiler()?;
+    (compiler.builds_device_libs, compiler.bitcode) = (false, toolchain.bitcode());
+    Ok(site.with_compiler(
+        toolchain.catalog(&context.catalog),
+        toolchain.findings.compiler,
+        compiler,
+    ))
+}
+
+/// Inputs that came in a file.
+#[derive(Args)]
+pub(crate) struct BundleFlags {
+    /// Take inputs from this file, which `fetch --bundle` wrote; repeatable
+    #[arg(long, value_name = "FILE")]
+    bundle: Vec<PathBuf>,
+}
+
+impl BundleFlags {
+    /// An engine whose cache has them.
+    pub(crate) fn engine(&self, context: &Context) -> Result<Arc<Engine>> {
+        let engine = context.engine()?;
+        self.bundle.iter().try_for_each(|path| engine.read_bundle(path))?;
+        Ok(engine.into())
+    }
+}

@@ -1,0 +1,125 @@
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use rocsmith_diagnostic::Result;
+use rocsmith_package::{Format, Label, Order, Packer, Written};
+use rocsmith_pipeline::Run;
+use serde_json::json;
+
+use crate::Context;
+use crate::flags::{LibraryFlags, ProofFlags, SetFlags};
+use crate::output::Reply;
+use crate::site::{BundleFlags, SiteFlags};
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    #[command(flatten)]
+    set: SetFlags,
+    /// Which kinds of package; repeatable, and takes a list
+    #[arg(long, required = true, value_name = "KIND", value_delimiter = ',', ignore_case = true)]
+    format: Vec<FormatFlag>,
+    /// The folder that gets the packages, with their SBOMs, provenance and checksums
+    #[arg(long, value_name = "DIR", default_value = "dist")]
+    out: PathBuf,
+    /// What each package's name starts with [default: rocblas-override-kernels, or rocsmith-COMPONENT]
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
+    /// The packages' version [default: the component's and rocsmith's]
+    #[arg(long, value_name = "VERSION")]
+    package_version: Option<String>,
+    /// Debian's revision, RPM's release and conda's build number [default: 1]
+    #[arg(long, value_name = "N")]
+    revision: Option<String>,
+    /// Text for the start of each description
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// Who answers for the packages, as `Name <address>` [default: nobody]
+    #[arg(long, value_name = "WHO")]
+    maintainer: Option<String>,
+    /// A page about the packages
+    #[arg(long, value_name = "URL")]
+    homepage: Option<String>,
+    #[command(flatten)]
+    library: LibraryFlags,
+    #[command(flatten)]
+    proof: ProofFlags,
+    #[command(flatten)]
+    site: SiteFlags,
+    #[command(flatten)]
+    bundles: BundleFlags,
+    /// Use the lock as it is. A build always does: only `update` changes a lock
+    #[arg(long)]
+    locked: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatFlag {
+    /// Both kinds of tar file, each a whole prefix
+    Tar,
+    /// Only that with zstd
+    #[value(name = "tar.zst")]
+    TarZst,
+    /// Only that with gzip
+    #[value(name = "tar.gz", alias = "tgz")]
+    TarGz,
+    /// For Debian and Ubuntu
+    Deb,
+    /// For Fedora and its relatives
+    Rpm,
+    /// For conda and mamba
+    Conda,
+}
+
+impl FormatFlag {
+    fn formats(&self) -> &'static [Format] {
+        match self {
+            Self::Tar => &[Format::TarZst, Format::TarGz],
+            Self::TarZst => &[Format::TarZst],
+            Self::TarGz => &[Format::TarGz],
+            Self::Deb => &[Format::Deb],
+            Self::Rpm => &[Format::Rpm],
+            Self::Conda => &[Format::Conda],
+        }
+    }
+}
+
+impl Flags {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let mut label = Label::default();
+        (label.name, label.version) = (self.name, self.package_version);
+        (label.description, label.homepage) = (self.description, self.homepage);
+        label.revision = self.revision.unwrap_or(label.revision);
+        label.maintainer = self.maintainer.unwrap_or(label.maintainer);
+        label.epoch = context.source_date_epoch()?.unwrap_or(label.epoch);
+        let formats = Vec::from_iter(self.format.iter().flat_map(FormatFlag::formats).copied());
+
+        let (request, library) = (self.set.request(context)?, self.library.options()?);
+        let site = self.site.site(&context.data, &context.catalog)?;
+        let mut packer = Packer::new(&site, self.bundles.engine(context)?);
+        packer.verify = self.proof.options(Run::Simulator, library.kernels);
+        packer.logic.clone_from(&library.logic);
+        let written =
+            packer.package(&Order::new(&request, &library), &label, &formats, &self.out)?;
+
+        let sums = self.out.join("SHA256SUMS");
+        let text = String::from_iter(written.iter().map(describe))
+            + &format!(
+                "each has an SBOM and provenance beside it; the checksums are in {}\n",
+                sums.display()
+            );
+        Ok(Reply::new(text, json!({ "packages": written, "checksums": sums })))
+    }
+}
+
+fn describe(package: &Written) -> String {
+    let mut text = format!("{} ({:.1} MB)\n", package.file.display(), package.bytes as f64 / 1e6);
+    let unlicensed = "no licence is stated for a part of it; set `license` in its recipe";
+    let rows = [
+        ("evidence", package.evidence.as_deref()),
+        ("tuning", package.tuning.as_deref()),
+        ("origin", (!package.built_from_source).then_some("not built from source")),
+        ("warning", package.lacks_licence().then_some(unlicensed)),
+    ];
+    text.extend(rows.iter().filter_map(|(name, it)| Some(format!("  {name:<10} {}\n", (*it)?))));
+    text
+}

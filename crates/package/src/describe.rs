@@ -1,0 +1,141 @@
+//! What a package says of itself. Nothing here does I/O.
+
+use rocsmith_formats::tensile::ProblemType;
+use rocsmith_pipeline::{GEMM, Pedigree, Product};
+
+use crate::Record;
+
+const WIDTH: usize = 76;
+
+/// A summary of one line, and the lines of the rest. None has a control character.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Description {
+    pub summary: String,
+    pub lines: Vec<String>,
+}
+
+impl Description {
+    /// The packager's own text comes first, and then `paragraphs`.
+    fn new(record: &Record, summary: String, paragraphs: impl IntoIterator<Item = String>) -> Self {
+        let mut lines = Vec::new();
+        for paragraph in record.label.description.clone().into_iter().chain(paragraphs) {
+            let text =
+                paragraph.replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n");
+            let text = text.replace(|it: char| it.is_control() && it != '\n', " ");
+            if text.trim().is_empty() {
+                continue;
+            }
+            lines.extend((!lines.is_empty()).then(String::new));
+            let options = textwrap::Options::new(WIDTH).break_words(false);
+            let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+            lines.extend(
+                textwrap::wrap(text.trim(), options).iter().map(|it| it.trim_end().to_owned()),
+            );
+        }
+        Self { summary, lines }
+    }
+
+    /// Of the package that has `product`. `kernels` is a GEMM library that is in it too.
+    pub(crate) fn of(
+        record: &Record,
+        product: &Product,
+        kernels: Option<&Product>,
+        home: &str,
+    ) -> Self {
+        let Product { component, version, description, .. } = product;
+        let evidence = evidence(record.evidence.as_deref().unwrap_or_default());
+        let Some(target) = &product.target else {
+            let place = format!("It is in {home}.");
+            return Self::new(
+                record,
+                format!("Build of {component} by rocsmith"),
+                [description.clone(), place],
+            );
+        };
+        if component != GEMM {
+            let place = format!(
+                "It is a prefix of its own, in {home}, and replaces none of the system's libraries."
+            );
+            let kernels = kernels.into_iter().flat_map(|it| about_kernels(record, it));
+            let paragraphs =
+                [description.clone(), place].into_iter().chain(kernels).chain([evidence]);
+            return Self::new(
+                record,
+                format!("Build of {component} for {target} by rocsmith"),
+                paragraphs,
+            );
+        }
+        let gpus = Vec::from_iter(target.processor().gpus()).join(", ");
+        let effect = format!(
+            "With these GEMM kernels in {home}, rocBLAS {version} loads them on {gpus}: they take over \
+             from AMD's kernels for that GPU. No file of rocBLAS is replaced, so removing them brings \
+             its own back."
+        );
+        let kind = if product.prebuilt { "Prebuilt kernels" } else { "GEMM kernels" };
+        let summary = format!("{kind} that take over from AMD's for {target}");
+        Self::new(
+            record,
+            summary,
+            [effect].into_iter().chain(about_kernels(record, product)).chain([evidence]),
+        )
+    }
+
+    /// Of the package with the files that the packages of `whom` share.
+    pub(crate) fn of_shared(record: &Record, product: &Product, base: &str, whom: &str) -> Self {
+        let text = format!(
+            "The files that the {base} packages for {whom} share. They are of no use alone."
+        );
+        let origin = product.prebuilt.then(|| origin(product));
+        Self::new(record, format!("Shared files of {base}"), [text].into_iter().chain(origin))
+    }
+
+    /// Of the package that only depends on the others.
+    pub(crate) fn of_all(record: &Record, product: &Product, base: &str) -> Self {
+        let targets = record.order.targets.join(", ");
+        let text = format!(
+            "This metapackage installs {base} for {targets}. For one GPU, its own package is enough."
+        );
+        let (summary, effect) = match product.component == GEMM {
+            true => (
+                "GEMM kernels that take over from AMD's".to_owned(),
+                "On those GPUs they take over from AMD's kernels in rocBLAS.",
+            ),
+            false => (format!("Builds of {} by rocsmith", product.component), ""),
+        };
+        let origin = product.prebuilt.then(|| origin(product));
+        Self::new(
+            record,
+            format!("{summary} (metapackage)"),
+            [text, effect.into()].into_iter().chain(origin),
+        )
+    }
+}
+
+fn about_kernels(record: &Record, kernels: &Product) -> Vec<String> {
+    let (served, all) = (record.order.types.len(), ProblemType::all().len());
+    let partial = format!(
+        "They serve only {served} of the {all} problem types, and rocBLAS fails on the others."
+    );
+    let tuning = format!("{} Their tuning is {}.", origin(kernels), kernels.description);
+    [tuning].into_iter().chain((served > 0 && !kernels.prebuilt).then_some(partial)).collect()
+}
+
+fn origin(kernels: &Product) -> String {
+    match kernels.parts.first().filter(|_| kernels.prebuilt) {
+        Some(part) if matches!(part.pedigree, Pedigree::Debian { .. }) => format!(
+            "Not built from source: the kernels are cut out of Debian's {} {}.",
+            part.name,
+            part.version.as_deref().unwrap_or_default()
+        ),
+        _ => "The kernels are compiled from rocsmith's templates, and their speed on hardware is unmeasured.".into(),
+    }
+}
+
+fn evidence(kind: &str) -> String {
+    match kind {
+        "hardware" => "Its device code has run on a GPU.",
+        "simulated" => "Its device code has run on a simulator, and not on a GPU.",
+        _ => "Its device code has been compiled, and has not run.",
+    }
+    .into()
+}

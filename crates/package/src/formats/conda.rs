@@ -1,0 +1,146 @@
+//! Writes a `.conda`: a zip file with a tar file of what is installed, and one about that.
+
+use std::collections::BTreeSet;
+use std::io::{Cursor, Write};
+
+use chrono::{Datelike, Timelike};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Entry, Tree};
+use rocsmith_pipeline::GEMM;
+use serde_json::{Value, json};
+use zip::write::SimpleFileOptions;
+
+use super::{Parcel, archive, unwritten};
+use crate::layout::default_name;
+use crate::to_json;
+
+/// How sonames start, and conda-forge's packages for them. Any other is left to the system.
+const LIBRARIES: [(&str, &str); 9] = [
+    ("libamdhip64.", "hip-runtime-amd"),
+    ("libgcc_s.", "libgcc"),
+    ("libgomp.", "libgomp"),
+    ("libhiprtc.", "hip-runtime-amd"),
+    ("librocblas.", "rocblas"),
+    ("libsqlite3.", "libsqlite"),
+    ("libstdc++.", "libstdcxx"),
+    ("libz.", "libzlib"),
+    ("libzstd.", "zstd"),
+];
+
+impl Parcel<'_> {
+    fn conda_build(&self) -> String {
+        format!("rocsmith_{}", self.record.label.revision.replace('+', "_"))
+    }
+
+    pub(super) fn conda_stem(&self) -> String {
+        format!("{}-{}-{}", self.package.name, self.version, self.conda_build())
+    }
+
+    pub(super) fn conda(&self) -> Result<Vec<u8>> {
+        let (store, label, description) =
+            (self.store, &self.record.label, &self.package.description);
+        let mut files = self.licences(&format!("share/licenses/{}", self.package.name))?;
+        files.merge("", &self.files)?;
+        let paths = files.iter().map(|(path, entry)| match entry {
+            Entry::Symlink(_) => json!({ "_path": path, "path_type": "softlink" }),
+            Entry::File { digest, .. } => {
+                json!({ "_path": path, "path_type": "hardlink", "sha256": digest.hex(), "size_in_bytes": digest.size() })
+            }
+        });
+        let mut about = json!({ "summary": description.summary, "description": description.lines.join("\n"), "license": self.license() });
+        if let Some(url) = &label.homepage {
+            about["home"] = json!(url);
+        }
+        let mut info = self.licences("info/licenses")?;
+        for (name, bytes) in [
+            ("index.json", to_json(&self.index())),
+            ("about.json", to_json(&about)),
+            ("paths.json", to_json(&json!({ "paths": Vec::from_iter(paths), "paths_version": 1 }))),
+            (
+                "files",
+                String::from_iter(files.iter().map(|(path, _)| format!("{path}\n"))).into_bytes(),
+            ),
+        ] {
+            info.insert_bytes(store, format!("info/{name}"), &bytes)?;
+        }
+
+        // conda takes a folder in a tar file for a file that the package installs.
+        let packed = |tree: &Tree| {
+            let members = tree.iter().map(|(path, entry)| (path.to_owned(), Some(entry)));
+            let tar = archive::write(store, members, label.epoch, Vec::new())?;
+            zstd::bulk::compress(&tar, archive::zstd_level(tree)).map_err(unwritten)
+        };
+        let (date, stem) = (label.date(), self.conda_stem());
+        let [month, day, hour, minute, second] =
+            [date.month(), date.day(), date.hour(), date.minute(), date.second()]
+                .map(|it| it as u8);
+        // A zip file has no date before 1980, which is then the default.
+        let time =
+            zip::DateTime::from_date_and_time(date.year() as u16, month, day, hour, minute, second);
+        let options =
+            SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let options = options.last_modified_time(time.unwrap_or(zip::DateTime::DEFAULT));
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, bytes) in [
+            ("metadata.json".to_owned(), br#"{"conda_pkg_format_version": 2}"#.to_vec()),
+            (format!("pkg-{stem}.tar.zst"), packed(&files)?),
+            (format!("info-{stem}.tar.zst"), packed(&info)?),
+        ] {
+            zip.start_file(name, options).map_err(unwritten)?;
+            zip.write_all(&bytes).map_err(unwritten)?;
+        }
+        Ok(zip.finish().map_err(unwritten)?.into_inner())
+    }
+
+    fn index(&self) -> Value {
+        let (package, label, build) = (self.package, &self.record.label, self.conda_build());
+        let mut depends = BTreeSet::from_iter(
+            package.siblings.iter().map(|(name, it)| format!("{name} {it} {build}")),
+        );
+        for (soname, versions) in &self.linked {
+            depends.extend(
+                LIBRARIES.iter().filter(|it| soname.starts_with(it.0)).map(|it| it.1.to_owned()),
+            );
+            let numbers = |it: &String| {
+                it.strip_prefix("GLIBC_")?.split('.').map(|it| it.parse().ok()).collect()
+            };
+            let newest: Option<Vec<u32>> = versions.iter().filter_map(numbers).max();
+            if let Some([major, minor, ..]) =
+                newest.as_deref().filter(|_| soname.starts_with("libc."))
+            {
+                depends.insert(format!("__glibc >={major}.{minor}"));
+            }
+        }
+        // conda has no virtual packages to conflict on, so the usual rivals are ruled out by name.
+        let rivals = package.claims.iter().flat_map(|gpu| {
+            let bases = [false, true].map(|prebuilt| default_name(GEMM, prebuilt));
+            bases
+                .into_iter()
+                .flat_map(move |base| [format!("{base}-{gpu}"), format!("{base}-{gpu}-common")])
+        });
+        let mut constrains =
+            Vec::from_iter(rivals.filter(|it| *it != package.name).map(|it| format!("{it} <0a0")));
+        // rocBLAS may as well come from the system, with `ROCBLAS_TENSILE_LIBPATH` set.
+        constrains.extend(
+            package.rocblas.iter().map(|it| format!("rocblas {}.{}.*", it.major, it.minor)),
+        );
+        let digits = label.revision.split(|it: char| !it.is_ascii_digit()).next();
+        let machine = match self.host.multiarch().split('-').next().unwrap_or_default() {
+            "x86_64" => "64",
+            "powerpc64le" => "ppc64le",
+            machine => machine,
+        };
+        json!({
+            "name": package.name,
+            "version": self.version,
+            "build": build,
+            "build_number": digits.and_then(|it| it.parse::<u32>().ok()).unwrap_or_default(),
+            "depends": depends,
+            "constrains": constrains,
+            "license": self.license(),
+            "platform": "linux",
+            "subdir": format!("linux-{machine}"),
+            "timestamp": u64::from(label.epoch) * 1000,
+        })
+    }
+}

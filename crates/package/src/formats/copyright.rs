@@ -1,0 +1,102 @@
+//! Debian's machine-readable `copyright` file.
+
+use std::collections::BTreeMap;
+
+use rocsmith_diagnostic::Result;
+
+use super::deb::folded;
+use super::{Parcel, licence};
+
+const FORMAT: &str = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/";
+/// Debian's policy is to point to this licence, and not to copy it.
+const APACHE: &str = "Apache-2.0";
+const APACHE_BODY: &str = "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION";
+
+impl Parcel<'_> {
+    pub(super) fn copyright(&self) -> Result<String> {
+        let (mut holders, mut texts) = (Vec::new(), BTreeMap::<String, Vec<String>>::new());
+        for part in &self.parts {
+            let terms = licence::terms(part).into_iter().map(|term| in_debians_words(&term));
+            let names = terms.flat_map(|term| {
+                Vec::from_iter(
+                    term.split(" or ").flat_map(|it| it.split(" and ")).map(str::to_owned),
+                )
+            });
+            let names = Vec::from_iter(names);
+            // A licence file does not say which of a part's licences it is the text of.
+            let main = names.iter().find(|name| *name != APACHE).unwrap_or(&names[0]);
+            for (file, _) in part.texts.iter() {
+                let text =
+                    String::from_utf8_lossy(&part.texts.read(self.store, file)?).into_owned();
+                if names.iter().any(|name| name == APACHE) && text.contains(APACHE_BODY) {
+                    continue;
+                }
+                for holder in text.lines().filter_map(holder) {
+                    holders.extend((!holders.contains(&holder)).then_some(holder));
+                }
+                texts.entry(main.clone()).or_default().push(format!(
+                    "From {}, {file}:\n\n{}",
+                    part.name,
+                    text.trim_end()
+                ));
+            }
+            for name in &names {
+                let note = match part.texts.is_empty() {
+                    _ if name.starts_with(APACHE) => {
+                        format!("On Debian its text is in /usr/share/common-licenses/{APACHE}.")
+                    }
+                    true => format!("No licence file came with {}.", part.name),
+                    false if name != main => {
+                        format!("Its text is among those from {}, under {main}.", part.name)
+                    }
+                    false => continue,
+                };
+                let notes = texts.entry(name.clone()).or_default();
+                notes.extend((!notes.contains(&note)).then_some(note));
+            }
+        }
+        let terms = Vec::from_iter(self.terms().iter().map(|term| in_debians_words(term)));
+        let separator =
+            if terms.iter().any(|term| term.contains(" or ")) { ", and " } else { " and " };
+        let sources =
+            Vec::from_iter(self.parts.iter().map(|it| {
+                format!("{} {}", it.name, it.version.as_deref().unwrap_or("as installed"))
+            }));
+        let mut text = format!(
+            "Format: {FORMAT}\nUpstream-Name: {}\nSource: Derived from {}\n\nFiles: *\nCopyright:\n{}License: {}\n",
+            self.base,
+            sources.join(", "),
+            folded(holders.iter().map(String::as_str)),
+            terms.join(separator),
+        );
+        for (name, notes) in texts {
+            text += &format!("\nLicense: {name}\n{}", folded(notes.join("\n\n").lines()));
+        }
+        Ok(text)
+    }
+}
+
+/// `and` binds more tightly than `or` in both, and Debian's has no brackets.
+fn in_debians_words(term: &str) -> String {
+    let term = term.replace(['(', ')'], " ");
+    let mut after_with = false;
+    let words = term.split_whitespace().map(|word| match word {
+        _ if std::mem::replace(&mut after_with, word == "WITH") => {
+            format!("{} exception", word.trim_end_matches("-exception"))
+        }
+        "AND" | "OR" | "WITH" => word.to_ascii_lowercase(),
+        "MIT" => "Expat".into(),
+        _ => word.replace("-Clause", "-clause"),
+    });
+    Vec::from_iter(words).join(" ")
+}
+
+/// Who a line of a licence file says holds the copyright, if it is such a line.
+fn holder(line: &str) -> Option<String> {
+    let rest = line.trim_start_matches([' ', '\t', '-', '#', '*']).strip_prefix("Copyright")?;
+    let marked =
+        ["(c)", "(C)", "©", ":"].iter().find_map(|mark| rest.trim_start().strip_prefix(mark));
+    let rest =
+        marked.or(rest.trim_start().starts_with(|it: char| it.is_ascii_digit()).then_some(rest))?;
+    Some(Vec::from_iter(rest.split_whitespace()).join(" ")).filter(|it| !it.is_empty())
+}

@@ -1,0 +1,134 @@
+//! Writes a `.deb`.
+
+use std::collections::BTreeSet;
+
+use md5::{Digest, Md5};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Tree;
+use rocsmith_pipeline::Pedigree;
+
+use super::{Parcel, archive, unwritten};
+use crate::layout::folders_of;
+
+/// What lintian would say of code objects, which are ELF files for a GPU.
+const KERNEL_OVERRIDES: &str = include_str!("../../lintian/kernels");
+
+/// `lines` as the continuation of a field, so that none can start a field or end the paragraph.
+pub(super) fn folded<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    let line = |line: &str| match line.replace(char::is_control, " ").trim_end() {
+        "" => " .\n".to_owned(),
+        // A dot after one space is the format's own.
+        text if text.starts_with('.') => format!("  {text}\n"),
+        text => format!(" {text}\n"),
+    };
+    lines.into_iter().map(line).collect()
+}
+
+impl Parcel<'_> {
+    pub(super) fn debian_architecture(&self) -> &str {
+        if self.is_portable() { "all" } else { self.host.name() }
+    }
+
+    pub(super) fn deb(&self) -> Result<Vec<u8>> {
+        let (store, name, epoch) = (self.store, &self.package.name, self.record.label.epoch);
+        let (mut data, docs) = (self.files.clone(), format!("usr/share/doc/{name}"));
+        data.insert_bytes(store, format!("{docs}/copyright"), self.copyright()?.as_bytes())?;
+        data.insert_bytes(
+            store,
+            format!("{docs}/changelog.Debian.gz"),
+            &archive::gzip(self.changelog().as_bytes())?,
+        )?;
+        if data.iter().any(|(path, entry)| {
+            entry.digest().is_some() && (path.ends_with(".co") || path.ends_with(".hsaco"))
+        }) {
+            data.insert_bytes(
+                store,
+                format!("usr/share/lintian/overrides/{name}"),
+                KERNEL_OVERRIDES.as_bytes(),
+            )?;
+        }
+
+        let (mut control, mut sums) = (Tree::new(), String::new());
+        for (path, digest) in data.iter().filter_map(|(path, entry)| Some((path, entry.digest()?)))
+        {
+            sums += &format!("{:x}  {path}\n", Md5::digest(store.read(digest)?));
+        }
+        control.insert_bytes(store, "control", self.control(&data)?.as_bytes())?;
+        control.insert_bytes(store, "md5sums", sums.as_bytes())?;
+
+        let mut package = ar::Builder::new(Vec::new());
+        for (name, bytes) in [
+            ("debian-binary", b"2.0\n".to_vec()),
+            ("control.tar.xz", archive::xz(store, &control, epoch)?),
+            ("data.tar.xz", archive::xz(store, &data, epoch)?),
+        ] {
+            let mut header = ar::Header::new(name.into(), bytes.len() as u64);
+            header.set_mtime(epoch.into());
+            header.set_mode(0o100_644);
+            package.append(&header, &*bytes).map_err(unwritten)?;
+        }
+        package.into_inner().map_err(unwritten)
+    }
+
+    fn control(&self, data: &Tree) -> Result<String> {
+        let (package, label) = (self.package, &self.record.label);
+        let siblings = package.siblings.iter();
+        let mut depends = Vec::from_iter(
+            siblings.map(|(name, it)| format!("{name} (= {it}-{})", label.revision)),
+        );
+        let rocblas =
+            self.stack.manifest().components.get("rocblas").and_then(|it| it.package.as_ref());
+        // Debian's rocBLAS has its own version in the path that it loads from.
+        if let Some((name, version)) = rocblas.zip(package.rocblas.as_ref()) {
+            let next = format!("{}.{}.{}", version.major, version.minor, version.patch + 1);
+            depends.extend([format!("{name} (>= {version})"), format!("{name} (<< {next}~)")]);
+        }
+        depends.extend(self.shlibs_depends()?);
+        let claims =
+            Vec::from_iter(package.claims.iter().map(|gpu| format!("rocblas-override-{gpu}")))
+                .join(", ");
+        let sources =
+            BTreeSet::from_iter(self.parts.iter().filter_map(|part| match &part.pedigree {
+                Pedigree::Debian { package, version, .. } => {
+                    Some(format!("{package} (= {version})"))
+                }
+                _ => None,
+            }));
+        // As dpkg-gencontrol counts: whole kibibytes, and one for each folder and link.
+        let sizes =
+            data.iter().map(|(_, entry)| entry.digest().map_or(1, |it| it.size().div_ceil(1024)));
+        let size = sizes.sum::<u64>() + folders_of(data).len() as u64;
+        let fields = [
+            ("Package", package.name.clone()),
+            ("Source", if self.base == package.name { String::new() } else { self.base.clone() }),
+            ("Version", format!("{}-{}", self.version, label.revision)),
+            ("Architecture", self.debian_architecture().into()),
+            ("Maintainer", label.maintainer.clone()),
+            ("Installed-Size", size.to_string()),
+            ("Depends", depends.join(", ")),
+            ("Conflicts", claims.clone()),
+            ("Provides", claims),
+            ("Built-Using", Vec::from_iter(sources).join(", ")),
+            ("Section", if package.products.is_empty() { "metapackages" } else { "libs" }.into()),
+            ("Priority", "optional".into()),
+            ("Homepage", label.homepage.clone().unwrap_or_default()),
+            ("Description", package.description.summary.clone()),
+        ];
+        let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+        let text = String::from_iter(fields.map(|(name, value)| format!("{name}: {value}\n")));
+        Ok(text + &folded(package.description.lines.iter().map(String::as_str)))
+    }
+
+    fn changelog(&self) -> String {
+        let (label, stack) = (&self.record.label, &self.stack.manifest().name);
+        format!(
+            "{} ({}-{}) unstable; urgency=medium\n\n  * Built by rocsmith {} on the stack {stack}.\n\n -- {}  {}\n",
+            self.base,
+            self.version,
+            label.revision,
+            self.record.rocsmith,
+            label.maintainer,
+            label.date().format("%a, %d %b %Y %T +0000"),
+        )
+    }
+}

@@ -1,0 +1,179 @@
+//! The formats of packages, and what all of their writers start from.
+
+pub(crate) mod archive;
+mod conda;
+mod copyright;
+mod deb;
+mod licence;
+mod rpm;
+mod shlibs;
+
+use std::fmt;
+
+use rocsmith_catalog::Host;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Entry, Store, Tree};
+use rocsmith_pipeline::{Part, Product, Stack};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
+use crate::layout::Folders;
+use crate::linked::{Linked, linked};
+use crate::split::{Package, Split};
+use crate::{Record, record};
+
+/// A kind of package.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Format {
+    /// A prefix in a tar file, compressed with zstd.
+    #[serde(rename = "tar.zst")]
+    TarZst,
+    /// The same with gzip.
+    #[serde(rename = "tar.gz")]
+    TarGz,
+    /// Debian's.
+    Deb,
+    /// Fedora's.
+    Rpm,
+    /// conda's `.conda`.
+    Conda,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TarZst => "tar.zst",
+            Self::TarGz => "tar.gz",
+            Self::Deb => "deb",
+            Self::Rpm => "rpm",
+            Self::Conda => "conda",
+        })
+    }
+}
+
+impl Format {
+    pub(crate) fn is_archive(self) -> bool {
+        matches!(self, Self::TarZst | Self::TarGz)
+    }
+
+    /// Where its system has things. An archive is for none.
+    pub(crate) fn folders(self, stack: &rocsmith_catalog::Stack) -> Result<Option<Folders>> {
+        let host = Host::current()?;
+        let (prefix, libdir) = match self {
+            Self::TarZst | Self::TarGz => return Ok(None),
+            Self::Deb => ("usr", format!("usr/lib/{}", host.multiarch())),
+            Self::Rpm => ("usr", "usr/lib64".into()),
+            Self::Conda => ("", "lib".into()),
+        };
+        Ok(Some(Folders::new(prefix, &libdir, stack, host)))
+    }
+}
+
+/// A package with all that its format's writer needs.
+pub(crate) struct Parcel<'a> {
+    pub record: &'a Record,
+    pub package: &'a Package<'a>,
+    pub version: String,
+    /// What its files are derived from.
+    pub parts: Vec<Part>,
+    pub store: &'a Store,
+    stack: &'a Stack<'a>,
+    /// What the names of its siblings start with.
+    base: String,
+    host: Host,
+    /// The package's, with its record.
+    files: Tree,
+    linked: Linked,
+}
+
+impl<'a> Parcel<'a> {
+    /// `products` are all that were built with it.
+    pub(crate) fn new(
+        stack: &'a Stack<'a>,
+        split: &Split<'a>,
+        package: &'a Package<'a>,
+        products: &[Product],
+        enclosures: &Tree,
+    ) -> Result<Self> {
+        let (record, store) = (split.record, stack.engine().store());
+        let mut parts = Vec::<Part>::new();
+        for part in package.products.iter().flat_map(|it| &it.parts) {
+            parts.extend((!parts.contains(part)).then(|| part.clone()));
+        }
+        // Its record holds rocsmith's manifests.
+        let own = Part::rocsmith(store)?;
+        parts.extend((!parts.contains(&own)).then_some(own));
+
+        let (mut files, path) =
+            (package.files.clone(), format!("{}/{}.tar.zst", record::FOLDER, package.name));
+        let path =
+            record.kind.folders(split.stack)?.map_or(format!("share/{path}"), |it| it.share(&path));
+        files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;
+        let linked = linked(store, &package.files, products)?;
+        let (version, base, host) = (split.version(), split.base(), Host::current()?);
+        Ok(Self { record, package, version, parts, store, stack, base, host, files, linked })
+    }
+
+    pub(crate) fn file_name(&self) -> String {
+        let (name, version, revision) =
+            (&self.package.name, &self.version, &self.record.label.revision);
+        match self.record.kind {
+            Format::Deb => {
+                format!("{name}_{version}-{revision}_{}.deb", self.debian_architecture())
+            }
+            Format::Rpm => format!("{name}-{version}-{revision}.{}.rpm", self.rpm_architecture()),
+            Format::Conda => format!("{}.conda", self.conda_stem()),
+            archive => format!("{}.{archive}", self.top_folder()),
+        }
+    }
+
+    pub(crate) fn encode(&self) -> Result<Vec<u8>> {
+        let (store, epoch) = (self.store, self.record.label.epoch);
+        match self.record.kind {
+            Format::TarZst => archive::zstd(store, &self.in_top_folder()?, epoch),
+            Format::TarGz => {
+                archive::gzip(&archive::tar(store, &self.in_top_folder()?, "", epoch, Vec::new())?)
+            }
+            Format::Deb => self.deb(),
+            Format::Rpm => self.rpm(),
+            Format::Conda => self.conda(),
+        }
+        .map_err(|error| error.context(format!("cannot write {}", self.file_name())))
+    }
+
+    /// Whether it is the same on every architecture.
+    fn is_portable(&self) -> bool {
+        self.package.files.iter().all(|(path, _)| path.starts_with("usr/share/"))
+    }
+
+    /// The licence files of each part, below `folder`.
+    fn licences(&self, folder: &str) -> Result<Tree> {
+        let mut tree = Tree::new();
+        let mut parts = self.parts.iter();
+        parts
+            .try_for_each(|it| tree.merge(&format!("{folder}/{}", it.name), &it.texts))
+            .map(|()| tree)
+    }
+
+    fn top_folder(&self) -> String {
+        let (name, revision) = (&self.package.name, &self.record.label.revision);
+        format!("{name}-{}-{revision}.{}", self.version, self.host.name())
+    }
+
+    fn in_top_folder(&self) -> Result<Tree> {
+        let (mut tree, top, name) = (Tree::new(), self.top_folder(), &self.package.name);
+        tree.merge(&top, &self.files)?;
+        tree.merge(&top, &self.licences(&format!("share/licenses/{name}"))?)?;
+        let crate::describe::Description { summary, lines } = &self.package.description;
+        let text = format!("{summary}\n\n{}\n", lines.join("\n"));
+        tree.insert_bytes(self.store, format!("{top}/share/doc/{name}/README"), text.as_bytes())
+            .map(|()| tree)
+    }
+}
+
+/// For what a writer reports, all of which works in memory.
+fn unwritten(why: impl fmt::Display) -> Error {
+    Error::failed(why.to_string())
+}

@@ -1,0 +1,133 @@
+//! Writes an `.rpm`. Its header is binary, so no text in it is ever read as a macro.
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::Entry;
+use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, IndexTag, PackageBuilder};
+
+use super::{Parcel, archive, unwritten};
+use crate::layout::folders_of;
+
+/// The `filesystem` package owns these.
+const SYSTEM_FOLDERS: [&str; 4] = ["usr", "usr/lib64", "usr/share", LICENSES];
+const LICENSES: &str = "usr/share/licenses";
+
+impl Parcel<'_> {
+    pub(super) fn rpm_architecture(&self) -> &str {
+        match self.host.multiarch().split('-').next().unwrap_or_default() {
+            _ if self.is_portable() => "noarch",
+            "powerpc64le" => "ppc64le",
+            machine => machine,
+        }
+    }
+
+    pub(super) fn rpm(&self) -> Result<Vec<u8>> {
+        let (package, label) = (self.package, &self.record.label);
+        let mut files = self.licences(&format!("{LICENSES}/{}", package.name))?;
+        files.merge("", &self.files)?;
+        let (license, summary) = (self.license(), &package.description.summary);
+        let mut builder = PackageBuilder::new(
+            &package.name,
+            &self.version,
+            &license,
+            self.rpm_architecture(),
+            summary,
+        );
+        let compression = CompressionWithLevel::Zstd(archive::zstd_level(&files));
+        builder
+            .using_config(BuildConfig::v4().compression(compression).source_date(label.epoch))
+            .release(&label.revision)
+            .description(package.description.lines.join("\n"))
+            .packager(&label.maintainer)
+            .build_host("rocsmith")
+            .add_changelog_entry(
+                format!("{} - {}-{}", label.maintainer, self.version, label.revision),
+                format!(
+                    "- Built by rocsmith {} on the stack {}",
+                    self.record.rocsmith,
+                    self.stack.manifest().name
+                ),
+                label.epoch,
+            );
+        if let Some(url) = &label.homepage {
+            builder.url(url);
+        }
+        self.add_relations(&mut builder);
+
+        for folder in folders_of(&files).into_iter().filter(|it| !SYSTEM_FOLDERS.contains(it)) {
+            builder
+                .with_dir_entry(FileOptions::dir(format!("/{folder}")).permissions(0o755))
+                .map_err(unwritten)?;
+        }
+        for (path, entry) in files.iter() {
+            match entry {
+                Entry::Symlink(target) => {
+                    builder.with_symlink(FileOptions::symlink(format!("/{path}"), target))
+                }
+                Entry::File { digest, executable } => {
+                    // Fedora's shared libraries are executable.
+                    let is_library = path
+                        .rsplit('/')
+                        .next()
+                        .is_some_and(|it| it.starts_with("lib") && it.contains(".so"));
+                    let options = FileOptions::new(format!("/{path}"))
+                        .permissions(archive::mode(*executable || is_library) as u16);
+                    let options =
+                        if path.starts_with(LICENSES) { options.license() } else { options };
+                    builder.with_file_contents(self.store.read(digest)?, options)
+                }
+            }
+            .map_err(unwritten)?;
+        }
+        builder.build().and_then(|package| dated(&package, label.epoch)).map_err(unwritten)
+    }
+
+    fn add_relations(&self, builder: &mut PackageBuilder) {
+        for (name, version) in &self.package.siblings {
+            builder.requires(Dependency::eq(
+                name,
+                format!("{version}-{}", self.record.label.revision),
+            ));
+        }
+        // Within a minor release, rocBLAS calls its kernels alike.
+        if let Some(version) = &self.package.rocblas {
+            let [first, next] =
+                [0, 1].map(|later| format!("{}.{}", version.major, version.minor + later));
+            builder
+                .requires(Dependency::greater_eq("rocblas", first))
+                .requires(Dependency::less("rocblas", next));
+        }
+        for name in self.package.claims.iter().map(|gpu| format!("rocblas-override({gpu})")) {
+            builder.provides(Dependency::eq(&name, &self.version)).conflicts(Dependency::any(name));
+        }
+        for (soname, versions) in &self.linked {
+            for version in [""].into_iter().chain(versions.iter().map(String::as_str)) {
+                builder.requires(Dependency::any(format!("{soname}({version})(64bit)")));
+            }
+        }
+    }
+}
+
+/// The bytes of `package`, built at `epoch`. The library takes the clock's time if that is earlier.
+fn dated(package: &rpm::Package, epoch: u32) -> Result<Vec<u8>, rpm::Error> {
+    let mut bytes = Vec::new();
+    package.write(&mut bytes)?;
+    if package.metadata.get_build_time()? == u64::from(epoch) {
+        return Ok(bytes);
+    }
+    // A header is 16 bytes with the count of its entries at 8, the entries, and then their values.
+    let header = package.metadata.get_package_segment_offsets().header as usize;
+    let word =
+        |at: usize| u32::from_be_bytes(std::array::from_fn(|index| bytes[at + index])) as usize;
+    let values = header + 16 + 16 * word(header + 8);
+    let entry = (header + 16..values)
+        .step_by(16)
+        .find(|at| word(*at) == IndexTag::RPMTAG_BUILDTIME as usize);
+    if let Some(at) = entry.map(|entry| values + word(entry + 8)) {
+        bytes[at..at + 4].copy_from_slice(&epoch.to_be_bytes());
+    }
+    let mut package = rpm::Package::parse(&mut &bytes[..])?;
+    // This computes the header's digests anew.
+    package.clear_signatures()?;
+    bytes.clear();
+    package.write(&mut bytes).map(|()| bytes)
+}

@@ -1,0 +1,250 @@
+//! Lays out what `build` wrote as a system has it, for a distro's own packaging tools.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Component, Path, PathBuf};
+
+use rocsmith_catalog::{Catalog, Host, TargetId};
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Entry, Store, Tree};
+use rocsmith_pipeline::{GEMM, Published, replace_file};
+use serde::Serialize;
+
+use crate::layout::{Folders, default_name, folders_of, has_rocblas, join, name_for, relative};
+
+/// What CMake's packages, rocm-cmake's, rocsmith's and pkg-config call the prefix that they are in.
+const PREFIX_VARIABLES: [&str; 4] = ["_IMPORT_PREFIX", "PACKAGE_PREFIX_DIR", "_prefix", "prefix"];
+
+/// What to install, and where. Set the public fields as needed.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Installation {
+    /// The folder that `build` wrote.
+    pub from: PathBuf,
+    /// Those of its targets to install. Empty for all.
+    pub targets: Vec<TargetId>,
+    /// The folder that stands for the root.
+    pub destdir: PathBuf,
+    /// An absolute path.
+    pub prefix: PathBuf,
+    /// An absolute path, or one below the prefix.
+    pub libdir: PathBuf,
+    /// The same for the folder that the system's rocBLAS loads, if that is not the usual one.
+    pub library_dir: Option<PathBuf>,
+    /// Whether each target's components get a prefix of their own.
+    pub side_by_side: bool,
+}
+
+/// A component that was installed.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Installed {
+    /// Its name.
+    pub component: String,
+    /// The target that it is for.
+    pub target: Option<String>,
+    /// The folder that it is in, as the system will see it.
+    pub folder: String,
+    /// Its files and links, likewise.
+    pub files: Vec<String>,
+}
+
+impl Installation {
+    /// Copies the files. Nothing is written unless all of them have a place.
+    pub fn run(&self, store: &Store, catalog: &Catalog) -> Result<Vec<Installed>> {
+        let (mut all, mut installed) = (Tree::new(), Vec::new());
+        for components in self.builds(store)? {
+            let own_rocblas = components.iter().any(|it| has_rocblas(&it.files));
+            for built in &components {
+                let (folder, files) = self.place(store, catalog, built, own_rocblas)?;
+                all.merge("", &files).map_err(|error| {
+                    let hint =
+                        "pass `--side-by-side`, or install one `--target` into each `--destdir`";
+                    error.context("these builds cannot be installed together").hint(hint)
+                })?;
+                let files = files.iter().map(|(path, _)| format!("/{path}")).collect();
+                let (component, target) = (built.component.clone(), built.target.clone());
+                installed.push(Installed {
+                    component,
+                    target,
+                    folder: format!("/{folder}"),
+                    files,
+                });
+            }
+        }
+        self.write(store, &all).map(|()| installed)
+    }
+
+    /// The components in each target's folder.
+    fn builds(&self, store: &Store) -> Result<Vec<Vec<Published>>> {
+        let nothing = |folder: &Path| {
+            Error::bad_input(format!("there is no build in {}", folder.display()))
+                .hint("run `build` first; `--from` names the folder that its `--out` did")
+        };
+        let read =
+            |folder: &Path| Ok(Some(Published::read(store, folder)?).filter(|it| !it.is_empty()));
+        if !self.targets.is_empty() {
+            let folders = self.targets.iter().map(|target| self.from.join(target.folder_name()));
+            return folders.map(|folder| read(&folder)?.ok_or_else(|| nothing(&folder))).collect();
+        }
+        if let Some(components) = read(&self.from)? {
+            return Ok(vec![components]);
+        }
+        let entries =
+            fs::read_dir(&self.from).map_err(|error| nothing(&self.from).reason(error))?;
+        let mut folders = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
+        folders.sort();
+        let builds: Vec<_> =
+            folders.iter().filter_map(|it| read(it).transpose()).collect::<Result<_>>()?;
+        if builds.is_empty() { Err(nothing(&self.from)) } else { Ok(builds) }
+    }
+
+    /// The component's main folder, and its files by their paths from the root.
+    fn place(
+        &self,
+        store: &Store,
+        catalog: &Catalog,
+        built: &Published,
+        own_rocblas: bool,
+    ) -> Result<(String, Tree)> {
+        let stack = catalog.stack(Some(&built.stack))?;
+        let target =
+            built.target.as_deref().map(|it| catalog.targets().parse_one(it)).transpose()?;
+        let (prefix, libdir) = (
+            self.below_root("--prefix", &self.prefix)?,
+            self.below_root("--libdir", &self.libdir)?,
+        );
+        let mut folders = Folders::new(&prefix, &libdir, stack, Host::current()?);
+        if let Some(folder) = &self.library_dir {
+            folders.library = self.below_root("--library-dir", folder)?;
+        } else if own_rocblas {
+            folders.library = join(&libdir, "rocblas/library");
+        }
+
+        let (home, mut files) = match &target {
+            Some(target) if built.component == GEMM && !(own_rocblas && self.side_by_side) => {
+                (folders.library.clone(), folders.kernels(&built.files, target, stack)?)
+            }
+            Some(_) if !self.side_by_side => (prefix, spread(store, &built.files, &folders)?),
+            _ => {
+                let (home, mut files) =
+                    (folders.private_prefix(&built.component, target.as_ref()), Tree::new());
+                files.merge(&home, &built.files).map(|()| (home, files))?
+            }
+        };
+        let name = name_for(&default_name(&built.component, built.prebuilt), target.as_ref());
+        files.merge(&folders.share(&format!("licenses/{name}")), &built.licences)?;
+        Ok((home, files))
+    }
+
+    /// `path` from the root, with no `/` before it. A relative one is in the prefix.
+    fn below_root(&self, flag: &str, path: &Path) -> Result<String> {
+        let whole = self.prefix.join(path);
+        let names = whole.components().skip(1).map(|it| match it {
+            Component::Normal(name) => name.to_str(),
+            _ => None,
+        });
+        let names: Option<Vec<_>> = names.collect();
+        names.filter(|_| whole.is_absolute()).map(|it| it.join("/")).ok_or_else(|| {
+            Error::bad_input(format!("`{flag}` cannot be {}", path.display()))
+                .hint("give the prefix as an absolute path, and use no `..`; the staging folder goes in `--destdir`")
+        })
+    }
+
+    fn write(&self, store: &Store, files: &Tree) -> Result<()> {
+        fs::create_dir_all(&self.destdir).at("create", &self.destdir)?;
+        let root = self.destdir.canonicalize().at("find", &self.destdir)?;
+        for folder in folders_of(files).into_iter().map(|it| root.join(it)) {
+            if folder.symlink_metadata().is_err() {
+                fs::create_dir(&folder)
+                    .and_then(|()| fs::set_permissions(&folder, Permissions::from_mode(0o755)))
+                    .at("create", &folder)?;
+            } else if !folder
+                .canonicalize()
+                .is_ok_and(|real| real.starts_with(&root) && real.is_dir())
+            {
+                return Err(Error::bad_input(format!("cannot install into {}", folder.display()))
+                    .reason("it is a file, or a link that leads out of `--destdir`"));
+            }
+        }
+        for (path, entry) in files.iter().map(|(path, entry)| (root.join(path), entry)) {
+            match entry {
+                Entry::Symlink(target) => {
+                    let _ = fs::remove_file(&path);
+                    symlink(target, &path).at("create", &path)?;
+                }
+                Entry::File { digest, executable } => {
+                    replace_file(&path, &store.read(digest)?)?;
+                    let mode = Permissions::from_mode(if *executable { 0o755 } else { 0o644 });
+                    fs::set_permissions(&path, mode).at("set the mode of", &path)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Puts `lib` of a prefix in the system's libdir, and the rest in its prefix.
+fn spread(store: &Store, prefix: &Tree, folders: &Folders) -> Result<Tree> {
+    let mut files = Tree::new();
+    for (path, entry) in prefix.iter() {
+        match path.strip_prefix("lib/") {
+            Some(below)
+                if entry.digest().is_some()
+                    && (path.ends_with(".cmake") || path.ends_with(".pc")) =>
+            {
+                let text = redirect(&String::from_utf8_lossy(&prefix.read(store, path)?), folders);
+                files.insert_bytes(store, join(&folders.libdir, below), text.as_bytes())
+            }
+            Some(below) => files.insert(join(&folders.libdir, below), entry.clone()),
+            None => files.insert(join(&folders.prefix, path), entry.clone()),
+        }?;
+    }
+    Ok(files)
+}
+
+/// A package for CMake or pkg-config takes the folder above `lib` for the prefix. Once it is in
+/// libdir, the paths that it makes from that must lead to where things have gone.
+fn redirect(text: &str, folders: &Folders) -> String {
+    let above = folders.libdir.rsplit_once('/').unwrap_or_default().0;
+    let mut pieces = text.split("${");
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let moved = piece
+            .split_once("}/")
+            .filter(|(name, _)| PREFIX_VARIABLES.contains(name))
+            .and_then(|(name, rest)| {
+                let top = rest
+                    .split(|it: char| !it.is_ascii_alphanumeric())
+                    .next()
+                    .filter(|it| !it.is_empty())?;
+                let place =
+                    if top == "lib" { folders.libdir.clone() } else { join(&folders.prefix, top) };
+                Some(format!("{name}}}/{}{}", relative(above, &place), &rest[top.len()..]))
+            });
+        result += &format!("${{{}", moved.as_deref().unwrap_or(piece));
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_from_the_prefix_follow_libdir() {
+        let text = r#"prefix=${pcfiledir}/../.. "${_IMPORT_PREFIX}/lib/libx.so" ${prefix}/include ${other}/lib"#;
+        for (libdir, lib, include) in [
+            ("usr/lib", "lib", "include"),
+            ("usr/lib64", "lib64", "include"),
+            ("usr/lib/triplet", "triplet", "../include"),
+        ] {
+            let folders =
+                Folders { prefix: "usr".into(), libdir: libdir.into(), library: String::new() };
+            let expected = text
+                .replace("/lib/libx", &format!("/{lib}/libx"))
+                .replace("/include", &format!("/{include}"));
+            assert_eq!(redirect(text, &folders), expected);
+        }
+    }
+}

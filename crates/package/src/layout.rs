@@ -1,0 +1,111 @@
+//! Where a build's files go on a system, and what its packages are called. Nothing here does I/O.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rocsmith_catalog::{Host, Stack, TargetId};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Entry, Tree};
+use rocsmith_pipeline::{GEMM, LIBRARY};
+
+const ROCBLAS: &str = "rocblas";
+/// Where upstream's rocBLAS looks, below the folder that it is in itself.
+const UPSTREAM_LIBRARY: &str = "rocblas/library";
+
+/// A system's folders, each relative to its root.
+#[derive(Debug, Clone)]
+pub(crate) struct Folders {
+    pub prefix: String,
+    pub libdir: String,
+    /// Where its rocBLAS has the GEMM library.
+    pub library: String,
+}
+
+impl Folders {
+    /// In a multiarch folder rocBLAS is Debian's, which has its library where the stack says.
+    pub(crate) fn new(prefix: &str, libdir: &str, stack: &Stack, host: Host) -> Self {
+        let debians = stack.components.get(ROCBLAS).and_then(|it| it.library_folder.as_deref());
+        let library =
+            debians.filter(|_| libdir.ends_with(host.multiarch())).unwrap_or(UPSTREAM_LIBRARY);
+        Self { prefix: prefix.into(), libdir: libdir.into(), library: join(libdir, library) }
+    }
+
+    pub(crate) fn share(&self, path: &str) -> String {
+        join(&self.prefix, &format!("share/{path}"))
+    }
+
+    /// The prefix that one target's components have to themselves, or a program for the host.
+    pub(crate) fn private_prefix(&self, component: &str, target: Option<&TargetId>) -> String {
+        join(
+            &self.libdir,
+            &format!("rocsmith/{}", target.map_or(component.into(), TargetId::folder_name)),
+        )
+    }
+
+    /// The GEMM library of `prefix`, where this system's rocBLAS prefers it to its own.
+    pub(crate) fn kernels(&self, prefix: &Tree, target: &TargetId, stack: &Stack) -> Result<Tree> {
+        let (home, mut tree) = (taken_for(&target.processor().name, stack), Tree::new());
+        tree.merge(&join(&self.library, home), &prefix.subtree(LIBRARY))?;
+        for member in served(target, stack).into_iter().filter(|it| *it != home) {
+            tree.insert(join(&self.library, member), Entry::Symlink(home.into()))?;
+        }
+        Ok(tree)
+    }
+}
+
+/// The folders that `stack`'s rocBLAS looks for on the GPUs of `target`.
+pub(crate) fn served<'a>(target: &'a TargetId, stack: &'a Stack) -> BTreeSet<&'a str> {
+    target.processor().gpus().map(|gpu| taken_for(gpu, stack)).collect()
+}
+
+fn taken_for<'a>(processor: &'a str, stack: &'a Stack) -> &'a str {
+    stack
+        .components
+        .get(ROCBLAS)
+        .and_then(|it| it.aliases.get(processor))
+        .map_or(processor, |it| it)
+}
+
+/// A rocBLAS of the prefix's own loads the kernels that are beside it, and not the system's.
+pub(crate) fn has_rocblas(prefix: &Tree) -> bool {
+    prefix.iter().any(|(path, _)| path.starts_with("lib/librocblas.so"))
+}
+
+/// What the packages of `component` start with, unless the packager says otherwise.
+pub(crate) fn default_name(component: &str, prebuilt: bool) -> String {
+    match (component, prebuilt) {
+        (GEMM, false) => "rocblas-override-kernels".into(),
+        (GEMM, true) => "rocblas-override-prebuilt".into(),
+        _ => format!("rocsmith-{}", component.replace('+', "p").trim_end_matches(['-', '.'])),
+    }
+}
+
+/// As in `NAME-gfx90a-xnack-on`: a name can have no `:`, and apt reads a last `+` or `-` as a verb.
+pub(crate) fn name_for(base: &str, target: Option<&TargetId>) -> String {
+    let Some(target) = target else { return base.to_owned() };
+    let setting = |(name, on): (&str, Option<bool>)| {
+        Some(format!("-{name}-{}", if on? { "on" } else { "off" }))
+    };
+    let settings =
+        [("sramecc", target.sramecc()), ("xnack", target.xnack())].into_iter().filter_map(setting);
+    format!("{base}-{}{}", target.processor().name, String::from_iter(settings))
+}
+
+pub(crate) fn join(folder: &str, path: &str) -> String {
+    if folder.is_empty() { path.into() } else { format!("{folder}/{path}") }
+}
+
+/// The way from `folder` to `path`.
+pub(crate) fn relative(folder: &str, path: &str) -> String {
+    let way = pathdiff::diff_paths(Path::new("/").join(path), Path::new("/").join(folder));
+    way.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The folders above the entries of `tree`, each before those inside it.
+pub(crate) fn folders_of(tree: &Tree) -> BTreeSet<&str> {
+    tree.iter().flat_map(|(path, _)| path.match_indices('/').map(|(end, _)| &path[..end])).collect()
+}
+
+pub(crate) fn size_of(tree: &Tree) -> u64 {
+    tree.iter().filter_map(|(_, entry)| Some(entry.digest()?.size())).sum()
+}

@@ -1,0 +1,73 @@
+//! What to build, in the form that a package stores.
+
+use std::path::Path;
+
+use rocsmith_catalog::{Catalog, Request};
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Format, ProblemType};
+use rocsmith_pipeline::{GEMM, Kernels, LibraryOptions, problem_types};
+use serde::{Deserialize, Serialize};
+
+/// Every option of `build` that can change what it makes, and that is no path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Order {
+    pub(crate) component: String,
+    pub(crate) targets: Vec<String>,
+    pub(crate) stack: Option<String>,
+    with: Vec<String>,
+    no_patches: bool,
+    kernels: Kernels,
+    /// Empty for all.
+    pub(crate) types: Vec<String>,
+    modelled: bool,
+    yaml: bool,
+    lazy: Option<bool>,
+    compress: bool,
+    any_layout: bool,
+}
+
+impl Order {
+    /// What `request` and `library` ask for.
+    pub fn new(request: &Request, library: &LibraryOptions) -> Self {
+        let is_all = library.problem_types.len() == ProblemType::all().len();
+        let mut targets = Vec::from_iter(request.targets.iter().map(ToString::to_string));
+        targets.sort();
+        Self {
+            component: request.component.as_deref().unwrap_or(GEMM).trim().to_ascii_lowercase(),
+            targets,
+            stack: request.stack.clone(),
+            with: request.with.clone(),
+            no_patches: request.no_patches,
+            kernels: library.kernels,
+            types: library
+                .problem_types
+                .iter()
+                .filter(|_| !is_all)
+                .map(ToString::to_string)
+                .collect(),
+            modelled: library.modelled,
+            yaml: library.layout.format == Format::Yaml,
+            lazy: library.layout.lazy,
+            compress: library.layout.compress,
+            any_layout: library.layout.any,
+        }
+    }
+
+    pub(crate) fn request(&self, catalog: &Catalog) -> Result<Request> {
+        let mut request = Request::new(catalog.targets().parse_list(&self.targets)?);
+        request.component = Some(self.component.clone());
+        (request.stack, request.with) = (self.stack.clone(), self.with.clone());
+        request.no_patches = self.no_patches;
+        Ok(request)
+    }
+
+    pub(crate) fn library(&self, logic: Option<&Path>) -> Result<LibraryOptions> {
+        let mut options = LibraryOptions::default();
+        (options.kernels, options.problem_types) = (self.kernels, problem_types(&self.types)?);
+        (options.logic, options.modelled) = (logic.map(Path::to_owned), self.modelled);
+        options.layout.format = if self.yaml { Format::Yaml } else { Format::MessagePack };
+        (options.layout.lazy, options.layout.compress) = (self.lazy, self.compress);
+        options.layout.any = self.any_layout;
+        Ok(options)
+    }
+}

@@ -1,0 +1,202 @@
+//! Builds a package again from the record inside it, and compares the two.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rocsmith_catalog::Host;
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Digest, Engine, Entry, Inputs, Packed, Tree};
+use rocsmith_pipeline::{Data, Run, Site, replace_file};
+use serde::Serialize;
+use tempfile::TempDir;
+
+use crate::compare::Side;
+use crate::record::{self, LOGIC, enclosed_data};
+use crate::{Differences, Packer, ROCSMITH, Record};
+
+/// A package that rocsmith wrote.
+pub struct Original {
+    path: PathBuf,
+    record: Record,
+    data: Data,
+    /// The packager's logic files, if there were any.
+    logic: Option<TempDir>,
+}
+
+/// What came of building a package again.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Rebuilt {
+    /// The package's name.
+    pub package: String,
+    /// Whether the two files are the same bytes.
+    pub identical: bool,
+    /// Of the original.
+    pub sha256: String,
+    /// Of the new one.
+    pub rebuilt_sha256: String,
+    /// How many actions made it.
+    pub actions: usize,
+    /// The version of rocsmith that made the original.
+    pub made_by: String,
+    /// Where they differ.
+    pub differences: Differences,
+}
+
+fn is_record(path: &str) -> bool {
+    path.contains(&format!("share/{}/", record::FOLDER))
+}
+
+/// What is `wanted` of a package or an archive, in the store. Links that are not are left out too.
+fn unpack(engine: &Engine, path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Tree> {
+    let (package, mut tree) = (engine.open_package(path, &wanted)?, Tree::new());
+    for (name, packed) in package.members() {
+        let name = name.to_string_lossy();
+        match packed {
+            _ if !wanted(&name) => {}
+            Packed::File(path) => tree.insert(name, Entry::file(engine.store().put_file(path)?))?,
+            Packed::Link(target) => {
+                tree.insert(name, Entry::Symlink(target.to_string_lossy().into()))?
+            }
+        }
+    }
+    Ok(tree)
+}
+
+impl Original {
+    /// Reads the record of the package at `path`.
+    pub fn open(engine: &Engine, path: &Path) -> Result<Self> {
+        let hint = "name a .deb, .rpm, .conda or tarball that `package` wrote";
+        if !path.is_file() {
+            return Err(Error::bad_input(format!("{} is no file", path.display())).hint(hint));
+        }
+        Self::read(engine, path).map_err(|error| {
+            let error = error.context(format!("cannot read how {} was built", path.display()));
+            if error.hints().is_empty() { error.hint(hint) } else { error }
+        })
+    }
+
+    fn read(engine: &Engine, path: &Path) -> Result<Self> {
+        let (store, package) = (engine.store(), engine.open_package(path, is_record)?);
+        let records = package.members().values().filter_map(|it| match it {
+            Packed::File(path) => Some(path),
+            Packed::Link(_) => None,
+        });
+        let members = match Vec::from_iter(records)[..] {
+            [record] => unpack(engine, record, |_| true)
+                .map_err(|_| Error::bad_input("its record is damaged"))?,
+            [] => return Err(Error::bad_input("it has no record of rocsmith's")),
+            _ => return Err(Error::bad_input("it has the records of several packages")),
+        };
+        if members.iter().any(|(_, entry)| entry.digest().is_none()) {
+            return Err(Error::bad_input("its record has a symbolic link"));
+        }
+        let (record, data) =
+            (Record::unpack(store, &members)?, enclosed_data(store, &members, path)?);
+        let logic = Some(members.subtree(LOGIC)).filter(|files| !files.is_empty()).map(|files| {
+            let folder = TempDir::new_in(store.temporary_folder())
+                .at("create a folder in", store.temporary_folder())?;
+            files.materialise(store, folder.path()).map(|()| folder)
+        });
+        Ok(Self { path: path.to_owned(), record, data, logic: logic.transpose()? })
+    }
+
+    /// The manifests, patches and recipes that it was built with.
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    /// All that building it again needs. `site` must be one for [`Self::data`].
+    pub fn inputs(&self, site: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs> {
+        let (stack, recipe) =
+            site.plan(engine.clone(), &self.record.order.request(site.catalog())?)?;
+        stack.require_sources_used(recipe.as_ref())?;
+        let library = self.record.order.library(self.logic.as_ref().map(TempDir::path))?;
+        stack.for_host(Host::parse(&self.record.host)?)?.inputs(recipe.as_ref(), &library)
+    }
+
+    /// Builds it in a cache that has only its inputs. The new package is kept in `out`, if given.
+    pub fn rebuild(
+        &self,
+        site: &Site<'_>,
+        engine: &Arc<Engine>,
+        out: Option<&Path>,
+    ) -> Result<Rebuilt> {
+        self.admit(site)?;
+        let fresh = Arc::new(engine.afresh(&self.inputs(site, engine)?, |_| {})?);
+        let (mut packer, store) = (Packer::new(site, fresh.clone()), fresh.store());
+        (packer.verify.run, packer.logic) =
+            (Run::None, self.logic.as_ref().map(|it| it.path().to_owned()));
+        let made = packer.remake(&self.record)?;
+        let (name, digest) = &made.files[0];
+
+        let folder = out.unwrap_or(store.temporary_folder());
+        let (copy, original) = (folder.join(name), store.put_file(&self.path)?);
+        if copy.canonicalize().is_ok_and(|copy| self.path.canonicalize().is_ok_and(|it| it == copy))
+        {
+            return Err(Error::bad_input("the new package would replace the original")
+                .hint("pass another `--out`"));
+        }
+        replace_file(&copy, &store.read(digest)?)?;
+        let mut differences = Differences::default();
+        if original != *digest {
+            let files = [unpack(&fresh, &self.path, |_| true)?, unpack(&fresh, &copy, |_| true)?];
+            let sides = [(&files[0], &self.record), (&files[1], &made.record)];
+            let sides =
+                sides.map(|(files, record)| Side { store, files, receipts: &record.actions });
+            differences = Differences::between(sides)?.without(is_record);
+        }
+        Ok(Rebuilt {
+            package: self.record.package.clone(),
+            identical: original == *digest,
+            sha256: original.hex(),
+            rebuilt_sha256: Digest::hex(digest),
+            actions: made.record.actions.len(),
+            made_by: self.record.rocsmith.clone(),
+            differences,
+        })
+    }
+
+    /// Refuses a machine or flags with which it cannot come out the same.
+    fn admit(&self, site: &Site<'_>) -> Result<()> {
+        let Record { host, toolchain, local_sources, .. } = &self.record;
+        let missing = local_sources.iter().find(|name| !site.sources().contains_key(*name));
+        let (reason, hint) = match (toolchain.is_some(), site.compiler().is_some(), missing) {
+            _ if Host::current()?.name() != host => {
+                (format!("it was built on {host}"), format!("rebuild it on {host}"))
+            }
+            (true, false, _) => (
+                "an installed compiler built it".into(),
+                "install the same, and pass `--toolchain DIR`".into(),
+            ),
+            (false, true, _) => ("a locked toolchain built it".into(), "drop `--toolchain`".into()),
+            (.., Some(name)) => (
+                format!("its source of {name} was the packager's own"),
+                format!("pass `--source {name}=DIR`"),
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::failed(format!("cannot rebuild {} here", self.path.display()))
+            .reason(reason)
+            .hint(hint))
+    }
+}
+
+impl Rebuilt {
+    /// Why the answer is no, if it is.
+    pub fn error(&self) -> Option<Error> {
+        let error = Error::failed(format!("{} does not rebuild to the same bytes", self.package));
+        let error = match self.differences.is_empty() {
+            _ if self.identical => return None,
+            true => error.reason("it installs the same files, so its control data, modes, times, compression or signature differ"),
+            false => self.differences.explain(error),
+        };
+        let error = error.hint("`--out DIR` keeps the new package, for a tool such as diffoscope");
+        Some(match &self.made_by {
+            version if version != ROCSMITH => {
+                error.hint(format!("rocsmith {version} made it, and this is {ROCSMITH}"))
+            }
+            _ => error,
+        })
+    }
+}

@@ -1,0 +1,206 @@
+//! Splits builds into packages: one for each target, those with shared files, and one for all.
+//!
+//! The split goes by the files' names and not by what the targets happen to share, so packages
+//! that were made in separate runs fit together.
+
+use std::collections::BTreeSet;
+
+use rocsmith_catalog::{Stack, TargetId, Version};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Entry, Tree};
+use rocsmith_pipeline::{GEMM, LIBRARY, Product, is_shared};
+
+use crate::Record;
+use crate::describe::Description;
+use crate::layout::{self, Folders, default_name, has_rocblas, join, name_for, relative};
+
+/// The folders of a prefix that do not depend on the GPU.
+const COMMON: [&str; 2] = ["include/", "share/"];
+
+/// A package in no particular format.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Package<'a> {
+    pub name: String,
+    pub description: Description,
+    /// By their paths from the root.
+    pub files: Tree,
+    /// The names and versions of packages that are made with it.
+    pub siblings: Vec<(String, String)>,
+    /// The version of the system's rocBLAS that loads it.
+    pub rocblas: Option<Version>,
+    /// The GPUs whose folder it fills. No two packages that fill the same can be installed at once.
+    pub claims: Vec<String>,
+    /// What its files are from. A metapackage has none.
+    pub products: Vec<&'a Product>,
+}
+
+/// One target's build, and how it is to be packaged.
+pub(crate) struct Split<'a> {
+    pub record: &'a Record,
+    pub stack: &'a Stack,
+    /// Each after those that it depends on.
+    pub below: &'a [Product],
+    pub product: &'a Product,
+}
+
+/// Whether a file of a recipe's prefix belongs in the common package.
+pub(crate) fn is_common(path: &str, entry: &Entry) -> bool {
+    entry.digest().is_some() && COMMON.iter().any(|folder| path.starts_with(folder))
+}
+
+/// The version of the packages of `product`, unless the packager says otherwise. Another rocsmith
+/// makes other kernels and applies other patches, so its version counts too.
+pub(crate) fn default_version(product: &Product, rocsmith: &str) -> String {
+    format!("{}+rocsmith{rocsmith}", product.version).replace('-', "~")
+}
+
+/// Those of `below` that the packages of `product` depend on, and do not hold.
+pub(crate) fn dependencies<'a>(product: &Product, below: &'a [Product]) -> Vec<&'a Product> {
+    let is_held = |it: &Product| it.component == GEMM && has_rocblas(&product.files);
+    below.iter().filter(|it| product.depends.contains(&it.component) && !is_held(it)).collect()
+}
+
+impl<'a> Split<'a> {
+    pub(crate) fn base(&self) -> String {
+        let Product { component, prebuilt, .. } = self.product;
+        self.record.label.name.clone().unwrap_or_else(|| default_name(component, *prebuilt))
+    }
+
+    pub(crate) fn version(&self) -> String {
+        let usual = || default_version(self.product, &self.record.rocsmith);
+        self.record.label.version.clone().unwrap_or_else(usual)
+    }
+
+    fn own(&self, files: Tree, kernels: Option<&'a Product>, home: &str) -> Package<'a> {
+        Package {
+            name: name_for(&self.base(), self.product.target.as_ref()),
+            description: Description::of(self.record, self.product, kernels, home),
+            files,
+            products: [self.product].into_iter().chain(kernels).collect(),
+            ..Package::default()
+        }
+    }
+
+    /// The whole prefix, with all that it depends on, for a format that has no dependencies.
+    pub(crate) fn whole(&self) -> Result<Package<'a>> {
+        let (products, mut files) =
+            (Vec::from_iter([self.product].into_iter().chain(self.below)), Tree::new());
+        products.iter().try_for_each(|product| files.merge("", &product.files))?;
+        let home = match self.product.component == GEMM {
+            true => format!("the folder that ROCBLAS_TENSILE_LIBPATH names, here {LIBRARY}"),
+            false => "this archive's top folder".into(),
+        };
+        Ok(Package {
+            products,
+            ..self.own(files, self.below.iter().find(|it| it.component == GEMM), &home)
+        })
+    }
+
+    /// The target's own package, and then those with the files that it shares.
+    pub(crate) fn packages(&self, folders: &Folders) -> Result<Vec<Package<'a>>> {
+        match &self.product.target {
+            Some(target) if self.product.component == GEMM => self.kernels(target, folders),
+            _ => self.prefix(folders),
+        }
+    }
+
+    /// The package that depends on those of all the record's `targets`.
+    pub(crate) fn all(&self, targets: &[TargetId]) -> Package<'a> {
+        let base = self.base();
+        Package {
+            description: Description::of_all(self.record, self.product, &base),
+            siblings: targets
+                .iter()
+                .map(|it| (name_for(&base, Some(it)), self.version()))
+                .collect(),
+            name: base,
+            ..Package::default()
+        }
+    }
+
+    fn prefix(&self, folders: &Folders) -> Result<Vec<Package<'a>>> {
+        let Product { component, target, files, .. } = self.product;
+        let home = folders.private_prefix(component, target.as_ref());
+        let kernels = self.below.iter().find(|it| it.component == GEMM && has_rocblas(files));
+        let mut own = self.own(Tree::new(), kernels, &shown(folders, &home));
+        own.products.iter().try_for_each(|product| own.files.merge(&home, &product.files))?;
+        for it in dependencies(self.product, self.below) {
+            let name = name_for(&default_name(&it.component, it.prebuilt), target.as_ref());
+            own.siblings.push((name, default_version(it, &self.record.rocsmith)));
+        }
+        let is_moved = |(path, entry): &(&str, &Entry)| {
+            target.is_some() && is_common(path, entry) && !self.record.unshared.contains(*path)
+        };
+        let place = folders.share(&format!("{}-common", self.base()));
+        let moves =
+            files.iter().filter(is_moved).map(|(path, _)| [&home, &place].map(|it| join(it, path)));
+        let common = self.move_to_common(&mut own, moves.collect())?;
+        Ok([own].into_iter().chain(common).collect())
+    }
+
+    fn kernels(&self, target: &TargetId, folders: &Folders) -> Result<Vec<Package<'a>>> {
+        let claims =
+            Vec::from_iter(layout::served(target, self.stack).into_iter().map(str::to_owned));
+        let mut files = folders.kernels(&self.product.files, target, self.stack)?;
+        let home = files.iter().find_map(|(path, it)| it.digest().and(path.rsplit_once('/')));
+        let home = shown(folders, home.unwrap_or_default().0);
+        // The two settings of xnack have one folder, and differ only in the files named for them.
+        let mut leaf = Tree::new();
+        if let Some(on) = target.xnack() {
+            let [ours, theirs] = [on, !on].map(|on| if on { "-xnack+" } else { "-xnack-" });
+            let named = files.iter().map(|(path, _)| path.to_owned());
+            for path in Vec::from_iter(named.filter(|it| it.contains(ours) || it.contains(theirs)))
+            {
+                let entry = files.remove(&path).filter(|_| path.contains(ours));
+                entry.map(|entry| leaf.insert(path, entry)).transpose()?;
+            }
+        }
+        let rocblas = Some(self.product.version.clone());
+        let mut holder = Package { claims, rocblas, ..self.own(files, None, &home) };
+
+        let place = join(&folders.libdir, &format!("{}-common", self.base()));
+        let shared =
+            holder.files.iter().filter(|(path, _)| self.product.prebuilt && is_shared(path));
+        let moves = shared
+            .map(|(path, _)| [path.into(), join(&place, path.rsplit('/').next().unwrap_or(path))]);
+        let moves = moves.collect();
+        let common = self.move_to_common(&mut holder, moves)?;
+        if target.xnack().is_none() {
+            return Ok([holder].into_iter().chain(common).collect());
+        }
+        let (any, base) = (target.with_any_xnack(), self.base());
+        holder.name = format!("{}-common", name_for(&base, Some(&any)));
+        let whom = format!("the settings of xnack on {any}");
+        holder.description = Description::of_shared(self.record, self.product, &base, &whom);
+        let own = Package {
+            siblings: vec![(holder.name.clone(), self.version())],
+            ..self.own(leaf, None, &home)
+        };
+        Ok([own, holder].into_iter().chain(common).collect())
+    }
+
+    /// Moves each file from the first path to the second, and leaves a link in its place.
+    fn move_to_common(
+        &self,
+        own: &mut Package<'a>,
+        moves: BTreeSet<[String; 2]>,
+    ) -> Result<Option<Package<'a>>> {
+        let (base, mut files) = (self.base(), Tree::new());
+        for [from, to] in moves {
+            let link = Entry::Symlink(relative(from.rsplit_once('/').unwrap_or_default().0, &to));
+            own.files.remove(&from).map(|entry| files.insert(to, entry)).transpose()?;
+            own.files.insert(from, link)?;
+        }
+        Ok((!files.is_empty()).then(|| {
+            let name = format!("{base}-common");
+            own.siblings.push((name.clone(), self.version()));
+            let description = Description::of_shared(self.record, self.product, &base, "all GPUs");
+            Package { name, description, files, products: vec![self.product], ..Package::default() }
+        }))
+    }
+}
+
+/// A conda environment has no fixed place.
+fn shown(folders: &Folders, path: &str) -> String {
+    if folders.prefix.is_empty() { format!("$CONDA_PREFIX/{path}") } else { format!("/{path}") }
+}

@@ -1,0 +1,92 @@
+//! Builds a second time in other surroundings, and compares the two builds.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use rocsmith_catalog::Request;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Disguise, Engine, Isolation, Receipt, Tree};
+use rocsmith_pipeline::{BuildOptions, Product, Run, Site, TOOLCHAIN};
+use serde::Serialize;
+
+use crate::Differences;
+use crate::compare::Side;
+
+/// What came of a second build.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SecondBuild {
+    /// What was not as in the first.
+    pub varied: Vec<&'static str>,
+    /// What should have been varied too, and could not be.
+    pub skipped: Vec<&'static str>,
+    /// The job counts of the two.
+    pub jobs: [usize; 2],
+    /// How many files were compared.
+    pub files: usize,
+    /// Where they differ.
+    pub differences: Differences,
+}
+
+impl SecondBuild {
+    /// Why the answer is no, if it is.
+    pub fn error(&self) -> Option<Error> {
+        let error = || self.differences.explain(Error::failed("two builds gave different bytes"));
+        (!self.differences.is_empty()).then(error)
+    }
+}
+
+/// Builds `request` with `engine`, and then in a cache that has only its inputs. No kernel is run,
+/// and nothing is published.
+pub fn build_twice(
+    site: &Site<'_>,
+    engine: &Arc<Engine>,
+    request: &Request,
+    options: &BuildOptions,
+) -> Result<SecondBuild> {
+    let mut options = options.clone();
+    options.verify.run = Run::None;
+    let (stack, recipe) = site.plan(engine.clone(), request)?;
+    let first = flatten(stack.products(recipe.as_ref(), &options)?)?;
+
+    let jobs = [engine.config().jobs, engine.config().jobs.saturating_add(1)];
+    let clock = stack.false_clock()?;
+    let other =
+        Arc::new(engine.afresh(&stack.inputs(recipe.as_ref(), &options.library)?, |config| {
+            config.cache.push("second-build");
+            (config.jobs, config.disguise) =
+                (jobs[1], Some(Disguise::new(clock.path().join("clock.so"))));
+        })?);
+    engine.progress().message("building a second time, in an empty cache");
+    let threads =
+        rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads() + 1).build();
+    let threads = threads.map_err(|error| Error::failed("cannot start threads").reason(error))?;
+    let second = threads.install(|| {
+        flatten(site.plan(other.clone(), request)?.0.products(recipe.as_ref(), &options)?)
+    });
+    let second = second.map_err(|error| {
+        // Its logs go with its cache.
+        let headline = Error::failed("the second build failed, though the first did not")
+            .reason(error.headline());
+        error.reasons().iter().fold(headline, Error::reason)
+    })?;
+
+    let has_users = engine.isolation(&stack.sysroot(TOOLCHAIN)?)? != Isolation::None;
+    let (mut varied, mut skipped) = (vec!["paths", "clock", "job count"], Vec::new());
+    (if has_users { &mut varied } else { &mut skipped }).push("user");
+    let sides = [(engine, &first), (&other, &second)];
+    let sides =
+        sides.map(|(engine, (files, receipts))| Side { store: engine.store(), files, receipts });
+    let (jobs, files) = (jobs.map(NonZeroUsize::get), first.0.len());
+    Ok(SecondBuild { varied, skipped, jobs, files, differences: Differences::between(sides)? })
+}
+
+/// All the files as the output folder would have them, and all the receipts.
+fn flatten(products: Vec<Vec<Product>>) -> Result<(Tree, Vec<Receipt>)> {
+    let (mut tree, mut all) = (Tree::new(), Vec::new());
+    for Product { component, target, files, receipts, .. } in products.into_iter().flatten() {
+        tree.merge(&target.map_or(component, |it| it.folder_name()), &files)?;
+        all.extend(receipts);
+    }
+    Ok((tree, all))
+}
