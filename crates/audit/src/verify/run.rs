@@ -89,7 +89,7 @@ impl Gpu {
         let stack = (options.stack)(&self.target, Some(stack));
         let stack = stack.or_else(|_| (options.stack)(&self.target, None))?;
         // A mirror that cannot be reached is no fault of the library's.
-        stack.engine().sysroot_folder(&stack.sysroot(TOOLCHAIN)?)?;
+        stack.engine().isolation(&stack.sysroot(TOOLCHAIN)?)?;
         let (files, simulator) = (stack.store_files(&self.files)?, stack.simulator()?);
         let library =
             Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)?;

@@ -16,6 +16,7 @@ mod library;
 mod members;
 mod mirror;
 mod overlays;
+mod packages;
 mod patches;
 mod probe;
 mod recipes;

@@ -15,7 +15,7 @@ pub(super) const MERGED: [&str; 4] = ["bin", "lib", "lib64", "sbin"];
 const SKIPPED: [&str; 6] = [
     "usr/share/doc",
     "usr/share/info",
-    "usr/share/lintian",
+    "usr/share/lintian/overrides",
     "usr/share/locale",
     "usr/share/man",
     "var",

@@ -25,20 +25,23 @@ impl Parcel<'_> {
             let names = Vec::from_iter(names);
             // A licence file does not say which of a part's licences it is the text of.
             let main = names.iter().find(|name| *name != APACHE).unwrap_or(&names[0]);
+            let mut named = Vec::new();
             for (file, _) in part.texts.iter() {
                 let text =
                     String::from_utf8_lossy(&part.texts.read(self.store, file)?).into_owned();
                 if names.iter().any(|name| name == APACHE) && text.contains(APACHE_BODY) {
                     continue;
                 }
-                for holder in text.lines().filter_map(holder) {
-                    holders.extend((!holders.contains(&holder)).then_some(holder));
-                }
+                named.extend(text.lines().filter_map(holder));
                 texts.entry(main.clone()).or_default().push(format!(
                     "From {}, {file}:\n\n{}",
                     part.name,
                     text.trim_end()
                 ));
+            }
+            named.extend(named.is_empty().then(|| format!("the authors of {}", part.name)));
+            for holder in named {
+                holders.extend((!holders.contains(&holder)).then_some(holder));
             }
             for name in &names {
                 let note = match part.texts.is_empty() {

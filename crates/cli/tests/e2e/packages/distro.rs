@@ -1,0 +1,90 @@
+//! The worked examples in `packaging/`, inside a distro's own build.
+
+use super::builder::on_builder;
+use super::{NAME, VERSION, package};
+use crate::support::{ONE_KERNEL, Workspace};
+
+/// What the examples' two targets read of rocBLAS's source.
+pub(super) const SOURCE: [&str; 4] = [
+    "LICENSE.md",
+    "library/src/blas3/Tensile/Logic/asm_full/hip",
+    "library/src/blas3/Tensile/Logic/asm_full/navi31",
+    "library/src/blas3/Tensile/Logic/asm_full/navi33",
+];
+
+/// Runs what follows it where there are no namespaces and no proot.
+const CONFINED: &str =
+    "bwrap --dev-bind / / --ro-bind /dev/null /usr/bin/proot --unshare-user --disable-userns";
+
+#[test]
+fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
+    let work = Workspace::new();
+    work.unpack("forky", "rocblas", &SOURCE, "rocblas");
+    let deb = |options: &str| {
+        format!(
+            "cd rocblas; TYPES={ONE_KERNEL} DEB_BUILD_OPTIONS='{options}' {CONFINED} dpkg-buildpackage -us -uc 2>&1"
+        )
+    };
+    let rpm = |options: &str| {
+        format!(
+            "rpmbuild -ba --nodeps -D '_topdir /work/rpm' -D '_tmppath /tmp' -D 'types {ONE_KERNEL}' {options} \
+             /checkout/packaging/*.spec 2>&1"
+        )
+    };
+    let prepare = format!(
+        "mkdir -p rpm/SOURCES; tar -cf - rocblas | gzip -1 >{NAME}_{VERSION}.orig.tar.gz
+        cp *.orig.tar.gz rpm/SOURCES/rocblas-6.4.4.tar.gz; cp -a /checkout/packaging/debian rocblas"
+    );
+    on_builder(&work, &prepare).succeeds(&[]);
+
+    let built =
+        on_builder(&work, &deb("parallel=3")).succeeds(&["--jobs 3", "sandbox    none"]).stdout;
+    let after = built.split_once("dh_strip -X").unwrap().1;
+    assert!(after.contains("gfx1103: sound") && after.contains("1 of 1 kernels"), "{after}");
+    let built = on_builder(&work, &rpm("-D '_smp_build_ncpus 3'"))
+        .succeeds(&["--jobs 3", "sandbox    proot"])
+        .stdout;
+    let after = built.split_once("brp-strip").unwrap().1;
+    assert!(after.contains("gfx1103: sound") && after.contains("1 of 1 kernels"), "{after}");
+
+    let judge = "lintian --fail-on error *.changes; rpmlint -r /checkout/packaging/rpmlintrc rpm/RPMS/*/* rpm/SRPMS/*
+        dpkg-deb -f *gfx1100*.deb Built-Using; dpkg-deb -x *gfx1100*.deb a
+        mkdir b; rpm2archive <rpm/RPMS/*/*gfx1100* | tar -xzC b
+        diff -r a/usr/lib/*/rocblas/4.4.1/library b/usr/lib64/rocblas/library";
+    on_builder(&work, judge).succeeds(&[" 0 errors", "rocm-llvm (= 7.0.2"]);
+
+    // What follows the build is enough to see that the switches skip the tests, and that those can fail.
+    let damage =
+        "cd rocblas; truncate -s 999 debian/*-gfx1100/usr/lib/*/rocblas/*/library/gfx1100/*.co";
+    let check = format!("TYPES={ONE_KERNEL} debian/rules execute_before_dh_gencontrol");
+    on_builder(&work, &format!("{damage}; DEB_BUILD_OPTIONS=nocheck {check}; ! {check}"))
+        .succeeds(&["_gfx1100.co"]);
+    let parsed = on_builder(&work, "rpmspec -P --without check /checkout/packaging/*.spec")
+        .succeeds(&["rocsmith install"]);
+    assert!(!parsed.stdout.contains("rocsmith verify"));
+}
+
+/// The scratch root has a link for each of Debian's files, and dpkg has the list of them.
+#[test]
+fn stock_rocblas_bench_uses_an_installed_deb_and_the_autopkgtest_says_so() {
+    let work = Workspace::new();
+    package(&work, "--format deb --target gfx1100,gfx1103").succeeds(&[]);
+    let script = r#"lib=$(echo /usr/lib/*/rocblas); mkdir -p debians root$(dirname $lib)
+        find $lib | tee /var/lib/dpkg/info/librocblas4.list >/var/lib/dpkg/info/librocblas4:amd64.list
+        beside="bwrap --dev-bind / / --bind $lib /work/debians"
+        $beside cp -rs --no-preserve=mode /work/debians root$lib
+        find root$lib -type l | sort >before
+        dpkg --root=root --force-not-root --force-bad-path --log=/dev/null -i dist/*.deb
+        find root$lib -type l | sort | cmp - before; grep -q TensileLibrary_lazy_gfx1100.dat before
+        mkdir source; cp -a /checkout/packaging/debian source
+        try() { $beside --bind root$lib $lib autopkgtest -B source -- null 2>&1; }
+        try
+        truncate -s 999 root$lib/*/library/gfx1100/*.co
+        ! try"#;
+    on_builder(&work, script).succeeds(&[
+        "gfx1100: simulated; rocBLAS launched Cijk_Ailk_Bljk_ZB",
+        "gfx1103: skipped",
+        "rocblas-uses-the-kernels PASS",
+        "rocblas-uses-the-kernels FAIL",
+    ]);
+}
