@@ -8,6 +8,7 @@ mod bad_input;
 mod build;
 mod device_libs;
 mod exec;
+mod guide;
 mod hardware;
 mod kernels;
 mod launches;

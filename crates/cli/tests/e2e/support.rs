@@ -173,6 +173,20 @@ impl Workspace {
         }
     }
 
+    /// Goes through a page of the manual. A block with a path above it is written there, and each
+    /// line of a shell's block goes to `run`.
+    pub(crate) fn follow(&self, page: &str, mut run: impl FnMut(&str)) {
+        let page = fs::read_to_string(format!("{ROOT}/docs/{page}")).unwrap();
+        for pair in Vec::from_iter(page.split("```")).chunks_exact(2) {
+            match pair[1].split_once('\n').unwrap() {
+                ("sh", body) => body.lines().for_each(&mut run),
+                (_, body) => {
+                    self.write(pair[0].trim_end().lines().last().unwrap().trim_matches('`'), body)
+                }
+            }
+        }
+    }
+
     /// Copies the data folders to `data`, to be edited and passed as `--data data`.
     pub(crate) fn with_data(self) -> Self {
         for (name, bytes) in &Data::read(ROOT.as_ref()).unwrap().files {

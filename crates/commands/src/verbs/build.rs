@@ -43,6 +43,8 @@ impl Flags {
         let (mut request, mut options) = (self.set.request(context)?, BuildOptions::default());
         (options.out, options.library) = (self.out, self.library.options()?);
         options.verify = self.proof.options(Run::Available, options.library.kernels);
+        // The files that are cut out last as long as this does.
+        let mut _install = None;
         if let Some(path) = &self.from {
             if options.library.kernels != Kernels::Distro || context.recipe(&request)?.is_some() {
                 return Err(Error::bad_input("`--from` takes kernels that are already built")
@@ -52,6 +54,7 @@ impl Flags {
             let (donor, stack) =
                 cut(&context.catalog, &install, &self.set.audit_options(context, &install)?)?;
             (request.stack, options.library.from) = (Some(stack), Some(donor));
+            _install = Some(install);
         }
         let site = self.site.site(&context.data, &context.catalog)?;
         let engine = self.bundles.engine(context)?;

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use md5::{Digest, Md5};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::Tree;
+use rocsmith_engine::{Entry, Tree};
 use rocsmith_pipeline::Pedigree;
 
-use super::{Parcel, archive, unwritten};
+use super::{Parcel, archive, is_library, unwritten};
 use crate::layout::folders_of;
 
 /// What lintian would say of code objects, which are ELF files for a GPU.
 const KERNEL_OVERRIDES: &str = include_str!("../../lintian/kernels");
+const PROGRAM_OVERRIDES: &str = include_str!("../../lintian/programs");
 
 /// `lines` as the continuation of a field, so that none can start a field or end the paragraph.
 pub(super) fn folded<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
@@ -38,13 +39,25 @@ impl Parcel<'_> {
             format!("{docs}/changelog.Debian.gz"),
             &archive::gzip(self.changelog().as_bytes())?,
         )?;
-        if data.iter().any(|(path, entry)| {
-            entry.digest().is_some() && (path.ends_with(".co") || path.ends_with(".hsaco"))
-        }) {
+        let mut overrides = BTreeSet::new();
+        for (path, digest) in self.files.iter().filter_map(|(path, it)| Some((path, *it.digest()?)))
+        {
+            if path.ends_with(".co") || path.ends_with(".hsaco") {
+                overrides.insert(KERNEL_OVERRIDES);
+            } else if store.read(&digest)?.starts_with(&object::elf::ELFMAG) {
+                overrides.insert(PROGRAM_OVERRIDES);
+            }
+            // Debian's shared libraries are not executable.
+            if is_library(path) {
+                data.insert(path, Entry::file(digest))?;
+            }
+        }
+        if !overrides.is_empty() {
+            let text = String::from_iter(overrides);
             data.insert_bytes(
                 store,
                 format!("usr/share/lintian/overrides/{name}"),
-                KERNEL_OVERRIDES.as_bytes(),
+                text.as_bytes(),
             )?;
         }
 

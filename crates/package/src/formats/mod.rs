@@ -177,3 +177,7 @@ impl<'a> Parcel<'a> {
 fn unwritten(why: impl fmt::Display) -> Error {
     Error::failed(why.to_string())
 }
+
+fn is_library(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|it| it.starts_with("lib") && it.contains(".so"))
+}

@@ -4,7 +4,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::Entry;
 use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, IndexTag, PackageBuilder};
 
-use super::{Parcel, archive, unwritten};
+use super::{Parcel, archive, is_library, unwritten};
 use crate::layout::folders_of;
 
 /// The `filesystem` package owns these.
@@ -65,12 +65,8 @@ impl Parcel<'_> {
                 }
                 Entry::File { digest, executable } => {
                     // Fedora's shared libraries are executable.
-                    let is_library = path
-                        .rsplit('/')
-                        .next()
-                        .is_some_and(|it| it.starts_with("lib") && it.contains(".so"));
                     let options = FileOptions::new(format!("/{path}"))
-                        .permissions(archive::mode(*executable || is_library) as u16);
+                        .permissions(archive::mode(*executable || is_library(path)) as u16);
                     let options =
                         if path.starts_with(LICENSES) { options.license() } else { options };
                     builder.with_file_contents(self.store.read(digest)?, options)

@@ -23,7 +23,6 @@ fn a_bundle_has_the_toolchain_and_a_commit_and_serves_a_build_and_a_rebuild() {
         "cp source/greeting prefix/share/note",
     );
     work.run(&format!("fetch {NOTE} --bundle inputs.tar")).succeeds(&["inputs.tar has them"]);
-    std::fs::remove_dir_all(work.path("upstream")).unwrap();
 
     offline(&work, "a", &format!("build {NOTE}")).fails(1, &[]);
     let ran =
@@ -31,6 +30,7 @@ fn a_bundle_has_the_toolchain_and_a_commit_and_serves_a_build_and_a_rebuild() {
             .succeeds(&[]);
     let file = file_of(&ran, "rocsmith-note", "rpm");
     offline(&work, "a", &format!("fetch --package {file} --bundle own.tar")).succeeds(&[]);
+    std::fs::remove_dir_all(work.path("upstream")).unwrap();
     offline(&work, "b", &format!("rebuild {file} --bundle own.tar"))
         .succeeds(&["gave the same bytes"]);
 
@@ -43,7 +43,7 @@ fn a_bundle_has_the_toolchain_and_a_commit_and_serves_a_build_and_a_rebuild() {
         .fails(1, &["the cache lacks 1 file"]);
     work.write("own.tar", &bytes[..middle]);
     for name in ["own.tar", &file, "nothing"] {
-        offline(&work, "d", &format!("build {NOTE} --bundle {name}"))
+        offline(&work, "d", &format!("rebuild {file} --bundle {name}"))
             .fails(2, &["cannot read the bundle"]);
     }
 }
@@ -56,5 +56,5 @@ fn another_architectures_files_are_fetched_by_its_lock() {
     let bytes = std::fs::read(work.path("arm.tar")).unwrap();
     let has = |text: &str| bytes.windows(text.len()).any(|it| it == text.as_bytes());
     assert!(has("_arm64.deb") && !has("_amd64.deb"));
-    work.run("fetch --target gfx1100 --host riscv64").fails(2, &["riscv64"]);
+    work.run("fetch --target gfx1100 --host riscv64").fails(1, &["no lock for riscv64"]);
 }

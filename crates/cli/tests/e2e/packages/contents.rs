@@ -125,7 +125,7 @@ fn the_settings_of_xnack_share_a_folder_and_a_common_package() {
     package(&work, "--format deb --target gfx90a:xnack+,gfx90a:xnack-")
         .succeeds(&["gfx90a-common_", "gfx90a-xnack-on_"]);
     let script = format!(
-        "dpkg --root=root --force-not-root --force-bad-path --log=/dev/null -i dist/*.deb
+        "unshare -r dpkg --root=root --force-bad-path --log=/dev/null -i dist/*.deb
         rocsmith verify root/usr --types {ONE_KERNEL} --target gfx90a:xnack+,gfx90a:xnack-"
     );
     on_builder(&work, &script).succeeds(&["gfx90a:xnack+: sound", "gfx90a:xnack-: sound"]);
@@ -152,7 +152,7 @@ fn a_recipe_is_packaged_with_what_it_depends_on_and_its_shared_files_once() {
     package(&work, flags)
         .succeeds(&["rocsmith-hipblas-common_", "rocblas-override-kernels-gfx1030_5.5.1"]);
     let script = r#"cd dist; dpkg-deb -f rocsmith-hipblas-gfx1100*.deb Depends; lintian --fail-on error rocsmith-*-{common,gfx1100}*.deb
-        dpkg --root=../root --force-not-root --force-bad-path --force-depends --log=/dev/null -i *.deb
+        unshare -r dpkg --root=../root --force-bad-path --force-depends --log=/dev/null -i *.deb
         realpath -e ../root/usr/lib/*/rocsmith/gfx1030/include/hipblas/hipblas.h; tar -tf *gfx1100*.tar.gz"#;
     on_builder(&work, script).succeeds(&[
         "rocblas-override-kernels-gfx1100 (= 5.5.1",

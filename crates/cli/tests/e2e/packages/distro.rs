@@ -74,10 +74,10 @@ fn stock_rocblas_bench_uses_an_installed_deb_and_the_autopkgtest_says_so() {
         beside="bwrap --dev-bind / / --bind $lib /work/debians"
         $beside cp -rs --no-preserve=mode /work/debians root$lib
         find root$lib -type l | sort >before
-        dpkg --root=root --force-not-root --force-bad-path --log=/dev/null -i dist/*.deb
+        unshare -r dpkg --root=root --force-bad-path --log=/dev/null -i dist/*.deb
         find root$lib -type l | sort | cmp - before; grep -q TensileLibrary_lazy_gfx1100.dat before
         mkdir source; cp -a /checkout/packaging/debian source
-        try() { $beside --bind root$lib $lib autopkgtest -B source -- null 2>&1; }
+        try() { $beside --bind root$lib $lib autopkgtest -B ./source/ -- null 2>&1; }
         try
         truncate -s 999 root$lib/*/library/gfx1100/*.co
         ! try"#;

@@ -52,15 +52,27 @@ fn each_stacks_library_folder_is_where_its_package_has_the_kernels() {
 }
 
 #[test]
-fn a_cmake_package_is_found_in_lib64_and_two_targets_need_a_prefix_each() {
+fn two_targets_that_differ_need_a_prefix_each() {
+    let work = Workspace::new();
+    note(&work, "", "echo hello $ROCSMITH_TARGET >prefix/share/note");
+    work.edit(
+        "own/recipes/note.toml",
+        "per-target = false\nlayer = \"sandbox\"",
+        "layer = \"hip\"",
+    );
+    work.run(&format!("build {NOTE},gfx1030")).succeeds(&[]);
+    work.run("install --destdir a").fails(1, &["cannot be installed together", "--side-by-side"]);
+    work.run("install --destdir a --side-by-side").succeeds(&["note for gfx1030"]);
+    assert_eq!(work.read("a/usr/local/lib/rocsmith/gfx1100/share/note"), "hello gfx1100\n");
+}
+
+#[test]
+fn a_cmake_package_follows_its_library_into_lib64() {
     let work = Workspace::new();
     work.run(&format!(
-        "build --component hipblas --target gfx1100,gfx1030 --types {ONE_KERNEL} --run none"
+        "build --component hipblas --target gfx1100 --types {ONE_KERNEL} --run none"
     ))
     .succeeds(&[]);
-    work.run("install --destdir a").fails(2, &["cannot be installed together", "--side-by-side"]);
-    work.run("install --destdir a --side-by-side")
-        .succeeds(&["hipblas for gfx1030", "/usr/local/lib/rocsmith/gfx1100"]);
     work.run("install --destdir b --target gfx1100 --prefix /usr --libdir lib64").succeeds(&[]);
     let targets = work.read("b/usr/lib64/cmake/hipblas/hipblas-targets-release.cmake");
     assert!(
@@ -80,10 +92,11 @@ fn a_local_source_takes_the_place_of_the_locked_one() {
         ("rocblas", "is not COMPONENT=PATH"),
         ("rocblas=~/rocblas", "write $HOME"),
         ("rocfft=rocblas", "reads no source of `rocfft`"),
-        ("rocblas=locked", "locked"),
     ] {
         work.build(ONE_KERNEL, &format!("--source {source}")).fails(2, &[says]);
     }
+    work.build(ONE_KERNEL, "--source rocblas=locked")
+        .fails(1, &["takes the top folder of rocBLAS"]);
     note(
         &work,
         "[source]\ngit = \"nowhere\"\ncommit = \"0123456789012345678901234567890123456789\"",

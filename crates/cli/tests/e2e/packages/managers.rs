@@ -23,7 +23,7 @@ fn dpkg() {
     let work = two_revisions("deb");
     package(&work, "--format deb --target gfx11-generic --out generic").succeeds(&[]);
     let script = format!(
-        r#"dpkg="dpkg --root=root --force-not-root --force-bad-path --log=/dev/null"
+        r#"dpkg="unshare -r dpkg --root=root --force-bad-path --log=/dev/null"
         $dpkg -i 1/*.deb; $dpkg --verify {NAME}-gfx1100; $dpkg -r {NAME}; $dpkg -i 2/*gfx1100*.deb
         dpkg-query -W '{NAME}*'
         rocsmith verify root/usr --types Cijk_Ailk_Bljk_ZB --target gfx1100,gfx1103

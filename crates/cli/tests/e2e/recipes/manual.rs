@@ -1,31 +1,15 @@
 //! Follows the walk-through in docs/recipes.md.
 
-use std::fs;
-
 use super::pin_in;
-use crate::support::{ROOT, Workspace};
+use crate::support::Workspace;
 
 const RECIPE: &str = "mine/recipes/scale.toml";
-
-/// Writes each block that has a path above it, and returns the commands.
-fn follow(work: &Workspace) -> Vec<String> {
-    let page = fs::read_to_string(format!("{ROOT}/docs/recipes.md")).unwrap();
-    let (parts, mut commands) = (Vec::from_iter(page.split("```")), Vec::new());
-    for pair in parts.chunks_exact(2) {
-        let (language, body) = pair[1].split_once('\n').unwrap();
-        if language == "sh" {
-            commands.extend(body.lines().map(|line| line.replacen("rocsmith ", "", 1)));
-        } else {
-            work.write(pair[0].trim_end().lines().last().unwrap().trim_matches('`'), body);
-        }
-    }
-    commands
-}
 
 #[test]
 fn the_manuals_recipe_is_built_and_a_wrong_kernel_is_caught() {
     let work = Workspace::new();
-    let commands = follow(&work);
+    let mut commands = Vec::new();
+    work.follow("recipes.md", |line| commands.push(line.replacen("rocsmith ", "", 1)));
     let [build, configure, compile, run] = &commands[..] else { panic!("{commands:?}") };
     let unpinned = work.run(build).fails(1, &["the recipe does not pin"]);
     let pin = pin_in(&unpinned);
