@@ -18,10 +18,12 @@ const TARGET: &str = "gfx1100";
 enum Chore {
     /// Run clang-format, clang-tidy and shellcheck on this checkout
     Lint(lint::Flags),
-    /// Generate docs/commands.md, schemas/ and the list of crates for SBOMs
+    /// Generate docs/commands.md, schemas/, the README's support table and the list of crates for SBOMs
     Docs(docs::Flags),
     /// Measure the figures of docs/figures.md
     Benchmark(benchmark::Flags),
+    #[command(hide = true)]
+    NoOp(benchmark::graph::NoOp),
 }
 
 fn main() -> ExitCode {
@@ -42,6 +44,7 @@ fn run(line: &ArgMatches) -> Result<()> {
     let context = || Context::new(parsed::<Globals>(line), checkout::data);
     match parsed(line) {
         Chore::Lint(flags) => flags.run(&context()?),
+        Chore::NoOp(step) => step.run(),
         Chore::Docs(flags) => flags.run(),
         Chore::Benchmark(flags) => flags.run(&context()?, line),
     }

@@ -276,3 +276,16 @@ impl FromStr for Sample {
         }
     }
 }
+
+/// Bytes, from text such as `2G` (10^9) or `1.5 GiB`.
+pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
+    let parsed = text.trim().parse::<bytesize::ByteSize>();
+    parsed.map(|size| size.as_u64()).map_err(|_| "expected a size, such as 500M, 2G or 1.5GiB")
+}
+
+pub(crate) fn memory(text: &str) -> Result<u64, &'static str> {
+    let bytes = size(text)?;
+    (bytes >= 100_000_000)
+        .then_some(bytes)
+        .ok_or("nothing builds in under 100M; a number with no unit is bytes")
+}

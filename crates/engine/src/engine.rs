@@ -2,12 +2,15 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rocsmith_diagnostic::Result;
 
+use crate::action::GivenUp;
+use crate::admit::{self, Gate};
 use crate::sandbox::Sandboxes;
-use crate::{Disguise, Isolation, Mirror, Progress, Store};
+use crate::{Disguise, Farm, Isolation, Journal, Mirror, Progress, Store};
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
@@ -23,6 +26,13 @@ pub struct Config {
     pub offline: bool,
     /// How many actions run, or packages unpack, at once. Defaults to the number of cores.
     pub jobs: NonZeroUsize,
+    /// The bytes that this process and its actions may have in use. Defaults to what the control
+    /// group or the machine allows.
+    pub memory: Option<u64>,
+    /// Runs actions elsewhere, or shares their results.
+    pub farm: Option<Arc<dyn Farm>>,
+    /// Go on without that if it fails.
+    pub farm_is_optional: bool,
     /// Use this kind of sandbox or fail. By default the strongest that works is used.
     pub isolation: Option<Isolation>,
     /// Where the host's `bwrap` is, if it has one. The sysroot's own is tried next.
@@ -46,6 +56,9 @@ impl Config {
             http_proxy: None,
             offline: false,
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            memory: None,
+            farm: None,
+            farm_is_optional: false,
             isolation: None,
             host_bwrap: "/usr/bin/bwrap".into(),
             disguise: None,
@@ -62,13 +75,25 @@ pub struct Engine {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) sandboxes: Sandboxes,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) journal: Mutex<Journal>,
+    pub(crate) given_up: GivenUp,
+    memory: u64,
 }
 
 impl Engine {
     /// Opens the cache, and clears away what killed runs left in it.
     pub fn open(config: Config) -> Result<Self> {
         let store = Store::open(&config.cache)?;
-        Ok(Self { config, store, sandboxes: Sandboxes::default() })
+        let memory = config.memory.or_else(|| admit::allowed("/".as_ref())).unwrap_or(u64::MAX);
+        let gate = Gate::new(config.jobs.get(), memory);
+        let (sandboxes, journal, given_up) = Default::default();
+        Ok(Self { config, store, sandboxes, gate, journal, given_up, memory })
+    }
+
+    /// The limit of [`Config::memory`], or its default.
+    pub fn memory(&self) -> u64 {
+        self.memory
     }
 
     /// The settings that the engine was opened with.

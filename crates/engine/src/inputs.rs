@@ -108,7 +108,7 @@ impl Engine {
     pub fn afresh(&self, inputs: &Inputs, change: impl FnOnce(&mut Config)) -> Result<Self> {
         let (members, parent) = (self.gather(inputs)?, self.store.temporary_folder());
         let cache = tempfile::tempdir_in(parent).at("create a folder in", parent)?.keep();
-        let mut config = Config { cache, ..self.config.clone() };
+        let mut config = Config { cache, farm: None, ..self.config.clone() };
         change(&mut config);
         let fresh = Self::open(config)?;
         for (name, digest) in members {

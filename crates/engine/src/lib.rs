@@ -18,12 +18,14 @@
 //! ```
 
 mod action;
+mod admit;
 mod apt;
 mod engine;
 mod fetch;
 mod files;
 mod git;
 mod inputs;
+mod journal;
 mod memo;
 mod parallel;
 mod patch;
@@ -33,12 +35,15 @@ mod sandbox;
 mod store;
 mod sysroot;
 mod unpack;
+mod upkeep;
 
-pub use action::{Action, Outcome, Receipt};
+pub use action::{Action, Delivery, Farm, Outcome, Receipt, Task};
+pub use admit::{Processes, Usage};
 pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
 pub use engine::{Config, Engine};
 pub use fetch::{Mirror, Pinned, redact};
 pub use inputs::{Commit, Inputs};
+pub use journal::{Journal, Place, Ran, Span};
 pub use patch::{
     Finding, MergeConflict, PatchFile, PatchReport, PatchStatus, RefreshStatus, Refreshed, Series,
     SourceFiles,
@@ -48,3 +53,4 @@ pub use sandbox::{Disguise, Isolation, Program};
 pub use store::{Digest, Entry, Store, Tree};
 pub use sysroot::{Layer, Sysroot};
 pub use unpack::{Package, Packed};
+pub use upkeep::{Checked, Collected, Holdings};

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 
 use object::read::elf::ElfFile64;
 use object::{Object, ReadCache};
-use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_diagnostic::{IoContext, Result};
 
 use crate::store::Hasher;
-use crate::{Digest, Engine, files};
+use crate::{Digest, Engine, action};
 
 impl Engine {
     /// The bytes that `compute` gave for this `name` and these `parts`, computing them if need be.
@@ -25,6 +25,8 @@ impl Engine {
         static PROGRAM: OnceLock<Result<Digest>> = OnceLock::new();
         let program = PROGRAM.get_or_init(|| identity("/proc/self/exe".as_ref())).clone()?;
         let key = Hasher::key("memo").part(program.sha256()).part(name).list(parts).digest();
+        // A pool's thread may be asked for this while it computes it, and must not wait for itself.
+        let _claim = action::chain().map(|_| self.store.claim(&key));
         if let Some(digest) = self.store.record(&key)
             && let Ok(bytes) = self.store.read(&digest)
         {
@@ -45,13 +47,7 @@ fn identity(program: &Path) -> Result<Digest> {
     {
         return Ok(Digest::of(build_id));
     }
-    let mut hasher = Hasher::default();
-    let unreadable = |error| Error::io("read", program, &error);
-    files::pump(open()?, unreadable, |bytes| {
-        hasher.update(bytes);
-        Ok(())
-    })?;
-    Ok(hasher.digest())
+    Digest::of_stream(open()?).at("read", program)
 }
 
 #[cfg(test)]

@@ -1,22 +1,32 @@
 //! Progress on stderr: bars on a terminal, sparse plain lines elsewhere.
 
 use std::io::{IsTerminal, Write};
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::Span;
 
 /// A stage that ends sooner than this, as one served from the cache does, prints nothing.
 const GRACE: Duration = Duration::from_millis(700);
 /// The time between the plain lines of a running stage.
 const HEARTBEAT: Duration = Duration::from_secs(20);
+/// One that ends sooner than this is left off the timeline too.
+const BLINK: Duration = Duration::from_millis(5);
 const REDRAW: Duration = Duration::from_millis(250);
 
 /// Where stages are reported. Clones share one display.
 #[derive(Debug, Clone)]
-pub struct Progress(Arc<Display>);
+pub struct Progress(Arc<Display>, Arc<Timeline>);
+
+#[derive(Debug)]
+struct Timeline {
+    start: Instant,
+    spans: Mutex<Vec<Span>>,
+}
 
 #[derive(Debug)]
 enum Display {
@@ -30,12 +40,27 @@ impl Progress {
     pub fn stderr() -> Self {
         let bars = MultiProgress::new();
         let drawable = std::io::stderr().is_terminal() && !bars.is_hidden();
-        Self(Arc::new(if drawable { Display::Bars(bars) } else { Display::Lines }))
+        Self::new(if drawable { Display::Bars(bars) } else { Display::Lines })
     }
 
     /// Reports nothing.
     pub fn quiet() -> Self {
-        Self(Arc::new(Display::Quiet))
+        Self::new(Display::Quiet)
+    }
+
+    fn new(display: Display) -> Self {
+        Self(display.into(), Timeline { start: Instant::now(), spans: Mutex::default() }.into())
+    }
+
+    /// The `length` of time up to now.
+    pub(crate) fn span(&self, label: String, length: Duration) -> Span {
+        let start = self.1.start.elapsed().saturating_sub(length).as_secs_f64();
+        Span { label, start, seconds: length.as_secs_f64() }
+    }
+
+    /// The stages that have ended.
+    pub(crate) fn spans(&self) -> Vec<Span> {
+        self.1.spans.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Starts a stage of `total` items, or of unknown length if that is 0.
@@ -67,7 +92,7 @@ impl Progress {
             let (progress, bar) = (self.clone(), bar.clone());
             (stop, std::thread::spawn(move || progress.report(&bar, bytes, &stopped)))
         });
-        Stage { bar, reporter }
+        Stage { bar, reporter, progress: self.clone() }
     }
 
     /// Runs on a thread of its own, so that a stage is heard from even when nothing ticks.
@@ -123,6 +148,7 @@ fn line(bar: &ProgressBar, bytes: bool, note: &str) -> String {
 #[derive(Debug)]
 pub struct Stage {
     bar: ProgressBar,
+    progress: Progress,
     reporter: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
@@ -140,6 +166,10 @@ impl Stage {
 
 impl Drop for Stage {
     fn drop(&mut self) {
+        if self.bar.elapsed() > BLINK {
+            let span = self.progress.span(self.bar.prefix(), self.bar.elapsed());
+            self.progress.1.spans.lock().unwrap_or_else(PoisonError::into_inner).push(span);
+        }
         if let Some((stop, thread)) = self.reporter.take() {
             drop(stop);
             let _ = thread.join();

@@ -1,4 +1,4 @@
-//! What came of each cell, as text, JSON, Markdown and JUnit.
+//! What came of each cell, as text, JSON and JUnit.
 
 use std::fmt;
 use std::path::Path;
@@ -7,11 +7,11 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_catalog::MatrixCell;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_pipeline::replace_file;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Shard;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Status {
     Passed,
@@ -19,48 +19,92 @@ pub(crate) enum Status {
     ExpectedFailure,
     /// The resolver rules it out.
     Dropped,
+    /// Its inputs are as they were at `--changed-since`, so it was not run.
+    Unchanged,
 }
 
 impl Status {
     const ALL: [Self; 4] = [Self::Passed, Self::Failed, Self::ExpectedFailure, Self::Dropped];
 
-    fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         match self {
             Self::Passed => "passed",
             Self::Failed => "failed",
             Self::ExpectedFailure => "failed as expected",
             Self::Dropped => "dropped",
+            Self::Unchanged => "skipped",
         }
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Expected {
+    says: String,
+    reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct CellResult {
-    #[serde(flatten)]
-    cell: MatrixCell,
-    status: Status,
+    /// Where it is among all the matrix's cells.
+    #[serde(default)]
+    pub position: usize,
+    pub stack: String,
+    pub component: String,
+    pub target: String,
+    pub types: Vec<String>,
+    expected_failure: Option<Expected>,
+    pub status: Status,
     /// `compiled`, `simulated` or `hardware`, if it passed.
-    evidence: Option<&'static str>,
-    /// The error's headline and reasons, if it did not.
+    pub evidence: Option<String>,
+    /// Whose tuning its GEMM library has, if it has one.
+    pub tuning: Option<String>,
+    /// The error's headline and reasons, if it did not pass.
     reasons: Vec<String>,
     hints: Vec<String>,
 }
 
-impl CellResult {
-    pub(crate) fn passed(cell: &MatrixCell, evidence: &'static str) -> Self {
-        let (cell, status) = (cell.clone(), Status::Passed);
-        Self { cell, status, evidence: Some(evidence), reasons: Vec::new(), hints: Vec::new() }
+impl fmt::Display for CellResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} for {} on {}", self.component, self.target, self.stack)?;
+        if self.types.is_empty() { Ok(()) } else { write!(f, " ({})", self.types.join(",")) }
     }
+}
 
-    pub(crate) fn unbuilt(cell: &MatrixCell, status: Status, error: &Error) -> Self {
-        let reasons = [&[error.headline().to_owned()], error.reasons()].concat();
-        Self { cell: cell.clone(), status, evidence: None, reasons, hints: error.hints().to_vec() }
+impl CellResult {
+    pub(crate) fn new(
+        position: usize,
+        cell: &MatrixCell,
+        status: Status,
+        error: Option<&Error>,
+    ) -> Self {
+        let expected = cell.expected_failure.as_ref();
+        Self {
+            position,
+            stack: cell.stack.clone(),
+            component: cell.component.clone(),
+            target: cell.target.to_string(),
+            types: cell.types.clone(),
+            expected_failure: expected
+                .map(|it| Expected { says: it.says.clone(), reason: it.reason.clone() }),
+            status,
+            evidence: None,
+            tuning: None,
+            reasons: error
+                .iter()
+                .flat_map(|it| [&[it.headline().to_owned()], it.reasons()].concat())
+                .collect(),
+            hints: error.map(|it| it.hints().to_vec()).unwrap_or_default(),
+        }
     }
 
     /// One line.
-    fn detail(&self) -> String {
-        let text = match (self.status, &self.cell.expected_failure) {
-            (Status::Passed, _) => self.evidence.unwrap_or_default().to_owned(),
+    pub(crate) fn detail(&self) -> String {
+        let text = match (self.status, &self.expected_failure) {
+            (Status::Passed, _) => {
+                let tuning = self.tuning.as_ref().map(|it| format!("; its tuning is {it}"));
+                self.evidence.clone().unwrap_or_default() + &tuning.unwrap_or_default()
+            }
+            (Status::Unchanged, _) => "its inputs have not changed".into(),
             (Status::ExpectedFailure, Some(expected)) => expected.reason.clone(),
             _ => self.reasons[..self.reasons.len().min(3)].join("; "),
         };
@@ -71,28 +115,30 @@ impl CellResult {
         let mut status = match self.status {
             Status::Passed => TestCaseStatus::success(),
             Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-            Status::ExpectedFailure | Status::Dropped => TestCaseStatus::skipped(),
+            Status::ExpectedFailure | Status::Dropped | Status::Unchanged => {
+                TestCaseStatus::skipped()
+            }
         };
         status.set_message(format!("{}: {}", self.status.words(), self.detail()));
         status.set_description([&self.reasons[..], &self.hints].concat().join("\n"));
-        let mut case = TestCase::new(self.cell.to_string(), status);
-        case.set_classname(&self.cell.stack);
+        let mut case = TestCase::new(self.to_string(), status);
+        case.set_classname(&self.stack);
         case
     }
 }
 
-/// The results of one shard.
-#[derive(Debug, Clone, Serialize)]
+/// The results of one shard, or of all.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Results {
-    schema: u32,
-    shard: Shard,
+    pub(crate) schema: u32,
+    pub(crate) shard: Shard,
+    /// A digest of all the matrix's cells, and of which were run. The shards of one run agree on it.
+    pub(crate) matrix: Option<String>,
     pub(crate) cells: Vec<CellResult>,
 }
 
 impl Results {
-    pub(crate) fn new(shard: Shard) -> Self {
-        Self { schema: 1, shard, cells: Vec::new() }
-    }
+    pub(crate) const SCHEMA: u32 = 1;
 
     fn count(&self, status: Status) -> usize {
         self.cells.iter().filter(|it| it.status == status).count()
@@ -103,7 +149,7 @@ impl Results {
         let failed = self.cells.iter().filter(|it| it.status == Status::Failed);
         let error =
             Error::failed(format!("{} of the matrix's cells failed", failed.clone().count()));
-        failed.clone().next().map(|_| failed.fold(error, |error, it| error.reason(&it.cell)))
+        failed.clone().next().map(|_| failed.fold(error, |error, it| error.reason(it)))
     }
 
     /// Writes `matrix.json`, `.md` and `.xml` in `folder`. A shard's are named `matrix-I-of-N`.
@@ -118,26 +164,13 @@ impl Results {
         })
     }
 
-    fn summary(&self) -> String {
-        Status::ALL.map(|status| format!("{} {}", self.count(status), status.words())).join(", ")
-    }
-
-    fn markdown(&self) -> String {
-        // A compiler's message, or a user's, must not become markup.
-        let plain = |text: &str| {
-            let escape =
-                |it: char| r"\`*_[]<>|&~!".contains(it).then_some('\\').into_iter().chain([it]);
-            String::from_iter(text.chars().flat_map(escape))
-        };
-        let mut text = format!(
-            "{}.\n\n| Cell | Result | Evidence or reason |\n|---|---|---|\n",
-            self.summary()
-        );
-        for it in &self.cells {
-            let (cell, detail) = (plain(&it.cell.to_string()), plain(&it.detail()));
-            text += &format!("| {cell} | {} | {detail} |\n", it.status.words());
-        }
-        text
+    /// How many cells ended in each way.
+    pub fn summary(&self) -> String {
+        let all = Status::ALL
+            .into_iter()
+            .chain((self.count(Status::Unchanged) > 0).then_some(Status::Unchanged));
+        Vec::from_iter(all.map(|status| format!("{} {}", self.count(status), status.words())))
+            .join(", ")
     }
 
     fn junit(&self) -> Result<String> {
@@ -151,7 +184,7 @@ impl Results {
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for it in &self.cells {
-            writeln!(f, "{}: {}: {}", it.status.words(), it.cell, it.detail())?;
+            writeln!(f, "{}: {}: {}", it.status.words(), it, it.detail())?;
             let mut hints = it.hints.iter().filter(|_| it.status == Status::Failed);
             hints.try_for_each(|hint| writeln!(f, "  hint: {hint}"))?;
         }

@@ -23,7 +23,7 @@ cmake -G Ninja -S source -B work -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREF
   -DCMAKE_C_COMPILER="$1/bin/clang" -DCMAKE_CXX_COMPILER="$1/bin/clang++" \
   -DLLVM_DIR="$2" -DCMAKE_DISABLE_FIND_PACKAGE_Clang=ON \
   -DCMAKE_PROJECT_INCLUDE="$PWD/import-clang.cmake"
-ninja -C work -j "$ROCSMITH_JOBS" "#;
+build -C work "#;
 const INSTALL: &str = "install\n";
 /// Before 6.1 they may install into clang's own folder. The build folder has the same layout.
 const COPY: &str = "&& mkdir -p prefix && cp -r work/amdgcn prefix\n";
@@ -47,7 +47,7 @@ impl Stack<'_> {
         inputs.insert_bytes(self.engine.store(), "clang", CLANG.as_bytes())?;
         inputs.insert_bytes(self.engine.store(), "clang.cl", b"")?;
         let is_old = self.source_of(DEVICE_LIBS)?.version < Version::new(6, 1, 0);
-        let script = [SCRIPT, if is_old { COPY } else { INSTALL }].concat();
+        let script = [crate::ninja::BUILD, SCRIPT, if is_old { COPY } else { INSTALL }].concat();
         let line = ["sh", "-ec", &script, "sh", &self.llvm_prefix(), &self.llvm_cmake_package()];
         let action = Action::new("build device-libs", &self.sysroot(TOOLCHAIN)?, line);
         let mut outcome = self.engine.run(&action.inputs(inputs).output(BITCODE).with_jobs())?;

@@ -19,6 +19,7 @@ mod local;
 mod locked;
 mod logic_files;
 mod members;
+mod ninja;
 mod part;
 mod patches;
 mod prefix;

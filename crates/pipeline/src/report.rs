@@ -216,6 +216,11 @@ impl Report {
         }
     }
 
+    /// Whose tuning the library has, in words.
+    pub fn tuning(&self) -> &str {
+        &self.tuning.summary
+    }
+
     pub(crate) fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
     }

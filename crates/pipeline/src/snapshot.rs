@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rocsmith_catalog::{Files, Lock, Origin, Overlay, Recipe};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Tree, redact};
+use rocsmith_engine::{Digest, Tree, redact};
 
 use crate::compiler::SANDBOX;
 use crate::data::is_stray;
@@ -57,6 +57,43 @@ impl Stack<'_> {
         }
         data.detached = true;
         Ok(data)
+    }
+
+    /// A digest that changes with any data that can change how that build ends.
+    pub fn fingerprint(&self, recipe: Option<&Recipe>, library: &LibraryOptions) -> Result<Digest> {
+        let (data, mut named) = (self.snapshot(recipe, library)?, BTreeSet::new());
+        for Node { stack, recipe, .. } in self.nodes(recipe)? {
+            let (set, lenders) = (&stack.resolution, stack.lenders.values().map(|it| it.0));
+            named.extend(set.versions.keys().map(|it| format!("manifests/components/{it}.toml")));
+            named.extend(
+                lenders
+                    .chain([stack.manifest])
+                    .map(|it| format!("manifests/stacks/{}.toml", it.name)),
+            );
+            let patches = recipe.iter().flat_map(|it| stack.patches_for(it));
+            named.extend(
+                patches
+                    .chain(set.patches.iter().map(|it| it.id.clone()))
+                    .map(|id| format!("patches/{id}.patch")),
+            );
+        }
+        let only_if_named =
+            ["manifests/components/", "manifests/stacks/", "manifests/probes/", "patches/"];
+        let matters = |path: &str| {
+            named.contains(path) || !only_if_named.iter().any(|it| path.starts_with(it))
+        };
+        let built = data
+            .files
+            .iter()
+            .chain(data.overlays.iter().flat_map(|it| &it.files))
+            .filter(|it| matters(it.0));
+        // These only verify, so no package carries them.
+        let verifier = if recipe.is_some() { "runtime/" } else { "client/" };
+        let all = built.chain(self.data.files.iter().filter(|it| it.0.starts_with(verifier)));
+        Ok(Digest::of(
+            String::from_iter(all.map(|(path, bytes)| format!("{path}\0{}\0", Digest::of(bytes))))
+                .as_bytes(),
+        ))
     }
 
     fn layers_used(

@@ -19,8 +19,10 @@ mod model;
 mod output;
 mod page;
 mod sources;
+mod timeline;
 
 pub use diff::{Change, Changes};
 pub use grid::Scope;
 pub use model::Report;
 pub use sources::Sources;
+pub use timeline::write_timeline;

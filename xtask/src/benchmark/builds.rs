@@ -31,8 +31,21 @@ struct Run {
     report: Value,
 }
 
+/// A first build that is allowed far more jobs than fit.
+pub(super) fn crowded(bench: &Bench<'_>) -> Result<Vec<Row>> {
+    let peak = FirstBuild::run_with(bench, &["--jobs=64", "--memory=2G"])?.run.peak_bytes;
+    Ok(vec![
+        Row::new("Peak memory, -j 64 --memory 2G", Amount::bytes(peak as f64))
+            .goal(Goal::AtMost(2000.0)),
+    ])
+}
+
 impl<'a> FirstBuild<'a> {
     pub(super) fn run(bench: &Bench<'a>) -> Result<Self> {
+        Self::run_with(bench, &[])
+    }
+
+    fn run_with(bench: &Bench<'a>, flags: &[&str]) -> Result<Self> {
         let engine = bench.stack.engine();
         let mut config = engine.config().clone();
         // Not in /tmp, which may be in memory.
@@ -45,7 +58,7 @@ impl<'a> FirstBuild<'a> {
         for file in downloads {
             stack.engine().store().put(&engine.store().read(&file.digest)?)?;
         }
-        Ok(Self { run: Run::new(bench, folder.path(), None)?, stack, folder })
+        Ok(Self { run: Run::with(bench, folder.path(), None, flags)?, stack, folder })
     }
 
     pub(super) fn library(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
@@ -139,11 +152,22 @@ fn with_first_row_changed(text: &str, logic: &Logic) -> Option<String> {
 
 impl Run {
     fn new(bench: &Bench<'_>, folder: &Path, logic: Option<&Path>) -> Result<Self> {
+        Self::with(bench, folder, logic, &[])
+    }
+
+    /// `flags` take the place of the job count.
+    fn with(
+        bench: &Bench<'_>,
+        folder: &Path,
+        logic: Option<&Path>,
+        flags: &[&str],
+    ) -> Result<Self> {
         let (config, target) = (bench.stack.engine().config(), &bench.target);
         let mut command = Command::new(std::env::current_exe().at("find", "this program")?);
         command.env("ROCSMITH_CACHE", folder.join("cache")).stdout(Stdio::null());
         command.args(["build", "--offline", "--run=sim", &format!("--target={target}")]);
-        command.arg(format!("--jobs={}", config.jobs)).arg("--out").arg(folder);
+        command.args(flags.is_empty().then(|| format!("--jobs={}", config.jobs)));
+        command.args(flags).arg("--out").arg(folder);
         command.args(bench.type_lists.iter().map(|list| format!("--types={list}")));
         command.args(config.isolation.map(|kind| format!("--sandbox={kind}")));
         command.args(logic.into_iter().flat_map(|folder| [Path::new("--logic"), folder]));

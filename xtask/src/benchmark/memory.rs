@@ -1,9 +1,9 @@
 //! The resident memory of a process and all its descendants.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
+
+use rocsmith_engine::Processes;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -22,29 +22,8 @@ pub(super) fn peak_during<T>(process: u32, wait: impl FnOnce() -> T) -> (T, u64)
     (result, sampler.join().expect("sampling does not panic"))
 }
 
-/// A page that several processes share counts for each, so this errs on the high side.
 fn resident(root: u32) -> u64 {
-    let mut children = BTreeMap::<u32, Vec<u32>>::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        if let Some(process) = entry.file_name().to_str().and_then(|name| name.parse().ok())
-            && let Some(parent) = status(process, "PPid:")
-        {
-            children.entry(parent as u32).or_default().push(process);
-        }
-    }
-    let (mut pending, mut kibibytes) = (vec![root], 0);
-    while let Some(process) = pending.pop() {
-        kibibytes += status(process, "VmRSS:").unwrap_or(0);
-        pending.extend(children.remove(&process).unwrap_or_default());
-    }
-    kibibytes << 10
-}
-
-/// `None` if the process has ended.
-fn status(process: u32, field: &str) -> Option<u64> {
-    let text = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(field))?;
-    value.split_whitespace().next()?.parse().ok()
+    Processes::now().usage(root).resident
 }
 
 #[cfg(test)]

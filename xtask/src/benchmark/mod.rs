@@ -3,6 +3,7 @@
 mod audit;
 mod builds;
 mod check;
+pub(crate) mod graph;
 mod logic;
 mod memory;
 mod simulator;
@@ -59,6 +60,10 @@ enum Figure {
     Check,
     /// A static `verify` of Debian's whole install, beside `sha256sum`
     Verify,
+    /// Peak memory of a build with `-j 64 --memory 2G`
+    Crowd,
+    /// Planning and a no-op at 1,000 to 100,000 actions, beside ninja
+    Graph,
 }
 
 /// What every figure starts from.
@@ -107,6 +112,8 @@ impl<'a> Bench<'a> {
             Figure::Simulator => return simulator::measure(self),
             Figure::Check => return check::measure(self),
             Figure::Verify => return audit::measure(self),
+            Figure::Crowd => return builds::crowded(self),
+            Figure::Graph => return graph::measure(self),
             Figure::Library => FirstBuild::library,
             Figure::Memory => FirstBuild::memory,
             Figure::Size => FirstBuild::size,

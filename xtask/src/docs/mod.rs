@@ -2,6 +2,7 @@
 
 mod crates;
 mod reference;
+mod support;
 
 use std::fs;
 use std::path::PathBuf;
@@ -36,7 +37,11 @@ impl Flags {
                     (root.join(format!("schemas/{name}.schema.json")), format!("{it:#}\n"))
                 });
                 schemas
-                    .chain([(root.join(PAGE), page), (root.join(CRATES), crates::list(&root)?)])
+                    .chain([
+                        (root.join(PAGE), page),
+                        (root.join(CRATES), crates::list(&root)?),
+                        support::readme(&root)?,
+                    ])
                     .collect()
             }
         };

@@ -39,7 +39,8 @@ pub(crate) fn mirror(serves: Serves) -> String {
 fn answer(mut stream: &TcpStream, files: &[Pinned], serves: Serves) -> std::io::Result<()> {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let head: String = lines.take_while(|line| !line.is_empty()).collect();
-    let head = head.replace("%2b", "+");
+    // It serves as the proxy of that host too.
+    let head = head.replace("%2b", "+").replacen("GET http://mirror.invalid", "GET ", 1);
     let serves = if head.contains(FIRST_FILE) { serves } else { Serves::Whole };
     let file = files.iter().find(|file| head.starts_with(&format!("GET /{} ", file.path)));
     let Some(file) = file.filter(|_| serves != Serves::Nothing) else {

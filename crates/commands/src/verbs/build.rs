@@ -1,10 +1,14 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use rocsmith_audit::{Install, cut};
+use rocsmith_catalog::Request;
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Engine;
 use rocsmith_package::{SecondBuild, build_twice};
 use rocsmith_pipeline::{BuildOptions, Kernels, RecipeBuild, Report, Run};
+use rocsmith_report::write_timeline;
 use serde_json::{Value, json};
 
 use crate::Context;
@@ -33,6 +37,9 @@ pub(crate) struct Flags {
     /// Then build again in an empty cache, under other paths, clock, user and job count, and compare
     #[arg(long)]
     check_reproducible: bool,
+    /// Write timings.html and timings.trace.json, which Perfetto opens, in `--out`
+    #[arg(long)]
+    timings: bool,
     /// Use the lock as it is. A build always does: only `update` changes a lock
     #[arg(long)]
     locked: bool,
@@ -40,8 +47,22 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let (mut request, mut options) = (self.set.request(context)?, BuildOptions::default());
-        (options.out, options.library) = (self.out, self.library.options()?);
+        let request = self.set.request(context)?;
+        let engine = self.bundles.engine(context)?;
+        let reply = context.journaled(&engine, || self.build(context, &engine, request));
+        let timed =
+            self.timings.then(|| write_timeline(&engine.journal(), &self.out, engine.progress()));
+        reply.and_then(|reply| timed.transpose().map(|_| reply))
+    }
+
+    fn build(
+        &self,
+        context: &Context,
+        engine: &Arc<Engine>,
+        mut request: Request,
+    ) -> Result<Reply> {
+        let mut options = BuildOptions::default();
+        (options.out, options.library) = (self.out.clone(), self.library.options()?);
         options.verify = self.proof.options(Run::Available, options.library.kernels);
         // The files that are cut out last as long as this does.
         let mut _install = None;
@@ -57,7 +78,6 @@ impl Flags {
             _install = Some(install);
         }
         let site = self.site.site(&context.data, &context.catalog)?;
-        let engine = self.bundles.engine(context)?;
         let (stack, recipe) = site.plan(engine.clone(), &request)?;
         stack.require_sources_used(recipe.as_ref())?;
 
@@ -75,7 +95,7 @@ impl Flags {
         if !self.check_reproducible {
             return Ok(Reply::new(text, json));
         }
-        let second = build_twice(&site, &engine, &request, &options)?;
+        let second = build_twice(&site, engine, &request, &options)?;
         json["second_build"] = json!(second);
         json["reproducible"] = second.error().is_none().into();
         Ok(Reply::new(text + &compared(&second), json).failing(second.error()))

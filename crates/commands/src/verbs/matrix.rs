@@ -1,11 +1,15 @@
 use std::fs::File;
 use std::io::Read;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use rocsmith_catalog::MatrixCell;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_matrix::{Matrix, Shard};
+use rocsmith_matrix::{Baseline, Matrix, Service, Shard, Workflow};
+use rocsmith_pipeline::replace_file;
+use rocsmith_report::write_timeline;
 use serde_json::json;
 
 use crate::Context;
@@ -13,32 +17,83 @@ use crate::output::Reply;
 
 /// More than a matrix may have, so that its reader can say so.
 const MAX_BYTES: u64 = 8 << 20;
+const USUAL: &str = "ci/matrix.toml";
 
 #[derive(Subcommand)]
 pub(crate) enum Verb {
     /// Build each cell that the resolver allows, and write JUnit, JSON and Markdown
-    Run(Flags),
+    Run(RunFlags),
+    /// Write a workflow that runs the matrix in shards, with a cache and artifacts
+    Export(ExportFlags),
 }
 
 #[derive(Args)]
-pub(crate) struct Flags {
+struct FileFlag {
     /// The matrix [default: ci/matrix.toml in the checkout, or in the current folder]
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct RunFlags {
+    #[command(flatten)]
+    file: FileFlag,
     /// Run only this part of the cells
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Skip the cells whose inputs are as they were at this commit
+    #[arg(long, value_name = "REV")]
+    changed_since: Option<String>,
     /// The folder that gets the results, and a folder for each stack
     #[arg(long, value_name = "DIR", default_value = "dist")]
     out: PathBuf,
+    /// Write a timeline there too, as `build` does
+    #[arg(long)]
+    timings: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct ExportFlags {
+    /// The service
+    #[arg(ignore_case = true)]
+    service: ServiceFlag,
+    #[command(flatten)]
+    file: FileFlag,
+    /// How many jobs share the cells
+    #[arg(long, value_name = "N", default_value = "4")]
+    shards: NonZeroUsize,
+    /// What starts rocsmith there [default: `cargo xtask` in a checkout, else `rocsmith`]
+    #[arg(long, value_name = "WORDS")]
+    command: Option<String>,
+    /// The container that the jobs run in, which must have that [default: Rust's own]
+    #[arg(long, value_name = "NAME")]
+    image: Option<String>,
+    /// The file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ServiceFlag {
+    /// For .github/workflows/matrix.yml
+    Github,
+    /// For .gitlab-ci.yml
+    Gitlab,
 }
 
 impl Verb {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let Self::Run(Flags { file, shard, out }) = self;
-        let usual =
-            || context.data.folder.as_deref().unwrap_or(Path::new("")).join("ci/matrix.toml");
-        let (path, mut bytes) = (file.unwrap_or_else(usual), Vec::new());
+        match self {
+            Self::Run(flags) => flags.run(context),
+            Self::Export(flags) => flags.run(context),
+        }
+    }
+}
+
+impl FileFlag {
+    fn read<'a>(&self, context: &'a Context) -> Result<(PathBuf, Matrix<'a>)> {
+        let usual = || context.data.folder.as_deref().unwrap_or(Path::new("")).join(USUAL);
+        let (path, mut bytes) = (self.file.clone().unwrap_or_else(usual), Vec::new());
         File::open(&path).and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes)).map_err(
             |why| {
                 Error::bad_input(format!("cannot read {}", path.display()))
@@ -47,9 +102,52 @@ impl Verb {
             },
         )?;
         let cells = MatrixCell::read_all(&path.display().to_string(), &bytes, &context.catalog)?;
-        let matrix = Matrix::resolve(&context.data, &context.catalog, cells)?;
-        let results = matrix.run(&context.engine()?.into(), shard.unwrap_or(Shard::WHOLE), &out);
-        let failure = results.write(&out).err().or(results.failure());
+        Ok((path, Matrix::resolve(&context.data, &context.catalog, cells)?))
+    }
+}
+
+impl RunFlags {
+    fn run(self, context: &Context) -> Result<Reply> {
+        let (path, mut matrix) = self.file.read(context)?;
+        let engine = Arc::new(context.engine()?);
+        if let Some(revision) = &self.changed_since {
+            matrix.skip_unchanged(&engine, &Baseline::at(revision, &path, &context.data)?);
+        }
+        let results = context.journaled(&engine, || {
+            matrix.run(&engine, self.shard.unwrap_or(Shard::WHOLE), &self.out)
+        });
+        let timed =
+            self.timings.then(|| write_timeline(&engine.journal(), &self.out, engine.progress()));
+        let failure = results.write(&self.out).and(timed.transpose()).err().or(results.failure());
         Ok(Reply::new(results.to_string(), json!(results)).failing(failure))
+    }
+}
+
+impl ExportFlags {
+    fn run(self, context: &Context) -> Result<Reply> {
+        self.file.read(context)?;
+        let usual = if context.data.folder.is_some() { "cargo xtask" } else { "rocsmith" };
+        let mut command = Vec::from_iter(
+            self.command.as_deref().unwrap_or(usual).split_whitespace().map(String::from),
+        );
+        command.extend(
+            context.data.overlays.iter().map(|it| format!("--overlay={}", it.folder.display())),
+        );
+        let mut workflow = Workflow::new(
+            command,
+            self.file.file.map_or(USUAL.into(), |it| it.display().to_string()),
+        );
+        (workflow.shards, workflow.image) = (self.shards, self.image.unwrap_or(workflow.image));
+        let text = workflow.text(if self.service == ServiceFlag::Github {
+            Service::GitHub
+        } else {
+            Service::GitLab
+        })?;
+        let json = json!({ "workflow": text, "file": self.out.as_ref().map(|it| it.display().to_string()) });
+        match &self.out {
+            Some(path) => replace_file(path, text.as_bytes())
+                .map(|()| Reply::new(format!("wrote {}\n", path.display()), json)),
+            None => Ok(Reply::new(text, json)),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod cache;
 mod check;
 mod completions;
 mod doctor;
@@ -22,6 +23,7 @@ mod targets;
 mod test;
 mod update;
 mod verify;
+mod why;
 
 use clap::Subcommand;
 use rocsmith_diagnostic::Result;
@@ -39,6 +41,8 @@ pub(crate) enum Verb {
     Rebuild(rebuild::Flags),
     /// Copy what `build` wrote to where a system has it, for a distro's own packaging
     Install(install::Flags),
+    /// Say what made each action of the last build run
+    Why(why::Flags),
     /// Open the sandbox of an action that has failed
     Shell(shell::Flags),
     /// Say whether a set of versions is compatible, and with which patches
@@ -69,11 +73,14 @@ pub(crate) enum Verb {
     /// Show, merge and retune logic files
     #[command(subcommand)]
     Logic(logic::Verb),
-    /// Run a matrix of builds
+    /// Run a matrix of builds, or write a workflow that does
     #[command(subcommand)]
     Matrix(matrix::Verb),
     /// Write the compatibility report: a page, JSON and Markdown
     Report(report::Flags),
+    /// Look after the cache
+    #[command(subcommand)]
+    Cache(cache::Verb),
     /// Print the script that completes this command line in a shell
     Completions(completions::Flags),
     /// Write the man pages, shell completions and JSON schemas
@@ -87,6 +94,8 @@ impl Verb {
             Self::Package(flags) => flags.run(context),
             Self::Rebuild(flags) => flags.run(context),
             Self::Install(flags) => flags.run(context),
+            Self::Why(flags) => flags.run(context),
+            Self::Cache(verb) => verb.run(context),
             Self::Shell(flags) => flags.run(context),
             Self::Check(flags) => flags.run(context),
             Self::Targets(flags) => flags.run(context),

@@ -95,11 +95,13 @@ impl Flags {
 
         let (request, library) = (self.set.request(context)?, self.library.options()?);
         let site = self.site.site(&context.data, &context.catalog)?;
-        let mut packer = Packer::new(&site, self.bundles.engine(context)?);
+        let engine = self.bundles.engine(context)?;
+        let mut packer = Packer::new(&site, engine.clone());
         packer.verify = self.proof.options(Run::Simulator, library.kernels);
         packer.logic.clone_from(&library.logic);
-        let written =
-            packer.package(&Order::new(&request, &library), &label, &formats, &self.out)?;
+        let written = context.journaled(&engine, || {
+            packer.package(&Order::new(&request, &library), &label, &formats, &self.out)
+        })?;
 
         let sums = self.out.join("SHA256SUMS");
         let text = String::from_iter(written.iter().map(describe))

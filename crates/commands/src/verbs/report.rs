@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Progress;
+use rocsmith_matrix::Results;
 use rocsmith_report::{Report, Scope, Sources};
 use serde_json::json;
 
@@ -22,6 +23,9 @@ pub(crate) struct Flags {
     /// What `verify --run gpu --json` printed, or a folder of such files; repeatable
     #[arg(long, value_name = "PATH", num_args = 1..)]
     results: Vec<PathBuf>,
+    /// The results of a matrix's shards, or a folder of them, to merge into matrix.json, .md and .xml
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "diff")]
+    matrix: Vec<PathBuf>,
     /// Show what changed since this compatibility.json. Nothing is written without `--out`
     #[arg(long, value_name = "OLD.json")]
     diff: Option<PathBuf>,
@@ -48,6 +52,7 @@ impl Flags {
             folders.filter_map(|it| Some(it.file_name()?.display().to_string())).collect();
         let out = self.out.clone().or(old.is_none().then(|| DIST.into()));
         out.as_deref().map(Report::may_write_in).transpose()?;
+        let matrix = (!self.matrix.is_empty()).then(|| Results::merge(&self.matrix)).transpose()?;
         let sources = self.sources(context)?;
         let report = Report::new(&context.catalog, &scope, sources, &Progress::stderr())?;
 
@@ -55,6 +60,13 @@ impl Flags {
         if let Some(out) = out {
             let names = report.write_in(&out)?.join(", ");
             text = format!("wrote {names} in {}\n{report}", out.display());
+            if let Some(results) = matrix {
+                results.write(&out)?;
+                text += &format!(
+                    "wrote matrix.json, matrix.md and matrix.xml: {}\n",
+                    results.summary()
+                );
+            }
         }
         Ok(match old.map(|old| report.changes_since(&old)) {
             Some(changes) => Reply::new(text + &changes.to_string(), json!(changes)),

@@ -9,22 +9,43 @@ use std::time::Instant;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
-use super::{Action, Outcome, Receipt, failure};
+use super::{Action, Outcome, Receipt};
+use crate::admit::{Jobserver, Seen, Ticket};
 use crate::sandbox::{Sandbox, WORK_DIR};
 use crate::{Digest, Engine, Entry, Isolation, Program, Tree, files};
 
+/// Where an action finds its jobserver.
+const JOBSERVER: &str = "/rocsmith-jobs";
+
+/// How a command that could be started ended.
+pub(super) enum Ended {
+    Done(Outcome),
+    Failed { status: ExitStatus, stdout: Vec<u8>, stderr: Vec<u8>, seen: Seen },
+}
+
 impl Engine {
-    pub(super) fn execute(&self, action: &Action, key: &Digest) -> Result<Outcome> {
+    pub(super) fn execute(
+        &self,
+        action: &Action,
+        key: &Digest,
+        ticket: &Ticket<'_>,
+    ) -> Result<Ended> {
         let broken = |error: Error| error.context(format!("cannot run {}", action.label));
-        action.outputs.iter().try_for_each(|path| files::check_relative(path)).map_err(broken)?;
         let sandbox = self.sandbox(&action.sysroot)?;
         let run = self.store.scratch().folder().map_err(broken)?;
         let work_dir = Sandbox::work_dir(run.path());
         let outputs = action.outputs.iter().map(String::as_str);
         action.inputs.materialise_with(&self.store, &work_dir, outputs).map_err(broken)?;
 
-        let (mut program, mut _held) = (self.program(action, &action.args), None);
+        let (mut program, mut _held) = (self.program(action, &action.args, ticket.width), None);
         program.batch = true;
+        if action.told_jobs && self.takes_jobserver(&sandbox, &action.sysroot) {
+            let pipe = run.path().join("jobs");
+            ticket.lend_through(Jobserver::new(&pipe).map_err(broken)?);
+            program = program
+                .bind_writable(pipe, JOBSERVER)
+                .env("MAKEFLAGS", format!("-j --jobserver-auth=fifo:{JOBSERVER}"));
+        }
         if let Some(disguise) = &self.config.disguise {
             program = disguise.put_on(program, run.path()).map_err(broken)?;
         }
@@ -39,8 +60,12 @@ impl Engine {
 
         let mut command = sandbox.command(&program, run.path()).map_err(broken)?;
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if sandbox.isolation == Isolation::Bubblewrap {
+            self.sandboxes.keeper.adopt(&mut command);
+        }
         let start = Instant::now();
         let mut child = command.spawn().at("start", command.get_program()).map_err(broken)?;
+        ticket.watch(&child, sandbox.last_word());
         // Pipes rather than files, so that a full disk cannot cut a log short unnoticed.
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let (stdout, stderr) = std::thread::scope(|scope| {
@@ -48,15 +73,18 @@ impl Engine {
             let stdout = self.store_stream(stdout);
             (stdout, stderr.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        let (status, peak_memory) = wait(&child).at("wait for", command.get_program())?;
+        let mut seen = ticket.let_go();
+        let (status, largest) = wait(&child).at("wait for", command.get_program())?;
+        seen.peak = seen.peak.max(largest.unwrap_or(0));
+        ticket.measured(seen.peak);
+        let peak_memory = Some(seen.peak).filter(|bytes| *bytes > 0);
         let wall_time = start.elapsed();
         let (stdout, stderr) = (stdout.map_err(broken)?, stderr.map_err(broken)?);
         if !status.success() {
             // Frees the disk first, in case that is what went wrong.
             drop(run);
             let (stdout, stderr) = (self.store.read(&stdout)?, self.store.read(&stderr)?);
-            let error = failure(&action.label, status, &stdout, &stderr);
-            return Err(self.keep_failure(action, &[stdout, stderr].concat(), error));
+            return Ok(Ended::Failed { status, stdout, stderr, seen });
         }
 
         let mut outputs = Tree::new();
@@ -67,7 +95,7 @@ impl Engine {
         }
         let (isolation, receipt) =
             (sandbox.isolation, Receipt::new(action, key, &outputs.digest()));
-        Ok(Outcome {
+        Ok(Ended::Done(Outcome {
             outputs,
             stdout,
             stderr,
@@ -76,25 +104,20 @@ impl Engine {
             isolation,
             cached: false,
             receipt,
-        })
+        }))
     }
 
     /// `args` in the sysroot and the environment of `action`.
-    pub(super) fn program(&self, action: &Action, args: &[String]) -> Program {
+    pub(super) fn program(&self, action: &Action, args: &[String], jobs: usize) -> Program {
         let mut program = Program::new(&action.sysroot, args);
         if action.told_jobs {
-            program = program.env("ROCSMITH_JOBS", self.config.jobs.to_string());
+            program = program.env("ROCSMITH_JOBS", jobs.to_string());
         }
         action.env.iter().fold(program, |program, (name, value)| program.env(name, value))
     }
 
     fn store_stream(&self, stream: Option<impl Read>) -> Result<Digest> {
-        let mut blob = self.store.writer()?;
-        let unreadable = |error| Error::failed("cannot read the command's output").reason(error);
-        if let Some(stream) = stream {
-            files::pump(stream, unreadable, |bytes| blob.write(bytes))?;
-        }
-        blob.commit()
+        stream.map_or_else(|| self.store.put(b""), |stream| self.store.put_stream(stream))
     }
 
     fn collect(&self, work_dir: &Path, name: &str, outputs: &mut Tree) -> Result<()> {

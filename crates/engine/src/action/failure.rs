@@ -11,18 +11,30 @@ const SHOWN_COLUMNS: usize = 240;
 /// How compilers, linkers, CMake and make mark the line that says what is wrong.
 const MARKERS: [&str; 5] = ["error:", "Error:", "CMake Error", "undefined reference", ": *** "];
 
-/// How clang, gcc and ninja report that a process of theirs got `SIGKILL`.
-const KILLED: [&str; 3] = ["command: Killed", "Killed signal terminated", "FAILED: [code=137]"];
+/// How clang, make, gcc and ninja report that a process of theirs got `SIGKILL`.
+const KILLED: [&str; 4] =
+    ["command: Killed", "] Killed", "Killed signal terminated", "FAILED: [code=137]"];
+
+/// A shell reports a signal as 128 plus its number.
+fn signal(status: ExitStatus) -> Option<i32> {
+    status.signal().or(status.code().map(|code| code - 128).filter(|n| (1..32).contains(n)))
+}
+
+/// Whether it, or a process of its own, got the signal that Linux sends when memory runs out.
+pub(super) fn was_killed(status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> bool {
+    let says = |log: &&[u8]| KILLED.iter().any(|sign| String::from_utf8_lossy(log).contains(sign));
+    signal(status) == Some(libc::SIGKILL) || [stdout, stderr].iter().any(says)
+}
 
 pub(crate) fn failure(label: &str, status: ExitStatus, stdout: &[u8], stderr: &[u8]) -> Error {
     let log = [stdout, stderr].map(String::from_utf8_lossy).join("\n");
-    // A shell reports a signal as 128 plus its number.
-    let signal =
-        status.signal().or(status.code().map(|code| code - 128).filter(|n| (1..32).contains(n)));
-    let killed = signal == Some(libc::SIGKILL) || KILLED.iter().any(|sign| log.contains(sign));
-    let mut error = match signal {
-        _ if killed => Error::failed(format!("{label} was killed, probably for lack of memory"))
-            .hint("run fewer jobs at once with `-j`; finished work is kept"),
+    let mut error = match signal(status) {
+        _ if was_killed(status, stdout, stderr) => Error::failed(format!(
+            "{label} was killed, probably for lack of memory"
+        ))
+        .hint(
+            "it needs more than was free; finished work is kept, and `-j 1` runs nothing beside it",
+        ),
         Some(signal) => Error::failed(format!("{label} crashed with signal {signal}")),
         None => {
             Error::failed(format!("{label} failed with exit code {}", status.code().unwrap_or(1)))
@@ -32,6 +44,15 @@ pub(crate) fn failure(label: &str, status: ExitStatus, stdout: &[u8], stderr: &[
         error = error.hint(
             "the disk is full: free some space, or move the cache (`ROCSMITH_CACHE`); finished \
              work is kept",
+        );
+    }
+    if log.lines().any(|line| {
+        line.contains("R_X86_64_PC32")
+            && (line.contains("out of range") || line.contains("truncated to fit"))
+    }) {
+        error = error.hint(
+            "its device code is over the 2 GB that one library can hold: build for fewer targets, \
+             or compress it with clang's `--offload-compress`",
         );
     }
     excerpt(&log).into_iter().fold(error, Error::reason)

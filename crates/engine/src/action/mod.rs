@@ -1,7 +1,11 @@
 //! Actions: commands whose outputs depend on nothing but what they declare.
 
+mod attempt;
 mod execute;
 mod failure;
+mod farm;
+mod history;
+mod record;
 mod resume;
 mod schedule;
 mod shell;
@@ -12,6 +16,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::failure::failure;
+pub(crate) use self::farm::GivenUp;
+pub use self::farm::{Delivery, Farm, Task};
+pub(crate) use self::history::chain;
 use crate::store::Hasher;
 use crate::{Digest, Isolation, Sysroot, Tree, sandbox};
 
@@ -78,7 +85,8 @@ impl Action {
         self
     }
 
-    /// A guess at the running time, in any unit. Costlier actions start first. Not in the key.
+    /// A guess at the running time, in any unit. Costlier actions start first, until all of a stage
+    /// have been timed. Not in the key.
     #[must_use]
     pub fn cost(mut self, cost: u64) -> Self {
         self.cost = cost;
@@ -92,8 +100,9 @@ impl Action {
         self
     }
 
-    /// Sets `ROCSMITH_JOBS` to the engine's job count, for a tool such as ninja. The count is not
-    /// in the key, so the outputs must not depend on it.
+    /// For a command that runs several processes. It gets a jobserver in `MAKEFLAGS`, and for a
+    /// tool that takes none, a count in `ROCSMITH_JOBS`. Neither is in the key, so the outputs must
+    /// not depend on them.
     #[must_use]
     pub fn with_jobs(mut self) -> Self {
         self.told_jobs = true;
@@ -139,12 +148,12 @@ pub struct Outcome {
     pub stderr: Digest,
     /// How long the command ran.
     pub wall_time: Duration,
-    /// The resident size of its largest process, in bytes. Linux starts that count at the size of
-    /// the process that spawned it, so a smaller one is unknown.
+    /// The most bytes that it had resident; [with jobs](Action::with_jobs), those of its largest
+    /// process. It is unknown for a small command that was quick.
     pub peak_memory: Option<u64>,
     /// The sandbox that it ran in.
     pub isolation: Isolation,
-    /// Whether it came from the cache.
+    /// Whether it came from a cache, this machine's or a farm's.
     pub cached: bool,
     /// What another build's is compared with.
     pub receipt: Receipt,

@@ -51,6 +51,7 @@ impl Engine {
     /// which is how a tool such as ninja tells what to make again.
     pub(super) fn build_folder(&self, action: &Action, work_dir: &Path) -> Result<BuildFolder> {
         let key = action.clone().inputs(Tree::new()).key();
+        self.store.pin(&key);
         let home = self.store.area("builds").join(key.hex());
         let (path, list) = (home.join("work"), home.join("inputs.json"));
         fs::create_dir_all(&home).at("create", &home)?;

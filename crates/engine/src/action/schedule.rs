@@ -1,24 +1,17 @@
 //! Serves actions from the cache, and runs the rest.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use rocsmith_diagnostic::Result;
-use serde::{Deserialize, Serialize};
+use rocsmith_diagnostic::{Error, Result};
 
-use super::{Action, Outcome, Receipt};
-use crate::{Digest, Engine, Isolation, Tree, parallel};
+use super::attempt::Turn;
+use super::history::{self, Past};
+use super::{Action, Outcome};
+use crate::{Digest, Engine, parallel};
 
-/// An outcome as it is cached.
-#[derive(Serialize, Deserialize)]
-struct Record {
-    outputs: Digest,
-    stdout: Digest,
-    stderr: Digest,
-    wall_time: Duration,
-    peak_memory: Option<u64>,
-    isolation: Isolation,
-}
+/// How many actions one thread looks up at a time.
+const BATCH: usize = 256;
 
 impl Engine {
     /// Runs one action, unless its result is cached. Several threads may do so at once.
@@ -26,75 +19,98 @@ impl Engine {
         Ok(self.run_all(&action.label, std::slice::from_ref(action))?.remove(0))
     }
 
-    /// Runs the actions that are not cached, `jobs` at a time and costliest first, as a stage
-    /// called `label`. Outcomes are in the order of `actions`.
+    /// Runs the actions that are not cached, the longest first and as slots and memory allow, as a
+    /// stage called `label`. Outcomes are in the order of `actions`.
     ///
     /// After a failure no more start. Those that are running finish, and are cached.
     pub fn run_all(&self, label: &str, actions: &[Action]) -> Result<Vec<Outcome>> {
-        let keys: Vec<Digest> = actions.iter().map(Action::key).collect();
-        let mut outcomes: Vec<Option<Outcome>> =
-            actions.iter().zip(&keys).map(|(action, key)| self.cached(action, key)).collect();
+        let look_up = |action: &Action| {
+            let key = action.key();
+            (key, self.cached(action, &key))
+        };
+        let (batches, threads) = (Vec::from_iter(actions.chunks(BATCH)), self.config.jobs.get());
+        let found = parallel::map(
+            &batches,
+            threads,
+            |_| 0,
+            |it| Ok(Vec::from_iter(it.iter().map(look_up))),
+        )?;
+        let (keys, mut outcomes): (Vec<Digest>, Vec<Option<Outcome>>) =
+            found.into_iter().flatten().unzip();
+        self.notes().cached += outcomes.iter().flatten().count();
+
         // Equal actions run once: each waits for the first with its key.
-        let mut first = BTreeMap::new();
-        let runner: Vec<usize> = (0..actions.len())
-            .map(|i| if actions[i].cached { *first.entry(keys[i]).or_insert(i) } else { i })
-            .collect();
-        let pending: Vec<usize> =
-            (0..actions.len()).filter(|&i| outcomes[i].is_none() && runner[i] == i).collect();
+        let (mut first, mut pending, mut twins) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for i in (0..actions.len()).filter(|&i| outcomes[i].is_none()) {
+            match if actions[i].cached { *first.entry(keys[i]).or_insert(i) } else { i } {
+                runner if runner == i => pending.push((&actions[i], keys[i], i)),
+                runner => twins.push((i, runner)),
+            }
+        }
         if !pending.is_empty() {
-            // Downloading and unpacking are stages of their own, so they come before this one.
-            pending.iter().try_for_each(|&i| self.sandbox(&actions[i].sysroot).map(drop))?;
             let total = if actions.len() == 1 { 0 } else { pending.len() as u64 };
-            let stage = self.progress().stage(label, total);
-            let run = |&i: &usize| {
-                if actions[i].label != label {
-                    stage.note(&actions[i].label);
-                }
-                self.execute_once(&actions[i], &keys[i]).inspect(|_| stage.tick(1))
-            };
-            let done = parallel::map(&pending, self.config.jobs.get(), |&i| actions[i].cost, run)?;
-            for (&i, outcome) in pending.iter().zip(done) {
+            for (&(.., i), outcome) in pending.iter().zip(self.run_pending(label, total, &pending)?)
+            {
                 outcomes[i] = Some(outcome);
             }
         }
-        Ok(runner.iter().filter_map(|&i| outcomes[i].clone()).collect())
+        twins.into_iter().for_each(|(i, runner)| outcomes[i] = outcomes[runner].clone());
+        Ok(outcomes.into_iter().flatten().collect())
+    }
+
+    fn run_pending(
+        &self,
+        label: &str,
+        total: u64,
+        pending: &[(&Action, Digest, usize)],
+    ) -> Result<Vec<Outcome>> {
+        // Downloading and unpacking are stages of their own, so they come before this one.
+        pending.iter().try_for_each(|(action, ..)| self.sandbox(&action.sysroot).map(drop))?;
+        let pasts: Vec<Option<Past>> =
+            pending.iter().map(|(action, ..)| self.past(action)).collect();
+        // A guess and a time have different units, so times count only if each action has one.
+        let times = pasts.iter().map(|past| Some(past.as_ref()?.wall_time?.as_millis() as u64));
+        let times: Option<Vec<u64>> = times.collect();
+        let (chain, failure) = (history::chain().unwrap_or(0), OnceLock::<Error>::new());
+        let turn = |index: usize| {
+            let (action, key, _) = pending[index];
+            let priority = (chain, times.as_ref().map_or(action.cost, |it| it[index]));
+            Turn {
+                action,
+                key,
+                past: pasts[index].as_ref(),
+                kind: label,
+                priority,
+                failure: &failure,
+            }
+        };
+        let (turns, stage) =
+            (Vec::from_iter((0..pending.len()).map(turn)), self.progress().stage(label, total));
+        let run = |turn: &Turn<'_>| {
+            if turn.action.label != label {
+                stage.note(&turn.action.label);
+            }
+            self.execute_once(turn).inspect(|_| stage.tick(1))
+        };
+        parallel::map(&turns, self.config.jobs.get(), |turn| turn.priority.1, run)
     }
 
     /// Builds that share a cache wait for each other's result, rather than all compute it.
-    fn execute_once(&self, action: &Action, key: &Digest) -> Result<Outcome> {
+    fn execute_once(&self, turn: &Turn<'_>) -> Result<Outcome> {
+        let Turn { action, key, .. } = turn;
         if !action.cached {
-            return self.execute(action, key);
+            return self.attempt(turn);
         }
         let _claim = self.store.claim(key);
         if let Some(outcome) = self.cached(action, key) {
+            self.notes().cached += 1;
             return Ok(outcome);
         }
-        let outcome = self.execute(action, key)?;
-        self.remember(key, &outcome).map(|()| outcome)
-    }
-
-    fn cached(&self, action: &Action, key: &Digest) -> Option<Outcome> {
-        let record: Record = action.cached.then(|| self.store.record(key))??;
-        // Whoever insists on a kind of sandbox does not want the results of a weaker one.
-        let usable = self.config.isolation.is_none_or(|forced| record.isolation >= forced)
-            && self.store.contains(&record.stdout)
-            && self.store.contains(&record.stderr);
-        Some(Outcome {
-            outputs: usable.then(|| Tree::load(&self.store, &record.outputs))??,
-            stdout: record.stdout,
-            stderr: record.stderr,
-            wall_time: record.wall_time,
-            peak_memory: record.peak_memory,
-            isolation: record.isolation,
-            cached: true,
-            receipt: Receipt::new(action, key, &record.outputs),
-        })
-    }
-
-    fn remember(&self, key: &Digest, outcome: &Outcome) -> Result<()> {
-        let &Outcome { stdout, stderr, wall_time, peak_memory, isolation, .. } = outcome;
-        let outputs = outcome.outputs.save(&self.store)?;
-        let record = Record { outputs, stdout, stderr, wall_time, peak_memory, isolation };
-        self.store.put_record(key, &record)
+        let outcome = self.attempt(turn)?;
+        self.remember(key, &outcome)?;
+        if outcome.isolation != crate::Isolation::Remote {
+            self.with_farm(action, |farm, task| farm.share(self, task, &outcome))?;
+        }
+        Ok(outcome)
     }
 }

@@ -110,6 +110,8 @@ impl Engine {
         if let Some(name) = &action.resumed {
             self.copy_build_folder(action, &work_dir, &work_dir.join(name))?;
         }
-        self.attach(&self.program(action, args).bind_writable(&work_dir, WORK_DIR))
+        self.attach(
+            &self.program(action, args, self.config.jobs.get()).bind_writable(&work_dir, WORK_DIR),
+        )
     }
 }

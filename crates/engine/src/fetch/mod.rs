@@ -93,7 +93,7 @@ impl Engine {
             self.fetch(std::slice::from_ref(file))?;
         }
         let path = self.store.blob_path(&file.digest);
-        File::open(&path).at("read", &path)
+        self.store.open_blob(&path).at("read", &path)
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, Once, PoisonError};
 use rocsmith_diagnostic::{Error, Result};
 
 use super::command_line::Root;
+use super::keeper::Keeper;
 use super::{Isolation, Program, Sandbox};
 use crate::{Digest, Engine, Sysroot, files};
 
@@ -20,11 +21,12 @@ const ABSENT: &str = "there is none";
 pub(crate) struct Sandboxes {
     ready: Mutex<BTreeMap<Digest, Arc<Sandbox>>>,
     warning: Once,
+    pub(crate) keeper: Keeper,
 }
 
 impl Default for Sandboxes {
     fn default() -> Self {
-        Self { ready: Mutex::default(), warning: Once::new() }
+        Self { ready: Mutex::default(), warning: Once::new(), keeper: Keeper::default() }
     }
 }
 
@@ -71,7 +73,12 @@ impl Engine {
                 continue;
             }
             let sandbox = match tool() {
-                Ok(tool) => Sandbox { isolation: *isolation, root: root.clone(), tool },
+                Ok(tool) => Sandbox {
+                    isolation: *isolation,
+                    root: root.clone(),
+                    tool,
+                    has_old_make: Default::default(),
+                },
                 Err(why) => {
                     error = error.reason(format!("{name}: {why}"));
                     continue;
@@ -100,7 +107,7 @@ impl Engine {
 
 fn weakness(isolation: Isolation) -> Option<&'static str> {
     match isolation {
-        Isolation::Bubblewrap => None,
+        Isolation::Bubblewrap | Isolation::Remote => None,
         Isolation::Proot => {
             Some("note: bubblewrap cannot run here; using proot, which isolates less")
         }

@@ -55,7 +55,7 @@ pub(super) fn arguments(
     match isolation {
         Isolation::Bubblewrap => bubblewrap(&mut line, root, private, program),
         Isolation::Proot => proot(&mut line, root, private, program),
-        Isolation::None => return bare::arguments(private, program),
+        Isolation::None | Isolation::Remote => return bare::arguments(private, program),
     }
     if program.batch {
         // The shell stays as the parent. It reaps orphans as process 1 must, and turns a signal

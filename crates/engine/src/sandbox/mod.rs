@@ -6,6 +6,7 @@ mod choose;
 mod command_line;
 mod confine;
 mod disguise;
+mod keeper;
 mod program;
 
 use std::ffi::OsString;
@@ -14,7 +15,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, fs, io};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
@@ -42,6 +43,8 @@ pub(crate) const USER_ID: u32 = 1000;
 pub enum Isolation {
     /// The host's own programs, in a temporary folder whose path they can see.
     None,
+    /// On a build farm, or by someone who shared the result there. It is as sound as they are.
+    Remote,
     /// Paths translated by proot, with network sockets denied. The host's processes are visible.
     Proot,
     /// Namespaces of its own for users, mounts, processes, the network and the host name.
@@ -52,6 +55,7 @@ impl fmt::Display for Isolation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::None => "none",
+            Self::Remote => "remote",
             Self::Proot => "proot",
             Self::Bubblewrap => "bubblewrap",
         })
@@ -77,6 +81,7 @@ pub(crate) struct Sandbox {
     root: Arc<Root>,
     /// `bwrap` or `proot`, after the loader if it is the sysroot's own. With no sandbox, `env`.
     tool: Vec<OsString>,
+    has_old_make: OnceLock<bool>,
 }
 
 impl Sandbox {
@@ -109,9 +114,7 @@ impl Sandbox {
             let fixed = DEVICES.iter().map(Path::new).chain([run]);
             Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))
         });
-        // On these signals, unlike on `SIGKILL`, each takes its programs with it.
-        let is_bare = self.isolation == Isolation::None;
-        let last_word = if is_bare { Signal::TERM } else { Signal::QUIT };
+        let (is_bare, last_word) = (self.isolation == Isolation::None, self.last_word());
         let inherited = program.inherited;
         let prepare = move || {
             // SAFETY: these calls take no pointers, and change only the child's own state.
@@ -131,6 +134,15 @@ impl Sandbox {
         // SAFETY: `prepare` neither allocates nor takes a lock.
         unsafe { command.pre_exec(prepare) };
         Ok(command)
+    }
+
+    /// The signal on which it takes its programs with it.
+    pub(crate) fn last_word(&self) -> Signal {
+        match self.isolation {
+            Isolation::None => Signal::TERM,
+            Isolation::Proot => Signal::QUIT,
+            _ => Signal::KILL,
+        }
     }
 
     /// Makes the links of `/` and `/dev`, which proot, unlike bubblewrap, has no option for.
@@ -203,6 +215,20 @@ impl Engine {
     /// Runs `program` and returns its standard output. If it fails, the error has what it said.
     pub fn capture(&self, program: &Program) -> Result<Vec<u8>> {
         self.capture_in(&*self.sandbox(&program.sysroot)?, program)
+    }
+
+    /// GNU make before 4.4 stops at a jobserver that is a named pipe.
+    pub(crate) fn takes_jobserver(&self, sandbox: &Sandbox, sysroot: &Sysroot) -> bool {
+        !*sandbox.has_old_make.get_or_init(|| {
+            let said = self
+                .capture_in(sandbox, &Program::new(sysroot, ["make", "--version"]))
+                .unwrap_or_default();
+            let version =
+                String::from_utf8_lossy(said.strip_prefix(b"GNU Make ").unwrap_or_default());
+            let numbers =
+                Vec::from_iter(version.split(['.', '\n']).map_while(|it| it.parse::<u32>().ok()));
+            !numbers.is_empty() && numbers < vec![4, 4]
+        })
     }
 
     fn capture_in(&self, sandbox: &Sandbox, program: &Program) -> Result<Vec<u8>> {

@@ -28,13 +28,25 @@ impl Digest {
         hasher.digest()
     }
 
+    /// The digest of all that `from` gives.
+    pub fn of_stream(mut from: impl std::io::Read) -> std::io::Result<Self> {
+        let mut sha256 = Sha256::new();
+        let size = std::io::copy(&mut from, &mut sha256)?;
+        Ok(Self { sha256: sha256.finalize().into(), size })
+    }
+
     /// Reads a digest as an index or a lock gives it.
     pub fn from_hex(sha256: &str, size: u64) -> Result<Self> {
-        let digits: Option<Vec<u32>> = sha256.chars().map(|digit| digit.to_digit(16)).collect();
-        let digits = digits.filter(|digits| digits.len() == 64).ok_or_else(|| {
+        let malformed = || {
             Error::bad_input(format!("`{sha256}` is not a SHA-256: expected 64 hexadecimal digits"))
-        })?;
-        let sha256 = std::array::from_fn(|i| (digits[2 * i] << 4 | digits[2 * i + 1]) as u8);
+        };
+        let digits: &[u8; 64] = sha256.as_bytes().try_into().map_err(|_| malformed())?;
+        let values =
+            digits.map(|digit| char::from(digit).to_digit(16).map_or(u8::MAX, |it| it as u8));
+        if values.contains(&u8::MAX) {
+            return Err(malformed());
+        }
+        let sha256 = std::array::from_fn(|i| values[2 * i] << 4 | values[2 * i + 1]);
         Ok(Self { sha256, size })
     }
 
@@ -45,8 +57,15 @@ impl Digest {
 
     /// The SHA-256 in lower-case hexadecimal.
     pub fn hex(&self) -> String {
-        let digits = self.sha256.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+        let digit = |at: usize| {
+            b"0123456789abcdef"[usize::from(self.sha256[at / 2] >> (4 - at % 2 * 4) & 15)]
+        };
+        String::from_utf8_lossy(&std::array::from_fn::<_, 64, _>(digit)).into_owned()
+    }
+
+    /// Whether it is of no bytes. That blob need not be in a store to be read.
+    pub fn is_empty(&self) -> bool {
+        self.size == 0 && *self == Self::of(b"")
     }
 
     /// The size in bytes.

@@ -5,6 +5,7 @@
 
 mod digest;
 mod folder;
+mod pins;
 mod records;
 mod tree;
 
@@ -20,6 +21,7 @@ use tempfile::NamedTempFile;
 
 pub use self::digest::Digest;
 pub(crate) use self::digest::Hasher;
+pub(crate) use self::pins::{Pin, pin_of};
 pub use self::tree::{Entry, Tree};
 use crate::files::{self, EPOCH, Scratch};
 
@@ -34,6 +36,7 @@ const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 pub struct Store {
     root: PathBuf,
     scratch: Scratch,
+    pins: File,
     /// The blobs that a read found damaged or missing.
     lost: Mutex<BTreeSet<Digest>>,
 }
@@ -46,7 +49,8 @@ impl Store {
             fs::create_dir_all(&temporary).at("create", &temporary)?;
             let root = root.canonicalize().at("find", &root)?;
             let scratch = Scratch::new(&root.join("tmp"))?;
-            let store = Self { root, scratch, lost: Mutex::default() };
+            let pins = pins::create(scratch.path())?;
+            let store = Self { root, scratch, pins, lost: Mutex::default() };
             let tag = store.root.join("CACHEDIR.TAG");
             if !tag.exists() {
                 store.write_file(&tag, CACHEDIR_TAG.as_bytes())?;
@@ -111,6 +115,17 @@ impl Store {
         whole
     }
 
+    /// Stores all that `from` gives.
+    pub fn put_stream(&self, from: impl io::Read) -> Result<Digest> {
+        let mut blob = self.writer()?;
+        files::pump(
+            from,
+            |error| Error::failed("cannot read a stream").reason(error),
+            |bytes| blob.write(bytes),
+        )?;
+        blob.commit()
+    }
+
     /// The blob that has this SHA-256, for a pin that gives no size.
     pub fn find(&self, sha256: &str) -> Option<Digest> {
         let size = fs::metadata(self.blob_path(&Digest::from_hex(sha256, 0).ok()?)).ok()?.len();
@@ -128,7 +143,7 @@ impl Store {
         digest: &Digest,
         sink: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        if self.check(digest, sink)? {
+        if digest.is_empty() || self.check(digest, sink)? {
             return Ok(());
         }
         self.lost().insert(*digest);
@@ -139,7 +154,7 @@ impl Store {
 
     fn check(&self, digest: &Digest, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<bool> {
         let path = self.blob_path(digest);
-        let file = match File::open(&path) {
+        let file = match self.open_blob(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
             file => file.at("read", &path)?,
         };
@@ -170,6 +185,7 @@ impl Store {
     }
 
     pub(crate) fn blob_path(&self, digest: &Digest) -> PathBuf {
+        self.pin(digest);
         self.sharded("blobs", digest)
     }
 
@@ -192,7 +208,9 @@ impl Store {
 
     fn sharded(&self, area: &str, digest: &Digest) -> PathBuf {
         let hex = digest.hex();
-        self.area(area).join(&hex[..2]).join(hex)
+        let mut path = PathBuf::with_capacity(self.root.as_os_str().len() + 80);
+        path.extend([&self.root, Path::new(area), hex[..2].as_ref(), hex.as_ref()]);
+        path
     }
 
     fn temporary_file(&self) -> Result<NamedTempFile> {

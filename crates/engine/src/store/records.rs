@@ -1,6 +1,7 @@
 //! Records: what a finished piece of work produced, under the key of its inputs.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::Read;
 use std::os::fd::AsRawFd;
 
 use rocsmith_diagnostic::{Error, Result};
@@ -22,7 +23,13 @@ pub(super) fn to_json(value: &impl Serialize) -> Result<String> {
 impl Store {
     /// The record under `key`. A damaged one counts as absent.
     pub(crate) fn record<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
-        let text = fs::read_to_string(self.sharded("records", key)).ok()?;
+        // With `take` the size is not asked for first, which would be a third of the time.
+        let mut text = String::with_capacity(1024);
+        File::open(self.sharded("records", key))
+            .ok()?
+            .take(u64::MAX)
+            .read_to_string(&mut text)
+            .ok()?;
         let (sum, body) = text.split_once('\n')?;
         (sum == checksum(key, body)).then(|| serde_json::from_str(body).ok())?
     }
@@ -55,7 +62,12 @@ impl Store {
         key: &Digest,
         make: impl FnOnce() -> Result<Tree>,
     ) -> Result<Tree> {
-        if let Some(tree) = self.record(key).and_then(|digest| Tree::load(self, &digest)) {
+        let cached = || self.record(key).and_then(|digest| Tree::load(self, &digest));
+        if let Some(tree) = cached() {
+            return Ok(tree);
+        }
+        let _claim = self.claim(key);
+        if let Some(tree) = cached() {
             return Ok(tree);
         }
         let tree = make()?;

@@ -159,15 +159,24 @@ impl Tree {
 
     /// The tree saved under `digest`, if the store still has it and all of its files.
     pub fn load(store: &Store, digest: &Digest) -> Option<Tree> {
-        let entries: BTreeMap<String, Entry> =
-            serde_json::from_slice(&store.read(digest).ok()?).ok()?;
+        Self::listing(store, digest).filter(|tree| tree.is_in(store))
+    }
+
+    /// The same, whether or not the store has its files.
+    pub(crate) fn listing(store: &Store, digest: &Digest) -> Option<Tree> {
+        Self::of_entries(serde_json::from_slice(&store.read(digest).ok()?).ok()?)
+    }
+
+    pub(crate) fn of_entries(entries: BTreeMap<String, Entry>) -> Option<Tree> {
         let mut tree = Tree::new();
-        for (path, entry) in entries {
-            if entry.digest().is_some_and(|digest| !store.contains(digest)) {
-                return None;
-            }
-            tree.insert(path, entry).ok()?;
-        }
-        Some(tree)
+        entries
+            .into_iter()
+            .try_for_each(|(path, entry)| tree.insert(path, entry))
+            .ok()
+            .map(|()| tree)
+    }
+
+    pub(crate) fn is_in(&self, store: &Store) -> bool {
+        self.entries.values().filter_map(Entry::digest).all(|digest| store.contains(digest))
     }
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::stamp::{STAMP, is_intact};
 use crate::store::Hasher;
 use crate::{Digest, Pinned};
 

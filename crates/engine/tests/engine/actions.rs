@@ -2,19 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::num::NonZeroUsize;
 
-use rocsmith_engine::{Action, Digest, Engine, Isolation, Layer, Program, Sysroot};
+use rocsmith_engine::{Action, Digest, Isolation, Layer, Program, Sysroot};
 
 use crate::support::*;
-
-fn shell(script: &str) -> Action {
-    Action::new("the step", &Sysroot::new([]), ["sh", "-ec", script])
-}
-
-fn with_jobs(world: &World, jobs: usize) -> Engine {
-    world.engine_with(|config| config.jobs = NonZeroUsize::new(jobs).unwrap())
-}
 
 #[test]
 fn the_key_covers_what_can_change_the_outputs_and_no_more() {
@@ -74,11 +65,16 @@ fn damage_that_shows_late_is_repaired() {
 #[test]
 fn the_environment_is_fixed() {
     let world = World::new();
-    let engine = with_jobs(&world, 3);
+    let engine = world.engine_with(|config| {
+        (config.jobs, config.memory) = (3.try_into().unwrap(), Some(1 << 40))
+    });
     let action = Action::new("env", &Sysroot::new([]), ["env"]).env("A", "b c").with_jobs();
     let printed = engine.store().read(&engine.run(&action).unwrap().stdout).unwrap();
     assert_eq!(
-        String::from_utf8(printed).unwrap(),
+        // Whether it gets one depends on the host's make.
+        String::from_utf8(printed)
+            .unwrap()
+            .replace("MAKEFLAGS=-j --jobserver-auth=fifo:/rocsmith-jobs\n", ""),
         "A=b c\nHOME=/tmp\nLC_ALL=C.UTF-8\nPATH=/usr/bin:/usr/sbin\nROCSMITH_JOBS=3\n\
          SOURCE_DATE_EPOCH=315532800\nTZ=UTC\n"
     );
@@ -150,6 +146,10 @@ fn each_kind_of_failure_is_named() {
     for (action, why) in [
         (shell("kill -KILL $$"), "probably for lack of memory"),
         (shell("echo 'clang: error: unable to execute command: Killed'; exit 1"), "memory"),
+        (
+            shell("echo 'ld.lld: error: relocation R_X86_64_PC32 out of range'; exit 1"),
+            "fewer targets, or compress",
+        ),
         (shell("kill -USR1 $$"), "crashed with signal 10"),
         (shell("env echo x >/dev/full"), "the disk is full"),
         (shell(":").output("a"), "did not write it"),
@@ -161,6 +161,14 @@ fn each_kind_of_failure_is_named() {
     ] {
         fails(engine.run(&action), &[why]);
     }
+}
+
+#[test]
+fn a_wrapper_that_warns_and_succeeds_does_not_stop_the_build() {
+    let world = World::new();
+    let action =
+        shell("echo 'wrapper: warning: error: Killed, it says' >&2; echo code >a.o").output("a.o");
+    assert_eq!(paths(&world.engine().run(&action).unwrap().outputs), ["a.o"]);
 }
 
 #[test]

@@ -104,6 +104,15 @@ fn a_final_answer_leads_to_the_next_mirror_and_is_not_asked_again() {
 }
 
 #[test]
+fn a_redirect_is_followed_without_the_credentials_and_not_for_ever() {
+    let (other, requests) = server(&[WHOLE]);
+    let moved = |to: &str| format!("302 Found\r\nLocation: {to}\r\n\r\n");
+    assert_eq!(fetch(&[&[&moved(&format!("{other}/moved"))]]).0, Ok(1));
+    assert!(!requests.recv().unwrap().contains("authorization"));
+    fails(fetch(&[&[&*moved("/again"); 99]]).0, &["redirect"]);
+}
+
+#[test]
 fn a_configured_proxy_is_used() {
     let ((proxy, proxied), (mirror, _)) = (server(&[WHOLE]), server(&[GONE]));
     let world = World::new();

@@ -2,10 +2,13 @@
 //! tested end to end; here a script stands in for bubblewrap.
 
 mod actions;
+mod admission;
 mod apt;
 mod fetch;
+mod history;
 mod patch;
 mod publish;
 mod store;
 mod support;
 mod unpack;
+mod upkeep;

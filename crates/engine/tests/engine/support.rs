@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Config, Digest, Engine, Mirror, Pinned, Tree};
+use rocsmith_engine::{Action, Config, Digest, Engine, Mirror, Pinned, Sysroot, Tree};
 use tempfile::TempDir;
 
 pub(crate) struct World(TempDir);
@@ -44,12 +44,8 @@ impl World {
         self.path("cache/v1/blobs").join(&hex[..2]).join(hex)
     }
 
-    /// Changes a blob as a failing disk would, keeping its size and time stamp.
     pub(crate) fn rot(&self, digest: &Digest) {
-        let path = self.blob(digest);
-        let time = fs::metadata(&path).unwrap().modified().unwrap();
-        overwrite(&path, &vec![b'?'; digest.size() as usize]);
-        fs::File::open(&path).unwrap().set_modified(time).unwrap();
+        rot(&self.blob(digest));
     }
 
     /// A command that runs the calling test again in a process of its own, after a line of shell.
@@ -134,4 +130,21 @@ pub(crate) fn fails<T>(result: Result<T>, parts: &[&str]) -> String {
         assert!(message.contains(part), "no `{part}` in:\n{message}");
     }
     message
+}
+
+/// The stand-in for bubblewrap runs it in the host's shell.
+pub(crate) fn shell(script: &str) -> Action {
+    Action::new("the step", &Sysroot::new([]), ["sh", "-ec", script])
+}
+
+pub(crate) fn with_jobs(world: &World, jobs: usize) -> Engine {
+    world.engine_with(|config| config.jobs = jobs.try_into().unwrap())
+}
+
+/// Changes a file as a failing disk would, keeping its size, mode and time stamp.
+pub(crate) fn rot(path: &Path) {
+    let before = fs::metadata(path).unwrap();
+    overwrite(path, &vec![b'?'; before.len() as usize]);
+    fs::File::open(path).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    fs::set_permissions(path, before.permissions()).unwrap();
 }

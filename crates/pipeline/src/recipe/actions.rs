@@ -24,7 +24,7 @@ const CMAKE: &str = r#"project=$1; shift
 rm -f work/CMakeCache.txt
 cmake -G Ninja -S "$project" -B work -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_INSTALL_PREFIX="$PREFIX" --no-warn-unused-cli "$@"
-ninja -C work -j "$ROCSMITH_JOBS" install
+build -C work install
 "#;
 
 /// What building a recipe took and gave.
@@ -206,6 +206,7 @@ impl Job<'_> {
 }
 
 fn cmake_line(tools: &Toolchain, project: &str, options: &[String]) -> Vec<String> {
-    let start = ["sh", "-ec", CMAKE, "sh", project].map(String::from);
+    let start =
+        ["sh", "-ec", &[crate::ninja::BUILD, CMAKE].concat(), "sh", project].map(String::from);
     start.into_iter().chain(tools.cmake_arguments(options)).collect()
 }

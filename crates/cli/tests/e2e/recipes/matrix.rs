@@ -3,7 +3,7 @@
 use rocsmith_catalog::MatrixCell;
 
 use super::{plain, recipe};
-use crate::support::{ONE_KERNEL, ROOT, Workspace, context};
+use crate::support::{ONE_KERNEL, ROOT, Ran, Workspace, context};
 
 const RUN: &str = "matrix run --overlay own --file m.toml";
 
@@ -84,4 +84,103 @@ fn the_projects_matrix_has_every_recipe_for_a_gpu() {
             assert!(cells.iter().any(|cell| cell.component == name), "{name}");
         }
     }
+}
+
+#[test]
+fn cells_run_side_by_side_and_what_they_share_runs_once() {
+    let work = Workspace::new();
+    let shared = format!("sleep 1; echo hello >prefix/share/good # {}", work.path("").display());
+    recipe(&work, "good", "per-target = false", "", &shared);
+    work.write(
+        "m.toml",
+        "format = 1\nstacks = [\"forky\"]\ncomponents = [\"good\"]\ntargets = [\"rdna3\"]\n",
+    );
+    work.run(&format!("{RUN} -j 4 --timings")).succeeds(&["4 passed"]);
+    assert_eq!(work.run("why build --json").json()["actions"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn report_merges_the_shards_of_one_run_and_no_others() {
+    let work = workspace();
+    let report = "report --target gfx1100 --component gemm --matrix shards --out merged";
+    work.run(&format!("{RUN} --shard 1/2 --out shards/1"));
+    work.run(report).fails(1, &["shard 2/2 are missing"]);
+    work.run(&format!("{RUN} --shard 2/2 --out shards/2"));
+    work.run(report).succeeds(&["3 passed, 1 failed"]);
+    work.run(RUN);
+    for name in ["matrix.json", "matrix.md", "matrix.xml"] {
+        assert_eq!(work.read(&format!("merged/{name}")), work.read(&format!("dist/{name}")));
+    }
+    work.edit("m.toml", "RX 6800", "gfx1030\", \"gfx1101");
+    work.run(&format!("{RUN} --shard 2/2 --out shards/2"));
+    work.run(report).fails(2, &["from another run"]);
+    work.write("shards/2/matrix-2-of-2.json", "{");
+    work.run(report).fails(2, &["cannot read the results"]);
+}
+
+#[test]
+fn only_the_cells_whose_inputs_changed_run() {
+    let work = workspace().with_data();
+    plain(&work, "bad", "");
+    let repository = git2::Repository::init(work.path("")).unwrap();
+    let (mut index, by) = (repository.index().unwrap(), git2::Signature::now("A", "a@b").unwrap());
+    index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).unwrap();
+    let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
+    repository.commit(Some("HEAD"), &by, &by, "Start", &tree, &[]).unwrap();
+    index.write().unwrap();
+    let line = format!("{RUN} --data data --changed-since");
+    // The cells that run when `name` has `more`.
+    let run_with = |name: &str, more: &str| {
+        let before = std::fs::read_to_string(work.path(name)).ok();
+        work.write(name, before.clone().unwrap_or_default() + more);
+        let json = work.run(&format!("{line} HEAD --json")).succeeds(&[]).json();
+        before.map_or_else(
+            || std::fs::remove_file(work.path(name)).unwrap(),
+            |text| work.write(name, text),
+        );
+        let passed = json["cells"].as_array().unwrap().iter().filter(|it| it["status"] == "passed");
+        Vec::from_iter(passed.map(|it| it["component"].as_str().unwrap())).join(" ")
+    };
+    assert_eq!(run_with("README", "words"), "");
+    assert_eq!(run_with("data/manifests/stacks/trixie.toml", "#"), "");
+    assert_eq!(run_with("own/recipes/good/new.h", "//"), "good good");
+    assert_eq!(run_with("data/kernels/gemm.hpp", "//"), "gemm");
+    assert_eq!(
+        run_with(
+            "m.toml",
+            "[[include]]\nstacks = ['forky']\ncomponents = ['bad']\ntargets = ['gfx1030']"
+        ),
+        "bad"
+    );
+    for name in ["data/manifests/components/llvm.toml", "data/crates/new.rs"] {
+        assert_eq!(run_with(name, "#"), "bad good good gemm");
+    }
+    work.run(&format!("{line} HEAD"))
+        .succeeds(&["skipped: good for gfx1100 on forky: its inputs have not changed"]);
+    work.run(&format!("{line} nowhere")).fails(2, &["cannot compare with `nowhere`"]);
+}
+
+#[test]
+fn a_workflow_runs_each_shard_and_takes_only_plain_words() {
+    let work = workspace();
+    for service in ["github", "GitLab"] {
+        let line = format!("matrix export {service} --overlay own --file m.toml --shards 3");
+        work.run(&line).succeeds(&[
+            "[1, 2, 3]",
+            "rocsmith --overlay=own matrix run --file=m.toml --shard \"$SHARD/3\"",
+        ]);
+        work.run(&format!("{line} --image ${{{{secrets.A}}}}"))
+            .fails(2, &["cannot be in a workflow"]);
+    }
+}
+
+#[test]
+#[ignore = "needs actionlint on the path, which Debian does not have"]
+fn actionlint_accepts_the_workflow_and_refuses_a_broken_one() {
+    let work = workspace();
+    work.run("matrix export github --overlay own --file m.toml --out w.yml").succeeds(&[]);
+    let lint = || Ran::of(std::process::Command::new("actionlint").arg(work.path("w.yml")));
+    lint().succeeds(&[]);
+    work.edit("w.yml", "matrix.shard }}", "matrix.shrad }}");
+    assert!(lint().stdout.contains("shrad"));
 }

@@ -1,0 +1,188 @@
+//! `--remote` and `--remote-cache`, against a real server.
+
+mod server;
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
+
+use self::server::{Server, Worker};
+use crate::note::{NOTE, note};
+use crate::relay::{listen, relay, with_tls};
+use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace};
+
+/// It makes a link, a program, folders, and a file that is too large for a batch.
+const SCRIPT: &str =
+    "cd prefix/share; echo hello $PWD $HOME $(umask) >note; mkdir -p a/b; ln -s ../note a/link
+    seq 1000000 >a/b/large; cp note a/tool; chmod +x a/tool; test $ROCSMITH_JOBS -gt 0";
+
+fn workspace(script: &str) -> Workspace {
+    let work = Workspace::new();
+    note(&work, "", script);
+    work.run(&format!("fetch {NOTE} --bundle inputs.tar")).succeeds(&[]);
+    work
+}
+
+/// A build by the client `name`, which has a cache and an output folder of its own.
+fn client(work: &Workspace, name: &str, flags: &str) -> std::process::Command {
+    let mut command = work
+        .command(&format!("build {NOTE} --bundle inputs.tar --offline --out {name}/out {flags}"));
+    command.env("ROCSMITH_CACHE", work.path(name));
+    command
+}
+
+fn build(work: &Workspace, name: &str, flags: &str) -> Ran {
+    Ran::of(&mut client(work, name, flags))
+}
+
+fn why(work: &Workspace, name: &str) -> Ran {
+    Ran::of(work.command("why").env("ROCSMITH_CACHE", work.path(name)))
+}
+
+#[test]
+fn either_kind_of_worker_gives_the_local_bytes_and_the_sysroot_is_sent_once() {
+    let work = workspace(SCRIPT);
+    build(&work, "local", "").succeeds(&[]);
+    for (worker, first, second) in [(Worker::Chroot, "a", "b"), (Worker::Plain, "c", "d")] {
+        let server = Server::start(worker);
+        let (port, traffic) = relay(server.address, |_| false);
+        let remote = format!("--remote grpc://127.0.0.1:{port}");
+        note(&work, "", SCRIPT);
+        build(&work, first, &remote).succeeds(&["sandbox    remote"]);
+        why(&work, first).succeeds(&["\"build note\" ran on the farm because"]);
+        assert!(traffic.sent.swap(0, Ordering::Relaxed) > 10_000_000);
+        build(&work, second, &remote).succeeds(&[]);
+        why(&work, second).succeeds(&["\"build note\" was taken from the farm's cache"]);
+        for name in [first, second] {
+            assert!(
+                work.files(&format!("{name}/out/note/share")) == work.files("local/out/note/share")
+            );
+            assert_eq!(
+                fs::metadata(work.path(&format!("{name}/out/note/share/a/tool")))
+                    .unwrap()
+                    .permissions()
+                    .mode()
+                    & 0o111,
+                0o111
+            );
+        }
+        note(&work, "", "echo 'a.c:1: error: no' >&2; exit 3");
+        build(&work, second, &remote)
+            .fails(1, &["build note failed with exit code 3", "a.c:1: error: no", "`shell "]);
+        assert!(traffic.sent.load(Ordering::Relaxed) < 500_000);
+    }
+}
+
+#[test]
+fn a_cache_only_shares_and_what_it_sends_is_checked() {
+    let (work, server) = (workspace(SCRIPT), Server::start(Worker::Chroot));
+    let cache = format!("--remote-cache {}", server.url());
+    build(&work, "a", &cache).succeeds(&["sandbox    bubblewrap"]);
+    build(&work, "b", &cache).succeeds(&["sandbox    remote"]);
+    let made = work.files("a/out/note/share");
+    assert!(work.files("b/out/note/share") == made);
+
+    // One comes in a batch, and one as a stream.
+    for name in ["note", "a/b/large"] {
+        let (path, right) = (server.blob(&made[name]), &made[name]);
+        fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
+        fs::write(&path, vec![b'?'; right.len()]).unwrap();
+        build(&work, "c", &cache)
+            .fails(1, &["it sent other bytes for", "nothing of that was used"]);
+        fs::write(&path, right).unwrap();
+    }
+    fs::remove_file(server.blob(&made["a/b/large"])).unwrap();
+    build(&work, "c", &cache).succeeds(&["sandbox    bubblewrap"]);
+}
+
+#[test]
+fn a_cut_connection_is_taken_up_again_and_the_action_runs_once() {
+    let (work, server) =
+        (workspace("echo hello >prefix/share/note; sleep 2"), Server::start(Worker::Chroot));
+    let (answers, says) = (AtomicU64::new(0), |bytes: &[u8], text: &str| {
+        bytes.windows(text.len()).any(|it| it == text.as_bytes())
+    });
+    let ended = AtomicU64::new(0);
+    // Once in the upload, and once when the result is about to come.
+    let (port, traffic) = relay(server.address, move |bytes| {
+        answers.fetch_add(1, Ordering::Relaxed) == 12
+            || says(bytes, "ExecuteResponse") && ended.fetch_add(1, Ordering::Relaxed) == 0
+    });
+    build(&work, "a", &format!("--remote grpc://127.0.0.1:{port}"))
+        .succeeds(&["sandbox    remote"]);
+    assert_eq!(traffic.cuts.load(Ordering::Relaxed), 2);
+}
+
+#[test]
+fn a_server_that_dies_is_an_error_or_a_local_build() {
+    let (work, mut server) =
+        (workspace("echo hello >prefix/share/note; sleep 3"), Server::start(Worker::Chroot));
+    let (started, running) = mpsc::channel();
+    let (port, _) = relay(server.address, move |bytes| {
+        bytes.windows(16).any(|it| it == b"ExecuteOperation") && started.send(()).is_err()
+    });
+    let remote = format!("--remote grpc://127.0.0.1:{port}");
+    let ran = std::thread::scope(|scope| {
+        let build = scope.spawn(|| build(&work, "a", &remote));
+        running.recv_timeout(std::time::Duration::from_secs(120)).unwrap();
+        server.kill();
+        build.join().unwrap()
+    });
+    ran.fails(1, &["cannot use the farm grpc://127.0.0.1:", "--remote-fallback"]);
+    let ran = build(&work, "a", &format!("--remote {} --remote-fallback", server.url()))
+        .succeeds(&["sandbox    bubblewrap"]);
+    assert!(ran.stderr.contains("going on without it"));
+}
+
+#[test]
+fn tls_takes_the_systems_certificates_and_the_authorization_is_sent_and_never_shown() {
+    let (work, server) =
+        (workspace("echo hello >prefix/share/note"), Server::start(Worker::Chroot));
+    let (port, certificate) = with_tls(server.address, "h2");
+    work.write("ca.pem", certificate);
+    let remote = format!("--remote grpcs://localhost:{port}");
+    build(&work, "a", &remote).fails(1, &["certificate"]);
+    Ran::of(client(&work, "a", &remote).env("SSL_CERT_FILE", "ca.pem"))
+        .succeeds(&["sandbox    remote"]);
+
+    // This reads a call's headers, and answers with HTTP's own refusal.
+    let (seen, headers) = mpsc::channel();
+    let port = listen(move |stream| {
+        let seen = seen.clone();
+        async move {
+            let mut connection = h2::server::handshake(stream).await.unwrap();
+            while let Some(Ok((request, mut respond))) = connection.accept().await {
+                seen.send(request.headers()["authorization"].to_str().unwrap().to_owned()).unwrap();
+                respond
+                    .send_response(http::Response::builder().status(401).body(()).unwrap(), true)
+                    .unwrap();
+            }
+        }
+    });
+    let mut command = client(&work, "b", &format!("--remote grpc://127.0.0.1:{port}"));
+    let ran = Ran::of(command.env("ROCSMITH_REMOTE_AUTHORIZATION", "Bearer secret"))
+        .fails(1, &["ROCSMITH_REMOTE_AUTHORIZATION"]);
+    assert_eq!(headers.recv().unwrap(), "Bearer secret");
+    assert!(!ran.stderr.contains("secret"));
+}
+
+#[test]
+#[ignore = "sends a whole toolchain, and builds the device libraries with it"]
+fn a_remote_gemm_library_is_the_local_one_and_a_second_client_compiles_nothing() {
+    let (work, server) = (Workspace::new(), Server::start(Worker::Chroot));
+    work.build(ONE_KERNEL, "").succeeds(&[]);
+    work.run("fetch --target gfx1100 --bundle inputs.tar").succeeds(&[]);
+    for (name, compiled) in [("a", 1), ("b", 0)] {
+        let line = format!(
+            "build --target gfx1100 --types {ONE_KERNEL} --bundle inputs.tar --remote {} --out {name}/dist",
+            server.url()
+        );
+        let ran = Ran::of(work.command(&line).env("ROCSMITH_CACHE", work.path(name)));
+        let ran = ran
+            .succeeds(&[&format!("{compiled} kernels compiled in this run"), "simulated  passed"]);
+        assert_eq!(ran.stderr.contains("of the sysroot"), compiled == 1);
+        assert!(work.files(&format!("{name}/{LIBRARY}")) == work.files(LIBRARY));
+    }
+    assert!(!why(&work, "b").succeeds(&["farm's cache"]).stdout.contains(" ran "));
+}

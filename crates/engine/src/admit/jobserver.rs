@@ -1,0 +1,48 @@
+//! Lends job slots to make and ninja, as the bytes in a named pipe that GNU make has defined.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use rocsmith_diagnostic::{IoContext, Result};
+use rustix::fs::{CWD, Mode};
+
+/// One action's own pipe, so that the slots of one that is killed are not lost.
+#[derive(Debug)]
+pub(crate) struct Jobserver {
+    pipe: File,
+    /// Those in the pipe, and those that the action has taken from it.
+    lent: usize,
+}
+
+impl Jobserver {
+    pub(crate) fn new(path: &Path) -> Result<Self> {
+        rustix::fs::mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)
+            .map_err(Into::into)
+            .at("create", path)?;
+        let pipe = File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path);
+        Ok(Self { pipe: pipe.at("open", path)?, lent: 0 })
+    }
+
+    pub(super) fn lent(&self) -> usize {
+        self.lent
+    }
+
+    pub(super) fn idle(&self) -> usize {
+        (rustix::io::ioctl_fionread(&self.pipe).unwrap_or(0) as usize).min(self.lent)
+    }
+
+    pub(super) fn lend(&mut self) -> bool {
+        let is_written = self.pipe.write_all(b"+").is_ok();
+        self.lent += usize::from(is_written);
+        is_written
+    }
+
+    /// Takes one back, if the action is not using it.
+    pub(super) fn reclaim(&mut self) -> bool {
+        let is_read = self.lent > 0 && self.pipe.read_exact(&mut [0]).is_ok();
+        self.lent -= usize::from(is_read);
+        is_read
+    }
+}

@@ -1,0 +1,36 @@
+//! Ends the sandboxes that this process was starting when it was killed.
+//!
+//! bubblewrap dies with its parent, but only from some milliseconds after it has started.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
+
+/// A shell that leads a process group, and kills it when its input, which is from here, ends.
+#[derive(Debug, Default)]
+pub(crate) struct Keeper(OnceLock<Option<Child>>);
+
+impl Keeper {
+    pub(crate) fn adopt(&self, command: &mut Command) {
+        let keeper = self.0.get_or_init(|| {
+            let mut shell = Command::new("/bin/sh");
+            shell
+                .args(["-c", "read -r _; kill -KILL 0"])
+                .env_clear()
+                .current_dir("/")
+                .process_group(0);
+            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+        });
+        if let Some(keeper) = keeper {
+            command.process_group(keeper.id().cast_signed());
+        }
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        if let Some(mut keeper) = self.0.take().flatten() {
+            let _ = keeper.kill().and_then(|()| keeper.wait());
+        }
+    }
+}

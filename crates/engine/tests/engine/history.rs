@@ -1,0 +1,52 @@
+//! Why an action runs again.
+
+use std::fs;
+
+use rocsmith_engine::{Action, Digest, Sysroot};
+
+use crate::support::*;
+
+#[test]
+fn each_cause_is_named() {
+    let world = World::new();
+    let step = |flag: &str, files: &[(&str, &str)]| {
+        let line = ["sh", "-c", "test ! -e bad && echo made >out", flag];
+        Action::new("compile", &Sysroot::new([]), line)
+            .inputs(tree(&world.engine(), files))
+            .output("out")
+    };
+    let why = |action: &Action| {
+        let engine = world.engine();
+        let _ = engine.run(action);
+        engine.keep_journal("/here".as_ref()).unwrap();
+        String::from_iter(
+            world
+                .engine()
+                .last_journal("/here".as_ref())
+                .unwrap()
+                .actions
+                .into_iter()
+                .map(|it| it.reason),
+        )
+    };
+    let last = step("-O3", &[("a.h", "2"), ("c", "")]).env("CC", "gcc");
+    let linked = Action::new("compile", &Sysroot::new([]).link("x", "y"), ["true"]);
+    for (action, reason) in [
+        (step("-O2", &[("a.h", "1"), ("b", "")]), "this cache has no earlier run of it"),
+        (step("-O2", &[("a.h", "1"), ("b", "")]), ""),
+        (step("-O3", &[("a.h", "1"), ("b", "")]), "its command has `-O3` where it had `-O2`"),
+        (
+            step("-O3", &[("a.h", "2"), ("c", "")]),
+            "the input a.h changed, and the input c came, and the input b went",
+        ),
+        (last.clone(), "the variable CC changed"),
+        (last.clone().uncached(), "its result is never kept"),
+    ] {
+        assert_eq!(why(&action), reason);
+    }
+    fs::remove_file(world.blob(&Digest::of(b"made\n"))).unwrap();
+    assert!(why(&last).starts_with("its result was dropped from the cache"));
+    assert!(why(&linked).starts_with("its toolchain changed"));
+    assert_eq!([(); 2].map(|()| why(&step("", &[("bad", "")])))[1], "it failed the last time");
+    assert!(world.engine().last_journal("/elsewhere".as_ref()).is_none());
+}

@@ -1,0 +1,88 @@
+//! The cache's size, limit and health.
+
+use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rocsmith_engine::{Action, Digest, Engine, Sysroot};
+
+use crate::support::*;
+
+/// Writes a mebibyte that only it does.
+fn large(name: &str) -> Action {
+    shell(&format!("yes {name} | head -c 1M >out")).output("out")
+}
+
+fn bytes(engine: &Engine) -> u64 {
+    engine.cache_size().values().map(|area| area.bytes).sum()
+}
+
+#[test]
+fn the_oldest_go_first_and_what_a_build_has_in_hand_stays() {
+    let world = World::new();
+    for name in ["a", "b", "c"] {
+        world.engine().run(&large(name)).unwrap();
+        // File systems' clocks are coarse.
+        std::thread::sleep(Duration::from_millis(30));
+    }
+    let running = world.engine();
+    let held = running.run(&large("a")).unwrap().outputs;
+    let collected = world.engine().collect_garbage(bytes(&running) - (1 << 19)).unwrap();
+    assert!(collected.freed >= 1 << 20 && collected.bytes == bytes(&running), "{collected:?}");
+    assert_eq!(
+        ["b", "c"].map(|name| world.engine().run(&large(name)).unwrap().cached),
+        [false, true]
+    );
+
+    assert!(world.engine().collect_garbage(0).unwrap().bytes < 2 << 20);
+    assert_eq!(held.read(running.store(), "out").unwrap().len(), 1 << 20);
+    assert_eq!(running.cache_size()["sysroots"].entries, 0);
+    drop(running);
+    assert_eq!(world.engine().collect_garbage(0).unwrap().bytes, 0);
+}
+
+#[test]
+fn builds_are_whole_beside_a_collector_that_wants_everything() {
+    let (world, done) = (World::new(), AtomicBool::new(false));
+    let build = |round: usize| {
+        let engine = world.engine();
+        let inputs = tree(&engine, &[("in", "text"), ("round", &(round % 3).to_string())]);
+        let first = engine.run(&shell("cat in round >a").inputs(inputs).output("a"))?.outputs;
+        engine
+            .run(&shell("cat a a >b").inputs(first).output("b"))?
+            .outputs
+            .read(engine.store(), "b")
+    };
+    std::thread::scope(|scope| {
+        let collector = scope.spawn(|| {
+            let each =
+                std::iter::repeat_with(|| world.engine().collect_garbage(0).unwrap().dropped);
+            each.take_while(|_| !done.load(Ordering::Relaxed)).sum::<usize>()
+        });
+        let results = Vec::from_iter((0..60).map(build));
+        done.store(true, Ordering::Relaxed);
+        for (round, result) in results.into_iter().enumerate() {
+            assert_eq!(result, Ok(format!("text{}", round % 3).repeat(2).into_bytes()));
+        }
+        assert!(collector.join().unwrap() > 0);
+    });
+}
+
+#[test]
+fn damage_that_keeps_sizes_and_times_is_found_and_dropped() {
+    let world = World::new();
+    let action = shell("echo made >out").output("out");
+    world.engine().run(&action).unwrap();
+    let root = world.engine().sysroot_folder(&Sysroot::new([])).unwrap();
+    assert_eq!(world.engine().verify_cache().unwrap().damaged.len(), 0);
+
+    let key = action.key().hex();
+    let record = world.path("cache/v1/records").join(&key[..2]).join(key);
+    let mut expected = [world.blob(&Digest::of(b"made\n")), record, root.parent().unwrap().into()];
+    [&expected[0], &expected[1], &root.join("etc/passwd")].into_iter().for_each(|path| rot(path));
+    expected.sort();
+    assert_eq!(world.engine().verify_cache().unwrap().damaged, expected);
+    assert_eq!(world.engine().verify_cache().unwrap().damaged.len(), 0);
+    assert!(!world.engine().run(&action).unwrap().cached);
+    assert!(fs::read_to_string(root.join("etc/passwd")).unwrap().starts_with("root:"));
+}

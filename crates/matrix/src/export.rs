@@ -1,0 +1,78 @@
+//! Writes the workflow that runs a matrix on a CI service.
+
+use std::num::NonZeroUsize;
+
+use rocsmith_diagnostic::{Error, Result};
+
+const GITHUB: &str = include_str!("workflows/github.yml");
+const GITLAB: &str = include_str!("workflows/gitlab.yml");
+/// GitLab's limit on parallel jobs. GitHub's is higher.
+const MAX_SHARDS: usize = 200;
+
+/// A CI service.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Service {
+    /// GitHub Actions.
+    GitHub,
+    /// GitLab CI.
+    GitLab,
+}
+
+/// What a workflow runs. Set the public fields as needed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Workflow {
+    /// The words that start rocsmith, with any options of every verb.
+    pub command: Vec<String>,
+    /// The matrix, from the top of the repository.
+    pub file: String,
+    /// How many jobs share it.
+    pub shards: NonZeroUsize,
+    /// The container that they run in. Debian's has a mirror in its apt sources.
+    pub image: String,
+}
+
+impl Workflow {
+    /// One job, in Rust's own image.
+    pub fn new(command: Vec<String>, file: String) -> Self {
+        Self {
+            command,
+            file,
+            shards: NonZeroUsize::MIN,
+            image: concat!("rust:", env!("CARGO_PKG_RUST_VERSION")).into(),
+        }
+    }
+
+    /// Its YAML.
+    pub fn text(&self, service: Service) -> Result<String> {
+        let count = self.shards.get();
+        if count > MAX_SHARDS || self.command.is_empty() {
+            return Err(Error::bad_input(format!(
+                "a workflow needs a command, and may have up to {MAX_SHARDS} shards"
+            )));
+        }
+        // Each word passes through YAML, the service's own expansion and a shell.
+        let is_plain = |word: &str| {
+            !word.ends_with(':')
+                && word.chars().all(|it| it.is_ascii_alphanumeric() || "+,-./:=@_".contains(it))
+        };
+        let mut words = self.command.iter().chain([&self.file, &self.image]);
+        if let Some(word) = words.find(|word| word.is_empty() || !is_plain(word)) {
+            return Err(Error::bad_input(format!("{word:?} cannot be in a workflow"))
+                .hint("use letters, digits and `+,-./:=@_`"));
+        }
+        let list = Vec::from_iter((1..=count).map(|index| index.to_string())).join(", ");
+        let values = [
+            ("command", self.command.join(" ")),
+            ("file", self.file.clone()),
+            ("image", self.image.clone()),
+            ("count", count.to_string()),
+            ("list", list),
+        ];
+        let template = if service == Service::GitHub { GITHUB } else { GITLAB };
+        Ok(values.iter().fold(template.to_owned(), |text, (name, value)| {
+            text.replace(&format!("<{name}>"), value)
+        }))
+    }
+}

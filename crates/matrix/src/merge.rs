@@ -1,0 +1,96 @@
+//! Joins the results of a matrix's shards.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rocsmith_diagnostic::{Error, Result};
+
+use crate::{Results, Shard};
+
+const MAX_BYTES: u64 = 64 << 20;
+/// CI services put each job's files in a folder of its own.
+const MAX_DEPTH: usize = 2;
+
+impl Results {
+    /// Joins the files in `paths`, and those that `matrix run` wrote in the folders among them.
+    /// Each shard must be there.
+    pub fn merge(paths: &[PathBuf]) -> Result<Self> {
+        let mut files = Vec::from_iter(
+            paths.iter().flat_map(|it| if it.is_dir() { find(it, 0) } else { vec![it.clone()] }),
+        );
+        // Beside the shards' files, a whole one is from an earlier merge.
+        if files.iter().any(|it| is_shards(it)) {
+            files.retain(|it| is_shards(it) || paths.contains(it));
+        }
+        let all = files.iter().map(|path| Self::read(path)).collect::<Result<Vec<_>>>()?;
+        let first = all.first().ok_or_else(|| {
+            Error::bad_input("there are no results of a matrix there")
+                .hint("name the `--out` of `matrix run`, or its matrix-I-of-N.json")
+        })?;
+        let mut shards = BTreeMap::new();
+        for (path, results) in files.iter().zip(&all) {
+            let earlier = shards.insert(results.shard.index, &results.cells);
+            let is_twin =
+                |cells| serde_json::to_vec(cells).ok() == serde_json::to_vec(&results.cells).ok();
+            if (results.shard.count, &results.matrix) != (first.shard.count, &first.matrix)
+                || !earlier.is_none_or(is_twin)
+            {
+                return Err(Error::bad_input(format!(
+                    "{} is from another run than the others",
+                    path.display()
+                ))
+                .hint("name the shards of one run, and delete older results"));
+            }
+        }
+        if let Some(index) = (1..=first.shard.count).find(|index| !shards.contains_key(index)) {
+            return Err(Error::failed(format!(
+                "the results of shard {index}/{} are missing",
+                first.shard.count
+            ))
+            .hint("its job may have died; run that shard again"));
+        }
+        let mut cells = Vec::from_iter(shards.into_values().flatten().cloned());
+        cells.sort_by_key(|cell| cell.position);
+        Ok(Self { schema: Self::SCHEMA, shard: Shard::WHOLE, matrix: first.matrix.clone(), cells })
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let (refused, mut bytes) = (
+            || Error::bad_input(format!("cannot read the results {}", path.display())),
+            Vec::new(),
+        );
+        File::open(path)
+            .and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes))
+            .map_err(|why| refused().reason(why))?;
+        let results: Self = serde_json::from_slice(&bytes).map_err(|why| {
+            refused().reason(why).hint("name the JSON that `matrix run` wrote, of up to 64 MiB")
+        })?;
+        match results.shard {
+            _ if results.schema > Self::SCHEMA => {
+                Err(refused().reason("its schema is newer than this rocsmith"))
+            }
+            Shard { index, count } if !(1..=count).contains(&index) => {
+                Err(refused().reason(format!("there is no shard {index}/{count}")))
+            }
+            _ => Ok(results),
+        }
+    }
+}
+
+fn is_shards(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with("matrix-") && name.contains("-of-") && name.ends_with(".json")
+}
+
+fn find(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut paths =
+        Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()));
+    paths.sort();
+    let each = |path: PathBuf| match path.is_dir() {
+        true if depth < MAX_DEPTH => find(&path, depth + 1),
+        _ => Vec::from_iter((is_shards(&path) || path.ends_with("matrix.json")).then_some(path)),
+    };
+    paths.into_iter().flat_map(each).collect()
+}

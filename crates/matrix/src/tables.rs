@@ -1,0 +1,74 @@
+//! Results in Markdown.
+
+use crate::Results;
+use crate::results::{CellResult, Status};
+
+/// A compiler's message, or a user's, must not become markup.
+fn plain(text: &str) -> String {
+    let escape = |it: char| r"\`*_[]<>|&~!".contains(it).then_some('\\').into_iter().chain([it]);
+    text.replace(char::is_control, " ").chars().flat_map(escape).collect()
+}
+
+impl Results {
+    /// A row for each cell.
+    pub(crate) fn markdown(&self) -> String {
+        let row = |it: &CellResult| {
+            format!(
+                "| {} | {} | {} |\n",
+                plain(&it.to_string()),
+                it.status.words(),
+                plain(&it.detail())
+            )
+        };
+        let rows = String::from_iter(self.cells.iter().map(row));
+        format!(
+            "{}.\n\n| Cell | Result | Evidence or reason |\n|---|---|---|\n{rows}",
+            self.summary()
+        )
+    }
+
+    /// A row for each component on each stack, with its targets by how far they got.
+    pub fn support_table(&self) -> String {
+        let (mut text, mut done) = ("| Component | Stack | Simulated | Only compiled | Not built |\n|---|---|---|---|---|\n".to_owned(), Vec::new());
+        for first in &self.cells {
+            let row = (&first.component, &first.stack, &first.types);
+            if done.contains(&row) {
+                continue;
+            }
+            done.push(row);
+            let mut columns = [const { Vec::new() }; 3];
+            for cell in self.cells.iter().filter(|it| (&it.component, &it.stack, &it.types) == row)
+            {
+                let (column, note) = match (cell.status, cell.evidence.as_deref()) {
+                    (Status::Passed, Some("compiled")) => (1, None),
+                    (Status::Passed, Some("hardware")) => (0, Some("on hardware too".into())),
+                    (Status::Passed, _) => (0, cell.tuning.as_deref().map(whose)),
+                    (Status::Dropped, _) => (2, None),
+                    (status, _) => (2, Some(status.words().into())),
+                };
+                columns[column].push(
+                    cell.target.clone() + &note.map_or(String::new(), |it| format!(" ({it})")),
+                );
+            }
+            let types = if first.types.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", first.types.join(", "))
+            };
+            let [simulated, compiled, unbuilt] = columns.map(|it| plain(&it.join(", ")));
+            text += &format!(
+                "| {} | {} | {simulated} | {compiled} | {unbuilt} |\n",
+                plain(&(first.component.clone() + &types)),
+                plain(&first.stack)
+            );
+        }
+        text
+    }
+}
+
+/// The kinds of tuning that a summary names.
+fn whose(summary: &str) -> String {
+    let kinds = [("AMD's for", "AMD's"), ("borrowed", "borrowed"), ("default", "default")];
+    let named = kinds.iter().filter(|it| summary.contains(it.0)).map(|it| it.1);
+    Vec::from_iter(named).join(" and ") + " tuning"
+}

@@ -1,0 +1,250 @@
+//! Moves blobs to and from the server: small ones in batches, and large ones as streams.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient;
+use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
+use prost::Message;
+use rocsmith_diagnostic::Error;
+use rocsmith_engine::{Digest, Stage, Store};
+use tonic::codegen::tokio_stream;
+use tonic::{Response, Status};
+
+use crate::api::content_addressable_storage_client::ContentAddressableStorageClient as Client;
+use crate::connection::{Connection, MAX_MESSAGE_BYTES, checked};
+use crate::{Answer, api, from_api, local, to_api, unsound};
+
+/// What a blob's digest and framing add to a message, at most.
+const OVERHEAD_BYTES: u64 = 128;
+const CHUNK_BYTES: u64 = 1 << 20;
+/// An upload that is slower than this many bytes a second has stalled.
+const SLOWEST: u64 = 100_000;
+
+/// Where a blob's bytes are.
+#[derive(Debug, Clone)]
+pub(crate) enum Source {
+    Bytes(Vec<u8>),
+    File(PathBuf),
+    Store,
+}
+
+/// Blobs that the server may need.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Blobs(pub BTreeMap<Digest, Source>);
+
+impl Blobs {
+    pub(crate) fn add(&mut self, message: &impl Message) -> Digest {
+        let bytes = message.encode_to_vec();
+        let digest = Digest::of(&bytes);
+        self.0.insert(digest, Source::Bytes(bytes));
+        digest
+    }
+
+    fn open(&self, store: &Store, digest: &Digest) -> Answer<Box<dyn Read + Send>> {
+        Ok(match &self.0[digest] {
+            Source::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Source::File(path) => {
+                Box::new(File::open(path).map_err(|error| local(Error::io("read", path, &error)))?)
+            }
+            Source::Store => Box::new(Cursor::new(store.read(digest).map_err(local)?)),
+        })
+    }
+}
+
+impl Connection {
+    /// The batches, and then those that fit in none.
+    fn divide(&self, digests: impl IntoIterator<Item = Digest>) -> (Vec<Vec<Digest>>, Vec<Digest>) {
+        let (mut batches, mut large, mut room) = (Vec::<Vec<_>>::new(), Vec::new(), 0);
+        for digest in digests {
+            let size = digest.size() + OVERHEAD_BYTES;
+            if size > self.batch_bytes {
+                large.push(digest);
+                continue;
+            } else if size > room {
+                batches.push(Vec::new());
+                room = self.batch_bytes;
+            }
+            room -= size;
+            batches.last_mut().into_iter().for_each(|batch| batch.push(digest));
+        }
+        (batches, large)
+    }
+
+    /// Those of `blobs` that the server lacks.
+    pub(crate) fn missing(&self, blobs: &Blobs) -> Answer<BTreeSet<Digest>> {
+        let (all, mut missing) = (
+            Vec::from_iter(blobs.0.keys().filter(|it| !it.is_empty()).map(to_api)),
+            BTreeSet::new(),
+        );
+        for part in all.chunks((self.batch_bytes / OVERHEAD_BYTES).max(1) as usize) {
+            let request = api::FindMissingBlobsRequest {
+                instance_name: self.instance(),
+                blob_digests: part.to_vec(),
+                ..Default::default()
+            };
+            let answer = self.call(async |service| {
+                Client::new(service).find_missing_blobs(request.clone()).await
+            })?;
+            for digest in &answer.missing_blob_digests {
+                missing.extend(Some(from_api(Some(digest))?).filter(|it| blobs.0.contains_key(it)));
+            }
+        }
+        Ok(missing)
+    }
+
+    pub(crate) fn upload(
+        &self,
+        store: &Store,
+        blobs: &Blobs,
+        missing: BTreeSet<Digest>,
+        stage: Option<&Stage>,
+    ) -> Answer<()> {
+        let (batches, large) = self.divide(missing);
+        let tick = |digest: &Digest| stage.into_iter().for_each(|stage| stage.tick(digest.size()));
+        for batch in batches {
+            let mut request = api::BatchUpdateBlobsRequest {
+                instance_name: self.instance(),
+                ..Default::default()
+            };
+            for digest in &batch {
+                let mut data = Vec::new();
+                blobs.open(store, digest)?.read_to_end(&mut data)?;
+                request.requests.push(api::batch_update_blobs_request::Request {
+                    digest: Some(to_api(digest)),
+                    data,
+                    compressor: 0,
+                });
+            }
+            self.retry(|| {
+                let answer = self.wait(
+                    Duration::ZERO,
+                    Client::new(self.service()).batch_update_blobs(request.clone()),
+                )?;
+                answer.get_ref().responses.iter().try_for_each(|it| checked(it.status.as_ref()))
+            })?;
+            batch.iter().for_each(tick);
+        }
+        large.iter().try_for_each(|digest| {
+            self.retry(|| self.write(digest, blobs.open(store, digest)?)).map(|()| tick(digest))
+        })
+    }
+
+    fn resource(&self, rest: &str) -> String {
+        format!("{}/{rest}", self.settings.instance).trim_start_matches('/').to_owned()
+    }
+
+    /// Each attempt is an upload of its own, from the start.
+    fn write(&self, digest: &Digest, mut from: Box<dyn Read + Send>) -> Answer<()> {
+        let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid();
+        let (mut name, size) =
+            (self.resource(&format!("uploads/{id}/blobs/{digest}")), digest.size());
+        let chunks = (0..size).step_by(CHUNK_BYTES as usize).map_while(move |offset| {
+            let mut data = vec![0; CHUNK_BYTES.min(size - offset) as usize];
+            from.read_exact(&mut data).ok()?;
+            let (resource_name, finish_write) =
+                (std::mem::take(&mut name), offset + CHUNK_BYTES >= size);
+            Some(WriteRequest {
+                resource_name,
+                write_offset: offset.cast_signed(),
+                finish_write,
+                data,
+            })
+        });
+        let mut client = ByteStreamClient::new(self.service());
+        let answer = self
+            .wait(Duration::from_secs(size / SLOWEST), client.write(tokio_stream::iter(chunks)))?;
+        // A server that has it already may say so at once, with the same size.
+        match answer.get_ref().committed_size {
+            committed if committed == size.cast_signed() => Ok(()),
+            committed => Err(Status::aborted(format!("it kept {committed} bytes of {digest}"))),
+        }
+    }
+
+    /// Brings `digests` into the store, and checks each.
+    pub(crate) fn download(
+        &self,
+        store: &Store,
+        digests: impl IntoIterator<Item = Digest>,
+    ) -> Answer<()> {
+        let lacking = BTreeSet::from_iter(
+            digests.into_iter().filter(|it| !it.is_empty() && !store.contains(it)),
+        );
+        let (batches, large) = self.divide(lacking);
+        store.put(b"").map_err(local)?;
+        for batch in batches {
+            let request = api::BatchReadBlobsRequest {
+                instance_name: self.instance(),
+                digests: batch.iter().map(to_api).collect(),
+                ..Default::default()
+            };
+            self.retry(|| {
+                let mut client =
+                    Client::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+                for blob in self
+                    .wait(Duration::ZERO, client.batch_read_blobs(request.clone()))?
+                    .into_inner()
+                    .responses
+                {
+                    checked(blob.status.as_ref())?;
+                    keep(store, &from_api(blob.digest.as_ref())?, &blob.data)?;
+                }
+                batch
+                    .iter()
+                    .find(|it| !store.contains(it))
+                    .map_or(Ok(()), |it| Err(unsound(format!("nothing for {it}"))))
+            })?;
+        }
+        large.iter().try_for_each(|digest| self.retry(|| self.read(store, digest)))
+    }
+
+    fn read(&self, store: &Store, digest: &Digest) -> Answer<()> {
+        let request = ReadRequest {
+            resource_name: self.resource(&format!("blobs/{digest}")),
+            ..Default::default()
+        };
+        let mut client =
+            ByteStreamClient::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let (mut stream, mut failure) =
+            (self.wait(Duration::ZERO, client.read(request)).map(Response::into_inner)?, None);
+        let next = || {
+            self.wait(Duration::ZERO, stream.message())
+                .map_err(|status| failure = Some(status))
+                .ok()?
+                .map(|it| it.data)
+        };
+        let stored = store
+            .put_stream(Chunks { next, rest: Cursor::default() }.take(digest.size() + 1))
+            .map_err(local)?;
+        failure.map_or_else(|| same(digest, &stored), Err)
+    }
+}
+
+/// Stores `bytes`, which must be those of `digest`.
+pub(crate) fn keep(store: &Store, digest: &Digest, bytes: &[u8]) -> Answer<()> {
+    same(digest, &Digest::of(bytes))?;
+    store.put(bytes).map(drop).map_err(local)
+}
+
+fn same(wanted: &Digest, found: &Digest) -> Answer<()> {
+    if wanted == found { Ok(()) } else { Err(unsound(format!("other bytes for {wanted}"))) }
+}
+
+/// Reads what `next` gives, until that is `None`.
+struct Chunks<F> {
+    next: F,
+    rest: Cursor<Vec<u8>>,
+}
+
+impl<F: FnMut() -> Option<Vec<u8>>> Read for Chunks<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.rest.position() == self.rest.get_ref().len() as u64 {
+            let Some(chunk) = (self.next)() else { return Ok(0) };
+            self.rest = Cursor::new(chunk);
+        }
+        self.rest.read(buffer)
+    }
+}

@@ -1,0 +1,99 @@
+//! Puts a task in the API's terms. Its input root is the sysroot, with the inputs in `build`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Digest, Task};
+
+use crate::blobs::Blobs;
+use crate::connection::Connection;
+use crate::{api, folders, to_api};
+
+const ENTER: &str = include_str!("enter.sh");
+const WORK_DIR: &str = "build";
+
+/// A sysroot, as the server knows it.
+#[derive(Debug)]
+pub(crate) struct Root {
+    top: api::Directory,
+    pub blobs: Blobs,
+    /// The path in it of the program that loads its others.
+    loader: String,
+}
+
+impl Root {
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        let (mut blobs, libraries) =
+            (Blobs::default(), format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+        let top = folders::of_sysroot(folder, Path::new(""), &mut blobs)?;
+        let names = std::fs::read_dir(folder.join(&libraries)).into_iter().flatten().flatten();
+        let loader = names
+            .map(|it| it.file_name().to_string_lossy().into_owned())
+            .filter(|it| it.starts_with("ld-linux"))
+            .min();
+        let loader = loader
+            .ok_or_else(|| Error::failed("a sysroot with no C library cannot run on a farm"))?;
+        Ok(Self { top, blobs, loader: format!("{libraries}/{loader}") })
+    }
+
+    /// The digest of the action, and what that needs beside the sysroot.
+    pub(crate) fn action(&self, task: &Task<'_>, connection: &Connection) -> (Digest, Blobs) {
+        let (mut blobs, mut top, loader) = (Blobs::default(), self.top.clone(), &self.loader);
+        let inputs = folders::of_tree(task.inputs, &mut blobs, &mut BTreeMap::new());
+        folders::add_folder(&mut top, WORK_DIR, &blobs.add(&inputs));
+
+        let (program, jobs) = (format!("../{loader}"), if task.wants_jobs { "jobs" } else { "-" });
+        let libraries = program.rsplit_once('/').unwrap_or_default().0;
+        let start = [
+            &program,
+            "--library-path",
+            libraries,
+            "../usr/bin/dash",
+            "-c",
+            ENTER,
+            "sh",
+            loader,
+            jobs,
+        ];
+        let env = task.env.iter().map(|(name, value)| format!("{name}={value}"));
+        let property = |(name, value): (&String, &String)| api::platform::Property {
+            name: name.clone(),
+            value: value.clone(),
+        };
+        let platform = Some(api::Platform {
+            properties: connection.settings.platform.iter().map(property).collect(),
+        });
+        let outputs = Vec::from_iter(task.outputs.iter().cloned());
+        // Such a server wants to know which outputs are folders. Here those have no extension.
+        let (files, folders) = outputs
+            .iter()
+            .filter(|_| connection.is_old)
+            .cloned()
+            .partition(|it| Path::new(it).extension().is_some());
+        #[expect(deprecated, reason = "servers from before versions 2.1 and 2.2 read these")]
+        let command = api::Command {
+            arguments: start
+                .into_iter()
+                .map(str::to_owned)
+                .chain(env)
+                .chain(task.args.iter().cloned())
+                .collect(),
+            working_directory: WORK_DIR.into(),
+            output_paths: outputs,
+            output_files: files,
+            output_directories: folders,
+            platform: platform.clone(),
+            ..Default::default()
+        };
+        let [command_digest, input_root_digest] =
+            [blobs.add(&command), blobs.add(&top)].map(|it| Some(to_api(&it)));
+        let action = blobs.add(&api::Action {
+            command_digest,
+            input_root_digest,
+            platform,
+            ..Default::default()
+        });
+        (action, blobs)
+    }
+}

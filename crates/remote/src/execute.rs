@@ -1,0 +1,80 @@
+//! Has the server run an action, and follows that through lost connections.
+
+use std::time::Duration;
+
+use bazel_remote_apis::google::longrunning::operation;
+use prost::Message;
+use rocsmith_engine::Digest;
+use tonic::{Code, Status};
+
+use crate::api::execution_client::ExecutionClient;
+use crate::connection::{ATTEMPTS, Connection, MAX_MESSAGE_BYTES, checked, may_pass};
+use crate::{Answer, api, to_api, unsound};
+
+impl Connection {
+    /// The result, and whether it is from the server's cache after all.
+    pub(crate) fn execute(
+        &self,
+        action: &Digest,
+        skip_cache_lookup: bool,
+    ) -> Answer<(api::ActionResult, bool)> {
+        let request = api::ExecuteRequest {
+            instance_name: self.instance(),
+            action_digest: Some(to_api(action)),
+            skip_cache_lookup,
+            ..Default::default()
+        };
+        let (mut name, mut failures) = (None, 0);
+        loop {
+            let mut was_heard = false;
+            let status = match self.follow(&request, &mut name, &mut was_heard) {
+                Ok(response) => return Ok(response),
+                Err(status) => status,
+            };
+            // A server that has started anew has forgotten the operation.
+            let is_forgotten = status.code() == Code::NotFound && name.take().is_some();
+            // While it answers about an operation that still runs, there is no end to asking.
+            failures = if was_heard && name.is_some() { failures.max(1) } else { failures + 1 };
+            if failures == ATTEMPTS || !is_forgotten && !may_pass(&status) {
+                return Err(status);
+            }
+            self.pause(failures);
+        }
+    }
+
+    /// Starts the action unless it has a `name`, which it then has until it has ended.
+    fn follow(
+        &self,
+        request: &api::ExecuteRequest,
+        name: &mut Option<String>,
+        was_heard: &mut bool,
+    ) -> Answer<(api::ActionResult, bool)> {
+        let mut client =
+            ExecutionClient::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let stream = match name.clone() {
+            Some(name) => {
+                self.wait(Duration::ZERO, client.wait_execution(api::WaitExecutionRequest { name }))
+            }
+            None => self.wait(Duration::ZERO, client.execute(request.clone())),
+        };
+        let mut stream = stream?.into_inner();
+        while let Some(operation) = self.wait(Duration::ZERO, stream.message())? {
+            (*name, *was_heard) =
+                (Some(operation.name).filter(|it| !it.is_empty() && !operation.done), true);
+            match operation.result.filter(|_| operation.done) {
+                Some(operation::Result::Error(status)) => checked(Some(&status))?,
+                Some(operation::Result::Response(any)) => {
+                    let response = api::ExecuteResponse::decode(&*any.value)
+                        .map_err(|_| unsound("a malformed response"))?;
+                    checked(response.status.as_ref())?;
+                    return Ok((
+                        response.result.ok_or_else(|| unsound("no result"))?,
+                        response.cached_result,
+                    ));
+                }
+                None => {}
+            }
+        }
+        Err(Status::unavailable("it hung up before the action had ended"))
+    }
+}

@@ -1,0 +1,170 @@
+//! A server as the engine's farm.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error as _;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Delivery, Digest, Engine, Farm, Outcome, Task};
+use tonic::{Code, Status};
+
+use crate::blobs::Blobs;
+use crate::command::Root;
+use crate::connection::Connection;
+use crate::{Answer, Settings, local};
+
+/// How often inputs are sent to a server that keeps saying that it lacks some.
+const ROUNDS: usize = 3;
+
+/// A server of the Remote Execution API. It is first called when an action is not in the cache.
+#[derive(Debug)]
+pub struct Remote {
+    settings: Settings,
+    connection: OnceLock<Answer<Connection>>,
+    roots: Mutex<BTreeMap<Digest, Arc<Root>>>,
+    /// The sysroots that the server has been seen to have.
+    sent: Mutex<BTreeSet<Digest>>,
+}
+
+impl Remote {
+    /// Does no I/O.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            connection: OnceLock::new(),
+            roots: Mutex::default(),
+            sent: Mutex::default(),
+        }
+    }
+
+    fn connection(&self, engine: &Engine) -> Answer<&Connection> {
+        let open = || {
+            Connection::open(self.settings.clone()).inspect(|it| {
+                if !it.settings.executes && !it.takes_results {
+                    engine.progress().message(format!(
+                        "note: {} takes no results, so it is only read",
+                        it.settings
+                    ));
+                }
+            })
+        };
+        self.connection.get_or_init(open).as_ref().map_err(Status::clone)
+    }
+
+    fn root(&self, engine: &Engine, task: &Task<'_>) -> Answer<Arc<Root>> {
+        let (identity, mut roots) =
+            (task.sysroot.identity(), self.roots.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(root) = roots.get(&identity) {
+            return Ok(root.clone());
+        }
+        let _stage = engine.progress().stage("hash the sysroot", 0);
+        let root = engine
+            .sysroot_folder(task.sysroot)
+            .and_then(|folder| Root::read(&folder))
+            .map_err(local)?;
+        Ok(roots.entry(identity).or_insert(root.into()).clone())
+    }
+
+    /// One thread sends a sysroot while the others wait.
+    fn send(&self, engine: &Engine, task: &Task<'_>, inputs: &Blobs, again: bool) -> Answer<()> {
+        let (connection, root, store) =
+            (self.connection(engine)?, self.root(engine, task)?, engine.store());
+        let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
+        if again || !sent.contains(&task.sysroot.identity()) {
+            let missing = connection.missing(&root.blobs)?;
+            if !missing.is_empty() {
+                let bytes = missing.iter().map(Digest::size).sum();
+                engine
+                    .progress()
+                    .message(format!("the farm lacks {} MB of the sysroot", bytes / 1_000_000));
+                connection.upload(
+                    store,
+                    &root.blobs,
+                    missing,
+                    Some(&engine.progress().byte_stage("upload the sysroot", bytes)),
+                )?;
+            }
+            sent.insert(task.sysroot.identity());
+        }
+        drop(sent);
+        connection.upload(store, inputs, connection.missing(inputs)?, None)
+    }
+
+    fn ask(&self, engine: &Engine, task: &Task<'_>) -> Answer<Option<Delivery>> {
+        let (connection, store) = (self.connection(engine)?, engine.store());
+        let (action, inputs) = self.root(engine, task)?.action(task, connection);
+        let known = connection.look_up(&action)?;
+        // A failure may have been the worker's, and a result may have outlived its files.
+        match known
+            .as_ref()
+            .filter(|it| it.exit_code == 0)
+            .map(|it| connection.receive(store, task, it, true))
+        {
+            Some(Err(status)) if status.code() == Code::NotFound => {}
+            Some(result) => return result.map(Some),
+            None => {}
+        }
+        if !self.settings.executes {
+            return Ok(None);
+        }
+        let mut round = 0;
+        loop {
+            self.send(engine, task, &inputs, round > 0)?;
+            let result = connection.execute(&action, known.is_some() || round > 0);
+            round += 1;
+            match result
+                .and_then(|(result, cached)| connection.receive(store, task, &result, cached))
+            {
+                Err(status)
+                    if round < ROUNDS
+                        && matches!(status.code(), Code::FailedPrecondition | Code::NotFound) => {}
+                result => return result.map(Some),
+            }
+        }
+    }
+
+    fn explain(&self, status: &Status) -> Error {
+        if let Some(error) = status.source().and_then(|it| it.downcast_ref::<Error>()) {
+            return error.clone();
+        }
+        let cause = std::iter::successors(status.source(), |it| (*it).source()).last();
+        let text = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
+        let text = if text.is_empty() {
+            status.code().description().to_owned()
+        } else {
+            text.chars().take(500).collect()
+        };
+        let error = Error::failed(format!("cannot use the farm {}", self.settings)).reason(&text);
+        match status.code() {
+            Code::Unauthenticated | Code::PermissionDenied => {
+                error.hint("set ROCSMITH_REMOTE_AUTHORIZATION, as in `Bearer TOKEN`")
+            }
+            Code::DataLoss => {
+                error.hint("nothing of that was used; the farm's storage may be damaged")
+            }
+            _ if text.contains("certificate") => {
+                error.hint("SSL_CERT_FILE names an authority that the system lacks")
+            }
+            _ => error,
+        }
+    }
+}
+
+impl Farm for Remote {
+    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<Delivery>> {
+        self.ask(engine, task).map_err(|status| self.explain(&status))
+    }
+
+    fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()> {
+        let offer = || match self.connection(engine)? {
+            connection if connection.takes_results => connection.offer(
+                engine.store(),
+                task,
+                self.root(engine, task)?.action(task, connection),
+                outcome,
+            ),
+            _ => Ok(()),
+        };
+        offer().map_err(|status| self.explain(&status))
+    }
+}

@@ -1,0 +1,123 @@
+//! A run's timeline, as a page and as a trace in the format of Chrome and Perfetto.
+
+use std::path::Path;
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Journal, Place, Progress, Ran, Span};
+use rocsmith_pipeline::replace_file;
+use serde_json::{Value, json};
+
+/// How many of the longest actions the page lists.
+const LISTED: usize = 50;
+
+/// A span, and the action that it is of unless it is a stage.
+type Bar<'a> = (&'a Span, Option<&'a Ran>);
+
+/// Writes `timings.html` and `timings.trace.json` in `folder`.
+pub fn write_timeline(journal: &Journal, folder: &Path, progress: &Progress) -> Result<()> {
+    let groups = [
+        ("Stages", lanes(journal.stages.iter().map(|it| (it, None)).collect())),
+        ("Actions", lanes(journal.actions.iter().map(|it| (&it.span, Some(it))).collect())),
+    ];
+    let [page_file, trace_file] =
+        ["timings.html", "timings.trace.json"].map(|name| folder.join(name));
+    replace_file(&page_file, page(journal, &groups).as_bytes())?;
+    replace_file(&trace_file, trace(&groups).to_string().as_bytes())?;
+    progress.message(format!("wrote {} and {}", page_file.display(), trace_file.display()));
+    Ok(())
+}
+
+/// Its start and its end, in microseconds.
+fn ends(span: &Span) -> [u64; 2] {
+    [span.start, span.start + span.seconds].map(|it| (it * 1e6) as u64)
+}
+
+/// As few rows as hold `bars` with no overlap.
+fn lanes(mut bars: Vec<Bar<'_>>) -> Vec<Vec<Bar<'_>>> {
+    bars.sort_by_key(|bar| ends(bar.0));
+    let mut lanes = Vec::<Vec<Bar<'_>>>::new();
+    for bar in bars {
+        match lanes
+            .iter_mut()
+            .find(|lane| lane.last().is_none_or(|last| ends(last.0)[1] <= ends(bar.0)[0]))
+        {
+            Some(lane) => lane.push(bar),
+            None => lanes.push(vec![bar]),
+        }
+    }
+    lanes
+}
+
+fn trace(groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> Value {
+    let (mut events, mut thread) = (Vec::new(), groups.len());
+    for (process, (name, lanes)) in (1..).zip(groups) {
+        events.push(
+            json!({ "ph": "M", "name": "process_name", "pid": process, "args": { "name": name } }),
+        );
+        for lane in lanes {
+            thread += 1;
+            events.extend(lane.iter().map(|(span, ran)| {
+                let [start, end] = ends(span);
+                let args = ran.map_or(json!({}), |it| json!(it));
+                json!({ "ph": "X", "name": span.label, "pid": process, "tid": thread, "ts": start, "dur": end - start, "args": args })
+            }));
+        }
+    }
+    json!({ "traceEvents": events, "displayTimeUnit": "ms" })
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
+}
+
+fn page(journal: &Journal, groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> String {
+    let spans = journal.stages.iter().chain(journal.actions.iter().map(|it| &it.span));
+    let total = spans.map(|it| it.start + it.seconds).fold(0.001, f64::max);
+    let mut html = format!(
+        "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>rocsmith's timings</title>\n<style>\n{}</style>\n\
+         <h1>Timings</h1>\n<p>{} actions were not in the cache, and {} were. Times are the builder's, and no GPU's. \
+         Blue ran here, green came from a farm, and red failed.</p>\n",
+        include_str!("timeline.css"),
+        journal.actions.len(),
+        journal.cached,
+    );
+    let bar = |(span, ran): &Bar<'_>| {
+        let class = match ran {
+            None => "stage",
+            Some(ran) if ran.failed => "failed",
+            Some(ran) if ran.place == Place::Local => "local",
+            Some(_) => "remote",
+        };
+        let ([left, width], label) =
+            ([span.start, span.seconds].map(|it| 100.0 * it / total), escaped(&span.label));
+        format!(
+            "<div class=\"{class}\" style=\"left:{left:.3}%;width:{width:.3}%\" title=\"{label}: {:.1} s\">{label}</div>",
+            span.seconds
+        )
+    };
+    let axis = String::from_iter(
+        (0..=4).map(|step| format!("<span>{:.1} s</span>", total * f64::from(step) / 4.0)),
+    );
+    for (name, lanes) in groups.iter().filter(|group| !group.1.is_empty()) {
+        let lanes = lanes.iter().map(|lane| {
+            format!("<div class=\"lane\">{}</div>\n", String::from_iter(lane.iter().map(bar)))
+        });
+        html += &format!(
+            "<h2>{name}</h2>\n{}<div class=\"axis\">{axis}</div>\n",
+            String::from_iter(lanes)
+        );
+    }
+    let mut longest = Vec::from_iter(&journal.actions);
+    longest.sort_by(|a, b| b.span.seconds.total_cmp(&a.span.seconds));
+    html += "<h2>The longest</h2>\n<table><tr><th>Action<th>Time<th>Memory<th>It ran because\n";
+    for Ran { span, reason, peak_memory, .. } in longest.into_iter().take(LISTED) {
+        let memory = peak_memory.map_or(String::new(), |bytes| format!("{} MB", bytes / 1_000_000));
+        html += &format!(
+            "<tr><td>{}<td class=\"number\">{:.1} s<td class=\"number\">{memory}<td>{}\n",
+            escaped(&span.label),
+            span.seconds,
+            escaped(reason),
+        );
+    }
+    html + "</table></html>\n"
+}
