@@ -53,6 +53,11 @@ impl Log {
                 MAX_LINE => return Err(flaw(format!("the line is over {} MiB", MAX_LINE >> 20))),
                 _ => {}
             }
+            if number == 1
+                && matches!(line[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..])
+            {
+                return Err(flaw("it is UTF-16; save it as UTF-8".into()));
+            }
             let text = String::from_utf8_lossy(&line);
             let Some((_, command)) = text.split_once("rocblas-bench") else { continue };
             let command = Command(
@@ -77,7 +82,7 @@ impl Log {
         if sizes == 0 {
             return Err(Error::bad_input(format!("{name} has no GEMM to tune"))
                 .reason(format!("it logs {} other calls", log.other_calls))
-                .hint("run the program with ROCBLAS_LAYER=2, and ROCBLAS_LOG_BENCH_PATH set to a file; keep that file as UTF-8"));
+                .hint("run the program with ROCBLAS_LAYER=2, and ROCBLAS_LOG_BENCH_PATH set to a file"));
         }
         Ok(log)
     }
@@ -139,7 +144,7 @@ impl Command<'_> {
     }
 
     fn gemm(&self) -> Result<Option<(Problem, Size)>, String> {
-        let function = self.get(&["-f", "--function"]).unwrap_or_default();
+        let function = self.get(&["-f", "--function"]).unwrap_or_default().to_ascii_lowercase();
         let batching = match function.trim_end_matches("_64").trim_end_matches("_ex") {
             "gemm" | "gemm_strided_batched" => Batching::Strided,
             "gemm_batched" => Batching::Pointers,

@@ -74,7 +74,7 @@ impl Recipe {
             keep: paths(source.get("keep")),
             omit: paths(source.get("omit")),
             toolchain: toolchain.unwrap_or("llvm").to_owned(),
-            script: (system == Some("script")).then(|| build.need("script").text()),
+            script: (system == Some("script")).then(|| script(build.need("script"))),
             project: build.get("project").parse(input_path).unwrap_or_else(|| own.to_owned()),
             options: build.get("options").items().map(Node::text).collect(),
             instances: all_instances(instances, targets),
@@ -85,6 +85,15 @@ impl Recipe {
             origin,
         }
     }
+}
+
+/// A backslash goes on to the next line, though an editor has left spaces after it.
+fn script(node: Node<'_>) -> String {
+    let text = node.text().replace("\r\n", "\n");
+    let lines = text
+        .split('\n')
+        .map(|line| Some(line.trim_end()).filter(|it| it.ends_with('\\')).unwrap_or(line));
+    Vec::from_iter(lines).join("\n")
 }
 
 fn input_path(text: &str) -> Result<String, String> {
@@ -206,7 +215,7 @@ fn smoke(table: &Table<'_>, targets: &Targets) -> SmokeTest {
     SmokeTest {
         allow: table.get("allow").items().filter_map(allowance).collect(),
         name: table.need("name").text(),
-        run: table.need("run").text(),
+        run: script(table.need("run")),
         fails: table.get("fails").flag().unwrap_or(false),
         says: text("says", table.need("says")).unwrap_or_default(),
         launches: text("launches", table.get("launches")),

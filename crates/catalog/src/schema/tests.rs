@@ -42,6 +42,8 @@ fn the_schemas_have_the_keys_that_the_readers_ask_for() {
     };
     let mut files = Files::new();
     ["manifests", "recipes", "patches", "ci"].iter().for_each(|it| read(it, &mut files));
+    // The probe's files have no schema.
+    files.retain(|name, _| !name.starts_with("manifests/probes/"));
     let lift = "\n[[no-longer-requires]]\n";
     let mut more = files.clone();
     more.entry("manifests/components/gemm.toml".into()).or_default().extend(lift.bytes());

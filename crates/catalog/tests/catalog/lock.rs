@@ -88,7 +88,7 @@ fn a_host_with_no_lock_is_refused() {
     insta::assert_snapshot!(locked(&stack).packages(&stack, host("riscv64"), "base").unwrap_err(), @r"
     the stack small has no lock for riscv64 hosts
       manifests/locks/small.toml covers amd64
-    hint: run `rocsmith update --stack small` on this host to add it
+    hint: run `rocsmith update --stack small --host riscv64` to add it
     ");
     let missing = Lock::load(&files(), &stack).unwrap();
     assert!(

@@ -3,10 +3,11 @@
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::mirror::{Serves, mirror};
 use crate::note::{NOTE, note};
+use crate::processes::{processes, until};
 use crate::relay::with_tls;
 use crate::support::{Files, Ran, Workspace, differences};
 
@@ -38,19 +39,6 @@ fn build(work: &Workspace) -> Command {
 fn built(work: &Workspace) -> Files {
     Ran::of(&mut build(work)).succeeds(&[]);
     work.files("dist/note/share")
-}
-
-/// The command lines that name the workspace, as each sandbox's and its script's does.
-fn processes(work: &Workspace) -> Vec<String> {
-    let lines = fs::read_dir("/proc").unwrap().flat_map(|it| fs::read(it?.path().join("cmdline")));
-    let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-    lines.filter(|line| line.contains(work.path("").to_str().unwrap())).collect()
-}
-
-/// Waits for up to a minute.
-#[track_caller]
-fn until(is_so: impl Fn() -> bool) {
-    assert!((0..6000).any(|_| is_so() || (std::thread::sleep(Duration::from_millis(10)), false).1));
 }
 
 /// `SIGKILL` goes to the program alone, and Ctrl-C's signal to its whole group.

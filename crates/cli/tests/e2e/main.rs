@@ -23,6 +23,7 @@ mod overlays;
 mod packages;
 mod patches;
 mod probe;
+mod processes;
 mod recipes;
 mod relay;
 mod report;

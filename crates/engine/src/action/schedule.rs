@@ -1,5 +1,6 @@
 //! Serves actions from the cache, and runs the rest.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -48,6 +49,7 @@ impl Engine {
             }
         }
         if !pending.is_empty() {
+            pending.sort_by_key(|(action, ..)| Reverse(action.cost));
             let total = if actions.len() == 1 { 0 } else { pending.len() as u64 };
             for (&(.., i), outcome) in pending.iter().zip(self.run_pending(label, total, &pending)?)
             {

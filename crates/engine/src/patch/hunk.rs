@@ -128,6 +128,9 @@ impl Hunk {
             (floor..=last).contains(at)
                 && compared.clone().all(|index| match how {
                     Match::AnyEnding => split_ending(file[at + index]) == split_ending(old[index]),
+                    Match::Trimmed => {
+                        file[at + index].trim_ascii_end() == old[index].trim_ascii_end()
+                    }
                     _ => file[at + index] == old[index],
                 })
         };
@@ -152,6 +155,9 @@ impl Hunk {
         match (1..=MAX_FUZZ).find(|n| self.locate(file, guess, 0, Match::Fuzz(*n)).is_some()) {
             Some(lines) => Finding { fuzz: Some(lines), ..finding }
                 .saying(format!("does not match, except with fuzz {lines}, which is never used")),
+            None if self.locate(file, guess, 0, Match::Trimmed).is_some() => {
+                finding.saying("does not match, for white space at the ends of its lines")
+            }
             None => finding.saying("does not match"),
         }
     }
@@ -162,6 +168,8 @@ enum Match {
     Exact,
     /// LF and CRLF are alike.
     AnyEnding,
+    /// White space at the end of a line may differ.
+    Trimmed,
     /// So many lines of the outer context may differ.
     Fuzz(usize),
 }

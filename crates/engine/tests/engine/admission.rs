@@ -64,7 +64,7 @@ fn many_cores_with_little_memory_run_what_fits() {
 fn jobs_that_outgrow_the_limit_are_stopped_and_run_again_in_turn() {
     alone(|world| {
         let steps = |script: &str| ["a", "b"].map(|name| logged(world, name, script));
-        limited(world, 300).run_all("all", &steps(":")).unwrap();
+        limited(world, 300).run_all("all", &steps("sleep 0.5")).unwrap();
         let engine = limited(world, 300);
         engine.run_all("all", &steps(&holding(160, 3.0))).unwrap();
         let ran = engine.journal().actions;

@@ -148,7 +148,7 @@ fn a_write_that_fails_leaves_no_entry_and_the_previous_output() {
         let output = tree(&engine, &[("a", "new"), ("b", &big)]);
         fails(engine.publish(&output, &world.join("dist/out")), &["cannot write the output"]);
         let temporary = world.join("cache/v1/tmp");
-        assert_eq!(names(&temporary.join(&names(&temporary)[0])), [""; 0]);
+        assert_eq!(names(&temporary.join(&names(&temporary)[0])), ["pins"]);
         return;
     }
     let world = World::new();

@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 use self::server::{Server, Worker};
 use crate::note::{NOTE, note};
+use crate::processes::{processes, until};
 use crate::relay::{listen, relay, with_tls};
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace};
 
@@ -116,16 +117,16 @@ fn a_cut_connection_is_taken_up_again_and_the_action_runs_once() {
 
 #[test]
 fn a_server_that_dies_is_an_error_or_a_local_build() {
-    let (work, mut server) =
-        (workspace("echo hello >prefix/share/note; sleep 3"), Server::start(Worker::Chroot));
-    let (started, running) = mpsc::channel();
-    let (port, _) = relay(server.address, move |bytes| {
-        bytes.windows(16).any(|it| it == b"ExecuteOperation") && started.send(()).is_err()
-    });
-    let remote = format!("--remote grpc://127.0.0.1:{port}");
+    let (work, mut server) = (workspace(""), Server::start(Worker::Chroot));
+    note(
+        &work,
+        "",
+        &format!("echo hello >prefix/share/note; sleep 2 # {}", work.path("asleep").display()),
+    );
+    let remote = format!("--remote {}", server.url());
     let ran = std::thread::scope(|scope| {
         let build = scope.spawn(|| build(&work, "a", &remote));
-        running.recv_timeout(std::time::Duration::from_secs(120)).unwrap();
+        until(|| processes(&work).concat().contains("asleep"));
         server.kill();
         build.join().unwrap()
     });

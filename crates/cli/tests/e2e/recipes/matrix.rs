@@ -87,7 +87,7 @@ fn the_projects_matrix_has_every_recipe_for_a_gpu() {
 }
 
 #[test]
-fn cells_run_side_by_side_and_what_they_share_runs_once() {
+fn what_cells_share_runs_once() {
     let work = Workspace::new();
     let shared = format!("sleep 1; echo hello >prefix/share/good # {}", work.path("").display());
     recipe(&work, "good", "per-target = false", "", &shared);
