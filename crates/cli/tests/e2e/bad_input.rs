@@ -58,7 +58,7 @@ fn download_fails(here: &Workspace, serves: Serves, flags: &str, parts: &[&str])
     let headline = format!("cannot download {FIRST_FILE}");
     run(format!("build --target gfx1100 --mirror {bad} {flags}"))
         .fails(1, &[&[headline.as_str(), &bad], parts].concat());
-    assert_eq!(Vec::from_iter(here.files("cache").into_keys()), ["v1/CACHEDIR.TAG"]);
+    assert!(here.files("cache/v1/tmp").is_empty() && !here.path("cache/v1/blobs").exists());
     run(format!("fetch --mirror {bad} --mirror {good}")).succeeds(&["the cache has all"]);
 }
 

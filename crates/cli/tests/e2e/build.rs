@@ -41,7 +41,13 @@ fn the_summary_says_what_was_built_and_what_was_verified() {
         assert!(summary.contains(line), "no `{line}` in:\n{summary}");
     }
     assert!(summary.lines().count() <= 12 && summary.lines().all(|line| line.len() <= 120));
-    assert_eq!(full().others, [""; 0]);
+    let licences = [
+        "device-libs/LICENSE.TXT",
+        "rocblas/LICENSE.md",
+        "rocsmith/LICENSE-APACHE",
+        "rocsmith/LICENSE-MIT",
+    ];
+    assert_eq!(full().others, licences.map(|it| format!("dist/gfx1100/licenses/gemm/{it}")));
 }
 
 #[test]

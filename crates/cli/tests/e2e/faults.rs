@@ -43,6 +43,14 @@ fn built(work: &Workspace) -> Files {
 
 /// `SIGKILL` goes to the program alone, and Ctrl-C's signal to its whole group.
 fn interrupt(mut command: Command, signal: i32, wait: impl FnOnce()) -> bool {
+    // A shell's background job ignores Ctrl-C, and so would its children.
+    // SAFETY: `signal` may be called between fork and exec, and takes no pointer.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     let mut child =
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait();
@@ -96,7 +104,7 @@ fn a_hundred_seeded_kills() {
 fn an_action_that_would_never_end_dies_with_the_program_in_either_sandbox() {
     let work = workspace();
     let marker = work.path("sleeper").display().to_string();
-    note(&work, "", &format!("sh -c 'sleep 999; :' {marker}-$((1 + 1)) & wait"));
+    note(&work, "", &format!("sh -c 'sleep 200; :' {marker}-$((1 + 1)) & wait"));
     for (sandbox, signal) in [
         ("bubblewrap", libc::SIGKILL),
         ("bubblewrap", libc::SIGINT),
