@@ -53,7 +53,7 @@ fn offline_from_its_packaged_and_vendored_crates() {
     installs(
         r#"git clone -q "$CHECKOUT" clone; cd clone
         cargo package --locked --workspace --exclude xtask --no-verify --target-dir ../made
-        mkdir ../.cargo; cargo vendor --locked "$PWD/../vendor" >../vendored.toml
+        mkdir ../.cargo; cargo vendor --locked "${PWD%/*}/vendor" >../vendored.toml
         cd ..; rm -rf clone; mv vendored.toml .cargo/config.toml
         for file in made/package/*.crate; do
             tar -xf "$file" -C vendor; sum=$(sha256sum <"$file" | cut -c-64)
