@@ -10,7 +10,7 @@ use rocsmith_engine::{Store, Tree};
 const MAX_DEPTH: usize = 8;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const OVERLAY_LAYOUT: &str =
-    "`--overlay` and `ROCSMITH_OVERLAY` name a folder that has `manifests/`, `patches/` or both";
+    "`--overlay` and `ROCSMITH_OVERLAY` name a folder with `manifests/`, `patches/` or `recipes/`";
 
 /// Manifests, patches and the sources of kernels and runtime parts.
 #[derive(Debug, Clone)]
@@ -62,8 +62,8 @@ impl Data {
         let folders =
             ["manifests", "patches", Self::RECIPES].into_iter().filter(|it| root.join(it).is_dir());
         if folders.clone().next().is_none() {
-            let error =
-                Error::bad_input(unusable).reason("it has no `manifests` and no `patches` folder");
+            let error = Error::bad_input(unusable)
+                .reason("it has no `manifests`, `patches` or `recipes` folder");
             return Err(error.hint(OVERLAY_LAYOUT));
         }
         let mut files = Files::new();

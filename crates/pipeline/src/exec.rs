@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use rocsmith_catalog::{TargetId, Version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::Program;
 use rocsmith_formats::tensile::{Folder, ProblemType};
 use rocsmith_hip::suite::{Report, SOURCE_FOLDERS, Suite};
 use rocsmith_hip::{Gpu, Invocation, Setup, Simulator, StandIn};
 
+use crate::hardware::with_gpus;
 use crate::stack::{HIP, ROCBLAS, ROCBLAS_TESTS};
 use crate::{LibraryFolder, Stack};
 
@@ -118,11 +118,4 @@ impl Stack<'_> {
             invocation.program(&self.runtime(layer)?.0, library.and_then(LibraryFolder::present));
         self.engine.attach(&with_gpus(program))
     }
-}
-
-/// Gives `program` this machine's GPUs, if there are any.
-pub(crate) fn with_gpus(program: Program) -> Program {
-    let devices = ["/dev/kfd", "/dev/dri"].into_iter().filter(|path| Path::new(path).exists());
-    // The runtime reads the GPUs' properties from the KFD topology.
-    devices.fold(program.bind("/sys", "/sys"), Program::bind_device)
 }

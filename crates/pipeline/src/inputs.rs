@@ -6,10 +6,9 @@ use rocsmith_engine::{Commit, Inputs, Pinned};
 
 use crate::compiler::LLVM;
 use crate::device_libs::DEVICE_LIBS;
-use crate::locked::pinned;
 use crate::recipe::Node;
-use crate::stack::{GEMM_SOURCES, HIP};
-use crate::{Kernels, LibraryOptions, Stack, TOOLCHAIN};
+use crate::stack::{GEMM_SOURCES, HIP, ROCBLAS};
+use crate::{Kernels, LibraryOptions, Stack, TOOLCHAIN, patch_file};
 
 impl Stack<'_> {
     /// What building and verifying `recipe` needs, or with none the GEMM library. A source that is
@@ -58,9 +57,7 @@ impl Stack<'_> {
 
     fn add_layers(&self, layers: &[&str], runs_programs: bool, inputs: &mut Inputs) -> Result<()> {
         for layer in layers {
-            for package in self.packages_of(self.supplier(LLVM), layer)? {
-                inputs.files.insert(pinned(&package.file)?);
-            }
+            inputs.files.extend(self.files_of(self.supplier(LLVM), layer)?);
             // Programs run on the stack's own runtime, even when the compiler is another's.
             if runs_programs {
                 inputs.files.extend(self.layer_files(layer)?);
@@ -80,6 +77,30 @@ impl Stack<'_> {
                 Some(Commit { repository, hash, with_parent: true })
             }
             _ => None,
+        })
+    }
+
+    /// Every file that building `kernels` downloads, and those of the further `layers`.
+    pub fn downloads(&self, kernels: Kernels, layers: &[String]) -> Result<Vec<Pinned>> {
+        let mut files = match kernels {
+            Kernels::Native => [self.tarballs(DEVICE_LIBS)?, self.tarballs(ROCBLAS)?].concat(),
+            Kernels::Distro => vec![self.rocblas_package()?],
+        };
+        let has_gpu = self.targets().iter().any(|target| self.find_gpu(target).is_ok());
+        for layer in layers.iter().map(String::as_str).chain(has_gpu.then_some(HIP)) {
+            files.extend(self.layer_files(layer)?);
+        }
+        files.extend(self.files_of(self.supplier(LLVM), TOOLCHAIN)?);
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup();
+        Ok(files)
+    }
+
+    /// Fetches the commits that a build's patches name, so that it can be done offline.
+    pub fn fetch_backports(&self) -> Result<()> {
+        let chosen = self.resolution.patches.iter();
+        chosen.filter(|patch| self.source_of(&patch.component).is_ok()).try_for_each(|patch| {
+            patch_file(&self.engine, self.catalog.patch(&patch.id)?).map(drop)
         })
     }
 

@@ -153,6 +153,7 @@ impl Stack<'_> {
     }
 
     fn compile(&self, plan: &Plan, layout: LayoutOptions, timings: &mut Timings) -> Result<Built> {
+        // An installed compiler needs no sysroot, unless the host lacks a sandbox.
         if self.installed.is_none() {
             timings.of("sysroot", || self.engine.sysroot_folder(&self.sysroot(TOOLCHAIN)?))?;
         }

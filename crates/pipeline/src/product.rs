@@ -74,7 +74,7 @@ impl Stack<'_> {
                 .get(ROCBLAS)
                 .cloned()
                 .unwrap_or(Version::new(0, 0, 0)),
-            description: report.tuning.summary.clone(),
+            description: report.tuning().to_owned(),
             target: Some(target.clone()),
             files,
             depends: Vec::new(),

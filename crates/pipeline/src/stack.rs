@@ -1,21 +1,18 @@
-//! A resolved set of components, and the locked files that supply it.
+//! A resolved set of components.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rocsmith_catalog::{
-    Catalog, Host, Lock, LockedPackage, Request, Resolution, Supplied, TargetId,
-};
+use rocsmith_catalog::{Catalog, Host, Lock, Request, Resolution, Supplied, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Pinned, Sysroot};
+use rocsmith_engine::{Engine, Sysroot};
 use rocsmith_formats::tensile::Loader;
 
-use crate::compiler::LLVM;
-use crate::locked::{locked_sysroot, pinned};
+use crate::locked::locked_sysroot;
 use crate::members::with_those_that_work;
 use crate::release::loader_of;
-use crate::{Data, InstalledCompiler, Kernels};
+use crate::{Data, InstalledCompiler};
 
 /// The layer that compiles.
 pub const TOOLCHAIN: &str = "toolchain";
@@ -141,78 +138,5 @@ impl<'a> Stack<'a> {
     /// Whether the sysroot of `layer` has the distro's rocBLAS.
     pub fn has_rocblas(&self, layer: &str) -> Result<bool> {
         Ok(self.manifest.layer_chain(layer)?.iter().any(|each| each.name == ROCBLAS))
-    }
-
-    /// The distro's own build of rocBLAS.
-    pub(crate) fn rocblas_package(&self) -> Result<Pinned> {
-        self.locked_package(self.rocblas_package_name()?)
-    }
-
-    pub(crate) fn rocblas_package_name(&self) -> Result<&str> {
-        let name = self.manifest.components.get(ROCBLAS).and_then(|it| it.package.as_deref());
-        let stack = &self.manifest.name;
-        name.ok_or_else(|| Error::failed(format!("the stack {stack} has no rocBLAS package")))
-    }
-
-    /// Every file that building `kernels` downloads, and those of the further `layers`.
-    pub fn downloads(&self, kernels: Kernels, layers: &[String]) -> Result<Vec<Pinned>> {
-        let mut files = match kernels {
-            Kernels::Native => [self.tarballs("device-libs")?, self.tarballs(ROCBLAS)?].concat(),
-            Kernels::Distro => vec![self.rocblas_package()?],
-        };
-        let has_gpu = self.targets().iter().any(|target| self.find_gpu(target).is_ok());
-        for layer in layers.iter().map(String::as_str).chain(has_gpu.then_some(HIP)) {
-            files.extend(self.layer_files(layer)?);
-        }
-        files.extend(self.files_of(self.supplier(LLVM), TOOLCHAIN)?);
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        files.dedup();
-        Ok(files)
-    }
-
-    /// The packages of `layer`, and of those below it.
-    pub fn layer_files(&self, layer: &str) -> Result<Vec<Pinned>> {
-        self.files_of((self.manifest, &self.lock), layer)
-    }
-
-    fn files_of(&self, from: (&rocsmith_catalog::Stack, &Lock), top: &str) -> Result<Vec<Pinned>> {
-        self.packages_of(from, top)?.iter().map(|package| pinned(&package.file)).collect()
-    }
-
-    pub(crate) fn packages_of(
-        &self,
-        (manifest, lock): (&rocsmith_catalog::Stack, &Lock),
-        top: &str,
-    ) -> Result<Vec<LockedPackage>> {
-        let mut packages = Vec::new();
-        for layer in manifest.layer_chain(top)? {
-            packages.extend_from_slice(lock.packages(manifest, self.host, &layer.name)?);
-        }
-        Ok(packages)
-    }
-
-    /// The binary package `name`, from whichever layer has it.
-    pub fn locked_package(&self, name: &str) -> Result<Pinned> {
-        pinned(&self.find_package(name)?.1.file)
-    }
-
-    /// The first layer that has the package `name`, and the package. A fault of the lock in
-    /// another layer matters only if none has it.
-    pub(crate) fn find_package(&self, name: &str) -> Result<(&str, &LockedPackage)> {
-        let mut fault = None;
-        for layer in &self.manifest.layers {
-            match self.lock.packages(self.manifest, self.host, &layer.name) {
-                Ok(packages) => {
-                    if let Some(package) = packages.iter().find(|package| package.name == name) {
-                        return Ok((&layer.name, package));
-                    }
-                }
-                Err(error) => fault = fault.or(Some(error)),
-            }
-        }
-        Err(fault.unwrap_or_else(|| {
-            Error::failed(format!("the stack {} has no package {name}", self.manifest.name))
-                .hint("add it to a layer, and run `update`")
-        }))
     }
 }

@@ -1,16 +1,14 @@
 //! Refreshes a stack's lock from signed indexes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Host, Lock, LockedFile, LockedPackage, Stack};
-use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{AptIndex, AptRequest, Engine, Pinned};
 use serde::Serialize;
 
-use crate::Data;
+use crate::{Data, replace_file};
 
 /// What [`update`] did.
 #[derive(Debug, Clone, Serialize)]
@@ -109,19 +107,4 @@ fn read_indexes<'a>(
 
 fn locked(file: &Pinned) -> Result<LockedFile> {
     LockedFile::new(&file.path, file.digest.size(), &file.digest.hex())
-}
-
-/// Writes a file by rename, so that a failure leaves it as it was.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes).at("write", path)
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mode = std::fs::Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -4,19 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rocsmith_catalog::TargetId;
-use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Program, Tree};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Entry, Tree};
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_hip::Objdump;
-use rocsmith_verify::{
-    Hardware, Inventory, Library, Runner, Selection, SmokeResult, client_action, host_driver,
-    host_gpus,
-};
+use rocsmith_verify::{Inventory, Library, Runner, Selection, SmokeResult, host_driver};
 use serde::Serialize;
 
-use crate::exec::with_gpus;
 use crate::report::Timings;
-use crate::stack::{HIP, ROCBLAS};
+use crate::stack::ROCBLAS;
 use crate::{LibraryFolder, Stack, TOOLCHAIN};
 
 /// Up to this size a code object is disassembled in one go. All of ours are, and few of AMD's.
@@ -172,6 +168,15 @@ impl Stack<'_> {
         Ok(verification)
     }
 
+    /// The same whether `files` were just built, or installed among other GPUs' in any mode.
+    fn digest_for(&self, target: &TargetId, files: &Tree) -> Result<String> {
+        let mut opened = Tree::new();
+        for (name, entry) in files.iter().filter(|(name, _)| self.may_open(target, name)) {
+            opened.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;
+        }
+        Ok(opened.digest().hex())
+    }
+
     pub(crate) fn disassembler(&self) -> Result<Objdump> {
         Ok(Objdump::new(self.engine.clone(), &self.sysroot(TOOLCHAIN)?, &self.llvm_bin()))
     }
@@ -182,37 +187,5 @@ impl Stack<'_> {
             disassembler: Arc::new(self.disassembler()?.whole_files_up_to(WHOLE_FILE_BYTES)),
             toolchain: self.sysroot(TOOLCHAIN)?.identity(),
         })
-    }
-
-    /// Fails unless this machine has a GPU for `target`.
-    pub fn find_gpu(&self, target: &TargetId) -> Result<()> {
-        let found: Vec<_> =
-            host_gpus(Path::new("/")).into_iter().map(|gpu| gpu.processor).collect();
-        if found.contains(&target.processor().name) {
-            return Ok(());
-        }
-        let reason = match found.as_slice() {
-            [] => "there is no /dev/kfd, or the kernel's KFD topology lists no GPU".to_owned(),
-            _ => format!("it has {}", found.join(", ")),
-        };
-        Err(Error::failed(format!("this machine has no {target} GPU")).reason(reason).hint(
-            "use the simulator, which needs none; in a container, pass in /dev/kfd and /dev/dri",
-        ))
-    }
-
-    /// The program that runs kernels through HIP, as a tree with the one file `gpu-client`.
-    pub fn gpu_client(&self) -> Result<Tree> {
-        let source = self.data.tree(self.engine.store(), "client")?;
-        let action = client_action(&self.sysroot(HIP)?, &self.runtime_llvm_bin(), &source);
-        Ok(self.engine.run(&action)?.outputs)
-    }
-
-    /// Opens this machine's GPU for `target` with the stack's HIP runtime.
-    pub fn hardware(&self, target: &TargetId) -> Result<Hardware> {
-        self.find_gpu(target)?;
-        let client = self.materialise(&self.gpu_client()?)?;
-        let program = with_gpus(Program::new(&self.sysroot(HIP)?, ["/rocsmith/gpu-client"]));
-        let command = self.engine.command(&program.bind(client.path(), "/rocsmith"))?;
-        Hardware::start(command, &target.processor().name)
     }
 }

@@ -9,7 +9,6 @@ use rocsmith_engine::{Engine, PatchFile};
 
 pub use self::locked::LockedSource;
 pub use self::refresh::refresh_into;
-use crate::Stack;
 
 /// One of the catalog's patches, named `COMPONENT/NAME.patch`, with its diff. That is fetched if
 /// the header only names a commit, and it is an error if it names no more than a pull request.
@@ -28,14 +27,4 @@ pub fn patch_file(engine: &Engine, patch: &Patch) -> Result<PatchFile> {
         }
     };
     Ok(PatchFile::new(name, [patch.header.as_bytes(), &diff].concat()))
-}
-
-impl Stack<'_> {
-    /// Fetches the commits that a build's patches name, so that it can be done offline.
-    pub fn fetch_backports(&self) -> Result<()> {
-        let chosen = self.resolution.patches.iter();
-        chosen.filter(|patch| self.source_of(&patch.component).is_ok()).try_for_each(|patch| {
-            patch_file(&self.engine, self.catalog.patch(&patch.id)?).map(drop)
-        })
-    }
 }

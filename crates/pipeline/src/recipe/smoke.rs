@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::Job;
 use super::actions::PREFIX;
-use crate::exec::with_gpus;
+use crate::hardware::with_gpus;
 use crate::{BuildOptions, Run, Stack, can_build};
 
 /// Runs its argument, and ends the output with a line that has the exit code.

@@ -10,8 +10,8 @@ use serde::Serialize;
 use crate::logic_files::{LeftOut, MODELLED};
 
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct TuningReport {
-    pub(crate) summary: String,
+pub(super) struct TuningReport {
+    pub(super) summary: String,
     /// For each problem type, the tuning that serves it on any device and at any size.
     problem_types: BTreeMap<String, Origin>,
     logic_files: Vec<Coverage>,
@@ -22,7 +22,7 @@ pub(crate) struct TuningReport {
 
 impl TuningReport {
     /// There is no plan for a distro's library.
-    pub(crate) fn new(
+    pub(super) fn new(
         target: &TargetId,
         plan: Option<&Plan>,
         donor: Option<&str>,

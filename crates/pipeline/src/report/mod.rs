@@ -1,20 +1,22 @@
-//! `report.json`, and its summary for the terminal.
+//! `report.json`.
+
+mod text;
+mod timings;
+mod tuning;
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::time::Instant;
 
-use rocsmith_catalog::{Defect, SelectedPatch, Strength, TargetId, Version};
+use rocsmith_catalog::{SelectedPatch, Strength, TargetId, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Isolation;
 use rocsmith_formats::tensile::Layout;
-use rocsmith_verify::SmokeResult;
 use serde::Serialize;
 
+pub(crate) use self::timings::Timings;
+use self::tuning::TuningReport;
 use crate::device_libs::DEVICE_LIBS;
 use crate::library::Made;
 use crate::stack::{GEMM_SOURCES, ROCBLAS};
-use crate::tuning_report::TuningReport;
 use crate::{Kernels, Stack, Step, Verification};
 
 /// What was built for one target, from what, and what is known of it.
@@ -26,12 +28,12 @@ pub struct Report {
     /// The folders of manifests and patches that were laid over rocsmith's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overlays: Vec<String>,
-    pub(crate) target: TargetId,
+    target: TargetId,
     stack: StackUsed,
     patches: Vec<SelectedPatch>,
     library: Contents,
     host_library: Option<HostLibrary>,
-    pub(crate) tuning: TuningReport,
+    tuning: TuningReport,
     verification: Verification,
     /// For each member of a generic target. `verification` is that of one of them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -96,23 +98,6 @@ struct HostLibrary {
     has_device_code: bool,
     /// The target's GPUs that it has none for.
     lacks: Vec<String>,
-}
-
-/// Wall-clock seconds of each stage, on the machine that built.
-#[derive(Debug, Clone, Default, Serialize)]
-pub(crate) struct Timings(BTreeMap<&'static str, f64>);
-
-impl Timings {
-    pub(crate) fn of<T>(
-        &mut self,
-        stage: &'static str,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let start = Instant::now();
-        let result = work();
-        self.0.insert(stage, start.elapsed().as_millis() as f64 / 1000.0);
-        result
-    }
 }
 
 impl Report {
@@ -223,129 +208,5 @@ impl Report {
 
     pub(crate) fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let versions =
-            self.stack.versions.iter().map(|(name, version)| format!("{name} {version}"));
-        let versions = versions.collect::<Vec<_>>().join(", ");
-        writeln!(f, "  stack      {}: {versions}", self.stack.name)?;
-        if !self.stack.borrowed.is_empty() {
-            let loans = self.stack.borrowed.iter().map(|(name, it)| format!("{name} from {it}"));
-            writeln!(f, "  borrowed   {}", Vec::from_iter(loans).join(", "))?;
-        }
-        if let Some(Toolchain { prefix, device_libs, .. }) = &self.stack.toolchain {
-            writeln!(f, "  toolchain  {prefix}, which no lock pins")?;
-            if let Some(folder) = device_libs {
-                writeln!(f, "  bitcode    the device libraries that are installed in {folder}")?;
-            }
-        }
-        for (name, path) in &self.stack.local_sources {
-            writeln!(f, "  source     {name} from {path}, taken to be the stack's version")?;
-        }
-        for (name, version) in &self.stack.sources {
-            if self.stack.versions.get(name) != Some(version) {
-                writeln!(f, "  source     {name} {version}, in place of the stack's version")?;
-            }
-        }
-        for patch in &self.patches {
-            writeln!(f, "  patch      {}", patch.id)?;
-        }
-        let Contents { files, bytes, package, from, kernels_compiled_now, .. } = &self.library;
-        write!(f, "  library    {files} files, {:.1} MB; ", *bytes as f64 / 1e6)?;
-        match (package, from) {
-            (Some(it), _) => writeln!(f, "AMD's kernels from {it}, not built from source")?,
-            (_, Some(it)) => writeln!(f, "cut out of {it}, not built from source")?,
-            _ => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
-        }
-        if let Some(layout) = self.library.layout {
-            let warning =
-                if self.library.loadable { "" } else { "; the stack's rocBLAS cannot load it" };
-            writeln!(f, "  layout     {layout}, for rocBLAS {}{warning}", self.stack.loader)?;
-        }
-        write!(f, "{}", self.tuning)?;
-        if let Some(isolation) = self.isolation {
-            writeln!(f, "  sandbox    {isolation}")?;
-        }
-        write!(f, "{}", self.verification)?;
-        if !self.members.is_empty() {
-            let names = Vec::from_iter(self.members.keys().map(String::as_str)).join(", ");
-            writeln!(f, "  members    passed: {names}")?;
-        }
-        if let Some(HostLibrary { package, has_device_code: false, lacks }) = &self.host_library {
-            let name = lacks.join(", ");
-            writeln!(f, "  warning    {package} has no device code for {name}: GEMM works, and")?;
-            writeln!(f, "             rocBLAS's other routines need a librocblas built for it,")?;
-            writeln!(f, "             as `--component rocblas` makes")?;
-        }
-        Ok(())
-    }
-}
-
-impl fmt::Display for Verification {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let smoke = |run: &SmokeResult| {
-            let SmokeResult { kernels_run, kernels, cases, .. } = run;
-            let helpers = match run.helpers_run.len() {
-                0 => String::new(),
-                count => format!(" and {count} helper kernels"),
-            };
-            format!(
-                "{kernels_run} of {kernels} kernels{helpers} agree with the CPU in {cases} cases"
-            )
-        };
-        self.checks.line(f, "static", |it| {
-            format!(
-                "{} problem types, {} kernels, {} table rows",
-                it.problem_types, it.kernels, it.rows
-            )
-        })?;
-        if let Step::Passed(inventory) = &self.checks {
-            for Defect { solutions, reason, .. } in &inventory.known_defects {
-                writeln!(
-                    f,
-                    "  warning    {} solutions have a known defect: {reason}",
-                    solutions.len()
-                )?;
-            }
-            if let count @ 1.. = inventory.unchecked_files.len() {
-                writeln!(
-                    f,
-                    "  warning    solutions in 8-bit floats or xf32, in {count} files, are not checked"
-                )?;
-            }
-        }
-        self.simulated.line(f, "simulated", smoke)?;
-        if let Step::Passed(SmokeResult { half_hazards, .. }) = &self.simulated
-            && !half_hazards.is_empty()
-        {
-            let hazard =
-                "use half a register while a load fills the other, which gfx11 can get wrong";
-            writeln!(f, "  warning    {} kernels {hazard}", half_hazards.len())?;
-        }
-        if let Step::Passed(run) = &self.simulated {
-            for name in &run.unconfirmed_instructions {
-                let why = "no code of AMD's has checked the simulator's lane layout for it";
-                writeln!(f, "  warning    {name} is unconfirmed: {why}")?;
-            }
-        }
-        let gpu = self.gpu.as_deref().unwrap_or_default();
-        self.hardware.line(f, "hardware", |run| format!("{}, on {gpu}", smoke(run)))
-    }
-}
-
-impl<T> Step<T> {
-    fn line(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        name: &str,
-        describe: impl Fn(&T) -> String,
-    ) -> fmt::Result {
-        match self {
-            Self::Passed(result) => writeln!(f, "  {name:<11}passed: {}", describe(result)),
-            Self::Skipped { reason } => writeln!(f, "  {name:<11}skipped: {reason}"),
-        }
     }
 }

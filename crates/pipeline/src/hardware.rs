@@ -1,18 +1,19 @@
-//! What a user with a GPU sends back, for `report` to merge.
+//! Runs a library on this machine's GPU.
 
 use std::path::Path;
 
 use rocsmith_catalog::TargetId;
-use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Entry, Tree};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Program, Tree};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_verify::{Hardware, Runner, SmokeResult, host_driver};
+use rocsmith_verify::{Hardware, Runner, SmokeResult, client_action, host_driver, host_gpus};
 use serde::{Deserialize, Serialize};
 
 use crate::stack::HIP;
 use crate::{Run, Stack, Step, Verification, VerifyOptions};
 
-/// The smoke test of one library on one GPU. It has either `passed` or `failure`.
+/// The smoke test of one library on one GPU, which its user sends back for `report` to merge. It
+/// has either `passed` or `failure`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HardwareResult {
@@ -33,6 +34,38 @@ pub struct HardwareResult {
 }
 
 impl Stack<'_> {
+    /// Fails unless this machine has a GPU for `target`.
+    pub fn find_gpu(&self, target: &TargetId) -> Result<()> {
+        let found: Vec<_> =
+            host_gpus(Path::new("/")).into_iter().map(|gpu| gpu.processor).collect();
+        if found.contains(&target.processor().name) {
+            return Ok(());
+        }
+        let reason = match found.as_slice() {
+            [] => "there is no /dev/kfd, or the kernel's KFD topology lists no GPU".to_owned(),
+            _ => format!("it has {}", found.join(", ")),
+        };
+        Err(Error::failed(format!("this machine has no {target} GPU")).reason(reason).hint(
+            "use the simulator, which needs none; in a container, pass in /dev/kfd and /dev/dri",
+        ))
+    }
+
+    /// The program that runs kernels through HIP, as a tree with the one file `gpu-client`.
+    pub fn gpu_client(&self) -> Result<Tree> {
+        let source = self.data.tree(self.engine.store(), "client")?;
+        let action = client_action(&self.sysroot(HIP)?, &self.runtime_llvm_bin(), &source);
+        Ok(self.engine.run(&action)?.outputs)
+    }
+
+    /// Opens this machine's GPU for `target` with the stack's HIP runtime.
+    pub fn hardware(&self, target: &TargetId) -> Result<Hardware> {
+        self.find_gpu(target)?;
+        let client = self.materialise(&self.gpu_client()?)?;
+        let program = with_gpus(Program::new(&self.sysroot(HIP)?, ["/rocsmith/gpu-client"]));
+        let command = self.engine.command(&program.bind(client.path(), "/rocsmith"))?;
+        Hardware::start(command, &target.processor().name)
+    }
+
     /// Checks `files`, and runs their kernels on `gpu`. A failure there is a result worth sending
     /// too, so it is the inner error.
     pub fn verify_on(
@@ -73,13 +106,11 @@ impl Stack<'_> {
             |smoke| Verification { hardware: Step::Passed(smoke), gpu, driver, ..verification };
         Ok((result, outcome.map(passed)))
     }
+}
 
-    /// The same whether `files` were just built, or installed among other GPUs' in any mode.
-    pub(crate) fn digest_for(&self, target: &TargetId, files: &Tree) -> Result<String> {
-        let mut opened = Tree::new();
-        for (name, entry) in files.iter().filter(|(name, _)| self.may_open(target, name)) {
-            opened.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;
-        }
-        Ok(opened.digest().hex())
-    }
+/// Gives `program` this machine's GPUs, if there are any.
+pub(crate) fn with_gpus(program: Program) -> Program {
+    let devices = ["/dev/kfd", "/dev/dri"].into_iter().filter(|path| Path::new(path).exists());
+    // The runtime reads the GPUs' properties from the KFD topology.
+    devices.fold(program.bind("/sys", "/sys"), Program::bind_device)
 }
