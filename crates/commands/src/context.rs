@@ -13,10 +13,9 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
 use rocsmith_pipeline::{Data, Site, Stack};
 use rocsmith_probe::{Toolchain, probe_toolchain};
-use rocsmith_remote::{Remote, Settings};
 use rocsmith_verify::kfd_gpus;
 
-use crate::flags::memory;
+use crate::flags::{FarmFlags, memory};
 
 /// The flags that every verb takes.
 #[derive(Args, Debug, Clone, Default)]
@@ -31,18 +30,8 @@ pub struct Globals {
     /// The most that all of them may take, such as 8G [default: what the cgroup or the machine allows]
     #[arg(long, global = true, value_name = "SIZE", value_parser = memory)]
     memory: Option<u64>,
-    /// Run actions on this server of the Remote Execution API: grpc://HOST:PORT or grpcs://HOST:PORT
-    #[arg(long, global = true, value_name = "URL")]
-    remote: Option<String>,
-    /// Only share results through such a server
-    #[arg(long, global = true, value_name = "URL")]
-    remote_cache: Option<String>,
-    /// A platform property, which the server picks workers by; repeatable
-    #[arg(long, global = true, value_name = "NAME=VALUE")]
-    remote_property: Vec<String>,
-    /// Go on here if the server fails
-    #[arg(long, global = true)]
-    remote_fallback: bool,
+    #[command(flatten)]
+    farm: FarmFlags,
     /// A Debian mirror; repeatable [default: $ROCSMITH_MIRROR, else the host's apt sources]
     #[arg(long, global = true, value_name = "URL")]
     mirror: Vec<String>,
@@ -106,39 +95,11 @@ impl Context {
         config.jobs = jobs.unwrap_or(config.jobs);
         config.isolation = sandbox.as_deref().map(str::parse::<Isolation>).transpose()?;
         config.progress = Progress::stderr();
-        (config.memory, config.farm_is_optional) =
-            (self.globals.memory, self.globals.remote_fallback);
-        config.farm = self.farm()?.map(|settings| Arc::new(Remote::new(settings)) as _);
-        Ok(config)
-    }
-
-    fn farm(&self) -> Result<Option<Settings>> {
-        let Globals { remote, remote_cache, remote_property, remote_fallback, sandbox, .. } =
-            &self.globals;
-        let url = match (remote, remote_cache) {
-            (None, None) if remote_property.is_empty() && !remote_fallback => return Ok(None),
-            (Some(url), None) | (None, Some(url)) => url,
-            _ => {
-                return Err(Error::bad_input(
-                    "name one farm, with `--remote` or with `--remote-cache`",
-                ));
-            }
-        };
-        if sandbox.is_some() {
-            return Err(Error::bad_input("a farm's results cannot be held to a `--sandbox`")
-                .hint("drop one of the two"));
-        }
+        config.memory = self.globals.memory;
         let authorization =
             env::var("ROCSMITH_REMOTE_AUTHORIZATION").ok().filter(|it| !it.is_empty());
-        let mut settings = Settings::new(url, authorization.as_deref())?;
-        settings.executes = remote.is_some();
-        for property in remote_property {
-            let malformed =
-                || Error::bad_input(format!("`--remote-property {property}` is not NAME=VALUE"));
-            let (name, value) = property.split_once('=').ok_or_else(malformed)?;
-            settings.platform.insert(name.into(), value.into());
-        }
-        Ok(Some(settings))
+        self.globals.farm.apply(&mut config, authorization.as_deref())?;
+        Ok(config)
     }
 
     /// Runs `work`, and keeps what `engine` did meanwhile for `why`, whatever came of it.

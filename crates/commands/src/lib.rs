@@ -4,7 +4,6 @@ mod context;
 mod extras;
 mod flags;
 mod output;
-mod site;
 mod verbs;
 
 use std::process::ExitCode;

@@ -8,8 +8,8 @@ use clap::Args;
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Progress};
-use rocsmith_pipeline::{Data, Site};
-use rocsmith_probe::probe_toolchain;
+use rocsmith_pipeline::{Data, InstalledCompiler, Site};
+use rocsmith_probe::{Toolchain, probe_toolchain};
 
 use crate::Context;
 
@@ -27,21 +27,13 @@ pub(crate) struct SiteFlags {
 impl SiteFlags {
     pub(crate) fn site<'a>(&self, data: &'a Data, catalog: &'a Catalog) -> Result<Site<'a>> {
         let sources = self.sources()?;
-        let mut site = Site::new(data, catalog);
-        if let Some(folder) = &self.toolchain {
-            let toolchain = probe_toolchain(catalog, folder, &Progress::stderr())?;
-            let mut compiler = toolchain.compiler()?;
+        let site = installed(data, catalog, self.toolchain.as_deref(), |compiler, toolchain| {
             // Who brings the compiler and the sources is a distro, which has built these already.
             if !sources.is_empty() && !sources.contains_key("device-libs") {
                 compiler.bitcode = toolchain.bitcode();
                 compiler.builds_device_libs = compiler.bitcode.is_none();
             }
-            site = site.with_compiler(
-                toolchain.catalog(catalog),
-                toolchain.findings.compiler,
-                compiler,
-            );
-        }
+        })?;
         Ok(site.with_sources(sources))
     }
 
@@ -73,16 +65,24 @@ impl SiteFlags {
 
 /// For a verb that runs kernels and builds none, with the LLVM that is installed in `toolchain`.
 pub(crate) fn for_running<'a>(context: &'a Context, toolchain: Option<&Path>) -> Result<Site<'a>> {
-    let site = context.site();
-    let Some(folder) = toolchain else { return Ok(site) };
-    let toolchain = context.toolchain(folder)?;
+    installed(&context.data, &context.catalog, toolchain, |compiler, toolchain| {
+        (compiler.builds_device_libs, compiler.bitcode) = (false, toolchain.bitcode());
+    })
+}
+
+/// A site with the LLVM in `folder`, if one is named. `choose_bitcode` says whose device libraries it uses.
+fn installed<'a>(
+    data: &'a Data,
+    catalog: &'a Catalog,
+    folder: Option<&Path>,
+    choose_bitcode: impl FnOnce(&mut InstalledCompiler, &Toolchain),
+) -> Result<Site<'a>> {
+    let site = Site::new(data, catalog);
+    let Some(folder) = folder else { return Ok(site) };
+    let toolchain = probe_toolchain(catalog, folder, &Progress::stderr())?;
     let mut compiler = toolchain.compiler()?;
-    (compiler.builds_device_libs, compiler.bitcode) = (false, toolchain.bitcode());
-    Ok(site.with_compiler(
-        toolchain.catalog(&context.catalog),
-        toolchain.findings.compiler,
-        compiler,
-    ))
+    choose_bitcode(&mut compiler, &toolchain);
+    Ok(site.with_compiler(toolchain.catalog(catalog), toolchain.findings.compiler, compiler))
 }
 
 /// Inputs that came in a file.

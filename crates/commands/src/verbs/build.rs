@@ -12,9 +12,8 @@ use rocsmith_report::write_timeline;
 use serde_json::{Value, json};
 
 use crate::Context;
-use crate::flags::{LibraryFlags, ProofFlags, SetFlags};
+use crate::flags::{BundleFlags, LibraryFlags, ProofFlags, SetFlags, SiteFlags};
 use crate::output::Reply;
-use crate::site::{BundleFlags, SiteFlags};
 
 #[derive(Args)]
 pub(crate) struct Flags {

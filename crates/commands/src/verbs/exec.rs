@@ -7,9 +7,8 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_hip::{Invocation, Simulator};
 
 use crate::Context;
-use crate::flags::{DeviceFlag, SetFlags, UseFlags};
+use crate::flags::{DeviceFlag, SetFlags, UseFlags, for_running};
 use crate::output::Reply;
-use crate::site::for_running;
 
 #[derive(Args)]
 pub(crate) struct Flags {

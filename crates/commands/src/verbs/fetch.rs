@@ -10,9 +10,8 @@ use rocsmith_pipeline::{LibraryOptions, can_build};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{KernelsFlag, SetFlags};
+use crate::flags::{KernelsFlag, SetFlags, SiteFlags};
 use crate::output::Reply;
-use crate::site::SiteFlags;
 
 #[derive(Args)]
 pub(crate) struct Flags {

@@ -1,5 +1,3 @@
-use std::fs::File;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,10 +11,9 @@ use rocsmith_report::write_timeline;
 use serde_json::json;
 
 use crate::Context;
+use crate::flags::read_toml;
 use crate::output::Reply;
 
-/// More than a matrix may have, so that its reader can say so.
-const MAX_BYTES: u64 = 8 << 20;
 const USUAL: &str = "ci/matrix.toml";
 
 #[derive(Subcommand)]
@@ -93,14 +90,12 @@ impl Verb {
 impl FileFlag {
     fn read<'a>(&self, context: &'a Context) -> Result<(PathBuf, Matrix<'a>)> {
         let usual = || context.data.folder.as_deref().unwrap_or(Path::new("")).join(USUAL);
-        let (path, mut bytes) = (self.file.clone().unwrap_or_else(usual), Vec::new());
-        File::open(&path).and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes)).map_err(
-            |why| {
-                Error::bad_input(format!("cannot read {}", path.display()))
-                    .reason(why)
-                    .hint("name a matrix with `--file`")
-            },
-        )?;
+        let path = self.file.clone().unwrap_or_else(usual);
+        let bytes = read_toml(&path).map_err(|why| {
+            Error::bad_input(format!("cannot read {}", path.display()))
+                .reason(why)
+                .hint("name a matrix with `--file`")
+        })?;
         let cells = MatrixCell::read_all(&path.display().to_string(), &bytes, &context.catalog)?;
         Ok((path, Matrix::resolve(&context.data, &context.catalog, cells)?))
     }

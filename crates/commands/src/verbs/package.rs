@@ -7,9 +7,8 @@ use rocsmith_pipeline::Run;
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{LibraryFlags, ProofFlags, SetFlags};
+use crate::flags::{BundleFlags, LibraryFlags, ProofFlags, SetFlags, SiteFlags};
 use crate::output::Reply;
-use crate::site::{BundleFlags, SiteFlags};
 
 #[derive(Args)]
 pub(crate) struct Flags {

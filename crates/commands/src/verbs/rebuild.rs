@@ -6,8 +6,8 @@ use rocsmith_package::{Original, Rebuilt};
 use serde_json::json;
 
 use crate::Context;
+use crate::flags::{BundleFlags, SiteFlags};
 use crate::output::Reply;
-use crate::site::{BundleFlags, SiteFlags};
 
 #[derive(Args)]
 pub(crate) struct Flags {

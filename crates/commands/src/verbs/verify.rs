@@ -1,5 +1,3 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -10,9 +8,8 @@ use rocsmith_pipeline::{VerifyOptions, problem_types};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{RunFlag, Sample, SetFlags};
+use crate::flags::{RunFlag, Sample, SetFlags, for_running, read_toml};
 use crate::output::Reply;
-use crate::site::for_running;
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -95,11 +92,8 @@ impl Flags {
 }
 
 fn read_waivers(path: &Path) -> Result<Vec<Waiver>> {
-    // More than the catalog takes, so that it is the one to refuse.
-    const ENOUGH: u64 = 8 << 20;
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
-    (File::open(path).and_then(|file| file.take(ENOUGH).read_to_end(&mut bytes))).map_err(
-        |error| Error::bad_input(format!("cannot read the waivers {name}")).reason(error),
-    )?;
+    let name = path.display().to_string();
+    let bytes = read_toml(path)
+        .map_err(|why| Error::bad_input(format!("cannot read the waivers {name}")).reason(why))?;
     Waiver::read_all(&name, &bytes, &finding_ids())
 }

@@ -6,12 +6,12 @@ use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::Batching;
 use rocsmith_pipeline::{Kernels, LibraryOptions};
-use rocsmith_verify::{Library, Runner};
+use rocsmith_verify::Library;
 use serde_json::json;
 
 use self::table::{Case, Summary};
 use crate::Context;
-use crate::flags::{DeviceFlag, SetFlags, UseFlags};
+use crate::flags::{DeviceFlag, SetFlags, UseFlags, open_gpu, runner};
 use crate::output::Reply;
 
 /// Square, skinny and ragged. A GPU gets sides four times as long.
@@ -60,11 +60,8 @@ impl Flags {
             problems.retain(|problem| problem.batching == Batching::Strided);
         }
         let (stack, target) = self.set.single(context)?;
-        let on_gpu =
-            self.device.map_or_else(|| stack.find_gpu(&target).is_ok(), |it| it == DeviceFlag::Gpu);
-        let gpu = on_gpu.then(|| stack.hardware(&target)).transpose()?;
-        let runner =
-            gpu.as_ref().map_or_else(|| stack.simulator(), |gpu| Ok(Runner::Hardware(gpu)))?;
+        let gpu = open_gpu(self.device, &stack, &target)?;
+        let (runner, on_gpu) = (runner(&stack, gpu.as_ref())?, gpu.is_some());
         let usual = USUAL_SIZES
             .map(|size| Size(size.map(|side| if on_gpu { 4 * side + side % 2 } else { side })));
         let usual = &usual[..if self.against.is_some() { usual.len() } else { 1 }];

@@ -8,11 +8,11 @@ use rocsmith_formats::tensile::{Alternate, Metric};
 use rocsmith_gemm::{LogicFile, read_users_logic};
 use rocsmith_pipeline::{LibraryOptions, problem_types};
 use rocsmith_tuning::{Log, Retune, Size, Workload};
-use rocsmith_verify::{Runner, Selection};
+use rocsmith_verify::Selection;
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{DeviceFlag, Sample, SetFlags};
+use crate::flags::{DeviceFlag, Sample, SetFlags, open_gpu, runner};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -93,11 +93,8 @@ impl Flags {
         let mut options = LibraryOptions::default();
         (options.logic, options.modelled) = (self.path, true);
         let files = stack.logic(&target, &options)?;
-        let on_gpu =
-            self.device.map_or_else(|| stack.find_gpu(&target).is_ok(), |it| it == DeviceFlag::Gpu);
-        let gpu = on_gpu.then(|| stack.hardware(&target)).transpose()?;
-        let runner =
-            gpu.as_ref().map_or_else(|| stack.simulator(), |gpu| Ok(Runner::Hardware(gpu)))?;
+        let gpu = open_gpu(self.device, &stack, &target)?;
+        let (runner, on_gpu) = (runner(&stack, gpu.as_ref())?, gpu.is_some());
         let written = retune.run(&stack, &target, &runner, &files)?;
 
         let mut text = String::from_iter(written.iter().map(ToString::to_string));

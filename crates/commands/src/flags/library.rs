@@ -1,0 +1,109 @@
+//! The flags that choose a GEMM library.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::Format;
+use rocsmith_pipeline::{Kernels, LibraryFolder, LibraryOptions, Stack, problem_types};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum KernelsFlag {
+    /// Compiled from rocsmith's templates
+    Native,
+    /// AMD's own, cut out of the distro's package
+    Distro,
+}
+
+impl From<KernelsFlag> for Kernels {
+    fn from(flag: KernelsFlag) -> Self {
+        if flag == KernelsFlag::Native { Self::Native } else { Self::Distro }
+    }
+}
+
+/// Which library to make.
+#[derive(Args)]
+pub(crate) struct LibraryFlags {
+    /// Whose kernels
+    #[arg(long, value_name = "WHOSE", default_value = "native", ignore_case = true)]
+    kernels: KernelsFlag,
+    /// Only these problem types, such as `f32`, `HHS_BH` or `Cijk_Ailk_Bljk_SB`; takes a list
+    #[arg(long, value_name = "TYPES")]
+    pub types: Vec<String>,
+    /// A logic file, or a folder of them, to use in place of AMD's for the same problem types
+    #[arg(long, value_name = "PATH")]
+    logic: Option<PathBuf>,
+    /// Use those of the logic files too that the simulator ranked, and no GPU timed
+    #[arg(long, requires = "logic")]
+    modelled: bool,
+    /// How the files with solutions are written
+    #[arg(long, value_name = "FORMAT", default_value = "msgpack", ignore_case = true)]
+    library_format: FormatFlag,
+    /// How rocBLAS loads them [default: as the stack's own library does]
+    #[arg(long, value_name = "HOW", ignore_case = true)]
+    loading: Option<LoadingFlag>,
+    /// Compress the code objects
+    #[arg(long)]
+    compress: bool,
+    /// Allow a layout that the stack cannot load, for a rocBLAS or runtime that is built otherwise
+    #[arg(long)]
+    any_layout: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum FormatFlag {
+    /// MessagePack, in `.dat` files
+    #[value(alias = "messagepack")]
+    Msgpack,
+    /// YAML
+    Yaml,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum LoadingFlag {
+    /// A file for each type and transpose, on first use
+    Lazy,
+    /// One file, at start-up
+    SingleFile,
+}
+
+impl LibraryFlags {
+    pub(crate) fn options(&self) -> Result<LibraryOptions> {
+        let mut options = LibraryOptions::default();
+        options.kernels = self.kernels.into();
+        options.problem_types = problem_types(&self.types)?;
+        options.logic.clone_from(&self.logic);
+        options.modelled = self.modelled;
+        let is_yaml = self.library_format == FormatFlag::Yaml;
+        options.layout.format = if is_yaml { Format::Yaml } else { Format::MessagePack };
+        options.layout.lazy = self.loading.map(|loading| loading == LoadingFlag::Lazy);
+        (options.layout.compress, options.layout.any) = (self.compress, self.any_layout);
+        Ok(options)
+    }
+}
+
+/// Which library to use.
+#[derive(Args)]
+pub(crate) struct UseFlags {
+    /// A library folder, or a prefix above one [default: built for the target]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["kernels", "logic"])]
+    #[arg(conflicts_with_all = ["library_format", "loading", "compress"])]
+    pub library: Option<PathBuf>,
+    /// A prefix that `build` wrote: its GEMM library, and its other libraries before the distro's
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["library", "kernels", "logic"])]
+    #[arg(conflicts_with_all = ["library_format", "loading", "compress"])]
+    pub prefix: Option<PathBuf>,
+    #[command(flatten)]
+    pub make: LibraryFlags,
+}
+
+impl UseFlags {
+    pub(crate) fn folder(&self, stack: &Stack<'_>, target: &TargetId) -> Result<LibraryFolder> {
+        match (&self.library, &self.prefix) {
+            (Some(path), _) => LibraryFolder::existing(path),
+            (_, Some(prefix)) => LibraryFolder::with_prefix(prefix),
+            _ => stack.materialise(&stack.library(target, &self.make.options()?)?),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The flags that say where kernels run, and which.
+
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use clap::{Args, ValueEnum};
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::Result;
+use rocsmith_pipeline::{Kernels, Run, Stack, VerifyOptions};
+use rocsmith_verify::{Hardware, Runner, Selection};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum RunFlag {
+    /// Run no kernel
+    None,
+    /// On the simulator
+    Sim,
+    /// On this machine's GPU
+    Gpu,
+}
+
+impl From<RunFlag> for Run {
+    fn from(flag: RunFlag) -> Self {
+        match flag {
+            RunFlag::None => Self::None,
+            RunFlag::Sim => Self::Simulator,
+            RunFlag::Gpu => Self::Gpu,
+        }
+    }
+}
+
+/// How far a build is verified.
+#[derive(Args)]
+pub(crate) struct ProofFlags {
+    /// Where to run the kernels [default: the simulator; for `build`, a matching GPU too]
+    #[arg(long, value_name = "WHERE", ignore_case = true)]
+    run: Option<RunFlag>,
+    /// Run this many kernels of each library file, or `all` [default: all; 4 of the distro's]
+    #[arg(long, value_name = "N")]
+    sample: Option<Sample>,
+}
+
+impl ProofFlags {
+    pub(crate) fn options(&self, usual: Run, kernels: Kernels) -> VerifyOptions {
+        let mut options = VerifyOptions::default();
+        options.run = self.run.map_or(usual, Run::from);
+        options.selection = match (self.sample, kernels) {
+            (Some(Sample(selection)), _) => selection,
+            (None, Kernels::Native) => Selection::All,
+            (None, Kernels::Distro) => Sample::DEFAULT,
+        };
+        options
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum DeviceFlag {
+    /// The simulator
+    Sim,
+    /// This machine's GPU
+    Gpu,
+}
+
+/// The GPU that `device` asks for; by default one for `target`, if this machine has it.
+pub(crate) fn open_gpu(
+    device: Option<DeviceFlag>,
+    stack: &Stack<'_>,
+    target: &TargetId,
+) -> Result<Option<Hardware>> {
+    let wanted = device.map_or_else(|| stack.find_gpu(target).is_ok(), |it| it == DeviceFlag::Gpu);
+    wanted.then(|| stack.hardware(target)).transpose()
+}
+
+/// `gpu`, or with none the simulator.
+pub(crate) fn runner<'a>(stack: &Stack<'_>, gpu: Option<&'a Hardware>) -> Result<Runner<'a>> {
+    gpu.map_or_else(|| stack.simulator(), |gpu| Ok(Runner::Hardware(gpu)))
+}
+
+/// `all`, or a number of kernels for each library file.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample(pub Selection);
+
+impl Sample {
+    /// For libraries of AMD's, which have nine times as many kernels as ours.
+    pub(crate) const DEFAULT: Selection = Selection::Sample(4);
+}
+
+impl FromStr for Sample {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse::<NonZeroUsize>() {
+            Ok(size) => Ok(Self(Selection::Sample(size.get()))),
+            Err(_) if text.eq_ignore_ascii_case("all") => Ok(Self(Selection::All)),
+            Err(_) => Err("expected `all` or a number from 1"),
+        }
+    }
+}

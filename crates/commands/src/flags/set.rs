@@ -1,0 +1,97 @@
+//! The flags that choose targets and versions.
+
+use clap::Args;
+use rocsmith_audit::{Install, Options};
+use rocsmith_catalog::{Request, TargetId, upstream_version};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_pipeline::Stack;
+
+use crate::Context;
+
+/// Which set of components.
+#[derive(Args)]
+pub(crate) struct SetFlags {
+    /// GPUs: gfx names, target IDs, families, products or `native`; repeatable, and takes a list
+    #[arg(long, value_name = "T")]
+    pub target: Vec<String>,
+    /// The locked stack [default: the first that supplies the component]
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
+    /// Ask for a version of a component; repeatable
+    #[arg(long, value_name = "COMPONENT=VERSION")]
+    with: Vec<String>,
+    /// What is to be built [default: gemm]
+    #[arg(long, value_name = "NAME")]
+    component: Option<String>,
+    /// Refuse a set that needs patches
+    #[arg(long)]
+    no_patches: bool,
+}
+
+impl SetFlags {
+    pub(crate) fn request(&self, context: &Context) -> Result<Request> {
+        if self.target.is_empty() {
+            return Err(Error::bad_input("no GPU is named")
+                .hint("pass one, as in `--target gfx1100`; `targets` lists them"));
+        }
+        self.request_for(context, &self.target)
+    }
+
+    /// The request for `targets`, in place of those of `--target`.
+    pub(crate) fn request_for(&self, context: &Context, targets: &[String]) -> Result<Request> {
+        let mut request = Request::new(context.targets(targets)?);
+        request.stack.clone_from(&self.stack);
+        request.with.clone_from(&self.with);
+        request.component.clone_from(&self.component);
+        request.no_patches = self.no_patches;
+        Ok(request)
+    }
+
+    /// What an install is held to. A runtime may be one that no stack has.
+    pub(crate) fn audit_options<'a>(
+        &self,
+        context: &'a Context,
+        install: &Install,
+    ) -> Result<Options<'a>> {
+        let mut options = Options::default();
+        if !self.target.is_empty() {
+            options.targets = context.targets(&self.target)?;
+        }
+        let named =
+            install.processors().into_iter().flat_map(|it| context.catalog.targets().parse_one(it));
+        let mut request = Request::new(if self.target.is_empty() {
+            named.collect()
+        } else {
+            options.targets.clone()
+        });
+        request.stack.clone_from(&self.stack);
+        for setting in &self.with {
+            match setting.to_lowercase().split_once('=').map(|(name, it)| (name.trim(), it)) {
+                Some(("hip" | "rocm", version)) => {
+                    options.runtime = Some(upstream_version(version)?)
+                }
+                _ => request.with.push(setting.clone()),
+            }
+        }
+        options.stack = match (&self.stack, request.with.is_empty()) {
+            (None, true) => None,
+            (name, true) => Some(context.catalog.stack(name.as_deref())?),
+            (_, false) => Some(context.catalog.supply(&request)?.stack),
+        };
+        Ok(options)
+    }
+
+    /// For a verb that works on one target.
+    pub(crate) fn single<'a>(&self, context: &'a Context) -> Result<(Stack<'a>, TargetId)> {
+        let (request, target) = self.single_request(context)?;
+        Ok((context.stack(&request)?, target))
+    }
+
+    pub(crate) fn single_request(&self, context: &Context) -> Result<(Request, TargetId)> {
+        let request = self.request(context)?;
+        match request.targets.as_slice() {
+            [target] => Ok((request.clone(), target.clone())),
+            all => Err(Error::bad_input(format!("this verb takes one target, not {all:?}"))),
+        }
+    }
+}
