@@ -16,10 +16,13 @@ use crate::{Digest, Engine, Sysroot, files};
 
 const ABSENT: &str = "there is none";
 
+type Slot = Mutex<Option<Arc<Sandbox>>>;
+
 /// The sandboxes that this process has set up, by sysroot.
 #[derive(Debug)]
 pub(crate) struct Sandboxes {
-    ready: Mutex<BTreeMap<Digest, Arc<Sandbox>>>,
+    /// Each has a lock of its own, so that unpacking one sysroot holds up no action in another.
+    ready: Mutex<BTreeMap<Digest, Arc<Slot>>>,
     warning: Once,
     pub(crate) keeper: Keeper,
 }
@@ -32,14 +35,14 @@ impl Default for Sandboxes {
 
 impl Engine {
     pub(crate) fn sandbox(&self, sysroot: &Sysroot) -> Result<Arc<Sandbox>> {
-        let identity = sysroot.identity();
         let mut ready = self.sandboxes.ready.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(sandbox) = ready.get(&identity) {
-            return Ok(sandbox.clone());
+        let slot = ready.entry(sysroot.identity()).or_default().clone();
+        drop(ready);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*slot {
+            Some(sandbox) => Ok(sandbox.clone()),
+            None => Ok(slot.insert(self.choose(sysroot)?.into()).clone()),
         }
-        let sandbox = Arc::new(self.choose(sysroot)?);
-        ready.insert(identity, sandbox.clone());
-        Ok(sandbox)
     }
 
     fn choose(&self, sysroot: &Sysroot) -> Result<Sandbox> {

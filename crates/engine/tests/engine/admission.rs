@@ -1,9 +1,10 @@
 //! Slots and memory. Each test that holds memory runs in a process of its own, as that counts too.
 
 use std::fs;
+use std::net::TcpListener;
 use std::time::Duration;
 
-use rocsmith_engine::{Action, Engine, Sysroot};
+use rocsmith_engine::{Action, Engine, Layer, Sysroot};
 
 use crate::support::*;
 
@@ -128,4 +129,20 @@ fn threads_share_the_slots_and_the_longest_chain_goes_first() {
     });
     assert_eq!((&*fs::read_to_string(order).unwrap(), most_at_once(&world)), ("0abc", 1));
     assert!(engine.chain_time("a").is_some());
+}
+
+#[test]
+fn a_sysroot_that_is_on_its_way_holds_up_no_other() {
+    let (world, listener) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let mirror = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+    let engine = world.engine_with(|config| config.mirrors = vec![mirror]);
+    let slow = Sysroot::new([Layer::new("slow", [pin("slow.deb", b"never sent")])]);
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| engine.run(&Action::new("wait", &slow, ["true"])));
+        let download = listener.accept().unwrap();
+        engine.run(&shell("true")).unwrap();
+        assert!(!waiting.is_finished());
+        drop((download, listener));
+        fails(waiting.join().unwrap(), &["cannot download slow.deb"]);
+    });
 }
