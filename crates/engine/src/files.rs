@@ -24,13 +24,14 @@ pub(crate) fn file_mode(executable: bool) -> u32 {
 
 /// Refuses a path that could name something outside the folder that it is joined to.
 pub(crate) fn check_relative(path: &str) -> Result<()> {
+    let parts = || path.as_bytes().split(|byte| *byte == b'/');
     let problem = if path.len() > MAX_PATH_BYTES {
         format!("it is longer than the limit of {MAX_PATH_BYTES} bytes")
-    } else if path.split('/').count() > MAX_PATH_DEPTH {
+    } else if parts().count() > MAX_PATH_DEPTH {
         format!("it is deeper than the limit of {MAX_PATH_DEPTH} folders")
-    } else if path.starts_with('/') || path.split('/').any(|part| part == "..") {
+    } else if path.starts_with('/') || parts().any(|part| part == b"..") {
         "it leaves its folder".to_owned()
-    } else if path.contains('\0') || path.split('/').any(|part| matches!(part, "" | ".")) {
+    } else if path.contains('\0') || parts().any(|part| matches!(part, b"" | b".")) {
         "it has an empty part, a `.` or a NUL".to_owned()
     } else {
         return Ok(());

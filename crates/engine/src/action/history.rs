@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -26,7 +27,7 @@ pub(crate) fn chain() -> Option<u64> {
 pub(super) struct Past {
     sysroot: Digest,
     args: Vec<String>,
-    env: BTreeMap<String, String>,
+    env: Arc<BTreeMap<String, String>>,
     inputs: Digest,
     outputs: BTreeSet<String>,
     failed: bool,
@@ -36,6 +37,11 @@ pub(super) struct Past {
 
 fn key(kind: &str, name: &str) -> Digest {
     Hasher::key("history").part(kind).part(name).digest()
+}
+
+/// Of its last run in the same sysroot, and in any. Stacks have actions of the same names.
+fn keys_of(action: &Action) -> [Digest; 2] {
+    [&action.sysroot.identity().hex(), "action"].map(|kind| key(kind, &action.label))
 }
 
 impl Engine {
@@ -59,7 +65,7 @@ impl Engine {
     }
 
     pub(super) fn past(&self, action: &Action) -> Option<Past> {
-        self.store.record(&key("action", &action.label))
+        keys_of(action).iter().find_map(|key| self.store.record(key))
     }
 
     /// Nothing depends on this, so a failure to write it is none.
@@ -80,7 +86,7 @@ impl Engine {
             wall_time: outcome.map(|it| it.wall_time).or(before.and_then(|it| it.wall_time)),
             memory: outcome.and_then(|it| it.peak_memory).or(before.and_then(|it| it.memory)),
         };
-        let _ = self.store.put_record(&key("action", &action.label), &past);
+        let _ = keys_of(action).iter().try_for_each(|key| self.store.put_record(key, &past));
     }
 
     /// The end of a sentence that starts with "it ran because".

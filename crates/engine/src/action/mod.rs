@@ -11,6 +11,7 @@ mod schedule;
 mod shell;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,8 @@ pub struct Action {
     label: String,
     sysroot: Sysroot,
     args: Vec<String>,
-    env: BTreeMap<String, String>,
+    /// Shared, as most actions have the default.
+    env: Arc<BTreeMap<String, String>>,
     inputs: Tree,
     outputs: BTreeSet<String>,
     cost: u64,
@@ -53,7 +55,7 @@ impl Action {
             label: label.into(),
             sysroot: sysroot.clone(),
             args: args.into_iter().map(Into::into).collect(),
-            env: sandbox::default_env(),
+            env: sandbox::DEFAULT_ENV.clone(),
             inputs: Tree::new(),
             outputs: BTreeSet::new(),
             cost: 0,
@@ -67,7 +69,7 @@ impl Action {
     /// `SOURCE_DATE_EPOCH` and `TZ`.
     #[must_use]
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.env.insert(name.into(), value.into());
+        Arc::make_mut(&mut self.env).insert(name.into(), value.into());
         self
     }
 

@@ -23,20 +23,43 @@ struct Record {
     isolation: Isolation,
 }
 
+impl Outcome {
+    fn blobs(&self) -> impl Iterator<Item = &Digest> {
+        let logs = [&self.stdout, &self.stderr].into_iter().filter(|log| !log.is_empty());
+        self.outputs.blobs().chain(logs)
+    }
+}
+
 impl Engine {
-    pub(super) fn cached(&self, action: &Action, key: &Digest) -> Option<Outcome> {
+    /// For each action its cached outcome, or else its key.
+    pub(super) fn look_up(&self, actions: &[Action]) -> Vec<Result<Outcome, Digest>> {
+        let recorded = actions.iter().map(|action| {
+            let key = action.key();
+            self.recorded(action, &key).ok_or(key)
+        });
+        let mut found = Vec::from_iter(recorded);
+        self.store.pin_all(found.iter().flatten().flat_map(Outcome::blobs));
+        for (action, each) in actions.iter().zip(&mut found) {
+            if each.as_ref().is_ok_and(|it| !it.blobs().all(|blob| self.store.has_pinned(blob))) {
+                *each = Err(action.key());
+            }
+        }
+        found
+    }
+
+    /// What the record says, whether or not the store has the blobs that it names.
+    fn recorded(&self, action: &Action, key: &Digest) -> Option<Outcome> {
         let record: Record = action.cached.then(|| self.store.record(key))??;
         // Whoever insists on a kind of sandbox does not want the results of a weaker one.
-        let usable = self.config.isolation.is_none_or(|forced| record.isolation >= forced)
-            && [record.stdout, record.stderr]
-                .iter()
-                .all(|it| it.is_empty() || self.store.contains(it));
-        let outputs = usable.then(|| match record.few {
-            Some(entries) => Tree::of_entries(entries).filter(|tree| tree.is_in(&self.store)),
-            None => Tree::load(&self.store, &record.outputs),
-        });
+        if self.config.isolation.is_some_and(|forced| record.isolation < forced) {
+            return None;
+        }
+        let outputs = match record.few {
+            Some(entries) => Tree::of_entries(entries)?,
+            None => Tree::listing(&self.store, &record.outputs)?,
+        };
         Some(Outcome {
-            outputs: outputs??,
+            outputs,
             stdout: record.stdout,
             stderr: record.stderr,
             wall_time: record.wall_time,

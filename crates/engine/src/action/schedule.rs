@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::slice;
 use std::sync::OnceLock;
 
 use rocsmith_diagnostic::{Error, Result};
@@ -17,7 +18,7 @@ const BATCH: usize = 256;
 impl Engine {
     /// Runs one action, unless its result is cached. Several threads may do so at once.
     pub fn run(&self, action: &Action) -> Result<Outcome> {
-        Ok(self.run_all(&action.label, std::slice::from_ref(action))?.remove(0))
+        Ok(self.run_all(&action.label, slice::from_ref(action))?.remove(0))
     }
 
     /// Runs the actions that are not cached, the longest first and as slots and memory allow, as a
@@ -25,39 +26,30 @@ impl Engine {
     ///
     /// After a failure no more start. Those that are running finish, and are cached.
     pub fn run_all(&self, label: &str, actions: &[Action]) -> Result<Vec<Outcome>> {
-        let look_up = |action: &Action| {
-            let key = action.key();
-            (key, self.cached(action, &key))
-        };
         let (batches, threads) = (Vec::from_iter(actions.chunks(BATCH)), self.config.jobs.get());
-        let found = parallel::map(
-            &batches,
-            threads,
-            |_| 0,
-            |it| Ok(Vec::from_iter(it.iter().map(look_up))),
-        )?;
-        let (keys, mut outcomes): (Vec<Digest>, Vec<Option<Outcome>>) =
-            found.into_iter().flatten().unzip();
-        self.notes().cached += outcomes.iter().flatten().count();
+        let mut found = Vec::with_capacity(actions.len());
+        for batch in parallel::map(&batches, threads, |_| 0, |batch| Ok(self.look_up(batch)))? {
+            found.extend(batch);
+        }
+        self.notes().cached += found.iter().flatten().count();
 
         // Equal actions run once: each waits for the first with its key.
         let (mut first, mut pending, mut twins) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for i in (0..actions.len()).filter(|&i| outcomes[i].is_none()) {
-            match if actions[i].cached { *first.entry(keys[i]).or_insert(i) } else { i } {
-                runner if runner == i => pending.push((&actions[i], keys[i], i)),
+        for (i, (action, each)) in actions.iter().zip(&found).enumerate() {
+            let Err(key) = *each else { continue };
+            match if action.cached { *first.entry(key).or_insert(i) } else { i } {
+                runner if runner == i => pending.push((action, key, i)),
                 runner => twins.push((i, runner)),
             }
         }
         if !pending.is_empty() {
             pending.sort_by_key(|(action, ..)| Reverse(action.cost));
             let total = if actions.len() == 1 { 0 } else { pending.len() as u64 };
-            for (&(.., i), outcome) in pending.iter().zip(self.run_pending(label, total, &pending)?)
-            {
-                outcomes[i] = Some(outcome);
-            }
+            let outcomes = self.run_pending(label, total, &pending)?;
+            pending.iter().zip(outcomes).for_each(|(&(.., i), outcome)| found[i] = Ok(outcome));
         }
-        twins.into_iter().for_each(|(i, runner)| outcomes[i] = outcomes[runner].clone());
-        Ok(outcomes.into_iter().flatten().collect())
+        twins.into_iter().for_each(|(i, runner)| found[i] = found[runner].clone());
+        Ok(found.into_iter().filter_map(Result::ok).collect())
     }
 
     fn run_pending(
@@ -104,7 +96,7 @@ impl Engine {
             return self.attempt(turn);
         }
         let _claim = self.store.claim(key);
-        if let Some(outcome) = self.cached(action, key) {
+        if let Some(Ok(outcome)) = self.look_up(slice::from_ref(action)).pop() {
             self.notes().cached += 1;
             return Ok(outcome);
         }

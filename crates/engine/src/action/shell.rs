@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::Arc;
 
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,7 @@ struct Kept {
     label: String,
     sysroot: Sysroot,
     args: Vec<String>,
-    env: BTreeMap<String, String>,
+    env: Arc<BTreeMap<String, String>>,
     inputs: Digest,
     outputs: BTreeSet<String>,
     told_jobs: bool,

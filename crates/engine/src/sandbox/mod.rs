@@ -27,8 +27,8 @@ use self::command_line::{DEVICES, Private, Root};
 use self::confine::Confinement;
 pub use self::disguise::Disguise;
 use self::program::Access;
+pub(crate) use self::program::DEFAULT_ENV;
 pub use self::program::Program;
-pub(crate) use self::program::default_env;
 use crate::{Engine, Sysroot, action, files};
 
 pub(crate) const WORK_DIR: &str = "/build";

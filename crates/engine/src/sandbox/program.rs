@@ -4,25 +4,24 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 
 use super::{HOME, USER_ID, WORK_DIR};
 use crate::Sysroot;
 use crate::files::EPOCH;
 
 /// The environment that everything in a sandbox starts with.
-pub(crate) fn default_env() -> BTreeMap<String, String> {
+pub(crate) static DEFAULT_ENV: LazyLock<Arc<BTreeMap<String, String>>> = LazyLock::new(|| {
     let epoch = EPOCH.to_string();
-    [
+    let variables = [
         ("HOME", HOME),
         ("LC_ALL", "C.UTF-8"),
         ("PATH", "/usr/bin:/usr/sbin"),
         ("SOURCE_DATE_EPOCH", &epoch),
         ("TZ", "UTC"),
-    ]
-    .into_iter()
-    .map(|(name, value)| (name.to_owned(), value.to_owned()))
-    .collect()
-}
+    ];
+    Arc::new(variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into())
+});
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
@@ -60,10 +59,7 @@ impl Program {
         Self {
             sysroot: sysroot.clone(),
             args: args.into_iter().map(Into::into).collect(),
-            env: default_env()
-                .into_iter()
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
+            env: DEFAULT_ENV.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             binds: Vec::new(),
             current_dir: WORK_DIR.into(),
             inherited: Vec::new(),

@@ -1,22 +1,26 @@
 //! Digests of contents, and cache keys made of several parts.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
 use rocsmith_diagnostic::{Error, Result};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
+const DIGITS: &[u8; 16] = b"0123456789abcdef";
+
 /// Names some bytes by their SHA-256 and size. Serialised as `{ sha256, size }`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest {
     sha256: [u8; 32],
     size: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Written {
-    sha256: String,
+struct Written<'a> {
+    #[serde(borrow)]
+    sha256: Cow<'a, str>,
     size: u64,
 }
 
@@ -41,8 +45,12 @@ impl Digest {
             Error::bad_input(format!("`{sha256}` is not a SHA-256: expected 64 hexadecimal digits"))
         };
         let digits: &[u8; 64] = sha256.as_bytes().try_into().map_err(|_| malformed())?;
-        let values =
-            digits.map(|digit| char::from(digit).to_digit(16).map_or(u8::MAX, |it| it as u8));
+        // With no branch for each digit, all are converted at once.
+        let values = digits.map(|digit| {
+            let (number, letter) = (digit.wrapping_sub(b'0'), (digit | 0x20).wrapping_sub(b'a'));
+            let otherwise = if letter < 6 { letter + 10 } else { u8::MAX };
+            if number < 10 { number } else { otherwise }
+        });
         if values.contains(&u8::MAX) {
             return Err(malformed());
         }
@@ -57,15 +65,20 @@ impl Digest {
 
     /// The SHA-256 in lower-case hexadecimal.
     pub fn hex(&self) -> String {
-        let digit = |at: usize| {
-            b"0123456789abcdef"[usize::from(self.sha256[at / 2] >> (4 - at % 2 * 4) & 15)]
-        };
-        String::from_utf8_lossy(&std::array::from_fn::<_, 64, _>(digit)).into_owned()
+        self.with_hex(str::to_owned)
+    }
+
+    /// Lends that to `read`, with nothing allocated.
+    pub(crate) fn with_hex<T>(&self, read: impl FnOnce(&str) -> T) -> T {
+        let pairs =
+            self.sha256.map(|byte| [byte >> 4, byte & 15].map(|it| DIGITS[usize::from(it)]));
+        read(str::from_utf8(pairs.as_flattened()).expect("digits are ASCII"))
     }
 
     /// Whether it is of no bytes. That blob need not be in a store to be read.
     pub fn is_empty(&self) -> bool {
-        self.size == 0 && *self == Self::of(b"")
+        static EMPTY: LazyLock<Digest> = LazyLock::new(|| Digest::of(b""));
+        *self == *EMPTY
     }
 
     /// The size in bytes.
@@ -87,17 +100,16 @@ impl fmt::Debug for Digest {
     }
 }
 
-impl TryFrom<Written> for Digest {
-    type Error = Error;
-
-    fn try_from(written: Written) -> Result<Self> {
-        Self::from_hex(&written.sha256, written.size)
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.with_hex(|hex| Written { sha256: hex.into(), size: self.size }.serialize(serializer))
     }
 }
 
-impl From<Digest> for Written {
-    fn from(digest: Digest) -> Self {
-        Self { sha256: digest.hex(), size: digest.size }
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Written { sha256, size } = Written::deserialize(deserializer)?;
+        Self::from_hex(&sha256, size).map_err(serde::de::Error::custom)
     }
 }
 
@@ -143,5 +155,19 @@ impl Hasher {
 
     pub(crate) fn digest(&self) -> Digest {
         Digest { sha256: self.sha256.clone().finalize().into(), size: self.size }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digit_is_read_as_the_standard_library_reads_it() {
+        for digit in (0..128).map(char::from) {
+            let read = Digest::from_hex(&digit.to_string().repeat(64), 0).ok();
+            let expected = digit.to_digit(16).map(|value| format!("{value:x}").repeat(64));
+            assert_eq!(read.map(|digest| digest.hex()), expected, "{digit:?}");
+        }
     }
 }

@@ -12,11 +12,11 @@ mod tree;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
+use rustix::fs::AtFlags;
 use tempfile::NamedTempFile;
 
 pub use self::digest::Digest;
@@ -35,6 +35,8 @@ const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 #[derive(Debug)]
 pub struct Store {
     root: PathBuf,
+    /// That folder, open. A cache hit starts from it, and so walks three names and no more.
+    top: File,
     scratch: Scratch,
     pins: File,
     /// The blobs that a read found damaged or missing.
@@ -50,7 +52,8 @@ impl Store {
             let root = root.canonicalize().at("find", &root)?;
             let scratch = Scratch::new(&root.join("tmp"))?;
             let pins = pins::create(scratch.path())?;
-            let store = Self { root, scratch, pins, lost: Mutex::default() };
+            let top = File::open(&root).at("open", &root)?;
+            let store = Self { root, top, scratch, pins, lost: Mutex::default() };
             let tag = store.root.join("CACHEDIR.TAG");
             if !tag.exists() {
                 store.write_file(&tag, CACHEDIR_TAG.as_bytes())?;
@@ -102,15 +105,21 @@ impl Store {
 
     /// Whether the blob is here. One whose size and time stamp are as written is not read.
     pub fn contains(&self, digest: &Digest) -> bool {
-        let path = self.blob_path(digest);
-        let Ok(metadata) = fs::metadata(&path) else { return false };
-        if metadata.len() == digest.size() && metadata.mtime() == EPOCH {
+        self.pin(digest);
+        self.has_pinned(digest)
+    }
+
+    /// The same for a blob that this process has pinned.
+    pub(crate) fn has_pinned(&self, digest: &Digest) -> bool {
+        let found = rustix::fs::statat(&self.top, shard("blobs", digest), AtFlags::empty());
+        let Ok(found) = found else { return false };
+        if found.st_size.cast_unsigned() == digest.size() && found.st_mtime == EPOCH {
             return true;
         }
         // Either something wrote to the blob, or the cache was copied without its time stamps.
         let whole = self.verify(digest);
         if whole {
-            let _ = files::fix_time(&path);
+            let _ = files::fix_time(&self.blob_path(digest));
         }
         whole
     }
@@ -186,7 +195,7 @@ impl Store {
 
     pub(crate) fn blob_path(&self, digest: &Digest) -> PathBuf {
         self.pin(digest);
-        self.sharded("blobs", digest)
+        self.root.join(shard("blobs", digest))
     }
 
     /// A folder of the layout, which may not exist yet.
@@ -206,16 +215,14 @@ impl Store {
         install(file, path)
     }
 
-    fn sharded(&self, area: &str, digest: &Digest) -> PathBuf {
-        let hex = digest.hex();
-        let mut path = PathBuf::with_capacity(self.root.as_os_str().len() + 80);
-        path.extend([&self.root, Path::new(area), hex[..2].as_ref(), hex.as_ref()]);
-        path
-    }
-
     fn temporary_file(&self) -> Result<NamedTempFile> {
         NamedTempFile::new_in(self.scratch.path()).at("write to", &self.root)
     }
+}
+
+/// The path of a blob or a record, below the root.
+fn shard(area: &str, digest: &Digest) -> String {
+    digest.with_hex(|hex| [area, &hex[..2], hex].join("/"))
 }
 
 fn install(file: NamedTempFile, path: &Path) -> Result<()> {

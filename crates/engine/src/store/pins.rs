@@ -31,8 +31,14 @@ pub(super) fn create(scratch: &Path) -> Result<File> {
 impl Store {
     /// Keeps the blob or folder of this name until this process ends.
     pub(crate) fn pin(&self, digest: &Digest) {
+        self.pin_all([digest]);
+    }
+
+    /// The same for many, in one system call.
+    pub(crate) fn pin_all<'a>(&self, digests: impl IntoIterator<Item = &'a Digest>) {
+        let pins = Vec::from_iter(digests.into_iter().map(pin_of));
         // On a full disk the build is about to fail for that.
-        let _ = (&self.pins).write(&pin_of(digest));
+        let _ = (&self.pins).write_all(pins.as_flattened());
     }
 
     /// Those of every running process. `None` if another user's cannot be read.

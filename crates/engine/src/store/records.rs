@@ -5,40 +5,44 @@ use std::io::Read;
 use std::os::fd::AsRawFd;
 
 use rocsmith_diagnostic::{Error, Result};
+use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Digest, Hasher, Store, Tree};
+use super::{Digest, Hasher, Store, Tree, shard};
 
 /// Ties a record to its key, so that neither an edit nor a misplaced file passes for a result.
-fn checksum(key: &Digest, body: &str) -> String {
-    Hasher::key("record").part(key.sha256()).part(body).digest().hex()
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value)
-        .map_err(|error| Error::failed("cannot encode a cache entry").reason(error))
+fn checksum(key: &Digest, body: &str) -> Digest {
+    Hasher::key("record").part(key.sha256()).part(body).digest()
 }
 
 impl Store {
     /// The record under `key`. A damaged one counts as absent.
     pub(crate) fn record<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
-        // With `take` the size is not asked for first, which would be a third of the time.
-        let mut text = String::with_capacity(1024);
-        File::open(self.sharded("records", key))
-            .ok()?
-            .take(u64::MAX)
-            .read_to_string(&mut text)
-            .ok()?;
-        let (sum, body) = text.split_once('\n')?;
-        (sum == checksum(key, body)).then(|| serde_json::from_str(body).ok())?
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+        let file = rustix::fs::openat(&self.top, shard("records", key), flags, Mode::empty());
+        let mut file = File::from(file.ok()?);
+        let parse = |bytes: &[u8]| {
+            let (sum, body) = str::from_utf8(bytes).ok()?.split_once('\n')?;
+            checksum(key, body)
+                .with_hex(|hex| hex == sum)
+                .then(|| serde_json::from_str(body).ok())?
+        };
+        // Most come whole in one read, as their checksum shows, and the end need not be looked for.
+        let mut start = [0; 2048];
+        let count = file.read(&mut start).ok()?;
+        parse(&start[..count]).or_else(|| {
+            let mut all = start[..count].to_vec();
+            file.read_to_end(&mut all).ok().and_then(|_| parse(&all))
+        })
     }
 
     /// Writes a record. The blobs that it names must be stored first.
     pub(crate) fn put_record(&self, key: &Digest, record: &impl Serialize) -> Result<()> {
-        let body = to_json(record)?;
-        let text = format!("{}\n{body}", checksum(key, &body));
-        self.write_file(&self.sharded("records", key), text.as_bytes())
+        let body = serde_json::to_string(record)
+            .map_err(|error| Error::failed("cannot encode a cache entry").reason(error))?;
+        let text = format!("{}\n{body}", checksum(key, &body).hex());
+        self.write_file(&self.root.join(shard("records", key)), text.as_bytes())
     }
 
     /// Waits until nobody else is working towards `key`, and keeps them waiting until the result

@@ -6,7 +6,7 @@ use std::ops::Bound;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Store, records};
+use super::{Digest, Store};
 use crate::files;
 
 /// One thing in a [`Tree`].
@@ -110,7 +110,7 @@ impl Tree {
     fn inside<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
         let start = match folder.trim_end_matches('/') {
             "" => Bound::Unbounded,
-            folder => Bound::Included(format!("{folder}/")),
+            folder => Bound::Included([folder, "/"].concat()),
         };
         self.entries
             .range((start, Bound::Unbounded))
@@ -145,21 +145,26 @@ impl Tree {
 
     /// Names the tree's paths, contents and modes. Does no I/O.
     pub fn digest(&self) -> Digest {
-        Digest::of(self.encode().as_bytes())
+        Digest::of(&self.encode())
     }
 
-    fn encode(&self) -> String {
-        records::to_json(&self.entries).expect("JSON can hold any map whose keys are strings")
+    fn encode(&self) -> Vec<u8> {
+        let mut json = Vec::with_capacity(160 * self.len());
+        serde_json::to_writer(&mut json, &self.entries).expect("every key is a string");
+        json
     }
 
     /// Stores the tree's listing under [`Tree::digest`].
     pub fn save(&self, store: &Store) -> Result<Digest> {
-        store.put(self.encode().as_bytes())
+        store.put(&self.encode())
     }
 
     /// The tree saved under `digest`, if the store still has it and all of its files.
     pub fn load(store: &Store, digest: &Digest) -> Option<Tree> {
-        Self::listing(store, digest).filter(|tree| tree.is_in(store))
+        let tree = Self::listing(store, digest)?;
+        store.pin_all(tree.blobs());
+        let is_whole = tree.blobs().all(|blob| store.has_pinned(blob));
+        is_whole.then_some(tree)
     }
 
     /// The same, whether or not the store has its files.
@@ -168,15 +173,15 @@ impl Tree {
     }
 
     pub(crate) fn of_entries(entries: BTreeMap<String, Entry>) -> Option<Tree> {
-        let mut tree = Tree::new();
-        entries
-            .into_iter()
-            .try_for_each(|(path, entry)| tree.insert(path, entry))
-            .ok()
-            .map(|()| tree)
+        let is_sound = |path: &String| {
+            files::check_relative(path).is_ok()
+                && !files::parents(path).any(|parent| entries.contains_key(parent))
+        };
+        entries.keys().all(is_sound).then_some(Tree { entries })
     }
 
-    pub(crate) fn is_in(&self, store: &Store) -> bool {
-        self.entries.values().filter_map(Entry::digest).all(|digest| store.contains(digest))
+    /// The contents of each of its files.
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = &Digest> {
+        self.entries.values().filter_map(Entry::digest)
     }
 }

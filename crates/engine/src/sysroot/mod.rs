@@ -6,7 +6,7 @@ mod stamp;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,9 @@ pub struct Sysroot {
     layers: Arc<[Layer]>,
     links: Arc<BTreeMap<String, String>>,
     pub(crate) host: Option<Arc<HostRoot>>,
+    /// Of the layers and the links. Every action's key needs it.
+    #[serde(skip)]
+    packaged: Arc<OnceLock<Digest>>,
 }
 
 /// The host's own files, standing in for a sysroot's.
@@ -60,7 +63,8 @@ pub(crate) struct HostRoot {
 impl Sysroot {
     /// Stacks layers. Where two have the same path, the later one wins.
     pub fn new(layers: impl IntoIterator<Item = Layer>) -> Self {
-        Self { layers: layers.into_iter().collect(), links: Arc::default(), host: None }
+        let layers = layers.into_iter().collect();
+        Self { layers, links: Arc::default(), host: None, packaged: Arc::default() }
     }
 
     /// Has programs see the host's files, read-only, and `folder` among them. The layers then only
@@ -75,7 +79,7 @@ impl Sysroot {
     pub fn link(mut self, path: &str, target: impl Into<String>) -> Self {
         let path = layout::merge_usr(path.trim_start_matches('/'));
         Arc::make_mut(&mut self.links).insert(path, target.into());
-        self
+        Self { packaged: Arc::default(), ..self }
     }
 
     /// Names the contents: a function of the packages' digests and the links alone, unless it
@@ -88,10 +92,12 @@ impl Sysroot {
     }
 
     fn packaged_identity(&self) -> Digest {
-        Hasher::key("sysroot")
-            .part(RULES)
-            .list(self.layers.iter().map(|layer| layer.identity.sha256()))
-            .list(self.links.iter().flat_map(|(path, target)| [path, target]))
-            .digest()
+        *self.packaged.get_or_init(|| {
+            Hasher::key("sysroot")
+                .part(RULES)
+                .list(self.layers.iter().map(|layer| layer.identity.sha256()))
+                .list(self.links.iter().flat_map(|(path, target)| [path, target]))
+                .digest()
+        })
     }
 }

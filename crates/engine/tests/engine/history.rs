@@ -47,6 +47,8 @@ fn each_cause_is_named() {
     fs::remove_file(world.blob(&Digest::of(b"made\n"))).unwrap();
     assert!(why(&last).starts_with("its result was dropped from the cache"));
     assert!(why(&linked).starts_with("its toolchain changed"));
+    // That run, in another sysroot, is not the one to compare with.
+    assert_eq!(why(&last.env("CC", "clang")), "the variable CC changed");
     assert_eq!([(); 2].map(|()| why(&step("", &[("bad", "")])))[1], "it failed the last time");
     assert!(world.engine().last_journal("/elsewhere".as_ref()).is_none());
 }
