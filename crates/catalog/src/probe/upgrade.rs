@@ -77,7 +77,9 @@ impl Catalog {
         request: &Request,
     ) -> Result<(Answer, Upgrade)> {
         let name = &compiler.component;
-        let stack = self.stack(request.stack.as_deref())?;
+        // This refuses a request that names a second compiler.
+        compiler.named_in(request)?;
+        let stack = self.stack_for(request)?;
         let (Some(supply), Some(manifest)) =
             (stack.components.get(name), self.components.get(name))
         else {
@@ -86,7 +88,6 @@ impl Catalog {
                 stack.name
             )));
         };
-        compiler.named_in(request)?;
         // Any `--with` frees the components that it does not name, and the compiler is not free.
         let holding = |version: &Version| {
             let mut request = request.clone();

@@ -26,6 +26,7 @@ pub use supply::Supplied;
 pub use survey::{Premise, Survey};
 
 use crate::catalog::Catalog;
+use crate::stack::Stack;
 use crate::target::TargetId;
 
 /// In `--with`, stands for every component that follows ROCm's releases.
@@ -71,6 +72,11 @@ impl Catalog {
     /// Answers a request. The error is for a request that cannot be understood.
     pub fn resolve(&self, request: &Request) -> Result<Answer> {
         Question::new(self, request)?.answer()
+    }
+
+    /// The stack that a request names, or else the first that supplies what it asks about.
+    pub(crate) fn stack_for(&self, request: &Request) -> Result<&Stack> {
+        self.stack(Some(&Question::new(self, request)?.stack.name))
     }
 }
 

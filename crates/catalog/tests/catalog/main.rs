@@ -3,6 +3,7 @@
 mod bad_input;
 mod brute_force;
 mod cases;
+mod installed;
 mod lock;
 mod scenarios;
 mod targets;
