@@ -37,6 +37,10 @@ impl Catalog {
         }
 
         catalog.patches.retain(|it| it.component != *component || !it.versions.contains(version));
+        // What a stack's package has beyond its release says nothing of another build.
+        for supply in catalog.stacks.iter_mut().filter_map(|it| it.components.get_mut(component)) {
+            supply.extras.clear();
+        }
         catalog.with_installed(component, version)
     }
 

@@ -22,3 +22,17 @@ fn it_is_compared_with_the_compiler_of_the_stack_that_answers() {
         assert_eq!(upgrade.from, catalog.stack(Some(stack)).unwrap().components["llvm"].version);
     }
 }
+
+#[test]
+fn it_does_not_inherit_what_the_stacks_package_also_provides() {
+    let mut files = project_files();
+    let extra = "\n[[components.llvm.also-provides]]\ncapabilities = ['gfx1100']\n\
+                 strength = 'measured'\nsource = 'A backport'\n";
+    files.get_mut("manifests/stacks/forky.toml").unwrap().extend(extra.bytes());
+    let catalog = load(&files);
+    let mut compiler = recorded(&catalog, "clang-21");
+    compiler.capabilities.insert("gfx1100".to_owned(), false);
+    let (answer, _) = catalog.resolve_with(&compiler, &request(&catalog, "gfx1100")).unwrap();
+    let error = answer.into_result().unwrap_err().to_string();
+    assert!(error.contains("needs support for gfx1100"), "{error}");
+}
