@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rocsmith_catalog::{Catalog, upstream_version};
+use rocsmith_catalog::{Catalog, Host, upstream_version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Progress};
 use rocsmith_pipeline::InstalledCompiler;
@@ -61,7 +61,7 @@ impl Toolchain {
     /// The folder of the device libraries that are installed for it, if any are.
     pub fn bitcode(&self) -> Option<PathBuf> {
         let resources = output(&self.prefix.join("bin/clang"), "-print-resource-dir".as_ref());
-        let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+        let multiarch = format!("lib/{}", Host::current().map_or("", Host::multiarch));
         let tops = [Path::new(resources.trim()), &self.prefix, self.prefix.parent()?];
         let tops = tops.into_iter().filter(|top| top.is_absolute());
         let mut places = tops.flat_map(|top| {
