@@ -4,7 +4,7 @@ mod agreement;
 mod compilers;
 mod installed;
 mod results;
-mod tests;
+mod suite;
 mod upgrade;
 
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ use semver::Version;
 pub use self::agreement::Comparison;
 pub use self::compilers::Compiler;
 pub use self::results::ProbedCompiler;
-pub use self::tests::{Test, TestSuite};
+pub use self::suite::{Test, TestSuite};
 pub use self::upgrade::{Rebuild, Upgrade};
 use crate::catalog::Catalog;
 use crate::overlay::Layer;
@@ -75,7 +75,7 @@ impl Probes {
         Self {
             compilers,
             stacks,
-            tests: parse(TESTS).map(|it| tests::read(&it, targets)).unwrap_or_default(),
+            tests: parse(TESTS).map(|it| suite::read(&it, targets)).unwrap_or_default(),
             results: parse(Self::RESULTS).map(|it| results::read(&it)).unwrap_or_default(),
         }
     }
