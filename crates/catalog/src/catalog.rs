@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 
-use crate::component::{Component, Support, Vocabulary};
+use crate::component::{Component, Vocabulary};
 use crate::lock::Lock;
 use crate::overlay::{self, Layer, Overlay};
 use crate::patch::{self, Patch, PatchFile};
@@ -133,10 +133,10 @@ impl Catalog {
 
     /// Whether an unpatched `version` of `component` has `capability`.
     pub fn provides(&self, component: &str, version: &Version, capability: &str) -> Verdict {
-        match self.components.get(component).map(|it| it.support(version, capability)) {
-            Some(Support::Yes(_)) => Verdict::Yes,
-            Some(Support::No) => Verdict::No,
-            Some(Support::Unknown) | None => Verdict::Unknown,
+        match self.has(component, version, capability) {
+            Some(true) => Verdict::Yes,
+            Some(false) => Verdict::No,
+            None => Verdict::Unknown,
         }
     }
 

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::read::{Document, Node, Problems, Table};
-use crate::suggest;
 use crate::target::TargetId;
 
 const MAX_CELLS: usize = 10_000;
@@ -114,31 +113,21 @@ fn cross(table: &Table<'_>, catalog: &Catalog, cells: &mut Vec<MatrixCell>) {
 
 impl Axes {
     fn read<'a>(list: impl Fn(&'static str) -> Node<'a>, catalog: &Catalog) -> Self {
+        let line = |error: Error| error.headline().to_owned();
         let stack = |name: &str| {
-            catalog.stack(Some(&name.trim().to_lowercase())).map(|stack| stack.name.clone())
+            let found = catalog.stack(Some(&name.trim().to_lowercase()));
+            found.map(|it| it.name.clone()).map_err(line)
         };
         let component = |name: &str| {
-            let name = name.trim().to_lowercase();
-            let known = catalog.components.keys().map(String::as_str);
-            match catalog.components.contains_key(&name) {
-                true => Ok(name),
-                false => Err(suggest::unknown("component", &name, known)),
-            }
+            let found = catalog.component(&name.trim().to_lowercase());
+            found.map(|it| it.name.clone()).map_err(line)
         };
-        let line = |error: Error| error.headline().to_owned();
         let targets = |text: &str| catalog.targets().parse_list(&[text]).map_err(line);
-        let stacks = list("stacks").some_items();
+        let items = |key| list(key).some_items();
         Self {
-            stacks: stacks.filter_map(|it| it.parse(|name| stack(name).map_err(line))).collect(),
-            components: list("components")
-                .some_items()
-                .filter_map(|it| it.parse(component))
-                .collect(),
-            targets: list("targets")
-                .some_items()
-                .filter_map(|it| it.parse(targets))
-                .flatten()
-                .collect(),
+            stacks: items("stacks").filter_map(|it| it.parse(stack)).collect(),
+            components: items("components").filter_map(|it| it.parse(component)).collect(),
+            targets: items("targets").filter_map(|it| it.parse(targets)).flatten().collect(),
         }
     }
 

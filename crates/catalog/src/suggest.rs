@@ -49,6 +49,18 @@ pub(crate) fn unknown<'a>(
     format!("unknown {kind} `{}`{advice}", shown(word))
 }
 
+/// Passes `word` if it is one of `names`. The error is that of [`unknown`].
+pub(crate) fn among<'a>(
+    kind: &str,
+    word: &str,
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Result<String, String> {
+    match names.clone().any(|name| name == word) {
+        true => Ok(word.to_owned()),
+        false => Err(unknown(kind, word, names)),
+    }
+}
+
 /// A user's word, made fit for one line of a message.
 pub(crate) fn shown(word: &str) -> String {
     let mut shown = String::new();

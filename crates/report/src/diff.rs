@@ -43,7 +43,7 @@ impl Report {
         let mut changes = Changes::default();
         let both = [old, self];
         changes.compare("gpu", both.map(gpus));
-        let tables = both.map(|it| BTreeMap::from_iter(it.tables.iter().map(|t| (title(t), t))));
+        let tables = both.map(|it| BTreeMap::from_iter(it.tables.iter().map(|t| (t.title(), t))));
         let names = |all: &BTreeMap<String, _>| names(all.keys().cloned());
         changes.compare("table", tables.each_ref().map(names));
         for (name, after) in &tables[1] {
@@ -77,7 +77,7 @@ impl Changes {
 
     fn compare_tables(&mut self, sides: [(&Report, &Table); 2]) {
         let [(_, old), (report, new)] = sides;
-        let title = title(new);
+        let title = new.title();
         let columns = |it: &Table| names(it.columns.iter().map(|it| format!("{title} {it}")));
         self.compare("column", [old, new].map(columns));
         let rows = |it: &Table| {
@@ -126,10 +126,6 @@ impl Changes {
             after,
         }));
     }
-}
-
-fn title(table: &Table) -> String {
-    format!("{} with {}", table.component, table.compiler)
 }
 
 fn names(all: impl Iterator<Item = String>) -> Described {

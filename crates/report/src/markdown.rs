@@ -144,7 +144,7 @@ impl<'a> Markdown<'a> {
 }
 
 fn title(table: &Table) -> String {
-    text(&format!("{} with {}", table.component, table.compiler))
+    text(&table.title())
 }
 
 fn heading(f: &mut fmt::Formatter<'_>, table: &Table) -> fmt::Result {

@@ -111,6 +111,13 @@ pub(crate) enum Evidence {
     Hardware,
 }
 
+impl Table {
+    /// Such as `gemm with llvm`. No two tables of a report have the same.
+    pub(crate) fn title(&self) -> String {
+        format!("{} with {}", self.component, self.compiler)
+    }
+}
+
 impl<S> Answer<S> {
     fn lists(&self) -> [&Vec<S>; 6] {
         [&self.set, &self.patches, &self.reasons, &self.hints, &self.grounds, &self.commands]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{CODE_OBJECTS, EACH_TARGET, code_object_capability};
 use crate::read::{Document, Node};
-use crate::suggest;
+use crate::suggest::among;
 use crate::target::Targets;
 
 /// Where a file could not be parsed its names are `None`, and any name passes: one syntax error
@@ -70,16 +70,5 @@ impl<'a> Vocabulary<'a> {
             true => among("placeholder", name, [EACH_TARGET].into_iter()),
             false => self.capability(component, name),
         }
-    }
-}
-
-fn among<'n>(
-    kind: &str,
-    word: &str,
-    names: impl Iterator<Item = &'n str> + Clone,
-) -> Result<String, String> {
-    match names.clone().any(|name| name == word) {
-        true => Ok(word.to_owned()),
-        false => Err(suggest::unknown(kind, word, names)),
     }
 }

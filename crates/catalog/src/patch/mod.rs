@@ -144,10 +144,8 @@ impl Context<'_> {
     fn sibling(&self, component: &str, name: &str) -> Result<String, String> {
         let ids = self.files.iter().filter_map(|file| file.id.split_once('/'));
         let names = ids.filter(|(folder, _)| *folder == component).map(|(_, name)| name);
-        match names.clone().any(|known| known == name) {
-            true => Ok(format!("{component}/{name}")),
-            false => Err(suggest::unknown(&format!("{component} patch"), name, names)),
-        }
+        suggest::among(&format!("{component} patch"), name, names)?;
+        Ok(format!("{component}/{name}"))
     }
 
     /// `COMPONENT/CAPABILITY`.

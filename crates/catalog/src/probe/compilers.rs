@@ -46,10 +46,7 @@ pub(super) fn read(document: &Document<'_>) -> (Vec<Stack>, Vec<Compiler>) {
         }
         let suite = table.need("suite").one_of("suite", stacks.iter().map(|it| &*it.suites[0]));
         let stack = stacks.iter_mut().find(|stack| Some(&*stack.suites[0]) == suite);
-        let bin = table.need("bin").parse(|text| {
-            let below = text.strip_prefix('/').ok_or("`bin` must start with `/`")?;
-            words::relative_path(below).map(|_| text.to_owned())
-        });
+        let bin = table.need("bin").parse(|text| words::absolute_path("bin", text));
         let component = table.need("component").parse(words::name).unwrap_or_default();
         let (bin, suffix) = (bin.unwrap_or_default(), table.get("suffix").text());
         if let Some(stack) = stack {

@@ -71,10 +71,7 @@ impl<'a> Node<'a> {
         kind: &str,
         names: impl Iterator<Item = &'n str> + Clone,
     ) -> Option<&'a str> {
-        self.parse(|word| match names.clone().any(|name| name == word) {
-            true => Ok(word),
-            false => Err(suggest::unknown(kind, word, names)),
-        })
+        self.parse(|word| suggest::among(kind, word, names).map(|_| word))
     }
 
     pub(crate) fn flag(self) -> Option<bool> {

@@ -29,6 +29,12 @@ pub(crate) fn relative_path(text: &str) -> Result<String, String> {
     checked(text, valid, "a relative path of letters, digits and `+-._~`, with no `.` or `..` part")
 }
 
+/// A path in a sysroot, as the value of `key`.
+pub(crate) fn absolute_path(key: &str, text: &str) -> Result<String, String> {
+    let below = text.strip_prefix('/').ok_or_else(|| format!("`{key}` must start with `/`"))?;
+    relative_path(below).map(|_| text.to_owned())
+}
+
 pub(crate) fn package_version(text: &str) -> Result<String, String> {
     let valid = made_of(text, "+-.:~") && text.starts_with(|c: char| c.is_ascii_digit());
     checked(text, valid, "a Debian version")

@@ -89,7 +89,7 @@ impl Recipe {
 
 /// A backslash goes on to the next line, though an editor has left spaces after it.
 fn script(node: Node<'_>) -> String {
-    let text = node.text().replace("\r\n", "\n");
+    let text = node.text();
     let lines = text
         .split('\n')
         .map(|line| Some(line.trim_end()).filter(|it| it.ends_with('\\')).unwrap_or(line));

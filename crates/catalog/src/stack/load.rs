@@ -23,10 +23,8 @@ impl Stack {
         vocabulary: &Vocabulary<'_>,
     ) -> Self {
         let root = document.root();
-        let llvm_prefix = root.need("llvm-prefix").parse(|text| {
-            let below = text.strip_prefix('/').ok_or("`llvm-prefix` must start with `/`")?;
-            words::relative_path(below).map(|_| text.to_owned())
-        });
+        let llvm_prefix =
+            root.need("llvm-prefix").parse(|text| words::absolute_path("llvm-prefix", text));
         let supplies = root.need("components").entries().filter_map(|(name, node)| {
             node.check_key(|name| vocabulary.component(name));
             let table = node.table();
