@@ -64,7 +64,8 @@ impl Run {
         if [device, driver, runtime].iter().any(|name| name.chars().count() > MAX_NAME) {
             return refuse(&format!("has a name of more than {MAX_NAME} characters"));
         }
-        // The stand-in for the HIP runtime marks its device, and only the simulator counts.
+        // The stand-in for the HIP runtime marks its device, and only the simulator counts
+        // instructions.
         if device.to_lowercase().contains("simulat")
             || passed.as_ref().is_some_and(|smoke| smoke.instructions != 0)
         {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::read::Problems;
 use crate::suggest;
 
-/// The fields that the resolver reads, then those of DEP-3 that are only for people.
-const FIELDS: [&str; 22] = [
+/// The fields that rocsmith reads. Each may be given once.
+const READ_FIELDS: [&str; 14] = [
     "Format",
     "Description",
     "Origin",
@@ -21,6 +21,10 @@ const FIELDS: [&str; 22] = [
     "Commit",
     "Folder",
     "Pull-Request",
+];
+
+/// The fields of DEP-3 that are only for people. They may be repeated.
+const OTHER_FIELDS: [&str; 8] = [
     "Author",
     "From",
     "Bug",
@@ -30,9 +34,6 @@ const FIELDS: [&str; 22] = [
     "Last-Update",
     "Applied-Upstream",
 ];
-
-/// How many of [`FIELDS`] the resolver reads. The others may be repeated.
-const READ_FIELDS: usize = 14;
 
 struct Field<'a> {
     name: &'a str,
@@ -98,8 +99,7 @@ impl<'a> Header<'a> {
             {
                 current = name.to_ascii_lowercase();
                 let field = Field { name, line, value: value.trim().to_owned() };
-                let is_read =
-                    FIELDS[..READ_FIELDS].iter().any(|read| read.eq_ignore_ascii_case(name));
+                let is_read = READ_FIELDS.iter().any(|read| read.eq_ignore_ascii_case(name));
                 if self.fields.insert(current.clone(), field).is_some() && is_read {
                     self.problems.add(self.path, line, format!("`{name}` is given twice"));
                 }
@@ -110,11 +110,10 @@ impl<'a> Header<'a> {
     }
 
     pub(super) fn check_field_names(&self) {
+        let all = || READ_FIELDS.into_iter().chain(OTHER_FIELDS);
         for (key, Field { name, line, .. }) in &self.fields {
-            if !key.starts_with("bug-")
-                && !FIELDS.iter().any(|known| known.eq_ignore_ascii_case(key))
-            {
-                self.problems.add(self.path, *line, suggest::unknown("field", name, FIELDS));
+            if !key.starts_with("bug-") && !all().any(|known| known.eq_ignore_ascii_case(key)) {
+                self.problems.add(self.path, *line, suggest::unknown("field", name, all()));
             }
         }
     }

@@ -106,9 +106,12 @@ impl Catalog {
 pub fn toml_list(key: &str, names: impl IntoIterator<Item: AsRef<str>>) -> String {
     const WIDTH: usize = 100;
     let names: Vec<_> = names.into_iter().map(|name| format!("{:?}", name.as_ref())).collect();
+    if names.is_empty() {
+        return String::new();
+    }
     let line = format!("{key} = [{}]\n", names.join(", "));
-    if names.is_empty() || line.len() <= WIDTH {
-        return if names.is_empty() { String::new() } else { line };
+    if line.len() <= WIDTH {
+        return line;
     }
     let mut lines = Vec::<String>::new();
     for name in names {

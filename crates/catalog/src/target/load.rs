@@ -11,7 +11,8 @@ use crate::read::{Document, Node, Table, words};
 use crate::suggest;
 
 impl Targets {
-    /// Reads the files. A later one adds to the families, and to the rest or takes its place.
+    /// Reads the files. A later one adds to the families, and adds or replaces architectures and
+    /// processors. A known processor's table with no `architecture` only adds products.
     pub(crate) fn read(documents: &[Document<'_>]) -> Self {
         let roots: Vec<_> = documents.iter().map(Document::root).collect();
         let sources: Vec<_> = roots.iter().map(Sources::read).collect();
@@ -59,31 +60,41 @@ impl Targets {
         let mut processors: Vec<_> = processors.into_values().collect();
         processors.sort_by_key(|processor| (processor.is_generic(), processor.generation));
 
-        // Of two that clash, the one from the later file is blamed.
-        let mut indexes: Vec<_> = (0..processors.len()).collect();
-        indexes.sort_by_key(|index| nodes[processors[*index].name.as_str()].0);
-        let mut products = BTreeMap::new();
-        for (place, &index) in indexes.iter().enumerate() {
-            let (_, node) = nodes[processors[index].name.as_str()];
-            check_relatives(&processors, index, &indexes[..place], node);
-            for product in &processors[index].products {
-                if let Some(other) = products.insert(product_key(&product.name), index) {
-                    node.error(format!(
-                        "`{}` is already a product of {}",
-                        product.name, processors[other].name
-                    ));
-                }
-            }
-            let generics =
-                processors.iter().filter(|it| it.members.contains(&processors[index].name));
-            processors[index].generic_machines = generics.map(|it| it.elf_machine).collect();
-            let first = processors[index].members.first();
-            if let Some(member) = processors.iter().find(|other| Some(&other.name) == first) {
-                processors[index].device = member.device.clone();
-            }
-        }
+        let products = relate(&mut processors, &nodes);
         Self { processors: processors.into_iter().map(Arc::new).collect(), families, products }
     }
+}
+
+/// Checks the processors against each other, and joins generic targets to their members.
+///
+/// `nodes` has each one's table, with the number of its file. Gives each product's processor.
+fn relate(
+    processors: &mut [Processor],
+    nodes: &BTreeMap<&str, (usize, Node<'_>)>,
+) -> BTreeMap<String, usize> {
+    // Of two that clash, the one from the later file is blamed.
+    let mut indexes: Vec<_> = (0..processors.len()).collect();
+    indexes.sort_by_key(|index| nodes[processors[*index].name.as_str()].0);
+    let mut products = BTreeMap::new();
+    for (place, &index) in indexes.iter().enumerate() {
+        let (_, node) = nodes[processors[index].name.as_str()];
+        check_relatives(processors, index, &indexes[..place], node);
+        for product in &processors[index].products {
+            if let Some(other) = products.insert(product_key(&product.name), index) {
+                node.error(format!(
+                    "`{}` is already a product of {}",
+                    product.name, processors[other].name
+                ));
+            }
+        }
+        let generics = processors.iter().filter(|it| it.members.contains(&processors[index].name));
+        processors[index].generic_machines = generics.map(|it| it.elf_machine).collect();
+        let first = processors[index].members.first();
+        if let Some(member) = processors.iter().find(|other| Some(&other.name) == first) {
+            processors[index].device = member.device.clone();
+        }
+    }
+    products
 }
 
 /// What the processors of one architecture have in common.

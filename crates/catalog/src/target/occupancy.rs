@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Processor;
 
-/// A compute unit has four SIMDs; from generation 10 on, a workgroup processor has.
+/// The SIMDs of a compute unit or, from generation 10 on, of a workgroup processor.
 const SIMDS: u32 = 4;
 const LDS_GRANULE: u32 = 512;
 const SGPR_GRANULE: u32 = 16;
