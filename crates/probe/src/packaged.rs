@@ -1,6 +1,6 @@
 //! Probes locked compilers, each in its own sysroot.
 
-use rocsmith_catalog::{Catalog, Compiler, Host, Lock, Stack};
+use rocsmith_catalog::{Catalog, Compiler, Host, Lock, Stack, Test};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Action, Engine, Sysroot, Tree};
 use rocsmith_pipeline::{Data, TOOLCHAIN, locked_sysroot};
@@ -62,6 +62,16 @@ impl Packaged {
     }
 }
 
+/// A compiler whose tests wrote bitcode.
+struct Writer<'a> {
+    /// Its place among all the compilers.
+    index: usize,
+    compiler: &'a Packaged,
+    /// The test in which it links a library.
+    link: &'a Test,
+    library: Vec<u8>,
+}
+
 /// Runs each compiler's tests, and then has it link the bitcode that each of them wrote.
 pub fn probe_packaged(
     engine: &Engine,
@@ -74,7 +84,7 @@ pub fn probe_packaged(
     let actions = actions.map(|(compiler, suite)| compiler.action(engine, &findings::batch(suite)));
     let outcomes = engine.run_all("probe", &actions.collect::<Result<Vec<_>>>()?)?;
 
-    let (mut all, mut libraries) = (Vec::new(), Vec::new());
+    let (mut all, mut writers) = (Vec::new(), Vec::new());
     for ((compiler, suite), outcome) in compilers.iter().zip(&suites).zip(&outcomes) {
         let files = contents(engine, &outcome.outputs)?;
         let read = &|path: &str| files.get(path).cloned();
@@ -85,24 +95,30 @@ pub fn probe_packaged(
             let missing = || Error::failed(format!("there is no {LIBRARY}"));
             let library = ran.answer().and_then(|_| ran.file(LIBRARY).ok_or_else(missing));
             let failed = |it: Error| it.context(format!("{} wrote no bitcode", compiler.name));
-            libraries.push((all.len(), compiler, link, library.map_err(failed)?));
+            let library = library.map_err(failed)?;
+            writers.push(Writer { index: all.len(), compiler, link, library });
         }
         all.push(findings);
     }
+    link_each_others(engine, &writers, &mut all)?;
+    Ok(all)
+}
 
-    let actions = libraries.iter().map(|(_, reader, link, _)| {
+/// Has each of `writers` link the library of every one, and adds the answers to its findings.
+fn link_each_others(engine: &Engine, writers: &[Writer<'_>], all: &mut [Findings]) -> Result<()> {
+    let actions = writers.iter().map(|reader| {
         let mut batch = Batch::default();
-        for (_, writer, _, library) in &libraries {
-            batch.add(&writer.name, link);
-            batch.add_file(&writer.name, LIBRARY, library.clone());
+        for Writer { compiler, library, .. } in writers {
+            batch.add(&compiler.name, reader.link);
+            batch.add_file(&compiler.name, LIBRARY, library.clone());
         }
-        reader.action(engine, &batch)
+        reader.compiler.action(engine, &batch)
     });
     let outcomes = engine.run_all("link bitcode", &actions.collect::<Result<Vec<_>>>()?)?;
-    for ((index, _, test, _), outcome) in libraries.iter().zip(outcomes) {
-        let (files, findings) = (contents(engine, &outcome.outputs)?, &mut all[*index]);
-        for (_, Packaged { name, .. }, ..) in &libraries {
-            let ran = Ran { name, test, read: &|path| files.get(path).cloned() };
+    for (reader, outcome) in writers.iter().zip(outcomes) {
+        let (files, findings) = (contents(engine, &outcome.outputs)?, &mut all[reader.index]);
+        for name in writers.iter().map(|writer| &writer.compiler.name) {
+            let ran = Ran { name, test: reader.link, read: &|path| files.get(path).cloned() };
             match ran.answer() {
                 Ok(links) => drop(findings.compiler.bitcode.insert(name.clone(), links)),
                 Err(why) => {
@@ -111,7 +127,7 @@ pub fn probe_packaged(
             }
         }
     }
-    Ok(all)
+    Ok(())
 }
 
 fn contents(engine: &Engine, tree: &Tree) -> Result<rocsmith_catalog::Files> {

@@ -12,9 +12,12 @@ const HEAD: &str = "# Drafted by `rocsmith probe --source`, which reads the sour
 pub(super) fn files(catalog: &Catalog, tree: &SourceTree) -> Result<Files> {
     let SourceTree { component, version, facts, .. } = tree;
     let Facts { provides, lacks, needs, does_without, least_cmake, tensile, .. } = facts;
-    let mut text = format!(
-        "{HEAD}versions = [\"{version}\"]\n\n[sources]\ntree = \"The source of {component} {version}\"\n"
-    );
+    let is_listed = catalog.outline(component)?.versions.contains(version);
+    let mut text = HEAD.to_owned();
+    if !is_listed {
+        text += &format!("versions = [\"{version}\"]\n");
+    }
+    text += &format!("\n[sources]\ntree = \"The source of {component} {version}\"\n");
     let mut add = |table: &str, range: &str, keys: String, strength: &str| {
         text += &format!(
             "\n[[{table}]]\n{range} = \"={version}\"\n{keys}strength = \"{strength}\"\nsource = \"tree\"\n"
@@ -41,13 +44,10 @@ pub(super) fn files(catalog: &Catalog, tree: &SourceTree) -> Result<Files> {
     let cmake = least_cmake.as_ref().map(|it| pair("cmake", format!(">={it}"), format!("<{it}")));
     let tensile =
         tensile.as_ref().map(|it| pair("tensile", format!("={it}"), format!("<{it} || >{it}")));
-    cmake
-        .into_iter()
-        .chain(tensile)
-        .for_each(|keys| add("requires", "versions", keys, "documented"));
-    if catalog.outline(component)?.versions.contains(version) {
-        text = text.replacen(&format!("versions = [\"{version}\"]\n"), "", 1);
-    } else if *component == "device-libs" {
+    for keys in cmake.into_iter().chain(tensile) {
+        add("requires", "versions", keys, "documented");
+    }
+    if !is_listed && *component == "device-libs" {
         text += &format!(
             "\n# Which LLVM it works with is unknown until this says so.\n# [[requires]]\n\
              # versions = \"={version}\"\n# from = \"llvm\"\n# works-with = \"=N\"\n\
