@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rocsmith_catalog::Footprint;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::{CodeObject, Kernel};
-use rocsmith_formats::tensile::{Call, ProblemType, Shard, Solution};
+use rocsmith_formats::tensile::{Call, Predicate, ProblemType, Shard, Solution};
 use rocsmith_sim::{Class, Stats};
 use serde::Serialize;
 
@@ -100,7 +100,8 @@ impl Library<'_> {
             self.folder.select(&Call::new(problem, size, 1)).ok_or_else(|| {
                 Error::failed(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"))
             })?;
-        let trial = Trial { library: self, shard, solution, problem, case: Case::plain(size) };
+        let trial =
+            Trial { library: self, shard, solution, problem, case: case_for(solution, size) };
         let simulated = matches!(runner, Runner::Simulator { .. });
         let cost =
             Session::new(self, runner).with_gpu(Purpose::Measure, |gpu| trial.run(gpu, true))?.cost;
@@ -137,5 +138,30 @@ impl Library<'_> {
             scratch_size: descriptor.scratch_bytes,
             occupancy: processor.occupancy(footprint),
         })
+    }
+}
+
+/// A call with no addresses can select a solution that needs C to be D, so its case must have that.
+fn case_for(solution: &Solution, size: [u32; 3]) -> Case {
+    let in_place = solution.problem_predicate.terms().contains(&&Predicate::CEqualsD);
+    Case { in_place, ..Case::plain(size) }
+}
+
+#[cfg(test)]
+mod tests {
+    use rocsmith_formats::tensile::SizeMapping;
+
+    use super::*;
+
+    #[test]
+    fn a_solution_is_measured_in_place_only_if_it_needs_that() {
+        let problem = ProblemType::all()[0];
+        for (term, in_place) in [(Predicate::CEqualsD, true), (Predicate::CdStridesEqual, false)] {
+            let predicate = Predicate::And { value: vec![term] };
+            assert!(predicate.holds(&Call::new(problem, [8; 3], 1), "gfx1100"));
+            let mapping = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
+            let solution = Solution::new("k".into(), 0, problem, predicate, mapping);
+            assert_eq!(case_for(&solution, [8; 3]).in_place, in_place);
+        }
     }
 }
