@@ -28,6 +28,9 @@ impl<'a> Track<'a> {
     pub fn count(&self, solution: &Solution, size: [u32; 3]) -> Result<u64> {
         let (shard, problem) = self.find(solution)?;
         let case = Case::plain(size).fitted(&solution.problem_predicate.demands());
+        if case.is_empty() {
+            return Ok(0);
+        }
         let trial = Trial { library: self.library, shard, solution, problem, case };
         let passed = self.session.with_gpu(Purpose::Test, |gpu| trial.run(gpu, false))?;
         Ok(passed.cost.counts.instructions / u64::from(case.batches))

@@ -41,6 +41,11 @@ impl Case {
         Self { size, batches: 1, uses_ab: true, uses_c: true, ..Self::default() }
     }
 
+    /// Whether D has no element, so that rocBLAS would launch nothing.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.size[0] == 0 || self.size[1] == 0 || self.batches == 0
+    }
+
     /// The nearest case that meets a solution's `demands`. A zero alpha or beta stays zero.
     pub(crate) fn fitted(self, demands: &Demands) -> Self {
         let [m, n, k] = demands.fit(self.size);

@@ -239,9 +239,9 @@ impl Library<'_> {
         cases.iter_mut().rev().take(repeated).for_each(|case| case.xnack = true);
         for (number, original) in cases.into_iter().enumerate() {
             let case = original.fitted(&demands);
-            let mut trial = Trial { library: self, shard, solution, problem, case };
-            if trial.applies() {
-                trial.case = case.shortened(&original, solution);
+            if trial::applies(solution, problem, &case, self.processor()) {
+                let case = case.shortened(&original, solution);
+                let trial = Trial { library: self, shard, solution, problem, case };
                 let mut passed = trial.run(gpu, false)?;
                 passed.kernels.remove(&solution.name);
                 result.helpers_run.extend(passed.kernels);

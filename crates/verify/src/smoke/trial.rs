@@ -31,13 +31,17 @@ pub(crate) struct Trial<'a> {
     pub case: Case,
 }
 
-impl Trial<'_> {
-    /// Whether rocBLAS could pick the solution for the case.
-    pub(crate) fn applies(&self) -> bool {
-        let call = Problem::shape(self.problem, &self.case);
-        self.solution.problem_predicate.holds(&call, self.library.processor())
-    }
+/// Whether rocBLAS could launch `solution` for `case`.
+pub(super) fn applies(
+    solution: &Solution,
+    problem: ProblemType,
+    case: &Case,
+    processor: &str,
+) -> bool {
+    !case.is_empty() && solution.problem_predicate.holds(&Problem::shape(problem, case), processor)
+}
 
+impl Trial<'_> {
     /// With `timed`, a right result is followed by repeats for the GPU to time.
     pub(crate) fn run(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed> {
         let result = self.attempt(gpu, timed);
@@ -160,5 +164,27 @@ fn judge(problem: &Problem, mut buffers: Vec<Vec<u8>>, exact: bool) -> Result<()
         Some(byte) => Err(Error::failed(format!(
             "stray store: byte {byte} of D's buffer changed, and is no element of D"
         ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rocsmith_formats::tensile::{Predicate, SizeMapping};
+
+    use super::*;
+
+    #[test]
+    fn no_case_applies_to_a_solution_that_takes_only_an_empty_d() {
+        let problem = ProblemType::all()[0];
+        // The indexes are those of M, N and the batch count.
+        for index in 0..3 {
+            for (value, expected) in [(1, false), (2, true)] {
+                let predicate = Predicate::SizeLessThan { index, value };
+                let case = Case::plain([8; 3]).fitted(&predicate.demands());
+                let mapping = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
+                let solution = Solution::new("k".into(), 0, problem, predicate, mapping);
+                assert_eq!(applies(&solution, problem, &case, "gfx1100"), expected, "{case}");
+            }
+        }
     }
 }
