@@ -177,10 +177,14 @@ impl Session<'_> {
     }
 }
 
-/// Makes bytes count as never written, by copying fresh ones over them.
+/// Makes bytes count as never written, by copying fresh ones over them. That goes in pieces, since
+/// the GPU may have no room for as many again.
 fn forget(memory: &Memory, address: u64, size: u64) -> Result<(), Error> {
-    let fresh = memory.alloc(size, "fresh memory")?;
-    memory.copy(address, fresh, size).and(memory.free(fresh))
+    const PIECE: u64 = 64 << 10;
+    let fresh = memory.alloc(size.min(PIECE), "fresh memory")?;
+    let mut offsets = (0..size).step_by(PIECE as usize);
+    let copied = offsets.try_for_each(|at| memory.copy(address + at, fresh, PIECE.min(size - at)));
+    copied.and(memory.free(fresh))
 }
 
 fn refuse_launch(fault: Fault, activity: &mut Activity) -> Message {
@@ -206,4 +210,27 @@ fn unknown_module() -> Message {
 
 fn garbled() -> Message {
     Status::InvalidValue.because("the simulator cannot understand the request")
+}
+
+#[cfg(test)]
+mod tests {
+    use rocsmith_sim::Config;
+
+    use super::*;
+
+    #[test]
+    fn more_than_half_of_the_memory_can_be_forgotten() {
+        let mut config = Config::default();
+        config.memory_bytes = 1 << 20;
+        let device = Device::new(config).unwrap();
+        let (memory, size) = (device.memory(), 700_001);
+        let address = memory.alloc(size, "a graph's memory").unwrap();
+        memory.fill(address, size, 7).unwrap();
+
+        forget(memory, address, size).unwrap();
+        let mut bytes = vec![1; size as usize];
+        memory.read(address, &mut bytes).unwrap();
+        assert!(bytes.iter().all(|&byte| byte == 0));
+        assert_eq!(memory.used(), size);
+    }
 }
