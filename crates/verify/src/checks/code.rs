@@ -161,6 +161,7 @@ fn suits(object: &CodeObject, library: &View<'_>, xnack: Option<bool>) -> bool {
         && allows(object.sramecc, library.target.sramecc())
 }
 
+/// The ID and the words of the first way in which a kernel does not fit the GPU or its launch.
 fn misfit(
     kernel: &Kernel,
     solution: &Solution,
@@ -180,10 +181,10 @@ fn misfit(
     let mapping = &solution.size_mapping;
     let unused =
         if mapping.source_kernel && mapping.stagger_u == 0 && !launch.helper { 4 } else { 0 };
-    // The count in the metadata includes the two registers of VCC.
     [
         ("too-much-lds", "bytes of LDS", descriptor.lds_bytes, gpu.lds_bytes),
         ("too-many-registers", "vector registers", metadata.vgpr_count, gpu.vgprs + gpu.agprs),
+        // The count in the metadata includes the two registers of VCC.
         ("too-many-registers", "scalar registers", metadata.sgpr_count, gpu.sgprs + 2),
         (
             "workgroup-too-large",

@@ -3,6 +3,7 @@
 mod case;
 mod numbers;
 mod problem;
+mod result;
 mod sample;
 mod trial;
 
@@ -13,15 +14,15 @@ use rayon::prelude::*;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Stage;
 use rocsmith_formats::tensile::{ProblemType, Shard, Solution, helper_file_name};
-use rocsmith_sim::{Class, FaultKind};
-use serde::{Deserialize, Serialize};
+use rocsmith_sim::FaultKind;
 
 pub(crate) use self::case::Case;
+pub use self::result::SmokeResult;
 pub(crate) use self::trial::Trial;
 use crate::gpu::{Gpu, Purpose, Session};
 use crate::{Library, Runner, stored_name};
 
-/// How many solutions one thread takes at a time. They share a device and its loaded code.
+/// How many kernels one thread takes at a time. They share a device and its loaded code.
 const BUNCH: usize = 8;
 /// The most multiplications in the smallest case that fills a tile.
 const MAX_WORK: u128 = 1 << 31;
@@ -34,6 +35,7 @@ pub fn is_inconclusive(error: &Error) -> bool {
         || error.to_string().contains(FaultKind::Unsupported.headline())
 }
 
+/// Each kernel that has failed, with the file of its solution.
 type Failures = Mutex<Vec<(String, Error)>>;
 
 /// Which kernels to run.
@@ -43,51 +45,6 @@ pub enum Selection {
     All,
     /// So many from each shard, the same ones each time.
     Sample(usize),
-}
-
-/// What a passed smoke test ran.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct SmokeResult {
-    /// Distinct GEMM kernels that the solutions name.
-    pub kernels: usize,
-    /// How many of those ran.
-    pub kernels_run: usize,
-    /// The helper kernels for split-K that ran too.
-    pub helpers_run: BTreeSet<String>,
-    /// Problems solved and compared.
-    pub cases: usize,
-    /// Problems left out because the solution's predicates turn them down.
-    pub cases_skipped: usize,
-    /// Wave instructions executed; zero on hardware.
-    pub instructions: u64,
-    /// The matrix instructions among those.
-    pub matrix_instructions: BTreeSet<String>,
-    /// Those of them that are [`rocsmith_sim::Stats::unconfirmed`].
-    #[serde(default)]
-    pub unconfirmed_instructions: BTreeSet<String>,
-    /// The kernels that gave right results, but with [`rocsmith_sim::Stats::half_hazards`].
-    pub half_hazards: BTreeSet<String>,
-}
-
-impl SmokeResult {
-    fn plus(mut self, other: Self) -> Self {
-        self.kernels += other.kernels;
-        self.kernels_run += other.kernels_run;
-        self.helpers_run.extend(other.helpers_run);
-        self.cases += other.cases;
-        self.cases_skipped += other.cases_skipped;
-        self.instructions += other.instructions;
-        self.matrix_instructions.extend(other.matrix_instructions);
-        self.unconfirmed_instructions.extend(other.unconfirmed_instructions);
-        self.half_hazards.extend(other.half_hazards);
-        self
-    }
-
-    /// Adds up in order, so that the same failure is reported whichever thread met one first.
-    fn total(parts: Vec<Result<Self>>) -> Result<Self> {
-        parts.into_iter().try_fold(Self::default(), |sum, part| Ok(sum.plus(part?)))
-    }
 }
 
 impl Library<'_> {
@@ -213,12 +170,7 @@ impl Library<'_> {
     ) -> Result<()> {
         let untestable = |why| Error::failed(format!("{UNTESTABLE} {}", solution.name)).reason(why);
         let problem = solution.problem().ok_or_else(|| untestable("it is no plain GEMM"))?;
-        let (mapping, demands) = (&solution.size_mapping, solution.problem_predicate.demands());
-        let [m, n, _] = mapping.macro_tile;
-        let least = Case::plain([m, n, mapping.depth_u * mapping.global_split_u]);
-        let [m, n, k] = least.fitted(&demands).shortened(&least, solution).size;
-        let sides = [m.max(16), n.max(16), k, demands.fit_batches(2)];
-        if sides.into_iter().map(u128::from).product::<u128>() > MAX_WORK {
+        if least_work(solution) > MAX_WORK {
             return Err(untestable("the smallest problem that it takes is too large"));
         }
         // AMD's kernels for packed int8 load up to four lines of a matrix that has fewer. That is no
@@ -229,33 +181,23 @@ impl Library<'_> {
             }
         }
         // Where a code object is built for each setting of `xnack`, the other build runs too.
-        let is_split = |name: String| both_modes && self.builds_of(&name).len() > 1;
-        let repeated = if is_split(shard.code_object(solution, self.processor())) {
+        let has_two_builds = |name: String| both_modes && self.builds_of(&name).len() > 1;
+        let repeated = if has_two_builds(shard.code_object(solution, self.processor())) {
             cases.len()
         } else {
-            usize::from(mapping.global_split_u > 1 && is_split(helper_file_name(self.processor())))
+            let has_helpers = solution.size_mapping.global_split_u > 1;
+            usize::from(has_helpers && has_two_builds(helper_file_name(self.processor())))
         };
         cases.extend_from_within(..repeated);
         cases.iter_mut().rev().take(repeated).for_each(|case| case.xnack = true);
+
+        let demands = solution.problem_predicate.demands();
         for (number, original) in cases.into_iter().enumerate() {
             let case = original.fitted(&demands);
             if trial::applies(solution, problem, &case, self.processor()) {
                 let case = case.shortened(&original, solution);
                 let trial = Trial { library: self, shard, solution, problem, case };
-                let mut passed = trial.run(gpu, false)?;
-                passed.kernels.remove(&solution.name);
-                result.helpers_run.extend(passed.kernels);
-                result.cases += 1;
-                let counts = passed.cost.counts;
-                result.instructions += counts.instructions;
-                let mnemonics = counts.mnemonics.into_keys();
-                result
-                    .matrix_instructions
-                    .extend(mnemonics.filter(|it| Class::of(it) == Class::Matrix));
-                result.unconfirmed_instructions.extend(counts.unconfirmed);
-                if counts.half_hazards != 0 {
-                    result.half_hazards.insert(solution.name.clone());
-                }
+                result.record(&solution.name, trial.run(gpu, false)?);
             } else if number == 0 {
                 return Err(untestable("its predicates turn down a problem of several tiles"));
             } else {
@@ -264,6 +206,15 @@ impl Library<'_> {
         }
         Ok(())
     }
+}
+
+/// The multiplications in the smallest case that fills a tile of `solution`.
+fn least_work(solution: &Solution) -> u128 {
+    let (mapping, demands) = (&solution.size_mapping, solution.problem_predicate.demands());
+    let [m, n, _] = mapping.macro_tile;
+    let least = Case::plain([m, n, mapping.depth_u * mapping.global_split_u]);
+    let [m, n, k] = least.fitted(&demands).shortened(&least, solution).size;
+    [m.max(16), n.max(16), k, demands.fit_batches(2)].into_iter().map(u128::from).product()
 }
 
 /// One solution for each way in which K is split through a workspace. Those of one way have the

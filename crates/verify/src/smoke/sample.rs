@@ -40,7 +40,9 @@ pub(super) fn select<'s>(
         kernels.sort_by_cached_key(|it| !seen.insert((group(it[0]), matrix_shape(&it[0].name))));
         let mut taken = BTreeMap::new();
         kernels.retain(|it| {
-            *taken.entry(group(it[0])).and_modify(|count| *count += 1).or_insert(1) <= size
+            let count = taken.entry(group(it[0])).or_insert(0);
+            *count += 1;
+            *count <= size
         });
     }
     (kernels, count)
