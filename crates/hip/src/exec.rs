@@ -89,6 +89,19 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// `args` starts with the program: a path, or a name on the sandbox's `PATH`.
+    pub fn new(args: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        let args = args.into_iter().map(Into::into).collect();
+        Self {
+            args,
+            env: Vec::new(),
+            current_dir: None,
+            capture: false,
+            checks: Checks::default(),
+            prefix: None,
+        }
+    }
+
     /// The program as it runs on the sysroot's real runtime, with rocBLAS's kernels in `library`.
     pub fn program(&self, sysroot: &Sysroot, library: Option<&Path>) -> Program {
         let launcher = ["/bin/sh", "-c", LAUNCHER, "rocsmith"].map(OsString::from);
@@ -106,7 +119,7 @@ impl Invocation {
         self.env.iter().fold(program, |program, (name, value)| program.env(name, value))
     }
 
-    /// The same, with a host folder's libraries, programs and packages for CMake and pkg-config
+    /// This invocation, with a host folder's libraries, programs and packages for CMake and pkg-config
     /// on the search paths.
     #[must_use]
     pub fn with_prefix(&self, prefix: Option<&Path>) -> Self {
@@ -120,19 +133,6 @@ impl Invocation {
             this.env.push((name.into(), list));
         }
         this
-    }
-
-    /// `args` starts with the program: a path, or a name on the sandbox's `PATH`.
-    pub fn new(args: impl IntoIterator<Item: Into<OsString>>) -> Self {
-        let args = args.into_iter().map(Into::into).collect();
-        Self {
-            args,
-            env: Vec::new(),
-            current_dir: None,
-            capture: false,
-            checks: Checks::default(),
-            prefix: None,
-        }
     }
 }
 

@@ -51,9 +51,11 @@ pub(super) fn parse(output: &str, cases: &[&Case], layout: &Layout) -> Log {
 fn trouble<'a>(said: &'a [&'a str]) -> Option<&'a [&'a str]> {
     let is_ours = |line: &str| line.starts_with(COMPLAINT) && !line.starts_with(NOTICE);
     let start = said.iter().position(|line| is_ours(line) || line.ends_with(": Failure"))?;
-    let belongs =
-        |line: &str| if is_ours(said[start]) { line.starts_with(' ') } else { !line.is_empty() };
-    Some(&said[start..=start + said[start + 1..].iter().take_while(|line| belongs(line)).count()])
+    // The stand-in indents the rest of its report, and GoogleTest ends its own with an empty line.
+    let ours = is_ours(said[start]);
+    let belongs = |line: &str| if ours { line.starts_with(' ') } else { !line.is_empty() };
+    let more = said[start + 1..].iter().take_while(|line| belongs(line)).count();
+    Some(&said[start..=start + more])
 }
 
 /// The inputs are small whole numbers, so only a 16-bit result is ever rounded.

@@ -43,13 +43,15 @@ impl Simulator<'_> {
     pub fn run_suite(&self, suite: &Suite, source: &Tree) -> Result<Report> {
         let layout = &self.layout(source)?;
         let mut report = Report::default();
-        let mut cases = self.cases(suite, source, layout)?;
-        cases.retain(|case| {
-            let reason =
-                case.skip_reason(layout, &self.server.gpu.processor.name, suite.work_limit);
-            let skip = reason.map(|reason| Finding { case: case.describe(layout), reason });
-            skip.map(|skip| report.skipped.push(skip)).is_none()
-        });
+        let mut cases = Vec::new();
+        for case in self.cases(suite, source, layout)? {
+            match case.skip_reason(layout, &self.server.gpu.processor.name, suite.work_limit) {
+                Some(reason) => {
+                    report.skipped.push(Finding { case: case.describe(layout), reason })
+                }
+                None => cases.push(case),
+            }
+        }
         self.run_cases(Client::Test, layout, cases, None, report)
     }
 
@@ -119,11 +121,11 @@ impl Simulator<'_> {
         let jobs = self.engine.config().jobs.get();
         let size = cases.len().div_ceil(2 * jobs).clamp(1, MOST_CASES_IN_A_PROCESS);
         let kinds = cases.chunk_by(|a, b| a.is_bad_arg(layout) == b.is_bad_arg(layout));
-        let shards = Mutex::new(kinds.flat_map(|kind| kind.chunks(size)));
+        let shares = Mutex::new(kinds.flat_map(|kind| kind.chunks(size)));
         let job = || {
-            let done = std::iter::from_fn(|| lock(&shards).next()).try_for_each(|s| run.shard(s));
+            let done = std::iter::from_fn(|| lock(&shares).next()).try_for_each(|s| run.share(s));
             // An error is not one case's, so the other jobs would only meet it too.
-            done.inspect_err(|_| lock(&shards).by_ref().for_each(drop))
+            done.inspect_err(|_| lock(&shares).by_ref().for_each(drop))
         };
         std::thread::scope(|scope| {
             let jobs: Vec<_> = (0..jobs).map(|_| scope.spawn(job)).collect();
@@ -163,7 +165,8 @@ impl Client {
 }
 
 impl Run<'_> {
-    fn shard(&self, cases: &[Case]) -> Result<()> {
+    /// Runs `cases` in one process, and those after a crash or a fault in another.
+    fn share(&self, cases: &[Case]) -> Result<()> {
         let mut left: Vec<&Case> = cases.iter().collect();
         while !left.is_empty() {
             let outcome = self.process(&left)?;
