@@ -53,14 +53,15 @@ const ANY: u8 = u8::MAX;
 #[derive(Clone, Copy)]
 pub(super) enum Control {
     Nothing,
-    /// Until at most this many operations are outstanding.
+    /// Until at most so many vector, LDS and scalar operations are outstanding.
     Wait([u8; 3]),
     Branch {
         when: Condition,
         target: u64,
     },
-    /// Writes the next instruction's address to `link`, and goes `to` an address.
-    Transfer {
+    /// Writes the next instruction's address to `link`, and goes `to` an address. `s_getpc_b64`
+    /// does only the first, and `s_setpc_b64` only the second.
+    Jump {
         link: Option<u8>,
         next: u64,
         to: Option<Uniform>,
@@ -128,7 +129,7 @@ impl Control {
             name @ ("s_getpc_b64" | "s_setpc_b64" | "s_swappc_b64") => {
                 let link = (name != "s_setpc_b64").then(|| text.write_sgprs()).transpose()?;
                 let to = (name != "s_getpc_b64").then(|| text.uniform(Format::B64)).transpose()?;
-                return Ok(Some(Self::Transfer { link: link.map(|(first, _)| first), next, to }));
+                return Ok(Some(Self::Jump { link: link.map(|(first, _)| first), next, to }));
             }
             _ => return Ok(None),
         };
@@ -146,7 +147,7 @@ impl Control {
     }
 
     pub(super) fn is_call(&self) -> bool {
-        matches!(self, Self::Transfer { link: Some(_), to: Some(_), .. })
+        matches!(self, Self::Jump { link: Some(_), to: Some(_), .. })
     }
 
     #[inline(always)]
@@ -162,7 +163,7 @@ impl Control {
                 };
                 return Ok(if taken { Flow::Branch } else { Flow::Next });
             }
-            Self::Transfer { link, next, to } => {
+            Self::Jump { link, next, to } => {
                 let flow = to.map_or(Flow::Next, |to| Flow::Jump(to.read(wave).wrapping_sub(base)));
                 if let Some(link) = link {
                     wave.set_scalar(link, true, base.wrapping_add(next));

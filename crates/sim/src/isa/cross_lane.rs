@@ -35,7 +35,9 @@ pub(super) enum CrossLane {
         from: Vgpr,
         select: [Uniform; 2],
         across: usize,
+        /// Whether inactive lanes can be read.
         any: bool,
+        /// Whether a lane with nothing to read gets zero, rather than keeping its old value.
         zero: bool,
     },
 }

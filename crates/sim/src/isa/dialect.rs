@@ -153,6 +153,7 @@ impl Dialect {
     }
 }
 
+/// gfx11's name for an older memory instruction.
 fn access(written: &str) -> String {
     let mut words: Vec<_> = written.split('_').collect();
     // These had a type only where it was wide.

@@ -118,8 +118,15 @@ impl<'a> Dispatch<'a> {
 
     /// Gives a wave the registers that it starts with.
     pub(super) fn start(&self, wave: &mut Wave, id: [u32; 3]) {
+        wave.reset(&self.kernel.descriptor);
+        self.set_user_registers(wave);
+        self.set_workgroup_id(wave, id);
+        self.set_work_items(wave, id);
+    }
+
+    /// The scalar registers that the descriptor asks for, and then the preloaded arguments.
+    fn set_user_registers(&self, wave: &mut Wave) {
         let descriptor = &self.kernel.descriptor;
-        wave.reset(descriptor);
         let mut next = 0;
         for user in &descriptor.user_sgprs {
             let (count, value) = match user {
@@ -140,6 +147,10 @@ impl<'a> Dispatch<'a> {
         for (register, word) in (next..).zip(words.take(end as usize).skip(start as usize)) {
             wave.set_scalar(register, false, word.into());
         }
+    }
+
+    fn set_workgroup_id(&self, wave: &mut Wave, id: [u32; 3]) {
+        let descriptor = &self.kernel.descriptor;
         if wave.dialect.generation >= 12 {
             let words = [id[2] << 16 | id[1] & 0xffff, (wave.index as u32) << 25, id[0]];
             wave.sgprs_mut(TTMP + 7, words.len()).copy_from_slice(&words);
@@ -151,13 +162,16 @@ impl<'a> Dispatch<'a> {
                 wave.set_scalar(register, false, id.into());
             }
         }
+    }
 
+    /// Turns on a lane for each of the wave's work-items, and gives it that one's id.
+    fn set_work_items(&self, wave: &mut Wave, id: [u32; 3]) {
         let ([x, y, z], first) = (self.size(id), (wave.index * wave.lanes()) as u32);
         let items = first..(first + wave.lanes() as u32).min(x * y * z);
         wave.set_scalar(EXEC, true, u64::MAX >> (64 - items.len()));
         for (lane, item) in items.enumerate() {
             let ids = [item % x, item / x % y, item / x / y];
-            let ids = (0..).zip(ids).take(descriptor.workitem_ids as usize);
+            let ids = (0..).zip(ids).take(self.kernel.descriptor.workitem_ids as usize);
             if !wave.dialect.packs_ids() {
                 ids.for_each(|(register, id)| wave.set_lane(register, lane, id));
             } else {

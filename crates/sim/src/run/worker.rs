@@ -218,17 +218,18 @@ impl<'a> Worker<'a> {
                 format!("it jumps to {address:#x}, where no instruction starts"),
             )
         };
-        let mut known = self.code.iter().position(|(it, _)| it.range.contains(&address));
-        if known.is_none() {
-            let executable = &self.dispatch.module.executable;
-            let range = executable.code_object().function_at(address).ok_or_else(stray)?;
-            let function = executable.function(&range, self.dispatch.function.dialect);
-            known = Some(self.code.len());
-            self.code
-                .push(counted(function.map_err(|why| Stop::wave(FaultKind::Disassembly, why))?));
-        }
-        let found = known.and_then(|it| Some((it, self.code[it].0.index_of(address)?)));
-        let (function, index) = found.ok_or_else(stray)?;
+        let function = match self.code.iter().position(|(it, _)| it.range.contains(&address)) {
+            Some(known) => known,
+            None => {
+                let executable = &self.dispatch.module.executable;
+                let range = executable.code_object().function_at(address).ok_or_else(stray)?;
+                let decoded = executable.function(&range, self.dispatch.function.dialect);
+                let decoded = decoded.map_err(|why| Stop::wave(FaultKind::Disassembly, why))?;
+                self.code.push(counted(decoded));
+                self.code.len() - 1
+            }
+        };
+        let index = self.code[function].0.index_of(address).ok_or_else(stray)?;
         self.places[wave] = Place { function, index, status: Status::Ready };
         Ok(())
     }

@@ -17,6 +17,7 @@ const NEVER: u8 = 0x80;
 /// A miscalculated address is nearer, or negative.
 const PARKED: Range<u32> = 0xf0_0000..0x4000_0000;
 
+/// Limits on the visits that are kept, so that a loop with no barrier cannot use up the host's memory.
 const MOST_UNMARKED: usize = 4096;
 const MOST_STRADDLING: usize = 1 << 16;
 
@@ -91,7 +92,7 @@ impl Lds {
         }
     }
 
-    /// Fails if a lane is out of bounds, or if it may be, takes it out of the transfer.
+    /// Fails at a lane that is out of bounds. Where that is allowed, drops the lane instead.
     #[inline(always)]
     fn confine(&self, transfer: &mut Transfer, wave: &Wave) -> Step {
         let end = |address: u64| address as u32 as usize + transfer.bytes;
