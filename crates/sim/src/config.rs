@@ -9,7 +9,7 @@ pub struct Config {
     pub threads: usize,
     /// The most bytes that may be allocated at once. Only pages in use take host memory.
     pub memory_bytes: u64,
-    /// The device address at which memory starts; a multiple of the page size.
+    /// The device address at which memory starts; a multiple of 64 KiB.
     pub memory_base: u64,
     /// Whether another process can map the memory, through [`Memory::fd`](crate::Memory::fd).
     pub shared_memory: bool,
@@ -19,7 +19,7 @@ pub struct Config {
     pub count_mnemonics: bool,
     /// Whether [`Stats`](crate::Stats) has the bytes moved and the LDS bank conflicts.
     pub count_traffic: bool,
-    /// Whether to use the host's vector extensions. Results do not depend on it.
+    /// Whether to use the host's vector extensions. That changes no result but a NaN's payload.
     pub host_features: bool,
     /// Which checks are on. By default, all.
     pub checks: Checks,

@@ -30,7 +30,8 @@ pub enum FaultKind {
     Disassembly,
     /// An instruction, modifier, mode or processor that is not modelled.
     Unsupported,
-    /// An access outside every allocation, the work-item's scratch memory or the code.
+    /// An access outside every allocation, the work-item's scratch memory, the wave's registers or
+    /// the code.
     OutOfBounds,
     /// An access outside the workgroup's LDS.
     LdsOutOfBounds,
