@@ -5,7 +5,7 @@ use std::fmt;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
-use rocsmith_formats::tensile::{Alternate, Metric, Predicate, Variant};
+use rocsmith_formats::tensile::{Alternate, Logic, Metric, Predicate, TunedSize, Variant};
 use rocsmith_gemm::LogicFile;
 use serde::Serialize;
 
@@ -73,8 +73,7 @@ impl Choice {
     ) -> Result<()> {
         let (LogicFile { name, logic, .. }, size) = (file, self.size);
         let call = conditions.call(logic.problem, logic.variant.alternate, size);
-        let mut rows = size.nearest_first(&logic.sizes);
-        rows.retain(|row| !logic.variant.exact || Size::of(row) == size);
+        let rows = rows_tried(logic, size);
         if rows.is_empty() {
             self.passed_over.push(format!("{name} has no row for this size"));
         }
@@ -121,6 +120,16 @@ impl Choice {
     }
 }
 
+/// The rows that rocBLAS tries for `size`, in order. Of a table of exact sizes it tries only the
+/// first row with that size, however fast a later one is.
+fn rows_tried(logic: &Logic, size: Size) -> Vec<&TunedSize> {
+    if logic.variant.exact {
+        Vec::from_iter(logic.sizes.iter().find(|row| Size::of(row) == size))
+    } else {
+        size.nearest_first(&logic.sizes)
+    }
+}
+
 /// Whether a call without flags reaches `variant` on a discrete GPU with so many CUs.
 fn serves_plain_calls(variant: Variant, compute_units: u32) -> bool {
     is_for_device(variant, compute_units)
@@ -162,5 +171,33 @@ impl fmt::Display for Choice {
         };
         writeln!(f, "  kernel     {kernel}\n  solution   {solution}, at {file}:{line}")?;
         writeln!(f, "  row        {row}, with a speed of {speed}\n  why        {why}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GENERAL: &str = "\
+- {MinimumRequiredVersion: 4.35.0}
+- sample
+- gfx1100
+- []
+- {DataType: 0, IndexAssignmentsA: [0, 3, 2], IndexAssignmentsB: [3, 1, 2]}
+- - {MacroTile0: 32, MacroTile1: 16, DepthU: 8, ThreadTile: [4, 2], WorkGroup: [8, 8, 1]}
+- [2, 3, 0, 1]
+- [[[8, 8, 2, 8], [0, 3.0]], [[8, 8, 1, 8], [0, 1.0]], [[8, 8, 1, 8], [0, 2.0]]]
+- null
+";
+
+    #[test]
+    fn an_exact_table_offers_its_first_row_and_a_general_one_its_fastest() {
+        let speeds = |text: &str| {
+            let logic = Logic::parse("x.yaml", text.as_bytes()).unwrap();
+            let rows = rows_tried(&logic, "8x8x8".parse().unwrap());
+            Vec::from_iter(rows.iter().map(|row| row.speed))
+        };
+        assert_eq!(speeds(GENERAL), [3.0, 2.0, 1.0]);
+        assert_eq!(speeds(&format!("{GENERAL}- null\n- null\n- null\n- Equality\n")), [1.0]);
     }
 }
