@@ -5,7 +5,7 @@ mod race;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
@@ -82,17 +82,15 @@ impl Retune {
         for (base, sizes) in jobs {
             let race = Race { stack, target, runner, base, units, metric: self.metric };
             let rankings = race.run(&sizes, self.candidates)?;
-            let mut rows = if self.keep { base.logic.sizes.clone() } else { Vec::new() };
-            // rocBLAS finds the nearest row without the batch, so an old row could tie with a new.
-            let retuned = BTreeSet::from_iter(sizes.iter().map(|size| size.sides()));
-            rows.retain(|row| !retuned.contains(&row.size));
+            let variant = self.variant(base);
+            let old = if self.keep { &base.logic.sizes[..] } else { &[] };
+            let mut rows = other_rows(old, &sizes, variant.exact);
             let modelled_rows = modelled || base.logic.modelled && !rows.is_empty();
             rows.extend(rankings.iter().map(|Ranking { size, candidates, .. }| {
                 let best = &candidates[0];
                 TunedSize::new(size.sides(), size.batches(), best.solution, best.speed)
             }));
 
-            let variant = self.variant(base);
             let text = store.read(&base.digest)?;
             let document = Document::parse(&base.name, &text)?;
             let document = document.with_table(gpu, variant, rows, modelled_rows);
@@ -170,7 +168,7 @@ impl Retune {
         let name = self.variant(base).qualify(format!("{gpu}_{}", base.logic.problem));
         let words = name.split([' ', ',', '(', ')']).filter(|word| !word.is_empty());
         let name = Vec::from_iter(words).join("_") + ".yaml";
-        if is_one_file(&self.out) { self.out.clone() } else { self.out.join(Path::new(&name)) }
+        if is_one_file(&self.out) { self.out.clone() } else { self.out.join(name) }
     }
 
     fn unit(&self, modelled: bool) -> String {
@@ -182,6 +180,14 @@ impl Retune {
         let each = if self.metric == Metric::CuEfficiency { ", for each CU in use" } else { "" };
         format!("{unit}{each}")
     }
+}
+
+/// Those of `rows` that none of the `retuned` sizes replaces. Unless the table is `exact`, rocBLAS
+/// finds a row without its batch count, so an old row with another count could tie with a new one.
+fn other_rows(rows: &[TunedSize], retuned: &BTreeSet<Size>, exact: bool) -> Vec<TunedSize> {
+    let key = |size: &Size| (size.sides(), exact.then_some(size.batches()));
+    let replaced = BTreeSet::from_iter(retuned.iter().map(key));
+    rows.iter().filter(|row| !replaced.contains(&key(&Size::of(row)))).copied().collect()
 }
 
 impl fmt::Display for Retuned {
@@ -196,5 +202,19 @@ impl fmt::Display for Retuned {
             writeln!(f, "  {size:<22}{tried:>6}{speed:>14.3}{gain:>7.2}  {kernel}")?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_with_another_batch_count_is_kept_only_in_an_exact_table() {
+        let rows = [([8; 3], 1), ([8; 3], 4), ([9; 3], 1)]
+            .map(|(sides, batches)| TunedSize::new(sides, batches, 0, 1.0));
+        let retuned = BTreeSet::from([Size::of(&rows[0])]);
+        assert_eq!(other_rows(&rows, &retuned, true), rows[1..]);
+        assert_eq!(other_rows(&rows, &retuned, false), rows[2..]);
     }
 }
