@@ -93,6 +93,7 @@ impl Conditions {
                 call.scalars[which] = call.unit(value == ScalarValue::MinusOne);
             }
         }
+        // C is at address 0, and conditions ask only whether D is there too.
         call.matrices[3].address = u64::from(!self.in_place);
         call.alternate = alternate;
         call

@@ -42,8 +42,13 @@ pub(super) struct Finish {
     pub speed: f64,
 }
 
-/// A size, and the position of a solution to try at it.
-type Entry = (Size, usize);
+/// A solution to try at a size.
+#[derive(Clone, Copy)]
+struct Entry {
+    size: Size,
+    /// The solution's, in its file.
+    position: usize,
+}
 
 impl Race<'_> {
     pub(super) fn run(
@@ -58,10 +63,10 @@ impl Race<'_> {
         let mut entries = Vec::new();
         for &size in sizes {
             let field = self.field(&solutions, size, most.map_or(usize::MAX, NonZeroUsize::get))?;
-            entries.extend(field.into_iter().map(|position| (size, position)));
+            entries.extend(field.into_iter().map(|position| Entry { size, position }));
         }
 
-        file.keep_solutions(&entries.iter().map(|&(_, position)| position).collect());
+        file.keep_solutions(&entries.iter().map(|entry| entry.position).collect());
         let plan = Plan::new(self.target, &[file], &[self.base.logic.problem])?;
         let files = self.stack.build_plan(&plan)?;
         let mut statically = VerifyOptions::default();
@@ -76,17 +81,22 @@ impl Race<'_> {
             _ => self.instructions(&track, &solutions, &entries)?,
         };
         let results = Vec::from_iter(entries.into_iter().zip(costs));
-        let rank = |field: &[(Entry, f64)]| {
-            let finish = |&((size, solution), cost): &(Entry, f64)| {
-                let speed = self.speed(&solutions[solution], size, cost);
-                Finish { kernel: solutions[solution].name.clone(), solution, speed }
-            };
-            let mut candidates: Vec<_> = field.iter().map(finish).collect();
-            let before = candidates[0].speed;
-            candidates.sort_by(|a, b| b.speed.total_cmp(&a.speed));
-            Ranking { size: field[0].0.0, gain: candidates[0].speed / before, candidates }
+        let fields = results.chunk_by(|(a, _), (b, _)| a.size == b.size);
+        Ok(fields.map(|field| self.rank(&solutions, field)).collect())
+    }
+
+    /// `field` is the entries of one size with their costs, in the order of [`Self::field`].
+    fn rank(&self, solutions: &[Solution], field: &[(Entry, f64)]) -> Ranking {
+        let size = field[0].0.size;
+        let finish = |&(Entry { position, .. }, cost): &(Entry, f64)| Finish {
+            kernel: solutions[position].name.clone(),
+            solution: position,
+            speed: self.speed(&solutions[position], size, cost),
         };
-        Ok(results.chunk_by(|a, b| a.0.0 == b.0.0).map(rank).collect())
+        let mut candidates: Vec<_> = field.iter().map(finish).collect();
+        let before = candidates[0].speed;
+        candidates.sort_by(|a, b| b.speed.total_cmp(&a.speed));
+        Ranking { size, gain: candidates[0].speed / before, candidates }
     }
 
     /// The solutions to try at `size`, starting with the one that it has now.
@@ -126,7 +136,7 @@ impl Race<'_> {
     ) -> Result<Vec<f64>> {
         let label = format!("timing {} on {}", self.base.logic.problem, self.runner);
         let stage = self.stack.engine().progress().stage(label, entries.len() as u64);
-        let time = |&(size, position): &Entry| {
+        let time = |&Entry { size, position }: &Entry| {
             let microseconds = track.time(&solutions[position], size.sides(), size.batches())?;
             stage.tick(1);
             Ok((microseconds * 1000.0).max(1.0))
@@ -141,7 +151,9 @@ impl Race<'_> {
         solutions: &[Solution],
         entries: &[Entry],
     ) -> Result<Vec<f64>> {
-        let probes = |&(size, at): &Entry| model::probes(&solutions[at], size).map(|it| (at, it));
+        let probes = |&Entry { size, position }: &Entry| {
+            model::probes(&solutions[position], size).map(|sides| (position, sides))
+        };
         let runs = Vec::from_iter(BTreeSet::from_iter(entries.iter().flat_map(probes)));
         let label = format!("counting {} on {}", self.base.logic.problem, self.runner);
         let stage = self.stack.engine().progress().stage(label, runs.len() as u64);
@@ -155,7 +167,7 @@ impl Race<'_> {
         let wave_size = self.target.processor().default_wave_size;
         let cost = |entry: &Entry| {
             let counts = probes(entry).map(|run| counts[&run]);
-            model::busiest(&solutions[entry.1], entry.0, counts, wave_size, self.units)
+            model::busiest(&solutions[entry.position], entry.size, counts, wave_size, self.units)
         };
         Ok(entries.iter().map(cost).collect())
     }
