@@ -112,3 +112,15 @@ fn a_solution_that_the_templates_cannot_make_is_refused_with_its_line() {
         assert_eq!(error.exit_code(), 2);
     }
 }
+
+#[test]
+fn a_tile_of_four_gibibytes_is_refused_with_its_true_size() {
+    let text = TUNED.replace("4, DestDataType: 4, ComputeDataType: 0", "3").replacen(
+        "32, MacroTile1: 16, DepthU: 8, ThreadTile: [4, 2], WorkGroup: [8, 8, 1]",
+        "262144, MacroTile1: 1, DepthU: 1024, ThreadTile: [256, 1], WorkGroup: [1024, 1, 1]",
+        1,
+    );
+    let text = text.replace("HighPrecisionAccumulate: true", "HighPrecisionAccumulate: false");
+    let error = plan("gfx1100", &[&text]).unwrap_err().to_string();
+    assert!(error.contains("x.yaml:7: the tiles of A and B need 4294983680 bytes"), "{error}");
+}

@@ -79,10 +79,11 @@ impl Shape {
             return Err(format!("DepthU must be {multiple}from {step} to {MAX_DEPTH}"));
         }
         // Some of AMD's matrix kernels keep one of the two in registers.
-        let [a, b] = covered.map(|lines| lines * tuning.depth * types.input.bytes());
-        let lds = a + b;
-        if processor.lds_bytes < if shape.unit.is_some() { a.min(b) } else { lds } {
-            let limit = processor.lds_bytes;
+        let line_bytes = u64::from(tuning.depth * types.input.bytes());
+        let [a, b] = covered.map(|lines| u64::from(lines) * line_bytes);
+        let (lds, limit) = (a + b, processor.lds_bytes);
+        let least = if shape.unit.is_some() { a.min(b) } else { lds };
+        if least > u64::from(limit) {
             return Err(format!("the tiles of A and B need {lds} bytes of LDS, of {limit}"));
         }
         Fitter { types, tier, processor }.fit(shape, tuning)
