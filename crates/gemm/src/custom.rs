@@ -7,6 +7,7 @@ use rocsmith_formats::tensile::{
     SizeMapping, Solution, Tuning,
 };
 
+use crate::kernel::check_workgroup;
 use crate::solution::problem_predicates;
 
 /// The largest side of a tile, and depth, for which launches are modelled.
@@ -45,7 +46,7 @@ pub(crate) struct Custom {
 }
 
 impl Custom {
-    /// Or why rocBLAS could not launch it.
+    /// The solution for `tuning`, or why rocBLAS could not launch it.
     pub(crate) fn new(
         problem: ProblemType,
         tuning: &Tuning,
@@ -53,11 +54,7 @@ impl Custom {
         processor: &Processor,
     ) -> Result<Self, String> {
         let Tuning { workgroup, macro_tile, thread_tile, depth, workgroup_mapping, .. } = *tuning;
-        let threads = workgroup.iter().fold(1, |all: u32, &side| all.saturating_mul(side));
-        let limit = processor.max_workgroup_size;
-        if !(1..=limit).contains(&threads) {
-            return Err(format!("a workgroup has 1 to {limit} threads, not {threads}"));
-        }
+        check_workgroup(workgroup, processor)?;
         if macro_tile.iter().chain([&depth]).any(|side| !(1..=MAX_SIDE).contains(side)) {
             return Err(format!("MacroTile0, MacroTile1 and DepthU must be from 1 to {MAX_SIDE}"));
         }

@@ -13,6 +13,7 @@ use rocsmith_formats::tensile::{Alternate, Op, ProblemType, Scope, SizeMapping, 
 
 pub(crate) use self::helper::Helper;
 use self::shape::Shape;
+pub(crate) use self::shape::check_workgroup;
 use crate::plan::Tier;
 
 const MAX_PARTS: u32 = 4096;

@@ -35,6 +35,15 @@ fn product([a, b]: [u32; 2]) -> u32 {
     a.saturating_mul(b)
 }
 
+/// Says why, if `processor` cannot run a workgroup with these sides.
+pub(crate) fn check_workgroup([x, y, z]: [u32; 3], processor: &Processor) -> Result<(), String> {
+    let (threads, limit) = (product([product([x, y]), z]), processor.max_workgroup_size);
+    if !(1..=limit).contains(&threads) {
+        return Err(format!("a workgroup has 1 to {limit} threads, not {threads}"));
+    }
+    Ok(())
+}
+
 impl Shape {
     pub(super) fn new(
         types: Types,
@@ -43,11 +52,7 @@ impl Shape {
         processor: &Processor,
     ) -> Result<Self, String> {
         let [x, y, layers] = tuning.workgroup;
-        let threads = product([product([x, y]), layers]);
-        if !(1..=processor.max_workgroup_size).contains(&threads) {
-            let limit = processor.max_workgroup_size;
-            return Err(format!("a workgroup has 1 to {limit} threads, not {threads}"));
-        }
+        check_workgroup(tuning.workgroup, processor)?;
         let mut shape = Self {
             unit: None,
             grid: [x, y],
