@@ -24,11 +24,28 @@ impl Choice {
         }
     }
 
-    /// The same for all that are compiled as one; and whether that uses a matrix instruction.
-    pub(crate) fn code(&self) -> (Option<Kernel>, Option<&str>, bool) {
+    pub(crate) fn code(&self) -> Code<'_> {
         match self {
-            Self::Template(kernel) => (Some(kernel.code()), None, kernel.uses_matrix_instruction()),
-            Self::Custom(kernel) => (None, Some(&kernel.name), kernel.uses_matrix_instruction),
+            Self::Template(kernel) => Code::Template(kernel.code()),
+            Self::Custom(kernel) => {
+                Code::Custom { name: &kernel.name, uses_matrix: kernel.uses_matrix_instruction }
+            }
+        }
+    }
+}
+
+/// The same for all choices that are compiled as one kernel.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Code<'a> {
+    Template(Kernel),
+    Custom { name: &'a str, uses_matrix: bool },
+}
+
+impl Code<'_> {
+    pub(crate) fn uses_matrix_instruction(&self) -> bool {
+        match self {
+            Self::Template(kernel) => kernel.uses_matrix_instruction(),
+            Self::Custom { uses_matrix, .. } => *uses_matrix,
         }
     }
 }

@@ -122,7 +122,7 @@ impl Plan {
             },
             solutions: choices.len(),
             kernels: distinct.len(),
-            matrix_kernels: distinct.iter().filter(|(.., uses_matrix)| *uses_matrix).count(),
+            matrix_kernels: distinct.iter().filter(|code| code.uses_matrix_instruction()).count(),
             rows: logic.sizes.len(),
             processor: logic.processor.clone(),
             variant: logic.variant.to_string(),

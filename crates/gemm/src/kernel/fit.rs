@@ -16,7 +16,8 @@ const OVERHEAD: u32 = 16;
 const MARGIN: u32 = 12;
 /// So many vector or matrix instructions hide those of the loop around them. More only cost
 /// compile time.
-const PASS: [u32; 2] = [128, 32];
+const VECTOR_PASS: u32 = 128;
+const MATRIX_PASS: u32 = 32;
 
 pub(super) struct Fitter<'a> {
     pub types: Types,
@@ -67,6 +68,7 @@ impl Fitter<'_> {
         }
     }
 
+    /// [`Shape::pack`]: as many values of K as one instruction, or one read of LDS, takes.
     fn pack(&self, shape: &Shape) -> u32 {
         let each = shape.depth / shape.layers();
         match (shape.unit, self.types.input) {
@@ -82,7 +84,8 @@ impl Fitter<'_> {
         }
     }
 
-    /// None, if it would leave room for fewer workgroups than a kernel with `theirs` bytes does.
+    /// [`Shape::padding`]. It is zero if any would leave room for fewer workgroups than a kernel
+    /// with `theirs` bytes of LDS does.
     fn padding(&self, shape: &Shape, theirs: u32) -> u32 {
         let rows = (shape.depth / shape.pack).next_power_of_two();
         let padding = if shape.unit.is_some() { (BANKS / rows).clamp(WIDEST, 64) } else { WIDEST };
@@ -99,9 +102,9 @@ impl Fitter<'_> {
         let (products, step, pass) = match shape.unit {
             Some(unit) => {
                 let values = shape.pack.max(unit.values());
-                (values / unit.values(), values * unit.shares, PASS[1])
+                (values / unit.values(), values * unit.shares, MATRIX_PASS)
             }
-            None => (1, shape.pack, PASS[0]),
+            None => (1, shape.pack, VECTOR_PASS),
         };
         let steps = shape.depth / shape.layers() / step;
         let most = (pass / (shape.each[0] * shape.each[1] * products)).min(8);

@@ -3,10 +3,10 @@
 mod definition;
 mod fit;
 mod helper;
+mod matrix_unit;
 mod shape;
 #[cfg(test)]
 mod tests;
-mod unit;
 
 use rocsmith_catalog::Processor;
 use rocsmith_formats::tensile::{Alternate, Op, ProblemType, Scope, SizeMapping, Tuning};

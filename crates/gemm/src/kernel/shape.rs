@@ -4,14 +4,15 @@ use rocsmith_catalog::Processor;
 use rocsmith_formats::tensile::{Alternate, DataType, MatrixTile, Tuning, Types};
 
 use super::fit::Fitter;
-use super::unit::Unit;
+use super::matrix_unit::MatrixUnit;
 use crate::plan::Tier;
 
 const MAX_DEPTH: u32 = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Shape {
-    pub unit: Option<Unit>,
+    /// The matrix instruction, if it multiplies with one.
+    pub unit: Option<MatrixUnit>,
     /// Along M and N: threads, or with a unit, waves.
     pub grid: [u32; 2],
     /// Along M and N: the sums of each thread, or the blocks of each wave.
@@ -106,7 +107,8 @@ impl Shape {
         if tuning.alternate != Alternate::Off {
             types.input = DataType::BFloat16;
         }
-        let (choices, layers) = (Unit::choices(processor, types, tile.instruction), self.layers());
+        let (choices, layers) =
+            (MatrixUnit::choices(processor, types, tile.instruction), self.layers());
         let fitting = choices.iter().find(|unit| self.depth.is_multiple_of(unit.depth * layers));
         let Some(&unit) = fitting.or(choices.last()) else {
             let (name, shape, input) = (&processor.name, tile.instruction, types.input);

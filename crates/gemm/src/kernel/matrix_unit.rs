@@ -5,7 +5,7 @@ use rocsmith_formats::tensile::{DataType, Types};
 
 /// An instruction that multiplies `side` lines by as many, each `depth` long.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Unit {
+pub(super) struct MatrixUnit {
     pub side: u32,
     pub depth: u32,
     pub lanes: u32,
@@ -13,7 +13,7 @@ pub(super) struct Unit {
     pub shares: u32,
 }
 
-impl Unit {
+impl MatrixUnit {
     /// The instructions of `processor` that stand for `wanted` (M, N, K and blocks), deepest first.
     /// One of several blocks becomes several of one block.
     pub(super) fn choices(processor: &Processor, types: Types, wanted: [u32; 4]) -> Vec<Self> {
