@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rocsmith_diagnostic::{Error, Result};
 
 use crate::bitcode::is_bitcode;
-use crate::bundle::{self, Bundle, Compression, is_bundle};
+use crate::bundle::{self, Bundle, Compression, in_bundle, is_bundle};
 
 /// An archive of objects with bundles of code objects is four deep.
 const MAX_DEPTH: usize = 6;
@@ -224,6 +224,9 @@ fn members(bytes: &[u8]) -> Result<Vec<(String, &[u8])>> {
 }
 
 /// Offload binaries lie end to end. Version 1 has one entry, and later ones a table of them.
+///
+/// A header has its version at byte 4, the binary's length at 8, the table's offset at 16 and the
+/// count of entries at 24. An entry has its image's offset at byte 24, and its length at 32.
 fn offload_images(mut rest: &[u8]) -> Result<Vec<&[u8]>> {
     const ENTRY_BYTES: usize = 40;
     let number = |bytes: &[u8], at: usize| {
@@ -245,10 +248,6 @@ fn offload_images(mut rest: &[u8]) -> Result<Vec<&[u8]>> {
         rest = &rest[rest.iter().take_while(|&&byte| byte == 0).count()..];
     }
     Ok(images)
-}
-
-fn in_bundle(error: Error, offset: usize) -> Error {
-    error.context(format!("cannot read the bundle at offset {offset:#x}"))
 }
 
 fn refused(reason: impl Display) -> Error {

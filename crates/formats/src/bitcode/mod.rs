@@ -82,6 +82,7 @@ impl Bitcode {
             match item {
                 Item::Record(TRIPLE, letters, _) => self.triple = text(&letters),
                 Item::Record(FUNCTION, fields, _) => {
+                    // The fifth field is 0 for a definition, and 1 for a declaration.
                     if let [start, len, _, convention, 0, ..] = fields[..] {
                         self.functions += 1;
                         let name = [start as usize, len as usize];

@@ -7,6 +7,13 @@ use super::malformed;
 /// Operands that take no bits could make a small file yield any number of them.
 const MAX_OPERANDS_PER_BYTE: usize = 16;
 
+// What an entry of a block starts with. Higher numbers are the block's own abbreviations.
+const END_BLOCK: u64 = 0;
+const ENTER_SUBBLOCK: u64 = 1;
+const DEFINE_ABBREV: u64 = 2;
+const UNABBREV_RECORD: u64 = 3;
+const FIRST_ABBREV: u64 = 4;
+
 #[derive(Clone, Copy)]
 enum Operand {
     Literal(u64),
@@ -43,8 +50,8 @@ impl<'a> Block<'a> {
     pub(super) fn next(&mut self) -> Result<Option<Item<'a>>> {
         while self.bit < self.bytes.len() * 8 {
             match self.fixed(self.id_width)? {
-                0 => break,
-                1 => {
+                END_BLOCK => break,
+                ENTER_SUBBLOCK => {
                     let (id, id_width) = (self.vbr(8)?, self.vbr(4)?);
                     if !(2..=32).contains(&id_width) {
                         return Err(malformed("a block's entries have an impossible width"));
@@ -54,13 +61,13 @@ impl<'a> Block<'a> {
                     let block = Self::new(self.aligned_bytes(4 * words)?, id_width as u32);
                     return Ok(Some(Item::Block(id, block)));
                 }
-                2 => self.define()?,
-                3 => {
+                DEFINE_ABBREV => self.define()?,
+                UNABBREV_RECORD => {
                     let (code, mut operands) = (self.vbr(6)?, Vec::new());
                     self.array(Operand::Vbr(6), &mut operands)?;
                     return Ok(Some(Item::Record(code, operands, &[])));
                 }
-                id => return self.abbreviated(id as usize - 4).map(Some),
+                id => return self.abbreviated((id - FIRST_ABBREV) as usize).map(Some),
             }
         }
         Ok(None)

@@ -24,7 +24,9 @@ pub(super) fn len(source: &mut Source<impl Read + Seek>) -> Result<u64> {
         len = len.max(offset.saturating_add(size));
         source.bytes(offset, size)
     };
+    // By `e_phoff` and `e_phnum`, and by `e_shoff` and `e_shnum`.
     let (segments, sections) = (table(0x20, 0x38, 56)?, table(0x28, 0x3c, 64)?);
+    // `p_offset` plus `p_filesz`, and `sh_offset` plus `sh_size`.
     let segment_ends = segments.chunks(56).map(|row| field(row, 8).saturating_add(field(row, 32)));
     let section_ends = sections
         .chunks(64)

@@ -150,13 +150,17 @@ pub fn bundles(section: &[u8]) -> impl Iterator<Item = Result<(usize, Bundle<Cur
     std::iter::from_fn(move || {
         let from = next.take()?;
         let start = from + section.get(from..)?.iter().position(|&byte| byte != 0)?;
-        let opened = Bundle::open(Cursor::new(&section[start..]))
-            .map_err(|error| error.context(format!("cannot read the bundle at offset {start:#x}")));
+        let opened =
+            Bundle::open(Cursor::new(&section[start..])).map_err(|error| in_bundle(error, start));
         Some(opened.map(|bundle| {
             next = Some(start + bundle.stored_len as usize);
             (start, bundle)
         }))
     })
+}
+
+pub(crate) fn in_bundle(error: Error, offset: usize) -> Error {
+    error.context(format!("cannot read the bundle at offset {offset:#x}"))
 }
 
 fn malformed(reason: impl std::fmt::Display) -> Error {

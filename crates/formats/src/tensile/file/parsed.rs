@@ -23,12 +23,14 @@ pub struct Parsed {
 }
 
 impl Parsed {
-    /// Reads the file with `stem`, which may be compressed MessagePack. Its decision trees keep their solutions
-    /// and lose their nodes, which nothing here follows and which would take most of the memory.
+    /// Reads the file with `stem`, which may be compressed MessagePack. Its decision trees keep
+    /// their solutions and lose their nodes, which nothing here follows and which would take most
+    /// of the memory.
     pub fn read(stem: &str, format: Format, bytes: &[u8]) -> Result<Self> {
         Self::read_with(stem, format, bytes, false)
     }
 
+    /// The same, but decision trees keep their nodes if `nodes` is set.
     pub(crate) fn read_with(stem: &str, format: Format, bytes: &[u8], nodes: bool) -> Result<Self> {
         let name = format.file_name(stem);
         if format == Format::Yaml {
@@ -43,6 +45,7 @@ impl Parsed {
             let legacy = (!file.solutions.is_empty()).then_some(legacy);
             Self { file, legacy, unread: BTreeSet::new() }
         };
+        // Most files are in 6.4's form. Only one that is not is searched for signs of another.
         let error = match LibraryFile::parse(&name, &bytes) {
             Ok(file) => return Ok(whole(file, false)),
             Err(error) => error,
@@ -53,7 +56,7 @@ impl Parsed {
             let file = if is_legacy { legacy::parse(&name, &bytes) } else { Err(error) };
             return file.map(|file| whole(file, true));
         }
-        // It counts each level twice.
+        // `rmpv` counts each level twice.
         let tree = rmpv::decode::read_value_with_max_depth(&mut &*bytes, 2 * MAX_DEPTH);
         Self::of_tree(stem, &name, tree.map_err(|error| unreadable(&name, error))?)
     }

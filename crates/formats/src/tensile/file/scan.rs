@@ -22,9 +22,13 @@ pub(super) fn check(bytes: &[u8]) -> Result<Vec<Range<usize>>, String> {
         Some(_) => return Err("it does not start as a MessagePack map does".into()),
     }
     let cut_off = || format!("it is cut off after {} bytes", bytes.len());
-    let (mut at, mut values, mut left, mut above) = (0, 0, 1_u64, Vec::new());
-    // The start of the list that is being passed, and how deep it is.
-    let (mut trees, mut tree, mut after_key) = (Vec::new(), None, usize::MAX);
+    let (mut at, mut values) = (0, 0);
+    // How many values the innermost list or map has left, and the same for each that is around it.
+    let (mut left, mut above) = (1_u64, Vec::new());
+    // The lists of nodes so far; and the start and depth of the one that is being passed.
+    let (mut trees, mut tree) = (Vec::new(), None);
+    // Where the last `TREE` ended.
+    let mut after_key = usize::MAX;
     loop {
         while left == 0 {
             match above.pop() {
@@ -44,6 +48,7 @@ pub(super) fn check(bytes: &[u8]) -> Result<Vec<Range<usize>>, String> {
             at += width;
             Ok::<_, String>(field.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)))
         };
+        // The bytes of its own that follow, and the values in it.
         let (skipped, inner) = match marker {
             Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => {
                 continue;

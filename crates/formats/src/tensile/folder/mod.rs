@@ -104,6 +104,10 @@ impl Folder {
     }
 
     /// The whole library as one file, which names no other.
+    ///
+    /// # Panics
+    ///
+    /// If [`Self::open_partly`] went on past a file that did not load.
     pub fn merged(&self) -> LibraryFile {
         let mut library = self.entry.clone();
         let mut waiting = vec![&mut library];

@@ -70,7 +70,7 @@ impl CustomKernel {
         for (name, _) in solution.fields()? {
             let value = solution.field(name)?;
             if !value.is_off() {
-                assertions.extend(read(name, value)?);
+                assertions.extend(assertions_of(name, value)?);
             }
         }
         assertions.retain(|each| !matches!(each, Assertion::SizeMultiple { value: ..=1, .. }));
@@ -82,7 +82,8 @@ impl CustomKernel {
     }
 }
 
-fn read(name: &str, node: &Node<'_>) -> Result<Vec<Assertion>, Flaw> {
+/// The assertions that the parameter `name` makes. Most parameters make none.
+fn assertions_of(name: &str, node: &Node<'_>) -> Result<Vec<Assertion>, Flaw> {
     use Assertion::*;
     let multiple = |index| Ok(vec![SizeMultiple { index, value: node.count()? }]);
     let each = |make: fn(u32, u32) -> Assertion| {
