@@ -1,13 +1,14 @@
 //! `verify`: every fault of an install, for each GPU that it should serve.
 
+mod checker;
 mod coverage;
 mod gpu;
 mod host_library;
 mod junit;
 pub(crate) mod kinds;
+mod library;
 mod release;
 mod run;
-mod shelf;
 mod tables;
 mod text;
 
@@ -20,10 +21,11 @@ use rocsmith_pipeline::{HardwareResult, Verification};
 use rocsmith_verify::Inventory;
 use serde::Serialize;
 
+pub(crate) use self::gpu::{Gpu, files_of};
 pub use self::kinds::finding_ids;
+pub(crate) use self::library::Library;
 pub(crate) use self::release::Release;
 pub use self::run::RunOptions;
-pub(crate) use self::shelf::{Gpu, Library, files_of};
 use crate::Install;
 use crate::install::Shelf;
 

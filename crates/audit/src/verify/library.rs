@@ -1,24 +1,19 @@
 //! The static checks of one library folder, for all of its GPUs.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
-use rayon::prelude::*;
 use rocsmith_catalog::{Catalog, Defect, TargetId};
-use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Digest, Entry, Tree};
+use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Layout, Loader, helper_file_name, xnack_file_name};
-use rocsmith_pipeline::{Verification, may_open};
 use rocsmith_verify::Files;
 use serde::{Serialize, Serializer};
 
-use super::coverage::Coverage;
-use super::gpu::{Checked, Checker};
+use super::checker::Checker;
 use super::host_library::{HostLibrary, format_of};
 use super::release::{Release, Runtime};
 use super::tables::Tables;
-use super::{Finding, Options, kinds, one_line};
-use crate::install::{Shelf, map};
+use super::{Gpu, Options, kinds, one_line};
+use crate::install::Shelf;
 
 /// What was found in one folder.
 #[derive(Serialize)]
@@ -41,35 +36,6 @@ pub(crate) struct Library {
     pub stack: String,
     #[serde(skip)]
     pub defects: Vec<Defect>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Gpu {
-    pub target: TargetId,
-    pub coverage: Coverage,
-    /// What rocBLAS takes it for.
-    pub taken_for: String,
-    #[serde(skip)]
-    pub findings: Vec<Finding>,
-    /// If its static checks leave no open finding, and it has a library.
-    #[serde(skip)]
-    pub verification: Option<Verification>,
-    #[serde(skip)]
-    pub run_error: Option<Error>,
-    #[serde(skip)]
-    pub files: BTreeMap<String, PathBuf>,
-    #[serde(skip)]
-    pub build_command: String,
-}
-
-impl Gpu {
-    pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.waived.is_none())
-    }
-
-    pub(crate) fn is_sound(&self) -> bool {
-        self.open_findings().next().is_none()
-    }
 }
 
 impl Library {
@@ -143,62 +109,6 @@ impl Library {
             defects: release.defects().to_vec(),
         })
     }
-}
-
-impl Gpu {
-    fn new(
-        checker: &Checker<'_>,
-        target: TargetId,
-        checked: Checked,
-        options: &Options<'_>,
-    ) -> Result<Self> {
-        let Checker { catalog, shelf, release, .. } = *checker;
-        let mut this = Self {
-            coverage: checked.coverage,
-            taken_for: release.taken_for(&target.processor().name).to_owned(),
-            findings: Vec::new(),
-            verification: None,
-            run_error: None,
-            files: files_of(catalog, shelf, release, &target),
-            build_command: release.build_command(&target.to_string()),
-            target,
-        };
-        // Many solutions name one kernel.
-        let mut seen = BTreeSet::new();
-        let distinct = checked
-            .findings
-            .into_iter()
-            .filter(|it| seen.insert((it.file.clone(), it.message.clone())));
-        this.findings =
-            distinct.map(|it| Finding::new(it, &this, &shelf.name, &options.waivers)).collect();
-        if let Some(inventory) = checked.inventory.filter(|_| this.is_sound()) {
-            let sha256 = if options.digests { digest(&this.files)? } else { String::new() };
-            this.verification = Some(Verification::checked(inventory, sha256));
-        }
-        Ok(this)
-    }
-}
-
-/// The files of `shelf` that rocBLAS may open on `target`.
-pub(crate) fn files_of(
-    catalog: &Catalog,
-    shelf: &Shelf,
-    release: &Release<'_>,
-    target: &TargetId,
-) -> BTreeMap<String, PathBuf> {
-    let taken_for = release.taken_for(&target.processor().name);
-    let mut files = shelf.files_for(taken_for).0.clone();
-    files.retain(|name, _| may_open(catalog, target, taken_for, name));
-    files
-}
-
-fn digest(files: &BTreeMap<String, PathBuf>) -> Result<String> {
-    let digests = files.par_iter().map(|(name, path)| Ok((name, Digest::of(&map(path)?))));
-    let mut tree = Tree::new();
-    for (name, digest) in digests.collect::<Result<Vec<_>>>()? {
-        tree.insert(name, Entry::file(digest))?;
-    }
-    Ok(tree.digest().hex())
 }
 
 fn named_gpus(
