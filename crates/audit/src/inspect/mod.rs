@@ -1,6 +1,7 @@
 //! `inspect`: what a file holds, for each target.
 
 mod diff;
+mod target;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,13 +11,12 @@ use rayon::prelude::*;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
-use rocsmith_formats::bitcode::{Bitcode, is_bitcode};
-use rocsmith_formats::code_object::{CodeObject, Kernel};
-use rocsmith_formats::embedded::{Kind, Place, device_code};
-use rocsmith_formats::tensile::{Format, LibraryFile, Parsed, processor_in_name};
+use rocsmith_formats::embedded::{Kind, device_code};
+use rocsmith_formats::tensile::{Format, Parsed, processor_in_name};
 use serde::Serialize;
 
 pub use self::diff::Difference;
+use self::target::{Resources, Target};
 use crate::Install;
 use crate::install::map;
 
@@ -41,37 +41,6 @@ pub struct Contents {
     targets: BTreeMap<String, Target>,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
-struct Target {
-    /// Code objects and modules of bitcode.
-    objects: usize,
-    /// Theirs, once decompressed.
-    bytes: u64,
-    code_object_versions: BTreeSet<u8>,
-    /// The IDs of their entries in bundles.
-    bundle_entries: BTreeSet<String>,
-    /// Who wrote the bitcode, and for which triple.
-    bitcode: BTreeSet<String>,
-    /// Functions that the bitcode defines.
-    functions: usize,
-    solutions: usize,
-    rows: usize,
-    problem_types: BTreeSet<String>,
-    /// Only a code object says what a kernel uses.
-    kernels: BTreeMap<String, Option<Resources>>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-struct Resources {
-    vgprs: u32,
-    sgprs: u32,
-    lds_bytes: u32,
-    scratch_bytes: u32,
-    spilled_vgprs: u32,
-    wave_size: u32,
-    code_bytes: u64,
-}
-
 impl Contents {
     /// Reads a file. Of a folder or a package it reads the libraries, and `librocblas`.
     pub fn read(
@@ -81,15 +50,15 @@ impl Contents {
     ) -> Result<Self> {
         let shown = path.display().to_string();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let read = |bytes: &[u8]| Self::of_file(catalog, &name, bytes);
-        let direct = path.is_file().then(|| read(&map(path)?)).transpose().map(Option::flatten);
-        let this = match direct.map_err(|error| bad_file(&shown, &error))? {
-            Some(this) => this,
-            None => Self::of_install(catalog, &Install::open(path, engine).map_err(|error| {
-                error.hint("`inspect` also reads code objects, bundles, bitcode, .so, .a and .dat files")
-            })?)?,
-        };
-        Ok(Self { path: shown, ..this })
+        if path.is_file() {
+            let read = map(path).and_then(|bytes| Self::of_file(catalog, &name, &bytes));
+            if let Some(this) = read.map_err(|error| bad_file(&shown, &error))? {
+                return Ok(Self { path: shown, ..this });
+            }
+        }
+        let hint = "`inspect` also reads code objects, bundles, bitcode, .so, .a and .dat files";
+        let install = Install::open(path, engine).map_err(|error| error.hint(hint))?;
+        Ok(Self { path: shown, ..Self::of_install(catalog, &install)? })
     }
 
     /// Leaves out what is for none of `wanted`.
@@ -137,6 +106,7 @@ impl Contents {
     fn of_file(catalog: &Catalog, name: &str, bytes: &[u8]) -> Result<Option<Self>> {
         let mut this = Self { bytes: bytes.len() as u64, ..Self::default() };
         this.kind = match Kind::of(bytes) {
+            // A `.deb` is an archive too, and is read as a package.
             _ if bytes.starts_with(b"!<arch>\ndebian-binary") => return Ok(None),
             Some(Kind::CodeObject) => "code object",
             Some(Kind::Bitcode) => "bitcode",
@@ -178,84 +148,7 @@ impl Contents {
     }
 
     fn add(&mut self, id: &str, more: Target) {
-        let target = self.targets.entry(id.to_owned()).or_default();
-        target.objects += more.objects;
-        target.bytes += more.bytes;
-        target.functions += more.functions;
-        target.solutions += more.solutions;
-        target.rows += more.rows;
-        target.code_object_versions.extend(more.code_object_versions);
-        target.bundle_entries.extend(more.bundle_entries);
-        target.bitcode.extend(more.bitcode);
-        target.problem_types.extend(more.problem_types);
-        for (name, resources) in more.kernels {
-            let known = target.kernels.entry(name).or_default();
-            *known = known.or(resources);
-        }
-    }
-}
-
-impl Target {
-    /// With its ID. Bitcode for the host, which an archive may have too, is none.
-    fn read(catalog: &Catalog, place: &Place, bytes: &[u8]) -> Result<Option<(String, Self)>> {
-        let bundle_entries = place.entry.iter().cloned().collect();
-        let mut this =
-            Self { objects: 1, bytes: bytes.len() as u64, bundle_entries, ..Self::default() };
-        let id = if is_bitcode(bytes) {
-            let Bitcode { producer, triple, processors, functions, kernels, .. } =
-                Bitcode::parse(bytes)?;
-            if !triple.starts_with("amdgcn") {
-                return Ok(None);
-            }
-            (this.bitcode, this.functions) =
-                ([format!("{producer} for {triple}")].into(), functions);
-            this.kernels = kernels.into_iter().map(|name| (name, None)).collect();
-            processors
-                .first()
-                .filter(|_| processors.len() == 1)
-                .map_or(ANY, String::as_str)
-                .to_owned()
-        } else {
-            let object = CodeObject::parse(bytes)?;
-            let known = catalog.targets().processors().find(|it| it.elf_machine == object.machine);
-            let named = object.target.as_deref().and_then(processor_in_name);
-            let number = format!("machine-{:#x}", object.machine);
-            let id =
-                object.identity().target_id(known.map(|it| &*it.name).or(named).unwrap_or(&number));
-            this.code_object_versions.insert(object.version);
-            this.kernels = object
-                .kernels
-                .into_iter()
-                .map(|(name, it)| (name, Some(Resources::of(&it))))
-                .collect();
-            id
-        };
-        Ok(Some((place.target_id.clone().unwrap_or(id), this)))
-    }
-
-    fn of_tables(file: &LibraryFile) -> Self {
-        let problems = BTreeSet::from_iter(file.solutions.iter().filter_map(|it| it.problem()));
-        Self {
-            solutions: file.solutions.len(),
-            rows: file.library.table_rows().count(),
-            problem_types: problems.iter().map(ToString::to_string).collect(),
-            kernels: file.solutions.iter().map(|it| (it.name.clone(), None)).collect(),
-            ..Self::default()
-        }
-    }
-}
-
-impl Resources {
-    fn of(Kernel { metadata, descriptor, code, .. }: &Kernel) -> Self {
-        Self {
-            vgprs: metadata.vgpr_count,
-            sgprs: metadata.sgpr_count,
-            lds_bytes: descriptor.lds_bytes,
-            scratch_bytes: descriptor.scratch_bytes,
-            spilled_vgprs: metadata.vgpr_spill_count,
-            wave_size: metadata.wavefront_size,
-            code_bytes: code.end - code.start,
-        }
+        self.targets.entry(id.to_owned()).or_default().add(more);
     }
 }
 
