@@ -13,7 +13,7 @@ use super::overrides::{self, VARIABLE, override_value};
 use super::{Environment, Problem};
 use crate::Options;
 use crate::install::Shelf;
-use crate::verify::{Library, assign, kinds};
+use crate::verify::{self, Library, assign, kinds};
 
 #[derive(Serialize)]
 pub(super) struct Gpu {
@@ -75,24 +75,7 @@ impl<'a> Judge<'a> {
         let (shelves, is_mixed) = (self.shelves, self.is_mixed);
         let Some(library) = self.check(&target)? else { return Ok(result) };
         let checked = &library.gpus[0];
-        let build = format!(
-            "{} && export ROCBLAS_TENSILE_LIBPATH=\"$PWD/dist/{name}/lib/rocblas/library\"",
-            checked.build_command.replace(&target.to_string(), &name)
-        );
-        let mut kinds_seen = BTreeSet::new();
-        for finding in checked.findings.iter().filter(|it| kinds_seen.insert(it.found.id)) {
-            let (id, file, what) = (finding.found.id, &finding.found.file, &finding.found.message);
-            problems.push(match id {
-                kinds::NOT_SERVED => Problem::fault(id, format!("{name} is not served: {what}"), &build),
-                kinds::HOST_MISMATCH if checked.findings[0].found.id == kinds::NOT_SERVED => continue,
-                kinds::HOST_MISMATCH => Problem::fault(
-                    id,
-                    format!("{file}: {what}. GEMM works, and other routines need a librocblas built for it"),
-                    format!("cmake -DGPU_TARGETS={name} ROCBLAS_SOURCE"),
-                ),
-                _ => Problem::fault(id, format!("{file}: {what}, so {}", finding.consequence), &build),
-            });
-        }
+        problems.extend(problems_of(checked, &name));
         let relative = target
             .processor()
             .runs_code_of
@@ -120,6 +103,31 @@ impl<'a> Judge<'a> {
         }
         Ok(self.checked.get(target))
     }
+}
+
+/// The first finding of each kind for the processor `name`, with the command that mends it.
+fn problems_of(checked: &verify::Gpu, name: &str) -> Vec<Problem> {
+    let build = format!(
+        "{} && export ROCBLAS_TENSILE_LIBPATH=\"$PWD/dist/{name}/lib/rocblas/library\"",
+        checked.build_command.replace(&checked.target.to_string(), name)
+    );
+    let is_unserved = checked.findings.first().is_some_and(|it| it.found.id == kinds::NOT_SERVED);
+    let (mut problems, mut kinds_seen) = (Vec::new(), BTreeSet::new());
+    for finding in checked.findings.iter().filter(|it| kinds_seen.insert(it.found.id)) {
+        let (id, file, what) = (finding.found.id, &finding.found.file, &finding.found.message);
+        let (message, command) = match id {
+            kinds::NOT_SERVED => (format!("{name} is not served: {what}"), build.clone()),
+            kinds::HOST_MISMATCH if is_unserved => continue,
+            kinds::HOST_MISMATCH => {
+                let rest = "GEMM works, and other routines need a librocblas built for it";
+                let command = format!("cmake -DGPU_TARGETS={name} ROCBLAS_SOURCE");
+                (format!("{file}: {what}. {rest}"), command)
+            }
+            _ => (format!("{file}: {what}, so {}", finding.consequence), build.clone()),
+        };
+        problems.push(Problem::fault(id, message, command));
+    }
+    problems
 }
 
 impl fmt::Display for Gpu {

@@ -59,11 +59,11 @@ impl Install {
         let real = path.canonicalize().map_err(unusable)?;
         if real.is_file() {
             let engine = engine()?;
-            let package =
-                engine.open_package(path, is_wanted).map_err(|error| match error.exit_code() {
-                    2 => error.hint("a package is a .deb, an .rpm, a .conda, a wheel or a tarball; `inspect` reads single files"),
-                    _ => error,
-                })?;
+            let hint = "a package is a .deb, an .rpm, a .conda, a wheel or a tarball; `inspect` \
+                        reads single files";
+            let explain =
+                |error: Error| if error.exit_code() == 2 { error.hint(hint) } else { error };
+            let package = engine.open_package(path, is_wanted).map_err(explain)?;
             let this = Self::search(Root::Package(package, name.clone()), "".into(), name)?;
             return Ok(Self { _engine: Some(engine), ..this });
         }

@@ -111,15 +111,17 @@ impl Checker<'_> {
     }
 
     fn check_layout(&self, entry: &str, layout: Layout, checked: &mut Checked) {
+        if self.any_layout {
+            return;
+        }
         let (release, stack) = (self.release, &self.release.stack.name);
         let word = if layout.format == Format::Yaml { "yaml" } else { "msgpack" };
         let refusal = match release.librocblas.zip(self.format).filter(|_| !release.is_named) {
-            _ if self.any_layout => return,
-            Some((library, format)) => (format != layout.format).then(|| {
-                format!("{} is not built to read {word} files", library.name)
-            }),
+            Some((library, format)) => (format != layout.format)
+                .then(|| format!("{} is not built to read {word} files", library.name)),
             None => (!release.stack_loads(word).unwrap_or(word == "msgpack")).then(|| {
-                format!("the stack {stack} cannot load it, as its rocBLAS is not built to read {word} files")
+                let why = format!("its rocBLAS is not built to read {word} files");
+                format!("the stack {stack} cannot load it, as {why}")
             }),
         };
         if let Some(why) = refusal {

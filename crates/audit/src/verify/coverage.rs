@@ -13,6 +13,16 @@ pub(crate) enum Cover {
     Missing,
 }
 
+impl Cover {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Tuned => "tuned",
+            Self::Fallback => "fallback",
+            Self::Missing => "missing",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Coverage(pub BTreeMap<ProblemType, Cover>);
 
@@ -66,14 +76,12 @@ pub(super) fn table(gpus: &[(String, &Coverage)]) -> String {
         let cells = columns.iter().map(|&types| {
             let mut counts = BTreeMap::new();
             for (_, &cover) in coverage.0.iter().filter(|(problem, _)| problem.types == types) {
-                *counts
-                    .entry((cover, ["tuned", "fallback", "missing"][cover as usize]))
-                    .or_insert(0) += 1;
+                *counts.entry(cover).or_insert(0_usize) += 1;
             }
             is_mixed |= counts.len() > 1;
-            let part = |((_, word), count): (&(_, &str), _)| match counts.len() {
-                1 => (*word).to_owned(),
-                _ => format!("{count}{}", &word[..1]),
+            let part = |(cover, count): (&Cover, &usize)| match counts.len() {
+                1 => cover.word().to_owned(),
+                _ => format!("{count}{}", &cover.word()[..1]),
             };
             Vec::from_iter(counts.iter().map(part)).join(" ")
         });

@@ -52,6 +52,7 @@ impl<'a> Release<'a> {
         // Of several, the one that the folder is named after, or that reads such files.
         let librocblas = (shelf.beside.rocblas.iter())
             .max_by_key(|it| (major(it) == shelf.major, (major(it) < Some(4)) == is_legacy));
+        // The number after `.so` is not the release's: 5.5 has 0, 6.4 has 4 and 7.2 has 5.
         let by_soname = librocblas.and_then(|it| match major(it)? {
             0 => Some((Loader::V5_5, it.name.clone())),
             4 if !is_legacy => Some((Loader::V6_4, it.name.clone())),
