@@ -25,6 +25,18 @@ impl Default for Scope {
     }
 }
 
+/// The least number that is a multiple of both. Zero asserts nothing.
+fn common_multiple(a: u32, b: u32) -> u32 {
+    if a == 0 || b == 0 {
+        return a.max(b);
+    }
+    let (mut divisor, mut rest) = (a, b);
+    while rest > 0 {
+        (divisor, rest) = (rest, divisor % rest);
+    }
+    (a / divisor).saturating_mul(b)
+}
+
 impl Scope {
     pub(super) fn from_yaml(solution: &Node<'_>, split_k: u32) -> Result<Self, Flaw> {
         let count = |name, default| solution.get(name).map_or(Ok(default), Node::count);
@@ -40,8 +52,10 @@ impl Scope {
                 let node = solution.get(name).and_then(|all| all.get(&index.to_string()));
                 node.map_or(Ok(None), |node| Ok(u32::try_from(node.integer()?).ok()))
             };
-            scope.multiple[side] =
-                count(multiples[side], 1)?.max(bound("AssertSizeMultiple")?.unwrap_or(1));
+            scope.multiple[side] = common_multiple(
+                count(multiples[side], 1)?,
+                bound("AssertSizeMultiple")?.unwrap_or(1),
+            );
             let equal = bound("AssertSizeEqual")?;
             scope.least[side] =
                 equal.or(bound("AssertSizeGreaterThan")?.map(|it| it + 1)).unwrap_or(0);
@@ -80,5 +94,17 @@ impl Scope {
             }
         }
         all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_multiples_are_both_kept() {
+        for (a, b, both) in [(1, 8, 8), (4, 8, 8), (4, 6, 12), (0, 3, 3), (1 << 31, 3, u32::MAX)] {
+            assert_eq!([common_multiple(a, b), common_multiple(b, a)], [both; 2]);
+        }
     }
 }
