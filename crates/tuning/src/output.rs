@@ -66,8 +66,12 @@ impl Output {
         }
         let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(".".as_ref());
         fs::create_dir_all(folder).at("create", folder)?;
-        let mode = old.map_or(fs::Permissions::from_mode(0o666), |old| old.permissions());
-        let mut file = Builder::new().permissions(mode).tempfile_in(folder).at("write", &path)?;
+        let usual = fs::Permissions::from_mode(0o666);
+        let mut file = Builder::new().permissions(usual).tempfile_in(folder).at("write", &path)?;
+        // Set afterwards, as the umask would take bits from it.
+        if let Some(old) = old {
+            file.as_file().set_permissions(old.permissions()).at("write", &path)?;
+        }
         file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", &path)?;
         self.0.push((file, path));
         Ok(())
@@ -78,5 +82,19 @@ impl Output {
         self.0.into_iter().try_for_each(|(file, path)| {
             file.persist(&path).map(drop).map_err(|failed| Error::io("write", &path, &failed.error))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode() {
+        let (old, mut output) = (NamedTempFile::new().unwrap(), Output::default());
+        fs::set_permissions(&old, fs::Permissions::from_mode(0o666)).unwrap();
+        output.stage(old.path(), b"new").and_then(|()| output.finish()).unwrap();
+        assert_eq!(fs::read(&old).unwrap(), b"new");
+        assert_eq!(fs::metadata(&old).unwrap().permissions().mode() & 0o777, 0o666);
     }
 }
