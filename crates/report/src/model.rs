@@ -156,7 +156,11 @@ impl Report {
             grid.len() == table.rows.len() && grid.iter().all(|it| it.len() == table.columns.len())
         };
         let has_grids = |table: &Table| {
-            table.grids.values().all(|at| self.grids.get(*at).is_some_and(|it| fits(table, it)))
+            self.gpus.iter().all(|gpu| table.grids.contains_key(&gpu.name))
+                && table
+                    .grids
+                    .values()
+                    .all(|at| self.grids.get(*at).is_some_and(|it| fits(table, it)))
         };
         let mut sentences = self.answers.iter().flat_map(Answer::lists).flatten();
         self.tables.iter().all(has_grids)
