@@ -101,7 +101,10 @@ impl Catalog {
         let answer = installed.resolve(&holding(&compiler.version))?;
         let after = answer.clone().into_result().ok();
 
-        let had = |it: &str| matches!(manifest.support(&supply.version, it), Support::Yes(_));
+        let had = |it: &str| {
+            supply.also_provides(it)
+                || matches!(manifest.support(&supply.version, it), Support::Yes(_))
+        };
         let changed = |has: bool| {
             let all = compiler.capabilities.iter();
             all.filter(|(it, now)| **now == has && had(it) != has).map(|it| it.0.clone()).collect()

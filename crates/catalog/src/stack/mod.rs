@@ -70,6 +70,11 @@ pub struct Supply {
 }
 
 impl Supply {
+    /// Whether the distro's package has `capability`, though its release may not.
+    pub fn also_provides(&self, capability: &str) -> bool {
+        self.extras.contains_key(capability)
+    }
+
     /// What has no package and no source of the stack's.
     pub(crate) fn of(version: Version) -> Self {
         Self {

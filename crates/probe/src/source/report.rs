@@ -51,7 +51,8 @@ impl SourceTree {
 
         let needs = facts.needs.iter().chain(&facts.needs_for_targets);
         let mut unmet_needs = Vec::from_iter(needs.filter_map(|(from, need)| {
-            let version = supplied(from)?;
+            let supply = stack.components.get(from).filter(|it| !it.also_provides(need))?;
+            let version = supply.version.clone();
             let has = catalog.has(from, &version, need);
             let mended_by =
                 applying.clone().find(|it| it.lifts(from, need)).map(|it| it.id.clone());

@@ -1,4 +1,4 @@
-//! Reads the text of a source tree. No link in it is followed.
+//! Reads the text of a source tree. A link that a folder lists is not followed.
 
 use std::fs::{self, File};
 use std::io::Read;
