@@ -15,7 +15,8 @@ use tonic::codegen::tokio_stream;
 use tonic::{Response, Status};
 
 use crate::api::content_addressable_storage_client::ContentAddressableStorageClient as Client;
-use crate::connection::{Connection, MAX_MESSAGE_BYTES, checked};
+use crate::connection::{Connection, MAX_MESSAGE_BYTES};
+use crate::retry::checked;
 use crate::{Answer, api, from_api, local, to_api, unsound};
 
 /// What a blob's digest and framing add to a message, at most.
@@ -61,12 +62,12 @@ impl Connection {
         let (mut batches, mut large, mut room) = (Vec::<Vec<_>>::new(), Vec::new(), 0);
         for digest in digests {
             let size = digest.size() + OVERHEAD_BYTES;
-            if size > self.batch_bytes {
+            if size > self.capabilities.batch_bytes {
                 large.push(digest);
                 continue;
             } else if size > room {
                 batches.push(Vec::new());
-                room = self.batch_bytes;
+                room = self.capabilities.batch_bytes;
             }
             room -= size;
             batches.last_mut().into_iter().for_each(|batch| batch.push(digest));
@@ -80,7 +81,7 @@ impl Connection {
             Vec::from_iter(blobs.0.keys().filter(|it| !it.is_empty()).map(to_api)),
             BTreeSet::new(),
         );
-        for part in all.chunks((self.batch_bytes / OVERHEAD_BYTES).max(1) as usize) {
+        for part in all.chunks((self.capabilities.batch_bytes / OVERHEAD_BYTES).max(1) as usize) {
             let request = api::FindMissingBlobsRequest {
                 instance_name: self.instance(),
                 blob_digests: part.to_vec(),

@@ -68,7 +68,7 @@ impl Root {
         // Such a server wants to know which outputs are folders. Here those have no extension.
         let (files, folders) = outputs
             .iter()
-            .filter(|_| connection.is_old)
+            .filter(|_| connection.capabilities.is_version_2_0)
             .cloned()
             .partition(|it| Path::new(it).extension().is_some());
         #[expect(deprecated, reason = "servers from before versions 2.1 and 2.2 read these")]

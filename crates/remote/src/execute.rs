@@ -8,7 +8,8 @@ use rocsmith_engine::Digest;
 use tonic::{Code, Status};
 
 use crate::api::execution_client::ExecutionClient;
-use crate::connection::{ATTEMPTS, Connection, MAX_MESSAGE_BYTES, checked, may_pass};
+use crate::connection::{Connection, MAX_MESSAGE_BYTES};
+use crate::retry::{ATTEMPTS, checked, is_transient};
 use crate::{Answer, api, to_api, unsound};
 
 impl Connection {
@@ -35,7 +36,7 @@ impl Connection {
             let is_forgotten = status.code() == Code::NotFound && name.take().is_some();
             // While it answers about an operation that still runs, there is no end to asking.
             failures = if was_heard && name.is_some() { failures.max(1) } else { failures + 1 };
-            if failures == ATTEMPTS || !is_forgotten && !may_pass(&status) {
+            if failures == ATTEMPTS || !is_forgotten && !is_transient(&status) {
                 return Err(status);
             }
             self.pause(failures);

@@ -40,7 +40,7 @@ impl Remote {
     fn connection(&self, engine: &Engine) -> Answer<&Connection> {
         let open = || {
             Connection::open(self.settings.clone()).inspect(|it| {
-                if !it.settings.executes && !it.takes_results {
+                if !it.settings.executes && !it.capabilities.takes_results {
                     engine.progress().message(format!(
                         "note: {} takes no results, so it is only read",
                         it.settings
@@ -157,7 +157,7 @@ impl Farm for Remote {
 
     fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()> {
         let offer = || match self.connection(engine)? {
-            connection if connection.takes_results => connection.offer(
+            connection if connection.capabilities.takes_results => connection.offer(
                 engine.store(),
                 task,
                 self.root(engine, task)?.action(task, connection),

@@ -1,12 +1,14 @@
 //! A client of the Remote Execution API, version 2. `docs/farms.md` says what it asks of a server.
 
 mod blobs;
+mod capabilities;
 mod command;
 mod connection;
 mod execute;
 mod farm;
 mod folders;
 mod results;
+mod retry;
 mod settings;
 
 use bazel_remote_apis::build::bazel::remote::execution::v2 as api;
