@@ -11,8 +11,8 @@ use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
 use prost::Message;
 use rocsmith_diagnostic::Error;
 use rocsmith_engine::{Digest, Stage, Store};
+use tonic::Status;
 use tonic::codegen::tokio_stream;
-use tonic::{Response, Status};
 
 use crate::api::content_addressable_storage_client::ContentAddressableStorageClient as Client;
 use crate::connection::{Connection, MAX_MESSAGE_BYTES};
@@ -59,28 +59,30 @@ impl Blobs {
 impl Connection {
     /// The batches, and then those that fit in none.
     fn divide(&self, digests: impl IntoIterator<Item = Digest>) -> (Vec<Vec<Digest>>, Vec<Digest>) {
-        let (mut batches, mut large, mut room) = (Vec::<Vec<_>>::new(), Vec::new(), 0);
+        let limit = self.capabilities.batch_bytes;
+        let (mut batches, mut large) = (Vec::<Vec<_>>::new(), Vec::new());
+        let mut room = 0;
         for digest in digests {
             let size = digest.size() + OVERHEAD_BYTES;
-            if size > self.capabilities.batch_bytes {
-                large.push(digest);
-                continue;
-            } else if size > room {
-                batches.push(Vec::new());
-                room = self.capabilities.batch_bytes;
+            match batches.last_mut() {
+                _ if size > limit => large.push(digest),
+                Some(batch) if size <= room => {
+                    batch.push(digest);
+                    room -= size;
+                }
+                _ => {
+                    batches.push(vec![digest]);
+                    room = limit - size;
+                }
             }
-            room -= size;
-            batches.last_mut().into_iter().for_each(|batch| batch.push(digest));
         }
         (batches, large)
     }
 
     /// Those of `blobs` that the server lacks.
     pub(crate) fn missing(&self, blobs: &Blobs) -> Answer<BTreeSet<Digest>> {
-        let (all, mut missing) = (
-            Vec::from_iter(blobs.0.keys().filter(|it| !it.is_empty()).map(to_api)),
-            BTreeSet::new(),
-        );
+        let all = Vec::from_iter(blobs.0.keys().filter(|it| !it.is_empty()).map(to_api));
+        let mut missing = BTreeSet::new();
         for part in all.chunks((self.capabilities.batch_bytes / OVERHEAD_BYTES).max(1) as usize) {
             let request = api::FindMissingBlobsRequest {
                 instance_name: self.instance(),
@@ -91,7 +93,10 @@ impl Connection {
                 Client::new(service).find_missing_blobs(request.clone()).await
             })?;
             for digest in &answer.missing_blob_digests {
-                missing.extend(Some(from_api(Some(digest))?).filter(|it| blobs.0.contains_key(it)));
+                let digest = from_api(Some(digest))?;
+                if blobs.0.contains_key(&digest) {
+                    missing.insert(digest);
+                }
             }
         }
         Ok(missing)
@@ -141,17 +146,16 @@ impl Connection {
     /// Each attempt is an upload of its own, from the start.
     fn write(&self, digest: &Digest, mut from: Box<dyn Read + Send>) -> Answer<()> {
         let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid();
-        let (mut name, size) =
-            (self.resource(&format!("uploads/{id}/blobs/{digest}")), digest.size());
+        let mut name = self.resource(&format!("uploads/{id}/blobs/{digest}"));
+        let size = digest.size();
         let chunks = (0..size).step_by(CHUNK_BYTES as usize).map_while(move |offset| {
             let mut data = vec![0; CHUNK_BYTES.min(size - offset) as usize];
             from.read_exact(&mut data).ok()?;
-            let (resource_name, finish_write) =
-                (std::mem::take(&mut name), offset + CHUNK_BYTES >= size);
             Some(WriteRequest {
-                resource_name,
+                // Only the first message needs it.
+                resource_name: std::mem::take(&mut name),
                 write_offset: offset.cast_signed(),
-                finish_write,
+                finish_write: offset + CHUNK_BYTES >= size,
                 data,
             })
         });
@@ -175,6 +179,7 @@ impl Connection {
             digests.into_iter().filter(|it| !it.is_empty() && !store.contains(it)),
         );
         let (batches, large) = self.divide(lacking);
+        // The empty blob is never asked for, so it is stored here.
         store.put(b"").map_err(local)?;
         for batch in batches {
             let request = api::BatchReadBlobsRequest {
@@ -185,11 +190,8 @@ impl Connection {
             self.retry(|| {
                 let mut client =
                     Client::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-                for blob in self
-                    .wait(Duration::ZERO, client.batch_read_blobs(request.clone()))?
-                    .into_inner()
-                    .responses
-                {
+                let answer = self.wait(Duration::ZERO, client.batch_read_blobs(request.clone()))?;
+                for blob in answer.into_inner().responses {
                     checked(blob.status.as_ref())?;
                     keep(store, &from_api(blob.digest.as_ref())?, &blob.data)?;
                 }
@@ -209,17 +211,18 @@ impl Connection {
         };
         let mut client =
             ByteStreamClient::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        let (mut stream, mut failure) =
-            (self.wait(Duration::ZERO, client.read(request)).map(Response::into_inner)?, None);
-        let next = || {
-            self.wait(Duration::ZERO, stream.message())
-                .map_err(|status| failure = Some(status))
-                .ok()?
-                .map(|it| it.data)
+        let mut stream = self.wait(Duration::ZERO, client.read(request))?.into_inner();
+        let mut failure = None;
+        let next = || match self.wait(Duration::ZERO, stream.message()) {
+            Ok(message) => message.map(|it| it.data),
+            Err(status) => {
+                failure = Some(status);
+                None
+            }
         };
-        let stored = store
-            .put_stream(Chunks { next, rest: Cursor::default() }.take(digest.size() + 1))
-            .map_err(local)?;
+        // One byte too many is enough to show that it is another blob.
+        let bytes = Chunks { next, rest: Cursor::default() }.take(digest.size() + 1);
+        let stored = store.put_stream(bytes).map_err(local)?;
         failure.map_or_else(|| same(digest, &stored), Err)
     }
 }

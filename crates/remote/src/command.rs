@@ -24,8 +24,8 @@ pub(crate) struct Root {
 
 impl Root {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        let (mut blobs, libraries) =
-            (Blobs::default(), format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+        let mut blobs = Blobs::default();
+        let libraries = format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH);
         let top = folders::of_sysroot(folder, Path::new(""), &mut blobs)?;
         let names = std::fs::read_dir(folder.join(&libraries)).into_iter().flatten().flatten();
         let loader = names
@@ -43,7 +43,9 @@ impl Root {
         let inputs = folders::of_tree(task.inputs, &mut blobs, &mut BTreeMap::new());
         folders::add_folder(&mut top, WORK_DIR, &blobs.add(&inputs));
 
-        let (program, jobs) = (format!("../{loader}"), if task.wants_jobs { "jobs" } else { "-" });
+        // A worker may have no programs, so the sysroot's own loader starts the sysroot's shell.
+        let program = format!("../{loader}");
+        let jobs = if task.wants_jobs { "jobs" } else { "-" };
         let libraries = program.rsplit_once('/').unwrap_or_default().0;
         let start = [
             &program,

@@ -52,8 +52,8 @@ impl Remote {
     }
 
     fn root(&self, engine: &Engine, task: &Task<'_>) -> Answer<Arc<Root>> {
-        let (identity, mut roots) =
-            (task.sysroot.identity(), self.roots.lock().unwrap_or_else(PoisonError::into_inner));
+        let identity = task.sysroot.identity();
+        let mut roots = self.roots.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(root) = roots.get(&identity) {
             return Ok(root.clone());
         }
@@ -65,10 +65,11 @@ impl Remote {
         Ok(roots.entry(identity).or_insert(root.into()).clone())
     }
 
-    /// One thread sends a sysroot while the others wait.
+    /// Sends what the server lacks of `inputs` and of the sysroot. One thread sends a sysroot while
+    /// the others wait, and only once unless it is to be checked `again`.
     fn send(&self, engine: &Engine, task: &Task<'_>, inputs: &Blobs, again: bool) -> Answer<()> {
-        let (connection, root, store) =
-            (self.connection(engine)?, self.root(engine, task)?, engine.store());
+        let (connection, store) = (self.connection(engine)?, engine.store());
+        let root = self.root(engine, task)?;
         let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
         if again || !sent.contains(&task.sysroot.identity()) {
             let missing = connection.missing(&root.blobs)?;
@@ -77,12 +78,8 @@ impl Remote {
                 engine
                     .progress()
                     .message(format!("the farm lacks {} MB of the sysroot", bytes / 1_000_000));
-                connection.upload(
-                    store,
-                    &root.blobs,
-                    missing,
-                    Some(&engine.progress().byte_stage("upload the sysroot", bytes)),
-                )?;
+                let stage = engine.progress().byte_stage("upload the sysroot", bytes);
+                connection.upload(store, &root.blobs, missing, Some(&stage))?;
             }
             sent.insert(task.sysroot.identity());
         }
@@ -95,14 +92,11 @@ impl Remote {
         let (action, inputs) = self.root(engine, task)?.action(task, connection);
         let known = connection.look_up(&action)?;
         // A failure may have been the worker's, and a result may have outlived its files.
-        match known
-            .as_ref()
-            .filter(|it| it.exit_code == 0)
-            .map(|it| connection.receive(store, task, it, true))
-        {
-            Some(Err(status)) if status.code() == Code::NotFound => {}
-            Some(result) => return result.map(Some),
-            None => {}
+        if let Some(result) = known.as_ref().filter(|it| it.exit_code == 0) {
+            match connection.receive(store, task, result, true) {
+                Err(status) if status.code() == Code::NotFound => {}
+                delivery => return delivery.map(Some),
+            }
         }
         if !self.settings.executes {
             return Ok(None);
@@ -110,15 +104,15 @@ impl Remote {
         let mut round = 0;
         loop {
             self.send(engine, task, &inputs, round > 0)?;
-            let result = connection.execute(&action, known.is_some() || round > 0);
+            let skip_cache_lookup = known.is_some() || round > 0;
+            let delivery = connection
+                .execute(&action, skip_cache_lookup)
+                .and_then(|(result, cached)| connection.receive(store, task, &result, cached));
             round += 1;
-            match result
-                .and_then(|(result, cached)| connection.receive(store, task, &result, cached))
-            {
-                Err(status)
-                    if round < ROUNDS
-                        && matches!(status.code(), Code::FailedPrecondition | Code::NotFound) => {}
-                result => return result.map(Some),
+            let lacks_blobs =
+                |it: &Status| matches!(it.code(), Code::FailedPrecondition | Code::NotFound);
+            if round == ROUNDS || !delivery.as_ref().is_err_and(lacks_blobs) {
+                return delivery.map(Some);
             }
         }
     }
@@ -156,14 +150,13 @@ impl Farm for Remote {
     }
 
     fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()> {
-        let offer = || match self.connection(engine)? {
-            connection if connection.capabilities.takes_results => connection.offer(
-                engine.store(),
-                task,
-                self.root(engine, task)?.action(task, connection),
-                outcome,
-            ),
-            _ => Ok(()),
+        let offer = || {
+            let connection = self.connection(engine)?;
+            if !connection.capabilities.takes_results {
+                return Ok(());
+            }
+            let action = self.root(engine, task)?.action(task, connection);
+            connection.offer(engine.store(), task, action, outcome)
         };
         offer().map_err(|status| self.explain(&status))
     }

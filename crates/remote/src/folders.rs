@@ -14,6 +14,7 @@ use crate::{Answer, api, from_api, to_api, unsound};
 
 /// Of one output folder. A few messages that name each other can stand for any number.
 const MAX_ENTRIES: usize = 1_000_000;
+const MAX_PATH_BYTES: usize = 2048;
 
 fn add_entry(folder: &mut api::Directory, name: &str, entry: &Entry) {
     let name = name.to_owned();
@@ -110,13 +111,13 @@ pub(crate) fn read_into(tree: &mut Tree, path: &str, message: &api::Tree) -> Ans
     let children = BTreeMap::from_iter(
         message.children.iter().map(|it| (Digest::of(&it.encode_to_vec()), it)),
     );
-    let (mut waiting, mut count) =
-        (Vec::from_iter(message.root.iter().map(|root| (path.to_owned(), root))), 0);
+    let mut waiting = Vec::from_iter(message.root.iter().map(|root| (path.to_owned(), root)));
+    let mut count = 0;
     while let Some((path, folder)) = waiting.pop() {
         count += folder.files.len() + folder.symlinks.len() + folder.directories.len();
-        if count > MAX_ENTRIES || path.len() > 2048 {
+        if count > MAX_ENTRIES || path.len() > MAX_PATH_BYTES {
             return Err(unsound(format!(
-                "a folder with over {MAX_ENTRIES} entries, or paths of over 2048 bytes"
+                "a folder with over {MAX_ENTRIES} entries, or paths of over {MAX_PATH_BYTES} bytes"
             )));
         }
         for file in &folder.files {

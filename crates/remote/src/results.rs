@@ -51,27 +51,21 @@ impl Connection {
             store,
             outputs.iter().filter_map(|(_, entry)| entry.digest().copied()).chain([stdout, stderr]),
         )?;
-        let times = result
-            .execution_metadata
-            .as_ref()
-            .and_then(|it| it.execution_start_timestamp.zip(it.execution_completed_timestamp));
-        let seconds = times.map(|(start, end)| {
-            end.seconds as f64 - start.seconds as f64
-                + (f64::from(end.nanos) - f64::from(start.nanos)) / 1e9
-        });
-        let wall_time =
-            seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).unwrap_or_default();
+        let wall_time = wall_time(result).unwrap_or_default();
         Ok(Delivery { exit_code: result.exit_code, outputs, stdout, stderr, wall_time, cached })
     }
 
     fn outputs(&self, store: &Store, task: &Task<'_>, result: &api::ActionResult) -> Answer<Tree> {
         let (mut tree, mut awaited) = (Tree::new(), task.outputs.clone());
-        let mut asked = |path: &str| match task.outputs.contains(path) {
-            true => Ok(awaited.remove(path)),
-            false => Err(unsound(format!("{path:?}, which is no output of the action"))),
+        let mut arrived = |path: &str| {
+            if !task.outputs.contains(path) {
+                return Err(unsound(format!("{path:?}, which is no output of the action")));
+            }
+            awaited.remove(path);
+            Ok(())
         };
         for file in &result.output_files {
-            asked(&file.path)?;
+            arrived(&file.path)?;
             folders::insert(
                 &mut tree,
                 &file.path,
@@ -88,11 +82,11 @@ impl Connection {
             .chain(&result.output_file_symlinks)
             .chain(&result.output_directory_symlinks)
         {
-            asked(&link.path)?;
+            arrived(&link.path)?;
             folders::insert(&mut tree, &link.path, Entry::Symlink(link.target.clone()))?;
         }
         for folder in &result.output_directories {
-            asked(&folder.path)?;
+            arrived(&folder.path)?;
             let digest = from_api(folder.tree_digest.as_ref())?;
             if digest.size() > MAX_MESSAGE_BYTES as u64 {
                 return Err(unsound(format!(
@@ -171,4 +165,13 @@ impl Connection {
         })
         .map(drop)
     }
+}
+
+/// How long the command ran, if the server says.
+fn wall_time(result: &api::ActionResult) -> Option<Duration> {
+    let metadata = result.execution_metadata.as_ref()?;
+    let start = metadata.execution_start_timestamp?;
+    let end = metadata.execution_completed_timestamp?;
+    let nanos = f64::from(end.nanos) - f64::from(start.nanos);
+    Duration::try_from_secs_f64(end.seconds as f64 - start.seconds as f64 + nanos / 1e9).ok()
 }
