@@ -67,12 +67,10 @@ impl Root {
             properties: connection.settings.platform.iter().map(property).collect(),
         });
         let outputs = Vec::from_iter(task.outputs.iter().cloned());
-        // Such a server wants to know which outputs are folders. Here those have no extension.
-        let (files, folders) = outputs
-            .iter()
-            .filter(|_| connection.capabilities.is_version_2_0)
-            .cloned()
-            .partition(|it| Path::new(it).extension().is_some());
+        let (files, folders) = match connection.capabilities.is_version_2_0 {
+            true => outputs.iter().cloned().partition(|it| is_file(it, task.args)),
+            false => (Vec::new(), Vec::new()),
+        };
         #[expect(deprecated, reason = "servers from before versions 2.1 and 2.2 read these")]
         let command = api::Command {
             arguments: start
@@ -97,5 +95,29 @@ impl Root {
             ..Default::default()
         });
         (action, blobs)
+    }
+}
+
+/// A server of version 2.0 must be told whether an output is a file or a folder, and an action
+/// does not say. rocsmith's files have an extension, or are what a compiler's `-o` names.
+fn is_file(output: &str, args: &[String]) -> bool {
+    Path::new(output).extension().is_some() || args.windows(2).any(|it| it == ["-o", output])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_with_no_extension_is_not_taken_for_a_folder() {
+        for (output, command, expected) in [
+            ("a.o", "cc -c a.c", true),
+            ("gpu-client", "cc gpu_client.cpp -o gpu-client", true),
+            ("lib", "sh build.sh hip lib", false),
+            ("prefix/amdgcn/bitcode", "sh -o errexit build.sh", false),
+        ] {
+            let args = Vec::from_iter(command.split(' ').map(String::from));
+            assert_eq!(is_file(output, &args), expected, "{output}");
+        }
     }
 }
