@@ -39,7 +39,7 @@ impl Connection {
             if failures == ATTEMPTS || !is_forgotten && !is_transient(&status) {
                 return Err(status);
             }
-            self.pause(failures);
+            self.pause(failures, &status);
         }
     }
 

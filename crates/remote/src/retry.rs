@@ -1,14 +1,23 @@
 //! Which failed calls are made again, and when.
 
 use std::error::Error as _;
+use std::time::Duration;
 
-use bazel_remote_apis::google::rpc;
+use bazel_remote_apis::google::{protobuf, rpc};
+use prost::Message;
 use tonic::{Code, Status};
 
 use crate::Answer;
 use crate::connection::Connection;
 
 pub(crate) const ATTEMPTS: u32 = 5;
+
+/// `google.rpc.RetryInfo`, a detail of an error that the API's crate lacks.
+#[derive(Clone, PartialEq, Message)]
+struct RetryInfo {
+    #[prost(message, optional, tag = "1")]
+    retry_delay: Option<protobuf::Duration>,
+}
 
 /// Whether the same call may succeed later.
 pub(crate) fn is_transient(status: &Status) -> bool {
@@ -24,25 +33,59 @@ pub(crate) fn is_transient(status: &Status) -> bool {
 /// The status that is in a message, which is `Ok` if there is none.
 pub(crate) fn checked(status: Option<&rpc::Status>) -> Answer<()> {
     match status {
-        Some(it) if it.code != 0 => Err(Status::new(it.code.into(), &it.message)),
+        Some(it) if it.code != 0 => {
+            Err(Status::with_details(it.code.into(), &it.message, it.encode_to_vec().into()))
+        }
         _ => Ok(()),
     }
+}
+
+/// How long the server asks to be left alone, if it does.
+fn asked_delay(status: &Status) -> Option<Duration> {
+    let details = rpc::Status::decode(status.details()).ok()?.details;
+    let info = details.iter().find(|it| it.type_url.ends_with("/google.rpc.RetryInfo"))?;
+    let delay = RetryInfo::decode(&*info.value).ok()?.retry_delay?;
+    Duration::try_from_secs_f64(delay.seconds as f64 + f64::from(delay.nanos) / 1e9).ok()
 }
 
 impl Connection {
     pub(crate) fn retry<T>(&self, mut attempt: impl FnMut() -> Answer<T>) -> Answer<T> {
         for failures in 1..ATTEMPTS {
             match attempt() {
-                Err(status) if is_transient(&status) => self.pause(failures),
+                Err(status) if is_transient(&status) => self.pause(failures, &status),
                 result => return result,
             }
         }
         attempt()
     }
 
-    /// With a random part, so that clients do not all come back at once.
-    pub(crate) fn pause(&self, failures: u32) {
+    /// Waits after the call that failed with `status`. The pause has a random part, so that clients
+    /// do not all come back at once.
+    pub(crate) fn pause(&self, failures: u32, status: &Status) {
         let usual = self.settings.retry_delay * (1 << (failures - 1));
-        std::thread::sleep(usual.mul_f32(0.75 + fastrand::f32() / 2.0));
+        let asked = asked_delay(status).unwrap_or_default().min(self.settings.patience);
+        std::thread::sleep(usual.mul_f32(0.75 + fastrand::f32() / 2.0).max(asked));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_delay_that_the_server_asks_for_is_read_if_it_is_one() {
+        let asked = |seconds| {
+            let info = RetryInfo { retry_delay: Some(protobuf::Duration { seconds, nanos: 0 }) };
+            let details = vec![protobuf::Any {
+                type_url: "type.googleapis.com/google.rpc.RetryInfo".into(),
+                value: info.encode_to_vec(),
+            }];
+            let busy =
+                rpc::Status { code: Code::Unavailable as i32, message: "busy".into(), details };
+            asked_delay(&checked(Some(&busy)).unwrap_err())
+        };
+        assert_eq!(asked(7), Some(Duration::from_secs(7)));
+        assert_eq!(asked(-1), None);
+        assert_eq!(asked_delay(&Status::unavailable("busy")), None);
     }
 }
