@@ -29,7 +29,15 @@ impl Connection {
         loop {
             let mut was_heard = false;
             let status = match self.follow(&request, &mut name, &mut was_heard) {
-                Ok(response) => return Ok(response),
+                Ok(response) => match checked(response.status.as_ref()) {
+                    Ok(()) => {
+                        let result = response.result.ok_or_else(|| unsound("no result"))?;
+                        return Ok((result, response.cached_result));
+                    }
+                    // It ran into the server's limit on time, and would again.
+                    Err(status) if status.code() == Code::DeadlineExceeded => return Err(status),
+                    Err(status) => status,
+                },
                 Err(status) => status,
             };
             // A server that has started anew has forgotten the operation.
@@ -43,13 +51,14 @@ impl Connection {
         }
     }
 
-    /// Starts the action unless it has a `name`, which it then has until it has ended.
+    /// Follows the operation `name` to its end, or starts one if there is none. `name` is set for
+    /// as long as the operation runs, and `was_heard` once the server has said anything of it.
     fn follow(
         &self,
         request: &api::ExecuteRequest,
         name: &mut Option<String>,
         was_heard: &mut bool,
-    ) -> Answer<(api::ActionResult, bool)> {
+    ) -> Answer<api::ExecuteResponse> {
         let mut client =
             ExecutionClient::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let stream = match name.clone() {
@@ -60,18 +69,13 @@ impl Connection {
         };
         let mut stream = stream?.into_inner();
         while let Some(operation) = self.wait(Duration::ZERO, stream.message())? {
-            (*name, *was_heard) =
-                (Some(operation.name).filter(|it| !it.is_empty() && !operation.done), true);
+            *was_heard = true;
+            *name = Some(operation.name).filter(|it| !it.is_empty() && !operation.done);
             match operation.result.filter(|_| operation.done) {
                 Some(operation::Result::Error(status)) => checked(Some(&status))?,
                 Some(operation::Result::Response(any)) => {
-                    let response = api::ExecuteResponse::decode(&*any.value)
-                        .map_err(|_| unsound("a malformed response"))?;
-                    checked(response.status.as_ref())?;
-                    return Ok((
-                        response.result.ok_or_else(|| unsound("no result"))?,
-                        response.cached_result,
-                    ));
+                    return api::ExecuteResponse::decode(&*any.value)
+                        .map_err(|_| unsound("a malformed response"));
                 }
                 None => {}
             }
@@ -79,3 +83,6 @@ impl Connection {
         Err(Status::unavailable("it hung up before the action had ended"))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,114 @@
+//! Against a stand-in for a server of version 2.0, which answers from a script.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bazel_remote_apis::google::longrunning::{Operation, operation};
+use bazel_remote_apis::google::{protobuf, rpc};
+use prost::Message;
+use rocsmith_engine::Digest;
+use tonic::codegen::tokio_stream;
+use tonic::transport::server::{Server, TcpIncoming};
+use tonic::{Code, Request, Response, Status};
+
+use crate::api::capabilities_server::{Capabilities, CapabilitiesServer};
+use crate::api::execution_server::{Execution, ExecutionServer};
+use crate::capabilities::tests::stated;
+use crate::connection::Connection;
+use crate::{Answer, Settings, api};
+
+type Stream = tokio_stream::Once<Answer<Operation>>;
+
+struct Script {
+    /// One for each call, after which the server hangs up.
+    answers: Mutex<VecDeque<Answer<Operation>>>,
+    calls: Mutex<Vec<&'static str>>,
+}
+
+impl Script {
+    fn answer(&self, call: &'static str) -> Answer<Response<Stream>> {
+        self.calls.lock().unwrap().push(call);
+        let next = self.answers.lock().unwrap().pop_front();
+        let operation = next.ok_or_else(|| Status::out_of_range("the script has ended"))??;
+        Ok(Response::new(tokio_stream::once(Ok(operation))))
+    }
+}
+
+#[tonic::async_trait]
+impl Capabilities for Script {
+    async fn get_capabilities(
+        &self,
+        _: Request<api::GetCapabilitiesRequest>,
+    ) -> Answer<Response<api::ServerCapabilities>> {
+        Ok(Response::new(stated(2, 0)))
+    }
+}
+
+#[tonic::async_trait]
+impl Execution for Script {
+    type ExecuteStream = Stream;
+    type WaitExecutionStream = Stream;
+
+    async fn execute(&self, _: Request<api::ExecuteRequest>) -> Answer<Response<Stream>> {
+        self.answer("execute")
+    }
+
+    async fn wait_execution(
+        &self,
+        _: Request<api::WaitExecutionRequest>,
+    ) -> Answer<Response<Stream>> {
+        self.answer("wait")
+    }
+}
+
+fn running() -> Answer<Operation> {
+    Ok(Operation { name: "it".into(), ..Default::default() })
+}
+
+fn ended(code: Code) -> Answer<Operation> {
+    let response = api::ExecuteResponse {
+        result: Some(api::ActionResult::default()),
+        status: Some(rpc::Status { code: code as i32, ..Default::default() }),
+        ..Default::default()
+    };
+    let any = protobuf::Any { value: response.encode_to_vec(), ..Default::default() };
+    Ok(Operation { done: true, result: Some(operation::Result::Response(any)), ..running()? })
+}
+
+/// With these `answers`, an action must end with `code` after these `calls`.
+#[track_caller]
+fn check(answers: Vec<Answer<Operation>>, code: Code, calls: &[&str]) {
+    let script = Arc::new(Script { answers: Mutex::new(answers.into()), calls: Mutex::default() });
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let incoming =
+        runtime.block_on(async { TcpIncoming::bind(([127, 0, 0, 1], 0).into()) }).unwrap();
+    let url = format!("grpc://{}", incoming.local_addr().unwrap());
+    let server = Server::builder()
+        .add_service(CapabilitiesServer::from_arc(script.clone()))
+        .add_service(ExecutionServer::from_arc(script.clone()));
+    runtime.spawn(server.serve_with_incoming(incoming));
+
+    let mut settings = Settings::new(&url, None).unwrap();
+    settings.retry_delay = Duration::from_millis(1);
+    let result = Connection::open(settings).unwrap().execute(&Digest::of(b"action"), false);
+    assert_eq!(result.map_or_else(|it| it.code(), |_| Code::Ok), code);
+    assert_eq!(*script.calls.lock().unwrap(), calls);
+}
+
+#[test]
+fn a_running_action_is_waited_for_and_a_forgotten_one_starts_anew() {
+    let answers = vec![running(), running(), Err(Status::not_found("")), ended(Code::Ok)];
+    check(answers, Code::Ok, &["execute", "wait", "wait", "execute"]);
+}
+
+#[test]
+fn an_action_whose_worker_fails_is_tried_five_times() {
+    check(vec![ended(Code::Internal); 9], Code::Internal, &["execute"; 5]);
+}
+
+#[test]
+fn an_action_that_runs_out_of_time_is_not_tried_again() {
+    check(vec![ended(Code::DeadlineExceeded); 9], Code::DeadlineExceeded, &["execute"]);
+}
