@@ -31,18 +31,16 @@ impl Baseline {
         })?;
         let mut then = data.clone();
         let top = data.folder.as_deref().and_then(|it| it.canonicalize().ok());
-        let is_program = |path: &Path| {
-            top.iter().any(|top| PROGRAM.iter().any(|it| path.starts_with(top.join(it))))
-        };
-        if changes.iter().any(|(path, _)| {
-            is_program(path) && !path.components().any(|it| it.as_os_str() == "tests")
-        }) {
+        if top.as_deref().is_some_and(|top| changes.iter().any(|(path, _)| is_program(top, path))) {
             return Ok(Self { then: Err("rocsmith itself has changed") });
         }
-        top.iter().for_each(|top| undo(&changes, top, &mut then.files, |_| true));
+        if let Some(top) = &top {
+            undo(&changes, top, &mut then.files, |_| true);
+        }
         for overlay in &mut then.overlays {
             let top = overlay.folder.canonicalize().at("find", &overlay.folder)?;
             undo(&changes, &top, &mut overlay.files, |_| true);
+            // An overlay's recipes and locks are among the data's own files too.
             undo(&changes, &top, &mut then.files, |name| {
                 name.starts_with("recipes/") || name.starts_with("manifests/locks/")
             });
@@ -60,6 +58,13 @@ impl Baseline {
                 .map_err(|_| "that commit has no matrix and manifests that can be read"),
         })
     }
+}
+
+/// Whether `path` is part of rocsmith, and not of its tests, in the checkout at `top`.
+fn is_program(top: &Path, path: &Path) -> bool {
+    path.strip_prefix(top).is_ok_and(|inside| {
+        PROGRAM.iter().any(|it| inside.starts_with(it)) && !inside.iter().any(|it| it == "tests")
+    })
 }
 
 /// Between `revision` and the files as they are, committed or not.
@@ -80,6 +85,7 @@ fn changes(revision: &str, file: &Path) -> Result<Vec<Change>, git2::Error> {
     Ok(each.collect())
 }
 
+/// Gives `files`, which were read from `top`, their earlier bytes where their names are `wanted`.
 fn undo(changes: &[Change], top: &Path, files: &mut Files, wanted: impl Fn(&str) -> bool) {
     let is_data = |name: &&str| {
         Data::FOLDERS.iter().chain([&Data::RECIPES]).any(|it| Path::new(name).starts_with(it))
@@ -95,6 +101,21 @@ fn undo(changes: &[Change], top: &Path, files: &mut Files, wanted: impl Fn(&str)
             (Some(name), Some(bytes)) => drop(files.insert(name.to_owned(), bytes.clone())),
             (Some(name), None) => drop(files.remove(name)),
             (None, _) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folders_above_a_checkout_do_not_decide_what_is_its_program() {
+        for top in ["/ci/rocsmith", "/ci/tests/rocsmith"].map(Path::new) {
+            assert!(is_program(top, &top.join("crates/gemm/src/lib.rs")));
+            assert!(!is_program(top, &top.join("crates/cli/tests/e2e/main.rs")));
+            assert!(!is_program(top, &top.join("README.md")));
+            assert!(!is_program(top, Path::new("/ci/crates/lib.rs")));
         }
     }
 }
