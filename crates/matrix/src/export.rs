@@ -76,3 +76,15 @@ impl Workflow {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_service_is_asked_for_the_runs_that_know_their_base() {
+        let workflow = Workflow::new(vec!["rocsmith".into()], "m.toml".into());
+        assert!(workflow.text(Service::GitHub).unwrap().contains("\n  pull_request:\n"));
+        assert!(workflow.text(Service::GitLab).unwrap().contains("\"merge_request_event\""));
+    }
+}

@@ -1,6 +1,14 @@
 # Written by `rocsmith matrix export gitlab`.
 stages: [build, report]
 
+# A merge request gets a pipeline of its own, which knows its base, in place of its branch's.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS
+      when: never
+    - when: always
+
 default:
   image: "<image>"
 
