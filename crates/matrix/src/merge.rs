@@ -21,8 +21,8 @@ impl Results {
             paths.iter().flat_map(|it| if it.is_dir() { find(it, 0) } else { vec![it.clone()] }),
         );
         // Beside the shards' files, a whole one is from an earlier merge.
-        if files.iter().any(|it| is_shards(it)) {
-            files.retain(|it| is_shards(it) || paths.contains(it));
+        if files.iter().any(|it| is_shard_file(it)) {
+            files.retain(|it| is_shard_file(it) || paths.contains(it));
         }
         let all = files.iter().map(|path| Self::read(path)).collect::<Result<Vec<_>>>()?;
         let first = all.first().ok_or_else(|| {
@@ -57,10 +57,8 @@ impl Results {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let (refused, mut bytes) = (
-            || Error::bad_input(format!("cannot read the results {}", path.display())),
-            Vec::new(),
-        );
+        let refused = || Error::bad_input(format!("cannot read the results {}", path.display()));
+        let mut bytes = Vec::new();
         File::open(path)
             .and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes))
             .map_err(|why| refused().reason(why))?;
@@ -79,7 +77,7 @@ impl Results {
     }
 }
 
-fn is_shards(path: &Path) -> bool {
+fn is_shard_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with("matrix-") && name.contains("-of-") && name.ends_with(".json")
 }
@@ -90,7 +88,9 @@ fn find(folder: &Path, depth: usize) -> Vec<PathBuf> {
     paths.sort();
     let each = |path: PathBuf| match path.is_dir() {
         true if depth < MAX_DEPTH => find(&path, depth + 1),
-        _ => Vec::from_iter((is_shards(&path) || path.ends_with("matrix.json")).then_some(path)),
+        _ => {
+            Vec::from_iter((is_shard_file(&path) || path.ends_with("matrix.json")).then_some(path))
+        }
     };
     paths.into_iter().flat_map(each).collect()
 }

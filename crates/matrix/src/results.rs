@@ -24,7 +24,8 @@ pub(crate) enum Status {
 }
 
 impl Status {
-    const ALL: [Self; 4] = [Self::Passed, Self::Failed, Self::ExpectedFailure, Self::Dropped];
+    /// A summary counts these even if no cell has them.
+    const USUAL: [Self; 4] = [Self::Passed, Self::Failed, Self::ExpectedFailure, Self::Dropped];
 
     pub(crate) fn words(self) -> &'static str {
         match self {
@@ -146,10 +147,9 @@ impl Results {
 
     /// Set unless each cell that was built did as the matrix expects.
     pub fn failure(&self) -> Option<Error> {
-        let failed = self.cells.iter().filter(|it| it.status == Status::Failed);
-        let error =
-            Error::failed(format!("{} of the matrix's cells failed", failed.clone().count()));
-        failed.clone().next().map(|_| failed.fold(error, |error, it| error.reason(it)))
+        let failed = Vec::from_iter(self.cells.iter().filter(|it| it.status == Status::Failed));
+        let error = Error::failed(format!("{} of the matrix's cells failed", failed.len()));
+        (!failed.is_empty()).then(|| failed.into_iter().fold(error, Error::reason))
     }
 
     /// Writes `matrix.json`, `.md` and `.xml` in `folder`. A shard's are named `matrix-I-of-N`.
@@ -166,7 +166,7 @@ impl Results {
 
     /// How many cells ended in each way.
     pub fn summary(&self) -> String {
-        let all = Status::ALL
+        let all = Status::USUAL
             .into_iter()
             .chain((self.count(Status::Unchanged) > 0).then_some(Status::Unchanged));
         Vec::from_iter(all.map(|status| format!("{} {}", self.count(status), status.words())))

@@ -33,10 +33,15 @@ struct Plan {
     options: BuildOptions,
 }
 
+/// Cells with one output folder, by their positions. They follow each other, so that the folder
+/// ends up the same each time.
+type Chain<'a> = Vec<(usize, &'a Plan)>;
+
 impl<'a> Matrix<'a> {
     /// Resolves `cells`. The error is for one that cannot be understood.
     pub fn resolve(data: &'a Data, catalog: &'a Catalog, cells: Vec<MatrixCell>) -> Result<Self> {
         let resolve = |cell: MatrixCell| match plan(data, catalog, &cell) {
+            // The resolver's "no" is exit code 1, and only drops the cell.
             Err(error) if error.exit_code() != 1 => {
                 Err(error.context(format!("cannot understand {cell}")))
             }
@@ -71,15 +76,16 @@ impl<'a> Matrix<'a> {
     /// Builds the cells of `shard`, each into its stack's folder in `out`, and goes on after one
     /// that fails. They run side by side in one engine, so what several need is made once.
     pub fn run(&self, engine: &Arc<Engine>, shard: Shard, out: &Path) -> Results {
-        let (mut cells, mut chains, mut seen) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), [0, 0]);
+        let (mut cells, mut chains) = (Vec::new(), BTreeMap::<_, Chain<'_>>::new());
+        // Cells that cost nothing are dealt out apart, so that each shard gets as many builds.
+        let (mut builds, mut others) = (0, 0);
         for (position, (cell, plan)) in self.cells.iter().enumerate() {
-            // Cells that cost nothing are dealt out apart.
             let is_run = plan.is_ok() && !self.unchanged.contains(&position);
-            let count = &mut seen[usize::from(is_run)];
-            *count += 1;
+            let dealt = if is_run { &mut builds } else { &mut others };
+            let is_ours = shard.has(*dealt);
+            *dealt += 1;
             match plan {
-                _ if !shard.has(*count - 1) => {}
-                // Cells with one prefix follow each other, so that it ends up the same each time.
+                _ if !is_ours => {}
                 Ok(plan) if is_run => {
                     chains.entry((&cell.stack, &cell.target)).or_default().push((position, plan))
                 }
@@ -100,38 +106,38 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// Runs the longest first, as many at once as jobs, cores and memory allow.
     fn run_chains(
         &self,
         engine: &Arc<Engine>,
-        chains: Vec<Vec<(usize, &Plan)>>,
+        chains: Vec<Chain<'_>>,
         out: &Path,
     ) -> Vec<CellResult> {
-        let named = |chain: Vec<(usize, _)>| {
-            let name =
-                Vec::from_iter(chain.iter().map(|it| self.cells[it.0].0.to_string())).join("; ");
-            let guess = Duration::from_secs(
-                60 * chain.iter().map(|it: &(_, &Plan)| it.1.weight()).sum::<u64>(),
-            );
-            (engine.chain_time(&name).unwrap_or(guess), name, chain)
-        };
-        let mut chains = Vec::from_iter(chains.into_iter().map(named));
-        chains.sort_by_key(|chain| Reverse(chain.0));
+        let mut timed = Vec::new();
+        for chain in chains {
+            let names = chain.iter().map(|(position, _)| self.cells[*position].0.to_string());
+            let name = Vec::from_iter(names).join("; ");
+            let minutes: u64 = chain.iter().map(|(_, plan)| plan.minutes()).sum();
+            let time = engine.chain_time(&name).unwrap_or(Duration::from_secs(60 * minutes));
+            timed.push((time, name, chain));
+        }
+        timed.sort_by_key(|(time, ..)| Reverse(*time));
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let room = usize::try_from(engine.memory() / CHAIN_BYTES).unwrap_or(usize::MAX);
-        let (threads, waiting) = (
-            engine.config().jobs.get().min(cores).min(room).max(1),
-            Mutex::new(chains.into_iter()),
-        );
+        let threads = engine.config().jobs.get().min(cores).min(room).max(1);
+
+        let waiting = Mutex::new(timed.into_iter());
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = || {
-            let each = std::iter::from_fn(next).flat_map(|(time, name, chain)| {
+            let mut results = Vec::new();
+            while let Some((time, name, chain)) = next() {
                 engine.chain(&name, time, || {
-                    Vec::from_iter(
-                        chain.into_iter().map(|(at, plan)| self.run_cell(engine, at, plan, out)),
-                    )
-                })
-            });
-            Vec::from_iter(each)
+                    for (position, plan) in chain {
+                        results.push(self.run_cell(engine, position, plan, out));
+                    }
+                });
+            }
+            results
         };
         std::thread::scope(|scope| {
             let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
@@ -154,8 +160,8 @@ impl<'a> Matrix<'a> {
         match (self.build(engine, plan, &out.join(&cell.stack)), &cell.expected_failure) {
             (Ok((evidence, gemm)), None) => {
                 let mut passed = CellResult::new(position, cell, Status::Passed, None);
-                (passed.evidence, passed.tuning) =
-                    (Some(evidence.into()), gemm.map(|it| it.tuning().to_owned()));
+                passed.evidence = Some(evidence.into());
+                passed.tuning = gemm.map(|it| it.tuning().to_owned());
                 passed
             }
             (Ok(_), Some(_)) => {
@@ -166,12 +172,8 @@ impl<'a> Matrix<'a> {
             (Err(error), expected) => {
                 let is_expected =
                     expected.as_ref().is_some_and(|it| error.to_string().contains(&it.says));
-                CellResult::new(
-                    position,
-                    cell,
-                    if is_expected { Status::ExpectedFailure } else { Status::Failed },
-                    Some(&error),
-                )
+                let status = if is_expected { Status::ExpectedFailure } else { Status::Failed };
+                CellResult::new(position, cell, status, Some(&error))
             }
         }
     }
@@ -198,8 +200,8 @@ impl<'a> Matrix<'a> {
 }
 
 impl Plan {
-    /// A guess at its minutes, until it has been timed.
-    fn weight(&self) -> u64 {
+    /// A guess, until it has been timed.
+    fn minutes(&self) -> u64 {
         let steps =
             self.recipe.as_ref().map_or(0, |it| 1 + it.depends.len() + it.instances.len().min(1));
         (1 + steps * (1 + self.options.library.problem_types.len() / 20)) as u64

@@ -3,6 +3,9 @@
 use crate::Results;
 use crate::results::{CellResult, Status};
 
+const SUPPORT_HEADING: &str =
+    "| Component | Stack | Simulated | Only compiled | Not built |\n|---|---|---|---|---|\n";
+
 /// A compiler's message, or a user's, must not become markup.
 fn plain(text: &str) -> String {
     let escape = |it: char| r"\`*_[]<>|&~!".contains(it).then_some('\\').into_iter().chain([it]);
@@ -29,33 +32,36 @@ impl Results {
 
     /// A row for each component on each stack, with its targets by how far they got.
     pub fn support_table(&self) -> String {
-        let (mut text, mut done) = ("| Component | Stack | Simulated | Only compiled | Not built |\n|---|---|---|---|---|\n".to_owned(), Vec::new());
+        let mut text = String::from(SUPPORT_HEADING);
+        let mut done = Vec::new();
         for first in &self.cells {
             let row = (&first.component, &first.stack, &first.types);
             if done.contains(&row) {
                 continue;
             }
             done.push(row);
-            let mut columns = [const { Vec::new() }; 3];
+            let (mut simulated, mut compiled, mut unbuilt) = (Vec::new(), Vec::new(), Vec::new());
             for cell in self.cells.iter().filter(|it| (&it.component, &it.stack, &it.types) == row)
             {
                 let (column, note) = match (cell.status, cell.evidence.as_deref()) {
-                    (Status::Passed, Some("compiled")) => (1, None),
-                    (Status::Passed, Some("hardware")) => (0, Some("on hardware too".into())),
-                    (Status::Passed, _) => (0, cell.tuning.as_deref().map(whose)),
-                    (Status::Dropped, _) => (2, None),
-                    (status, _) => (2, Some(status.words().into())),
+                    (Status::Passed, Some("compiled")) => (&mut compiled, None),
+                    (Status::Passed, Some("hardware")) => {
+                        (&mut simulated, Some("on hardware too".into()))
+                    }
+                    (Status::Passed, _) => (&mut simulated, cell.tuning.as_deref().map(whose)),
+                    (Status::Dropped, _) => (&mut unbuilt, None),
+                    (status, _) => (&mut unbuilt, Some(status.words().into())),
                 };
-                columns[column].push(
-                    cell.target.clone() + &note.map_or(String::new(), |it| format!(" ({it})")),
-                );
+                let note = note.map_or(String::new(), |it| format!(" ({it})"));
+                column.push(format!("{}{note}", cell.target));
             }
             let types = if first.types.is_empty() {
                 String::new()
             } else {
                 format!(" ({})", first.types.join(", "))
             };
-            let [simulated, compiled, unbuilt] = columns.map(|it| plain(&it.join(", ")));
+            let [simulated, compiled, unbuilt] =
+                [simulated, compiled, unbuilt].map(|it| plain(&it.join(", ")));
             text += &format!(
                 "| {} | {} | {simulated} | {compiled} | {unbuilt} |\n",
                 plain(&(first.component.clone() + &types)),
