@@ -4,6 +4,7 @@
 //! [`Format`] with a [`Record`] inside, from which it builds again. [`Installation`] lays the same
 //! files out for a distro's own tools.
 
+mod assemble;
 mod attest;
 mod compare;
 mod describe;
@@ -14,6 +15,7 @@ mod layout;
 mod linked;
 mod order;
 mod packer;
+mod publish;
 mod rebuild;
 mod record;
 mod split;
@@ -24,7 +26,8 @@ pub use formats::Format;
 pub use install::{Installation, Installed};
 pub use label::Label;
 pub use order::Order;
-pub use packer::{Packer, Written};
+pub use packer::Packer;
+pub use publish::Written;
 pub use rebuild::{Original, Rebuilt};
 pub use record::Record;
 pub use twice::{SecondBuild, build_twice};

@@ -1,0 +1,116 @@
+//! Turns builds into packages in the store, each with its SBOM and provenance.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Engine, Store, Tree};
+use rocsmith_pipeline::{Product, Stack};
+
+use crate::attest::{self, Subject};
+use crate::formats::Parcel;
+use crate::publish::Made;
+use crate::split::{Package, Split};
+use crate::{Format, Record, Written};
+
+/// One target's build.
+pub(crate) struct Build<'a> {
+    pub stack: Stack<'a>,
+    /// All that is known before the package is.
+    pub record: Record,
+    /// The one that was asked for is last.
+    pub products: Vec<Product>,
+    pub enclosures: Tree,
+}
+
+impl Build<'_> {
+    pub(crate) fn split<'s>(&'s self, record: &'s Record) -> Split<'s> {
+        let (product, below) = self.products.split_last().expect("a build has a product");
+        Split { record, stack: self.stack.manifest(), below, product }
+    }
+}
+
+/// The packages of `builds` whose names are `wanted`, in each of `formats`.
+pub(crate) fn assemble(
+    engine: &Engine,
+    builds: &[Build<'_>],
+    formats: &[Format],
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Made>> {
+    // The metapackage's record names all the targets.
+    let mut joint = builds[0].record.clone();
+    joint.order.targets = builds.iter().flat_map(|it| it.record.order.targets.clone()).collect();
+    joint.evidence = None;
+    let targets = builds.iter().filter_map(|it| it.products.last()?.target.clone());
+    let targets: Vec<TargetId> = targets.collect();
+
+    // Each target gives its own copy of a common package, and those must agree.
+    let mut packages = BTreeMap::<_, (&Build<'_>, &Record, Package<'_>)>::new();
+    for &format in formats {
+        for build in builds {
+            let split = build.split(&build.record);
+            let each = match format.folders(split.stack)? {
+                Some(folders) => split.packages(&folders)?,
+                None => vec![split.whole()?],
+            };
+            for package in each {
+                let (key, files) = ((format, package.name.clone()), package.files.clone());
+                let (_, _, first) = packages.entry(key).or_insert((build, &build.record, package));
+                if first.files != files {
+                    return Err(Error::failed(format!(
+                        "two targets need different files in {}",
+                        first.name
+                    ))
+                    .hint("package each in a command of its own, with a `--name` of its own"));
+                }
+            }
+        }
+        if !format.is_archive() && !targets.is_empty() {
+            let all = builds[0].split(&joint).all(&targets);
+            packages.insert((format, all.name.clone()), (&builds[0], &joint, all));
+        }
+    }
+    packages.retain(|(_, name), _| wanted(name));
+    let stage = engine.progress().stage("writing packages", packages.len() as u64);
+    let made = packages.par_iter().map(|((format, name), (build, record, package))| {
+        // What built a dependency can explain a difference too.
+        let receipts = build.products.iter().flat_map(|it| &it.receipts);
+        let actions = receipts.filter(|_| !package.products.is_empty()).cloned().collect();
+        let record = Record { package: name.clone(), kind: *format, actions, ..(*record).clone() };
+        encode(engine.store(), build, record, package).inspect(|_| stage.tick(1))
+    });
+    made.collect()
+}
+
+fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_>) -> Result<Made> {
+    let split = build.split(&record);
+    let parcel = Parcel::new(&build.stack, &split, package, &build.products, &build.enclosures)?;
+    let (file, digest) = (parcel.file_name(), store.put(&parcel.encode()?)?);
+    let subject = Subject { parcel: &parcel, file: &file, digest, enclosures: &build.enclosures };
+    let [sbom, provenance] =
+        ["spdx.json", "intoto.json"].map(|end| PathBuf::from(format!("{file}.{end}")));
+    let files = vec![
+        (PathBuf::from(&file), digest),
+        (sbom.clone(), store.put(&attest::sbom(&subject)?)?),
+        (provenance.clone(), store.put(&attest::provenance(&subject))?),
+    ];
+    let kernels = package.products.iter().find(|it| it.component == rocsmith_pipeline::GEMM);
+    let is_for_one_target = !package.products.is_empty() && !package.name.ends_with("-common");
+    let written = Written {
+        name: package.name.clone(),
+        version: split.version(),
+        format: record.kind,
+        file: file.into(),
+        bytes: digest.size(),
+        sha256: digest.hex(),
+        sbom,
+        provenance,
+        license: parcel.license(),
+        evidence: record.evidence.clone().filter(|_| is_for_one_target),
+        tuning: kernels.filter(|_| is_for_one_target).map(|it| it.description.clone()),
+        built_from_source: !build.products.iter().any(|it| it.prebuilt),
+    };
+    Ok(Made { written, record, files })
+}
