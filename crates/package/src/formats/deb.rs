@@ -1,6 +1,6 @@
 //! Writes a `.deb`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use md5::{Digest, Md5};
 use rocsmith_diagnostic::Result;
@@ -31,41 +31,9 @@ impl Parcel<'_> {
     }
 
     pub(super) fn deb(&self) -> Result<Vec<u8>> {
-        let (store, name, epoch) = (self.store, &self.package.name, self.record.label.epoch);
-        let (mut data, docs) = (self.files.clone(), format!("usr/share/doc/{name}"));
-        data.insert_bytes(store, format!("{docs}/copyright"), self.copyright()?.as_bytes())?;
-        data.insert_bytes(
-            store,
-            format!("{docs}/changelog.Debian.gz"),
-            &archive::gzip(self.changelog().as_bytes())?,
-        )?;
-        let mut overrides = BTreeSet::new();
-        for (path, digest) in self.files.iter().filter_map(|(path, it)| Some((path, *it.digest()?)))
-        {
-            if path.ends_with(".co") || path.ends_with(".hsaco") {
-                overrides.insert(KERNEL_OVERRIDES);
-            } else if store.read(&digest)?.starts_with(&object::elf::ELFMAG) {
-                overrides.insert(PROGRAM_OVERRIDES);
-            }
-            // Debian's shared libraries are not executable.
-            if is_library(path) {
-                data.insert(path, Entry::file(digest))?;
-            }
-        }
-        if !overrides.is_empty() {
-            let text = String::from_iter(overrides);
-            data.insert_bytes(
-                store,
-                format!("usr/share/lintian/overrides/{name}"),
-                text.as_bytes(),
-            )?;
-        }
-
-        let (mut control, mut sums) = (Tree::new(), String::new());
-        for (path, digest) in data.iter().filter_map(|(path, entry)| Some((path, entry.digest()?)))
-        {
-            sums += &format!("{:x}  {path}\n", Md5::digest(store.read(digest)?));
-        }
+        let (store, epoch) = (self.store, self.record.label.epoch);
+        let (data, sums) = self.data_and_md5sums()?;
+        let mut control = Tree::new();
         control.insert_bytes(store, "control", self.control(&data)?.as_bytes())?;
         control.insert_bytes(store, "md5sums", sums.as_bytes())?;
 
@@ -81,6 +49,38 @@ impl Parcel<'_> {
             package.append(&header, &*bytes).map_err(unwritten)?;
         }
         package.into_inner().map_err(unwritten)
+    }
+
+    /// The files that it installs, and the text of their `md5sums`.
+    fn data_and_md5sums(&self) -> Result<(Tree, String)> {
+        let mut data = self.files.clone();
+        let (mut sums, mut overrides) = (BTreeMap::new(), BTreeSet::new());
+        for (path, entry) in self.files.iter() {
+            let Some(digest) = entry.digest() else { continue };
+            let bytes = self.store.read(digest)?;
+            sums.insert(path.to_owned(), Md5::digest(&bytes));
+            if path.ends_with(".co") || path.ends_with(".hsaco") {
+                overrides.insert(KERNEL_OVERRIDES);
+            } else if bytes.starts_with(&object::elf::ELFMAG) {
+                overrides.insert(PROGRAM_OVERRIDES);
+            }
+            // Debian's shared libraries are not executable.
+            if is_library(path) {
+                data.insert(path, Entry::file(*digest))?;
+            }
+        }
+        let mut add = |path: String, bytes: &[u8]| {
+            sums.insert(path.clone(), Md5::digest(bytes));
+            data.insert_bytes(self.store, path, bytes)
+        };
+        let (name, changelog) = (&self.package.name, archive::gzip(self.changelog().as_bytes())?);
+        add(format!("usr/share/doc/{name}/copyright"), self.copyright()?.as_bytes())?;
+        add(format!("usr/share/doc/{name}/changelog.Debian.gz"), &changelog)?;
+        if !overrides.is_empty() {
+            let text = String::from_iter(overrides);
+            add(format!("usr/share/lintian/overrides/{name}"), text.as_bytes())?;
+        }
+        Ok((data, sums.iter().map(|(path, sum)| format!("{sum:x}  {path}\n")).collect()))
     }
 
     fn control(&self, data: &Tree) -> Result<String> {

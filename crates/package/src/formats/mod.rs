@@ -85,6 +85,7 @@ pub(crate) struct Parcel<'a> {
     host: Host,
     /// The package's, with its record.
     files: Tree,
+    /// Empty for an archive, which states no dependencies.
     linked: Linked,
 }
 
@@ -111,7 +112,10 @@ impl<'a> Parcel<'a> {
         let path =
             record.kind.folders(split.stack)?.map_or(format!("share/{path}"), |it| it.share(&path));
         files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;
-        let linked = linked(store, &package.files, products)?;
+        let linked = match record.kind.is_archive() {
+            true => Linked::new(),
+            false => linked(store, &package.files, products)?,
+        };
         let (version, base, host) = (split.version(), split.base(), Host::current()?);
         Ok(Self { record, package, version, parts, store, stack, base, host, files, linked })
     }
