@@ -145,3 +145,14 @@ impl Parcel<'_> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// That folder is copied out of the checkout, and this crate is published without it.
+    #[test]
+    fn the_worked_example_has_the_same_overrides() {
+        assert_eq!(include_str!("../../../../packaging/debian/kernels.lintian"), KERNEL_OVERRIDES);
+    }
+}
