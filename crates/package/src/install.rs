@@ -110,10 +110,8 @@ impl Installation {
         let stack = catalog.stack(Some(&built.stack))?;
         let target =
             built.target.as_deref().map(|it| catalog.targets().parse_one(it)).transpose()?;
-        let (prefix, libdir) = (
-            self.below_root("--prefix", &self.prefix)?,
-            self.below_root("--libdir", &self.libdir)?,
-        );
+        let prefix = self.below_root("--prefix", &self.prefix)?;
+        let libdir = self.below_root("--libdir", &self.libdir)?;
         let mut folders = Folders::new(&prefix, &libdir, stack, Host::current()?);
         if let Some(folder) = &self.library_dir {
             folders.library = self.below_root("--library-dir", folder)?;
@@ -127,9 +125,10 @@ impl Installation {
             }
             Some(_) if !self.side_by_side => (prefix, spread(store, &built.files, &folders)?),
             _ => {
-                let (home, mut files) =
-                    (folders.private_prefix(&built.component, target.as_ref()), Tree::new());
-                files.merge(&home, &built.files).map(|()| (home, files))?
+                let home = folders.private_prefix(&built.component, target.as_ref());
+                let mut files = Tree::new();
+                files.merge(&home, &built.files)?;
+                (home, files)
             }
         };
         let name = name_for(&default_name(&built.component, built.prebuilt), target.as_ref());

@@ -47,13 +47,12 @@ fn is_record(path: &str) -> bool {
     path.contains(&format!("share/{}/", record::FOLDER))
 }
 
-/// What is `wanted` of a package or an archive, in the store. Links that are not are left out too.
-fn unpack(engine: &Engine, path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Tree> {
-    let (package, mut tree) = (engine.open_package(path, &wanted)?, Tree::new());
+/// The files and links of a package or an archive, in the store.
+fn unpack(engine: &Engine, path: &Path) -> Result<Tree> {
+    let (package, mut tree) = (engine.open_package(path, |_| true)?, Tree::new());
     for (name, packed) in package.members() {
         let name = name.to_string_lossy();
         match packed {
-            _ if !wanted(&name) => {}
             Packed::File(path) => tree.insert(name, Entry::file(engine.store().put_file(path)?))?,
             Packed::Link(target) => {
                 tree.insert(name, Entry::Symlink(target.to_string_lossy().into()))?
@@ -83,8 +82,9 @@ impl Original {
             Packed::Link(_) => None,
         });
         let members = match Vec::from_iter(records)[..] {
-            [record] => unpack(engine, record, |_| true)
-                .map_err(|_| Error::bad_input("its record is damaged"))?,
+            [record] => {
+                unpack(engine, record).map_err(|_| Error::bad_input("its record is damaged"))?
+            }
             [] => return Err(Error::bad_input("it has no record of rocsmith's")),
             _ => return Err(Error::bad_input("it has the records of several packages")),
         };
@@ -125,8 +125,8 @@ impl Original {
         self.admit(site)?;
         let fresh = Arc::new(engine.afresh(&self.inputs(site, engine)?, |_| {})?);
         let (mut packer, store) = (Packer::new(site, fresh.clone()), fresh.store());
-        (packer.verify.run, packer.logic) =
-            (Run::None, self.logic.as_ref().map(|it| it.path().to_owned()));
+        packer.verify.run = Run::None;
+        packer.logic = self.logic.as_ref().map(|it| it.path().to_owned());
         let made = packer.remake(&self.record)?;
         let (name, digest) = &made.files[0];
 
@@ -140,7 +140,7 @@ impl Original {
         replace_file(&copy, &store.read(digest)?)?;
         let mut differences = Differences::default();
         if original != *digest {
-            let files = [unpack(&fresh, &self.path, |_| true)?, unpack(&fresh, &copy, |_| true)?];
+            let files = [unpack(&fresh, &self.path)?, unpack(&fresh, &copy)?];
             let sides = [(&files[0], &self.record), (&files[1], &made.record)];
             let sides =
                 sides.map(|(files, record)| Side { store, files, receipts: &record.actions });

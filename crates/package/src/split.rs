@@ -1,7 +1,8 @@
 //! Splits builds into packages: one for each target, those with shared files, and one for all.
 //!
 //! The split goes by the files' names and not by what the targets happen to share, so packages
-//! that were made in separate runs fit together.
+//! that were made in separate runs fit together. The exception is a file that would be common and
+//! differs between the targets of one run, which stays in each target's package.
 
 use std::collections::BTreeSet;
 
@@ -83,8 +84,8 @@ impl<'a> Split<'a> {
 
     /// The whole prefix, with all that it depends on, for a format that has no dependencies.
     pub(crate) fn whole(&self) -> Result<Package<'a>> {
-        let (products, mut files) =
-            (Vec::from_iter([self.product].into_iter().chain(self.below)), Tree::new());
+        let products = Vec::from_iter([self.product].into_iter().chain(self.below));
+        let mut files = Tree::new();
         products.iter().try_for_each(|product| files.merge("", &product.files))?;
         let home = match self.product.component == GEMM {
             true => format!("the folder that ROCBLAS_TENSILE_LIBPATH names, here {LIBRARY}"),
@@ -151,8 +152,9 @@ impl<'a> Split<'a> {
             let named = files.iter().map(|(path, _)| path.to_owned());
             for path in Vec::from_iter(named.filter(|it| it.contains(ours) || it.contains(theirs)))
             {
-                let entry = files.remove(&path).filter(|_| path.contains(ours));
-                entry.map(|entry| leaf.insert(path, entry)).transpose()?;
+                if let Some(entry) = files.remove(&path).filter(|_| path.contains(ours)) {
+                    leaf.insert(path, entry)?;
+                }
             }
         }
         let rocblas = Some(self.product.version.clone());
@@ -188,7 +190,9 @@ impl<'a> Split<'a> {
         let (base, mut files) = (self.base(), Tree::new());
         for [from, to] in moves {
             let link = Entry::Symlink(relative(from.rsplit_once('/').unwrap_or_default().0, &to));
-            own.files.remove(&from).map(|entry| files.insert(to, entry)).transpose()?;
+            if let Some(entry) = own.files.remove(&from) {
+                files.insert(to, entry)?;
+            }
             own.files.insert(from, link)?;
         }
         Ok((!files.is_empty()).then(|| {

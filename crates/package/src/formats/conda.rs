@@ -47,7 +47,11 @@ impl Parcel<'_> {
                 json!({ "_path": path, "path_type": "hardlink", "sha256": digest.hex(), "size_in_bytes": digest.size() })
             }
         });
-        let mut about = json!({ "summary": description.summary, "description": description.lines.join("\n"), "license": self.license() });
+        let mut about = json!({
+            "summary": description.summary,
+            "description": description.lines.join("\n"),
+            "license": self.license(),
+        });
         if let Some(url) = &label.homepage {
             about["home"] = json!(url);
         }
@@ -125,11 +129,7 @@ impl Parcel<'_> {
             package.rocblas.iter().map(|it| format!("rocblas {}.{}.*", it.major, it.minor)),
         );
         let digits = label.revision.split(|it: char| !it.is_ascii_digit()).next();
-        let machine = match self.host.multiarch().split('-').next().unwrap_or_default() {
-            "x86_64" => "64",
-            "powerpc64le" => "ppc64le",
-            machine => machine,
-        };
+        let machine = if self.machine() == "x86_64" { "64" } else { self.machine() };
         json!({
             "name": package.name,
             "version": self.version,

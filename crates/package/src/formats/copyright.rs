@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::Result;
+use rocsmith_pipeline::Part;
 
 use super::deb::folded;
-use super::{Parcel, licence};
+use super::{Parcel, licence, push_new};
 
 const FORMAT: &str = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/";
 /// Debian's policy is to point to this licence, and not to copy it.
@@ -16,13 +17,7 @@ impl Parcel<'_> {
     pub(super) fn copyright(&self) -> Result<String> {
         let (mut holders, mut texts) = (Vec::new(), BTreeMap::<String, Vec<String>>::new());
         for part in &self.parts {
-            let terms = licence::terms(part).into_iter().map(|term| in_debians_words(&term));
-            let names = terms.flat_map(|term| {
-                Vec::from_iter(
-                    term.split(" or ").flat_map(|it| it.split(" and ")).map(str::to_owned),
-                )
-            });
-            let names = Vec::from_iter(names);
+            let names = licence_names(part);
             // A licence file does not say which of a part's licences it is the text of.
             let main = names.iter().find(|name| *name != APACHE).unwrap_or(&names[0]);
             let mut named = Vec::new();
@@ -39,9 +34,11 @@ impl Parcel<'_> {
                     text.trim_end()
                 ));
             }
-            named.extend(named.is_empty().then(|| format!("the authors of {}", part.name)));
+            if named.is_empty() {
+                named.push(format!("the authors of {}", part.name));
+            }
             for holder in named {
-                holders.extend((!holders.contains(&holder)).then_some(holder));
+                push_new(&mut holders, holder);
             }
             for name in &names {
                 let note = match part.texts.is_empty() {
@@ -54,8 +51,7 @@ impl Parcel<'_> {
                     }
                     false => continue,
                 };
-                let notes = texts.entry(name.clone()).or_default();
-                notes.extend((!notes.contains(&note)).then_some(note));
+                push_new(texts.entry(name.clone()).or_default(), note);
             }
         }
         let terms = Vec::from_iter(self.terms().iter().map(|term| in_debians_words(term)));
@@ -77,6 +73,15 @@ impl Parcel<'_> {
         }
         Ok(text)
     }
+}
+
+/// Each licence that `part` names, of which there is at least one.
+fn licence_names(part: &Part) -> Vec<String> {
+    let mut names = Vec::new();
+    for term in licence::terms(part).iter().map(|term| in_debians_words(term)) {
+        names.extend(term.split(" or ").flat_map(|it| it.split(" and ")).map(str::to_owned));
+    }
+    names
 }
 
 /// `and` binds more tightly than `or` in both, and Debian's has no brackets.

@@ -2,7 +2,7 @@
 
 use rocsmith_pipeline::Part;
 
-use super::Parcel;
+use super::{Parcel, push_new};
 
 /// Stands for the licence of a part that states none.
 pub(crate) const UNKNOWN: &str = "LicenseRef-unknown";
@@ -36,7 +36,7 @@ impl Parcel<'_> {
     pub(super) fn terms(&self) -> Vec<String> {
         let mut all = Vec::new();
         for term in self.parts.iter().flat_map(terms) {
-            all.extend((!all.contains(&term)).then_some(term));
+            push_new(&mut all, term);
         }
         all
     }

@@ -101,14 +101,13 @@ impl<'a> Parcel<'a> {
         let (record, store) = (split.record, stack.engine().store());
         let mut parts = Vec::<Part>::new();
         for part in package.products.iter().flat_map(|it| &it.parts) {
-            parts.extend((!parts.contains(part)).then(|| part.clone()));
+            push_new(&mut parts, part.clone());
         }
         // Its record holds rocsmith's manifests.
-        let own = Part::rocsmith(store)?;
-        parts.extend((!parts.contains(&own)).then_some(own));
+        push_new(&mut parts, Part::rocsmith(store)?);
 
-        let (mut files, path) =
-            (package.files.clone(), format!("{}/{}.tar.zst", record::FOLDER, package.name));
+        let mut files = package.files.clone();
+        let path = format!("{}/{}.tar.zst", record::FOLDER, package.name);
         let path =
             record.kind.folders(split.stack)?.map_or(format!("share/{path}"), |it| it.share(&path));
         files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;
@@ -147,6 +146,14 @@ impl<'a> Parcel<'a> {
         .map_err(|error| error.context(format!("cannot write {}", self.file_name())))
     }
 
+    /// The host's architecture, as RPM and conda name most.
+    fn machine(&self) -> &str {
+        match self.host.multiarch().split('-').next().unwrap_or_default() {
+            "powerpc64le" => "ppc64le",
+            machine => machine,
+        }
+    }
+
     /// Whether it is the same on every architecture.
     fn is_portable(&self) -> bool {
         self.package.files.iter().all(|(path, _)| path.starts_with("usr/share/"))
@@ -155,10 +162,10 @@ impl<'a> Parcel<'a> {
     /// The licence files of each part, below `folder`.
     fn licences(&self, folder: &str) -> Result<Tree> {
         let mut tree = Tree::new();
-        let mut parts = self.parts.iter();
-        parts
-            .try_for_each(|it| tree.merge(&format!("{folder}/{}", it.name), &it.texts))
-            .map(|()| tree)
+        for part in &self.parts {
+            tree.merge(&format!("{folder}/{}", part.name), &part.texts)?;
+        }
+        Ok(tree)
     }
 
     fn top_folder(&self) -> String {
@@ -180,6 +187,13 @@ impl<'a> Parcel<'a> {
 /// For what a writer reports, all of which works in memory.
 fn unwritten(why: impl fmt::Display) -> Error {
     Error::failed(why.to_string())
+}
+
+/// Adds `item` at the end, unless `list` has it.
+fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
 }
 
 fn is_library(path: &str) -> bool {

@@ -13,11 +13,7 @@ const LICENSES: &str = "usr/share/licenses";
 
 impl Parcel<'_> {
     pub(super) fn rpm_architecture(&self) -> &str {
-        match self.host.multiarch().split('-').next().unwrap_or_default() {
-            _ if self.is_portable() => "noarch",
-            "powerpc64le" => "ppc64le",
-            machine => machine,
-        }
+        if self.is_portable() { "noarch" } else { self.machine() }
     }
 
     pub(super) fn rpm(&self) -> Result<Vec<u8>> {

@@ -12,8 +12,8 @@ impl Parcel<'_> {
         if self.linked.is_empty() {
             return Ok(BTreeSet::new());
         }
-        let (mut known, tools) =
-            (BTreeMap::new(), self.package.products.iter().flat_map(|it| &it.tools));
+        let mut known = BTreeMap::new();
+        let tools = self.package.products.iter().flat_map(|it| &it.tools);
         for tool in tools.filter(|it| it.name.contains("lib") && !it.name.ends_with("-dev")) {
             let control = self.stack.package_control(tool)?;
             let Some(digest) = control.get("shlibs").and_then(|it| it.digest()) else { continue };
