@@ -1,7 +1,5 @@
 //! Both ways out of LLVM 16's lack of `dot10-insts`, and sets that mix the stacks.
 
-use std::fs;
-
 use rocsmith_catalog::{Recipe, Request};
 use rocsmith_engine::Tree;
 use rocsmith_pipeline::Data;
@@ -103,31 +101,6 @@ fn the_recipe_for_llvm_gets_the_split_and_its_tests_refuse_the_stock_clang() {
     stock.insert("bin/clang", rocsmith_engine::Entry::Symlink("/usr/bin/clang-16".into())).unwrap();
     let passes = recipe.smoke.iter().map(|test| stack.smoke_test(&recipe, test, &stock).is_ok());
     assert_eq!(Vec::from_iter(passes), [true, false, true, true, false, false]);
-}
-
-#[test]
-fn an_overlays_recipe_is_built_and_published_only_if_its_smoke_test_passes() {
-    let work = Workspace::new();
-    work.write(
-        "own/recipes/device-libs.toml",
-        "format = 1\ndescription = \"One header\"\n[build]\nsystem = \"cmake\"\nproject = \"recipe\"\n\
-         outputs = [\"include/ockl.h\"]\n[[smoke]]\nname = \"it is the header\"\n\
-         run = \"cat prefix/include/ockl.h\"\nsays = \"fdot3\"\n",
-    );
-    work.write(
-        "own/recipes/device-libs/CMakeLists.txt",
-        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n\
-         install(FILES ../source/ockl/inc/ockl.h DESTINATION include)\n",
-    );
-    let line = "build --target gfx1100 --component device-libs --overlay own";
-    work.run(line)
-        .fails(1, &["fails the smoke test \"it is the header\"", "did not print `fdot3`"]);
-    assert!(!work.path("dist").exists());
-    work.edit("own/recipes/device-libs.toml", "fdot3", "OCKL_H");
-    work.run(line).succeeds(&["passed     it is the header"]);
-    assert!(fs::exists(work.path("dist/device-libs/include/ockl.h")).unwrap());
-    work.edit("own/recipes/device-libs.toml", "[\"include/ockl.h", "[\"include/ocml.h");
-    work.run(line).fails(1, &["installed no `include/ocml.h`"]);
 }
 
 #[test]

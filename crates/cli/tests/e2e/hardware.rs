@@ -6,7 +6,7 @@ use rocsmith_engine::Program;
 use rocsmith_pipeline::{LibraryOptions, problem_types};
 use rocsmith_verify::{Hardware, Library, Runner, Selection, host_gpus};
 
-use crate::exec::trace;
+use crate::programs::trace;
 use crate::support::{Workspace, gfx1100, stack};
 
 const ONE_TYPE: &str = "Cijk_Ailk_Bljk_DB";

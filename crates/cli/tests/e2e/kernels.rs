@@ -9,7 +9,7 @@ use rocsmith_pipeline::{TOOLCHAIN, problem_types};
 use rocsmith_sim::{Config, Device, Executable, Launch};
 use serde_json::Value;
 
-use crate::exec::compile;
+use crate::programs::{compile, trace};
 use crate::support::{LIBRARY, Workspace, context, stack};
 
 /// Tuned for every generation, with few kernels.
@@ -70,7 +70,7 @@ fn matrices_of_more_than_4_gib_are_read_and_written() {
     let line = "exec --target gfx1100 --types Cijk_Ailk_Bljk_SB --trace trace -- ./extremes far";
     let work = with_extremes();
     work.run(line).succeeds(&[]);
-    let traced = crate::exec::trace(&work, "trace");
+    let traced = trace(&work, "trace");
     let names = traced.iter().map(|launch| launch["kernel"].as_str().unwrap());
     let widths = Vec::from_iter(names.filter_map(|name| Some(name.split_once("_rocsmith")?.1)));
     // Only A and B need the fallback.

@@ -10,7 +10,7 @@ use rocsmith_pipeline::{Kernels, LibraryOptions, problem_types};
 use serde_json::{Value, json};
 
 use crate::build::full;
-use crate::exec::{compile_in, trace};
+use crate::programs::{compile_in, trace};
 use crate::support::{Ran, Workspace, context, stack_named};
 
 const WORKSPACE: u64 = 5 << 40;

@@ -24,6 +24,7 @@ mod packages;
 mod patches;
 mod probe;
 mod processes;
+mod programs;
 mod recipes;
 mod relay;
 mod report;

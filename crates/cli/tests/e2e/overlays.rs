@@ -1,4 +1,4 @@
-//! A maintainer's own manifests and patches, in a folder of their own.
+//! A maintainer's own manifests, patches and recipes, in a folder of their own.
 
 use crate::support::{Ran, Workspace};
 
@@ -75,4 +75,29 @@ fn a_problem_in_an_overlay_has_its_own_path_and_line() {
     work.write(LLVM, BACKPORTED.replace("dot10-insts", "dot10-inst"));
     work.run(&format!("{CHECK} --overlay own")).fails(2, &[&format!("{LLVM}:7"), "`dot10-insts`"]);
     work.run(&format!("{CHECK} --overlay own/manifests")).fails(2, &["has no `manifests`"]);
+}
+
+#[test]
+fn an_overlays_recipe_is_built_and_published_only_if_its_smoke_test_passes() {
+    let work = Workspace::new();
+    work.write(
+        "own/recipes/device-libs.toml",
+        "format = 1\ndescription = \"One header\"\n[build]\nsystem = \"cmake\"\nproject = \"recipe\"\n\
+         outputs = [\"include/ockl.h\"]\n[[smoke]]\nname = \"it is the header\"\n\
+         run = \"cat prefix/include/ockl.h\"\nsays = \"fdot3\"\n",
+    );
+    work.write(
+        "own/recipes/device-libs/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n\
+         install(FILES ../source/ockl/inc/ockl.h DESTINATION include)\n",
+    );
+    let line = "build --target gfx1100 --component device-libs --overlay own";
+    work.run(line)
+        .fails(1, &["fails the smoke test \"it is the header\"", "did not print `fdot3`"]);
+    assert!(!work.path("dist").exists());
+    work.edit("own/recipes/device-libs.toml", "fdot3", "OCKL_H");
+    work.run(line).succeeds(&["passed     it is the header"]);
+    assert!(work.path("dist/device-libs/include/ockl.h").exists());
+    work.edit("own/recipes/device-libs.toml", "[\"include/ockl.h", "[\"include/ocml.h");
+    work.run(line).fails(1, &["installed no `include/ocml.h`"]);
 }

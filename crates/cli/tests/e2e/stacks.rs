@@ -3,8 +3,8 @@
 use rocsmith_pipeline::Kernels;
 use serde_json::json;
 
-use crate::exec::trace;
 use crate::launches::compare;
+use crate::programs::trace;
 use crate::support::{LIBRARY, ONE_KERNEL, Workspace, stack_named};
 
 /// Between them they have matrix instructions, workgroup mapping, split-K and both batch modes. On

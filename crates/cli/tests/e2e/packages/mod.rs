@@ -6,7 +6,7 @@ mod contents;
 mod distro;
 mod extras;
 mod install;
-mod installing;
+mod itself;
 mod managers;
 mod rebuild;
 

@@ -5,7 +5,7 @@ mod overlay;
 mod retune;
 mod tools;
 
-use crate::exec::trace;
+use crate::programs::trace;
 use crate::support::Workspace;
 
 /// AMD has no tuning for it on gfx1100, and its fallback has two kernels.

@@ -9,8 +9,8 @@ use rocsmith_verify::Runner;
 use serde_json::Value;
 
 use super::{DGEMM, launched, logic};
-use crate::exec::trace;
 use crate::hardware::{start, with_client};
+use crate::programs::trace;
 use crate::support::{Workspace, gfx1100, stack};
 
 /// The row of each solution is at a size that the other suits better.
