@@ -2,10 +2,9 @@
 
 use rocsmith_catalog::{Recipe, Request};
 use rocsmith_engine::Tree;
-use rocsmith_pipeline::Data;
 use serde_json::json;
 
-use crate::support::{ROOT, Workspace, context, gfx1100, stack_named};
+use crate::support::{Workspace, context, data, gfx1100, stack_named};
 
 /// With matrix instructions on gfx1100 and gfx90a, and dot products on gfx1030.
 const TYPES: &str = "Cijk_Alik_Bjlk_HSS_BH";
@@ -81,8 +80,7 @@ fn a_set_that_no_stack_has_is_refused_with_what_they_do_have() {
 
 #[test]
 fn the_recipe_for_llvm_gets_the_split_and_its_tests_refuse_the_stock_clang() {
-    let data = Data::read(ROOT.as_ref()).unwrap();
-    let recipe = Recipe::load(&data.files, context().catalog(), "llvm").unwrap().unwrap();
+    let recipe = Recipe::load(&data().files, context().catalog(), "llvm").unwrap().unwrap();
     let mut request = Request::new(vec![gfx1100()]);
     (request.stack, request.component) = (Some("bookworm".into()), Some("llvm".into()));
     stack_named("bookworm", "gfx1100");

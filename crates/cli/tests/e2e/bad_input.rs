@@ -1,7 +1,5 @@
 //! Each bad input gets a clear error, and leaves the cache usable.
 
-use std::fs;
-
 use rocsmith_catalog::Host;
 
 use crate::mirror::{FIRST_FILE, Serves, mirror};
@@ -12,14 +10,14 @@ const LOCK: &str = "data/manifests/locks/forky.toml";
 /// Edits the data, expects a build to fail, and expects it to pass with the edit undone.
 #[track_caller]
 fn refused(file: &str, from: &str, to: &str, code: i32, parts: &[&str]) {
-    let here = Workspace::new().with_data();
-    let text = fs::read_to_string(here.path(file)).unwrap();
+    let work = Workspace::new().with_data();
+    let text = work.read(file);
     assert!(text.contains(from));
-    here.write(file, text.replace(from, to));
-    here.build(ONE_KERNEL, "--data data --run none").fails(code, parts);
-    assert!(!here.path("dist").exists());
-    here.write(file, text);
-    here.build(ONE_KERNEL, "--data data --run none").succeeds(&[]);
+    work.write(file, text.replace(from, to));
+    work.build(ONE_KERNEL, "--data data --run none").fails(code, parts);
+    assert!(!work.path("dist").exists());
+    work.write(file, text);
+    work.build(ONE_KERNEL, "--data data --run none").succeeds(&[]);
 }
 
 #[test]
@@ -52,13 +50,13 @@ fn a_stack_that_has_changed_since_it_was_locked() {
 /// Expects a build with an empty cache to fail on `mirror`, and the same cache to take the file
 /// from a good mirror after that.
 #[track_caller]
-fn download_fails(here: &Workspace, serves: Serves, flags: &str, parts: &[&str]) {
-    let run = |line: String| Ran::of(here.command(&line).env("ROCSMITH_CACHE", "cache"));
+fn download_fails(work: &Workspace, serves: Serves, flags: &str, parts: &[&str]) {
+    let run = |line: String| Ran::of(work.command(&line).env("ROCSMITH_CACHE", "cache"));
     let (bad, good) = (mirror(serves), mirror(Serves::Whole));
     let headline = format!("cannot download {FIRST_FILE}");
     run(format!("build --target gfx1100 --mirror {bad} {flags}"))
         .fails(1, &[&[headline.as_str(), &bad], parts].concat());
-    assert!(here.files("cache/v1/tmp").is_empty() && !here.path("cache/v1/blobs").exists());
+    assert!(work.files("cache/v1/tmp").is_empty() && !work.path("cache/v1/blobs").exists());
     run(format!("fetch --mirror {bad} --mirror {good}")).succeeds(&["the cache has all"]);
 }
 
@@ -75,12 +73,12 @@ fn a_mirror_that_has_other_bytes() {
 
 #[test]
 fn a_wrong_digest_in_the_lock() {
-    let (here, zeros) = (Workspace::new().with_data(), "0".repeat(64));
-    let lock = fs::read_to_string(here.path(LOCK)).unwrap();
+    let (work, zeros) = (Workspace::new().with_data(), "0".repeat(64));
+    let lock = work.read(LOCK);
     let line = lock.lines().find(|line| line.contains(FIRST_FILE)).unwrap();
     let digest = line.rsplit('"').nth(1).unwrap();
-    here.edit(LOCK, digest, &zeros);
-    download_fails(&here, Serves::Whole, "--data data", &[digest, &zeros, "`update`"]);
+    work.edit(LOCK, digest, &zeros);
+    download_fails(&work, Serves::Whole, "--data data", &[digest, &zeros, "`update`"]);
 }
 
 #[test]
@@ -99,12 +97,12 @@ fn a_full_disk_under_the_cache() {
         rocsmith build --target gfx1100 --offline 2>second || echo second: $?
         echo left: $(ls cache/v1/tmp).
         rocsmith fetch --offline";
-    let here = Workspace::new();
-    let mut command = here.with_mounts(script);
+    let work = Workspace::new();
+    let mut command = work.with_mounts(script);
     command.env("ROCSMITH_CACHE", "cache").env("ROCSMITH_MIRROR", mirror(Serves::Whole));
     Ran::of(&mut command).succeeds(&["first: 1", "second: 1", "left: .", "; 0 were downloaded"]);
     for log in ["first", "second"] {
-        let log = fs::read_to_string(here.path(log)).unwrap();
+        let log = work.read(log);
         assert!(log.contains("hint: the disk is full"), "{log}");
     }
 }
@@ -119,8 +117,8 @@ fn a_full_disk_under_the_output() {
         diff -r before dist || exit 9
         exit $code"
     );
-    let here = Workspace::new();
-    Ran::of(&mut here.with_mounts(&script))
+    let work = Workspace::new();
+    Ran::of(&mut work.with_mounts(&script))
         .fails(1, &["cannot write the output", "hint: the disk is full"]);
 }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{Files, LIBRARY, ONE_KERNEL, Ran, Workspace, differences};
+use crate::support::{Files, LIBRARY, ONE_KERNEL, Ran, Workspace, assert_has, differences};
 
 /// What `build --target gfx1100` gave.
 pub(crate) struct Full {
@@ -18,12 +18,12 @@ pub(crate) struct Full {
 /// The suite's one whole build.
 pub(crate) fn full() -> &'static Full {
     static FULL: LazyLock<Full> = LazyLock::new(|| {
-        let here = Workspace::new();
-        let ran = here.run("build --target gfx1100").succeeds(&[]);
-        let mut files = here.files(".");
+        let work = Workspace::new();
+        let ran = work.run("build --target gfx1100").succeeds(&[]);
+        let mut files = work.files(".");
         let report = serde_json::from_slice(&files.remove("dist/gfx1100/report.json").unwrap());
         let others = files.into_keys().filter(|path| !path.starts_with(LIBRARY)).collect();
-        Full { ran, others, report: report.unwrap(), library: here.files(LIBRARY) }
+        Full { ran, others, report: report.unwrap(), library: work.files(LIBRARY) }
     });
     &FULL
 }
@@ -31,15 +31,16 @@ pub(crate) fn full() -> &'static Full {
 #[test]
 fn the_summary_says_what_was_built_and_what_was_verified() {
     let summary = &full().ran.stdout;
-    for line in [
-        "gfx1100: built in dist/gfx1100\n",
-        "patch      device-libs/cmake-4-policy\n",
-        "tuning     AMD's for gfx1100 in 40, the default in 60 of 100 problem types\n",
-        "static     passed: 100 problem types, 1364 kernels, 51785 table rows\n",
-        "simulated  passed: 1300 of 1300 kernels and 64 helper kernels agree with the CPU",
-    ] {
-        assert!(summary.contains(line), "no `{line}` in:\n{summary}");
-    }
+    assert_has(
+        summary,
+        &[
+            "gfx1100: built in dist/gfx1100\n",
+            "patch      device-libs/cmake-4-policy\n",
+            "tuning     AMD's for gfx1100 in 40, the default in 60 of 100 problem types\n",
+            "static     passed: 100 problem types, 1364 kernels, 51785 table rows\n",
+            "simulated  passed: 1300 of 1300 kernels and 64 helper kernels agree with the CPU",
+        ],
+    );
     assert!(summary.lines().count() <= 12 && summary.lines().all(|line| line.len() <= 120));
     let licences = [
         "device-libs/LICENSE.TXT",
@@ -99,37 +100,37 @@ fn the_report_describes_the_library() {
 
 #[test]
 fn a_run_that_was_not_asked_for_is_reported_as_skipped() {
-    let here = Workspace::new();
-    let answer = here.build(ONE_KERNEL, "--run none --json").succeeds(&[]).json();
-    let report: Value = serde_json::from_slice(&here.files("dist")["gfx1100/report.json"]).unwrap();
+    let work = Workspace::new();
+    let answer = work.build(ONE_KERNEL, "--run none --json").succeeds(&[]).json();
+    let report: Value = serde_json::from_slice(&work.files("dist")["gfx1100/report.json"]).unwrap();
     assert_eq!(answer, json!({ "schema": 1, "reports": [report] }));
     assert_eq!(report["verification"]["simulated"]["status"], "skipped");
 }
 
 #[test]
 fn the_outputs_for_several_targets_can_share_a_folder() {
-    let here = Workspace::new();
-    here.build(ONE_KERNEL, "--target gfx1151").succeeds(&["gfx1100: built", "gfx1151: built"]);
-    for (path, bytes) in here.files("dist").into_iter().filter(|(path, _)| path.contains("/lib/")) {
+    let work = Workspace::new();
+    work.build(ONE_KERNEL, "--target gfx1151").succeeds(&["gfx1100: built", "gfx1151: built"]);
+    for (path, bytes) in work.files("dist").into_iter().filter(|(path, _)| path.contains("/lib/")) {
         let merged = format!("merged/{}", path.rsplit('/').next().unwrap());
-        assert!(!here.path(&merged).exists(), "{merged}");
-        here.write(&merged, bytes);
+        assert!(!work.path(&merged).exists(), "{merged}");
+        work.write(&merged, bytes);
     }
-    here.run(&format!("verify merged --types {ONE_KERNEL} --run sim"))
+    work.run(&format!("verify merged --types {ONE_KERNEL} --run sim"))
         .succeeds(&["gfx1100: sound", "gfx1151: sound"]);
 }
 
 /// Builds, breaks the templates, and expects the next build to fail and to leave the output alone.
 #[track_caller]
 fn fails_with(from: &str, to: &str, parts: &[&str]) {
-    let here = Workspace::new().with_data();
-    here.build(ONE_KERNEL, "--data data").succeeds(&["simulated  passed: 1 of 1"]);
-    let before = here.files("dist");
-    here.edit("data/kernels/gemm.hpp", from, to);
+    let work = Workspace::new().with_data();
+    work.build(ONE_KERNEL, "--data data").succeeds(&["simulated  passed: 1 of 1"]);
+    let before = work.files("dist");
+    work.edit("data/kernels/gemm.hpp", from, to);
     // Twice, since a failure must not be remembered as a pass.
     for _ in 0..2 {
-        here.build(ONE_KERNEL, "--data data").fails(1, parts);
-        assert_eq!(differences(&before, &here.files("dist")), [""; 0]);
+        work.build(ONE_KERNEL, "--data data").fails(1, parts);
+        assert_eq!(differences(&before, &work.files("dist")), [""; 0]);
     }
 }
 

@@ -7,7 +7,7 @@ use rocsmith_sim::FaultKind;
 use serde_json::json;
 
 use crate::programs::{compile, trace};
-use crate::support::{Ran, Workspace, gfx1100, stack};
+use crate::support::{Ran, Workspace, assert_has, gfx1100, stack};
 
 const EXEC: &str = "exec --target gfx1100 --layer hip";
 const HIP: &str = "-O1 --rocm-device-lib-path=bitcode --offload-arch=gfx1100";
@@ -19,24 +19,20 @@ fn with_program(name: &str) -> Workspace {
     work
 }
 
-#[track_caller]
-fn says(ran: &Ran, parts: &[&str]) {
-    for part in parts {
-        assert!(ran.stderr.contains(part), "`{part}` is missing\n{}", ran.stderr);
-    }
-}
-
 #[test]
 fn a_program_with_embedded_kernels_uses_memory_of_every_kind() {
     let work = with_program("memory");
     let ran = work.run(&format!("{EXEC} --trace launches -- ./memory")).succeeds(&[]);
-    says(&ran, &["3 kernel launches ran on a simulated gfx1100", "means nothing for a GPU"]);
+    assert_has(
+        &ran.stderr,
+        &["3 kernel launches ran on a simulated gfx1100", "means nothing for a GPU"],
+    );
     let launches = trace(&work, "launches");
     assert_eq!((launches.len(), &launches[0]["kernel"]), (3, &json!("add")));
     assert!(launches[0]["arguments"].as_str().unwrap().ends_with("05000000"));
 
     let dry = work.run(&format!("{EXEC} --trace launches --dry-run -- ./memory")).fails(3, &[]);
-    says(&dry, &["download(copy, 2)[0] == 5", "no kernel was run"]);
+    assert_has(&dry.stderr, &["download(copy, 2)[0] == 5", "no kernel was run"]);
     work.run(&format!("{EXEC} --trace /dev/full -- ./memory"))
         .fails(1, &["cannot write the trace"]);
 }
@@ -50,7 +46,7 @@ fn a_shared_library_with_a_compressed_bundle_uses_streams_pools_and_graphs() {
     // Even `main` is the library's.
     compile(&work, "hip", "streams", "libstreams.so");
     let ran = work.run(&format!("{EXEC} --env LD_LIBRARY_PATH=. -- ./streams")).succeeds(&[]);
-    says(&ran, &["82 kernel launches"]);
+    assert_has(&ran.stderr, &["82 kernel launches"]);
 }
 
 #[test]
@@ -72,17 +68,20 @@ fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
     }
     let line = format!("{EXEC} -- ./modules plain bundle compressed -- other-plain other-bundle");
     let ran = work.run(&line).succeeds(&[]);
-    says(&ran, &["12 kernel launches", "no code for gfx1100; the image has: gfx1030"]);
+    assert_has(&ran.stderr, &["12 kernel launches", "no code for gfx1100; the image has: gfx1030"]);
 }
 
 #[test]
 fn what_is_not_modelled_fails_by_name() {
     let work = with_program("broken");
     let ran = work.run(&format!("{EXEC} -- ./broken unmodelled")).succeeds(&[]);
-    says(&ran, &["hipHostRegister is not modelled", "hipEventCreateWithFlags", "Attribute"]);
+    assert_has(
+        &ran.stderr,
+        &["hipHostRegister is not modelled", "hipEventCreateWithFlags", "Attribute"],
+    );
     work.run(&format!("{EXEC} -- ./broken fork")).succeeds(&[]);
     let ran = work.run("exec --target gfx1101 --layer hip -- ./broken other_target").succeeds(&[]);
-    says(&ran, &["no code for gfx1101"]);
+    assert_has(&ran.stderr, &["no code for gfx1101"]);
 }
 
 #[test]
@@ -96,7 +95,10 @@ fn a_fault_fails_the_run_although_the_program_exits_with_zero() {
     ] {
         let ran = work.run(&format!("{EXEC} -- ./broken {kernel}")).fails(1, &[]);
         assert_eq!(ran.stdout.trim(), status, "{}", ran.stderr);
-        says(&ran, &[headline, &format!("kernel {kernel}"), "workgroup (0, 0, 0)", "lane"]);
+        assert_has(
+            &ran.stderr,
+            &[headline, &format!("kernel {kernel}"), "workgroup (0, 0, 0)", "lane"],
+        );
     }
     for (kernel, allow) in [
         ("never_written", "uninitialized"),
@@ -105,7 +107,7 @@ fn a_fault_fails_the_run_although_the_program_exits_with_zero() {
     ] {
         // The program insists on a fault.
         let ran = work.run(&format!("{EXEC} --allow {allow} -- ./broken {kernel}")).fails(3, &[]);
-        says(&ran, &["fault != hipSuccess", "1 kernel launches ran"]);
+        assert_has(&ran.stderr, &["fault != hipSuccess", "1 kernel launches ran"]);
     }
 
     let mut setup = stack().hip_setup(&gfx1100(), "hip", None).unwrap();
@@ -124,8 +126,9 @@ fn the_exit_code_the_folder_and_chosen_variables_are_the_programs() {
     let mut command = work.command(&format!("{EXEC} --env A=1=2 -- sh script"));
     let ran = Ran::of(command.env("HIP_B", "3").env("C", "4")).fails(7, &[]);
     assert_eq!(ran.stdout, "said\n");
-    assert_eq!(fs::read_to_string(work.path("made")).unwrap(), "1=2 3\n");
-    says(&work.run(&format!("{EXEC} -- absent")).fails(127, &[]), &["absent: not found"]);
+    assert_eq!(work.read("made"), "1=2 3\n");
+    let absent = work.run(&format!("{EXEC} -- absent")).fails(127, &[]);
+    assert_has(&absent.stderr, &["absent: not found"]);
 }
 
 #[test]

@@ -27,9 +27,7 @@ fn workspace() -> Workspace {
 }
 
 fn rocsmith(work: &Workspace, line: &str) -> Command {
-    let mut command = work.command(line);
-    command.env("ROCSMITH_CACHE", work.path("cache"));
-    command
+    work.with_cache("cache", line)
 }
 
 fn build(work: &Workspace) -> Command {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Ran, Workspace};
+use crate::support::{Ran, Workspace, assert_has};
 
 #[test]
 #[ignore = "builds a whole GEMM library twice"]
@@ -17,13 +17,14 @@ fn every_command_of_the_guide_works() {
         ]);
         said += &Ran::of(shell.current_dir(work.path(""))).succeeds(&[]).stdout;
     });
-    for part in [
-        "gfx1100: sound",
-        "gave the same bytes",
-        "device-libs/gfx1251",
-        "device-libs 7.3",
-        "modelled",
-    ] {
-        assert!(said.contains(part), "`{part}` is missing from\n{said}");
-    }
+    assert_has(
+        &said,
+        &[
+            "gfx1100: sound",
+            "gave the same bytes",
+            "device-libs/gfx1251",
+            "device-libs 7.3",
+            "modelled",
+        ],
+    );
 }

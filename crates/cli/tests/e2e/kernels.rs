@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rocsmith_formats::tensile::{Call, Folder, launches};
-use rocsmith_hip::Objdump;
-use rocsmith_pipeline::{TOOLCHAIN, problem_types};
+use rocsmith_pipeline::problem_types;
 use rocsmith_sim::{Config, Device, Executable, Launch};
 use serde_json::Value;
 
 use crate::programs::{compile, trace};
-use crate::support::{LIBRARY, Workspace, context, stack};
+use crate::support::{LIBRARY, Workspace, objdump};
 
 /// Tuned for every generation, with few kernels.
 const HALF: &str = "Cijk_Alik_Bjlk_HHS_BH";
@@ -103,8 +102,6 @@ fn first_tiles(mapping: i32, started: u32) -> BTreeSet<(u32, u32)> {
     let files = work.files(LIBRARY);
     let folder = Folder::load("gfx1100", |name| Ok(files[name].clone())).unwrap();
 
-    let engine = Arc::new(rocsmith_engine::Engine::open(context().config().unwrap()).unwrap());
-    let objdump = Objdump::new(engine, &stack().sysroot(TOOLCHAIN).unwrap(), &stack().llvm_bin());
     let device = Device::new(Config::default()).unwrap();
     // With alpha and beta zero, a workgroup only clears its tile.
     let mut call = Call::new(problem_types(&[TYPE.into()]).unwrap()[0], [24, 88, 1], 1);
@@ -114,7 +111,7 @@ fn first_tiles(mapping: i32, started: u32) -> BTreeSet<(u32, u32)> {
     let (shard, solution) = folder.select(&call).unwrap();
     let code = files[&shard.code_object(solution, "gfx1100")].clone();
     let module =
-        device.load_executable(&Executable::new(code, Arc::new(objdump)).unwrap()).unwrap();
+        device.load_executable(&Executable::new(code, Arc::new(objdump())).unwrap()).unwrap();
     let whole = &launches(solution, &call, 1).unwrap()[0];
     let (grid, workgroup) = ([3 * whole.threads, started / 3, 1], [whole.threads, 1, 1]);
     let part = Launch { grid, workgroup, dynamic_lds: 0, kernarg: &whole.arguments };

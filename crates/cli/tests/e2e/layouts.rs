@@ -2,10 +2,8 @@
 
 use serde_json::json;
 
-use crate::stacks::{ZGEMM, assert_no_error};
-use crate::support::{LIBRARY, ONE_KERNEL, Workspace, differences, stack_named};
-
-const SHARD: &str = "TensileLibrary_Type_ZZ_Contraction_l_Ailk_Bljk_Cijk_Dijk_fallback_gfx1100";
+use crate::rocblas_bench::{ZGEMM, assert_no_error};
+use crate::support::{LIBRARY, ONE_KERNEL, SHARD, Workspace, differences, stack, stack_named};
 
 fn exec(stack: &str) -> String {
     format!(
@@ -95,7 +93,7 @@ fn compressed_code_is_checked_as_it_is_shipped() {
     work.write("bundle.co", ours);
     let unbundle =
         "--unbundle --type=o --targets=hipv4-amdgcn-amd-amdhsa--gfx1100 --input=bundle.co";
-    let bundler = format!("{}/clang-offload-bundler", crate::support::stack().llvm_bin());
+    let bundler = format!("{}/clang-offload-bundler", stack().llvm_bin());
     work.run(&format!(
         "exec --target gfx1100 --layer hip -- {bundler} {unbundle} --output=plain.co"
     ))

@@ -31,6 +31,7 @@ mod report;
 mod reproducible;
 mod resolve;
 mod rocblas;
+mod rocblas_bench;
 mod sandbox;
 mod saved;
 mod scheduling;

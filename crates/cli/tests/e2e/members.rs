@@ -2,7 +2,8 @@
 
 use rocsmith_formats::code_object::{CodeObject, Feature};
 
-use crate::support::{Files, Workspace};
+use crate::rocblas_bench::assert_no_error;
+use crate::support::{Files, Ran, Workspace};
 
 const DGEMM: &str = "Cijk_Alik_Bjlk_DB";
 
@@ -16,7 +17,7 @@ fn runs_gemm(work: &Workspace, target: &str, folder: &str) {
         -m 40 -n 30 -k 20 --initialization rand_int";
     let ran = work.run(&format!("exec --target {target} --library {folder} -- {bench}"));
     let ran = ran.succeeds(&["norm_error"]);
-    assert!(ran.stdout.trim_end().ends_with(",0"), "{}", ran.stdout);
+    assert_no_error(&ran.stdout);
 }
 
 #[test]
@@ -79,7 +80,6 @@ fn targets_that_rocblas_cannot_tell_apart_are_refused_before_any_work() {
     ] {
         let work = Workspace::without_toolchain();
         let mut command = work.command(&format!("build --offline --target {targets}"));
-        crate::support::Ran::of(command.env("ROCSMITH_CACHE", "cache"))
-            .fails(1, &["cannot tell", reason]);
+        Ran::of(command.env("ROCSMITH_CACHE", "cache")).fails(1, &["cannot tell", reason]);
     }
 }

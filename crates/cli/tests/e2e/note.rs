@@ -20,5 +20,5 @@ pub(crate) const NOTE: &str = "--overlay own --component note --target gfx1100";
 
 /// Runs `line` on a machine whose cache is `cache` in `work`, and which has no mirror.
 pub(crate) fn offline(work: &Workspace, cache: &str, line: &str) -> Ran {
-    Ran::of(work.command(line).arg("--offline").env("ROCSMITH_CACHE", work.path(cache)))
+    Ran::of(work.with_cache(cache, line).arg("--offline"))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Workspace, context, stack_named};
+use crate::support::{Workspace, assert_has, context, stack_named};
 
 #[test]
 fn the_recorded_results_cover_every_compiler_and_agree_with_the_manifests() {
@@ -92,14 +92,15 @@ fn a_new_device_libs_gets_a_manifest_its_unmet_needs_and_its_stale_patches() {
     let line = "probe --source new --release rocm-7.3.0 --out own";
     let text =
         work.run(line).fails(1, &["needs that no patch mends: 1", "stale patches: 1"]).stdout;
-    for part in [
-        "llvm 21.1.8 is not known to have `dot99-insts`",
-        "stale                 device-libs/cmake-4-policy.patch\n      cmake/OCL.cmake: hunk 1",
-        "device-libs/media-features still applies",
-        "it has gfx1300, which",
-    ] {
-        assert!(text.contains(part), "{text}");
-    }
+    assert_has(
+        &text,
+        &[
+            "llvm 21.1.8 is not known to have `dot99-insts`",
+            "stale                 device-libs/cmake-4-policy.patch\n      cmake/OCL.cmake: hunk 1",
+            "device-libs/media-features still applies",
+            "it has gfx1300, which",
+        ],
+    );
     let check =
         "check --target gfx1250 --overlay own --with device-libs=7.3 --with llvm=21 --with cmake=4";
     let said = work.run(check).fails(1, &["it is unknown", "`dot99-insts`"]).stderr;

@@ -40,6 +40,6 @@ pub(crate) fn compile_in(
 
 /// The launches in a file from `--trace`.
 pub(crate) fn trace(work: &Workspace, name: &str) -> Vec<Value> {
-    let text = fs::read_to_string(work.path(name)).unwrap();
+    let text = work.read(name);
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

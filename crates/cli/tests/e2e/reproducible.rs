@@ -1,8 +1,7 @@
 //! A second machine, as far as one can be had on the first.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, chown};
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use crate::mirror::{Serves, mirror};
@@ -10,7 +9,6 @@ use crate::support::{LIBRARY, Ran, Workspace, differences};
 
 /// Vector kernels that take several units, WMMA kernels, and fallbacks.
 const TYPES: &str = "Cijk_Alik_Bjlk_SB,Cijk_Alik_Bljk_HHS_BH_GB,Cijk_AlikC_Bljk_ZB";
-const NOBODY: u32 = 65534;
 
 /// Runs the program with another cache, user, time zone, locale and umask. Only root can become
 /// another user; anyone else gets another user's name and home.
@@ -20,10 +18,7 @@ fn elsewhere(there: &Workspace, line: &str) -> Ran {
     command.current_dir(there.path("")).env_clear().env("HOME", there.path("héme sweet"));
     command.envs([("USER", "nobody"), ("TZ", "Pacific/Kiritimati"), ("LC_ALL", "tr_TR.UTF-8")]);
     command.envs([("SOURCE_DATE_EPOCH", "2000000000"), ("CCC_OVERRIDE_OPTIONS", "+-O0")]);
-    if fs::metadata(there.path("rocsmith")).unwrap().uid() == 0 {
-        chown(there.path(""), Some(NOBODY), Some(NOBODY)).unwrap();
-        command.uid(NOBODY).gid(NOBODY);
-    }
+    there.drop_root(&mut command);
     Ran::of(&mut command)
 }
 

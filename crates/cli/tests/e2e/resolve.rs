@@ -8,9 +8,9 @@ const POLICY: &str = "device-libs 7.0.2 needs the CMake policy `CMP0053` to acce
 
 /// With an empty cache and no network, so that any work would end in another error.
 fn run(line: &str) -> Ran {
-    let here = Workspace::without_toolchain();
-    let ran = Ran::of(here.command(line).arg("--offline").env("ROCSMITH_CACHE", "cache"));
-    assert!(!here.path("dist").exists());
+    let work = Workspace::without_toolchain();
+    let ran = Ran::of(work.command(line).arg("--offline").env("ROCSMITH_CACHE", "cache"));
+    assert!(!work.path("dist").exists());
     ran
 }
 

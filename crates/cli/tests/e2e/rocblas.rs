@@ -6,6 +6,7 @@ use rocsmith_formats::tensile::ProblemType;
 use serde_json::{Value, json};
 
 use crate::build::full;
+use crate::rocblas_bench::assert_no_error;
 use crate::support::Workspace;
 
 /// Where the epilogue applies alpha at the edge of a matrix.
@@ -41,7 +42,7 @@ fn rocblas_bench_runs_under_exec_and_its_times_are_disowned() {
     let line = format!("exec --target gfx1100 --types Cijk_Ailk_Bljk_DB --gpu-memory 2 -- {bench}");
     let ran =
         Workspace::new().run(&line).succeeds(&["2.1 GB memory", "norm_error_1\nN,N,40,30,20,"]);
-    assert!(ran.stdout.trim_end().ends_with(",0"), "{}", ran.stdout);
+    assert_no_error(&ran.stdout);
     assert!(ran.stderr.contains("GFLOP/s printed above is the simulator's"), "{}", ran.stderr);
 }
 

@@ -54,14 +54,13 @@ fn why_and_the_timeline_tell_of_the_last_build_even_one_that_failed() {
     work.run("why").fails(1, &["nothing has been built"]);
     note(&work, "", &format!("echo hello >prefix/share/note # {}", work.path("").display()));
     work.edit("own/recipes/note.toml", "it is there", "<b> is there");
-    let build =
-        |flags: &str| Ran::of(work.command(flags).env("ROCSMITH_CACHE", work.path("cache")));
+    let run = |line: &str| Ran::of(&mut work.with_cache("cache", line));
     work.run(&format!("fetch {NOTE} --bundle inputs.tar")).succeeds(&[]);
     let line = format!("build {NOTE} --bundle inputs.tar --timings");
-    build(&line).succeeds(&[]);
+    run(&line).succeeds(&[]);
     work.write("own/recipes/note/extra.h", "");
-    build(&line).succeeds(&[]);
-    build("why").succeeds(&[
+    run(&line).succeeds(&[]);
+    run("why").succeeds(&[
         "\"build note\" ran because the input recipe/extra.h came.\n",
         "2 were not in the cache",
     ]);
@@ -81,8 +80,8 @@ fn why_and_the_timeline_tell_of_the_last_build_even_one_that_failed() {
     assert!(trace.to_string().contains("\"name\":\"build note\""));
 
     work.edit("own/recipes/note.toml", "echo hello", "false");
-    build(&line).fails(1, &[]);
-    build("why NOTE").succeeds(&["\"build note\" ran, and failed, because its script changed."]);
+    run(&line).fails(1, &[]);
+    run("why NOTE").succeeds(&["\"build note\" ran, and failed, because its script changed."]);
     assert!(work.read("dist/timings.html").contains("class=\"failed\""));
-    build(&format!("{line} --memory 2048")).fails(2, &["a number with no unit is bytes"]);
+    run(&format!("{line} --memory 2048")).fails(2, &["a number with no unit is bytes"]);
 }

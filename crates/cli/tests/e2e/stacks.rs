@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::launches::compare;
 use crate::programs::trace;
+use crate::rocblas_bench::{ZGEMM, assert_no_error};
 use crate::support::{LIBRARY, ONE_KERNEL, Workspace, stack_named};
 
 /// Between them they have matrix instructions, workgroup mapping, split-K and both batch modes. On
@@ -76,20 +77,6 @@ fn offsets_work_on_every_release() {
         assert!(trace(&work, "trace").iter().any(has_offsets), "{stack}");
     }
 }
-
-/// `rocblas-bench` ends with a line of names and one of values.
-#[track_caller]
-pub(crate) fn assert_no_error(output: &str) {
-    let mut lines = output.lines().skip_while(|line| !line.contains("norm_error"));
-    let (names, values) = lines.next().zip(lines.next()).expect(output);
-    for (name, value) in names.rsplit(',').zip(values.rsplit(',')) {
-        assert!(!name.starts_with("norm_error") || value.trim() == "0", "{output}");
-    }
-}
-
-/// One c64 GEMM through the stock `rocblas-bench`.
-pub(crate) const ZGEMM: &str =
-    "rocblas-bench -f gemm -r z -m 33 -n 35 -k 9 --initialization rand_int -v 1 -i 1 -j 0";
 
 #[test]
 fn targets_share_a_folder_on_trixie_unless_its_rocblas_takes_them_for_one() {

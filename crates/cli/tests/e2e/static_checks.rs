@@ -5,9 +5,7 @@ use std::fs;
 use rocsmith_formats::tensile::{Library, LibraryFile, TableRow};
 use rocsmith_pipeline::{LibraryFolder, problem_types};
 
-use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace, gfx1100, llvm, stack, tree};
-
-const STEM: &str = "TensileLibrary_Type_ZZ_Contraction_l_Ailk_Bljk_Cijk_Dijk_fallback_gfx1100";
+use crate::support::{LIBRARY, ONE_KERNEL, Ran, SHARD, Workspace, gfx1100, llvm, stack, tree};
 
 /// A kernel that does nothing, and declares what a sound one would.
 const KERNEL: &str = "
@@ -40,19 +38,19 @@ struct Built(Workspace);
 
 impl Built {
     fn new() -> Self {
-        let here = Workspace::new().with_data();
-        here.build(ONE_KERNEL, "--run none").succeeds(&[]);
-        Self(here)
+        let work = Workspace::new().with_data();
+        work.build(ONE_KERNEL, "--run none").succeeds(&[]);
+        Self(work)
     }
 
     fn table(&self) -> LibraryFile {
-        LibraryFile::parse(STEM, &self.0.files(LIBRARY)[&format!("{STEM}.dat")]).unwrap()
+        LibraryFile::parse(SHARD, &self.0.files(LIBRARY)[&format!("{SHARD}.dat")]).unwrap()
     }
 
     fn with_table(self, change: impl FnOnce(&mut LibraryFile)) -> Self {
         let mut table = self.table();
         change(&mut table);
-        self.with_file(&format!("{STEM}.dat"), &table.to_bytes())
+        self.with_file(&format!("{SHARD}.dat"), &table.to_bytes())
     }
 
     fn with_file(self, name: &str, bytes: &[u8]) -> Self {
@@ -72,7 +70,7 @@ impl Built {
         let object = llvm(&line, tree(&[("a.s", source.as_bytes())]), &["a.o"]).unwrap().outputs;
         let linked = llvm("ld.lld -shared a.o -o a.co", object, &["a.co"]).unwrap().outputs;
         let bytes = linked.read(stack().engine().store(), "a.co").unwrap();
-        self.with_file(&format!("{STEM}.co"), &bytes)
+        self.with_file(&format!("{SHARD}.co"), &bytes)
     }
 
     fn verify(&self, types: &str) -> Ran {
@@ -116,7 +114,7 @@ fn faults_in_a_code_object() {
 fn a_wave_size_that_the_gpu_lacks() {
     let built = Built::new().with_kernel("gfx1100", KERNEL);
     let manifest = "data/manifests/targets.toml";
-    let text = fs::read_to_string(built.0.path(manifest)).unwrap();
+    let text = built.0.read(manifest);
     let only_64 =
         text.replace("sizes = [32, 64]", "sizes = [64]").replace("sizes = [32]", "sizes = [64]");
     built.0.write(manifest, only_64.replace("wave-size = 32", "wave-size = 64"));
@@ -149,7 +147,7 @@ fn faults_in_a_table() {
 
 #[test]
 fn missing_and_unreadable_files() {
-    let (code, table) = (format!("{STEM}.co"), format!("{STEM}.dat"));
+    let (code, table) = (format!("{SHARD}.co"), format!("{SHARD}.dat"));
     assert!(Built::new().without(&code).has("missing-file").contains(&code));
     Built::new().without("Kernels.so-000-gfx1100.hsaco").has("missing-file");
     Built::new().with_file(&code, b"\x7fELF").has("unreadable-code-object");

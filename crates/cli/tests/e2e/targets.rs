@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::support::{Files, Workspace};
+use crate::rocblas_bench::assert_no_error;
+use crate::support::{Files, Workspace, context};
 
 /// A problem type with few kernels.
 const DGEMM: &str = "Cijk_Alik_Bjlk_DB";
@@ -54,10 +55,10 @@ fn stock_rocblas_runs_gemm_on_a_gpu_that_it_was_not_built_for_as_the_report_says
     let exec = "exec --target gfx1031 --library dist/gfx1031 -- rocblas-bench -v 1 -i 1 -j 0 -r d";
     let gemm = "-f gemm --transposeA T --transposeB T -m 40 -n 30 -k 20 --initialization rand_int";
     let ran = work.run(&format!("{exec} {gemm}")).succeeds(&["norm_error_1\nT,T,40,30,20,"]);
-    assert!(ran.stdout.trim_end().ends_with(",0"), "{}", ran.stdout);
+    assert_no_error(&ran.stdout);
 
     // The manifest's list is the library's own.
-    let stack = crate::support::context().catalog().stack(Some("forky")).unwrap();
+    let stack = context().catalog().stack(Some("forky")).unwrap();
     let has = stack.components["rocblas"].device_code.join(", ");
     let ran = work.run(&format!("{exec} -f axpy -n 40"));
     assert!(ran.stderr.contains(&format!("the image has: {has}\n")), "{}", ran.stderr);

@@ -1,7 +1,7 @@
 //! `--toolchain`. The program runs inside a sysroot, as on a machine that has clang installed.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use rocsmith_engine::Program;
 use rocsmith_pipeline::TOOLCHAIN;
@@ -19,11 +19,6 @@ fn run_on(machine: &str, work: &Workspace, line: &str) -> Ran {
         .current_dir("/work")
         .env("ROCSMITH_CACHE", "/cache");
     Ran::of(&mut stack.engine().command(&program).unwrap())
-}
-
-fn write_program(work: &Workspace, name: &str, script: &str) {
-    work.write(name, format!("#!/bin/sh\n{script}\n"));
-    fs::set_permissions(work.path(name), Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]
@@ -48,7 +43,7 @@ fn check_lists_what_an_upgrade_breaks_rebuilds_and_frees() {
 fn capabilities_are_probed_and_not_taken_from_the_version() {
     let work = Workspace::new();
     let refuse = r#"case "$*" in *gfx1100*) echo 'error: invalid target ID' >&2; exit 1;; esac"#;
-    write_program(&work, "own/bin/clang", &format!("{refuse}\nexec clang-21 \"$@\""));
+    work.write_program("own/bin/clang", &format!("{refuse}\nexec clang-21 \"$@\""));
     symlink("/usr/bin/opt-21", work.path("own/bin/opt")).unwrap();
     run_on("forky", &work, "check --target gfx1101 --toolchain own")
         .succeeds(&["loses: gfx1100\n"]);
@@ -59,7 +54,7 @@ fn capabilities_are_probed_and_not_taken_from_the_version() {
     run_on("forky", &work, "check --target gfx1101 --toolchain own --with llvm=17")
         .fails(2, &["a second compiler"]);
     work.run("check --target gfx1100 --toolchain .").fails(2, &["there is no compiler in ."]);
-    write_program(&work, "own/bin/clang", "echo 'error: no such target' >&2; exit 1");
+    work.write_program("own/bin/clang", "echo 'error: no such target' >&2; exit 1");
     work.run("check --target gfx1100 --toolchain own")
         .fails(1, &["cannot compile the simplest kernel", "no such target"]);
 }
@@ -85,7 +80,7 @@ fn a_build_runs_the_installed_compiler_and_runs_again_when_that_changes() {
          install(FILES ${CMAKE_BINARY_DIR}/mark DESTINATION .)\n",
     );
     for mark in ["first", "second"] {
-        write_program(&work, "llvm/bin/clang", &format!("exec clang-21 -DMARK={mark} \"$@\""));
+        work.write_program("llvm/bin/clang", &format!("exec clang-21 -DMARK={mark} \"$@\""));
         let line = "build --target gfx1100 --component device-libs --overlay own --toolchain llvm";
         run_on("forky", &work, line).succeeds(&[]);
         assert!(work.read("dist/device-libs/mark").contains(&format!("MARK {mark}\n")));

@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use rocsmith_formats::tensile::{Library, LibraryFile};
 
 use super::{FOLDER, finds, made_by, prefix, remove, says, shard, verify, with_host_library};
-use crate::support::{Workspace, stack, tree};
+use crate::support::{ONE_KERNEL, Workspace, stack, tree};
 
 fn change_table(work: &Workspace, name: &str, change: impl FnOnce(&mut LibraryFile)) {
     let mut file = LibraryFile::parse(name, &work.files(FOLDER)[name]).unwrap();
@@ -183,8 +183,7 @@ fn compressed_tables_are_read_and_run_and_cut_out() {
         "gfx1100: sound",
         "1 of 1 kernels",
     ]);
-    work.build(crate::support::ONE_KERNEL, "--kernels distro --from usr --out slim")
-        .succeeds(&["cut out of usr"]);
+    work.build(ONE_KERNEL, "--kernels distro --from usr --out slim").succeeds(&["cut out of usr"]);
     verify(&work, "slim").succeeds(&["gfx1100: sound"]);
 }
 
@@ -238,7 +237,7 @@ fn libraries_are_found_wherever_distros_put_them() {
 
 #[test]
 fn a_target_is_cut_out_of_an_install() {
-    let (work, types) = (prefix("gfx1030,gfx1100", ""), crate::support::ONE_KERNEL);
+    let (work, types) = (prefix("gfx1030,gfx1100", ""), ONE_KERNEL);
     let cut = "--kernels distro --from usr --out slim";
     let built = work.build(types, &format!("{cut} --json")).succeeds(&[]).json();
     assert_eq!(built["reports"][0]["library"]["from"], "usr");

@@ -16,7 +16,7 @@ use rocsmith_engine::{Action, Tree};
 use rocsmith_pipeline::Stack;
 use serde_json::Value;
 
-use crate::support::{Files, ONE_KERNEL, Ran, Workspace, stack, tree};
+use crate::support::{Files, ONE_KERNEL, Ran, SHARD, Workspace, assert_has, stack, tree};
 
 /// The library folder in the prefix `usr`.
 const FOLDER: &str = "usr/lib64/rocblas/library";
@@ -33,7 +33,7 @@ extern "C" __global__ void NAMED(reverse, N)(float *x) {
 }"#;
 
 fn shard(target: &str) -> String {
-    format!("TensileLibrary_Type_ZZ_Contraction_l_Ailk_Bljk_Cijk_Dijk_fallback_{target}")
+    SHARD.replace("gfx1100", target)
 }
 
 /// What `script` leaves in `out`, in a layer's sysroot. LLVM's programs are on its `PATH`.
@@ -94,6 +94,5 @@ fn finds(work: &Workspace, line: &str, id: &str) -> Value {
 
 #[track_caller]
 fn says(value: &Value, parts: &[&str]) {
-    let text = value.to_string();
-    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in {text}"));
+    assert_has(&value.to_string(), parts);
 }

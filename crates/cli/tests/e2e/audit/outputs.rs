@@ -4,7 +4,7 @@ use rocsmith_formats::tensile::LibraryFile;
 use serde_json::json;
 
 use super::{FOLDER, finds, prefix, remove, says, shard, verify};
-use crate::support::{ONE_KERNEL, Workspace};
+use crate::support::{ONE_KERNEL, Workspace, assert_has};
 
 const WAIVER: &str = "format = 1\n\n[[waive]]\nid = \"missing-file\"\nfile = \"*_gfx1100.co\"\n\
     target = \"gfx11*\"\ncontains = \"is missing\"\nreason = \"It is in <another> package\"\n";
@@ -51,13 +51,13 @@ fn junit_tells_passed_from_failed_and_skipped() {
     remove(&work, &(shard("gfx1100") + ".co"));
     verify(&work, "usr --junit out.xml").fails(1, &["[missing-file]"]);
     let xml = work.read("out.xml");
-    let counts = [
+    let parts = [
         "tests=\"6\"",
         "failures=\"1\"",
         "name=\"missing-file\" classname=\"gfx1100\"",
         "remedy: ",
     ];
-    counts.iter().for_each(|part| assert!(xml.contains(part), "{part}: {xml}"));
+    assert_has(&xml, &parts);
     assert_eq!(xml.matches("<skipped").count(), 4, "{xml}");
 
     work.write("w.toml", WAIVER);

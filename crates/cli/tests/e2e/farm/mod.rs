@@ -27,10 +27,8 @@ fn workspace(script: &str) -> Workspace {
 
 /// A build by the client `name`, which has a cache and an output folder of its own.
 fn client(work: &Workspace, name: &str, flags: &str) -> std::process::Command {
-    let mut command = work
-        .command(&format!("build {NOTE} --bundle inputs.tar --offline --out {name}/out {flags}"));
-    command.env("ROCSMITH_CACHE", work.path(name));
-    command
+    let line = format!("build {NOTE} --bundle inputs.tar --offline --out {name}/out {flags}");
+    work.with_cache(name, &line)
 }
 
 fn build(work: &Workspace, name: &str, flags: &str) -> Ran {
@@ -38,7 +36,7 @@ fn build(work: &Workspace, name: &str, flags: &str) -> Ran {
 }
 
 fn why(work: &Workspace, name: &str) -> Ran {
-    Ran::of(work.command("why").env("ROCSMITH_CACHE", work.path(name)))
+    Ran::of(&mut work.with_cache(name, "why"))
 }
 
 #[test]
@@ -179,7 +177,7 @@ fn a_remote_gemm_library_is_the_local_one_and_a_second_client_compiles_nothing()
             "build --target gfx1100 --types {ONE_KERNEL} --bundle inputs.tar --remote {} --out {name}/dist",
             server.url()
         );
-        let ran = Ran::of(work.command(&line).env("ROCSMITH_CACHE", work.path(name)));
+        let ran = Ran::of(&mut work.with_cache(name, &line));
         let ran = ran
             .succeeds(&[&format!("{compiled} kernels compiled in this run"), "simulated  passed"]);
         assert_eq!(ran.stderr.contains("of the sysroot"), compiled == 1);

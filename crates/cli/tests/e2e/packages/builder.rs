@@ -4,9 +4,8 @@ use std::sync::LazyLock;
 
 use rocsmith_catalog::{Host, Lock};
 use rocsmith_engine::Program;
-use rocsmith_pipeline::Data;
 
-use crate::support::{ROOT, Ran, Workspace, stack};
+use crate::support::{ROOT, Ran, Workspace, data, stack};
 
 const LAYER: &str = "packaging";
 
@@ -15,7 +14,7 @@ fn dpkg_status() -> &'static str {
     static STATUS: LazyLock<String> = LazyLock::new(|| {
         let (manifest, store) = (stack().manifest(), stack().engine().store());
         stack().engine().sysroot_folder(&stack().sysroot(LAYER).unwrap()).unwrap();
-        let lock = Lock::load(&Data::read(ROOT.as_ref()).unwrap().files, manifest).unwrap();
+        let lock = Lock::load(&data().files, manifest).unwrap();
         let layers = manifest.layer_chain(LAYER).unwrap().into_iter();
         let packages = layers
             .flat_map(|it| lock.packages(manifest, Host::current().unwrap(), &it.name).unwrap());

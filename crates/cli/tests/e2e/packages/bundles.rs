@@ -1,7 +1,5 @@
 //! `fetch --bundle`, for a machine with no network.
 
-use git2::{Repository, Signature};
-
 use super::{NOTE, file_of, note, offline};
 use crate::support::Workspace;
 
@@ -9,14 +7,7 @@ use crate::support::Workspace;
 fn a_bundle_has_the_toolchain_and_a_commit_and_serves_a_build_and_a_rebuild() {
     let work = Workspace::new();
     work.write("upstream/greeting", format!("hello {}", work.path("").display()));
-    let repository = Repository::init(work.path("upstream")).unwrap();
-    let mut index = repository.index().unwrap();
-    index.add_path("greeting".as_ref()).unwrap();
-    let (tree, by) = (
-        repository.find_tree(index.write_tree().unwrap()).unwrap(),
-        Signature::now("A", "a@b").unwrap(),
-    );
-    let commit = repository.commit(Some("HEAD"), &by, &by, "Greet", &tree, &[]).unwrap();
+    let commit = work.commit("upstream");
     note(
         &work,
         &format!("[source]\ngit = \"../../upstream\"\ncommit = \"{commit}\""),

@@ -1,14 +1,10 @@
 //! Installing rocsmith itself. Each test compiles all of it, from the last commit.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, chown};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::mirror::{Serves, mirror};
 use crate::support::{ONE_KERNEL, ROOT, Ran, Workspace};
-
-const NOBODY: u32 = 65534;
 
 /// `script` leaves the program in `prefix/bin`. That then builds, with all else gone.
 fn installs(script: &str) {
@@ -33,10 +29,7 @@ fn installs(script: &str) {
         &mirror(Serves::Whole),
     ]);
     command.current_dir(home.path("")).env_clear().env("HOME", home.path(""));
-    if fs::metadata(home.path("")).unwrap().uid() == 0 {
-        chown(home.path(""), Some(NOBODY), Some(NOBODY)).unwrap();
-        command.uid(NOBODY).gid(NOBODY);
-    }
+    home.drop_root(&mut command);
     Ran::of(&mut command).succeeds(&["simulated  passed"]);
 }
 

@@ -1,11 +1,11 @@
 //! What `patch check` tells apart, and that it agrees with GNU patch.
 
 use rocsmith_engine::{Action, Tree};
-use rocsmith_pipeline::{Data, LockedSource};
+use rocsmith_pipeline::LockedSource;
 use serde_json::{Value, json};
 
 use super::{numbers, replacing, write_series};
-use crate::support::{ROOT, Workspace, context, stack_named};
+use crate::support::{Workspace, assert_has, context, data, stack_named, stdout};
 
 const CHECK: &str = "patch check --source source --series patches/series";
 
@@ -43,13 +43,14 @@ fn five_results_are_told_apart_and_the_tree_is_untouched() {
     assert_eq!([finding(3, "fuzz"), finding(4, "fuzz")], [Value::Null, json!(1)]);
 
     let text = work.run(CHECK).stdout;
-    for part in [
-        "changed: hunk 1, at line 7, does not match",
-        "with fuzz 1, which is never used",
-        "gone: no such file",
-    ] {
-        assert!(text.contains(part), "{text}");
-    }
+    assert_has(
+        &text,
+        &[
+            "changed: hunk 1, at line 7, does not match",
+            "with fuzz 1, which is never used",
+            "gone: no such file",
+        ],
+    );
     assert_eq!(work.files("source"), before);
 }
 
@@ -88,9 +89,10 @@ fn a_bad_series_names_each_line_and_nothing_outside_is_read() {
 
 #[test]
 fn debians_series_for_rocblas_gives_the_same_tree_as_gnu_patch() {
-    let (stack, data) = (stack_named("trixie", "gfx1100"), Data::read(ROOT.as_ref()).unwrap());
+    let stack = stack_named("trixie", "gfx1100");
     let (engine, store) = (stack.engine(), stack.engine().store());
-    let locked = LockedSource::find(&data, context().catalog(), Some("trixie"), "rocblas").unwrap();
+    let locked =
+        LockedSource::find(data(), context().catalog(), Some("trixie"), "rocblas").unwrap();
     let mut patches = locked.distro_series(engine).unwrap().patches;
     assert_eq!(patches.len(), 25);
     let source = locked.files(engine, &patches).unwrap();
@@ -112,7 +114,7 @@ fn debians_series_for_rocblas_gives_the_same_tree_as_gnu_patch() {
     let action =
         Action::new("GNU patch", &stack.sysroot("gnu-patch").unwrap(), ["sh", "-ec", script]);
     let theirs = engine.run(&action.inputs(inputs).output("tree")).unwrap();
-    let applied = Vec::from_iter(crate::support::stdout(&theirs).lines().map(|it| it == "true"));
+    let applied = Vec::from_iter(stdout(&theirs).lines().map(|it| it == "true"));
     let ours = statuses(&answer).into_iter().map(|it| ["applies", "offset"].contains(&it));
     assert_eq!(Vec::from_iter(ours), applied);
 

@@ -3,25 +3,10 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use git2::{IndexAddOption, Repository, Signature, Time};
-
 use super::numbers;
 use crate::support::{Ran, Workspace};
 
 const CHECK: &str = "patch check --overlay own --component device-libs --for 5.4 --source old";
-
-/// Commits all that is in `upstream/`.
-fn commit(work: &Workspace) -> String {
-    let repository = Repository::init(work.path("upstream")).unwrap();
-    let mut index = repository.index().unwrap();
-    index.clear().unwrap();
-    index.add_all(["*"], IndexAddOption::DEFAULT, None).unwrap();
-    let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
-    let who = Signature::new("test", "test@example.org", &Time::new(0, 0)).unwrap();
-    let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
-    let id = repository.commit(Some("HEAD"), &who, &who, "Change", &tree, &Vec::from_iter(&parent));
-    id.unwrap().to_string()
-}
 
 fn backport(work: &Workspace, name: &str, commit: &str, more: &str) {
     let repository = work.path("upstream");
@@ -46,14 +31,14 @@ fn commits_apply_in_the_order_of_their_prerequisites_and_are_needed_only_once() 
         work.write(&format!("{folder}/a"), numbers());
         work.write(&format!("{folder}/run"), "true\n");
     }
-    commit(&work);
+    work.commit("upstream");
     fs::rename(work.path("upstream/libs/a"), work.path("upstream/libs/b")).unwrap();
     fs::set_permissions(work.path("upstream/libs/run"), PermissionsExt::from_mode(0o755)).unwrap();
     work.write("upstream/libs/new", "fresh\n");
     work.write("upstream/elsewhere", "not of this component\n");
-    let first = commit(&work);
+    let first = work.commit("upstream");
     work.edit("upstream/libs/b", "line 10", "ten");
-    let second = commit(&work);
+    let second = work.commit("upstream");
 
     backport(&work, "edit", &second, "");
     backport(&work, "rename", &first, "");
@@ -76,9 +61,14 @@ fn commits_apply_in_the_order_of_their_prerequisites_and_are_needed_only_once() 
 fn a_build_applies_the_commit_that_the_resolver_chose() {
     let work = Workspace::new();
     work.write("upstream/libs/cmake/OCL.cmake", "not what the release has\n");
-    commit(&work);
+    work.commit("upstream");
     work.write("upstream/libs/cmake/OCL.cmake", "mended\n");
-    backport(&work, "cmake-4-policy", &commit(&work), "No-Longer-Requires: cmake/cmp0053-old\n");
+    backport(
+        &work,
+        "cmake-4-policy",
+        &work.commit("upstream"),
+        "No-Longer-Requires: cmake/cmp0053-old\n",
+    );
     work.edit("own/patches/device-libs/cmake-4-policy.patch", "=5.4", "=7.0.2");
     work.run("build --target gfx1100 --overlay own")
         .fails(1, &["cmake-4-policy.patch is stale", "cmake/OCL.cmake: hunk 1"]);

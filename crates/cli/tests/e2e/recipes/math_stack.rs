@@ -1,9 +1,8 @@
 //! The recipes that come with rocsmith. Each must pass, and must fail once it is broken.
 
 use rocsmith_catalog::Recipe;
-use rocsmith_pipeline::Data;
 
-use crate::support::{ROOT, Ran, Workspace, context, differences, stack_named};
+use crate::support::{ROOT, Ran, Workspace, context, data, differences, stack_named};
 
 const SGEMM: &str = "--types Cijk_Ailk_Bljk_SB";
 
@@ -40,11 +39,10 @@ fn with_patch(work: &Workspace, line: &str, [stack, component, file, from, to]: 
 
 #[test]
 fn each_recipe_is_read_and_resolved_and_its_patches_apply() {
-    let data = Data::read(ROOT.as_ref()).unwrap();
     let catalog = context().catalog();
     for name in ["rocblas", "hipblas", "rocrand", "rocfft", "composable-kernel", "hiptensor", "gcc"]
     {
-        let recipe = Recipe::load(&data.files, catalog, name).unwrap().unwrap();
+        let recipe = Recipe::load(&data().files, catalog, name).unwrap().unwrap();
         let mut request =
             rocsmith_catalog::Request::new(vec![catalog.targets().parse_one("gfx90a").unwrap()]);
         request.component = Some(name.to_owned());
@@ -205,8 +203,8 @@ fn each_component_builds_to_the_same_bytes_twice() {
     ] {
         let line = format!("build --component {component} --target {target} {SGEMM} --run none");
         work.run(&format!("{line} --out first/{component}")).succeeds(&[]);
-        let mut again = work.command(&format!("{line} --out second/{component} -j 3"));
-        Ran::of(again.env("ROCSMITH_CACHE", work.path("cache"))).succeeds(&[]);
+        let again = format!("{line} --out second/{component} -j 3");
+        Ran::of(&mut work.with_cache("cache", &again)).succeeds(&[]);
         let [first, second] =
             ["first", "second"].map(|it| work.files(&format!("{it}/{component}/{target}")));
         let mut differing = differences(&first, &second);

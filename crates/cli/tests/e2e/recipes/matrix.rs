@@ -3,7 +3,7 @@
 use rocsmith_catalog::MatrixCell;
 
 use super::{plain, recipe};
-use crate::support::{ONE_KERNEL, ROOT, Ran, Workspace, context};
+use crate::support::{ONE_KERNEL, ROOT, Ran, Workspace, assert_has, context};
 
 const RUN: &str = "matrix run --overlay own --file m.toml";
 
@@ -27,14 +27,15 @@ fn a_matrix_drops_what_is_ruled_out_and_goes_on_after_a_failure() {
     let work = workspace();
     let ran =
         work.run(RUN).fails(1, &["1 of the matrix's cells failed", "bad for gfx1100 on forky"]);
-    for line in [
-        "passed: good for gfx1030 on forky: compiled",
-        "dropped: hiptensor for gfx1100 on forky: the stack forky does not supply hiptensor",
-        "on forky (Cijk_Ailk_Bljk_ZB): simulated",
-        "3 passed, 1 failed, 0 failed as expected, 1 dropped",
-    ] {
-        assert!(ran.stdout.contains(line), "{line}\n{}", ran.stdout);
-    }
+    assert_has(
+        &ran.stdout,
+        &[
+            "passed: good for gfx1030 on forky: compiled",
+            "dropped: hiptensor for gfx1100 on forky: the stack forky does not supply hiptensor",
+            "on forky (Cijk_Ailk_Bljk_ZB): simulated",
+            "3 passed, 1 failed, 0 failed as expected, 1 dropped",
+        ],
+    );
     assert!(work.path("dist/forky/gfx1030/share/good").exists());
     assert!(work.read("dist/matrix.md").contains(r"error: \<b\> \| broken |"));
     let junit = work.read("dist/matrix.xml");
@@ -122,12 +123,7 @@ fn report_merges_the_shards_of_one_run_and_no_others() {
 fn only_the_cells_whose_inputs_changed_run() {
     let work = workspace().with_data();
     plain(&work, "bad", "");
-    let repository = git2::Repository::init(work.path("")).unwrap();
-    let (mut index, by) = (repository.index().unwrap(), git2::Signature::now("A", "a@b").unwrap());
-    index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).unwrap();
-    let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
-    repository.commit(Some("HEAD"), &by, &by, "Start", &tree, &[]).unwrap();
-    index.write().unwrap();
+    work.commit("");
     let line = format!("{RUN} --data data --changed-since");
     // The cells that run when `name` has `more`.
     let run_with = |name: &str, more: &str| {

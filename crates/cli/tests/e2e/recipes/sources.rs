@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::Command;
 
-use git2::{Repository, Signature};
 use rocsmith_engine::Digest;
 
 use super::{build, pin_in, recipe};
@@ -118,12 +117,7 @@ fn a_tarball_comes_from_a_url_or_a_path() {
 #[test]
 fn a_commit_is_built_and_not_what_is_checked_out() {
     let work = upstream();
-    let repository = Repository::init(work.path("upstream")).unwrap();
-    let mut index = repository.index().unwrap();
-    index.add_all(["src"], git2::IndexAddOption::DEFAULT, None).unwrap();
-    let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
-    let author = Signature::now("rocsmith", "rocsmith@example.org").unwrap();
-    let commit = repository.commit(Some("HEAD"), &author, &author, "Add", &tree, &[]).unwrap();
+    let commit = work.commit("upstream");
     work.write("upstream/src/greeting", "not committed\n");
 
     from(&work, &format!("git = \"../../upstream\"\ncommit = \"{commit}\""));

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::browser::Browser;
 use super::{built, result};
-use crate::support::Workspace;
+use crate::support::{Workspace, assert_has};
 
 const DESK: [u32; 2] = [1280, 860];
 const PHONE: [u32; 2] = [360, 740];
@@ -55,9 +55,10 @@ fn by_mouse(browser: &mut Browser, work: &Workspace) {
 
     browser.click("#show-libraries");
     let library = browser.text("#own");
-    for part in ["1 of 100", "default", "MB", "1 of 1 kernels agree with the CPU", MARKUP] {
-        assert!(library.contains(part), "`{part}` is not in {library}");
-    }
+    assert_has(
+        &library,
+        &["1 of 100", "default", "MB", "1 of 1 kernels agree with the CPU", MARKUP],
+    );
     assert_eq!(browser.evaluate("document.images.length + document.title"), "0ROCm compatibility");
     browser.screenshot("report-libraries");
 }

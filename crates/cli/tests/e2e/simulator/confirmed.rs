@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use rocsmith_catalog::{Host, Lock};
 use rocsmith_engine::{Action, Digest, Pinned, Tree};
-use rocsmith_pipeline::Data;
 use rocsmith_sim::{CONFIRMATIONS, Class, Judge};
 use serde_json::json;
 
 use super::{Run, link};
 use crate::build::full;
-use crate::support::{ROOT, Workspace, context, stack, tree};
+use crate::support::{Workspace, context, data, stack, tree};
 
 /// As in `layouts.hpp`.
 const DEPTH: usize = 64;
@@ -66,7 +65,7 @@ fn a_library_with_an_unconfirmed_instruction_says_so() {
 /// Only those: the rest of the package is 2 GB.
 fn composable_kernels_headers() -> Tree {
     let manifest = context().catalog().stack(Some("experimental")).unwrap();
-    let lock = Lock::load(&Data::read(ROOT.as_ref()).unwrap().files, manifest).unwrap();
+    let lock = Lock::load(&data().files, manifest).unwrap();
     let packages = lock.packages(manifest, Host::current().unwrap(), "composable-kernel").unwrap();
     let file = &packages.iter().find(|it| it.name == "libcomposable-kernel-dev").unwrap().file;
     let digest = Digest::from_hex(&file.sha256, file.size).unwrap();

@@ -4,6 +4,7 @@ use rocsmith_sim::FaultKind::{self, *};
 use rocsmith_sim::{Checks, Fault};
 
 use super::{Run, assemble};
+use crate::support::assert_has;
 
 const LOAD: &str = "global_load_b32 v2, v1, s[4:5]";
 const STORE: &str = "global_store_b32 v1, v2, s[6:7]";
@@ -39,14 +40,15 @@ fn a_report_names_the_kernel_instruction_workgroup_and_lane() {
     let fault =
         run.breaks(&body, ("offset:0", "offset:9"), OutOfBounds, ("global_store", 1, 0, 29));
     let text = fault.to_string();
-    for part in [
-        "ends 1 bytes past the end of the output (256 bytes",
-        "kernel k\n",
-        ": global_store_b32 v1, v2, s[6:7] offset:9",
-        "workgroup (1, 0, 0), wave 0, lane 29",
-    ] {
-        assert!(text.contains(part), "{text}");
-    }
+    assert_has(
+        &text,
+        &[
+            "ends 1 bytes past the end of the output (256 bytes",
+            "kernel k\n",
+            ": global_store_b32 v1, v2, s[6:7] offset:9",
+            "workgroup (1, 0, 0), wave 0, lane 29",
+        ],
+    );
 }
 
 #[test]

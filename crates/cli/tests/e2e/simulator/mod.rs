@@ -14,19 +14,15 @@ mod traffic;
 use std::sync::Arc;
 
 use rocsmith_engine::Tree;
-use rocsmith_hip::Objdump;
-use rocsmith_pipeline::TOOLCHAIN;
 use rocsmith_sim::{Config, Device, Executable, Fault, Launch, Stats};
 
-use crate::support::{context, llvm, stack, tree};
+use crate::support::{llvm, objdump, stack, tree};
 
 /// Links `kernel.o`.
 fn link(object: Tree) -> Executable {
     let linked = llvm("ld.lld -shared -o kernel.co kernel.o", object, &["kernel.co"]).unwrap();
     let digest = linked.outputs.get("kernel.co").unwrap().digest().unwrap();
-    let engine = Arc::new(rocsmith_engine::Engine::open(context().config().unwrap()).unwrap());
-    let objdump = Objdump::new(engine, &stack().sysroot(TOOLCHAIN).unwrap(), &stack().llvm_bin());
-    let objdump = Arc::new(objdump.whole_files_up_to(usize::MAX));
+    let objdump = Arc::new(objdump().whole_files_up_to(usize::MAX));
     Executable::new(stack().engine().store().read(digest).unwrap(), objdump).unwrap()
 }
 

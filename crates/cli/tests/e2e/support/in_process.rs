@@ -1,15 +1,22 @@
 //! The stack in the tests' own process, and tools in its sysroot.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::{Context, Globals};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Action, Outcome, Tree};
+use rocsmith_engine::{Action, Engine, Outcome, Tree};
 use rocsmith_gemm::{Plan, read_logic};
+use rocsmith_hip::Objdump;
 use rocsmith_pipeline::{Data, Stack, TOOLCHAIN, problem_types};
 
 use super::ROOT;
+
+/// The checkout's data folders.
+pub(crate) fn data() -> &'static Data {
+    static DATA: LazyLock<Data> = LazyLock::new(|| Data::read(ROOT.as_ref()).unwrap());
+    &DATA
+}
 
 /// The checkout's data, and the cache and mirrors that the program would use.
 pub(crate) fn context() -> &'static Context {
@@ -68,6 +75,12 @@ pub(crate) fn llvm(line: &str, inputs: Tree, outputs: &[&str]) -> Result<Outcome
     let (path, sysroot) = (format!("{}/{line}", stack().llvm_bin()), stack().sysroot(TOOLCHAIN)?);
     let action = Action::new(line, &sysroot, path.split_whitespace()).inputs(inputs);
     stack().engine().run(&outputs.iter().fold(action, |action, path| action.output(*path)))
+}
+
+/// The toolchain's disassembler, with which the simulator decodes.
+pub(crate) fn objdump() -> Objdump {
+    let engine = Arc::new(Engine::open(context().config().unwrap()).unwrap());
+    Objdump::new(engine, &stack().sysroot(TOOLCHAIN).unwrap(), &stack().llvm_bin())
 }
 
 /// What an action printed.

@@ -49,3 +49,11 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap()
     }
 }
+
+/// Asserts that `text` has each of `parts`.
+#[track_caller]
+pub(crate) fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is missing from\n{text}");
+    }
+}

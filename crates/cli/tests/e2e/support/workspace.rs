@@ -1,14 +1,17 @@
 //! A temporary folder to run the program in, and its files.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rocsmith_pipeline::{Data, LockedSource};
+use git2::{IndexAddOption, Repository, Signature, Time};
+use rocsmith_pipeline::LockedSource;
 use tempfile::TempDir;
 
-use super::{ROOT, Ran, context, stack};
+use super::{ROOT, Ran, context, data, stack};
 
 /// Files' contents, by path.
 pub(crate) type Files = BTreeMap<String, Vec<u8>>;
@@ -36,6 +39,13 @@ impl Workspace {
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rocsmith"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    /// The same with the folder `cache` here in place of the shared cache.
+    pub(crate) fn with_cache(&self, cache: &str, line: &str) -> Command {
+        let mut command = self.command(line);
+        command.env("ROCSMITH_CACHE", self.path(cache));
         command
     }
 
@@ -80,15 +90,44 @@ impl Workspace {
         fs::write(path, bytes).unwrap();
     }
 
+    /// Writes a shell script that can be run.
+    pub(crate) fn write_program(&self, name: &str, script: &str) {
+        self.write(name, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(name), Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Commits all that is in `folder`, which becomes a git repository, and returns the hash.
+    pub(crate) fn commit(&self, folder: &str) -> String {
+        let repository = Repository::init(self.path(folder)).unwrap();
+        let mut index = repository.index().unwrap();
+        index.clear().unwrap();
+        index.add_all(["*"], IndexAddOption::DEFAULT, None).unwrap();
+        let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
+        index.write().unwrap();
+        let who = Signature::new("test", "test@example.org", &Time::new(0, 0)).unwrap();
+        let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
+        let parents = Vec::from_iter(&parent);
+        repository.commit(Some("HEAD"), &who, &who, "Change", &tree, &parents).unwrap().to_string()
+    }
+
+    /// If the tests run as root, hands this folder to another user, and has `command` run as them.
+    pub(crate) fn drop_root(&self, command: &mut Command) {
+        const NOBODY: u32 = 65534;
+        if fs::metadata(self.0.path()).unwrap().uid() == 0 {
+            chown(self.0.path(), Some(NOBODY), Some(NOBODY)).unwrap();
+            command.uid(NOBODY).gid(NOBODY);
+        }
+    }
+
     pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
     /// Unpacks the locked source of `component` into `folder`: those folders of it in `keep`, or all.
     pub(crate) fn unpack(&self, stack: &str, component: &str, keep: &[&str], folder: &str) {
-        let (data, engine) = (Data::read(ROOT.as_ref()).unwrap(), self::stack().engine());
+        let engine = self::stack().engine();
         let source =
-            LockedSource::find(&data, context().catalog(), Some(stack), component).unwrap();
+            LockedSource::find(data(), context().catalog(), Some(stack), component).unwrap();
         let tree = engine.unpack_source(&source.tarballs[0], keep).unwrap();
         for (name, _) in tree.iter().filter(|(_, entry)| entry.digest().is_some()) {
             self.write(&format!("{folder}/{name}"), tree.read(engine.store(), name).unwrap());
@@ -111,7 +150,7 @@ impl Workspace {
 
     /// Copies the data folders to `data`, to be edited and passed as `--data data`.
     pub(crate) fn with_data(self) -> Self {
-        for (name, bytes) in &Data::read(ROOT.as_ref()).unwrap().files {
+        for (name, bytes) in &data().files {
             self.write(&format!("data/{name}"), bytes);
         }
         self

@@ -6,6 +6,7 @@ mod retune;
 mod tools;
 
 use crate::programs::trace;
+use crate::rocblas_bench::assert_no_error;
 use crate::support::Workspace;
 
 /// AMD has no tuning for it on gfx1100, and its fallback has two kernels.
@@ -38,7 +39,7 @@ fn launched(work: &Workspace, flags: &str) -> String {
     let exec = "exec --target gfx1100 --library dist/gfx1100 --trace launches --";
     let bench = "rocblas-bench -v 1 -i 1 -j 0 -r d --initialization rand_int";
     let ran = work.run(&format!("{exec} {bench} {flags}")).succeeds(&["norm_error"]);
-    assert!(ran.stdout.trim_end().ends_with(",0"), "{}", ran.stdout);
+    assert_no_error(&ran.stdout);
     let launches = trace(work, "launches");
     std::fs::remove_file(work.path("launches")).unwrap();
     let mut kernels = launches.iter().map(|launch| launch["kernel"].as_str().unwrap());

@@ -33,7 +33,7 @@ fn merging_one_of_amds_files_with_itself_keeps_every_field_of_every_row() {
     let before = String::from_utf8(files.read(stack().engine().store(), name).unwrap()).unwrap();
     work.write("a.yaml", &before);
     work.run("logic merge a.yaml a.yaml --out b.yaml").succeeds(&["\n  0 of the"]);
-    let after = std::fs::read_to_string(work.path("b.yaml")).unwrap();
+    let after = work.read("b.yaml");
 
     // The lines of each row's solution, but for those that label it.
     let table = |text: &str| {
