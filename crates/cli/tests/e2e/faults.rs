@@ -166,7 +166,8 @@ fn a_build_goes_on_when_a_full_disk_has_room_again() {
         "mkdir small; mount -t tmpfs none small; export ROCSMITH_CACHE=small
         for size in 4 8 16 24 32 48 200; do
             mount -o remount,size=${{size}}m small
-            rocsmith build {NOTE} --bundle inputs.tar --offline --out again 2>log || {{ grep 'the disk is full' log; ! grep panicked log; }}
+            rocsmith build {NOTE} --bundle inputs.tar --offline --out again 2>log || grep 'the disk is full' log
+            if grep panicked log; then exit 9; fi
         done; rocsmith cache verify"
     );
     Ran::of(&mut work.with_mounts(&script)).succeeds(&["the disk is full", "0 damaged"]);

@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use rocsmith_formats::tensile::{Library, LibraryFile};
 
 use super::{FOLDER, finds, made_by, prefix, remove, says, shard, verify, with_host_library};
-use crate::support::{ONE_KERNEL, Workspace, stack, tree};
+use crate::support::{ONE_KERNEL, Workspace, assert_has, stack, tree};
 
 fn change_table(work: &Workspace, name: &str, change: impl FnOnce(&mut LibraryFile)) {
     let mut file = LibraryFile::parse(name, &work.files(FOLDER)[name]).unwrap();
@@ -149,11 +149,8 @@ fn a_library_for_another_release_than_its_host_library_is_a_fault() {
     fs::rename(work.path("usr/lib64/librocblas.so.4.4"), work.path("usr/lib64/librocblas.so.0.1"))
         .unwrap();
     says(&finds(&work, "usr", "wrong-release"), &["rocBLAS 6 or later", "--stack trixie"]);
-    verify(&work, "usr --run sim")
-        .fails(1, &["[wrong-release]"])
-        .stdout
-        .find("skipped    running")
-        .unwrap();
+    let ran = verify(&work, "usr --run sim").fails(1, &["[wrong-release]"]);
+    assert_has(&ran.stdout, &["skipped    running"]);
 
     // 5.6 and 5.7 have files like 5.5's.
     let old = prefix("gfx1100", "--stack trixie");
