@@ -9,7 +9,7 @@ use crate::mirror::{Serves, mirror};
 use crate::note::{NOTE, note};
 use crate::processes::{processes, until};
 use crate::relay::with_tls;
-use crate::support::{Files, Ran, Workspace, differences};
+use crate::support::{Files, Ran, Workspace, assert_has, differences};
 
 /// Three actions on a toolchain that is unpacked, and an output folder of 41 files.
 fn workspace() -> Workspace {
@@ -39,6 +39,7 @@ fn built(work: &Workspace) -> Files {
     work.files("dist/note/share")
 }
 
+/// Sends `signal` once `wait` returns, and tells whether that cut the run short.
 /// `SIGKILL` goes to the program alone, and Ctrl-C's signal to its whole group.
 fn interrupt(mut command: Command, signal: i32, wait: impl FnOnce()) -> bool {
     // A shell's background job ignores Ctrl-C, and so would its children.
@@ -61,14 +62,18 @@ fn interrupt(mut command: Command, signal: i32, wait: impl FnOnce()) -> bool {
 #[test]
 fn a_hundred_seeded_kills() {
     let (work, mut random) = (workspace(), fastrand::Rng::with_seed(9));
-    let timed = || (Instant::now(), built(&work));
+    let timed_build = || {
+        let start = Instant::now();
+        let files = built(&work);
+        (files, start.elapsed())
+    };
     let forget = |areas: &[&str]| {
         areas.iter().for_each(|it| drop(fs::remove_dir_all(work.path(&format!("cache/v1/{it}")))))
     };
-    let (start, expected) = timed();
-    let cold = start.elapsed();
+    // The two times only spread the kills over a whole run.
+    let (expected, cold) = timed_build();
     forget(&["records"]);
-    let warm = timed().0.elapsed();
+    let (_, warm) = timed_build();
 
     let mut kills = 0;
     for round in 0.. {
@@ -77,10 +82,8 @@ fn a_hundred_seeded_kills() {
         forget(if is_cold { &["blobs", "layers", "records", "sysroots"] } else { &["records"] });
         let delay = (if is_cold { cold } else { warm }).mul_f64(random.f64());
         let signal = if round % 7 == 6 { libc::SIGINT } else { libc::SIGKILL };
-        kills += usize::from(
-            interrupt(build(&work), signal, || std::thread::sleep(delay))
-                && signal == libc::SIGKILL,
-        );
+        let was_caught = interrupt(build(&work), signal, || std::thread::sleep(delay));
+        kills += usize::from(was_caught && signal == libc::SIGKILL);
         until(|| processes(&work).is_empty());
         assert_eq!(
             differences(&work.files("dist/note/share"), &expected),
@@ -111,9 +114,9 @@ fn an_action_that_would_never_end_dies_with_the_program_in_either_sandbox() {
     ] {
         let mut command = build(&work);
         command.args(["--sandbox", sandbox]);
-        assert!(interrupt(command, signal, || until(|| processes(&work)
-            .concat()
-            .contains("sleeper-2"))));
+        // Only the process that the script starts has the sum in its command line.
+        let is_asleep = || processes(&work).concat().contains("sleeper-2");
+        assert!(interrupt(command, signal, || until(is_asleep)));
         until(|| processes(&work).is_empty());
     }
 }
@@ -138,22 +141,19 @@ fn a_corrupt_blob_is_made_again_by_a_build_and_found_by_verify() {
     let work = workspace();
     let expected = built(&work);
     let hex = rocsmith_engine::Digest::of(b"hello\n").hex();
-    let corrupt = format!(
+    // Other bytes, with the same size and time.
+    let script = format!(
         "cd cache/v1/blobs/{}; cp -p {hex} ../time; rm -f {hex}; echo jello >{hex}; touch -r ../time {hex}; rm -f ../time",
         &hex[..2]
     );
     let corrupt = || {
-        Ran::of(Command::new("sh").args(["-ec", &corrupt]).current_dir(work.path(""))).succeeds(&[])
+        Ran::of(Command::new("sh").args(["-ec", &script]).current_dir(work.path(""))).succeeds(&[])
     };
     corrupt();
     assert!(built(&work) == expected);
     corrupt();
-    assert!(
-        Ran::of(&mut rocsmith(&work, "cache verify"))
-            .fails(1, &["had damage"])
-            .stdout
-            .contains(&hex)
-    );
+    let found = Ran::of(&mut rocsmith(&work, "cache verify")).fails(1, &["had damage"]);
+    assert_has(&found.stdout, &[&hex]);
     Ran::of(&mut rocsmith(&work, "cache verify")).succeeds(&["0 damaged"]);
     Ran::of(&mut rocsmith(&work, "cache size")).succeeds(&["sysroots"]);
 }

@@ -105,16 +105,12 @@ fn calls<'a>(tables: &'a Folder, problems: &[ProblemType]) -> Vec<(Call, Option<
     let mut calls = Vec::new();
     for (&problem, size) in problems.iter().flat_map(|it| SIZES.map(|size| (it, size))) {
         let is_hhs = problem.types.to_string() == "HHS_BH";
-        let forms = if !is_hhs {
-            1
-        } else if tables.loader() == Loader::V5_5 {
-            2
-        } else {
-            3
+        let alternates: &[Alternate] = match (is_hhs, tables.loader()) {
+            (false, _) => &[Alternate::Off],
+            (true, Loader::V5_5) => &[Alternate::Off, Alternate::Truncate],
+            (true, _) => &[Alternate::Off, Alternate::Truncate, Alternate::Round],
         };
-        for alternate in
-            [Alternate::Off, Alternate::Truncate, Alternate::Round].into_iter().take(forms)
-        {
+        for &alternate in alternates {
             let mut call = call(problem, size);
             call.alternate = alternate;
             calls.push((call, None));
@@ -133,7 +129,8 @@ fn calls<'a>(tables: &'a Folder, problems: &[ProblemType]) -> Vec<(Call, Option<
     calls
 }
 
-/// Returns the kernels that were launched.
+/// Holds each launch that the rocBLAS of the stack `name` makes to the one that we model, and
+/// returns their kernels.
 pub(crate) fn compare(name: &str, target: &str, kernels: Kernels, types: &str) -> Vec<String> {
     let (work, stack) = (Workspace::new(), stack_named(name, target));
     let (target, loader) = (&stack.targets()[0], stack.loader());
@@ -178,6 +175,7 @@ pub(crate) fn compare(name: &str, target: &str, kernels: Kernels, types: &str) -
     kernels
 }
 
+/// Compares on AMD's kernels. Each of `parts` must be in a launched one's name, which `$` ends.
 #[track_caller]
 fn amds(stack: &str, target: &str, parts: &[&str]) {
     let kernels = compare(stack, target, Kernels::Distro, "");

@@ -15,5 +15,11 @@ pub(crate) fn processes(work: &Workspace) -> Vec<String> {
 /// Waits for up to a minute.
 #[track_caller]
 pub(crate) fn until(is_so: impl Fn() -> bool) {
-    assert!((0..6000).any(|_| is_so() || (std::thread::sleep(Duration::from_millis(10)), false).1));
+    for _ in 0..6000 {
+        if is_so() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    panic!("it did not happen within a minute");
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::note::{NOTE, note};
 use crate::support::{Ran, Workspace, context, stack, tree};
 
-/// Each job prints how many run with it.
+/// Each job adds to `counts` how many were running as it ended.
 const JOB: &str = "touch run.$1; sleep 0.7; ls run.* | wc -l >>counts; rm run.$1";
 
 #[test]

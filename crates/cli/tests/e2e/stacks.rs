@@ -125,7 +125,7 @@ fn an_unknown_loader_is_refused() {
     let (manifest, build) = ("data/manifests/stacks/forky.toml", "--data data --offline");
     work.edit(manifest, "loader = \"6.4\"", "loader = \"8.0\"");
     work.build(ONE_KERNEL, build).fails(1, &["unknown rocBLAS loader, \"8.0\"", "5.5, 6.4, 7.2"]);
-    // A manifest from before there was a choice names none.
+    // A manifest need not name one.
     work.edit(manifest, "loader = \"8.0\"", "");
     work.run("verify . --target gfx1100 --data data")
         .fails(1, &["TensileLibrary_lazy_gfx1100.dat is missing"]);

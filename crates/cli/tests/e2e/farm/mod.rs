@@ -54,17 +54,10 @@ fn either_kind_of_worker_gives_the_local_bytes_and_the_sysroot_is_sent_once() {
         build(&work, second, &remote).succeeds(&[]);
         why(&work, second).succeeds(&["\"build note\" was taken from the farm's cache"]);
         for name in [first, second] {
-            assert!(
-                work.files(&format!("{name}/out/note/share")) == work.files("local/out/note/share")
-            );
-            assert_eq!(
-                fs::metadata(work.path(&format!("{name}/out/note/share/a/tool")))
-                    .unwrap()
-                    .permissions()
-                    .mode()
-                    & 0o111,
-                0o111
-            );
+            let share = format!("{name}/out/note/share");
+            assert!(work.files(&share) == work.files("local/out/note/share"));
+            let tool = fs::metadata(work.path(&format!("{share}/a/tool"))).unwrap();
+            assert_eq!(tool.permissions().mode() & 0o111, 0o111);
         }
         note(&work, "", "echo 'a.c:1: error: no' >&2; exit 3");
         build(&work, second, &remote)
@@ -96,17 +89,15 @@ fn a_cache_only_shares_and_what_it_sends_is_checked() {
 }
 
 #[test]
-fn a_cut_connection_is_taken_up_again_and_the_action_runs_once() {
+fn a_cut_connection_is_taken_up_again() {
     let (work, server) =
         (workspace("echo hello >prefix/share/note; sleep 2"), Server::start(Worker::Chroot));
-    let (answers, says) = (AtomicU64::new(0), |bytes: &[u8], text: &str| {
-        bytes.windows(text.len()).any(|it| it == text.as_bytes())
-    });
-    let ended = AtomicU64::new(0);
+    let (answers, results) = (AtomicU64::new(0), AtomicU64::new(0));
     // Once in the upload, and once when the result is about to come.
     let (port, traffic) = relay(server.address, move |bytes| {
+        let is_result = String::from_utf8_lossy(bytes).contains("ExecuteResponse");
         answers.fetch_add(1, Ordering::Relaxed) == 12
-            || says(bytes, "ExecuteResponse") && ended.fetch_add(1, Ordering::Relaxed) == 0
+            || is_result && results.fetch_add(1, Ordering::Relaxed) == 0
     });
     build(&work, "a", &format!("--remote grpc://127.0.0.1:{port}"))
         .succeeds(&["sandbox    remote"]);

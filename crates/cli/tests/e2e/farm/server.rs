@@ -68,11 +68,11 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) fn start(worker: Worker) -> Self {
-        let (home, root) = (
-            Workspace::new(),
-            stack().engine().sysroot_folder(&stack().sysroot("sandbox").unwrap()).unwrap(),
-        );
+        let home = Workspace::new();
+        let root = stack().engine().sysroot_folder(&stack().sysroot("sandbox").unwrap()).unwrap();
         let libraries = format!("{}/usr/lib/x86_64-linux-gnu", root.display());
+        // BuildBox runs each command through the `bwrap` on its path. The plain one confines nothing:
+        // it finds the input root among the options, skips them, and runs the command there.
         let bwrap = match worker {
             Worker::Chroot => format!(
                 "exec '{libraries}/ld-linux-x86-64.so.2' --library-path '{libraries}' '{}/usr/bin/bwrap' \"$@\"",

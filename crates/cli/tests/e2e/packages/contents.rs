@@ -67,6 +67,7 @@ fn the_sbom_and_the_provenance_name_the_package_and_all_that_made_it() {
 #[test]
 fn they_are_the_same_bytes_each_time_and_have_the_time_that_is_asked_for() {
     let work = Workspace::new();
+    // The time zone differs with the length of the flags.
     let at = |epoch: &str, flags: &str| {
         let line = format!("package --types {ONE_KERNEL} {ALL} {flags}");
         Ran::of(
@@ -84,14 +85,10 @@ fn they_are_the_same_bytes_each_time_and_have_the_time_that_is_asked_for() {
     let script = r#"cd a; rpm -q --qf '%{BUILDTIME} [%{FILEMTIMES}\n]' *gfx1100*.rpm
         dpkg-deb -c *gfx1100*.deb; tar -tvf *.tar.gz; python3 -m zipfile -l *gfx1100*.conda"#;
     let listed = on_builder(&work, script).succeeds(&["4000000000 4000000000"]).stdout;
-    assert_eq!(
-        listed
-            .lines()
-            .filter(|it| !it.contains("2096-10-02") && !it.contains("4000000000"))
-            .count(),
-        1,
-        "{listed}"
-    );
+    let undated =
+        listed.lines().filter(|it| !it.contains("2096-10-02") && !it.contains("4000000000"));
+    // That line is the heading of the zip file's listing.
+    assert_eq!(undated.count(), 1, "{listed}");
     at("yesterday", "--target gfx1100").fails(2, &["SOURCE_DATE_EPOCH"]);
 }
 

@@ -130,10 +130,10 @@ fn only_the_cells_whose_inputs_changed_run() {
         let before = std::fs::read_to_string(work.path(name)).ok();
         work.write(name, before.clone().unwrap_or_default() + more);
         let json = work.run(&format!("{line} HEAD --json")).succeeds(&[]).json();
-        before.map_or_else(
-            || std::fs::remove_file(work.path(name)).unwrap(),
-            |text| work.write(name, text),
-        );
+        match before {
+            Some(text) => work.write(name, text),
+            None => std::fs::remove_file(work.path(name)).unwrap(),
+        }
         let passed = json["cells"].as_array().unwrap().iter().filter(|it| it["status"] == "passed");
         Vec::from_iter(passed.map(|it| it["component"].as_str().unwrap())).join(" ")
     };

@@ -7,7 +7,7 @@ use std::process::Command;
 use rocsmith_engine::Digest;
 
 use super::{build, pin_in, recipe};
-use crate::support::Workspace;
+use crate::support::{Ran, Workspace};
 
 const COPY: &str = "cp source/greeting prefix/share/it\ntest ! -e source/large";
 const PATCH: &str = "Format: 1\nDescription: Greet\n It is polite.\nOrigin: vendor\nStrength: measured\nVersions: =1.0.0\n---\n\
@@ -87,13 +87,7 @@ fn serve(body: Vec<u8>, count: usize) -> String {
 fn a_tarball_comes_from_a_url_or_a_path() {
     let work = upstream();
     let mut tar = Command::new("tar");
-    assert!(
-        tar.args(["czf", "it.tar.gz", "upstream"])
-            .current_dir(work.path(""))
-            .status()
-            .unwrap()
-            .success()
-    );
+    Ran::of(tar.args(["czf", "it.tar.gz", "upstream"]).current_dir(work.path(""))).succeeds(&[]);
     let bytes = std::fs::read(work.path("it.tar.gz")).unwrap();
     let (right, wrong, size) = (Digest::of(&bytes).hex(), Digest::of(b"").hex(), bytes.len());
     let url = serve(bytes, 2);
