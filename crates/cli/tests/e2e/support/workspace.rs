@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -113,7 +113,8 @@ impl Workspace {
     /// If the tests run as root, hands this folder to another user, and has `command` run as them.
     pub(crate) fn drop_root(&self, command: &mut Command) {
         const NOBODY: u32 = 65534;
-        if fs::metadata(self.0.path()).unwrap().uid() == 0 {
+        // SAFETY: it takes nothing, and cannot fail.
+        if unsafe { libc::geteuid() } == 0 {
             chown(self.0.path(), Some(NOBODY), Some(NOBODY)).unwrap();
             command.uid(NOBODY).gid(NOBODY);
         }
