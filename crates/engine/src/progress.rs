@@ -20,7 +20,10 @@ const REDRAW: Duration = Duration::from_millis(250);
 
 /// Where stages are reported. Clones share one display.
 #[derive(Debug, Clone)]
-pub struct Progress(Arc<Display>, Arc<Timeline>);
+pub struct Progress {
+    display: Arc<Display>,
+    timeline: Arc<Timeline>,
+}
 
 #[derive(Debug)]
 struct Timeline {
@@ -49,18 +52,19 @@ impl Progress {
     }
 
     fn new(display: Display) -> Self {
-        Self(display.into(), Timeline { start: Instant::now(), spans: Mutex::default() }.into())
+        let timeline = Timeline { start: Instant::now(), spans: Mutex::default() };
+        Self { display: display.into(), timeline: timeline.into() }
     }
 
     /// The `length` of time up to now.
     pub(crate) fn span(&self, label: String, length: Duration) -> Span {
-        let start = self.1.start.elapsed().saturating_sub(length).as_secs_f64();
+        let start = self.timeline.start.elapsed().saturating_sub(length).as_secs_f64();
         Span { label, start, seconds: length.as_secs_f64() }
     }
 
     /// The stages that have ended.
     pub(crate) fn spans(&self) -> Vec<Span> {
-        self.1.spans.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.timeline.spans.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Starts a stage of `total` items, or of unknown length if that is 0.
@@ -77,7 +81,7 @@ impl Progress {
     pub fn message(&self, line: impl AsRef<str>) {
         // A closed stderr is no reason to stop a build.
         let print = || drop(writeln!(std::io::stderr(), "{}", line.as_ref()));
-        match &*self.0 {
+        match &*self.display {
             Display::Quiet => {}
             Display::Lines => print(),
             Display::Bars(bars) => bars.suspend(print),
@@ -87,7 +91,7 @@ impl Progress {
     fn start(&self, label: String, total: u64, bytes: bool) -> Stage {
         let bar = ProgressBar::hidden().with_prefix(label);
         bar.set_length(total);
-        let reporter = (!matches!(*self.0, Display::Quiet)).then(|| {
+        let reporter = (!matches!(*self.display, Display::Quiet)).then(|| {
             let (stop, stopped) = mpsc::channel();
             let (progress, bar) = (self.clone(), bar.clone());
             (stop, std::thread::spawn(move || progress.report(&bar, bytes, &stopped)))
@@ -101,7 +105,7 @@ impl Progress {
         if !runs_for(GRACE) {
             return;
         }
-        if let Display::Bars(bars) = &*self.0 {
+        if let Display::Bars(bars) = &*self.display {
             bar.set_style(style(bar, bytes));
             bars.add(bar.clone());
             while runs_for(REDRAW) {
@@ -168,7 +172,7 @@ impl Drop for Stage {
     fn drop(&mut self) {
         if self.bar.elapsed() > BLINK {
             let span = self.progress.span(self.bar.prefix(), self.bar.elapsed());
-            self.progress.1.spans.lock().unwrap_or_else(PoisonError::into_inner).push(span);
+            self.progress.timeline.spans.lock().unwrap_or_else(PoisonError::into_inner).push(span);
         }
         if let Some((stop, thread)) = self.reporter.take() {
             drop(stop);

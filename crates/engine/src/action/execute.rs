@@ -37,7 +37,7 @@ impl Engine {
         let outputs = action.outputs.iter().map(String::as_str);
         action.inputs.materialise_with(&self.store, &work_dir, outputs).map_err(broken)?;
 
-        let (mut program, mut _held) = (self.program(action, &action.args, ticket.width), None);
+        let mut program = self.program(action, &action.args, ticket.width);
         program.batch = true;
         if action.told_jobs && self.takes_jobserver(&sandbox, &action.sysroot) {
             let pipe = run.path().join("jobs");
@@ -49,13 +49,14 @@ impl Engine {
         if let Some(disguise) = &self.config.disguise {
             program = disguise.put_on(program, run.path()).map_err(broken)?;
         }
+        let mut _locked_until_it_ends = None;
         // With no sandbox each run has another path, and nothing that the last one made would fit.
         if let Some(name) = action.resumed.as_ref().filter(|_| sandbox.isolation != Isolation::None)
         {
             files::check_relative(name).map_err(broken)?;
             let folder = self.build_folder(action, &work_dir).map_err(broken)?;
             program = program.bind_writable(&folder.path, Path::new(WORK_DIR).join(name));
-            _held = Some(folder);
+            _locked_until_it_ends = Some(folder);
         }
 
         let mut command = sandbox.command(&program, run.path()).map_err(broken)?;

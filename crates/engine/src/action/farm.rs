@@ -66,14 +66,13 @@ impl Engine {
         action: &Action,
         call: impl FnOnce(&dyn Farm, &Task<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let Action { sysroot, args, env, inputs, outputs, .. } = action;
+        let Action { sysroot, args, env, inputs, .. } = action;
         let travels =
             action.cached && sysroot.host.is_none() && !self.given_up.0.load(Ordering::Relaxed);
         let Some(farm) = self.config.farm.as_deref().filter(|_| travels) else { return Ok(None) };
-        match call(
-            farm,
-            &Task { sysroot, args, env, wants_jobs: action.told_jobs, inputs, outputs },
-        ) {
+        let outputs = &action.outputs.iter().cloned().collect();
+        let task = Task { sysroot, args, env, wants_jobs: action.told_jobs, inputs, outputs };
+        match call(farm, &task) {
             Ok(answer) => Ok(Some(answer)),
             Err(error) if !self.config.farm_is_optional => {
                 Err(error

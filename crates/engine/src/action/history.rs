@@ -29,7 +29,7 @@ pub(super) struct Past {
     args: Vec<String>,
     env: Arc<BTreeMap<String, String>>,
     inputs: Digest,
-    outputs: BTreeSet<String>,
+    outputs: Vec<String>,
     failed: bool,
     pub wall_time: Option<Duration>,
     pub memory: Option<u64>,
@@ -96,20 +96,7 @@ impl Engine {
         changes.extend(
             (past.sysroot != action.sysroot.identity()).then(|| "its toolchain changed".to_owned()),
         );
-        if past.args != action.args {
-            let at = past.args.iter().zip(&action.args).take_while(|(old, new)| old == new).count();
-            let [old, new] = [&past.args, &action.args].map(|args| args.get(at));
-            changes.push(
-                match [old, new].iter().flatten().any(|it| it.contains('\n') || it.len() > 200) {
-                    true => "its script changed".into(),
-                    false => {
-                        let [old, new] = [old, new]
-                            .map(|it| it.map_or("nothing".into(), |it| format!("`{it}`")));
-                        format!("its command has {new} where it had {old}")
-                    }
-                },
-            );
-        }
+        changes.extend((past.args != action.args).then(|| other_command(&past.args, &action.args)));
         let names = BTreeSet::from_iter(past.env.keys().chain(action.env.keys()));
         let names = names.into_iter().filter(|name| past.env.get(*name) != action.env.get(*name));
         changes.extend(listed("variable", names.map(String::as_str), "changed"));
@@ -120,15 +107,27 @@ impl Engine {
             }
         }
         changes.extend((past.outputs != action.outputs).then(|| "it has other outputs".to_owned()));
-        match () {
-            () if !changes.is_empty() => changes.join(", and "),
-            () if past.failed => "it failed the last time".into(),
-            () if !action.cached => "its result is never kept".into(),
-            () => {
-                "its result was dropped from the cache, damaged, or made in a weaker sandbox".into()
-            }
+        if !changes.is_empty() {
+            changes.join(", and ")
+        } else if past.failed {
+            "it failed the last time".into()
+        } else if !action.cached {
+            "its result is never kept".into()
+        } else {
+            "its result was dropped from the cache, damaged, or made in a weaker sandbox".into()
         }
     }
+}
+
+/// Quotes the first argument that differs, unless that is a script.
+fn other_command(old: &[String], new: &[String]) -> String {
+    let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let first = [old.get(same), new.get(same)];
+    if first.iter().flatten().any(|arg| arg.contains('\n') || arg.len() > 200) {
+        return "its script changed".into();
+    }
+    let [old, new] = first.map(|arg| arg.map_or("nothing".into(), |arg| format!("`{arg}`")));
+    format!("its command has {new} where it had {old}")
 }
 
 fn between(old: &Tree, new: &Tree) -> Vec<String> {

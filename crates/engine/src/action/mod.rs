@@ -10,7 +10,7 @@ mod resume;
 mod schedule;
 mod shell;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,7 +37,8 @@ pub struct Action {
     /// Shared, as most actions have the default.
     env: Arc<BTreeMap<String, String>>,
     inputs: Tree,
-    outputs: BTreeSet<String>,
+    /// Sorted, and each once.
+    outputs: Vec<String>,
     cost: u64,
     cached: bool,
     told_jobs: bool,
@@ -57,7 +58,7 @@ impl Action {
             args: args.into_iter().map(Into::into).collect(),
             env: sandbox::DEFAULT_ENV.clone(),
             inputs: Tree::new(),
-            outputs: BTreeSet::new(),
+            outputs: Vec::new(),
             cost: 0,
             cached: true,
             told_jobs: false,
@@ -83,7 +84,10 @@ impl Action {
     /// Adds a file or folder that the command must write, relative to `/build`.
     #[must_use]
     pub fn output(mut self, path: impl Into<String>) -> Self {
-        self.outputs.insert(path.into());
+        let path = path.into();
+        if let Err(place) = self.outputs.binary_search(&path) {
+            self.outputs.insert(place, path);
+        }
         self
     }
 

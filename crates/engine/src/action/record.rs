@@ -1,13 +1,13 @@
 //! An outcome as it is cached.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rocsmith_diagnostic::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Outcome, Receipt};
-use crate::{Digest, Engine, Entry, Isolation, Tree};
+use crate::store::Entries;
+use crate::{Digest, Engine, Isolation, Tree};
 
 /// Up to this many outputs are listed in the record too, which saves a hit one file.
 const FEW: usize = 8;
@@ -15,7 +15,7 @@ const FEW: usize = 8;
 #[derive(Serialize, Deserialize)]
 struct Record {
     outputs: Digest,
-    few: Option<BTreeMap<String, Entry>>,
+    few: Option<Entries>,
     stdout: Digest,
     stderr: Digest,
     wall_time: Duration,
@@ -72,8 +72,7 @@ impl Engine {
 
     pub(super) fn remember(&self, key: &Digest, outcome: &Outcome) -> Result<()> {
         let &Outcome { stdout, stderr, wall_time, peak_memory, isolation, .. } = outcome;
-        let entries = outcome.outputs.iter().map(|(path, entry)| (path.to_owned(), entry.clone()));
-        let few = (outcome.outputs.len() <= FEW).then(|| entries.collect());
+        let few = (outcome.outputs.len() <= FEW).then(|| outcome.outputs.entries().clone());
         let outputs = outcome.outputs.save(&self.store)?;
         self.store.put_record(
             key,

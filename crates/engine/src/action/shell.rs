@@ -1,6 +1,6 @@
 //! Keeps what a failed action was, and opens its sandbox again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ struct Kept {
     args: Vec<String>,
     env: Arc<BTreeMap<String, String>>,
     inputs: Digest,
-    outputs: BTreeSet<String>,
+    outputs: Vec<String>,
     told_jobs: bool,
     resumed: Option<String>,
 }

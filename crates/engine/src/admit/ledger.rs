@@ -82,12 +82,16 @@ impl Ledger {
     /// Whether `need` can start, once idle slots are taken back. One job always can.
     pub(super) fn makes_room(&mut self, need: &Need) -> bool {
         while !self.running.is_empty() && !self.has_room(need, 0) {
-            if !self.running.values_mut().flat_map(|job| &mut job.jobserver).any(Jobserver::reclaim)
-            {
+            if !self.reclaim_one() {
                 return false;
             }
         }
         true
+    }
+
+    /// Takes back a slot that was lent and is not in use, if there is one.
+    fn reclaim_one(&mut self) -> bool {
+        self.running.values_mut().flat_map(|job| &mut job.jobserver).any(Jobserver::reclaim)
     }
 
     pub(super) fn start(&mut self, id: u64, need: Need) -> usize {
@@ -128,10 +132,7 @@ impl Ledger {
 
     /// Lends the free slots in turn, unless a job waits for them.
     pub(super) fn lend(&mut self) {
-        while self.free_memory() == 0
-            && self.running.values_mut().flat_map(|job| &mut job.jobserver).any(Jobserver::reclaim)
-        {
-        }
+        while self.free_memory() == 0 && self.reclaim_one() {}
         while self.waiting.is_empty() {
             let able = self
                 .running

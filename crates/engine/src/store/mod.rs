@@ -22,6 +22,7 @@ use tempfile::NamedTempFile;
 pub use self::digest::Digest;
 pub(crate) use self::digest::Hasher;
 pub(crate) use self::pins::{Pin, pin_of};
+pub(crate) use self::tree::Entries;
 pub use self::tree::{Entry, Tree};
 use crate::files::{self, EPOCH, Scratch};
 

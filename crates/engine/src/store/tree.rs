@@ -45,8 +45,11 @@ impl Entry {
 /// nothing but its own folder.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Tree {
-    entries: BTreeMap<String, Entry>,
+    entries: Entries,
 }
+
+/// A map's smallest node has room for eleven, and most trees have a file or two. Boxes keep it small.
+pub(crate) type Entries = BTreeMap<Box<str>, Box<Entry>>;
 
 impl Tree {
     /// An empty tree.
@@ -65,7 +68,7 @@ impl Tree {
                 "cannot add `{path}`: `{clash}` would be both a folder and a file or link"
             )));
         }
-        self.entries.insert(path, entry);
+        self.entries.insert(path.into(), entry.into());
         Ok(())
     }
 
@@ -81,7 +84,7 @@ impl Tree {
 
     /// Takes out the entry at `path`.
     pub fn remove(&mut self, path: &str) -> Option<Entry> {
-        self.entries.remove(path)
+        self.entries.remove(path).map(|entry| *entry)
     }
 
     /// Adds all of `other` inside `folder`, which may be empty for the top.
@@ -103,23 +106,23 @@ impl Tree {
 
     /// What is inside `folder`, with paths relative to it. Empty if there is no such folder.
     pub fn subtree(&self, folder: &str) -> Tree {
-        let entries = self.inside(folder).map(|(path, entry)| (path.to_owned(), entry.clone()));
+        let entries = self.inside(folder).map(|(path, entry)| (path.into(), entry.clone().into()));
         Tree { entries: entries.collect() }
     }
 
     fn inside<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
         let start = match folder.trim_end_matches('/') {
-            "" => Bound::Unbounded,
-            folder => Bound::Included([folder, "/"].concat()),
+            "" => String::new(),
+            folder => [folder, "/"].concat(),
         };
         self.entries
-            .range((start, Bound::Unbounded))
-            .map_while(move |(path, entry)| Some((files::below(folder, path)?, entry)))
+            .range::<str, _>((Bound::Included(&*start), Bound::Unbounded))
+            .map_while(move |(path, entry)| Some((files::below(folder, path)?, &**entry)))
     }
 
     /// The entry at `path`.
     pub fn get(&self, path: &str) -> Option<&Entry> {
-        self.entries.get(path)
+        self.entries.get(path).map(Box::as_ref)
     }
 
     /// The contents of the file at `path`.
@@ -130,7 +133,7 @@ impl Tree {
 
     /// Every path and its entry, sorted by path.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Entry)> {
-        self.entries.iter().map(|(path, entry)| (path.as_str(), entry))
+        self.entries.iter().map(|(path, entry)| (&**path, &**entry))
     }
 
     /// The number of entries.
@@ -172,16 +175,20 @@ impl Tree {
         Self::of_entries(serde_json::from_slice(&store.read(digest).ok()?).ok()?)
     }
 
-    pub(crate) fn of_entries(entries: BTreeMap<String, Entry>) -> Option<Tree> {
-        let is_sound = |path: &String| {
+    pub(crate) fn of_entries(entries: Entries) -> Option<Tree> {
+        let is_sound = |path: &str| {
             files::check_relative(path).is_ok()
                 && !files::parents(path).any(|parent| entries.contains_key(parent))
         };
-        entries.keys().all(is_sound).then_some(Tree { entries })
+        entries.keys().all(|path| is_sound(path)).then_some(Tree { entries })
+    }
+
+    pub(crate) fn entries(&self) -> &Entries {
+        &self.entries
     }
 
     /// The contents of each of its files.
     pub(crate) fn blobs(&self) -> impl Iterator<Item = &Digest> {
-        self.entries.values().filter_map(Entry::digest)
+        self.entries.values().filter_map(|entry| entry.digest())
     }
 }
