@@ -97,7 +97,7 @@ fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_
         (provenance.clone(), store.put(&attest::provenance(&subject))?),
     ];
     let kernels = package.products.iter().find(|it| it.component == rocsmith_pipeline::GEMM);
-    let is_for_one_target = !package.products.is_empty() && !package.name.ends_with("-common");
+    let is_for_one_target = !package.products.is_empty() && package.name == split.own_name();
     let written = Written {
         name: package.name.clone(),
         version: split.version(),

@@ -72,9 +72,14 @@ impl<'a> Split<'a> {
         self.record.label.version.clone().unwrap_or_else(usual)
     }
 
+    /// Of the package for the target, as against those that it shares with others.
+    pub(crate) fn own_name(&self) -> String {
+        name_for(&self.base(), self.product.target.as_ref())
+    }
+
     fn own(&self, files: Tree, kernels: Option<&'a Product>, home: &str) -> Package<'a> {
         Package {
-            name: name_for(&self.base(), self.product.target.as_ref()),
+            name: self.own_name(),
             description: Description::of(self.record, self.product, kernels, home),
             files,
             products: [self.product].into_iter().chain(kernels).collect(),
