@@ -6,7 +6,7 @@ use std::io::Read;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
@@ -204,12 +204,16 @@ impl<'a> Simulator<'a> {
             return Err(Error::bad_input("no program to run"));
         };
         let (ours, theirs) = server::socket_pair().at("make a socket for", name)?;
-        let mut command = self.engine.command(&self.program(invocation, &theirs)?)?;
+        let program = self.program(invocation, &theirs)?;
+        let mut command = match invocation.capture {
+            true => self.engine.unattended_command(&program)?,
+            false => self.engine.command(&program)?,
+        };
         let mut pipe = None;
         if invocation.capture {
             let (reader, writer) = std::io::pipe().at("make a pipe for", name)?;
             let copy = writer.try_clone().at("make a pipe for", name)?;
-            command.stdin(Stdio::null()).stdout(copy).stderr(writer);
+            command.stdout(copy).stderr(writer);
             pipe = Some(reader);
         }
         let mut child = command.spawn().at("start", name)?;

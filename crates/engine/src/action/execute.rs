@@ -61,9 +61,7 @@ impl Engine {
 
         let mut command = sandbox.command(&program, run.path()).map_err(broken)?;
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        if sandbox.isolation == Isolation::Bubblewrap {
-            self.sandboxes.keeper.adopt(&mut command);
-        }
+        self.sandboxes.keeper.adopt(sandbox.isolation, &mut command);
         let start = Instant::now();
         let mut child = command.spawn().at("start", command.get_program()).map_err(broken)?;
         ticket.watch(&child, sandbox.last_word());

@@ -1,17 +1,24 @@
 //! Ends the sandboxes that this process was starting when it was killed.
 //!
-//! bubblewrap dies with its parent, but only from some milliseconds after it has started.
+//! bubblewrap dies with its parent, but only from some milliseconds after it has started. If it
+//! is orphaned before that, its child waits for it for ever.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
+
+use super::Isolation;
 
 /// A shell that leads a process group, and kills it when its input, which is from here, ends.
 #[derive(Debug, Default)]
 pub(crate) struct Keeper(OnceLock<Option<Child>>);
 
 impl Keeper {
-    pub(crate) fn adopt(&self, command: &mut Command) {
+    /// Outside this process's group, the command cannot read from the terminal.
+    pub(crate) fn adopt(&self, isolation: Isolation, command: &mut Command) {
+        if isolation != Isolation::Bubblewrap {
+            return;
+        }
         let keeper = self.0.get_or_init(|| {
             let mut shell = Command::new("/bin/sh");
             shell

@@ -205,6 +205,15 @@ impl Engine {
         self.sandbox(&program.sysroot)?.command(program, &run)
     }
 
+    /// The same for a program that does without the terminal. It ends with this process even if
+    /// that is killed while the sandbox is starting.
+    pub fn unattended_command(&self, program: &Program) -> Result<Command> {
+        let mut command = self.command(program)?;
+        command.stdin(Stdio::null());
+        self.sandboxes.keeper.adopt(self.isolation(&program.sysroot)?, &mut command);
+        Ok(command)
+    }
+
     /// Runs `program` on this process's streams, and returns its exit code as a shell gives it.
     pub fn attach(&self, program: &Program) -> Result<u8> {
         let status = self.command(program)?.status().at("run", "the sandbox")?;
@@ -233,8 +242,9 @@ impl Engine {
     fn capture_in(&self, sandbox: &Sandbox, program: &Program) -> Result<Vec<u8>> {
         let run = self.store.scratch().folder()?;
         let program = Program { batch: true, ..program.clone() };
-        let output = sandbox.command(&program, run.path())?.stdin(Stdio::null()).output();
-        let output = output.at("run", &sandbox.tool[0])?;
+        let mut command = sandbox.command(&program, run.path())?;
+        self.sandboxes.keeper.adopt(sandbox.isolation, &mut command);
+        let output = command.stdin(Stdio::null()).output().at("run", &sandbox.tool[0])?;
         if output.status.success() {
             return Ok(output.stdout);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::time::Duration;
 
 use rocsmith_engine::{Action, Digest, Isolation, Layer, Program, Sysroot};
 
@@ -196,4 +197,38 @@ fn a_program_is_captured_or_run_with_a_descriptor() {
     let probe = program(&format!("test -e /dev/fd/{}", file.as_raw_fd()));
     let is_open = |program| engine.command(&program).unwrap().status().unwrap().success();
     assert_eq!([is_open(probe.clone()), is_open(probe.inherit(file.as_raw_fd()))], [false, true]);
+}
+
+/// The stand-in never dies with its parent, as bubblewrap does not in its first milliseconds.
+#[test]
+fn a_sandbox_that_misses_the_kill_is_ended_all_the_same() {
+    const KINDS: [&str; 3] = ["action", "capture", "unattended"];
+    if let Some((engine, world)) = child_engine() {
+        let [action, capture, unattended] = KINDS.map(|kind| {
+            let file = world.join(kind).to_str().unwrap().to_owned();
+            ["sh".into(), "-c".into(), r#"echo $$ >"$0"; exec sleep 100"#.into(), file]
+        });
+        let sysroot = Sysroot::new([]);
+        return std::thread::scope(|scope| {
+            scope.spawn(|| engine.run(&Action::new("sleep", &sysroot, action)));
+            scope.spawn(|| engine.capture(&Program::new(&sysroot, capture)));
+            let command = engine.unattended_command(&Program::new(&sysroot, unattended));
+            command.unwrap().status().unwrap();
+        });
+    }
+    let soon = |is_so: &dyn Fn() -> bool| {
+        (0..3000).map(|_| std::thread::sleep(Duration::from_millis(10))).any(|()| is_so())
+    };
+    let world = World::new();
+    let sleeps = |kind: &str| {
+        let id = fs::read_to_string(world.path(kind)).unwrap_or_default();
+        fs::read(format!("/proc/{}/cmdline", id.trim())).is_ok_and(|it| it.starts_with(b"sleep"))
+    };
+    let mut child = world.child(":").spawn().unwrap();
+    let have_started = soon(&|| KINDS.into_iter().all(sleeps));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(have_started);
+    for kind in KINDS {
+        assert!(soon(&|| !sleeps(kind)), "{kind}");
+    }
 }

@@ -84,8 +84,8 @@ impl Simulator<'_> {
             Cases::Quick { count, seed } => {
                 // The sysroot is reachable only from inside.
                 let cat = Program::new(&self.sysroot, ["sh", "-c", &format!("cat {DATA_FILE}")]);
-                let mut command = self.engine.command(&cat)?;
-                command.stdin(Stdio::null()).stdout(Stdio::piped());
+                let mut command = self.engine.unattended_command(&cat)?;
+                command.stdout(Stdio::piped());
                 let mut child = command.spawn().at("read", DATA_FILE)?;
                 let data = child.stdout.take().map(|data| BufReader::with_capacity(1 << 16, data));
                 let all =

@@ -1,7 +1,6 @@
 //! Runs a recipe's smoke tests: on the simulator, on a GPU, or on the host alone.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
 
 use rocsmith_catalog::{Allowance, Recipe, SmokeTest, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
@@ -169,11 +168,11 @@ impl Job<'_> {
             .extend(self.target_env().into_iter().map(|(name, it)| (name.into(), it.into())));
         invocation.capture = true;
         if place == Place::Hardware {
-            let mut command = stack
-                .engine
-                .command(&with_gpus(invocation.program(&stack.runtime(layer)?.0, None)))?;
+            let mut command = stack.engine.unattended_command(&with_gpus(
+                invocation.program(&stack.runtime(layer)?.0, None),
+            ))?;
             let _stage = stack.engine.progress().stage(label, 0);
-            let output = command.stdin(Stdio::null()).output().at("run", "the sandbox")?;
+            let output = command.output().at("run", "the sandbox")?;
             return Ok(Ran { output: output.stdout, ..Ran::default() });
         }
         let mut setup = stack.hip_setup(gpu, layer, None)?;
