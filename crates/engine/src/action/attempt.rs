@@ -12,7 +12,7 @@ use super::failure::{failure, was_killed};
 use super::history::Past;
 use super::{Action, Delivery, Outcome, Receipt};
 use crate::admit::{Need, Seen};
-use crate::{Digest, Engine, Isolation, Place, Ran, files};
+use crate::{Digest, Engine, Isolation, Place, Ran, Stage, files};
 
 /// An action among those of one stage.
 pub(super) struct Turn<'a> {
@@ -21,9 +21,19 @@ pub(super) struct Turn<'a> {
     pub past: Option<&'a Past>,
     /// The stage's label.
     pub kind: &'a str,
+    pub stage: &'a Stage,
     pub priority: (u64, u64),
     /// The stage's first, after which those that wait for room do not start.
     pub failure: &'a OnceLock<Error>,
+}
+
+impl Turn<'_> {
+    /// Shown beside a stage that is this action alone. A larger one shows its actions' labels.
+    fn remark(&self, text: &str) {
+        if self.action.label == self.kind {
+            self.stage.note(text);
+        }
+    }
 }
 
 impl Engine {
@@ -78,7 +88,9 @@ impl Engine {
             is_parallel: action.told_jobs,
         };
         loop {
+            turn.remark("waiting for a job slot, or for memory");
             let ticket = self.gate.admit(need.clone());
+            turn.remark("");
             if let Some(error) = turn.failure.get() {
                 return Err(error.clone());
             }

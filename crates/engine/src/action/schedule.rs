@@ -66,6 +66,7 @@ impl Engine {
         let times = pasts.iter().map(|past| Some(past.as_ref()?.wall_time?.as_millis() as u64));
         let times: Option<Vec<u64>> = times.collect();
         let (chain, failure) = (history::chain().unwrap_or(0), OnceLock::<Error>::new());
+        let stage = self.progress().stage(label, total);
         let turn = |index: usize| {
             let (action, key, _) = pending[index];
             let priority = (chain, times.as_ref().map_or(action.cost, |it| it[index]));
@@ -74,12 +75,12 @@ impl Engine {
                 key,
                 past: pasts[index].as_ref(),
                 kind: label,
+                stage: &stage,
                 priority,
                 failure: &failure,
             }
         };
-        let (turns, stage) =
-            (Vec::from_iter((0..pending.len()).map(turn)), self.progress().stage(label, total));
+        let turns = Vec::from_iter((0..pending.len()).map(turn));
         let run = |turn: &Turn<'_>| {
             if turn.action.label != label {
                 stage.note(&turn.action.label);
