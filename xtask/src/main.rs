@@ -7,7 +7,7 @@ mod lint;
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, FromArgMatches, Subcommand};
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use rocsmith_commands::{Context, Globals};
 use rocsmith_diagnostic::Result;
 
@@ -27,7 +27,13 @@ enum Chore {
 }
 
 fn main() -> ExitCode {
-    let line = Chore::augment_subcommands(rocsmith_commands::definition()).get_matches();
+    // Defining every verb takes milliseconds, and a chore needs only the flags that all have.
+    let first = std::env::args_os().nth(1).and_then(|word| word.into_string().ok());
+    let program = match first.is_some_and(|word| Chore::has_subcommand(&word)) {
+        true => Globals::augment_args(Command::new("rocsmith").max_term_width(100)),
+        false => rocsmith_commands::definition(),
+    };
+    let line = Chore::augment_subcommands(program).get_matches();
     if !line.subcommand_name().is_some_and(Chore::has_subcommand) {
         return rocsmith_commands::main(checkout::data);
     }

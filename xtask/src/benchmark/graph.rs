@@ -19,9 +19,10 @@ use rocsmith_pipeline::TOOLCHAIN;
 use tempfile::TempDir;
 
 use super::table::{Amount, Goal, Row};
-use super::{Bench, JOBS, median_time};
+use super::{Bench, JOBS, median, time};
 
-const SIZES: [usize; 3] = [1_000, 10_000, 100_000];
+/// The actions of each graph, and how often it is timed. The smallest takes milliseconds.
+const SIZES: [(usize, usize); 3] = [(1_000, 101), (10_000, 31), (100_000, 7)];
 const OBJECTS_A_LINK: usize = 9;
 const SYSROOT: &str = "sysroot.json";
 
@@ -109,77 +110,87 @@ impl Farm for Seed {
 }
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
-    let (mut config, sysroot) =
-        (bench.stack.engine().config().clone(), bench.stack.sysroot("sandbox")?);
+    let (engine, toolchain) = (bench.stack.engine(), bench.stack.sysroot(TOOLCHAIN)?);
+    let (mut config, sysroot) = (engine.config().clone(), bench.stack.sysroot("sandbox")?);
     let home = TempDir::with_prefix_in("benchmark-", &config.cache)
         .at("create a folder in", &config.cache)?;
-    let (folder, mut rows) = (home.path(), Vec::new());
+    let (folder, for_ninja) = (home.path(), home.path().join("ninja"));
     fs::write(folder.join(SYSROOT), serde_json::json!(sysroot).to_string()).at("write", SYSROOT)?;
-    (config.cache, config.farm) = (folder.join("cache"), Some(Arc::new(Seed) as _));
-    for size in SIZES {
+    config.cache = folder.join("cache");
+    config.farm = Some(Arc::new(Seed));
+    let run = |line: &[&str]| {
+        let program = Program::new(&toolchain, line);
+        engine.capture(&program.bind_writable(&for_ninja, "/graph").current_dir("/graph"))
+    };
+
+    let mut rows = Vec::new();
+    for (size, runs) in SIZES {
+        let _stage = engine.progress().stage(format!("a graph of {size} actions"), 0);
         build(&Engine::open(config.clone())?, &sysroot, size)?;
-        let theirs = ninja(bench, &folder.join("ninja"), size)?;
-        let mut said = Vec::new();
-        let ours = median_time(|| {
-            let mut child = Command::new(std::env::current_exe().at("find", "this program")?);
-            let output = child
-                .arg("no-op")
-                .arg(folder)
-                .arg(size.to_string())
-                .output()
-                .at("run", "the no-op")?;
-            said = String::from_utf8_lossy(&output.stdout)
-                .split_whitespace()
-                .flat_map(str::parse::<f64>)
-                .collect();
-            output
-                .status
-                .success()
-                .then_some(())
-                .ok_or_else(|| Error::failed(String::from_utf8_lossy(&output.stderr)))
-        })?;
-        let [planning, kibibytes] = said[..] else {
-            return Err(Error::failed("the no-op gave no figures"));
-        };
-        let no_op = Row::new(format!("No-op of {size} actions"), Amount::seconds(ours));
+        write_for_ninja(&for_ninja, size)?;
+        run(&["ninja", "--quiet"])?;
+        // In turns, so that a slow spell of the machine falls on both.
+        let (mut ours, mut ninja, mut sandbox) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..runs {
+            ours.push(Sample::take(folder, size)?);
+            ninja.push(time(|| run(&["ninja"]))?);
+            sandbox.push(time(|| run(&["true"]))?);
+        }
+        let of = |figure: fn(&Sample) -> f64| median(ours.iter().map(figure));
+        let (seconds, theirs) = (of(|it| it.seconds), median(ninja) - median(sandbox));
         rows.extend([
-            no_op
+            Row::new(format!("No-op of {size} actions"), Amount::seconds(seconds))
                 .beside("ninja", Amount::seconds(theirs))
-                .ratio(ours / theirs, "times")
+                .ratio(seconds / theirs, "times")
                 .goal(Goal::AtMost(2.0)),
-            Row::new("Of that, planning", Amount::seconds(planning)),
-            Row::new("Its peak memory", Amount::bytes(kibibytes * 1024.0)),
+            Row::new("Of that, planning", Amount::seconds(of(|it| it.planning))),
+            Row::new("Its peak memory", Amount::bytes(of(|it| it.peak_bytes))),
         ]);
     }
     Ok(rows)
 }
 
-/// Its seconds for a no-op, less those of starting the sandbox.
-fn ninja(bench: &Bench<'_>, folder: &Path, actions: usize) -> Result<f64> {
-    let (engine, sysroot) = (bench.stack.engine(), bench.stack.sysroot(TOOLCHAIN)?);
-    let _stage = engine.progress().stage(format!("ninja on {actions} actions"), 0);
-    let write = |name: &str, text: &str| match folder.join(name) {
-        path if path.exists() && name != "build.ninja" => Ok(()),
-        path => fs::write(&path, text).at("write", path),
+/// One run of [`NoOp`].
+struct Sample {
+    seconds: f64,
+    planning: f64,
+    peak_bytes: f64,
+}
+
+impl Sample {
+    fn take(folder: &Path, actions: usize) -> Result<Self> {
+        let mut command = Command::new(std::env::current_exe().at("find", "this program")?);
+        command.arg("no-op").arg(folder).arg(actions.to_string());
+        let start = Instant::now();
+        let output = command.output().at("run", "the no-op")?;
+        let seconds = start.elapsed().as_secs_f64();
+        let said = String::from_utf8_lossy(&output.stdout);
+        match Vec::from_iter(said.split_whitespace().flat_map(str::parse::<f64>))[..] {
+            [planning, kibibytes] if output.status.success() => {
+                Ok(Self { seconds, planning, peak_bytes: kibibytes * 1024.0 })
+            }
+            _ => Err(Error::failed("the no-op gave no figures")
+                .reason(String::from_utf8_lossy(&output.stderr))),
+        }
+    }
+}
+
+/// The same graph as [`build`] makes. Sources that are there keep their times.
+fn write_for_ninja(folder: &Path, actions: usize) -> Result<()> {
+    let source = |name: &str| match folder.join(name) {
+        path if path.exists() => Ok(()),
+        path => fs::write(&path, "").at("write", path),
     };
     fs::create_dir_all(folder).at("create", folder)?;
+    source("shared.h")?;
     let mut text = "rule make\n  command = : $in >$out\n".to_owned();
     for link in 0..actions / (OBJECTS_A_LINK + 1) {
         for index in objects_of(link) {
-            write(&format!("{index}.c"), "")?;
+            source(&format!("{index}.c"))?;
             text += &format!("build {index}.o: make {index}.c | shared.h\n");
         }
-        text += &format!(
-            "build {link}.so: make{}\n",
-            String::from_iter(objects_of(link).map(|it| format!(" {it}.o")))
-        );
+        let objects = String::from_iter(objects_of(link).map(|it| format!(" {it}.o")));
+        text += &format!("build {link}.so: make{objects}\n");
     }
-    write("shared.h", "").and_then(|()| write("build.ninja", &text))?;
-    let run = |line: &[&str]| {
-        engine.capture(
-            &Program::new(&sysroot, line).bind_writable(folder, "/graph").current_dir("/graph"),
-        )
-    };
-    run(&["ninja", "--quiet"])?;
-    Ok(median_time(|| run(&["ninja"]))? - median_time(|| run(&["true"]))?)
+    fs::write(folder.join("build.ninja"), text).at("write", folder)
 }

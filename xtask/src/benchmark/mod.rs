@@ -146,7 +146,11 @@ fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
 
 /// The median of three times, for work that is short enough for one hiccup to matter.
 fn median_time<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
-    let mut times = [time(&mut work)?, time(&mut work)?, time(&mut work)?];
-    times.sort_by(f64::total_cmp);
-    Ok(times[1])
+    Ok(median([time(&mut work)?, time(&mut work)?, time(&mut work)?]))
+}
+
+fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
 }
