@@ -16,7 +16,10 @@ const FEW: usize = 8;
 struct Record {
     outputs: Digest,
     few: Option<Entries>,
+    /// Most tools print nothing, and these would be two fifths of the record.
+    #[serde(default = "Digest::empty", skip_serializing_if = "Digest::is_empty")]
     stdout: Digest,
+    #[serde(default = "Digest::empty", skip_serializing_if = "Digest::is_empty")]
     stderr: Digest,
     wall_time: Duration,
     peak_memory: Option<u64>,

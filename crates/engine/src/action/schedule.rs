@@ -12,8 +12,9 @@ use super::history::{self, Past};
 use super::{Action, Outcome};
 use crate::{Digest, Engine, parallel};
 
-/// How many actions one thread looks up at a time.
-const BATCH: usize = 256;
+/// How many actions one thread looks up at a time: enough to share a system call for their pins,
+/// and few enough that a small stage is spread over the threads.
+const BATCH: usize = 32;
 
 impl Engine {
     /// Runs one action, unless its result is cached. Several threads may do so at once.

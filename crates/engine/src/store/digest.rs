@@ -46,11 +46,12 @@ impl Digest {
         };
         let digits: &[u8; 64] = sha256.as_bytes().try_into().map_err(|_| malformed())?;
         // With no branch for each digit, all are converted at once.
-        let values = digits.map(|digit| {
+        let mut values = [0; 64];
+        for (value, digit) in values.iter_mut().zip(digits) {
             let (number, letter) = (digit.wrapping_sub(b'0'), (digit | 0x20).wrapping_sub(b'a'));
             let otherwise = if letter < 6 { letter + 10 } else { u8::MAX };
-            if number < 10 { number } else { otherwise }
-        });
+            *value = if number < 10 { number } else { otherwise };
+        }
         if values.contains(&u8::MAX) {
             return Err(malformed());
         }
@@ -70,15 +71,21 @@ impl Digest {
 
     /// Lends that to `read`, with nothing allocated.
     pub(crate) fn with_hex<T>(&self, read: impl FnOnce(&str) -> T) -> T {
-        let pairs =
-            self.sha256.map(|byte| [byte >> 4, byte & 15].map(|it| DIGITS[usize::from(it)]));
+        let mut pairs = [[0; 2]; 32];
+        for (pair, byte) in pairs.iter_mut().zip(&self.sha256) {
+            *pair = [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]];
+        }
         read(str::from_utf8(pairs.as_flattened()).expect("digits are ASCII"))
     }
 
     /// Whether it is of no bytes. That blob need not be in a store to be read.
     pub fn is_empty(&self) -> bool {
+        *self == Self::empty()
+    }
+
+    pub(crate) fn empty() -> Self {
         static EMPTY: LazyLock<Digest> = LazyLock::new(|| Digest::of(b""));
-        *self == *EMPTY
+        *EMPTY
     }
 
     /// The size in bytes.
@@ -146,7 +153,7 @@ impl Hasher {
         for part in parts {
             list.part(part);
         }
-        self.part(list.digest().sha256)
+        self.part(list.sha256.finalize())
     }
 
     pub(crate) fn size(&self) -> u64 {

@@ -223,7 +223,10 @@ impl Store {
 
 /// The path of a blob or a record, below the root.
 fn shard(area: &str, digest: &Digest) -> String {
-    digest.with_hex(|hex| [area, &hex[..2], hex].join("/"))
+    // With room for a final NUL, the system call takes it with no copy.
+    let mut path = String::with_capacity(area.len() + 69);
+    digest.with_hex(|hex| path.extend([area, "/", &hex[..2], "/", hex]));
+    path
 }
 
 fn install(file: NamedTempFile, path: &Path) -> Result<()> {

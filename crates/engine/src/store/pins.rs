@@ -31,12 +31,15 @@ pub(super) fn create(scratch: &Path) -> Result<File> {
 impl Store {
     /// Keeps the blob or folder of this name until this process ends.
     pub(crate) fn pin(&self, digest: &Digest) {
-        self.pin_all([digest]);
+        self.note_pins(&[pin_of(digest)]);
     }
 
     /// The same for many, in one system call.
     pub(crate) fn pin_all<'a>(&self, digests: impl IntoIterator<Item = &'a Digest>) {
-        let pins = Vec::from_iter(digests.into_iter().map(pin_of));
+        self.note_pins(&Vec::from_iter(digests.into_iter().map(pin_of)));
+    }
+
+    fn note_pins(&self, pins: &[Pin]) {
         // On a full disk the build is about to fail for that.
         let _ = (&self.pins).write_all(pins.as_flattened());
     }
