@@ -61,6 +61,12 @@ impl Catalog {
                     problems.add(path, 1, "the name `rocm` stands for every ROCm component");
                 }
                 component_files.push((name, documents(versions, &problems)));
+            } else if let Some(name) = stem("recipes/", ".toml") {
+                // A recipe that could not be read still names a component for other files to use.
+                let is_known = component_files.iter().any(|(known, _)| *known == name);
+                if problems.has_any_in(path) && !is_known {
+                    component_files.push((name, None));
+                }
             } else if let Some(name) = stem("manifests/stacks/", ".toml") {
                 check(name);
                 stack_files

@@ -20,12 +20,15 @@ impl<'a> Vocabulary<'a> {
         targets: Option<&'a Targets>,
         components: &'a [(&'a str, Option<Vec<Document<'a>>>)],
     ) -> Self {
-        let documents = |name| components.iter().find(|it| it.0 == name)?.1.as_ref();
+        let find = |name| components.iter().find(|(known, _)| *known == name);
         // A fork can have whatever its original can.
         let declared = |name| {
-            let own = documents(name)?;
-            let originals = own.iter().filter_map(|it| documents(it.peek("replaces").str()?));
-            let tables = own.iter().chain(originals.flatten()).map(|it| it.peek("capabilities"));
+            let own = find(name)?.1.as_ref()?;
+            let mut documents = Vec::from_iter(own);
+            for (_, original) in own.iter().filter_map(|file| find(file.peek("replaces").str()?)) {
+                documents.extend(original.as_ref()?);
+            }
+            let tables = documents.into_iter().map(|document| document.peek("capabilities"));
             Some(tables.flat_map(Node::entries).map(|(name, _)| name).collect())
         };
         let capabilities = components.iter().map(|(name, _)| (*name, declared(*name)));

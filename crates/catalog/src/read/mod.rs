@@ -8,7 +8,7 @@ mod node;
 pub(crate) mod words;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result};
 use toml::Spanned;
@@ -32,6 +32,10 @@ pub(crate) struct Problems(RefCell<BTreeSet<(String, usize, String)>>);
 impl Problems {
     pub(crate) fn add(&self, path: &str, line: usize, message: impl Into<String>) {
         self.0.borrow_mut().insert((path.to_owned(), line, message.into()));
+    }
+
+    pub(crate) fn has_any_in(&self, path: &str) -> bool {
+        self.0.borrow().iter().any(|(file, ..)| file == path)
     }
 
     /// Fails if there are any. `what` names the files, as in "the manifests".
@@ -99,6 +103,14 @@ fn lookalike(line: &str) -> Option<String> {
     Some(format!("; the line has U+{code:04X}, which is not a plain space or quote"))
 }
 
+/// Whether `line` is a `key = value` that is wrong whatever the lines around it are.
+fn is_broken_pair(line: &str) -> bool {
+    let Some((key, value)) = line.split_once('=') else { return false };
+    let is_key = DeTable::parse(&format!("{key} = 0")).is_ok();
+    let goes_on_below = ["[", "\"\"\"", "'''"].iter().any(|start| value.contains(start));
+    is_key && !goes_on_below && DeTable::parse(line).is_err()
+}
+
 /// A TOML file of the right format version, free of syntax errors.
 pub(crate) struct Document<'a> {
     path: &'a str,
@@ -128,19 +140,18 @@ impl<'a> Document<'a> {
             problems,
             root: Spanned::new(0..0, DeValue::Table(table.into_inner())),
         };
-        // One slip often trips the parser several times on its line.
-        let mut lines = BTreeSet::new();
-        let texts: Vec<_> = text.lines().collect();
+        let mut by_line = BTreeMap::new();
         for error in &errors {
             let line = this.line(error.span().map_or(0, |span| span.start));
-            if lines.insert(line) {
-                let lookalike = texts.get(line - 1).copied().and_then(lookalike);
-                problems.add(
-                    path,
-                    line,
-                    error.message().to_owned() + &lookalike.unwrap_or_default(),
-                );
-            }
+            by_line.entry(line).or_insert(error.message());
+        }
+        // After one slip, such as an unclosed quote, the parser may trip on many sound lines.
+        let texts: Vec<_> = text.lines().collect();
+        let text_of = |line: usize| texts.get(line - 1).copied().unwrap_or_default();
+        let are_separate = by_line.keys().all(|line| is_broken_pair(text_of(*line)));
+        for (line, message) in by_line.into_iter().take(if are_separate { usize::MAX } else { 1 }) {
+            let lookalike = lookalike(text_of(line)).unwrap_or_default();
+            problems.add(path, line, format!("{message}{lookalike}"));
         }
         // Another format may have any keys at all, so nothing more is said about such a file.
         (errors.is_empty() && this.has_known_format(newest)).then_some(this)

@@ -1,6 +1,6 @@
 //! Malformed manifests and patch headers, and files as editors save them.
 
-use rocsmith_catalog::{Catalog, Files};
+use rocsmith_catalog::{Catalog, Files, Overlay};
 
 use crate::{edit, load, patch, project_files};
 
@@ -179,6 +179,44 @@ fn a_file_with_any_line_missing_loads_or_is_refused() {
                     assert!(error.reasons().iter().any(|r| r.starts_with(path)), "{error}")
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn a_syntax_error_in_any_file_of_an_overlay_is_one_problem() {
+    let clean = project_files();
+    let is_read = |path: &&String| path.ends_with(".toml") && !path.starts_with("manifests/locks/");
+    for path in clean.keys().filter(is_read) {
+        let broken = Files::from([(path.clone(), b"format = 1\nversions = [\"1.0.0\n".to_vec())]);
+        let error = Catalog::load_with(&clean, &[Overlay::new("own", broken)]).unwrap_err();
+        assert_eq!(error.reasons().len(), 1, "{error}");
+        assert!(error.reasons()[0].starts_with(&format!("own/{path}:2: ")), "{error}");
+    }
+
+    let depends = "format = 2\nversion = '1.0.0'\ndepends = ['broken']\n";
+    let files = with_files([
+        ("recipes/broken.toml", "format = 2\nversion = '1.0.0\n".into()),
+        ("recipes/other.toml", depends.into()),
+        ("patches/broken/a.patch", patch("Versions: =1.0.0")),
+    ]);
+    assert!(refusal(&files).starts_with("1 problem"), "{}", refusal(&files));
+}
+
+#[test]
+fn one_missing_quote_or_bracket_is_one_problem() {
+    let clean = project_files();
+    for path in ["manifests/components/llvm.toml", STACK] {
+        let text = &clean[path];
+        // Only this file is parsed, which is all that a syntax error can concern.
+        for gone in (0..text.len()).filter(|at| b"\"[]{}=".contains(&text[*at])) {
+            let slip = [&text[..gone], &text[gone + 1..]].concat();
+            if toml::de::DeTable::parse(str::from_utf8(&slip).unwrap()).is_ok() {
+                continue;
+            }
+            let error = Catalog::load(&Files::from([(path.to_owned(), slip)])).unwrap_err();
+            let own = error.reasons().iter().filter(|reason| reason.starts_with(path));
+            assert_eq!(own.count(), 1, "without byte {gone}: {error}");
         }
     }
 }
