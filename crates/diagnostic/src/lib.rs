@@ -117,6 +117,13 @@ impl<T> IoContext<T> for io::Result<T> {
     }
 }
 
+/// `document` with U+FFFD for each character that XML 1.0 forbids, even as an escape. A message can
+/// quote anything, and a CI service drops a whole JUnit file for one such character.
+pub fn valid_xml(document: &str) -> String {
+    let is_allowed = |character| matches!(character, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..=char::MAX);
+    document.replace(|character| !is_allowed(character), "\u{fffd}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -126,6 +133,13 @@ mod tests {
         let error = Error::bad_input("line 3").reason("a\nb").hint("try\nthis").context("top");
         assert_eq!(error.to_string(), "top\n  line 3\n  a\n  b\nhint: try\n  this");
         assert_eq!(error.exit_code(), 2);
+    }
+
+    #[test]
+    fn xml_keeps_every_character_that_it_may_have() {
+        let allowed = "<a>\t\r\n é\u{85}\u{d7ff}\u{e000}\u{fffd}\u{10000}\u{10ffff}</a>";
+        assert_eq!(valid_xml(allowed), allowed);
+        assert_eq!(valid_xml("\0\u{1b}\u{fffe}\u{ffff}"), "\u{fffd}".repeat(4));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! An audit, for a CI system: a suite for each library folder, and a class for each GPU.
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::{Error, Result, valid_xml};
 use rocsmith_pipeline::Step;
 
 use super::{Audit, Gpu};
@@ -24,7 +24,10 @@ impl Audit {
             }
             report.add_test_suite(suite);
         }
-        report.to_string().map_err(|error| Error::failed("cannot write JUnit's XML").reason(error))
+        match report.to_string() {
+            Ok(xml) => Ok(valid_xml(&xml)),
+            Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
+        }
     }
 }
 

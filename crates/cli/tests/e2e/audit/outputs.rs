@@ -64,6 +64,8 @@ fn junit_tells_passed_from_failed_and_skipped() {
     let ran =
         verify(&work, "usr --junit - --waivers w.toml").succeeds(&["waived: It is in &lt;another"]);
     assert!(ran.stdout.starts_with("<?xml") && !ran.stdout.contains("<failure"));
+    work.edit("w.toml", "It is", "It\\uFFFEis");
+    verify(&work, "usr --junit - --waivers w.toml").succeeds(&["waived: It\u{fffd}is in"]);
     verify(&work, "usr --junit - --json").fails(2, &["both want stdout"]);
 }
 
