@@ -3,6 +3,7 @@
 mod changes;
 mod export;
 mod merge;
+mod plan;
 mod results;
 mod run;
 mod shard;

@@ -1,12 +1,15 @@
 //! Joins the results of a matrix's shards.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::ErrorKind::NotFound;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, Result};
+use walkdir::WalkDir;
 
+use crate::results::Status;
 use crate::{Results, Shard};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -17,9 +20,10 @@ impl Results {
     /// Joins the files in `paths`, and those that `matrix run` wrote in the folders among them.
     /// Each shard must be there.
     pub fn merge(paths: &[PathBuf]) -> Result<Self> {
-        let mut files = Vec::from_iter(
-            paths.iter().flat_map(|it| if it.is_dir() { find(it, 0) } else { vec![it.clone()] }),
-        );
+        let mut files = Vec::new();
+        for path in paths {
+            files.extend(if path.is_dir() { find(path)? } else { vec![path.clone()] });
+        }
         // Beside the shards' files, a whole one is from an earlier merge.
         if files.iter().any(|it| is_shard_file(it)) {
             files.retain(|it| is_shard_file(it) || paths.contains(it));
@@ -53,7 +57,13 @@ impl Results {
         }
         let mut cells = Vec::from_iter(shards.into_values().flatten().cloned());
         cells.sort_by_key(|cell| cell.position);
-        Ok(Self { schema: Self::SCHEMA, shard: Shard::WHOLE, matrix: first.matrix.clone(), cells })
+        Ok(Self {
+            schema: Self::SCHEMA,
+            shard: Shard::WHOLE,
+            matrix: first.matrix.clone(),
+            builds_nothing: cells.iter().all(|cell| cell.status == Status::Dropped),
+            cells,
+        })
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -82,15 +92,26 @@ fn is_shard_file(path: &Path) -> bool {
     name.starts_with("matrix-") && name.contains("-of-") && name.ends_with(".json")
 }
 
-fn find(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let mut paths =
-        Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()));
-    paths.sort();
-    let each = |path: PathBuf| match path.is_dir() {
-        true if depth < MAX_DEPTH => find(&path, depth + 1),
-        _ => {
-            Vec::from_iter((is_shard_file(&path) || path.ends_with("matrix.json")).then_some(path))
+/// The results in `folder`, and in those just below it.
+fn find(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in
+        WalkDir::new(folder).max_depth(MAX_DEPTH + 1).follow_links(true).sort_by_file_name()
+    {
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            // A build's prefix may have links that lead nowhere.
+            Err(error) if error.io_error().is_some_and(|cause| cause.kind() == NotFound) => {
+                continue;
+            }
+            Err(error) => {
+                let headline = format!("cannot look for results in {}", folder.display());
+                return Err(Error::bad_input(headline).reason(error));
+            }
+        };
+        if is_shard_file(&path) || path.ends_with("matrix.json") {
+            files.push(path);
         }
-    };
-    paths.into_iter().flat_map(each).collect()
+    }
+    Ok(files)
 }

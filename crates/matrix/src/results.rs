@@ -5,11 +5,13 @@ use std::path::Path;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_catalog::MatrixCell;
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::{Error, Result, valid_xml};
 use rocsmith_pipeline::replace_file;
 use serde::{Deserialize, Serialize};
 
 use crate::Shard;
+
+const BUILDS_NOTHING: &str = "the matrix builds nothing";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -98,6 +100,15 @@ impl CellResult {
         }
     }
 
+    /// For a cell that could not be planned or built, which the matrix may expect.
+    pub(crate) fn of_error(position: usize, cell: &MatrixCell, error: &Error) -> Self {
+        let expected = cell.expected_failure.as_ref();
+        let is_expected =
+            expected.is_some_and(|expected| error.to_string().contains(&expected.says));
+        let status = if is_expected { Status::ExpectedFailure } else { Status::Failed };
+        Self::new(position, cell, status, Some(error))
+    }
+
     /// One line.
     pub(crate) fn detail(&self) -> String {
         let text = match (self.status, &self.expected_failure) {
@@ -135,6 +146,9 @@ pub struct Results {
     pub(crate) shard: Shard,
     /// A digest of all the matrix's cells, and of which were run. The shards of one run agree on it.
     pub(crate) matrix: Option<String>,
+    /// Whether every cell of the whole matrix is dropped or excluded, whichever shard this is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) builds_nothing: bool,
     pub(crate) cells: Vec<CellResult>,
 }
 
@@ -145,8 +159,17 @@ impl Results {
         self.cells.iter().filter(|it| it.status == status).count()
     }
 
-    /// Set unless each cell that was built did as the matrix expects.
+    /// Set if the matrix has nothing to build, or a cell did not do as the matrix expects.
+    ///
+    /// A shard with no cells of its own, and cells that `--changed-since` skips, are no failure.
     pub fn failure(&self) -> Option<Error> {
+        if self.builds_nothing {
+            return Some(
+                Error::failed(BUILDS_NOTHING)
+                    .reason("each of its cells is excluded, or ruled out by the resolver")
+                    .hint("`check --stack STACK --component NAME --target GPU` explains a cell"),
+            );
+        }
         let failed = Vec::from_iter(self.cells.iter().filter(|it| it.status == Status::Failed));
         let error = Error::failed(format!("{} of the matrix's cells failed", failed.len()));
         (!failed.is_empty()).then(|| failed.into_iter().fold(error, Error::reason))
@@ -176,8 +199,16 @@ impl Results {
     fn junit(&self) -> Result<String> {
         let (mut report, mut suite) = (Report::new("rocsmith matrix"), TestSuite::new("matrix"));
         suite.add_test_cases(self.cells.iter().map(CellResult::junit));
+        if self.builds_nothing {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(BUILDS_NOTHING);
+            suite.add_test_case(TestCase::new("the matrix", status));
+        }
         report.add_test_suite(suite);
-        report.to_string().map_err(|error| Error::failed("cannot write JUnit's XML").reason(error))
+        match report.to_string() {
+            Ok(xml) => Ok(valid_xml(&xml)),
+            Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Resolves and builds each cell.
+//! Builds each cell.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,11 +6,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rocsmith_catalog::{Catalog, MatrixCell, Recipe, Request};
+use rocsmith_catalog::{Catalog, MatrixCell};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine};
-use rocsmith_pipeline::{BuildOptions, Data, Report, Stack, problem_types};
+use rocsmith_pipeline::{Data, Report, Stack};
 
+use crate::plan::{Plan, Planned, plan};
 use crate::results::{CellResult, Status};
 use crate::{Baseline, Results, Shard};
 
@@ -21,16 +22,9 @@ const CHAIN_BYTES: u64 = 1 << 30;
 pub struct Matrix<'a> {
     data: &'a Data,
     catalog: &'a Catalog,
-    /// Each with how to build it, or with why the resolver rules it out.
-    cells: Vec<(MatrixCell, Result<Plan>)>,
+    cells: Vec<(MatrixCell, Planned)>,
     /// The positions of those that need no run.
     unchanged: BTreeSet<usize>,
-}
-
-struct Plan {
-    request: Request,
-    recipe: Option<Recipe>,
-    options: BuildOptions,
 }
 
 /// Cells with one output folder, by their positions. They follow each other, so that the folder
@@ -41,11 +35,8 @@ impl<'a> Matrix<'a> {
     /// Resolves `cells`. The error is for one that cannot be understood.
     pub fn resolve(data: &'a Data, catalog: &'a Catalog, cells: Vec<MatrixCell>) -> Result<Self> {
         let resolve = |cell: MatrixCell| match plan(data, catalog, &cell) {
-            // The resolver's "no" is exit code 1, and only drops the cell.
-            Err(error) if error.exit_code() != 1 => {
-                Err(error.context(format!("cannot understand {cell}")))
-            }
-            plan => Ok((cell, plan)),
+            Ok(planned) => Ok((cell, planned)),
+            Err(error) => Err(error.context(format!("cannot understand {cell}"))),
         };
         let cells = cells.into_iter().map(resolve).collect::<Result<_>>()?;
         Ok(Self { data, catalog, cells, unchanged: BTreeSet::new() })
@@ -59,16 +50,19 @@ impl<'a> Matrix<'a> {
                 return engine.progress().message(format!("note: every cell runs, as {why}"));
             }
         };
-        let fingerprint = |data, catalog, cell| {
-            let Plan { request, recipe, options } = plan(data, catalog, cell).ok()?;
-            Stack::resolve(engine.clone(), data, catalog, &request)
-                .ok()?
-                .fingerprint(recipe.as_ref(), &options.library)
-                .ok()
+        let fingerprint = |data, catalog, cell, is_current| {
+            let Ok(Planned::Build(plan)) = plan(data, catalog, cell) else { return None };
+            let stack = Stack::resolve(engine.clone(), data, catalog, &plan.request).ok()?;
+            let (recipe, library) = (plan.recipe.as_ref(), &plan.options.library);
+            // A source on this machine is in the fingerprint only as its pin, which it may have left.
+            if is_current && recipe.is_some() {
+                stack.inputs(recipe, library).ok()?;
+            }
+            stack.fingerprint(recipe, library).ok()
         };
         let is_same = |cell| {
-            let now = fingerprint(self.data, self.catalog, cell);
-            now.is_some() && cells.contains(cell) && now == fingerprint(data, catalog, cell)
+            let now = fingerprint(self.data, self.catalog, cell, true);
+            now.is_some() && cells.contains(cell) && now == fingerprint(data, catalog, cell, false)
         };
         self.unchanged = (0..self.cells.len()).filter(|&at| is_same(&self.cells[at].0)).collect();
     }
@@ -79,20 +73,24 @@ impl<'a> Matrix<'a> {
         let (mut cells, mut chains) = (Vec::new(), BTreeMap::<_, Chain<'_>>::new());
         // Cells that cost nothing are dealt out apart, so that each shard gets as many builds.
         let (mut builds, mut others) = (0, 0);
-        for (position, (cell, plan)) in self.cells.iter().enumerate() {
-            let is_run = plan.is_ok() && !self.unchanged.contains(&position);
+        for (position, (cell, planned)) in self.cells.iter().enumerate() {
+            let is_run =
+                matches!(planned, Planned::Build(_)) && !self.unchanged.contains(&position);
             let dealt = if is_run { &mut builds } else { &mut others };
             let is_ours = shard.has(*dealt);
             *dealt += 1;
-            match plan {
+            match planned {
                 _ if !is_ours => {}
-                Ok(plan) if is_run => {
+                Planned::Build(plan) if is_run => {
                     chains.entry((&cell.stack, &cell.target)).or_default().push((position, plan))
                 }
-                Ok(_) => cells.push(CellResult::new(position, cell, Status::Unchanged, None)),
-                Err(conflict) => {
+                Planned::Build(_) => {
+                    cells.push(CellResult::new(position, cell, Status::Unchanged, None))
+                }
+                Planned::RuledOut(conflict) => {
                     cells.push(CellResult::new(position, cell, Status::Dropped, Some(conflict)))
                 }
+                Planned::Failed(error) => cells.push(CellResult::of_error(position, cell, error)),
             }
         }
         cells.extend(self.run_chains(engine, chains.into_values().collect(), out));
@@ -102,6 +100,10 @@ impl<'a> Matrix<'a> {
             schema: Results::SCHEMA,
             shard,
             matrix: Some(Digest::of(format!("{all:?}").as_bytes()).hex()),
+            builds_nothing: self
+                .cells
+                .iter()
+                .all(|(_, planned)| matches!(planned, Planned::RuledOut(_))),
             cells,
         }
     }
@@ -169,12 +171,7 @@ impl<'a> Matrix<'a> {
                     .reason("take it out of `expect-failure`");
                 CellResult::new(position, cell, Status::Failed, Some(&error))
             }
-            (Err(error), expected) => {
-                let is_expected =
-                    expected.as_ref().is_some_and(|it| error.to_string().contains(&it.says));
-                let status = if is_expected { Status::ExpectedFailure } else { Status::Failed };
-                CellResult::new(position, cell, status, Some(&error))
-            }
+            (Err(error), _) => CellResult::of_error(position, cell, &error),
         }
     }
 
@@ -197,27 +194,4 @@ impl<'a> Matrix<'a> {
         };
         built.ok_or_else(|| Error::failed("nothing was built"))
     }
-}
-
-impl Plan {
-    /// A guess, until it has been timed.
-    fn minutes(&self) -> u64 {
-        let steps =
-            self.recipe.as_ref().map_or(0, |it| 1 + it.depends.len() + it.instances.len().min(1));
-        (1 + steps * (1 + self.options.library.problem_types.len() / 20)) as u64
-    }
-}
-
-fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<Plan> {
-    let mut options = BuildOptions::default();
-    options.library.problem_types = problem_types(&cell.types)?;
-    let mut request = Request::new(vec![cell.target.clone()]);
-    (request.stack, request.component) = (Some(cell.stack.clone()), Some(cell.component.clone()));
-    let recipe = Recipe::load(&data.files, catalog, &cell.component)?;
-    if let Some(recipe) = &recipe {
-        recipe.admit(catalog.stack(Some(&cell.stack))?)?;
-        request = recipe.complete(catalog, &request)?;
-    }
-    catalog.supply(&request)?;
-    Ok(Plan { request, recipe, options })
 }

@@ -180,3 +180,90 @@ fn actionlint_accepts_the_workflow_and_refuses_a_broken_one() {
     work.edit("w.yml", "matrix.shard }}", "matrix.shrad }}");
     assert!(lint().stdout.contains("shrad"));
 }
+
+/// A matrix of `components` on forky for gfx1100, with `more` below it.
+fn write_matrix(work: &Workspace, components: &str, more: &str) {
+    let top = "format = 1\nstacks = ['forky']\ntargets = ['gfx1100']";
+    work.write("m.toml", format!("{top}\ncomponents = [{components}]\n{more}"));
+}
+
+#[test]
+fn a_matrix_that_builds_nothing_fails_in_every_shard() {
+    let work = workspace();
+    write_matrix(&work, "'hiptensor'", "");
+    for flags in ["", "--shard 1/2", "--shard 2/2"] {
+        work.run(&format!("{RUN} {flags}")).fails(1, &["the matrix builds nothing"]);
+    }
+    assert!(work.read("dist/matrix.xml").contains("failures=\"1\""));
+    write_matrix(&work, "'good'", "[[exclude]]\nstacks = ['forky']");
+    work.run(RUN).fails(1, &["the matrix builds nothing"]);
+
+    // A shard is a part that the user asked for, and may be empty.
+    write_matrix(&work, "'good', 'hiptensor'", "");
+    work.run(&format!("{RUN} --shard 2/2")).succeeds(&["0 passed, 0 failed"]);
+}
+
+#[test]
+fn only_the_resolvers_no_drops_a_cell() {
+    let work = workspace();
+    // On the stack `gcc-12` the answer for this GPU is no.
+    let ruled_out = "[[include]]\nstacks = ['gcc-12']\ncomponents = ['gcc']\ntargets = ['gfx1100']";
+    write_matrix(&work, "'good', 'bad'", ruled_out);
+    let statuses = |code| {
+        let ran = work.run(&format!("{RUN} --json"));
+        assert_eq!(ran.code, Some(code), "{}", ran.stderr);
+        let cells = ran.json()["cells"].as_array().unwrap().clone();
+        Vec::from_iter(cells.iter().map(|cell| cell["status"].as_str().unwrap().to_owned()))
+    };
+
+    plain(&work, "bad", "versions = \">=2\"");
+    assert_eq!(statuses(1), ["passed", "failed", "dropped"]);
+    plain(&work, "bad", "");
+    work.edit("own/recipes/bad.toml", "layer = \"hip\"", "layer = \"hop\"");
+    assert_eq!(statuses(1), ["passed", "failed", "dropped"]);
+
+    let expect = "[[expect-failure]]\ncomponents = ['bad']\nsays = 'hop'\nreason = 'to come'";
+    write_matrix(&work, "'good', 'bad'", expect);
+    assert_eq!(statuses(0), ["passed", "expected-failure"]);
+
+    // No manifest says whether any compiler has this capability.
+    write_matrix(&work, "'gemm'", "");
+    work.write("own/manifests/components/llvm.toml", "format = 1\ncapabilities.new = 'new'\n");
+    work.write(
+        "own/manifests/components/gemm.toml",
+        "format = 1\nsources.us = 'us'\n[[requires]]\nfrom = 'llvm'\ncapabilities = ['new']\n\
+         strength = 'inferred'\nsource = 'us'\n",
+    );
+    assert_eq!(statuses(1), ["failed"]);
+    assert!(work.read("dist/matrix.md").contains("it is unknown"));
+}
+
+#[test]
+fn a_source_that_has_left_its_pin_counts_as_changed() {
+    let work = Workspace::new();
+    work.write("source/greeting", "hello\n");
+    let script = "cp source/greeting prefix/share/it";
+    recipe(&work, "it", "", "[source]\nfolder = \"../../source\"", script);
+    let unpinned = super::build(&work, "it", "").fails(1, &[]);
+    work.edit(
+        "own/recipes/it.toml",
+        "[source]",
+        &format!("[source]\n{}", super::pin_in(&unpinned)),
+    );
+    write_matrix(&work, "'it'", "");
+    work.commit("");
+    let line = format!("{RUN} --changed-since HEAD");
+    work.run(&line).succeeds(&["1 skipped"]);
+    work.write("source/greeting", "goodbye\n");
+    assert!(work.run(&line).fails(1, &[]).stdout.contains("is not what the recipe pins"));
+}
+
+#[test]
+fn a_message_with_characters_that_xml_forbids_gives_valid_xml() {
+    let work = workspace();
+    recipe(&work, "bad", "", "", r"printf 'error: a\357\277\276b\357\277\277c\n' >&2; exit 1");
+    write_matrix(&work, "'bad'", "");
+    work.run(RUN).fails(1, &[]);
+    let junit = work.read("dist/matrix.xml");
+    assert!(junit.contains("a\u{fffd}b\u{fffd}c") && !junit.contains(['\u{fffe}', '\u{ffff}']));
+}

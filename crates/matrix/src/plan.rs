@@ -1,0 +1,67 @@
+//! Decides whether a cell is built, and how.
+
+use rocsmith_catalog::{Answer, Catalog, MatrixCell, Recipe, Request, Verdict};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_pipeline::{BuildOptions, Data, problem_types};
+
+/// What becomes of a cell.
+pub(crate) enum Planned {
+    Build(Box<Plan>),
+    /// The resolver says no, so the cell is dropped.
+    RuledOut(Error),
+    /// Nothing rules it out, and yet it cannot be built. An unknown answer is among these.
+    Failed(Error),
+}
+
+/// How to build a cell.
+pub(crate) struct Plan {
+    pub request: Request,
+    pub recipe: Option<Recipe>,
+    pub options: BuildOptions,
+}
+
+impl Plan {
+    /// A guess, until it has been timed.
+    pub(crate) fn minutes(&self) -> u64 {
+        let steps = match &self.recipe {
+            Some(recipe) => 1 + recipe.depends.len() + recipe.instances.len().min(1),
+            None => 0,
+        };
+        (1 + steps * (1 + self.options.library.problem_types.len() / 20)) as u64
+    }
+}
+
+/// The error is for a cell, or a recipe, that cannot be understood.
+pub(crate) fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<Planned> {
+    let mut options = BuildOptions::default();
+    options.library.problem_types = problem_types(&cell.types)?;
+    let stack = catalog.stack(Some(&cell.stack))?;
+    let mut request = Request::new(vec![cell.target.clone()]);
+    request.stack = Some(cell.stack.clone());
+    request.component = Some(cell.component.clone());
+    let recipe = Recipe::load(&data.files, catalog, &cell.component)?;
+    if let Some(recipe) = &recipe {
+        // A recipe that no stack can build is wrong, perhaps in its `layer` or its `versions`.
+        if let Err(error) = recipe.first_stack(catalog) {
+            return Ok(Planned::Failed(error));
+        }
+        request = recipe.complete(catalog, &request)?;
+    }
+
+    // The resolver supplies a set only from what the stack has.
+    if !stack.components.contains_key(&cell.component) {
+        let headline = format!("the stack {} does not supply {}", cell.stack, cell.component);
+        return Ok(Planned::RuledOut(Error::failed(headline)));
+    }
+    if let Answer::Conflict(conflict) = catalog.resolve(&request)? {
+        return Ok(match conflict.verdict {
+            Verdict::No => Planned::RuledOut(conflict.into()),
+            _ => Planned::Failed(conflict.into()),
+        });
+    }
+    let admitted = recipe.as_ref().map_or(Ok(()), |recipe| recipe.admit(stack));
+    Ok(match admitted.and_then(|()| catalog.supply(&request)) {
+        Ok(_) => Planned::Build(Box::new(Plan { request, recipe, options })),
+        Err(error) => Planned::Failed(error),
+    })
+}
