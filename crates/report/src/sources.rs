@@ -1,7 +1,8 @@
 //! Finds and reads the builds and the users' results that a report draws on.
 
-use std::fs;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
@@ -25,14 +26,19 @@ impl Sources {
     /// Adds the builds in the output folder `folder` and in those just below it, and returns how
     /// many there are. A folder that is not there has none.
     pub fn find_builds(&mut self, catalog: &Catalog, folder: &Path) -> Result<usize> {
-        let top = entries(folder);
-        let below = Vec::from_iter(top.iter().flat_map(|path| entries(path)));
-        let targets = top.iter().chain(&below).filter(|path| name(path).starts_with("gfx"));
-        let files = targets.map(|path| path.join(BUILD_REPORT)).filter(|path| path.is_file());
-        files
-            .filter(|file| !is_of_recipe(file))
-            .map(|file| self.add_build(catalog, &file).map(|()| 1))
-            .sum()
+        let mut places = entries(folder)?;
+        for path in places.clone() {
+            places.extend(entries(&path)?);
+        }
+        let mut count = 0;
+        for target in places.iter().filter(|path| name(path).starts_with("gfx")) {
+            let file = target.join(BUILD_REPORT);
+            if entries(target)?.contains(&file) && !is_of_recipe(&file) {
+                self.add_build(catalog, &file)?;
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
     /// Adds a `report.json`, one target's folder, or an output folder. There must be a build.
@@ -64,7 +70,7 @@ impl Sources {
     /// Adds the output of `verify --run gpu --json`, or every `.json` file in a folder.
     pub fn add_results(&mut self, catalog: &Catalog, path: &Path) -> Result<()> {
         let files = match path.is_dir() {
-            true => entries(path).into_iter().filter(|it| is_json(it)).collect(),
+            true => entries(path)?.into_iter().filter(|it| is_json(it)).collect(),
             false => vec![path.to_owned()],
         };
         if files.is_empty() {
@@ -109,15 +115,24 @@ fn name(path: &Path) -> String {
 }
 
 fn is_json(path: &Path) -> bool {
-    name(path).ends_with(".json") && path.is_file()
+    name(path).ends_with(".json") && !path.is_dir()
 }
 
-/// Sorted, and without hidden ones, such as a build's unfinished output.
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let all = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths = Vec::from_iter(all.filter(|path| !name(path).starts_with('.')));
+/// Sorted, and without hidden ones, such as a build's unfinished output. What is no folder has none.
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed: io::Result<Vec<PathBuf>> =
+        fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+    let mut paths = match listed {
+        Ok(paths) => paths,
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Vec::new(),
+        Err(error) => {
+            return Err(Error::io("list", folder, &error)
+                .hint("make it readable, or name other folders with `--builds` and `--results`"));
+        }
+    };
+    paths.retain(|path| !name(path).starts_with('.'));
     paths.sort();
-    paths
+    Ok(paths)
 }
 
 /// A prefix with no GEMM library has the report of a recipe in that one's place.

@@ -59,21 +59,20 @@ impl Log {
                 return Err(flaw("it is UTF-16; save it as UTF-8".into()));
             }
             let text = String::from_utf8_lossy(&line);
-            let Some((_, command)) = text.split_once("rocblas-bench") else { continue };
-            let command = Command(
-                command
-                    .split([' ', '\t', '\r', '\n', '=', '\u{a0}'])
-                    .filter(|it| !it.is_empty())
-                    .collect(),
-            );
-            if command.get(&["-f", "--function"]).is_none() {
-                continue;
-            }
-            match command.gemm().map_err(flaw)? {
-                Some((kind, size)) => {
-                    sizes += usize::from(log.workload.entry(kind).or_default().insert(size))
+            // A line has several calls if they end in a carriage return alone, or if two processes
+            // wrote at once.
+            for command in text.split("rocblas-bench").skip(1) {
+                let words = command.split([' ', '\t', '\r', '\n', '=', '\u{a0}']);
+                let command = Command(words.filter(|word| !word.is_empty()).collect());
+                if command.get(&["-f", "--function"]).is_none() {
+                    continue;
                 }
-                None => log.other_calls += 1,
+                match command.gemm().map_err(flaw)? {
+                    Some((kind, size)) => {
+                        sizes += usize::from(log.workload.entry(kind).or_default().insert(size))
+                    }
+                    None => log.other_calls += 1,
+                }
             }
             if sizes > MAX_SIZES {
                 return Err(flaw(format!("the log has over {MAX_SIZES} different sizes")));
@@ -208,7 +207,8 @@ the program's own words about rocblas-bench
         );
         let saved =
             format!("\u{feff}{}", LOG.replace('\n', "\r\n").replace("./", "[rank 0] /opt/"));
-        assert_eq!(parse(&saved), Ok(log));
+        assert_eq!(parse(&saved).as_ref(), Ok(&log));
+        assert_eq!(parse(&LOG.replace('\n', "\r")), Ok(log));
     }
 
     #[test]

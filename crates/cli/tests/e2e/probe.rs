@@ -109,6 +109,10 @@ fn a_new_device_libs_gets_a_manifest_its_unmet_needs_and_its_stale_patches() {
     work.edit("own/manifests/components/device-libs.toml", "# Drafted", "# Edited");
     work.run(line).fails(2, &["the draft would replace own/manifests/components/device-libs.toml"]);
     work.run("probe --source own").fails(2, &["neither device-libs nor rocBLAS"]);
+    work.run("probe --source new --release 7.3 --stack gcc-12 --out gcc")
+        .fails(1, &["the stack does not supply cmake"]);
+    work.write("hollow/oclc/src/README", "");
+    work.run("probe --source hollow --release 7.3").fails(2, &["cannot tell what", "OpenCL"]);
 }
 
 #[test]

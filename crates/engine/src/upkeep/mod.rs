@@ -86,7 +86,7 @@ fn items(store: &Store) -> Vec<Item> {
 
 /// Empties a folder's home. That stays, as a build may be waiting for its lock.
 fn empty(home: &Path) {
-    // Without its stamp or its list of inputs, what a kill leaves of it is not used.
+    // Without its stamp or its owner, what a kill leaves of it is not used.
     entries(home).for_each(|path| drop(fs::remove_file(path)));
     entries(home).for_each(|path| files::remove_folder(&path));
 }

@@ -1,15 +1,17 @@
 //! Reads all of the cache, and drops what is damaged.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::io::ErrorKind::NotFound;
+use std::path::{Path, PathBuf};
 
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, Result};
 use serde::Serialize;
 
-use super::{Item, empty, items};
+use super::{Item, empty, entries, items};
 use crate::store::pin_of;
 use crate::sysroot::{STAMP, is_intact};
-use crate::{Digest, Engine, parallel};
+use crate::{Digest, Engine, files, parallel};
 
 /// What came of reading the cache.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -17,36 +19,63 @@ use crate::{Digest, Engine, parallel};
 pub struct Checked {
     /// How many blobs, records, layers and sysroots are as they were written.
     pub sound: usize,
-    /// How many entries have no checksum, or are being made: logs and build folders among them.
+    /// How many entries have no checksum: logs and build folders.
     pub skipped: usize,
     /// Those that were not sound, and that the next build makes anew.
     pub damaged: Vec<PathBuf>,
 }
 
+/// What came of reading one entry.
+enum Verdict {
+    Sound,
+    Damaged,
+    /// It has no checksum, or has gone since it was listed.
+    Skipped,
+}
+
 impl Engine {
-    /// Checks every byte that has a checksum.
+    /// Checks every byte that has a checksum. It is an error if a part of the cache cannot be
+    /// listed, or if something damaged cannot be dropped.
     pub fn verify_cache(&self) -> Result<Checked> {
+        self.require_listable()?;
         let all = items(&self.store);
         let size = |item: &Item| item.files.iter().map(|file| file.1).sum::<u64>();
         let stage = self.progress().byte_stage("check the cache", all.iter().map(size).sum());
-        let check = |item: &Item| Ok(self.check(item)).inspect(|_| stage.tick(size(item)));
+        let check = |item: &Item| self.check(item).inspect(|_| stage.tick(size(item)));
+        let verdicts = parallel::map(&all, self.config.jobs.get(), size, check)?;
         let mut checked = Checked::default();
-        for (item, verdict) in
-            all.iter().zip(parallel::map(&all, self.config.jobs.get(), size, check)?)
-        {
+        for (item, verdict) in all.iter().zip(verdicts) {
             match verdict {
-                Some(true) => checked.sound += 1,
-                Some(false) => checked.damaged.push(item.path.clone()),
-                None => checked.skipped += 1,
+                Verdict::Sound => checked.sound += 1,
+                Verdict::Damaged => checked.damaged.push(item.path.clone()),
+                Verdict::Skipped => checked.skipped += 1,
             }
         }
         checked.damaged.sort();
         Ok(checked)
     }
 
-    fn check(&self, item: &Item) -> Option<bool> {
+    /// [`items`] passes over a folder that it cannot enter, which suits only garbage collection.
+    fn require_listable(&self) -> Result<()> {
+        for area in ["blobs", "records", "layers", "sysroots"].map(|name| self.store.area(name)) {
+            let mut folders = vec![area.clone()];
+            folders.extend(entries(&area).filter(|path| !path.is_file()));
+            for folder in folders {
+                // With `.` it must be possible to enter the folder, and not only to list it.
+                match fs::read_dir(folder.join(".")) {
+                    Err(error) if error.kind() != NotFound => {
+                        return Err(Error::io("check", &folder, &error));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self, item: &Item) -> Result<Verdict> {
         let is_sound = match (item.area, item.name()) {
-            ("logs" | "builds", _) => return None,
+            ("logs" | "builds", _) => return Ok(Verdict::Skipped),
             ("layers" | "sysroots", _) => return self.check_folder(item),
             ("records", Some(key)) => self.store.record::<serde::de::IgnoredAny>(&key).is_some(),
             (_, name) => {
@@ -54,24 +83,39 @@ impl Engine {
                 name.zip(found).is_some_and(|(name, found)| name.sha256() == found.sha256())
             }
         };
-        // One that has gone meanwhile was not damaged.
-        (is_sound || fs::remove_file(&item.path).is_ok()).then_some(is_sound)
+        if is_sound {
+            return Ok(Verdict::Sound);
+        }
+        Ok(if drop_damaged(&item.path)? { Verdict::Damaged } else { Verdict::Skipped })
     }
 
-    fn check_folder(&self, item: &Item) -> Option<bool> {
-        let _lock = File::open(&item.path).ok().filter(|home| home.try_lock().is_ok())?;
-        let is_sound = is_intact(&item.path)?;
-        if !is_sound {
-            // With no stamp it is made anew by the next build. One that is in it now keeps its files.
-            let _ = fs::remove_file(item.path.join(STAMP));
-            if self
-                .store
-                .pinned()
-                .is_some_and(|pins| item.name().is_none_or(|it| !pins.contains(&pin_of(&it))))
-            {
-                empty(&item.path);
-            }
+    fn check_folder(&self, item: &Item) -> Result<Verdict> {
+        // This waits for a build that is unpacking or checking it.
+        let _lock = files::lock_folder(&item.path)?;
+        match is_intact(&item.path) {
+            Some(true) => return Ok(Verdict::Sound),
+            None => return Ok(Verdict::Skipped),
+            Some(false) if entries(&item.path).next().is_none() => return Ok(Verdict::Skipped),
+            Some(false) => {}
         }
-        Some(is_sound)
+        // With no stamp it is made anew by the next build. One that is in it now keeps its files.
+        drop_damaged(&item.path.join(STAMP))?;
+        let is_free =
+            |pins: BTreeSet<_>| item.name().is_none_or(|key| !pins.contains(&pin_of(&key)));
+        if self.store.pinned().is_some_and(is_free) {
+            empty(&item.path);
+        }
+        Ok(Verdict::Damaged)
+    }
+}
+
+/// Removes `file`, and says whether it was there.
+fn drop_damaged(file: &Path) -> Result<bool> {
+    match fs::remove_file(file) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == NotFound => Ok(false),
+        Err(error) => Err(Error::io("remove", file, &error)
+            .context("the cache has damage that cannot be dropped")
+            .hint("run `cache verify` as a user who may write to the cache")),
     }
 }

@@ -86,3 +86,18 @@ fn damage_that_keeps_sizes_and_times_is_found_and_dropped() {
     assert!(!world.engine().run(&action).unwrap().cached);
     assert!(fs::read_to_string(root.join("etc/passwd")).unwrap().starts_with("root:"));
 }
+
+#[test]
+fn what_cannot_be_listed_or_dropped_is_not_passed_over() {
+    let world = World::new();
+    let engine = world.engine();
+    // Modes do not stop root, so a link to itself stands in for a folder that cannot be entered.
+    let shard = world.path("cache/v1/records/00");
+    fs::create_dir_all(shard.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink("00", &shard).unwrap();
+    fails(engine.verify_cache(), &["cannot check", "records/00"]);
+    fs::remove_file(shard).unwrap();
+
+    fs::create_dir_all(world.blob(&Digest::of(b"no file"))).unwrap();
+    fails(engine.verify_cache(), &["damage that cannot be dropped"]);
+}

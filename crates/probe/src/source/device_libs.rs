@@ -16,6 +16,9 @@ pub(super) fn read(catalog: &Catalog, folder: &Path) -> Result<Facts> {
     files.retain(|path| !path.starts_with(folder.join("test")));
     let opencl = tree::code(&files, &[".cl", ".h"], "//")?;
     let cmake = tree::code(&files, &["CMakeLists.txt", ".cmake"], "#")?;
+    if opencl.is_empty() || cmake.is_empty() {
+        return Err(tree::incomplete(folder, "it must have OpenCL sources and CMake files"));
+    }
     let mut facts = Facts { least_cmake: tree::least_cmake(&cmake), ..Facts::default() };
 
     let numbered = |start| {

@@ -19,6 +19,8 @@ pub struct SourceReport {
     stack: String,
     provides: BTreeSet<String>,
     unmet_needs: Vec<Unmet>,
+    /// The components that the tree needs something of, and that the stack does not have at all.
+    unsupplied: BTreeSet<String>,
     patches: Vec<PatchReport>,
     notes: Vec<String>,
 }
@@ -47,23 +49,38 @@ impl SourceTree {
         let applying = patches.iter().filter(|report| report.status.applies());
         let applying =
             applying.filter_map(|it| catalog.patch(it.name.strip_suffix(".patch")?).ok());
-        let supplied = |name: &str| Some(stack.components.get(name)?.version.clone());
+        let mended_by = |from: &str, need: &str| {
+            applying.clone().find(|patch| patch.lifts(from, need)).map(|patch| patch.id.clone())
+        };
 
-        let needs = facts.needs.iter().chain(&facts.needs_for_targets);
-        let mut unmet_needs = Vec::from_iter(needs.filter_map(|(from, need)| {
-            let supply = stack.components.get(from).filter(|it| !it.also_provides(need))?;
-            let version = supply.version.clone();
-            let has = catalog.has(from, &version, need);
-            let mended_by =
-                applying.clone().find(|it| it.lifts(from, need)).map(|it| it.id.clone());
-            let (component, need, is_known) = (from.clone(), format!("`{need}`"), has.is_some());
-            (has != Some(true)).then_some(Unmet { component, version, need, is_known, mended_by })
-        }));
-        if let Some((least, version)) = facts.least_cmake.as_ref().zip(supplied("cmake"))
-            && version < *least
-        {
-            let (component, need) = ("cmake".to_owned(), format!("what came with version {least}"));
-            unmet_needs.push(Unmet { component, version, need, is_known: true, mended_by: None });
+        let mut unmet_needs = Vec::new();
+        let mut unsupplied = BTreeSet::new();
+        for (from, need) in facts.needs.iter().chain(&facts.needs_for_targets) {
+            let Some(supply) = stack.components.get(from) else {
+                unsupplied.insert(from.clone());
+                continue;
+            };
+            let has = catalog.has(from, &supply.version, need);
+            if has != Some(true) && !supply.also_provides(need) {
+                unmet_needs.push(Unmet {
+                    component: from.clone(),
+                    version: supply.version.clone(),
+                    need: format!("`{need}`"),
+                    is_known: has.is_some(),
+                    mended_by: mended_by(from, need),
+                });
+            }
+        }
+        match (&facts.least_cmake, stack.components.get("cmake")) {
+            (Some(_), None) => drop(unsupplied.insert("cmake".to_owned())),
+            (Some(least), Some(cmake)) if cmake.version < *least => unmet_needs.push(Unmet {
+                component: "cmake".to_owned(),
+                version: cmake.version.clone(),
+                need: format!("what came with version {least}"),
+                is_known: true,
+                mended_by: None,
+            }),
+            _ => {}
         }
         let mut notes = facts.notes.clone();
         notes.extend((applying.filter(|patch| !patch.is_for(version))).map(|patch| {
@@ -71,7 +88,16 @@ impl SourceTree {
         }));
         let (version, stack, provides) =
             (version.clone(), stack.name.clone(), facts.provides.clone());
-        Ok(SourceReport { component, version, stack, provides, unmet_needs, patches, notes })
+        Ok(SourceReport {
+            component,
+            version,
+            stack,
+            provides,
+            unmet_needs,
+            unsupplied,
+            patches,
+            notes,
+        })
     }
 }
 
@@ -87,22 +113,31 @@ impl SourceReport {
         if needs > 0 {
             error = error.reason(format!("needs that no patch mends: {needs}"));
         }
+        for name in &self.unsupplied {
+            error = error.reason(format!("the stack does not supply {name}"));
+        }
         if stale > 0 {
             error = error
                 .reason(format!("stale patches: {stale}"))
                 .hint("`patch refresh` rebases patches");
         }
-        (needs + stale > 0).then_some(error)
+        (needs + stale + self.unsupplied.len() > 0).then_some(error)
     }
 }
 
 impl fmt::Display for SourceReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { component, version, stack, provides, unmet_needs, patches, notes } = self;
+        let Self { component, version, stack, provides, unmet_needs, unsupplied, patches, notes } =
+            self;
         let none = |is_empty| if is_empty { " none" } else { "" };
         let provides = Vec::from_iter(provides.iter().map(String::as_str)).join(", ");
         writeln!(f, "{component} {version}, as read and not built\nprovides: {provides}")?;
-        writeln!(f, "unmet needs on {stack}:{}", none(unmet_needs.is_empty()))?;
+        writeln!(
+            f,
+            "unmet needs on {stack}:{}",
+            none(unmet_needs.is_empty() && unsupplied.is_empty())
+        )?;
+        unsupplied.iter().try_for_each(|name| writeln!(f, "  it does not supply {name}"))?;
         for Unmet { component, version, need, is_known, mended_by } in unmet_needs {
             let verb = if *is_known { "lacks" } else { "is not known to have" };
             let mended =

@@ -27,7 +27,8 @@ pub(super) fn read(catalog: &Catalog, folder: &Path) -> Result<Facts> {
     let mut lists =
         cmake.lines().map(|line| BTreeSet::from_iter(processors(line).map(str::to_owned)));
     let newest = lists.rfind(|list| list.iter().any(|it| it.starts_with("gfx10")));
-    let mut targets = newest.unwrap_or_default();
+    let mut targets =
+        newest.ok_or_else(|| tree::incomplete(folder, "its CMake files list no GPU targets"))?;
     for name in targets.iter().filter(|it| catalog.targets().processor(it).is_some()) {
         let needs = ["llvm", "device-libs"].map(|from| (from.to_owned(), name.clone()));
         facts.needs_for_targets.extend(needs);

@@ -35,6 +35,13 @@ pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
+/// A tree in which nothing was found must not pass for one that needs nothing.
+pub(super) fn incomplete(folder: &Path, why: &str) -> Error {
+    Error::bad_input(format!("cannot tell what {} needs", folder.display()))
+        .reason(why)
+        .hint("name a whole source tree; symbolic links in it are not followed")
+}
+
 /// The first `bytes` of a file.
 pub(super) fn head(path: &Path, bytes: u64) -> Result<String> {
     let mut text = Vec::new();

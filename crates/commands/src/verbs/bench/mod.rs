@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::Result;
-use rocsmith_formats::tensile::Batching;
+use rocsmith_formats::tensile::{Batching, ProblemType};
 use rocsmith_pipeline::{Kernels, LibraryOptions};
 use rocsmith_verify::Library;
 use serde_json::json;
@@ -56,9 +56,12 @@ impl FromStr for Size {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let mut problems = self.library.make.options()?.problem_types;
-        if problems.iter().any(|problem| problem.batching == Batching::Strided) {
-            problems.retain(|problem| problem.batching == Batching::Strided);
-        }
+        // Of a type's two forms, which differ only in how batches are found, one is enough.
+        let named = problems.clone();
+        problems.retain(|&problem| {
+            let strided = ProblemType { batching: Batching::Strided, ..problem };
+            problem == strided || !named.contains(&strided)
+        });
         let (stack, target) = self.set.single(context)?;
         let gpu = open_gpu(self.device, &stack, &target)?;
         let (runner, on_gpu) = (runner(&stack, gpu.as_ref())?, gpu.is_some());
