@@ -103,6 +103,10 @@ fn normalise(patch: &[u8]) -> Result<Vec<Vec<u8>>> {
         return Err(Error::bad_input("it is UTF-16, compressed, or not text")
             .hint("save it as plain UTF-8"));
     }
+    if patch.contains(&b'\r') && !patch.contains(&b'\n') {
+        return Err(Error::bad_input("its lines end in a carriage return alone")
+            .hint("save it with LF or CRLF"));
+    }
     let lines = lines(patch.strip_prefix(b"\xef\xbb\xbf").unwrap_or(patch));
     // A patch to a file with CRLF has them in its hunks alone. In a header, they were added later.
     let converted = lines.iter().any(|line| {
@@ -134,6 +138,11 @@ impl<'a> Reader<'a> {
         self.peek(0, "--- ").is_some() && self.peek(1, "+++ ").is_some()
     }
 
+    /// GNU patch would apply one, so it must not be taken for text between the changes.
+    fn at_context_diff(&self) -> bool {
+        self.peek(0, "--- ").is_some() && self.peek(1, "***************").is_some()
+    }
+
     /// Text around the changes, such as a mail's, is passed over.
     fn changes(mut self) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
@@ -143,6 +152,9 @@ impl<'a> Reader<'a> {
                 || line.starts_with(b"Binary files ") && line.ends_with(b" differ\n");
             let result = if is_binary {
                 Err(Error::bad_input("it changes a binary file, which is not supported"))
+            } else if self.at_context_diff() {
+                Err(Error::bad_input("it has a context diff, which is not supported")
+                    .hint("make it again with `diff -u` or git"))
             } else if Hunk::is_header(line) {
                 Err(Error::bad_input("a hunk follows neither `---` and `+++` lines nor a hunk"))
             } else if line.starts_with(b"diff --git ") || self.at_names() {

@@ -12,6 +12,7 @@ use crate::{Store, Tree, files};
 
 const MAX_PATCHES: usize = 4096;
 const MAX_TOTAL_BYTES: usize = 256 << 20;
+const OTHER_LINE_ENDS: [char; 4] = ['\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Patches in the order in which they are applied.
 #[derive(Debug, Clone, Default)]
@@ -33,8 +34,6 @@ impl Series {
     /// Reads a series file, or a single patch. Of a folder it reads the file `series`, or else
     /// every `.patch` and `.diff` in order of name, as `git format-patch` leaves them.
     pub fn read(path: &Path) -> Result<Self> {
-        let is_patch =
-            |name: &Path| name.extension().is_some_and(|it| it == "patch" || it == "diff");
         let folder = match (path.is_dir(), path.parent()) {
             (false, Some(parent)) if parent != "" => parent,
             (false, _) => Path::new("."),
@@ -77,6 +76,15 @@ impl Series {
             Error::bad_input("it is UTF-16, or not UTF-8 text").hint("save it as UTF-8")
         })?;
         let text = text.trim_start_matches('\u{feff}');
+        // Neither quilt nor dpkg ends a line at these, so a comment would hide all that follows it.
+        let mut lines = (1..).zip(text.lines());
+        if let Some((number, _)) = lines.find(|(_, line)| line.trim_end().contains(OTHER_LINE_ENDS))
+        {
+            return Err(Error::bad_input(format!(
+                "line {number} has a carriage return alone, or another line end that is not LF or CRLF"
+            ))
+            .hint("save it with LF or CRLF"));
+        }
         let entries = (1..).zip(text.lines()).filter_map(|(at, line)| Some((at, entry(line)?)));
         let patches = load(entries, read)?;
         Ok(Self { patches, list: Some((name.to_owned(), text.to_owned())) })
@@ -91,6 +99,11 @@ impl Series {
         };
         Some((name, text.split_inclusive('\n').map(rewrite).collect()))
     }
+}
+
+fn is_patch(name: &Path) -> bool {
+    let extension = name.extension().unwrap_or_default();
+    extension.eq_ignore_ascii_case("patch") || extension.eq_ignore_ascii_case("diff")
 }
 
 /// The patch that a line names, still without its bytes. None for a blank line or a comment.

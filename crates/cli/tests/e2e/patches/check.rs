@@ -146,3 +146,53 @@ fn every_patch_applies_to_the_locked_source_that_it_is_for() {
         assert!(tried.contains(&patch["name"]), "{patch}");
     }
 }
+
+#[test]
+fn a_series_whose_lines_cannot_be_told_apart_is_refused() {
+    let work = mixed();
+    for (series, line) in [
+        ("# In order.\rgone\r", 1),
+        ("same\n# Later.\rgone\n", 2),
+        ("# In order.\u{2028}gone\n", 1),
+    ] {
+        work.write("patches/series", series);
+        work.run(CHECK).fails(2, &[&format!("line {line} has a carriage return alone")]);
+    }
+}
+
+#[test]
+fn no_part_of_a_patch_is_passed_over() {
+    let work = mixed();
+    let context_diff =
+        "*** a/gone\n--- b/gone\n***************\n*** 1 ****\n! a\n--- 1 ----\n! b\n";
+    write_series(&work, &[("both", replacing("same", 10, "ten") + context_diff)]);
+    work.run(CHECK).fails(2, &["it has a context diff"]);
+    write_series(&work, &[("old-mac", replacing("same", 10, "ten").replace('\n', "\r"))]);
+    work.run(CHECK).fails(2, &["carriage return alone"]);
+
+    work.write("folder/1.patch", replacing("same", 10, "ten"));
+    work.write("folder/2.PATCH", replacing("gone", 10, "ten"));
+    work.run("patch check --source source --series folder").fails(1, &["1 of 2 patches"]);
+}
+
+#[test]
+fn trying_no_patch_is_no_pass() {
+    let work = mixed();
+    work.write("patches/series", "# same\n");
+    work.run(CHECK).fails(1, &["nothing was checked", "the series lists no patch"]);
+    work.run("patch refresh --source source --series patches").fails(1, &["nothing was refreshed"]);
+    work.run("patch check --component gemm --source source").fails(1, &["gemm has no patches"]);
+    let line = "patch check --component device-libs --for 5.4 --source source";
+    let others = ["patches exist for other versions", "device-libs/fdot2-on-dot7 is for"];
+    work.run(line).fails(1, &["nothing was checked"]).fails(1, &others);
+
+    let header =
+        "Format: 1\nDescription: A\n B.\nOrigin: vendor\nStrength: inferred\nVersions: =5.4\n";
+    work.write("own/patches/device-libs/named.patch", format!("{header}Pull-Request: 7\n"));
+    let line = format!("{line} --overlay own");
+    work.run(&line).fails(1, &["nothing was checked", "has no diff"]);
+    let diff = replacing("same", 10, "ten");
+    let diff = &diff[diff.find("---").unwrap()..];
+    work.write("own/patches/device-libs/whole.patch", format!("{header}{diff}"));
+    work.run(&line).fails(1, &["could not be checked", "named.patch"]);
+}

@@ -46,7 +46,7 @@ fn commits_apply_in_the_order_of_their_prerequisites_and_are_needed_only_once() 
     backport(&work, "edit", &second, "Prerequisites: rename\n");
     run(&work, CHECK).succeeds(&["rename.patch\napplies ", "applies: 2"]);
     run(&work, &CHECK.replace("old", "upstream/libs")).fails(1, &["already upstream"]);
-    run(&work, &CHECK.replace("5.4", "5.5")).succeeds(&["there are no patches"]);
+    run(&work, &CHECK.replace("5.4", "5.5")).fails(1, &["nothing was checked", "other versions"]);
 
     backport(&work, "lost", &"1".repeat(40), "");
     run(&work, CHECK).fails(1, &["lost.patch", "no such commit"]);

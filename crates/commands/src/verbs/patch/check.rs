@@ -6,7 +6,7 @@ use rocsmith_engine::{PatchReport, PatchStatus};
 use serde_json::json;
 
 use super::Listing;
-use super::choice::PatchFlags;
+use super::choice::{GIVE_A_DIFF, PatchFlags};
 use crate::Context;
 use crate::output::Reply;
 
@@ -23,6 +23,7 @@ impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let Self { source, patches } = &self;
         let chosen = patches.choose(context, source.is_some())?;
+        let nothing = patches.nothing_to_try(context, &chosen, source.is_some(), "checked")?;
         let source =
             patches.source(context, source.as_deref(), patches.stack.as_deref(), &chosen.series)?;
         let reports = source.files().check(&chosen.series.patches)?;
@@ -36,8 +37,18 @@ impl Flags {
         let text = listing.finish(&format!("checked against {}", source.label()), &chosen.skipped);
         let json =
             json!({ "source": source.label(), "patches": reports, "skipped": chosen.skipped });
-        Ok(Reply::new(text, json).failing(refusal(&reports)))
+        Ok(Reply::new(text, json)
+            .failing(nothing.or(refusal(&reports)).or(untried(&chosen.skipped))))
     }
+}
+
+/// A build could not apply such a patch either.
+fn untried(skipped: &[String]) -> Option<Error> {
+    if skipped.is_empty() {
+        return None;
+    }
+    let error = Error::failed("patches that have no diff could not be checked");
+    Some(skipped.iter().fold(error, Error::reason).hint(GIVE_A_DIFF))
 }
 
 fn refusal(reports: &[PatchReport]) -> Option<Error> {

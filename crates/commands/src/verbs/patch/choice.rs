@@ -10,6 +10,9 @@ use rocsmith_pipeline::{LockedSource, patch_file};
 
 use crate::Context;
 
+pub(super) const GIVE_A_DIFF: &str =
+    "give their headers a `Repository` and a `Commit`, or put the diffs below them";
+
 #[derive(Args)]
 pub(super) struct PatchFlags {
     /// A quilt series, a folder of patches or one patch [default: rocsmith's for the component]
@@ -87,6 +90,44 @@ impl PatchFlags {
             chosen.series.patches.push(file);
         }
         Ok(chosen)
+    }
+
+    /// Why it is a failure that `chosen` has no patch to try, if it has none. `done` is what did not
+    /// happen, such as "checked", and `folder` is as for [`Self::choose`].
+    pub(super) fn nothing_to_try(
+        &self,
+        context: &Context,
+        chosen: &Chosen,
+        folder: bool,
+        done: &str,
+    ) -> Result<Option<Error>> {
+        if !chosen.series.patches.is_empty() {
+            return Ok(None);
+        }
+        let error = Error::failed(format!("nothing was {done}"));
+        if !chosen.skipped.is_empty() {
+            return Ok(Some(
+                error.reason("each patch names a pull request, and has no diff").hint(GIVE_A_DIFF),
+            ));
+        }
+        let component = match (&self.series, &self.component) {
+            (None, Some(component)) if !self.distro => component,
+            _ => return Ok(Some(error.reason("the series lists no patch"))),
+        };
+        let others = context.catalog.patches_of(component, None)?;
+        let Some(version) = self.version(context, folder)?.filter(|_| !others.is_empty()) else {
+            return Ok(Some(error.reason(format!("{component} has no patches"))));
+        };
+        let mut error = error.reason(format!(
+            "no patch is for {component} {version}; patches exist for other versions:"
+        ));
+        for patch in others {
+            error = error.reason(format!("  {} is for {}", patch.id, patch.version_range()));
+        }
+        Ok(Some(
+            error
+                .hint("name one of those versions with `--for`, to try its patches on this source"),
+        ))
     }
 
     /// `folder`, or else what `series` needs of the source in `stack`.

@@ -58,7 +58,7 @@ impl Listing {
         }
         let counts = self.counts.iter().map(|(status, count)| format!("{status}: {count}"));
         let counts = counts.collect::<Vec<_>>().join(", ");
-        let counts = if counts.is_empty() { "there are no patches" } else { &counts };
+        let counts = if counts.is_empty() { "no patch was tried" } else { &counts };
         format!("{}{source}\n    {counts}\n", self.text)
     }
 }

@@ -33,7 +33,13 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let Self { source, onto, base, patches, out } = &self;
-        let Chosen { series, skipped, headers } = patches.choose(context, base.is_some())?;
+        let chosen = patches.choose(context, base.is_some())?;
+        if let Some(error) =
+            patches.nothing_to_try(context, &chosen, base.is_some(), "refreshed")?
+        {
+            return Err(error);
+        }
+        let Chosen { series, skipped, headers } = chosen;
         let new = patches.source(context, source.as_deref(), onto.as_deref(), &series)?;
         let base = (base.is_some() || patches.component.is_some())
             .then(|| patches.source(context, base.as_deref(), patches.stack.as_deref(), &series))
