@@ -10,7 +10,7 @@ use rocsmith_diagnostic::Result;
 use crate::action::GivenUp;
 use crate::admit::{self, Gate};
 use crate::sandbox::Sandboxes;
-use crate::{Disguise, Farm, Isolation, Journal, Mirror, Progress, Store};
+use crate::{Containment, Disguise, Farm, Isolation, Journal, Mirror, Progress, Store};
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
@@ -35,6 +35,8 @@ pub struct Config {
     pub farm_is_optional: bool,
     /// Use this kind of sandbox or fail. By default the strongest that works is used.
     pub isolation: Option<Isolation>,
+    /// Run everything in this sandbox, and look for no other.
+    pub containment: Option<Containment>,
     /// Where the host's `bwrap` is, if it has one. The sysroot's own is tried next.
     pub host_bwrap: PathBuf,
     /// Has actions run as another user and at another time, to show that neither matters.
@@ -60,6 +62,7 @@ impl Config {
             farm: None,
             farm_is_optional: false,
             isolation: None,
+            containment: None,
             host_bwrap: "/usr/bin/bwrap".into(),
             disguise: None,
             progress: Progress::quiet(),

@@ -19,8 +19,8 @@ const FORMAT: &str = "format = 1\n";
 /// A commit that a build reads.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Commit {
-    /// A URL or an absolute path.
-    pub repository: String,
+    /// A URL or an absolute path. With none, only a bundle can supply the commit.
+    pub repository: Option<String>,
     /// Its full hash.
     pub hash: String,
     /// Whether its first parent is read too, as for a diff.
@@ -127,7 +127,8 @@ impl Engine {
     /// The pack that has `commit`, and its name in a bundle.
     fn pack_of(&self, commit: &Commit) -> Result<(String, Digest)> {
         let (id, depth) = (full_hash(&commit.hash)?, 1 + i32::from(commit.with_parent));
-        Ok((format!("commits/{id}-{depth}.pack"), self.pack(&commit.repository, id, depth)?))
+        let pack = self.pack(commit.repository.as_deref(), id, depth)?;
+        Ok((format!("commits/{id}-{depth}.pack"), pack))
     }
 
     /// Brings all of `inputs` into the store, and gives each its name in a bundle.

@@ -37,7 +37,7 @@ mod sysroot;
 mod unpack;
 mod upkeep;
 
-pub use action::{Action, Delivery, Farm, Outcome, Receipt, Task};
+pub use action::{Action, Delivery, Farm, Outcome, Receipt, Resumption, Task};
 pub use admit::{Processes, Usage};
 pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
 pub use engine::{Config, Engine};
@@ -49,8 +49,8 @@ pub use patch::{
     SourceFiles,
 };
 pub use progress::{Progress, Stage};
-pub use sandbox::{Disguise, Isolation, Program};
+pub use sandbox::{Containment, Disguise, Isolation, Program};
 pub use store::{Digest, Entry, Store, Tree};
-pub use sysroot::{Layer, Sysroot};
+pub use sysroot::{Layer, Sysroot, stamp_host_files};
 pub use unpack::{Package, Packed};
 pub use upkeep::{Checked, Collected, Holdings};

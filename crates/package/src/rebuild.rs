@@ -106,8 +106,19 @@ impl Original {
         &self.data
     }
 
-    /// All that building it again needs. `site` must be one for [`Self::data`].
-    pub fn inputs(&self, site: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs> {
+    /// All that building it again needs. `site` must be one for [`Self::data`], and `own` one for
+    /// rocsmith's own data, whose locks supply the sandbox.
+    pub fn inputs(&self, site: &Site<'_>, own: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs> {
+        let mut inputs = self.recorded_inputs(site, engine)?;
+        if site.compiler().is_none() {
+            let (_, files) =
+                own.sandbox_programs(Host::parse(&self.record.host)?, &inputs.files)?;
+            inputs.files.extend(files);
+        }
+        Ok(inputs)
+    }
+
+    fn recorded_inputs(&self, site: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs> {
         let (stack, recipe) =
             site.plan(engine.clone(), &self.record.order.request(site.catalog())?)?;
         stack.require_sources_used(recipe.as_ref())?;
@@ -116,14 +127,20 @@ impl Original {
     }
 
     /// Builds it in a cache that has only its inputs. The new package is kept in `out`, if given.
+    /// The sites are as for [`Self::inputs`].
     pub fn rebuild(
         &self,
         site: &Site<'_>,
+        own: &Site<'_>,
         engine: &Arc<Engine>,
         out: Option<&Path>,
     ) -> Result<Rebuilt> {
         self.admit(site)?;
-        let fresh = Arc::new(engine.afresh(&self.inputs(site, engine)?, |_| {})?);
+        let inputs = self.recorded_inputs(site, engine)?;
+        // The record's lock can pin any file as `bwrap`, so that one must not run on the host.
+        let (programs, _) = own.sandbox_programs(Host::current()?, &inputs.files)?;
+        let containment = site.containment(engine, programs)?;
+        let fresh = Arc::new(engine.afresh(&inputs, |config| config.containment = containment)?);
         let (mut packer, store) = (Packer::new(site, fresh.clone()), fresh.store());
         packer.verify.run = Run::None;
         packer.logic = self.logic.as_ref().map(|it| it.path().to_owned());

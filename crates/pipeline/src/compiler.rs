@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use rocsmith_catalog::Stack as Manifest;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Digest, Sysroot};
+use rocsmith_engine::{Digest, Sysroot, stamp_host_files};
 
 use crate::{Stack, locked_sysroot};
 
@@ -24,8 +25,12 @@ const HOST_TOOLS: [(&str, &str); 2] = [("cmake", "cmake"), ("ninja", "ninja-buil
 pub struct InstalledCompiler {
     /// The folder that has its `bin`.
     pub prefix: PathBuf,
-    /// Of its programs, and of the libraries that they load.
+    /// Of its programs, and of the libraries that they load. Reports and packages state it.
     pub identity: Digest,
+    /// The files and folders of the host that a build with it may read.
+    pub files: Vec<PathBuf>,
+    /// Changes with any of those.
+    stamp: Digest,
     /// Whether the device libraries are built with it, which takes more of its tools.
     pub builds_device_libs: bool,
     /// The folder of the device libraries that came with it, if those are to be used.
@@ -33,9 +38,43 @@ pub struct InstalledCompiler {
 }
 
 impl InstalledCompiler {
-    /// `identity` must change whenever the compiler does.
-    pub fn new(prefix: PathBuf, identity: Digest) -> Self {
-        Self { prefix, identity, builds_device_libs: true, bitcode: None }
+    /// Results are cached for as long as nothing changes in or below `files`.
+    pub fn new(prefix: PathBuf, identity: Digest, files: Vec<PathBuf>) -> Result<Self> {
+        let stamp = stamp_host_files(&files)?;
+        Ok(Self { prefix, identity, files, stamp, builds_device_libs: true, bitcode: None })
+    }
+
+    /// The absolute paths in a script, a command line or a compiler's configuration file.
+    pub fn paths_in(text: &str) -> Vec<PathBuf> {
+        const QUOTES: [char; 2] = ['"', '\''];
+        let is_separator = |c: char| c.is_whitespace() || "\"'`=:;,@()<>|".contains(c);
+        // A path with a space in it is between quotes.
+        let quoted = text.lines().flat_map(|line| line.split(QUOTES).skip(1).step_by(2));
+        let mut paths = Vec::new();
+        for word in text.split(is_separator).chain(quoted) {
+            let Some(start) = word.find('/') else { continue };
+            let (before, path) = word.split_at(start);
+            let is_absolute = before.is_empty() || before.starts_with('-') || before == "#!";
+            // `//` starts a comment, or follows a URL's scheme.
+            if is_absolute && !path.starts_with("//") && path != "/" {
+                paths.push(PathBuf::from(path));
+            }
+        }
+        paths
+    }
+
+    /// Whether `path` is among its [`files`](Self::files), or below one.
+    pub(crate) fn reads(&self, path: &Path) -> bool {
+        self.files.iter().any(|file| path.starts_with(file))
+    }
+
+    /// The host as a sysroot. `sandbox` has the programs to use if the host has no sandbox.
+    pub(crate) fn sysroot(&self, sandbox: Sysroot, further_stamp: Option<Digest>) -> Sysroot {
+        let stamp = match further_stamp {
+            Some(further) => Digest::of(&[*self.stamp.sha256(), *further.sha256()].concat()),
+            None => self.stamp,
+        };
+        sandbox.on_host(&self.prefix, self.identity, stamp)
     }
 
     /// The programs that a build with the LLVM in `prefix` runs, whether or not they are there.
@@ -68,6 +107,11 @@ impl InstalledCompiler {
     }
 }
 
+/// The smallest layer of a stack that has bubblewrap and proot.
+pub(crate) fn sandbox_layer(manifest: &Manifest) -> &'static str {
+    if manifest.layer_chain(SANDBOX).is_ok() { SANDBOX } else { crate::TOOLCHAIN }
+}
+
 impl<'a> Stack<'a> {
     /// Builds with `compiler`, on the host's files. The catalog must be one that describes it.
     pub fn with_installed(mut self, compiler: &'a InstalledCompiler) -> Result<Self> {
@@ -92,13 +136,21 @@ impl<'a> Stack<'a> {
 
     /// A layer of the stack that has the compiler. The host stands in for each.
     pub(crate) fn compiler_sysroot(&self, layer: &str) -> Result<Sysroot> {
+        self.compiler_sysroot_with(layer, None)
+    }
+
+    /// The same for an action that may read further files of the host, which have `host_stamp`.
+    pub(crate) fn compiler_sysroot_with(
+        &self,
+        layer: &str,
+        host_stamp: Option<Digest>,
+    ) -> Result<Sysroot> {
         let (manifest, lock) = self.supplier(LLVM);
-        let Some(InstalledCompiler { prefix, identity, .. }) = self.installed else {
+        let Some(installed) = self.installed else {
             return locked_sysroot(manifest, lock, self.host, layer);
         };
-        let sandbox =
-            if manifest.layer_chain(SANDBOX).is_ok() { SANDBOX } else { crate::TOOLCHAIN };
-        Ok(locked_sysroot(manifest, lock, self.host, sandbox)?.on_host(prefix, *identity))
+        let sandbox = locked_sysroot(manifest, lock, self.host, sandbox_layer(manifest))?;
+        Ok(installed.sysroot(sandbox, host_stamp))
     }
 
     /// The sysroot that HIP programs are built and run in, and LLVM's program folder there.
@@ -127,6 +179,27 @@ impl<'a> Stack<'a> {
                     .hint("build and install that compiler, and name it with `--toolchain`"))
             }
             None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn absolute_paths_are_found_among_other_words() {
+        let cases: [(&str, &[&str]); 6] = [
+            ("#!/bin/sh\nexec /a/clang -I/b \"$@\"", &["/bin/sh", "/a/clang", "/b"]),
+            ("-DROOT=/a -Wl,-rpath,/b:/c @/d.cfg", &["/a", "/b", "/c", "/d.cfg"]),
+            ("include(/a.cmake)", &["/a.cmake"]),
+            ("'/my llvm/include'", &["/my", "/my llvm/include"]),
+            ("$ORIGIN/../lib ${A}/b source/c", &[]),
+            ("a / b // see https://example.org/c", &[]),
+        ];
+        for (text, expected) in cases {
+            let expected = Vec::from_iter(expected.iter().map(PathBuf::from));
+            assert_eq!(InstalledCompiler::paths_in(text), expected, "{text}");
         }
     }
 }

@@ -90,6 +90,14 @@ impl Data {
         Some(overlay.map(|overlay| &overlay.folder).or(self.folder.as_ref())?.join(name))
     }
 
+    /// `location`, a URL or a path that these data name, if it may be opened. Data from a package
+    /// may name only `http` and `https` URLs.
+    pub(crate) fn reachable<'a>(&self, location: &'a str) -> Option<&'a str> {
+        let scheme = location.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+        let is_remote = matches!(scheme.as_deref(), Some("http" | "https"));
+        (is_remote || !self.detached).then_some(location)
+    }
+
     /// The files in `folder`, with paths relative to it.
     pub(crate) fn within<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
         self.files.iter().filter_map(move |(path, bytes)| {

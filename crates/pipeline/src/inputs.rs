@@ -74,6 +74,7 @@ impl Stack<'_> {
         let patch = self.catalog.patch(id)?;
         Ok(match patch.backport.clone().filter(|_| patch.diff.is_empty()) {
             Some(Backport { repository: Some(repository), commit: Some(hash), .. }) => {
+                let repository = self.data.reachable(&repository).map(str::to_owned);
                 Some(Commit { repository, hash, with_parent: true })
             }
             _ => None,
@@ -100,7 +101,7 @@ impl Stack<'_> {
     pub fn fetch_backports(&self) -> Result<()> {
         let chosen = self.resolution.patches.iter();
         chosen.filter(|patch| self.source_of(&patch.component).is_ok()).try_for_each(|patch| {
-            patch_file(&self.engine, self.catalog.patch(&patch.id)?).map(drop)
+            patch_file(&self.engine, self.data, self.catalog.patch(&patch.id)?).map(drop)
         })
     }
 

@@ -101,7 +101,9 @@ impl Stack<'_> {
             if is_applied && digests.iter().all(|(known, _)| *known != id) {
                 digests.push((
                     id,
-                    Digest::of(&patch_file(&self.engine, patch)?.bytes[patch.header.len()..]),
+                    Digest::of(
+                        &patch_file(&self.engine, self.data, patch)?.bytes[patch.header.len()..],
+                    ),
                 ));
             }
         }

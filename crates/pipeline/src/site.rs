@@ -1,16 +1,18 @@
 //! Where builds take place: the data, and what of this machine stands in for locked files.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rocsmith_catalog::{Catalog, ProbedCompiler, Recipe, Request};
+use rocsmith_catalog::{Catalog, Host, Lock, ProbedCompiler, Recipe, Request};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Engine;
+use rocsmith_engine::{Containment, Engine, Isolation, Pinned, Sysroot};
 
+use crate::compiler::sandbox_layer;
 use crate::device_libs::DEVICE_LIBS;
-use crate::{Data, InstalledCompiler, Stack};
+use crate::locked::pinned;
+use crate::{Data, InstalledCompiler, Stack, locked_sysroot};
 
 /// Resolves requests, each with the same installed compiler and the same local sources.
 pub struct Site<'a> {
@@ -88,6 +90,54 @@ impl<'a> Site<'a> {
         Ok((self.stack(engine, &request)?, recipe))
     }
 
+    /// A layer of this site's own locks that has bubblewrap and proot, and its packages. One whose
+    /// packages are all `at_hand` is preferred, so that a bundle needs to have no more.
+    pub fn sandbox_programs(
+        &self,
+        host: Host,
+        at_hand: &BTreeSet<Pinned>,
+    ) -> Result<(Sysroot, Vec<Pinned>)> {
+        let layer_of = |manifest| -> Result<(Sysroot, Vec<Pinned>)> {
+            let lock = Lock::load(&self.data.files, manifest)?;
+            let top = sandbox_layer(manifest);
+            let mut files = Vec::new();
+            for layer in manifest.layer_chain(top)? {
+                for package in lock.packages(manifest, host, &layer.name)? {
+                    files.push(pinned(&package.file)?);
+                }
+            }
+            Ok((locked_sysroot(manifest, &lock, host, top)?, files))
+        };
+        // A stack need not have a lock for every architecture.
+        let mut layers = self.catalog.stacks().iter().filter_map(|stack| layer_of(stack).ok());
+        match layers.find(|(_, files)| files.iter().all(|file| at_hand.contains(file))) {
+            Some(layer) => Ok(layer),
+            None => layer_of(self.catalog.stack(None)?),
+        }
+    }
+
+    /// The sandbox for a build at this site whose data came from a stranger. It is bubblewrap,
+    /// unless the user has named another. `programs` are trusted, and stand in if the host has none.
+    pub fn containment(&self, engine: &Engine, programs: Sysroot) -> Result<Option<Containment>> {
+        let (trusted, visible) = match self.compiler() {
+            Some(installed) => (installed.sysroot(programs, None), &installed.files[..]),
+            None => (programs, &[][..]),
+        };
+        match engine.config().isolation {
+            Some(Isolation::None) => return Ok(None),
+            Some(named) => return engine.containment(named, &trusted, visible).map(Some),
+            None => {}
+        }
+        if self.compiler().is_none() {
+            // A failed download must not be reported as a sandbox that does not work.
+            engine.sysroot_folder(&trusted)?;
+        }
+        match engine.containment(Isolation::Bubblewrap, &trusted, visible) {
+            Ok(containment) => Ok(Some(containment)),
+            Err(failure) => Err(no_containment(&failure)),
+        }
+    }
+
     /// The recipe of the component that `request` is for, if it has one.
     pub fn recipe(&self, request: &Request) -> Result<Option<Recipe>> {
         let Some(component) = &request.component else { return Ok(None) };
@@ -95,6 +145,16 @@ impl<'a> Site<'a> {
         let recipe = Recipe::load(&self.data.files, &self.catalog, &component)?;
         recipe.map(|recipe| recipe.admit_patches(request).map(|()| recipe)).transpose()
     }
+}
+
+fn no_containment(failure: &Error) -> Error {
+    let mut error = Error::failed(
+        "a package's build runs only in bubblewrap, which does not work here",
+    )
+    .reason("the package chose the commands that it runs, and proot cannot contain hostile ones");
+    error = failure.reasons().iter().fold(error, Error::reason);
+    error = failure.hints().iter().fold(error, Error::hint);
+    error.hint("if you trust the package, pass `--sandbox proot`; with `--toolchain`, also `none`")
 }
 
 impl Stack<'_> {

@@ -1,10 +1,8 @@
 //! Probes a compiler that is installed on this machine.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use rocsmith_catalog::{Catalog, Host, upstream_version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
@@ -13,6 +11,7 @@ use rocsmith_pipeline::InstalledCompiler;
 
 use crate::batch::SCRIPT;
 use crate::findings::{self, Findings};
+use crate::host_files::{files_read, libraries_of, on_host, output};
 
 const COMPONENT: &str = "llvm";
 
@@ -37,25 +36,21 @@ impl Toolchain {
         }
     }
 
-    /// The compiler for a build. Its programs, and the libraries that they load, are hashed.
+    /// The compiler for a build, with a digest of its programs and of the libraries that they load.
     pub fn compiler(&self) -> Result<InstalledCompiler> {
-        let programs = InstalledCompiler::programs(&self.prefix).into_iter().map(|(path, _)| path);
         let mut files = BTreeSet::new();
-        for program in programs.filter(|path| path.exists()) {
-            let loaded = output("ldd".as_ref(), program.as_ref());
-            let libraries =
-                loaded.lines().filter_map(|line| line.split_once("=> ")?.1.rsplit_once(" (0x"));
-            let paths = libraries.map(|(path, _)| PathBuf::from(path)).chain([program]);
-            files.extend(paths.filter_map(|path| path.canonicalize().ok()));
+        for (program, _) in InstalledCompiler::programs(&self.prefix) {
+            let mut paths = libraries_of(&program);
+            paths.push(program);
+            files.extend(paths.iter().filter_map(|path| path.canonicalize().ok()));
         }
         // A wrapper's own bytes say nothing of the compiler behind it.
         let mut all = output(&self.prefix.join("bin/clang"), "--version".as_ref()).into_bytes();
-        // What is built against this machine's HIP must be built again when that changes.
         files.extend(Path::new("/usr/include/hip/hip_version.h").canonicalize());
         for file in files {
             all.extend(Digest::of(&fs::read(&file).at("read", &file)?).sha256());
         }
-        Ok(InstalledCompiler::new(self.prefix.clone(), Digest::of(&all)))
+        InstalledCompiler::new(self.prefix.clone(), Digest::of(&all), files_read(&self.prefix))
     }
 
     /// The folder of the device libraries that are installed for it, if any are.
@@ -69,18 +64,6 @@ impl Toolchain {
         });
         places.find(|folder| folder.join("ocml.bc").is_file())
     }
-}
-
-/// What a program of the host prints in a build's environment. Nothing, if it cannot be run.
-fn output(program: &Path, argument: &OsStr) -> String {
-    let ran = on_host(program).arg(argument).output();
-    ran.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
-}
-
-fn on_host(program: &Path) -> Command {
-    let mut command = Command::new(program);
-    command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C")]).stdin(Stdio::null());
-    command
 }
 
 /// Probes the LLVM whose prefix, or whose program folder, is `folder`.

@@ -5,6 +5,7 @@
 mod batch;
 mod findings;
 mod header;
+mod host_files;
 mod installed;
 mod packaged;
 mod source;

@@ -88,6 +88,48 @@ fn a_build_runs_the_installed_compiler_and_runs_again_when_that_changes() {
 }
 
 #[test]
+fn a_build_runs_again_when_the_configuration_or_a_header_changes() {
+    let work = Workspace::new();
+    work.run("fetch --target gfx1100 --layer sandbox").succeeds(&[]);
+    let stack = stack_named("forky", "gfx1100");
+    let sysroot = stack.engine().sysroot_folder(&stack.sysroot(TOOLCHAIN).unwrap()).unwrap();
+    fs::create_dir_all(work.path("llvm/bin")).unwrap();
+    // Clang reads the configuration file beside its real program, so that is a copy.
+    fs::copy(sysroot.join("usr/lib/llvm-21/bin/clang"), work.path("llvm/bin/clang")).unwrap();
+    for name in ["lib", "bin/clang++", "bin/ld.lld", "bin/llvm-link", "bin/llvm-objdump", "bin/opt"]
+    {
+        symlink(format!("/usr/lib/llvm-21/{name}"), work.path(&format!("llvm/{name}"))).unwrap();
+    }
+    work.write(
+        "own/recipes/mark.toml",
+        "format = 2\ndescription = \"A mark\"\nversion = \"1.0.0\"\nper-target = false\n\
+         layer = \"toolchain\"\n[build]\nsystem = \"script\"\noutputs = [\"mark\"]\n\
+         script = \"mkdir prefix; $CC -E -P -I/work/named recipe/mark.c -o prefix/mark\"\n\
+         [[smoke]]\nname = \"it is there\"\nrun = \"cat prefix/mark\"\nsays = \"mark\"\n",
+    );
+    work.write("own/recipes/mark/mark.c", "#include <a.h>\n#include <b.h>\nmark FLAG MORE\n");
+    work.write("llvm/bin/clang.cfg", "-DFLAG=1 -isystem /work/headers @../../more.rsp\n");
+    work.write("more.rsp", "-DMORE=1\n");
+    work.write("headers/a.h", "a1\n");
+    work.write("named/b.h", "b1\n");
+    let build = || {
+        let line = "build --target gfx1100 --component mark --overlay own --toolchain llvm";
+        run_on("forky", &work, line).succeeds(&[]);
+        Vec::from_iter(work.read("dist/mark/mark").split_whitespace()).join(" ")
+    };
+    assert_eq!(build(), "a1 b1 mark 1 1");
+    for (file, expected) in [
+        ("llvm/bin/clang.cfg", "a1 b1 mark 2 1"),
+        ("more.rsp", "a1 b1 mark 2 2"),
+        ("headers/a.h", "a2 b1 mark 2 2"),
+        ("named/b.h", "a2 b2 mark 2 2"),
+    ] {
+        work.edit(file, "1", "2");
+        assert_eq!(build(), expected, "{file}");
+    }
+}
+
+#[test]
 #[ignore = "builds the device libraries once more"]
 fn an_installed_compiler_builds_the_same_bytes_as_the_locked_one() {
     let work = Workspace::new();

@@ -44,7 +44,8 @@ impl Flags {
             Some(path) => {
                 let original = Original::open(&engine, path)?;
                 let catalog = original.data().catalog()?;
-                original.inputs(&self.site.site(original.data(), &catalog)?, &engine)?
+                let site = self.site.site(original.data(), &catalog)?;
+                original.inputs(&site, &context.site(), &engine)?
             }
             None => self.inputs(context, &engine)?,
         };

@@ -82,6 +82,11 @@ impl Flags {
         if names.is_empty() {
             names.extend(catalog.probes().compilers.iter().map(|it| it.name.clone()));
         }
+        if names.is_empty() {
+            return Err(Error::failed("nothing was probed")
+                .reason("manifests/probes/compilers.toml lists no compiler")
+                .hint("list one there, or pass `--stack` or `--toolchain`"));
+        }
         names.iter().map(|name| Packaged::listed(data, catalog, name)).collect()
     }
 
@@ -91,7 +96,10 @@ impl Flags {
         let installed = toolchain.map(|it| it.catalog(&context.catalog));
         let catalog = installed.as_ref().unwrap_or(&context.catalog);
         let engine = context.engine()?;
-        let own = tree.candidate_patches(catalog)?.into_iter().map(|it| patch_file(&engine, it));
+        let own = tree
+            .candidate_patches(catalog)?
+            .into_iter()
+            .map(|patch| patch_file(&engine, &context.data, patch));
         let mut patches = own.collect::<Result<Vec<_>>>()?;
         patches.extend(
             self.series.as_deref().map(Series::read).transpose()?.unwrap_or_default().patches,

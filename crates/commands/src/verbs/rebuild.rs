@@ -28,7 +28,7 @@ impl Flags {
         let original = Original::open(&engine, &self.package)?;
         let catalog = original.data().catalog()?;
         let site = self.site.site(original.data(), &catalog)?;
-        let rebuilt = original.rebuild(&site, &engine, self.out.as_deref())?;
+        let rebuilt = original.rebuild(&site, &context.site(), &engine, self.out.as_deref())?;
         let Rebuilt { package, sha256, rebuilt_sha256, actions, .. } = &rebuilt;
         let verdict = if rebuilt.identical { "the same bytes" } else { "other bytes" };
         let text = format!(

@@ -49,14 +49,22 @@ impl Engine {
         if let Some(disguise) = &self.config.disguise {
             program = disguise.put_on(program, run.path()).map_err(broken)?;
         }
-        let mut _locked_until_it_ends = None;
+        let mut build_folders = None;
         // With no sandbox each run has another path, and nothing that the last one made would fit.
-        if let Some(name) = action.resumed.as_ref().filter(|_| sandbox.isolation != Isolation::None)
+        if let Some(resumption) = &action.resumption
+            && sandbox.isolation != Isolation::None
         {
-            files::check_relative(name).map_err(broken)?;
-            let folder = self.build_folder(action, &work_dir).map_err(broken)?;
-            program = program.bind_writable(&folder.path, Path::new(WORK_DIR).join(name));
-            _locked_until_it_ends = Some(folder);
+            files::check_relative(&resumption.folder).map_err(broken)?;
+            files::check_relative(&resumption.earlier).map_err(broken)?;
+            let folders = self
+                .prepare_build_folders(action, resumption, sandbox.isolation)
+                .map_err(broken)?;
+            let inside = Path::new(WORK_DIR);
+            program = program.bind_writable(folders.latest(), inside.join(&resumption.folder));
+            if let Some(earlier) = folders.earlier() {
+                program = program.bind(earlier, inside.join(&resumption.earlier));
+            }
+            build_folders = Some(folders);
         }
 
         let mut command = sandbox.command(&program, run.path()).map_err(broken)?;
@@ -91,6 +99,9 @@ impl Engine {
             self.collect(&work_dir, path, &mut outputs).map_err(|error| {
                 error.context(format!("cannot keep the output `{path}` of {}", action.label))
             })?;
+        }
+        if let Some(folders) = build_folders {
+            folders.discard();
         }
         let (isolation, receipt) =
             (sandbox.isolation, Receipt::new(action, key, &outputs.digest()));

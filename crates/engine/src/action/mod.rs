@@ -20,6 +20,7 @@ pub(crate) use self::failure::failure;
 pub(crate) use self::farm::GivenUp;
 pub use self::farm::{Delivery, Farm, Task};
 pub(crate) use self::history::chain;
+pub use self::resume::Resumption;
 use crate::store::Hasher;
 use crate::{Digest, Isolation, Sysroot, Tree, sandbox};
 
@@ -42,7 +43,7 @@ pub struct Action {
     cost: u64,
     cached: bool,
     told_jobs: bool,
-    resumed: Option<String>,
+    resumption: Option<Box<Resumption>>,
 }
 
 impl Action {
@@ -62,7 +63,7 @@ impl Action {
             cost: 0,
             cached: true,
             told_jobs: false,
-            resumed: None,
+            resumption: None,
         }
     }
 
@@ -115,12 +116,11 @@ impl Action {
         self
     }
 
-    /// Keeps `folder`, relative to `/build`, for the next run of the same command in the same
-    /// sysroot, even after a failure or a kill. Inputs that have changed by then look newer than
-    /// what is in it. Not in the key, so the command must make the same with or without it.
+    /// Keeps the build folder after a failure or a kill, and shows it to the next run with the same
+    /// key. Not in the key, so the command must make the same whether or not it draws on that.
     #[must_use]
-    pub fn resuming(mut self, folder: impl Into<String>) -> Self {
-        self.resumed = Some(folder.into());
+    pub fn resuming(mut self, resumption: Resumption) -> Self {
+        self.resumption = Some(Box::new(resumption));
         self
     }
 
@@ -131,9 +131,18 @@ impl Action {
 
     /// What the result is cached under. Does no I/O.
     pub fn key(&self) -> Digest {
+        self.key_in(&self.sysroot.identity())
+    }
+
+    /// The key without the stamp of the host's files, which no other machine would have.
+    fn receipt_key(&self) -> Digest {
+        self.key_in(&self.sysroot.portable_identity())
+    }
+
+    fn key_in(&self, sysroot: &Digest) -> Digest {
         Hasher::key("action")
             .part(RULES)
-            .part(self.sysroot.identity().sha256())
+            .part(sysroot.sha256())
             .list(&self.args)
             .list(self.env.iter().flat_map(|(name, value)| [name, value]))
             .part(self.inputs.digest().sha256())
@@ -179,6 +188,7 @@ pub struct Receipt {
 
 impl Receipt {
     fn new(action: &Action, key: &Digest, outputs: &Digest) -> Self {
+        let key = if action.sysroot.host.is_some() { action.receipt_key() } else { *key };
         Self { label: action.label.clone(), key: key.hex(), outputs: outputs.hex() }
     }
 }

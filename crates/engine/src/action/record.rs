@@ -57,6 +57,12 @@ impl Engine {
         if self.config.isolation.is_some_and(|forced| record.isolation < forced) {
             return None;
         }
+        // With no sandbox a tool sees its real folder and user, and may write them into its output.
+        if record.isolation == Isolation::None
+            && self.isolation(&action.sysroot).ok() != Some(Isolation::None)
+        {
+            return None;
+        }
         let outputs = match record.few {
             Some(entries) => Tree::of_entries(entries)?,
             None => Tree::listing(&self.store, &record.outputs)?,

@@ -1,36 +1,124 @@
-//! Build folders that outlive a run, so that the next one goes on where it stopped.
+//! Keeps what a failed or stopped action left in its build folder, for its next run to draw on.
+//!
+//! A folder that an earlier run has written to can hold files that a clean build would not make.
+//! So every run starts in an empty folder. It is shown an earlier one only if that is from the same
+//! action, with the same inputs, and it chooses what to copy from there.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use rocsmith_diagnostic::{IoContext, Result};
+use serde::{Deserialize, Serialize};
 
 use super::Action;
-use crate::{Digest, Engine, Tree, files};
+use crate::{Digest, Engine, Isolation, Tree, files};
 
-/// Each input's contents, and when it came to have them, unless it had them from the first.
-type Seen = BTreeMap<String, (Digest, Option<SystemTime>)>;
+/// The folder of the run that started last.
+const LATEST: &str = "work";
+/// The folder of the last run before that one which made progress.
+const EARLIER: &str = "earlier";
+/// The file that has the [`Owner`] of those two.
+const OWNER: &str = "owner.json";
 
-/// A build folder, which this process has to itself until it drops this.
-pub(super) struct BuildFolder {
-    pub(super) path: PathBuf,
+/// The folders of an action that can draw on an unfinished run. Paths are relative to `/build`.
+#[derive(Debug, Clone, Default)]
+pub struct Resumption {
+    /// The build folder. It is empty when the command starts.
+    pub folder: String,
+    /// Where the command finds the build folder of an unfinished run, if there was one.
+    pub earlier: String,
+    /// A file in the build folder which shows that a run has made something worth keeping.
+    pub sign_of_progress: String,
+}
+
+/// The action that wrote a build folder, and the sandbox that it did so in.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Owner {
+    key: Digest,
+    isolation: Isolation,
+}
+
+/// The place in the cache for an action's build folders. This process has it to itself.
+pub(super) struct BuildFolders {
+    home: PathBuf,
     _lock: File,
 }
 
+impl BuildFolders {
+    fn owner(&self) -> Option<Owner> {
+        let json = fs::read(self.home.join(OWNER)).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+
+    /// The empty folder of the run that is about to start.
+    pub(super) fn latest(&self) -> PathBuf {
+        self.home.join(LATEST)
+    }
+
+    /// The folder of an unfinished run of the same action, if there was one.
+    pub(super) fn earlier(&self) -> Option<PathBuf> {
+        Some(self.home.join(EARLIER)).filter(|path| path.is_dir())
+    }
+
+    /// Removes the folders. Their owner goes first, so that what a kill leaves of them is not used.
+    pub(super) fn discard(&self) {
+        let _ = fs::remove_file(self.home.join(OWNER));
+        files::remove_folder(&self.home.join(LATEST));
+        files::remove_folder(&self.home.join(EARLIER));
+    }
+}
+
 impl Engine {
-    /// Copies what `action` left in its build folder to `to`, with the files' times, and dates the
-    /// inputs in `work_dir` as its last run saw them.
-    pub(super) fn copy_build_folder(
+    /// Actions that differ only in their inputs share one place, so that each edit of a source that
+    /// fails to build does not leave one more folder behind.
+    fn lock_build_folders(&self, action: &Action) -> Result<BuildFolders> {
+        let key = action.clone().inputs(Tree::new()).receipt_key();
+        self.store.pin(&key);
+        let home = self.store.area("builds").join(key.hex());
+        fs::create_dir_all(&home).at("create", &home)?;
+        Ok(BuildFolders { _lock: files::lock_folder(&home)?, home })
+    }
+
+    /// Gives `action` an empty build folder, and sets aside the one of its last unfinished run.
+    pub(super) fn prepare_build_folders(
         &self,
         action: &Action,
-        work_dir: &Path,
-        to: &Path,
-    ) -> Result<()> {
-        let folder = self.build_folder(action, work_dir)?;
+        resumption: &Resumption,
+        isolation: Isolation,
+    ) -> Result<BuildFolders> {
+        let folders = self.lock_build_folders(action)?;
+        let owner = Owner { key: action.key(), isolation };
+        let latest = folders.latest();
+        let earlier = folders.home.join(EARLIER);
+
+        if folders.owner().as_ref() != Some(&owner) {
+            folders.discard();
+            if earlier.exists() {
+                fs::remove_dir_all(&earlier).at("remove", &earlier)?;
+            }
+        } else if latest.join(&resumption.sign_of_progress).exists() {
+            files::remove_folder(&earlier);
+            fs::rename(&latest, &earlier).at("rename", &latest)?;
+        } else {
+            files::remove_folder(&latest);
+        }
+        // This fails if anything of the old folder is left.
+        fs::create_dir(&latest).at("create", &latest)?;
+        let json = serde_json::to_vec(&owner).expect("every key is a string");
+        self.store.write_file(&folders.home.join(OWNER), &json)?;
+        Ok(folders)
+    }
+
+    /// Copies what the last run of `action` left in its build folder to `to`, with the files' times.
+    /// The copy is empty if another action has had that place since.
+    pub(super) fn copy_build_folder(&self, action: &Action, to: &Path) -> Result<()> {
+        let folders = self.lock_build_folders(action)?;
         fs::create_dir_all(to).at("create", to)?;
-        files::walk(&folder.path, &mut |name, path, metadata| {
+        let is_its_own = folders.owner().is_some_and(|owner| owner.key == action.key());
+        if !is_its_own || !folders.latest().is_dir() {
+            return Ok(());
+        }
+        files::walk(&folders.latest(), &mut |name, path, metadata| {
             let copy = to.join(name);
             if metadata.is_dir() {
                 fs::create_dir(&copy).at("create", &copy)
@@ -43,43 +131,5 @@ impl Engine {
                 Ok(())
             }
         })
-    }
-
-    /// The folder that `action` shares with those that differ from it only in their inputs.
-    ///
-    /// The inputs in `work_dir` that differ from an earlier run's are dated to when they changed,
-    /// which is how a tool such as ninja tells what to make again.
-    pub(super) fn build_folder(&self, action: &Action, work_dir: &Path) -> Result<BuildFolder> {
-        let key = action.clone().inputs(Tree::new()).key();
-        self.store.pin(&key);
-        let home = self.store.area("builds").join(key.hex());
-        let (path, list) = (home.join("work"), home.join("inputs.json"));
-        fs::create_dir_all(&home).at("create", &home)?;
-        let lock = files::lock_folder(&home)?;
-
-        let before: Option<Seen> =
-            fs::read(&list).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        if before.is_none() {
-            files::remove_folder(&path);
-        }
-        #[expect(clippy::disallowed_methods, reason = "it dates files, and reaches no key")]
-        let now = SystemTime::now();
-        let mut seen = Seen::new();
-        for (name, entry) in action.inputs.iter() {
-            let Some(&digest) = entry.digest() else { continue };
-            let changed = before.as_ref().and_then(|before| match before.get(name) {
-                Some(&(same, changed)) if same == digest => changed,
-                _ => Some(now),
-            });
-            if let Some(time) = changed {
-                let input = work_dir.join(name);
-                File::open(&input).and_then(|it| it.set_modified(time)).at("date", &input)?;
-            }
-            seen.insert(name.to_owned(), (digest, changed));
-        }
-        let json = serde_json::to_vec(&seen).expect("every key is a string");
-        self.store.write_file(&list, &json)?;
-        fs::create_dir_all(&path).at("create", &path)?;
-        Ok(BuildFolder { path, _lock: lock })
     }
 }

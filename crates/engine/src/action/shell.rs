@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Action;
+use super::{Action, Resumption};
 use crate::sandbox::WORK_DIR;
 use crate::{Digest, Engine, Sysroot, Tree, files};
 
@@ -27,6 +27,7 @@ struct Kept {
     inputs: Digest,
     outputs: Vec<String>,
     told_jobs: bool,
+    /// Its build folder, if that is kept.
     resumed: Option<String>,
 }
 
@@ -42,8 +43,9 @@ impl Engine {
         }
         let error = error.hint(format!("the full log is {}", log.display()));
         let keep = || {
-            let Action { label, sysroot, args, env, outputs, told_jobs, resumed, .. } =
+            let Action { label, sysroot, args, env, outputs, told_jobs, resumption, .. } =
                 action.clone();
+            let resumed = resumption.map(|resumption| resumption.folder);
             let inputs = action.inputs.save(&self.store)?;
             let kept = Kept { label, sysroot, args, env, inputs, outputs, told_jobs, resumed };
             let json = serde_json::to_vec(&kept).map_err(|it| Error::failed(it.to_string()))?;
@@ -77,12 +79,15 @@ impl Engine {
         let Kept { label, sysroot, args, env, inputs, outputs, told_jobs, resumed } =
             serde_json::from_slice(&json).map_err(|_| gone())?;
         let inputs = Tree::load(&self.store, &inputs).ok_or_else(gone)?;
+        // A shell gets a copy of the build folder, and sees no earlier one.
+        let resumption =
+            resumed.map(|folder| Box::new(Resumption { folder, ..Default::default() }));
         Ok(Action {
             env,
             inputs,
             outputs,
             told_jobs,
-            resumed,
+            resumption,
             ..Action::new(label, &sysroot, args)
         })
     }
@@ -98,18 +103,17 @@ impl Engine {
 
         let run = self.store.scratch().folder()?;
         let work_dir = run.path().join("shell");
-        action
-            .outputs
-            .iter()
-            .chain(&action.resumed)
-            .try_for_each(|it| files::check_relative(it))?;
+        let build_folder = action.resumption.as_ref().map(|resumption| &resumption.folder);
+        for path in action.outputs.iter().chain(build_folder) {
+            files::check_relative(path)?;
+        }
         inputs.materialise_with(
             &self.store,
             &work_dir,
             action.outputs.iter().map(String::as_str),
         )?;
-        if let Some(name) = &action.resumed {
-            self.copy_build_folder(action, &work_dir, &work_dir.join(name))?;
+        if let Some(name) = build_folder {
+            self.copy_build_folder(action, &work_dir.join(name))?;
         }
         self.attach(
             &self.program(action, args, self.config.jobs.get()).bind_writable(&work_dir, WORK_DIR),

@@ -18,9 +18,10 @@ const MAX_FETCH_BYTES: usize = 4 << 30;
 
 impl Engine {
     /// Calls `read` with a repository that has the commit `id`, and `depth` commits of its history.
+    /// With no `location`, only a pack in the store is tried.
     pub(crate) fn with_commit<T>(
         &self,
-        location: &str,
+        location: Option<&str>,
         id: Oid,
         depth: i32,
         read: impl Fn(&Repository) -> Result<T>,
@@ -28,6 +29,11 @@ impl Engine {
         if let Some(packed) = self.read_pack(id, depth, &read) {
             return Ok(packed);
         }
+        let Some(location) = location else {
+            return Err(Error::failed(format!("the cache lacks the commit {id}"))
+                .reason("its repository is on the packager's machine, and a package may not name a path on this one")
+                .hint("pass `--bundle FILE`; the packager writes one with `fetch --bundle FILE` and the options of the build"));
+        };
         self.open_commit(location, id, depth, read).map_err(|error| {
             error.context(format!("cannot take the commit {id} from {}", redact(location)))
         })

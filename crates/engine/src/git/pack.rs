@@ -15,7 +15,7 @@ fn key(id: Oid, depth: i32) -> Digest {
 
 impl Engine {
     /// A pack in the store with the commit `id`, and for a `depth` of 2 its first parent.
-    pub(crate) fn pack(&self, location: &str, id: Oid, depth: i32) -> Result<Digest> {
+    pub(crate) fn pack(&self, location: Option<&str>, id: Oid, depth: i32) -> Result<Digest> {
         let pack = self.with_commit(location, id, depth, |repository| {
             let parent = find_commit(repository, id)?.parent_ids().next().filter(|_| depth > 1);
             let (mut builder, mut bytes) = (repository.packbuilder().map_err(failed)?, Buf::new());

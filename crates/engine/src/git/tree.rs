@@ -15,7 +15,7 @@ impl Engine {
     /// The files of `commit`, without those of its submodules.
     ///
     /// `repository` and `commit` are as for [`Engine::commit_diff`], and the result is cached too.
-    pub fn commit_tree(&self, repository: &str, commit: &str) -> Result<Tree> {
+    pub fn commit_tree(&self, repository: Option<&str>, commit: &str) -> Result<Tree> {
         let id = full_hash(commit)?;
         let key = Hasher::key("checkout").part(id.as_bytes()).digest();
         let read = || self.with_commit(repository, id, 1, |opened| self.files_of(opened, id));

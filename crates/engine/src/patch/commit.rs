@@ -11,9 +11,15 @@ use crate::store::Hasher;
 impl Engine {
     /// What `commit` changes below `folder`, against its first parent, as a patch for `-p1`.
     ///
-    /// `repository` is an `https`, `http` or `file` URL, or an absolute path. `commit` is a full
-    /// hash, which pins the result, so that is cached and the repository is needed only once.
-    pub fn commit_diff(&self, repository: &str, commit: &str, folder: &str) -> Result<Vec<u8>> {
+    /// `repository` is an `https`, `http` or `file` URL, or an absolute path. With none, a bundle
+    /// must have supplied the commit. `commit` is a full hash, which pins the result, so that is
+    /// cached and the repository is needed only once.
+    pub fn commit_diff(
+        &self,
+        repository: Option<&str>,
+        commit: &str,
+        folder: &str,
+    ) -> Result<Vec<u8>> {
         let id = full_hash(commit)?;
         let key = Hasher::key("commit").part(id.as_bytes()).part(folder).digest();
         if let Some(diff) = self.store.record(&key).and_then(|it| self.store.read(&it).ok()) {

@@ -39,14 +39,16 @@ impl Engine {
         let slot = ready.entry(sysroot.identity()).or_default().clone();
         drop(ready);
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        match &*slot {
-            Some(sandbox) => Ok(sandbox.clone()),
-            None => Ok(slot.insert(self.choose(sysroot)?.into()).clone()),
-        }
+        let sandbox = match (&*slot, &self.config.containment) {
+            (Some(sandbox), _) => return Ok(sandbox.clone()),
+            (None, Some(containment)) => self.contained(sysroot, containment)?,
+            (None, None) => self.choose(sysroot, self.config.isolation)?,
+        };
+        Ok(slot.insert(sandbox.into()).clone())
     }
 
-    fn choose(&self, sysroot: &Sysroot) -> Result<Sandbox> {
-        let (on_host, forced) = (sysroot.host.is_some(), self.config.isolation);
+    pub(super) fn choose(&self, sysroot: &Sysroot, forced: Option<Isolation>) -> Result<Sandbox> {
+        let on_host = sysroot.host.is_some();
         if forced == Some(Isolation::None) && !on_host {
             return Err(Error::bad_input("a locked toolchain cannot run with no sandbox").hint(
                 "name this machine's compiler with `--toolchain`, or drop `--sandbox none`",
@@ -120,7 +122,7 @@ fn weakness(isolation: Isolation) -> Option<&'static str> {
     }
 }
 
-fn describe(folder: PathBuf) -> Result<Root> {
+pub(super) fn describe(folder: PathBuf) -> Result<Root> {
     let mut names = files::list(&folder)?;
     // The host's `/run` has its daemons' sockets, and some of its other folders cannot be entered.
     if folder == Path::new("/") {

@@ -1,6 +1,7 @@
 //! Sysroots: root file systems made of pinned Debian packages.
 
 mod build;
+mod host_files;
 mod layout;
 mod stamp;
 
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::host_files::stamp_host_files;
 pub(crate) use self::stamp::{STAMP, is_intact};
 use crate::store::Hasher;
 use crate::{Digest, Pinned};
@@ -58,6 +60,9 @@ pub(crate) struct HostRoot {
     /// Stays visible even where the sandbox has a folder of its own, as it has at `/tmp`.
     pub(crate) folder: PathBuf,
     identity: Digest,
+    /// Of the files that programs may read. A failed action that was kept without one has none.
+    #[serde(default = "Digest::empty")]
+    stamp: Digest,
 }
 
 impl Sysroot {
@@ -68,10 +73,14 @@ impl Sysroot {
     }
 
     /// Has programs see the host's files, read-only, and `folder` among them. The layers then only
-    /// supply the sandbox. `identity` must name all of the host that a result can depend on.
+    /// supply the sandbox.
+    ///
+    /// `identity` names the compiler, alike on every machine that has it. `stamp` must change with
+    /// any file of the host that a result can depend on, as [`stamp_host_files`] does.
     #[must_use]
-    pub fn on_host(self, folder: impl Into<PathBuf>, identity: Digest) -> Self {
-        Self { host: Some(Arc::new(HostRoot { folder: folder.into(), identity })), ..self }
+    pub fn on_host(self, folder: impl Into<PathBuf>, identity: Digest, stamp: Digest) -> Self {
+        let host = HostRoot { folder: folder.into(), identity, stamp };
+        Self { host: Some(Arc::new(host)), ..self }
     }
 
     /// Adds a symbolic link that a maintainer script would have made, such as an alternative.
@@ -85,6 +94,16 @@ impl Sysroot {
     /// Names the contents: a function of the packages' digests and the links alone, unless it
     /// is [on the host](Self::on_host).
     pub fn identity(&self) -> Digest {
+        match &self.host {
+            Some(host) => {
+                Hasher::key("host").part(host.identity.sha256()).part(host.stamp.sha256()).digest()
+            }
+            None => self.packaged_identity(),
+        }
+    }
+
+    /// The same without the stamp of the host's files, for comparing two machines' builds.
+    pub(crate) fn portable_identity(&self) -> Digest {
         match &self.host {
             Some(host) => Hasher::key("host").part(host.identity.sha256()).digest(),
             None => self.packaged_identity(),

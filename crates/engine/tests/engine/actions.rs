@@ -232,3 +232,47 @@ fn a_sandbox_that_misses_the_kill_is_ended_all_the_same() {
         assert!(soon(&|| !sleeps(kind)), "{kind}");
     }
 }
+
+#[test]
+fn a_result_on_the_host_lasts_as_long_as_its_stamp_and_its_receipt_has_none() {
+    let world = World::new();
+    let engine = world.engine();
+    let run = |stamp: &[u8]| {
+        let host = Sysroot::new([]).on_host("/usr", Digest::of(b"compiler"), Digest::of(stamp));
+        engine.run(&Action::new("the step", &host, ["true"])).unwrap()
+    };
+    let outcomes = [run(b"1"), run(b"1"), run(b"2")];
+    assert_eq!(outcomes.each_ref().map(|outcome| outcome.cached), [false, true, false]);
+    assert_eq!(outcomes[0].receipt, outcomes[2].receipt);
+}
+
+#[test]
+fn what_was_made_with_no_sandbox_is_not_served_where_there_is_one() {
+    let world = World::new();
+    let host = Sysroot::new([]).on_host("/usr", Digest::of(b"compiler"), Digest::of(b"stamp"));
+    let action = Action::new("the step", &host, ["pwd"]);
+    let bare = world.engine_with(|config| config.isolation = Some(Isolation::None));
+    assert!(!bare.run(&action).unwrap().cached);
+    assert!(bare.run(&action).unwrap().cached);
+    let sandboxed = world.engine().run(&action).unwrap();
+    assert_eq!((sandboxed.cached, sandboxed.isolation), (false, Isolation::Bubblewrap));
+}
+
+#[test]
+fn a_contained_engine_never_looks_for_a_sandbox_program_of_its_own() {
+    let world = World::new();
+    let trusting = world.engine();
+    let containment = trusting.containment(Isolation::Bubblewrap, &Sysroot::new([]), &[]).unwrap();
+    let engine_with = |containment| {
+        world.engine_with(|config| {
+            config.host_bwrap = world.path("none");
+            config.containment = containment;
+        })
+    };
+    let action = shell(":").uncached();
+    fails(engine_with(None).run(&action), &["the sysroot's bwrap"]);
+    assert_eq!(
+        engine_with(Some(containment)).run(&action).unwrap().isolation,
+        Isolation::Bubblewrap
+    );
+}

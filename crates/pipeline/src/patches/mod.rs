@@ -9,15 +9,16 @@ use rocsmith_engine::{Engine, PatchFile};
 
 pub use self::locked::LockedSource;
 pub use self::refresh::refresh_into;
+use crate::Data;
 
 /// One of the catalog's patches, named `COMPONENT/NAME.patch`, with its diff. That is fetched if
 /// the header only names a commit, and it is an error if it names no more than a pull request.
-pub fn patch_file(engine: &Engine, patch: &Patch) -> Result<PatchFile> {
+pub fn patch_file(engine: &Engine, data: &Data, patch: &Patch) -> Result<PatchFile> {
     let name = format!("{}.patch", patch.id);
     let diff = match &patch.backport {
         _ if !patch.diff.is_empty() => patch.diff.clone(),
         Some(Backport { repository: Some(repository), commit: Some(commit), folder, .. }) => engine
-            .commit_diff(repository, commit, folder)
+            .commit_diff(data.reachable(repository), commit, folder)
             .map_err(|error| error.context(format!("cannot get the diff of the patch {name}")))?,
         backport => {
             let request = backport.as_ref().and_then(|it| it.pull_request.as_deref());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rocsmith_catalog::{Instance, Scope};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Action, Outcome, Receipt, Tree};
+use rocsmith_engine::{Action, Outcome, Receipt, Resumption, Tree};
 use rocsmith_formats::tensile::ProblemType;
 
 use super::Job;
@@ -18,14 +18,7 @@ const SMOKE: &str = "smoke";
 /// What the smoke projects of several recipes share.
 const SHARED: &str = "recipes/_smoke";
 
-/// Its arguments are the project's folder and CMake's arguments. Without its cache, CMake decides
-/// as it would in an empty folder, and Ninja still keeps what is up to date.
-const CMAKE: &str = r#"project=$1; shift
-rm -f work/CMakeCache.txt
-cmake -G Ninja -S "$project" -B work -DCMAKE_BUILD_TYPE=Release \
-  -DCMAKE_INSTALL_PREFIX="$PREFIX" --no-warn-unused-cli "$@"
-build -C work install
-"#;
+const CMAKE: &str = include_str!("cmake.sh");
 
 /// What building a recipe took and gave.
 pub(super) struct Built {
@@ -130,8 +123,8 @@ impl Job<'_> {
         let action = action
             .env("PREFIX", format!("/build/{PREFIX}"))
             .env("CMAKE_PREFIX_PATH", "/build/deps");
-        // What a script leaves behind is not known to be safe to go on from.
-        let action = if recipe.script.is_some() { action } else { action.resuming("work") };
+        // Nothing is known of what a script leaves behind, so none of it can be used again.
+        let action = if recipe.script.is_some() { action } else { action.resuming(resumption()) };
         let outcome = self.stack.engine.run(&action.output(PREFIX).with_jobs())?;
         Ok(Built { outcome, instances, source, device_libs: tools.receipt })
     }
@@ -198,10 +191,20 @@ impl Job<'_> {
     }
 
     fn action(&self, label: String, tools: &Toolchain, line: Vec<String>) -> Result<Action> {
-        let action = Action::new(label, &self.stack.compiler_sysroot(&self.recipe.layer)?, line);
+        let sysroot = self.stack.compiler_sysroot_with(&self.recipe.layer, tools.host_stamp)?;
+        let action = Action::new(label, &sysroot, line);
         // With this, two recipes never share a build folder.
         let action = action.env("ROCSMITH_COMPONENT", &self.recipe.component);
         Ok(tools.env.iter().fold(action, |action, (name, value)| action.env(*name, value)))
+    }
+}
+
+/// The folders that `cmake.sh` uses. Ninja writes `.ninja_deps` when a first compilation ends.
+fn resumption() -> Resumption {
+    Resumption {
+        folder: "work".into(),
+        earlier: "earlier".into(),
+        sign_of_progress: ".ninja_deps".into(),
     }
 }
 

@@ -60,7 +60,7 @@ impl Stack<'_> {
                 self.engine.unpack_source_without(&tarball, &keep, &omit)?
             }
             Origin::Git { repository, commit } => {
-                self.engine.commit_tree(&self.repository(recipe, repository)?, commit)?
+                self.engine.commit_tree(self.repository(recipe, repository)?.as_deref(), commit)?
             }
             Origin::Folder { sha256, .. } if self.data.detached => {
                 read_listing(self.engine.store(), &self.kept_blob(recipe, sha256.as_deref())?)?
@@ -119,12 +119,12 @@ impl Stack<'_> {
         })
     }
 
-    fn repository(&self, recipe: &Recipe, location: &str) -> Result<String> {
-        match location.contains("://") {
-            true => Ok(location.to_owned()),
-            // A commit's hash pins it, so a package may name any repository.
-            false if self.data.detached => Ok(Path::new("/").join(location).display().to_string()),
-            false => Ok(self.beside(recipe, location)?.display().to_string()),
+    /// The URL or the absolute path of the repository at `location`, if it may be opened.
+    fn repository(&self, recipe: &Recipe, location: &str) -> Result<Option<String>> {
+        match self.data.reachable(location) {
+            None => Ok(None),
+            Some(url) if url.contains("://") => Ok(Some(url.to_owned())),
+            Some(path) => Ok(Some(self.beside(recipe, path)?.display().to_string())),
         }
     }
 
@@ -146,8 +146,9 @@ impl Stack<'_> {
         sha256: &str,
         size: Option<u64>,
     ) -> Result<Pinned> {
-        if let Some(size) = size.filter(|_| location.contains("://")) {
-            return self.engine.fetch_url(location, Digest::from_hex(sha256, size)?);
+        let url = self.data.reachable(location).filter(|location| location.contains("://"));
+        if let (Some(url), Some(size)) = (url, size) {
+            return self.engine.fetch_url(url, Digest::from_hex(sha256, size)?);
         }
         if self.data.detached {
             let digest = self.kept_blob(recipe, Some(sha256))?;

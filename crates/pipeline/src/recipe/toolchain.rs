@@ -1,13 +1,14 @@
 //! How a recipe's build is told of its compiler, its target and the device libraries.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rocsmith_catalog::TargetId;
+use rocsmith_catalog::{Recipe, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Receipt, Tree};
+use rocsmith_engine::{Digest, Receipt, Tree, stamp_host_files};
 
 use super::Job;
 use crate::device_libs::DEVICE_LIBS;
+use crate::{InstalledCompiler, Run, can_build};
 
 const GCC: &str = "gcc";
 /// clang does not warn of a configuration file's flags that a compilation has no use for.
@@ -23,6 +24,8 @@ pub(super) struct Toolchain {
     pub variables: BTreeMap<&'static str, String>,
     /// Of the build of the device libraries.
     pub receipt: Option<Receipt>,
+    /// With an installed compiler, the stamp of the host's files that the recipe names.
+    pub host_stamp: Option<Digest>,
 }
 
 impl Toolchain {
@@ -58,11 +61,45 @@ impl Job<'_> {
         if let Some(target) = self.target.filter(|_| !self.is_hip()) {
             self.gcc(target)?;
         }
+        if let Some(target) = self.target.filter(|_| self.is_hip())
+            && self.options.verify.run == Run::Simulator
+            && !can_build(self.stack.gpus(target)[0].processor())
+        {
+            return Err(Error::failed(format!(
+                "cannot run the smoke tests of {}",
+                self.recipe.component
+            ))
+            .reason(format!("the simulator does not model {target}"))
+            .hint("pass `--run none` to build it untested, or `--run gpu`"));
+        }
         self.instances()?;
         self.recipe.smoke.iter().try_for_each(|test| self.types_of(&test.scope).map(drop))
     }
 
     pub(super) fn toolchain(&self) -> Result<Toolchain> {
+        Ok(Toolchain { host_stamp: self.stamp_named_files()?, ..self.compilers()? })
+    }
+
+    /// With an installed compiler a build sees all of the host, and may read whatever the recipe
+    /// or one of its own files names by an absolute path.
+    fn stamp_named_files(&self) -> Result<Option<Digest>> {
+        let Some(compiler) = self.stack.installed else { return Ok(None) };
+        let Recipe { component, script, options, instances, .. } = self.recipe;
+        let flags = instances.iter().flat_map(|instance| &instance.flags);
+        let mut paths = BTreeSet::new();
+        for text in script.iter().chain(options).chain(flags) {
+            paths.extend(InstalledCompiler::paths_in(text));
+        }
+        let folder = format!("recipes/{component}");
+        for (_, bytes) in self.stack.data.within(&folder) {
+            paths.extend(InstalledCompiler::paths_in(&String::from_utf8_lossy(bytes)));
+        }
+        // A package may name no path on this machine, and its build is not shown any.
+        paths.retain(|path| !self.stack.data.detached && !compiler.reads(path));
+        stamp_host_files(&Vec::from_iter(paths)).map(Some)
+    }
+
+    fn compilers(&self) -> Result<Toolchain> {
         let mut tools = match self.target {
             None => return Ok(self.clang()),
             Some(target) if self.is_hip() => self.hip(target)?,
@@ -114,7 +151,7 @@ impl Job<'_> {
         let (bitcode, built) = stack.bitcode()?;
         tools.inputs.merge(DEVICE_LIBS, &bitcode)?;
         tools.receipt = built.map(|it| it.receipt);
-        // Ninja does not see these files change, so other ones must get another build folder.
+        // With this, builds with other device libraries never share a build folder.
         tools.env.insert("ROCSMITH_TOOLCHAIN", tools.inputs.digest().hex());
 
         let flags = format!("--config=/build/{CLANG_CONFIGURATION}");

@@ -9,6 +9,7 @@ mod install;
 mod itself;
 mod managers;
 mod rebuild;
+mod strangers;
 
 use crate::note::{NOTE, note, offline};
 use crate::support::{ONE_KERNEL, Ran, Workspace};

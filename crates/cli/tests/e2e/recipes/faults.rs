@@ -120,3 +120,18 @@ fn only_the_instances_that_are_asked_for_or_have_changed_are_compiled() {
     );
     build(&work, "it", "--types int8").fails(1, &["has no instance to build", "it has f32, f64"]);
 }
+
+#[test]
+fn smoke_tests_that_were_asked_for_and_cannot_run_fail_the_build() {
+    let work = Workspace::new();
+    plain(&work, "it", "");
+    for (component, versions) in [("llvm", ">=21"), ("device-libs", ">=7")] {
+        let backport = format!(
+            "format = 1\nsources.us = 'us'\n[[provides]]\ncapabilities = ['gfx1250']\n\
+             versions = '{versions}'\nstrength = 'inferred'\nsource = 'us'\n"
+        );
+        work.write(&format!("own/manifests/components/{component}.toml"), backport);
+    }
+    work.run("build --overlay own --component it --target gfx1250 --run sim")
+        .fails(1, &["cannot run the smoke tests of it", "does not model gfx1250"]);
+}

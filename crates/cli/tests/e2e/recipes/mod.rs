@@ -1,5 +1,6 @@
 //! Components that are built by recipe.
 
+mod again;
 mod faults;
 mod manual;
 mod math_stack;

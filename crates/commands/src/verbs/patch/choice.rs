@@ -83,7 +83,7 @@ impl PatchFlags {
                 chosen.skipped.push(format!("{}.patch", patch.id));
                 continue;
             }
-            let file = patch_file(&engine, patch)?;
+            let file = patch_file(&engine, &context.data, patch)?;
             chosen
                 .headers
                 .extend(patch.diff.is_empty().then(|| (file.name.clone(), patch.header.clone())));
