@@ -1,6 +1,7 @@
 //! `cargo xtask`: rocsmith on this checkout's data, and the project's chores.
 
 mod benchmark;
+mod census;
 mod checkout;
 mod docs;
 mod lint;
@@ -22,6 +23,8 @@ enum Chore {
     Docs(docs::Flags),
     /// Measure the figures of docs/figures.md
     Benchmark(benchmark::Flags),
+    /// Run every kernel of a stack's rocBLAS package, and print the defects for its manifest
+    Census(census::Flags),
     #[command(hide = true)]
     NoOp(benchmark::graph::NoOp),
 }
@@ -50,6 +53,7 @@ fn run(line: &ArgMatches) -> Result<()> {
     let context = || Context::new(parsed::<Globals>(line), checkout::data);
     match parsed(line) {
         Chore::Lint(flags) => flags.run(&context()?),
+        Chore::Census(flags) => flags.run(&context()?),
         Chore::NoOp(step) => step.run(),
         Chore::Docs(flags) => flags.run(),
         Chore::Benchmark(flags) => flags.run(&context()?, line),

@@ -79,8 +79,11 @@ impl Stack<'_> {
         let mut timings = Timings::default();
         let made = self.make(target, library, &mut timings)?;
         let types = &library.problem_types;
-        let verify =
-            VerifyOptions { any_layout: verify.any_layout || library.layout.any, ..*verify };
+        let verify = VerifyOptions {
+            selection: verify.selection.or_sample_if(made.is_fully_simulated),
+            any_layout: verify.any_layout || library.layout.any,
+            ..*verify
+        };
         let gpus = self.gpus(target);
         let verification = self.verify_timed(&gpus[0], &made.files, types, verify, &mut timings)?;
         // AMD's code objects hold kernels that no solution names. Ours must not, as none would run.

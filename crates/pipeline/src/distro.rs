@@ -36,8 +36,8 @@ impl Stack<'_> {
         Ok(tree)
     }
 
-    /// Also gives the package that they are cut out of.
-    pub(crate) fn distro_library(&self, target: &TargetId) -> Result<(Tree, Part)> {
+    /// The files for `target` in the stack's package, unchanged, and that package.
+    pub fn distro_library(&self, target: &TargetId) -> Result<(Tree, Part)> {
         let (name, processor) = (self.rocblas_package_name()?, &target.processor().name);
         let package = self.rocblas_package()?;
         let (folder, docs) =

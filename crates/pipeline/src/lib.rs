@@ -7,6 +7,7 @@ mod build;
 mod clock;
 mod compiler;
 mod data;
+mod defects;
 mod device_libs;
 mod distro;
 mod exec;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_catalog::{Defect, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Isolation, Receipt, Tree};
 use rocsmith_formats::tensile::ProblemType;
@@ -66,6 +66,10 @@ impl Default for LibraryOptions {
 pub(crate) struct Made {
     pub files: Tree,
     pub donor: Option<String>,
+    /// The known defects whose solutions were taken out of a distro's library.
+    pub removed_defects: Vec<Defect>,
+    /// Whether the manifest records that all of its kernels have run.
+    pub is_fully_simulated: bool,
     pub plan: Option<Plan>,
     pub left_out: Vec<LeftOut>,
     pub compiled_kernels: usize,
@@ -109,8 +113,13 @@ impl Stack<'_> {
                 Some(donor) => Ok((self.donated_library(target, donor)?, Vec::new())),
                 None => self.distro_library(target).map(|(files, part)| (files, vec![part])),
             })?;
+            let is_fully_simulated = self.is_fully_simulated(target, &files)?;
+            let (files, removed_defects) =
+                timings.of("defects", || self.without_known_defects(target, files))?;
             return Ok(Made {
                 files,
+                removed_defects,
+                is_fully_simulated,
                 donor: options.from.as_ref().map(|donor| donor.name.clone()),
                 plan: None,
                 left_out: Vec::new(),
@@ -137,6 +146,8 @@ impl Stack<'_> {
         Ok(Made {
             files,
             donor: None,
+            removed_defects: Vec::new(),
+            is_fully_simulated: false,
             plan: Some(plan),
             left_out,
             compiled_kernels,

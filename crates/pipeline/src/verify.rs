@@ -12,7 +12,6 @@ use rocsmith_verify::{Inventory, Library, Runner, Selection, SmokeResult, host_d
 use serde::Serialize;
 
 use crate::report::Timings;
-use crate::stack::ROCBLAS;
 use crate::{LibraryFolder, Stack, TOOLCHAIN};
 
 /// Up to this size a code object is disassembled in one go. All of ours are, and few of AMD's.
@@ -105,10 +104,9 @@ impl Stack<'_> {
         target: &'l TargetId,
         files: &'l Tree,
     ) -> Result<Library<'l>> {
-        let known = self.manifest.components.get(ROCBLAS).map_or(&[][..], |it| &it.defects);
         let name = self.loader_name(target);
         Ok(Library::open_as(&self.engine, target, files, self.loader, name)?
-            .with_known_defects(known)
+            .with_known_defects(self.known_defects())
             .with_relative(self.catalog.targets()))
     }
 
@@ -168,8 +166,9 @@ impl Stack<'_> {
         Ok(verification)
     }
 
-    /// The same whether `files` were just built, or installed among other GPUs' in any mode.
-    fn digest_for(&self, target: &TargetId, files: &Tree) -> Result<String> {
+    /// The SHA-256 of the names and digests of the `files` that rocBLAS may open on `target`. It is
+    /// the same whether they were just built, or installed among other GPUs' in any mode.
+    pub fn digest_for(&self, target: &TargetId, files: &Tree) -> Result<String> {
         let mut opened = Tree::new();
         for (name, entry) in files.iter().filter(|(name, _)| self.may_open(target, name)) {
             opened.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;

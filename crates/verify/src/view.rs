@@ -11,6 +11,8 @@ use rocsmith_formats::tensile::{
     Folder, KernelLaunch, Shard, Solution, helper_file_name, xnack_file_name,
 };
 
+use crate::is_in;
+
 /// A file's bytes, read or mapped.
 pub type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
 
@@ -61,12 +63,17 @@ impl<'a> View<'a> {
         &self.folder
     }
 
-    /// Has the solutions in `known` reported as defects, and not as findings.
+    /// Takes those of the `known` defects that this library has. Each is then one finding, unless
+    /// it is harmless, and its solutions are not examined further.
     #[must_use]
     pub fn with_known_defects(mut self, known: &[Defect]) -> Self {
-        let has = |index: &u32| self.folder.shards().any(|shard| shard.solution(*index).is_some());
-        let known = known.iter().filter(|defect| defect.processor == self.processor());
-        self.defects = known.filter(|defect| defect.solutions.iter().any(has)).cloned().collect();
+        for defect in known {
+            if defect.processor == self.processor()
+                && self.folder.shards().any(|shard| is_in(defect, &shard.file))
+            {
+                self.defects.push(defect.clone());
+            }
+        }
         self
     }
 

@@ -26,7 +26,7 @@ const REINSTALL: &str = "reinstall the package that has the file, or run `BUILD`
 const DROP_SOLUTION: &str = "drop the solution from its logic file and build again, or run `BUILD`";
 
 /// In a remedy, `BUILD` stands for the command that builds the GPU's library.
-const KINDS: [[&str; 3]; 27] = [
+const KINDS: [[&str; 3]; 28] = [
     [NOT_SERVED, NO_START, "run `BUILD`"],
     [
         WRONG_FORMAT,
@@ -91,6 +91,11 @@ const KINDS: [[&str; 3]; 27] = [
         "build librocblas and its library for the same `GPU_TARGETS`; `BUILD` makes the library",
     ],
     [UNREADABLE_HOST, "programs that use it may not start", "reinstall librocblas"],
+    [
+        "known-defect",
+        "the calls that it names fault, fail or give wrong results",
+        "ship the output of `BUILD --kernels distro`, which leaves those solutions out, or of `BUILD`",
+    ],
     [FAILED_RUN, "a GEMM that selects the kernel faults, or gives a wrong result", DROP_SOLUTION],
     [INCONCLUSIVE_RUN, UNCHECKED, TRY_IT],
 ];

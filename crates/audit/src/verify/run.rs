@@ -94,9 +94,12 @@ impl Gpu {
         let library =
             Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)?;
         let library = library.with_known_defects(defects).with_seed(options.how.seed);
-        let outcome = library.smoke_test_all(&simulator, options.how.selection);
+        let have_run = stack.is_fully_simulated(&self.target, &files)?;
+        let selection = options.how.selection.or_sample_if(have_run);
+        let outcome = library.smoke_test_all(&simulator, selection);
         verification.simulated = outcome.clone().map_or_else(|_| skipped(FAILED), Step::Passed);
-        Ok(outcome.err().unwrap_or_default())
+        let failures = outcome.err().unwrap_or_default();
+        Ok(failures.into_iter().map(|failure| (failure.file, failure.error)).collect())
     }
 
     fn run_on_hardware(

@@ -138,8 +138,9 @@ pub(super) fn stack() -> Value {
     let defect = table([
         ("processor!", text(), "The GPU"),
         ("solutions!", list(number()), "Their indexes"),
+        ("fingerprint", text(), "The SHA-256 of their kernels' names"),
         ("reason!", text(), "What is wrong with them"),
-        ("harmless", flag(), "They are run all the same"),
+        ("harmless", flag(), "They give right results, and so are run and shipped"),
     ]);
     let extra = table([
         ("capabilities!", texts(), "Capabilities of the component"),
@@ -157,6 +158,11 @@ pub(super) fn stack() -> Value {
         ("library-folder", text(), "Where the package has its kernels, below its libdir"),
         ("aliases", named(texts()), "For a processor, the GPUs that rocBLAS takes for it"),
         ("defects", list(defect), "Solutions of the distro's library that fail verification"),
+        (
+            "fully-simulated",
+            named(text()),
+            "For a processor, the digest of files that have all run",
+        ),
     ]);
     let layer = table([
         ("packages!", texts(), "Each a name, or NAME/SUITE"),

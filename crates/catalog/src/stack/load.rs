@@ -132,6 +132,12 @@ fn supply(
     });
     let device_code = names(table.get("device-code"));
     let defects = table.get("defects").items().map(|node| defect(&node.table())).collect();
+    let mut fully_simulated = BTreeMap::new();
+    for (processor, node) in table.get("fully-simulated").entries() {
+        if let Some(digest) = node.parse(words::sha256) {
+            fully_simulated.insert(processor.to_owned(), digest);
+        }
+    }
     let loader = table.get("loader").str().map(str::to_owned);
     let loads =
         table.get("loads").some_items().filter_map(|it| it.one_of("format", FORMATS.into_iter()));
@@ -147,6 +153,7 @@ fn supply(
         device_code,
         source,
         defects,
+        fully_simulated,
         loader,
         loads,
         library_folder,
@@ -160,6 +167,7 @@ fn defect(table: &Table<'_>) -> Defect {
     Defect {
         processor: table.need("processor").parse(words::name).unwrap_or_default(),
         solutions: solutions.filter_map(|node| node.number_in(0..=u32::MAX)).collect(),
+        fingerprint: table.get("fingerprint").parse(words::sha256),
         reason: table.need("reason").text(),
         harmless: table.get("harmless").flag().unwrap_or(false),
     }

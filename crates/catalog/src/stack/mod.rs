@@ -56,6 +56,9 @@ pub struct Supply {
     pub source: Option<Source>,
     /// What is known to be wrong with the GEMM library in that package.
     pub defects: Vec<Defect>,
+    /// The processors for which every kernel of that library has run on the simulator, so that
+    /// `defects` lists all that fail. Each has the SHA-256 of the files that were run.
+    pub fully_simulated: BTreeMap<String, String>,
     /// For rocBLAS, the release whose way of loading and launching GEMM kernels it has.
     pub loader: Option<String>,
     /// For rocBLAS, the formats of library that it and the stack's runtime load. Empty if the
@@ -83,6 +86,7 @@ impl Supply {
             device_code: Vec::new(),
             source: None,
             defects: Vec::new(),
+            fully_simulated: BTreeMap::new(),
             loader: None,
             loads: Vec::new(),
             library_folder: None,
@@ -94,12 +98,15 @@ impl Supply {
 
 /// Solutions in a distro's GEMM library that fail verification through no fault of the user's.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Defect {
     /// Whose library has them.
     pub processor: String,
     /// Their indexes.
     pub solutions: Vec<u32>,
+    /// A digest of their kernels' names. Another build of rocBLAS can give the same indexes to other
+    /// solutions, and this tells them apart. With it, the solutions are all in one library file.
+    #[serde(skip)]
+    pub fingerprint: Option<String>,
     /// What is wrong.
     pub reason: String,
     /// Whether they give right results all the same, and so are still run.

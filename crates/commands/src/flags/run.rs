@@ -6,7 +6,7 @@ use std::str::FromStr;
 use clap::{Args, ValueEnum};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::{Kernels, Run, Stack, VerifyOptions};
+use rocsmith_pipeline::{Run, Stack, VerifyOptions};
 use rocsmith_verify::{Hardware, Runner, Selection};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -35,20 +35,17 @@ pub(crate) struct ProofFlags {
     /// Where to run the kernels [default: the simulator; for `build`, a matching GPU too]
     #[arg(long, value_name = "WHERE", ignore_case = true)]
     run: Option<RunFlag>,
-    /// Run this many kernels of each library file, or `all` [default: all; 4 of the distro's]
+    /// Run this many kernels of each library file, or `all` [default: all; 4 of Debian's, which
+    /// have all run before]
     #[arg(long, value_name = "N")]
     sample: Option<Sample>,
 }
 
 impl ProofFlags {
-    pub(crate) fn options(&self, usual: Run, kernels: Kernels) -> VerifyOptions {
+    pub(crate) fn options(&self, usual: Run) -> VerifyOptions {
         let mut options = VerifyOptions::default();
         options.run = self.run.map_or(usual, Run::from);
-        options.selection = match (self.sample, kernels) {
-            (Some(Sample(selection)), _) => selection,
-            (None, Kernels::Native) => Selection::All,
-            (None, Kernels::Distro) => Sample::DEFAULT,
-        };
+        options.selection = self.sample.map_or(Selection::Default, |sample| sample.0);
         options
     }
 }
@@ -79,11 +76,6 @@ pub(crate) fn runner<'a>(stack: &Stack<'_>, gpu: Option<&'a Hardware>) -> Result
 /// `all`, or a number of kernels for each library file.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample(pub Selection);
-
-impl Sample {
-    /// For libraries of AMD's, which have nine times as many kernels as ours.
-    pub(crate) const DEFAULT: Selection = Selection::Sample(4);
-}
 
 impl FromStr for Sample {
     type Err = &'static str;

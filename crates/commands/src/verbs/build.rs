@@ -62,7 +62,7 @@ impl Flags {
     ) -> Result<Reply> {
         let mut options = BuildOptions::default();
         (options.out, options.library) = (self.out.clone(), self.library.options()?);
-        options.verify = self.proof.options(Run::Available, options.library.kernels);
+        options.verify = self.proof.options(Run::Available);
         // The files that are cut out last as long as this does.
         let mut _install = None;
         if let Some(path) = &self.from {

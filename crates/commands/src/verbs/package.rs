@@ -96,7 +96,7 @@ impl Flags {
         let site = self.site.site(&context.data, &context.catalog)?;
         let engine = self.bundles.engine(context)?;
         let mut packer = Packer::new(&site, engine.clone());
-        packer.verify = self.proof.options(Run::Simulator, library.kernels);
+        packer.verify = self.proof.options(Run::Simulator);
         packer.logic.clone_from(&library.logic);
         let written = context.journaled(&engine, || {
             packer.package(&Order::new(&request, &library), &label, &formats, &self.out)

@@ -5,6 +5,7 @@ use rocsmith_audit::{Audit, Install, RunOptions, finding_ids};
 use rocsmith_catalog::{TargetId, Waiver};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_pipeline::{VerifyOptions, problem_types};
+use rocsmith_verify::Selection;
 use serde_json::json;
 
 use crate::Context;
@@ -24,7 +25,8 @@ pub(crate) struct Flags {
     /// Where to run its kernels
     #[arg(long, value_name = "WHERE", default_value = "none", ignore_case = true)]
     run: RunFlag,
-    /// Run this many kernels of each library file, or `all` [default: 4]
+    /// Run this many kernels of each library file, or `all` [default: all; 4 of Debian's, which
+    /// have all run before]
     #[arg(long, value_name = "N")]
     sample: Option<Sample>,
     /// Draw the sample with this seed [default: 0]
@@ -70,7 +72,7 @@ impl Flags {
         if self.run != RunFlag::None {
             let mut how = VerifyOptions::default();
             (how.run, how.any_layout) = (self.run.into(), self.any_layout);
-            how.selection = self.sample.map_or(Sample::DEFAULT, |sample| sample.0);
+            how.selection = self.sample.map_or(Selection::Default, |sample| sample.0);
             how.seed = self.seed.unwrap_or(0);
             let site = for_running(context, self.toolchain.as_deref())?;
             let stack = |target: &TargetId, detected: Option<&str>| {

@@ -19,7 +19,7 @@ mod yaml;
 
 pub use call::{Call, Matrix};
 pub use demands::Demands;
-pub use file::{COMPRESSED_SUFFIXES, Format, Parsed};
+pub use file::{COMPRESSED_SUFFIXES, Format, Parsed, without_solutions};
 pub use folder::{Flaw, FlawKind, Folder, Shard};
 pub use launch::{KernelLaunch, launches, workspace_bytes};
 pub use layout::{

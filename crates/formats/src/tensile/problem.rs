@@ -161,6 +161,19 @@ impl ProblemType {
         }
         all
     }
+
+    /// The function of rocBLAS that asks for it, and the transposes, as in `rocblas_sgemm NT`.
+    /// Strided batches take the kernels of single matrices.
+    pub fn rocblas_call(self) -> String {
+        let Types { input, output, high_precision } = self.types;
+        let batched = if self.batching == Batching::Pointers { "_batched" } else { "" };
+        let [a, b] = self.ops;
+        if input == output && !high_precision {
+            format!("rocblas_{}gemm{batched} {a:?}{b:?}", input.letters().to_lowercase())
+        } else {
+            format!("rocblas_gemm{batched}_ex {a:?}{b:?}")
+        }
+    }
 }
 
 /// As in the names of logic files: `Cijk_Ailk_Bljk_HHS_BH_GB`.

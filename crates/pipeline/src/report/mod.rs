@@ -6,7 +6,7 @@ mod tuning;
 
 use std::collections::BTreeMap;
 
-use rocsmith_catalog::{SelectedPatch, Strength, TargetId, Version};
+use rocsmith_catalog::{Defect, SelectedPatch, Strength, TargetId, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Isolation;
 use rocsmith_formats::tensile::Layout;
@@ -80,6 +80,9 @@ struct Contents {
     /// Or else the install, by its last name.
     #[serde(skip_serializing_if = "Option::is_none")]
     from: Option<String>,
+    /// The known defects whose solutions were taken out of its tables.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    removed_defects: Vec<Defect>,
     files: usize,
     bytes: u64,
     /// Of the list of the files' names and digests.
@@ -167,6 +170,7 @@ impl Report {
                 kernels: if plan.is_some() { Kernels::Native } else { Kernels::Distro },
                 package: package.map(|package| package.name().to_owned()),
                 from: made.donor.clone(),
+                removed_defects: made.removed_defects.clone(),
                 files: made.files.len(),
                 bytes: made
                     .files

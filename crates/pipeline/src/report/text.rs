@@ -1,5 +1,6 @@
 //! A report's summary for the terminal.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use rocsmith_catalog::Defect;
@@ -41,6 +42,9 @@ impl fmt::Display for Report {
             (Some(it), _) => writeln!(f, "AMD's kernels from {it}, not built from source")?,
             (_, Some(it)) => writeln!(f, "cut out of {it}, not built from source")?,
             _ => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
+        }
+        for (reason, count) in solutions_by_reason(&self.library.removed_defects) {
+            writeln!(f, "  removed    {count} solutions with a known defect: {reason}")?;
         }
         if let Some(layout) = self.library.layout {
             let warning =
@@ -85,12 +89,10 @@ impl fmt::Display for Verification {
             )
         })?;
         if let Step::Passed(inventory) = &self.checks {
-            for Defect { solutions, reason, .. } in &inventory.known_defects {
-                writeln!(
-                    f,
-                    "  warning    {} solutions have a known defect: {reason}",
-                    solutions.len()
-                )?;
+            // Any other defect is a finding.
+            let harmless = inventory.known_defects.iter().filter(|defect| defect.harmless);
+            for (reason, count) in solutions_by_reason(harmless) {
+                writeln!(f, "  warning    {count} solutions have a harmless defect: {reason}")?;
             }
             if let count @ 1.. = inventory.unchecked_files.len() {
                 writeln!(
@@ -116,6 +118,17 @@ impl fmt::Display for Verification {
         let gpu = self.gpu.as_deref().unwrap_or_default();
         self.hardware.line(f, "hardware", |run| format!("{}, on {gpu}", smoke(run)))
     }
+}
+
+/// How many solutions of `defects` have each reason.
+fn solutions_by_reason<'a>(
+    defects: impl IntoIterator<Item = &'a Defect>,
+) -> BTreeMap<&'a str, usize> {
+    let mut counts = BTreeMap::new();
+    for defect in defects {
+        *counts.entry(defect.reason.as_str()).or_default() += defect.solutions.len();
+    }
+    counts
 }
 
 impl<T> Step<T> {

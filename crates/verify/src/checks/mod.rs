@@ -2,6 +2,7 @@
 
 mod code;
 mod coverage;
+mod defects;
 mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -66,7 +67,7 @@ pub struct Inventory {
     pub generic_code: bool,
     /// The faults.
     pub findings: Vec<Finding>,
-    /// The faults that the stack's manifest lists. Their solutions are not checked.
+    /// The faults that the stack's manifest lists. Those that are not harmless are findings too.
     pub known_defects: Vec<Defect>,
     /// The files with solutions in 8-bit floats or xf32. Those solutions are not checked.
     pub unchecked_files: Vec<String>,
@@ -85,6 +86,7 @@ impl View<'_> {
             ..Default::default()
         };
         tables::check(self, &mut inventory);
+        defects::check(self, &mut inventory);
         code::check(self, newest_version, &mut inventory);
         coverage::check(self, problem_types, &mut inventory);
         inventory

@@ -26,6 +26,8 @@ use crate::{Library, Runner, stored_name};
 const BUNCH: usize = 8;
 /// The most multiplications in the smallest case that fills a tile.
 const MAX_WORK: u128 = 1 << 31;
+/// How many kernels of each shard run by default, in a library whose kernels have all run before.
+const DEFAULT_SAMPLE: usize = 4;
 
 const UNTESTABLE: &str = "cannot test";
 
@@ -35,8 +37,18 @@ pub fn is_inconclusive(error: &Error) -> bool {
         || error.to_string().contains(FaultKind::Unsupported.headline())
 }
 
-/// Each kernel that has failed, with the file of its solution.
-type Failures = Mutex<Vec<(String, Error)>>;
+/// Something that went wrong in the smoke test.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    /// The library file that has the solution.
+    pub file: String,
+    /// The solution's kernel. There is none if the test itself could not be run.
+    pub kernel: Option<String>,
+    /// What went wrong.
+    pub error: Error,
+}
+
+type Failures = Mutex<Vec<Failure>>;
 
 /// Which kernels to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +57,20 @@ pub enum Selection {
     All,
     /// So many from each shard, the same ones each time.
     Sample(usize),
+    /// Every one, unless all are on record as having run before. See [`Self::or_sample_if`].
+    Default,
+}
+
+impl Selection {
+    /// Settles the default: a few kernels of each shard will do if all `have_run` before.
+    #[must_use]
+    pub fn or_sample_if(self, have_run: bool) -> Self {
+        match self {
+            Self::Default if have_run => Self::Sample(DEFAULT_SAMPLE),
+            Self::Default => Self::All,
+            chosen => chosen,
+        }
+    }
 }
 
 impl Library<'_> {
@@ -54,18 +80,20 @@ impl Library<'_> {
         self.smoke(runner, selection, None)
     }
 
-    /// The same, but it goes on after a kernel fails. The error has each one that does, with the
-    /// file of its solution.
+    /// The same, but it goes on after a kernel fails. The error has each one that does.
     pub fn smoke_test_all(
         &self,
         runner: &Runner<'_>,
         selection: Selection,
-    ) -> Result<SmokeResult, Vec<(String, Error)>> {
+    ) -> Result<SmokeResult, Vec<Failure>> {
         let failures = Failures::default();
         self.smoke(runner, selection, Some(&failures)).map_err(|error| {
             let mut all = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
-            all.sort_by(|a, b| (&a.0, a.1.headline()).cmp(&(&b.0, b.1.headline())));
-            if all.is_empty() { vec![(self.folder.entry_file(), error)] } else { all }
+            all.sort_by(|a, b| (&a.file, &a.kernel).cmp(&(&b.file, &b.kernel)));
+            if all.is_empty() {
+                all.push(Failure { file: self.folder.entry_file(), kernel: None, error });
+            }
+            all
         })
     }
 
@@ -149,9 +177,12 @@ impl Library<'_> {
             let result = run(bunch);
             // A fault leaves the device in no state to go on, so each kernel gets one of its own.
             if let Some(failures) = failures.filter(|_| result.is_err()) {
-                let errors = Vec::from_iter(bunch.chunks(1).filter_map(|one| run(one).err()));
-                let mut all = failures.lock().unwrap_or_else(PoisonError::into_inner);
-                all.extend(errors.into_iter().map(|error| (shard.file_name(), error)));
+                for one in bunch.chunks(1) {
+                    let Err(error) = run(one) else { continue };
+                    let kernel = Some(one[0][0].name.clone());
+                    let failure = Failure { file: shard.file_name(), kernel, error };
+                    failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
+                }
             }
             stage.tick(bunch.len() as u64);
             result

@@ -7,6 +7,7 @@ mod compressed;
 mod foreign;
 mod legacy;
 mod parsed;
+mod removal;
 mod scan;
 mod text;
 
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 pub use self::compressed::COMPRESSED_SUFFIXES;
 pub use self::parsed::Parsed;
+pub use self::removal::without_solutions;
 use super::{LibraryFile, Loader};
 
 /// How library files are written. A rocBLAS is built to read one or the other.

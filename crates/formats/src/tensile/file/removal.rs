@@ -1,0 +1,155 @@
+//! Takes solutions out of a library file.
+//!
+//! This works on the untyped tree, so that all else stays as it is, even what rocsmith does not
+//! model, such as solutions in 8-bit floats.
+
+use std::collections::BTreeSet;
+
+use rmpv::Value;
+use rocsmith_diagnostic::Result;
+
+use super::{Format, compressed, field, list, pack, scan, text};
+use crate::tensile::library::{MAX_DEPTH, unreadable};
+
+/// The library file `name` without the solutions that have these `indexes`, and without the rows
+/// and branches that lead to them. rocBLAS then takes the nearest row that is left, or the next
+/// branch. The result is never compressed.
+pub fn without_solutions(
+    name: &str,
+    format: Format,
+    bytes: &[u8],
+    indexes: &BTreeSet<u32>,
+) -> Result<Vec<u8>> {
+    let mut file = match format {
+        Format::Yaml => text::read(name, bytes)?,
+        Format::MessagePack => unpack(bytes).map_err(|why| unreadable(name, why))?,
+    };
+    if let Some(solutions) = list(&mut file, "solutions") {
+        solutions.retain(|solution| !has_index_among(solution, indexes));
+    }
+    if let Some(library) = field(&mut file, "library") {
+        prune_or_clear(library, indexes);
+    }
+    Ok(match format {
+        Format::Yaml => text::write(&file).into_bytes(),
+        Format::MessagePack => pack(&file),
+    })
+}
+
+fn unpack(bytes: &[u8]) -> Result<Value, String> {
+    let bytes = compressed::plain(bytes)?;
+    scan::check(&bytes)?;
+    // `rmpv` counts each level twice.
+    rmpv::decode::read_value_with_max_depth(&mut &*bytes, 2 * MAX_DEPTH)
+        .map_err(|error| error.to_string())
+}
+
+/// Whether a solution, a table's row or a `Single` node has one of the `indexes`.
+fn has_index_among(map: &Value, indexes: &BTreeSet<u32>) -> bool {
+    let index = map["index"].as_u64().and_then(|index| u32::try_from(index).ok());
+    index.is_some_and(|index| indexes.contains(&index))
+}
+
+/// Prunes a node that cannot be left out. If nothing is left of it, it becomes an empty list of
+/// branches, which selects nothing.
+fn prune_or_clear(node: &mut Value, indexes: &BTreeSet<u32>) {
+    if !prune(node, indexes) {
+        let empty = [("type", "Problem".into()), ("rows", Value::Array(Vec::new()))];
+        *node = Value::Map(empty.map(|(key, value)| (key.into(), value)).into());
+    }
+}
+
+/// Removes what leads to `indexes` below `node`, and returns whether the node is still of use.
+fn prune(node: &mut Value, indexes: &BTreeSet<u32>) -> bool {
+    if node["type"].as_str() == Some("Single") {
+        return !has_index_among(node, indexes);
+    }
+    if let Some(table) = list(node, "table") {
+        let was_empty = table.is_empty();
+        table.retain(|row| !has_index_among(row, indexes));
+        return was_empty || !table.is_empty();
+    }
+    // A decision tree has its branches in `trees`; the nodes that test predicates, in `rows`.
+    for (branches, child) in [("rows", "library"), ("trees", "value")] {
+        if let Some(branches) = list(node, branches) {
+            branches.retain_mut(|branch| {
+                field(branch, child).is_none_or(|below| prune(below, indexes))
+            });
+        }
+    }
+    if let Some(Value::Map(by_transposes)) = field(node, "map") {
+        by_transposes.retain_mut(|(_, child)| prune(child, indexes));
+    }
+    if let Some(otherwise) = field(node, "nullValue") {
+        prune_or_clear(otherwise, indexes);
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tensile::{
+        Call, Folder, Library, LibraryFile, Loader, Predicate, ProblemType, Property, Row,
+        SizeMapping, Solution, TableRow,
+    };
+
+    /// Solutions 1 and 2 are in a table, for M of 10 and of 100. Solution 3 is a second branch.
+    fn sample() -> LibraryFile {
+        let solution = |index: u32| {
+            let mapping = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
+            let problem = ProblemType::all()[0];
+            Solution::new(format!("kernel{index}"), index, problem, Predicate::TruePred, mapping)
+        };
+        let row = |m, index| TableRow { key: vec![m], index, speed: 1.5 };
+        let table = Library::Matching {
+            properties: vec![Property::FreeSizeA { index: 0 }],
+            table: vec![row(10, 1), row(100, 2)],
+            distance: "Euclidean".into(),
+        };
+        let branches = [table, Library::Single { index: 3 }];
+        let rows = branches.map(|library| Row { predicate: Predicate::TruePred, library }).into();
+        LibraryFile {
+            solutions: (1..=3).map(solution).collect(),
+            library: Library::Problem { rows },
+        }
+    }
+
+    #[test]
+    fn a_removed_solutions_sizes_go_to_the_nearest_row_and_then_to_the_next_branch() {
+        let cases: [(&[u32], _); 5] = [
+            (&[2], Some(1)),
+            (&[1], Some(2)),
+            (&[1, 2], Some(3)),
+            (&[1, 3], Some(2)),
+            (&[1, 2, 3], None),
+        ];
+        for (loader, format) in [
+            (Loader::V6_4, Format::MessagePack),
+            (Loader::V5_5, Format::MessagePack),
+            (Loader::V6_4, Format::Yaml),
+        ] {
+            let name = format.file_name("TensileLibrary");
+            for (removed, selected) in cases {
+                let indexes = BTreeSet::from_iter(removed.iter().copied());
+                let whole = sample().write(loader, format);
+                let bytes = without_solutions(&name, format, &whole, &indexes).unwrap();
+                let has = |file: &str| file == name;
+                let folder = Folder::open(loader, "gfx1100", has, |_| Ok(bytes.clone())).unwrap();
+
+                let call = Call::new(ProblemType::all()[0], [10, 1, 1], 1);
+                assert_eq!(folder.select(&call).map(|(_, solution)| solution.index), selected);
+                let file = &folder.shards().next().unwrap().file;
+                assert_eq!(file.solutions.len(), 3 - removed.len());
+                assert!(file.library.table_rows().all(|row| !indexes.contains(&row.index)));
+            }
+        }
+    }
+
+    #[test]
+    fn all_else_keeps_its_bytes() {
+        let whole = sample().to_bytes();
+        let same = without_solutions("a.dat", Format::MessagePack, &whole, &[7].into());
+        assert_eq!(same.unwrap(), whole);
+    }
+}
