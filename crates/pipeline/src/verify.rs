@@ -14,9 +14,6 @@ use serde::Serialize;
 use crate::report::Timings;
 use crate::{LibraryFolder, Stack, TOOLCHAIN};
 
-/// Up to this size a code object is disassembled in one go. All of ours are, and few of AMD's.
-const WHOLE_FILE_BYTES: usize = 2 << 20;
-
 /// Where kernels are run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Run {
@@ -183,7 +180,7 @@ impl Stack<'_> {
     /// The simulator, decoding with the stack's own `llvm-objdump`.
     pub fn simulator(&self) -> Result<Runner<'static>> {
         Ok(Runner::Simulator {
-            disassembler: Arc::new(self.disassembler()?.whole_files_up_to(WHOLE_FILE_BYTES)),
+            disassembler: Arc::new(self.disassembler()?),
             toolchain: self.sysroot(TOOLCHAIN)?.identity(),
         })
     }

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::code_object::{CodeObject, Kernel};
 
-use crate::disassembly::Listing;
+use crate::decoder::{Decoder, Source};
 use crate::function::Function;
 use crate::isa::{Dialect, mnemonics};
 use crate::{Disassembler, Fault, FaultKind};
 
-/// How many decoded instructions are kept, at some 400 bytes each. One of AMD's files has millions.
+/// How many instructions the functions that are kept may have together.
 const KEPT_INSTRUCTIONS: usize = 200_000;
 
 /// A parsed code object. Clones share what has been decoded, so that many devices on many threads
@@ -24,13 +24,12 @@ struct Shared {
     bytes: Vec<u8>,
     object: CodeObject,
     disassembler: Arc<dyn Disassembler>,
-    digest: OnceLock<[u8; 32]>,
     kept: Mutex<Kept>,
 }
 
 #[derive(Default)]
 struct Kept {
-    listing: Option<Arc<Listing>>,
+    decoder: Decoder,
     /// The latest first.
     functions: VecDeque<Arc<Function>>,
 }
@@ -50,8 +49,7 @@ impl Executable {
     pub fn new(bytes: impl Into<Vec<u8>>, disassembler: Arc<dyn Disassembler>) -> Result<Self> {
         let bytes = bytes.into();
         let object = CodeObject::parse(&bytes)?;
-        let (digest, kept) = Default::default();
-        Ok(Self(Arc::new(Shared { bytes, object, disassembler, digest, kept })))
+        Ok(Self(Arc::new(Shared { bytes, object, disassembler, kept: Mutex::default() })))
     }
 
     /// The kernels, symbols and target.
@@ -98,44 +96,28 @@ impl Executable {
         range: &Range<u64>,
         dialect: Dialect,
     ) -> Result<Arc<Function>, String> {
-        let listing = {
-            let kept = self.kept();
-            let found =
-                kept.functions.iter().find(|it| it.dialect == dialect && it.range == *range);
-            if let Some(function) = found {
-                return Ok(function.clone());
-            }
-            kept.listing.clone().filter(|listing| listing.lines(range).is_some())
-        };
-        let listing = listing.map_or_else(|| self.disassemble(range), Ok)?;
-        let function =
-            listing.lines(range).map(|lines| Function::decode(range.clone(), lines, dialect));
-        let function = function.filter(|function| !function.instructions.is_empty());
-        let missing = || format!("the disassembly has no instruction at {:#x}", range.start);
-        let function = Arc::new(function.ok_or_else(missing)?);
+        let Shared { bytes, object, disassembler, kept } = &*self.0;
+        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = kept.functions.iter();
+        if let Some(function) = recent.find(|kept| kept.dialect == dialect && kept.range == *range)
+        {
+            return Ok(function.clone());
+        }
+        let source = Source { bytes, object, disassembler: &**disassembler };
+        let function = kept.decoder.function(source, range, dialect).map_err(|error| {
+            [&[error.headline().to_owned()], error.reasons()].concat().join("; ")
+        })?;
+        if function.instructions.is_empty() {
+            return Err(format!("there is no instruction at {:#x}", range.start));
+        }
 
-        let mut kept = self.kept();
+        let function = Arc::new(function);
         let mut size = function.instructions.len();
         kept.functions.retain(|older| {
             size += older.instructions.len();
             size <= KEPT_INSTRUCTIONS
         });
         kept.functions.push_front(function.clone());
-        kept.listing = Some(listing);
         Ok(function)
-    }
-
-    fn disassemble(&self, range: &Range<u64>) -> Result<Arc<Listing>, String> {
-        match self.0.disassembler.disassemble_keeping(&self.0.bytes, range.clone(), &self.0.digest)
-        {
-            Ok(text) => Ok(Arc::new(Listing::new(text))),
-            Err(error) => {
-                Err([&[error.headline().to_owned()], error.reasons()].concat().join("; "))
-            }
-        }
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.0.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

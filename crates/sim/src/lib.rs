@@ -5,6 +5,7 @@
 //! instructions compute, not how long they take.
 
 mod config;
+mod decoder;
 mod device;
 mod disassembly;
 mod executable;
@@ -20,7 +21,7 @@ mod stats;
 
 pub use config::{Checks, Config};
 pub use device::{Device, Launch};
-pub use disassembly::{Disassembler, objdump_args};
+pub use disassembly::{Disassembler, OBJDUMP_ARGS};
 pub use executable::{Executable, Inspection};
 pub use fault::{Fault, FaultKind, Site};
 pub use isa::{CONFIRMATIONS, Confirmation, Judge, models};

@@ -4,6 +4,7 @@ mod access;
 mod control;
 mod cross_lane;
 mod dialect;
+mod length;
 mod matrix;
 mod operand;
 mod scalar;
@@ -17,6 +18,7 @@ use crate::state::{Counter, Global, Lds, Step, Stop, Transfer, Usage, Wave};
 pub(crate) use access::Traffic;
 pub(crate) use dialect::Dialect;
 pub use dialect::models;
+pub(crate) use length::likely_length;
 pub(crate) use matrix::is_confirmed;
 pub use matrix::{CONFIRMATIONS, Confirmation, Judge};
 pub(crate) use stretch::Stretch;
@@ -33,12 +35,12 @@ pub(crate) struct Line<'a> {
     pub text: &'a str,
     /// The first word of the encoding.
     pub word: u32,
-    pub bytes: u64,
 }
 
 pub(crate) struct Instruction {
     op: Op,
     pub usage: Usage,
+    text: Box<str>,
 }
 
 enum Op {
@@ -85,10 +87,21 @@ impl Instruction {
     /// Never fails: what is not modelled faults if it is reached.
     pub(crate) fn decode(line: Line<'_>, dialect: Dialect) -> Self {
         let mut usage = Usage::default();
+        let text = line.text.into();
         match decode(line, dialect, &mut usage) {
-            Ok(op) => Self { op, usage },
-            Err(reason) => Self { op: Op::Unknown(reason), usage: Usage::default() },
+            Ok(op) => Self { op, usage, text },
+            Err(reason) => Self { op: Op::Unknown(reason), usage: Usage::default(), text },
         }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether the same encoding decodes differently at another address.
+    pub(crate) fn depends_on_its_address(&self) -> bool {
+        use control::Control::{Branch, Jump};
+        matches!(self.op, Op::Control(Branch { .. } | Jump { .. }))
     }
 
     /// Why it is not modelled, if it is not.

@@ -1,6 +1,8 @@
 //! Plain vector instructions in a row, which are checked once and run as one. A GEMM spends most
 //! of its time in such stretches.
 
+use std::sync::Arc;
+
 use super::control::Control;
 use super::vector::Plain;
 use super::{Instruction, Op, Unit};
@@ -19,7 +21,7 @@ pub(crate) struct Stretch {
 
 impl Stretch {
     /// For each instruction, the stretch that starts there.
-    pub(crate) fn find_all(instructions: &[Instruction]) -> Vec<Option<Box<Self>>> {
+    pub(crate) fn find_all(instructions: &[Arc<Instruction>]) -> Vec<Option<Box<Self>>> {
         let mut all = Vec::with_capacity(instructions.len());
         while all.len() < instructions.len() {
             let stretch = Self::at_start_of(&instructions[all.len()..]);
@@ -31,7 +33,7 @@ impl Stretch {
     }
 
     /// The last instruction is left out, so that there is always one after a stretch.
-    fn at_start_of(instructions: &[Instruction]) -> Self {
+    fn at_start_of(instructions: &[Arc<Instruction>]) -> Self {
         let mut stretch = Self::default();
         for instruction in &instructions[..instructions.len() - 1] {
             match &instruction.op {

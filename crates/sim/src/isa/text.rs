@@ -20,7 +20,8 @@ pub(super) struct Text<'a> {
 
 /// The mnemonic of an instruction, or both of a dual-issue pair.
 pub(crate) fn mnemonics(text: &str) -> impl Iterator<Item = &str> {
-    let (x, y) = text.split_once(" :: ").map_or((text, None), |(x, y)| (x, Some(y)));
+    let pair = text.starts_with("v_dual_").then(|| text.split_once(" :: ")).flatten();
+    let (x, y) = pair.map_or((text, None), |(x, y)| (x, Some(y)));
     [x].into_iter().chain(y).map(|part| split_mnemonic(part).0)
 }
 

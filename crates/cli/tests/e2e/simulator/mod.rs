@@ -22,7 +22,7 @@ use crate::support::{llvm, objdump, stack, tree};
 fn link(object: Tree) -> Executable {
     let linked = llvm("ld.lld -shared -o kernel.co kernel.o", object, &["kernel.co"]).unwrap();
     let digest = linked.outputs.get("kernel.co").unwrap().digest().unwrap();
-    let objdump = Arc::new(objdump().whole_files_up_to(usize::MAX));
+    let objdump = Arc::new(objdump());
     Executable::new(stack().engine().store().read(digest).unwrap(), objdump).unwrap()
 }
 
