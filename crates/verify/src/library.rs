@@ -8,6 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed, ProblemType};
 
+use crate::smoke::RecentMatrices;
 use crate::{Bytes, Files, Inventory, View};
 
 /// A library folder, seen from one target.
@@ -15,6 +16,7 @@ pub struct Library<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) files: &'a Tree,
     pub(crate) seed: u64,
+    pub(crate) recent_matrices: RecentMatrices,
     view: View<'a>,
 }
 
@@ -41,7 +43,8 @@ impl<'a> Library<'a> {
             .map_err(|it| {
                 it.error.context(format!("rocBLAS cannot load the library for {target}"))
             })?;
-        Ok(Self { engine, files, seed: 0, view: View::new(target, folder, stored) })
+        let view = View::new(target, folder, stored);
+        Ok(Self { engine, files, seed: 0, recent_matrices: RecentMatrices::default(), view })
     }
 
     /// As [`View::with_known_defects`].

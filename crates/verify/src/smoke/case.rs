@@ -12,7 +12,7 @@ const MAX_BANDED: u64 = 1 << 15;
 const LONG_K: u32 = 1024;
 
 /// One problem, without its data.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Case {
     /// M, N and K.
     pub size: [u32; 3],

@@ -1,6 +1,7 @@
 //! The smoke test: launches kernels from the `.dat` files as rocBLAS would, against the CPU.
 
 mod case;
+mod matrices;
 mod numbers;
 mod problem;
 mod result;
@@ -17,6 +18,7 @@ use rocsmith_formats::tensile::{ProblemType, Shard, Solution, helper_file_name};
 use rocsmith_sim::FaultKind;
 
 pub(crate) use self::case::Case;
+pub(crate) use self::matrices::RecentMatrices;
 pub use self::result::SmokeResult;
 pub(crate) use self::trial::Trial;
 use crate::gpu::{Gpu, Purpose, Session};

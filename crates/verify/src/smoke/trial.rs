@@ -2,17 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Batching, Call, ProblemType, Shard, Solution, workspace_bytes};
 
 use super::case::Case;
-use super::numbers::Number;
-use super::problem::{Batches, Problem};
+use super::matrices::Buffers;
+use super::problem::Problem;
 use crate::Library;
 use crate::gpu::{Cost, Gpu};
 
-/// Fills the gaps in a matrix, and D before the run. In every float type it makes a NaN.
-const UNTOUCHED: u8 = 0xff;
 const NAMES: [&str; 4] = ["A", "B", "C", "D"];
 const D: usize = 3;
 
@@ -51,18 +49,19 @@ impl Trial<'_> {
     }
 
     fn attempt(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed> {
-        let (case, problem) = (&self.case, Problem::new(self.problem, &self.case));
-        let mut call = problem.call.clone();
-        let [a, b, c] = &problem.inputs;
+        let case = &self.case;
+        let matrices = self.library.recent_matrices.get(self.problem, *case);
+        let mut call = matrices.problem.call.clone();
+        let [a, b, c, d] = &matrices.before;
         if case.uses_ab {
-            place(gpu, &mut call, 0, Some(a))?;
-            place(gpu, &mut call, 1, Some(b))?;
+            place(gpu, &mut call, 0, a)?;
+            place(gpu, &mut call, 1, b)?;
         }
-        let results = place(gpu, &mut call, D, case.in_place.then_some(c))?;
+        let results = place(gpu, &mut call, D, d)?;
         if case.in_place {
             call.matrices[2] = call.matrices[D];
         } else if case.uses_c {
-            place(gpu, &mut call, 2, Some(c))?;
+            place(gpu, &mut call, 2, c)?;
         }
         match workspace_bytes(self.solution, &call) {
             0 => {}
@@ -82,7 +81,7 @@ impl Trial<'_> {
         for (address, length) in results {
             buffers.push(gpu.read(address, length)?);
         }
-        judge(&problem, buffers, gpu.is_exact())?;
+        matrices.judge(buffers, gpu.is_exact())?;
         if timed {
             for (file, launch) in &all {
                 passed.cost += gpu.time(file, launch)?;
@@ -92,39 +91,13 @@ impl Trial<'_> {
     }
 }
 
-/// Where each element of a matrix is: the batch, its place in that, its buffer, and its byte.
-fn layout(call: &Call, which: usize) -> impl Iterator<Item = (usize, usize, usize, usize)> + use<> {
-    let (matrix, size) = (call.matrices[which], call.element_bytes()[which] as usize);
-    let [rows, columns] = call.shapes()[which].map(|side| side as usize);
-    let strided = call.problem.batching == Batching::Strided;
-    (0..call.batches as usize).flat_map(move |batch| {
-        let (buffer, skip) =
-            if strided { (0, batch * matrix.batch_stride as usize) } else { (batch, 0) };
-        (0..rows * columns).map(move |at| {
-            let within = at / rows * matrix.leading as usize + at % rows;
-            (batch, at, buffer, (matrix.offset as usize + skip + within) * size)
-        })
-    })
-}
-
-/// Puts a matrix on the GPU, in buffers that end with their last element, and returns those.
+/// Puts a matrix on the GPU, and returns the address and the length of each of its buffers.
 fn place(
     gpu: &mut dyn Gpu,
     call: &mut Call,
     which: usize,
-    values: Option<&Batches>,
+    buffers: &Buffers,
 ) -> Result<Vec<(u64, usize)>> {
-    let types = call.problem.types;
-    let kind = if which < 2 { types.input } else { types.output };
-    let size = kind.bytes() as usize;
-    let mut buffers: Vec<Vec<u8>> = Vec::new();
-    for (batch, at, buffer, byte) in layout(call, which) {
-        buffers.resize(buffer + 1, Vec::new());
-        buffers[buffer].resize(byte + size, UNTOUCHED);
-        if let Some(values) = values {
-            buffers[buffer][byte..].copy_from_slice(&values[batch][at].encode(kind));
-        }
-    }
     let mut upload = |bytes: &[u8], label: &str| {
         let address = gpu.alloc(bytes.len() as u64, &format!("{label} {}", NAMES[which]))?;
         gpu.write(address, bytes).map(|()| (address, bytes.len()))
@@ -137,34 +110,6 @@ fn place(
         (Some(_), Batching::Pointers) => upload(&pointers, "the pointers to")?.0,
     };
     Ok(placed)
-}
-
-fn judge(problem: &Problem, mut buffers: Vec<Vec<u8>>, exact: bool) -> Result<()> {
-    let call = &problem.call;
-    let (kind, rows) = (call.problem.types.output, call.size[0] as usize);
-    let references: Batches = (0..call.batches as usize).map(|b| problem.reference(b)).collect();
-    for (batch, at, buffer, byte) in layout(call, D) {
-        let bytes = &mut buffers[buffer][byte..][..kind.bytes() as usize];
-        let expected = Number::decode(kind, &references[batch][at].encode(kind));
-        let found = Number::decode(kind, bytes);
-        let close = |found: f64, expected: f64| {
-            (found - expected).abs()
-                <= if exact { 0.0 } else { problem.hardware_tolerance(expected) }
-        };
-        if !(close(found.re, expected.re) && close(found.im, expected.im)) {
-            let (row, column) = (at % rows, at / rows);
-            return Err(Error::failed(format!(
-                "wrong result: D[{row}, {column}] of batch {batch} is {found}, and should be {expected}"
-            )));
-        }
-        bytes.fill(UNTOUCHED);
-    }
-    match buffers.iter().find_map(|bytes| bytes.iter().position(|&byte| byte != UNTOUCHED)) {
-        None => Ok(()),
-        Some(byte) => Err(Error::failed(format!(
-            "stray store: byte {byte} of D's buffer changed, and is no element of D"
-        ))),
-    }
 }
 
 #[cfg(test)]
