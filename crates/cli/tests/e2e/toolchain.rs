@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 use rocsmith_engine::Program;
 use rocsmith_pipeline::TOOLCHAIN;
 
+use crate::note::{NOTE, note};
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace, context, stack_named};
 
 /// Runs `line` in `work`, on a machine that is the toolchain of the stack `machine`.
@@ -127,6 +128,24 @@ fn a_build_runs_again_when_the_configuration_or_a_header_changes() {
         work.edit(file, "1", "2");
         assert_eq!(build(), expected, "{file}");
     }
+}
+
+#[test]
+fn a_packages_build_does_not_see_the_users_files() {
+    let work = Workspace::new();
+    work.run("fetch --target gfx1100 --layer sandbox").succeeds(&[]);
+    work.write("private/key", "");
+    let script = "echo hello $(ls $CC) >prefix/share/note\n\
+                  echo $(ls /work/private) >prefix/share/seen";
+    note(&work, "", script);
+    // bubblewrap cannot always run inside itself.
+    let own = "--toolchain /usr/lib/llvm-21 --sandbox proot";
+    let line = format!("package {NOTE} {own} --format deb --json");
+    let packaged = run_on("forky", &work, &line).succeeds(&[]).json();
+    let file = packaged["packages"][0]["file"].as_str().unwrap();
+    let rebuilt = run_on("forky", &work, &format!("rebuild {file} {own}"))
+        .fails(1, &["share/seen: it differs"]);
+    assert!(!rebuilt.stderr.contains("share/note:"), "{}", rebuilt.stderr);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_changed_kernel_is_named_with_its_file_and_section() {
     let work = Workspace::new();
     work.unpack("forky", "rocblas", &super::distro::SOURCE, "source");
     let script = format!(
-        r#"own="--offline --toolchain /usr --source rocblas=source"
+        r#"own="--offline --sandbox proot --toolchain /usr --source rocblas=source"
         rocsmith package $own --format deb --target gfx1100 --types {ONE_KERNEL} --run none
         rocsmith rebuild $own dist/*gfx1100*.deb
         rocsmith rebuild dist/*gfx1100*.deb 2>&1 && exit 9
