@@ -42,3 +42,4 @@ mod support;
 mod targets;
 mod toolchain;
 mod tuning;
+mod unread;
