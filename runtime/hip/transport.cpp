@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 
 #include "../common/unmodelled.hpp"
 #include "api.hpp"
+#include "mapping.hpp"
 
 namespace rocsmith {
 namespace {
@@ -144,14 +144,19 @@ int receive_memory() {
   return fd;
 }
 
-void map_memory(const Gpu& device, int fd) {
-  void* base = pointer_to(device.base);
-  const void* mapped = mmap(base, device.address_space, PROT_READ | PROT_WRITE,
-                            MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE, fd, 0);
-  close(fd);
-  if (mapped != base) lost("cannot map the device's memory at " + hex(device.base));
-  // A core dump would touch every page of it.
-  madvise(base, device.address_space, MADV_DONTDUMP);
+// Keeps this process's mapping in step with what the simulator has just done.
+void update_mapping(Request request, const std::vector<uint64_t>& words,
+                    const std::vector<uint64_t>& reply) {
+  auto& mapping = the<DeviceMapping>();
+  if (request == Request::kAllocate && !mapping.add(reply[0], words[0])) {
+    exchange(Request::kFree, {reply[0]}, {});
+    throw Failure{hipErrorOutOfMemory};
+  }
+  if (request == Request::kVariable) {
+    require(mapping.add(reply[0], reply[1], words[0]), hipErrorOutOfMemory);
+  }
+  if (request == Request::kFree) mapping.remove(words[0]);
+  if (request == Request::kUnload) mapping.remove_variables(words[0]);
 }
 
 // A child that spoke on its parent's connection would garble both conversations.
@@ -175,7 +180,7 @@ const Gpu& gpu() {
     const auto [_, n, text] = exchange(Request::kDescribe, {kProtocolVersion}, {});
     const size_t line = text.find('\n');
     device = {n[0], n[1], n[2], n[3], n[4], n[5], text.substr(0, line), text.substr(line + 1)};
-    map_memory(device, receive_memory());
+    the<DeviceMapping>().open(receive_memory(), device.base);
     poison(hipSuccess);
   }
   return device;
@@ -184,7 +189,9 @@ const Gpu& gpu() {
 std::vector<uint64_t> ask(Request request, const std::vector<uint64_t>& words,
                           const std::string& bytes) {
   gpu();
-  return exchange(request, words, bytes).words;
+  std::vector<uint64_t> reply = exchange(request, words, bytes).words;
+  update_mapping(request, words, reply);
+  return reply;
 }
 
 }  // namespace rocsmith

@@ -25,7 +25,7 @@ enum class Request : uint64_t {
 
 // The simulated GPU.
 struct Gpu {
-  uint64_t base;  // Device addresses are pointers here too: the memory is mapped at this address.
+  uint64_t base;  // The lowest device address. Those that are allocated are pointers here too.
   uint64_t address_space;
   uint64_t memory_bytes;
   uint64_t multiprocessors;

@@ -1,19 +1,26 @@
 //! Device memory: allocations with exact bounds, and a record of which bytes were written.
 
 mod mapping;
+mod region;
+mod sparse;
 mod table;
+#[cfg(test)]
+mod tests;
 mod view;
 
+use std::fs::File;
+use std::io;
 use std::ops::Range;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use rocsmith_diagnostic::{Error, Result};
 
 use crate::Config;
-use mapping::Mapping;
-use table::{ALIGNMENT, Entry, Table};
+use region::Region;
+use sparse::Sparse;
+use table::{ALIGNMENT, Backing, Entry, Table};
 pub(crate) use view::{Span, View};
 
 /// The record's value for a byte that has been written. A fresh page's zero means never.
@@ -30,9 +37,8 @@ pub struct Memory(Arc<Shared>);
 struct Shared {
     space: Range<u64>,
     capacity: u64,
-    data: Mapping,
-    /// One byte for each byte of `data`, so that workgroups never share a byte of the record.
-    written: Mapping,
+    /// Holds the whole address space, if another process shares it.
+    file: Option<File>,
     table: RwLock<Table>,
 }
 
@@ -44,7 +50,7 @@ pub struct Allocation {
     pub range: Range<u64>,
     /// What reports call it.
     pub label: String,
-    /// Whether it came from [`Memory::alloc_host`].
+    /// Whether it came from [`Memory::alloc_host`] or [`Memory::alloc_sparse`].
     pub host_visible: bool,
 }
 
@@ -56,26 +62,25 @@ impl Memory {
             return Err(Error::bad_input(format!("no room for {capacity} bytes at {base:#x}"))
                 .reason("device memory starts at a multiple of 64 KiB and ends below 2^47"));
         }
-        let refused = |error| {
-            Error::failed("cannot reserve address space for the simulated GPU")
+        let file = config.shared_memory.then(|| mapping::memory_file(size)).transpose();
+        let file = file.map_err(|error| {
+            Error::failed("cannot make the file that holds the simulated GPU's memory")
                 .reason(error)
-                .hint("lift `ulimit -v` and `ulimit -f`; only the pages in use take memory")
-        };
-        let data = if config.shared_memory { Mapping::shared } else { Mapping::private };
+                .hint("lift `ulimit -f`; only the pages in use take memory")
+        })?;
         Ok(Self(Arc::new(Shared {
             space: base..base + size,
             capacity,
-            data: data(size).map_err(refused)?,
-            written: Mapping::private(size).map_err(refused)?,
+            file,
             table: RwLock::new(Table::new(base..base + size)),
         })))
     }
 
-    /// The file to map, from offset 0, at [`base`](Self::base) in another process, where device
-    /// addresses are then valid pointers. `None` unless [`Config::shared_memory`] is set. It is
-    /// closed on `exec`.
+    /// The file whose byte 0 is at the address [`base`](Self::base). Where another process maps its
+    /// parts at their addresses, those are valid pointers. `None` unless [`Config::shared_memory`]
+    /// is set. It is closed on `exec`.
     pub fn fd(&self) -> Option<BorrowedFd<'_>> {
-        self.0.data.fd()
+        self.0.file.as_ref().map(AsFd::as_fd)
     }
 
     /// The lowest device address.
@@ -111,21 +116,69 @@ impl Memory {
             Error::failed("the simulated GPU is out of memory")
                 .reason(format_args!("{label} needs {size} bytes, and {free} are free"))
         })?;
-        let all_written = AtomicBool::new(host_visible);
         let range = start..start + size;
-        table.insert(Entry { range, label: label.to_owned(), host_visible, all_written });
+        let region = match table.latest_region.clone().filter(|region| region.holds(&range)) {
+            Some(region) => region,
+            None => Region::map(&range, &self.0.space, self.0.file.as_ref())
+                .map(Arc::new)
+                .map_err(|error| cannot_map(label, error))?,
+        };
+        table.latest_region = Some(region.clone());
+        table.insert(Entry {
+            range,
+            label: label.to_owned(),
+            host_visible,
+            all_written: AtomicBool::new(host_visible),
+            backing: Backing::Dense(region),
+        });
+        Ok(start)
+    }
+
+    /// Allocates `size` addresses, with memory behind only the `pieces`, which are offsets from the
+    /// start. So a few workgroups can run on a matrix that is larger than the host's memory.
+    ///
+    /// Every byte starts as `filler` and counts as written. A write outside the pieces is a fault.
+    /// The allocation takes none of the device's capacity, and is not in the [file](Self::fd).
+    pub fn alloc_sparse(
+        &self,
+        size: u64,
+        pieces: &[Range<u64>],
+        filler: u8,
+        label: &str,
+    ) -> Result<u64> {
+        let mut table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
+        let start = table.sparse_start();
+        let refused =
+            |why| Error::failed(format!("cannot allocate {size} bytes for {label}")).reason(why);
+        if start.saturating_add(size) > ADDRESS_LIMIT {
+            return Err(refused("device memory ends below 2^47"));
+        }
+        if pieces.iter().any(|piece| piece.start.max(piece.end) > size) {
+            return Err(refused("a piece of it lies beyond its end"));
+        }
+        let addresses = pieces.iter().map(|piece| start + piece.start..start + piece.end).collect();
+        let sparse = Sparse::new(addresses, filler).map_err(|error| cannot_map(label, error))?;
+        table.insert(Entry {
+            range: start..start + size,
+            label: label.to_owned(),
+            host_visible: true,
+            all_written: AtomicBool::new(true),
+            backing: Backing::Sparse(sparse),
+        });
         Ok(start)
     }
 
     /// Frees the allocation that starts at an address, and returns its pages to the system.
     pub fn free(&self, address: u64) -> Result<()> {
         let mut table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
-        let Entry { range, .. } = table.remove(address).ok_or_else(|| {
+        let Entry { range, backing, .. } = table.remove(address).ok_or_else(|| {
             Error::failed(format!("cannot free {address:#x}")).reason("no allocation starts there")
         })?;
-        let pages = range.start - self.base()..range.end.next_multiple_of(ALIGNMENT) - self.base();
-        self.0.data.discard(pages.clone());
-        self.0.written.discard(pages);
+        if let Backing::Dense(region) = backing {
+            region.discard(&range);
+            // Otherwise a large region would keep its address space until the next allocation.
+            table.latest_region.take_if(|latest| Arc::ptr_eq(latest, &region) && region.is_large());
+        }
         Ok(())
     }
 
@@ -158,9 +211,15 @@ impl Memory {
     /// Copies bytes from the device. Those never written read as zero.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         let table = self.table();
-        checked(&table, "read", address, bytes.len() as u64)?;
-        // SAFETY: the range is in an allocation, which the lock keeps alive.
-        unsafe { self.data(address).copy_to(bytes.as_mut_ptr(), bytes.len()) };
+        let len = bytes.len() as u64;
+        match table.holding(address, len).map(|entry| &entry.backing) {
+            Some(Backing::Sparse(sparse)) => sparse.read(address, bytes),
+            _ => {
+                let (_, data) = checked(&table, "read", address, len)?;
+                // SAFETY: the range is in an allocation, which the lock keeps alive.
+                unsafe { data.copy_to(bytes.as_mut_ptr(), bytes.len()) };
+            }
+        }
         Ok(())
     }
 
@@ -168,21 +227,26 @@ impl Memory {
     pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<()> {
         // The record is borrowed below, so no launch may run meanwhile.
         let table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
-        let source = checked(&table, "read", from, len)?;
-        let target = checked(&table, "write", to, len)?;
-        // SAFETY: both ranges are in allocations, which the lock keeps alive, and the record has a
+        let (source, source_data) = checked(&table, "read", from, len)?;
+        let (target, target_data) = checked(&table, "write", to, len)?;
+        // SAFETY: both ranges are in allocations, which the lock keeps alive, and a record has a
         // byte for each of theirs.
         unsafe {
-            self.data(to).copy_from(self.data(from), len as usize);
-            let record = std::slice::from_raw_parts(self.written(from), len as usize);
-            if source.all_written.load(Relaxed) || !record.contains(&0) {
-                self.mark(target, to, len);
-            } else if !target.host_visible {
+            target_data.copy_from(source_data, len as usize);
+            let has_unwritten = |record: &*mut u8| {
+                !source.all_written.load(Relaxed)
+                    && std::slice::from_raw_parts(*record, len as usize).contains(&0)
+            };
+            let Some(source_record) = source.written(from).filter(has_unwritten) else {
+                mark(target, to, len);
+                return Ok(());
+            };
+            if let (Backing::Dense(region), false) = (&target.backing, target.host_visible) {
                 if target.all_written.swap(false, Relaxed) {
                     let Range { start, end } = target.range;
-                    self.written(start).write_bytes(WRITTEN, (end - start) as usize);
+                    region.written(start).write_bytes(WRITTEN, (end - start) as usize);
                 }
-                self.written(to).copy_from(self.written(from), len as usize);
+                region.written(to).copy_from(source_record, len as usize);
             }
         }
         Ok(())
@@ -190,37 +254,48 @@ impl Memory {
 
     fn store(&self, address: u64, len: u64, write: impl FnOnce(*mut u8)) -> Result<()> {
         let table = self.table();
-        let entry = checked(&table, "write", address, len)?;
-        write(self.data(address));
-        self.mark(entry, address, len);
+        let (entry, data) = checked(&table, "write", address, len)?;
+        write(data);
+        mark(entry, address, len);
         Ok(())
-    }
-
-    fn mark(&self, entry: &Entry, address: u64, len: u64) {
-        if entry.range == (address..address + len) {
-            entry.all_written.store(true, Relaxed);
-        } else if !entry.all_written.load(Relaxed) {
-            // SAFETY: callers have checked that the range is in `entry`.
-            unsafe { self.written(address).write_bytes(WRITTEN, len as usize) };
-        }
     }
 
     fn table(&self) -> RwLockReadGuard<'_, Table> {
         self.0.table.read().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    fn data(&self, address: u64) -> *mut u8 {
-        self.0.data.at(address - self.base())
-    }
-
-    fn written(&self, address: u64) -> *mut u8 {
-        self.0.written.at(address - self.base())
+/// Records that `len` bytes of `entry` have been written.
+fn mark(entry: &Entry, address: u64, len: u64) {
+    if entry.range == (address..address + len) {
+        entry.all_written.store(true, Relaxed);
+    } else if !entry.all_written.load(Relaxed)
+        && let Some(record) = entry.written(address)
+    {
+        // SAFETY: callers have checked that the range is in `entry`.
+        unsafe { record.write_bytes(WRITTEN, len as usize) };
     }
 }
 
-fn checked<'a>(table: &'a Table, verb: &str, address: u64, len: u64) -> Result<&'a Entry> {
-    table.holding(address, len).ok_or_else(|| {
+/// The allocation that holds `len` bytes at `address`, and a pointer to them.
+fn checked<'a>(
+    table: &'a Table,
+    verb: &str,
+    address: u64,
+    len: u64,
+) -> Result<(&'a Entry, *mut u8)> {
+    let found = table.holding(address, len).and_then(|entry| {
+        let (extent, data) = entry.extent(address, len)?;
+        Some((entry, data.wrapping_add((address - extent.start) as usize)))
+    });
+    found.ok_or_else(|| {
         Error::failed(format!("cannot {verb} {len} bytes of device memory at {address:#x}"))
             .reason(format_args!("the range {}", table.describe(address, len)))
     })
+}
+
+fn cannot_map(label: &str, error: io::Error) -> Error {
+    Error::failed(format!("the host has no room for {label} of the simulated GPU"))
+        .reason(error)
+        .hint("an allocation takes twice its size in address space; lift `ulimit -v`")
 }

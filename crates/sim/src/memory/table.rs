@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+
+use super::region::Region;
+use super::sparse::Sparse;
 
 /// Allocations start at multiples of this, which covers every host's page size.
 pub(super) const ALIGNMENT: u64 = 64 << 10;
@@ -15,6 +19,32 @@ pub(super) struct Entry {
     pub(super) host_visible: bool,
     /// Every byte has been written, so the byte-by-byte record need not be kept or read.
     pub(super) all_written: AtomicBool,
+    pub(super) backing: Backing,
+}
+
+/// Where an allocation's bytes are.
+pub(super) enum Backing {
+    Dense(Arc<Region>),
+    /// It lies beyond the device's own address space, and always counts as written.
+    Sparse(Sparse),
+}
+
+impl Entry {
+    /// The contiguous bytes around the `len` at `address`, and a pointer to the first of them.
+    pub(super) fn extent(&self, address: u64, len: u64) -> Option<(Range<u64>, *mut u8)> {
+        match &self.backing {
+            Backing::Dense(region) => Some((self.range.clone(), region.data(self.range.start))),
+            Backing::Sparse(sparse) => sparse.piece(address, len),
+        }
+    }
+
+    /// The record of whether the byte at `address` has been written, if it has one.
+    pub(super) fn written(&self, address: u64) -> Option<*mut u8> {
+        match &self.backing {
+            Backing::Dense(region) => Some(region.written(address)),
+            Backing::Sparse(_) => None,
+        }
+    }
 }
 
 pub(super) struct Table {
@@ -24,18 +54,20 @@ pub(super) struct Table {
     /// invalid for as long as possible.
     cursor: u64,
     pub(super) used: u64,
+    /// The region of the latest allocation, which may have room for the next.
+    pub(super) latest_region: Option<Arc<Region>>,
 }
 
 impl Table {
     pub(super) fn new(space: Range<u64>) -> Self {
-        Self { cursor: space.start, space, entries: BTreeMap::new(), used: 0 }
+        Self { cursor: space.start, space, entries: BTreeMap::new(), used: 0, latest_region: None }
     }
 
     pub(super) fn find_room(&self, size: u64) -> Option<u64> {
         [self.cursor, self.space.start].into_iter().find_map(|from| {
             let after = |end: u64| (end + GUARD).next_multiple_of(ALIGNMENT);
             let mut start = after(self.below(from).map_or(from, |entry| entry.range.end.max(from)));
-            for entry in self.entries.range(from..).map(|(_, entry)| entry) {
+            for entry in self.entries.range(from..self.space.end).map(|(_, entry)| entry) {
                 if start + size + GUARD <= entry.range.start {
                     break;
                 }
@@ -45,15 +77,25 @@ impl Table {
         })
     }
 
+    /// Where the next sparse allocation starts: after the address space, and after all others.
+    pub(super) fn sparse_start(&self) -> u64 {
+        let last_end = self.entries.last_key_value().map_or(0, |(_, entry)| entry.range.end);
+        (last_end.max(self.space.end) + GUARD).next_multiple_of(ALIGNMENT)
+    }
+
     pub(super) fn insert(&mut self, entry: Entry) {
-        self.cursor = entry.range.end;
-        self.used += entry.range.end - entry.range.start;
+        if let Backing::Dense(_) = entry.backing {
+            self.cursor = entry.range.end;
+            self.used += entry.range.end - entry.range.start;
+        }
         self.entries.insert(entry.range.start, entry);
     }
 
     pub(super) fn remove(&mut self, start: u64) -> Option<Entry> {
         let entry = self.entries.remove(&start)?;
-        self.used -= entry.range.end - entry.range.start;
+        if let Backing::Dense(_) = entry.backing {
+            self.used -= entry.range.end - entry.range.start;
+        }
         Some(entry)
     }
 
@@ -69,6 +111,10 @@ impl Table {
 
     /// Where a stray access lies, in terms of the nearest allocation.
     pub(super) fn describe(&self, address: u64, len: u64) -> String {
+        if let Some(Entry { range, label, .. }) = self.holding(address, len) {
+            let byte = address - range.start;
+            return format!("starts at byte {byte} of {label}, which this run must leave alone");
+        }
         let end = address.saturating_add(len);
         let past = self.below(address).map(|entry| (end.saturating_sub(entry.range.end), entry));
         let before = self.entries.range(address..).next().map(|(at, entry)| (at - address, entry));

@@ -5,11 +5,10 @@ use std::ops::Range;
 use std::sync::RwLockReadGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Memory, Table, WRITTEN};
+use super::{Backing, Memory, Table, WRITTEN};
 
 /// Keeps every allocation alive for the length of a launch.
 pub(crate) struct Held<'a> {
-    memory: &'a Memory,
     table: RwLockReadGuard<'a, Table>,
 }
 
@@ -35,7 +34,7 @@ pub(crate) struct Span<'a> {
 
 impl Memory {
     pub(crate) fn hold(&self) -> Held<'_> {
-        Held { memory: self, table: self.table() }
+        Held { table: self.table() }
     }
 }
 
@@ -48,7 +47,7 @@ impl Held<'_> {
 }
 
 impl<'a> View<'a> {
-    /// `None` unless all the bytes are in one allocation.
+    /// `None` unless all the bytes are in one allocation, or in one piece of a sparse one.
     #[inline(always)]
     pub(crate) fn span(&mut self, address: u64, length: usize) -> Option<Span<'a>> {
         if !self.range.contains(&address) || self.range.end - address < length as u64 {
@@ -65,12 +64,20 @@ impl<'a> View<'a> {
 
     #[inline(never)]
     fn find(&mut self, address: u64, length: usize) -> Option<()> {
-        let (memory, entry) = (self.held.memory, self.held.table.holding(address, length as u64)?);
-        self.range = entry.range.clone();
-        self.start.data = memory.data(self.range.start);
-        self.start.written =
-            (!entry.all_written.load(Relaxed)).then(|| memory.written(self.range.start));
+        let entry = self.held.table.holding(address, length as u64)?;
+        (self.range, self.start.data) = entry.extent(address, length as u64)?;
+        let all_written = entry.all_written.load(Relaxed);
+        self.start.written = entry.written(self.range.start).filter(|_| !all_written);
         Some(())
+    }
+
+    /// Copies out bytes that have no [`Span`]. Returns whether a sparse allocation has them.
+    #[inline(never)]
+    pub(crate) fn read_sparse(&self, address: u64, to: &mut [u8]) -> bool {
+        let entry = self.held.table.holding(address, to.len() as u64);
+        let Some(Backing::Sparse(sparse)) = entry.map(|entry| &entry.backing) else { return false };
+        sparse.read(address, to);
+        true
     }
 
     /// A valid address, in terms of its allocation.

@@ -62,8 +62,14 @@ impl<'a> Global<'a> {
     fn load_sized<const N: usize>(&mut self, transfer: &mut Transfer) -> Step<u64> {
         let mut unwritten = 0;
         for lane in each_lane(transfer.lanes) {
-            let (span, length) = (self.span(transfer, lane, "reads")?, transfer.length(lane));
+            let (address, length) = (transfer.addresses[lane], transfer.length(lane));
             let data = &mut transfer.data[lane];
+            let Some(span) = self.view.span(address, length) else {
+                if self.view.read_sparse(address, &mut data[..length]) {
+                    continue;
+                }
+                return Err(self.stray(transfer, lane, "reads"));
+            };
             let written = if length == N {
                 span.read(&mut data[..N])
             } else {
@@ -122,11 +128,15 @@ impl<'a> Global<'a> {
     #[inline(always)]
     fn span(&mut self, transfer: &Transfer, lane: usize, verb: &str) -> Step<Span<'a>> {
         let (address, length) = (transfer.addresses[lane], transfer.length(lane));
-        self.view.span(address, length).ok_or_else(|| {
-            let place = self.view.describe_stray(address, length);
-            let detail = format!("it {verb} {length} bytes at {address:#x}; the range {place}");
-            Stop::lane(FaultKind::OutOfBounds, lane, detail)
-        })
+        self.view.span(address, length).ok_or_else(|| self.stray(transfer, lane, verb))
+    }
+
+    #[cold]
+    fn stray(&self, transfer: &Transfer, lane: usize, verb: &str) -> Box<Stop> {
+        let (address, length) = (transfer.addresses[lane], transfer.length(lane));
+        let place = self.view.describe_stray(address, length);
+        let detail = format!("it {verb} {length} bytes at {address:#x}; the range {place}");
+        Stop::lane(FaultKind::OutOfBounds, lane, detail)
     }
 
     fn keep(&mut self, transfer: &Transfer) {
