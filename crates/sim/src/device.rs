@@ -52,6 +52,17 @@ impl Device {
 
     /// Runs a kernel to its end. Allocating and freeing on other threads wait until then.
     pub fn launch(&self, module: &Module, kernel: &str, launch: &Launch) -> Result<Stats, Fault> {
-        crate::run::launch(&self.config, module, kernel, launch)
+        crate::run::launch(&self.config, module, kernel, launch, None)
+    }
+
+    /// The same, but only the workgroups with these `ids` run. Each sees the whole grid.
+    pub fn launch_workgroups(
+        &self,
+        module: &Module,
+        kernel: &str,
+        launch: &Launch,
+        ids: &[[u32; 3]],
+    ) -> Result<Stats, Fault> {
+        crate::run::launch(&self.config, module, kernel, launch, Some(ids))
     }
 }

@@ -26,6 +26,8 @@ pub enum FaultKind {
     NoSuchKernel,
     /// The grid, workgroup or LDS size is beyond what the kernel or the GPU allows.
     InvalidLaunch,
+    /// The grid has workgroups whose IDs the hardware cannot give. HIP does not refuse such a launch.
+    GridTooLarge,
     /// The disassembler failed, or its text lacks the kernel.
     Disassembly,
     /// An instruction, modifier, mode or processor that is not modelled.
@@ -69,6 +71,7 @@ impl FaultKind {
         match self {
             Self::NoSuchKernel => "no such kernel",
             Self::InvalidLaunch => "invalid launch",
+            Self::GridTooLarge => "a grid has more workgroups than the GPU can number",
             Self::Disassembly => "cannot disassemble the kernel",
             Self::Unsupported => "the simulator does not model what a kernel uses",
             Self::OutOfBounds => "a kernel goes out of bounds",

@@ -11,6 +11,8 @@ use crate::state::{EXEC, PRIVATE_APERTURE, SCRATCH_RESOURCE, SHARED_APERTURE, TT
 use crate::{Fault, FaultKind, Launch, Module};
 
 const MAX_WORKGROUP: u32 = 1024;
+/// From gfx12 on, the y and z of a workgroup's id are the two halves of one register.
+const MAX_PACKED_WORKGROUPS: u64 = 1 << 16;
 const MAX_SCRATCH: u32 = 256 << 10;
 const MAX_KERNARG: usize = 1 << 20;
 /// What a kernel with recursion or indirect calls gets beyond its own scratch memory.
@@ -99,6 +101,10 @@ impl<'a> Dispatch<'a> {
         counts(&self.launch).into_iter().fold(1, |product, count| count.saturating_mul(product))
     }
 
+    pub(super) fn has_workgroup(&self, id: [u32; 3]) -> bool {
+        id.into_iter().zip(counts(&self.launch)).all(|(id, count)| u64::from(id) < count)
+    }
+
     /// The id of the workgroup with this number; x runs fastest.
     pub(super) fn workgroup(&self, number: u64) -> [u32; 3] {
         let [x, y, _] = counts(&self.launch);
@@ -152,7 +158,7 @@ impl<'a> Dispatch<'a> {
     fn set_workgroup_id(&self, wave: &mut Wave, id: [u32; 3]) {
         let descriptor = &self.kernel.descriptor;
         if wave.dialect.generation >= 12 {
-            let words = [id[2] << 16 | id[1] & 0xffff, (wave.index as u32) << 25, id[0]];
+            let words = [id[2] << 16 | id[1], (wave.index as u32) << 25, id[0]];
             wave.sgprs_mut(TTMP + 7, words.len()).copy_from_slice(&words);
         } else {
             let ids = (0..3).filter(|&axis| descriptor.workgroup_id[axis]).map(|axis| id[axis]);
@@ -224,6 +230,15 @@ fn check(
             FaultKind::InvalidLaunch,
             format!("it asks for {asked} {what}; the most is {most}"),
         ));
+    }
+    let [_, y, z] = counts(launch);
+    for (axis, count) in [("y", y), ("z", z)] {
+        if dialect.generation >= 12 && count > MAX_PACKED_WORKGROUPS {
+            let detail = format!(
+                "it has {count} workgroups in {axis}, and a kernel gets only 16 bits of its {axis}"
+            );
+            return Err((FaultKind::GridTooLarge, detail));
+        }
     }
     let unmodelled = [
         (descriptor.round_32 != 0 || descriptor.round_16_64 != 0, "rounding other than to nearest"),

@@ -6,19 +6,25 @@ mod worker;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::isa::is_confirmed;
-use crate::{Class, Config, Fault, Launch, Module, Stats};
+use crate::{Class, Config, Fault, FaultKind, Launch, Module, Stats};
 use dispatch::Dispatch;
 use worker::Worker;
 
+/// Runs the `chosen` workgroups, or else all.
 pub(crate) fn launch(
     config: &Config,
     module: &Module,
     kernel: &str,
     launch: &Launch<'_>,
+    chosen: Option<&[[u32; 3]]>,
 ) -> Result<Stats, Fault> {
     let dispatch = Dispatch::new(module, kernel, launch)?;
+    if let Some(id) = chosen.into_iter().flatten().find(|id| !dispatch.has_workgroup(**id)) {
+        let detail = format!("a grid of {:?} has no workgroup {id:?}", launch.grid);
+        return Err(Fault::before_start(FaultKind::InvalidLaunch, kernel, detail));
+    }
     let held = module.memory.hold();
-    let count = dispatch.workgroups();
+    let count = chosen.map_or(dispatch.workgroups(), |ids| ids.len() as u64);
     // Workgroups start in order, and none after one that has faulted. So the fault that is
     // reported, the lowest, does not depend on the threads.
     let (next, end) = (AtomicU64::new(0), AtomicU64::new(count));
@@ -30,7 +36,8 @@ pub(crate) fn launch(
             if !wanted() {
                 return Ok(worker.stats());
             }
-            if let Err(fault) = worker.run(number, &wanted) {
+            let id = chosen.map_or_else(|| dispatch.workgroup(number), |ids| ids[number as usize]);
+            if let Err(fault) = worker.run(id, &wanted) {
                 end.fetch_min(number, Relaxed);
                 return Err((number, fault));
             }

@@ -100,8 +100,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs a workgroup to its end, or until it is no longer `wanted`.
-    pub(super) fn run(&mut self, number: u64, wanted: &dyn Fn() -> bool) -> Result<(), Fault> {
-        let id = self.dispatch.workgroup(number);
+    pub(super) fn run(&mut self, id: [u32; 3], wanted: &dyn Fn() -> bool) -> Result<(), Fault> {
         self.places =
             vec![Place { index: self.dispatch.entry, ..Place::default() }; self.dispatch.waves(id)];
         self.first.waves[..self.places.len()].iter_mut().for_each(|it| self.dispatch.start(it, id));

@@ -1,6 +1,6 @@
 //! Launches: their shape, their limits, and the same outcome on any number of threads.
 
-use rocsmith_sim::{Class, FaultKind};
+use rocsmith_sim::{Class, Config, Device, FaultKind, Launch};
 
 use super::{Run, assemble};
 
@@ -50,6 +50,37 @@ fn the_last_workgroup_may_be_partial() {
         "v_lshl_add_u32 v1, s2, 7, v1; v_add_nc_u32 v2, 1, v0; global_store_b32 v1, v2, s[6:7]";
     let output = Run { grid: 35, workgroup: 32, ..Run::default() }.passes(body);
     assert_eq!(output[30..37], [31, 32, 1, 2, 3, 0, 0]);
+}
+
+#[test]
+fn chosen_workgroups_run_on_the_pieces_of_a_sparse_allocation() {
+    // Each workgroup copies 8 bytes within its own 4 GiB of the input and the output.
+    let body = "s_add_u32 s5, s5, s2; s_add_u32 s7, s7, s2; global_load_b64 v[2:3], v1, s[4:5]
+        s_waitcnt 0; global_store_b64 v1, v[2:3], s[6:7]";
+    let device = Device::new(Config::default()).unwrap();
+    let (module, memory) = (device.load_executable(&assemble(body, 32)).unwrap(), device.memory());
+    let piece = |workgroup: u64, bytes: u64| workgroup << 32..(workgroup << 32) + bytes;
+    let input =
+        memory.alloc_sparse(100 << 32, &[piece(3, 8), piece(99, 2)], 7, "the input").unwrap();
+    let pieces = [piece(3, 8), piece(50, 8), piece(99, 8)];
+    let output = memory.alloc_sparse(100 << 32, &pieces, 0, "the output").unwrap();
+    memory.write(input + (99 << 32), &[1, 2]).unwrap();
+    let kernarg = [input.to_le_bytes(), output.to_le_bytes()].concat();
+    let launch = Launch { grid: [100, 1, 1], workgroup: [1; 3], dynamic_lds: 0, kernarg: &kernarg };
+    let run = |ids: &[[u32; 3]]| device.launch_workgroups(&module, "k", &launch, ids);
+
+    assert_eq!(run(&[[99, 0, 0], [50, 0, 0]]).unwrap().workgroups, 2);
+    let copies = pieces.map(|piece| {
+        let mut bytes = [0; 8];
+        memory.read(output + piece.start, &mut bytes).unwrap();
+        bytes
+    });
+    assert_eq!(copies, [[0; 8], [7; 8], [1, 2, 7, 7, 7, 7, 7, 7]]);
+
+    let stray = run(&[[4, 0, 0]]).unwrap_err();
+    assert_eq!(stray.kind, FaultKind::OutOfBounds);
+    assert!(stray.detail.contains("byte 17179869184 of the output"), "{stray}");
+    assert_eq!(run(&[[100, 0, 0]]).unwrap_err().kind, FaultKind::InvalidLaunch);
 }
 
 #[test]

@@ -67,6 +67,20 @@ fn the_ids_of_the_workgroup_and_the_wave_are_in_trap_registers() {
 }
 
 #[test]
+fn a_grid_whose_y_or_z_needs_more_than_16_bits_is_a_fault() {
+    let run = |processor, y_z| {
+        let run = Run { grid: 1, workgroup: 1, beyond_x: [y_z, [1; 2]], ..Run::on(processor) };
+        run.of(&run.assemble("")).map(|(_, stats)| stats.workgroups)
+    };
+    for (y_z, axis) in [([65_537, 1], "in y"), ([1, 65_537], "in z")] {
+        let fault = run("gfx1201", y_z).unwrap_err();
+        assert!(fault.kind == GridTooLarge && fault.detail.contains(axis), "{fault}");
+        assert_eq!(run("gfx1100", y_z), Ok(65_537));
+    }
+    assert_eq!(run("gfx1201", [65_536, 1]), Ok(65_536));
+}
+
+#[test]
 fn scalar_loads_may_be_narrow() {
     let run = Run { input: vec![0x80f1_7f00], ..Run::on("gfx1201") };
     let load = |name: &str, at: u32| {
