@@ -32,7 +32,7 @@ fn bench_measures_each_type_that_is_named() {
 
 #[test]
 fn probe_fails_with_no_compiler_to_probe() {
-    let work = Workspace::without_toolchain();
-    work.write("own/manifests/probes/compilers.toml", "format = 1\nsuites = {}\ncompilers = []\n");
-    work.run("probe --overlay own").fails(1, &["nothing was probed"]);
+    let work = Workspace::without_toolchain().with_data();
+    std::fs::remove_file(work.path("data/manifests/probes/compilers.toml")).unwrap();
+    work.run("probe --data data").fails(1, &["nothing was probed"]);
 }
