@@ -10,7 +10,7 @@ use clap::Args;
 use rocsmith_audit::Environment;
 use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Config, Engine, HostSources, Isolation, Progress};
+use rocsmith_engine::{Config, Engine, HostSources, Isolation, Mirror, Progress, Proxies};
 use rocsmith_pipeline::{Data, Site, Stack};
 use rocsmith_probe::{Toolchain, probe_toolchain};
 use rocsmith_verify::kfd_gpus;
@@ -32,7 +32,7 @@ pub struct Globals {
     memory: Option<u64>,
     #[command(flatten)]
     farm: FarmFlags,
-    /// A Debian mirror; repeatable [default: $ROCSMITH_MIRROR, else the host's apt sources]
+    /// A Debian mirror, or `snapshot` for the archive at $ROCSMITH_SNAPSHOT; repeatable [default: $ROCSMITH_MIRROR, else the host's apt sources and then `snapshot`]
     #[arg(long, global = true, value_name = "URL")]
     mirror: Vec<String>,
     /// Download nothing
@@ -85,11 +85,14 @@ impl Context {
         if named.is_empty() {
             named.extend(from_env.split([' ', '\t', '\n', ',']).filter(|url| !url.is_empty()));
         }
+        let archive = snapshot_archive()?;
         if named.is_empty() {
             let host = HostSources::read(Path::new("/"));
-            (config.mirrors, config.http_proxy) = (host.mirrors, host.http_proxy);
+            config.proxies = host.proxies(environment_proxies());
+            config.mirrors = host.mirrors;
+            config.mirrors.extend(archive);
         } else {
-            config.mirrors = named.into_iter().map(str::parse).collect::<Result<_>>()?;
+            config.mirrors = Mirror::parse_list(&named, archive.as_ref())?;
         }
         config.offline = *offline;
         config.jobs = jobs.unwrap_or(config.jobs);
@@ -206,6 +209,28 @@ impl Context {
                 && name != "ROCBLAS_TENSILE_LIBPATH"
         };
         env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers)).collect()
+    }
+}
+
+fn snapshot_archive() -> Result<Option<Mirror>> {
+    let setting = env::var_os("ROCSMITH_SNAPSHOT").unwrap_or_default();
+    Mirror::snapshot_archive(&setting.to_string_lossy()).map_err(|error| {
+        Error::bad_input("`ROCSMITH_SNAPSHOT` is not the address of an archive")
+            .reason(error.headline())
+            .reason(error.reasons().join("; "))
+            .hint("set it to the URL that has `archive/debian` below it, to `debian`, or to `none`")
+    })
+}
+
+/// The variables that the HTTP client would read if apt had no proxy, in its order.
+fn environment_proxies() -> Proxies {
+    let first = |names: &[&str]| {
+        names.iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+    };
+    Proxies {
+        http: first(&["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"]),
+        https: first(&["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"]),
+        exceptions: first(&["NO_PROXY", "no_proxy"]).unwrap_or_default(),
     }
 }
 

@@ -9,8 +9,9 @@ use rocsmith_diagnostic::Result;
 
 use crate::action::GivenUp;
 use crate::admit::{self, Gate};
+use crate::fetch::RateLimits;
 use crate::sandbox::Sandboxes;
-use crate::{Containment, Disguise, Farm, Isolation, Journal, Mirror, Progress, Store};
+use crate::{Containment, Disguise, Farm, Isolation, Journal, Mirror, Progress, Proxies, Store};
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
@@ -20,8 +21,8 @@ pub struct Config {
     pub cache: PathBuf,
     /// Where pinned files are downloaded from, in order of preference.
     pub mirrors: Vec<Mirror>,
-    /// A proxy for `http` mirrors, used in place of the one that the environment names.
-    pub http_proxy: Option<Mirror>,
+    /// The proxies for downloads. By default those that the environment names.
+    pub proxies: Option<Proxies>,
     /// Refuse to download.
     pub offline: bool,
     /// How many actions run, or packages unpack, at once. Defaults to the number of cores.
@@ -39,6 +40,8 @@ pub struct Config {
     pub containment: Option<Containment>,
     /// Where the host's `bwrap` is, if it has one. The sysroot's own is tried next.
     pub host_bwrap: PathBuf,
+    /// Where the kernel's settings are, which may say why `bwrap` cannot run.
+    pub kernel_settings: PathBuf,
     /// Has actions run as another user and at another time, to show that neither matters.
     pub disguise: Option<Disguise>,
     /// Where work is reported. Quiet by default.
@@ -55,7 +58,7 @@ impl Config {
         Self {
             cache: cache.into(),
             mirrors: Vec::new(),
-            http_proxy: None,
+            proxies: None,
             offline: false,
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             memory: None,
@@ -64,6 +67,7 @@ impl Config {
             isolation: None,
             containment: None,
             host_bwrap: "/usr/bin/bwrap".into(),
+            kernel_settings: "/proc/sys".into(),
             disguise: None,
             progress: Progress::quiet(),
             stall_timeout: Duration::from_secs(30),
@@ -81,6 +85,7 @@ pub struct Engine {
     pub(crate) gate: Arc<Gate>,
     pub(crate) journal: Mutex<Journal>,
     pub(crate) given_up: GivenUp,
+    pub(crate) rate_limits: RateLimits,
     memory: u64,
 }
 
@@ -90,8 +95,8 @@ impl Engine {
         let store = Store::open(&config.cache)?;
         let memory = config.memory.or_else(|| admit::allowed("/".as_ref())).unwrap_or(u64::MAX);
         let gate = Gate::new(config.jobs.get(), memory);
-        let (sandboxes, journal, given_up) = Default::default();
-        Ok(Self { config, store, sandboxes, gate, journal, given_up, memory })
+        let (sandboxes, journal, given_up, rate_limits) = Default::default();
+        Ok(Self { config, store, sandboxes, gate, journal, given_up, rate_limits, memory })
     }
 
     /// The limit of [`Config::memory`], or its default.

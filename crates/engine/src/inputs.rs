@@ -60,11 +60,7 @@ impl Engine {
         };
         add(MARK, FORMAT.len() as u64, &mut FORMAT.as_bytes())?;
         for (name, digest) in members {
-            add(
-                &name,
-                digest.size(),
-                &mut self.open_pinned(&Pinned { path: name.clone(), digest })?,
-            )?;
+            add(&name, digest.size(), &mut self.open_pinned(&Pinned::new(&name, digest))?)?;
         }
         tar.into_inner().and_then(|mut it| io::Write::flush(&mut it)).at("write", path)?;
         let file =

@@ -41,7 +41,7 @@ pub use action::{Action, Delivery, Farm, Outcome, Receipt, Resumption, Task};
 pub use admit::{Processes, Usage};
 pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
 pub use engine::{Config, Engine};
-pub use fetch::{Mirror, Pinned, redact};
+pub use fetch::{Mirror, Pinned, Proxies, redact};
 pub use inputs::{Commit, Inputs};
 pub use journal::{Journal, Place, Ran, Span};
 pub use patch::{

@@ -40,7 +40,7 @@ impl Stack<'_> {
             return Err(too_large(path));
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Pinned { path: name.into(), digest: self.engine.store().put_file(path)? })
+        Ok(Pinned::new(name, self.engine.store().put_file(path)?))
     }
 
     /// What `keep` lists of `folder`, or all of it, without what `omit` does.

@@ -20,7 +20,8 @@ pub fn locked_sysroot(stack: &Manifest, lock: &Lock, host: Host, layer: &str) ->
 }
 
 pub(crate) fn pinned(file: &LockedFile) -> Result<Pinned> {
-    Ok(Pinned { path: file.path.clone(), digest: Digest::from_hex(&file.sha256, file.size)? })
+    let digest = Digest::from_hex(&file.sha256, file.size)?;
+    Ok(Pinned { path: file.path.clone(), digest, index_dates: file.index_dates.clone() })
 }
 
 impl Stack<'_> {

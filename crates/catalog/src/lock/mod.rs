@@ -1,14 +1,19 @@
 //! Locks: every file of a stack, pinned by path, size and SHA-256.
 
+mod dates;
 mod text;
 mod update;
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 use serde::Serialize;
 
+pub use self::dates::IndexDates;
+pub(crate) use self::text::FORMAT;
 use crate::host::Host;
 use crate::stack::{Layer, Stack, is_tarball};
 use crate::version::upstream_version;
@@ -23,7 +28,7 @@ pub struct Lock {
 }
 
 /// A file on a Debian mirror.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct LockedFile {
     /// Its path below the mirror's root.
@@ -32,7 +37,31 @@ pub struct LockedFile {
     pub size: u64,
     /// Its SHA-256, in lower-case hexadecimal.
     pub sha256: String,
+    /// The dates of the indexes that it was locked from. Two pins that differ only in these are of
+    /// the same file, and are equal.
+    #[serde(skip)]
+    pub index_dates: Vec<DateTime<Utc>>,
 }
+
+impl Ord for LockedFile {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (&self.path, self.size, &self.sha256).cmp(&(&other.path, other.size, &other.sha256))
+    }
+}
+
+impl PartialOrd for LockedFile {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for LockedFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for LockedFile {}
 
 /// A binary package.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -51,6 +80,7 @@ pub struct LockedPackage {
 struct LockedSource {
     package: String,
     version: String,
+    dates: IndexDates,
     files: Vec<LockedFile>,
 }
 
@@ -58,6 +88,7 @@ struct LockedSource {
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct LockedLayer {
     suites: Vec<String>,
+    dates: IndexDates,
     extends: Option<String>,
     requested: Vec<String>,
     packages: Vec<LockedPackage>,

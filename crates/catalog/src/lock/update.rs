@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rocsmith_diagnostic::{Error, Result};
 
 use super::text::MAX_SIZE;
-use super::{Lock, LockedFile, LockedLayer, LockedPackage, LockedSource};
+use super::{IndexDates, Lock, LockedFile, LockedLayer, LockedPackage, LockedSource};
 use crate::host::Host;
 use crate::read::words;
 use crate::stack::{Stack, is_tarball};
@@ -24,6 +24,7 @@ impl LockedFile {
             path: words::relative_path(path).map_err(unusable)?,
             size,
             sha256: words::sha256(&sha256.to_ascii_lowercase()).map_err(unusable)?,
+            index_dates: Vec::new(),
         })
     }
 }
@@ -63,6 +64,7 @@ impl Lock {
             all.retain(|package| !below.contains(package));
             let locked = LockedLayer {
                 suites: stack.suites.clone(),
+                dates: IndexDates::new(),
                 extends: layer.extends.clone(),
                 requested: layer.packages.clone(),
                 packages: all,
@@ -97,7 +99,10 @@ impl Lock {
                 })
             };
             let files = source.tarballs.iter().map(tarball).collect::<Result<_>>()?;
-            sources.insert(component.clone(), LockedSource { package, version, files });
+            sources.insert(
+                component.clone(),
+                LockedSource { package, version, dates: IndexDates::new(), files },
+            );
         }
         self.sources = sources;
         Ok(())

@@ -194,22 +194,25 @@ pub(super) fn lock() -> Value {
         ]
     };
     let version = || ("version!", text(), "Its Debian version");
+    let dates = || ("dates", named(text()), "The `Date` of each suite's index, in UTC");
     let source = table([
         ("package!", text(), "The source package"),
         version(),
+        dates(),
         ("files!", list(table(pin())), "Its tarballs"),
     ]);
     let package =
         table([("name!", text(), "The binary package"), version()].into_iter().chain(pin()));
     let layer = table([
         ("suites!", texts(), "The stack's, when it was locked"),
+        dates(),
         ("extends", text(), "The layer below it, likewise"),
         ("requested!", texts(), "Its `packages`, likewise"),
         ("packages!", list(package), "Those and what they depend on"),
     ]);
     file(
         "manifests/locks/NAME.toml",
-        FORMAT,
+        crate::lock::FORMAT,
         [
             ("sources", named(source), "By component"),
             ("hosts", named(named(layer)), "By architecture, and then by layer"),

@@ -166,9 +166,31 @@ fn a_malformed_lock_reports_every_problem() {
         edit(&mut files, LOCK, old, new);
     }
     insta::assert_snapshot!(Lock::load(&files, &stack).unwrap_err());
-    edit(&mut files, LOCK, "format = 1", "format = 2");
+    edit(&mut files, LOCK, "format = 1", "format = 3");
     let error = Lock::load(&files, &stack).unwrap_err();
-    assert!(matches!(error.reasons(), [only] if only.contains("format 2 is newer")), "{error}");
+    assert!(matches!(error.reasons(), [only] if only.contains("format 3 is newer")), "{error}");
     // Nothing but the commands that need the lock are stopped by it.
     load(&files);
+}
+
+#[test]
+fn every_committed_lock_has_dates_and_is_written_as_it_is_read() {
+    let files = project_files();
+    let catalog = load(&files);
+    let texts = files.iter().filter_map(|(path, bytes)| {
+        Some((path.strip_prefix("manifests/locks/")?.strip_suffix(".toml")?, bytes))
+    });
+    for (name, bytes) in texts {
+        let stack = catalog.lockable(Some(name)).unwrap();
+        let text = String::from_utf8_lossy(bytes);
+        assert_eq!(text.matches("\ndates = ").count(), text.matches("\n[").count(), "{name}");
+
+        // A package carries its lock, so one in format 1 must come out as it went in.
+        let undated = text.split_inclusive('\n').filter(|line| !line.starts_with("dates = "));
+        let format_1 = String::from_iter(undated).replace("format = 2", "format = 1");
+        for text in [&*text, &format_1] {
+            let files = Files::from([(Lock::path(stack), text.into())]);
+            assert!(Lock::load(&files, stack).unwrap().to_string() == text, "{name}");
+        }
+    }
 }

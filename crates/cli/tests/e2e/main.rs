@@ -36,6 +36,7 @@ mod sandbox;
 mod saved;
 mod scheduling;
 mod simulator;
+mod snapshot;
 mod stacks;
 mod static_checks;
 mod support;

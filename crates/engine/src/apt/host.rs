@@ -5,25 +5,15 @@ use std::path::{Path, PathBuf};
 
 use deb822_fast::Deb822;
 
-use crate::{Mirror, files};
+use crate::{Mirror, Proxies, files};
 
-/// Debian's own suites, past and announced. Each may have a suffix, as in `trixie-updates`.
-const SUITES: [&str; 14] = [
-    "oldoldstable",
-    "oldstable",
-    "stable",
-    "testing",
-    "unstable",
-    "experimental",
-    "sid",
-    "stretch",
-    "buster",
-    "bullseye",
-    "bookworm",
-    "trixie",
-    "forky",
-    "duke",
-];
+/// Debian's releases, past and announced. Each may have a suffix, as in `trixie-updates`.
+const CODENAMES: [&str; 8] =
+    ["sid", "stretch", "buster", "bullseye", "bookworm", "trixie", "forky", "duke"];
+
+/// Debian's other names for its suites. Vendors call their own archives so too.
+const GENERIC_SUITES: [&str; 6] =
+    ["oldoldstable", "oldstable", "stable", "testing", "unstable", "experimental"];
 
 /// What a host's apt settings say about reaching Debian.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -33,6 +23,16 @@ pub struct HostSources {
     pub mirrors: Vec<Mirror>,
     /// Its `Acquire::http::Proxy`.
     pub http_proxy: Option<Mirror>,
+    /// Its `Acquire::https::Proxy`.
+    pub https_proxy: Option<Mirror>,
+}
+
+/// Whether an entry in a list of sources is a Debian mirror.
+enum Likelihood {
+    Sure,
+    /// A company's proxy repository may be at any path, but so may a vendor's packages for Debian.
+    Possible,
+    Unlikely,
 }
 
 /// One archive and suite in a list of sources.
@@ -55,42 +55,108 @@ impl HostSources {
                 _ => {}
             }
         }
-        let (mut mirrors, mut doubtful) = (Vec::new(), Vec::new());
-        for source in sources.iter().filter(|source| source.is_debian()) {
+        let is_ubuntu = distributions(root).iter().any(|name| name == "ubuntu");
+        let (mut mirrors, mut possible) = (Vec::new(), Vec::new());
+        for source in sources.iter().filter(|source| source.has_debians_form()) {
             for mirror in expand(root, &source.uri).iter().filter_map(|uri| uri.parse().ok()) {
-                let list = if source.is_surely_at(&mirror) { &mut mirrors } else { &mut doubtful };
+                let list = match source.likelihood(root, &mirror, is_ubuntu) {
+                    Likelihood::Sure => &mut mirrors,
+                    Likelihood::Possible => &mut possible,
+                    Likelihood::Unlikely => continue,
+                };
                 if !list.contains(&mirror) {
                     list.push(mirror);
                 }
             }
         }
         if mirrors.is_empty() {
-            // A company's proxy repository may be at any path.
-            mirrors = doubtful;
+            mirrors = possible;
         }
         let mut settings = parts(&apt.join("apt.conf.d"));
         settings.retain(|path| path.extension().is_none_or(|extension| extension == "conf"));
         settings.push(apt.join("apt.conf"));
         // The last setting wins, and it may be `DIRECT`, which is no URL.
-        let proxy = settings.iter().rev().find_map(|path| http_proxy(&text(path)));
-        Self { mirrors, http_proxy: proxy.and_then(|proxy| proxy.parse().ok()) }
+        let proxy = |name| {
+            let value = settings.iter().rev().find_map(|path| setting(&text(path), name))?;
+            value.parse().ok()
+        };
+        Self {
+            mirrors,
+            http_proxy: proxy("Acquire::http::Proxy"),
+            https_proxy: proxy("Acquire::https::Proxy"),
+        }
+    }
+
+    /// apt's proxies, and `environment`'s for each scheme that apt has none for. `None` if apt has
+    /// none at all.
+    pub fn proxies(&self, environment: Proxies) -> Option<Proxies> {
+        self.http_proxy.as_ref().or(self.https_proxy.as_ref())?;
+        let url = |proxy: &Option<Mirror>| Some(proxy.as_ref()?.secret_url().to_string());
+        Some(Proxies {
+            http: url(&self.http_proxy).or(environment.http),
+            https: url(&self.https_proxy).or(environment.https),
+            exceptions: environment.exceptions,
+        })
     }
 }
 
 impl Source {
-    fn is_debian(&self) -> bool {
-        let (release, pocket) = self.suite.split_once('-').unwrap_or((&self.suite, ""));
-        SUITES.contains(&release)
+    /// `trixie` and `updates` for the suite `trixie-updates`.
+    fn release_and_pocket(&self) -> (&str, &str) {
+        self.suite.split_once('-').unwrap_or((&self.suite, ""))
+    }
+
+    /// Whether it has `main` of one of Debian's suites, and names no key but Debian's.
+    fn has_debians_form(&self) -> bool {
+        let (release, pocket) = self.release_and_pocket();
+        (CODENAMES.contains(&release) || GENERIC_SUITES.contains(&release))
             && matches!(pocket, "" | "updates" | "backports" | "proposed-updates")
             && self.components.split_whitespace().any(|component| component == "main")
             && self.signed_by.as_ref().is_none_or(|key| key.contains("debian-archive"))
     }
 
-    /// Third parties borrow Debian's suite names, but neither its keys nor its usual path.
-    fn is_surely_at(&self, mirror: &Mirror) -> bool {
-        self.signed_by.is_some()
-            || mirror.secret_url().path().split('/').any(|part| part == "debian")
+    /// Vendors borrow Debian's suite names, and some its usual path, but none its keys or `Origin`.
+    fn likelihood(&self, root: &Path, mirror: &Mirror, is_ubuntu: bool) -> Likelihood {
+        let url = mirror.secret_url();
+        let is_debians_host = url.host_str().is_some_and(|host| host.ends_with(".debian.org"));
+        if self.signed_by.is_some() || is_debians_host {
+            return Likelihood::Sure;
+        }
+        if let Some(release) = self.downloaded_release(root, mirror) {
+            let is_debians = release.lines().any(|line| line.starts_with("Origin: Debian"));
+            return if is_debians { Likelihood::Sure } else { Likelihood::Unlikely };
+        }
+        if is_ubuntu {
+            // Ubuntu does not trust Debian's keys unless an entry names them.
+            Likelihood::Unlikely
+        } else if url.path().split('/').any(|part| part == "debian") {
+            Likelihood::Sure
+        } else if CODENAMES.contains(&self.release_and_pocket().0) {
+            Likelihood::Possible
+        } else {
+            Likelihood::Unlikely
+        }
     }
+
+    /// The suite's `InRelease` file, if the host's apt has downloaded it.
+    fn downloaded_release(&self, root: &Path, mirror: &Mirror) -> Option<String> {
+        let address = mirror.to_string();
+        let (_scheme, place) = address.split_once("://")?;
+        let name = format!("{place}/dists/{}/InRelease", self.suite);
+        let name = name.replace('_', "%5f").replace('/', "_");
+        Some(text(&root.join("var/lib/apt/lists").join(name))).filter(|text| !text.is_empty())
+    }
+}
+
+/// The host's distribution, and then those that it derives from.
+fn distributions(root: &Path) -> Vec<String> {
+    let release = text(&root.join("etc/os-release"));
+    let mut names = Vec::new();
+    for key in ["ID=", "ID_LIKE="] {
+        let value = release.lines().find_map(|line| line.strip_prefix(key)).unwrap_or_default();
+        names.extend(value.trim_matches(['"', '\'']).split_whitespace().map(str::to_owned));
+    }
+    names
 }
 
 /// A file's text, with neither a byte-order mark, carriage returns nor `#` comment lines.
@@ -155,8 +221,8 @@ fn expand(root: &Path, uri: &str) -> Vec<String> {
     list.lines().filter_map(|line| line.split_whitespace().next()).map(Into::into).collect()
 }
 
-/// The last `Acquire::http::Proxy` in a file of apt's settings, written flat or with braces.
-fn http_proxy(text: &str) -> Option<String> {
+/// The last value of `wanted` in a file of apt's settings, written flat or with braces.
+fn setting(text: &str, wanted: &str) -> Option<String> {
     let (mut scopes, mut name, mut found) = (Vec::new(), String::new(), None);
     let mut rest = text;
     let after = |text: &str, end: &str| text.find(end).map_or(text.len(), |at| at + end.len());
@@ -169,7 +235,7 @@ fn http_proxy(text: &str) -> Option<String> {
             '"' => {
                 length += after(&rest[1..], "\"");
                 let full = [&scopes[..], std::slice::from_ref(&name)].concat().join("::");
-                if full.eq_ignore_ascii_case("Acquire::http::Proxy") {
+                if full.eq_ignore_ascii_case(wanted) {
                     found = Some(rest[..length].trim_matches('"').to_owned());
                 }
             }

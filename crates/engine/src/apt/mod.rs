@@ -180,7 +180,7 @@ fn pinned(path: String, sha256: &str, size: &str) -> Result<Pinned> {
     files::check_relative(&path)?;
     let size =
         size.parse().map_err(|_| Error::failed(format!("`{size}` is not a size, for {path}")))?;
-    Ok(Pinned { digest: Digest::from_hex(sha256, size)?, path })
+    Ok(Pinned::new(path, Digest::from_hex(sha256, size)?))
 }
 
 fn binary_package(stanza: &Paragraph) -> Result<BinaryPackage> {

@@ -57,8 +57,10 @@ impl<'a> State<'a> {
         let form = if keys.starts_with(b"-----BEGIN") { "asc" } else { "gpg" };
         let keyring = format!("etc/apt/trusted.gpg.d/archive.{form}");
         let mut settings = settings(files::utf8(root)?, &request.architecture);
-        if let Some(proxy) = &engine.config.http_proxy {
-            settings += &format!("Acquire::http::Proxy \"{}\";\n", proxy.secret_url());
+        if let Some(proxy) =
+            engine.config.proxies.as_ref().and_then(|proxies| proxies.http.as_ref())
+        {
+            settings += &format!("Acquire::http::Proxy \"{proxy}\";\n");
         }
         let sources = sources(request);
         for (name, contents) in [

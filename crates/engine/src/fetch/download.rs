@@ -1,129 +1,185 @@
 //! Downloads one file: mirror after mirror, attempt after attempt.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::collections::VecDeque;
+use std::io::Read;
 use std::time::Duration;
 
-use reqwest::blocking::Client;
-use reqwest::{Proxy, StatusCode, Url, header};
-use rocsmith_diagnostic::{Error, Result};
+use chrono::{DateTime, Utc};
+use rocsmith_diagnostic::Result;
 
-use super::{Mirror, Pinned, redact};
+use super::miss::{Miss, Undelivered};
+use super::server::{Body, Server};
+use super::{Mirror, Pinned, snapshot};
 use crate::store::BlobWriter;
-use crate::{Config, Engine, Stage};
+use crate::{Digest, Engine, Stage};
 
 /// How often a mirror is asked for a file without getting any further.
 const ATTEMPTS: u32 = 5;
 /// How many more attempts a file gets for those that did bring more of it.
 const RESUMES: u32 = 50;
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
-
-/// Why a mirror did not deliver.
-enum Miss {
-    /// It no longer has the file.
-    Dropped(String),
-    /// It has other bytes under that name.
-    Wrong(String),
-    /// It will not serve the file, and asking again would not change that.
-    Refused(String),
-    /// Worth another attempt, not before the given time has passed.
-    Passing(String, Duration),
-}
-
-impl Miss {
-    fn passing(error: &dyn std::error::Error) -> Self {
-        // The outer errors only say that a request failed.
-        let causes = std::iter::successors(Some(error), |error| error.source());
-        Self::Passing(redact(&causes.last().unwrap_or(error).to_string()), Duration::ZERO)
-    }
-
-    fn reason(&self) -> &str {
-        let (Self::Dropped(why) | Self::Wrong(why) | Self::Refused(why) | Self::Passing(why, _)) =
-            self;
-        why
-    }
-}
+/// The size of the largest file that is downloaded without a digest to check it against.
+const MAX_UNPINNED_BYTES: u64 = 16 << 20;
 
 /// One mirror's part in one download.
 struct Source<'a> {
-    mirror: &'a Mirror,
+    server: &'a Server<'a>,
+    /// Where the mirror may have the file. Only the snapshot archive has more than one such path.
+    paths: VecDeque<String>,
     /// What has arrived so far. Bytes from different mirrors are never mixed.
     partial: Option<BlobWriter<'a>>,
     miss: Option<Miss>,
+    failures: u32,
+    failures_without_progress: u32,
 }
 
-pub(super) struct Downloader<'a> {
+impl Source<'_> {
+    /// How long to wait before another attempt. `None` if there is no use in one.
+    fn next_attempt(&self, first_delay: Duration) -> Option<Duration> {
+        let may_retry =
+            self.failures_without_progress < ATTEMPTS && self.failures < ATTEMPTS + RESUMES;
+        match self.miss {
+            None => Some(Duration::ZERO),
+            Some(Miss::RateLimited(_)) => {
+                Some(self.server.rate_limit.remaining_pause().unwrap_or_default())
+            }
+            Some(Miss::Passing(_)) if may_retry => {
+                Some(first_delay * (1 << (self.failures_without_progress - 1)))
+            }
+            Some(_) => None,
+        }
+    }
+}
+
+/// The digest of a file that is now in the store, or else what each mirror answered.
+pub(crate) type Delivery = Result<Digest, Undelivered>;
+
+/// An error from its methods is a fault on this machine, such as a full disk.
+pub(crate) struct Downloader<'a> {
     engine: &'a Engine,
     stage: &'a Stage,
-    mirrors: &'a [Mirror],
-    client: Client,
+    servers: Vec<Server<'a>>,
 }
 
 impl<'a> Downloader<'a> {
-    pub(super) fn new(engine: &'a Engine, stage: &'a Stage, mirrors: &'a [Mirror]) -> Result<Self> {
-        let mut config = engine.config.clone();
-        config.mirrors = mirrors.to_vec();
-        let client = client(&config).map_err(|error| {
-            Error::failed("cannot set up downloads").reason(Miss::passing(&error).reason())
-        })?;
-        Ok(Self { engine, stage, mirrors, client })
+    pub(crate) fn new(engine: &'a Engine, stage: &'a Stage, mirrors: &'a [Mirror]) -> Self {
+        let servers = mirrors.iter().map(|mirror| Server::new(engine, mirror)).collect();
+        Self { engine, stage, servers }
     }
 
-    pub(super) fn get(&self, file: &Pinned) -> Result<()> {
-        let config = &self.engine.config;
-        let mut sources: Vec<Source> = self
-            .mirrors
-            .iter()
-            .map(|mirror| Source { mirror, partial: None, miss: None })
-            .collect();
-        let (mut furthest, mut failures) = (0, 0);
-        for _ in 0..ATTEMPTS + RESUMES {
-            let before = furthest;
-            let mut wait = None;
+    pub(crate) fn get(&self, file: &Pinned) -> Result<Delivery> {
+        self.download(&file.path, Some(&file.digest), &file.index_dates)
+    }
+
+    /// Downloads a small file whose contents the caller checks in another way.
+    pub(crate) fn get_unpinned(&self, path: &str) -> Result<Delivery> {
+        self.download(path, None, &[])
+    }
+
+    fn download(
+        &self,
+        path: &str,
+        expected: Option<&Digest>,
+        index_dates: &[DateTime<Utc>],
+    ) -> Result<Delivery> {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let retry_delay = self.engine.config.retry_delay;
+        let mut sources = self.sources(path, index_dates);
+        let mut furthest = 0;
+        while let Some(wait) =
+            sources.iter().filter_map(|source| source.next_attempt(retry_delay)).min()
+        {
+            std::thread::sleep(wait);
             for source in &mut sources {
-                if !matches!(source.miss, None | Some(Miss::Passing(..))) {
+                if source.next_attempt(retry_delay).is_none() {
                     continue;
                 }
-                self.stage.note(file.name());
-                source.miss = self.attempt(file, source, &mut furthest)?;
-                match &source.miss {
-                    None => return Ok(()),
-                    Some(Miss::Passing(why, asked)) => {
-                        self.stage.note(format!("{}: {why}; trying again", file.name()));
-                        wait = wait.max(Some(*asked));
-                    }
-                    Some(_) => {}
+                self.stage.note(name);
+                let before = furthest;
+                let miss = match self.attempt(expected, source, &mut furthest)? {
+                    Ok(digest) => return Ok(Ok(digest)),
+                    Err(miss) => miss,
+                };
+                if matches!(miss, Miss::Passing(_)) {
+                    source.failures += 1;
+                    source.failures_without_progress =
+                        if furthest > before { 1 } else { source.failures_without_progress + 1 };
                 }
+                if matches!(miss, Miss::Passing(_) | Miss::RateLimited(_)) {
+                    self.stage.note(format!("{name}: {}; trying again", miss.reason()));
+                }
+                source.miss = Some(miss);
             }
-            failures = if furthest > before { 1 } else { failures + 1 };
-            let Some(asked) = wait.filter(|_| failures < ATTEMPTS) else { break };
-            std::thread::sleep(asked.max(config.retry_delay * (1 << (failures - 1))));
         }
-        Err(give_up(file, &sources))
+        let misses = sources.into_iter();
+        let misses = misses.filter_map(|source| Some((source.server.mirror.clone(), source.miss?)));
+        Ok(Err(Undelivered { path: path.to_owned(), misses: misses.collect() }))
     }
 
-    /// Returns no miss once the file is in the store. An error is a fault on this machine.
-    fn attempt(
-        &self,
-        file: &Pinned,
-        source: &mut Source<'a>,
+    fn sources(&self, path: &str, index_dates: &[DateTime<Utc>]) -> Vec<Source<'_>> {
+        let mut sources = Vec::new();
+        for server in &self.servers {
+            let paths = if server.mirror.is_snapshot_archive() {
+                snapshot::paths(path, index_dates)
+            } else {
+                vec![path.to_owned()]
+            };
+            sources.push(Source {
+                server,
+                paths: paths.into(),
+                partial: None,
+                miss: None,
+                failures: 0,
+                failures_without_progress: 0,
+            });
+        }
+        sources
+    }
+
+    /// `furthest` is the most of the file that any attempt has brought.
+    fn attempt<'s>(
+        &'s self,
+        expected: Option<&Digest>,
+        source: &mut Source<'s>,
         furthest: &mut u64,
-    ) -> Result<Option<Miss>> {
-        let size = file.digest.size();
-        let have = source.partial.as_ref().map_or(0, BlobWriter::size);
-        let (body, resumed) = match self.request(source.mirror.locate(&file.path), have, size) {
-            Ok(answer) => answer,
-            Err(miss) => return Ok(Some(miss)),
+    ) -> Result<Result<Digest, Miss>> {
+        let server = source.server;
+        let announce = || {
+            let note = format!("note: using the snapshot archive at {}", server.mirror);
+            self.engine.progress().message(note + ", one file at a time");
         };
-        let mut blob = match source.partial.take().filter(|_| resumed) {
+        // The archive limits each client's requests and connections.
+        let _turn =
+            server.mirror.is_snapshot_archive().then(|| server.rate_limit.take_turn(announce));
+        let have = source.partial.as_ref().map_or(0, BlobWriter::size);
+        loop {
+            match server.request(&source.paths[0], have) {
+                Ok(body) => return self.receive(body, expected, source, furthest),
+                Err(Miss::Dropped(_)) if source.paths.len() > 1 => source.paths.pop_front(),
+                Err(miss) => return Ok(Err(miss)),
+            };
+        }
+    }
+
+    fn receive<'s>(
+        &'s self,
+        body: Body,
+        expected: Option<&Digest>,
+        source: &mut Source<'s>,
+        furthest: &mut u64,
+    ) -> Result<Result<Digest, Miss>> {
+        let size = expected.map_or(MAX_UNPINNED_BYTES, Digest::size);
+        if let Some(offered) = body.size.filter(|offered| expected.is_some() && *offered != size) {
+            return Ok(Err(Miss::Wrong(format!("wrong size: {offered} bytes"))));
+        }
+        let mut blob = match source.partial.take().filter(|_| body.is_resumed) {
             Some(partial) => partial,
             None => self.engine.store.writer()?,
         };
         // One byte too many is enough to tell that a mirror is sending something else.
-        let mut body = body.take((size - blob.size()).saturating_add(1));
+        let mut reader = body.reader.take((size - blob.size()).saturating_add(1));
         let mut buffer = vec![0; 256 << 10];
         let broken = loop {
-            match body.read(&mut buffer) {
+            match reader.read(&mut buffer) {
                 Ok(0) => break None,
                 Ok(count) => blob.write(&buffer[..count])?,
                 Err(error) => break Some(Miss::passing(&error)),
@@ -132,112 +188,23 @@ impl<'a> Downloader<'a> {
             self.stage.tick(arrived.saturating_sub(*furthest));
             *furthest = arrived.max(*furthest);
         };
+
         let found = blob.digest();
-        if found == file.digest {
-            return blob.commit().map(|_| None);
-        }
-        Ok(Some(if found.size() < size {
-            source.partial = Some(blob);
-            let cause = broken.map_or_else(String::new, |miss| format!(": {}", miss.reason()));
-            let why = format!("cut off after {} of {size} bytes{cause}", found.size());
-            Miss::Passing(why, Duration::ZERO)
-        } else if resumed {
-            Miss::Passing("the pieces of a resumed download did not fit".into(), Duration::ZERO)
-        } else if found.size() > size {
-            Miss::Wrong(format!("wrong size: more than {size} bytes"))
-        } else {
-            Miss::Wrong(format!("wrong SHA-256: {}", found.hex()))
-        }))
-    }
-
-    /// The body, and whether it continues after the `have` bytes that arrived earlier.
-    fn request(&self, url: Url, have: u64, size: u64) -> Result<(Box<dyn Read>, bool), Miss> {
-        let check_length = |length: Option<u64>| match length {
-            Some(length) if length != size => {
-                Err(Miss::Wrong(format!("wrong size: {length} bytes")))
+        let miss = match (expected, broken) {
+            (Some(expected), _) if found == *expected => return blob.commit().map(Ok),
+            (Some(_), broken) if found.size() < size => {
+                source.partial = Some(blob);
+                let cause = broken.map_or_else(String::new, |miss| format!(": {}", miss.reason()));
+                Miss::Passing(format!("cut off after {} of {size} bytes{cause}", found.size()))
             }
-            _ => Ok(()),
+            _ if body.is_resumed => {
+                Miss::Passing("the pieces of a resumed download did not fit".into())
+            }
+            _ if found.size() > size => Miss::Wrong(format!("wrong size: more than {size} bytes")),
+            (Some(_), _) => Miss::Wrong(format!("wrong SHA-256: {}", found.hex())),
+            (None, Some(broken)) => broken,
+            (None, None) => return blob.commit().map(Ok),
         };
-        if url.scheme() == "file" {
-            let file = File::open(url.to_file_path().unwrap_or_default());
-            let file = file.map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => Miss::Dropped("no such file".into()),
-                _ => Miss::Refused(error.to_string()),
-            })?;
-            check_length(file.metadata().ok().map(|metadata| metadata.len()))?;
-            return Ok((Box::new(file), false));
-        }
-        let mut request = self.client.get(url);
-        if have > 0 {
-            request = request.header(header::RANGE, format!("bytes={have}-"));
-        }
-        let response = request.send().map_err(|error| Miss::passing(&error.without_url()))?;
-        let status = response.status();
-        let why = format!("HTTP {status}");
-        match status {
-            StatusCode::PARTIAL_CONTENT if have > 0 => Ok((Box::new(response), true)),
-            StatusCode::OK => {
-                check_length(response.content_length())?;
-                Ok((Box::new(response), false))
-            }
-            StatusCode::NOT_FOUND | StatusCode::GONE => Err(Miss::Dropped(why)),
-            StatusCode::RANGE_NOT_SATISFIABLE => {
-                Err(Miss::Wrong(format!("wrong size: {have} bytes")))
-            }
-            _ if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
-                let asked = response.headers().get(header::RETRY_AFTER);
-                let seconds = asked.and_then(|value| value.to_str().ok()?.parse().ok());
-                let asked = Duration::from_secs(seconds.unwrap_or(0));
-                Err(Miss::Passing(why, asked.min(MAX_RETRY_AFTER)))
-            }
-            _ => Err(Miss::Refused(why)),
-        }
+        Ok(Err(miss))
     }
-}
-
-pub(crate) fn client(config: &Config) -> reqwest::Result<Client> {
-    // This fails only if a provider is installed already, which serves as well.
-    #[allow(deprecated, reason = "ring has no post-quantum keys, but builds without CMake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = || {
-        // The blocking client applies its timeout to each read, not to the whole transfer.
-        let builder = Client::builder()
-            .user_agent(concat!("rocsmith/", env!("CARGO_PKG_VERSION")))
-            .timeout(config.stall_timeout);
-        reqwest::Result::Ok(match &config.http_proxy {
-            Some(proxy) => builder.proxy(Proxy::http(proxy.secret_url().clone())?),
-            None if config.mirrors.iter().all(Mirror::is_local) => builder.no_proxy(),
-            None => builder,
-        })
-    };
-    // A minimal host has no certificates at all. It can still use `http` and `file` mirrors.
-    builder()?.build().or_else(|_| builder()?.tls_certs_only([]).build())
-}
-
-fn give_up(file: &Pinned, sources: &[Source]) -> Error {
-    let misses =
-        || sources.iter().filter_map(|source| Some((source.mirror, source.miss.as_ref()?)));
-    let any = |test: fn(&Miss) -> bool| misses().any(|(_, miss)| test(miss));
-    let error = Error::failed(format!("cannot download {}", file.path));
-    let mut error = misses()
-        .fold(error, |error, (mirror, miss)| error.reason(format!("{mirror}: {}", miss.reason())));
-    if any(|miss| matches!(miss, Miss::Wrong(_))) {
-        let (size, sha256) = (file.digest.size(), file.digest.hex());
-        error = error.reason(format!("the lock expects {size} bytes with SHA-256 {sha256}")).hint(
-            "the mirror or the lock is wrong: add another mirror with `--mirror URL`, or run \
-             `update` to pin the files anew",
-        );
-    } else if any(|miss| matches!(miss, Miss::Dropped(_))) {
-        error = error.hint(
-            "mirrors drop a file once a newer version replaces it: run `update` to pin the current \
-             versions, or add a mirror that keeps old files with `--mirror URL`",
-        );
-    }
-    if any(|miss| matches!(miss, Miss::Refused(_) | Miss::Passing(..))) {
-        error = error.hint(
-            "check the network, the proxy and the mirror's credentials, or add another mirror with \
-             `--mirror URL`; finished downloads are kept",
-        );
-    }
-    error
 }

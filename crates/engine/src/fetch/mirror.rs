@@ -8,17 +8,29 @@ use rocsmith_diagnostic::{Error, Result};
 
 /// The `http`, `https` or `file` URL of a Debian archive. It prints without its credentials.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Mirror(Url);
+pub struct Mirror {
+    url: Url,
+    is_snapshot_archive: bool,
+}
 
 impl Mirror {
     /// The URL with its credentials.
     pub(crate) fn secret_url(&self) -> &Url {
-        &self.0
+        &self.url
+    }
+
+    pub(super) fn into_snapshot_archive(self) -> Self {
+        Self { is_snapshot_archive: true, ..self }
+    }
+
+    /// Whether it has Debian as it was at many times, each below a path of its own.
+    pub(super) fn is_snapshot_archive(&self) -> bool {
+        self.is_snapshot_archive
     }
 
     /// The URL of a file on the mirror.
     pub(crate) fn locate(&self, path: &str) -> Url {
-        let mut url = self.0.clone();
+        let mut url = self.url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path.split('/'));
         }
@@ -30,18 +42,18 @@ impl Mirror {
 
     /// The folder that this URL is in, and its last part.
     pub(crate) fn split(&self) -> Result<(Self, String)> {
-        let mut folder = self.0.clone();
-        let (above, name) = self.0.path().rsplit_once('/').unwrap_or_default();
+        let mut folder = self.url.clone();
+        let (above, name) = self.url.path().rsplit_once('/').unwrap_or_default();
         folder.set_path(above);
         let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
         match name.is_empty() || name.contains('/') {
             true => Err(Error::bad_input(format!("{self} is not the URL of a file"))),
-            false => Ok((Self(folder), name)),
+            false => Ok((Self { url: folder, ..*self }, name)),
         }
     }
 
     pub(crate) fn is_local(&self) -> bool {
-        matches!(self.0.host_str(), None | Some("localhost" | "127.0.0.1" | "[::1]"))
+        matches!(self.url.host_str(), None | Some("localhost" | "127.0.0.1" | "[::1]"))
     }
 }
 
@@ -71,13 +83,13 @@ impl FromStr for Mirror {
         }
         let path = url.path().trim_end_matches('/').to_owned();
         url.set_path(&path);
-        Ok(Self(url))
+        Ok(Self { url, is_snapshot_archive: false })
     }
 }
 
 impl fmt::Display for Mirror {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(redact(self.0.as_str()).trim_end_matches('/'))
+        f.write_str(redact(self.url.as_str()).trim_end_matches('/'))
     }
 }
 

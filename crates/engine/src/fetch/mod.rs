@@ -1,33 +1,75 @@
 //! Brings pinned files into the store.
 
+mod client;
 mod download;
 mod mirror;
+mod miss;
+mod rate_limit;
+mod server;
+mod snapshot;
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fs::File;
 
+use chrono::{DateTime, Utc};
 use indicatif::HumanBytes;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use serde::{Deserialize, Serialize};
 
-use self::download::Downloader;
-pub(crate) use self::download::client;
+pub use self::client::Proxies;
+pub(crate) use self::client::client;
+pub(crate) use self::download::Downloader;
 pub use self::mirror::{Mirror, redact};
+pub(crate) use self::rate_limit::RateLimits;
 use crate::{Digest, Engine, files, parallel};
 
 /// Downloads wait on the network rather than the processor, so `jobs` does not set their number.
 const CONNECTIONS: usize = 6;
 
+pub(crate) const NO_MIRROR: &str = "no Debian mirror is known";
+pub(crate) const NO_MIRROR_HINT: &str = "name one with `--mirror URL` or `ROCSMITH_MIRROR`, or set \
+    `ROCSMITH_SNAPSHOT=debian` in place of `none` to use Debian's snapshot archive";
+
 /// A file on a mirror, and what it must contain.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pinned {
     /// Its path, relative to a mirror.
     pub path: String,
     /// Its size and SHA-256.
     pub digest: Digest,
+    /// The dates of the indexes that list it, by which the snapshot archive finds it. Two pins
+    /// that differ only in these are of the same file, and are equal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub index_dates: Vec<DateTime<Utc>>,
 }
 
+impl Ord for Pinned {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (&self.path, self.digest).cmp(&(&other.path, other.digest))
+    }
+}
+
+impl PartialOrd for Pinned {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Pinned {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Pinned {}
+
 impl Pinned {
+    /// A file that no index of a known date lists.
+    pub fn new(path: impl Into<String>, digest: Digest) -> Self {
+        Self { path: path.into(), digest, index_dates: Vec::new() }
+    }
+
     /// The last part of the path.
     pub fn name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
@@ -54,23 +96,25 @@ impl Engine {
                 .hint("run `fetch` with the same options while online, or drop `--offline`"));
         }
         if self.config.mirrors.is_empty() {
-            return Err(not_in_cache("no Debian mirror is known", &missing, total)
-                .hint("name one with `--mirror URL` or `ROCSMITH_MIRROR`"));
+            return Err(not_in_cache(NO_MIRROR, &missing, total).hint(NO_MIRROR_HINT));
         }
         let label = match missing[..] {
             [file] => format!("download {}", file.name()),
             _ => format!("download {} files", missing.len()),
         };
         let stage = self.progress().byte_stage(label, total);
-        let downloader = Downloader::new(self, &stage, &self.config.mirrors)?;
-        parallel::map(&missing, CONNECTIONS, |file| file.digest.size(), |f| downloader.get(f))?;
+        let downloader = Downloader::new(self, &stage, &self.config.mirrors);
+        let download = |file: &&Pinned| {
+            downloader.get(file)?.map_err(|undelivered| undelivered.error_for_lock(&file.digest))
+        };
+        parallel::map(&missing, CONNECTIONS, |file| file.digest.size(), download)?;
         Ok(missing.len())
     }
 
     /// Downloads the file at `url`, which must have `digest`, unless the store has it.
     pub fn fetch_url(&self, url: &str, digest: Digest) -> Result<Pinned> {
         let (folder, name) = url.parse::<Mirror>()?.split()?;
-        let file = Pinned { path: name, digest };
+        let file = Pinned::new(name, digest);
         if self.store.verify(&digest) {
             return Ok(file);
         }
@@ -79,12 +123,9 @@ impl Engine {
                 .hint("run `fetch` with the same options while online, or drop `--offline`"));
         }
         let stage = self.progress().byte_stage(format!("download {}", file.path), digest.size());
-        // The hints about locks and mirrors do not apply.
-        let plain = |error: Error| {
-            let reasons = error.reasons().iter().map(|it| it.replace("the lock", "the recipe"));
-            reasons.fold(Error::failed(error.headline()), Error::reason)
-        };
-        Downloader::new(self, &stage, &[folder])?.get(&file).map_err(plain).map(|()| file)
+        let delivery = Downloader::new(self, &stage, &[folder]).get(&file)?;
+        delivery.map_err(|undelivered| undelivered.error_for(&digest, "the recipe"))?;
+        Ok(file)
     }
 
     /// Opens a pinned file after checking all of its bytes. A damaged copy is downloaded again.

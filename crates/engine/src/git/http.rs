@@ -39,8 +39,7 @@ pub(super) fn with_client<T>(
     let unready = |why: &dyn std::fmt::Display| Error::failed("cannot set up git").reason(why);
     REGISTERED.as_ref().map_err(|error| unready(error))?;
     // apt's proxy is for Debian mirrors alone.
-    let config = Config { mirrors: vec![url.clone()], http_proxy: None, ..config.clone() };
-    let client = client(&config).map_err(|error| unready(&error))?;
+    let client = client(config, url, None).map_err(|error| unready(&error))?;
     CURRENT.set(Some(Server { client, url: Arc::new(Mutex::new(url.secret_url().clone())) }));
     let result = fetch();
     CURRENT.set(None);

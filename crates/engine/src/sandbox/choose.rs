@@ -11,6 +11,7 @@ use rocsmith_diagnostic::{Error, Result};
 
 use super::command_line::Root;
 use super::keeper::Keeper;
+use super::restriction::Restriction;
 use super::{Isolation, Program, Sandbox};
 use crate::{Digest, Engine, Sysroot, files};
 
@@ -92,7 +93,7 @@ impl Engine {
             match self.capture_in(&sandbox, &Program::new(sysroot, ["true"])) {
                 Ok(_) => {
                     if let Some(note) = weakness(*isolation).filter(|_| forced.is_none()) {
-                        self.sandboxes.warning.call_once(|| self.progress().message(note));
+                        self.sandboxes.warning.call_once(|| self.warn_of_weak_sandbox(note));
                     }
                     return Ok(sandbox);
                 }
@@ -103,10 +104,23 @@ impl Engine {
                 }
             }
         }
+        let has_tried_bubblewrap = forced.is_none_or(|forced| forced == Isolation::Bubblewrap);
+        if has_tried_bubblewrap
+            && let Some(restriction) = Restriction::find(&self.config.kernel_settings)
+        {
+            error = error.reason(restriction.reason()).hint(restriction.remedy);
+        }
         Err(error.hint(
             "bubblewrap needs user namespaces and proot needs `ptrace`: allow one of them, and keep \
              the cache (`ROCSMITH_CACHE`) on a file system that is not mounted `noexec`",
         ))
+    }
+
+    fn warn_of_weak_sandbox(&self, note: &str) {
+        self.progress().message(match Restriction::find(&self.config.kernel_settings) {
+            Some(cause) => format!("{note}\n  {}\nhint: {}", cause.reason(), cause.remedy),
+            None => note.to_owned(),
+        });
     }
 }
 

@@ -9,6 +9,7 @@ mod containment;
 mod disguise;
 mod keeper;
 mod program;
+mod restriction;
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};

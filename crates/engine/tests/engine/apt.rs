@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use rocsmith_engine::{AptRequest, HostSources, Tree};
+use rocsmith_engine::{AptRequest, HostSources, Proxies, Tree};
 
 use crate::support::*;
 
@@ -117,4 +117,52 @@ fn the_hosts_apt_proxy_is_found() {
         let expected = found.then(|| "http://example.org:3142".parse().unwrap());
         assert_eq!(host(&[("apt.conf.d/01proxy", settings)]).http_proxy, expected, "{settings}");
     }
+}
+
+#[test]
+fn a_vendors_archive_is_not_taken_for_a_debian_mirror() {
+    let ubuntu = ("../os-release", "ID=linuxmint\nID_LIKE=\"ubuntu debian\"\n");
+    let debian = ("../os-release", "ID=debian\n");
+    let browser = "deb [arch=amd64] https://example.org/linux/browser/deb/ stable main";
+    let at_debians_path = "deb https://example.org/debian bookworm main";
+    let with_debians_key =
+        "deb [signed-by=/k/debian-archive-keyring.gpg] https://example.org/debian sid main";
+    for (system, line, is_mirror) in [
+        (ubuntu, browser, false),
+        (debian, browser, false),
+        (ubuntu, at_debians_path, false),
+        (debian, at_debians_path, true),
+        (ubuntu, with_debians_key, true),
+    ] {
+        let found = host(&[system, ("sources.list", line)]).mirrors;
+        assert_eq!(!found.is_empty(), is_mirror, "{line} on {system:?}");
+    }
+}
+
+#[test]
+fn the_origin_of_a_downloaded_index_says_whose_archive_it_is() {
+    let sources = "deb https://example.org/debian stable main\n\
+                   deb https://me:secret@example.org:8443/our_proxy/ stable main";
+    let found = host(&[
+        ("sources.list", sources),
+        ("../../var/lib/apt/lists/example.org_debian_dists_stable_InRelease", "Origin: Vendor\n"),
+        (
+            "../../var/lib/apt/lists/example.org:8443_our%5fproxy_dists_stable_InRelease",
+            "Origin: Debian\n",
+        ),
+    ]);
+    assert_eq!(format!("{:?}", found.mirrors), "[https://example.org:8443/our_proxy]");
+}
+
+#[test]
+fn the_environments_proxy_serves_the_scheme_that_apt_has_none_for() {
+    let environment = Proxies {
+        http: Some("http://environment.example.org".into()),
+        https: Some("environment.example.org:3128".into()),
+        exceptions: "near.example.org".into(),
+    };
+    let apt = host(&[("apt.conf", r#"Acquire::http::Proxy "http://apt.example.org/";"#)]);
+    let both = Proxies { http: Some("http://apt.example.org/".into()), ..environment.clone() };
+    assert_eq!(apt.proxies(environment.clone()), Some(both));
+    assert_eq!(host(&[]).proxies(environment), None);
 }

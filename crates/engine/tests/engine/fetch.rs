@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::Mirror;
+use rocsmith_engine::{Mirror, Pinned, Proxies};
 
 use crate::support::*;
 
@@ -89,7 +89,7 @@ fn a_cut_off_or_stalled_download_resumes() {
 fn a_final_answer_leads_to_the_next_mirror_and_is_not_asked_again() {
     let wrong = WHOLE.replace('9', "x");
     let cases: [(&str, &[&str]); 5] = [
-        (GONE, &["HTTP 404", "run `update`", "--mirror"]),
+        (GONE, &["HTTP 404", "run `update`", "--mirror snapshot"]),
         (&wrong, &["wrong SHA-256", "the lock expects 10 bytes"]),
         ("200 OK\r\nContent-Length: 2\r\n\r\nhi", &["wrong size: 2 bytes"]),
         ("200 OK\r\n\r\n0123456789 and more", &["more than 10 bytes"]),
@@ -113,15 +113,84 @@ fn a_redirect_is_followed_without_the_credentials_and_not_for_ever() {
 }
 
 #[test]
-fn a_configured_proxy_is_used() {
-    let ((proxy, proxied), (mirror, _)) = (server(&[WHOLE]), server(&[GONE]));
+fn a_rate_limit_is_waited_out_but_not_for_ever() {
+    let limited = "429 Too Many Requests\r\n\r\n";
+    let unavailable = "503 Service Unavailable\r\nRetry-After: 0\r\n\r\n";
+    let patient = [&[limited; 4][..], &[unavailable; 4], &[WHOLE]].concat();
+    assert_eq!(fetch(&[&patient]).0, Ok(1));
+
+    let (result, requests) = fetch(&[&[limited; 20]]);
+    fails(result, &["HTTP 429", "10 times in a row", "try again later"]);
+    assert_eq!(requests.len(), 10);
+
+    let for_an_hour = "429 Too Many Requests\r\nRetry-After: 3600\r\n\r\n";
+    let (result, requests) = fetch(&[&[for_an_hour, WHOLE]]);
+    fails(result, &["left alone for 3600 s"]);
+    assert_eq!(requests.len(), 1);
+}
+
+#[test]
+fn a_mirror_that_has_asked_for_a_pause_is_passed_over_by_later_downloads() {
+    let (limited, requests) = server(&["429 Too Many Requests\r\nRetry-After: 300\r\n\r\n", GONE]);
+    let world = World::new();
+    let engine = world.engine_with(|config| config.mirrors.insert(0, limited));
+    for name in ["a", "b"] {
+        assert_eq!(engine.fetch(&[world.serve(name, name.as_bytes())]), Ok(1));
+    }
+    assert_eq!(requests.try_iter().count(), 1);
+}
+
+/// Fetches a file that the world's mirror lacks, from a snapshot archive with these answers.
+/// Returns the result and the first line of each request.
+fn fetch_from_archive(answers: &[&str]) -> (Result<usize>, Vec<String>) {
+    let (address, requests) = server(answers);
+    let archive = Mirror::snapshot_archive(address.to_string().trim_end_matches("/debian"));
+    let world = World::new();
+    let engine = world.engine_with(|config| config.mirrors.extend(archive.unwrap()));
+    let index_dates = vec!["2024-01-31T20:08:01Z".parse().unwrap()];
+    let file = Pinned { index_dates, ..pin("pool/a.deb", BODY.as_bytes()) };
+    let result = engine.fetch(&[file]);
+    let paths = requests.try_iter().map(|head| head.split(' ').nth(1).unwrap().to_owned());
+    (result, paths.collect())
+}
+
+#[test]
+fn the_archive_is_asked_at_the_date_of_the_index_and_then_for_later_imports() {
+    let moved = "302 Found\r\nLocation: /file/0123/a.deb\r\n\r\n";
+    let limited = "429 Too Many Requests\r\nRetry-After: 0\r\n\r\n";
+    let (result, paths) = fetch_from_archive(&[GONE, limited, moved, CUT, moved, REST]);
+    assert_eq!(result, Ok(1));
+    let at_index = "/archive/debian/20240131T200801Z/pool/a.deb";
+    let later = "/archive/debian/20240201T020801Z/pool/a.deb";
+    let file = "/file/0123/a.deb";
+    assert_eq!(paths, [at_index, later, later, file, later, file]);
+
+    let (result, paths) = fetch_from_archive(&[GONE; 9]);
+    let message = fails(result, &["no such file", "HTTP 404", "run `update`"]);
+    assert!(!message.contains("--mirror snapshot"), "{message}");
+    assert_eq!(paths.len(), 5);
+
+    fails(fetch_from_archive(&[&WHOLE.replace('9', "x")]).0, &["wrong SHA-256"]);
+}
+
+#[test]
+fn each_scheme_has_its_own_proxy() {
+    let (http, http_requests) = server(&[GONE]);
+    let (https, https_requests) = server(&["403 Forbidden\r\n\r\n"]);
     let world = World::new();
     let engine = world.engine_with(|config| {
-        config.mirrors = vec![mirror];
-        config.http_proxy = Some(proxy);
+        // No host has that name, so only the proxies are asked.
+        let mirrors = ["http://mirror.invalid", "https://mirror.invalid"];
+        config.mirrors.splice(..0, mirrors.map(|url| url.parse().unwrap()));
+        config.proxies = Some(Proxies {
+            http: Some(http.to_string()),
+            https: Some(https.to_string()),
+            exceptions: String::new(),
+        });
     });
-    assert_eq!(engine.fetch(&[pin("a", BODY.as_bytes())]), Ok(1));
-    assert!(proxied.recv().unwrap().starts_with("GET http://127.0.0.1:"));
+    assert_eq!(engine.fetch(&[world.serve("a", b"a")]), Ok(1));
+    assert!(http_requests.try_recv().unwrap().starts_with("GET http://mirror.invalid/a "));
+    assert!(https_requests.try_recv().unwrap().starts_with("CONNECT mirror.invalid:443 "));
 }
 
 #[test]

@@ -89,7 +89,7 @@ pub(crate) fn folder_mirror(folder: &Path) -> Mirror {
 }
 
 pub(crate) fn pin(path: &str, bytes: &[u8]) -> Pinned {
-    Pinned { path: path.into(), digest: Digest::of(bytes) }
+    Pinned::new(path, Digest::of(bytes))
 }
 
 pub(crate) fn overwrite(path: &Path, bytes: &[u8]) {

@@ -152,7 +152,7 @@ impl Stack<'_> {
         }
         if self.data.detached {
             let digest = self.kept_blob(recipe, Some(sha256))?;
-            return Ok(Pinned { path: format!("{}.tar", recipe.component), digest });
+            return Ok(Pinned::new(format!("{}.tar", recipe.component), digest));
         }
         let path = self.beside(recipe, location)?;
         if !path.is_file() {

@@ -29,6 +29,7 @@ fn doctor(work: &Workspace, settings: &[(&str, &str)]) -> Value {
     let ran = Ran::of(
         command
             .env_clear()
+            .env("ROCSMITH_SNAPSHOT", "none")
             .env("PATH", std::env::var("PATH").unwrap())
             .envs(settings.iter().copied()),
     );

@@ -69,7 +69,8 @@ fn composable_kernels_headers() -> Tree {
     let packages = lock.packages(manifest, Host::current().unwrap(), "composable-kernel").unwrap();
     let file = &packages.iter().find(|it| it.name == "libcomposable-kernel-dev").unwrap().file;
     let digest = Digest::from_hex(&file.sha256, file.size).unwrap();
-    let package = Pinned { path: file.path.clone(), digest };
+    let package =
+        Pinned { index_dates: file.index_dates.clone(), ..Pinned::new(&file.path, digest) };
     stack().engine().unpack_deb(&package, "usr/include", "", |_| true).unwrap()
 }
 

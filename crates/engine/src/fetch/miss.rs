@@ -1,0 +1,110 @@
+//! Why a mirror did not deliver a file, and what the user can do about it.
+
+use rocsmith_diagnostic::Error;
+
+use super::{Mirror, redact};
+use crate::Digest;
+
+/// Why a mirror did not deliver.
+pub(super) enum Miss {
+    /// It no longer has the file.
+    Dropped(String),
+    /// It has other bytes under that name.
+    Wrong(String),
+    /// It will not serve the file, and asking again would not change that.
+    Refused(String),
+    /// It has asked for a pause, after which it is worth another attempt.
+    RateLimited(String),
+    /// It has asked for more pauses, or a longer one, than is worth waiting for.
+    Overloaded(String),
+    /// Worth another attempt.
+    Passing(String),
+}
+
+impl Miss {
+    pub(super) fn passing(error: &dyn std::error::Error) -> Self {
+        // The outer errors only say that a request failed.
+        let causes = std::iter::successors(Some(error), |error| error.source());
+        Self::Passing(redact(&causes.last().unwrap_or(error).to_string()))
+    }
+
+    pub(super) fn reason(&self) -> &str {
+        let (Self::Dropped(why)
+        | Self::Wrong(why)
+        | Self::Refused(why)
+        | Self::RateLimited(why)
+        | Self::Overloaded(why)
+        | Self::Passing(why)) = self;
+        why
+    }
+}
+
+/// No mirror delivered a file.
+pub(crate) struct Undelivered {
+    pub(super) path: String,
+    pub(super) misses: Vec<(Mirror, Miss)>,
+}
+
+impl Undelivered {
+    /// Whether every mirror answered that it has no such file.
+    pub(crate) fn is_absent(&self) -> bool {
+        self.misses.iter().all(|(_, miss)| matches!(miss, Miss::Dropped(_)))
+    }
+
+    fn any(&self, test: fn(&Miss) -> bool) -> bool {
+        self.misses.iter().any(|(_, miss)| test(miss))
+    }
+
+    /// What each mirror answered, with no hint.
+    pub(crate) fn error(&self) -> Error {
+        let mut error = Error::failed(format!("cannot download {}", self.path));
+        for (mirror, miss) in &self.misses {
+            error = error.reason(format!("{mirror}: {}", miss.reason()));
+        }
+        error
+    }
+
+    /// The same for a file that must have `digest`. `pinned_by` is such as "the lock".
+    pub(crate) fn error_for(&self, digest: &Digest, pinned_by: &str) -> Error {
+        if !self.any(|miss| matches!(miss, Miss::Wrong(_))) {
+            return self.error();
+        }
+        let (size, sha256) = (digest.size(), digest.hex());
+        self.error().reason(format!("{pinned_by} expects {size} bytes with SHA-256 {sha256}"))
+    }
+
+    /// The same for a file of a lock, with hints.
+    pub(super) fn error_for_lock(&self, digest: &Digest) -> Error {
+        let mut error = self.error_for(digest, "the lock");
+        if self.any(|miss| matches!(miss, Miss::Wrong(_))) {
+            error = error.hint(
+                "the mirror or the lock is wrong: add another mirror with `--mirror URL`, or run \
+                 `update` to pin the files anew",
+            );
+        } else if self.any(|miss| matches!(miss, Miss::Dropped(_))) {
+            error = error.hint(
+                "mirrors drop a file once a newer version replaces it: run `update` to pin the \
+                 current versions, or add a mirror that keeps old files with `--mirror URL`",
+            );
+            if !self.misses.iter().any(|(mirror, _)| mirror.is_snapshot_archive()) {
+                error = error.hint(
+                    "Debian's snapshot archive keeps them: add `--mirror snapshot`, and leave \
+                     `ROCSMITH_SNAPSHOT` unset",
+                );
+            }
+        }
+        if self.any(|miss| matches!(miss, Miss::Overloaded(_))) {
+            error = error.hint(
+                "the server limits how fast it may be asked: try again later, or name a mirror \
+                 with `--mirror URL`; finished downloads are kept",
+            );
+        }
+        if self.any(|miss| matches!(miss, Miss::Refused(_) | Miss::Passing(_))) {
+            error = error.hint(
+                "check the network, the proxy and the mirror's credentials, or add another mirror \
+                 with `--mirror URL`; finished downloads are kept",
+            );
+        }
+        error
+    }
+}
