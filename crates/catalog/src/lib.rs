@@ -26,7 +26,9 @@ mod waiver;
 pub use catalog::{Catalog, Files};
 pub use evidence::{Evidence, Strength};
 pub use host::Host;
-pub use lock::{IndexDates, Lock, LockedFile, LockedPackage};
+pub use lock::{
+    IndexDates, Lock, LockedFile, LockedPackage, NewVersion, PackageChange, Unresolved,
+};
 pub use matrix::{ExpectedFailure, MatrixCell};
 pub use outline::Outline;
 pub use overlay::Overlay;

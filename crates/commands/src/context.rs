@@ -125,6 +125,11 @@ impl Context {
         }
     }
 
+    /// The host's copy of Debian's keys, if it can be relied on.
+    pub(crate) fn debian_keyring(&self) -> Option<PathBuf> {
+        HostSources::debian_keyring(Path::new("/"))
+    }
+
     pub(crate) fn wants_json(&self) -> bool {
         self.globals.json
     }

@@ -39,7 +39,9 @@ mod upkeep;
 
 pub use action::{Action, Delivery, Farm, Outcome, Receipt, Resumption, Task};
 pub use admit::{Processes, Usage};
-pub use apt::{AptIndex, AptRequest, BinaryPackage, HostSources, SourcePackage};
+pub use apt::{
+    BinaryPackage, HostSources, Installation, Keyring, PackageIndex, SourcePackage, Trust,
+};
 pub use engine::{Config, Engine};
 pub use fetch::{Mirror, Pinned, Proxies, redact};
 pub use inputs::{Commit, Inputs};

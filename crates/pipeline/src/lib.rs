@@ -35,7 +35,7 @@ mod snapshot;
 mod source;
 mod stack;
 mod types;
-mod update;
+pub mod update;
 mod verify;
 
 pub use build::{BuildOptions, LIBRARY};
@@ -57,5 +57,4 @@ pub use report::Report;
 pub use site::Site;
 pub use stack::{ROCBLAS_TESTS, Stack, TOOLCHAIN};
 pub use types::problem_types;
-pub use update::{Update, update};
 pub use verify::{Run, Step, Verification, VerifyOptions};

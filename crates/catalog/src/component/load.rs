@@ -67,6 +67,15 @@ impl Component {
             }
             self.versions.push(version);
         }
+        // Even in the first file, these are no better known than those that an overlay adds.
+        for version in versions(root.get("unreviewed-versions")) {
+            let series = self.series_of(&version);
+            let mut described = self.versions.iter().filter(|other| !self.added.contains(other));
+            if !described.any(|other| series.matches(other)) {
+                self.added.push(version.clone());
+            }
+            self.versions.push(version);
+        }
         self.versions.sort();
         self.versions.dedup();
         let prefix = |text: &str| Prefix::parse(text).map_err(|error| error.headline().to_owned());

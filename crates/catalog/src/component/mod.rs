@@ -47,7 +47,7 @@ pub(crate) struct Component {
     pub(crate) series: usize,
     /// In ascending order.
     pub(crate) versions: Vec<Version>,
-    /// Those that an overlay adds, in a series that was not listed.
+    /// Those that an overlay or `update` adds, in a series that was not listed.
     pub(crate) added: Vec<Version>,
     /// ROCm releases, each with the version that the component has in it by its own count.
     pub(crate) releases: Vec<(Prefix, Prefix)>,

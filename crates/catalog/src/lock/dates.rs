@@ -10,6 +10,9 @@ use crate::suggest::shown;
 /// The `Date` of each suite's index. It is empty for what was locked in format 1.
 pub type IndexDates = BTreeMap<String, DateTime<Utc>>;
 
+/// Each date costs the snapshot archive requests for every file that it lacks.
+const MAX_SUITES: usize = 16;
+
 const DATE_FORMAT: &str = "%Y-%m-%dT%H:%M:%SZ";
 
 /// Format 1 has no dates. The locks that rocsmith shipped in it, of which packages carry copies,
@@ -21,6 +24,9 @@ pub(super) fn read(table: Node<'_>) -> IndexDates {
     let mut dates = IndexDates::new();
     for (suite, node) in table.entries() {
         dates.extend(node.check_key(|_| words::name(suite)).zip(node.parse(parse)));
+    }
+    if dates.len() > MAX_SUITES {
+        table.error(format!("`dates` has more than the limit of {MAX_SUITES} suites"));
     }
     dates
 }

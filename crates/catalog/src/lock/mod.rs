@@ -1,6 +1,8 @@
 //! Locks: every file of a stack, pinned by path, size and SHA-256.
 
+mod changes;
 mod dates;
+mod follow;
 mod text;
 mod update;
 
@@ -12,8 +14,11 @@ use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 use serde::Serialize;
 
+pub use self::changes::PackageChange;
 pub use self::dates::IndexDates;
+pub use self::follow::NewVersion;
 pub(crate) use self::text::FORMAT;
+pub use self::update::Unresolved;
 use crate::host::Host;
 use crate::stack::{Layer, Stack, is_tarball};
 use crate::version::upstream_version;
@@ -156,6 +161,23 @@ impl Lock {
     /// The name and the Debian version of the source package that `component` is from.
     pub fn source_package(&self, component: &str) -> Option<(&str, &str)> {
         self.sources.get(component).map(|source| (&*source.package, &*source.version))
+    }
+
+    /// Whether some layer for `host` has the binary package `name`.
+    pub fn has_package(&self, host: Host, name: &str) -> bool {
+        let mut layers = self.hosts.get(&host).into_iter().flat_map(BTreeMap::values);
+        layers.any(|layer| layer.packages.iter().any(|package| package.name == name))
+    }
+
+    /// The hosts that have a layer which was locked for another state of `stack`.
+    pub fn stale_hosts(&self, stack: &Stack) -> Vec<Host> {
+        let is_stale = |host: &Host| {
+            stack.layers.iter().any(|layer| {
+                let locked = self.hosts[host].get(&layer.name);
+                locked.is_some_and(|locked| locked.change(stack, layer).is_some())
+            })
+        };
+        self.hosts().filter(is_stale).collect()
     }
 
     /// The same lock for `host` alone, with only those of its layers that are `wanted`.

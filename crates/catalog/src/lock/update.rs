@@ -1,14 +1,17 @@
-//! Putting what apt resolved into a lock.
+//! Putting what an index lists into a lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result};
 
 use super::text::MAX_SIZE;
-use super::{IndexDates, Lock, LockedFile, LockedLayer, LockedPackage, LockedSource};
+use super::{
+    IndexDates, Lock, LockedFile, LockedLayer, LockedPackage, LockedSource, NewVersion, dates,
+};
 use crate::host::Host;
 use crate::read::words;
 use crate::stack::{Stack, is_tarball};
+use crate::version::upstream_version;
 
 fn unusable(reason: String) -> Error {
     Error::failed("the package index has an entry that cannot be locked").reason(reason)
@@ -37,92 +40,169 @@ impl LockedPackage {
     }
 }
 
+/// A layer whose packages are to be found.
+#[derive(Debug)]
+pub struct Unresolved<'a> {
+    /// What it asks for, each as `NAME` or `NAME/SUITE`.
+    pub requested: &'a [String],
+    /// The packages of the layers below it.
+    pub below: Vec<&'a LockedPackage>,
+    /// The packages that it had until now.
+    pub previous: &'a [LockedPackage],
+}
+
 impl Lock {
-    /// Replaces one host's packages, and keeps those of the others.
+    /// Locks layers of one host anew from indexes of `dates`, and returns their names.
     ///
-    /// `resolve` is called for each layer with the names that it and the layers below it ask for,
-    /// and returns all that installing them takes. On failure the lock is unchanged.
-    pub fn update_host(
+    /// With none `named` that is all layers. Otherwise it is those, any layer below them that is not
+    /// locked as the stack now has it, and any on top of a layer whose packages change. `resolve`
+    /// returns the packages that a layer adds to those below. On failure the lock is unchanged.
+    pub fn update_layers(
         &mut self,
         stack: &Stack,
         host: Host,
-        mut resolve: impl FnMut(&[String]) -> Result<Vec<LockedPackage>>,
-    ) -> Result<()> {
-        let mut layers = BTreeMap::<String, LockedLayer>::new();
+        named: &[String],
+        dates: &IndexDates,
+        mut resolve: impl FnMut(&Unresolved<'_>) -> Result<Vec<LockedPackage>>,
+    ) -> Result<Vec<String>> {
+        let mut needed = BTreeSet::new();
+        for name in named {
+            needed.extend(stack.layer_chain(name)?.into_iter().map(|layer| &layer.name));
+        }
+        let mut layers = self.hosts.get(&host).cloned().unwrap_or_default();
+        layers.retain(|name, _| stack.layers.iter().any(|layer| layer.name == *name));
+        let mut refreshed = Vec::new();
+        let mut changed = BTreeSet::new();
         for layer in &stack.layers {
-            let chain = stack.layer_chain(&layer.name)?;
-            let names: Vec<_> = chain.iter().flat_map(|layer| layer.packages.clone()).collect();
-            let mut all = resolve(&names)?;
-            let below = chain.iter().filter_map(|layer| layers.get(&layer.name));
-            let below: Vec<_> = below.flat_map(|layer| layer.packages.clone()).collect();
-            all.extend(below.iter().cloned());
-            all.sort();
-            all.dedup();
-            check_packages(stack, &names, &all).map_err(|error| {
-                error.context(format!("cannot lock the layer `{}`", layer.name))
+            let old = layers.get(&layer.name);
+            let is_stale = old.is_none_or(|old| old.change(stack, layer).is_some());
+            let has_new_base = layer.extends.as_ref().is_some_and(|base| changed.contains(base));
+            let is_wanted = named.is_empty()
+                || named.contains(&layer.name)
+                || is_stale && needed.contains(&layer.name)
+                || has_new_base && old.is_some();
+            if !is_wanted {
+                continue;
+            }
+
+            let lower = stack.layer_chain(&layer.name)?;
+            let lower = lower.iter().filter(|lower| lower.name != layer.name);
+            let lower = Vec::from_iter(lower.filter_map(|lower| layers.get_key_value(&lower.name)));
+            let previous = old.map_or(&[][..], |old| &old.packages);
+            let below = lower.iter().flat_map(|(_, locked)| &locked.packages).collect();
+            let unresolved = Unresolved { requested: &layer.packages, below, previous };
+            let mut packages = resolve(&unresolved).map_err(|error| {
+                let kept =
+                    lower.iter().map(|(name, _)| *name).find(|name| !refreshed.contains(*name));
+                let error = error.context(format!("cannot lock the layer `{}`", layer.name));
+                match kept {
+                    Some(kept) => error.hint(format!(
+                        "the layers below stay as they are locked; if it needs newer packages \
+                         there, add `--layer {kept}`"
+                    )),
+                    None => error.hint(format!("its packages are listed in {}", stack.path())),
+                }
             })?;
-            all.retain(|package| !below.contains(package));
+            packages.sort();
+            for package in &mut packages {
+                package.file.index_dates = dates::for_file(dates);
+            }
+
+            if has_new_base || packages != previous {
+                changed.insert(&layer.name);
+            }
             let locked = LockedLayer {
                 suites: stack.suites.clone(),
-                dates: IndexDates::new(),
+                dates: dates.clone(),
                 extends: layer.extends.clone(),
                 requested: layer.packages.clone(),
-                packages: all,
+                packages,
             };
             layers.insert(layer.name.clone(), locked);
+            refreshed.push(layer.name.clone());
         }
         self.hosts.insert(host, layers);
-        Ok(())
+        Ok(refreshed)
     }
 
-    /// Replaces the sources, which all hosts share.
-    ///
-    /// `look_up` is called with the name of each source package, and returns its Debian version and
-    /// all of its files. Only the tarballs that the stack names are kept. On failure the lock is
-    /// unchanged.
-    pub fn update_sources(
-        &mut self,
+    /// The components whose binary package, in one of `layers`, is newer than `stack` says.
+    pub fn new_versions(
+        &self,
         stack: &Stack,
-        mut look_up: impl FnMut(&str) -> Result<(String, Vec<LockedFile>)>,
-    ) -> Result<()> {
-        let mut sources = BTreeMap::new();
-        for (component, supply) in &stack.components {
-            let Some(source) = &supply.source else { continue };
-            let package = source.package.clone();
-            let (version, offered) = look_up(&package)?;
-            let version = words::package_version(&version).map_err(unusable)?;
-            stack.check_source_version(component, &version)?;
-            let tarball = |kind: &String| {
-                offered.iter().find(|file| is_tarball(&file.path, kind)).cloned().ok_or_else(|| {
-                    Error::failed(format!("the source package {package} has no `{kind}` tarball"))
-                        .hint(format!("correct `tarballs` in {}", stack.path()))
-                })
-            };
-            let files = source.tarballs.iter().map(tarball).collect::<Result<_>>()?;
-            sources.insert(
-                component.clone(),
-                LockedSource { package, version, dates: IndexDates::new(), files },
-            );
+        host: Host,
+        layers: &[String],
+    ) -> Result<Vec<NewVersion>> {
+        let mut new_versions = BTreeMap::new();
+        for (component, package) in self.component_packages(stack, host, layers) {
+            let from = stack.components[component].version.clone();
+            let to = upstream_version(&package.version)?;
+            if to > from {
+                let new =
+                    NewVersion { component: component.to_owned(), is_source: false, from, to };
+                new_versions.insert(component, new);
+            }
         }
-        self.sources = sources;
-        Ok(())
+        Ok(new_versions.into_values().collect())
     }
-}
 
-/// `sorted` is everything in one sysroot.
-fn check_packages(stack: &Stack, requested: &[String], sorted: &[LockedPackage]) -> Result<()> {
-    let find = |name: &String| sorted.iter().find(|it| name.split('/').next() == Some(&it.name));
-    if let Some([a, b]) = sorted.windows(2).find(|pair| pair[0].name == pair[1].name) {
-        return Err(Error::failed(format!("it needs both {} and {}", a.file.path, b.file.path)));
-    }
-    if let Some(name) = requested.iter().find(|name| find(name).is_none()) {
-        return Err(Error::failed(format!("no package `{name}` was resolved"))
-            .hint(format!("if it is virtual, name a real one in {}", stack.path())));
-    }
-    for (component, supply) in &stack.components {
-        if let Some(package) = supply.package.as_ref().and_then(find) {
+    /// Fails if a component's binary package, in one of `layers`, is not of the stack's version.
+    pub fn check_versions(&self, stack: &Stack, host: Host, layers: &[String]) -> Result<()> {
+        for (component, package) in self.component_packages(stack, host, layers) {
             stack.check_version(component, &package.version)?;
         }
+        Ok(())
     }
-    Ok(())
+
+    /// The packages in `layers` that supply a component of `stack`, each with its component.
+    fn component_packages<'a>(
+        &'a self,
+        stack: &'a Stack,
+        host: Host,
+        layers: &[String],
+    ) -> Vec<(&'a str, &'a LockedPackage)> {
+        let layers = layers.iter().filter_map(|name| self.hosts.get(&host)?.get(name));
+        let mut found = Vec::new();
+        for package in layers.flat_map(|layer| &layer.packages) {
+            for (component, supply) in &stack.components {
+                if supply.package.as_ref() == Some(&package.name) {
+                    found.push((component.as_str(), package));
+                }
+            }
+        }
+        found
+    }
+
+    /// Locks the source of `component`, which all hosts share, at the Debian `version`.
+    ///
+    /// Of the source package's files, which are `offered`, only the tarballs that the stack names
+    /// are kept. On failure the lock is unchanged.
+    pub fn update_source(
+        &mut self,
+        stack: &Stack,
+        component: &str,
+        version: &str,
+        offered: &[LockedFile],
+        dates: IndexDates,
+    ) -> Result<()> {
+        let source = stack.source(component)?;
+        let package = source.package.clone();
+        let version = words::package_version(version).map_err(unusable)?;
+        stack.check_source_version(component, &version)?;
+        let mut files = Vec::new();
+        for kind in &source.tarballs {
+            let file =
+                offered.iter().find(|file| is_tarball(&file.path, kind)).ok_or_else(|| {
+                    Error::failed(format!("the source package {package} has no `{kind}` tarball"))
+                        .hint(format!("correct `tarballs` in {}", stack.path()))
+                })?;
+            files.push(LockedFile { index_dates: dates::for_file(&dates), ..file.clone() });
+        }
+        self.sources.insert(component.to_owned(), LockedSource { package, version, dates, files });
+        Ok(())
+    }
+
+    /// Drops the sources of components for which `stack` no longer has one.
+    pub fn drop_unused_sources(&mut self, stack: &Stack) {
+        self.sources.retain(|component, _| stack.source(component).is_ok());
+    }
 }

@@ -52,6 +52,11 @@ pub(super) fn component() -> Value {
             ("description", text(), "What it is. Only an overlay may leave this out"),
             ("license", text(), "An SPDX expression for its source"),
             ("versions", texts(), "Its releases, with three numbers each"),
+            (
+                "unreviewed-versions",
+                texts(),
+                "Releases that `update` has met, and nobody has described",
+            ),
             ("series", number(), "How many leading numbers name releases that behave alike"),
             ("follows-rocm", flag(), "Its versions are ROCm releases"),
             ("leads", flag(), "Naming it makes it what `check` asks about"),

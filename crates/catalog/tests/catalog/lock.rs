@@ -1,6 +1,8 @@
 //! Writing, reading and using locks.
 
-use rocsmith_catalog::{Files, Host, Lock, LockedFile, LockedPackage, Stack};
+use rocsmith_catalog::{
+    Files, Host, IndexDates, Lock, LockedFile, LockedPackage, Stack, Unresolved,
+};
 use rocsmith_diagnostic::Result;
 
 use crate::{edit, load, project_files};
@@ -36,29 +38,49 @@ fn file(name: &str) -> LockedFile {
     LockedFile::new(&format!("pool/{name}"), 7, &"ab".repeat(32)).unwrap()
 }
 
-/// A resolver by which everything needs `libc6`.
-fn apt(version: &str) -> impl FnMut(&[String]) -> Result<Vec<LockedPackage>> {
-    move |names| {
-        let names = names.iter().map(String::as_str).chain(["libc6"]);
-        names
-            .map(|name| {
-                LockedPackage::new(
-                    name,
-                    version,
-                    file(&format!("{name}_{version}.deb").replace(':', "")),
-                )
-            })
-            .collect()
+/// An index of that day of January 2026.
+fn dates(day: u32) -> IndexDates {
+    [("one".to_owned(), format!("2026-01-{day:02}T08:00:00Z").parse().unwrap())].into()
+}
+
+/// A resolver by which everything needs `libc6`, and all packages have one version.
+fn resolver(version: &str) -> impl Fn(&Unresolved<'_>) -> Result<Vec<LockedPackage>> {
+    move |layer| {
+        let libc = layer.below.is_empty().then_some("libc6");
+        let names = layer.requested.iter().map(String::as_str).chain(libc);
+        let deb = |name| file(&format!("{name}_{version}.deb").replace(':', ""));
+        names.map(|name| LockedPackage::new(name, version, deb(name))).collect()
     }
 }
 
 fn locked(stack: &Stack) -> Lock {
     let mut lock = Lock::default();
-    lock.update_host(stack, host("x86_64"), apt("1:21.1.8-13")).unwrap();
+    lock.update_layers(stack, host("x86_64"), &[], &dates(1), resolver("1:21.1.8-13")).unwrap();
     let offered =
         ["r.orig-tensile.tar.gz", "r.orig.tar.gz.asc", "r.orig.tar.gz", "r.debian.tar.xz"];
-    lock.update_sources(stack, |_| Ok(("6.4.4-4".to_owned(), offered.map(file).into()))).unwrap();
+    lock.update_source(stack, "rocblas", "6.4.4-4", &offered.map(file), dates(1)).unwrap();
     lock
+}
+
+#[test]
+fn one_layer_is_refreshed_with_only_what_must_follow_it() {
+    let stack = stack(&files());
+    let refresh = |mut lock: Lock, layer: &str, version: &str| {
+        let named = [layer.to_owned()];
+        let layers =
+            lock.update_layers(&stack, host("amd64"), &named, &dates(2), resolver(version));
+        (layers.unwrap().join(" "), lock)
+    };
+    let (layers, lock) = refresh(locked(&stack), "c++", "1:21.1.8-14");
+    assert_eq!(layers, "c++");
+    for (layer, day) in [("base", 1), ("c++", 2)] {
+        let package = &lock.packages(&stack, host("amd64"), layer).unwrap()[0];
+        assert_eq!(package.file.index_dates, [dates(day)["one"]]);
+    }
+    assert_eq!(refresh(locked(&stack), "base", "1:21.1.8-13").0, "base");
+    assert_eq!(refresh(locked(&stack), "base", "1:21.1.8-14").0, "base c++");
+    assert_eq!(refresh(Lock::default(), "c++", "1:21.1.8-13").0, "base c++");
+    assert_eq!(refresh(Lock::default(), "base", "1:21.1.8-13").0, "base");
 }
 
 #[test]
@@ -68,7 +90,7 @@ fn a_lock_reads_back_and_keeps_other_hosts() {
     let mut lock = locked(&stack);
     let before = lock.to_string();
     insta::assert_snapshot!(before);
-    lock.update_host(&stack, host("arm64"), apt("1:21.1.8-14")).unwrap();
+    lock.update_layers(&stack, host("arm64"), &[], &dates(2), resolver("1:21.1.8-14")).unwrap();
     assert!(lock.to_string().starts_with(&before));
     for text in [lock.to_string(), format!("\u{feff}{lock}").replace('\n', "\r\n")] {
         files.insert(Lock::path(&stack), text.into());
@@ -127,19 +149,15 @@ fn a_lock_that_is_behind_its_stack_is_noticed() {
 fn a_failed_update_changes_nothing() {
     let stack = stack(&files());
     let mut lock = locked(&stack);
-    let mut revisions = ["21.1.8-1", "21.1.8-2"].into_iter();
+    let failing = |layer: &Unresolved<'_>| match layer.below.is_empty() {
+        true => resolver("1:21.1.8-14")(layer),
+        false => Err(rocsmith_diagnostic::Error::failed("no such package")),
+    };
+    let layers = lock.update_layers(&stack, host("amd64"), &[], &dates(2), failing);
     for (result, expected) in [
-        (lock.update_host(&stack, host("amd64"), apt("1:22.1.0-1")), "has moved to llvm 22.1.0"),
-        (lock.update_host(&stack, host("amd64"), |_| Ok(Vec::new())), "no package `clang`"),
-        (
-            lock.update_host(&stack, host("amd64"), |n| apt(revisions.next().unwrap())(n)),
-            "needs both",
-        ),
-        (
-            lock.update_sources(&stack, |_| Ok(("7.0.2-1".into(), Vec::new()))),
-            "has moved to rocblas",
-        ),
-        (lock.update_sources(&stack, |_| Ok(("6.4.4-5".into(), Vec::new()))), "no `orig` tarball"),
+        (layers.map(drop), "cannot lock the layer `c++`"),
+        (lock.update_source(&stack, "rocblas", "6.0.2-1", &[], dates(2)), "has moved to rocblas"),
+        (lock.update_source(&stack, "rocblas", "6.4.4-5", &[], dates(2)), "no `orig` tarball"),
     ] {
         let text = result.unwrap_err().to_string();
         assert!(text.contains(expected), "{text}");
@@ -162,11 +180,12 @@ fn a_malformed_lock_reports_every_problem() {
         ("name = \"dash\"", "name = \"clang\""),
         ("hosts.amd64.base", "hosts.x86_64.base"),
         ("extends", "extend"),
+        ("2026-01-01", "2026-02-30"),
     ] {
         edit(&mut files, LOCK, old, new);
     }
     insta::assert_snapshot!(Lock::load(&files, &stack).unwrap_err());
-    edit(&mut files, LOCK, "format = 1", "format = 3");
+    edit(&mut files, LOCK, "format = 2", "format = 3");
     let error = Lock::load(&files, &stack).unwrap_err();
     assert!(matches!(error.reasons(), [only] if only.contains("format 3 is newer")), "{error}");
     // Nothing but the commands that need the lock are stopped by it.

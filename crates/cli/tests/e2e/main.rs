@@ -44,3 +44,4 @@ mod targets;
 mod toolchain;
 mod tuning;
 mod unread;
+mod update;

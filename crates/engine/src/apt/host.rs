@@ -87,6 +87,14 @@ impl HostSources {
         }
     }
 
+    /// Debian's archive keyring, if the host below `root` runs Debian, which keeps it up to date.
+    /// Other distros' copies are often too old for the current suites.
+    pub fn debian_keyring(root: &Path) -> Option<PathBuf> {
+        let is_debian = distributions(root).first().is_some_and(|name| name == "debian");
+        let path = root.join("usr/share/keyrings/debian-archive-keyring.gpg");
+        (is_debian && path.exists()).then_some(path)
+    }
+
     /// apt's proxies, and `environment`'s for each scheme that apt has none for. `None` if apt has
     /// none at all.
     pub fn proxies(&self, environment: Proxies) -> Option<Proxies> {

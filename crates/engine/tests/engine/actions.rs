@@ -276,3 +276,15 @@ fn a_contained_engine_never_looks_for_a_sandbox_program_of_its_own() {
         Isolation::Bubblewrap
     );
 }
+
+#[test]
+fn a_host_that_forbids_user_namespaces_is_told_the_cause_and_the_remedy() {
+    let world = World::new();
+    let engine = world.engine_with(|config| {
+        config.host_bwrap = world.path("absent");
+        config.kernel_settings = world.path("sys");
+    });
+    assert!(!fails(engine.run(&shell("true")), &["no sandbox works"]).contains("AppArmor"));
+    write(&world.path("sys/kernel/apparmor_restrict_unprivileged_userns"), "1\n");
+    fails(engine.run(&shell("true")), &["AppArmor allows", "bwrap-userns-restrict"]);
+}

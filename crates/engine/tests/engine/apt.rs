@@ -1,70 +1,82 @@
-//! A host's apt sources, and apt itself on a tiny signed archive whose index expired in 2024.
+//! A host's apt sources, and a tiny signed archive whose index expired in 2024.
 
 use std::fs;
 use std::path::Path;
 
-use rocsmith_engine::{AptRequest, HostSources, Proxies, Tree};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{
+    Engine, HostSources, Installation, Keyring, PackageIndex, Proxies, Tree, Trust,
+};
 
 use crate::support::*;
 
-fn request(archive: &Path) -> AptRequest {
-    let mut request = AptRequest::new(folder_mirror(archive), ["demo"], "amd64", false);
-    request.keyring = data("archive-key.asc");
-    request
+fn trust(keyring: &str, check_valid_until: bool) -> Trust {
+    let keyring = Keyring::parse(keyring, &fs::read(data(keyring)).unwrap()).unwrap();
+    Trust { keyring, check_valid_until }
+}
+
+fn engine(world: &World, archives: &[&Path]) -> Engine {
+    world.engine_with(|config| {
+        config.mirrors = archives.iter().copied().map(folder_mirror).collect()
+    })
+}
+
+fn index(engine: &Engine, trust: &Trust, suite: &str) -> Result<PackageIndex> {
+    engine.package_index(trust, &[suite.into()], "amd64")
 }
 
 #[test]
 fn packages_resolve_to_their_closure() {
     let world = World::new();
-    let engine = world.engine();
-    let index = engine.apt_update(&request(&data("archive"))).unwrap();
-    let packages = index.resolve(&["tool"]).unwrap();
-    let found: Vec<_> = packages.iter().map(|it| format!("{} {}", it.name, it.version)).collect();
-    assert_eq!(found, ["ash 3", "libtool++1 1.0+dfsg-1", "tool 1:2.0-1"]);
+    let engine = engine(&world, &[&world.path("mirror"), &data("archive")]);
+    let trust = trust("archive-key.asc", false);
+    let index = index(&engine, &trust, "demo").unwrap();
+    assert_eq!(index.dates()["demo"].to_string(), "2024-01-01 00:00:00 UTC");
+    let resolve = |name: &str| {
+        index.resolve(&Installation { requested: &[name.into()], ..Installation::default() })
+    };
+    let packages = resolve("tool").unwrap();
+    let found = packages.iter().map(|package| format!("{} {}", package.name, package.version));
+    assert_eq!(Vec::from_iter(found), ["ash 3", "libtool++1 1.0+dfsg-1", "tool 1:2.0-1"]);
     assert_eq!(packages[2].file, pin("pool/tool.deb", b"tool"));
-    assert_eq!(index.resolve(&["extra"]).unwrap().len(), 1);
-    fails(index.resolve(&["too."]), &["Unable to locate package too."]);
-    fails(index.resolve(&["broken"]), &["cannot resolve broken", "absent"]);
-    fails(index.resolve(&["--help"]), &["not the name of a Debian package"]);
+    fails(resolve("too."), &["there is no package `too.` in demo"]);
+    fails(resolve("broken"), &["broken cannot be installed", "absent"]);
 
     let files = [pin("pool/t/tool_2.0-1.dsc", b"dsc"), pin("pool/t/tool_2.0.orig.tar.gz", b"orig")];
-    assert_eq!(index.sources("tool").unwrap()[0].files, files);
-    fails(index.sources("extra"), &["no source package `extra`"]);
+    let sources = engine.source_packages(&trust, &["demo".into()], &["tool", "extra"]).unwrap();
+    assert_eq!(Vec::from_iter(sources.iter().map(|source| &source.files)), [&files]);
 }
 
 #[test]
 fn an_index_that_cannot_be_trusted_is_refused() {
     let world = World::new();
-    let engine = world.engine();
     let archive = world.path("archive");
+    let engine = engine(&world, &[&archive]);
     let copy = Tree::from_folder(engine.store(), &data("archive")).unwrap();
     copy.materialise(engine.store(), &archive).unwrap();
-    let refused = |change: fn(&mut AptRequest), parts: &[&str]| {
-        let mut request = request(&archive);
-        change(&mut request);
-        fails(engine.apt_update(&request), parts);
-    };
-    refused(|it| it.check_valid_until = true, &["is expired", "up to date"]);
-    refused(|it| it.keyring = data("other-key.asc"), &["not signed", "other-key.asc"]);
-    refused(|it| it.keyring = data("absent.gpg"), &["debian-archive-keyring"]);
+    let lenient = trust("archive-key.asc", false);
+    fails(index(&engine, &trust("archive-key.asc", true), "demo"), &["is expired", "up to date"]);
+    fails(index(&engine, &trust("other-key.asc", false), "demo"), &["not signed", "other-key.asc"]);
+    fails(engine.package_index(&lenient, &["demo".into()], "arm64"), &["lists no", "arm64"]);
 
-    let packages = archive.join("dists/demo/main/binary-amd64/Packages");
-    fs::write(&packages, fs::read_to_string(&packages).unwrap().replace("ash", "zsh")).unwrap();
-    refused(|_| {}, &["Hash Sum mismatch"]);
+    std::os::unix::fs::symlink("demo", archive.join("dists/other")).unwrap();
+    fails(index(&engine, &lenient, "other"), &["is that of demo"]);
+    fails(index(&engine, &lenient, "absent"), &["no suite absent"]);
+
+    let edit = |name: &str, from: &str, to: &str| {
+        let path = archive.join("dists/demo").join(name);
+        overwrite(&path, fs::read_to_string(&path).unwrap().replace(from, to).as_bytes());
+    };
+    edit("main/binary-amd64/Packages", "ash", "zsh");
+    // The first cache has the good copy, from `Tree::from_folder`.
+    let other = World::new();
+    fails(index(&self::engine(&other, &[&archive]), &lenient, "demo"), &["wrong SHA-256"]);
+    edit("InRelease", "08 Jan 2024", "08 Jan 2924");
+    fails(index(&engine, &lenient, "demo"), &["not signed", "did not sign this text"]);
 
     fs::remove_file(archive.join("dists/demo/InRelease")).unwrap();
     write(&archive.join("dists/demo/Release"), "Suite: demo\nComponents: main\n");
-    refused(|_| {}, &["is not signed", "only indexes signed by"]);
-}
-
-#[test]
-fn a_host_without_apt_is_told_what_needs_it() {
-    match child_engine() {
-        Some((engine, _)) => {
-            fails(engine.apt_update(&request(&data("archive"))), &["`update` needs apt"]);
-        }
-        None => World::new().run_child("export PATH=/nowhere"),
-    }
+    fails(index(&engine, &lenient, "demo"), &["is not signed", "only indexes signed by"]);
 }
 
 fn host(files: &[(&str, &str)]) -> HostSources {

@@ -1,0 +1,55 @@
+//! How one lock differs from another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Lock;
+use crate::host::Host;
+
+/// A package that is in only one of two locks, or has other files in each.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct PackageChange {
+    /// The layer that has it. `None` for a source package.
+    pub layer: Option<String>,
+    /// Its name.
+    pub package: String,
+    /// Its Debian version in the old lock.
+    pub from: Option<String>,
+    /// Its Debian version in the new lock.
+    pub to: Option<String>,
+}
+
+/// The version and the digests of each package, by layer and name.
+type Contents<'a> = BTreeMap<(Option<&'a str>, &'a str), (&'a str, Vec<&'a str>)>;
+
+impl Lock {
+    /// What has changed since `old`, in the sources and in the layers of `host`.
+    pub fn changes_since(&self, old: &Self, host: Host) -> Vec<PackageChange> {
+        let (old, new) = (old.contents(host), self.contents(host));
+        let places = BTreeSet::from_iter(old.keys().chain(new.keys()));
+        let changed = places.into_iter().filter(|place| old.get(place) != new.get(place));
+        let change = |place: &(Option<&str>, &str)| PackageChange {
+            layer: place.0.map(str::to_owned),
+            package: place.1.to_owned(),
+            from: old.get(place).map(|(version, _)| (*version).to_owned()),
+            to: new.get(place).map(|(version, _)| (*version).to_owned()),
+        };
+        changed.map(change).collect()
+    }
+
+    fn contents(&self, host: Host) -> Contents<'_> {
+        let mut contents = Contents::new();
+        for source in self.sources.values() {
+            let digests = source.files.iter().map(|file| &*file.sha256).collect();
+            contents.insert((None, &source.package), (&source.version, digests));
+        }
+        for (name, layer) in self.hosts.get(&host).into_iter().flatten() {
+            for package in &layer.packages {
+                let digests = vec![&*package.file.sha256];
+                contents.insert((Some(name), &package.name), (&package.version, digests));
+            }
+        }
+        contents
+    }
+}
