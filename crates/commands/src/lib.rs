@@ -6,10 +6,11 @@ mod flags;
 mod output;
 mod verbs;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use rocsmith_diagnostic::Result;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use rocsmith_diagnostic::{Error, Result};
 use rocsmith_pipeline::Data;
 
 pub use crate::context::{Context, Globals};
@@ -35,10 +36,26 @@ pub fn definition() -> clap::Command {
 
 /// Runs this process's command line. `data` is used unless `--data` names other data.
 pub fn main(data: impl FnOnce() -> Result<Data>) -> ExitCode {
-    let Cli { verb, globals } = Cli::parse();
+    let matches = definition().get_matches();
+    let Cli { verb, globals } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let json = globals.json;
-    let reply = Context::new(globals, data)
+    let reply = require_utf8_paths(&matches)
+        .and_then(|()| Context::new(globals, data))
         .inspect(Context::limit_threads)
         .and_then(|context| verb.run(&context));
     output::finish(reply, json)
+}
+
+/// Paths go into answers, reports and records, all of which are text.
+fn require_utf8_paths(matches: &ArgMatches) -> Result<()> {
+    for id in matches.ids() {
+        // This is an error for the arguments that are not paths.
+        let paths = matches.try_get_many::<PathBuf>(id.as_str()).ok().flatten();
+        if let Some(path) = paths.into_iter().flatten().find(|path| path.to_str().is_none()) {
+            return Err(Error::bad_input(format!("the path {path:?} is not UTF-8"))
+                .hint("rename it, or name a link to it"));
+        }
+    }
+    matches.subcommand().map_or(Ok(()), |(_, inner)| require_utf8_paths(inner))
 }

@@ -34,6 +34,13 @@ impl Reply {
     }
 }
 
+/// `value` as JSON. Unlike `json!`, it does not panic at a path that is not UTF-8.
+pub(crate) fn to_json(value: &impl serde::Serialize) -> Result<Value> {
+    serde_json::to_value(value).map_err(|error| {
+        Error::bad_input("cannot put the answer in JSON").reason(error).hint("rename that path")
+    })
+}
+
 pub(crate) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
     let Reply { mut text, mut json, error, mut code } =
         reply.unwrap_or_else(|error| Reply::new("", json!({})).failing(Some(error)));

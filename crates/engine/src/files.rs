@@ -131,6 +131,15 @@ pub(crate) fn lock_folder(path: &Path) -> Result<File> {
     Ok(folder)
 }
 
+/// Whether this process may make files in `folder`, or make that folder.
+pub(crate) fn can_create_in(folder: &Path) -> bool {
+    let folder = Path::new(".").join(folder);
+    let nearest = folder.ancestors().find(|above| above.exists());
+    nearest.is_some_and(|above| {
+        above.is_dir() && rustix::fs::access(above, rustix::fs::Access::WRITE_OK).is_ok()
+    })
+}
+
 /// Removes a folder, even one that a tool has made read-only. What cannot be removed stays.
 pub(crate) fn remove_folder(path: &Path) {
     if fs::remove_dir_all(path).is_err() {
@@ -170,7 +179,7 @@ impl Scratch {
     }
 
     /// Whether a name in a folder's listing is that of a scratch folder.
-    pub(crate) fn owns(name: &Path) -> bool {
+    fn owns(name: &Path) -> bool {
         name.to_str().is_some_and(|name| name.starts_with(Self::PREFIX))
     }
 

@@ -14,7 +14,7 @@ pub mod suite;
 pub use exec::{Invocation, Outcome, Setup, Simulator};
 pub use gpu::Gpu;
 pub use objdump::Objdump;
-pub use server::Activity;
+pub use server::{Activity, is_trace};
 pub use stand_in::StandIn;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -6,7 +6,7 @@ use std::path::Path;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_catalog::MatrixCell;
 use rocsmith_diagnostic::{Error, Result, valid_xml};
-use rocsmith_pipeline::replace_file;
+use rocsmith_engine::{Documents, contains};
 use serde::{Deserialize, Serialize};
 
 use crate::Shard;
@@ -177,14 +177,13 @@ impl Results {
 
     /// Writes `matrix.json`, `.md` and `.xml` in `folder`. A shard's are named `matrix-I-of-N`.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let Shard { index, count } = self.shard;
-        let stem =
-            if count == 1 { "matrix".to_owned() } else { format!("matrix-{index}-of-{count}") };
         let json = serde_json::to_string_pretty(self).expect("every key is a string") + "\n";
-        let files = [("json", json), ("md", self.markdown()), ("xml", self.junit()?)];
-        files.iter().try_for_each(|(end, text)| {
-            replace_file(&folder.join(format!("{stem}.{end}")), text.as_bytes())
-        })
+        documents(folder, self.shard).write([json, self.markdown(), self.junit()?])
+    }
+
+    /// Fails if writing the results of `shard` in `folder` would replace anything but earlier ones.
+    pub fn may_write_in(folder: &Path, shard: Shard) -> Result<()> {
+        documents(folder, shard).check()
     }
 
     /// How many cells ended in each way.
@@ -209,6 +208,21 @@ impl Results {
             Ok(xml) => Ok(valid_xml(&xml)),
             Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
         }
+    }
+}
+
+fn documents(folder: &Path, Shard { index, count }: Shard) -> Documents<3> {
+    let stem = if count == 1 { "matrix".to_owned() } else { format!("matrix-{index}-of-{count}") };
+    let [json, markdown, junit] = ["json", "md", "xml"].map(|end| format!("{stem}.{end}"));
+    Documents {
+        folder: folder.to_owned(),
+        owner: stem,
+        writer: "the matrix",
+        files: [
+            (json, |start| serde_json::from_slice::<Results>(start).is_ok()),
+            (markdown, |start| contains(start, ".\n\n| Cell | Result | Evidence or reason |\n")),
+            (junit, |start| contains(start, r#"<testsuites name="rocsmith matrix""#)),
+        ],
     }
 }
 

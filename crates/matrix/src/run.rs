@@ -185,6 +185,9 @@ impl<'a> Matrix<'a> {
         let stack = Stack::resolve(engine.clone(), self.data, self.catalog, &plan.request)?;
         let mut options = plan.options.clone();
         options.out = out.to_owned();
+        // Cells share a prefix, so each keeps the problem types that the others have put there.
+        let kept = stack.types_at_risk(plan.recipe.as_ref(), &options)?;
+        options.library.add_problem_types(&kept);
         let built = match &plan.recipe {
             Some(recipe) => stack
                 .build_component(recipe, &options)?

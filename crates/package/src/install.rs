@@ -1,16 +1,16 @@
 //! Lays out what `build` wrote as a system has it, for a distro's own packaging tools.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use rocsmith_catalog::{Catalog, Host, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Entry, Store, Tree};
-use rocsmith_pipeline::{GEMM, Published, replace_file};
+use rocsmith_engine::{Engine, Store, Tree};
+use rocsmith_pipeline::{GEMM, Published};
 use serde::Serialize;
 
-use crate::layout::{Folders, default_name, folders_of, has_rocblas, join, name_for, relative};
+use crate::destdir::{self, Placement, Replaced};
+use crate::layout::{Folders, default_name, has_rocblas, join, name_for, relative};
 
 /// What CMake's packages, rocm-cmake's, rocsmith's and pkg-config call the prefix that they are in.
 const PREFIX_VARIABLES: [&str; 4] = ["_IMPORT_PREFIX", "PACKAGE_PREFIX_DIR", "_prefix", "prefix"];
@@ -50,18 +50,31 @@ pub struct Installed {
 }
 
 impl Installation {
-    /// Copies the files. Nothing is written unless all of them have a place.
-    pub fn run(&self, store: &Store, catalog: &Catalog) -> Result<Vec<Installed>> {
-        let (mut all, mut installed) = (Tree::new(), Vec::new());
-        for components in self.builds(store)? {
+    /// Copies the files. Nothing is written unless each component is as it was built, passes
+    /// `verify`, and has a place.
+    pub fn run(
+        &self,
+        engine: &Engine,
+        catalog: &Catalog,
+        verify: impl Fn(&Published) -> Result<()>,
+    ) -> Result<(Vec<Installed>, Replaced)> {
+        let store = engine.store();
+        let prefix = self.below_root("--prefix", &self.prefix)?;
+        let builds = self.builds(store, catalog)?;
+        let (mut all, mut installed, mut placements) = (Tree::new(), Vec::new(), Vec::new());
+        for (source, components) in &builds {
             let own_rocblas = components.iter().any(|it| has_rocblas(&it.files));
-            for built in &components {
+            for built in components {
+                verify(built)?;
                 let (folder, files) = self.place(store, catalog, built, own_rocblas)?;
                 all.merge("", &files).map_err(|error| {
                     let hint =
                         "pass `--side-by-side`, or install one `--target` into each `--destdir`";
                     error.context("these builds cannot be installed together").hint(hint)
                 })?;
+                let marks = marks(catalog, built, &prefix, &folder)?;
+                let home = folder.clone();
+                placements.push(Placement { built, source, files: files.clone(), home, marks });
                 let files = files.iter().map(|(path, _)| format!("/{path}")).collect();
                 let (component, target) = (built.component.clone(), built.target.clone());
                 installed.push(Installed {
@@ -72,23 +85,28 @@ impl Installation {
                 });
             }
         }
-        self.write(store, &all).map(|()| installed)
+        Ok((installed, destdir::install(engine, &self.destdir, &prefix, &placements)?))
     }
 
-    /// The components in each target's folder.
-    fn builds(&self, store: &Store) -> Result<Vec<Vec<Published>>> {
+    /// The real path of each target's folder, and the components in it.
+    fn builds(&self, store: &Store, catalog: &Catalog) -> Result<Vec<(PathBuf, Vec<Published>)>> {
         let nothing = |folder: &Path| {
             Error::bad_input(format!("there is no build in {}", folder.display()))
                 .hint("run `build` first; `--from` names the folder that its `--out` did")
         };
-        let read =
-            |folder: &Path| Ok(Some(Published::read(store, folder)?).filter(|it| !it.is_empty()));
+        let read = |folder: &Path| {
+            let components = Published::read(store, catalog, folder)?;
+            if components.is_empty() {
+                return Ok(None);
+            }
+            Ok(Some((folder.canonicalize().at("find", folder)?, components)))
+        };
         if !self.targets.is_empty() {
             let folders = self.targets.iter().map(|target| self.from.join(target.folder_name()));
             return folders.map(|folder| read(&folder)?.ok_or_else(|| nothing(&folder))).collect();
         }
-        if let Some(components) = read(&self.from)? {
-            return Ok(vec![components]);
+        if let Some(build) = read(&self.from)? {
+            return Ok(vec![build]);
         }
         let entries =
             fs::read_dir(&self.from).map_err(|error| nothing(&self.from).reason(error))?;
@@ -149,38 +167,21 @@ impl Installation {
                 .hint("give the prefix as an absolute path, and use no `..`; the staging folder goes in `--destdir`")
         })
     }
+}
 
-    fn write(&self, store: &Store, files: &Tree) -> Result<()> {
-        fs::create_dir_all(&self.destdir).at("create", &self.destdir)?;
-        let root = self.destdir.canonicalize().at("find", &self.destdir)?;
-        for folder in folders_of(files).into_iter().map(|it| root.join(it)) {
-            if folder.symlink_metadata().is_err() {
-                fs::create_dir(&folder)
-                    .and_then(|()| fs::set_permissions(&folder, Permissions::from_mode(0o755)))
-                    .at("create", &folder)?;
-            } else if !folder
-                .canonicalize()
-                .is_ok_and(|real| real.starts_with(&root) && real.is_dir())
-            {
-                return Err(Error::bad_input(format!("cannot install into {}", folder.display()))
-                    .reason("it is a file, or a link that leads out of `--destdir`"));
-            }
-        }
-        for (path, entry) in files.iter().map(|(path, entry)| (root.join(path), entry)) {
-            match entry {
-                Entry::Symlink(target) => {
-                    let _ = fs::remove_file(&path);
-                    symlink(target, &path).at("create", &path)?;
-                }
-                Entry::File { digest, executable } => {
-                    replace_file(&path, &store.read(digest)?)?;
-                    let mode = Permissions::from_mode(if *executable { 0o755 } else { 0o644 });
-                    fs::set_permissions(&path, mode).at("set the mode of", &path)?;
-                }
-            }
-        }
-        Ok(())
+/// The folders that show that rocsmith has installed `built` before: that of its licence files,
+/// and the `home` that a program for the host has to itself.
+fn marks(catalog: &Catalog, built: &Published, prefix: &str, home: &str) -> Result<Vec<String>> {
+    let target = built.target.as_deref().map(|text| catalog.targets().parse_one(text)).transpose()?;
+    let mut marks = Vec::new();
+    for prebuilt in [false, true] {
+        let name = name_for(&default_name(&built.component, prebuilt), target.as_ref());
+        marks.push(join(prefix, &format!("share/licenses/{name}")));
     }
+    if target.is_none() {
+        marks.push(home.to_owned());
+    }
+    Ok(marks)
 }
 
 /// Puts `lib` of a prefix in the system's libdir, and the rest in its prefix.

@@ -8,6 +8,7 @@ mod assemble;
 mod attest;
 mod compare;
 mod describe;
+mod destdir;
 mod formats;
 mod install;
 mod label;
@@ -22,6 +23,7 @@ mod split;
 mod twice;
 
 pub use compare::Differences;
+pub use destdir::Replaced;
 pub use formats::Format;
 pub use install::{Installation, Installed};
 pub use label::Label;

@@ -8,6 +8,8 @@ use rocsmith_formats::tensile::{Format, ProblemType};
 use rocsmith_pipeline::{GEMM, Kernels, LibraryOptions, problem_types};
 use serde::{Deserialize, Serialize};
 
+use crate::layout::default_name;
+
 /// Every option of `build` that can change what it makes, and that is no path.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
@@ -51,6 +53,16 @@ impl Order {
             compress: library.layout.compress,
             any_layout: library.layout.any,
         }
+    }
+
+    /// The problem types that its packages have; empty for all. A distro's kernels are never cut down.
+    pub(crate) fn types_held(&self) -> &[String] {
+        if self.kernels == Kernels::Distro { &[] } else { &self.types }
+    }
+
+    /// What the names of its packages start with, unless the packager says otherwise.
+    pub(crate) fn default_name(&self) -> String {
+        default_name(&self.component, self.kernels == Kernels::Distro)
     }
 
     pub(crate) fn request(&self, catalog: &Catalog) -> Result<Request> {

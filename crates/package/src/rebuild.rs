@@ -6,11 +6,12 @@ use std::sync::Arc;
 use rocsmith_catalog::Host;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Engine, Entry, Inputs, Packed, Tree};
-use rocsmith_pipeline::{Data, Run, Site, replace_file};
+use rocsmith_pipeline::{Data, Run, Site};
 use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::compare::Side;
+use crate::publish::{admit_copy, keep_package};
 use crate::record::{self, LOGIC, enclosed_data};
 use crate::{Differences, Packer, ROCSMITH, Record};
 
@@ -136,6 +137,7 @@ impl Original {
         out: Option<&Path>,
     ) -> Result<Rebuilt> {
         self.admit(site)?;
+        out.map_or(Ok(()), |out| admit_copy(&self.path, out))?;
         let inputs = self.recorded_inputs(site, engine)?;
         // The record's lock can pin any file as `bwrap`, so that one must not run on the host.
         let (programs, _) = own.sandbox_programs(Host::current()?, &inputs.files)?;
@@ -149,12 +151,7 @@ impl Original {
 
         let folder = out.unwrap_or(store.temporary_folder());
         let (copy, original) = (folder.join(name), store.put_file(&self.path)?);
-        if copy.canonicalize().is_ok_and(|copy| self.path.canonicalize().is_ok_and(|it| it == copy))
-        {
-            return Err(Error::bad_input("the new package would replace the original")
-                .hint("pass another `--out`"));
-        }
-        replace_file(&copy, &store.read(digest)?)?;
+        keep_package(store, &made, &self.path, folder)?;
         let mut differences = Differences::default();
         if original != *digest {
             let files = [unpack(&fresh, &self.path)?, unpack(&fresh, &copy)?];

@@ -1,13 +1,14 @@
 //! The main job.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use rocsmith_catalog::TargetId;
+use rocsmith_catalog::{Recipe, TargetId};
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::tensile::ProblemType;
 use rocsmith_verify::Selection;
 
-use crate::prefix::{Prefix, REPORT};
+use crate::prefix::{Finished, Prefix};
 use crate::recipe::GEMM;
 use crate::report::Timings;
 use crate::{Data, Kernels, LibraryOptions, Product, Report, Run, Stack, Step, VerifyOptions};
@@ -27,23 +28,51 @@ pub struct BuildOptions {
     pub verify: VerifyOptions,
 }
 
+impl LibraryOptions {
+    /// Has the library serve `more` too. The problem types stay in their usual order.
+    pub fn add_problem_types(&mut self, more: &BTreeSet<ProblemType>) {
+        let mut all = ProblemType::all();
+        all.retain(|problem| more.contains(problem) || self.problem_types.contains(problem));
+        self.problem_types = all;
+    }
+}
+
 impl Stack<'_> {
-    /// Builds and verifies a library for each target. Only once all have passed does it replace
-    /// their output folders.
+    /// Builds and verifies a library for each target. Only once all have passed does it write
+    /// to their prefixes.
     pub fn build(&self, options: &BuildOptions) -> Result<Vec<Report>> {
         self.require_gemm()?;
         self.admit_build(options)?;
-        let prefix = |target| Prefix::new(self, &options.out, target, &[GEMM]);
-        self.targets().iter().try_for_each(|target| prefix(target).admit(&[]))?;
+        let nodes = self.nodes(None)?;
+        let prefixes = Prefix::of_targets(self, &nodes, options);
+        prefixes.iter().try_for_each(Prefix::admit)?;
         self.engine.with_repair(|| {
-            let built = self.targets().iter().map(|target| self.build_one(target, options));
-            let built = built.collect::<Result<Vec<_>>>()?;
-            for (target, (report, product)) in self.targets().iter().zip(&built) {
-                let tree = product.published(self.engine.store(), REPORT, &report.to_json())?;
-                prefix(target).publish(&tree, None)?;
+            let (mut reports, mut built) = (Vec::new(), Vec::new());
+            for target in self.targets() {
+                let (report, product) = self.build_one(target, options)?;
+                built.push(vec![Finished { product, report_json: report.to_json() }]);
+                reports.push(report);
             }
-            Ok(built.into_iter().map(|(report, _)| report).collect())
+            Prefix::publish_all(&prefixes, &built)?;
+            Ok(reports)
         })
+    }
+
+    /// The problem types that the targets' prefixes have, and that building `recipe`, or with none
+    /// the GEMM library, would take away. A build is refused unless there are none.
+    pub fn types_at_risk(
+        &self,
+        recipe: Option<&Recipe>,
+        options: &BuildOptions,
+    ) -> Result<BTreeSet<ProblemType>> {
+        let mut all = BTreeSet::new();
+        if recipe.is_none_or(|recipe| recipe.per_target) {
+            let nodes = self.nodes(recipe)?;
+            for prefix in Prefix::of_targets(self, &nodes, options) {
+                all.extend(prefix.types_at_risk()?);
+            }
+        }
+        Ok(all)
     }
 
     /// Only that can be built with no recipe.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Entry, Tree};
+use rocsmith_engine::{Entry, Store, Tree};
 use rocsmith_formats::tensile::{Format, entry_stems};
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -41,6 +41,14 @@ impl LibraryFolder {
         }
         let prefix = prefix.canonicalize().at("find", prefix)?;
         Ok(Self { path: prefix.join(LIBRARY), prefix: Some(prefix), _temporary: None })
+    }
+
+    /// A temporary folder that holds `tree`.
+    pub fn temporary(store: &Store, tree: &Tree) -> Result<Self> {
+        let parent = store.temporary_folder();
+        let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
+        tree.materialise(store, folder.path())?;
+        Ok(Self { path: folder.path().to_owned(), prefix: None, _temporary: Some(folder) })
     }
 
     /// Where it is, unless it is that of a prefix which has none.
@@ -85,10 +93,7 @@ impl LibraryFolder {
 impl Stack<'_> {
     /// Writes `tree` into a temporary folder.
     pub fn materialise(&self, tree: &Tree) -> Result<LibraryFolder> {
-        let parent = self.engine.store().temporary_folder();
-        let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
-        tree.materialise(self.engine.store(), folder.path())?;
-        Ok(LibraryFolder { path: folder.path().to_owned(), prefix: None, _temporary: Some(folder) })
+        LibraryFolder::temporary(self.engine.store(), tree)
     }
 
     /// The files directly in a user's `folder` whose names are `wanted`.

@@ -86,8 +86,7 @@ impl Pedigree {
 pub(crate) fn licence_files(source: &Tree) -> Result<Tree> {
     let all = Vec::from_iter(source.iter().filter_map(|(path, entry)| {
         let name = path.rsplit('/').next()?;
-        let is_licence = LICENCE_NAMES.iter().any(|it| name.to_ascii_lowercase().starts_with(it));
-        (is_licence && entry.digest().is_some()).then(|| (path.matches('/').count(), name, entry))
+        (is_licence_file(name) && entry.digest().is_some()).then(|| (path.matches('/').count(), name, entry))
     }));
     let (top, mut texts) = (all.iter().map(|it| it.0).min(), Tree::new());
     for (_, name, entry) in all.into_iter().filter(|it| Some(it.0) == top) {
@@ -97,6 +96,10 @@ pub(crate) fn licence_files(source: &Tree) -> Result<Tree> {
         )?;
     }
     Ok(texts)
+}
+
+pub(crate) fn is_licence_file(name: &str) -> bool {
+    LICENCE_NAMES.iter().any(|start| name.to_ascii_lowercase().starts_with(start))
 }
 
 impl Stack<'_> {

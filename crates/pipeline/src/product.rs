@@ -1,12 +1,11 @@
 //! One component as it was built for one target, with all that a package says of it.
 
-use rocsmith_catalog::{LockedPackage, TargetId, Version};
+use rocsmith_catalog::{LockedPackage, Recipe, TargetId, Version};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Digest, Receipt, Store, Tree};
+use rocsmith_engine::{Digest, Receipt, Tree};
 
 use crate::compiler::LLVM;
 use crate::library::Made;
-use crate::prefix::LICENSES;
 use crate::stack::ROCBLAS;
 use crate::{GEMM, Kernels, LIBRARY, LibraryOptions, Part, Report, Stack, TOOLCHAIN, patch_file};
 
@@ -46,16 +45,20 @@ impl Product {
         let mut all = Tree::new();
         self.parts.iter().try_for_each(|part| all.merge(&part.name, &part.texts)).map(|()| all)
     }
-
-    /// What it adds to an output folder, where its report is `json` at `path`.
-    pub(crate) fn published(&self, store: &Store, path: &str, json: &str) -> Result<Tree> {
-        let mut tree = self.files.clone();
-        tree.merge(&format!("{LICENSES}/{}", self.component), &self.licences()?)?;
-        tree.insert_bytes(store, path, json.as_bytes()).map(|()| tree)
-    }
 }
 
 impl Stack<'_> {
+    /// The version of what `recipe` builds or, with none, of the rocBLAS that the library is for.
+    pub fn version_of(&self, recipe: Option<&Recipe>) -> Result<Version> {
+        match recipe {
+            Some(recipe) => recipe.version_in(self.manifest).cloned(),
+            None => {
+                let rocblas = self.resolution.versions.get(ROCBLAS);
+                Ok(rocblas.cloned().unwrap_or(Version::new(0, 0, 0)))
+            }
+        }
+    }
+
     pub(crate) fn gemm_product(
         &self,
         target: &TargetId,
@@ -68,12 +71,7 @@ impl Stack<'_> {
         let patches = self.resolution.patches.iter().filter(|_| !prebuilt).map(|it| it.id.clone());
         Ok(Product {
             component: GEMM.to_owned(),
-            version: self
-                .resolution
-                .versions
-                .get(ROCBLAS)
-                .cloned()
-                .unwrap_or(Version::new(0, 0, 0)),
+            version: self.version_of(None)?,
             description: report.tuning().to_owned(),
             target: Some(target.clone()),
             files,

@@ -25,4 +25,4 @@ pub use diff::{Change, Changes};
 pub use grid::Scope;
 pub use model::Report;
 pub use sources::Sources;
-pub use timeline::write_timeline;
+pub use timeline::{may_write_timeline, write_timeline};

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Journal, Place, Progress, Ran, Span};
-use rocsmith_pipeline::replace_file;
+use rocsmith_engine::{Documents, Journal, Place, Progress, Ran, Span, contains};
 use serde_json::{Value, json};
 
 /// How many of the longest actions the page lists.
@@ -13,16 +12,36 @@ const LISTED: usize = 50;
 /// A span, and the action that it is of unless it is a stage.
 type Bar<'a> = (&'a Span, Option<&'a Ran>);
 
+const NAMES: [&str; 2] = ["timings.html", "timings.trace.json"];
+
+/// Fails if writing a timeline in `folder` would replace anything but an earlier one.
+pub fn may_write_timeline(folder: &Path) -> Result<()> {
+    documents(folder).check()
+}
+
+fn documents(folder: &Path) -> Documents<2> {
+    let [page_name, trace_name] = NAMES.map(str::to_owned);
+    Documents {
+        folder: folder.to_owned(),
+        owner: "timings".into(),
+        writer: "the timeline",
+        files: [
+            (page_name, |start| contains(start, "<title>rocsmith's timings</title>")),
+            (trace_name, |start| {
+                contains(start, r#"{"name":"Stages"}"#) && contains(start, r#"{"name":"Actions"}"#)
+            }),
+        ],
+    }
+}
+
 /// Writes `timings.html` and `timings.trace.json` in `folder`.
 pub fn write_timeline(journal: &Journal, folder: &Path, progress: &Progress) -> Result<()> {
     let groups = [
         ("Stages", lanes(journal.stages.iter().map(|it| (it, None)).collect())),
         ("Actions", lanes(journal.actions.iter().map(|it| (&it.span, Some(it))).collect())),
     ];
-    let [page_file, trace_file] =
-        ["timings.html", "timings.trace.json"].map(|name| folder.join(name));
-    replace_file(&page_file, page(journal, &groups).as_bytes())?;
-    replace_file(&trace_file, trace(&groups).to_string().as_bytes())?;
+    documents(folder).write([page(journal, &groups), trace(&groups).to_string()])?;
+    let [page_file, trace_file] = NAMES.map(|name| folder.join(name));
     progress.message(format!("wrote {} and {}", page_file.display(), trace_file.display()));
     Ok(())
 }

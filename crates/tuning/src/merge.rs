@@ -9,7 +9,7 @@ use rocsmith_formats::tensile::{Contribution, Document, MergeOptions};
 use rocsmith_gemm::{LogicFile, read_users_logic};
 use serde::Serialize;
 
-use crate::output::{Output, is_one_file};
+use crate::output::{LogicOutput, is_one_file, real_paths};
 
 /// One file that a merge wrote.
 #[derive(Debug, Clone, Serialize)]
@@ -50,7 +50,9 @@ pub fn merge(
         }
     }
 
-    let (store, mut output, mut all) = (engine.store(), Output::default(), Vec::new());
+    let mut output =
+        if by_folder { LogicOutput::new(engine, out) } else { LogicOutput::for_flag(engine, out)? };
+    let (store, mut all) = (engine.store(), Vec::new());
     for (path, files) in &groups {
         let texts =
             files.iter().map(|file| store.read(&file.digest)).collect::<Result<Vec<_>>>()?;
@@ -59,7 +61,7 @@ pub fn merge(
         let first =
             documents.next().ok_or_else(|| Error::bad_input("there is nothing to merge"))?;
         let (document, inputs) = first?.merge(documents.collect::<Result<_>>()?, options)?;
-        let logic = output.add(store, path, &document, &Vec::from_iter(files))?;
+        let logic = output.add(path, &document, &Vec::from_iter(files))?;
         all.push(Merged {
             file: path.display().to_string(),
             solutions: logic.tunings.len(),
@@ -68,7 +70,11 @@ pub fn merge(
             inputs,
         });
     }
-    output.finish().map(|()| all)
+    // An input loses nothing by being replaced with what was merged from it.
+    let inputs = real_paths(groups.iter().flat_map(|(_, files)| files));
+    let is_input = |path: &Path| path.canonicalize().is_ok_and(|real| inputs.contains(&real));
+    output.write("`logic merge`", is_input)?;
+    Ok(all)
 }
 
 impl fmt::Display for Merged {

@@ -1,15 +1,12 @@
 //! Writes a tool's results, so that a failure leaves every file as it was.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::Store;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Content, Engine, FolderKind, Output, OutputFolder, folder_and_name};
 use rocsmith_formats::tensile::{Document, Logic};
 use rocsmith_gemm::{LogicFile, is_yaml};
-use tempfile::{Builder, NamedTempFile};
 
 /// Whether `--out` names a logic file, and not a folder for some.
 pub(crate) fn is_one_file(out: &Path) -> bool {
@@ -17,84 +14,116 @@ pub(crate) fn is_one_file(out: &Path) -> bool {
     out.is_file() || !out.is_dir() && is_yaml(&name)
 }
 
-/// Files that are written, and not yet in their places.
-#[derive(Default)]
-pub(crate) struct Output(Vec<(NamedTempFile, PathBuf)>);
+/// Logic files that are made, and not yet written.
+pub(crate) struct LogicOutput<'a> {
+    engine: &'a Engine,
+    /// `--out`, or the folder of the one file that it names.
+    folder: PathBuf,
+    /// The texts of the logic files, by their paths in that folder.
+    logic: BTreeMap<String, String>,
+    /// The sources of their custom kernels, likewise.
+    sources: BTreeMap<String, Vec<u8>>,
+}
 
-impl Output {
+impl<'a> LogicOutput<'a> {
+    /// For files in `folder`, or below it.
+    pub(crate) fn new(engine: &'a Engine, folder: &Path) -> Self {
+        Self { engine, folder: folder.to_owned(), logic: BTreeMap::new(), sources: BTreeMap::new() }
+    }
+
+    /// For the one file that `out` names, or the files in that folder.
+    pub(crate) fn for_flag(engine: &'a Engine, out: &Path) -> Result<Self> {
+        Ok(Self::new(engine, if is_one_file(out) { folder_and_name(out)?.0 } else { out }))
+    }
+
     /// Adds `document` as `path`, with the sources that `inputs` have for its custom kernels. Gives
     /// what a build will read from it.
     pub(crate) fn add(
         &mut self,
-        store: &Store,
         path: &Path,
         document: &Document<'_>,
         inputs: &[&LogicFile],
     ) -> Result<Logic> {
         let text = document.to_yaml();
         let logic = Logic::parse(&path.to_string_lossy(), text.as_bytes())?;
-        self.stage(path, text.as_bytes())?;
+        self.logic.insert(self.name_of(path), text);
         let sources = logic.custom_kernels.values().flat_map(|kernel| {
             inputs.iter().filter_map(|input| input.custom_sources.get(&kernel.name))
         });
         for source in sources {
             for (name, _) in source.files.iter() {
-                self.carry(&path.with_file_name(name), &source.files.read(store, name)?)?;
+                let bytes = source.files.read(self.engine.store(), name)?;
+                self.carry(&path.with_file_name(name), bytes)?;
             }
         }
         Ok(logic)
     }
 
+    fn name_of(&self, path: &Path) -> String {
+        path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().into_owned()
+    }
+
     /// Adds a file that may be there already, but only with the same content.
-    fn carry(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let staged = self.0.iter().find(|(_, place)| place == path);
-        match fs::read(staged.map_or(path, |(file, _)| file.path())) {
-            Err(_) => self.stage(path, bytes),
-            Ok(there) if there == bytes => Ok(()),
-            Ok(_) => Err(Error::failed(format!("two different files would be {}", path.display()))
-                .reason("a custom kernel's source goes beside the logic file that names it")
-                .hint("rename one of them, or pass another `--out`")),
+    fn carry(&mut self, path: &Path, bytes: Vec<u8>) -> Result<()> {
+        let name = self.name_of(path);
+        match self.sources.get(&name).cloned().or_else(|| std::fs::read(path).ok()) {
+            None => {
+                self.sources.insert(name, bytes);
+                Ok(())
+            }
+            Some(there) if there == bytes => Ok(()),
+            Some(_) => {
+                Err(Error::failed(format!("two different files would be {}", path.display()))
+                    .reason("a custom kernel's source goes beside the logic file that names it")
+                    .hint("rename one of them, or pass another `--out`"))
+            }
         }
     }
 
-    fn stage(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        // A link keeps pointing at the file.
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let old = fs::metadata(&path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Err(Error::bad_input(format!("{} is no regular file", path.display())));
+    /// Writes every file. A logic file takes the place of one that `verb` wrote before, or of one
+    /// that the user has asked to have replaced, which `may_edit` tells by its path.
+    pub(crate) fn write(self, verb: &'static str, may_edit: impl Fn(&Path) -> bool) -> Result<()> {
+        let kind = FolderKind::Shared { cache: Some(self.engine.config().cache.clone()) };
+        let mut folder = OutputFolder::create(&self.folder, kind, verb)?;
+        let owner = verb.replace('`', "").replace(' ', "-");
+        let mut output = Output::adding(&owner);
+        for (name, text) in self.logic {
+            if may_edit(&self.folder.join(&name)) {
+                folder.allow_edit(&name);
+            } else {
+                folder.recognise(&owner, &name, |earlier| is_earlier_result(earlier, &text))?;
+            }
+            output.files.insert(name, Content::bytes(text));
         }
-        let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(".".as_ref());
-        fs::create_dir_all(folder).at("create", folder)?;
-        let usual = fs::Permissions::from_mode(0o666);
-        let mut file = Builder::new().permissions(usual).tempfile_in(folder).at("write", &path)?;
-        // Set afterwards, as the umask would take bits from it.
-        if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions()).at("write", &path)?;
+        for (name, bytes) in self.sources {
+            output.files.insert(name, Content::bytes(bytes));
         }
-        file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", &path)?;
-        self.0.push((file, path));
-        Ok(())
-    }
-
-    /// Moves every file into its place.
-    pub(crate) fn finish(self) -> Result<()> {
-        self.0.into_iter().try_for_each(|(file, path)| {
-            file.persist(&path).map(drop).map_err(|failed| Error::io("write", &path, &failed.error))
-        })
+        folder.write(&[output]).map(drop)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_replaced_file_keeps_its_mode() {
-        let (old, mut output) = (NamedTempFile::new().unwrap(), Output::default());
-        fs::set_permissions(&old, fs::Permissions::from_mode(0o666)).unwrap();
-        output.stage(old.path(), b"new").and_then(|()| output.finish()).unwrap();
-        assert_eq!(fs::read(&old).unwrap(), b"new");
-        assert_eq!(fs::metadata(&old).unwrap().permissions().mode() & 0o777, 0o666);
+/// Whether a file with no record is an earlier result that the text `new` takes over from. It must
+/// be laid out to the byte as rocsmith writes, and `new` must have each of its sizes, no slower.
+fn is_earlier_result(earlier: &[u8], new: &str) -> bool {
+    let is_our_layout = Document::parse("", earlier)
+        .is_ok_and(|document| document.to_yaml().as_bytes() == earlier);
+    let (Ok(earlier), Ok(new)) = (Logic::parse("", earlier), Logic::parse("", new.as_bytes()))
+    else {
+        return false;
+    };
+    let kind = |logic: &Logic| (logic.processor.clone(), logic.problem, logic.variant);
+    let mut speeds = BTreeMap::new();
+    for row in &new.sizes {
+        let fastest = speeds.entry((row.size, row.batches)).or_insert(row.speed);
+        *fastest = row.speed.max(*fastest);
     }
+    let has_every_row = earlier.sizes.iter().all(|row| {
+        speeds.get(&(row.size, row.batches)).is_some_and(|speed| *speed >= row.speed)
+    });
+    is_our_layout && kind(&earlier) == kind(&new) && has_every_row
+}
+
+/// The real paths of `files`, whose names are their paths.
+pub(crate) fn real_paths<'f>(files: impl Iterator<Item = &'f LogicFile>) -> BTreeSet<PathBuf> {
+    files.filter_map(|file| Path::new(&file.name).canonicalize().ok()).collect()
 }

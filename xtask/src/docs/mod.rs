@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::replace_file;
+use rocsmith_engine::edit_file;
 
 use crate::checkout;
 
@@ -53,7 +53,7 @@ impl Flags {
                 let error = Error::failed(format!("{} is stale", path.display()));
                 return Err(error.hint("run `cargo xtask docs`"));
             }
-            replace_file(path, text.as_bytes())?;
+            edit_file(path, text.as_bytes())?;
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub struct Stack {
     pub description: String,
     /// The Debian suites that its packages come from.
     pub suites: Vec<String>,
-    /// `None` if apt is to refuse expired indexes. Otherwise the reason why it is not to.
+    /// `None` if `update` is to refuse expired indexes. Otherwise the reason why it is not to.
     pub allow_expired_indexes: Option<String>,
     /// Where LLVM is in the sysroot, as an absolute path.
     pub llvm_prefix: String,
@@ -191,13 +191,15 @@ impl Stack {
         if found == *wanted {
             return Ok(());
         }
-        Err(Error::failed(format!("{} has moved to {component} {found}", self.name))
-            .reason(format!("the package's version is {package_version}"))
-            .reason(format!("{} says {wanted}", self.path()))
-            .hint(format!(
-                "describe {found} in manifests/components/{component}.toml, set it in the stack, \
-                 and run `update` again"
-            )))
+        Err(Error::failed(format!(
+            "the index has {component} {found}, which does not match the stack"
+        ))
+        .reason(format!("the package's version is {package_version}"))
+        .reason(format!("{} says {wanted}", self.path()))
+        .hint(
+            "`update` follows only a newer version that the component's packages agree on: \
+                 use a mirror that is up to date, or set the version in the stack",
+        ))
     }
 
     pub(crate) fn path(&self) -> String {

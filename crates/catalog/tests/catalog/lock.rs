@@ -156,7 +156,10 @@ fn a_failed_update_changes_nothing() {
     let layers = lock.update_layers(&stack, host("amd64"), &[], &dates(2), failing);
     for (result, expected) in [
         (layers.map(drop), "cannot lock the layer `c++`"),
-        (lock.update_source(&stack, "rocblas", "6.0.2-1", &[], dates(2)), "has moved to rocblas"),
+        (
+            lock.update_source(&stack, "rocblas", "6.0.2-1", &[], dates(2)),
+            "the index has rocblas 6.0.2",
+        ),
         (lock.update_source(&stack, "rocblas", "6.4.4-5", &[], dates(2)), "no `orig` tarball"),
     ] {
         let text = result.unwrap_err().to_string();

@@ -113,21 +113,11 @@ fn a_full_disk_under_the_output() {
         "mkdir dist; mount -t tmpfs -o size=1m none dist
         rocsmith build --target gfx1100 --types {ONE_KERNEL} --run none
         cat /dev/zero >dist/filler 2>/dev/null || cp -r dist before
-        rocsmith build --target gfx1100 --types {ONE_KERNEL}_GB --run none || code=$?
+        rocsmith build --target gfx1100 --types {ONE_KERNEL},{ONE_KERNEL}_GB --run none || code=$?
         diff -r before dist || exit 9
         exit $code"
     );
     let work = Workspace::new();
     Ran::of(&mut work.with_mounts(&script))
         .fails(1, &["cannot write the output", "hint: the disk is full"]);
-}
-
-#[test]
-fn a_build_that_would_delete_other_files_is_refused() {
-    for name in ["lib/libmine.so", "lib/rocblas/library/TensileLibrary_lazy_gfx1030.dat"] {
-        let work = Workspace::without_toolchain();
-        work.write(&format!("dist/gfx1100/{name}"), "mine");
-        work.run("build --target gfx1100").fails(2, &["would delete", name]);
-        assert_eq!(work.files("dist/gfx1100")[name], b"mine");
-    }
 }

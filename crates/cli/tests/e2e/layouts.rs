@@ -98,6 +98,7 @@ fn compressed_code_is_checked_as_it_is_shipped() {
         "exec --target gfx1100 --layer hip -- {bundler} {unbundle} --output=plain.co"
     ))
     .succeeds(&[]);
-    work.build(ONE_KERNEL, "--run none").succeeds(&[]);
-    assert!(std::fs::read(work.path("plain.co")).unwrap() == work.files(LIBRARY)[&name]);
+    work.build(ONE_KERNEL, "--run none --out plain").succeeds(&[]);
+    let plain = work.files(&LIBRARY.replace("dist", "plain"));
+    assert!(std::fs::read(work.path("plain.co")).unwrap() == plain[&name]);
 }

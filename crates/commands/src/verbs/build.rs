@@ -8,7 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_package::{SecondBuild, build_twice};
 use rocsmith_pipeline::{BuildOptions, Kernels, RecipeBuild, Report, Run};
-use rocsmith_report::write_timeline;
+use rocsmith_report::{may_write_timeline, write_timeline};
 use serde_json::{Value, json};
 
 use crate::Context;
@@ -47,6 +47,9 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let request = self.set.request(context)?;
+        if self.timings {
+            may_write_timeline(&self.out)?;
+        }
         let engine = self.bundles.engine(context)?;
         let reply = context.journaled(&engine, || self.build(context, &engine, request));
         let timed =

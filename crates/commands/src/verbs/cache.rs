@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::Context;
 use crate::flags::size;
-use crate::output::Reply;
+use crate::output::{Reply, to_json};
 
 #[derive(Subcommand)]
 pub(crate) enum Verb {
@@ -76,5 +76,5 @@ fn verify(engine: &Engine) -> Result<Reply> {
     );
     let error = Error::failed("the cache had damage")
         .hint("that has been dropped, and the next build makes it anew");
-    Ok(Reply::new(text, json!(checked)).failing((!damaged.is_empty()).then_some(error)))
+    Ok(Reply::new(text, to_json(&checked)?).failing((!damaged.is_empty()).then_some(error)))
 }

@@ -1,10 +1,10 @@
 use std::ffi::OsString;
-use std::fs::File;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_hip::{Invocation, Simulator};
+use rocsmith_engine::OutputFile;
+use rocsmith_hip::{Invocation, Simulator, is_trace};
 
 use crate::Context;
 use crate::flags::{DeviceFlag, SetFlags, UseFlags, for_running};
@@ -84,6 +84,14 @@ impl Flags {
                 Error::bad_input("`--trace` needs the simulator").hint("drop `--device gpu`")
             );
         }
+        let trace = self.trace.map(|path| OutputFile {
+            path,
+            cache: context.cache_for_records(),
+            owner: "trace",
+            writer: "the trace",
+            is_ours: is_trace,
+        });
+        trace.iter().try_for_each(OutputFile::check)?;
         let (request, target) = self.set.single_request(context)?;
         let site = for_running(context, self.toolchain.as_deref())?;
         let stack = site.stack(context.engine()?.into(), &request)?;
@@ -102,9 +110,15 @@ impl Flags {
         let mut setup = stack.hip_setup(&target, &self.layer, library.as_ref())?;
         setup.device.threads = engine.config().jobs.get();
         setup.device.memory_bytes = self.gpu_memory << 30;
-        setup.trace = self.trace.map(|path| File::create(&path).at("create", &path)).transpose()?;
         setup.dry_run = self.dry_run;
-        let outcome = Simulator::new(engine, setup)?.exec(&invocation)?;
+        let simulate = |trace_file| {
+            setup.trace = trace_file;
+            Simulator::new(engine, setup)?.exec(&invocation)
+        };
+        let outcome = match &trace {
+            Some(trace) => trace.write_gradually(|file| simulate(Some(file)))?,
+            None => simulate(None)?,
+        };
         let launches: u64 = outcome.activity.launches.values().sum();
         if self.dry_run {
             engine.progress().message("note: no kernel was run, so no result above means anything");

@@ -40,6 +40,7 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let engine = Arc::new(context.engine()?);
+        self.bundle.iter().try_for_each(|path| engine.may_write_bundle(path))?;
         let inputs = match &self.package {
             Some(path) => {
                 let original = Original::open(&engine, path)?;

@@ -1,8 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rocsmith_audit::{Audit, Install, Options};
 use rocsmith_diagnostic::Result;
-use rocsmith_package::{Installation, Installed};
+use rocsmith_engine::Engine;
+use rocsmith_package::{Installation, Installed, Replaced};
+use rocsmith_pipeline::{GEMM, LIBRARY, LibraryFolder, Published};
 use serde_json::json;
 
 use crate::Context;
@@ -44,12 +47,50 @@ impl Flags {
         (installation.prefix, installation.libdir) = (self.prefix, self.libdir);
         (installation.library_dir, installation.side_by_side) =
             (self.library_dir, self.side_by_side);
-        let installed = installation.run(context.engine()?.store(), &context.catalog)?;
+        let engine = context.engine()?;
+        let verify = |built: &Published| verify_library(context, &engine, built);
+        let (installed, replaced) = installation.run(&engine, &context.catalog, verify)?;
         let line = |Installed { component, target, folder, files, .. }: &Installed| {
             let whose = target.as_ref().map_or(String::new(), |it| format!(" for {it}"));
             format!("{component}{whose}: {} files, in {folder}\n", files.len())
         };
-        let json = json!({ "destdir": installation.destdir, "installed": installed });
-        Ok(Reply::new(String::from_iter(installed.iter().map(line)), json))
+        let Replaced { removed, dropped_types } = replaced;
+        let mut text = String::from_iter(installed.iter().map(line));
+        if !removed.is_empty() {
+            text += &format!("removed {} files of an earlier install\n", removed.len());
+        }
+        if let Some(example) = dropped_types.first() {
+            let count = dropped_types.len();
+            text += &format!("that had {count} problem types that this lacks, such as {example}\n");
+        }
+        let json = json!({
+            "destdir": installation.destdir,
+            "installed": installed,
+            "removed": removed,
+            "dropped_types": dropped_types,
+        });
+        Ok(Reply::new(text, json))
+    }
+}
+
+/// Makes the static checks of `verify` on a GEMM library. The rocsmith that built it may have
+/// known of fewer faults than this one does.
+fn verify_library(context: &Context, engine: &Engine, built: &Published) -> Result<()> {
+    let Some(target) = built.target.as_ref().filter(|_| built.component == GEMM) else {
+        return Ok(());
+    };
+    let mut options = Options::default();
+    options.targets = vec![context.catalog.targets().parse_one(target)?];
+    options.stack = Some(context.catalog.stack(Some(&built.stack))?);
+    options.problem_types.clone_from(&built.problem_types);
+    // Whoever built it with another layout has said that their rocBLAS loads that.
+    options.any_layout = true;
+
+    // The build's own folder can also hold files of the user's, which are not installed.
+    let copy = LibraryFolder::temporary(engine.store(), &built.files.subtree(LIBRARY))?;
+    let install = Install::open(copy.path(), || context.engine())?;
+    match Audit::new(&context.catalog, &install, &options)?.error() {
+        Some(error) => Err(error.context(format!("the build for {target} does not verify"))),
+        None => Ok(()),
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use clap::{Args, Subcommand, ValueEnum};
 use rocsmith_catalog::MatrixCell;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_matrix::{Baseline, Matrix, Service, Shard, Workflow};
-use rocsmith_pipeline::replace_file;
-use rocsmith_report::write_timeline;
+use rocsmith_engine::{Content, OutputFile};
+use rocsmith_matrix::{Baseline, Matrix, Results, Service, Shard, Workflow};
+use rocsmith_report::{may_write_timeline, write_timeline};
 use serde_json::json;
 
 use crate::Context;
@@ -104,12 +104,17 @@ impl FileFlag {
 impl RunFlags {
     fn run(self, context: &Context) -> Result<Reply> {
         let (path, mut matrix) = self.file.read(context)?;
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
+        Results::may_write_in(&self.out, shard)?;
+        if self.timings {
+            may_write_timeline(&self.out)?;
+        }
         let engine = Arc::new(context.engine()?);
         if let Some(revision) = &self.changed_since {
             matrix.skip_unchanged(&engine, &Baseline::at(revision, &path, &context.data)?);
         }
         let results = context.journaled(&engine, || {
-            matrix.run(&engine, self.shard.unwrap_or(Shard::WHOLE), &self.out)
+            matrix.run(&engine, shard, &self.out)
         });
         let timed =
             self.timings.then(|| write_timeline(&engine.journal(), &self.out, engine.progress()));
@@ -139,10 +144,15 @@ impl ExportFlags {
             Service::GitLab
         })?;
         let json = json!({ "workflow": text, "file": self.out.as_ref().map(|it| it.display().to_string()) });
-        match &self.out {
-            Some(path) => replace_file(path, text.as_bytes())
-                .map(|()| Reply::new(format!("wrote {}\n", path.display()), json)),
-            None => Ok(Reply::new(text, json)),
-        }
+        let Some(path) = self.out else { return Ok(Reply::new(text, json)) };
+        let file = OutputFile {
+            path,
+            cache: context.cache_for_records(),
+            owner: "workflow",
+            writer: "the workflow",
+            is_ours: |start| start.starts_with(b"# Written by `rocsmith matrix export "),
+        };
+        file.write(Content::bytes(text))?;
+        Ok(Reply::new(format!("wrote {}\n", file.path.display()), json))
     }
 }

@@ -113,7 +113,7 @@ impl Verb {
             Self::Matrix(verb) => verb.run(context),
             Self::Report(flags) => flags.run(context),
             Self::Completions(flags) => Ok(flags.run()),
-            Self::Extras(flags) => flags.run(),
+            Self::Extras(flags) => flags.run(context),
         }
     }
 }

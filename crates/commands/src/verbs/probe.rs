@@ -1,11 +1,10 @@
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rocsmith_catalog::{ProbedCompiler, Probes};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Series;
-use rocsmith_pipeline::{patch_file, replace_file};
+use rocsmith_engine::{Content, FolderKind, Output, OutputFolder, Series, edit_file};
+use rocsmith_pipeline::patch_file;
 use rocsmith_probe::{Packaged, SourceTree, Summary, probe_packaged};
 use serde_json::json;
 
@@ -66,7 +65,7 @@ impl Flags {
         let mut text = summary.to_string();
         if let Some(path) = results {
             let compilers = Vec::from_iter(summary.compilers.iter().map(|it| it.compiler.clone()));
-            replace_file(&path, ProbedCompiler::to_toml(&compilers).as_bytes())?;
+            edit_file(&path, ProbedCompiler::to_toml(&compilers).as_bytes())?;
             text += &format!("wrote {}\n", path.display());
         }
         Ok(Reply::new(text, json!(summary)).failing(summary.error()))
@@ -107,20 +106,18 @@ impl Flags {
         let report = tree.report(catalog, catalog.stack(self.stack.as_deref())?, &patches)?;
 
         let draft = tree.draft(&context.catalog)?;
-        let files = Vec::from_iter(draft.iter().map(|(name, bytes)| (self.out.join(name), bytes)));
-        if let Some((path, _)) =
-            files.iter().find(|(path, new)| fs::read(path).is_ok_and(|old| old != **new))
-        {
-            return Err(Error::bad_input(format!("the draft would replace {}", path.display()))
-                .hint("delete that, or pass another `--out`"));
+        let paths = Vec::from_iter(draft.keys().map(|name| self.out.join(name)));
+        let mut output = Output::adding("draft");
+        for (name, bytes) in draft {
+            output.files.insert(name, Content::bytes(bytes));
         }
+        // A draft is the user's from the start, so no record is kept that would let it be replaced.
+        let kind = FolderKind::Shared { cache: None };
+        OutputFolder::create(&self.out, kind, "the draft")?.write(&[output])?;
         let mut text = report.to_string();
-        for (path, bytes) in &files {
-            replace_file(path, bytes)?;
-            text += &format!("drafted {}\n", path.display());
-        }
+        text.extend(paths.iter().map(|path| format!("drafted {}\n", path.display())));
         let mut json = json!(report);
-        json["drafted"] = files.iter().map(|(path, _)| path.to_string_lossy()).collect();
+        json["drafted"] = paths.iter().map(|path| path.to_string_lossy()).collect();
         Ok(Reply::new(text, json).failing(report.error()))
     }
 }

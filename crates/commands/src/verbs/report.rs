@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Progress;
-use rocsmith_matrix::Results;
+use rocsmith_matrix::{Results, Shard};
 use rocsmith_report::{Report, Scope, Sources};
 use serde_json::json;
 
@@ -53,6 +53,9 @@ impl Flags {
         let out = self.out.clone().or(old.is_none().then(|| DIST.into()));
         out.as_deref().map(Report::may_write_in).transpose()?;
         let matrix = (!self.matrix.is_empty()).then(|| Results::merge(&self.matrix)).transpose()?;
+        if let (Some(out), Some(_)) = (&out, &matrix) {
+            Results::may_write_in(out, Shard::WHOLE)?;
+        }
         let sources = self.sources(context)?;
         let report = Report::new(&context.catalog, &scope, sources, &Progress::stderr())?;
 

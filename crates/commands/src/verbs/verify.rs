@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use rocsmith_audit::{Audit, Install, RunOptions, finding_ids};
 use rocsmith_catalog::{TargetId, Waiver};
-use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Content, OutputFile, contains};
 use rocsmith_pipeline::{VerifyOptions, problem_types};
 use rocsmith_verify::Selection;
 use serde_json::json;
@@ -58,6 +59,16 @@ impl Flags {
             return Err(Error::bad_input("`--json` and `--junit -` both want stdout")
                 .hint("give `--junit` the name of a file"));
         }
+        let junit = self.junit.clone().filter(|_| !junit_is_answer).map(|path| OutputFile {
+            path,
+            cache: context.cache_for_records(),
+            owner: "junit",
+            writer: "`--junit`",
+            is_ours: |start| {
+                start.starts_with(b"<?xml") && contains(start, r#"<testsuites name="rocsmith verify""#)
+            },
+        });
+        junit.iter().try_for_each(OutputFile::check)?;
         // A slip in a flag is found before a package is unpacked.
         let types = problem_types(&self.types)?;
         let waivers = self.waivers.iter().map(|it| read_waivers(it)).collect::<Result<Vec<_>>>()?;
@@ -85,8 +96,8 @@ impl Flags {
                 (&options.problem_types, !options.targets.is_empty());
             audit.run(&RunOptions { how, problem_types, needs_every_gpu, stack: &stack })?;
         }
-        if let Some(path) = self.junit.as_ref().filter(|_| !junit_is_answer) {
-            std::fs::write(path, audit.to_junit()?).at("write", path)?;
+        if let Some(file) = &junit {
+            file.write(Content::bytes(audit.to_junit()?))?;
         }
         let text = if junit_is_answer { audit.to_junit()? } else { audit.to_string() };
         Ok(Reply::new(text, json!(audit.document())).failing(audit.error()))

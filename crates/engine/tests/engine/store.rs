@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use rocsmith_diagnostic::Error;
-use rocsmith_engine::{Config, Digest, Engine, Entry, Tree};
+use rocsmith_engine::{FolderKind, Output, OutputFolder, Config, Digest, Engine, Entry, Tree};
 
 use crate::support::*;
 
@@ -145,8 +145,12 @@ fn a_write_that_fails_leaves_no_entry_and_the_previous_output() {
     if let Some((engine, world)) = child_engine() {
         fails(engine.memo("m", &[], || Ok(vec![0; 1 << 20])), &["cannot write", "cache"]);
         fails(engine.fetch(&[download]), &["cannot write", "cache"]);
-        let output = tree(&engine, &[("a", "new"), ("b", &big)]);
-        fails(engine.publish(&output, &world.join("dist/out")), &["cannot write the output"]);
+        let files = tree(&engine, &[("a", "new"), ("b", &big)]);
+        let folder = OutputFolder::create(&world.join("dist/out"), FolderKind::Prefix, "the test");
+        let mut folder = folder.unwrap();
+        folder.allow_edit("a");
+        let written = folder.write(&[Output::of_tree("owner", engine.store(), &files)]);
+        fails(written, &["cannot write the output"]);
         let temporary = world.join("cache/v1/tmp");
         assert_eq!(names(&temporary.join(&names(&temporary)[0])), ["pins"]);
         return;
@@ -157,7 +161,7 @@ fn a_write_that_fails_leaves_no_entry_and_the_previous_output() {
     write(&world.path("dist/out/a"), "old");
     // A limit on file size fails writes as a full disk does, and needs no root.
     world.run_child("trap '' XFSZ; ulimit -f 100");
-    assert_eq!(names(&world.path("dist")), ["out"]);
+    assert_eq!(names(&world.path("dist/out")), ["a"]);
     assert_eq!(fs::read_to_string(world.path("dist/out/a")).unwrap(), "old");
     assert_eq!(world.engine().memo("m", &[], || Ok(vec![1])).unwrap(), [1]);
     assert_eq!(world.engine().fetch(&[download]), Ok(1));

@@ -23,6 +23,7 @@ use rustix::net::{
 };
 
 pub(crate) use self::trace::Trace;
+pub use self::trace::is_trace;
 use crate::{Gpu, lock};
 
 /// What a program asked of the GPU, over all its processes.

@@ -6,11 +6,21 @@ use std::sync::Mutex;
 
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_sim::Launch;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::lock;
 
 const SCHEMA: u32 = 1;
+
+/// Whether `bytes` are a trace, or the start of one.
+pub fn is_trace(bytes: &[u8]) -> bool {
+    let is_launch = |line: &[u8]| match serde_json::from_slice::<Value>(line) {
+        Ok(launch) => ["schema", "kernel", "grid"].iter().all(|key| launch.get(key).is_some()),
+        // A kill can have cut the last line short.
+        Err(error) => error.is_eof() && line.starts_with(b"{") && !line.ends_with(b"\n"),
+    };
+    bytes.split_inclusive(|byte| *byte == b'\n').all(is_launch)
+}
 
 /// The file, until a write to it fails.
 pub(crate) struct Trace(Mutex<io::Result<File>>);
@@ -43,5 +53,20 @@ impl Trace {
     pub(crate) fn check(&self) -> Result<()> {
         let state = lock(&self.0);
         state.as_ref().map(drop).map_err(|why| Error::failed("cannot write the trace").reason(why))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_start_of_a_trace_is_one_and_other_text_is_not() {
+        let line = r#"{"grid":[1,1,1],"kernel":"k","schema":1}"#;
+        let trace = format!("{line}\n{line}\n");
+        assert!((0..=trace.len()).all(|end| is_trace(&trace.as_bytes()[..end])));
+        for other in ["notes", "{\"kernel\":1}\n", "{\n", &format!("{trace}# slow\n")] {
+            assert!(!is_trace(other.as_bytes()), "{other}");
+        }
     }
 }

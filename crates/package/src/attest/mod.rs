@@ -8,11 +8,15 @@ use rocsmith_catalog::LockedPackage;
 use rocsmith_engine::{Digest, Tree};
 use rocsmith_pipeline::Product;
 
-pub(crate) use self::checksums::add_checksums;
+pub(crate) use self::checksums::{CHECKSUMS, with_checksums};
 pub(crate) use self::provenance::provenance;
 pub(crate) use self::sbom::sbom;
 use crate::formats::Parcel;
 use crate::record::LOGIC;
+
+/// What the names of a package's SBOM and provenance have after the package's own.
+pub(crate) const SBOM_SUFFIX: &str = ".spdx.json";
+pub(crate) const PROVENANCE_SUFFIX: &str = ".intoto.json";
 
 /// A package that has been written.
 pub(crate) struct Subject<'a> {

@@ -27,9 +27,14 @@ const LIBRARIES: [(&str, &str); 9] = [
     ("libzstd.", "zstd"),
 ];
 
+/// What conda calls the build string, which is part of a package's name.
+pub(super) fn build_string(label: &crate::Label) -> String {
+    format!("rocsmith_{}", label.revision.replace('+', "_"))
+}
+
 impl Parcel<'_> {
     fn conda_build(&self) -> String {
-        format!("rocsmith_{}", self.record.label.revision.replace('+', "_"))
+        build_string(&self.record.label)
     }
 
     pub(super) fn conda_stem(&self) -> String {

@@ -20,7 +20,7 @@ pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
 use crate::layout::Folders;
 use crate::linked::{Linked, linked};
 use crate::split::{Package, Split};
-use crate::{Record, record};
+use crate::{Label, Record, record};
 
 /// A kind of package.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -54,6 +54,16 @@ impl fmt::Display for Format {
 }
 
 impl Format {
+    /// The name of a package's file, up to its architecture or its extension.
+    pub(crate) fn file_start(self, name: &str, version: &str, label: &Label) -> String {
+        let revision = &label.revision;
+        match self {
+            Self::Deb => format!("{name}_{version}-{revision}_"),
+            Self::Conda => format!("{name}-{version}-{}.", conda::build_string(label)),
+            Self::Rpm | Self::TarZst | Self::TarGz => format!("{name}-{version}-{revision}."),
+        }
+    }
+
     pub(crate) fn is_archive(self) -> bool {
         matches!(self, Self::TarZst | Self::TarGz)
     }
@@ -120,15 +130,13 @@ impl<'a> Parcel<'a> {
     }
 
     pub(crate) fn file_name(&self) -> String {
-        let (name, version, revision) =
-            (&self.package.name, &self.version, &self.record.label.revision);
-        match self.record.kind {
-            Format::Deb => {
-                format!("{name}_{version}-{revision}_{}.deb", self.debian_architecture())
-            }
-            Format::Rpm => format!("{name}-{version}-{revision}.{}.rpm", self.rpm_architecture()),
-            Format::Conda => format!("{}.conda", self.conda_stem()),
-            archive => format!("{}.{archive}", self.top_folder()),
+        let format = self.record.kind;
+        let start = format.file_start(&self.package.name, &self.version, &self.record.label);
+        match format {
+            Format::Deb => format!("{start}{}.deb", self.debian_architecture()),
+            Format::Rpm => format!("{start}{}.rpm", self.rpm_architecture()),
+            Format::Conda => format!("{start}conda"),
+            Format::TarZst | Format::TarGz => format!("{start}{}.{format}", self.host.name()),
         }
     }
 

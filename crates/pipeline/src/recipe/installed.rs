@@ -5,7 +5,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Tree};
 
 use super::Job;
-use crate::prefix::{RECORDS, REPORT};
+use crate::prefix::{REPORT, REPORTS};
 
 /// Other builds follow the paths in these files, so none may lead into the sandbox.
 const DESCRIPTIONS: [&str; 2] = [".cmake", ".pc"];
@@ -18,7 +18,7 @@ impl Job<'_> {
         if self.target.is_some() {
             self.require_relocatable(&files)?;
             self.describe_libraries(&mut files)?;
-            if let Some(name) = [REPORT, RECORDS]
+            if let Some(name) = [REPORT, REPORTS]
                 .iter()
                 .find(|it| files.get(it).is_some() || !files.subtree(it).is_empty())
             {

@@ -3,13 +3,14 @@
 mod actions;
 mod graph;
 mod installed;
+mod instances;
 mod product;
 mod report;
 mod smoke;
 mod source;
 mod toolchain;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rocsmith_catalog::{Recipe, TargetId};
 use rocsmith_diagnostic::{Error, Result};
@@ -18,7 +19,7 @@ use rocsmith_engine::Tree;
 pub use self::graph::GEMM;
 pub(crate) use self::graph::Node;
 pub use self::report::RecipeReport;
-use crate::prefix::{Prefix, REPORT};
+use crate::prefix::{Finished, Prefix};
 use crate::{BuildOptions, Product, Report, Run, Stack};
 
 /// One target's prefix, as a build by recipe left it.
@@ -64,14 +65,20 @@ impl Job<'_> {
 
 impl Stack<'_> {
     /// Builds a recipe that is not `per-target`. Only once its smoke tests have passed does it
-    /// replace `folder`.
-    pub fn build_recipe(&self, recipe: &Recipe, folder: &Path) -> Result<RecipeReport> {
+    /// write to its folder.
+    fn build_for_host(&self, recipe: &Recipe, options: &BuildOptions) -> Result<RecipeBuild> {
+        let folder = options.out.join(&recipe.component);
+        let nodes = self.graph(recipe)?;
+        let prefixes = [Prefix::of_host(self, &nodes, options, &folder)];
+        prefixes[0].admit()?;
         let job = Job { stack: self, recipe, target: None, options: &BuildOptions::default() };
-        self.engine.with_repair(|| {
+        let report = self.engine.with_repair(|| {
             let (report, product) = job.run(&Tree::new(), &Tree::new())?;
-            let files = product.published(self.engine.store(), REPORT, &report.to_json())?;
-            self.engine.publish(&files, folder).map(|()| report)
-        })
+            let finished = Finished { product, report_json: report.to_json() };
+            Prefix::publish_all(&prefixes, &[vec![finished]])?;
+            Ok(report)
+        })?;
+        Ok(RecipeBuild { folder, report, dependencies: Vec::new(), gemm: None })
     }
 
     /// Builds `recipe` and what it depends on for each target. Only once all have passed does it
@@ -82,24 +89,17 @@ impl Stack<'_> {
         options: &BuildOptions,
     ) -> Result<Vec<RecipeBuild>> {
         if !recipe.per_target {
-            let folder = options.out.join(&recipe.component);
-            let report = self.build_recipe(recipe, &folder)?;
-            return Ok(vec![RecipeBuild { folder, report, dependencies: Vec::new(), gemm: None }]);
+            return Ok(vec![self.build_for_host(recipe, options)?]);
         }
         let nodes = self.graph(recipe)?;
+        let prefixes = Prefix::of_targets(self, &nodes, options);
+        prefixes.iter().try_for_each(Prefix::admit)?;
         admit_all(&nodes, options)?;
-        let names = Vec::from_iter(nodes.iter().map(Node::name));
-        let outputs = nodes.iter().flat_map(|it| &it.recipe).flat_map(|it| &it.outputs);
-        let outputs = Vec::from_iter(outputs.map(String::as_str));
-        let prefix = |target| Prefix::new(self, &options.out, target, &names);
-        self.targets().iter().try_for_each(|target| prefix(target).admit(&outputs))?;
         self.engine.with_repair(|| {
             let built = self.targets().iter().map(|target| build_all(&nodes, target, options));
-            let built = built.collect::<Result<Vec<_>>>()?;
-            for (target, (build, tree, _)) in self.targets().iter().zip(&built) {
-                prefix(target).publish(tree, Some(&build.report.to_json()))?;
-            }
-            Ok(built.into_iter().map(|(build, ..)| build).collect())
+            let (builds, finished): (Vec<_>, Vec<_>) = built.collect::<Result<_>>()?;
+            Prefix::publish_all(&prefixes, &finished)?;
+            Ok(builds)
         })
     }
 
@@ -121,7 +121,11 @@ impl Stack<'_> {
             Some(recipe) if recipe.per_target => {
                 let nodes = self.graph(recipe)?;
                 admit_all(&nodes, options)?;
-                targets().map(|target| Ok(build_all(&nodes, target, options)?.2)).collect()
+                let products = |target| {
+                    let (_, finished) = build_all(&nodes, target, options)?;
+                    Ok(finished.into_iter().map(|each| each.product).collect())
+                };
+                targets().map(products).collect()
             }
             Some(recipe) => {
                 let job = Job { stack: self, recipe, target: None, options };
@@ -153,34 +157,36 @@ fn admit_all(nodes: &[Node<'_>], options: &BuildOptions) -> Result<()> {
     })
 }
 
-/// `nodes` has each after those that it depends on. The tree is what they add to the prefix.
+/// `nodes` has each after those that it depends on, and the components come in that order.
 fn build_all(
     nodes: &[Node<'_>],
     target: &TargetId,
     options: &BuildOptions,
-) -> Result<(RecipeBuild, Tree, Vec<Product>)> {
+) -> Result<(RecipeBuild, Vec<Finished>)> {
     let (mut prefix, mut reports, mut gemm) = (Tree::new(), Vec::new(), None);
-    let mut made = Vec::<Product>::new();
+    let mut made = Vec::<Finished>::new();
     for Node { stack, recipe, below } in nodes {
-        let (product, path, json) = if let Some(recipe) = recipe {
+        let (product, report_json) = if let Some(recipe) = recipe {
             // Kernels are loaded at run time, so other kernels make nothing compile again.
             let (mut linked, mut kernels) = (Tree::new(), Tree::new());
+            let products = made.iter().map(|each| &each.product);
             for Product { component, files, .. } in
-                made.iter().filter(|it| below.contains(&it.component))
+                products.filter(|product| below.contains(&product.component))
             {
                 (if component == GEMM { &mut kernels } else { &mut linked }).merge("", files)?;
             }
             let job = Job { stack, recipe, target: Some(target), options };
             let (report, product) = job.run(&linked, &kernels)?;
-            (product, Prefix::record_of(&recipe.component), reports.push_mut(report).to_json())
+            (product, reports.push_mut(report).to_json())
         } else {
             let (report, product) = stack.build_one(target, options)?;
-            (product, REPORT.to_owned(), gemm.insert(report).to_json())
+            (product, gemm.insert(report).to_json())
         };
-        prefix.merge("", &product.published(stack.engine.store(), &path, &json)?)?;
-        made.push(product);
+        // Two components must not have different files under one name.
+        prefix.merge("", &product.files)?;
+        made.push(Finished { product, report_json });
     }
     let report = reports.pop().ok_or_else(|| Error::failed("there is nothing to build"))?;
     let folder = options.out.join(target.folder_name());
-    Ok((RecipeBuild { folder, report, dependencies: reports, gemm }, prefix, made))
+    Ok((RecipeBuild { folder, report, dependencies: reports, gemm }, made))
 }

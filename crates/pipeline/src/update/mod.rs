@@ -13,10 +13,10 @@ use rocsmith_catalog::{
     Unresolved,
 };
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Installation, PackageIndex, Pinned, Trust};
+use rocsmith_engine::{Engine, Installation, PackageIndex, Pinned, Trust, edit_file};
 
 pub use self::verdicts::{Outcome, Verdicts};
-use crate::{Data, replace_file};
+use crate::Data;
 
 /// What [`update`] is to lock.
 #[derive(Debug, Clone)]
@@ -101,9 +101,9 @@ pub fn update(
     let new_text = lock.to_string();
     if !request.dry_run {
         for (path, text) in &edited.files {
-            replace_file(path, text.as_bytes())?;
+            edit_file(path, text.as_bytes())?;
         }
-        replace_file(&path, new_text.as_bytes())?;
+        edit_file(&path, new_text.as_bytes())?;
     }
     let old_text = String::from_utf8_lossy(data.files.get(&name).map_or(&[], Vec::as_slice));
     let old_lines = BTreeSet::from_iter(old_text.lines());

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use self::race::{Race, Ranking};
 use crate::choice::is_for_device;
-use crate::output::{Output, is_one_file};
+use crate::output::{LogicOutput, is_one_file};
 use crate::{Size, Workload};
 
 /// What to retune, and how.
@@ -78,7 +78,8 @@ impl Retune {
                 .reason("its measurements would be lost")
                 .hint("pass another `--out` and join the two with `logic merge`, or `--force`"));
         }
-        let (mut output, mut all) = (Output::default(), Vec::new());
+        let mut output = LogicOutput::for_flag(stack.engine(), &self.out)?;
+        let mut all = Vec::new();
         for (base, sizes) in jobs {
             let race = Race { stack, target, runner, base, units, metric: self.metric };
             let rankings = race.run(&sizes, self.candidates)?;
@@ -95,7 +96,7 @@ impl Retune {
             let document = Document::parse(&base.name, &text)?;
             let document = document.with_table(gpu, variant, rows, modelled_rows);
             let path = self.path(gpu, base);
-            output.add(store, &path, &document, &[base])?;
+            output.add(&path, &document, &[base])?;
             all.push(Retuned {
                 file: path.display().to_string(),
                 problem_type: base.logic.problem.to_string(),
@@ -106,7 +107,8 @@ impl Retune {
                 sizes: rankings,
             });
         }
-        output.finish().map(|()| all)
+        output.write("`logic retune`", |_| self.force)?;
+        Ok(all)
     }
 
     fn jobs<'a>(&self, files: &'a [LogicFile], units: u32) -> Result<Vec<Job<'a>>> {

@@ -68,6 +68,23 @@ fn a_conflict_changes_nothing_until_it_is_resolved() {
 }
 
 #[test]
+fn it_replaces_its_own_result_and_no_unrelated_file() {
+    let work = versions(&[("moved", format!("new\n{}", numbers()))]);
+    let line = format!("{REFRESH} --out fresh");
+    for name in ["fresh/moved", "fresh/series"] {
+        work.write(name, "mine");
+        work.run(&line).fails(2, &[&format!("the refresh would replace {name}")]);
+        assert_eq!(work.files("fresh").into_values().collect::<Vec<_>>(), [b"mine"]);
+        std::fs::remove_file(work.path(name)).unwrap();
+    }
+    work.run(&line).succeeds(&[]);
+    let first = work.read("fresh/moved");
+    work.write("new/moved", format!("newer\nnew\n{}", numbers()));
+    work.run(&line).succeeds(&[]);
+    assert_ne!(work.read("fresh/moved"), first);
+}
+
+#[test]
 fn a_merge_asks_for_the_base() {
     let work = versions(&[("near", numbers().replace("line 8\n", "eight\n"))]);
     work.run("patch refresh --source new --series patches/series").fails(1, &["pass `--base DIR`"]);

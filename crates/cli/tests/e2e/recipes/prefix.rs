@@ -45,10 +45,10 @@ fn builds_add_to_a_prefix_and_replace_only_their_own_files() {
     build(&work, "low", &types).succeeds(&[]);
     assert!(has("share/high") && !has("bin/old") && !has("lib/libold.so"));
 
-    work.build(ONE_KERNEL, "--stack trixie").fails(2, &["would break low", "forky's gemm"]);
+    work.build(ONE_KERNEL, "--stack trixie").fails(2, &["mix two stacks", "forky's low"]);
     work.write("dist/gfx1100/share/mine", "mine");
-    build(&work, "other", "").fails(2, &["would delete", "share/mine"]);
-    std::fs::remove_file(work.path("dist/gfx1100/share/mine")).unwrap();
+    build(&work, "other", "").succeeds(&[]);
+    assert!(has("share/mine"));
     recipe(&work, "other", "", "", "echo hello >prefix/share/other; echo no >prefix/share/high");
     build(&work, "other", "").fails(1, &["two different files are both named `share/high`"]);
     assert_eq!(work.read("dist/gfx1100/share/high"), "hello\n");

@@ -58,11 +58,14 @@ impl Workspace {
         self.run(&format!("build --target gfx1100 --types {types} {flags}"))
     }
 
-    /// Every file below `folder`, hidden ones too.
+    /// Every file below `folder`, hidden ones too, but for rocsmith's records of what it wrote.
     pub(crate) fn files(&self, folder: &str) -> Files {
         let mut files = Files::new();
         for entry in fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
+            if name == ".rocsmith" {
+                continue;
+            }
             if entry.path().is_dir() {
                 let inner = self.files(&format!("{folder}/{name}")).into_iter();
                 files.extend(inner.map(|(path, bytes)| (format!("{name}/{path}"), bytes)));

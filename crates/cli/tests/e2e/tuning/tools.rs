@@ -79,6 +79,30 @@ fn folders_are_merged_by_problem_type_and_a_refusal_changes_nothing() {
 }
 
 #[test]
+fn a_merge_replaces_an_input_or_its_own_result_and_no_unrelated_file() {
+    let work = Workspace::without_toolchain();
+    work.write("a.yaml", two_sizes());
+    work.write("b.yaml", logic("gfx1100", &[([50; 3], 24)], ""));
+    let unrelated = ["notes", &logic("gfx1100", &[([70; 3], 8)], "")];
+    for text in unrelated {
+        work.write("out.yaml", text);
+        work.run("logic merge a.yaml b.yaml --out out.yaml").fails(2, &["would replace out.yaml"]);
+        assert_eq!(work.read("out.yaml"), text);
+    }
+    work.run("logic merge a.yaml b.yaml --out both.yaml").succeeds(&["3 rows"]);
+    work.run("logic merge a.yaml --out both.yaml").succeeds(&["2 rows"]);
+
+    // A result with no record is replaced only by one that has all of its rows.
+    work.write("copy.yaml", work.read("both.yaml"));
+    work.run("logic merge b.yaml --out copy.yaml").fails(2, &["would replace copy.yaml"]);
+    work.run("logic merge a.yaml b.yaml --out copy.yaml").succeeds(&["3 rows"]);
+
+    // A file that was edited in place is still the user's.
+    work.run("logic merge a.yaml b.yaml --out ./a.yaml").succeeds(&["3 rows"]);
+    work.run("logic merge b.yaml --out a.yaml").fails(2, &["would replace a.yaml"]);
+}
+
+#[test]
 fn every_verb_names_the_line_of_a_damaged_file_and_reads_a_resaved_one_the_same() {
     let (work, clean) = (Workspace::new(), two_sizes());
     for (text, parts) in [

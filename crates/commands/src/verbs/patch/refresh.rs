@@ -44,8 +44,9 @@ impl Flags {
         let base = (base.is_some() || patches.component.is_some())
             .then(|| patches.source(context, base.as_deref(), patches.stack.as_deref(), &series))
             .transpose()?;
+        let cache = context.cache_for_records();
         let results =
-            refresh_into(out, &series, &headers, base.as_ref().map(Source::files), new.files())?;
+            refresh_into(out, cache, &series, &headers, base.as_ref().map(Source::files), new.files())?;
 
         let mut listing = Listing::default();
         for Refreshed { name, status, findings, conflicts, .. } in &results {
