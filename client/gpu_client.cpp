@@ -3,21 +3,25 @@
 //
 // A request is a `Request` and then `length` bytes; a reply is a `Reply` and then `length` bytes,
 // which after a failure are its message.
-#include <hip/hip_runtime_api.h>
+#include <hip/hip_ext.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <deque>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace {
 
+constexpr std::size_t kMostArgumentBytes = 4096;
+
 enum Kind : std::uint8_t {
-  kOpen,     // bytes: a processor -> its compute units, and the device's name
+  kList,     // -> a line for each device: target ID, compute units, 1 for an APU, name
+  kOpen,     // device
   kAlloc,    // size -> address
   kWrite,    // address; bytes
   kRead,     // address, size -> bytes
@@ -43,7 +47,8 @@ struct Answer {
 
 void check(hipError_t status, const std::string& what) {
   if (status != hipSuccess)
-    throw std::runtime_error(what + " failed with " + hipGetErrorName(status));
+    throw std::runtime_error(what + " failed with " + hipGetErrorName(status) + ": " +
+                             hipGetErrorString(status));
 }
 
 void* pointer(std::uint64_t address) {
@@ -55,8 +60,13 @@ class Client {
   Answer serve(const Request& request, std::string& bytes) {
     const auto& numbers = request.numbers;
     switch (request.kind) {
+      case kList:
+        return list();
       case kOpen:
-        return open(bytes);
+        check(hipSetDevice(static_cast<int>(numbers[0])), "hipSetDevice");
+        check(hipEventCreate(&start_), "hipEventCreate");
+        check(hipEventCreate(&stop_), "hipEventCreate");
+        return {};
       case kAlloc:
         check(hipMalloc(&allocations_.emplace_back(), numbers[0]), "hipMalloc");
         return {reinterpret_cast<std::uint64_t>(allocations_.back()), {}};
@@ -86,23 +96,18 @@ class Client {
   }
 
  private:
-  Answer open(const std::string& processor) {
+  static Answer list() {
     int count = 0;
     check(hipGetDeviceCount(&count), "hipGetDeviceCount");
-    std::string seen;
+    std::ostringstream lines;
     for (int device = 0; device < count; ++device) {
       hipDeviceProp_t properties;
       check(hipGetDeviceProperties(&properties, device), "hipGetDeviceProperties");
-      const std::string id = properties.gcnArchName;
-      if (id.substr(0, id.find(':')) == processor) {
-        check(hipSetDevice(device), "hipSetDevice");
-        check(hipEventCreate(&start_), "hipEventCreate");
-        check(hipEventCreate(&stop_), "hipEventCreate");
-        return {static_cast<std::uint64_t>(properties.multiProcessorCount), properties.name};
-      }
-      seen += " " + id;
+      // rocBLAS tells an APU by this property, and not by `integrated`.
+      lines << properties.gcnArchName << ' ' << properties.multiProcessorCount << ' '
+            << properties.directManagedMemAccessFromHost << ' ' << properties.name << '\n';
     }
-    throw std::runtime_error("its devices are:" + seen);
+    return {0, lines.str()};
   }
 
   Answer launch(const std::array<std::uint64_t, 8>& numbers, std::string& bytes) {
@@ -111,15 +116,21 @@ class Client {
     hipFunction_t function = nullptr;
     check(hipModuleGetFunction(&function, modules_.at(module), name.c_str()),
           "hipModuleGetFunction");
+    if (x * threads > UINT32_MAX) throw std::runtime_error("the grid is too wide for HIP");
     std::size_t size = bytes.size() - nameLength;
+    // HIP copies every argument that the kernel declares, whatever `size` says, and some of AMD's
+    // kernels declare more than they are passed.
+    bytes.append(kMostArgumentBytes, '\0');
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     std::array<void*, 5> extra = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &bytes[nameLength],
                                   HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
     check(hipEventRecord(start_, nullptr), "hipEventRecord");
+    // This is the call that rocBLAS makes. hipModuleLaunchKernel refuses over 65,536 workgroups
+    // in y or z, even on a GPU that can run them.
     for (std::uint64_t i = 0; i < repeats; ++i)
-      check(hipModuleLaunchKernel(function, x, y, z, threads, 1, 1, 0, nullptr, nullptr,
-                                  extra.data()),
-            "hipModuleLaunchKernel");
+      check(hipExtModuleLaunchKernel(function, x * threads, y, z, threads, 1, 1, 0, nullptr,
+                                     nullptr, extra.data()),
+            "hipExtModuleLaunchKernel");
     check(hipEventRecord(stop_, nullptr), "hipEventRecord");
     check(hipEventSynchronize(stop_), "the kernel");
     float milliseconds = 0;

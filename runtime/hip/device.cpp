@@ -27,6 +27,22 @@ void set_version(hipDeviceProp_t& p, const std::string& target_id) {
 #endif
 }
 
+// What sets one GPU apart from another, beyond its size.
+struct Traits {
+  int integrated;
+  int coherent_with_host;
+  int waves_per_simd;
+};
+
+const Traits& traits() {
+  static const Traits known = [] {
+    const std::vector<uint64_t> words = ask(Request::kTraits, {});
+    return Traits{static_cast<int>(words[0]), static_cast<int>(words[1]),
+                  static_cast<int>(words[2])};
+  }();
+  return known;
+}
+
 int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
   const auto clamp = [](size_t bytes) {
     return static_cast<int>(std::min<size_t>(bytes, INT_MAX));
@@ -42,6 +58,7 @@ int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
       {hipDeviceAttributeConcurrentManagedAccess, p.concurrentManagedAccess},
       {hipDeviceAttributeCooperativeLaunch, p.cooperativeLaunch},
       {hipDeviceAttributeCooperativeMultiDeviceLaunch, p.cooperativeMultiDeviceLaunch},
+      {hipDeviceAttributeDirectManagedMemAccessFromHost, p.directManagedMemAccessFromHost},
       {hipDeviceAttributeEccEnabled, p.ECCEnabled},
       {hipDeviceAttributeImageSupport, 0},
       {hipDeviceAttributeIntegrated, p.integrated},
@@ -67,14 +84,22 @@ int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
       {hipDeviceAttributePciBusId, p.pciBusID},
       {hipDeviceAttributePciDeviceId, p.pciDeviceID},
       {hipDeviceAttributePhysicalMultiProcessorCount, p.multiProcessorCount},
-      {hipDeviceAttributeSharedMemPerMultiprocessor, clamp(p.maxSharedMemoryPerMultiProcessor)},
       {hipDeviceAttributeTotalConstantMemory, clamp(p.totalConstMem)},
+      {hipDeviceAttributeTotalGlobalMem, clamp(p.totalGlobalMem)},
       {hipDeviceAttributeVirtualMemoryManagementSupported, 0},
       {hipDeviceAttributeWarpSize, p.warpSize},
 #if HIP_VERSION_MAJOR >= 6
+      {hipDeviceAttributeCanUseHostPointerForRegisteredMem, p.canUseHostPointerForRegisteredMem},
       {hipDeviceAttributeHostRegisterSupported, p.hostRegisterSupported},
+      {hipDeviceAttributeMaxBlocksPerMultiProcessor, p.maxBlocksPerMultiProcessor},
+      {hipDeviceAttributeMaxRegistersPerMultiprocessor, p.regsPerMultiprocessor},
       {hipDeviceAttributeSharedMemPerBlockOptin, clamp(p.sharedMemPerBlockOptin)},
-      {hipDeviceAttributeUnifiedAddressing, p.unifiedAddressing},
+      {hipDeviceAttributeSharedMemPerMultiprocessor, clamp(p.sharedMemPerMultiprocessor)},
+      {hipDeviceAttributeStreamPrioritiesSupported, p.streamPrioritiesSupported},
+      // This is not the property of the same name.
+      {hipDeviceAttributeUnifiedAddressing, 1},
+#else
+      {hipDeviceAttributeSharedMemPerMultiprocessor, clamp(p.maxSharedMemoryPerMultiProcessor)},
 #endif
   };
   const auto found = known.find(which);
@@ -98,14 +123,22 @@ hipDeviceProp_t properties(int device) {
   p.sharedMemPerBlock = p.maxSharedMemoryPerMultiProcessor = description.lds_bytes;
   p.regsPerBlock = 65536;
   p.maxThreadsPerBlock = p.maxThreadsDim[0] = p.maxThreadsDim[1] = p.maxThreadsDim[2] = 1024;
-  p.maxThreadsPerMultiProcessor = 2048;
+  // A CU has four SIMDs, and so has the pair of CUs that HIP counts from generation 10 on.
+  p.maxThreadsPerMultiProcessor = 4 * traits().waves_per_simd * p.warpSize;
   p.maxGridSize[0] = INT_MAX;
   p.maxGridSize[1] = p.maxGridSize[2] = 65536;
-  p.canMapHostMemory = p.managedMemory = 1;
+  p.canMapHostMemory = p.managedMemory = p.concurrentManagedAccess = p.concurrentKernels = 1;
+  p.directManagedMemAccessFromHost = traits().coherent_with_host;
 #if HIP_VERSION_MAJOR >= 6
-  p.sharedMemPerBlockOptin = p.sharedMemPerMultiprocessor = description.lds_bytes;
+  // HIP 5 leaves `integrated` at zero, even on an APU.
+  p.integrated = p.canUseHostPointerForRegisteredMem = traits().integrated;
+  p.unifiedAddressing = traits().coherent_with_host;
+  p.sharedMemPerBlockOptin = description.lds_bytes;
+  // Whatever its name says, HIP gives the LDS of the whole GPU here.
+  p.sharedMemPerMultiprocessor = description.lds_bytes * description.multiprocessors;
   p.regsPerMultiprocessor = p.regsPerBlock;
-  p.unifiedAddressing = p.memoryPoolsSupported = 1;
+  p.maxBlocksPerMultiProcessor = p.maxThreadsPerMultiProcessor / p.maxThreadsPerBlock;
+  p.memoryPoolsSupported = p.streamPrioritiesSupported = 1;
 #endif
   p.arch.hasGlobalInt32Atomics = p.arch.hasGlobalInt64Atomics = p.arch.hasFloatAtomicAdd = 1;
   p.arch.hasSharedInt32Atomics = p.arch.hasSharedInt64Atomics = 1;
@@ -184,8 +217,10 @@ hipError_t hipDeviceComputeCapability(int* major, int* minor, hipDevice_t device
 hipError_t hipSetDeviceFlags(unsigned flags) {
   return api([&] {
     // How the host waits makes no difference, since it never has to.
-    require_flags(flags, hipDeviceScheduleMask | hipDeviceMapHost);
-    device_flags = flags;
+    const unsigned schedule = flags & hipDeviceScheduleMask;
+    require(__builtin_popcount(schedule) <= 1);
+    require((flags & ~(schedule | hipDeviceMapHost | hipDeviceLmemResizeToMax)) == 0);
+    device_flags = schedule;
   });
 }
 

@@ -12,7 +12,7 @@ namespace rocsmith {
 namespace {
 
 thread_local hipError_t last_error = hipSuccess;
-// Unlike that, a call that succeeds clears this.
+// A call that succeeds clears this. From HIP 7 on, it no longer clears the last error.
 thread_local hipError_t last_status = hipSuccess;
 thread_local const char* entry_point = "";
 hipError_t sticky_fault = hipSuccess;
@@ -77,6 +77,7 @@ hipError_t driver_wording(hipError_t code, const char** out, const std::string& 
 void detail::enter(const char* name) {
   entry_point = name;
   last_status = hipSuccess;
+  if (HIP_VERSION_MAJOR < 7) last_error = hipSuccess;
   require(sticky_fault == hipSuccess, sticky_fault);
 }
 

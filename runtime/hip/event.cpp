@@ -46,8 +46,10 @@ using namespace rocsmith;
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
   return api([&] {
     // Memory is always coherent here, so the scope of an event's fence makes no difference.
-    require_flags(flags, hipEventBlockingSync | hipEventDisableTiming | hipEventDisableSystemFence |
-                             hipEventReleaseToDevice | hipEventReleaseToSystem);
+    const unsigned scope =
+        flags & (hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem);
+    require(__builtin_popcount(scope) <= 1);
+    require_flags(flags, hipEventBlockingSync | hipEventDisableTiming | scope);
     the<Events>().create(event, {(flags & hipEventDisableTiming) == 0, std::nullopt, {}, {}});
   });
 }
@@ -88,6 +90,7 @@ hipError_t hipStreamWaitEvent(hipStream_t stream_handle, hipEvent_t handle, unsi
   return api([&] {
     require_flags(flags, 0);
     const Event& event = the<Events>()[handle];
+    require(is_stream(stream_handle), hipErrorInvalidHandle);
     Stream& stream = open_stream(stream_handle);
     const auto capture = event.capture.lock();
     if (!capture) return;

@@ -7,6 +7,7 @@
 
 #include "device.hpp"
 #include "event.hpp"
+#include "grid.hpp"
 #include "module.hpp"
 #include "stream.hpp"
 #include "transport.hpp"
@@ -27,13 +28,6 @@ struct Configuration {
 thread_local std::array<Configuration, 16> configurations;
 thread_local size_t configuration_count = 0;
 
-using WorkItems = std::array<uint64_t, 3>;
-
-WorkItems work_items(dim3 blocks, dim3 workgroup) {
-  return {uint64_t{blocks.x} * workgroup.x, uint64_t{blocks.y} * workgroup.y,
-          uint64_t{blocks.z} * workgroup.z};
-}
-
 // One pointer for each argument.
 std::string pack(const Kernel& kernel, void** arguments) {
   require(arguments != nullptr || kernel.arguments.empty());
@@ -45,40 +39,32 @@ std::string pack(const Kernel& kernel, void** arguments) {
   return packed;
 }
 
-// Either that, or a list of keys and values that names a block which is already packed.
+// Either that, or a block which is already packed. HIP takes its two keys in this order alone.
 std::string pack(const Kernel& kernel, void** arguments, void** extra) {
   if (extra == nullptr) return pack(kernel, arguments);
-  require(arguments == nullptr);
-  const char* block = nullptr;
-  const size_t* size = nullptr;
-  for (; extra[0] != HIP_LAUNCH_PARAM_END; extra += 2) {
-    if (extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER) {
-      block = static_cast<const char*>(extra[1]);
-    } else {
-      require(extra[0] == HIP_LAUNCH_PARAM_BUFFER_SIZE);
-      size = static_cast<const size_t*>(extra[1]);
-    }
-  }
+  require(arguments == nullptr && extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER &&
+          extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == HIP_LAUNCH_PARAM_END);
+  const auto* block = static_cast<const char*>(extra[1]);
+  const auto* size = static_cast<const size_t*>(extra[3]);
   require(size != nullptr && (block != nullptr || *size == 0));
   return {block, block + *size};
 }
 
-void launch(const Kernel& kernel, const WorkItems& grid, dim3 workgroup, size_t dynamic_lds,
-            hipStream_t stream, const std::string& arguments) {
-  for (const uint64_t size : grid) {
-    require(size != 0 && size <= UINT32_MAX, hipErrorInvalidConfiguration);
-  }
-  require(dynamic_lds <= gpu().lds_bytes);
-  const std::vector<uint64_t> words = {kernel.module, grid[0],     grid[1],
-                                       grid[2],       workgroup.x, workgroup.y,
-                                       workgroup.z,   dynamic_lds, kernel.name.size()};
-  submit(stream, [words, bytes = kernel.name + arguments] { ask(Request::kLaunch, words, bytes); });
+void launch(const Kernel& kernel, const Grid& asked, size_t dynamic_lds, hipStream_t stream,
+            void** arguments, void** extra) {
+  require(is_stream(stream));
+  const auto [size, workgroup] = admit(asked, kernel, dynamic_lds);
+  const std::vector<uint64_t> words = {kernel.module, size[0],      size[1],
+                                       size[2],       workgroup[0], workgroup[1],
+                                       workgroup[2],  dynamic_lds,  kernel.name.size()};
+  const std::string bytes = kernel.name + pack(kernel, arguments, extra);
+  submit(stream, [words, bytes] { ask(Request::kLaunch, words, bytes); });
 }
 
 void launch_embedded(const void* stub, const Configuration& c, void** arguments) {
   const Kernel& kernel = the<Kernels>()[registered_kernel(stub)];
-  launch(kernel, work_items(c.blocks, c.workgroup), c.workgroup, c.dynamic_lds, c.stream,
-         pack(kernel, arguments));
+  launch(kernel, grid_of_embedded_launch(c.blocks, c.workgroup), c.dynamic_lds, c.stream, arguments,
+         nullptr);
 }
 
 template <typename Launch>
@@ -95,11 +81,14 @@ void between_events(hipEvent_t start, hipEvent_t stop, hipStream_t stream, unsig
 int resident_workgroups(hipFunction_t function, int workgroup_size, size_t dynamic_lds) {
   const Kernel& kernel = the<Kernels>()[function];
   require(workgroup_size > 0);
-  if (static_cast<uint64_t>(workgroup_size) > kernel.max_workgroup_size) return 0;
   const hipDeviceProp_t p = properties(0);
+  // HIP does not look at the kernel's launch bounds here.
+  if (workgroup_size > p.maxThreadsPerBlock) return 0;
+  // It counts on 8 waves of 64 for each of four SIMDs, or on 16 of 32.
+  constexpr int kResidentWorkItems = 2048;
   const int waves = (workgroup_size + p.warpSize - 1) / p.warpSize;
   const size_t lds = std::max<size_t>(kernel.lds_bytes + dynamic_lds, 1);
-  return std::min(p.maxThreadsPerMultiProcessor / p.warpSize / waves,
+  return std::min(kResidentWorkItems / p.warpSize / waves,
                   static_cast<int>(p.maxSharedMemoryPerMultiProcessor / lds));
 }
 
@@ -111,6 +100,8 @@ hipFuncAttributes attributes_of(hipFunction_t function) {
   attributes.numRegs = static_cast<int>(kernel.vgprs);
   attributes.maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size);
   attributes.maxDynamicSharedSizeBytes = static_cast<int>(gpu().lds_bytes - kernel.lds_bytes);
+  const hipDeviceProp_t p = properties(0);
+  attributes.binaryVersion = attributes.ptxVersion = (p.major * 10) + p.minor;
   return attributes;
 }
 
@@ -159,8 +150,8 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks_x, unsi
                                  void** extra) {
   return api([&] {
     const Kernel& kernel = the<Kernels>()[function];
-    launch(kernel, work_items({blocks_x, blocks_y, blocks_z}, {x, y, z}), {x, y, z}, dynamic_lds,
-           stream, pack(kernel, arguments, extra));
+    launch(kernel, grid_of_module_launch({blocks_x, blocks_y, blocks_z}, {x, y, z}), dynamic_lds,
+           stream, arguments, extra);
   });
 }
 
@@ -173,8 +164,8 @@ hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uin
   return api([&] {
     const Kernel& kernel = the<Kernels>()[function];
     between_events(start, stop, stream, flags, [&] {
-      launch(kernel, {grid_x, grid_y, grid_z}, {x, y, z}, dynamic_lds, stream,
-             pack(kernel, arguments, extra));
+      launch(kernel, grid_in_work_items({grid_x, grid_y, grid_z}, {x, y, z}), dynamic_lds, stream,
+             arguments, extra);
     });
   });
 }
@@ -197,6 +188,9 @@ hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute which, hipFunct
         return put(value, attributes.numRegs);
       case HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return put(value, attributes.maxDynamicSharedSizeBytes);
+      case HIP_FUNC_ATTRIBUTE_BINARY_VERSION:
+      case HIP_FUNC_ATTRIBUTE_PTX_VERSION:
+        return put(value, attributes.binaryVersion);
       default:
         unmodelled("attribute " + std::to_string(which));
     }

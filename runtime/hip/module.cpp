@@ -16,6 +16,12 @@ struct Module {
 
 using Modules = Handles<hipModule_t, Module>;
 
+Module& find_module(hipModule_t handle) {
+  require(handle != nullptr, hipErrorInvalidHandle);
+  require(the<Modules>().live.count(handle) == 1, hipErrorNotFound);
+  return the<Modules>()[handle];
+}
+
 }  // namespace
 
 hipModule_t load_module(const void* image, size_t limit) {
@@ -26,27 +32,27 @@ hipModule_t load_module(const void* image, size_t limit) {
 }
 
 void unload_module(hipModule_t handle) {
-  const Module& module = the<Modules>()[handle];
+  const Module& module = find_module(handle);
   ask(Request::kUnload, {module.id});
   for (const auto& [_, kernel] : module.kernels) the<Kernels>().destroy(kernel);
   the<Modules>().destroy(handle);
 }
 
 hipFunction_t find_kernel(hipModule_t handle, const char* name) {
-  require(name != nullptr);
-  Module& module = the<Modules>()[handle];
+  require(name != nullptr && *name != '\0');
+  Module& module = find_module(handle);
   if (module.kernels.count(name) == 0) {
     const std::vector<uint64_t> n = ask(Request::kKernel, {module.id}, name);
-    Kernel kernel{module.id, name, n[0], n[1], n[2], n[3], {}};
-    for (size_t i = 4; i + 1 < n.size(); i += 2) kernel.arguments.push_back({n[i], n[i + 1]});
+    Kernel kernel{module.id, name, n[0], n[1], n[2], n[3], n[4] != 0, {}};
+    for (size_t i = 5; i + 1 < n.size(); i += 2) kernel.arguments.push_back({n[i], n[i + 1]});
     the<Kernels>().create(&module.kernels[name], std::move(kernel));
   }
   return module.kernels[name];
 }
 
 Variable find_variable(hipModule_t handle, const char* name) {
-  require(name != nullptr);
-  Module& module = the<Modules>()[handle];
+  require(name != nullptr && *name != '\0');
+  Module& module = find_module(handle);
   const std::vector<uint64_t> n = ask(Request::kVariable, {module.id}, name);
   return module.variables[name] = {n[0], n[1]};
 }
@@ -68,12 +74,10 @@ hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
   return api([&] { put(module, load_module(image)); });
 }
 
-hipError_t hipModuleLoadDataEx(hipModule_t* module, const void* image, unsigned count,
+// HIP ignores the options too.
+hipError_t hipModuleLoadDataEx(hipModule_t* module, const void* image, unsigned /*count*/,
                                hipJitOption* /*options*/, void** /*values*/) {
-  return api([&] {
-    if (count != 0) unmodelled("options");
-    put(module, load_module(image));
-  });
+  return hipModuleLoadData(module, image);
 }
 
 hipError_t hipModuleLoad(hipModule_t* module, const char* path) {
@@ -99,6 +103,7 @@ hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, con
 hipError_t hipModuleGetGlobal(hipDeviceptr_t* pointer, size_t* size, hipModule_t module,
                               const char* name) {
   return api([&] {
+    require(pointer != nullptr || size != nullptr);
     const Variable variable = find_variable(module, name);
     put_optional(pointer, pointer_to(variable.address));
     put_optional(size, variable.size);

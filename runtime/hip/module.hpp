@@ -24,6 +24,7 @@ struct Kernel {
   uint64_t scratch_bytes;
   uint64_t vgprs;
   uint64_t max_workgroup_size;
+  bool needs_whole_workgroups;
   std::vector<Argument> arguments;  // Without the hidden ones.
 };
 

@@ -1,5 +1,7 @@
 #include "stream.hpp"
 
+#include <algorithm>
+
 #include "transport.hpp"
 
 namespace rocsmith {
@@ -7,10 +9,14 @@ namespace {
 
 thread_local hipStreamCaptureMode thread_mode = hipStreamCaptureModeGlobal;
 
-void create_stream(hipStream_t* out, unsigned flags) {
-  require_flags(flags, hipStreamNonBlocking);
+constexpr int kLeastPriority = 1;
+constexpr int kGreatestPriority = -1;
+
+void create_stream(hipStream_t* out, unsigned flags, int priority = 0) {
+  require(flags == hipStreamDefault || flags == hipStreamNonBlocking);
   the<Streams>().create(out, {});
-  the<Streams>()[*out] = {*out, flags, nullptr, {}};
+  priority = std::clamp(priority, kGreatestPriority, kLeastPriority);
+  the<Streams>()[*out] = {*out, flags, nullptr, {}, priority};
 }
 
 // Nothing is ever pending, so waiting and asking only have to be legal.
@@ -22,7 +28,13 @@ void await_stream(hipStream_t handle) {
 
 }  // namespace
 
+bool is_stream(hipStream_t handle) {
+  return handle == nullptr || handle == hipStreamLegacy || handle == hipStreamPerThread ||
+         the<Streams>().live.count(handle) == 1;
+}
+
 Stream& find_stream(hipStream_t handle) {
+  require(is_stream(handle), hipErrorContextIsDestroyed);
   if (handle == nullptr || handle == hipStreamLegacy) return the<Stream>();
   if (handle == hipStreamPerThread) {
     thread_local hipStream_t own = nullptr;
@@ -84,31 +96,31 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
   return api([&] { create_stream(stream, flags); });
 }
 
-// There is one priority, and HIP clamps any other to the device's range.
-hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int /*priority*/) {
-  return api([&] { create_stream(stream, flags); });
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority) {
+  return api([&] { create_stream(stream, flags, priority); });
 }
 
 hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return api([&] {
-    put_optional(least, 0);
-    put_optional(greatest, 0);
+    put_optional(least, kLeastPriority);
+    put_optional(greatest, kGreatestPriority);
   });
 }
 
 hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
-  return api([&] {
-    find_stream(stream);
-    put(priority, 0);
-  });
+  return api([&] { put(priority, find_stream(stream).priority); });
 }
 
 hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
-  return api([&] { put(flags, find_stream(stream).flags); });
+  return api([&] {
+    require(stream != nullptr);
+    put(flags, find_stream(stream).flags);
+  });
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
   return api([&] {
+    require(is_stream(stream), hipErrorContextIsDestroyed);
     if (const auto capture = the<Streams>()[stream].capture) capture->invalidated = true;
     the<Streams>().destroy(stream);
   });

@@ -32,9 +32,14 @@ struct Stream {
   unsigned flags = hipStreamDefault;
   std::shared_ptr<Capture> capture;
   Progress progress;
+  // Programs can ask for it. Nothing is ever waiting to run, so it has no effect.
+  int priority = 0;
 };
 
 using Streams = Handles<hipStream_t, Stream>;
+
+// Whether `handle` is a default stream, or one that has not been destroyed.
+bool is_stream(hipStream_t handle);
 
 // Looks up a stream, the default ones included.
 Stream& find_stream(hipStream_t handle);

@@ -42,6 +42,14 @@ pub(crate) fn units(plan: &Plan, loader: Loader) -> Result<Vec<Unit<'_>>> {
         content: Content::Templates(helpers.iter().map(Helper::definition).collect()),
         cost: 8 * helpers.len() as u64,
     }];
+    let portable = plan.portable_kernels();
+    units.extend(portable.chunks(KERNELS_PER_UNIT).enumerate().map(|(part, kernels)| Unit {
+        target: plan.target.clone(),
+        code_object: helper_file_name(processor),
+        object: format!("portable.{part}.o"),
+        content: Content::Templates(kernels.iter().map(Kernel::definition).collect()),
+        cost: kernels.iter().map(Kernel::cost).sum(),
+    }));
     for (key, shard) in &plan.shards {
         let stem = key.stem(processor);
         let mut kernels: Vec<_> = shard.kernels.iter().map(Kernel::code).collect();

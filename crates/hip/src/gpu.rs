@@ -1,6 +1,6 @@
 //! The GPU that a program is told it has.
 
-use rocsmith_catalog::{Processor, TargetId, Targets};
+use rocsmith_catalog::{Matrix, Processor, TargetId, Targets};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::{CodeObject, Feature};
 
@@ -34,6 +34,15 @@ impl Gpu {
             });
         let generics = targets.processors().filter(|other| other.members.contains(&processor.name));
         Ok(Self { generics: generics.cloned().collect(), processor, target_id, xnack, sramecc })
+    }
+
+    /// Whether it is an APU, whether the host can reach its memory directly, and how many waves a
+    /// SIMD holds. The stand-in works out several of HIP's properties from these.
+    pub(crate) fn traits(&self) -> [u32; 3] {
+        let Processor { device, matrix, simd, .. } = &self.processor;
+        // Of the APUs, only the Instinct ones are coherent with their CPU.
+        let is_coherent = device.integrated && *matrix == Matrix::Mfma;
+        [device.integrated.into(), is_coherent.into(), simd.map_or(16, |simd| simd.waves)]
     }
 
     /// The target IDs to look for in a bundle, best first.

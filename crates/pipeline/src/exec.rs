@@ -10,7 +10,6 @@ use rocsmith_formats::tensile::{Folder, ProblemType};
 use rocsmith_hip::suite::{Report, SOURCE_FOLDERS, Suite};
 use rocsmith_hip::{Gpu, Invocation, Setup, Simulator, StandIn};
 
-use crate::hardware::with_gpus;
 use crate::stack::{HIP, ROCBLAS, ROCBLAS_TESTS};
 use crate::{LibraryFolder, Stack};
 
@@ -105,9 +104,10 @@ impl Stack<'_> {
             .map_err(|error| error.context(format!("rocBLAS cannot load the library for {target}")))
     }
 
-    /// Runs a program in the sysroot of `layer` on the real runtime, and returns its exit code.
+    /// Runs a program in the sysroot of `layer` on a real GPU for `target`, and returns its exit code.
     pub fn exec_on_gpu(
         &self,
+        target: &TargetId,
         layer: &str,
         library: Option<&LibraryFolder>,
         invocation: &Invocation,
@@ -116,6 +116,6 @@ impl Stack<'_> {
             invocation.with_prefix(library.and_then(|folder| folder.prefix.as_deref()));
         let program =
             invocation.program(&self.runtime(layer)?.0, library.and_then(LibraryFolder::present));
-        self.engine.attach(&with_gpus(program))
+        self.engine.attach(&self.on_gpu(program, target, &invocation.env)?)
     }
 }

@@ -6,7 +6,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 use rocsmith_formats::bundle;
 use rocsmith_formats::tensile::{
-    Folder, Layout, LibraryFile, Loader, entry_file_name, entry_stems, helper_file_name,
+    Folder, GpuConditions, Layout, LibraryFile, Loader, entry_file_name, entry_stems, helper_file_name,
     single_code_object_name,
 };
 
@@ -21,6 +21,9 @@ impl Stack<'_> {
         let is_as_built = self.loader != Loader::V5_5 && layout.format == Layout::default().format;
         // The names that rocBLAS makes from a GPU's own, each as it was built and as it is shipped.
         let named = |gpu| if gpu == own { self.loader_name(target) } else { gpu };
+        let taken_for = Vec::from_iter(gpus.iter().map(|&gpu| named(gpu)));
+        let conditions = GpuConditions::new(self.loader, &taken_for);
+        let is_entry = |name: &str| gpus.iter().any(|gpu| entry_file_name(gpu) == name);
         let renamed = |name: &str| {
             let is_helper = name.starts_with(helper_file_name(own).trim_end_matches(".hsaco"));
             let is_found_by_name = is_helper || name == entry_file_name(own);
@@ -30,12 +33,13 @@ impl Stack<'_> {
         let arranged = Vec::from_iter(built.iter()).into_par_iter().map(|(name, entry)| {
             let read = || built.read(store, name);
             let put = |bytes: Vec<u8>| store.put(&bytes).map(Entry::file);
-            let table = |stem: &str, file: LibraryFile| -> Result<_> {
+            let table = |stem: &str, mut file: LibraryFile| -> Result<_> {
+                file.set_gpu_conditions(&conditions);
                 let entry = put(file.write(self.loader, layout.format))?;
                 Ok(vec![(layout.format.file_name(stem), entry)])
             };
             match (renamed(name).strip_suffix(".dat"), layout.compression) {
-                (Some(stem), _) if layout.lazy && !is_as_built => {
+                (Some(stem), _) if layout.lazy && (is_entry(name) || !is_as_built) => {
                     table(stem, LibraryFile::parse(name, &read()?)?)
                 }
                 (Some(_), _) if !layout.lazy => {

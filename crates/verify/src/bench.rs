@@ -96,10 +96,15 @@ impl Library<'_> {
             return Err(Error::bad_input(format!("cannot measure the size {m}x{n}x{k}"))
                 .reason(format!("each matrix must have 1 to {MAX_ELEMENTS} elements")));
         }
-        let (shard, solution) =
-            self.folder.select(&Call::new(problem, size, 1)).ok_or_else(|| {
-                Error::failed(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"))
-            })?;
+        let call = Call::new(problem, size, 1);
+        let selected = match runner {
+            // Some tuning is for one kind of device, and this may not be the manifest's.
+            Runner::Hardware(gpu) => self.folder.select_for(&call, gpu.compute_units(), gpu.is_apu()),
+            Runner::Simulator { .. } => self.folder.select(&call),
+        };
+        let (shard, solution) = selected.ok_or_else(|| {
+            Error::failed(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"))
+        })?;
         let trial =
             Trial { library: self, shard, solution, problem, case: case_for(solution, size) };
         let simulated = matches!(runner, Runner::Simulator { .. });

@@ -55,7 +55,9 @@ Folder& Folder::of(int device) {
 Folder::Folder(const hipDeviceProp_t& properties)
     : processor_(processorOf(properties.gcnArchName)),
       gpu_{processor_, xnackOf(properties.gcnArchName),
-           static_cast<std::uint32_t>(properties.multiProcessorCount), properties.integrated != 0},
+           static_cast<std::uint32_t>(properties.multiProcessorCount),
+           // Tensile tells an APU by this property, and not by `integrated`.
+           properties.directManagedMemAccessFromHost != 0},
       path_(locate(processor_)),
       tables_(path_, gpu_) {}
 

@@ -1,6 +1,7 @@
 #include "predicate.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -144,11 +145,14 @@ Predicate ofLayout(const std::string& type, const json& node) {
 Predicate readPredicate(const json& node, const Gpu& gpu) {
   const std::string type = node.at("type");
   if (type == "AMDGPU") return readPredicate(node.at("value"), gpu);
-  if (type == "And") {
+  if (type == "Not") return std::not_fn(readPredicate(node.at("value"), gpu));
+  if (type == "And" || type == "Or") {
     std::vector<Predicate> terms;
     for (const json& term : node.at("value")) terms.push_back(readPredicate(term, gpu));
-    return [terms = std::move(terms)](const Call& call) {
-      return std::all_of(terms.begin(), terms.end(), [&](const auto& term) { return term(call); });
+    return [terms = std::move(terms), needsAll = type == "And"](const Call& call) {
+      const auto holds = [&](const Predicate& term) { return term(call); };
+      return needsAll ? std::all_of(terms.begin(), terms.end(), holds)
+                      : std::any_of(terms.begin(), terms.end(), holds);
     };
   }
   for (Predicate found : {ofGpu(type, node, gpu), ofTypes(type, node), ofFlags(type, node),

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rocsmith_verify::HostGpu;
+use rocsmith_verify::{HostGpu, Visibility};
 
 use super::Problem;
 
@@ -37,13 +37,21 @@ pub(super) fn no_gpu(root: &Path) -> Problem {
 }
 
 pub(super) fn check(root: &Path, gpus: &[HostGpu]) -> Vec<Problem> {
-    let render =
-        gpus.iter().filter_map(|gpu| Some(format!("dev/dri/renderD{}", gpu.render_minor?)));
-    ["dev/kfd".to_owned()]
-        .into_iter()
-        .chain(render)
-        .filter_map(|name| check_one(root, &name))
-        .collect()
+    let mut problems = Vec::from_iter(check_one(root, "dev/kfd"));
+    let is_any_shown = gpus.iter().any(HostGpu::is_shown);
+    for gpu in gpus {
+        if let Some(problem) = gpu.device_file.as_ref().and_then(|name| check_one(root, name)) {
+            // The runtime passes over a GPU that a container was not given, and uses the others.
+            let is_fault = !matches!(gpu.visibility, Visibility::NotGiven(_));
+            problems.push(Problem { is_fault, ..problem });
+        }
+        if let Visibility::HiddenBy(variable) = gpu.visibility {
+            let message = format!("{variable} hides the {} at node {}", gpu.processor, gpu.node);
+            let problem = if is_any_shown { Problem::warning } else { Problem::fault };
+            problems.push(problem("hidden-gpu", message, format!("unset {variable}")));
+        }
+    }
+    problems
 }
 
 fn check_one(root: &Path, name: &str) -> Option<Problem> {

@@ -3,9 +3,7 @@
 use rocsmith_catalog::Catalog;
 use rocsmith_verify::HostGpu;
 
-use super::{Environment, Problem};
-
-pub(super) const VARIABLE: &str = "HSA_OVERRIDE_GFX_VERSION";
+use super::Problem;
 
 /// As in `10.3.0` for gfx1030, and `9.0.10` for gfx90a.
 pub(crate) fn override_value(processor: &str) -> String {
@@ -15,12 +13,6 @@ pub(crate) fn override_value(processor: &str) -> String {
     format!("{}.{minor}.{stepping}", digits.as_str())
 }
 
-fn processor_of(value: &str) -> Option<String> {
-    let numbers: Result<Vec<u8>, _> = value.trim_start().split('.').map(str::parse).collect();
-    let [major, minor @ 0..16, stepping @ 0..16] = numbers.ok()?[..] else { return None };
-    Some(format!("gfx{major}{minor:x}{stepping:x}"))
-}
-
 /// An override that is set for a GPU.
 pub(super) struct Override {
     /// What ROCm takes the GPU for, if that can work.
@@ -28,17 +20,9 @@ pub(super) struct Override {
     pub problem: Option<Problem>,
 }
 
-pub(super) fn check(
-    catalog: &Catalog,
-    environment: &Environment,
-    gpu: &HostGpu,
-) -> Option<Override> {
-    // The variable for one node wins over that for all.
-    let names = [format!("{VARIABLE}_{}", gpu.node), VARIABLE.to_owned()];
-    let (value, variable) =
-        names.into_iter().find_map(|name| Some((environment.overrides.get(&name)?, name)))?;
+pub(super) fn check(catalog: &Catalog, gpu: &HostGpu) -> Option<Override> {
+    let rocsmith_verify::Override { variable, value, processor: other } = gpu.overridden.clone()?;
     let (own, unset) = (&gpu.processor, format!("unset {variable}"));
-    let other = processor_of(value);
     let known = |name: &str| catalog.targets().processor(name);
     let takes = |other| format!("{variable}={value} has ROCm take {own} for {other}");
     let problem = match other.as_ref().map(|other| (other, known(own), known(other))) {
@@ -76,15 +60,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_and_values_convert_both_ways() {
+    fn a_name_gives_the_value_that_stands_for_it() {
         for (name, value) in [("gfx1030", "10.3.0"), ("gfx90a", "9.0.10"), ("gfx1151", "11.5.1")] {
-            assert_eq!(
-                (override_value(name), processor_of(value)),
-                (value.into(), Some(name.into()))
-            );
-        }
-        for value in ["", "10.3", "gfx1030", "10.3.0.1", "9.0.a", "\"10.3.0\"", "1.0.48"] {
-            assert_eq!(processor_of(value), None, "{value}");
+            assert_eq!(override_value(name), value);
         }
     }
 }

@@ -6,10 +6,11 @@ use std::fmt;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_verify::HostGpu;
+use rocsmith_pipeline::{USE_HIPBLASLT, prefers_hipblaslt};
+use rocsmith_verify::{HostGpu, Machine, OVERRIDE_VARIABLE};
 use serde::Serialize;
 
-use super::overrides::{self, VARIABLE, override_value};
+use super::overrides::{self, override_value};
 use super::{Environment, Problem};
 use crate::Options;
 use crate::install::Shelf;
@@ -21,6 +22,8 @@ pub(super) struct Gpu {
     target: String,
     /// What an override makes of it.
     taken_for: Option<String>,
+    /// Whether HIP shows it to programs. If not, it is not checked.
+    visible: bool,
     /// Whether the static checks find no fault for it.
     served: bool,
     /// The folder that was checked.
@@ -30,6 +33,7 @@ pub(super) struct Gpu {
 pub(super) struct Judge<'a> {
     catalog: &'a Catalog,
     environment: &'a Environment,
+    machine: &'a Machine,
     shelves: &'a [Shelf],
     /// Whether the GPUs differ, so that an override must name its node.
     is_mixed: bool,
@@ -42,16 +46,18 @@ impl<'a> Judge<'a> {
         catalog: &'a Catalog,
         environment: &'a Environment,
         shelves: &'a [Shelf],
-        gpus: &[HostGpu],
+        machine: &'a Machine,
         problem_types: Vec<ProblemType>,
     ) -> Self {
+        let gpus = machine.gpus();
         let is_mixed = gpus.iter().any(|gpu| gpu.processor != gpus[0].processor);
         let options = Options { problem_types, ..Options::default() };
-        Self { catalog, environment, shelves, is_mixed, options, checked: BTreeMap::new() }
+        let checked = BTreeMap::new();
+        Self { catalog, environment, machine, shelves, is_mixed, options, checked }
     }
 
     pub(super) fn gpu(&mut self, gpu: &HostGpu, problems: &mut Vec<Problem>) -> Result<Gpu> {
-        let set = overrides::check(self.catalog, self.environment, gpu);
+        let set = overrides::check(self.catalog, gpu).filter(|_| gpu.is_shown());
         problems.extend(set.as_ref().and_then(|it| it.problem.clone()));
         let is_broken = set.as_ref().is_some_and(|it| it.taken_for.is_none());
         let taken_for =
@@ -61,37 +67,64 @@ impl<'a> Judge<'a> {
             node: gpu.node,
             target: gpu.processor.clone(),
             taken_for,
+            visible: gpu.is_shown(),
             served: false,
             library: None,
         };
-        // The runtime starts with `xnack` off.
-        let parse = |id: &str| self.catalog.targets().parse_one(id);
-        let Ok(target) = parse(&format!("{name}:xnack-")).or_else(|_| parse(&name)) else {
+        if !result.visible {
+            return Ok(result);
+        }
+        let Some(target) = self.target_id(&name, gpu) else {
             let message =
                 format!("{name} is not in the manifests, so whether it is served is unknown");
             problems.push(Problem::fault("unknown-gpu", message, "rocsmith targets"));
             return Ok(result);
         };
-        let (shelves, is_mixed) = (self.shelves, self.is_mixed);
+        let (shelves, is_mixed, environment) = (self.shelves, self.is_mixed, self.environment);
         let Some(library) = self.check(&target)? else { return Ok(result) };
         let checked = &library.gpus[0];
         problems.extend(problems_of(checked, &name));
+        if checked.has_hipblaslt && prefers_hipblaslt(&name, environment.use_hipblaslt.as_deref()) {
+            problems.push(Problem::warning(
+                "uses-hipblaslt",
+                format!(
+                    "rocBLAS sends GEMM on {name} to hipBLASLt, which is not checked, and uses {} \
+                     only for what that does not take",
+                    library.path
+                ),
+                format!("export {USE_HIPBLASLT}=0"),
+            ));
+        }
         let relative = target
             .processor()
             .runs_code_of
             .as_ref()
             .filter(|_| !checked.is_sound() && set.is_none());
         if let Some(relative) = relative.filter(|it| shelves.iter().any(|shelf| shelf.serves(it))) {
-            let node = if is_mixed { format!("_{}", gpu.node) } else { String::new() };
+            let node = if is_mixed { format!("_{}", gpu.runtime_node) } else { String::new() };
             problems.push(Problem::warning(
                 "override-possible",
                 format!("{name} can run the code for {relative} instead. That is unofficial"),
-                format!("export {VARIABLE}{node}={}", override_value(relative)),
+                format!("export {OVERRIDE_VARIABLE}{node}={}", override_value(relative)),
             ));
         }
         (result.served, result.library) =
             (checked.is_sound() && !is_broken, Some(library.path.clone()));
         Ok(result)
+    }
+
+    /// `processor`, with the settings that the runtime will report for `gpu`.
+    fn target_id(&self, processor: &str, gpu: &HostGpu) -> Option<TargetId> {
+        let facts = self.catalog.targets().processor(processor)?;
+        let sramecc = gpu.sramecc().filter(|_| facts.sramecc);
+        let xnack = facts.xnack.then(|| self.machine.xnack());
+        let mut id = processor.to_owned();
+        for (feature, setting) in [("sramecc", sramecc), ("xnack", xnack)] {
+            if let Some(on) = setting {
+                id += &format!(":{feature}{}", if on { '+' } else { '-' });
+            }
+        }
+        self.catalog.targets().parse_one(&id).ok()
     }
 
     fn check(&mut self, target: &TargetId) -> Result<Option<&Library>> {
@@ -119,7 +152,8 @@ fn problems_of(checked: &verify::Gpu, name: &str) -> Vec<Problem> {
             kinds::NOT_SERVED => (format!("{name} is not served: {what}"), build.clone()),
             kinds::HOST_MISMATCH if is_unserved => continue,
             kinds::HOST_MISMATCH => {
-                let rest = "GEMM works, and other routines need a librocblas built for it";
+                let calls = checked.failing_calls.join("; ");
+                let rest = format!("GEMM works, but for some calls. These fail: {calls}");
                 let command = format!("cmake -DGPU_TARGETS={name} ROCBLAS_SOURCE");
                 (format!("{file}: {what}. {rest}"), command)
             }
@@ -135,6 +169,9 @@ impl fmt::Display for Gpu {
         write!(f, "GPU at node {}: {}", self.node, self.target)?;
         if let Some(other) = &self.taken_for {
             write!(f, ", taken for {other}")?;
+        }
+        if !self.visible {
+            return write!(f, ": not shown to programs, and not checked");
         }
         match self.library.as_ref().filter(|_| self.served) {
             Some(library) => write!(f, ": served by {library}, going by static checks"),

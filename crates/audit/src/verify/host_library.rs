@@ -8,6 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::Identity;
 use rocsmith_formats::embedded::{Kind, device_code, sections};
 use rocsmith_formats::tensile::Format;
+use rocsmith_pipeline::USE_HIPBLASLT;
 
 use crate::install::{SharedLibrary, map};
 
@@ -23,6 +24,8 @@ pub(super) struct Code {
 pub(super) struct HostLibrary {
     pub name: String,
     pub code: BTreeSet<Code>,
+    /// Whether it is built to send GEMM to hipBLASLt.
+    pub has_hipblaslt: bool,
 }
 
 impl HostLibrary {
@@ -36,7 +39,14 @@ impl HostLibrary {
             let compression = place.compression.map(|it| it.version());
             Ok(Some(Code { target_id, identity: Identity::parse(bytes)?, compression }))
         })?;
-        Ok(Self { name: library.name.clone(), code: code.into_iter().flatten().collect() })
+        // Only such a build reads the variable. Its own dependency on hipBLASLt shows it too.
+        let texts = sections(&bytes, |name| name == b".rodata" || name == b".dynstr")?;
+        let has = |word: &str| texts.iter().any(|text| memmem::find(text, word.as_bytes()).is_some());
+        Ok(Self {
+            name: library.name.clone(),
+            code: code.into_iter().flatten().collect(),
+            has_hipblaslt: [USE_HIPBLASLT, "libhipblaslt.so", "hipblasLtCreate"].into_iter().any(has),
+        })
     }
 
     pub(super) fn target_ids(&self) -> BTreeSet<&str> {

@@ -200,6 +200,7 @@ fn device(table: &Table<'_>) -> Device {
     Device {
         name: table.need("name").text(),
         compute_units: table.need("compute-units").count(),
+        integrated: table.get("integrated").flag().unwrap_or(false),
         strength: table.need("strength").parse(Strength::parse).unwrap_or_default(),
     }
 }

@@ -113,6 +113,8 @@ pub struct Device {
     pub name: String,
     /// Its compute units. From generation 10 on, two of them make a workgroup processor.
     pub compute_units: u32,
+    /// Whether it is an APU: built into a CPU, whose memory it shares.
+    pub integrated: bool,
     /// How well that count is known.
     pub strength: Strength,
 }

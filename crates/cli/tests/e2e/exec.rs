@@ -72,6 +72,20 @@ fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
 }
 
 #[test]
+fn mistaken_calls_get_hips_statuses_and_each_gpu_its_own_properties() {
+    let work = with_program("statuses");
+    compile(&work, "hip", "image", &format!("{HIP} --offload-device-only statuses.hip"));
+    let ran = work.run(&format!("{EXEC} -- ./statuses image"));
+    let ran = ran.succeeds(&["integrated 0, threads 2048"]);
+    assert_has(&ran.stderr, &["launch bounds of count allow 64", "multiple of its workgroup"]);
+    for (target, properties) in
+        [("gfx1103", "integrated 1, threads 2048"), ("gfx90c", "integrated 1, threads 2560")]
+    {
+        work.run(&format!("exec --target {target} --layer hip -- ./statuses")).succeeds(&[properties]);
+    }
+}
+
+#[test]
 fn what_is_not_modelled_fails_by_name() {
     let work = with_program("broken");
     let ran = work.run(&format!("{EXEC} -- ./broken unmodelled")).succeeds(&[]);

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use rocsmith_diagnostic::Error;
 use rocsmith_engine::Program;
 use rocsmith_pipeline::{LibraryOptions, problem_types};
-use rocsmith_verify::{Hardware, Library, Runner, Selection, host_gpus};
+use rocsmith_verify::{GpuError, Hardware, Library, Runner, Machine, RuntimeSettings, Selection};
 
 use crate::programs::trace;
-use crate::support::{Workspace, gfx1100, stack};
+use crate::support::{ONE_KERNEL, Ran, Workspace, assert_has, context, gfx1100, stack};
 
 const ONE_TYPE: &str = "Cijk_Ailk_Bljk_DB";
 
@@ -20,13 +21,14 @@ pub(crate) fn with_client() -> Workspace {
 /// The client, with the stand-in for its runtime.
 pub(crate) fn start(work: &Workspace, processor: &str) -> rocsmith_diagnostic::Result<Hardware> {
     let line = "exec --target gfx1100 --layer hip --trace launches -- ./gpu-client";
-    Hardware::start(work.command(line), processor)
+    let target = context().catalog().targets().parse_one(processor)?;
+    Ok(Hardware::start(work.command(line), &target)?)
 }
 
 #[test]
 fn asking_for_a_gpu_that_is_not_there_is_a_clear_error() {
-    let present = host_gpus(Path::new("/"));
-    let absent = |name: &&str| present.iter().all(|gpu| gpu.processor != *name);
+    let present = Machine::read(Path::new("/"), RuntimeSettings::default());
+    let absent = |name: &&str| present.gpus().iter().all(|gpu| gpu.processor != *name);
     let target = ["gfx1100", "gfx1101", "gfx1102"].into_iter().find(absent).unwrap();
     let work = Workspace::new();
     work.write(&format!("library/TensileLibrary_lazy_{target}.dat"), "");
@@ -75,8 +77,62 @@ fn the_client_starts_on_the_real_runtime_which_finds_no_device() {
     let work = with_client();
     let program = Program::new(&stack().sysroot("hip").unwrap(), ["/rocsmith/gpu-client"]);
     let command = stack().engine().command(&program.bind(work.path(""), "/rocsmith")).unwrap();
-    let error = Hardware::start(command, "gfx1100").err().unwrap().to_string();
+    let error = Error::from(Hardware::start(command, &gfx1100()).err().unwrap()).to_string();
     assert!(error.contains("hipGetDeviceCount failed with hipErrorNoDevice"), "{error}");
+}
+
+#[test]
+fn a_gpu_that_the_runtime_reports_with_other_settings_is_no_match() {
+    let work = with_client();
+    let open = |target: &str| {
+        let line = "exec --target gfx90a:sramecc+:xnack+ --layer hip -- ./gpu-client";
+        let target = context().catalog().targets().parse_one(target).unwrap();
+        Hardware::start(work.command(line), &target)
+    };
+    for (target, why) in [("gfx90a:xnack-", "its xnack is on"), ("gfx90a:sramecc-", "its sramecc is on")] {
+        let Err(GpuError::Unusable(error)) = open(target) else { panic!("{target} matched") };
+        assert_has(error.headline(), &[why]);
+    }
+    let gpu = open("gfx90a:xnack+").unwrap().being_really("gfx908");
+    assert_has(gpu.name(), &["(a gfx908, taken for gfx90a)"]);
+}
+
+/// Runs a script on a made-up machine, which has a gfx1030 and then a gfx1100. Their device files
+/// are plain ones, so the real runtime cannot start on them.
+fn with_gpus(work: &Workspace, script: &str) -> Ran {
+    for (node, version) in [0, 100300, 110000].into_iter().enumerate() {
+        let minor = if node == 0 { 0 } else { 127 + node };
+        let properties = format!("gfx_target_version {version}\ndrm_render_minor {minor}\n");
+        work.write(&format!("class/kfd/kfd/topology/nodes/{node}/properties"), properties);
+        work.write(&format!("dev/dri/renderD{minor}"), "");
+    }
+    let mounts = "for name in full null random tty urandom zero; do
+            touch dev/$name; mount --bind /dev/$name dev/$name
+        done
+        touch dev/kfd; mount --rbind dev /dev; mount --bind class /sys/class";
+    Ran::of(&mut work.with_mounts(&format!("{mounts}\n{script}")))
+}
+
+#[test]
+fn a_gpu_fails_the_build_if_its_runtime_does_not_start_and_is_skipped_if_it_cannot_be_used() {
+    let build = format!("rocsmith build --target gfx1100 --types {ONE_KERNEL}");
+    let work = Workspace::new();
+    with_gpus(&work, &build).fails(1, &["cannot open a gfx1100", "hipErrorNoDevice", "--run sim"]);
+    assert!(!work.path("dist/gfx1100").exists());
+    with_gpus(&work, &format!("export HIP_VISIBLE_DEVICES=0; {build}"))
+        .succeeds(&["hardware   skipped", "HIP_VISIBLE_DEVICES=0 hides it"]);
+    with_gpus(&work, &format!("rm dev/kfd; {build} --run gpu"))
+        .fails(1, &["you cannot open /dev/kfd", "doctor"]);
+}
+
+#[test]
+fn a_program_gets_the_users_settings_and_only_the_targets_gpus() {
+    let exec = "rocsmith exec --target gfx1100 --layer hip --device gpu";
+    let work = Workspace::new();
+    with_gpus(&work, &format!("export HSA_XNACK=0; {exec} -- env"))
+        .succeeds(&["HIP_VISIBLE_DEVICES=1\n", "HSA_XNACK=0"]);
+    with_gpus(&work, &format!("{exec} --env ROCR_VISIBLE_DEVICES=1 -- env"))
+        .succeeds(&["HIP_VISIBLE_DEVICES=0\n", "ROCR_VISIBLE_DEVICES=1"]);
 }
 
 #[test]

@@ -96,14 +96,15 @@ impl Flags {
         let site = for_running(context, self.toolchain.as_deref())?;
         let stack = site.stack(context.engine()?.into(), &request)?;
         if self.device == DeviceFlag::Gpu {
-            stack.find_gpu(&target)?;
+            stack.find_gpu_with(&target, &invocation.env)?;
         }
         let wanted = (stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
         let library = wanted.then(|| self.library.folder(&stack, &target)).transpose()?;
         if self.device == DeviceFlag::Gpu {
-            return stack.exec_on_gpu(&self.layer, library.as_ref(), &invocation).map(Reply::exit);
+            let code = stack.exec_on_gpu(&target, &self.layer, library.as_ref(), &invocation)?;
+            return Ok(Reply::exit(code));
         }
 
         let engine = stack.engine();

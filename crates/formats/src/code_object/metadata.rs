@@ -45,6 +45,9 @@ pub struct Metadata {
     /// The most work-items that a workgroup may have.
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_workgroup_size: u32,
+    /// 1 if its code takes every workgroup to be whole, so that a grid must be a multiple of one.
+    #[serde(rename = ".uniform_work_group_size", default)]
+    pub uniform_workgroups: u32,
 }
 
 /// One argument of a kernel.

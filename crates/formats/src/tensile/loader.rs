@@ -39,6 +39,23 @@ impl Loader {
         wanted.iter().copied().chain(packed.filter(|it| !wanted.contains(it))).collect()
     }
 
+    /// The processors that a library file may name. Debian's build of the release was seen to load a
+    /// file with each of these.
+    pub fn processor_names(self) -> Vec<&'static str> {
+        let mut names = vec![
+            "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx1010", "gfx1011", "gfx1012",
+            "gfx1030", "gfx1031", "gfx1032", "gfx1034", "gfx1035", "gfx1100", "gfx1101", "gfx1102",
+        ];
+        if self >= Self::V6_4 {
+            // 6.4 also knows gfx940 and gfx941. 7.2 does not, and is to load the same files.
+            names.extend(["gfx942", "gfx1150", "gfx1151"]);
+        }
+        if self >= Self::V7_2 {
+            names.extend(["gfx950", "gfx1103", "gfx1200", "gfx1201"]);
+        }
+        names
+    }
+
     /// Whether, unless told otherwise, it selects kernels that add to D atomically.
     pub fn allows_atomics(self) -> bool {
         self < Self::V7_2

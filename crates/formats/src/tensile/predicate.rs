@@ -14,6 +14,12 @@ pub enum Predicate {
     And {
         value: Vec<Predicate>,
     },
+    Or {
+        value: Vec<Predicate>,
+    },
+    Not {
+        value: Box<Predicate>,
+    },
     #[serde(rename = "AMDGPU")]
     AmdGpu {
         value: Box<Predicate>,
@@ -218,6 +224,8 @@ impl Predicate {
             | Self::ExperimentalDTree
             | Self::ExperimentalGrid => false,
             Self::And { value } => value.iter().all(holds),
+            Self::Or { value } => value.iter().any(holds),
+            Self::Not { value } => !holds(value),
             Self::AmdGpu { value } => holds(value),
             Self::Processor { value } => value == processor,
             Self::IsApu { value } => *value == 0,

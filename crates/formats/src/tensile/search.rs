@@ -6,6 +6,7 @@ pub(super) struct Search<'a, 'c> {
     pub folder: &'a Folder,
     pub call: &'c Call,
     pub compute_units: u32,
+    pub is_apu: bool,
 }
 
 impl<'a> Search<'a, '_> {
@@ -51,7 +52,12 @@ impl<'a> Search<'a, '_> {
     }
 
     fn holds(&self, predicate: &Predicate) -> bool {
-        predicate.holds_on(self.call, self.folder.processor(), self.compute_units)
+        match predicate {
+            Predicate::IsApu { value } => (*value != 0) == self.is_apu,
+            Predicate::AmdGpu { value } => self.holds(value),
+            Predicate::And { value } => value.iter().all(|term| self.holds(term)),
+            _ => predicate.holds_on(self.call, self.folder.processor(), self.compute_units),
+        }
     }
 
     fn suited(&self, shard: &'a Shard, index: u32) -> Option<(&'a Shard, &'a Solution)> {

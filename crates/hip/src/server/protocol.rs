@@ -28,6 +28,7 @@ pub(super) const UNLOAD: u64 = 9;
 pub(super) const KERNEL: u64 = 10;
 pub(super) const VARIABLE: u64 = 11;
 pub(super) const LAUNCH: u64 = 12;
+pub(super) const TRAITS: u64 = 13;
 /// Sent in place of a reply, to ask for bytes of the process's own memory.
 pub(super) const WANTS_BYTES: u64 = 1 << 32;
 
@@ -36,7 +37,6 @@ pub(super) const WANTS_BYTES: u64 = 1 << 32;
 pub(super) enum Status {
     InvalidValue = 1,
     OutOfMemory = 2,
-    InvalidConfiguration = 9,
     NoDevice = 100,
     InvalidImage = 200,
     NoBinaryForGpu = 209,

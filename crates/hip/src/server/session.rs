@@ -105,6 +105,7 @@ impl Session<'_> {
                     request.bytes.split_at_checked(name_len as usize).ok_or_else(garbled)?;
                 self.launch(module, &String::from_utf8_lossy(name), shape, kernarg)
             }
+            (protocol::TRAITS, []) => Ok(self.server.gpu.traits().map(u64::from).to_vec()),
             _ => Err(garbled()),
         }
     }
@@ -147,11 +148,19 @@ impl Session<'_> {
     }
 
     fn describe_kernel(&self, module: u64, name: &str) -> Reply {
-        let kernel = self.module(module)?.code_object().kernels.get(name);
-        let it = &kernel.ok_or_else(|| Status::NotFound.quietly())?.metadata;
-        let explicit = it.args.iter().filter(|argument| !argument.is_hidden());
+        let object = self.module(module)?.code_object();
+        let metadata = &object.kernels.get(name).ok_or_else(|| Status::NotFound.quietly())?.metadata;
+        let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
         let layout = explicit.flat_map(|argument| [argument.offset, argument.size]);
-        let needs = [it.lds_bytes, it.scratch_bytes, it.vgpr_count, it.max_workgroup_size];
+        // HIP reads the flag only from version 5 on.
+        let needs_whole_workgroups = object.version >= 5 && metadata.uniform_workgroups == 1;
+        let needs = [
+            metadata.lds_bytes,
+            metadata.scratch_bytes,
+            metadata.vgpr_count,
+            metadata.max_workgroup_size,
+            needs_whole_workgroups.into(),
+        ];
         Ok(needs.into_iter().chain(layout).map(u64::from).collect())
     }
 
@@ -187,10 +196,9 @@ fn forget(memory: &Memory, address: u64, size: u64) -> Result<(), Error> {
     copied.and(memory.free(fresh))
 }
 
+/// The stand-in has made all of HIP's checks, so whatever is still wrong would reach the GPU.
 fn refuse_launch(fault: Fault, activity: &mut Activity) -> Message {
     let status = match fault.kind {
-        // HIP refuses such a launch and carries on, so it is the program's to handle.
-        FaultKind::InvalidLaunch => return Status::InvalidConfiguration.because(fault),
         FaultKind::OutOfBounds | FaultKind::LdsOutOfBounds => Status::IllegalAddress,
         FaultKind::Endless => Status::LaunchTimeOut,
         _ => Status::LaunchFailure,

@@ -29,7 +29,7 @@ void launches(hipModule_t module) {
   OK(hipModuleLaunchKernel(function, 2, 1, 1, 2, 1, 1, 0, nullptr, separate, nullptr));
   OK(hipExtModuleLaunchKernel(function, 2, 1, 1, 2, 1, 1, 0, nullptr, nullptr, packed));
   CHECK(download(values, 4) == Ints{21, 22, 13, 14});
-  FAILS(hipErrorInvalidConfiguration,
+  FAILS(hipErrorInvalidValue,
         hipModuleLaunchKernel(function, 1, 1, 1, 2048, 1, 1, 0, nullptr, separate, nullptr));
 
   hipDeviceptr_t variable;

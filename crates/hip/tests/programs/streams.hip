@@ -41,7 +41,7 @@ void events() {
   CHECK(calls == 1 && time != -1);
   FAILS(hipErrorInvalidHandle, hipEventElapsedTime(&time, start, untimed));
   OK(hipStreamDestroy(stream));
-  FAILS(hipErrorInvalidHandle, hipStreamQuery(stream));
+  FAILS(hipErrorContextIsDestroyed, hipStreamQuery(stream));
 }
 
 uint64_t pool_bytes() {

@@ -34,6 +34,12 @@ pub struct RecipeReport {
     evidence: &'static str,
     smoke_tests: Vec<Tried>,
     smoke_tests_passed: Vec<String>,
+    /// Why they did not run on this machine's GPU for the target, though it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hardware_skipped: Option<String>,
+    /// The user's variables that steered the runtime, if they ran on a GPU.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    environment: BTreeMap<String, String>,
     isolation: Isolation,
     cached: bool,
     /// Of its instances and of the run that finished the build, without those that it resumed.
@@ -58,6 +64,10 @@ impl RecipeReport {
         });
         let (mut names, places): (Vec<_>, Vec<_>) = passed.unzip();
         names.dedup();
+        let mut environment = BTreeMap::new();
+        if places.contains(&Place::Hardware) {
+            environment.clone_from(stack.machine().settings().variables());
+        }
         // A library of the recipe's own is not the release that it is resolved as. A compiler is.
         let mut versions = stack.resolution.versions.clone();
         if recipe.version.is_some() && recipe.component != recipe.toolchain {
@@ -85,6 +95,8 @@ impl RecipeReport {
             },
             smoke_tests: tried,
             smoke_tests_passed: names,
+            hardware_skipped: job.why_not_on_hardware(),
+            environment,
             isolation: built.outcome.isolation,
             cached: built.outcome.cached,
             seconds: built.time().as_secs(),
@@ -147,6 +159,9 @@ impl fmt::Display for RecipeReport {
                     writeln!(f, "  passed     {name} ({place})")
                 }
             }?;
+        }
+        if let Some(reason) = &self.hardware_skipped {
+            writeln!(f, "  hardware   skipped: {reason}")?;
         }
         match (&self.target, self.evidence) {
             (Some(target), "compiled") => {

@@ -6,11 +6,11 @@ use rocsmith_catalog::{Allowance, Recipe, SmokeTest, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Tree};
 use rocsmith_hip::{Invocation, Simulator};
+use rocsmith_verify::GpuError;
 use serde::Serialize;
 
 use super::Job;
 use super::actions::PREFIX;
-use crate::hardware::with_gpus;
 use crate::{BuildOptions, Run, Stack, can_build};
 
 /// Runs its argument, and ends the output with a line that has the exit code.
@@ -68,6 +68,15 @@ impl Job<'_> {
             }
         }
         Ok(tried)
+    }
+
+    /// Why the tests did not run on this machine's GPU for the target, though it has one.
+    pub(super) fn why_not_on_hardware(&self) -> Option<String> {
+        let gpu = self.gpu().filter(|_| self.options.verify.run == Run::Available)?;
+        match self.stack.find_gpu(&gpu) {
+            Err(GpuError::Unusable(error)) => Some(error.headline().to_owned()),
+            _ => None,
+        }
     }
 
     /// The GPU that stands for the target.
@@ -168,9 +177,9 @@ impl Job<'_> {
             .extend(self.target_env().into_iter().map(|(name, it)| (name.into(), it.into())));
         invocation.capture = true;
         if place == Place::Hardware {
-            let mut command = stack.engine.unattended_command(&with_gpus(
-                invocation.program(&stack.runtime(layer)?.0, None),
-            ))?;
+            let program = invocation.program(&stack.runtime(layer)?.0, None);
+            let program = stack.on_gpu(program, gpu, &invocation.env)?;
+            let mut command = stack.engine.unattended_command(&program)?;
             let _stage = stack.engine.progress().stage(label, 0);
             let output = command.output().at("run", "the sandbox")?;
             return Ok(Ran { output: output.stdout, ..Ran::default() });

@@ -1,157 +1,168 @@
-//! A real GPU as a [`Gpu`], through the program in `client/`, which documents the protocol.
+//! A real GPU as a [`Gpu`], through the HIP runtime.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Action, Digest, Sysroot, Tree};
+use rocsmith_engine::Digest;
 use rocsmith_formats::tensile::KernelLaunch;
 
+use super::client::{Client, Request};
+use super::machine::{GpuError, feature_mismatch};
 use super::{Cost, Gpu};
 use crate::Library;
 
 const WARM_UP: u64 = 3;
 const REPEATS: u64 = 10;
-/// No reply is longer than the largest matrix.
-const MAX_REPLY: u64 = 1 << 31;
-
-#[derive(Clone, Copy)]
-enum Request {
-    Open,
-    Alloc,
-    Write,
-    Read,
-    FreeAll,
-    Load,
-    Launch,
-}
-
-/// The action that builds the program `gpu-client` from `source`, the content of `client/`, in a
-/// sysroot that has HIP.
-pub fn client_action(sysroot: &Sysroot, llvm_bin: &str, source: &Tree) -> Action {
-    let flags = "-std=c++17 -O1 -Wall -Wextra -D__HIP_PLATFORM_AMD__ -fuse-ld=lld gpu_client.cpp \
-        -lamdhip64 -o gpu-client";
-    let line =
-        [format!("{llvm_bin}/clang++")].into_iter().chain(flags.split(' ').map(String::from));
-    Action::new("compile the GPU client", sysroot, line).inputs(source.clone()).output("gpu-client")
-}
 
 /// A running client, with a GPU open.
 pub struct Hardware {
-    name: String,
-    compute_units: u32,
-    client: Mutex<Client>,
+    device: Device,
+    opened: Mutex<Opened>,
 }
 
-struct Client {
-    child: Child,
-    requests: Option<ChildStdin>,
-    replies: BufReader<ChildStdout>,
+struct Opened {
+    client: Client,
     /// The client's number for each code object that it has loaded.
     modules: BTreeMap<Option<Digest>, u64>,
 }
 
+/// What the runtime reports of a GPU.
+struct Device {
+    /// Such as `gfx90a:sramecc+:xnack-`.
+    target_id: String,
+    compute_units: u32,
+    is_apu: bool,
+    name: String,
+}
+
+impl Device {
+    /// Reads a line of the client's list.
+    fn parse(line: &str) -> Option<Self> {
+        let [target_id, compute_units, apu, name] = Vec::from_iter(line.splitn(4, ' '))[..]
+        else {
+            return None;
+        };
+        // The runtime has no name for a product that libdrm's list lacks.
+        let name = if name.trim().is_empty() { target_id } else { name };
+        Some(Self {
+            target_id: target_id.to_owned(),
+            compute_units: compute_units.parse().ok()?,
+            is_apu: apu != "0",
+            name: name.to_owned(),
+        })
+    }
+
+    fn processor(&self) -> &str {
+        self.target_id.split(':').next().unwrap_or_default()
+    }
+
+    fn setting(&self, feature: &str) -> Option<bool> {
+        let sign = self.target_id.split(':').find_map(|part| part.strip_prefix(feature))?;
+        Some(sign == "+")
+    }
+}
+
 impl Hardware {
-    /// Starts `client`, and has it open the first GPU that is a `processor`.
-    pub fn start(mut client: Command, processor: &str) -> Result<Self> {
-        let spawned = client.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-        let mut child =
-            spawned.map_err(|e| Error::failed("cannot start the GPU client").reason(e))?;
-        let replies = BufReader::new(child.stdout.take().expect("stdout is piped"));
-        let requests = child.stdin.take();
-        let mut client = Client { child, requests, replies, modules: BTreeMap::new() };
-        let (units, name) =
-            client.ask(Request::Open, &[], processor.as_bytes()).map_err(|error| {
-                error
-                    .context(format!("the HIP runtime cannot open a {processor}"))
-                    .hint("check that you may write to /dev/kfd and /dev/dri/renderD*")
-            })?;
-        let name = String::from_utf8_lossy(&name).into_owned();
-        Ok(Self { name, compute_units: units as u32, client: Mutex::new(client) })
+    /// Starts `client`, and has it open the first GPU that suits `target`. The kernel has such a
+    /// processor, so a runtime that lists none has failed.
+    pub fn start(client: Command, target: &TargetId) -> Result<Self, GpuError> {
+        let processor = &target.processor().name;
+        let failed = |error: Error| {
+            let error = error.context(format!("the HIP runtime cannot open a {processor}"));
+            GpuError::Failed(error.hint("to do without the GPU, pass `--run sim` or `--device sim`"))
+        };
+        let mut client = Client::start(client).map_err(failed)?;
+        let (_, list) = client.ask(Request::List, &[], &[]).map_err(failed)?;
+        let list = String::from_utf8_lossy(&list);
+        let (mut others, mut mismatch) = (Vec::new(), None);
+        for (number, line) in (0..).zip(list.lines()) {
+            let garbled = || failed(Error::failed(format!("it describes a device as {line:?}")));
+            let device = Device::parse(line).ok_or_else(garbled)?;
+            if device.processor() != processor {
+                others.push(device.target_id);
+                continue;
+            }
+            mismatch = feature_mismatch(target, device.setting("xnack"), device.setting("sramecc"));
+            if mismatch.is_none() {
+                client.ask(Request::Open, &[number], &[]).map_err(failed)?;
+                let opened = Mutex::new(Opened { client, modules: BTreeMap::new() });
+                return Ok(Self { device, opened });
+            }
+        }
+        if let Some((why, hint)) = mismatch {
+            let headline = format!("this machine's {processor} cannot run code for {target}: {why}");
+            return Err(GpuError::Unusable(Error::failed(headline).hint(hint)));
+        }
+        let error = Error::failed(format!("its devices are: {}", others.join(", ")));
+        Err(failed(client.with_messages(error)))
+    }
+
+    /// Says in its name that the GPU is really a `processor`, which an override has disguised.
+    #[must_use]
+    pub fn being_really(mut self, processor: &str) -> Self {
+        let taken_for = self.device.processor().to_owned();
+        if taken_for != processor {
+            self.device.name += &format!(" (a {processor}, taken for {taken_for})");
+        }
+        self
     }
 
     /// What the runtime calls the GPU.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.device.name
     }
 
     /// The CUs that the runtime reports.
     pub fn compute_units(&self) -> u32 {
-        self.compute_units
+        self.device.compute_units
+    }
+
+    /// Whether rocBLAS takes the GPU for an APU: the host can reach its memory directly.
+    pub fn is_apu(&self) -> bool {
+        self.device.is_apu
     }
 
     pub(super) fn borrow_for<'a>(&'a self, library: &'a Library<'a>) -> Borrowed<'a> {
-        let client = self.client.lock().unwrap_or_else(PoisonError::into_inner);
-        Borrowed { library, compute_units: self.compute_units, client }
-    }
-}
-
-impl Client {
-    fn ask(&mut self, request: Request, numbers: &[u64], bytes: &[u8]) -> Result<(u64, Vec<u8>)> {
-        match self.exchange(request, numbers, bytes) {
-            Ok((0, number, bytes)) => Ok((number, bytes)),
-            Ok((_, _, message)) => Err(Error::failed(String::from_utf8_lossy(&message))),
-            Err(error) => Err(Error::failed("the GPU client stopped answering")
-                .reason(error)
-                .reason("a fault on the GPU ends the client; any report of it is above")),
-        }
-    }
-
-    fn exchange(
-        &mut self,
-        request: Request,
-        numbers: &[u64],
-        bytes: &[u8],
-    ) -> io::Result<(u64, u64, Vec<u8>)> {
-        let mut header = [0; 10];
-        (header[0], header[1]) = (request as u64, bytes.len() as u64);
-        header[2..][..numbers.len()].copy_from_slice(numbers);
-        let requests = self.requests.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        requests.write_all(header.map(u64::to_ne_bytes).as_flattened())?;
-        requests.write_all(bytes)?;
-
-        let mut header = [[0; 8]; 3];
-        self.replies.read_exact(header.as_flattened_mut())?;
-        let [failed, number, length] = header.map(u64::from_ne_bytes);
-        if length > MAX_REPLY {
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        let mut bytes = vec![0; length as usize];
-        self.replies.read_exact(&mut bytes)?;
-        Ok((failed, number, bytes))
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        // The client ends when its input does.
-        self.requests = None;
-        let _ = self.child.wait();
+        let opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        Borrowed { library, device: &self.device, opened }
     }
 }
 
 pub(super) struct Borrowed<'a> {
     library: &'a Library<'a>,
-    compute_units: u32,
-    client: MutexGuard<'a, Client>,
+    device: &'a Device,
+    opened: MutexGuard<'a, Opened>,
 }
 
 impl Borrowed<'_> {
+    /// The client's number for the code object `file`, which it loads on first use.
+    fn module(&mut self, file: &str) -> Result<u64> {
+        // Of a code object that is built for each setting of xnack, callers name the one for off.
+        let file = match self.device.setting("xnack") {
+            Some(true) => file.replace("-xnack-", "-xnack+"),
+            _ => file.to_owned(),
+        };
+        let digest = self.library.files.get(&file).and_then(|entry| entry.digest()).copied();
+        if let Some(&module) = self.opened.modules.get(&digest) {
+            return Ok(module);
+        }
+        let image = self.library.shipped(&file)?;
+        let (module, _) = self.opened.client.ask(Request::Load, &[], &image)?;
+        self.opened.modules.insert(digest, module);
+        Ok(module)
+    }
+
     /// The mean time of `repeats` launches, in microseconds.
     fn repeat(&mut self, file: &str, launch: &KernelLaunch, repeats: u64) -> Result<f64> {
-        let digest = self.library.files.get(file).and_then(|entry| entry.digest()).copied();
-        if !self.client.modules.contains_key(&digest) {
-            let (module, _) = self.client.ask(Request::Load, &[], &self.library.shipped(file)?)?;
-            self.client.modules.insert(digest, module);
-        }
+        let module = self.module(file)?;
         let [x, y, z] = launch.groups.map(u64::from);
         let name = launch.kernel.as_bytes();
-        let module = self.client.modules[&digest];
         let numbers = [module, x, y, z, launch.threads.into(), repeats, name.len() as u64];
         let bytes = [name, &launch.arguments].concat();
-        let (nanoseconds, _) = self.client.ask(Request::Launch, &numbers, &bytes)?;
+        let (nanoseconds, _) = self.opened.client.ask(Request::Launch, &numbers, &bytes)?;
         Ok(nanoseconds as f64 / 1000.0 / repeats as f64)
     }
 }
@@ -162,23 +173,23 @@ impl Gpu for Borrowed<'_> {
     }
 
     fn compute_units(&self) -> u32 {
-        self.compute_units
+        self.device.compute_units
     }
 
     fn alloc(&mut self, bytes: u64, _: &str) -> Result<u64> {
-        Ok(self.client.ask(Request::Alloc, &[bytes], &[])?.0)
+        Ok(self.opened.client.ask(Request::Alloc, &[bytes], &[])?.0)
     }
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.client.ask(Request::Write, &[address], bytes).map(drop)
+        self.opened.client.ask(Request::Write, &[address], bytes).map(drop)
     }
 
     fn read(&mut self, address: u64, length: usize) -> Result<Vec<u8>> {
-        Ok(self.client.ask(Request::Read, &[address, length as u64], &[])?.1)
+        Ok(self.opened.client.ask(Request::Read, &[address, length as u64], &[])?.1)
     }
 
     fn free_all(&mut self) -> Result<()> {
-        self.client.ask(Request::FreeAll, &[], &[]).map(drop)
+        self.opened.client.ask(Request::FreeAll, &[], &[]).map(drop)
     }
 
     fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {
@@ -188,5 +199,19 @@ impl Gpu for Borrowed<'_> {
     fn time(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {
         self.repeat(file, launch, WARM_UP)?;
         Ok(Cost { microseconds: self.repeat(file, launch, REPEATS)?, ..Cost::default() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_with_no_name_goes_by_its_target_id() {
+        let named = Device::parse("gfx942 228 1 AMD Instinct MI300A").unwrap();
+        assert_eq!((&*named.name, named.compute_units, named.is_apu), ("AMD Instinct MI300A", 228, true));
+        let unnamed = Device::parse("gfx90a:sramecc+:xnack- 104 0 ").unwrap();
+        assert_eq!(unnamed.name, "gfx90a:sramecc+:xnack-");
+        assert_eq!(["sramecc", "xnack"].map(|name| unnamed.setting(name)), [Some(true), Some(false)]);
     }
 }

@@ -1,8 +1,12 @@
 //! Where kernels run: the simulator, or a GPU through the HIP runtime.
 
-mod detect;
+mod client;
 mod hardware;
+mod machine;
+mod pci;
+mod settings;
 mod simulated;
+mod topology;
 
 use std::fmt;
 use std::ops::AddAssign;
@@ -13,8 +17,10 @@ use rocsmith_engine::Digest;
 use rocsmith_formats::tensile::KernelLaunch;
 use rocsmith_sim::{Disassembler, Stats};
 
-pub use self::detect::{HostGpu, host_driver, host_gpus, kfd_gpus};
-pub use self::hardware::{Hardware, client_action};
+pub use self::client::client_action;
+pub use self::hardware::Hardware;
+pub use self::machine::{GpuError, HostGpu, Machine, Visibility};
+pub use self::settings::{OVERRIDE_VARIABLE, Override, RuntimeSettings};
 use self::simulated::{Executables, Simulated};
 use crate::Library;
 

@@ -53,7 +53,7 @@ impl Folder {
         let parse = |stem: &str| {
             Parsed::read_with(stem, format, &read(&format.file_name(stem))?, true).map(Arc::new)
         };
-        let (mut this, named) = Self::begin(loader, processor, &stem, format, parse)?;
+        let (mut this, named) = Self::begin(loader, processor, &stem, format, parse).map_err(|flaw| flaw.error)?;
         let shards = named.into_iter().map(|stem| (this.load_one(&stem, parse), stem)).collect();
         this.finish(shards).into_iter().next().map_or(Ok(this), |flaw| Err(flaw.error))
     }
@@ -67,9 +67,8 @@ impl Folder {
         parse: impl Fn(&str, Format) -> Result<Arc<Parsed>> + Sync,
     ) -> Result<(Self, Vec<Flaw>), Flaw> {
         let (stem, format) = Self::entry_of(processor, has);
-        let (file, parse) = (format.file_name(&stem), |stem: &str| parse(stem, format));
-        let (mut this, named) = Self::begin(loader, processor, &stem, format, parse)
-            .map_err(|error| Flaw { file, kind: FlawKind::Unreadable, error })?;
+        let parse = |stem: &str| parse(stem, format);
+        let (mut this, named) = Self::begin(loader, processor, &stem, format, parse)?;
         let load = |stem: String| (this.load_one(&stem, parse), stem);
         let shards = named.into_par_iter().map(load).collect();
         let flaws = this.finish(shards);
@@ -93,7 +92,7 @@ impl Folder {
         stem: &str,
         format: Format,
         parse: impl Fn(&str) -> Result<Arc<Parsed>>,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Vec<String>), Flaw> {
         let mut this = Self {
             processor: processor.to_owned(),
             compute_units: 0,
@@ -102,14 +101,28 @@ impl Folder {
             entry_stem: stem.to_owned(),
             entry: Library::Placeholder { value: stem.to_owned() },
             shards: BTreeMap::new(),
+            portable: None,
             unread: BTreeSet::new(),
         };
         if this.is_lazy() {
-            let entry = Arc::unwrap_or_clone(parse(stem)?);
+            let name = format.file_name(stem);
+            let flaw = |kind, error| Flaw { file: name.clone(), kind, error };
+            let entry = parse(stem).map_err(|error| flaw(FlawKind::Unreadable, error))?;
+            let mut entry = Arc::unwrap_or_clone(entry);
+            (entry.file.require_known_processors(&name, loader))
+                .map_err(|error| flaw(FlawKind::OtherRelease, error))?;
+            this.keep_portable(&mut entry.file);
             (this.entry, this.unread) = (entry.file.library, entry.unread);
         }
         let named = BTreeSet::from_iter(this.entry.placeholders().map(str::to_owned));
         Ok((this, named.into_iter().collect()))
+    }
+
+    /// Sets the portable solutions of the entry `file` apart, as this GPU never selects them.
+    fn keep_portable(&mut self, file: &mut LibraryFile) {
+        self.portable = file.take_portable().map(|portable| {
+            Shard::new(&self.entry_stem, portable, self.format, self.is_lazy())
+        });
     }
 
     fn load_one(
@@ -126,6 +139,7 @@ impl Folder {
         let flaw = |kind, error| Flaw { file: name.clone(), kind, error };
         let parsed = parse(stem).map_err(|error| flaw(FlawKind::Unreadable, error))?;
         (parsed.require_release(&name, self.loader))
+            .and_then(|()| parsed.file.require_known_processors(&name, self.loader))
             .map_err(|error| flaw(FlawKind::OtherRelease, error))?;
         let part = (!self.is_lazy()).then(|| parsed.file.for_processor(&self.processor)).flatten();
         let unread = parsed.unread.clone();
@@ -136,7 +150,10 @@ impl Folder {
         let mut flaws = Vec::new();
         for (result, stem) in loaded {
             match result {
-                Ok((file, unread)) => {
+                Ok((mut file, unread)) => {
+                    if !self.is_lazy() {
+                        self.keep_portable(&mut file);
+                    }
                     self.unread.extend(unread);
                     let shard = Shard::new(&stem, file, self.format, self.is_lazy());
                     self.shards.insert(stem, shard);
