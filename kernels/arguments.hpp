@@ -2,6 +2,7 @@
 // `staggerU: 0`, and for the kernel that adds up the parts of a split K.
 #pragma once
 
+#include "schedule.hpp"
 #include "walk.hpp"
 
 namespace rocsmith {
@@ -37,7 +38,7 @@ ROCSMITH_INLINE GlobalBytes batchStart(u64 address, u64 offset, Strides strides,
   }
 }
 
-template <class Scalar, Batch Mode, class Walk>
+template <class Scalar, Batch Mode, class Schedule, class Walk>
 struct Arguments {
   // An f16 is passed twice, to fill a word.
   static constexpr u32 kCopies = sizeof(Scalar) == 2 ? 2 : 1;
@@ -50,6 +51,7 @@ struct Arguments {
   u32 m, n, batches, k;
   u32 stagger[kRocblas5 ? 1 : 0];
   Tile tiles;
+  PersistentGrid persistent[Schedule::kPersistent ? 1 : 0];
   Bands bands[Walk::kBands];
 
   template <Matrix Which, class Element>

@@ -1,5 +1,5 @@
-// D = alpha * op(A) * op(B) + beta * C, column-major. A workgroup takes one tile of one batch, and
-// one of the `Parts` into which K is split.
+// D = alpha * op(A) * op(B) + beta * C, column-major. A job is one tile of one batch, and one of the
+// `Parts` into which K is split.
 #pragma once
 
 #include "arguments.hpp"
@@ -16,7 +16,8 @@ namespace rocsmith {
 enum class Op : u8 { N, T, C };
 
 template <class In, class Out, class Compute, Op OpA, Op OpB, Change Alternate, Batch Mode,
-          class Walk, u32 Parts, template <class, Contiguous, u32> class Source, class Core>
+          class Schedule, class Walk, u32 Parts, template <class, Contiguous, u32> class Source,
+          class Core>
 class Gemm {
   using LayoutA = typename Core::LayoutA;
   using LayoutB = typename Core::LayoutB;
@@ -28,15 +29,18 @@ class Gemm {
                        How == Op::C ? Change::Conjugate : Alternate, Core::kThreads>;
 
  public:
-  using Args = Arguments<Compute, Mode, Walk>;
+  using Args = Arguments<Compute, Mode, Schedule, Walk>;
   static constexpr u32 kThreads = Core::kThreads;
   static constexpr u32 kLdsBytes =
       most(LayoutA::kBytes + LayoutB::kBytes, Gather<Compute, Core>::kLeastBytes);
 
   ROCSMITH_INLINE static void run(const Args& args, LdsBytes lds) {
-    const u32 thread = __ockl_get_local_id(0);
+    Schedule::template run<Gemm, Parts>(args, lds);
+  }
+
+  ROCSMITH_INLINE static void work(const Args& args, Job job, u32 thread, LdsBytes lds) {
     __builtin_assume(thread < kThreads);
-    const Share share = shareOf(args);
+    const Share share = shareOf(args, job);
     Core core(thread, lds, lds + LayoutA::kBytes);
     // BLAS lets A and B be anything, null included, when alpha is zero; and C when beta is.
     const bool multiplies = share.depth != 0 && !isZero(args.alpha[0]);
@@ -66,7 +70,7 @@ class Gemm {
   }
 
  private:
-  // What one workgroup does.
+  // The part of the problem that a job covers.
   struct Share {
     u32 batch, part;
     u32 row, column, k;
@@ -78,19 +82,18 @@ class Gemm {
     }
   };
 
-  ROCSMITH_INLINE static Share shareOf(const Args& args) {
-    const u32 y = __ockl_get_group_id(1);
-    const Tile tile = Walk::tile({u32(__ockl_get_group_id(0)), y / Parts}, args.tiles, args.bands);
+  ROCSMITH_INLINE static Share shareOf(const Args& args, Job job) {
+    const Tile tile = Walk::tile({job.x, job.y / Parts}, args.tiles, args.bands);
     const u32 row = tile.row * LayoutA::kLines;
     const u32 column = tile.column * LayoutB::kLines;
     // The parts get whole tiles, as evenly as they can.
-    const u32 part = y % Parts;
+    const u32 part = job.y % Parts;
     const u32 tiles = (args.k + kDepth - 1) / kDepth;
     const auto start = [&](u32 p) {
       return least(((p * (tiles / Parts)) + least(p, tiles % Parts)) * kDepth, args.k);
     };
     const u32 k = Parts == 1 ? 0 : start(part);
-    return {u32(__ockl_get_group_id(2)),
+    return {job.batch,
             part,
             row,
             column,

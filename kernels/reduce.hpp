@@ -13,12 +13,27 @@ struct Reduce {
   static constexpr u32 kThreads = 256;
 
   ROCSMITH_INLINE static void run(const Args& args) {
-    const u32 index = (u32(__ockl_get_group_id(0)) * kThreads) + u32(__ockl_get_local_id(0));
+    const u32 thread = (u32(__ockl_get_group_id(0)) * kThreads) + u32(__ockl_get_local_id(0));
+    const u64 runs = u64(args.m / Width) * args.n * args.batches;
+    const u64 wanted = (runs + kThreads - 1) / kThreads * kThreads;
+    // rocBLAS cuts the number of threads to 32 bits. Those that are left then take several runs.
+    const u32 launched = wanted;
+    if (launched == wanted) {
+      if (thread < runs) add(args, thread);
+      return;
+    }
+#pragma nounroll
+    for (u64 index = thread; index < runs; index += launched) add(args, index);
+  }
+
+ private:
+  // Writes the run of `Width` rows with this number.
+  template <class Index>
+  ROCSMITH_INLINE static void add(const Args& args, Index index) {
     const u32 perColumn = args.m / Width;
     const u32 row = index % perColumn * Width;
     const u32 column = index / perColumn % args.n;
     const u32 batch = index / perColumn / args.n;
-    if (batch >= args.batches) return;
 
     using Sums = Array<Compute, Width>;
     const u64 partBytes = u64(args.m) * args.n * args.batches * sizeof(Compute);

@@ -2,7 +2,7 @@
 
 use rocsmith_catalog::{Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{Solution, Tuning};
+use rocsmith_formats::tensile::{GridLimits, Solution, Tuning};
 
 use crate::LogicFile;
 use crate::custom::Custom;
@@ -17,11 +17,13 @@ pub(crate) enum Choice {
 }
 
 impl Choice {
-    pub(crate) fn solution(&self, index: u32) -> Solution {
-        match self {
+    pub(crate) fn solution(&self, index: u32, processor: &Processor) -> Solution {
+        let mut solution = match self {
             Self::Template(kernel) => solution(kernel, index),
             Self::Custom(kernel) => kernel.solution(index),
-        }
+        };
+        solution.keep_within(GridLimits::of_generation(processor.generation));
+        solution
     }
 
     pub(crate) fn code(&self) -> Code<'_> {
@@ -53,7 +55,8 @@ impl Code<'_> {
 impl LogicFile {
     /// How a library for `target` describes each of the file's solutions, but for its index.
     pub fn solutions(&self, target: &TargetId) -> Result<Vec<Solution>> {
-        Ok(self.choices(target.processor())?.1.iter().map(|choice| choice.solution(0)).collect())
+        let (_, choices) = self.choices(target.processor())?;
+        Ok(choices.iter().map(|choice| choice.solution(0, target.processor())).collect())
     }
 
     /// A template stands in for a custom kernel that has no source.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rocsmith_catalog::Processor;
 use rocsmith_formats::tensile::{
     Alternate, Library, LibraryFile, Metric, Op, Predicate, Property, Row, TableRow, TunedSize,
     Types, Variant,
@@ -67,7 +68,7 @@ impl Shard {
     }
 
     /// Its `.dat` file, with solutions numbered from `first_index`.
-    pub(crate) fn file(&self, first_index: u32) -> LibraryFile {
+    pub(crate) fn file(&self, first_index: u32, processor: &Processor) -> LibraryFile {
         let templates = self.kernels.iter().copied().map(Choice::Template);
         let all = templates.chain(self.custom.iter().cloned().map(Choice::Custom));
         let indexes: BTreeMap<Choice, u32> = all.zip(first_index..).collect();
@@ -78,7 +79,10 @@ impl Shard {
             branch(variant, matching(variant.exact, rows))
         });
         LibraryFile {
-            solutions: indexes.iter().map(|(choice, &index)| choice.solution(index)).collect(),
+            solutions: indexes
+                .iter()
+                .map(|(choice, &index)| choice.solution(index, processor))
+                .collect(),
             library: Library::Problem { rows: rows.collect() },
         }
     }

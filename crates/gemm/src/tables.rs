@@ -20,7 +20,10 @@ impl Plan {
         let mut files = BTreeMap::from([(entry_file_name(&processor.name), self.entry())]);
         let mut first_index = u32::from(processor.elf_machine) << INDEX_SHIFT;
         for (key, shard) in &self.shards {
-            files.insert(format!("{}.dat", key.stem(&processor.name)), shard.file(first_index));
+            files.insert(
+                format!("{}.dat", key.stem(&processor.name)),
+                shard.file(first_index, processor),
+            );
             first_index += shard.solutions();
         }
         files

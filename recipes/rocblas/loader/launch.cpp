@@ -27,6 +27,21 @@ class Block {
   void scalar(const Scalar& value) { append(value.bytes.data(), call_.compute.bytes); }
   void strides(const Matrix& matrix) { words({matrix.leading, matrix.batchStride}); }
 
+  // The least multiplier and shift that divide any 32-bit number by `divisor`. The multiplier's
+  // 33rd bit travels as the shift's highest.
+  void reciprocal(u64 divisor) {
+    using u128 = __uint128_t;
+    const u128 largest = ((u64{1} << 32) / divisor * divisor) - 1;
+    for (u64 shift = 0;; ++shift) {
+      const u128 power = u128{1} << (32 + shift);
+      const u64 multiplier = (power + divisor - 1) / divisor;
+      if (shift == 32 || ((u128{multiplier} * divisor) - power) * largest < power) {
+        words({multiplier, shift | (multiplier >> 32 << 31)});
+        return;
+      }
+    }
+  }
+
   // The host applies the offset of a strided matrix, and the kernel that of an array's.
   void address(const Matrix& matrix, const DataType& type) {
     longs({matrix.address + (call_.strided ? matrix.offset * type.bytes : 0)});
@@ -63,7 +78,12 @@ u64 staggerMask(const Solution& solution, u64 k) {
   return places - 1;
 }
 
-Launch multiply(const Solution& solution, const Call& call, u64 workspace) {
+std::array<u64, 3> plainGrid(const Solution& solution, const Call& call) {
+  return {divideUp(call.m, solution.tileM), divideUp(call.n, solution.tileN) * solution.parts,
+          call.batches};
+}
+
+Launch multiply(const Solution& solution, const Call& call, const Gpu& gpu, u64 workspace) {
   const Matrix &a = call.matrixA, &b = call.matrixB, &c = call.matrixC, &d = call.matrixD;
   const Matrix sums = {workspace, 0, call.m, call.m * call.n};
   const bool split = solution.parts > 1;
@@ -85,12 +105,19 @@ Launch multiply(const Solution& solution, const Call& call, u64 workspace) {
   block.words({call.m, call.n, call.batches, call.k});
   if (solution.stagger != 0) block.words({staggerMask(solution, call.k)});
   block.words({tilesM, tilesN});
+  std::array<u64, 3> groups = plainGrid(solution, call);
+  if (solution.persistent != 0) {
+    const u64 jobs = groups[0] * groups[1] * groups[2];
+    groups = {std::min(jobs, u64{solution.persistent} * gpu.computeUnits), 1, 1};
+    block.reciprocal(tilesM);
+    block.words({groups[0], call.batches});
+    block.reciprocal(tilesM * tilesN);
+  }
   if (solution.band > 1) {
     const u64 last = ((tilesN - 1) % solution.band) + 1;
     block.words({tilesN / solution.band, last, ((u64{1} << 31) / last) + 1});
   }
   block.words({0});
-  const std::array<u64, 3> groups = {tilesM, tilesN * solution.parts, call.batches};
   return {solution.codeObject, solution.kernel, groups, solution.threads, block.take()};
 }
 
@@ -148,6 +175,14 @@ bool batchesAreFarApart(const Call& call) {
 
 }  // namespace
 
+bool Solution::fitsGrid(const Call& call) const {
+  constexpr u64 kMostThreads = std::numeric_limits<u32>::max();
+  if (parts > 1 && call.m * call.n * call.batches > kMostThreads - kHelperThreads) return false;
+  if (persistent != 0) return true;
+  const auto [x, y, z] = plainGrid(*this, call);
+  return x * threads <= kMostThreads && y <= mostGroupsYZ && z <= mostGroupsYZ;
+}
+
 std::vector<Launch> launches(const Solution& solution, const Call& call, const Gpu& gpu,
                              u64 workspace) {
   std::vector<Launch> all;
@@ -155,7 +190,7 @@ std::vector<Launch> launches(const Solution& solution, const Call& call, const G
   Call part = call;
   if (batchesAreFarApart(call)) part.batches = 1;
   for (u64 done = 0; done < call.batches; done += part.batches) {
-    all.push_back(multiply(solution, part, workspace));
+    all.push_back(multiply(solution, part, gpu, workspace));
     if (solution.parts > 1) all.push_back(reduce(solution, part, gpu, workspace));
     for (const auto matrix : kMatrices) (part.*matrix).offset += (part.*matrix).batchStride;
   }

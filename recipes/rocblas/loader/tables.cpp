@@ -26,10 +26,12 @@ json parse(const std::filesystem::path& path) {
 bool canLaunch(const json& mapping) {
   const bool split = mapping.at("globalSplitU") != 1;
   const auto unset = [&](const char* key) { return mapping.value(key, 0) == 0; };
+  const int persistent = mapping.value("persistentKernel", 0);
+  const bool alongBatch = mapping.value("persistentKernelAlongBatch", false);
   return mapping.at("globalAccumulation") == (split ? kBufferForEachPart : 0) &&
          mapping.at("sourceKernel") == false && mapping.at("workGroupMapping") >= 1 &&
-         unset("streamK") && unset("persistentKernel") && unset("preloadKernargs") &&
-         unset("packSummationDims") && unset("packBatchDims");
+         persistent >= 0 && alongBatch == (persistent > 0) && unset("streamK") &&
+         unset("preloadKernargs") && unset("packSummationDims") && unset("packBatchDims");
 }
 
 std::uint32_t side(const json& number) {
@@ -51,6 +53,13 @@ Predicate typeOf(const json& type, const Gpu& gpu) {
   return readPredicate(term("And", terms), gpu);
 }
 
+// From gfx12 on, a kernel finds its y and z in the two halves of one register.
+std::uint64_t mostGroupsYZ(const Gpu& gpu) {
+  constexpr std::string_view kFirst = "gfx1200";
+  const bool packed = gpu.processor.size() == kFirst.size() && gpu.processor >= kFirst;
+  return packed ? 1U << 16 : ~0U;
+}
+
 Solution readSolution(const json& node, const std::string& codeObject, const Gpu& gpu) {
   const json& mapping = node.at("sizeMapping");
   const json &group = mapping.at("workGroup"), &tile = mapping.at("macroTile");
@@ -70,6 +79,8 @@ Solution readSolution(const json& node, const std::string& codeObject, const Gpu
   solution.band = mapping.at("workGroupMapping");
   solution.parts = side(mapping.at("globalSplitU"));
   solution.workspacePerElement = mapping.at("workspaceSizePerElemC");
+  solution.persistent = mapping.value("persistentKernel", 0);
+  solution.mostGroupsYZ = mostGroupsYZ(gpu);
   return solution;
 }
 

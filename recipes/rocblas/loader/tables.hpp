@@ -24,13 +24,19 @@ struct Solution {
   // Into how many K is split. Each part has sums of its own in the workspace.
   std::uint32_t parts;
   std::uint32_t workspacePerElement;
+  // If not zero, the kernel is persistent: this many workgroups for each CU share all the tiles.
+  std::uint32_t persistent;
+  // The most workgroups that the GPU can number in y, and in z.
+  std::uint64_t mostGroupsYZ;
 
   [[nodiscard]] std::uint64_t workspace(const Call& call) const {
     return workspacePerElement * call.m * call.n * call.batches;
   }
   [[nodiscard]] bool suits(const Call& call) const {
-    return hardware(call) && problem(call) && workspace(call) <= call.workspace;
+    return hardware(call) && problem(call) && workspace(call) <= call.workspace && fitsGrid(call);
   }
+  // Whether the GPU can run every workgroup. HIP does not check, and not every library says.
+  [[nodiscard]] bool fitsGrid(const Call& call) const;
 };
 
 struct Choice {

@@ -3,8 +3,8 @@
 use std::fs::File;
 
 use rocsmith_formats::tensile::{
-    Alternate, Batching, Call, DataType, Folder, KernelLaunch, Loader, ProblemType, ScalarValue,
-    Shard, Solution,
+    Alternate, Batching, Call, DataType, Folder, KernelLaunch, Loader, MAX_SIZE, ProblemType,
+    ScalarValue, Shard, Solution,
 };
 use rocsmith_pipeline::{Kernels, LibraryOptions, problem_types};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use crate::build::full;
 use crate::programs::{compile_in, trace};
 use crate::support::{Ran, Workspace, context, stack_named};
 
-const WORKSPACE: u64 = 5 << 40;
+pub(crate) const WORKSPACE: u64 = 5 << 40;
 /// M, N, K and batches. They differ in how K staggers, in how tiles fill their last band, and in
 /// which helper adds up a split K.
 const SIZES: [[u32; 4]; 6] = [
@@ -25,15 +25,15 @@ const SIZES: [[u32; 4]; 6] = [
     [2, 3, 20_000, 2],
 ];
 
-fn call(problem: ProblemType, [m, n, k, batches]: [u32; 4]) -> Call {
+pub(crate) fn call(problem: ProblemType, [m, n, k, batches]: [u32; 4]) -> Call {
     let mut call = Call::new(problem, [m, n, k], batches);
     let shapes = call.shapes();
     for ((matrix, [_, columns]), place) in call.matrices.iter_mut().zip(shapes).zip(1..) {
         matrix.address = u64::from(place) << 40;
-        matrix.leading += place;
+        matrix.leading = (matrix.leading + place).min(MAX_SIZE);
         // For an array of pointers, rocBLAS passes the stride that would leave no gap.
         let gap = if problem.batching == Batching::Strided { place } else { 0 };
-        matrix.batch_stride = matrix.leading * columns + gap;
+        matrix.batch_stride = matrix.leading.wrapping_mul(columns).wrapping_add(gap);
     }
     for (scalar, first) in call.scalars.iter_mut().zip([0x21, 0x41]) {
         *scalar = (first..).take(scalar.len()).collect();
@@ -59,7 +59,7 @@ fn fitted(problem: ProblemType, [m, n, k, batches]: [u32; 4], solution: &Solutio
 }
 
 /// A line for `calls.cpp`, in the numbers of rocBLAS's enumerations.
-fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> String {
+pub(crate) fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> String {
     let code = |kind| match kind {
         DataType::Half => 150,
         DataType::Float => 151,
@@ -88,7 +88,7 @@ fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> String {
     numbers.iter().map(|number| format!("{} ", number.cast_signed())).collect::<String>() + "\n"
 }
 
-fn as_traced(launch: &KernelLaunch) -> Value {
+pub(crate) fn as_traced(launch: &KernelLaunch) -> Value {
     let ([x, y, z], threads) = (launch.groups, launch.threads);
     json!({
         "schema": 1,

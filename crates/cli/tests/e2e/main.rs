@@ -16,6 +16,7 @@ mod kernels;
 mod launches;
 mod layouts;
 mod library;
+mod limits;
 mod members;
 mod mirror;
 mod note;

@@ -63,10 +63,11 @@ impl Kernel {
             2.. => "BandsOfColumns".to_owned(),
             rows => format!("BandsOfRows<{}>", -rows),
         };
+        let schedule = if self.is_persistent() { "Persistent" } else { "OneJob" };
         let source = if self.tier == Tier::Fallback { "FarSource" } else { "NearSource" };
         format!(
             "ROCSMITH_GEMM({name}, {waves}, Gemm<{input}, {output}, {compute}, Op::{a:?}, Op::{b:?}, \
-             Change::{change}, {batch}, {walk}, {parts}, {source}, {core}>)\n",
+             Change::{change}, {batch}, {schedule}, {walk}, {parts}, {source}, {core}>)\n",
             name = self.name(),
             waves = self.shape.least_waves,
             batch = cxx_batching(batching),

@@ -21,6 +21,9 @@ const MAX_PARTS: u32 = 4096;
 const MAX_BAND: i32 = 128;
 /// `globalAccumulation` for a workspace with room for every part of a split K.
 const BUFFER_FOR_EACH_PART: u32 = 2;
+/// The most threads that a persistent kernel gets for each CU. It is far more than a CU runs at
+/// once, and keeps the grid of a GPU with up to 1,023 CUs below 2^32 threads.
+const PERSISTENT_THREADS: u32 = 1 << 22;
 
 /// Solutions that differ only in what this leaves out become one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +78,12 @@ impl Kernel {
         if self.tier == Tier::Fallback { 64 } else { 32 }
     }
 
+    /// Whether a workgroup can go on to further tiles, so that no size outgrows the grid. Only a
+    /// fallback pays for that, and it catches the sizes that the tuned kernels turn down.
+    fn is_persistent(&self) -> bool {
+        self.tier == Tier::Fallback
+    }
+
     /// How many columns of A and of B, as they are stored, must lie within 4 GiB. It is twice what
     /// a tile and its last word span: offsets from 2 GiB on are those of idle threads.
     pub(crate) fn columns_spanned(&self) -> [u32; 2] {
@@ -88,6 +97,10 @@ impl Kernel {
         let Shape { workgroup, thread_tile, depth, .. } = self.shape;
         let mut mapping = SizeMapping::new(workgroup, self.shape.macro_tile(), thread_tile, depth);
         mapping.work_group_mapping = self.band.max(1);
+        if self.is_persistent() {
+            mapping.persistent_kernel = (PERSISTENT_THREADS / mapping.threads()).cast_signed();
+            mapping.persistent_kernel_along_batch = true;
+        }
         if self.parts > 1 {
             mapping.global_split_u = self.parts;
             mapping.global_accumulation = BUFFER_FOR_EACH_PART;

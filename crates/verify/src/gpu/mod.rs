@@ -7,6 +7,7 @@ mod pci;
 mod settings;
 mod simulated;
 mod topology;
+mod sparse;
 
 use std::fmt;
 use std::ops::AddAssign;
@@ -22,6 +23,7 @@ pub use self::hardware::Hardware;
 pub use self::machine::{GpuError, HostGpu, Machine, Visibility};
 pub use self::settings::{OVERRIDE_VARIABLE, Override, RuntimeSettings};
 use self::simulated::{Executables, Simulated};
+pub(crate) use self::sparse::SparseGpu;
 use crate::Library;
 
 /// What runs the kernels.
@@ -83,6 +85,10 @@ pub(crate) trait Gpu {
     fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost>;
     /// Warms up and times a kernel. The simulator has no times to give, and does nothing.
     fn time(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost>;
+    /// This GPU, if it can run a part of a problem.
+    fn sparse(&mut self) -> Option<&mut dyn SparseGpu> {
+        None
+    }
 }
 
 /// Hands out GPUs that share what has been decoded of a library's code objects.

@@ -1,13 +1,14 @@
 //! The simulator as a [`Gpu`].
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::KernelLaunch;
 use rocsmith_sim::{Config, Device, Disassembler, Executable, Launch, Module};
 
-use super::{Cost, Gpu, Purpose};
+use super::{Cost, Gpu, Purpose, SparseGpu};
 use crate::Library;
 
 /// Parsed code objects, by file name.
@@ -35,6 +36,14 @@ impl<'a> Simulated<'a> {
         config.count_mnemonics = true;
         let (device, modules) = (Device::new(config)?, BTreeMap::new());
         Ok(Self { library, executables, disassembler, device, modules, allocations: Vec::new() })
+    }
+
+    fn load(&mut self, file: &str) -> Result<()> {
+        if !self.modules.contains_key(file) {
+            let module = self.device.load_executable(&self.executable(file)?)?;
+            self.modules.insert(file.to_owned(), module);
+        }
+        Ok(())
     }
 
     fn executable(&self, file: &str) -> Result<Executable> {
@@ -74,22 +83,53 @@ impl Gpu for Simulated<'_> {
     }
 
     fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {
-        if !self.modules.contains_key(file) {
-            let module = self.device.load_executable(&self.executable(file)?)?;
-            self.modules.insert(file.to_owned(), module);
-        }
-        let [x, y, z] = launch.groups;
-        let shape = Launch {
-            grid: [x.saturating_mul(launch.threads), y, z],
-            workgroup: [launch.threads, 1, 1],
-            dynamic_lds: 0,
-            kernarg: &launch.arguments,
-        };
-        let counts = self.device.launch(&self.modules[file], &launch.kernel, &shape)?;
+        self.load(file)?;
+        let counts = self.device.launch(&self.modules[file], &launch.kernel, &shape(launch))?;
         Ok(Cost { counts, microseconds: 0.0 })
     }
 
     fn time(&mut self, _: &str, _: &KernelLaunch) -> Result<Cost> {
         Ok(Cost::default())
+    }
+
+    fn sparse(&mut self) -> Option<&mut dyn SparseGpu> {
+        Some(self)
+    }
+}
+
+impl SparseGpu for Simulated<'_> {
+    fn alloc_sparse(
+        &mut self,
+        bytes: u64,
+        pieces: &[Range<u64>],
+        filler: u8,
+        label: &str,
+    ) -> Result<u64> {
+        let address = self.device.memory().alloc_sparse(bytes, pieces, filler, label)?;
+        self.allocations.push(address);
+        Ok(address)
+    }
+
+    fn launch_workgroups(
+        &mut self,
+        file: &str,
+        launch: &KernelLaunch,
+        ids: &[[u32; 3]],
+    ) -> Result<Cost> {
+        self.load(file)?;
+        let module = &self.modules[file];
+        let counts = self.device.launch_workgroups(module, &launch.kernel, &shape(launch), ids)?;
+        Ok(Cost { counts, microseconds: 0.0 })
+    }
+}
+
+/// What rocBLAS asks HIP for. It cuts the count of threads in x to 32 bits.
+fn shape(launch: &KernelLaunch) -> Launch<'_> {
+    let [x, y, z] = launch.groups;
+    Launch {
+        grid: [x.wrapping_mul(launch.threads), y, z],
+        workgroup: [launch.threads, 1, 1],
+        dynamic_lds: 0,
+        kernarg: &launch.arguments,
     }
 }

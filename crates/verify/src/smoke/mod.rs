@@ -1,6 +1,7 @@
 //! The smoke test: launches kernels from the `.dat` files as rocBLAS would, against the CPU.
 
 mod case;
+mod limits;
 mod matrices;
 mod numbers;
 mod problem;
@@ -170,6 +171,7 @@ impl Library<'_> {
                         }
                         self.run_solution(gpu, shard, solution, cases, both_modes, &mut result)?;
                     }
+                    self.run_at_limits(gpu, shard, solutions[0], &mut result)?;
                     result.kernels_run += 1;
                 }
                 Ok(result)

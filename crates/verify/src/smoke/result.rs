@@ -20,7 +20,8 @@ pub struct SmokeResult {
     pub helpers_run: BTreeSet<String>,
     /// Problems solved and compared.
     pub cases: usize,
-    /// Problems left out because the solution's predicates turn them down.
+    /// Problems left out because the solution's predicates turn them down, and on hardware those at
+    /// the limits, which only the simulator can run.
     pub cases_skipped: usize,
     /// Wave instructions executed; zero on hardware.
     pub instructions: u64,

@@ -22,19 +22,18 @@ pub(super) fn launch(
     }
     block.words(tiles);
     let mut groups = [tiles[0], tiles[1].saturating_mul(mapping.global_split_u), call.batches];
-    // A persistent kernel has a few workgroups for each CU, which take tiles until none is left.
-    let needed = groups[0].saturating_mul(groups[1]);
-    let persistent = compute_units.saturating_mul(match mapping.persistent_kernel {
-        -1 => (u64::from(needed / compute_units.max(1)) * 5 / 8).max(1) as u32,
-        each => each.unsigned_abs(),
-    });
-    if persistent != 0 {
-        groups = [persistent.min(needed), 1, groups[2]];
+    let is_persistent = mapping.persistent_kernel != 0;
+    if is_persistent {
+        groups = persistent_grid(mapping, groups, compute_units);
     }
     if !mapping.source_kernel {
-        if persistent != 0 {
+        if is_persistent {
             block.words(reciprocal(tiles[0]));
             block.words([groups[0]]);
+        }
+        if mapping.persistent_kernel_along_batch {
+            block.words([call.batches]);
+            block.words(reciprocal(tiles[0].saturating_mul(tiles[1])));
         }
         if mapping.work_group_mapping.unsigned_abs() > 1 || passes_all {
             block.words(bands(mapping.work_group_mapping, tiles));
@@ -48,6 +47,20 @@ pub(super) fn launch(
         threads: mapping.threads(),
         arguments: block.bytes,
     }
+}
+
+/// A persistent kernel has so many workgroups for each CU, which take the jobs of the `plain` grid
+/// until none is left.
+fn persistent_grid(mapping: &SizeMapping, plain: [u32; 3], compute_units: u32) -> [u32; 3] {
+    let [x, y, z] = plain;
+    let (batches_in_x, z) = if mapping.persistent_kernel_along_batch { (z, 1) } else { (1, z) };
+    let jobs = (u64::from(x) * u64::from(y)).saturating_mul(batches_in_x.into());
+    let compute_units = u64::from(compute_units.max(1));
+    let each = match mapping.persistent_kernel {
+        -1 => ((jobs / compute_units).saturating_mul(5) / 8).max(1),
+        each => each.unsigned_abs().into(),
+    };
+    [jobs.min(compute_units * each).try_into().unwrap_or(u32::MAX), 1, z]
 }
 
 /// The arguments that describe the call: addresses, scalars, strides and sizes.

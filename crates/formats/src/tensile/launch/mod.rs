@@ -2,10 +2,12 @@
 
 mod block;
 mod gemm;
+mod grid;
 mod helpers;
 
 use rocsmith_diagnostic::{Error, Result};
 
+pub use self::grid::{GridLimits, MAX_SIZE};
 use super::{Batching, Call, Loader, SizeMapping, Solution};
 
 /// `globalAccumulation` for split-K whose parts are added atomically to one buffer of sums.
@@ -70,6 +72,7 @@ impl Loader {
 }
 
 fn unmodelled(loader: Loader, mapping: &SizeMapping, call: &Call) -> Option<&'static str> {
+    let is_persistent = mapping.persistent_kernel != 0;
     let can_preload = !mapping.source_kernel && call.problem.batching == Batching::Strided;
     [
         ("macroTile", mapping.macro_tile.iter().any(|side| !(1..=4096).contains(side))),
@@ -82,7 +85,7 @@ fn unmodelled(loader: Loader, mapping: &SizeMapping, call: &Call) -> Option<&'st
         ("packBatchDims", mapping.pack_batch_dims != 0),
         ("streamK", mapping.stream_k != 0),
         ("persistentKernel", mapping.persistent_kernel < -1),
-        ("persistentKernelAlongBatch", mapping.persistent_kernel_along_batch),
+        ("persistentKernelAlongBatch", mapping.persistent_kernel_along_batch && !is_persistent),
         ("preloadKernargs", mapping.preload_kernargs != 0 && !can_preload),
     ]
     .into_iter()

@@ -1,0 +1,54 @@
+//! The calls that a solution's predicates admit, though its kernel gets them wrong.
+//!
+//! Tensile's assembly does much of its arithmetic in 32 bits, and its predicates cover only some of
+//! that. The smoke test's cases at the limits show each of the gaps here.
+
+use crate::tensile::{Batching, LoadLimits, Op, Predicate, Solution};
+
+/// The assembly finds a batch's pointer at a 32-bit count of bytes.
+const MOST_POINTERS: u64 = 1 << 29;
+/// It divides y by the parts of a split K with a multiplier that is exact up to here.
+const MOST_DIVIDED_Y: u64 = 1 << 16;
+
+impl Solution {
+    /// The conditions that this solution needs on a GPU of `generation`, and does not have.
+    pub fn missing_conditions(&self, generation: u32) -> Vec<Predicate> {
+        let terms = self.problem_predicate.terms();
+        let is_assembly = |term: &&Predicate| {
+            matches!(term, Predicate::KernelLanguageCompatible { value } if value == "Assembly")
+        };
+        let mut needed = self.size_mapping.grid_conditions(generation);
+        if terms.iter().any(is_assembly) {
+            needed.extend(self.assembly_conditions());
+        }
+        needed.retain(|condition| !terms.contains(&condition));
+        needed
+    }
+
+    fn assembly_conditions(&self) -> Vec<Predicate> {
+        let Some(problem) = self.problem() else { return Vec::new() };
+        let (mapping, parts) = (&self.size_mapping, self.size_mapping.global_split_u);
+        let mut needed = Vec::new();
+        if problem.batching == Batching::Pointers {
+            needed.push(Predicate::SizeLessThan { index: 2, value: MOST_POINTERS + 1 });
+        }
+        if parts <= 1 {
+            // It reads a tile of C with 32-bit offsets. No predicate bounds C's leading dimension,
+            // so C has to share the bound on D's. With a split K, a helper kernel reads C.
+            needed.push(Predicate::CdStridesEqual);
+            return needed;
+        }
+        // A workgroup's step along K passes over the other parts, and is a 32-bit count of bytes.
+        let step = mapping.depth_u.saturating_mul(parts);
+        let [op_a, op_b] = problem.ops;
+        let columns_a = if op_a == Op::N { step } else { 0 };
+        let columns_b = if op_b == Op::N { 0 } else { step };
+        let value = LoadLimits { columns_a, columns_b, extra_a: 0, extra_b: 0 };
+        needed.push(Predicate::BufferLoadOffsetLimitCheck { value });
+        if !parts.is_power_of_two() {
+            let most_n = MOST_DIVIDED_Y / u64::from(parts) * u64::from(mapping.macro_tile[1]);
+            needed.push(Predicate::SizeLessThan { index: 1, value: most_n + 1 });
+        }
+        needed
+    }
+}

@@ -1,0 +1,68 @@
+//! The smoke test at the limits: the largest sizes, strides and offsets that a solution takes.
+//!
+//! Such a problem has gigabytes of data and millions of workgroups. Only the workgroups of its last
+//! tile run, since that is where indexes and offsets are largest. Only what they need of each
+//! matrix has memory behind it. That takes the simulator.
+
+mod extreme;
+mod matrix;
+mod trial;
+mod window;
+
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Shard, Solution};
+
+use self::extreme::{Kind, Search};
+use self::trial::LimitTrial;
+use super::SmokeResult;
+use crate::Library;
+use crate::gpu::Gpu;
+
+impl Library<'_> {
+    /// Runs `solution` at each of its limits, and adds the counts to `result`.
+    pub(super) fn run_at_limits(
+        &self,
+        gpu: &mut dyn Gpu,
+        shard: &Shard,
+        solution: &Solution,
+        result: &mut SmokeResult,
+    ) -> Result<()> {
+        let (Some(gpu), Some(problem)) = (gpu.sparse(), solution.problem()) else {
+            result.cases_skipped += Kind::ALL.len();
+            return Ok(());
+        };
+        let search = Search {
+            solution,
+            problem,
+            demands: solution.problem_predicate.demands(),
+            loader: self.folder.loader(),
+            processor: self.processor(),
+            generation: self.target.processor().generation,
+            compute_units: gpu.compute_units(),
+        };
+        for kind in Kind::ALL {
+            let Some(extreme) = search.find(kind) else {
+                result.cases_skipped += 1;
+                continue;
+            };
+            let trial = LimitTrial { library: self, shard, solution, extreme };
+            if std::env::var("SURVEY").is_ok() {
+                let t = std::time::Instant::now();
+                match trial.run(gpu) {
+                    Ok(_) => eprintln!(
+                        "SURVEY ok {kind:?} {} {} {}",
+                        t.elapsed().as_micros(),
+                        solution.name,
+                        trial.extreme
+                    ),
+                    Err(e) => {
+                        eprintln!("SURVEY bad {kind:?} 0 {}", e.to_string().replace('\n', " | "))
+                    }
+                };
+                continue;
+            } // TEMP
+            result.record(&solution.name, trial.run(gpu)?);
+        }
+        Ok(())
+    }
+}
