@@ -30,7 +30,8 @@ their speed on hardware is unmeasured.}
 
 %description %{_description}
 
-# Takes the GPU, and then whose tuning it has.
+# Takes the GPU, and then its tuning as `rocsmith targets` gives it. The folder of a trial is
+# on-request-GPU, which rocBLAS does not load by itself.
 %define kernels() %{expand:
 %%package %1
 Summary:        GEMM kernels that take over from AMD's for %1
@@ -40,17 +41,18 @@ Conflicts:      rocblas-override(%1)
 
 %%description %1 %{_description}
 
-Their tuning is %2, or a default for types that it lacks.
+Their tuning is %2.
+Types that AMD has no tables for have the default.
 
 %%files %1
 %%%%license %{_datadir}/licenses/%{name}-%1
 %%dir %{_libdir}/rocblas
 %%dir %{_libdir}/rocblas/library
-%{_libdir}/rocblas/library/%1
+%{_libdir}/rocblas/library/*%1
 }
 
-%kernels gfx1100 %{quote:AMD's for this GPU}
-%kernels gfx1103 %{quote:borrowed from gfx1102}
+%kernels gfx1100 %{quote:measured on this GPU, but for f32 copied from gfx1030}
+%kernels gfx1103 %{quote:borrowed from gfx1102, but for f32 a placeholder}
 
 %prep
 %setup -q -c -T

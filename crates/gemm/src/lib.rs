@@ -3,6 +3,7 @@
 //! [`read_logic`] parses the files, [`Plan::new`] decides the kernels and tables without any I/O,
 //! and [`Compiler::build`] compiles the former and writes the latter.
 
+mod basis;
 mod choice;
 mod compile;
 mod custom;
@@ -18,6 +19,7 @@ mod tests;
 mod units;
 mod user;
 
+pub use basis::{Assessment, Basis, assess, fingerprint};
 pub use compile::{Built, Compiler};
 pub use custom::CustomSource;
 pub use logic::{LogicFile, read_logic};

@@ -7,7 +7,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, Tree};
 use rocsmith_formats::tensile::Logic;
 
-use crate::CustomSource;
+use crate::{Assessment, Basis, CustomSource};
 
 /// How much text is parsed at a time, however many threads there are. A file's tree takes about
 /// four times its size.
@@ -25,6 +25,8 @@ pub struct LogicFile {
     pub from_user: bool,
     /// Whether it stands in for the processor's own, however distant a relative it is tuned for.
     pub borrowed: bool,
+    /// What comparing AMD's files has shown of this one. It is unknown until they are compared.
+    pub compared: Assessment,
     /// Of its text.
     pub digest: Digest,
     /// The sources of its custom kernels, by name, where there are any.
@@ -34,7 +36,18 @@ pub struct LogicFile {
 impl LogicFile {
     pub(crate) fn new(name: &str, logic: Logic, digest: Digest) -> Self {
         let (name, custom_sources) = (name.to_owned(), BTreeMap::new());
-        Self { name, logic, from_user: false, borrowed: false, digest, custom_sources }
+        let compared = Assessment::default();
+        Self { name, logic, from_user: false, borrowed: false, compared, digest, custom_sources }
+    }
+
+    /// What its size table rests on, in a library for `processor`.
+    pub fn assessment(&self, processor: &str) -> Assessment {
+        match &self.logic.processor {
+            _ if self.from_user => Assessment::of(Basis::User),
+            None => Assessment::of(Basis::Default),
+            Some(own) if own == processor => self.compared.clone(),
+            Some(_) => self.compared.clone().lent(),
+        }
     }
 
     /// Drops the size table, and every solution but those at `positions`.

@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use crate::choice::Choice;
 use crate::shard::{Shard, ShardKey};
-use crate::{CustomSource, LogicFile, Parameters};
+use crate::{Assessment, CustomSource, LogicFile, Parameters};
 
-/// Whose tuning a logic file has.
+/// Whose a logic file is. Where its timings are from is another matter: see [`Assessment`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -42,8 +42,11 @@ pub struct Coverage {
     pub problem_type: String,
     /// The logic file.
     pub file: String,
-    /// Whose tuning it is.
+    /// Whose file it is.
     pub tuning: Origin,
+    /// What its size table rests on.
+    #[serde(flatten)]
+    pub assessment: Assessment,
     /// Solutions in the file.
     pub solutions: usize,
     /// The kernels that they come down to.
@@ -52,7 +55,7 @@ pub struct Coverage {
     pub matrix_kernels: usize,
     /// Rows of the size table, all of which are kept.
     pub rows: usize,
-    /// The processor that was measured, unless it is a fallback file.
+    /// The processor that the file is for, unless it is a fallback file.
     pub processor: Option<String>,
     /// The devices and calls that it is for, in words.
     pub variant: String,
@@ -120,6 +123,7 @@ impl Plan {
                 Tier::Tuned => Origin::Borrowed,
                 Tier::Fallback => Origin::Default,
             },
+            assessment: file.assessment(&processor.name),
             solutions: choices.len(),
             kernels: distinct.len(),
             matrix_kernels: distinct.iter().filter(|code| code.uses_matrix_instruction()).count(),

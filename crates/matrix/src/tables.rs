@@ -74,7 +74,41 @@ impl Results {
 
 /// The kinds of tuning that a summary names.
 fn whose(summary: &str) -> String {
-    let kinds = [("AMD's for", "AMD's"), ("borrowed", "borrowed"), ("default", "default")];
-    let named = kinds.iter().filter(|it| summary.contains(it.0)).map(|it| it.1);
-    Vec::from_iter(named).join(" and ") + " tuning"
+    let kinds = [
+        ("measured on", "measured"),
+        ("copied from", "copied"),
+        // Results from before tables were compared have only this for AMD's own files.
+        ("AMD's for", "AMD's"),
+        ("borrowed from", "borrowed"),
+        ("a placeholder", "placeholder"),
+        ("yours", "user-supplied"),
+        ("unknown origin", "unknown"),
+        ("the default", "default"),
+    ];
+    let named = kinds.iter().filter(|(phrase, _)| summary.contains(phrase)).map(|(_, word)| *word);
+    match &Vec::from_iter(named)[..] {
+        [others @ .., last] if !others.is_empty() => {
+            format!("{} and {last} tuning", others.join(", "))
+        }
+        words => format!("{} tuning", words.concat()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_summary_is_shortened_to_its_kinds() {
+        for (summary, expected) in [
+            ("copied from gfx1030 in 1 of 1 problem types", "copied tuning"),
+            ("AMD's for gfx1100 in 40, the default in 60 of 100", "AMD's and default tuning"),
+            (
+                "borrowed from gfx1102 in 32, a placeholder in 4, the default in 64 of 100",
+                "borrowed, placeholder and default tuning",
+            ),
+        ] {
+            assert_eq!(whose(summary), expected);
+        }
+    }
 }

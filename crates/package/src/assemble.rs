@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Store, Tree};
-use rocsmith_pipeline::{Product, Stack};
+use rocsmith_pipeline::{Gaps, Product, Stack};
 
 use crate::attest::{self, Subject};
 use crate::formats::Parcel;
@@ -22,13 +22,15 @@ pub(crate) struct Build<'a> {
     pub record: Record,
     /// The one that was asked for is last.
     pub products: Vec<Product>,
+    /// Of the GEMM library among those.
+    pub gaps: Option<Gaps>,
     pub enclosures: Tree,
 }
 
 impl Build<'_> {
     pub(crate) fn split<'s>(&'s self, record: &'s Record) -> Split<'s> {
         let (product, below) = self.products.split_last().expect("a build has a product");
-        Split { record, stack: self.stack.manifest(), below, product }
+        Split { record, stack: self.stack.manifest(), below, product, gaps: self.gaps }
     }
 }
 
@@ -49,6 +51,7 @@ pub(crate) fn assemble(
     // Each target gives its own copy of a common package, and those must agree.
     let mut packages = BTreeMap::<_, (&Build<'_>, &Record, Package<'_>)>::new();
     for &format in formats {
+        let mut all_take_over = true;
         for build in builds {
             let split = build.split(&build.record);
             let each = match format.folders(split.stack)? {
@@ -56,6 +59,7 @@ pub(crate) fn assemble(
                 None => vec![split.whole()?],
             };
             for package in each {
+                all_take_over &= package.on_request.is_none();
                 let (key, files) = ((format, package.name.clone()), package.files.clone());
                 let (_, _, first) = packages.entry(key).or_insert((build, &build.record, package));
                 if first.files != files {
@@ -68,7 +72,7 @@ pub(crate) fn assemble(
             }
         }
         if !format.is_archive() && !targets.is_empty() {
-            let all = builds[0].split(&joint).all(&targets);
+            let all = builds[0].split(&joint).all(&targets, all_take_over);
             packages.insert((format, all.name.clone()), (&builds[0], &joint, all));
         }
     }
@@ -110,6 +114,7 @@ fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_
         license: parcel.license(),
         evidence: record.evidence.clone().filter(|_| is_for_one_target),
         tuning: kernels.filter(|_| is_for_one_target).map(|it| it.description.clone()),
+        on_request: package.on_request.clone().filter(|_| is_for_one_target),
         built_from_source: !build.products.iter().any(|it| it.prebuilt),
     };
     Ok(Made { written, record, files })

@@ -1,7 +1,7 @@
 //! What a package says of itself. Nothing here does I/O.
 
-use rocsmith_formats::tensile::ProblemType;
-use rocsmith_pipeline::{GEMM, Pedigree, Product};
+use rocsmith_catalog::TargetId;
+use rocsmith_pipeline::{GEMM, Gaps, Pedigree, Product};
 
 use crate::Record;
 
@@ -41,6 +41,7 @@ impl Description {
         product: &Product,
         kernels: Option<&Product>,
         home: &str,
+        gaps: Option<Gaps>,
     ) -> Self {
         let Product { component, version, description, .. } = product;
         let evidence = evidence(record.evidence.as_deref().unwrap_or_default());
@@ -56,7 +57,7 @@ impl Description {
             let place = format!(
                 "It is a prefix of its own, in {home}, and replaces none of the system's libraries."
             );
-            let kernels = kernels.into_iter().flat_map(|it| about_kernels(record, it));
+            let kernels = kernels.into_iter().flat_map(|it| about_kernels(it, gaps));
             let paragraphs =
                 [description.clone(), place].into_iter().chain(kernels).chain([evidence]);
             return Self::new(
@@ -76,8 +77,28 @@ impl Description {
         Self::new(
             record,
             summary,
-            [effect].into_iter().chain(about_kernels(record, product)).chain([evidence]),
+            [effect].into_iter().chain(about_kernels(product, gaps)).chain([evidence]),
         )
+    }
+
+    /// Of the package with a GEMM library, `product`, that is kept from taking over by its `gaps`.
+    pub(crate) fn on_request(
+        record: &Record,
+        product: &Product,
+        target: &TargetId,
+        home: &str,
+        gaps: Gaps,
+    ) -> Self {
+        let effect = format!(
+            "rocBLAS {} loads these GEMM kernels only for a program that runs with \
+             ROCBLAS_TENSILE_LIBPATH={home}. They do not take over from AMD's, because that would \
+             hide kernels which they lack.",
+            product.version
+        );
+        let evidence = evidence(record.evidence.as_deref().unwrap_or_default());
+        let paragraphs = [effect].into_iter().chain(about_kernels(product, Some(gaps)));
+        let summary = format!("GEMM kernels for {target}, loaded only on request");
+        Self::new(record, summary, paragraphs.chain([evidence]))
     }
 
     /// Of the package with the files that the packages of `whom` share.
@@ -90,12 +111,21 @@ impl Description {
     }
 
     /// Of the package that only depends on the others.
-    pub(crate) fn of_all(record: &Record, product: &Product, base: &str) -> Self {
+    pub(crate) fn of_all(
+        record: &Record,
+        product: &Product,
+        base: &str,
+        all_take_over: bool,
+    ) -> Self {
         let targets = record.order.targets.join(", ");
         let text = format!(
             "This metapackage installs {base} for {targets}. For one GPU, its own package is enough."
         );
         let (summary, effect) = match product.component == GEMM {
+            true if !all_take_over => (
+                "GEMM kernels for rocBLAS".to_owned(),
+                "Each GPU's package says whether it takes over from AMD's kernels.",
+            ),
             true => (
                 "GEMM kernels that take over from AMD's".to_owned(),
                 "On those GPUs they take over from AMD's kernels in rocBLAS.",
@@ -111,13 +141,10 @@ impl Description {
     }
 }
 
-fn about_kernels(record: &Record, kernels: &Product) -> Vec<String> {
-    let (served, all) = (record.order.types.len(), ProblemType::all().len());
-    let partial = format!(
-        "They serve only {served} of the {all} problem types, and rocBLAS fails on the others."
-    );
+fn about_kernels(kernels: &Product, gaps: Option<Gaps>) -> Vec<String> {
     let tuning = format!("{} Their tuning is {}.", origin(kernels), kernels.description);
-    [tuning].into_iter().chain((served > 0 && !kernels.prebuilt).then_some(partial)).collect()
+    let lacking = gaps.map(|gaps| format!("There are no kernels among them for {gaps}."));
+    [tuning].into_iter().chain(lacking).collect()
 }
 
 fn origin(kernels: &Product) -> String {

@@ -6,11 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use rocsmith_catalog::{Catalog, Host, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Store, Tree};
-use rocsmith_pipeline::{GEMM, Published};
+use rocsmith_pipeline::{GEMM, Gaps, Published};
 use serde::Serialize;
 
 use crate::destdir::{self, Placement, Replaced};
-use crate::layout::{Folders, default_name, has_rocblas, join, name_for, relative};
+use crate::layout::{
+    Folders, Placed, default_name, folders_of, has_rocblas, join, name_for, relative,
+};
 
 /// What CMake's packages, rocm-cmake's, rocsmith's and pkg-config call the prefix that they are in.
 const PREFIX_VARIABLES: [&str; 4] = ["_IMPORT_PREFIX", "PACKAGE_PREFIX_DIR", "_prefix", "prefix"];
@@ -45,6 +47,9 @@ pub struct Installed {
     pub target: Option<String>,
     /// The folder that it is in, as the system will see it.
     pub folder: String,
+    /// Whether it is a GEMM library that rocBLAS loads only if `ROCBLAS_TENSILE_LIBPATH` names
+    /// that folder.
+    pub on_request: bool,
     /// Its files and links, likewise.
     pub files: Vec<String>,
 }
@@ -66,7 +71,8 @@ impl Installation {
             let own_rocblas = components.iter().any(|it| has_rocblas(&it.files));
             for built in components {
                 verify(built)?;
-                let (folder, files) = self.place(store, catalog, built, own_rocblas)?;
+                let Placed { files, folder, on_request } =
+                    self.place(store, catalog, built, own_rocblas)?;
                 all.merge("", &files).map_err(|error| {
                     let hint =
                         "pass `--side-by-side`, or install one `--target` into each `--destdir`";
@@ -81,6 +87,7 @@ impl Installation {
                     component,
                     target,
                     folder: format!("/{folder}"),
+                    on_request,
                     files,
                 });
             }
@@ -124,7 +131,7 @@ impl Installation {
         catalog: &Catalog,
         built: &Published,
         own_rocblas: bool,
-    ) -> Result<(String, Tree)> {
+    ) -> Result<Placed> {
         let stack = catalog.stack(Some(&built.stack))?;
         let target =
             built.target.as_deref().map(|it| catalog.targets().parse_one(it)).transpose()?;
@@ -133,13 +140,22 @@ impl Installation {
         let mut folders = Folders::new(&prefix, &libdir, stack, Host::current()?);
         if let Some(folder) = &self.library_dir {
             folders.library = self.below_root("--library-dir", folder)?;
+            folders.served_gpus = None;
         } else if own_rocblas {
             folders.library = join(&libdir, "rocblas/library");
         }
 
+        let mut on_request = false;
         let (home, mut files) = match &target {
             Some(target) if built.component == GEMM && !(own_rocblas && self.side_by_side) => {
-                (folders.library.clone(), folders.kernels(&built.files, target, stack)?)
+                // A rocBLAS that comes with the kernels has no others for them to hide.
+                let gaps = match own_rocblas {
+                    true => None,
+                    false => Gaps::of(store, catalog, stack, target, &built.files)?,
+                };
+                let placed = folders.kernels(&built.files, target, stack, gaps)?;
+                on_request = placed.on_request;
+                (if on_request { placed.folder } else { folders.library.clone() }, placed.files)
             }
             Some(_) if !self.side_by_side => (prefix, spread(store, &built.files, &folders)?),
             _ => {
@@ -151,7 +167,7 @@ impl Installation {
         };
         let name = name_for(&default_name(&built.component, built.prebuilt), target.as_ref());
         files.merge(&folders.share(&format!("licenses/{name}")), &built.licences)?;
-        Ok((home, files))
+        Ok(Placed { files, folder: home, on_request })
     }
 
     /// `path` from the root, with no `/` before it. A relative one is in the prefix.
@@ -239,8 +255,12 @@ mod tests {
             ("usr/lib64", "lib64", "include"),
             ("usr/lib/triplet", "triplet", "../include"),
         ] {
-            let folders =
-                Folders { prefix: "usr".into(), libdir: libdir.into(), library: String::new() };
+            let folders = Folders {
+                prefix: "usr".into(),
+                libdir: libdir.into(),
+                library: String::new(),
+                served_gpus: None,
+            };
             let expected = text
                 .replace("/lib/libx", &format!("/{lib}/libx"))
                 .replace("/include", &format!("/{include}"));

@@ -6,11 +6,13 @@ use std::path::Path;
 use rocsmith_catalog::{Host, Stack, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_pipeline::{GEMM, LIBRARY};
+use rocsmith_pipeline::{GEMM, Gaps, LIBRARY};
 
 const ROCBLAS: &str = "rocblas";
 /// Where upstream's rocBLAS looks, below the folder that it is in itself.
 const UPSTREAM_LIBRARY: &str = "rocblas/library";
+/// What the folder of a library that must not take over starts with. rocBLAS looks for no such name.
+const ON_REQUEST: &str = "on-request-";
 
 /// A system's folders, each relative to its root.
 #[derive(Debug, Clone)]
@@ -19,15 +21,30 @@ pub(crate) struct Folders {
     pub libdir: String,
     /// Where its rocBLAS has the GEMM library.
     pub library: String,
+    /// The GPUs that its rocBLAS has a library of its own for, if that is known.
+    pub served_gpus: Option<BTreeSet<String>>,
+}
+
+/// A GEMM library, laid out on a system.
+pub(crate) struct Placed {
+    /// By their paths from the root.
+    pub files: Tree,
+    /// The folder that has them.
+    pub folder: String,
+    /// Whether rocBLAS loads it only if `ROCBLAS_TENSILE_LIBPATH` names that folder.
+    pub on_request: bool,
 }
 
 impl Folders {
     /// In a multiarch folder rocBLAS is Debian's, which has its library where the stack says.
     pub(crate) fn new(prefix: &str, libdir: &str, stack: &Stack, host: Host) -> Self {
-        let debians = stack.components.get(ROCBLAS).and_then(|it| it.library_folder.as_deref());
-        let library =
-            debians.filter(|_| libdir.ends_with(host.multiarch())).unwrap_or(UPSTREAM_LIBRARY);
-        Self { prefix: prefix.into(), libdir: libdir.into(), library: join(libdir, library) }
+        let debians = stack.components.get(ROCBLAS).filter(|_| libdir.ends_with(host.multiarch()));
+        let library = debians.and_then(|rocblas| rocblas.library_folder.as_deref());
+        let library = join(libdir, library.unwrap_or(UPSTREAM_LIBRARY));
+        let served_gpus = debians
+            .filter(|rocblas| !rocblas.device_code.is_empty())
+            .map(|rocblas| rocblas.device_code.iter().cloned().collect());
+        Self { prefix: prefix.into(), libdir: libdir.into(), library, served_gpus }
     }
 
     pub(crate) fn share(&self, path: &str) -> String {
@@ -43,13 +60,32 @@ impl Folders {
     }
 
     /// The GEMM library of `prefix`, where this system's rocBLAS prefers it to its own.
-    pub(crate) fn kernels(&self, prefix: &Tree, target: &TargetId, stack: &Stack) -> Result<Tree> {
-        let (home, mut tree) = (taken_for(&target.processor().name, stack), Tree::new());
-        tree.merge(&join(&self.library, home), &prefix.subtree(LIBRARY))?;
-        for member in served(target, stack).into_iter().filter(|it| *it != home) {
-            tree.insert(join(&self.library, member), Entry::Symlink(home.into()))?;
+    ///
+    /// rocBLAS then reads nothing of its own for that GPU. So a library with `gaps` goes where
+    /// rocBLAS does not look, unless the system is known to have nothing for it to hide.
+    pub(crate) fn kernels(
+        &self,
+        prefix: &Tree,
+        target: &TargetId,
+        stack: &Stack,
+        gaps: Option<Gaps>,
+    ) -> Result<Placed> {
+        let home = taken_for(&target.processor().name, stack);
+        let gpus = served(target, stack);
+        let system_serves =
+            |gpu: &&str| self.served_gpus.as_ref().is_none_or(|served| served.contains(*gpu));
+        let on_request = gaps.is_some() && gpus.iter().any(system_serves);
+        let name = if on_request { format!("{ON_REQUEST}{home}") } else { home.to_owned() };
+        let folder = join(&self.library, &name);
+
+        let mut files = Tree::new();
+        files.merge(&folder, &prefix.subtree(LIBRARY))?;
+        if !on_request {
+            for member in gpus.into_iter().filter(|member| *member != home) {
+                files.insert(join(&self.library, member), Entry::Symlink(home.into()))?;
+            }
         }
-        Ok(tree)
+        Ok(Placed { files, folder, on_request })
     }
 }
 

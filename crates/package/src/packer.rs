@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rocsmith_catalog::Host;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
-use rocsmith_pipeline::{BuildOptions, Product, Site, VerifyOptions};
+use rocsmith_pipeline::{BuildOptions, GEMM, Gaps, Product, Site, Stack, VerifyOptions};
 
 use crate::assemble::{Build, assemble};
 use crate::publish::{Made, publish};
@@ -99,6 +99,7 @@ impl<'a> Packer<'a> {
             toolchain: self.site.compiler().map(|it| it.identity.hex()),
             local_sources: Vec::new(),
             unshared: BTreeSet::new(),
+            rocblas_package_version: None,
             evidence: None,
             actions: Vec::new(),
         })
@@ -127,11 +128,21 @@ impl<'a> Packer<'a> {
             record.evidence = products.last().map(|it| it.evidence.clone());
             record.local_sources = stack.sources_read(recipe.as_ref())?;
             record.local_sources.retain(|name| self.site.sources().contains_key(name));
-            builds.push(Build { stack, record, products, enclosures });
+            let gaps = self.gaps(&stack, &products)?;
+            record.rocblas_package_version =
+                gaps.and(stack.rocblas_package_version()).map(str::to_owned);
+            builds.push(Build { stack, record, products, gaps, enclosures });
         }
         let unshared = unshared(&builds);
         builds.iter_mut().for_each(|build| build.record.unshared.clone_from(&unshared));
         Ok(builds)
+    }
+
+    /// Of the GEMM library among `products`, if there is one.
+    fn gaps(&self, stack: &Stack<'_>, products: &[Product]) -> Result<Option<Gaps>> {
+        let gemm = products.iter().find(|product| product.component == GEMM);
+        let Some(Product { target: Some(target), files, .. }) = gemm else { return Ok(None) };
+        Gaps::of(self.engine.store(), self.site.catalog(), stack.manifest(), target, files)
     }
 }
 

@@ -42,8 +42,10 @@ pub struct Written {
     pub license: String,
     /// `compiled`, `simulated` or `hardware`, if it is one target's package.
     pub evidence: Option<String>,
-    /// Whose tuning its GEMM kernels have, if it has any.
+    /// What the tuning of its GEMM kernels rests on, if it has any.
     pub tuning: Option<String>,
+    /// What `ROCBLAS_TENSILE_LIBPATH` must be, if its kernels do not take over from rocBLAS's own.
+    pub on_request: Option<String>,
     /// Whether it holds nothing that was prebuilt.
     pub built_from_source: bool,
 }

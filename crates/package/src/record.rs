@@ -44,6 +44,9 @@ pub struct Record {
     pub(crate) local_sources: Vec<String>,
     /// The headers and data that differ between targets, and so are not in the common package.
     pub(crate) unshared: BTreeSet<String>,
+    /// The build of the distro's rocBLAS that a GEMM library with gaps was compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rocblas_package_version: Option<String>,
     /// How far it was verified. A rebuild takes that as said, since equal bytes run alike.
     pub(crate) evidence: Option<String>,
     pub(crate) actions: Vec<Receipt>,

@@ -9,11 +9,11 @@ use std::collections::BTreeSet;
 use rocsmith_catalog::{Stack, TargetId, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_pipeline::{GEMM, LIBRARY, Product, is_shared};
+use rocsmith_pipeline::{GEMM, Gaps, LIBRARY, Product, is_shared};
 
 use crate::Record;
 use crate::describe::Description;
-use crate::layout::{self, Folders, default_name, has_rocblas, join, name_for, relative};
+use crate::layout::{self, Folders, Placed, default_name, has_rocblas, join, name_for, relative};
 
 /// The folders of a prefix that do not depend on the GPU.
 const COMMON: [&str; 2] = ["include/", "share/"];
@@ -29,6 +29,10 @@ pub(crate) struct Package<'a> {
     pub siblings: Vec<(String, String)>,
     /// The version of the system's rocBLAS that loads it.
     pub rocblas: Option<Version>,
+    /// The newest build of that rocBLAS which it is known to hide nothing of, if there is a limit.
+    pub newest_rocblas: Option<String>,
+    /// What `ROCBLAS_TENSILE_LIBPATH` must be, if rocBLAS does not load its kernels otherwise.
+    pub on_request: Option<String>,
     /// The GPUs whose folder it fills. No two packages that fill the same can be installed at once.
     pub claims: Vec<String>,
     /// What its files are from. A metapackage has none.
@@ -42,6 +46,8 @@ pub(crate) struct Split<'a> {
     /// Each after those that it depends on.
     pub below: &'a [Product],
     pub product: &'a Product,
+    /// Of the GEMM library among those.
+    pub gaps: Option<Gaps>,
 }
 
 /// Whether a file of a recipe's prefix belongs in the common package.
@@ -80,7 +86,7 @@ impl<'a> Split<'a> {
     fn own(&self, files: Tree, kernels: Option<&'a Product>, home: &str) -> Package<'a> {
         Package {
             name: self.own_name(),
-            description: Description::of(self.record, self.product, kernels, home),
+            description: Description::of(self.record, self.product, kernels, home, self.gaps),
             files,
             products: [self.product].into_iter().chain(kernels).collect(),
             ..Package::default()
@@ -111,10 +117,10 @@ impl<'a> Split<'a> {
     }
 
     /// The package that depends on those of all the record's `targets`.
-    pub(crate) fn all(&self, targets: &[TargetId]) -> Package<'a> {
+    pub(crate) fn all(&self, targets: &[TargetId], all_take_over: bool) -> Package<'a> {
         let base = self.base();
         Package {
-            description: Description::of_all(self.record, self.product, &base),
+            description: Description::of_all(self.record, self.product, &base, all_take_over),
             siblings: targets
                 .iter()
                 .map(|it| (name_for(&base, Some(it)), self.version()))
@@ -147,9 +153,18 @@ impl<'a> Split<'a> {
     fn kernels(&self, target: &TargetId, folders: &Folders) -> Result<Vec<Package<'a>>> {
         let claims =
             Vec::from_iter(layout::served(target, self.stack).into_iter().map(str::to_owned));
-        let mut files = folders.kernels(&self.product.files, target, self.stack)?;
-        let home = files.iter().find_map(|(path, it)| it.digest().and(path.rsplit_once('/')));
-        let home = shown(folders, home.unwrap_or_default().0);
+        let Placed { mut files, folder, on_request } =
+            folders.kernels(&self.product.files, target, self.stack, self.gaps)?;
+        let home = shown(folders, &folder);
+        let own = |files| {
+            let mut package = self.own(files, None, &home);
+            if let Some(gaps) = self.gaps.filter(|_| on_request) {
+                package.description =
+                    Description::on_request(self.record, self.product, target, &home, gaps);
+                package.on_request = Some(home.clone());
+            }
+            package
+        };
         // The two settings of xnack have one folder, and differ only in the files named for them.
         let mut leaf = Tree::new();
         if let Some(on) = target.xnack() {
@@ -163,7 +178,10 @@ impl<'a> Split<'a> {
             }
         }
         let rocblas = Some(self.product.version.clone());
-        let mut holder = Package { claims, rocblas, ..self.own(files, None, &home) };
+        // A later build of the distro's rocBLAS may serve this GPU, and have what the library lacks.
+        let may_hide_later = self.gaps.is_some() && !on_request;
+        let newest_rocblas = self.record.rocblas_package_version.clone().filter(|_| may_hide_later);
+        let mut holder = Package { claims, rocblas, newest_rocblas, ..own(files) };
 
         let place = join(&folders.libdir, &format!("{}-common", self.base()));
         let shared =
@@ -179,10 +197,7 @@ impl<'a> Split<'a> {
         holder.name = format!("{}-common", name_for(&base, Some(&any)));
         let whom = format!("the settings of xnack on {any}");
         holder.description = Description::of_shared(self.record, self.product, &base, &whom);
-        let own = Package {
-            siblings: vec![(holder.name.clone(), self.version())],
-            ..self.own(leaf, None, &home)
-        };
+        let own = Package { siblings: vec![(holder.name.clone(), self.version())], ..own(leaf) };
         Ok([own, holder].into_iter().chain(common).collect())
     }
 

@@ -68,6 +68,8 @@ pub(crate) struct Made {
     pub donor: Option<String>,
     /// The known defects whose solutions were taken out of a distro's library.
     pub removed_defects: Vec<Defect>,
+    /// Its files as they were before that, if any was.
+    pub with_defects: Option<Tree>,
     /// Whether the manifest records that all of its kernels have run.
     pub is_fully_simulated: bool,
     pub plan: Option<Plan>,
@@ -114,10 +116,11 @@ impl Stack<'_> {
                 None => self.distro_library(target).map(|(files, part)| (files, vec![part])),
             })?;
             let is_fully_simulated = self.is_fully_simulated(target, &files)?;
-            let (files, removed_defects) =
-                timings.of("defects", || self.without_known_defects(target, files))?;
+            let (mended, removed_defects) =
+                timings.of("defects", || self.without_known_defects(target, files.clone()))?;
             return Ok(Made {
-                files,
+                files: mended,
+                with_defects: (!removed_defects.is_empty()).then_some(files),
                 removed_defects,
                 is_fully_simulated,
                 donor: options.from.as_ref().map(|donor| donor.name.clone()),
@@ -137,8 +140,9 @@ impl Stack<'_> {
         let tuning = self.source_part(ROCBLAS, found.licences.clone(), &found.files)?;
         let parts = vec![tuning, device_libs, Part::rocsmith(self.engine.store())?];
         let (plan, left_out) = timings.of("logic", || {
-            let (files, left_out) = found.under(self, own, options.modelled)?;
+            let (mut files, left_out) = found.under(self, own, options.modelled)?;
             let wanted = self.loader.problem_types(&options.problem_types);
+            self.compare_logic(&mut files, &wanted)?;
             Ok((Plan::new(target, &files, &wanted)?, left_out))
         })?;
         let Built { files, compiled_kernels, isolation, receipts, .. } =
@@ -147,6 +151,7 @@ impl Stack<'_> {
             files,
             donor: None,
             removed_defects: Vec::new(),
+            with_defects: None,
             is_fully_simulated: false,
             plan: Some(plan),
             left_out,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::{Loader, ProblemType};
@@ -94,14 +94,14 @@ fn require_sources(file: &LogicFile, amds: &[LogicFile]) -> Result<()> {
 
 /// Goes by AMD's names for its files, which spares reading half of gfx90a's bytes. Any other file
 /// is read, and so is refused if it needs what no kernel here has.
-fn why_unused(path: &str, loader: Loader) -> Option<&'static str> {
+pub(crate) fn why_unused(path: &str, loader: Loader) -> Option<&'static str> {
     let (_, types) = path.strip_suffix(".yaml")?.rsplit_once("Cijk_")?;
-    if path.split('/').any(|folder| folder == "experimental") || types.ends_with("_dtree") {
+    if is_experimental(path) {
         Some("an experimental library, which rocBLAS uses only if the environment asks for it")
-    } else if types.contains("F8") || types.contains("B8") {
-        Some("8-bit floats, which the templates do not have")
     } else if types.ends_with("_MX") {
         Some("xf32, which the templates do not have; rocBLAS multiplies in f32 instead")
+    } else if has_unmodelled_type(path) {
+        Some("8-bit floats, which the templates do not have")
     } else if types.contains("_4xi8") && loader != Loader::V5_5 {
         Some("packed int8, which this rocBLAS never asks for")
     } else if types.ends_with("Ic") {
@@ -111,17 +111,46 @@ fn why_unused(path: &str, loader: Loader) -> Option<&'static str> {
     }
 }
 
+/// Whether the logic file or folder at `path` is one of AMD's decision trees or grids.
+pub(crate) fn is_experimental(path: &str) -> bool {
+    path.split('/').any(|folder| folder == "experimental") || path.ends_with("_dtree.yaml")
+}
+
+/// Whether AMD's name for the logic file at `path` is that of one in 8-bit floats or xf32.
+pub(crate) fn has_unmodelled_type(path: &str) -> bool {
+    path.rsplit_once("Cijk_").is_some_and(|(_, types)| {
+        types.contains("F8") || types.contains("B8") || types.ends_with("_MX.yaml")
+    })
+}
+
+/// `processor`, the relative that it borrows from, that one's relative, and so on.
+pub(crate) fn lineage<'a>(
+    catalog: &'a Catalog,
+    processor: &'a Processor,
+) -> impl Iterator<Item = &'a Processor> {
+    let targets = catalog.targets();
+    let line = std::iter::successors(Some(processor), |each| {
+        targets.processor(each.tuning.borrow_from.as_ref()?)
+    });
+    line.take(targets.processors().count())
+}
+
 impl Stack<'_> {
     /// AMD's logic files for `target` or for the relative that it borrows from, and the fallback files.
     pub fn logic_files(&self, target: &TargetId) -> Result<Tree> {
         Ok(self.amds_logic(target.processor())?.files)
     }
 
+    /// The folder of rocBLAS's source that has each GPU's folder of logic files.
+    pub(crate) fn logic_root(&self) -> Result<&str> {
+        self.manifest.source(ROCBLAS)?.logic.as_deref().ok_or_else(|| {
+            Error::bad_input(format!("the stack {} has no `logic` for rocblas", self.manifest.name))
+        })
+    }
+
     pub(crate) fn amds_logic(&self, processor: &Processor) -> Result<Found> {
         let source = self.manifest.source(ROCBLAS)?;
-        let root = source.logic.as_ref().ok_or_else(|| {
-            Error::bad_input(format!("the stack {} has no `logic` for rocblas", self.manifest.name))
-        })?;
+        let root = self.logic_root()?;
         // The tarball is read once for all targets.
         let first = self.targets().iter().filter_map(|it| self.lineage(it.processor()).next());
         let shared = Vec::from_iter(first.flat_map(|(folders, _)| folders));
@@ -172,11 +201,7 @@ impl Stack<'_> {
         &'p self,
         processor: &'p Processor,
     ) -> impl Iterator<Item = (&'p [String], bool)> {
-        let targets = self.catalog.targets();
-        let line = std::iter::successors(Some(processor), |each| {
-            targets.processor(each.tuning.borrow_from.as_ref()?)
-        });
-        let line = line.take(targets.processors().count()).map(|each| &each.tuning.logic);
+        let line = lineage(self.catalog, processor).map(|each| &each.tuning.logic);
         // A relative's variants are for devices of its own.
         line.zip(0..).filter(|(folders, _)| !folders.is_empty()).map(|(folders, distance)| {
             if distance == 0 { (&folders[..], false) } else { (&folders[..1], true) }

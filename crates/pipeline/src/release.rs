@@ -102,7 +102,8 @@ impl Stack<'_> {
     /// Refuses a layout that cannot be made, or that the stack could not load.
     pub(crate) fn admit_layout(&self, options: &LibraryOptions) -> Result<()> {
         let layout = options.layout;
-        if options.kernels == Kernels::Distro && layout != LayoutOptions::default() {
+        let is_chosen = LayoutOptions { any: false, ..layout } != LayoutOptions::default();
+        if options.kernels == Kernels::Distro && is_chosen {
             return Err(Error::bad_input("the layout of `--kernels distro` cannot be chosen")
                 .reason("its files are the distro's, byte for byte"));
         }
@@ -124,6 +125,10 @@ impl Stack<'_> {
                 format!("its HIP runtime does not read compressed bundles of version {version}");
             (format!("compressed-v{version}"), why)
         }));
+        if layout.compressed_tables {
+            let why = "its rocBLAS does not read compressed tables";
+            needs.push(("compressed-tables".into(), why.into()));
+        }
         let loads = self.loads();
         needs.retain(|(need, _)| !loads.contains(&need.as_str()));
         if needs.is_empty() {

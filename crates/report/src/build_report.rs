@@ -62,6 +62,21 @@ struct Tuning {
     summary: String,
     #[serde(default)]
     problem_types: BTreeMap<String, String>,
+    /// A report from before tables were compared has none.
+    basis: Option<BTreeMap<String, String>>,
+}
+
+impl Tuning {
+    /// For each problem type, the most that the report says of its tuning.
+    fn kinds(&self) -> &BTreeMap<String, String> {
+        self.basis.as_ref().unwrap_or(&self.problem_types)
+    }
+
+    fn summary(&self) -> String {
+        let caveat = "; that build did not tell measured tables from copies and placeholders";
+        let names_tables = ["AMD's for", "borrowed"].iter().any(|word| self.summary.contains(word));
+        self.summary.clone() + if self.basis.is_none() && names_tables { caveat } else { "" }
+    }
 }
 
 #[derive(Deserialize)]
@@ -122,7 +137,7 @@ impl Build {
         let all = loader.problem_types(&ProblemType::all());
         let mut origins = BTreeMap::<_, BTreeMap<_, _>>::new();
         for problem in &all {
-            if let Some(origin) = self.tuning.problem_types.get(&problem.to_string()) {
+            if let Some(origin) = self.tuning.kinds().get(&problem.to_string()) {
                 let counts = origins.entry(problem.types.to_string()).or_default();
                 *counts.entry(origin.clone()).or_default() += 1;
             }
@@ -144,7 +159,7 @@ impl Build {
             sha256: input::digest(done.sha256.as_ref().unwrap_or(&self.library.sha256))?,
             bytes: self.library.bytes,
             coverage: [inventory.problem_types, all.len()],
-            tuning: self.tuning.summary.clone(),
+            tuning: self.tuning.summary(),
             origins,
             evidence,
             disputed: false,

@@ -23,7 +23,7 @@ pub(crate) struct Library {
     /// How many problem types it serves, of those that its rocBLAS asks for.
     pub coverage: [usize; 2],
     pub tuning: String,
-    /// For each set of types, how many of its problem types have each origin of tuning.
+    /// For each set of types, how many of its problem types have each basis of tuning.
     pub origins: BTreeMap<String, BTreeMap<String, usize>>,
     pub evidence: Evidence,
     /// It failed on a GPU.

@@ -6,7 +6,7 @@ use std::fmt;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Metric, Variant};
-use rocsmith_gemm::LogicFile;
+use rocsmith_gemm::{Assessment, LogicFile};
 use serde::Serialize;
 
 /// How many kernels the text names.
@@ -21,6 +21,8 @@ pub struct Summary {
     variant: Variant,
     metric: Metric,
     modelled: bool,
+    #[serde(flatten)]
+    assessment: Assessment,
     solutions: usize,
     unused_solutions: usize,
     rows: usize,
@@ -70,6 +72,7 @@ impl Summary {
             variant: logic.variant,
             metric: logic.variant.metric,
             modelled: logic.modelled,
+            assessment: file.assessment(&target.processor().name),
             solutions: solutions.len(),
             unused_solutions: solutions.len() - used.len(),
             rows: logic.sizes.len(),
@@ -84,6 +87,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let gpu = self.variant.qualify(self.processor.as_deref().unwrap_or("any GPU"));
         writeln!(f, "{}\n  problem    {}\n  for        {gpu}", self.file, self.problem_type)?;
+        writeln!(f, "  tuning     {}", self.assessment)?;
         let modelled = ", modelled from the simulator's counts and not timed";
         writeln!(f, "  metric     {}{}", self.metric, if self.modelled { modelled } else { "" })?;
         let (solutions, unused, kernels) =

@@ -71,7 +71,7 @@ pub(super) fn shelves_in_use(
     match root.folder(path).map(|folder| Shelf::read(root, &folder)).filter(Shelf::is_library) {
         Some(shelf) => {
             let beside = own.first().map_or(shelf.beside.clone(), |it| it.beside.clone());
-            vec![Shelf { beside, major: None, ..shelf }]
+            vec![Shelf { beside, major: None, needs_variable: true, ..shelf }]
         }
         None => {
             let message = format!(

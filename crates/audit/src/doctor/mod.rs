@@ -70,7 +70,7 @@ impl Diagnosis {
         environment: &Environment,
         problem_types: Vec<ProblemType>,
     ) -> Result<Self> {
-        let (detected, tree) = (kfd_gpus(root), Root::Host(root.to_owned()));
+        let (detected, tree) = (kfd_gpus(root), Root::host(root));
         let mut problems = if detected.is_empty() {
             vec![devices::no_gpu(root)]
         } else {

@@ -83,6 +83,11 @@ impl Contents {
         if files.is_empty() {
             return Err(install.holds_no_library());
         }
+        if let Some((folder, reason)) = install.unread_folders.first() {
+            return Err(Error::failed(format!("cannot list all that {} holds", install.name))
+                .reason(format!("{folder} cannot be searched: {reason}"))
+                .hint("make it readable, or name the prefix or the library folder"));
+        }
         let read = files.into_par_iter().map(|(path, name)| {
             let read = map(path).and_then(|bytes| Self::of_file(catalog, name, &bytes));
             read.map_err(|error| bad_file(&format!("{name} in {}", install.name), &error))

@@ -1,6 +1,7 @@
 //! Finds rocBLAS's library folders in whatever a user points at.
 
 mod root;
+mod search_path;
 mod shelf;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -9,9 +10,11 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
+use rocsmith_formats::tensile::processor_in_name;
 
 use self::root::Node;
 pub(crate) use self::root::Root;
+pub(crate) use self::search_path::SearchPath;
 use self::shelf::is_library_file;
 pub(crate) use self::shelf::{Beside, Listing, SharedLibrary, Shelf, map};
 
@@ -41,6 +44,8 @@ const NOT_SEARCHED: [&str; 5] = ["proc", "sys", "dev", "hipblaslt", "hipsparselt
 pub struct Install {
     pub(crate) name: String,
     pub(crate) shelves: Vec<Shelf>,
+    /// The folders that the search could not look into, each with the reason.
+    pub(crate) unread_folders: Vec<(String, String)>,
     root: Root,
     start: PathBuf,
     /// A package's files are in its temporary folder.
@@ -64,11 +69,11 @@ impl Install {
             let explain =
                 |error: Error| if error.exit_code() == 2 { error.hint(hint) } else { error };
             let package = engine.open_package(path, is_wanted).map_err(explain)?;
-            let this = Self::search(Root::Package(package, name.clone()), "".into(), name)?;
+            let this = Self::search(Root::package(package, &name), "".into(), name)?;
             return Ok(Self { _engine: Some(engine), ..this });
         }
         fs::read_dir(&real).map_err(unusable)?;
-        Self::search(Root::Host("/".into()), real.iter().skip(1).collect(), name)
+        Self::search(Root::host(Path::new("/")), real.iter().skip(1).collect(), name)
     }
 
     fn search(root: Root, start: PathBuf, name: String) -> Result<Self> {
@@ -80,7 +85,8 @@ impl Install {
         if shelves.is_empty() {
             shelves = walk(&root, &start)?;
         }
-        Ok(Self { name, shelves, root, start, _engine: None })
+        let unread_folders = root.unread_folders();
+        Ok(Self { name, shelves, unread_folders, root, start, _engine: None })
     }
 
     /// The processors that its libraries have files for.
@@ -95,22 +101,28 @@ impl Install {
     }
 
     pub(crate) fn holds_no_library(&self) -> Error {
-        Error::failed(format!("{} holds no library", self.name))
+        let mut error = Error::failed(format!("{} holds no library", self.name))
             .reason("it has no TensileLibrary_lazy_<gfx>.dat, nor any other entry file")
-            .hint("name a library folder or its prefix, such as `dist/gfx1100`")
+            .hint("name a library folder or its prefix, such as `dist/gfx1100`");
+        for (folder, reason) in &self.unread_folders {
+            error = error.reason(format!("{folder} was not searched: {reason}"));
+        }
+        error
     }
 }
 
 fn is_wanted(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let starts = ["TensileLibrary", "Kernels.so", "librocblas", "libamdhip64"];
-    (starts.iter().any(|start| name.starts_with(start)) || name.ends_with(".bc"))
+    // A file that is named after a GPU hides that GPU's library from rocBLAS.
+    let is_gpus_name = processor_in_name(name) == Some(name);
+    (is_gpus_name || starts.iter().any(|start| name.starts_with(start)) || name.ends_with(".bc"))
         && !path.split('/').any(|part| NOT_SEARCHED.contains(&part))
 }
 
 pub(crate) fn libraries_in_prefix(root: &Root, prefix: &Path) -> Vec<Shelf> {
     let folders = root.glob(prefix, &LIBRARIES);
-    folders.iter().map(|folder| Shelf::read(root, folder)).filter(Shelf::is_library).collect()
+    folders.iter().map(|folder| Shelf::installed(root, folder)).filter(Shelf::is_library).collect()
 }
 
 /// The folders of a prefix that have the device libraries' bitcode.
@@ -136,16 +148,22 @@ fn walk(root: &Root, start: &Path) -> Result<Vec<Shelf>> {
                 .hint("name the prefix or the library folder in it"));
         }
         let is_clue = |name: &String| is_library_file(name) || name.starts_with("gfx");
-        let shelf = names.iter().any(is_clue).then(|| Shelf::read(root, &folder));
+        let shelf = names.iter().any(is_clue).then(|| Shelf::installed(root, &folder));
         if let Some(shelf) = shelf.filter(Shelf::is_library) {
             found.push(shelf);
-        } else if depth < MAX_DEPTH {
-            let names = names
-                .iter()
-                .filter(|it| !it.starts_with('.') && !NOT_SEARCHED.contains(&it.as_str()));
-            let inside = names.map(|name| folder.join(name));
-            let folders = inside.filter(|path| root.node(path) == Some(Node::Folder));
-            waiting.extend(folders.map(|path| (path, depth + 1)));
+            continue;
+        }
+        for name in &names {
+            let path = folder.join(name);
+            let is_searched = !name.starts_with('.') && !NOT_SEARCHED.contains(&name.as_str());
+            if !is_searched || root.node(&path) != Some(Node::Folder) {
+                continue;
+            }
+            if depth < MAX_DEPTH {
+                waiting.push_back((path, depth + 1));
+            } else {
+                root.pass_over(&path, format!("it is over {MAX_DEPTH} levels deep"));
+            }
         }
     }
     Ok(found)

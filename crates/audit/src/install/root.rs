@@ -1,8 +1,11 @@
 //! A tree of files that links cannot lead out of: a folder of the host, or a package.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs;
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 use rocsmith_engine::{Package, Packed};
 use wildmatch::WildMatch;
@@ -11,7 +14,13 @@ use wildmatch::WildMatch;
 const MAX_LINKS: usize = 40;
 
 /// Paths in it are relative, and an absolute link starts again from its top.
-pub(crate) enum Root {
+pub(crate) struct Root {
+    source: Source,
+    /// The folders that a search has had to pass over, each with the reason.
+    unread: Mutex<BTreeMap<PathBuf, String>>,
+}
+
+enum Source {
     Host(PathBuf),
     /// With what messages call it.
     Package(Package, String),
@@ -26,30 +35,59 @@ pub(crate) enum Node {
 }
 
 impl Root {
+    /// The folder `top` of this machine.
+    pub(crate) fn host(top: &Path) -> Self {
+        Self { source: Source::Host(top.to_owned()), unread: Mutex::default() }
+    }
+
+    /// A package that messages call `name`.
+    pub(crate) fn package(package: Package, name: &str) -> Self {
+        Self { source: Source::Package(package, name.to_owned()), unread: Mutex::default() }
+    }
+
+    fn unread(&self) -> MutexGuard<'_, BTreeMap<PathBuf, String>> {
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Records that nothing is known of what `folder` holds.
+    pub(crate) fn pass_over(&self, folder: &Path, reason: impl ToString) {
+        self.unread().entry(folder.to_owned()).or_insert_with(|| reason.to_string());
+    }
+
+    /// The folders that were passed over so far, as messages show them, each with the reason.
+    pub(crate) fn unread_folders(&self) -> Vec<(String, String)> {
+        let unread = self.unread();
+        unread.iter().map(|(folder, reason)| (self.show(folder), reason.clone())).collect()
+    }
+
     pub(crate) fn show(&self, path: &Path) -> String {
-        match self {
-            Self::Host(top) => {
+        match &self.source {
+            Source::Host(top) => {
                 PathBuf::from_iter(top.join(path).components()).display().to_string()
             }
-            Self::Package(_, name) => format!("{name}:/{}", path.display()),
+            Source::Package(_, name) => format!("{name}:/{}", path.display()),
         }
     }
 
     /// What is at a `path` that has no link above it. Devices and pipes count as nothing.
     pub(crate) fn node(&self, path: &Path) -> Option<Node> {
-        match self {
-            Self::Host(top) => {
-                let path = top.join(path);
-                match fs::symlink_metadata(&path).ok()?.file_type() {
-                    kind if kind.is_dir() => Some(Node::Folder),
-                    kind if kind.is_file() => Some(Node::File(path)),
-                    _ => fs::read_link(path).ok().map(Node::Link),
+        match &self.source {
+            Source::Host(top) => match host_node(&top.join(path)) {
+                Ok(node) => node,
+                Err(error) => {
+                    if ![ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) {
+                        self.pass_over(path.parent().unwrap_or(path), error);
+                    }
+                    None
                 }
-            }
-            Self::Package(package, _) => match package.members().range(path.to_owned()..).next()? {
-                (found, _) if found != path => found.starts_with(path).then_some(Node::Folder),
-                (_, Packed::File(copy)) => Some(Node::File(copy.clone())),
-                (_, Packed::Link(target)) => Some(Node::Link(target.clone())),
+            },
+            Source::Package(package, _) => match package.members().get(path) {
+                Some(Packed::File(copy)) => Some(Node::File(copy.clone())),
+                Some(Packed::Link(target)) => Some(Node::Link(target.clone())),
+                None => {
+                    let next = package.folders().range(path.to_owned()..).next()?;
+                    next.starts_with(path).then_some(Node::Folder)
+                }
             },
         }
     }
@@ -90,20 +128,28 @@ impl Root {
         }
     }
 
-    /// The sorted names in a resolved `folder`; none, if it cannot be read.
+    /// The sorted names in a resolved `folder`. One that cannot be read has none, and is recorded.
     pub(crate) fn list(&self, folder: &Path) -> Vec<String> {
-        let names: Vec<OsString> = match self {
-            Self::Host(top) => {
-                let entries = fs::read_dir(top.join(folder)).into_iter().flatten().flatten();
-                entries.map(|entry| entry.file_name()).collect()
-            }
-            Self::Package(package, _) => {
-                let below = package.members().range(folder.to_owned()..);
-                let below = below.map_while(|(path, _)| path.strip_prefix(folder).ok());
-                below.filter_map(|rest| Some(rest.iter().next()?.to_owned())).collect()
-            }
+        let entries = match &self.source {
+            Source::Host(top) => host_names(&top.join(folder)).unwrap_or_else(|error| {
+                self.pass_over(folder, error);
+                Vec::new()
+            }),
+            Source::Package(package, _) => package_names(package, folder),
         };
-        let mut names = Vec::from_iter(names.into_iter().flat_map(OsString::into_string));
+        let mut names = Vec::new();
+        for entry in entries {
+            match entry.into_string() {
+                Ok(name) => names.push(name),
+                // rocBLAS opens no file of such a name, but a library may be below such a folder.
+                Err(name) => {
+                    let path = folder.join(name);
+                    if self.node(&path) == Some(Node::Folder) {
+                        self.pass_over(&path, "its name is not UTF-8");
+                    }
+                }
+            }
+        }
         names.sort();
         names.dedup();
         names
@@ -131,4 +177,30 @@ impl Root {
         }
         found
     }
+}
+
+fn host_node(path: &Path) -> io::Result<Option<Node>> {
+    let kind = fs::symlink_metadata(path)?.file_type();
+    Ok(if kind.is_dir() {
+        Some(Node::Folder)
+    } else if kind.is_file() {
+        Some(Node::File(path.to_owned()))
+    } else if kind.is_symlink() {
+        Some(Node::Link(fs::read_link(path)?))
+    } else {
+        None
+    })
+}
+
+fn host_names(folder: &Path) -> io::Result<Vec<OsString>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
+}
+
+/// A name comes once for each path below it.
+fn package_names(package: &Package, folder: &Path) -> Vec<OsString> {
+    let is_inside = |path: &&PathBuf| path.starts_with(folder);
+    let members = package.members().range(folder.to_owned()..).map(|(path, _)| path);
+    let folders = package.folders().range(folder.to_owned()..);
+    let paths = members.take_while(is_inside).chain(folders.take_while(is_inside));
+    paths.filter_map(|path| path.iter().nth(folder.iter().count())).map(Into::into).collect()
 }

@@ -9,7 +9,7 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_formats::tensile::{Format, entry_stems, processor_in_name};
 use rocsmith_verify::{Bytes, Files, stored_name};
 
-use super::root::Root;
+use super::{Root, SearchPath};
 
 /// A folder that `ROCBLAS_TENSILE_LIBPATH` could name.
 #[derive(Clone, Default)]
@@ -17,11 +17,15 @@ pub(crate) struct Shelf {
     /// What messages call it.
     pub name: String,
     pub files: Listing,
-    /// The folders in it that are named after a processor.
+    /// What it has under a processor's name, be that an empty folder or no folder at all.
     pub own_folders: BTreeMap<String, Listing>,
     /// The major version in its path, where a distro installs several.
     pub major: Option<u64>,
     pub beside: Beside,
+    /// Whether it is in a place where rocBLAS finds it only through `ROCBLAS_TENSILE_LIBPATH`.
+    pub needs_variable: bool,
+    /// Where the `librocblas` beside it looks, if it was found as part of an install.
+    pub search_path: Option<SearchPath>,
 }
 
 /// Where each file's contents are on the host.
@@ -52,29 +56,36 @@ pub(super) fn is_library_file(name: &str) -> bool {
 impl Shelf {
     pub(crate) fn read(root: &Root, folder: &Path) -> Self {
         let own = |name: String| {
-            let listing = Listing::read(root, &root.folder(&folder.join(&name))?);
-            Some((name, listing))
+            let path = folder.join(&name);
+            root.resolve(&path)?;
+            let listing = root.folder(&path).map(|resolved| Listing::read(root, &resolved));
+            Some((name, listing.unwrap_or_default()))
         };
         let named = root.list(folder).into_iter().filter(|name| name.starts_with("gfx"));
-        let rocblas = folder.ancestors().take(3).find(|it| it.ends_with("rocblas"));
         let major = || folder.parent()?.file_name()?.to_str()?.split('.').next()?.parse().ok();
         Self {
             name: root.show(folder),
             files: Listing::read(root, folder),
-            own_folders: named.filter_map(own).filter(|(_, it)| it.is_library()).collect(),
+            own_folders: named.filter_map(own).collect(),
             major: major(),
-            beside: rocblas
-                .and_then(Path::parent)
-                .map(|it| Beside::read(root, it))
-                .unwrap_or_default(),
+            beside: libdir_of(folder).map(|libdir| Beside::read(root, libdir)).unwrap_or_default(),
+            needs_variable: !folder.ends_with("library"),
+            search_path: None,
         }
     }
 
-    pub(crate) fn is_library(&self) -> bool {
-        self.files.is_library() || !self.own_folders.is_empty()
+    /// The same for a folder that was found in an install, and that its `librocblas` should find.
+    pub(super) fn installed(root: &Root, folder: &Path) -> Self {
+        let libdir = libdir_of(folder).filter(|_| folder.ends_with("library"));
+        let search_path = libdir.map(|libdir| SearchPath::read(root, libdir, folder));
+        Self { search_path, ..Self::read(root, folder) }
     }
 
-    /// rocBLAS prefers a folder for the processor alone, if there is one.
+    pub(crate) fn is_library(&self) -> bool {
+        self.files.is_library() || self.own_folders.values().any(Listing::is_library)
+    }
+
+    /// If anything here has the processor's name, rocBLAS looks in that and nowhere else.
     pub(crate) fn files_for(&self, processor: &str) -> &Listing {
         self.own_folders.get(processor).unwrap_or(&self.files)
     }
@@ -85,18 +96,20 @@ impl Shelf {
 
     /// The processors that have any of the files which rocBLAS finds by the GPU's name.
     pub(crate) fn processors(&self) -> BTreeSet<&str> {
-        let starts = ["TensileLibrary_lazy_gfx", "TensileLibrary_gfx", "Kernels.so-000-gfx"];
-        let names = self.all_files().map(|(name, _)| name);
-        let names = names.filter(|name| starts.iter().any(|start| name.starts_with(start)));
-        names.filter_map(|name| processor_in_name(name)).collect()
+        self.own_folders.values().chain([&self.files]).flat_map(Listing::processors).collect()
     }
 
     /// Whether rocBLAS finds an entry file with something for `processor`.
     pub(crate) fn serves(&self, processor: &str) -> bool {
         let files = self.files_for(processor);
         let has = |stem: &String| Format::ALL.iter().any(|it| files.has(&it.file_name(stem)));
-        entry_stems(processor).iter().any(has) && self.processors().contains(processor)
+        entry_stems(processor).iter().any(has) && files.processors().contains(processor)
     }
+}
+
+/// The folder that holds the folder `rocblas` which `folder` is in.
+fn libdir_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().take(3).find(|ancestor| ancestor.ends_with("rocblas"))?.parent()
 }
 
 impl Listing {
@@ -107,6 +120,13 @@ impl Listing {
 
     fn is_library(&self) -> bool {
         self.0.keys().any(|name| is_library_file(name))
+    }
+
+    /// The processors that have any of the files which rocBLAS finds by the GPU's name.
+    pub(crate) fn processors(&self) -> BTreeSet<&str> {
+        let starts = ["TensileLibrary_lazy_gfx", "TensileLibrary_gfx", "Kernels.so-000-gfx"];
+        let names = self.0.keys().filter(|name| starts.iter().any(|start| name.starts_with(start)));
+        names.filter_map(|name| processor_in_name(name)).collect()
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&PathBuf> {

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use rocsmith_catalog::{Catalog, TargetId, Verdict};
 use rocsmith_formats::tensile::{
-    Flaw, FlawKind, Folder, Format, Layout, ProblemType, helper_file_name,
+    Flaw, FlawKind, Folder, Format, Layout, Loader, ProblemType, Shard, helper_file_name,
 };
-use rocsmith_verify::{Files, Finding, Inventory, View};
+use rocsmith_pipeline::CompiledTables;
+use rocsmith_verify::{Files, Finding, Inventory, View, stored_name};
 
 use super::coverage::Coverage;
 use super::host_library::{Code, HostLibrary};
 use super::kinds::*;
+use super::reader::Reader;
 use super::release::Release;
 use super::tables::Tables;
 use crate::install::{Listing, Shelf};
@@ -25,6 +27,8 @@ pub(super) struct Checker<'a> {
     pub host: Option<&'a HostLibrary>,
     /// What `librocblas` reads, if it shows that.
     pub format: Option<Format>,
+    /// How `librocblas` is patched. With none beside the folder, it is taken to be upstream's.
+    pub reader: Reader,
     pub problem_types: Vec<ProblemType>,
     pub any_layout: bool,
 }
@@ -35,6 +39,8 @@ pub(super) struct Checked {
     /// If the entry file loaded. Its findings are among those above.
     pub inventory: Option<Inventory>,
     pub coverage: Coverage,
+    /// What the tuning in `coverage` is found from, once the folder's other GPUs are read too.
+    pub tables: CompiledTables,
     /// The checks that could not be made, and why.
     pub skipped: BTreeSet<String>,
 }
@@ -49,10 +55,11 @@ impl Checker<'_> {
     /// A GPU that was not `asked` for is one that the folder or `librocblas` names.
     pub(super) fn check(&self, target: &TargetId, asked: bool) -> Checked {
         let mut checked =
-            Checked { coverage: Coverage::none(&self.problem_types), ..Checked::default() };
+            Checked { coverage: Coverage::new(&self.problem_types, &[]), ..Checked::default() };
         let processor = self.release.taken_for(&target.processor().name);
         let has_files = self.shelf.processors().contains(processor);
         if self.shelf.serves(processor) {
+            self.check_place(processor, &mut checked);
             self.check_folder(target, processor, &mut checked);
         } else if asked || has_files {
             let (file, message) = self.not_served(target, processor);
@@ -68,13 +75,40 @@ impl Checker<'_> {
         listed(self.shelf.processors().into_iter().filter(|it| self.shelf.serves(it)))
     }
 
+    /// A sound library is of no use in a place where rocBLAS does not look.
+    fn check_place(&self, processor: &str, checked: &mut Checked) {
+        let (shelf, loader) = (self.shelf, self.release.loader);
+        let has_own_folder = shelf.own_folders.contains_key(processor);
+        if loader == Loader::V5_5 && shelf.needs_variable && has_own_folder {
+            let message = format!(
+                "rocBLAS 5.5 looks in a folder that is named for the GPU only if it finds the \
+                 library by itself, so ROCBLAS_TENSILE_LIBPATH must name {}/{processor}",
+                shelf.name
+            );
+            checked.report(MISPLACED_LIBRARY, &format!("{processor}/"), message);
+        }
+        if let Some(librocblas) = self.release.librocblas
+            && let Some(search_path) = &shelf.search_path
+            && self.reader.names_a_folder
+            && let Some(why) =
+                search_path.why_ignored(loader, self.reader.versioned_folder.as_deref())
+        {
+            let message = format!("it never looks in {}: {why}", shelf.name);
+            checked.report(MISPLACED_LIBRARY, &librocblas.name, message);
+        }
+    }
+
     fn not_served(&self, target: &TargetId, processor: &str) -> (String, String) {
         let files = self.shelf.files_for(processor);
         let (stem, format) = Folder::entry_of(processor, |name| files.has(name));
         let entry = format.file_name(&stem);
         // One entry file for all processors is there whether or not it has anything for this one.
         let file = if files.has(&entry) { helper_file_name(processor) } else { entry };
-        let mut message = format!("{file} is missing; the folder serves {}", self.served());
+        let mut message = format!("{file} is missing");
+        if self.shelf.own_folders.contains_key(processor) {
+            message += &format!(" from {processor}/, which rocBLAS prefers to the files beside it");
+        }
+        message += &format!("; the folder serves {}", self.served());
         let relative = target.processor().runs_code_of.as_ref();
         if let Some(relative) = relative.filter(|it| self.shelf.serves(it)) {
             let version = crate::doctor::override_value(relative);
@@ -103,10 +137,12 @@ impl Checker<'_> {
         checked.findings.extend(found.filter(|it| flaws.is_empty() || it.id != UNSERVED_PROBLEM));
         let entry = view.folder().entry_file();
         self.check_layout(&entry, inventory.layout, checked);
+        self.check_table_compression(view.folder(), files, checked);
         let (versions, compression) =
             (&inventory.code_object_versions, inventory.layout.compression);
         self.check_runtime(&entry, versions, inventory.generic_code, compression, checked);
-        checked.coverage = Coverage::of(view.folder(), &self.problem_types, &inventory.served);
+        checked.coverage = Coverage::new(&self.problem_types, &inventory.served);
+        checked.tables = CompiledTables::of(view.folder());
         checked.inventory = Some(inventory);
     }
 
@@ -131,6 +167,29 @@ impl Checker<'_> {
         if release.is_named && release.stack_loads(loading) == Some(false) {
             let message = format!("the stack {stack} cannot load a {loading} library");
             checked.report(UNLOADABLE_LAYOUT, entry, message);
+        }
+    }
+
+    /// Upstream's rocBLAS opens a table under its plain name, and does not decompress it.
+    fn check_table_compression(&self, folder: &Folder, files: &Listing, checked: &mut Checked) {
+        if self.any_layout || self.reader.decompresses && !self.release.is_named {
+            return;
+        }
+        let rocblas = match self.release.librocblas {
+            _ if self.release.is_named => format!("the stack {}", self.release.stack.name),
+            Some(library) => library.name.clone(),
+            None => "a rocBLAS that is not patched for it".to_owned(),
+        };
+        let shards = folder.shards().map(Shard::file_name);
+        for name in shards.chain(folder.unread_files()).chain([folder.entry_file()]) {
+            let Some(stored) = stored_name(&name, |name| files.0.contains_key(name)) else {
+                continue;
+            };
+            if stored != name || files.bytes(&name).is_ok_and(|bytes| Format::is_compressed(&bytes))
+            {
+                let message = format!("it is a compressed table, which {rocblas} cannot read");
+                checked.report(COMPRESSED_TABLE, &stored, message);
+            }
         }
     }
 

@@ -1,67 +1,57 @@
-//! Which problem types a GPU has tuning for, and the table that shows it.
+//! Which problem types a GPU has tuning for, what that rests on, and the table that shows it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocsmith_formats::tensile::{Folder, Library, Predicate, ProblemType};
+use rocsmith_formats::tensile::ProblemType;
+use rocsmith_gemm::{Assessment, Basis};
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Cover {
-    Tuned,
-    Fallback,
-    Missing,
-}
-
-impl Cover {
-    fn word(self) -> &'static str {
-        match self {
-            Self::Tuned => "tuned",
-            Self::Fallback => "fallback",
-            Self::Missing => "missing",
-        }
-    }
-}
-
+/// For each problem type that was asked for, the tuning that serves it, if any does.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Coverage(pub BTreeMap<ProblemType, Cover>);
+pub(crate) struct Coverage(BTreeMap<ProblemType, Option<Assessment>>);
 
 impl Coverage {
-    pub(super) fn none(wanted: &[ProblemType]) -> Self {
-        Self(wanted.iter().map(|&problem| (problem, Cover::Missing)).collect())
+    /// Those of `wanted` that are `served` have the default tuning, until [`Self::set_tuned`].
+    pub(super) fn new(wanted: &[ProblemType], served: &[ProblemType]) -> Self {
+        let tuning = |problem| served.contains(problem).then(|| Assessment::of(Basis::Default));
+        Self(wanted.iter().map(|problem| (*problem, tuning(problem))).collect())
     }
 
-    pub(super) fn of(folder: &Folder, wanted: &[ProblemType], served: &[ProblemType]) -> Self {
-        let mut tuned = BTreeSet::new();
-        for shard in folder.shards().filter(|shard| !shard.stem.contains("fallback")) {
-            let branches = match &shard.file.library {
-                // In a library of one file, the fallbacks are the last branch, which any GPU takes.
-                Library::Hardware { rows } if !folder.layout().lazy => {
-                    let is_fallback =
-                        rows.last().is_some_and(|it| it.predicate == Predicate::TruePred);
-                    rows[..rows.len() - usize::from(is_fallback)]
-                        .iter()
-                        .map(|it| &it.library)
-                        .collect()
-                }
-                whole => vec![whole],
-            };
-            let rows = branches.into_iter().flat_map(Library::table_rows);
-            let indexes = BTreeSet::from_iter(rows.map(|row| row.index));
-            tuned.extend(indexes.into_iter().filter_map(|index| shard.solution(index)?.problem()));
+    /// `tuned` has the problem types with a size table of their own.
+    pub(super) fn set_tuned(&mut self, tuned: BTreeMap<ProblemType, Assessment>) {
+        for (problem, assessment) in tuned {
+            if let Some(Some(known)) = self.0.get_mut(&problem) {
+                *known = assessment;
+            }
         }
-        let cover = |problem| match (served.contains(problem), tuned.contains(problem)) {
-            (true, true) => Cover::Tuned,
-            (true, false) => Cover::Fallback,
-            (false, _) => Cover::Missing,
-        };
-        Self(wanted.iter().map(|problem| (*problem, cover(problem))).collect())
+    }
+
+    /// In words, if any problem type is served.
+    pub(super) fn summary(&self) -> Option<String> {
+        let served = || self.0.values().flatten();
+        served().next().map(|_| Assessment::summarise(served()))
     }
 }
 
+/// Two fields of a GPU: whether each problem type has a table of its own, and what that rests on.
 impl Serialize for Coverage {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(problem, cover)| (problem.to_string(), cover)))
+        let mut covers = BTreeMap::new();
+        let mut tuning = BTreeMap::new();
+        for (problem, assessment) in &self.0 {
+            let cover = match assessment {
+                None => "missing",
+                Some(assessment) if assessment.basis == Basis::Default => "fallback",
+                Some(_) => "tuned",
+            };
+            covers.insert(problem.to_string(), cover);
+            tuning.extend(assessment.as_ref().map(|assessment| (problem.to_string(), assessment)));
+        }
+        let mut fields = serializer.serialize_map(Some(2))?;
+        fields.serialize_entry("coverage", &covers)?;
+        fields.serialize_entry("tuning", &tuning)?;
+        fields.end()
     }
 }
 
@@ -71,25 +61,35 @@ pub(super) fn table(gpus: &[(String, &Coverage)]) -> String {
     let columns = BTreeSet::from_iter(all.map(|problem| problem.types));
     let mut rows = vec![vec![String::new()]];
     rows[0].extend(columns.iter().map(ToString::to_string));
-    let mut is_mixed = false;
+    let mut abbreviated = BTreeSet::new();
     for (name, coverage) in gpus {
-        let cells = columns.iter().map(|&types| {
-            let mut counts = BTreeMap::new();
-            for (_, &cover) in coverage.0.iter().filter(|(problem, _)| problem.types == types) {
-                *counts.entry(cover).or_insert(0_usize) += 1;
+        let mut row = vec![name.clone()];
+        for &types in &columns {
+            let mut counts = BTreeMap::<_, usize>::new();
+            for (_, tuning) in coverage.0.iter().filter(|(problem, _)| problem.types == types) {
+                let word =
+                    tuning.as_ref().map_or("missing".into(), |found| found.basis.to_string());
+                *counts.entry(word).or_default() += 1;
             }
-            is_mixed |= counts.len() > 1;
-            let part = |(cover, count): (&Cover, &usize)| match counts.len() {
-                1 => cover.word().to_owned(),
-                _ => format!("{count}{}", &cover.word()[..1]),
-            };
-            Vec::from_iter(counts.iter().map(part)).join(" ")
-        });
-        rows.push([name.clone()].into_iter().chain(cells).collect());
+            if counts.len() <= 1 {
+                row.push(counts.into_keys().collect());
+                continue;
+            }
+            let parts = counts.iter().map(|(word, count)| format!("{count}{}", initial(word)));
+            row.push(Vec::from_iter(parts).join(" "));
+            abbreviated.extend(counts.into_keys());
+        }
+        rows.push(row);
     }
     let mut text = crate::columns(&rows, "");
-    if is_mixed {
-        text += "Where transposes and batch modes differ: t tuned, f fallback only, m missing\n";
+    if !abbreviated.is_empty() {
+        let legend = abbreviated.iter().map(|word| format!("{} {word}", initial(word)));
+        text += &format!("Where transposes and batch modes differ: {}\n", crate::listed(legend));
     }
     text
+}
+
+/// A word's first letter, unless `measured` has that already.
+fn initial(word: &str) -> &str {
+    if word == "missing" { "x" } else { &word[..1] }
 }

@@ -18,6 +18,7 @@ use crate::install::{Shelf, map};
 #[derive(Serialize)]
 pub(crate) struct Gpu {
     pub target: TargetId,
+    #[serde(flatten)]
     pub coverage: Coverage,
     /// What rocBLAS takes it for.
     pub taken_for: String,

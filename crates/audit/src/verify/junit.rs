@@ -4,7 +4,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_diagnostic::{Error, Result, valid_xml};
 use rocsmith_pipeline::Step;
 
-use super::{Audit, Gpu};
+use super::{Audit, Finding, Gpu, by_kind};
 
 impl Audit {
     /// As JUnit's XML. A waived finding, a known defect and a check that was not made are skipped.
@@ -24,6 +24,13 @@ impl Audit {
             }
             report.add_test_suite(suite);
         }
+        if !self.unchecked.is_empty() {
+            let mut suite = TestSuite::new("not checked");
+            for (name, status) in statuses_of(&self.unchecked) {
+                suite.add_test_case(case("install", name, status));
+            }
+            report.add_test_suite(suite);
+        }
         match report.to_string() {
             Ok(xml) => Ok(valid_xml(&xml)),
             Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
@@ -31,26 +38,31 @@ impl Audit {
     }
 }
 
+/// A case for each kind of finding.
+fn statuses_of(findings: &[Finding]) -> Vec<(&str, TestCaseStatus)> {
+    let mut all = Vec::new();
+    for ((waived, id), findings) in by_kind(findings) {
+        let mut status = waived.map_or_else(
+            || TestCaseStatus::non_success(NonSuccessKind::Failure),
+            |reason| skipped(&format!("waived: {reason}")),
+        );
+        if waived.is_none() {
+            status.set_message(findings[0].found.to_string()).set_type(id);
+        }
+        let lines = findings.iter().map(|it| format!("{}: {}\n", it.found.file, it.found.message));
+        let (consequence, remedy) = (findings[0].consequence, &findings[0].remedy);
+        status.set_description(format!(
+            "{}so: {consequence}\nremedy: {remedy}",
+            String::from_iter(lines)
+        ));
+        all.push((id, status));
+    }
+    all
+}
+
 impl Gpu {
     fn statuses(&self) -> Vec<(&str, TestCaseStatus)> {
-        let mut all = Vec::new();
-        for ((waived, id), findings) in self.findings_by_kind() {
-            let mut status = waived.map_or_else(
-                || TestCaseStatus::non_success(NonSuccessKind::Failure),
-                |reason| skipped(&format!("waived: {reason}")),
-            );
-            if waived.is_none() {
-                status.set_message(findings[0].found.to_string()).set_type(id);
-            }
-            let lines =
-                findings.iter().map(|it| format!("{}: {}\n", it.found.file, it.found.message));
-            let (consequence, remedy) = (findings[0].consequence, &findings[0].remedy);
-            status.set_description(format!(
-                "{}so: {consequence}\nremedy: {remedy}",
-                String::from_iter(lines)
-            ));
-            all.push((id, status));
-        }
+        let mut all = statuses_of(&self.findings);
         if let Some(it) = &self.verification {
             all.extend([
                 ("static", of(&it.checks)),

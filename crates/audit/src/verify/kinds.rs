@@ -1,6 +1,10 @@
 //! Each kind of finding: its ID, what a user would meet, and what mends it.
 
 pub(crate) const NOT_SERVED: &str = "not-served";
+pub(super) const MISPLACED_LIBRARY: &str = "misplaced-library";
+pub(super) const UNREADABLE_FOLDER: &str = "unreadable-folder";
+pub(super) const UNKNOWN_GPU: &str = "unknown-gpu";
+pub(super) const COMPRESSED_TABLE: &str = "compressed-table";
 pub(super) const WRONG_FORMAT: &str = "wrong-format";
 pub(super) const WRONG_RELEASE: &str = "wrong-release";
 pub(super) const UNLOADABLE_LAYOUT: &str = "unloadable-layout";
@@ -26,8 +30,30 @@ const REINSTALL: &str = "reinstall the package that has the file, or run `BUILD`
 const DROP_SOLUTION: &str = "drop the solution from its logic file and build again, or run `BUILD`";
 
 /// In a remedy, `BUILD` stands for the command that builds the GPU's library.
-const KINDS: [[&str; 3]; 28] = [
+const KINDS: &[[&str; 3]] = &[
     [NOT_SERVED, NO_START, "run `BUILD`"],
+    [
+        MISPLACED_LIBRARY,
+        "rocBLAS loads another library in its place, or aborts at its first GEMM",
+        "move it to where rocBLAS looks, or remove the folder that is in its way; if it is meant \
+         for ROCBLAS_TENSILE_LIBPATH, verify the folder which that will name",
+    ],
+    [
+        UNREADABLE_FOLDER,
+        "no library in it has been checked, and rocBLAS may not be able to read one either",
+        "make it readable, or name the prefix or the library folder that is to be checked",
+    ],
+    [
+        UNKNOWN_GPU,
+        "its files have not been checked",
+        "add the GPU to the manifests with an overlay, or name the GPUs to check with `--target`",
+    ],
+    [
+        COMPRESSED_TABLE,
+        "rocBLAS aborts or crashes when it opens the file",
+        "decompress it under its plain name; if it is for a rocBLAS that is patched to read it, \
+         pass `--any-layout`",
+    ],
     [
         WRONG_FORMAT,
         NO_START,
@@ -61,6 +87,11 @@ const KINDS: [[&str; 3]; 28] = [
         "a GEMM of that type returns `rocblas_status_not_implemented`",
         "build with the fallback logic, or run `BUILD`; if it is meant to serve fewer problem \
          types, pass `--types`",
+    ],
+    [
+        "impossible-solution",
+        "a GEMM that selects it crashes, fails to launch, or gives a wrong result",
+        REBUILD,
     ],
     ["unknown-convention", UNCHECKED, TRY_IT],
     [MISSING_FILE, "the GEMMs that need the file fail", REINSTALL],

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use rocsmith_catalog::{Catalog, Defect, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Layout, Loader, helper_file_name, xnack_file_name};
+use rocsmith_pipeline::CompiledTables;
 use rocsmith_verify::Files;
 use serde::{Serialize, Serializer};
 
 use super::checker::Checker;
 use super::host_library::{HostLibrary, format_of};
+use super::reader::Reader;
 use super::release::{Release, Runtime};
 use super::tables::Tables;
 use super::{Gpu, Options, kinds, one_line};
@@ -32,6 +34,9 @@ pub(crate) struct Library {
     /// The checks that could not be made, and why.
     pub skipped: BTreeSet<String>,
     pub gpus: Vec<Gpu>,
+    /// The processors that it names and the manifests lack, whose files could not be checked.
+    #[serde(skip)]
+    pub unknown_gpus: Vec<String>,
     #[serde(skip)]
     pub stack: String,
     #[serde(skip)]
@@ -51,9 +56,9 @@ impl Library {
         let read = release.librocblas.map(|it| (it, HostLibrary::read(it)));
         let host = read.as_ref().and_then(|(_, host)| host.as_ref().ok());
         let mut skipped = BTreeSet::new();
-        let targets = match asked {
-            [] => named_gpus(catalog, shelf, host, &mut skipped),
-            asked => asked.to_vec(),
+        let (targets, unknown_gpus) = match asked {
+            [] => named_gpus(catalog, shelf, host),
+            asked => (asked.to_vec(), Vec::new()),
         };
         if host.is_none() {
             skipped
@@ -75,11 +80,13 @@ impl Library {
             tables: &tables,
             host,
             format: release.librocblas.and_then(format_of),
+            reader: release.librocblas.and_then(Reader::of).unwrap_or_default(),
             problem_types: release.loader.problem_types(&options.problem_types),
             any_layout: options.any_layout,
         };
         // One GPU at a time keeps the memory low, and each has work for every core.
         let (mut gpus, mut layout) = (Vec::new(), None);
+        let mut size_tables = Vec::new();
         for target in targets {
             let mut checked = checker.check(&target, !asked.is_empty());
             if let Some((library, Err(error))) = &read {
@@ -93,7 +100,11 @@ impl Library {
             skipped.append(&mut checked.skipped);
             let own = checked.inventory.as_ref().map(|it| it.layout);
             layout = layout.into_iter().chain(own).max_by_key(|it| it.compression);
+            size_tables.push(std::mem::take(&mut checked.tables));
             gpus.push(Gpu::new(&checker, target, checked, options)?);
+        }
+        for (gpu, tuned) in gpus.iter_mut().zip(CompiledTables::assess(size_tables)) {
+            gpu.coverage.set_tuned(tuned);
         }
         Ok(Self {
             path: shelf.name.clone(),
@@ -105,23 +116,25 @@ impl Library {
             runtime: release.runtime.clone(),
             skipped,
             gpus,
+            unknown_gpus,
             stack: release.stack.name.clone(),
             defects: release.defects().to_vec(),
         })
     }
 }
 
+/// The GPUs that the folder or its `librocblas` names, and the names that the manifests lack.
 fn named_gpus(
     catalog: &Catalog,
     shelf: &Shelf,
     host: Option<&HostLibrary>,
-    skipped: &mut BTreeSet<String>,
-) -> Vec<TargetId> {
+) -> (Vec<TargetId>, Vec<String>) {
     let mut names = shelf.processors();
     let ids = host.iter().flat_map(|host| host.target_ids());
     // Generic code does not say which of its GPUs the packager means to serve.
     names.extend(ids.filter_map(|id| id.split(':').next()).filter(|it| !it.ends_with("-generic")));
     let mut gpus = Vec::new();
+    let mut unknown = Vec::new();
     for name in names {
         // A library may be built for one setting of `xnack` alone.
         let has = |on| shelf.files_for(name).has(&xnack_file_name(&helper_file_name(name), on));
@@ -133,11 +146,11 @@ fn named_gpus(
         let parse = |id: &str| catalog.targets().parse_one(id);
         match parse(&format!("{name}{setting}")).or_else(|_| parse(name)) {
             Ok(target) => gpus.push(target),
-            Err(_) => drop(skipped.insert(format!("{name}: the manifests have no such GPU"))),
+            Err(_) => unknown.push(name.to_owned()),
         }
     }
     gpus.sort_by_key(|gpu| gpu.processor().generation);
-    gpus
+    (gpus, unknown)
 }
 
 fn as_text<S: Serializer>(loader: &Loader, serializer: S) -> Result<S::Ok, S::Error> {

@@ -7,12 +7,14 @@ mod host_library;
 mod junit;
 pub(crate) mod kinds;
 mod library;
+mod reader;
 mod release;
 mod run;
 mod tables;
 mod text;
+mod unchecked;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_catalog::{Catalog, Stack, TargetId, Version, Waiver};
 use rocsmith_diagnostic::{Error, Result};
@@ -79,6 +81,8 @@ pub(crate) struct Finding {
 /// The result of `verify`. It is displayed as that prints it.
 pub struct Audit {
     libraries: Vec<Library>,
+    /// About what could not be checked at all. Each GPU has its own findings.
+    unchecked: Vec<Finding>,
     device_libraries: Vec<String>,
     waivers: Vec<Waiver>,
     hardware_results: Vec<HardwareResult>,
@@ -96,12 +100,13 @@ impl Audit {
             libraries.push(Library::check(catalog, shelf, &asked, options)?);
         }
         if libraries.iter().all(|library| library.gpus.is_empty()) {
-            let unknown = libraries.iter().flat_map(|library| &library.skipped);
-            let unknown = unknown.filter(|it| it.starts_with("gfx"));
-            return Err(unknown.fold(install.holds_no_library(), Error::reason));
+            let unknown = libraries.iter().flat_map(|library| &library.unknown_gpus);
+            let reasons = unknown.map(|gpu| format!("{gpu}: the manifests have no such GPU"));
+            return Err(reasons.fold(install.holds_no_library(), Error::reason));
         }
+        let unchecked = unchecked::findings(install, &libraries, &options.waivers);
         let (device_libraries, waivers) = (install.device_libraries(), options.waivers.clone());
-        Ok(Self { libraries, device_libraries, waivers, hardware_results: Vec::new() })
+        Ok(Self { libraries, unchecked, device_libraries, waivers, hardware_results: Vec::new() })
     }
 
     fn gpus(&self) -> impl Iterator<Item = &Gpu> {
@@ -109,7 +114,11 @@ impl Audit {
     }
 
     fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.gpus().flat_map(|gpu| &gpu.findings)
+        self.gpus().flat_map(|gpu| &gpu.findings).chain(&self.unchecked)
+    }
+
+    fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings().filter(|finding| finding.waived.is_none())
     }
 
     fn unused_waivers(&self) -> impl Iterator<Item = &Waiver> {
@@ -119,7 +128,7 @@ impl Audit {
     /// The findings that are not waived, if there are any, as a short error.
     pub fn error(&self) -> Option<Error> {
         let (mut summary, mut seen) = (Inventory::default(), BTreeSet::new());
-        let open = self.gpus().flat_map(Gpu::open_findings).map(|it| &it.found);
+        let open = self.open_findings().map(|it| &it.found);
         let open = open.filter(|it| {
             ![kinds::FAILED_RUN, kinds::INCONCLUSIVE_RUN].contains(&it.id)
                 && seen.insert((&it.file, &it.message))
@@ -131,10 +140,7 @@ impl Audit {
             });
         };
         // `--types` has its hint already.
-        let first = self
-            .gpus()
-            .flat_map(Gpu::open_findings)
-            .find(|it| it.found.id != kinds::UNSERVED_PROBLEM);
+        let first = self.open_findings().find(|it| it.found.id != kinds::UNSERVED_PROBLEM);
         Some(first.into_iter().fold(error, |error, first| error.hint(&first.remedy)))
     }
 
@@ -159,7 +165,7 @@ impl Audit {
             Some(Sound { target: &gpu.target, verification: gpu.verification.as_ref()? })
         });
         Document {
-            sound: self.gpus().all(Gpu::is_sound),
+            sound: self.open_findings().next().is_none(),
             libraries: &self.libraries,
             device_libraries: &self.device_libraries,
             findings: self.findings().collect(),
@@ -187,8 +193,19 @@ pub(crate) fn assign<'s>(
 
 impl Finding {
     fn new(found: rocsmith_verify::Finding, gpu: &Gpu, library: &str, waivers: &[Waiver]) -> Self {
-        let (consequence, remedy) = kinds::explain(found.id, &gpu.build_command);
-        let (target, library) = (gpu.target.to_string(), library.to_owned());
+        Self::about(found, &gpu.target.to_string(), &gpu.build_command, library, waivers)
+    }
+
+    /// `target` and `build_command` are empty where the fault is not one GPU's.
+    fn about(
+        found: rocsmith_verify::Finding,
+        target: &str,
+        build_command: &str,
+        library: &str,
+        waivers: &[Waiver],
+    ) -> Self {
+        let (consequence, remedy) = kinds::explain(found.id, build_command);
+        let (target, library) = (target.to_owned(), library.to_owned());
         let this = Self { found, target, library, consequence, remedy, waived: None };
         let waiver = waivers.iter().find(|waiver| this.is_accepted_by(waiver));
         Self { waived: waiver.map(|it| it.reason.clone()), ..this }
@@ -197,6 +214,15 @@ impl Finding {
     fn is_accepted_by(&self, waiver: &Waiver) -> bool {
         waiver.accepts(self.found.id, &self.found.file, &self.target, &self.found.message)
     }
+}
+
+/// By the reason for which they are waived, and their ID.
+fn by_kind(findings: &[Finding]) -> BTreeMap<(Option<&str>, &str), Vec<&Finding>> {
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings {
+        kinds.entry((finding.waived.as_deref(), finding.found.id)).or_default().push(finding);
+    }
+    kinds
 }
 
 /// An error's headline and reasons.

@@ -1,9 +1,8 @@
 //! An audit, for the terminal.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Audit, Finding, Gpu, Library, coverage};
+use super::{Audit, Finding, Gpu, Library, by_kind, coverage};
 use crate::listed;
 
 /// So many findings of one kind are shown for a GPU. JSON has them all.
@@ -13,6 +12,10 @@ impl fmt::Display for Audit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, library) in self.libraries.iter().enumerate() {
             write!(f, "{}{library}", if index == 0 { "" } else { "\n" })?;
+        }
+        if !self.unchecked.is_empty() {
+            writeln!(f, "Not checked:")?;
+            write_findings(f, &self.unchecked)?;
         }
         for folder in &self.device_libraries {
             writeln!(f, "Device libraries: {folder}")?;
@@ -64,41 +67,33 @@ impl fmt::Display for Gpu {
             (1, _) => writeln!(f, "{}: 1 fault", self.target)?,
             (count, _) => writeln!(f, "{}: {count} faults", self.target)?,
         }
+        if let Some(summary) = self.coverage.summary() {
+            writeln!(f, "  tuning     {summary}")?;
+        }
         if let Some(verification) = &self.verification {
             write!(f, "{verification}")?;
         }
-        for ((waived, id), findings) in self.findings_by_kind() {
-            if let Some(reason) = waived {
-                writeln!(f, "  waived     {} [{id}]: {reason}", findings.len())?;
-                continue;
-            }
-            for finding in findings.iter().take(SHOWN) {
-                writeln!(f, "  fault      {}", finding.found)?;
-            }
-            if findings.len() > SHOWN {
-                writeln!(
-                    f,
-                    "             and {} more, which `--json` lists",
-                    findings.len() - SHOWN
-                )?;
-            }
-            writeln!(
-                f,
-                "    so       {}\n    remedy   {}",
-                findings[0].consequence, findings[0].remedy
-            )?;
-        }
-        Ok(())
+        write_findings(f, &self.findings)
     }
 }
 
-impl Gpu {
-    /// By the reason for which they are waived, and their ID.
-    pub(super) fn findings_by_kind(&self) -> BTreeMap<(Option<&str>, &str), Vec<&Finding>> {
-        let mut kinds = BTreeMap::<_, Vec<_>>::new();
-        for finding in &self.findings {
-            kinds.entry((finding.waived.as_deref(), finding.found.id)).or_default().push(finding);
+fn write_findings(f: &mut fmt::Formatter<'_>, all: &[Finding]) -> fmt::Result {
+    for ((waived, id), findings) in by_kind(all) {
+        if let Some(reason) = waived {
+            writeln!(f, "  waived     {} [{id}]: {reason}", findings.len())?;
+            continue;
         }
-        kinds
+        for finding in findings.iter().take(SHOWN) {
+            writeln!(f, "  fault      {}", finding.found)?;
+        }
+        if findings.len() > SHOWN {
+            writeln!(f, "             and {} more, which `--json` lists", findings.len() - SHOWN)?;
+        }
+        writeln!(
+            f,
+            "    so       {}\n    remedy   {}",
+            findings[0].consequence, findings[0].remedy
+        )?;
     }
+    Ok(())
 }

@@ -36,7 +36,8 @@ fn the_summary_says_what_was_built_and_what_was_verified() {
         &[
             "gfx1100: built in dist/gfx1100\n",
             "patch      device-libs/cmake-4-policy\n",
-            "tuning     AMD's for gfx1100 in 40, the default in 60 of 100 problem types\n",
+            "tuning     measured on gfx1100 in 32, copied from gfx1030 in 8, the default in 60 of 100 \
+             problem types\n",
             "static     passed: 100 problem types, 1364 kernels, 51785 table rows\n",
             "simulated  passed: 1300 of 1300 kernels and 64 helper kernels agree with the CPU",
         ],

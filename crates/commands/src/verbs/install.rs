@@ -50,9 +50,14 @@ impl Flags {
         let engine = context.engine()?;
         let verify = |built: &Published| verify_library(context, &engine, built);
         let (installed, replaced) = installation.run(&engine, &context.catalog, verify)?;
-        let line = |Installed { component, target, folder, files, .. }: &Installed| {
+        let line = |Installed { component, target, folder, on_request, files, .. }: &Installed| {
             let whose = target.as_ref().map_or(String::new(), |it| format!(" for {it}"));
-            format!("{component}{whose}: {} files, in {folder}\n", files.len())
+            let mut line = format!("{component}{whose}: {} files, in {folder}\n", files.len());
+            if *on_request {
+                line += "  it lacks kernels that AMD's library has, so rocBLAS loads it only if \
+                         ROCBLAS_TENSILE_LIBPATH names that folder\n";
+            }
+            line
         };
         let Replaced { removed, dropped_types } = replaced;
         let mut text = String::from_iter(installed.iter().map(line));

@@ -115,9 +115,13 @@ impl Flags {
 fn describe(package: &Written) -> String {
     let mut text = format!("{} ({:.1} MB)\n", package.file.display(), package.bytes as f64 / 1e6);
     let unlicensed = "no licence is stated for a part of it; set `license` in its recipe";
+    let on_request = package.on_request.as_ref().map(|folder| {
+        format!("only with ROCBLAS_TENSILE_LIBPATH={folder}, as it lacks kernels that AMD's has")
+    });
     let rows = [
         ("evidence", package.evidence.as_deref()),
         ("tuning", package.tuning.as_deref()),
+        ("loaded", on_request.as_deref()),
         ("origin", (!package.built_from_source).then_some("not built from source")),
         ("warning", package.lacks_licence().then_some(unlicensed)),
     ];

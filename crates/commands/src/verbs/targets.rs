@@ -1,8 +1,11 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use clap::Args;
 use rocsmith_catalog::{Answer, Processor, Request, Verdict};
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::can_build;
-use serde_json::json;
+use rocsmith_gemm::{Assessment, Basis};
+use rocsmith_pipeline::{RecordedTuning, can_build};
+use serde_json::{Value, json};
 
 use crate::Context;
 use crate::output::Reply;
@@ -19,11 +22,11 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let targets = context.catalog.targets();
-        let stack = &context.catalog.stack(self.stack.as_deref())?.name;
-        let mut text = format!(
-            "{:<17}{:<10}{stack:<14}{:<7}{:<24}products\n",
-            "target", "design", "build", "tuning"
-        );
+        let manifest = context.catalog.stack(self.stack.as_deref())?;
+        let stack = &manifest.name;
+        let recorded = RecordedTuning::of(&context.data, &context.catalog, manifest);
+        let mut lines =
+            vec![["target", "design", stack, "build", "tuning", "products"].map(String::from)];
         let mut rows = Vec::new();
         for processor in targets.query(&self.query.join(" "))? {
             let mut request = Request::new(vec![targets.parse_one(&processor.name)?]);
@@ -36,26 +39,72 @@ impl Flags {
                     if conflict.verdict == Verdict::No { "no" } else { "unknown" },
                 ),
             };
-            let Processor { name, architecture, tuning, .. } = processor;
-            let tuning = tuning
-                .logic
-                .first()
-                .map(|own| format!("AMD's {own}"))
-                .or_else(|| Some(format!("borrowed from {}", tuning.borrow_from.as_ref()?)))
-                .unwrap_or("none".into());
-            let build = if can_build(processor) { "yes" } else { "no" };
-            text += format!(
-                "{name:<17}{architecture:<10}{word:<14}{build:<7}{tuning:<24}{}",
-                products(processor)
-            )
-            .trim_end();
-            text.push('\n');
+            let tuning = recorded.as_ref().map(|recorded| recorded.by_types(processor));
+            let tuning = tuning.filter(|_| can_build(processor));
+            lines.push([
+                processor.name.clone(),
+                processor.architecture.to_string(),
+                word.into(),
+                if can_build(processor) { "yes" } else { "no" }.into(),
+                tuning.as_ref().map_or_else(|| unassessed_tuning(processor), tuning_in_words),
+                products(processor),
+            ]);
             let mut row = json!(processor);
             row["verdict"] = json!(verdict);
             row["can_build"] = can_build(processor).into();
+            row["tuning"]["types"] = json!(tuning.as_ref().map(tuning_as_json));
             rows.push(row);
         }
+        let width = lines.iter().map(|[.., tuning, _]| tuning.len()).max().unwrap_or(0) + 2;
+        let mut text = String::new();
+        for [name, design, verdict, build, tuning, products] in lines {
+            let line =
+                format!("{name:<17}{design:<10}{verdict:<14}{build:<7}{tuning:<width$}{products}");
+            text += line.trim_end();
+            text.push('\n');
+        }
         Ok(Reply::new(text, json!({ "stack": stack, "targets": rows })))
+    }
+}
+
+/// For each set of types, how many of its problem types have each basis.
+type Tuning = BTreeMap<String, BTreeMap<Assessment, usize>>;
+
+/// As in `measured, copied from gfx1030`. The default is named only if there is nothing else.
+fn tuning_in_words(tuning: &Tuning) -> String {
+    let mut sources = BTreeMap::<_, BTreeSet<_>>::new();
+    for assessment in tuning.values().flat_map(BTreeMap::keys) {
+        sources.entry(assessment.basis).or_default().extend(assessment.measured_on.as_deref());
+    }
+    if sources.len() > 1 {
+        sources.remove(&Basis::Default);
+    }
+    let words = sources.into_iter().map(|(basis, gpus)| match basis {
+        Basis::Copied | Basis::Borrowed => {
+            format!("{basis} from {}", Vec::from_iter(gpus).join("/"))
+        }
+        _ => basis.to_string(),
+    });
+    Vec::from_iter(words).join(", ")
+}
+
+fn tuning_as_json(tuning: &Tuning) -> Value {
+    let entry = |(assessment, count): (&Assessment, &usize)| {
+        let mut entry = json!(assessment);
+        entry["problem_types"] = json!(count);
+        entry
+    };
+    let sets =
+        tuning.iter().map(|(types, counts)| (types, Value::from_iter(counts.iter().map(entry))));
+    Value::from_iter(sets)
+}
+
+/// What the manifests alone say, for a source of rocBLAS that only a build has compared.
+fn unassessed_tuning(processor: &Processor) -> String {
+    match (processor.tuning.logic.first(), &processor.tuning.borrow_from) {
+        (Some(folder), _) => format!("unknown, in AMD's {folder}"),
+        (None, Some(relative)) => format!("borrowed from {relative}"),
+        (None, None) => "none".into(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Unpacks chosen parts of pinned archives into trees.
 
 mod archive;
+mod excerpts;
 mod package;
 mod rpm;
 mod zip;

@@ -1,6 +1,6 @@
 //! Opens anyone's package, whatever its kind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -26,6 +26,7 @@ pub enum Packed {
 #[derive(Debug)]
 pub struct Package {
     members: BTreeMap<PathBuf, Packed>,
+    folders: BTreeSet<PathBuf>,
     folder: TempDir,
 }
 
@@ -39,9 +40,18 @@ impl Package {
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Self> {
         let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
-        let (mut this, mut count) = (Self { members: BTreeMap::new(), folder }, 0_u64);
+        let mut this = Self { members: BTreeMap::new(), folders: BTreeSet::new(), folder };
+        let mut count = 0_u64;
         let mut names = 0;
         let visit = &mut |path: &str, member: Member<'_>| {
+            let folder = match member {
+                Member::Folder => Path::new(path),
+                _ => Path::new(path).parent().unwrap_or(Path::new("")),
+            };
+            if this.folders.insert(folder.to_owned()) {
+                names += folder.as_os_str().len();
+                names_within(names)?;
+            }
             let packed = match member {
                 // Any link may lead to a wanted file.
                 Member::Symlink(target) => Packed::Link(target.into()),
@@ -76,6 +86,11 @@ impl Package {
     /// By their relative paths.
     pub fn members(&self) -> &BTreeMap<PathBuf, Packed> {
         &self.members
+    }
+
+    /// The folders that it lists or has a file in, whether or not any file of theirs was kept.
+    pub fn folders(&self) -> &BTreeSet<PathBuf> {
+        &self.folders
     }
 }
 

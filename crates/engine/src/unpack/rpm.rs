@@ -68,6 +68,7 @@ fn read_cpio(mut input: impl Read, limit: u64, visit: Visitor) -> Result<()> {
             (Some(path), 0o120000) => {
                 visit(&path, Member::Symlink(text(&short(&mut contents, size)?)?.to_owned()))?;
             }
+            (Some(path), 0o040000) => visit(&path, Member::Folder)?,
             _ => {}
         }
         let rest = contents.limit() + size.wrapping_neg() % 4;

@@ -19,10 +19,12 @@ pub(super) fn read(file: impl Read + Seek, limit: u64, visit: Visitor) -> Result
         let (size, is_folder, is_link) = (entry.size(), entry.is_dir(), entry.is_symlink());
         total = total.saturating_add(size);
         within(total, index, limit)?;
-        let Some(path) = member_path(entry.name_raw())?.filter(|_| !is_folder) else { continue };
+        let Some(path) = member_path(entry.name_raw())? else { continue };
         // One byte more than it states, so that its checksum is reached.
         let mut contents = entry.take(size + 1);
-        if path.starts_with("pkg-") && path.ends_with(".tar.zst") {
+        if is_folder {
+            visit(&path, Member::Folder)?;
+        } else if path.starts_with("pkg-") && path.ends_with(".tar.zst") {
             // A `.conda` has all that it installs in one such member.
             return read_tar(contents, limit, visit);
         } else if is_link {

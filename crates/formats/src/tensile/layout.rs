@@ -52,12 +52,15 @@ pub struct Layout {
     pub lazy: bool,
     /// The version of the header, if code objects are compressed bundles.
     pub compression: Option<u16>,
+    /// Whether any `.dat` file is compressed, which only a patched rocBLAS reads.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub compressed_tables: bool,
 }
 
 impl Layout {
     /// A layout with these choices.
     pub fn new(format: Format, lazy: bool, compression: Option<u16>) -> Self {
-        Self { format, lazy, compression }
+        Self { format, lazy, compression, compressed_tables: false }
     }
 }
 
@@ -66,7 +69,8 @@ impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let loading = if self.lazy { "lazy" } else { "single-file" };
         let format = if self.format == Format::Yaml { "YAML" } else { "MessagePack" };
-        write!(f, "{format}, {loading}{}", self.compression.map_or("", |_| ", compressed"))
+        write!(f, "{format}, {loading}{}", self.compression.map_or("", |_| ", compressed"))?;
+        f.write_str(if self.compressed_tables { ", with compressed tables" } else { "" })
     }
 }
 

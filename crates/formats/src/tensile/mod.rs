@@ -32,7 +32,7 @@ pub use library::{
 pub use loader::Loader;
 pub use logic::{
     Alternate, Assertion, Contribution, CustomKernel, Document, Logic, MatrixTile, MergeOptions,
-    Metric, Scope, TunedSize, Tuning, Variant,
+    Metric, Scope, SpeedTable, TunedSize, Tuning, Variant,
 };
 pub use predicate::{LoadLimits, Predicate, ScalarValue, SizeRange};
 pub use problem::{Batching, DataType, Op, ProblemType, Types};

@@ -95,6 +95,10 @@ impl Parcel<'_> {
         if let Some((name, version)) = rocblas.zip(package.rocblas.as_ref()) {
             let next = format!("{}.{}.{}", version.major, version.minor, version.patch + 1);
             depends.extend([format!("{name} (>= {version})"), format!("{name} (<< {next}~)")]);
+            // Debian's idiom for one source version, with any rebuilds of it.
+            depends.extend(
+                package.newest_rocblas.iter().map(|newest| format!("{name} (<< {newest}.1~)")),
+            );
         }
         depends.extend(self.shlibs_depends()?);
         let claims =

@@ -183,7 +183,7 @@ impl Report {
                 loadable: layout.is_some_and(|layout| stack.require_loadable(layout).is_ok()),
             },
             host_library,
-            tuning: TuningReport::new(target, plan, made.donor.as_deref(), made.left_out.clone()),
+            tuning: TuningReport::new(stack, target, made)?,
             verification,
             members,
             isolation: made.isolation,

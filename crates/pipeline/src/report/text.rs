@@ -97,7 +97,7 @@ impl fmt::Display for Verification {
             if let count @ 1.. = inventory.unchecked_files.len() {
                 writeln!(
                     f,
-                    "  warning    solutions in 8-bit floats or xf32, in {count} files, are not checked"
+                    "  warning    solutions in 8-bit floats or xf32, in {count} files, are there, and are not checked further"
                 )?;
             }
         }

@@ -1,18 +1,24 @@
-//! The part of the report that says whose tuning a library has.
+//! The part of the report that says what a library's tuning rests on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rocsmith_catalog::TargetId;
-use rocsmith_gemm::{Coverage, Origin, Parameters, Plan};
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Folder, ProblemType};
+use rocsmith_gemm::{Assessment, Basis, Coverage, Origin, Parameters, Plan};
 use serde::Serialize;
 
+use crate::library::Made;
 use crate::logic_files::{LeftOut, MODELLED};
+use crate::{CompiledTables, Stack};
 
 #[derive(Debug, Clone, Serialize)]
 pub(super) struct TuningReport {
     pub(super) summary: String,
-    /// For each problem type, the tuning that serves it on any device and at any size.
+    /// For each problem type, what the table rests on that serves it on any device and at any size.
+    basis: BTreeMap<String, Basis>,
+    /// For each problem type, whose logic file has that table.
     problem_types: BTreeMap<String, Origin>,
     logic_files: Vec<Coverage>,
     unused_logic_files: Vec<String>,
@@ -21,56 +27,66 @@ pub(super) struct TuningReport {
 }
 
 impl TuningReport {
-    /// There is no plan for a distro's library.
-    pub(super) fn new(
-        target: &TargetId,
-        plan: Option<&Plan>,
-        donor: Option<&str>,
-        left_out: Vec<LeftOut>,
-    ) -> Self {
-        let coverage = plan.map_or(&[][..], Plan::coverage);
-        let mut problem_types = BTreeMap::new();
-        for file in coverage.iter().filter(|file| file.is_general() && file.rows > 0) {
-            let best = problem_types.entry(file.problem_type.clone()).or_insert(file.tuning);
-            if *best == Origin::Default {
-                *best = file.tuning;
+    pub(super) fn new(stack: &Stack<'_>, target: &TargetId, made: &Made) -> Result<Self> {
+        let coverage = made.plan.as_ref().map_or(&[][..], Plan::coverage);
+        let serving = serving_files(coverage);
+        // A distro's library has no plan, and no logic files.
+        let assessments = match made.plan {
+            Some(_) => {
+                serving.iter().map(|(name, file)| (name.clone(), file.assessment.clone())).collect()
             }
-        }
-        Self {
-            summary: match (plan, donor) {
-                (None, Some(donor)) => {
-                    format!("that of {donor}, whose files do not say whose it is")
-                }
-                (None, None) => {
-                    format!("AMD's for {target} where it has any, and otherwise the default")
-                }
-                (Some(_), _) => summarise(&problem_types, coverage, target),
-            },
-            problem_types,
+            None => assess_compiled(stack, target, made)?,
+        };
+        Ok(Self {
+            summary: Assessment::summarise(assessments.values()),
+            basis: assessments.into_iter().map(|(name, found)| (name, found.basis)).collect(),
+            problem_types: serving.into_iter().map(|(name, file)| (name, file.tuning)).collect(),
             logic_files: coverage.to_vec(),
-            unused_logic_files: left_out.iter().map(|each| each.file.clone()).collect(),
-            left_out,
-            parameters: plan.map(|plan| plan.parameters().clone()),
-        }
+            unused_logic_files: made.left_out.iter().map(|each| each.file.clone()).collect(),
+            left_out: made.left_out.clone(),
+            parameters: made.plan.as_ref().map(|plan| plan.parameters().clone()),
+        })
     }
 }
 
-fn summarise(origins: &BTreeMap<String, Origin>, files: &[Coverage], target: &TargetId) -> String {
-    let amd = format!("AMD's for {}", target.processor().name);
-    let lent = files.iter().find(|file| file.tuning == Origin::Borrowed);
-    let lender = lent.and_then(|file| file.processor.as_deref()).unwrap_or_default();
-    let borrowed = format!("borrowed from {lender}");
-    let labels = [
-        (Origin::Amd, amd.as_str()),
-        (Origin::Borrowed, &borrowed),
-        (Origin::User, "yours"),
-        (Origin::Default, "the default"),
-    ];
-    let parts = labels.into_iter().filter_map(|(origin, label)| {
-        let count = origins.values().filter(|&&each| each == origin).count();
-        (count > 0).then(|| format!("{label} in {count}"))
-    });
-    format!("{} of {} problem types", parts.collect::<Vec<_>>().join(", "), origins.len())
+/// For each problem type, the file that serves it on any device and at any size.
+fn serving_files(coverage: &[Coverage]) -> BTreeMap<String, &Coverage> {
+    let mut serving = BTreeMap::new();
+    for file in coverage.iter().filter(|file| file.is_general() && file.rows > 0) {
+        let best = serving.entry(file.problem_type.clone()).or_insert(file);
+        if best.tuning == Origin::Default {
+            *best = file;
+        }
+    }
+    serving
+}
+
+/// What the tables of a library that was not built here show, for each problem type that it serves.
+fn assess_compiled(
+    stack: &Stack<'_>,
+    target: &TargetId,
+    made: &Made,
+) -> Result<BTreeMap<String, Assessment>> {
+    let gpu = stack.catalog.targets().members(target).into_iter().next();
+    let gpu = gpu.as_ref().unwrap_or(target);
+    let library = stack.open_library(gpu, &made.files)?;
+    let assess =
+        |folder: &Folder| CompiledTables::assess(vec![CompiledTables::of(folder)]).remove(0);
+    let mut tuned = assess(library.folder());
+    // A table that has lost the rows of defective solutions is no longer one that is on record.
+    if let Some(files) = &made.with_defects {
+        let mut whole = assess(stack.open_library(gpu, files)?.folder());
+        whole.retain(|problem, _| tuned.contains_key(problem));
+        tuned = whole;
+    }
+    let mut assessments = BTreeMap::new();
+    for problem in stack.loader.problem_types(&ProblemType::all()) {
+        if library.serves(problem) {
+            let assessment = tuned.remove(&problem).unwrap_or(Assessment::of(Basis::Default));
+            assessments.insert(problem.to_string(), assessment);
+        }
+    }
+    Ok(assessments)
 }
 
 impl fmt::Display for TuningReport {

@@ -5,6 +5,17 @@
 import { bullets, byId, command, listing, make } from "./dom.js";
 import { chosenGpu, report, state } from "./state.js";
 
+/** @type {Record<string, string>} What each kind of tuning means. */
+const MEANINGS = {
+  measured: "AMD timed these on this GPU",
+  copied: "AMD’s tables for this GPU repeat the timings of another",
+  borrowed: "AMD’s tables for a related GPU",
+  placeholder: "no size in AMD’s tables was timed",
+  user: "supplied by whoever built it",
+  unknown: "nothing shows where the timings are from",
+  default: "AMD’s fallback, which is for any GPU",
+};
+
 const size = (/** @type {Library} */ it) => `${(it.bytes / 1e6).toFixed(1)} MB`;
 const builtAs = (/** @type {Library} */ it) =>
   it.stack + (it.target === it.gpu ? "" : `, as ${it.target}`) + (it.compiled ? "" : ", AMD’s kernels");
@@ -28,7 +39,8 @@ const libraryCard = (it, runs) => {
   const facts = [
     ["Problem types", coverage(it)],
     ["Tuning", it.tuning],
-    ...Array.from(origins, ([origin, types]) => [`· ${origin === "amd" ? "AMD’s" : origin}`, types.join(", ")]),
+    ...Array.from(origins, ([origin, types]) => [`· ${origin === "amd" ? "AMD’s" : origin}`,
+      types.join(", ") + (origin in MEANINGS ? `: ${MEANINGS[origin]}` : "")]),
     ["Size", size(it)],
     ["Built from", [...Object.entries(it.versions).map((pair) => pair.join(" ")), ...it.patches].join(", ")],
     ["Digest", make("code", {}, it.sha256)],

@@ -6,6 +6,7 @@ use rocsmith_formats::code_object::{CodeObject, Feature, Kernel};
 use rocsmith_formats::tensile::{Call, KernelLaunch, Loader, Shard, Solution, helper_file_name};
 
 use super::Inventory;
+use super::solutions::why_impossible;
 use crate::{Bytes, View};
 
 /// Small and large, since the size of D decides which helper kernel adds up a split K.
@@ -55,6 +56,10 @@ fn check_solution(
     [own, helpers]: [&Builds; 2],
     inventory: &mut Inventory,
 ) {
+    // It has a finding already, and no launch can be derived from it.
+    if why_impossible(solution).is_some() {
+        return;
+    }
     let processor = library.target.processor();
     let launches = match launches_of(library.folder.loader(), solution, processor) {
         Ok(launches) => launches,

@@ -3,7 +3,9 @@
 mod code;
 mod coverage;
 mod defects;
+mod solutions;
 mod tables;
+mod unmodelled;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -69,7 +71,7 @@ pub struct Inventory {
     pub findings: Vec<Finding>,
     /// The faults that the stack's manifest lists. Those that are not harmless are findings too.
     pub known_defects: Vec<Defect>,
-    /// The files with solutions in 8-bit floats or xf32. Those solutions are not checked.
+    /// The files with solutions in 8-bit floats or xf32. Only their kernels' presence is checked.
     pub unchecked_files: Vec<String>,
     /// How its files are laid out.
     pub layout: Layout,
@@ -88,6 +90,8 @@ impl View<'_> {
         tables::check(self, &mut inventory);
         defects::check(self, &mut inventory);
         code::check(self, newest_version, &mut inventory);
+        solutions::check(self, &mut inventory);
+        unmodelled::check(self, &mut inventory);
         coverage::check(self, problem_types, &mut inventory);
         inventory
     }

@@ -1,15 +1,25 @@
-//! Every row points at a solution, every solution has an index of its own, and files form no cycle.
+//! Every row points at a solution, every solution has an index of its own, files form no cycle,
+//! and each node is one that rocBLAS can read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocsmith_formats::tensile::Library as Node;
+use rocsmith_formats::tensile::{Format, Library as Node, Predicate, Row, Shard};
 
 use super::Inventory;
 use crate::View;
 
+/// The ways to compare sizes that Tensile's reader knows. It refuses a file with any other.
+const DISTANCES: [&str; 7] =
+    ["Euclidean", "Equality", "JSD", "Manhattan", "Ratio", "Random", "GridBased"];
+
 pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
+    let folder = &library.folder;
+    check_tree(folder.entry(), |_| false, &folder.entry_file(), inventory);
+    let mut files = folder.shards().map(Shard::file_name).chain([folder.entry_file()]);
+    inventory.layout.compressed_tables =
+        files.any(|file| library.shipped(&file).is_ok_and(|bytes| Format::is_compressed(&bytes)));
     let mut owners = BTreeMap::new();
-    for shard in library.folder.shards() {
+    for shard in folder.shards() {
         let file = shard.file_name();
         inventory.solutions += shard.file.solutions.len();
         for solution in &shard.file.solutions {
@@ -26,27 +36,84 @@ pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
             let message = format!("it names the file {stem}, and only a lazy entry file may");
             inventory.report("misplaced-placeholder", &file, message);
         }
-        for node in shard.file.library.nodes() {
-            if let Node::Single { index } = node
-                && shard.solution(*index).is_none()
-            {
-                let message = format!("a branch names solution {index}, which the file lacks");
-                inventory.report("dangling-row", &file, message);
-            }
-            let Node::Matching { properties, table, .. } = node else { continue };
-            inventory.rows += table.len();
-            if let Some(row) = table.iter().find(|row| shard.solution(row.index).is_none()) {
-                let message = format!(
-                    "the row for {:?} names solution {}, which the file lacks",
-                    row.key, row.index
-                );
-                inventory.report("dangling-row", &file, message);
-            }
-            if let Some(row) = table.iter().find(|row| row.key.len() != properties.len()) {
-                let message =
-                    format!("the key {:?} should have {} sizes", row.key, properties.len());
-                inventory.report("malformed-row", &file, message);
-            }
+        check_tree(&shard.file.library, |index| shard.solution(index).is_some(), &file, inventory);
+    }
+}
+
+/// `has_solution` says whether `file`, which holds `tree`, has the solution with an index.
+fn check_tree(
+    tree: &Node,
+    has_solution: impl Fn(u32) -> bool,
+    file: &str,
+    inventory: &mut Inventory,
+) {
+    for node in tree.nodes() {
+        if let Some(why) = why_unreadable(node) {
+            inventory.report("unreadable-table", file, format!("rocBLAS refuses it: {why}"));
+        }
+        if let Node::Single { index } = node
+            && !has_solution(*index)
+        {
+            let message = format!("a branch names solution {index}, which the file lacks");
+            inventory.report("dangling-row", file, message);
+        }
+        let Node::Matching { properties, table, .. } = node else { continue };
+        inventory.rows += table.len();
+        if let Some(row) = table.iter().find(|row| !has_solution(row.index)) {
+            let message = format!(
+                "the row for {:?} names solution {}, which the file lacks",
+                row.key, row.index
+            );
+            inventory.report("dangling-row", file, message);
+        }
+        if let Some(row) = table.iter().find(|row| row.key.len() != properties.len()) {
+            let message = format!("the key {:?} should have {} sizes", row.key, properties.len());
+            inventory.report("malformed-row", file, message);
         }
     }
+}
+
+/// What Tensile's reader refuses in `node`, though it is well formed.
+fn why_unreadable(node: &Node) -> Option<String> {
+    let all_are =
+        |rows: &[Row], kind: fn(&Predicate) -> bool| rows.iter().all(|row| kind(&row.predicate));
+    match node {
+        Node::Matching { properties, .. } if properties.is_empty() => {
+            Some("a size table has no properties".into())
+        }
+        Node::Matching { distance, .. } if !DISTANCES.contains(&distance.as_str()) => {
+            Some(format!("a size table has the unknown distance `{distance:.40}`"))
+        }
+        Node::Hardware { rows } if !all_are(rows, is_about_hardware) => {
+            Some("a branch by GPU has a condition that is not on the GPU".into())
+        }
+        Node::Problem { rows } if !all_are(rows, is_about_problem) => {
+            Some("a branch by problem has a condition on the GPU".into())
+        }
+        _ => None,
+    }
+}
+
+/// Whether Tensile can read `predicate` as a condition on the GPU.
+pub(super) fn is_about_hardware(predicate: &Predicate) -> bool {
+    match predicate {
+        Predicate::TruePred => true,
+        Predicate::And { value } => value.iter().all(is_about_hardware),
+        Predicate::AmdGpu { value } => {
+            value.terms().into_iter().all(|term| *term == Predicate::TruePred || is_on_gpu(term))
+        }
+        _ => false,
+    }
+}
+
+/// Whether Tensile can read `predicate` as a condition on the call.
+pub(super) fn is_about_problem(predicate: &Predicate) -> bool {
+    !predicate.terms().into_iter().any(is_on_gpu)
+}
+
+fn is_on_gpu(term: &Predicate) -> bool {
+    matches!(
+        term,
+        Predicate::Processor { .. } | Predicate::CuCount { .. } | Predicate::IsApu { .. }
+    )
 }

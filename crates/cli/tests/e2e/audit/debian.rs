@@ -35,6 +35,13 @@ fn each_is_recognised_and_has_no_fault_but_its_known_defects() {
         let covers =
             covers.map(|(target, types)| cover(target, &format!("Cijk_Ailk_Bljk_{types}")));
         assert_eq!(covers, ["tuned", "fallback", "tuned", "fallback"], "{name}");
+        let bases = ["gfx1030", "gfx1100", "gfx1101"].map(|target| {
+            let mut all = library["gpus"].as_array().unwrap().iter();
+            let gpu = all.find(|gpu| gpu["target"] == target).unwrap();
+            gpu["tuning"]["Cijk_Ailk_Bljk_SB"]["basis"].clone()
+        });
+        let gfx1100 = if name == "trixie" { "placeholder" } else { "copied" };
+        assert_eq!(bases, ["measured", gfx1100, "placeholder"], "{name}");
     }
 }
 

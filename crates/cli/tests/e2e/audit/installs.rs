@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 
 use rocsmith_formats::tensile::{Library, LibraryFile};
 
+use super::places::with_host_code;
 use super::{FOLDER, finds, made_by, prefix, remove, says, shard, verify, with_host_library};
 use crate::support::{ONE_KERNEL, Workspace, assert_has, stack, tree};
 
@@ -162,7 +163,7 @@ fn a_library_for_another_release_than_its_host_library_is_a_fault() {
 }
 
 #[test]
-fn compressed_tables_are_read_and_run_and_cut_out() {
+fn compressed_tables_are_only_for_a_rocblas_that_is_patched_to_read_them() {
     let work = prefix("gfx1030,gfx1100", "");
     for (name, bytes) in work.files(FOLDER).into_iter().filter(|(name, _)| name.ends_with(".dat")) {
         remove(&work, &name);
@@ -175,13 +176,37 @@ fn compressed_tables_are_read_and_run_and_cut_out() {
         let suffix = if name.contains("lazy") { "" } else { suffix };
         work.write(&format!("{FOLDER}/{name}{suffix}"), bytes);
     }
-    verify(&work, "usr --run sim").succeeds(&[
+    says(&finds(&work, "usr", "compressed-table"), &["not patched", "--any-layout"]);
+    verify(&work, "usr --run sim --any-layout").succeeds(&[
         "gfx1030: sound",
         "gfx1100: sound",
         "1 of 1 kernels",
     ]);
-    work.build(ONE_KERNEL, "--kernels distro --from usr --out slim").succeeds(&["cut out of usr"]);
-    verify(&work, "slim").succeeds(&["gfx1100: sound"]);
+    let cut = "--kernels distro --from usr --out slim";
+    work.build(ONE_KERNEL, cut).fails(1, &["does not read compressed tables", "--any-layout"]);
+    work.build(ONE_KERNEL, &format!("{cut} --any-layout"))
+        .succeeds(&["cut out of usr", "cannot load it"]);
+    verify(&work, "slim --any-layout").succeeds(&["gfx1100: sound"]);
+
+    with_host_library(&work, "gfx1100");
+    says(&finds(&work, "usr --target gfx1100", "compressed-table"), &["librocblas.so.4.4 cannot"]);
+    with_host_code(&work, "int ZSTD_decompress(); int read_table() { return ZSTD_decompress(); }");
+    verify(&work, "usr --target gfx1100").succeeds(&["gfx1100: sound"]);
+    finds(&work, "usr --target gfx1100 --stack forky", "compressed-table");
+}
+
+#[test]
+fn a_gzipped_table_is_a_fault_under_either_name() {
+    let name = shard("gfx1100") + ".dat";
+    for suffix in ["", ".gz"] {
+        let work = prefix("gfx1100", "");
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+        gzip.write_all(&work.files(FOLDER)[&name]).unwrap();
+        remove(&work, &name);
+        work.write(&format!("{FOLDER}/{name}{suffix}"), gzip.finish().unwrap());
+        let finding = finds(&work, "usr --stack forky", "compressed-table");
+        assert_eq!(finding["file"], format!("{name}{suffix}"));
+    }
 }
 
 #[test]
@@ -226,8 +251,6 @@ fn libraries_are_found_wherever_distros_put_them() {
         verify(&work, &number.to_string())
             .succeeds(&["gfx1100: sound", &format!("/{device_libs}\n")]);
     }
-    work.write(&format!("{FOLDER}/Kernels.so-000-gfx9999.hsaco"), "");
-    verify(&work, "usr").succeeds(&["skipped    gfx9999: the manifests have no such GPU"]);
     verify(&work, "1/lib").fails(1, &["holds no library"]);
     verify(&work, "nowhere").fails(2, &["cannot open nowhere", "hint: name a library folder"]);
 }

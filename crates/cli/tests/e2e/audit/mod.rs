@@ -8,6 +8,7 @@ mod installs;
 mod mutations;
 mod outputs;
 mod packages;
+mod places;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -1,7 +1,7 @@
 //! The worked examples in `packaging/`, inside a distro's own build.
 
 use super::builder::on_builder;
-use super::{NAME, VERSION, package};
+use super::{NAME, VERSION, package, without_debians_gfx11};
 use crate::support::{ONE_KERNEL, Workspace};
 
 /// What the examples' two targets read of rocBLAS's source.
@@ -55,7 +55,7 @@ fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
 
     // What follows the build is enough to see that the switches skip the tests, and that those can fail.
     let damage =
-        "cd rocblas; truncate -s 999 debian/*-gfx1100/usr/lib/*/rocblas/*/library/gfx1100/*.co";
+        "cd rocblas; truncate -s 999 debian/*-gfx1100/usr/lib/*/rocblas/*/library/*gfx1100/*.co";
     let check = format!("TYPES={ONE_KERNEL} debian/rules execute_before_dh_gencontrol");
     on_builder(&work, &format!("{damage}; DEB_BUILD_OPTIONS=nocheck {check}; ! {check}"))
         .succeeds(&["_gfx1100.co"]);
@@ -67,8 +67,8 @@ fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
 /// The scratch root has a link for each of Debian's files, and dpkg has the list of them.
 #[test]
 fn stock_rocblas_bench_uses_an_installed_deb_and_the_autopkgtest_says_so() {
-    let work = Workspace::new();
-    package(&work, "--format deb --target gfx1100,gfx1103").succeeds(&[]);
+    let work = without_debians_gfx11();
+    package(&work, "--data data --format deb --target gfx1100,gfx1103").succeeds(&[]);
     let script = r#"lib=$(echo /usr/lib/*/rocblas); mkdir -p debians root$(dirname $lib)
         find $lib | tee /var/lib/dpkg/info/librocblas4.list >/var/lib/dpkg/info/librocblas4:amd64.list
         beside="bwrap --dev-bind / / --bind $lib /work/debians"

@@ -7,7 +7,7 @@ use super::{NOTE, note};
 use crate::support::{LIBRARY, ONE_KERNEL, Workspace, stack_named};
 
 #[test]
-fn kernels_go_where_each_systems_rocblas_prefers_them() {
+fn kernels_go_into_each_systems_library_folder() {
     let work = Workspace::new();
     work.run("install --destdir a").fails(2, &["there is no build in dist"]);
     work.build(ONE_KERNEL, "").succeeds(&[]);
@@ -21,8 +21,15 @@ fn kernels_go_where_each_systems_rocblas_prefers_them() {
         ("--library-dir /opt/k", "opt/k"),
     ] {
         work.run(&format!("install --destdir a {flags}")).succeeds(&[folder]);
-        assert!(work.files(&format!("a/{folder}/gfx1100")) == work.files(LIBRARY));
+        assert!(work.files(&format!("a/{folder}/on-request-gfx1100")) == work.files(LIBRARY));
     }
+    // A library of every type takes over.
+    work.run("build --target gfx1010 --kernels distro --run none --out full").succeeds(&[]);
+    work.run("install --from full --destdir c").succeeds(&[]);
+    assert!(
+        work.files("c/usr/local/lib/rocblas/library/gfx1010")
+            == work.files("full/gfx1010/lib/rocblas/library")
+    );
     assert!(
         work.read("a/usr/share/licenses/rocblas-override-kernels-gfx1100/rocblas/LICENSE.md")
             .contains("Advanced Micro")

@@ -6,26 +6,26 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 
 use super::builder::on_builder;
-use super::{NAME, VERSION, package};
+use super::{NAME, VERSION, package, without_debians_gfx11};
 use crate::support::{Ran, Workspace};
 
 /// Two targets in `1`, and the next revision of one in `2`.
 fn two_revisions(format: &str) -> Workspace {
-    let work = Workspace::new();
-    package(&work, &format!("--format {format} --target gfx1100,gfx1103 --out 1")).succeeds(&[]);
-    package(&work, &format!("--format {format} --target gfx1100 --revision 2 --out 2"))
-        .succeeds(&[]);
+    let work = without_debians_gfx11();
+    let flags = format!("--data data --format {format}");
+    package(&work, &format!("{flags} --target gfx1100,gfx1103 --out 1")).succeeds(&[]);
+    package(&work, &format!("{flags} --target gfx1100 --revision 2 --out 2")).succeeds(&[]);
     work
 }
 
 #[test]
 fn dpkg() {
     let work = two_revisions("deb");
-    package(&work, "--format deb --target gfx11-generic --out generic").succeeds(&[]);
+    package(&work, "--data data --format deb --target gfx11-generic --out generic").succeeds(&[]);
     let script = format!(
         r#"dpkg="unshare -r dpkg --root=root --force-bad-path --log=/dev/null"
         $dpkg -i 1/*.deb; $dpkg --verify {NAME}-gfx1100; $dpkg -r {NAME}; $dpkg -i 2/*gfx1100*.deb
-        dpkg-query -W '{NAME}*'
+        dpkg-query -W '{NAME}*'; dpkg-deb -f 1/*gfx1103*.deb Depends Description
         rocsmith verify root/usr --types Cijk_Ailk_Bljk_ZB --target gfx1100,gfx1103
         $dpkg -i generic/*generic*.deb 2>&1 && exit 9
         $dpkg -P {NAME}-gfx1100 {NAME}-gfx1103
@@ -35,6 +35,8 @@ fn dpkg() {
     );
     on_builder(&work, &script).succeeds(&[
         &format!("{NAME}-gfx1100\t{VERSION}-2\n{NAME}-gfx1103\t{VERSION}-1\n"),
+        "librocblas4 (<< 6.4.4-4.1~)",
+        "GEMM kernels that take over from AMD's for gfx1103",
         "gfx1103: sound",
         "conflicts with rocblas-override-gfx110",
         "left: []",
@@ -56,7 +58,7 @@ fn rpm() {
         $rpm -qa --qf '%{{NAME}} %{{RELEASE}} %{{LICENSE}}\n' | sort
         rocsmith verify fedora/usr --types Cijk_Ailk_Bljk_ZB --target gfx1100,gfx1103
         $rpm -e {NAME}-gfx1100 {NAME}-gfx1103
-        echo "left: [$(find fedora/usr ! -type d -o -name 'gfx*')]""#
+        echo "left: [$(find fedora/usr ! -type d -o -name '*gfx*')]""#
     );
     on_builder(&work, &script).succeeds(&[
         "rocblas >= 6.4 is needed",
@@ -113,5 +115,7 @@ fn conda() {
         .succeeds(&["gfx1103: sound"]);
     micromamba(&work, &format!("remove {env} {NAME}-gfx1100 {NAME}-gfx1103"));
     assert!(work.files("env").keys().all(|path| path.starts_with("conda-meta/")));
-    assert!(fs::exists(work.path("env/lib/rocblas/library/gfx1100")).is_ok_and(|it| !it));
+    assert!(
+        fs::exists(work.path("env/lib/rocblas/library/on-request-gfx1100")).is_ok_and(|it| !it)
+    );
 }

@@ -10,6 +10,7 @@ mod itself;
 mod managers;
 mod rebuild;
 mod strangers;
+mod takeover;
 
 use crate::note::{NOTE, note, offline};
 use crate::support::{ONE_KERNEL, Ran, Workspace};
@@ -21,6 +22,18 @@ const VERSION: &str = concat!("6.4.4+rocsmith", env!("CARGO_PKG_VERSION"));
 /// Packages one kernel.
 fn package(work: &Workspace, flags: &str) -> Ran {
     work.run(&format!("package --types {ONE_KERNEL} {flags}"))
+}
+
+/// A workspace in which `--data data` makes Debian's rocBLAS serve no gfx11 GPU. A package of one
+/// kernel then has nothing to hide, and takes over as a full one does.
+fn without_debians_gfx11() -> Workspace {
+    let work = Workspace::new().with_data();
+    work.edit(
+        "data/manifests/stacks/forky.toml",
+        r#""gfx1100", "gfx1101", "gfx1102", "gfx803""#,
+        r#""gfx803""#,
+    );
+    work
 }
 
 /// The file of the package `name`, from what `package --json` printed.

@@ -78,7 +78,9 @@ impl Flags {
             }
             None => {
                 let (stack, target) = self.set.single(context)?;
-                stack.logic(&target, &LibraryOptions::default())?
+                let mut files = stack.logic(&target, &LibraryOptions::default())?;
+                stack.compare_logic(&mut files, &wanted)?;
+                files
             }
         };
         files.retain(|file| self.types.is_empty() || wanted.contains(&file.logic.problem));

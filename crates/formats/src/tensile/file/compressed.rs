@@ -12,16 +12,36 @@ const MAX_BYTES: u64 = 512 << 20;
 const FREE_BYTES: u64 = 1 << 20;
 const MAX_RATIO: u64 = 400;
 
+enum Compression {
+    Zstd,
+    Gzip,
+    Zlib,
+}
+
+fn compression_of(bytes: &[u8]) -> Option<Compression> {
+    match *bytes {
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Compression::Zstd),
+        [0x1f, 0x8b, ..] => Some(Compression::Gzip),
+        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Some(Compression::Zlib),
+        _ => None,
+    }
+}
+
+impl super::Format {
+    /// Whether a library file with these `bytes` is compressed, which upstream's rocBLAS cannot read.
+    pub fn is_compressed(bytes: &[u8]) -> bool {
+        compression_of(bytes).is_some()
+    }
+}
+
 /// `bytes`, decompressed if they are zstd, zlib or gzip.
 pub(super) fn plain(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
     let broken = |error| format!("it does not decompress: {error}");
-    let decoder: Box<dyn Read> = match *bytes {
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            Box::new(zstd::Decoder::with_buffer(bytes).map_err(broken)?)
-        }
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
-        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Box::new(flate2::bufread::ZlibDecoder::new(bytes)),
-        _ => return check_size(bytes).map(|()| bytes.into()),
+    let decoder: Box<dyn Read> = match compression_of(bytes) {
+        Some(Compression::Zstd) => Box::new(zstd::Decoder::with_buffer(bytes).map_err(broken)?),
+        Some(Compression::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
+        Some(Compression::Zlib) => Box::new(flate2::bufread::ZlibDecoder::new(bytes)),
+        None => return check_size(bytes).map(|()| bytes.into()),
     };
     let limit = (FREE_BYTES + MAX_RATIO * bytes.len() as u64).min(MAX_BYTES);
     let mut plain = Vec::new();

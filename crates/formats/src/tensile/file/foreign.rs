@@ -11,17 +11,26 @@ pub(super) const TYPES: [&str; 5] =
     ["Float8", "BFloat8", "Float8BFloat8", "BFloat8Float8", "XFloat32"];
 
 /// Removes them and the branches to them from the file with `stem`, and adds the stems of the
-/// files that hold them to `unread`.
-pub(super) fn set_aside(file: &mut Value, stem: &str, unread: &mut BTreeSet<String>) {
+/// files that hold them to `unread`. Gives the name of each one's kernel, and its `sourceKernel`.
+pub(super) fn set_aside(
+    file: &mut Value,
+    stem: &str,
+    unread: &mut BTreeSet<String>,
+) -> BTreeSet<(String, bool)> {
     let mut gone = BTreeSet::new();
+    let mut kernels = BTreeSet::new();
     if let Some(solutions) = list(file, "solutions") {
-        let foreign = solutions.extract_if(.., |it| is_foreign(&it["problemType"]));
-        gone.extend(foreign.map(|solution| solution["index"].as_u64()));
+        for solution in solutions.extract_if(.., |solution| is_foreign(&solution["problemType"])) {
+            gone.insert(solution["index"].as_u64());
+            let name = solution["name"].as_str().unwrap_or_default();
+            let is_source = solution["sizeMapping"]["sourceKernel"].as_bool() == Some(true);
+            kernels.insert((name.to_owned(), is_source));
+        }
     }
     if !gone.is_empty() {
         unread.insert(stem.to_owned());
     }
-    let Some(library) = field(file, "library") else { return };
+    let Some(library) = field(file, "library") else { return kernels };
     each_map(library, &mut |node| {
         if let Some(table) = list(node, "table") {
             table.retain(|row| !gone.contains(&row["index"].as_u64()));
@@ -35,6 +44,7 @@ pub(super) fn set_aside(file: &mut Value, stem: &str, unread: &mut BTreeSet<Stri
             });
         }
     });
+    kernels
 }
 
 fn is_foreign(value: &Value) -> bool {

@@ -20,6 +20,8 @@ pub struct Parsed {
     pub legacy: Option<bool>,
     /// The stems of the files that hold the solutions that were left out.
     pub unread: BTreeSet<String>,
+    /// The kernels of those that this file holds, each with whether it is a source kernel.
+    pub unread_kernels: BTreeSet<(String, bool)>,
 }
 
 impl Parsed {
@@ -43,7 +45,7 @@ impl Parsed {
         }
         let whole = |file: LibraryFile, legacy| {
             let legacy = (!file.solutions.is_empty()).then_some(legacy);
-            Self { file, legacy, unread: BTreeSet::new() }
+            Self { file, legacy, unread: BTreeSet::new(), unread_kernels: BTreeSet::new() }
         };
         // Most files are in 6.4's form. Only one that is not is searched for signs of another.
         let error = match LibraryFile::parse(&name, &bytes) {
@@ -63,11 +65,11 @@ impl Parsed {
 
     fn of_tree(stem: &str, name: &str, mut tree: Value) -> Result<Self> {
         let (legacy, mut unread) = (legacy::is_legacy(&tree), BTreeSet::new());
-        foreign::set_aside(&mut tree, stem, &mut unread);
+        let unread_kernels = foreign::set_aside(&mut tree, stem, &mut unread);
         let bytes = pack(&tree);
         drop(tree);
         let parse = if legacy == Some(true) { legacy::parse } else { LibraryFile::parse };
-        Ok(Self { file: parse(name, &bytes)?, legacy, unread })
+        Ok(Self { file: parse(name, &bytes)?, legacy, unread, unread_kernels })
     }
 
     /// Fails if this file, which is called `name`, is for another release than `loader`.

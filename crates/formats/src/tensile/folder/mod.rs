@@ -48,14 +48,17 @@ impl Shard {
 
     /// The file that rocBLAS loads for `solution`'s kernel.
     pub fn code_object(&self, solution: &Solution, processor: &str) -> String {
-        let stem = &self.stem;
-        match solution.size_mapping.source_kernel {
-            false if !self.lazy => single_code_object_name(processor),
-            true if !self.lazy => helper_file_name(processor),
-            false => format!("{stem}.co"),
-            true if stem.contains("fallback") => format!("{stem}_{processor}.hsaco"),
-            true => format!("{stem}.hsaco"),
-        }
+        code_object_name(&self.stem, self.lazy, solution.size_mapping.source_kernel, processor)
+    }
+}
+
+fn code_object_name(stem: &str, lazy: bool, is_source: bool, processor: &str) -> String {
+    match is_source {
+        false if !lazy => single_code_object_name(processor),
+        true if !lazy => helper_file_name(processor),
+        false => format!("{stem}.co"),
+        true if stem.contains("fallback") => format!("{stem}_{processor}.hsaco"),
+        true => format!("{stem}.hsaco"),
     }
 }
 
@@ -101,6 +104,17 @@ impl Folder {
     /// The files with solutions in 8-bit floats or xf32. Those solutions are in no shard.
     pub fn unread_files(&self) -> impl Iterator<Item = String> {
         self.unread.iter().map(|stem| self.format.file_name(stem))
+    }
+
+    /// The file that rocBLAS loads for a kernel of the table with `stem`. `is_source` is the
+    /// solution's `sourceKernel`.
+    pub fn code_object(&self, stem: &str, is_source: bool) -> String {
+        code_object_name(stem, self.is_lazy(), is_source, &self.processor)
+    }
+
+    /// The tree of a lazy library's entry file. For any other, a node that names its one shard.
+    pub fn entry(&self) -> &Library {
+        &self.entry
     }
 
     /// The whole library as one file, which names no other.

@@ -5,6 +5,7 @@ mod document;
 mod merge;
 mod problem_type;
 mod solution;
+mod speeds;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::custom::{Assertion, CustomKernel};
 pub use self::document::Document;
 pub use self::merge::{Contribution, MergeOptions};
+pub use self::speeds::SpeedTable;
 pub use self::tuning::{Alternate, MatrixTile, Scope, Tuning};
 pub use self::variant::{Metric, Variant};
 use super::yaml::{self, Flaw, Node};
@@ -27,7 +29,7 @@ use super::{DataType, ProblemType};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Logic {
-    /// The processor that was measured, or `None` in a fallback file, which suits any.
+    /// The processor that it is for, or `None` in a fallback file, which suits any.
     pub processor: Option<String>,
     /// The kind of GEMM.
     pub problem: ProblemType,

@@ -1,0 +1,79 @@
+//! No package, and no `install`, hides a GEMM that rocBLAS served without it.
+
+use rocsmith_engine::Tree;
+use rocsmith_formats::tensile::ProblemType;
+use rocsmith_gemm::{Plan, read_logic};
+use rocsmith_pipeline::{Gaps, LIBRARY};
+use serde_json::{Value, json};
+
+use super::package;
+use crate::support::{ONE_KERNEL, Workspace, context, gfx1100, stack};
+
+#[test]
+fn stock_rocblas_keeps_its_own_kernels_beside_a_library_of_fewer_types() {
+    let work = Workspace::new();
+    let build = |flags: &str| work.run(&format!("build --target gfx1010 --run none {flags}"));
+    build("--kernels distro --out system").succeeds(&[]);
+    build(&format!("--types {ONE_KERNEL}")).succeeds(&[]);
+    let folder = format!("system/gfx1010/{LIBRARY}");
+    let ours = format!("{folder}/on-request-gfx1010");
+    work.run(&format!("install --destdir . --library-dir /{folder}"))
+        .succeeds(&[&ours, "ROCBLAS_TENSILE_LIBPATH"]);
+
+    let launched = |library: &str, precision: &str| {
+        work.run(&format!(
+            "exec --target gfx1010 --layer rocblas --library {library} --trace launches -- \
+             rocblas-bench -f gemm -r {precision} -m 9 -n 9 -k 9 -i 1 -j 0"
+        ))
+        .succeeds(&[]);
+        work.read("launches")
+    };
+    assert!(launched(&folder, "f32_r").contains("Cijk_Ailk_Bljk_SB"));
+    assert!(launched(&ours, "f64_c").contains("_rocsmith"));
+}
+
+#[test]
+fn a_package_with_gaps_takes_over_only_where_the_system_is_known_to_have_nothing() {
+    let work = Workspace::new();
+    let loaded_on_request = |flags: &str| -> Value {
+        let answer = package(&work, &format!("{flags} --run none --json")).succeeds(&[]).json();
+        let mut packages = answer["packages"].as_array().unwrap().iter();
+        packages.find(|package| !package["tuning"].is_null()).unwrap()["on_request"].clone()
+    };
+    let debians = "/usr/lib/x86_64-linux-gnu/rocblas/4.4.1/library";
+    for (flags, expected) in [
+        ("deb --target gfx1100", json!(format!("{debians}/on-request-gfx1100"))),
+        ("deb --target gfx11-generic", json!(format!("{debians}/on-request-gfx11-generic"))),
+        ("deb --target gfx1103", Value::Null),
+        ("rpm --target gfx1103", json!("/usr/lib64/rocblas/library/on-request-gfx1103")),
+        ("conda --target gfx1103", json!("$CONDA_PREFIX/lib/rocblas/library/on-request-gfx1103")),
+        ("tar.zst --target gfx1100", Value::Null),
+    ] {
+        assert_eq!(loaded_on_request(&format!("--format {flags}")), expected, "{flags}");
+    }
+}
+
+/// The tables alone show a gap, so no kernel is compiled.
+#[test]
+fn a_library_of_every_type_has_gaps_where_amd_has_8_bit_floats_and_xf32() {
+    let (catalog, engine) = (context().catalog(), stack().engine());
+    let fallbacks = stack().logic_files(&gfx1100()).unwrap().subtree("hip");
+    let logic = read_logic(engine, &fallbacks).unwrap();
+    let manifest = catalog.stack(Some("experimental")).unwrap();
+    for (name, expected) in [
+        ("gfx90a", None),
+        ("gfx1201", None),
+        ("gfx942", Some("8-bit floats and xf32")),
+        ("gfx950", Some("8-bit floats and xf32")),
+    ] {
+        let target = catalog.targets().parse_one(name).unwrap();
+        let mut prefix = Tree::new();
+        for (name, table) in Plan::new(&target, &logic, &ProblemType::all()).unwrap().tables() {
+            prefix
+                .insert_bytes(engine.store(), format!("{LIBRARY}/{name}"), &table.to_bytes())
+                .unwrap();
+        }
+        let gaps = Gaps::of(engine.store(), catalog, manifest, &target, &prefix).unwrap();
+        assert_eq!(gaps.map(|gaps| gaps.to_string()).as_deref(), expected, "{name}");
+    }
+}

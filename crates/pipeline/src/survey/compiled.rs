@@ -1,0 +1,143 @@
+//! What the size tables of a library that is already built show of its tuning.
+//!
+//! They keep the speeds of the logic files. So a table with none is a placeholder, one from a locked
+//! source is known by its fingerprint, and one that repeats an earlier GPU's in the same library is
+//! a copy. Any other has an unknown basis: its original may be that of a GPU which is not there.
+
+use std::collections::BTreeMap;
+
+use rocsmith_formats::tensile::{
+    Folder, Library, Predicate, ProblemType, Property, Shard, SpeedTable, TableRow, Variant,
+};
+use rocsmith_gemm::{Assessment, Basis, assess, fingerprint};
+
+use super::record;
+
+/// The tables of one GPU that are for any device, size and call, without the fallbacks.
+#[derive(Debug, Default)]
+pub struct CompiledTables {
+    tables: BTreeMap<ProblemType, SpeedTable>,
+    /// Whether any row of the library has a speed. A tool that drops them makes no placeholders.
+    keeps_speeds: bool,
+}
+
+impl CompiledTables {
+    /// Those of `folder`.
+    pub fn of(folder: &Folder) -> Self {
+        let mut rows = folder.shards().flat_map(|shard| shard.file.library.table_rows());
+        let mut this =
+            Self { tables: BTreeMap::new(), keeps_speeds: rows.any(|row| row.speed > 0.0) };
+        for stem in general_nodes(folder.entry()).into_iter().flat_map(Library::placeholders) {
+            let Some(shard) = folder.shards().find(|shard| shard.stem == stem) else { continue };
+            for branch in tuned_branches(folder, shard) {
+                for node in general_nodes(branch) {
+                    this.add(folder.processor(), shard, node);
+                }
+            }
+        }
+        this
+    }
+
+    fn add(&mut self, processor: &str, shard: &Shard, node: &Library) {
+        let Library::Matching { properties, table, distance } = node else { return };
+        if distance == "Equality" {
+            return;
+        }
+        for row in table {
+            let Some(problem) = shard.solution(row.index).and_then(|solution| solution.problem())
+            else {
+                continue;
+            };
+            let table = self.tables.entry(problem).or_insert_with(|| SpeedTable {
+                processor: Some(processor.to_owned()),
+                problem,
+                variant: Variant::default(),
+                rows: Vec::new(),
+            });
+            table.rows.push((size_of(row, properties), row.speed));
+        }
+    }
+
+    /// For each of the `gpus` of one library, the basis of each problem type that has a table.
+    pub fn assess(gpus: Vec<Self>) -> Vec<BTreeMap<ProblemType, Assessment>> {
+        let mut results = vec![BTreeMap::new(); gpus.len()];
+        let mut owners = Vec::new();
+        let mut tables = Vec::new();
+        for (position, gpu) in gpus.into_iter().enumerate() {
+            owners.extend(gpu.tables.keys().map(|_| (position, gpu.keeps_speeds)));
+            tables.extend(gpu.tables.into_values());
+        }
+        for ((table, compared), (position, keeps_speeds)) in
+            tables.iter().zip(assess(&tables)).zip(owners)
+        {
+            let processor = table.processor.as_deref().unwrap_or_default();
+            let recorded =
+                fingerprint(table).and_then(|print| record::any_table(processor, &print));
+            let assessment = recorded.unwrap_or(match compared.basis {
+                Basis::Copied => compared,
+                Basis::Placeholder if keeps_speeds => compared,
+                _ => Assessment::of(Basis::Unknown),
+            });
+            results[position].insert(table.problem, assessment);
+        }
+        results
+    }
+}
+
+/// The parts of `shard` that are not fallbacks.
+fn tuned_branches<'a>(folder: &Folder, shard: &'a Shard) -> Vec<&'a Library> {
+    match &shard.file.library {
+        _ if shard.stem.contains("fallback") => Vec::new(),
+        // In a library of one file, the fallbacks are the last branch, which any GPU takes.
+        Library::Hardware { rows } if !folder.layout().lazy => {
+            let is_fallback = rows.last().is_some_and(|row| row.predicate == Predicate::TruePred);
+            let tuned = rows[..rows.len() - usize::from(is_fallback)].iter();
+            tuned.filter(|row| is_general(&row.predicate)).map(|row| &row.library).collect()
+        }
+        whole => vec![whole],
+    }
+}
+
+/// The tables and the names of files below `node` that any device and any call may reach.
+fn general_nodes(node: &Library) -> Vec<&Library> {
+    match node {
+        Library::Hardware { rows } | Library::Problem { rows } => {
+            let general = rows.iter().filter(|row| is_general(&row.predicate));
+            general.flat_map(|row| general_nodes(&row.library)).collect()
+        }
+        Library::ProblemMap { map, .. } => map.values().flat_map(general_nodes).collect(),
+        Library::Matching { .. } | Library::Placeholder { .. } => vec![node],
+        _ => Vec::new(),
+    }
+}
+
+fn is_general(predicate: &Predicate) -> bool {
+    !predicate.terms().into_iter().any(|term| {
+        matches!(
+            term,
+            Predicate::CuCount { .. }
+                | Predicate::IsApu { .. }
+                | Predicate::CuEfficiency
+                | Predicate::EqualityMatching
+                | Predicate::Experimental
+                | Predicate::ExperimentalDTree
+                | Predicate::ExperimentalGrid
+                | Predicate::Fp16AltImpl
+                | Predicate::Fp16AltImplRound
+        )
+    })
+}
+
+/// M, N and K.
+fn size_of(row: &TableRow, properties: &[Property]) -> [u32; 3] {
+    let mut size = [0; 3];
+    for (property, &value) in properties.iter().zip(&row.key) {
+        match property {
+            Property::FreeSizeA { .. } => size[0] = value,
+            Property::FreeSizeB { .. } => size[1] = value,
+            Property::BoundSize { .. } => size[2] = value,
+            _ => {}
+        }
+    }
+    size
+}

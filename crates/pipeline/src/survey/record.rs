@@ -1,0 +1,182 @@
+//! The comparison's results for the locked sources of rocBLAS, for the verbs that download nothing.
+//!
+//! `record.tsv` is generated: a test compares those sources again, and fails if it is stale. A line
+//! is for some of one processor's general tables in one source. Its columns are those of [`Line`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use rocsmith_catalog::{Catalog, Lock, Processor};
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Loader, ProblemType};
+use rocsmith_gemm::{Assessment, Basis};
+
+use crate::logic_files::{has_unmodelled_type, lineage};
+use crate::stack::ROCBLAS;
+use crate::{Data, Stack, loader_of};
+
+/// How many hexadecimal digits of its first tarball's SHA-256 stand for a source.
+const SOURCE_DIGITS: usize = 12;
+/// In the place of a set of types, for the files in 8-bit floats and xf32.
+const UNMODELLED: &str = "unmodelled";
+/// In the place of a processor, for the fallback files.
+const FALLBACK: &str = "fallback";
+/// In a column that has no value.
+const NONE: &str = "-";
+
+static RECORD: LazyLock<Vec<Line>> = LazyLock::new(|| {
+    let lines = include_str!("record.tsv").lines();
+    lines.map(|line| Line::parse(line).expect("a test writes this file")).collect()
+});
+
+struct Line {
+    source: &'static str,
+    processor: &'static str,
+    /// A set of types, such as `HHS_BH`.
+    types: &'static str,
+    /// Two columns: the basis, and the processor that was measured.
+    assessment: Assessment,
+    /// How many problem types of that set the line is for.
+    count: usize,
+    /// Of their tables.
+    fingerprints: Vec<&'static str>,
+}
+
+impl Line {
+    fn parse(line: &'static str) -> Option<Self> {
+        let columns = Vec::from_iter(line.split('\t'));
+        let [source, processor, types, basis, measured_on, count, fingerprints] = columns[..]
+        else {
+            return None;
+        };
+        let assessment = Assessment {
+            basis: Basis::ALL.into_iter().find(|each| each.to_string() == basis)?,
+            measured_on: (measured_on != NONE).then(|| measured_on.to_owned()),
+        };
+        let fingerprints = fingerprints.split(' ').collect();
+        Some(Self {
+            source,
+            processor,
+            types,
+            assessment,
+            count: count.parse().ok()?,
+            fingerprints,
+        })
+    }
+}
+
+/// What is recorded of the table with `fingerprint`, if AMD has it among `processor`'s own.
+pub(super) fn own_table(processor: &str, fingerprint: &str) -> Option<Assessment> {
+    let mut lines = RECORD.iter().filter(|line| line.processor == processor);
+    Some(lines.find(|line| line.fingerprints.contains(&fingerprint))?.assessment.clone())
+}
+
+/// The same for any table of AMD's, as a library for `processor` has it.
+pub(super) fn any_table(processor: &str, fingerprint: &str) -> Option<Assessment> {
+    own_table(processor, fingerprint).or_else(|| {
+        let line = RECORD.iter().find(|line| line.fingerprints.contains(&fingerprint))?;
+        Some(line.assessment.clone().lent())
+    })
+}
+
+/// Whether a rocBLAS that is built for `processor` has kernels in 8-bit floats or xf32, going by
+/// the logic files of the nearest processor in its lineage that has any.
+pub(crate) fn has_unmodelled_types(catalog: &Catalog, processor: &Processor) -> bool {
+    let lines_of = |name: String| RECORD.iter().filter(move |line| line.processor == name);
+    let mut names = lineage(catalog, processor).map(|relative| relative.name.clone());
+    let nearest = names.find(|name| lines_of(name.clone()).next().is_some());
+    nearest.is_some_and(|name| lines_of(name).any(|line| line.types == UNMODELLED))
+}
+
+/// The tuning that builds on one stack get.
+pub struct RecordedTuning<'a> {
+    catalog: &'a Catalog,
+    loader: Loader,
+    lines: Vec<&'static Line>,
+}
+
+impl<'a> RecordedTuning<'a> {
+    /// `None` if `stack` has no locked source of rocBLAS, or one that is not in the record.
+    pub fn of(data: &Data, catalog: &'a Catalog, stack: &rocsmith_catalog::Stack) -> Option<Self> {
+        let lock = Lock::load(&data.files, stack).ok()?;
+        let sha256 = &lock.source(stack, ROCBLAS).ok()?.first()?.sha256;
+        let lines = Vec::from_iter(RECORD.iter().filter(|line| sha256.starts_with(line.source)));
+        let loader = loader_of(stack).ok()?;
+        (!lines.is_empty()).then_some(Self { catalog, loader, lines })
+    }
+
+    /// For each set of types, how many of its problem types have each basis on `processor`.
+    pub fn by_types(&self, processor: &Processor) -> BTreeMap<String, BTreeMap<Assessment, usize>> {
+        let has_tables =
+            |relative: &&Processor| self.lines.iter().any(|line| line.processor == relative.name);
+        let owner = lineage(self.catalog, processor).find(has_tables).map(|owner| &*owner.name);
+        let mut totals = BTreeMap::<_, usize>::new();
+        for problem in self.loader.problem_types(&ProblemType::all()) {
+            *totals.entry(problem.types.to_string()).or_default() += 1;
+        }
+        let mut by_types = BTreeMap::new();
+        for (types, total) in totals {
+            let mut counts = BTreeMap::new();
+            for line in &self.lines {
+                if Some(line.processor) != owner || line.types != types {
+                    continue;
+                }
+                let own = line.assessment.clone();
+                let assessment = if line.processor == processor.name { own } else { own.lent() };
+                *counts.entry(assessment).or_default() += line.count;
+            }
+            let untuned = total.saturating_sub(counts.values().sum());
+            if untuned > 0 {
+                counts.insert(Assessment::of(Basis::Default), untuned);
+            }
+            by_types.insert(types, counts);
+        }
+        by_types
+    }
+}
+
+impl Stack<'_> {
+    /// The lines of `record.tsv` for this stack's locked source of rocBLAS.
+    pub fn tuning_record(&self) -> Result<String> {
+        let digest = self.tarballs(ROCBLAS)?.first().map(|first| first.digest.hex());
+        let source = format!("{:.SOURCE_DIGITS$}", digest.unwrap_or_default());
+        let tables = self.size_tables()?;
+        let wanted = self.loader.problem_types(&ProblemType::all());
+        let survey = self.survey(&tables, &wanted)?;
+
+        let mut groups = BTreeMap::<_, (BTreeSet<ProblemType>, BTreeSet<&str>)>::new();
+        for file in survey.values().filter(|file| file.is_general && wanted.contains(&file.problem))
+        {
+            let processor = file.processor.as_deref().unwrap_or(FALLBACK);
+            let key = (processor, file.problem.types.to_string(), file.assessment.clone());
+            let (problems, fingerprints) = groups.entry(key).or_default();
+            problems.insert(file.problem);
+            fingerprints.extend(file.fingerprint.as_deref());
+        }
+        for processor in self.catalog.targets().processors() {
+            let is_its = |name: &str| {
+                processor.tuning.logic.iter().any(|folder| name.split('/').next() == Some(folder))
+            };
+            if tables.iter().any(|(name, _)| is_its(name) && has_unmodelled_type(name)) {
+                let key = (&*processor.name, UNMODELLED.to_owned(), Assessment::default());
+                groups.entry(key).or_default();
+            }
+        }
+
+        let mut text = String::new();
+        for ((processor, types, assessment), (problems, fingerprints)) in groups {
+            let fingerprints = Vec::from_iter(fingerprints).join(" ");
+            let columns = [
+                source.as_str(),
+                processor,
+                &types,
+                &assessment.basis.to_string(),
+                assessment.measured_on.as_deref().unwrap_or(NONE),
+                &problems.len().to_string(),
+                if fingerprints.is_empty() { NONE } else { &fingerprints },
+            ];
+            text += &(columns.join("\t") + "\n");
+        }
+        Ok(text)
+    }
+}
