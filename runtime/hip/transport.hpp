@@ -18,9 +18,10 @@ enum class Request : uint64_t {
   kCopy,          // to, its pitch, from, its pitch, width, rows
   kLoad,          // address of the image in this process, most bytes that it can have -> module
   kUnload,        // module
-  kKernel,        // module; name -> LDS, scratch, VGPRs, workgroup limit, (offset, size)...
+  kKernel,        // module; name -> the numbers of `Kernel`, then each argument's offset and size
   kVariable,      // module; name -> address, size
   kLaunch,        // module, grid, workgroup, dynamic LDS, length of name; name, arguments
+  kTraits,        // -> whether it is an APU, whether it is coherent with the host, waves of a SIMD
 };
 
 // The simulated GPU.

@@ -9,7 +9,7 @@ use rocsmith_commands::Context;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::Solution;
 use rocsmith_pipeline::Stack;
-use rocsmith_verify::{Failure, Library, Selection, fingerprint, is_inconclusive};
+use rocsmith_verify::{Failure, Library, Selection, fingerprint};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -39,7 +39,7 @@ fn census(stack: &Stack<'_>, target: &TargetId) -> Result<String> {
     let (files, _) = stack.distro_library(target)?;
     // The defects that are listed already are not passed on, so that they run too.
     let library = Library::open_as(stack.engine(), target, &files, stack.loader(), processor)?;
-    let failures = library.smoke_test_all(&stack.simulator()?, Selection::All).err();
+    let failures = library.smoke_test_all(&stack.simulator()?, Selection::Census).err();
     let failures = failures.unwrap_or_default();
 
     let mut by_file_and_reason = BTreeMap::<_, Vec<&Failure>>::new();
@@ -66,12 +66,9 @@ fn census(stack: &Stack<'_>, target: &TargetId) -> Result<String> {
     for failure in &failures {
         eprintln!("{processor} {}: {}", failure.file, failure.error);
     }
-    if failures.iter().any(|failure| is_inconclusive(&failure.error)) {
-        text += &format!("# Not all of {processor}'s kernels could be tested.\n\n");
-    } else {
-        let digest = stack.digest_for(target, &files)?;
-        text += &format!("# For `fully-simulated`:\n# {processor} = \"{digest}\"\n\n");
-    }
+    // A kernel that cannot be tested is listed with the defects, so it is not shipped either.
+    let digest = stack.digest_for(target, &files)?;
+    text += &format!("# For `fully-simulated`:\n# {processor} = \"{digest}\"\n\n");
     Ok(text)
 }
 

@@ -11,9 +11,9 @@ use rocsmith_audit::Environment;
 use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Mirror, Progress, Proxies};
-use rocsmith_pipeline::{Data, Site, Stack};
+use rocsmith_pipeline::{Data, Site, Stack, USE_HIPBLASLT};
 use rocsmith_probe::{Toolchain, probe_toolchain};
-use rocsmith_verify::kfd_gpus;
+use rocsmith_verify::{Machine, RuntimeSettings};
 
 use crate::flags::{FarmFlags, memory};
 
@@ -98,6 +98,7 @@ impl Context {
         config.jobs = jobs.unwrap_or(config.jobs);
         config.isolation = sandbox.as_deref().map(str::parse::<Isolation>).transpose()?;
         config.progress = Progress::stderr();
+        config.device_environment = runtime_settings().variables().clone().into_iter().collect();
         config.memory = self.globals.memory;
         let authorization =
             env::var("ROCSMITH_REMOTE_AUTHORIZATION").ok().filter(|it| !it.is_empty());
@@ -111,6 +112,11 @@ impl Context {
         // A build that worked has not failed for this, and one that failed has its own error.
         let _ = engine.keep_journal(&env::current_dir().unwrap_or_default());
         result
+    }
+
+    /// The cache, for verbs that keep only the records of their output there, and work without.
+    pub(crate) fn cache_for_records(&self) -> Option<PathBuf> {
+        cache_folder().ok()
     }
 
     pub(crate) fn engine(&self) -> Result<Engine> {
@@ -150,7 +156,8 @@ impl Context {
                 expanded += word;
                 continue;
             }
-            let gpus = kfd_gpus(self.root()?);
+            let machine = Machine::read(self.root()?, RuntimeSettings::default());
+            let gpus = machine.gpus();
             if gpus.is_empty() {
                 return Err(Error::failed("`native` names no GPU: this machine has none")
                     .reason("the kernel's KFD topology lists none; `doctor` may say why")
@@ -167,10 +174,8 @@ impl Context {
         let mut steering = Environment::default();
         steering.rocm_path = path("ROCM_PATH");
         steering.library_path = path("ROCBLAS_TENSILE_LIBPATH");
-        let text = |it: OsString| it.to_string_lossy().into_owned();
-        let all = env::vars_os().map(|(name, value)| (text(name), text(value)));
-        steering.overrides =
-            all.filter(|it| it.0.starts_with("HSA_OVERRIDE_GFX_VERSION")).collect();
+        steering.use_hipblaslt = env::var(USE_HIPBLASLT).ok();
+        steering.runtime = runtime_settings();
         steering
     }
 
@@ -215,6 +220,12 @@ impl Context {
         };
         env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers)).collect()
     }
+}
+
+/// The variables that steer ROCm's runtimes on a real GPU.
+fn runtime_settings() -> RuntimeSettings {
+    let text = |text: OsString| text.to_string_lossy().into_owned();
+    RuntimeSettings::new(env::vars_os().map(|(name, value)| (text(name), text(value))))
 }
 
 fn snapshot_archive() -> Result<Option<Mirror>> {

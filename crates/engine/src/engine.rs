@@ -44,6 +44,8 @@ pub struct Config {
     pub kernel_settings: PathBuf,
     /// Has actions run as another user and at another time, to show that neither matters.
     pub disguise: Option<Disguise>,
+    /// The user's variables for programs that are given a device. No action gets them.
+    pub device_environment: Vec<(String, String)>,
     /// Where work is reported. Quiet by default.
     pub progress: Progress,
     /// How long a mirror may send nothing before the download is tried again.
@@ -69,6 +71,7 @@ impl Config {
             host_bwrap: "/usr/bin/bwrap".into(),
             kernel_settings: "/proc/sys".into(),
             disguise: None,
+            device_environment: Vec::new(),
             progress: Progress::quiet(),
             stall_timeout: Duration::from_secs(30),
             retry_delay: Duration::from_secs(1),

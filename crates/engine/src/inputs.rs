@@ -1,16 +1,15 @@
 //! All that a build takes from outside, and how that gets into another cache.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
 use crate::git::full_hash;
 use crate::unpack::{Member, limit_for, read_tar};
-use crate::{Config, Digest, Engine, Pinned, files};
+use crate::{Config, Content, Digest, Engine, OutputFile, Pinned, files};
 
 /// A bundle's first member, and what it holds.
 const MARK: &str = "rocsmith-bundle";
@@ -45,12 +44,36 @@ impl Engine {
     pub fn write_bundle(&self, inputs: &Inputs, path: &Path) -> Result<u64> {
         let members = self.gather(inputs)?;
         let _stage = self.progress().stage(format!("write {}", path.display()), 0);
-        let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).at("create", folder)?;
-        let file =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-        let file = file.at("write", path)?;
-        let mut tar = tar::Builder::new(BufWriter::new(&file));
+        let content = Content::generated(|sink| self.pack_bundle(&members, sink, path))?;
+        let size = content.size();
+        self.bundle_file(path).write(content)?;
+        Ok(size)
+    }
+
+    /// Fails if a bundle at `path` would replace anything of the user's.
+    pub fn may_write_bundle(&self, path: &Path) -> Result<()> {
+        self.bundle_file(path).check()
+    }
+
+    fn bundle_file(&self, path: &Path) -> OutputFile {
+        OutputFile {
+            path: path.to_owned(),
+            cache: Some(self.config.cache.clone()),
+            owner: "bundle",
+            writer: "the bundle",
+            // A tar file starts with the name of its first member.
+            is_ours: |start| start.starts_with(format!("{MARK}\0").as_bytes()),
+        }
+    }
+
+    /// Writes the tar file to `sink`. Errors name `path`.
+    fn pack_bundle(
+        &self,
+        members: &BTreeMap<String, Digest>,
+        sink: &mut dyn Write,
+        path: &Path,
+    ) -> Result<()> {
+        let mut tar = tar::Builder::new(sink);
         let mut add = |name: &str, size: u64, contents: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
             header.set_size(size);
@@ -60,12 +83,9 @@ impl Engine {
         };
         add(MARK, FORMAT.len() as u64, &mut FORMAT.as_bytes())?;
         for (name, digest) in members {
-            add(&name, digest.size(), &mut self.open_pinned(&Pinned::new(&name, digest))?)?;
+            add(name, digest.size(), &mut self.open_pinned(&Pinned::new(name, *digest))?)?;
         }
-        tar.into_inner().and_then(|mut it| io::Write::flush(&mut it)).at("write", path)?;
-        let file =
-            file.persist(path).map_err(|failure| Error::io("create", path, &failure.error))?;
-        Ok(file.metadata().at("read", path)?.len())
+        tar.finish().at("write", path)
     }
 
     /// Takes a bundle's files into the store. Each is kept under its own digest, so a build uses

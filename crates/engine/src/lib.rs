@@ -13,7 +13,7 @@
 //! inputs.insert_bytes(engine.store(), "a.c", b"int a;")?;
 //! let compile = Action::new("compile a.c", &sysroot, ["clang-21", "-c", "a.c", "-o", "a.o"]);
 //! let outcome = engine.run(&compile.inputs(inputs).output("a.o"))?;
-//! engine.publish(&outcome.outputs, "dist".as_ref())
+//! outcome.outputs.materialise(engine.store(), "dist".as_ref())
 //! # }
 //! ```
 
@@ -27,10 +27,10 @@ mod git;
 mod inputs;
 mod journal;
 mod memo;
+mod output;
 mod parallel;
 mod patch;
 mod progress;
-mod publish;
 mod sandbox;
 mod store;
 mod sysroot;
@@ -46,6 +46,10 @@ pub use engine::{Config, Engine};
 pub use fetch::{Mirror, Pinned, Proxies, redact};
 pub use inputs::{Commit, Inputs};
 pub use journal::{Journal, Place, Ran, Span};
+pub use output::{
+    Content, Documents, FolderKind, Labels, Output, OutputFile, OutputFolder, Recogniser, Record,
+    contains, edit_file, folder_and_name,
+};
 pub use patch::{
     Finding, MergeConflict, PatchFile, PatchReport, PatchStatus, RefreshStatus, Refreshed, Series,
     SourceFiles,

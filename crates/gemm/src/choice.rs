@@ -2,7 +2,7 @@
 
 use rocsmith_catalog::{Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{GridLimits, Solution, Tuning};
+use rocsmith_formats::tensile::{Solution, Tuning};
 
 use crate::LogicFile;
 use crate::custom::Custom;
@@ -22,7 +22,7 @@ impl Choice {
             Self::Template(kernel) => solution(kernel, index),
             Self::Custom(kernel) => kernel.solution(index),
         };
-        solution.keep_within(GridLimits::of_generation(processor.generation));
+        solution.keep_within_grid(processor.generation);
         solution
     }
 

@@ -9,6 +9,7 @@ use rocsmith_formats::tensile::{ProblemType, Variant};
 use serde::Serialize;
 
 use crate::choice::Choice;
+use crate::kernel::Kernel;
 use crate::shard::{Shard, ShardKey};
 use crate::{Assessment, CustomSource, LogicFile, Parameters};
 
@@ -149,6 +150,15 @@ impl Plan {
             table.extend(logic.sizes.iter().map(|row| (*row, choices[row.tuning].clone())));
         }
         Ok(())
+    }
+
+    /// A portable kernel for each problem type that it serves.
+    pub(crate) fn portable_kernels(&self) -> Vec<Kernel> {
+        let mut problems = BTreeSet::new();
+        for shard in self.shards.values() {
+            problems.extend(shard.kernels.iter().map(|kernel| kernel.problem));
+        }
+        problems.into_iter().map(Kernel::portable).collect()
     }
 
     /// What it is for.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use rocsmith_formats::tensile::{
-    Library, LibraryFile, Op, Predicate, Property, Row, entry_file_name,
+    GpuConditions, Library, LibraryFile, Loader, Op, Predicate, Property, Row, entry_file_name,
 };
 
 use crate::Plan;
 use crate::plan::Tier;
+use crate::solution::solution;
 
 /// A processor's solution indexes start at its ELF machine number shifted by this, so the
 /// libraries of different processors never collide.
@@ -17,7 +18,7 @@ impl Plan {
     /// The entry file and each shard's file, by name.
     pub fn tables(&self) -> BTreeMap<String, LibraryFile> {
         let processor = self.target.processor();
-        let mut files = BTreeMap::from([(entry_file_name(&processor.name), self.entry())]);
+        let mut files = BTreeMap::new();
         let mut first_index = u32::from(processor.elf_machine) << INDEX_SHIFT;
         for (key, shard) in &self.shards {
             files.insert(
@@ -26,31 +27,49 @@ impl Plan {
             );
             first_index += shard.solutions();
         }
+        files.insert(entry_file_name(&processor.name), self.entry(first_index));
         files
     }
 
-    /// rocBLAS tries the tuned shard first, and the fallback if that has nothing suitable.
-    fn entry(&self) -> LibraryFile {
-        let processor = &self.target.processor().name;
-        let mut branches: BTreeMap<Tier, BTreeMap<String, Vec<Row>>> = BTreeMap::new();
+    /// On the library's own GPUs rocBLAS tries the tuned shard first, and then the fallback. On any
+    /// other it takes a portable solution; those are numbered from `first_index`.
+    fn entry(&self, first_index: u32) -> LibraryFile {
+        let processor = self.target.processor();
+        let gpus = GpuConditions::new(Loader::V6_4, &Vec::from_iter(processor.gpus()));
+
+        let mut tiers: BTreeMap<Tier, RowsByOperation> = BTreeMap::new();
         for key in self.shards.keys() {
-            let operations = branches.entry(key.tier).or_default();
+            let operations = tiers.entry(key.tier).or_default();
             operations.entry(Op::identifier(key.ops)).or_default().push(Row {
                 predicate: key.predicate(),
-                library: Library::Placeholder { value: key.stem(processor) },
+                library: Library::Placeholder { value: key.stem(&processor.name) },
             });
         }
-        // The file's name says which processor it is for. A predicate that named it would keep a
-        // rocBLAS that has never heard of that processor from loading the file at all.
-        let rows = branches.into_values().map(|operations| Row {
-            predicate: Predicate::TruePred,
-            library: Library::ProblemMap {
-                property: Property::OperationIdentifier,
-                map: (operations.into_iter())
-                    .map(|(operation, rows)| (operation, Library::Problem { rows }))
-                    .collect(),
-            },
-        });
-        LibraryFile { solutions: Vec::new(), library: Library::Hardware { rows: rows.collect() } }
+        let mut rows = Vec::new();
+        for operations in tiers.into_values() {
+            rows.push(Row { predicate: gpus.own.clone(), library: by_operation(operations) });
+        }
+
+        let mut solutions = Vec::new();
+        let mut operations = RowsByOperation::new();
+        for (kernel, index) in self.portable_kernels().iter().zip(first_index..) {
+            let mut portable = solution(kernel, index);
+            portable.hardware_predicate = gpus.others.clone();
+            solutions.push(portable);
+            let row = Row { predicate: Predicate::TruePred, library: Library::Single { index } };
+            operations.entry(Op::identifier(kernel.problem.ops)).or_default().push(row);
+        }
+        if !solutions.is_empty() {
+            rows.push(Row { predicate: gpus.others, library: by_operation(operations) });
+        }
+        LibraryFile { solutions, library: Library::Hardware { rows } }
     }
+}
+
+/// The branches for each pair of transposes, by its identifier.
+type RowsByOperation = BTreeMap<String, Vec<Row>>;
+
+fn by_operation(operations: RowsByOperation) -> Library {
+    let branches = operations.into_iter().map(|(name, rows)| (name, Library::Problem { rows }));
+    Library::ProblemMap { property: Property::OperationIdentifier, map: branches.collect() }
 }

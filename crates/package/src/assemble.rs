@@ -1,7 +1,6 @@
 //! Turns builds into packages in the store, each with its SBOM and provenance.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rocsmith_catalog::TargetId;
@@ -9,7 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Store, Tree};
 use rocsmith_pipeline::{Gaps, Product, Stack};
 
-use crate::attest::{self, Subject};
+use crate::attest::{self, PROVENANCE_SUFFIX, SBOM_SUFFIX, Subject};
 use crate::formats::Parcel;
 use crate::publish::Made;
 use crate::split::{Package, Split};
@@ -93,10 +92,9 @@ fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_
     let parcel = Parcel::new(&build.stack, &split, package, &build.products, &build.enclosures)?;
     let (file, digest) = (parcel.file_name(), store.put(&parcel.encode()?)?);
     let subject = Subject { parcel: &parcel, file: &file, digest, enclosures: &build.enclosures };
-    let [sbom, provenance] =
-        ["spdx.json", "intoto.json"].map(|end| PathBuf::from(format!("{file}.{end}")));
+    let [sbom, provenance] = [SBOM_SUFFIX, PROVENANCE_SUFFIX].map(|end| format!("{file}{end}"));
     let files = vec![
-        (PathBuf::from(&file), digest),
+        (file.clone(), digest),
         (sbom.clone(), store.put(&attest::sbom(&subject)?)?),
         (provenance.clone(), store.put(&attest::provenance(&subject))?),
     ];
@@ -109,8 +107,8 @@ fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_
         file: file.into(),
         bytes: digest.size(),
         sha256: digest.hex(),
-        sbom,
-        provenance,
+        sbom: sbom.into(),
+        provenance: provenance.into(),
         license: parcel.license(),
         evidence: record.evidence.clone().filter(|_| is_for_one_target),
         tuning: kernels.filter(|_| is_for_one_target).map(|it| it.description.clone()),

@@ -144,7 +144,7 @@ impl Description {
 fn about_kernels(kernels: &Product, gaps: Option<Gaps>) -> Vec<String> {
     let tuning = format!("{} Their tuning is {}.", origin(kernels), kernels.description);
     let lacking = gaps.map(|gaps| format!("There are no kernels among them for {gaps}."));
-    [tuning].into_iter().chain(lacking).collect()
+    [tuning].into_iter().chain(lacking).chain(kernels.caveats.clone()).collect()
 }
 
 fn origin(kernels: &Product) -> String {

@@ -125,7 +125,8 @@ impl Placement<'_> {
         }
         let mut paths = BTreeSet::from_iter(self.files.iter().map(|(path, _)| path.to_owned()));
         let places = self.files.iter().filter_map(|(path, _)| path.rsplit_once('/'));
-        let libraries = places.filter(|(_, name)| self.built.component == GEMM && is_library_file(name));
+        let libraries =
+            places.filter(|(_, name)| self.built.component == GEMM && is_library_file(name));
         let libraries = BTreeSet::from_iter(libraries.map(|(library, _)| library));
         // The two settings of xnack share a folder, and the other's files must stay.
         let target = self.built.target.as_deref().unwrap_or_default();
@@ -164,9 +165,11 @@ fn require_one_stack(new: &[Labels], others: &[Labels]) -> Result<()> {
         for other in others.iter().filter(|other| words(other, label::STACK) != one[label::STACK]) {
             let homes = words(other, label::HOMES);
             if let Some(home) = homes.intersection(&one[label::HOMES]).next() {
-                return Err(Error::bad_input(format!("the install would mix two stacks in /{home}"))
-                    .reason(format!("{} would be beside {}", describe(one), describe(other)))
-                    .hint("build all with one `--stack`, or give each stack its own `--prefix`"));
+                return Err(Error::bad_input(format!(
+                    "the install would mix two stacks in /{home}"
+                ))
+                .reason(format!("{} would be beside {}", describe(one), describe(other)))
+                .hint("build all with one `--stack`, or give each stack its own `--prefix`"));
             }
         }
     }

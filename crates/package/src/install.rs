@@ -10,9 +10,7 @@ use rocsmith_pipeline::{GEMM, Gaps, Published};
 use serde::Serialize;
 
 use crate::destdir::{self, Placement, Replaced};
-use crate::layout::{
-    Folders, Placed, default_name, folders_of, has_rocblas, join, name_for, relative,
-};
+use crate::layout::{Folders, Placed, default_name, has_rocblas, join, name_for, relative};
 
 /// What CMake's packages, rocm-cmake's, rocsmith's and pkg-config call the prefix that they are in.
 const PREFIX_VARIABLES: [&str; 4] = ["_IMPORT_PREFIX", "PACKAGE_PREFIX_DIR", "_prefix", "prefix"];
@@ -188,7 +186,8 @@ impl Installation {
 /// The folders that show that rocsmith has installed `built` before: that of its licence files,
 /// and the `home` that a program for the host has to itself.
 fn marks(catalog: &Catalog, built: &Published, prefix: &str, home: &str) -> Result<Vec<String>> {
-    let target = built.target.as_deref().map(|text| catalog.targets().parse_one(text)).transpose()?;
+    let target =
+        built.target.as_deref().map(|text| catalog.targets().parse_one(text)).transpose()?;
     let mut marks = Vec::new();
     for prebuilt in [false, true] {
         let name = name_for(&default_name(&built.component, prebuilt), target.as_ref());

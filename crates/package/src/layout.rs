@@ -10,7 +10,7 @@ use rocsmith_pipeline::{GEMM, Gaps, LIBRARY};
 
 const ROCBLAS: &str = "rocblas";
 /// Where upstream's rocBLAS looks, below the folder that it is in itself.
-const UPSTREAM_LIBRARY: &str = "rocblas/library";
+pub(crate) const UPSTREAM_LIBRARY: &str = "rocblas/library";
 /// What the folder of a library that must not take over starts with. rocBLAS looks for no such name.
 const ON_REQUEST: &str = "on-request-";
 

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rocsmith_catalog::Host;
+use rocsmith_catalog::{Host, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_pipeline::{BuildOptions, GEMM, Gaps, Product, Site, Stack, VerifyOptions};
 
 use crate::assemble::{Build, assemble};
-use crate::publish::{Made, publish};
+use crate::layout::name_for;
+use crate::publish::{Made, admit, publish};
 use crate::record::{self, enclosures};
-use crate::split::{Split, dependencies, is_common};
+use crate::split::{Split, default_version, dependencies, is_common};
 use crate::{Format, Label, Order, ROCSMITH, Record, Written};
 
 /// Makes packages. Set the public fields as needed.
@@ -42,20 +43,17 @@ impl<'a> Packer<'a> {
         out: &Path,
     ) -> Result<Vec<Written>> {
         label.check(formats)?;
-        if out.exists() && !out.is_dir() {
-            return Err(Error::bad_input(format!(
-                "`--out` names {}, which is no folder",
-                out.display()
-            )));
-        }
         let (stack, recipe) =
             self.site.plan(self.engine.clone(), &order.request(self.site.catalog())?)?;
         stack.require_sources_used(recipe.as_ref())?;
         let mut order = order.clone();
         order.stack = Some(stack.manifest().name.clone());
-        if recipe.is_some_and(|it| !it.per_target) {
+        if recipe.as_ref().is_some_and(|it| !it.per_target) {
             order.targets.truncate(1);
         }
+        let version = stack.version_of(recipe.as_ref())?;
+        let starts = own_file_starts(&order, label, formats, &version, stack.targets());
+        admit(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
 
         let mut waiting = vec![(order, label.clone(), formats.to_vec())];
         let (mut made, mut seen) = (Vec::new(), BTreeSet::new());
@@ -73,7 +71,7 @@ impl<'a> Packer<'a> {
                 }
             }
         }
-        publish(&self.engine, made, out)
+        publish(self.engine.store(), made, out)
     }
 
     /// The package that `record` is of, made anew.
@@ -144,6 +142,24 @@ impl<'a> Packer<'a> {
         let Some(Product { target: Some(target), files, .. }) = gemm else { return Ok(None) };
         Gaps::of(self.engine.store(), self.site.catalog(), stack.manifest(), target, files)
     }
+}
+
+/// How the file names of each target's own package start. They are known before anything is built.
+fn own_file_starts(
+    order: &Order,
+    label: &Label,
+    formats: &[Format],
+    version: &Version,
+    targets: &[TargetId],
+) -> Vec<String> {
+    let base = label.name.clone().unwrap_or_else(|| order.default_name());
+    let version = label.version.clone().unwrap_or_else(|| default_version(version, ROCSMITH));
+    let mut starts = Vec::new();
+    for target in targets {
+        let name = name_for(&base, Some(target));
+        starts.extend(formats.iter().map(|format| format.file_start(&name, &version, label)));
+    }
+    starts
 }
 
 /// The files that would go in the common package, and are not the same for every target.

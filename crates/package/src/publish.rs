@@ -6,7 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Content, Digest, Entry, FolderKind, Output, OutputFolder, Store, folder_and_name};
+use rocsmith_engine::{
+    Content, Digest, Entry, FolderKind, Output, OutputFolder, Store, folder_and_name,
+};
 use rocsmith_pipeline::problem_types;
 use serde::Serialize;
 use serde_json::Value;

@@ -149,9 +149,10 @@ impl Original {
         let made = packer.remake(&self.record)?;
         let (name, digest) = &made.files[0];
 
-        let folder = out.unwrap_or(store.temporary_folder());
+        // The store holds the lock on its temporary folder, so the copy goes into one below it.
+        let folder = out.map_or_else(|| store.temporary_folder().join("rebuilt"), Path::to_owned);
         let (copy, original) = (folder.join(name), store.put_file(&self.path)?);
-        keep_package(store, &made, &self.path, folder)?;
+        keep_package(store, &made, &self.path, &folder)?;
         let mut differences = Differences::default();
         if original != *digest {
             let files = [unpack(&fresh, &self.path)?, unpack(&fresh, &copy)?];

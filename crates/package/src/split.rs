@@ -57,8 +57,8 @@ pub(crate) fn is_common(path: &str, entry: &Entry) -> bool {
 
 /// The version of the packages of `product`, unless the packager says otherwise. Another rocsmith
 /// makes other kernels and applies other patches, so its version counts too.
-pub(crate) fn default_version(product: &Product, rocsmith: &str) -> String {
-    format!("{}+rocsmith{rocsmith}", product.version).replace('-', "~")
+pub(crate) fn default_version(version: &Version, rocsmith: &str) -> String {
+    format!("{version}+rocsmith{rocsmith}").replace('-', "~")
 }
 
 /// Those of `below` that the packages of `product` depend on, and do not hold.
@@ -74,7 +74,7 @@ impl<'a> Split<'a> {
     }
 
     pub(crate) fn version(&self) -> String {
-        let usual = || default_version(self.product, &self.record.rocsmith);
+        let usual = || default_version(&self.product.version, &self.record.rocsmith);
         self.record.label.version.clone().unwrap_or_else(usual)
     }
 
@@ -138,7 +138,7 @@ impl<'a> Split<'a> {
         own.products.iter().try_for_each(|product| own.files.merge(&home, &product.files))?;
         for it in dependencies(self.product, self.below) {
             let name = name_for(&default_name(&it.component, it.prebuilt), target.as_ref());
-            own.siblings.push((name, default_version(it, &self.record.rocsmith)));
+            own.siblings.push((name, default_version(&it.version, &self.record.rocsmith)));
         }
         let is_moved = |(path, entry): &(&str, &Entry)| {
             target.is_some() && is_common(path, entry) && !self.record.unshared.contains(*path)

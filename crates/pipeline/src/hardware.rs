@@ -97,7 +97,9 @@ impl Stack<'_> {
         let gpus = machine.find(target)?;
         let cannot_start = |error: Error| {
             let error = error.context("cannot start the program that runs kernels on the GPU");
-            GpuError::Failed(error.hint("to do without the GPU, pass `--run sim` or `--device sim`"))
+            GpuError::Failed(
+                error.hint("to do without the GPU, pass `--run sim` or `--device sim`"),
+            )
         };
         let client = self.gpu_client().and_then(|tree| self.materialise(&tree));
         let client = client.map_err(cannot_start)?;

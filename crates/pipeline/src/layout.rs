@@ -6,8 +6,8 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 use rocsmith_formats::bundle;
 use rocsmith_formats::tensile::{
-    Folder, GpuConditions, Layout, LibraryFile, Loader, entry_file_name, entry_stems, helper_file_name,
-    single_code_object_name,
+    Folder, GpuConditions, Layout, LibraryFile, Loader, entry_file_name, entry_stems,
+    helper_file_name, single_code_object_name,
 };
 
 use crate::Stack;

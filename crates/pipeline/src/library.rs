@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::logic_files::LeftOut;
 use crate::members::name_for_each_gpu;
+use crate::narrowing::within_grid;
 use crate::report::Timings;
 use crate::stack::{HIP, ROCBLAS};
 use crate::{Donor, LayoutOptions, Part, Stack, TOOLCHAIN};
@@ -119,7 +120,7 @@ impl Stack<'_> {
             let (mended, removed_defects) =
                 timings.of("defects", || self.without_known_defects(target, files.clone()))?;
             return Ok(Made {
-                files: mended,
+                files: within_grid(self.engine.store(), target, mended)?,
                 with_defects: (!removed_defects.is_empty()).then_some(files),
                 removed_defects,
                 is_fully_simulated,

@@ -86,7 +86,8 @@ impl Pedigree {
 pub(crate) fn licence_files(source: &Tree) -> Result<Tree> {
     let all = Vec::from_iter(source.iter().filter_map(|(path, entry)| {
         let name = path.rsplit('/').next()?;
-        (is_licence_file(name) && entry.digest().is_some()).then(|| (path.matches('/').count(), name, entry))
+        (is_licence_file(name) && entry.digest().is_some())
+            .then(|| (path.matches('/').count(), name, entry))
     }));
     let (top, mut texts) = (all.iter().map(|it| it.0).min(), Tree::new());
     for (_, name, entry) in all.into_iter().filter(|it| Some(it.0) == top) {

@@ -19,6 +19,8 @@ pub struct Product {
     pub version: Version,
     /// What its recipe says that it is; for the GEMM library, whose tuning it has.
     pub description: String,
+    /// The calls that fail with it, or do not reach it, each in a few sentences.
+    pub caveats: Vec<String>,
     /// `None` for a program for the host.
     pub target: Option<TargetId>,
     /// What it installs, as a prefix.
@@ -73,6 +75,7 @@ impl Stack<'_> {
             component: GEMM.to_owned(),
             version: self.version_of(None)?,
             description: report.tuning().to_owned(),
+            caveats: report.caveats(),
             target: Some(target.clone()),
             files,
             depends: Vec::new(),

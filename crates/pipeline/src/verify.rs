@@ -1,6 +1,6 @@
 //! Decides how far a library is verified, and records what was and was not done.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rocsmith_catalog::TargetId;
@@ -8,7 +8,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_hip::Objdump;
-use rocsmith_verify::{Inventory, Library, Runner, Selection, SmokeResult, host_driver};
+use rocsmith_verify::{GpuError, Inventory, Library, Runner, Selection, SmokeResult};
 use serde::Serialize;
 
 use crate::report::Timings;
@@ -75,6 +75,9 @@ pub struct Verification {
     pub gpu: Option<String>,
     /// Its driver.
     pub driver: Option<String>,
+    /// The user's variables that steered its runtime.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: BTreeMap<String, String>,
     /// Of the names and digests of the files that rocBLAS may open on this target.
     pub sha256: String,
 }
@@ -84,7 +87,8 @@ impl Verification {
     pub fn checked(inventory: Inventory, sha256: String) -> Self {
         let skipped = || Step::Skipped { reason: "not asked for".into() };
         let (checks, simulated, hardware) = (Step::Passed(inventory), skipped(), skipped());
-        Self { checks, simulated, hardware, gpu: None, driver: None, sha256 }
+        let environment = BTreeMap::new();
+        Self { checks, simulated, hardware, gpu: None, driver: None, environment, sha256 }
     }
 }
 
@@ -150,14 +154,14 @@ impl Stack<'_> {
                 Ok(gpu) => {
                     let runner = Runner::Hardware(&gpu);
                     let result = timings.of("hardware", || library.smoke_test(&runner, selection));
-                    verification.hardware = Step::Passed(result?);
-                    verification.gpu = Some(gpu.name().to_owned());
-                    verification.driver = Some(host_driver(Path::new("/")));
+                    verification = self.passed_on(&gpu, result?, verification);
                 }
-                Err(error) if run == Run::Available => {
-                    verification.hardware = skipped(error.headline())
+                Err(GpuError::Absent(error) | GpuError::Unusable(error))
+                    if run == Run::Available =>
+                {
+                    verification.hardware = skipped(error.headline());
                 }
-                Err(error) => return Err(error),
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(verification)

@@ -32,7 +32,9 @@ fn documents(folder: &Path) -> Documents<3> {
         writer: "the report",
         files: [
             (page_name, |start| contains(start, page::MARK)),
-            (json_name, |start| contains(start, r#""rocsmith":"#) && contains(start, r#""grids":"#)),
+            (json_name, |start| {
+                contains(start, r#""rocsmith":"#) && contains(start, r#""grids":"#)
+            }),
             (markdown_name, |start| start.starts_with(markdown::MARK.as_bytes())),
         ],
     }

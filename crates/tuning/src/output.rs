@@ -105,8 +105,8 @@ impl<'a> LogicOutput<'a> {
 /// Whether a file with no record is an earlier result that the text `new` takes over from. It must
 /// be laid out to the byte as rocsmith writes, and `new` must have each of its sizes, no slower.
 fn is_earlier_result(earlier: &[u8], new: &str) -> bool {
-    let is_our_layout = Document::parse("", earlier)
-        .is_ok_and(|document| document.to_yaml().as_bytes() == earlier);
+    let is_our_layout =
+        Document::parse("", earlier).is_ok_and(|document| document.to_yaml().as_bytes() == earlier);
     let (Ok(earlier), Ok(new)) = (Logic::parse("", earlier), Logic::parse("", new.as_bytes()))
     else {
         return false;
@@ -117,9 +117,10 @@ fn is_earlier_result(earlier: &[u8], new: &str) -> bool {
         let fastest = speeds.entry((row.size, row.batches)).or_insert(row.speed);
         *fastest = row.speed.max(*fastest);
     }
-    let has_every_row = earlier.sizes.iter().all(|row| {
-        speeds.get(&(row.size, row.batches)).is_some_and(|speed| *speed >= row.speed)
-    });
+    let has_every_row = earlier
+        .sizes
+        .iter()
+        .all(|row| speeds.get(&(row.size, row.batches)).is_some_and(|speed| *speed >= row.speed));
     is_our_layout && kind(&earlier) == kind(&new) && has_every_row
 }
 

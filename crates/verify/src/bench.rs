@@ -99,7 +99,9 @@ impl Library<'_> {
         let call = Call::new(problem, size, 1);
         let selected = match runner {
             // Some tuning is for one kind of device, and this may not be the manifest's.
-            Runner::Hardware(gpu) => self.folder.select_for(&call, gpu.compute_units(), gpu.is_apu()),
+            Runner::Hardware(gpu) => {
+                self.folder.select_on(&call, gpu.compute_units(), gpu.is_apu())
+            }
             Runner::Simulator { .. } => self.folder.select(&call),
         };
         let (shard, solution) = selected.ok_or_else(|| {

@@ -11,9 +11,12 @@ mod track;
 mod view;
 
 pub use bench::{Counts, Measurement, Resources};
-pub use checks::{Finding, Inventory};
+pub use checks::{Finding, Inventory, TENSILE_LIMITS};
 pub use defect::{fingerprint, is_in};
-pub use gpu::{Hardware, HostGpu, Runner, client_action, host_driver, host_gpus, kfd_gpus};
+pub use gpu::{
+    GpuError, Hardware, HostGpu, Machine, OVERRIDE_VARIABLE, Override, Runner, RuntimeSettings,
+    Visibility, client_action,
+};
 pub use library::{Library, stored_name};
 pub use smoke::{Failure, Selection, SmokeResult, is_inconclusive};
 pub use track::Track;

@@ -85,6 +85,11 @@ impl<'a> View<'a> {
         self.folder.processor()
     }
 
+    /// The files with solutions, and the entry file's solutions for other kinds of GPU.
+    pub(crate) fn shards_with_portable(&self) -> impl Iterator<Item = &Shard> {
+        self.folder.shards().chain(self.folder.portable())
+    }
+
     /// A file as it is shipped.
     pub(crate) fn shipped(&self, name: &str) -> Result<Bytes> {
         self.source.bytes(name)

@@ -5,14 +5,13 @@ mod installs;
 mod overrides;
 mod served;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_verify::kfd_gpus;
+use rocsmith_verify::{Machine, RuntimeSettings};
 use serde::Serialize;
 
 use self::installs::Found;
@@ -29,8 +28,10 @@ pub struct Environment {
     pub rocm_path: Option<PathBuf>,
     /// `ROCBLAS_TENSILE_LIBPATH`.
     pub library_path: Option<PathBuf>,
-    /// `HSA_OVERRIDE_GFX_VERSION` and its forms for one node, by name.
-    pub overrides: BTreeMap<String, String>,
+    /// `ROCBLAS_USE_HIPBLASLT`.
+    pub use_hipblaslt: Option<String>,
+    /// Those that choose GPUs, and say what the runtime takes them for.
+    pub runtime: RuntimeSettings,
 }
 
 /// The result of `doctor`. It is displayed as that prints it.
@@ -70,11 +71,13 @@ impl Diagnosis {
         environment: &Environment,
         problem_types: Vec<ProblemType>,
     ) -> Result<Self> {
-        let (detected, tree) = (kfd_gpus(root), Root::host(root));
+        let machine = Machine::read(root, environment.runtime.clone());
+        let detected = machine.gpus();
+        let tree = Root::host(root);
         let mut problems = if detected.is_empty() {
             vec![devices::no_gpu(root)]
         } else {
-            devices::check(root, &detected)
+            devices::check(root, detected)
         };
         let installs = installs::find(&tree, environment, &mut problems);
         let shelves = installs::shelves_in_use(&tree, environment, installs.first(), &mut problems);
@@ -83,8 +86,7 @@ impl Diagnosis {
             let problem = if shelves.is_empty() { Problem::fault } else { Problem::warning };
             problems.push(problem("no-rocblas", message, installs::install_command(&tree)));
         }
-        let mut judge =
-            served::Judge::new(catalog, environment, &shelves, &detected, problem_types);
+        let mut judge = served::Judge::new(catalog, environment, &shelves, &machine, problem_types);
         let gpus =
             detected.iter().map(|gpu| judge.gpu(gpu, &mut problems)).collect::<Result<_>>()?;
         // GPUs of one kind have the same problems.

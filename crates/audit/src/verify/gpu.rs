@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Entry, Tree};
-use rocsmith_pipeline::{Verification, may_open};
+use rocsmith_pipeline::{Verification, calls_needing_device_code, may_open};
 use serde::Serialize;
 
 use super::checker::{Checked, Checker};
@@ -33,6 +33,12 @@ pub(crate) struct Gpu {
     pub files: BTreeMap<String, PathBuf>,
     #[serde(skip)]
     pub build_command: String,
+    /// Whether the `librocblas` beside its library is built to send GEMM to hipBLASLt.
+    #[serde(skip)]
+    pub has_hipblaslt: bool,
+    /// The calls that fail if that `librocblas` has no device code for it.
+    #[serde(skip)]
+    pub failing_calls: Vec<&'static str>,
 }
 
 impl Gpu {
@@ -51,6 +57,8 @@ impl Gpu {
             run_error: None,
             files: files_of(catalog, shelf, release, &target),
             build_command: release.build_command(&target.to_string()),
+            has_hipblaslt: checker.host.is_some_and(|host| host.has_hipblaslt),
+            failing_calls: calls_needing_device_code(release.loader, &target.processor().name),
             target,
         };
         // Many solutions name one kernel.

@@ -41,11 +41,14 @@ impl HostLibrary {
         })?;
         // Only such a build reads the variable. Its own dependency on hipBLASLt shows it too.
         let texts = sections(&bytes, |name| name == b".rodata" || name == b".dynstr")?;
-        let has = |word: &str| texts.iter().any(|text| memmem::find(text, word.as_bytes()).is_some());
+        let has =
+            |word: &str| texts.iter().any(|text| memmem::find(text, word.as_bytes()).is_some());
         Ok(Self {
             name: library.name.clone(),
             code: code.into_iter().flatten().collect(),
-            has_hipblaslt: [USE_HIPBLASLT, "libhipblaslt.so", "hipblasLtCreate"].into_iter().any(has),
+            has_hipblaslt: [USE_HIPBLASLT, "libhipblaslt.so", "hipblasLtCreate"]
+                .into_iter()
+                .any(has),
         })
     }
 

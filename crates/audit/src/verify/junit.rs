@@ -7,7 +7,7 @@ use rocsmith_pipeline::Step;
 use super::{Audit, Finding, Gpu, by_kind};
 
 impl Audit {
-    /// As JUnit's XML. A waived finding, a known defect and a check that was not made are skipped.
+    /// As JUnit's XML. A waived finding, a harmless defect and a check that was not made are skipped.
     pub fn to_junit(&self) -> Result<String> {
         let mut report = Report::new("rocsmith verify");
         for library in &self.libraries {
@@ -70,9 +70,10 @@ impl Gpu {
                 ("hardware", of(&it.hardware)),
             ]);
             if let Step::Passed(inventory) = &it.checks {
-                all.extend(
-                    inventory.known_defects.iter().map(|it| ("known-defect", skipped(&it.reason))),
-                );
+                // Any other defect is a finding.
+                for defect in inventory.known_defects.iter().filter(|defect| defect.harmless) {
+                    all.push(("harmless-defect", skipped(&defect.reason)));
+                }
             }
         }
         all

@@ -127,6 +127,11 @@ const KINDS: &[[&str; 3]] = &[
         "the calls that it names fault, fail or give wrong results",
         "ship the output of `BUILD --kernels distro`, which leaves those solutions out, or of `BUILD`",
     ],
+    [
+        "grid-overflow",
+        "a GEMM with a larger N returns success, and leaves part of D wrong",
+        "ship the output of `BUILD`, or of `BUILD --kernels distro`, which adds the missing condition",
+    ],
     [FAILED_RUN, "a GEMM that selects the kernel faults, or gives a wrong result", DROP_SOLUTION],
     [INCONCLUSIVE_RUN, UNCHECKED, TRY_IT],
 ];

@@ -4,7 +4,7 @@ use memchr::memmem;
 use rocsmith_catalog::{Catalog, Defect, Stack, Supply, Verdict, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::embedded::sections;
-use rocsmith_formats::tensile::{Format, Loader};
+use rocsmith_formats::tensile::{Folder, Format, Loader};
 use rocsmith_pipeline::loader_of;
 use serde::Serialize;
 
@@ -61,7 +61,7 @@ impl<'a> Release<'a> {
         });
         let (loader, grounds) = match options.stack {
             Some(stack) => (loader_of(stack)?, format!("the stack {}", stack.name)),
-            None => by_soname.unwrap_or_else(|| (by_files(shelf, is_legacy), "its files".into())),
+            None => by_soname.unwrap_or_else(|| (by_files(shelf, tables, is_legacy), "its files".into())),
         };
         let has_loader = |it: &&Stack| rocblas(it).is_some() && loader_of(it) == Ok(loader);
         let stack = options.stack.or_else(|| catalog.stacks().iter().find(has_loader));
@@ -157,13 +157,25 @@ fn is_legacy(shelf: &Shelf, tables: &Tables) -> bool {
         == Some(true)
 }
 
-/// 6.4 and 7.2 have the same tables, but only 7 has version 3 of compressed bundles.
-fn by_files(shelf: &Shelf, is_legacy: bool) -> Loader {
+/// 6.4 and 7.2 have tables of the same form. But only 7 has version 3 of compressed bundles, and
+/// only 7 loads an entry file that names the newest GPUs.
+fn by_files(shelf: &Shelf, tables: &Tables, is_legacy: bool) -> Loader {
+    if is_legacy {
+        return Loader::V5_5;
+    }
     let code = shelf.all_files().find(|(name, _)| name.ends_with(".co"));
-    match code.and_then(|(_, path)| map(path).ok()) {
-        _ if is_legacy => Loader::V5_5,
-        Some(bytes) if bytes.starts_with(b"CCOB\x03\0") => Loader::V7_2,
-        _ => Loader::V6_4,
+    let code = code.and_then(|(_, path)| map(path).ok());
+    let has_new_bundles = code.is_some_and(|bytes| bytes.starts_with(b"CCOB\x03\0"));
+    let names_new_gpus = |processor: &str| {
+        let files = shelf.files_for(processor);
+        let (stem, format) = Folder::entry_of(processor, |name| files.find(name).is_some());
+        let entry = tables.parse(files, &stem, format);
+        entry.is_ok_and(|entry| !entry.file.names_unknown_to(Loader::V6_4).is_empty())
+    };
+    if has_new_bundles || shelf.processors().into_iter().any(names_new_gpus) {
+        Loader::V7_2
+    } else {
+        Loader::V6_4
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{Loader, ProblemType, entry_file_name};
+use rocsmith_formats::tensile::{Loader, entry_file_name};
 use rocsmith_pipeline::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
 use rocsmith_verify::{Library, is_inconclusive};
 
@@ -15,8 +15,6 @@ const FAILED: &str = "not every kernel passed";
 pub struct RunOptions<'a, 's> {
     /// Where, and which kernels.
     pub how: VerifyOptions,
-    /// Not used: the static checks have held the library to its problem types.
-    pub problem_types: &'a [ProblemType],
     /// Whether a GPU that this machine lacks is an error. Otherwise it is skipped.
     pub needs_every_gpu: bool,
     /// Gives the stack for a target. It is first told which one has the library's rocBLAS.
@@ -36,7 +34,7 @@ impl Audit {
                 }
                 let failures = if on_hardware {
                     let stack = (options.stack)(&gpu.target, Some(&library.stack))?;
-                    match stack.find_gpu(&gpu.target) {
+                    match stack.find_gpu(&gpu.target).map_err(Error::from) {
                         Err(error) if options.needs_every_gpu => return Err(error),
                         Err(error) => {
                             let reason = error.headline().to_owned();

@@ -96,6 +96,7 @@ pub(super) fn targets() -> Value {
     let device = table([
         ("name!", text(), "A product's name"),
         ("compute-units!", number(), "How many that has"),
+        ("integrated", flag(), "Whether it is an APU"),
         strength(),
     ]);
     let mut processor = fact([

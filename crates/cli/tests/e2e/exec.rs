@@ -81,7 +81,8 @@ fn mistaken_calls_get_hips_statuses_and_each_gpu_its_own_properties() {
     for (target, properties) in
         [("gfx1103", "integrated 1, threads 2048"), ("gfx90c", "integrated 1, threads 2560")]
     {
-        work.run(&format!("exec --target {target} --layer hip -- ./statuses")).succeeds(&[properties]);
+        work.run(&format!("exec --target {target} --layer hip -- ./statuses"))
+            .succeeds(&[properties]);
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use rocsmith_diagnostic::Error;
 use rocsmith_engine::Program;
 use rocsmith_pipeline::{LibraryOptions, problem_types};
-use rocsmith_verify::{GpuError, Hardware, Library, Runner, Machine, RuntimeSettings, Selection};
+use rocsmith_verify::{GpuError, Hardware, Library, Machine, Runner, RuntimeSettings, Selection};
 
 use crate::programs::trace;
 use crate::support::{ONE_KERNEL, Ran, Workspace, assert_has, context, gfx1100, stack};
@@ -89,7 +89,9 @@ fn a_gpu_that_the_runtime_reports_with_other_settings_is_no_match() {
         let target = context().catalog().targets().parse_one(target).unwrap();
         Hardware::start(work.command(line), &target)
     };
-    for (target, why) in [("gfx90a:xnack-", "its xnack is on"), ("gfx90a:sramecc-", "its sramecc is on")] {
+    for (target, why) in
+        [("gfx90a:xnack-", "its xnack is on"), ("gfx90a:sramecc-", "its sramecc is on")]
+    {
         let Err(GpuError::Unusable(error)) = open(target) else { panic!("{target} matched") };
         assert_has(error.headline(), &[why]);
     }

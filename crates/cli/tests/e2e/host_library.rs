@@ -20,9 +20,11 @@ fn a_second_kind_of_gpu_in_a_process_runs_its_own_kernels() {
                 work.write(&format!("both/{name}"), bytes);
             }
         }
-        for (first, second, is_portable) in
-            [("gfx1036", "gfx1100", true), ("gfx1100", "gfx1036", true), ("gfx1036", "gfx1036", false)]
-        {
+        for (first, second, is_portable) in [
+            ("gfx1036", "gfx1100", true),
+            ("gfx1100", "gfx1036", true),
+            ("gfx1036", "gfx1036", false),
+        ] {
             let exec = format!("exec --stack {stack} --target {second} --layer rocblas");
             work.run(&format!("{exec} --library both --trace trace -- ./two-gpus {first}"))
                 .succeeds(&[]);
@@ -37,22 +39,27 @@ fn a_library_that_names_gpus_which_an_older_release_does_not_know_is_not_for_it(
     stack_named("experimental", "gfx1103");
     let work = Workspace::without_toolchain();
     let types = format!("--types {ONE_KERNEL}");
-    work.run(&format!("build --target gfx1103 --stack experimental {types} --run none")).succeeds(&[]);
-    work.run(&format!("verify dist/gfx1103 {types}")).succeeds(&["rocBLAS 7.2, going by its files"]);
+    work.run(&format!("build --target gfx1103 --stack experimental {types} --run none"))
+        .succeeds(&[]);
+    work.run(&format!("verify dist/gfx1103 {types}"))
+        .succeeds(&["rocBLAS 7.2, going by its files"]);
     work.run(&format!("verify dist/gfx1103 {types} --stack forky"))
         .fails(1, &["rocBLAS 6.4 does not know gfx1103", "wrong-release"]);
 }
 
 #[test]
 fn the_report_names_a_narrow_gemm_ex_exactly_where_stock_rocblas_fails_on_it() {
-    for (stack, target, fails) in
-        [("experimental", "gfx1103", true), ("experimental", "gfx1036", false), ("forky", "gfx1103", false)]
-    {
+    for (stack, target, fails) in [
+        ("experimental", "gfx1103", true),
+        ("experimental", "gfx1036", false),
+        ("forky", "gfx1103", false),
+    ] {
         stack_named(stack, target);
         let work = Workspace::without_toolchain();
         let flags = format!("--stack {stack} --target {target}");
         let built = work.run(&format!("build {flags} --types {ONE_KERNEL} --run none --json"));
-        let calls = built.succeeds(&[]).json()["reports"][0]["host_library"]["failing_calls"].to_string();
+        let calls =
+            built.succeeds(&[]).json()["reports"][0]["host_library"]["failing_calls"].to_string();
         assert_has(&calls, &["every routine but GEMM"]);
         assert_eq!(calls.contains("M or N is 1"), fails, "{stack} {target}");
 

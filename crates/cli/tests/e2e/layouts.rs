@@ -60,8 +60,13 @@ fn yaml_is_for_a_rocblas_that_is_built_to_read_it() {
     }
 
     // The result for the file as it was must not be taken from the cache.
-    work.edit(&format!("{LIBRARY}/{SHARD}.yaml"), "macroTile: [", "macroTile: [1");
-    work.run(&format!("{verify} --any-layout --run sim")).fails(1, &["wrong result"]);
+    let instructions = || {
+        let answer = work.run(&format!("{verify} --any-layout --run sim --json")).json();
+        answer["targets"][0]["verification"]["simulated"]["instructions"].as_u64().unwrap()
+    };
+    let before = instructions();
+    work.edit(&format!("{LIBRARY}/{SHARD}.yaml"), "depthU: 8", "depthU: 16");
+    assert!(instructions() > before);
 }
 
 #[test]

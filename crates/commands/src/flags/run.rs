@@ -65,7 +65,7 @@ pub(crate) fn open_gpu(
     target: &TargetId,
 ) -> Result<Option<Hardware>> {
     let wanted = device.map_or_else(|| stack.find_gpu(target).is_ok(), |it| it == DeviceFlag::Gpu);
-    wanted.then(|| stack.hardware(target)).transpose()
+    Ok(wanted.then(|| stack.hardware(target)).transpose()?)
 }
 
 /// `gpu`, or with none the simulator.

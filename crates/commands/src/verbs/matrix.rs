@@ -113,9 +113,7 @@ impl RunFlags {
         if let Some(revision) = &self.changed_since {
             matrix.skip_unchanged(&engine, &Baseline::at(revision, &path, &context.data)?);
         }
-        let results = context.journaled(&engine, || {
-            matrix.run(&engine, shard, &self.out)
-        });
+        let results = context.journaled(&engine, || matrix.run(&engine, shard, &self.out));
         let timed =
             self.timings.then(|| write_timeline(&engine.journal(), &self.out, engine.progress()));
         let failure = results.write(&self.out).and(timed.transpose()).err().or(results.failure());

@@ -65,7 +65,8 @@ impl Flags {
             owner: "junit",
             writer: "`--junit`",
             is_ours: |start| {
-                start.starts_with(b"<?xml") && contains(start, r#"<testsuites name="rocsmith verify""#)
+                start.starts_with(b"<?xml")
+                    && contains(start, r#"<testsuites name="rocsmith verify""#)
             },
         });
         junit.iter().try_for_each(OutputFile::check)?;
@@ -92,9 +93,8 @@ impl Flags {
                 request.stack = options.stack.map(|it| &*it.name).or(detected).map(str::to_owned);
                 site.stack(context.engine()?.into(), &request)
             };
-            let (problem_types, needs_every_gpu) =
-                (&options.problem_types, !options.targets.is_empty());
-            audit.run(&RunOptions { how, problem_types, needs_every_gpu, stack: &stack })?;
+            let needs_every_gpu = !options.targets.is_empty();
+            audit.run(&RunOptions { how, needs_every_gpu, stack: &stack })?;
         }
         if let Some(file) = &junit {
             file.write(Content::bytes(audit.to_junit()?))?;

@@ -39,7 +39,8 @@ pub(super) fn commit(folder: &mut OutputFolder, plan: &Plan<'_>) -> Result<()> {
         let _ = folder.records.save();
         return Err(error);
     }
-    let moved = pieces.iter().try_for_each(|(piece, paths)| put_in_place(folder, plan, piece, paths));
+    let moved =
+        pieces.iter().try_for_each(|(piece, paths)| put_in_place(folder, plan, piece, paths));
     remove_staged(folder, plan);
     moved?;
     for path in plan.removed.iter().filter(|path| !is_in_a_piece(path, &pieces)) {
@@ -163,7 +164,9 @@ fn stage_file(
 ) -> Result<()> {
     let shown = folder.path.join(path);
     match &content.entry {
-        Entry::Symlink(target) => std::os::unix::fs::symlink(target, staged).at("create", &shown)?,
+        Entry::Symlink(target) => {
+            std::os::unix::fs::symlink(target, staged).at("create", &shown)?
+        }
         Entry::File { executable, .. } => {
             let file = File::create_new(staged).at("write", &shown)?;
             let mode = if folder.kind.is_plain() {

@@ -210,7 +210,9 @@ fn refuse(folder: &OutputFolder, obstacles: &BTreeSet<String>) -> Result<()> {
     let mut earlier = folder.records().filter_map(|(_, record)| record.files.get(first));
     let why = match earlier.next() {
         None => "rocsmith has no record of writing that",
-        Some(versions) if versions.is_empty() => "it is one of a build that differs from its report",
+        Some(versions) if versions.is_empty() => {
+            "it is one of a build that differs from its report"
+        }
         Some(_) => "it has changed since rocsmith wrote it",
     };
     let mut error =

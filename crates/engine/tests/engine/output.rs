@@ -31,7 +31,9 @@ fn texts(folder: &Path) -> BTreeMap<String, String> {
     for name in names(folder).into_iter().filter(|name| name != ".rocsmith") {
         let path = folder.join(&name);
         if path.is_dir() {
-            all.extend(texts(&path).into_iter().map(|(inner, text)| (format!("{name}/{inner}"), text)));
+            all.extend(
+                texts(&path).into_iter().map(|(inner, text)| (format!("{name}/{inner}"), text)),
+            );
         } else {
             all.insert(name, fs::read_to_string(path).unwrap());
         }
@@ -68,7 +70,10 @@ fn the_users_files_folders_and_links_survive() {
     write(&out.join("lib/mine"), "mine");
     write(&out.join("lib/edited"), "mine");
     publish(&out, "a", &NEW).unwrap();
-    assert_holds(&world.path("real"), &[NEW[0], NEW[1], ("lib/mine", "mine"), ("lib/edited", "mine")]);
+    assert_holds(
+        &world.path("real"),
+        &[NEW[0], NEW[1], ("lib/mine", "mine"), ("lib/edited", "mine")],
+    );
     assert!(out.is_symlink() && out.join("bin").is_dir());
 
     fails(publish(&out.join("lib/mine"), "a", &NEW), &["is not a folder"]);
@@ -108,7 +113,8 @@ fn no_seeded_history_of_writes_and_edits_loses_a_file_of_the_users() {
     let world = World::new();
     let mut state = 1_u64;
     let mut random = |below: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % below
     };
     let mut accepted = 0;
@@ -178,7 +184,8 @@ fn nothing_is_deleted_through_a_link_that_has_taken_a_folders_place() {
 fn a_staged_tree_has_no_record_and_knows_a_file_under_each_of_its_names() {
     let world = World::new();
     let out = world.path("staged");
-    let install = |files| write_as(FolderKind::Staged { cache: world.path("cache") }, &out, "a", files);
+    let install =
+        |files| write_as(FolderKind::Staged { cache: world.path("cache") }, &out, "a", files);
     fs::create_dir_all(out.join("usr/lib")).unwrap();
     symlink("usr/lib", out.join("lib")).unwrap();
     install(&[("lib/a", "1"), ("lib/b", "1")]).unwrap();
@@ -235,7 +242,8 @@ fn modes_and_times_do_not_follow_the_umask() {
         let metadata = fs::metadata(world.path(path)).unwrap();
         assert_eq!((metadata.mode() & 0o7777, metadata.mtime()), (mode, 315_532_800));
     }
-    for (path, mode) in [("out", 0o755), ("out/.rocsmith", 0o755), ("out/.rocsmith/a.files", 0o644)] {
+    for (path, mode) in [("out", 0o755), ("out/.rocsmith", 0o755), ("out/.rocsmith/a.files", 0o644)]
+    {
         assert_eq!(fs::metadata(world.path(path)).unwrap().mode() & 0o7777, mode, "{path}");
     }
 }

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use rocsmith_diagnostic::Error;
-use rocsmith_engine::{FolderKind, Output, OutputFolder, Config, Digest, Engine, Entry, Tree};
+use rocsmith_engine::{Config, Digest, Engine, Entry, FolderKind, Output, OutputFolder, Tree};
 
 use crate::support::*;
 

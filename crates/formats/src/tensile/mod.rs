@@ -12,6 +12,7 @@ mod library;
 mod loader;
 mod logic;
 mod node;
+mod portable;
 mod predicate;
 mod problem;
 mod search;
@@ -19,9 +20,12 @@ mod yaml;
 
 pub use call::{Call, Matrix};
 pub use demands::Demands;
-pub use file::{COMPRESSED_SUFFIXES, Format, Parsed, without_solutions};
+pub use file::{
+    COMPRESSED_SUFFIXES, Format, Parsed, with_conditions, with_placeholders_renamed,
+    without_solutions,
+};
 pub use folder::{Flaw, FlawKind, Folder, Shard};
-pub use launch::{KernelLaunch, launches, workspace_bytes};
+pub use launch::{KernelLaunch, MAX_SIZE, launches, workspace_bytes};
 pub use layout::{
     Layout, entry_file_name, entry_stems, helper_file_name, processor_in_name,
     single_code_object_name, xnack_file_name,
@@ -34,5 +38,6 @@ pub use logic::{
     Alternate, Assertion, Contribution, CustomKernel, Document, Logic, MatrixTile, MergeOptions,
     Metric, Scope, SpeedTable, TunedSize, Tuning, Variant,
 };
+pub use portable::{GpuConditions, PORTABLE_SUFFIX};
 pub use predicate::{LoadLimits, Predicate, ScalarValue, SizeRange};
 pub use problem::{Batching, DataType, Op, ProblemType, Types};

@@ -63,12 +63,18 @@ impl LibraryFile {
     pub fn set_gpu_conditions(&mut self, conditions: &GpuConditions) {
         let mut others = None;
         for solution in self.solutions.iter_mut().filter(|solution| solution.is_portable()) {
-            others = Some(std::mem::replace(&mut solution.hardware_predicate, conditions.others.clone()));
+            others = Some(std::mem::replace(
+                &mut solution.hardware_predicate,
+                conditions.others.clone(),
+            ));
         }
-        let (Some(others), Library::Hardware { rows }) = (others, &mut self.library) else { return };
+        let (Some(others), Library::Hardware { rows }) = (others, &mut self.library) else {
+            return;
+        };
         for row in rows {
             let is_for_others = row.predicate == others;
-            row.predicate = if is_for_others { &conditions.others } else { &conditions.own }.clone();
+            row.predicate =
+                if is_for_others { &conditions.others } else { &conditions.own }.clone();
         }
     }
 
@@ -87,7 +93,8 @@ impl LibraryFile {
         if unknown.is_empty() {
             return Ok(());
         }
-        let headline = format!("{name} is for a later release: rocBLAS {loader} does not know {unknown}");
+        let headline =
+            format!("{name} is for a later release: rocBLAS {loader} does not know {unknown}");
         Err(Error::failed(headline).hint("pass the `--stack` that it was built with"))
     }
 

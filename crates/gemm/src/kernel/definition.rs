@@ -1,6 +1,6 @@
 //! A kernel's name and its line of C++.
 
-use rocsmith_formats::tensile::{Alternate, Batching, DataType, ProblemType};
+use rocsmith_formats::tensile::{Alternate, Batching, DataType, PORTABLE_SUFFIX, ProblemType};
 
 use super::Kernel;
 use super::shape::Shape;
@@ -30,7 +30,8 @@ impl Kernel {
             2.. => name += "_WGM",
             rows => name += &format!("_WGMn{}", -rows),
         }
-        format!("{name}_rocsmith{}", self.offset_bits())
+        let suffix = if self.is_portable { PORTABLE_SUFFIX } else { "" };
+        format!("{name}_rocsmith{}{suffix}", self.offset_bits())
     }
 
     /// The line of C++ that defines the kernel.

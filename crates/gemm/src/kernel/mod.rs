@@ -4,6 +4,7 @@ mod definition;
 mod fit;
 mod helper;
 mod matrix_unit;
+mod portable;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,8 @@ const PERSISTENT_THREADS: u32 = 1 << 22;
 pub(crate) struct Kernel {
     pub problem: ProblemType,
     pub tier: Tier,
+    /// Whether it is the same for every processor. See [`Self::portable`].
+    is_portable: bool,
     pub alternate: Alternate,
     shape: Shape,
     /// Into how many parts K is split.
@@ -54,6 +57,7 @@ impl Kernel {
         Ok(Self {
             problem,
             tier,
+            is_portable: false,
             alternate: tuning.alternate,
             shape: Shape::new(problem.types, tier, tuning, processor)?,
             parts: tuning.split_k.clamp(1, MAX_PARTS),

@@ -149,7 +149,8 @@ impl Session<'_> {
 
     fn describe_kernel(&self, module: u64, name: &str) -> Reply {
         let object = self.module(module)?.code_object();
-        let metadata = &object.kernels.get(name).ok_or_else(|| Status::NotFound.quietly())?.metadata;
+        let metadata =
+            &object.kernels.get(name).ok_or_else(|| Status::NotFound.quietly())?.metadata;
         let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
         let layout = explicit.flat_map(|argument| [argument.offset, argument.size]);
         // HIP reads the flag only from version 5 on.

@@ -67,7 +67,8 @@ pub fn refresh_into(
             if !is_clean || existing == text {
                 continue;
             }
-            let is_original = |original: &Vec<u8>| without_mark(original) == without_mark(&existing);
+            let is_original =
+                |original: &Vec<u8>| without_mark(original) == without_mark(&existing);
             if originals.get(&name).is_some_and(is_original) {
                 folder.allow_edit(&name);
             }

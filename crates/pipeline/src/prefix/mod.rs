@@ -198,7 +198,9 @@ impl<'a> Prefix<'a> {
         if folder.path().join(&preferred).is_dir() {
             let shown = folder.path().join(&preferred);
             return Err(Error::bad_input(format!("{} would hide the library", shown.display()))
-                .reason("rocBLAS opens a folder with the GPU's name in place of the files beside it")
+                .reason(
+                    "rocBLAS opens a folder with the GPU's name in place of the files beside it",
+                )
                 .hint("rename that folder, or pass another `--out`"));
         }
         let mut names = library_files(folder);
@@ -214,12 +216,14 @@ impl<'a> Prefix<'a> {
             let lost = self.lost_types(folder, node)?;
             let Some(example) = lost.first() else { continue };
             let (name, place) = (node.name(), self.folder.display());
-            return Err(Error::bad_input(format!("a build would replace a fuller {name} in {place}"))
-                .reason(format!(
-                    "`--types` leaves out {} of its problem types, such as {example}",
-                    lost.len()
-                ))
-                .hint("add those to `--types`, pass another `--out`, or delete that folder"));
+            return Err(Error::bad_input(format!(
+                "a build would replace a fuller {name} in {place}"
+            ))
+            .reason(format!(
+                "`--types` leaves out {} of its problem types, such as {example}",
+                lost.len()
+            ))
+            .hint("add those to `--types`, pass another `--out`, or delete that folder"));
         }
         Ok(())
     }
@@ -235,8 +239,9 @@ impl<'a> Prefix<'a> {
             return node.types_of_dropped_instances(&instances, self.target, self.options);
         }
         let (had, wanted) = (BTreeSet::from_iter(record.label(label::TYPES)), self.library_types());
-        let is_lost =
-            |problem: &ProblemType| had.contains(&*problem.to_string()) && !wanted.contains(problem);
+        let is_lost = |problem: &ProblemType| {
+            had.contains(&*problem.to_string()) && !wanted.contains(problem)
+        };
         Ok(ProblemType::all().into_iter().filter(is_lost).collect())
     }
 

@@ -44,7 +44,8 @@ impl Published {
         adopt_unrecorded(&mut folder, catalog)?;
         if folder.has(REPORT) && StoredReport::read(&folder, REPORT).is_none() {
             let report = path.join(REPORT);
-            let headline = format!("{} is not a report that this rocsmith can read", report.display());
+            let headline =
+                format!("{} is not a report that this rocsmith can read", report.display());
             return Err(Error::bad_input(headline).hint("delete it, and run `build` again"));
         }
         let reports = StoredReport::all(&folder);

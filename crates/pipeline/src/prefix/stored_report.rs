@@ -99,7 +99,8 @@ impl StoredReport {
         let bytes = folder.read_start(path)?;
         let path = path.to_owned();
         let (schema, report) = if let Ok(report) = serde_json::from_slice::<RecipeReport>(&bytes) {
-            let RecipeReport { schema, component, target, stack, instances, sha256, paths } = report;
+            let RecipeReport { schema, component, target, stack, instances, sha256, paths } =
+                report;
             let contents = Contents::Recipe { paths, instances };
             (schema, Self { path, component, target, stack, sha256, contents })
         } else {
@@ -145,9 +146,8 @@ impl StoredReport {
             return (paths.clone(), self.vouches_for(folder.path(), paths));
         }
         // A library's report has no list of its files, so they are found by their names.
-        let in_library = |names: &[String]| {
-            Vec::from_iter(names.iter().map(|name| format!("{LIBRARY}/{name}")))
-        };
+        let in_library =
+            |names: &[String]| Vec::from_iter(names.iter().map(|name| format!("{LIBRARY}/{name}")));
         let mut names = library_files(folder);
         if self.vouches_for(folder.path(), &in_library(&names)) {
             return (in_library(&names), true);

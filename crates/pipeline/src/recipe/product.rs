@@ -33,6 +33,7 @@ impl Job<'_> {
             component: recipe.component.clone(),
             version,
             description: recipe.description.clone(),
+            caveats: Vec::new(),
             target: target.cloned(),
             files,
             depends: recipe.depends.clone(),

@@ -15,8 +15,9 @@ use serde::Serialize;
 pub(crate) use self::timings::Timings;
 use self::tuning::TuningReport;
 use crate::device_libs::DEVICE_LIBS;
+use crate::host_library::{HipblasLt, HostLibrary};
 use crate::library::Made;
-use crate::stack::{GEMM_SOURCES, ROCBLAS};
+use crate::stack::GEMM_SOURCES;
 use crate::{Kernels, Stack, Step, Verification};
 
 /// What was built for one target, from what, and what is known of it.
@@ -33,6 +34,8 @@ pub struct Report {
     patches: Vec<SelectedPatch>,
     library: Contents,
     host_library: Option<HostLibrary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hipblaslt: Option<HipblasLt>,
     tuning: TuningReport,
     verification: Verification,
     /// For each member of a generic target. `verification` is that of one of them.
@@ -94,15 +97,6 @@ struct Contents {
     loadable: bool,
 }
 
-/// The distro's `librocblas`, which has the kernels of every routine but GEMM.
-#[derive(Debug, Clone, Serialize)]
-struct HostLibrary {
-    package: String,
-    has_device_code: bool,
-    /// The target's GPUs that it has none for.
-    lacks: Vec<String>,
-}
-
 impl Report {
     pub(crate) fn new(
         stack: &Stack<'_>,
@@ -115,17 +109,7 @@ impl Report {
         let (resolution, plan) = (&stack.resolution, made.plan.as_ref());
         let is_stacks = plan.is_none() && made.donor.is_none();
         let package = is_stacks.then(|| stack.rocblas_package()).transpose()?;
-        let rocblas =
-            stack.manifest.components.get(ROCBLAS).filter(|it| !it.device_code.is_empty());
-        let host_library = rocblas.filter(|_| made.donor.is_none()).and_then(|it| {
-            let gpus = target.processor().gpus().map(str::to_owned);
-            let lacks = Vec::from_iter(gpus.filter(|gpu| !it.device_code.contains(gpu)));
-            Some(HostLibrary {
-                package: it.package.clone()?,
-                has_device_code: lacks.is_empty(),
-                lacks,
-            })
-        });
+        let host_library = stack.host_library(target).filter(|_| made.donor.is_none());
         let layout = match &verification.checks {
             Step::Passed(inventory) => Some(inventory.layout),
             Step::Skipped { .. } => None,
@@ -183,6 +167,7 @@ impl Report {
                 loadable: layout.is_some_and(|layout| stack.require_loadable(layout).is_ok()),
             },
             host_library,
+            hipblaslt: stack.hipblaslt(target),
             tuning: TuningReport::new(stack, target, made)?,
             verification,
             members,
@@ -208,6 +193,13 @@ impl Report {
     /// Whose tuning the library has, in words.
     pub fn tuning(&self) -> &str {
         &self.tuning.summary
+    }
+
+    /// The calls that fail, or do not reach the library, each in a few sentences.
+    pub fn caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::from_iter(self.host_library.as_ref().and_then(HostLibrary::caveat));
+        caveats.extend(self.hipblaslt.as_ref().map(HipblasLt::caveat));
+        caveats
     }
 
     pub(crate) fn to_json(&self) -> String {

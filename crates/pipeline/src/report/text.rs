@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use rocsmith_catalog::Defect;
-use rocsmith_verify::SmokeResult;
+use rocsmith_verify::{SmokeResult, TENSILE_LIMITS};
 
-use super::{Contents, HostLibrary, Report, Toolchain};
+use super::{Contents, Report, Toolchain};
 use crate::{Step, Verification};
 
 impl fmt::Display for Report {
@@ -60,11 +60,8 @@ impl fmt::Display for Report {
             let names = Vec::from_iter(self.members.keys().map(String::as_str)).join(", ");
             writeln!(f, "  members    passed: {names}")?;
         }
-        if let Some(HostLibrary { package, has_device_code: false, lacks }) = &self.host_library {
-            let name = lacks.join(", ");
-            writeln!(f, "  warning    {package} has no device code for {name}: GEMM works, and")?;
-            writeln!(f, "             rocBLAS's other routines need a librocblas built for it,")?;
-            writeln!(f, "             as `--component rocblas` makes")?;
+        for caveat in self.caveats() {
+            writeln!(f, "  warning    {caveat}")?;
         }
         Ok(())
     }
@@ -93,6 +90,9 @@ impl fmt::Display for Verification {
             let harmless = inventory.known_defects.iter().filter(|defect| defect.harmless);
             for (reason, count) in solutions_by_reason(harmless) {
                 writeln!(f, "  warning    {count} solutions have a harmless defect: {reason}")?;
+            }
+            if inventory.has_tensile_kernels {
+                writeln!(f, "  limits     {TENSILE_LIMITS}")?;
             }
             if let count @ 1.. = inventory.unchecked_files.len() {
                 writeln!(

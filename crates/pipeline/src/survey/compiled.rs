@@ -13,6 +13,9 @@ use rocsmith_gemm::{Assessment, Basis, assess, fingerprint};
 
 use super::record;
 
+/// How the names of rocsmith's fallback kernels end. In a library of one file, only that marks them.
+const OUR_FALLBACK_SUFFIX: &str = "_rocsmith64";
+
 /// The tables of one GPU that are for any device, size and call, without the fallbacks.
 #[derive(Debug, Default)]
 pub struct CompiledTables {
@@ -44,10 +47,9 @@ impl CompiledTables {
             return;
         }
         for row in table {
-            let Some(problem) = shard.solution(row.index).and_then(|solution| solution.problem())
-            else {
-                continue;
-            };
+            let solution = shard.solution(row.index);
+            let tuned = solution.filter(|solution| !solution.name.ends_with(OUR_FALLBACK_SUFFIX));
+            let Some(problem) = tuned.and_then(|solution| solution.problem()) else { continue };
             let table = self.tables.entry(problem).or_insert_with(|| SpeedTable {
                 processor: Some(processor.to_owned()),
                 problem,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rocsmith_catalog::Processor;
 use rocsmith_formats::code_object::{CodeObject, Feature, Kernel};
-use rocsmith_formats::tensile::{Call, KernelLaunch, Loader, Shard, Solution, helper_file_name};
+use rocsmith_formats::tensile::{Call, KernelLaunch, Loader, PORTABLE_SUFFIX, Shard, Solution, helper_file_name};
 
 use super::Inventory;
 use super::solutions::why_impossible;
@@ -25,9 +25,14 @@ pub(super) fn check(library: &View<'_>, newest_version: u8, inventory: &mut Inve
     };
     let helper_file = helper_file_name(library.processor());
     let helpers = builds(&helper_file, inventory);
-    inventory.helper_kernels = helpers.iter().map(|(_, object)| object.kernels.len()).sum();
+    for (_, object) in &helpers {
+        let portable = object.kernels.keys().filter(|name| name.ends_with(PORTABLE_SUFFIX)).count();
+        inventory.portable_kernels += portable;
+        inventory.kernels -= portable;
+        inventory.helper_kernels += object.kernels.len() - portable;
+    }
     let by_file = |shard| library.solutions_by_file(shard).into_iter().map(move |it| (shard, it));
-    let files = Vec::from_iter(library.folder.shards().flat_map(by_file));
+    let files = Vec::from_iter(library.shards_with_portable().flat_map(by_file));
     let parts = files.into_par_iter().with_max_len(1).map(|(shard, (name, solutions))| {
         let mut part = Inventory::default();
         // Unless the library is lazy, the source kernels are with the helpers.

@@ -30,7 +30,8 @@ impl View<'_> {
 
 fn why_unserved(library: &View<'_>, problem: ProblemType, size: [u32; 3]) -> Option<String> {
     let [m, n, k] = size;
-    let Some((_, solution)) = library.folder.select_on(&Call::new(problem, size, 1), 0) else {
+    let Some((_, solution)) = library.folder.select_on(&Call::new(problem, size, 1), 0, false)
+    else {
         return Some(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"));
     };
     let computed = solution.problem().filter(|computed| *computed != problem)?;

@@ -3,6 +3,7 @@
 mod code;
 mod coverage;
 mod defects;
+mod grid;
 mod solutions;
 mod tables;
 mod unmodelled;
@@ -22,6 +23,11 @@ const SHOWN: usize = 2;
 /// How much of the start and the end of a long word is shown. AMD's kernels have names of 700
 /// characters, which start with the problem type and the tile, and end with the workgroup.
 const WORD_ENDS: [usize; 2] = [64, 24];
+
+/// What Tensile's kernels assume of a call, though their solutions do not say so.
+pub const TENSILE_LIMITS: &str = "AMD's kernels count in 32 bits. They are checked only for calls \
+    with under 2^32 threads and 2^29 pointers, tiles that span under 4 GiB, and, where K is \
+    split, up to 65,536 workgroups in y";
 
 /// A fault in a library.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -57,16 +63,20 @@ pub struct Inventory {
     pub rows: usize,
     /// Code objects that rocBLAS would load.
     pub code_objects: usize,
-    /// Kernels in those.
+    /// Kernels in those, apart from the portable ones.
     pub kernels: usize,
     /// Those of them that are in the helper file.
     pub helper_kernels: usize,
+    /// The kernels that serve this GPU when it is the second kind in a process.
+    pub portable_kernels: usize,
     /// Kernels that spill registers to memory.
     pub kernels_with_spills: usize,
     /// The versions of those code objects.
     pub code_object_versions: BTreeSet<u8>,
     /// Whether any is for a generic target.
     pub generic_code: bool,
+    /// Whether any kernel is Tensile's. Those are right only within [`TENSILE_LIMITS`].
+    pub has_tensile_kernels: bool,
     /// The faults.
     pub findings: Vec<Finding>,
     /// The faults that the stack's manifest lists. Those that are not harmless are findings too.
@@ -91,6 +101,7 @@ impl View<'_> {
         defects::check(self, &mut inventory);
         code::check(self, newest_version, &mut inventory);
         solutions::check(self, &mut inventory);
+        grid::check(self, &mut inventory);
         unmodelled::check(self, &mut inventory);
         coverage::check(self, problem_types, &mut inventory);
         inventory

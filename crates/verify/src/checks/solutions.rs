@@ -10,7 +10,7 @@ use crate::View;
 const BUFFER_FOR_EACH_PART: u32 = 2;
 
 pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
-    for shard in library.folder.shards() {
+    for shard in library.shards_with_portable() {
         for solution in shard.reachable().filter(|solution| library.defect_of(solution).is_none()) {
             if let Some(why) = why_impossible(solution) {
                 let message = format!("the solution {} {why}", solution.name);

@@ -19,9 +19,9 @@ pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
     inventory.layout.compressed_tables =
         files.any(|file| library.shipped(&file).is_ok_and(|bytes| Format::is_compressed(&bytes)));
     let mut owners = BTreeMap::new();
-    for shard in folder.shards() {
+    inventory.solutions = folder.shards().map(|shard| shard.file.solutions.len()).sum();
+    for shard in library.shards_with_portable() {
         let file = shard.file_name();
-        inventory.solutions += shard.file.solutions.len();
         for solution in &shard.file.solutions {
             if let Some(other) = owners.insert(solution.index, shard) {
                 let message = format!(
@@ -98,7 +98,8 @@ fn why_unreadable(node: &Node) -> Option<String> {
 pub(super) fn is_about_hardware(predicate: &Predicate) -> bool {
     match predicate {
         Predicate::TruePred => true,
-        Predicate::And { value } => value.iter().all(is_about_hardware),
+        Predicate::And { value } | Predicate::Or { value } => value.iter().all(is_about_hardware),
+        Predicate::Not { value } => is_about_hardware(value),
         Predicate::AmdGpu { value } => {
             value.terms().into_iter().all(|term| *term == Predicate::TruePred || is_on_gpu(term))
         }

@@ -75,7 +75,9 @@ impl Client {
     pub(super) fn with_messages(&self, error: Error) -> Error {
         let length = self.messages.metadata().map_or(0, |metadata| metadata.len());
         let mut end = vec![0; length.min(SHOWN_BYTES) as usize];
-        if let Err(unread) = self.messages.read_exact_at(&mut end, length.saturating_sub(SHOWN_BYTES)) {
+        if let Err(unread) =
+            self.messages.read_exact_at(&mut end, length.saturating_sub(SHOWN_BYTES))
+        {
             return error.reason(format!("the runtime's messages cannot be read: {unread}"));
         }
         String::from_utf8_lossy(&end).lines().fold(error, Error::reason)

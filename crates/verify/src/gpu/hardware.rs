@@ -41,8 +41,7 @@ struct Device {
 impl Device {
     /// Reads a line of the client's list.
     fn parse(line: &str) -> Option<Self> {
-        let [target_id, compute_units, apu, name] = Vec::from_iter(line.splitn(4, ' '))[..]
-        else {
+        let [target_id, compute_units, apu, name] = Vec::from_iter(line.splitn(4, ' '))[..] else {
             return None;
         };
         // The runtime has no name for a product that libdrm's list lacks.
@@ -72,7 +71,9 @@ impl Hardware {
         let processor = &target.processor().name;
         let failed = |error: Error| {
             let error = error.context(format!("the HIP runtime cannot open a {processor}"));
-            GpuError::Failed(error.hint("to do without the GPU, pass `--run sim` or `--device sim`"))
+            GpuError::Failed(
+                error.hint("to do without the GPU, pass `--run sim` or `--device sim`"),
+            )
         };
         let mut client = Client::start(client).map_err(failed)?;
         let (_, list) = client.ask(Request::List, &[], &[]).map_err(failed)?;
@@ -93,7 +94,8 @@ impl Hardware {
             }
         }
         if let Some((why, hint)) = mismatch {
-            let headline = format!("this machine's {processor} cannot run code for {target}: {why}");
+            let headline =
+                format!("this machine's {processor} cannot run code for {target}: {why}");
             return Err(GpuError::Unusable(Error::failed(headline).hint(hint)));
         }
         let error = Error::failed(format!("its devices are: {}", others.join(", ")));
@@ -209,9 +211,15 @@ mod tests {
     #[test]
     fn a_device_with_no_name_goes_by_its_target_id() {
         let named = Device::parse("gfx942 228 1 AMD Instinct MI300A").unwrap();
-        assert_eq!((&*named.name, named.compute_units, named.is_apu), ("AMD Instinct MI300A", 228, true));
+        assert_eq!(
+            (&*named.name, named.compute_units, named.is_apu),
+            ("AMD Instinct MI300A", 228, true)
+        );
         let unnamed = Device::parse("gfx90a:sramecc+:xnack- 104 0 ").unwrap();
         assert_eq!(unnamed.name, "gfx90a:sramecc+:xnack-");
-        assert_eq!(["sramecc", "xnack"].map(|name| unnamed.setting(name)), [Some(true), Some(false)]);
+        assert_eq!(
+            ["sramecc", "xnack"].map(|name| unnamed.setting(name)),
+            [Some(true), Some(false)]
+        );
     }
 }

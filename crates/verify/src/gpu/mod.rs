@@ -6,8 +6,8 @@ mod machine;
 mod pci;
 mod settings;
 mod simulated;
-mod topology;
 mod sparse;
+mod topology;
 
 use std::fmt;
 use std::ops::AddAssign;

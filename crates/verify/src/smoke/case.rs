@@ -85,6 +85,24 @@ impl Case {
         Self::all_for(solution).into_iter().chain(banded).collect()
     }
 
+    /// The cases of a census: at a fifth of the work, they reach the main loop and its tail, whole
+    /// and ragged tiles, a second column of tiles, a second batch, and the smallest matrices.
+    pub(crate) fn for_census(solution: &Solution) -> Vec<Self> {
+        let [m, n, _] = solution.size_mapping.macro_tile;
+        let [long, _, short, _, small, smallest] = Self::all_for(solution);
+        let one_tile = Self { size: [(m / 2) | 1, (n / 2) | 1, long.size[2]], batches: 1, ..long };
+        // Each part of a split K is a workgroup, so one tile already costs as much as the others.
+        if solution.size_mapping.global_split_u > 1 {
+            return vec![one_tile];
+        }
+        vec![
+            one_tile,
+            Self { size: [m, n + 1, short.size[2]], uses_c: true, ..short },
+            Self { batches: long.batches, uses_c: false, ..small },
+            smallest,
+        ]
+    }
+
     /// Two whole bands of a workgroup mapping and a part of one, if the tiles are small enough.
     fn banded_for(solution: &Solution) -> Option<Self> {
         let mapping = &solution.size_mapping;

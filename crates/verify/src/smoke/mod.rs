@@ -60,6 +60,8 @@ pub enum Selection {
     All,
     /// So many from each shard, the same ones each time.
     Sample(usize),
+    /// Every one, in a few cases each. That makes a whole distro's kernels affordable.
+    Census,
     /// Every one, unless all are on record as having run before. See [`Self::or_sample_if`].
     Default,
 }
@@ -106,8 +108,10 @@ impl Library<'_> {
         selection: Selection,
         failures: Option<&Failures>,
     ) -> Result<SmokeResult> {
-        let shards: Vec<_> =
-            self.folder.shards().map(|s| (s, sample::select(self, s, selection))).collect();
+        let shards: Vec<_> = self
+            .shards_with_portable()
+            .map(|shard| (shard, sample::select(self, shard, selection)))
+            .collect();
         let total = shards.iter().map(|(_, (chosen, _))| chosen.len() as u64).sum();
         let label = format!("running kernels for {} on {runner}", self.target);
         // Nothing is shown when every shard is cached.
@@ -115,7 +119,7 @@ impl Library<'_> {
         let parts = shards.par_iter().map(|(shard, (chosen, kernels))| {
             let result = self.cached(runner, shard, selection, || {
                 let stage = stage.get_or_init(|| self.engine.progress().stage(&label, total));
-                self.run_shard(runner, shard, chosen, stage, failures)
+                self.run_shard(runner, shard, chosen, selection, stage, failures)
             });
             result.map(|result| SmokeResult { kernels: *kernels, ..result })
         });
@@ -134,7 +138,8 @@ impl Library<'_> {
         let Runner::Simulator { toolchain, .. } = runner else { return run() };
         let mut key = format!("{} {toolchain} {selection:?} {:?}", self.target, self.defects);
         key += &format!(" {} {}", self.target.processor().multiprocessors(), self.folder.loader());
-        key += &format!(" {}", self.seed);
+        let is_portable = shard.file.solutions.iter().any(Solution::is_portable);
+        key += &format!(" {} {is_portable}", self.seed);
         let table = stored_name(&shard.file_name(), |name| self.files.get(name).is_some());
         let others = [table.unwrap_or_default(), helper_file_name(self.processor())];
         let names = self.solutions_by_file(shard).into_keys().chain(others);
@@ -153,6 +158,7 @@ impl Library<'_> {
         runner: &Runner<'_>,
         shard: &Shard,
         chosen: &[Vec<&Solution>],
+        selection: Selection,
         stage: &Stage,
         failures: Option<&Failures>,
     ) -> Result<SmokeResult> {
@@ -165,14 +171,23 @@ impl Library<'_> {
                 let mut result = SmokeResult::default();
                 for solutions in bunch {
                     for (number, solution) in solutions.iter().enumerate() {
-                        let mut cases = Case::for_solution(solution, &solutions[..number]);
+                        let mut cases = match (selection, number) {
+                            (Selection::Census, 0) => Case::for_census(solution),
+                            _ => Case::for_solution(solution, &solutions[..number]),
+                        };
                         if splitters.contains(&solution.index) {
                             cases.extend(Case::for_helpers(solution, gpu.compute_units()));
                         }
                         self.run_solution(gpu, shard, solution, cases, both_modes, &mut result)?;
                     }
-                    self.run_at_limits(gpu, shard, solutions[0], &mut result)?;
-                    result.kernels_run += 1;
+                    if selection != Selection::Census {
+                        self.run_at_limits(gpu, shard, solutions[0], &mut result)?;
+                    }
+                    if solutions[0].is_portable() {
+                        result.portable_kernels_run += 1;
+                    } else {
+                        result.kernels_run += 1;
+                    }
                 }
                 Ok(result)
             })

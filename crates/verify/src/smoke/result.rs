@@ -16,6 +16,9 @@ pub struct SmokeResult {
     pub kernels: usize,
     /// How many of those ran.
     pub kernels_run: usize,
+    /// The portable kernels that ran too. They serve this GPU when it is a process's second kind.
+    #[serde(default)]
+    pub portable_kernels_run: usize,
     /// The helper kernels for split-K that ran too.
     pub helpers_run: BTreeSet<String>,
     /// Problems solved and compared.
@@ -52,6 +55,7 @@ impl SmokeResult {
     fn plus(mut self, other: Self) -> Self {
         self.kernels += other.kernels;
         self.kernels_run += other.kernels_run;
+        self.portable_kernels_run += other.portable_kernels_run;
         self.helpers_run.extend(other.helpers_run);
         self.cases += other.cases;
         self.cases_skipped += other.cases_skipped;

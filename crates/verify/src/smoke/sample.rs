@@ -8,7 +8,7 @@ use super::Selection;
 use crate::Library;
 
 /// The chosen kernels, each with one solution for each way in which it is launched; and how many
-/// kernels there were to choose from.
+/// kernels there were to choose from, apart from portable ones.
 pub(super) fn select<'s>(
     library: &Library<'_>,
     shard: &'s Shard,
@@ -19,7 +19,7 @@ pub(super) fn select<'s>(
     solutions.dedup_by_key(|each| (&each.name, &each.size_mapping, &each.problem_type));
     let mut kernels: Vec<_> =
         solutions.chunk_by(|a, b| a.name == b.name).map(<[_]>::to_vec).collect();
-    let count = kernels.len();
+    let count = kernels.iter().filter(|solutions| !solutions[0].is_portable()).count();
     kernels.retain_mut(|solutions| {
         solutions.retain(|it| library.defect_of(it).is_none_or(|defect| defect.harmless));
         !solutions.is_empty()

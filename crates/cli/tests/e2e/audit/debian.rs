@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::rocblas_bench::assert_no_error;
 use crate::support::{Ran, Workspace, stack_named};
 
 fn prefix_of(name: &str) -> String {
@@ -19,13 +20,14 @@ fn each_is_recognised_and_has_no_fault_but_its_known_defects() {
         ("experimental", "7.2", "7.2.0", 14),
     ] {
         let mut verify = work.command("verify --json");
-        let answer = Ran::of(verify.arg(prefix_of(name))).succeeds(&[]).json();
+        let answer = Ran::of(verify.arg(prefix_of(name))).fails(1, &["[known-defect]"]).json();
         let library = &answer["libraries"][0];
-        assert_eq!(
-            json!([library["rocblas"], library["runtime"]["version"], answer["findings"]]),
-            json!([rocblas, hip, []])
-        );
-        assert_eq!(answer["targets"].as_array().unwrap().len(), gpus);
+        assert_eq!([&library["rocblas"], &library["runtime"]["version"]], [rocblas, hip]);
+        assert_eq!(library["gpus"].as_array().unwrap().len(), gpus);
+        for finding in answer["findings"].as_array().unwrap() {
+            let is_gfx12 = finding["target"].as_str().unwrap().starts_with("gfx12");
+            assert_eq!(finding["id"], if is_gfx12 { "grid-overflow" } else { "known-defect" });
+        }
         let cover = |target: &str, problem: &str| -> Value {
             let mut all = library["gpus"].as_array().unwrap().iter();
             all.find(|it| it["target"] == target).unwrap()["coverage"][problem].clone()
@@ -62,12 +64,41 @@ fn only_trixie_takes_gfx1031_for_gfx1030() {
 }
 
 #[test]
-#[ignore = "runs 920 of AMD's kernels"]
-fn forkys_gfx803_kernels_fail_exactly_where_they_map_workgroups() {
+fn a_known_defect_names_the_calls_that_it_spoils_and_can_be_waived() {
     let work = Workspace::new();
-    let mut verify = work.command("verify --target gfx803 --run sim --sample all --json");
-    let answer = Ran::of(verify.arg(prefix_of("forky"))).fails(1, &["wrong result"]).json();
-    let findings = answer["findings"].as_array().unwrap();
-    assert_eq!(findings.len(), 74);
-    assert!(findings.iter().all(|it| !it["message"].as_str().unwrap().contains("_WGM1 ")));
+    let verify =
+        |flags: &str| Ran::of(work.command(&format!("verify {flags}")).arg(prefix_of("forky")));
+    verify("--target gfx1100").succeeds(&["gfx1100: sound"]);
+    verify("--target gfx803").fails(1, &["[known-defect]", "spoil rocblas_sgemm", "such as M="]);
+    work.write("w.toml", "format = 1\n[[waive]]\nid = 'known-defect'\nreason = 'not our GPU'");
+    verify("--target gfx803 --waivers w.toml").succeeds(&["waived"]);
+}
+
+#[test]
+fn the_wrong_kernels_for_gfx803_are_not_shipped_and_stock_rocblas_takes_the_next_best() {
+    let work = Workspace::new();
+    let ran = work.run("build --target gfx803 --kernels distro --run none");
+    ran.succeeds(&["removed    74 solutions"]);
+    work.run("verify dist").succeeds(&["gfx803: sound"]);
+
+    let bench = "rocblas-bench -f gemm -r s -m 512 -n 128 -k 40 --transposeB T -v 1 -i 1 -j 0";
+    let exec = format!("exec --target gfx803 --layer rocblas --library dist/gfx803 -- {bench}");
+    assert_no_error(&work.run(&exec).succeeds(&[]).stdout);
+}
+
+#[test]
+#[ignore = "unpacks 7.2's rocBLAS once more"]
+fn amds_kernels_for_gfx12_get_no_call_that_outgrows_the_grid() {
+    let work = Workspace::new();
+    let flags = "--stack experimental --target gfx1201";
+    work.run(&format!("build {flags} --kernels distro --run none")).succeeds(&[]);
+    let bench = |n: u32| {
+        work.run(&format!(
+            "exec {flags} --layer rocblas --library dist/gfx1201 -- rocblas-bench -f gemm -r d \
+             -m 1 -n {n} -k 1 --lda 1 --ldb 1 --ldc 1 -v 1 -i 1 -j 0"
+        ))
+    };
+    assert_no_error(&bench(100).succeeds(&[]).stdout);
+    let refused = bench(1 << 24);
+    assert!(refused.code != Some(0) && !refused.stderr.contains("16 bits"), "{}", refused.stderr);
 }

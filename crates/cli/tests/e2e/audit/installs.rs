@@ -93,7 +93,7 @@ fn a_stripped_code_object_is_a_fault() {
     with("all");
     says(&finds(&work, "usr", "stripped-code-object"), &[name, "dh_strip"]);
     with("sections");
-    finds(&work, "usr", "stripped-code-object");
+    finds(&work, "usr", "unreadable-code-object");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Waivers, the table of coverage, JSON and JUnit.
 
-use rocsmith_formats::tensile::LibraryFile;
+use rocsmith_formats::tensile::{LibraryFile, Predicate};
 use serde_json::json;
 
 use super::{FOLDER, finds, prefix, remove, says, shard, verify};
@@ -81,13 +81,16 @@ fn the_table_tells_tuned_from_fallback_and_missing_in_either_layout() {
             answer["libraries"][0]["gpus"][0]["coverage"],
             json!({ TUNED: "tuned", ONE_KERNEL: "fallback", "Cijk_Ailk_Bjlk_ZB": "missing" })
         );
-        assert!(verify(&work, &line).stdout.contains("ZB     HHS_BH\ngfx1100  1f 1m  tuned\n"));
+        let table = verify(&work, &line).stdout;
+        assert!(table.contains("HHS_BH\ngfx1100  1d 1x  measured\n"), "{table}");
     }
 }
 
 #[test]
 fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
     const TUNED: &str = "Cijk_Ailk_Bljk_HHS_BH";
+    const S_BARRIER: [u8; 4] = 0xbfbd_0000_u32.to_le_bytes();
+    const S_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
     let work = prefix("gfx1100", &format!("--types {TUNED}"));
     let ran = |seed: u32| {
         let answer = verify(&work, &format!("usr --run sim --sample 1 --seed {seed} --json"))
@@ -99,9 +102,18 @@ fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
 
     for (name, bytes) in work.files(FOLDER).into_iter().filter(|(name, _)| name.ends_with(".dat")) {
         let mut file = LibraryFile::parse(&name, &bytes).unwrap();
-        file.solutions.iter_mut().for_each(|it| it.size_mapping.macro_tile[0] *= 2);
+        // With a stagger, rocBLAS passes one more word than these kernels expect.
+        for solution in file.solutions.iter_mut().filter(|solution| solution.name.ends_with("32")) {
+            solution.size_mapping.stagger_u = 32;
+        }
         work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
     }
+    let code = format!("{FOLDER}/{}.co", shard("gfx1100"));
+    let mut bytes = std::fs::read(work.path(&code)).unwrap();
+    for word in bytes.as_chunks_mut().0.iter_mut().filter(|word| **word == S_BARRIER) {
+        *word = S_NOP;
+    }
+    work.write(&code, bytes);
     verify(&work, "usr").succeeds(&[]);
     // A waiver for the first kernel that fails does not hide the others.
     let run = "usr --run sim --sample 2";
@@ -112,7 +124,7 @@ fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
     );
     let ran = verify(&work, &format!("{run} --waivers w.toml")).fails(1, &["Cijk_Ailk_Bljk_ZB"]);
     assert!(
-        ran.stdout.contains("gfx1100: 1 fault") && ran.stdout.contains("waived     4 "),
+        ran.stdout.contains("gfx1100: 1 fault") && ran.stdout.contains("waived     2 "),
         "{}",
         ran.stdout
     );
@@ -122,8 +134,10 @@ fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
 fn a_kernel_that_cannot_be_tried_is_not_called_wrong() {
     let (work, name) = (prefix("gfx1100", ""), shard("gfx1100") + ".dat");
     let mut file = LibraryFile::parse(&name, &work.files(FOLDER)[&name]).unwrap();
-    let mapping = &mut file.solutions[0].size_mapping;
-    (mapping.macro_tile, mapping.depth_u) = ([4096, 4096, 1], 4096);
+    let mut huge = file.solutions[0].clone();
+    let value = [0, 1, 3].map(|index| Predicate::SizeGreaterThan { index, value: 4096 }).into();
+    (huge.index, huge.problem_predicate) = (1, Predicate::And { value });
+    file.solutions.insert(0, huge);
     work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
     says(&finds(&work, "usr --run sim", "inconclusive-run"), &["too large", "may well work"]);
 }

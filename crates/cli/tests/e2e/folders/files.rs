@@ -8,7 +8,8 @@ use super::{both_kernels, build_library, has, remove};
 use crate::note::{NOTE, note};
 use crate::support::{ONE_KERNEL, Ran, Workspace};
 
-const MATRIX: &str = "format = 1\nstacks = ['forky']\ncomponents = ['note']\ntargets = ['gfx1100']\n";
+const MATRIX: &str =
+    "format = 1\nstacks = ['forky']\ncomponents = ['note']\ntargets = ['gfx1100']\n";
 
 fn workspace() -> Workspace {
     let work = Workspace::new();
@@ -110,8 +111,7 @@ fn package_keeps_other_checksums_and_a_package_that_was_signed() {
     assert_eq!(checksums.strip_prefix(&theirs).unwrap().lines().count(), 3);
 
     work.write(file, "signed");
-    let mut in_empty_cache = work.with_cache("cache", &format!("{line} --offline"));
-    Ran::of(&mut in_empty_cache).fails(2, &[file, "has changed since"]);
+    work.run(&line).fails(2, &[file, "has changed since"]);
     assert_eq!(work.read(file), "signed");
 }
 

@@ -44,7 +44,7 @@ fn a_component_that_has_left_the_build_goes_and_other_targets_stay() {
     work.run("install --destdir staged").succeeds(&["removed"]);
     assert!(!has(&work, "staged/usr/local/share/extra"));
     assert!(has(&work, "staged/usr/local/share/mine"));
-    assert!(has(&work, &format!("{KERNELS}/gfx1151/TensileLibrary_lazy_gfx1151.dat")));
+    assert!(has(&work, &format!("{KERNELS}/on-request-gfx1151/TensileLibrary_lazy_gfx1151.dat")));
 }
 
 #[test]

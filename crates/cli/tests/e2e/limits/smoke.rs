@@ -31,8 +31,15 @@ fn a_solution_that_takes_more_than_a_grid_holds_fails() {
             .succeeds(&[]);
         let folder = format!("dist/{target}/lib/rocblas/library");
         drop_size_limit(&work, &folder, u32::from(target == "gfx1201"));
-        let ran =
-            work.run(&format!("verify {folder} --types {TYPE} --run sim --json")).fails(1, &[]);
+        let verify = format!("verify {folder} --types {TYPE} --run sim --json");
+        if target == "gfx1201" {
+            work.run(&verify).fails(1, &["when N is over 524288 [grid-overflow]"]);
+        }
+        work.write(
+            "waivers.toml",
+            "format = 1\n[[waive]]\nid = 'grid-overflow'\nreason = 'to run it'",
+        );
+        let ran = work.run(&format!("{verify} --waivers waivers.toml")).fails(1, &[]);
         assert!(parts.iter().all(|part| ran.stdout.contains(part)), "{}", ran.stdout);
     }
 }

@@ -45,8 +45,14 @@ impl Flags {
             .then(|| patches.source(context, base.as_deref(), patches.stack.as_deref(), &series))
             .transpose()?;
         let cache = context.cache_for_records();
-        let results =
-            refresh_into(out, cache, &series, &headers, base.as_ref().map(Source::files), new.files())?;
+        let results = refresh_into(
+            out,
+            cache,
+            &series,
+            &headers,
+            base.as_ref().map(Source::files),
+            new.files(),
+        )?;
 
         let mut listing = Listing::default();
         for Refreshed { name, status, findings, conflicts, .. } in &results {

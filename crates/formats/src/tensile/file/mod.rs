@@ -6,6 +6,7 @@
 mod compressed;
 mod foreign;
 mod legacy;
+mod narrowing;
 mod parsed;
 mod removal;
 mod scan;
@@ -15,6 +16,7 @@ use rmpv::Value;
 use serde::Serialize;
 
 pub use self::compressed::COMPRESSED_SUFFIXES;
+pub use self::narrowing::{with_conditions, with_placeholders_renamed};
 pub use self::parsed::Parsed;
 pub use self::removal::without_solutions;
 use super::{LibraryFile, Loader};

@@ -62,7 +62,9 @@ fn untyped(predicate: &Predicate) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tensile::{Library, LibraryFile, Loader, Parsed, ProblemType, SizeMapping, Solution};
+    use crate::tensile::{
+        Library, LibraryFile, Loader, Parsed, ProblemType, SizeMapping, Solution,
+    };
 
     #[test]
     fn only_the_named_solutions_and_placeholders_change() {
@@ -82,7 +84,8 @@ mod tests {
 
         let conditions = BTreeMap::from([(0, vec![added.clone()]), (1, vec![added])]);
         let stems = BTreeMap::from([("old".into(), "new".into())]);
-        for (loader, format) in [(Loader::V5_5, Format::MessagePack), (Loader::V6_4, Format::Yaml)] {
+        for (loader, format) in [(Loader::V5_5, Format::MessagePack), (Loader::V6_4, Format::Yaml)]
+        {
             let bytes = before.write(loader, format);
             let bytes = with_conditions("a", format, &bytes, &conditions).unwrap();
             let bytes = with_placeholders_renamed("a", format, &bytes, &stems).unwrap();

@@ -20,16 +20,28 @@ pub fn without_solutions(
     bytes: &[u8],
     indexes: &BTreeSet<u32>,
 ) -> Result<Vec<u8>> {
+    edit(name, format, bytes, |file| {
+        if let Some(solutions) = list(file, "solutions") {
+            solutions.retain(|solution| !has_index_among(solution, indexes));
+        }
+        if let Some(library) = field(file, "library") {
+            prune_or_clear(library, indexes);
+        }
+    })
+}
+
+/// The library file `name`, after `change` has been made to its untyped tree.
+pub(super) fn edit(
+    name: &str,
+    format: Format,
+    bytes: &[u8],
+    change: impl FnOnce(&mut Value),
+) -> Result<Vec<u8>> {
     let mut file = match format {
         Format::Yaml => text::read(name, bytes)?,
         Format::MessagePack => unpack(bytes).map_err(|why| unreadable(name, why))?,
     };
-    if let Some(solutions) = list(&mut file, "solutions") {
-        solutions.retain(|solution| !has_index_among(solution, indexes));
-    }
-    if let Some(library) = field(&mut file, "library") {
-        prune_or_clear(library, indexes);
-    }
+    change(&mut file);
     Ok(match format {
         Format::Yaml => text::write(&file).into_bytes(),
         Format::MessagePack => pack(&file),

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::open::{Flaw, FlawKind};
 use super::search::Search;
 use super::{
-    Call, Format, Layout, Library, LibraryFile, Loader, Predicate, Solution, helper_file_name,
+    Call, Format, Layout, Library, LibraryFile, Loader, Solution, helper_file_name,
     single_code_object_name,
 };
 
@@ -48,6 +48,9 @@ impl Shard {
 
     /// The file that rocBLAS loads for `solution`'s kernel.
     pub fn code_object(&self, solution: &Solution, processor: &str) -> String {
+        if solution.is_portable() {
+            return helper_file_name(processor);
+        }
         code_object_name(&self.stem, self.lazy, solution.size_mapping.source_kernel, processor)
     }
 }
@@ -73,6 +76,8 @@ pub struct Folder {
     /// For a library that is not lazy, a node that names its one shard.
     entry: Library,
     shards: BTreeMap<String, Shard>,
+    /// The solutions that the entry file has for other kinds of GPU.
+    portable: Option<Shard>,
     unread: BTreeSet<String>,
 }
 
@@ -131,8 +136,22 @@ impl Folder {
                 _ => waiting.extend(node.branches_mut()),
             }
         }
-        let solutions = self.shards().flat_map(|shard| shard.file.solutions.clone()).collect();
+        let mut solutions = Vec::new();
+        for shard in self.shards().chain(self.portable()) {
+            solutions.extend_from_slice(&shard.file.solutions);
+        }
+        if let (Library::Hardware { rows }, Some(portable)) = (&mut library, self.portable())
+            && let Library::Hardware { rows: portable_rows } = &portable.file.library
+        {
+            rows.extend_from_slice(portable_rows);
+        }
         LibraryFile { solutions, library }
+    }
+
+    /// The solutions that rocBLAS selects on a second kind of GPU in the same process. Their
+    /// kernels are in each GPU's helper file.
+    pub fn portable(&self) -> Option<&Shard> {
+        self.portable.as_ref()
     }
 
     pub(super) fn shard(&self, stem: &str) -> Option<&Shard> {
@@ -146,20 +165,6 @@ impl Folder {
         Self { compute_units, ..self }
     }
 
-    /// The CU counts that have tuning of their own.
-    pub fn tuned_compute_units(&self) -> BTreeSet<u32> {
-        let trees = self.shards().map(|shard| &shard.file.library).chain([&self.entry]);
-        let rows = trees.flat_map(Library::nodes).flat_map(|node| match node {
-            Library::Hardware { rows } => rows.as_slice(),
-            _ => &[],
-        });
-        let count = |term: &Predicate| match term {
-            Predicate::CuCount { value } => Some(*value),
-            _ => None,
-        };
-        rows.flat_map(|row| row.predicate.terms()).filter_map(count).collect()
-    }
-
     /// The shards, by name.
     pub fn shards(&self) -> impl Iterator<Item = &Shard> {
         self.shards.values()
@@ -167,13 +172,18 @@ impl Folder {
 
     /// The solution that rocBLAS selects for `call`.
     pub fn select(&self, call: &Call) -> Option<(&Shard, &Solution)> {
-        self.select_on(call, self.compute_units)
+        self.select_on(call, self.compute_units, false)
     }
 
-    /// The same on a device with another CU count.
-    pub fn select_on(&self, call: &Call, compute_units: u32) -> Option<(&Shard, &Solution)> {
+    /// The same on a device with another CU count, which may be an APU.
+    pub fn select_on(
+        &self,
+        call: &Call,
+        compute_units: u32,
+        is_apu: bool,
+    ) -> Option<(&Shard, &Solution)> {
         let atomics = call.atomics.or(Some(self.loader.allows_atomics()));
         let call = &Call { atomics, ..call.clone() };
-        Search { folder: self, call, compute_units }.within(&self.entry, None)
+        Search { folder: self, call, compute_units, is_apu }.within(&self.entry, None)
     }
 }

@@ -53,7 +53,8 @@ impl Folder {
         let parse = |stem: &str| {
             Parsed::read_with(stem, format, &read(&format.file_name(stem))?, true).map(Arc::new)
         };
-        let (mut this, named) = Self::begin(loader, processor, &stem, format, parse).map_err(|flaw| flaw.error)?;
+        let (mut this, named) =
+            Self::begin(loader, processor, &stem, format, parse).map_err(|flaw| flaw.error)?;
         let shards = named.into_iter().map(|stem| (this.load_one(&stem, parse), stem)).collect();
         this.finish(shards).into_iter().next().map_or(Ok(this), |flaw| Err(flaw.error))
     }
@@ -120,9 +121,9 @@ impl Folder {
 
     /// Sets the portable solutions of the entry `file` apart, as this GPU never selects them.
     fn keep_portable(&mut self, file: &mut LibraryFile) {
-        self.portable = file.take_portable().map(|portable| {
-            Shard::new(&self.entry_stem, portable, self.format, self.is_lazy())
-        });
+        self.portable = file
+            .take_portable()
+            .map(|portable| Shard::new(&self.entry_stem, portable, self.format, self.is_lazy()));
     }
 
     fn load_one(

@@ -4,10 +4,11 @@ mod block;
 mod gemm;
 mod grid;
 mod helpers;
+mod oversights;
 
 use rocsmith_diagnostic::{Error, Result};
 
-pub use self::grid::{GridLimits, MAX_SIZE};
+pub use self::grid::MAX_SIZE;
 use super::{Batching, Call, Loader, SizeMapping, Solution};
 
 /// `globalAccumulation` for split-K whose parts are added atomically to one buffer of sums.

@@ -1,7 +1,7 @@
-//! The calls that a solution's predicates admit, though its kernel gets them wrong.
+//! The calls that AMD's solutions admit, though their kernels get them wrong.
 //!
-//! Tensile's assembly does much of its arithmetic in 32 bits, and its predicates cover only some of
-//! that. The smoke test's cases at the limits show each of the gaps here.
+//! Tensile's kernels do much of their arithmetic in 32 bits, and its predicates cover only some of
+//! that. The rest is at sizes that few programs reach: see "AMD's libraries" in `docs/stacks.md`.
 
 use crate::tensile::{Batching, LoadLimits, Op, Predicate, Solution};
 
@@ -11,18 +11,25 @@ const MOST_POINTERS: u64 = 1 << 29;
 const MOST_DIVIDED_Y: u64 = 1 << 16;
 
 impl Solution {
-    /// The conditions that this solution needs on a GPU of `generation`, and does not have.
-    pub fn missing_conditions(&self, generation: u32) -> Vec<Predicate> {
-        let terms = self.problem_predicate.terms();
-        let is_assembly = |term: &&Predicate| {
-            matches!(term, Predicate::KernelLanguageCompatible { value } if value == "Assembly")
-        };
-        let mut needed = self.size_mapping.grid_conditions(generation);
-        if terms.iter().any(is_assembly) {
-            needed.extend(self.assembly_conditions());
+    /// `Assembly` or `Source`, if Tensile generated the kernel.
+    pub fn tensile_language(&self) -> Option<&str> {
+        self.problem_predicate.terms().into_iter().find_map(|term| match term {
+            Predicate::KernelLanguageCompatible { value } => Some(value.as_str()),
+            _ => None,
+        })
+    }
+
+    /// This solution, with the conditions that Tensile's kernels rely on and do not state.
+    pub fn with_unstated_conditions(&self, generation: u32) -> Self {
+        let mut narrowed = self.clone();
+        let Some(language) = self.tensile_language() else { return narrowed };
+        if language == "Assembly" {
+            let mut terms = self.assembly_conditions();
+            terms.push(narrowed.problem_predicate);
+            narrowed.problem_predicate = Predicate::And { value: terms };
         }
-        needed.retain(|condition| !terms.contains(&condition));
-        needed
+        narrowed.keep_within_grid(generation);
+        narrowed
     }
 
     fn assembly_conditions(&self) -> Vec<Predicate> {

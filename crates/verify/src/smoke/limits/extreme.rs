@@ -6,7 +6,7 @@
 use std::fmt;
 
 use rocsmith_formats::tensile::{
-    Call, DataType, Demands, GridLimits, KernelLaunch, Loader, MAX_SIZE, Op, ProblemType, Solution,
+    Call, DataType, Demands, KernelLaunch, Loader, MAX_SIZE, Op, ProblemType, Solution,
     workspace_bytes,
 };
 
@@ -83,21 +83,16 @@ impl Search<'_> {
         match kind {
             Kind::Tall => self.grow(MAX_SIZE, |m| ([m, few, 1], 1)),
             Kind::Wide => self.grow(MAX_SIZE, |n| ([few, n, 1], 1)),
-            Kind::ManyBatches => self.grow(self.most_batches(), |count| ([few, few, 1], count)),
+            Kind::ManyBatches => {
+                let most = self.loader.most_batches(self.generation);
+                self.grow(most, |count| ([few, few, 1], count))
+            }
             Kind::Square => self.grow(MAX_SIZE, |side| {
                 ([past_tiles(side, tile_m), past_tiles(side, tile_n), 1], 1)
             }),
             Kind::FarColumns => self.spread_columns(4 * GIB),
             Kind::FartherColumns => self.spread_columns(8 * GIB),
             Kind::FarBatches => self.spread_batches([few + 2, few + 1, 1]),
-        }
-    }
-
-    /// From 6.4 on, rocBLAS cuts a call into as many batches as the grid's z can hold.
-    fn most_batches(&self) -> u32 {
-        match self.loader {
-            Loader::V5_5 => MAX_SIZE,
-            _ => GridLimits::of_generation(self.generation).workgroups_y_z.min(MAX_SIZE),
         }
     }
 

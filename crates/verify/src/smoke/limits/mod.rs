@@ -31,13 +31,15 @@ impl Library<'_> {
             result.cases_skipped += Kind::ALL.len();
             return Ok(());
         };
+        let generation = self.target.processor().generation;
+        let solution = &solution.with_unstated_conditions(generation);
         let search = Search {
             solution,
             problem,
             demands: solution.problem_predicate.demands(),
             loader: self.folder.loader(),
             processor: self.processor(),
-            generation: self.target.processor().generation,
+            generation,
             compute_units: gpu.compute_units(),
         };
         for kind in Kind::ALL {
@@ -46,21 +48,6 @@ impl Library<'_> {
                 continue;
             };
             let trial = LimitTrial { library: self, shard, solution, extreme };
-            if std::env::var("SURVEY").is_ok() {
-                let t = std::time::Instant::now();
-                match trial.run(gpu) {
-                    Ok(_) => eprintln!(
-                        "SURVEY ok {kind:?} {} {} {}",
-                        t.elapsed().as_micros(),
-                        solution.name,
-                        trial.extreme
-                    ),
-                    Err(e) => {
-                        eprintln!("SURVEY bad {kind:?} 0 {}", e.to_string().replace('\n', " | "))
-                    }
-                };
-                continue;
-            } // TEMP
             result.record(&solution.name, trial.run(gpu)?);
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{Batching, Call, GridLimits, Shard, Solution, workspace_bytes};
+use rocsmith_formats::tensile::{Batching, Call, Shard, Solution, workspace_bytes};
 
 use super::extreme::Extreme;
 use super::matrix::{self, A, B, C, D, NAMES};
@@ -38,10 +38,11 @@ impl LimitTrial<'_> {
 
     /// Says from which size on calls fail, if this one is too large for a grid.
     fn sizes_beyond_the_grid(&self) -> Option<String> {
-        let limits = GridLimits::of_generation(self.library.target.processor().generation);
+        let generation = self.library.target.processor().generation;
         let call = &self.extreme.call;
         let sizes = [("M", call.size[0]), ("N", call.size[1]), ("batch count", call.batches)];
-        let mut bounded = sizes.into_iter().zip(limits.largest_sizes(&self.solution.size_mapping));
+        let mut bounded =
+            sizes.into_iter().zip(self.solution.size_mapping.largest_sizes(generation));
         let ((name, _), most) = bounded.find(|((_, size), most)| size > most)?;
         Some(format!(
             "no grid holds its workgroups once {name} is over {most}, and no predicate says so"
