@@ -1,4 +1,4 @@
-// Requests to the rocsmith process. The other end is crates/hip/src/server/protocol.rs.
+// Requests to the rocsmith process. The other end is crates/hip-sim/src/server/protocol.rs.
 #pragma once
 
 #include <cstdint>

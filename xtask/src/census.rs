@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
+use rocsmith_build::Stack;
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::Context;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::Solution;
-use rocsmith_pipeline::Stack;
-use rocsmith_verify::{Failure, Library, Selection, fingerprint};
+use rocsmith_kernel_check::{Failure, Library, Selection, fingerprint};
 
 #[derive(Args)]
 pub(crate) struct Flags {

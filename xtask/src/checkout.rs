@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::MetadataCommand;
 use git2::{Repository, StatusOptions};
+use rocsmith_build::Data;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::Data;
 
 /// The workspace's folder.
 pub(crate) fn root() -> Result<PathBuf> {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use rocsmith_build::Donor;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::Donor;
 
 use crate::verify::{Release, assign, files_of};
 use crate::{Install, Options, listed};

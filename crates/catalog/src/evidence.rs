@@ -11,7 +11,6 @@ use crate::suggest;
 /// How well a fact is known. The weakest sorts first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Strength {
     /// No source was found.
     #[default]
@@ -50,7 +49,6 @@ impl fmt::Display for Strength {
 
 /// The grounds for a fact.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Evidence {
     /// How well it is known.
     pub strength: Strength,

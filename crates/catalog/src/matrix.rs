@@ -13,7 +13,6 @@ const MAX_CELLS: usize = 10_000;
 
 /// One build.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct MatrixCell {
     /// Its stack.
     pub stack: String,
@@ -29,7 +28,6 @@ pub struct MatrixCell {
 
 /// How a cell is known to fail. If it passes, or fails otherwise, that is a failure.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct ExpectedFailure {
     /// Text that its error has.
     pub says: String,

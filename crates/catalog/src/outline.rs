@@ -11,7 +11,6 @@ use crate::suggest;
 
 /// A component, without its facts.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Outline {
     /// What `--with` calls it.
     pub name: String,

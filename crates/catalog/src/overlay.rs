@@ -7,7 +7,6 @@ use crate::catalog::Files;
 
 /// Manifests and patches that add to the project's, or take their place.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Overlay {
     /// Where its files are. Messages name them by this.
     pub folder: PathBuf,

@@ -8,7 +8,6 @@ use crate::read::{Document, Node, Problems};
 
 /// Accepts the findings that have its ID and match each of its patterns.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Waiver {
     /// The kind of finding.
     pub id: String,

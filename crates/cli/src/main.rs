@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use include_dir::{Dir, DirEntry, include_dir};
-use rocsmith_pipeline::Data;
+use rocsmith_build::Data;
 
 /// In the order of [`Data::FOLDERS`], and then [`Data::RECIPES`]. `data` has links to the
 /// checkout's folders, since `cargo package` takes only what is below a crate.

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use rocsmith_audit::Environment;
+use rocsmith_build::{Data, Site, Stack, USE_HIPBLASLT};
 use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, HostSources, Isolation, Mirror, Progress, Proxies};
-use rocsmith_pipeline::{Data, Site, Stack, USE_HIPBLASLT};
+use rocsmith_kernel_check::{Machine, RuntimeSettings};
 use rocsmith_probe::{Toolchain, probe_toolchain};
-use rocsmith_verify::{Machine, RuntimeSettings};
 
 use crate::flags::{FarmFlags, memory};
 

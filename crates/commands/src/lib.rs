@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use rocsmith_build::Data;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::Data;
 
 pub use crate::context::{Context, Globals};
 pub use crate::extras::extras;

@@ -15,7 +15,6 @@ use crate::{Containment, Disguise, Farm, Isolation, Journal, Mirror, Progress, P
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// The cache folder. It is created if need be.
     pub cache: PathBuf,

@@ -28,7 +28,6 @@ pub struct Commit {
 
 /// What a build needs, and no earlier result can stand in for.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Inputs {
     /// The files of a mirror.
     pub files: BTreeSet<Pinned>,

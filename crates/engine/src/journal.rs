@@ -11,7 +11,6 @@ use crate::{Digest, Engine};
 
 /// The actions and the stages of a run, each in the order in which they ended.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Journal {
     /// Those that were not in this machine's cache.
     pub actions: Vec<Ran>,
@@ -23,7 +22,6 @@ pub struct Journal {
 
 /// A stretch of a run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Span {
     /// What was done.
     pub label: String,
@@ -35,7 +33,6 @@ pub struct Span {
 
 /// One attempt at an action.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Ran {
     /// The action, and when.
     #[serde(flatten)]
@@ -53,7 +50,6 @@ pub struct Ran {
 /// Where a result is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Place {
     /// It ran on this machine.
     Local,

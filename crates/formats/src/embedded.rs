@@ -30,7 +30,6 @@ const OFFLOAD_BINARY: &[u8] = b"\x10\xff\x10\xad";
 
 /// What a file is, from its first bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// An ELF file for an AMD GPU.
     CodeObject,
@@ -65,7 +64,6 @@ impl Kind {
 
 /// Where a piece of device code was found.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Place {
     /// The member of an archive.
     pub member: Option<String>,

@@ -31,7 +31,6 @@ const NEWER_FLAGS: [&str; 2] = [EMIT_RELOCATABLE, BREAK_LARGE_PHIS];
 
 /// A finished library folder.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Built {
     /// Its files.
     pub files: Tree,

@@ -15,7 +15,6 @@ const MAX_SIDE: u32 = 4096;
 
 /// What a custom kernel is compiled from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct CustomSource {
     /// The name of the file that defines it.
     pub main: String,

@@ -15,7 +15,6 @@ const BATCH_BYTES: u64 = 64 << 20;
 
 /// A parsed logic file.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct LogicFile {
     /// Its path, for messages.
     pub name: String,

@@ -28,7 +28,6 @@ const NOT_APPLIED: [(&str, &str); 5] = [
 
 /// The parameters in the logic files, by what became of them.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Parameters {
     /// Every kernel has the value that the logic file gives.
     pub honoured: BTreeSet<String>,

@@ -16,7 +16,6 @@ use crate::{Assessment, CustomSource, LogicFile, Parameters};
 /// Whose a logic file is. Where its timings are from is another matter: see [`Assessment`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Origin {
     /// AMD's, for this processor.
     Amd,
@@ -37,7 +36,6 @@ pub(crate) enum Tier {
 
 /// What one logic file gives the library.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Coverage {
     /// The problem type, as in the names of logic files.
     pub problem_type: String,

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use git2::{DiffOptions, Repository};
+use rocsmith_build::Data;
 use rocsmith_catalog::{Catalog, Files, MatrixCell};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_pipeline::Data;
 
 /// In a checkout, these are the program itself, which is an input of every cell.
 const PROGRAM: [&str; 4] = ["crates", "Cargo.toml", "Cargo.lock", "xtask/src/main.rs"];

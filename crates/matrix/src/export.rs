@@ -11,7 +11,6 @@ const MAX_SHARDS: usize = 200;
 
 /// A CI service.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Service {
     /// GitHub Actions.
     GitHub,
@@ -21,7 +20,6 @@ pub enum Service {
 
 /// What a workflow runs. Set the public fields as needed.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Workflow {
     /// The words that start rocsmith, with any options of every verb.
     pub command: Vec<String>,

@@ -1,8 +1,8 @@
 //! Decides whether a cell is built, and how.
 
+use rocsmith_build::{BuildOptions, Data, problem_types};
 use rocsmith_catalog::{Answer, Catalog, MatrixCell, Recipe, Request, Verdict};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::{BuildOptions, Data, problem_types};
 
 /// What becomes of a cell.
 pub(crate) enum Planned {

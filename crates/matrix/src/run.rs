@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use rocsmith_build::{Data, Report, Stack};
 use rocsmith_catalog::{Catalog, MatrixCell};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine};
-use rocsmith_pipeline::{Data, Report, Stack};
 
 use crate::plan::{Plan, Planned, plan};
 use crate::results::{CellResult, Status};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use rocsmith_build::{Gaps, Product, Stack};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Store, Tree};
-use rocsmith_pipeline::{Gaps, Product, Stack};
 
 use crate::attest::{self, PROVENANCE_SUFFIX, SBOM_SUFFIX, Subject};
 use crate::formats::Parcel;
@@ -98,7 +98,7 @@ fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_
         (sbom.clone(), store.put(&attest::sbom(&subject)?)?),
         (provenance.clone(), store.put(&attest::provenance(&subject))?),
     ];
-    let kernels = package.products.iter().find(|it| it.component == rocsmith_pipeline::GEMM);
+    let kernels = package.products.iter().find(|it| it.component == rocsmith_build::GEMM);
     let is_for_one_target = !package.products.is_empty() && package.name == split.own_name();
     let written = Written {
         name: package.name.clone(),

@@ -1,7 +1,7 @@
 //! What a package says of itself. Nothing here does I/O.
 
+use rocsmith_build::{GEMM, Gaps, Pedigree, Product};
 use rocsmith_catalog::TargetId;
-use rocsmith_pipeline::{GEMM, Gaps, Pedigree, Product};
 
 use crate::Record;
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rocsmith_build::{GEMM, Published, is_library_file};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, FolderKind, Labels, Output, OutputFolder, Record, Tree};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_pipeline::{GEMM, Published, is_library_file};
 
 use crate::layout::UPSTREAM_LIBRARY;
 

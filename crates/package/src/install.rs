@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use rocsmith_build::{GEMM, Gaps, Published};
 use rocsmith_catalog::{Catalog, Host, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Store, Tree};
-use rocsmith_pipeline::{GEMM, Gaps, Published};
 use serde::Serialize;
 
 use crate::destdir::{self, Placement, Replaced};
@@ -17,7 +17,6 @@ const PREFIX_VARIABLES: [&str; 4] = ["_IMPORT_PREFIX", "PACKAGE_PREFIX_DIR", "_p
 
 /// What to install, and where. Set the public fields as needed.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Installation {
     /// The folder that `build` wrote.
     pub from: PathBuf,
@@ -37,7 +36,6 @@ pub struct Installation {
 
 /// A component that was installed.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Installed {
     /// Its name.
     pub component: String,

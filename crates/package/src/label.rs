@@ -14,7 +14,6 @@ const MAX_DESCRIPTION_BYTES: usize = 64 << 10;
 
 /// The fields that no build decides. One that is `None` gets its default.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Label {
     /// What every package's name starts with.
     pub name: Option<String>,

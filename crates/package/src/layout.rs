@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rocsmith_build::{GEMM, Gaps, LIBRARY};
 use rocsmith_catalog::{Host, Stack, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_pipeline::{GEMM, Gaps, LIBRARY};
 
 const ROCBLAS: &str = "rocblas";
 /// Where upstream's rocBLAS looks, below the folder that it is in itself.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use object::read::elf::{Dyn, ElfFile64, FileHeader};
 use object::{Endianness, elf};
+use rocsmith_build::Product;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Store, Tree};
-use rocsmith_pipeline::Product;
 
 /// Each soname, with the versions of its symbols that are used.
 pub(crate) type Linked = BTreeMap<String, BTreeSet<String>>;

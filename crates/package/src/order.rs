@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use rocsmith_build::{GEMM, Kernels, LibraryOptions, problem_types};
 use rocsmith_catalog::{Catalog, Request};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Format, ProblemType};
-use rocsmith_pipeline::{GEMM, Kernels, LibraryOptions, problem_types};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::default_name;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rocsmith_build::{BuildOptions, GEMM, Gaps, Product, Site, Stack, VerifyOptions};
 use rocsmith_catalog::{Host, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
-use rocsmith_pipeline::{BuildOptions, GEMM, Gaps, Product, Site, Stack, VerifyOptions};
 
 use crate::assemble::{Build, assemble};
 use crate::layout::name_for;
@@ -17,7 +17,6 @@ use crate::split::{Split, default_version, dependencies, is_common};
 use crate::{Format, Label, Order, ROCSMITH, Record, Written};
 
 /// Makes packages. Set the public fields as needed.
-#[non_exhaustive]
 pub struct Packer<'a> {
     /// How far each build is verified first.
     pub verify: VerifyOptions,

@@ -5,11 +5,11 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use rocsmith_build::problem_types;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{
     Content, Digest, Entry, FolderKind, Output, OutputFolder, Store, folder_and_name,
 };
-use rocsmith_pipeline::problem_types;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -22,7 +22,6 @@ const WRITER: &str = "packaging";
 
 /// A package in the output folder.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Written {
     /// Its name.
     pub name: String,

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rocsmith_build::{Data, Run, Site};
 use rocsmith_catalog::Host;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Engine, Entry, Inputs, Packed, Tree};
-use rocsmith_pipeline::{Data, Run, Site};
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -26,7 +26,6 @@ pub struct Original {
 
 /// What came of building a package again.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Rebuilt {
     /// The package's name.
     pub package: String,

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rocsmith_build::Data;
 use rocsmith_catalog::{Files, Overlay};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Receipt, Store, Tree};
-use rocsmith_pipeline::Data;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::archive;

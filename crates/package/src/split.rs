@@ -6,10 +6,10 @@
 
 use std::collections::BTreeSet;
 
+use rocsmith_build::{GEMM, Gaps, LIBRARY, Product, is_shared};
 use rocsmith_catalog::{Stack, TargetId, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_pipeline::{GEMM, Gaps, LIBRARY, Product, is_shared};
 
 use crate::Record;
 use crate::describe::Description;

@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use rocsmith_build::{BuildOptions, Product, Run, Site, TOOLCHAIN};
 use rocsmith_catalog::Request;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Disguise, Engine, Isolation, Receipt, Tree};
-use rocsmith_pipeline::{BuildOptions, Product, Run, Site, TOOLCHAIN};
 use serde::Serialize;
 
 use crate::Differences;
@@ -14,7 +14,6 @@ use crate::compare::Side;
 
 /// What came of a second build.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct SecondBuild {
     /// What was not as in the first.
     pub varied: Vec<&'static str>,

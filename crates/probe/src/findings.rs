@@ -15,7 +15,6 @@ pub(crate) const WRITE_BITCODE: &str = "_bitcode";
 
 /// All that probing one compiler gave.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Findings {
     /// The answers.
     #[serde(flatten)]

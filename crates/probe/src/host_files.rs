@@ -9,7 +9,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rocsmith_pipeline::InstalledCompiler;
+use rocsmith_build::InstalledCompiler;
 
 /// Where compilers, linkers and CMake look without being told.
 const SYSTEM_PREFIXES: [&str; 4] = ["/", "/usr", "/usr/local", "/opt/rocm"];

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rocsmith_build::InstalledCompiler;
 use rocsmith_catalog::{Catalog, Host, upstream_version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Progress};
-use rocsmith_pipeline::InstalledCompiler;
 
 use crate::batch::SCRIPT;
 use crate::findings::{self, Findings};
@@ -17,7 +17,6 @@ const COMPONENT: &str = "llvm";
 
 /// An installed LLVM, and what it was seen to do.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Toolchain {
     /// The folder that has its `bin`, as an absolute path.
     pub prefix: PathBuf,

@@ -1,9 +1,9 @@
 //! Probes locked compilers, each in its own sysroot.
 
+use rocsmith_build::{Data, TOOLCHAIN, locked_sysroot};
 use rocsmith_catalog::{Catalog, Compiler, Host, Lock, Stack, Test};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Action, Engine, Sysroot, Tree};
-use rocsmith_pipeline::{Data, TOOLCHAIN, locked_sysroot};
 
 use crate::batch::{Batch, Ran, SCRIPT, TESTS};
 use crate::findings::{self, Findings, WRITE_BITCODE};

@@ -10,7 +10,6 @@ use crate::Findings;
 
 /// What `probe` prints.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// What each compiler did.
     pub compilers: Vec<Findings>,

@@ -12,7 +12,6 @@ use tonic::transport::Uri;
 
 /// A server. Set the public fields as needed.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Settings {
     /// Whether it runs actions, and does not only keep their results.
     pub executes: bool,

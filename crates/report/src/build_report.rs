@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rocsmith_build::HardwareResult;
 use rocsmith_catalog::{Catalog, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Loader, ProblemType};
-use rocsmith_pipeline::HardwareResult;
-use rocsmith_verify::SmokeResult;
+use rocsmith_kernel_check::SmokeResult;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

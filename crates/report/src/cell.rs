@@ -1,8 +1,8 @@
 //! What one cell says: the resolver's answer in sentences, and the evidence for it.
 
+use rocsmith_build::can_build;
 use rocsmith_catalog::{self as catalog, Catalog, Premise, Request, Resolution};
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::can_build;
 
 use crate::axes::GEMM;
 use crate::grounds::Grounds;

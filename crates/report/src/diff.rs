@@ -10,7 +10,6 @@ use crate::model::{Answer, Report, Table};
 
 /// One thing that is new, gone or different.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Change {
     /// `gpu`, `table`, `column`, `row`, `cell`, `library` or `hardware`.
     pub kind: &'static str,
@@ -26,7 +25,6 @@ pub struct Change {
 
 /// All that changed. It is displayed as `report --diff` prints it.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Changes {
     /// The GPUs, then each table, then the libraries and the results from hardware.
     pub changes: Vec<Change>,

@@ -17,7 +17,6 @@ const COMPONENTS: [&str; 3] = [GEMM, "rocblas", DEVICE_LIBS];
 
 /// What a report covers.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Scope {
     /// The GPUs. With none, every one.
     pub targets: Vec<TargetId>,
@@ -115,7 +114,7 @@ fn gpu(processor: &Processor) -> Gpu {
         architecture: processor.architecture.clone(),
         products: processor.products.iter().map(|product| product.name.clone()).collect(),
         members: processor.members.clone(),
-        buildable: rocsmith_pipeline::can_build(processor),
+        buildable: rocsmith_build::can_build(processor),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Results from real GPUs.
 
+use rocsmith_build::HardwareResult;
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::HardwareResult;
-use rocsmith_verify::SmokeResult;
+use rocsmith_kernel_check::SmokeResult;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

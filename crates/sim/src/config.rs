@@ -2,7 +2,6 @@
 
 /// The settings of a [`Device`](crate::Device). Start from `Config::default()` and set fields.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// How many workgroups run at once. Results do not depend on it, unless workgroups race
     /// in global memory. The default is 1.
@@ -43,7 +42,6 @@ impl Default for Config {
 
 /// The checks that can be turned off. An access outside every allocation is always a fault.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Checks {
     /// An access outside the workgroup's LDS. When off, it reads zero and writes nothing.
     pub lds_bounds: bool,

@@ -36,7 +36,6 @@ struct Kept {
 
 /// What a kernel's own code holds, without the functions that it calls.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Inspection {
     /// Its mnemonics, without encoding suffixes such as `_e32`.
     pub mnemonics: BTreeSet<String>,

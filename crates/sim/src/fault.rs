@@ -6,7 +6,6 @@ use rocsmith_diagnostic::Error;
 
 /// A launch that did not finish.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Fault {
     /// What sort of fault it is.
     pub kind: FaultKind,
@@ -20,7 +19,6 @@ pub struct Fault {
 
 /// The sorts of [`Fault`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FaultKind {
     /// The module has no kernel of that name.
     NoSuchKernel,
@@ -51,7 +49,6 @@ pub enum FaultKind {
 
 /// The place of a [`Fault`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Site {
     /// The instruction's address in the code object, as `llvm-objdump` shows it.
     pub address: u64,

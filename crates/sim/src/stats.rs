@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Counts from one launch. They say nothing about time on a GPU.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Stats {
     /// Wave instructions executed. A dual-issue pair is one.
     pub instructions: u64,
@@ -37,7 +36,6 @@ pub struct Stats {
 
 /// The unit that executes an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Class {
     /// Scalar arithmetic, branches and waits.
     Scalar,

@@ -24,7 +24,6 @@ pub type Workload = BTreeMap<Problem, BTreeSet<Size>>;
 
 /// What a program asked of rocBLAS.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Log {
     /// Its GEMMs.
     pub workload: Workload,

@@ -77,7 +77,6 @@ impl fmt::Display for Size {
 
 /// What a custom kernel can assert of a call, beyond its size.
 #[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
 pub struct Conditions {
     /// Alpha and beta.
     pub scalars: [ScalarValue; 2],

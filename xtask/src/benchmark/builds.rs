@@ -5,11 +5,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use rocsmith_build::{Kernels, LibraryOptions, Stack, TOOLCHAIN};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::Program;
 use rocsmith_formats::tensile::Logic;
 use rocsmith_gemm::{Plan, read_logic};
-use rocsmith_pipeline::{Kernels, LibraryOptions, Stack, TOOLCHAIN};
 use serde_json::Value;
 use tempfile::TempDir;
 

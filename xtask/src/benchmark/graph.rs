@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use rayon::prelude::*;
+use rocsmith_build::TOOLCHAIN;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{
     Action, Config, Delivery, Engine, Farm, Outcome, Program, Sysroot, Task, Tree,
 };
-use rocsmith_pipeline::TOOLCHAIN;
 use tempfile::TempDir;
 
 use super::table::{Amount, Goal, Row};

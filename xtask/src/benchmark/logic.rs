@@ -2,11 +2,11 @@
 
 use std::fs;
 
+use rocsmith_build::TOOLCHAIN;
 use rocsmith_diagnostic::{IoContext, Result};
 use rocsmith_engine::Program;
 use rocsmith_formats::tensile::Logic;
 use rocsmith_gemm::read_logic;
-use rocsmith_pipeline::TOOLCHAIN;
 
 use super::table::{Amount, Goal, Row};
 use super::{Bench, median_time, time};

@@ -14,12 +14,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use clap::{ArgMatches, Args, ValueEnum};
+use rocsmith_build::{Data, Stack, problem_types};
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::Context;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Config, Engine};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_pipeline::{Data, Stack, problem_types};
 use serde::Serialize;
 
 use self::builds::FirstBuild;

@@ -3,12 +3,12 @@
 use std::hint::black_box;
 use std::sync::Arc;
 
+use rocsmith_build::{Kernels, LibraryOptions, problem_types};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::{Call, Folder, helper_file_name, launches, workspace_bytes};
-use rocsmith_pipeline::{Kernels, LibraryOptions, problem_types};
+use rocsmith_kernel_check::Runner;
 use rocsmith_sim::{Config, Device, Disassembler, Launch};
-use rocsmith_verify::Runner;
 
 use super::table::{Amount, Goal, Row};
 use super::{Bench, median_time};

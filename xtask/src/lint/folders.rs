@@ -25,7 +25,7 @@ const FLAGS: &[(&str, &[&str])] = &[
     ("client", &["-std=c++17 -D__HIP_PLATFORM_AMD__"]),
     ("runtime/clock", &[]),
     ("runtime", &["-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"]),
-    ("crates/hip/tests/programs", &["-x hip -std=c++17 --offload-host-only -nogpulib"]),
+    ("crates/hip-sim/tests/programs", &["-x hip -std=c++17 --offload-host-only -nogpulib"]),
     ("crates/cli/tests/e2e/simulator", &["-std=c++17"]),
     (
         "xtask/lint",

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rocsmith_verify::{HostGpu, Visibility};
+use rocsmith_kernel_check::{HostGpu, Visibility};
 
 use super::Problem;
 

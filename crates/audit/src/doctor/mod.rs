@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_verify::{Machine, RuntimeSettings};
+use rocsmith_kernel_check::{Machine, RuntimeSettings};
 use serde::Serialize;
 
 use self::installs::Found;
@@ -22,7 +22,6 @@ use crate::listed;
 
 /// The variables that steer ROCm. Their paths are absolute, and below the root.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Environment {
     /// `ROCM_PATH`.
     pub rocm_path: Option<PathBuf>,

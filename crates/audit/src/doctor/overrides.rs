@@ -1,7 +1,7 @@
 //! `HSA_OVERRIDE_GFX_VERSION`, which has ROCm take a GPU for another.
 
 use rocsmith_catalog::Catalog;
-use rocsmith_verify::HostGpu;
+use rocsmith_kernel_check::HostGpu;
 
 use super::Problem;
 
@@ -21,7 +21,8 @@ pub(super) struct Override {
 }
 
 pub(super) fn check(catalog: &Catalog, gpu: &HostGpu) -> Option<Override> {
-    let rocsmith_verify::Override { variable, value, processor: other } = gpu.overridden.clone()?;
+    let rocsmith_kernel_check::Override { variable, value, processor: other } =
+        gpu.overridden.clone()?;
     let (own, unset) = (&gpu.processor, format!("unset {variable}"));
     let known = |name: &str| catalog.targets().processor(name);
     let takes = |other| format!("{variable}={value} has ROCm take {own} for {other}");

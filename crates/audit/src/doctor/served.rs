@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use rocsmith_build::{USE_HIPBLASLT, prefers_hipblaslt};
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_pipeline::{USE_HIPBLASLT, prefers_hipblaslt};
-use rocsmith_verify::{HostGpu, Machine, OVERRIDE_VARIABLE};
+use rocsmith_kernel_check::{HostGpu, Machine, OVERRIDE_VARIABLE};
 use serde::Serialize;
 
 use super::overrides::{self, override_value};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_formats::tensile::{Format, entry_stems, processor_in_name};
-use rocsmith_verify::{Bytes, Files, stored_name};
+use rocsmith_kernel_check::{Bytes, Files, stored_name};
 
 use super::{Root, SearchPath};
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use rocsmith_build::CompiledTables;
 use rocsmith_catalog::{Catalog, TargetId, Verdict};
 use rocsmith_formats::tensile::{
     Flaw, FlawKind, Folder, Format, Layout, Loader, ProblemType, Shard, helper_file_name,
 };
-use rocsmith_pipeline::CompiledTables;
-use rocsmith_verify::{Files, Finding, Inventory, View, stored_name};
+use rocsmith_kernel_check::{Files, Finding, Inventory, View, stored_name};
 
 use super::coverage::Coverage;
 use super::host_library::{Code, HostLibrary};

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use rocsmith_build::{Verification, calls_needing_device_code, may_open};
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Entry, Tree};
-use rocsmith_pipeline::{Verification, calls_needing_device_code, may_open};
 use serde::Serialize;
 
 use super::checker::{Checked, Checker};

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use memchr::memmem;
+use rocsmith_build::USE_HIPBLASLT;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::Identity;
 use rocsmith_formats::embedded::{Kind, device_code, sections};
 use rocsmith_formats::tensile::Format;
-use rocsmith_pipeline::USE_HIPBLASLT;
 
 use crate::install::{SharedLibrary, map};
 

@@ -1,8 +1,8 @@
 //! An audit, for a CI system: a suite for each library folder, and a class for each GPU.
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use rocsmith_build::Step;
 use rocsmith_diagnostic::{Error, Result, valid_xml};
-use rocsmith_pipeline::Step;
 
 use super::{Audit, Finding, Gpu, by_kind};
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use rocsmith_build::CompiledTables;
 use rocsmith_catalog::{Catalog, Defect, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Layout, Loader, helper_file_name, xnack_file_name};
-use rocsmith_pipeline::CompiledTables;
-use rocsmith_verify::Files;
+use rocsmith_kernel_check::Files;
 use serde::{Serialize, Serializer};
 
 use super::checker::Checker;
@@ -90,7 +90,7 @@ impl Library {
         for target in targets {
             let mut checked = checker.check(&target, !asked.is_empty());
             if let Some((library, Err(error))) = &read {
-                let found = rocsmith_verify::Finding::new(
+                let found = rocsmith_kernel_check::Finding::new(
                     kinds::UNREADABLE_HOST,
                     &library.name,
                     one_line(error),

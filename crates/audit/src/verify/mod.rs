@@ -16,11 +16,11 @@ mod unchecked;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rocsmith_build::{HardwareResult, Verification};
 use rocsmith_catalog::{Catalog, Stack, TargetId, Version, Waiver};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_pipeline::{HardwareResult, Verification};
-use rocsmith_verify::Inventory;
+use rocsmith_kernel_check::Inventory;
 use serde::Serialize;
 
 pub(crate) use self::gpu::{Gpu, files_of};
@@ -33,7 +33,6 @@ use crate::install::Shelf;
 
 /// What an install is held to.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Options<'a> {
     /// The GPUs that it must serve. With none, each that it names.
     pub targets: Vec<TargetId>,
@@ -69,7 +68,7 @@ impl Default for Options<'_> {
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Finding {
     #[serde(flatten)]
-    pub found: rocsmith_verify::Finding,
+    pub found: rocsmith_kernel_check::Finding,
     pub target: String,
     pub library: String,
     pub consequence: &'static str,
@@ -192,13 +191,18 @@ pub(crate) fn assign<'s>(
 }
 
 impl Finding {
-    fn new(found: rocsmith_verify::Finding, gpu: &Gpu, library: &str, waivers: &[Waiver]) -> Self {
+    fn new(
+        found: rocsmith_kernel_check::Finding,
+        gpu: &Gpu,
+        library: &str,
+        waivers: &[Waiver],
+    ) -> Self {
         Self::about(found, &gpu.target.to_string(), &gpu.build_command, library, waivers)
     }
 
     /// `target` and `build_command` are empty where the fault is not one GPU's.
     fn about(
-        found: rocsmith_verify::Finding,
+        found: rocsmith_kernel_check::Finding,
         target: &str,
         build_command: &str,
         library: &str,

@@ -1,11 +1,11 @@
 //! Which rocBLAS and which HIP runtime a library folder is judged against.
 
 use memchr::memmem;
+use rocsmith_build::loader_of;
 use rocsmith_catalog::{Catalog, Defect, Stack, Supply, Verdict, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::embedded::sections;
 use rocsmith_formats::tensile::{Folder, Format, Loader};
-use rocsmith_pipeline::loader_of;
 use serde::Serialize;
 
 use super::Options;
@@ -61,7 +61,8 @@ impl<'a> Release<'a> {
         });
         let (loader, grounds) = match options.stack {
             Some(stack) => (loader_of(stack)?, format!("the stack {}", stack.name)),
-            None => by_soname.unwrap_or_else(|| (by_files(shelf, tables, is_legacy), "its files".into())),
+            None => by_soname
+                .unwrap_or_else(|| (by_files(shelf, tables, is_legacy), "its files".into())),
         };
         let has_loader = |it: &&Stack| rocblas(it).is_some() && loader_of(it) == Ok(loader);
         let stack = options.stack.or_else(|| catalog.stacks().iter().find(has_loader));

@@ -1,10 +1,10 @@
 //! Runs the kernels of each GPU that has passed the static checks.
 
+use rocsmith_build::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Loader, entry_file_name};
-use rocsmith_pipeline::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
-use rocsmith_verify::{Library, is_inconclusive};
+use rocsmith_kernel_check::{Library, is_inconclusive};
 
 use super::{Audit, Finding, Gpu, kinds, one_line};
 
@@ -56,7 +56,7 @@ impl Audit {
                     } else {
                         kinds::FAILED_RUN
                     };
-                    let found = rocsmith_verify::Finding::new(id, &file, one_line(&error));
+                    let found = rocsmith_kernel_check::Finding::new(id, &file, one_line(&error));
                     let finding = Finding::new(found, gpu, &library.path, &self.waivers);
                     if finding.waived.is_none() {
                         gpu.run_error.get_or_insert(error);

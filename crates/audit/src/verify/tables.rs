@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use rocsmith_build::is_shared;
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Format, Parsed};
-use rocsmith_pipeline::is_shared;
-use rocsmith_verify::Files;
+use rocsmith_kernel_check::Files;
 
 use crate::install::Listing;
 

@@ -14,13 +14,14 @@ pub(super) fn findings(
     let mut findings = Vec::new();
     for (folder, reason) in &install.unread_folders {
         let message = format!("the folder cannot be searched: {reason}");
-        let found = rocsmith_verify::Finding::new(kinds::UNREADABLE_FOLDER, folder, message);
+        let found = rocsmith_kernel_check::Finding::new(kinds::UNREADABLE_FOLDER, folder, message);
         findings.push(Finding::about(found, "", "", &install.name, waivers));
     }
     for library in libraries {
         for gpu in &library.unknown_gpus {
             let message = format!("it is for {gpu} too, and the manifests have no such GPU");
-            let found = rocsmith_verify::Finding::new(kinds::UNKNOWN_GPU, &library.path, message);
+            let found =
+                rocsmith_kernel_check::Finding::new(kinds::UNKNOWN_GPU, &library.path, message);
             findings.push(Finding::about(found, gpu, "", &library.path, waivers));
         }
     }

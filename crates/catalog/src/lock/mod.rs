@@ -34,7 +34,6 @@ pub struct Lock {
 
 /// A file on a Debian mirror.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct LockedFile {
     /// Its path below the mirror's root.
     pub path: String,
@@ -70,7 +69,6 @@ impl Eq for LockedFile {}
 
 /// A binary package.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct LockedPackage {
     /// The package's name.
     pub name: String,

@@ -8,7 +8,6 @@ use crate::suggest::shown;
 
 /// Where upstream has a patch's change. With a commit, the patch needs no diff of its own.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Backport {
     /// The git repository: a URL or an absolute path. It is there whenever `commit` is.
     pub repository: Option<String>,

@@ -20,7 +20,6 @@ const MAX_FOR_A_VERSION: usize = 12;
 
 /// One file `patches/COMPONENT/NAME.patch`.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Patch {
     /// `COMPONENT/NAME`.
     pub id: String,

@@ -8,7 +8,6 @@ use crate::component::{Support, Want};
 
 /// How the manifests fare against some results.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Comparison {
     /// How many results the manifests foretold.
     pub agreements: usize,

@@ -9,7 +9,6 @@ const BASE: &str = "base";
 
 /// A packaged compiler.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Compiler {
     /// The name of its main package, and of its layer.
     pub name: String,

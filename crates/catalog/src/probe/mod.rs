@@ -35,7 +35,6 @@ const BITCODE: &str = "bitcode";
 /// Its names are not checked against the components when it is loaded: a manifest that no longer
 /// agrees with it must still load, for `probe` to say so.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Probes {
     /// The packaged compilers.
     pub compilers: Vec<Compiler>,

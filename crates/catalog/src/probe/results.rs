@@ -11,7 +11,6 @@ use crate::version::parse_exact;
 
 /// The results of probing one compiler.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct ProbedCompiler {
     /// Such as `clang-16`.
     pub name: String,

@@ -8,7 +8,6 @@ use crate::target::Targets;
 
 /// The tests of one component.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct TestSuite {
     /// Passes with any working compiler, and prints its version last.
     pub control: Test,
@@ -22,7 +21,6 @@ pub struct TestSuite {
 
 /// Commands to run in a folder that holds one source file.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Test {
     /// The name of the source file.
     pub file: String,

@@ -13,7 +13,6 @@ use crate::resolve::{Answer, Request, Resolution};
 
 /// The difference that a compiler makes to one request. It is displayed as `check` prints it.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Upgrade {
     /// The stack whose compiler is replaced.
     pub stack: String,
@@ -43,7 +42,6 @@ pub struct Upgrade {
 
 /// A component that must be built again.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Rebuild {
     /// Its name.
     pub component: String,

@@ -18,7 +18,6 @@ pub(crate) const FORMAT: u32 = 2;
 
 /// One file `recipes/COMPONENT.toml`. Its own files are in `recipes/COMPONENT/`.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Recipe {
     /// The component that it builds.
     pub component: String,
@@ -67,7 +66,6 @@ pub struct Recipe {
 
 /// Where a recipe's source comes from. A path is relative to the folder of the recipe's file.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Origin {
     /// The source that the stack has locked for the component.
     Stack,
@@ -102,7 +100,6 @@ pub enum Origin {
 
 /// The builds that an instance or a smoke test is for.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Scope {
     /// Problem types, as `--types` takes them. Empty if it does not depend on those.
     pub types: Vec<String>,
@@ -119,7 +116,6 @@ impl Scope {
 
 /// One compilation of a HIP source file.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Instance {
     /// Unique in its recipe, and fit for a file.
     pub name: String,
@@ -133,7 +129,6 @@ pub struct Instance {
 
 /// A command that tries what a recipe built.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct SmokeTest {
     /// What it shows.
     pub name: String,

@@ -40,7 +40,6 @@ pub enum Verdict {
 
 /// A set that works. It is displayed as `check` prints it.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Resolution {
     verdict: Verdict,
     /// What is to be built.
@@ -65,7 +64,6 @@ pub struct Resolution {
 
 /// A patch that the set needs. [`Catalog::patch`](crate::Catalog::patch) gives its diff.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct SelectedPatch {
     /// `COMPONENT/NAME`.
     pub id: String,
@@ -79,7 +77,6 @@ pub struct SelectedPatch {
 
 /// A statement from the manifests.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Fact {
     /// The statement.
     pub claim: String,
@@ -90,7 +87,6 @@ pub struct Fact {
 
 /// Why there is no set that is known to work. As an [`Error`] it has exit code 1.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Conflict {
     /// No or unknown.
     pub verdict: Verdict,

@@ -34,7 +34,6 @@ pub(crate) const ROCM: &str = "rocm";
 
 /// What `check` or `build` asks.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Request {
     /// The targets, all of which one set must serve.
     pub targets: Vec<TargetId>,

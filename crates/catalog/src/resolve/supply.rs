@@ -14,7 +14,6 @@ const LOANS: [&[&str]; 2] = [&["llvm", "cmake"], &["device-libs"]];
 
 /// A set that works, and where its parts come from.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Supplied<'a> {
     /// The set.
     pub resolution: Resolution,

@@ -11,7 +11,6 @@ use crate::component::{Support, Want};
 
 /// An answer, and the capabilities that decide it.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Survey {
     /// As [`Catalog::resolve`] gives it, but for the hints that take further searches.
     pub answer: Answer,
@@ -21,7 +20,6 @@ pub struct Survey {
 
 /// The capabilities that one component has, or lacks.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Premise {
     /// The component.
     pub component: String,

@@ -19,7 +19,6 @@ const MULTIARCH: &str = "{multiarch}";
 
 /// One file `manifests/stacks/NAME.toml`.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Stack {
     /// What `--stack` calls it.
     pub name: String,
@@ -44,7 +43,6 @@ pub struct Stack {
 
 /// How a stack supplies one component.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Supply {
     /// The component's version.
     pub version: Version,
@@ -115,7 +113,6 @@ pub struct Defect {
 
 /// Where a component's source is.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Source {
     /// The Debian source package.
     pub package: String,
@@ -135,7 +132,6 @@ pub struct Source {
 
 /// A set of packages that is unpacked over those of the layer that it extends.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Layer {
     /// Its name within the stack.
     pub name: String,

@@ -26,7 +26,6 @@ pub struct Targets {
 
 /// A processor, or a generic target that runs on several.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Processor {
     /// The compiler's name for it, such as `gfx1100`.
     pub name: String,
@@ -84,7 +83,6 @@ pub struct Processor {
 /// A kind of matrix instruction.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Matrix {
     /// It has none.
     #[default]
@@ -97,7 +95,6 @@ pub enum Matrix {
 
 /// A name that a processor is sold under.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Product {
     /// Such as `Radeon RX 6700 XT`.
     pub name: String,
@@ -107,7 +104,6 @@ pub struct Product {
 
 /// What a simulated device reports about itself.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Device {
     /// The product's name.
     pub name: String,
@@ -121,7 +117,6 @@ pub struct Device {
 
 /// Where a processor's GEMM tuning comes from. With neither field set, there is only the fallback.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Tuning {
     /// Its own folders of logic files in rocBLAS: the general one, then variants for some devices.
     pub logic: Vec<String>,

@@ -13,7 +13,6 @@ const BARRIERS: u32 = 16;
 
 /// What one SIMD holds at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Simd {
     /// Waves.
     pub waves: u32,

@@ -1,8 +1,8 @@
-//! `exec`, on the HIP programs in `crates/hip/tests/programs`. Each checks its own results.
+//! `exec`, on the HIP programs in `crates/hip-sim/tests/programs`. Each checks its own results.
 
 use std::fs;
 
-use rocsmith_hip::{Invocation, Simulator};
+use rocsmith_hip_sim::{Invocation, Simulator};
 use rocsmith_sim::FaultKind;
 use serde_json::json;
 

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use rocsmith_build::{LibraryOptions, problem_types};
 use rocsmith_diagnostic::Error;
 use rocsmith_engine::Program;
-use rocsmith_pipeline::{LibraryOptions, problem_types};
-use rocsmith_verify::{GpuError, Hardware, Library, Machine, Runner, RuntimeSettings, Selection};
+use rocsmith_kernel_check::{
+    GpuError, Hardware, Library, Machine, Runner, RuntimeSettings, Selection,
+};
 
 use crate::programs::trace;
 use crate::support::{ONE_KERNEL, Ran, Workspace, assert_has, context, gfx1100, stack};

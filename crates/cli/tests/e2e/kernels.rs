@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rocsmith_build::problem_types;
 use rocsmith_formats::tensile::{Call, Folder, launches};
-use rocsmith_pipeline::problem_types;
 use rocsmith_sim::{Config, Device, Executable, Launch};
 use serde_json::Value;
 

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 
+use rocsmith_build::{Kernels, LibraryOptions, problem_types};
 use rocsmith_formats::tensile::{
     Alternate, Batching, Call, DataType, Folder, KernelLaunch, Loader, MAX_SIZE, ProblemType,
     ScalarValue, Shard, Solution,
 };
-use rocsmith_pipeline::{Kernels, LibraryOptions, problem_types};
 use serde_json::{Value, json};
 
 use crate::build::full;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use rocsmith_build::{Kernels, LibraryOptions};
 use rocsmith_formats::code_object::CodeObject;
 use rocsmith_formats::tensile::{Call, DataType, Folder, ProblemType, Solution};
 use rocsmith_gemm::read_logic;
-use rocsmith_pipeline::{Kernels, LibraryOptions};
 
 use crate::build::full;
 use crate::support::{gfx1100, llvm, stack, stdout, tree};

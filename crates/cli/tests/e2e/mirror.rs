@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 
+use rocsmith_build::Kernels;
 use rocsmith_engine::Pinned;
-use rocsmith_pipeline::Kernels;
 
 use crate::support::stack;
 

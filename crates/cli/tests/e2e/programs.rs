@@ -1,9 +1,9 @@
-//! Compiles the programs in `crates/hip/tests/programs`, and reads the launches that one made.
+//! Compiles the programs in `crates/hip-sim/tests/programs`, and reads the launches that one made.
 
 use std::fs;
 
+use rocsmith_build::Stack;
 use rocsmith_engine::{Action, Tree};
-use rocsmith_pipeline::Stack;
 use serde_json::Value;
 
 use crate::support::{ROOT, Workspace, stack, tree};
@@ -23,7 +23,7 @@ pub(crate) fn compile_in(
 ) {
     let mut inputs = Tree::new();
     inputs.merge("bitcode", &stack.device_libs().unwrap().outputs).unwrap();
-    let programs = fs::read_dir(format!("{ROOT}/crates/hip/tests/programs")).unwrap();
+    let programs = fs::read_dir(format!("{ROOT}/crates/hip-sim/tests/programs")).unwrap();
     let built = fs::read_dir(work.path("")).unwrap();
     for file in programs.chain(built).map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();

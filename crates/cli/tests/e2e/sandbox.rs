@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 use std::net::TcpListener;
 
+use rocsmith_build::TOOLCHAIN;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Engine, Isolation, Outcome, Tree};
-use rocsmith_pipeline::TOOLCHAIN;
 
 use crate::support::{ONE_KERNEL, Workspace, context, plan, stack, stdout};
 

@@ -6,8 +6,8 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use rocsmith_build::Kernels;
 use rocsmith_engine::Pinned;
-use rocsmith_pipeline::Kernels;
 
 use crate::mirror::{FIRST_FILE, Serves, mirror};
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace, differences, stack};

@@ -1,6 +1,6 @@
 //! The stacks other than the default, each judged by its own stock rocBLAS.
 
-use rocsmith_pipeline::Kernels;
+use rocsmith_build::Kernels;
 use serde_json::json;
 
 use crate::launches::compare;

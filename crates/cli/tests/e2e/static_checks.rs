@@ -2,10 +2,10 @@
 
 use std::fs;
 
+use rocsmith_build::{LibraryFolder, problem_types};
 use rocsmith_formats::tensile::{
     DataType, Library, LibraryFile, Predicate, Row, SizeMapping, TableRow,
 };
-use rocsmith_pipeline::{LibraryFolder, problem_types};
 
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, SHARD, Workspace, gfx1100, llvm, stack, tree};
 
@@ -129,7 +129,7 @@ fn a_code_object_that_is_too_new_for_the_runtime() {
     let (built, target) = (Built::new(), gfx1100());
     let folder = LibraryFolder::existing(&built.0.path(LIBRARY)).unwrap();
     let files = stack().installed_library(&target, &folder).unwrap();
-    let library = rocsmith_verify::Library::open(stack().engine(), &target, &files).unwrap();
+    let library = rocsmith_kernel_check::Library::open(stack().engine(), &target, &files).unwrap();
     let ids = |newest| {
         let inventory = library.check(&problem_types(&[ONE_KERNEL.into()]).unwrap(), newest);
         inventory.findings.iter().map(|finding| finding.id).collect::<Vec<_>>()

@@ -3,8 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rocsmith_build::TOOLCHAIN;
 use rocsmith_engine::Program;
-use rocsmith_pipeline::TOOLCHAIN;
 
 use crate::note::{NOTE, note};
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace, context, stack_named};

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::{Kernels, LibraryFolder, LibraryOptions, Stack, problem_types};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::Format;
-use rocsmith_pipeline::{Kernels, LibraryFolder, LibraryOptions, Stack, problem_types};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum KernelsFlag {

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::{Run, Stack, VerifyOptions};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::{Run, Stack, VerifyOptions};
-use rocsmith_verify::{Hardware, Runner, Selection};
+use rocsmith_kernel_check::{Hardware, Runner, Selection};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum RunFlag {

@@ -2,9 +2,9 @@
 
 use clap::Args;
 use rocsmith_audit::{Install, Options};
+use rocsmith_build::Stack;
 use rocsmith_catalog::{Request, TargetId, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_pipeline::Stack;
 
 use crate::Context;
 

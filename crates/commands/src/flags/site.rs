@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use rocsmith_build::{Data, InstalledCompiler, Site};
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Progress};
-use rocsmith_pipeline::{Data, InstalledCompiler, Site};
 use rocsmith_probe::{Toolchain, probe_toolchain};
 
 use crate::Context;

@@ -3,11 +3,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use rocsmith_audit::{Install, cut};
+use rocsmith_build::{BuildOptions, Kernels, RecipeBuild, Report, Run};
 use rocsmith_catalog::Request;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_package::{SecondBuild, build_twice};
-use rocsmith_pipeline::{BuildOptions, Kernels, RecipeBuild, Report, Run};
 use rocsmith_report::{may_write_timeline, write_timeline};
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rocsmith_build::can_build;
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::can_build;
 use serde_json::json;
 
 use crate::Context;

@@ -1,7 +1,7 @@
 use clap::Args;
 use rocsmith_audit::Diagnosis;
+use rocsmith_build::problem_types;
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::problem_types;
 use serde_json::json;
 
 use crate::Context;

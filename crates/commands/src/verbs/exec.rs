@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::OutputFile;
-use rocsmith_hip::{Invocation, Simulator, is_trace};
+use rocsmith_hip_sim::{Invocation, Simulator, is_trace};
 
 use crate::Context;
 use crate::flags::{DeviceFlag, SetFlags, UseFlags, for_running};
@@ -20,7 +20,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "WHERE", default_value = "sim", ignore_case = true)]
     device: DeviceFlag,
     /// The top layer of the sysroot. `hip` has no rocBLAS, and so needs no library
-    #[arg(long, value_name = "NAME", default_value = rocsmith_pipeline::ROCBLAS_TESTS)]
+    #[arg(long, value_name = "NAME", default_value = rocsmith_build::ROCBLAS_TESTS)]
     layer: String,
     /// Run on this machine's own HIP, rocBLAS and GEMM library, with the LLVM in this folder
     #[arg(long, value_name = "DIR")]

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use rocsmith_build::{LibraryOptions, can_build};
 use rocsmith_catalog::{Host, Request};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Inputs};
 use rocsmith_package::Original;
-use rocsmith_pipeline::{LibraryOptions, can_build};
 use serde_json::json;
 
 use crate::Context;

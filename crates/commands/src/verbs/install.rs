@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rocsmith_audit::{Audit, Install, Options};
+use rocsmith_build::{GEMM, LIBRARY, LibraryFolder, Published};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Engine;
 use rocsmith_package::{Installation, Installed, Replaced};
-use rocsmith_pipeline::{GEMM, LIBRARY, LibraryFolder, Published};
 use serde_json::json;
 
 use crate::Context;

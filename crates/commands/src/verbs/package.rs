@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::Run;
 use rocsmith_diagnostic::Result;
 use rocsmith_package::{Format, Label, Order, Packer, Written};
-use rocsmith_pipeline::Run;
 use serde_json::json;
 
 use crate::Context;

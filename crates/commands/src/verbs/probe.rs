@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use rocsmith_build::patch_file;
 use rocsmith_catalog::{ProbedCompiler, Probes};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Content, FolderKind, Output, OutputFolder, Series, edit_file};
-use rocsmith_pipeline::patch_file;
 use rocsmith_probe::{Packaged, SourceTree, Summary, probe_packaged};
 use serde_json::json;
 

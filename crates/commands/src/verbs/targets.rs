@@ -1,10 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
+use rocsmith_build::{RecordedTuning, can_build};
 use rocsmith_catalog::{Answer, Processor, Request, Verdict};
 use rocsmith_diagnostic::Result;
 use rocsmith_gemm::{Assessment, Basis};
-use rocsmith_pipeline::{RecordedTuning, can_build};
 use serde_json::{Value, json};
 
 use crate::Context;

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 
 use clap::{Args, ValueEnum};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_hip::suite::{Cases, Report, Routines, Suite};
+use rocsmith_hip_sim::suite::{Cases, Report, Routines, Suite};
 use serde_json::json;
 
 use crate::Context;

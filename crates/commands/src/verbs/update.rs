@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rocsmith_build::update::{Outcome, Update, UpdateRequest, Verdicts, update};
 use rocsmith_catalog::{Host, PackageChange, Verdict};
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::update::{Outcome, Update, UpdateRequest, Verdicts, update};
 use serde_json::json;
 
 use crate::Context;

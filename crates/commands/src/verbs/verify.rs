@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rocsmith_audit::{Audit, Install, RunOptions, finding_ids};
+use rocsmith_build::{VerifyOptions, problem_types};
 use rocsmith_catalog::{TargetId, Waiver};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Content, OutputFile, contains};
-use rocsmith_pipeline::{VerifyOptions, problem_types};
-use rocsmith_verify::Selection;
+use rocsmith_kernel_check::Selection;
 use serde_json::json;
 
 use crate::Context;

@@ -22,7 +22,6 @@ pub trait Farm: Debug + Send + Sync {
 
 /// An action, as a farm sees it.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub struct Task<'a> {
     /// Its `/`.
     pub sysroot: &'a Sysroot,

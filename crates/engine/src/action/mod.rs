@@ -153,7 +153,6 @@ impl Action {
 
 /// What a successful action gave. For a cached one, the figures are those of the original run.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Outcome {
     /// The declared outputs, at their paths relative to `/build`.
     pub outputs: Tree,
@@ -176,7 +175,6 @@ pub struct Outcome {
 
 /// What went into an action and what came out. It is the same on every machine, cached or not.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Receipt {
     /// The action's label.
     pub label: String,

@@ -30,7 +30,6 @@ pub(crate) fn allowed(root: &Path) -> Option<u64> {
 
 /// What a process and all its descendants have in use.
 #[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
 pub struct Usage {
     /// Bytes. A page that several share counts for each, so this errs on the high side.
     pub resident: u64,

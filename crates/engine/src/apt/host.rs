@@ -17,7 +17,6 @@ const GENERIC_SUITES: [&str; 6] =
 
 /// What a host's apt settings say about reaching Debian.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct HostSources {
     /// Its Debian mirrors, in apt's order.
     pub mirrors: Vec<Mirror>,

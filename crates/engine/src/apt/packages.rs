@@ -12,7 +12,6 @@ use crate::{Engine, Pinned};
 
 /// A binary package in an index.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct BinaryPackage {
     /// Its name.
     pub name: String,

@@ -10,7 +10,6 @@ use crate::{Engine, Pinned};
 
 /// A source package in an index.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct SourcePackage {
     /// Its name.
     pub name: String,

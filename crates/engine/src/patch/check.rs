@@ -47,7 +47,6 @@ impl fmt::Display for PatchStatus {
 
 /// Something about one file or hunk of a patch.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// The file in the source.
     pub file: String,
@@ -86,7 +85,6 @@ impl fmt::Display for Finding {
 
 /// The result for one patch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct PatchReport {
     /// That of the [`PatchFile`].
     pub name: String,

@@ -21,7 +21,6 @@ use crate::{Entry, Store, Tree};
 
 /// A patch in quilt's or git's style, below a DEP-3 or mail header, and how to apply it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PatchFile {
     /// What reports and messages call it.
     pub name: String,

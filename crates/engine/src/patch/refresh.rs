@@ -44,7 +44,6 @@ impl fmt::Display for RefreshStatus {
 
 /// A file in which a patch and the new version change the same lines.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct MergeConflict {
     /// The file in the source.
     pub file: String,
@@ -57,7 +56,6 @@ pub struct MergeConflict {
 
 /// The result for one patch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Refreshed {
     /// That of the [`PatchFile`].
     pub name: String,

@@ -16,7 +16,6 @@ const OTHER_LINE_ENDS: [char; 4] = ['\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Patches in the order in which they are applied.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Series {
     /// The patches, each named by its path from the series' folder.
     pub patches: Vec<PatchFile>,

@@ -17,7 +17,6 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// The files that patches are tried on. Only those that a patch names are read.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub enum SourceFiles<'a> {
     /// A folder. No symbolic link inside it is followed.
     Folder(&'a Path),

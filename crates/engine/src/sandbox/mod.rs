@@ -41,7 +41,6 @@ pub(crate) const USER_ID: u32 = 1000;
 /// How a program was kept apart from the host, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Isolation {
     /// The host's own programs, in a temporary folder whose path they can see.
     None,

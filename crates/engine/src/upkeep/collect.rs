@@ -15,7 +15,6 @@ use crate::{Digest, Engine};
 
 /// What came of a collection.
 #[derive(Debug, Clone, Copy, Serialize)]
-#[non_exhaustive]
 pub struct Collected {
     /// How many files and folders went.
     pub dropped: usize,

@@ -20,7 +20,6 @@ const AREAS: [&str; 6] = ["blobs", "records", "logs", FOLDERS[0], FOLDERS[1], FO
 
 /// What an area of the cache holds.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
-#[non_exhaustive]
 pub struct Holdings {
     /// How many files, or folders.
     pub entries: usize,

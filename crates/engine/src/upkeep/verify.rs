@@ -15,7 +15,6 @@ use crate::{Digest, Engine, files, parallel};
 
 /// What came of reading the cache.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Checked {
     /// How many blobs, records, layers and sysroots are as they were written.
     pub sound: usize,

@@ -29,7 +29,6 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 
 /// A module of bitcode.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Bitcode {
     /// As in `LLVM21.1.8`. An older LLVM may be unable to read it.
     pub producer: String,

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 /// A decoded kernel descriptor.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Descriptor {
     /// LDS bytes for each workgroup, without dynamic LDS.
     pub lds_bytes: u32,
@@ -70,7 +69,6 @@ impl Denormals {
 
 /// A value that a wave can ask to find in its first scalar registers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum UserSgpr {
     /// A buffer resource for scratch memory; four registers.
     PrivateSegmentBuffer,

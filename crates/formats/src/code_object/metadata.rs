@@ -10,7 +10,6 @@ const MAX_DEPTH: usize = 32;
 
 /// What the runtime is told about a kernel.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
 pub struct Metadata {
     /// The descriptor's symbol: the kernel's name and `.kd`.
     #[serde(rename = ".symbol")]
@@ -52,7 +51,6 @@ pub struct Metadata {
 
 /// One argument of a kernel.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
 pub struct Argument {
     /// Its name in the source, if that was kept.
     #[serde(rename = ".name", default)]

@@ -19,7 +19,6 @@ pub use metadata::{Argument, Metadata};
 
 /// What a loader needs to know of a code object. Addresses are the ELF's own, before loading.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct CodeObject {
     /// The code object version, 3 to 6, from the ELF header.
     pub version: u8,
@@ -51,7 +50,6 @@ pub struct CodeObject {
 /// What a code object's ELF header says of it. The fields are those of [`CodeObject`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-#[non_exhaustive]
 pub struct Identity {
     pub version: u8,
     pub machine: u8,
@@ -92,7 +90,6 @@ pub enum Feature {
 
 /// A part of the file that is loaded into memory.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Segment {
     /// Where it goes. What `file` does not fill is zero.
     pub memory: Range<u64>,
@@ -104,7 +101,6 @@ pub struct Segment {
 
 /// A place that the loader patches.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Relocation {
     /// The address to patch.
     pub address: u64,
@@ -120,7 +116,6 @@ pub struct Relocation {
 
 /// An entry point.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Kernel {
     /// What the runtime is told.
     pub metadata: Metadata,

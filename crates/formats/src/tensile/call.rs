@@ -17,7 +17,6 @@ pub struct Matrix {
 
 /// D = alpha op(A) op(B) + beta C.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Call {
     /// The kind of GEMM.
     pub problem: ProblemType,

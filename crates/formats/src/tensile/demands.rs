@@ -4,7 +4,6 @@ use super::{Alternate, Predicate, ScalarValue};
 
 /// What a predicate asks of a call, beyond its problem type.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Demands {
     /// What alpha and beta must be.
     pub scalars: [ScalarValue; 2],

@@ -44,7 +44,6 @@ pub fn processor_in_name(name: &str) -> Option<&str> {
 
 /// The choices in how a library is stored, none of which changes what it computes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Layout {
     /// Of the files with solutions.
     pub format: Format,

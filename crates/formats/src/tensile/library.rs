@@ -49,7 +49,6 @@ pub(super) fn unreadable(name: &str, why: impl ToString) -> Error {
 /// A node of the selection tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", try_from = "Fields")]
-#[non_exhaustive]
 pub enum Library {
     /// The first row that suits the GPU and has a solution.
     Hardware { rows: Vec<Row> },
@@ -70,7 +69,6 @@ pub enum Library {
 
 /// A tree of a forest, and what is selected if it says yes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Decision {
     pub tree: Vec<rmpv::Value>,
     pub value: Library,
@@ -132,7 +130,6 @@ pub struct Row {
 /// Something about a problem that the tree selects by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type")]
-#[non_exhaustive]
 pub enum Property {
     OperationIdentifier,
     FreeSizeA { index: u32 },
@@ -153,7 +150,6 @@ pub struct TableRow {
 /// A kernel, when it may be used, and how to launch it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Solution {
     /// The kernel's symbol.
     pub name: String,
@@ -228,7 +224,6 @@ impl Solution {
 /// A solution's problem type, as the file spells it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct SolutionProblem {
     pub operation_identifier: String,
     pub a_type: DataType,
@@ -249,7 +244,6 @@ pub struct SolutionProblem {
 /// What the host computes a kernel's grid and arguments from: its calling convention.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct SizeMapping {
     pub work_group: [u32; 3],
     pub macro_tile: [u32; 3],

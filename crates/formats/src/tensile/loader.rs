@@ -6,7 +6,6 @@ use super::{Alternate, DataType, ProblemType, Solution, Types};
 
 /// How a rocBLAS reads its library and calls its kernels.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Loader {
     /// rocBLAS 5.5. Its files have fewer fields, and its kernels are always passed every argument.
     V5_5,

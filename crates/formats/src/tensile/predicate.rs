@@ -8,7 +8,6 @@ use super::{Alternate, Batching, Call, DataType, Op};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type")]
 #[allow(missing_docs)]
-#[non_exhaustive]
 pub enum Predicate {
     TruePred,
     And {

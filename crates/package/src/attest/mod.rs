@@ -4,9 +4,9 @@ mod checksums;
 mod provenance;
 mod sbom;
 
+use rocsmith_build::Product;
 use rocsmith_catalog::LockedPackage;
 use rocsmith_engine::{Digest, Tree};
-use rocsmith_pipeline::Product;
 
 pub(crate) use self::checksums::{CHECKSUMS, with_checksums};
 pub(crate) use self::provenance::provenance;

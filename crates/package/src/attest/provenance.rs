@@ -1,6 +1,6 @@
 //! An in-toto statement with SLSA 1.0 provenance. It is not signed, and has no time of its own.
 
-use rocsmith_pipeline::Pedigree;
+use rocsmith_build::Pedigree;
 use serde_json::{Value, json};
 
 use super::{Subject, debian_purl};

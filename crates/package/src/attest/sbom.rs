@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rocsmith_build::{Part, Pedigree};
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::{Part, Pedigree};
 use serde_json::{Value, json};
 
 use super::{Subject, debian_purl};

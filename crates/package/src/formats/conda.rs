@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::io::{Cursor, Write};
 
 use chrono::{Datelike, Timelike};
+use rocsmith_build::GEMM;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_pipeline::GEMM;
 use serde_json::{Value, json};
 use zip::write::SimpleFileOptions;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rocsmith_build::Part;
 use rocsmith_diagnostic::Result;
-use rocsmith_pipeline::Part;
 
 use super::deb::folded;
 use super::{Parcel, licence, push_new};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use md5::{Digest, Md5};
+use rocsmith_build::Pedigree;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_pipeline::Pedigree;
 
 use super::{Parcel, archive, is_library, unwritten};
 use crate::layout::folders_of;

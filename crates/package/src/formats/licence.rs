@@ -1,6 +1,6 @@
 //! Joins the licences of a package's parts into one SPDX expression.
 
-use rocsmith_pipeline::Part;
+use rocsmith_build::Part;
 
 use super::{Parcel, push_new};
 

@@ -10,10 +10,10 @@ mod shlibs;
 
 use std::fmt;
 
+use rocsmith_build::{Part, Product, Stack};
 use rocsmith_catalog::Host;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Store, Tree};
-use rocsmith_pipeline::{Part, Product, Stack};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
@@ -25,7 +25,6 @@ use crate::{Label, Record, record};
 /// A kind of package.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Format {
     /// A prefix in a tar file, compressed with zstd.
     #[serde(rename = "tar.zst")]

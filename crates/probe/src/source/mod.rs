@@ -34,7 +34,6 @@ struct Facts {
 
 /// A source tree of device-libs or rocBLAS.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct SourceTree {
     /// Which of them it is.
     pub component: &'static str,

@@ -12,7 +12,6 @@ use super::SourceTree;
 
 /// How a tree fares on a stack. It is displayed as `probe --source` prints it.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct SourceReport {
     component: &'static str,
     version: Version,

@@ -44,7 +44,6 @@ struct Shared {
 
 /// One allocation.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Allocation {
     /// Its device addresses.
     pub range: Range<u64>,

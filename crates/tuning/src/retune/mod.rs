@@ -7,12 +7,12 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use rocsmith_build::Stack;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Alternate, Document, Metric, ProblemType, TunedSize, Variant};
 use rocsmith_gemm::LogicFile;
-use rocsmith_pipeline::Stack;
-use rocsmith_verify::Runner;
+use rocsmith_kernel_check::Runner;
 use serde::Serialize;
 
 use self::race::{Race, Ranking};
@@ -22,7 +22,6 @@ use crate::{Size, Workload};
 
 /// What to retune, and how.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Retune {
     /// The sizes. A problem type with none gets those of the table that its candidates come from.
     pub workload: Workload,

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
+use rocsmith_build::{Run, Stack, VerifyOptions};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Metric, Solution};
 use rocsmith_gemm::{LogicFile, Plan};
-use rocsmith_pipeline::{Run, Stack, VerifyOptions};
-use rocsmith_verify::{Runner, Selection, Track};
+use rocsmith_kernel_check::{Runner, Selection, Track};
 use serde::Serialize;
 
 use crate::{Conditions, Size, model};

@@ -1,6 +1,6 @@
 //! Debian's three packages of rocBLAS, as they are installed.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::rocblas_bench::assert_no_error;
 use crate::support::{Ran, Workspace, stack_named};

@@ -13,8 +13,8 @@ mod places;
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rocsmith_build::Stack;
 use rocsmith_engine::{Action, Tree};
-use rocsmith_pipeline::Stack;
 use serde_json::Value;
 
 use crate::support::{Files, ONE_KERNEL, Ran, SHARD, Workspace, assert_has, stack, tree};

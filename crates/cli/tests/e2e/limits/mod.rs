@@ -4,8 +4,8 @@ mod address_space;
 mod grids;
 mod smoke;
 
+use rocsmith_build::problem_types;
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_pipeline::problem_types;
 
 use crate::support::Workspace;
 

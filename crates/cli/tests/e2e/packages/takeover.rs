@@ -1,9 +1,9 @@
 //! No package, and no `install`, hides a GEMM that rocBLAS served without it.
 
+use rocsmith_build::{Gaps, LIBRARY};
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_gemm::{Plan, read_logic};
-use rocsmith_pipeline::{Gaps, LIBRARY};
 use serde_json::{Value, json};
 
 use super::package;

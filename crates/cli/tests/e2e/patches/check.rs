@@ -1,7 +1,7 @@
 //! What `patch check` tells apart, and that it agrees with GNU patch.
 
+use rocsmith_build::LockedSource;
 use rocsmith_engine::{Action, Tree};
-use rocsmith_pipeline::LockedSource;
 use serde_json::{Value, json};
 
 use super::{numbers, replacing, write_series};

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use rocsmith_build::TOOLCHAIN;
 use rocsmith_engine::Action;
-use rocsmith_pipeline::TOOLCHAIN;
 
 use super::{Run, link, to_bytes, to_words};
 use crate::support::{llvm, stack, tree};

@@ -1,8 +1,8 @@
 //! The device libraries that clang 16 built with the patches.
 
 use half::f16;
+use rocsmith_build::TOOLCHAIN;
 use rocsmith_engine::Action;
-use rocsmith_pipeline::TOOLCHAIN;
 
 use super::{Run, link};
 use crate::support::{stack_named, stdout, tree};

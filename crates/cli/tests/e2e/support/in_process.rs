@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
+use rocsmith_build::{Data, Stack, TOOLCHAIN, problem_types};
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::{Context, Globals};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Engine, Outcome, Tree};
 use rocsmith_gemm::{Plan, read_logic};
-use rocsmith_hip::Objdump;
-use rocsmith_pipeline::{Data, Stack, TOOLCHAIN, problem_types};
+use rocsmith_hip_sim::Objdump;
 
 use super::ROOT;
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use git2::{IndexAddOption, Repository, Signature, Time};
-use rocsmith_pipeline::LockedSource;
+use rocsmith_build::LockedSource;
 use tempfile::TempDir;
 
 use super::{ROOT, Ran, context, data, stack};

@@ -1,8 +1,8 @@
 //! `--logic`, and the variants of a problem type.
 
+use rocsmith_build::LibraryOptions;
 use rocsmith_formats::tensile::{LibraryFile, ProblemType};
 use rocsmith_gemm::Plan;
-use rocsmith_pipeline::LibraryOptions;
 
 use super::{DGEMM, launched, logic};
 use crate::support::{LIBRARY, Workspace, context, differences, gfx1100, stack};

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rocsmith_formats::tensile::{Alternate, Logic};
 use rocsmith_gemm::read_users_logic;
+use rocsmith_kernel_check::Runner;
 use rocsmith_tuning::Retune;
-use rocsmith_verify::Runner;
 use serde_json::Value;
 
 use super::{DGEMM, launched, logic};

@@ -3,10 +3,10 @@ mod table;
 use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::{Kernels, LibraryOptions};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Batching, ProblemType};
-use rocsmith_pipeline::{Kernels, LibraryOptions};
-use rocsmith_verify::Library;
+use rocsmith_kernel_check::Library;
 use serde_json::json;
 
 use self::table::{Case, Summary};

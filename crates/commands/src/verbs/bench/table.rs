@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use rocsmith_verify::Measurement;
+use rocsmith_kernel_check::Measurement;
 use serde::Serialize;
 
 /// The simulator's classes of instructions, and their headings.

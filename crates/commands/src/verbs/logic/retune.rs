@@ -3,12 +3,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::{LibraryOptions, problem_types};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Alternate, Metric};
 use rocsmith_gemm::{LogicFile, read_users_logic};
-use rocsmith_pipeline::{LibraryOptions, problem_types};
+use rocsmith_kernel_check::Selection;
 use rocsmith_tuning::{Log, Retune, Size, Workload};
-use rocsmith_verify::Selection;
 use serde_json::json;
 
 use crate::Context;

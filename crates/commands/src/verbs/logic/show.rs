@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rocsmith_build::{LibraryOptions, problem_types};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ScalarValue;
 use rocsmith_gemm::{LogicFile, read_users_logic};
-use rocsmith_pipeline::{LibraryOptions, problem_types};
 use rocsmith_tuning::{Choice, Conditions, Size, Summary};
 use serde_json::json;
 

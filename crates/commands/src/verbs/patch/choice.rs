@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use rocsmith_build::{LockedSource, patch_file};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Series, SourceFiles, Tree};
-use rocsmith_pipeline::{LockedSource, patch_file};
 
 use crate::Context;
 

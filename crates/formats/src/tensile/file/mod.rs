@@ -23,7 +23,6 @@ use super::{LibraryFile, Loader};
 
 /// How library files are written. A rocBLAS is built to read one or the other.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub enum Format {
     /// In `.dat` files.
     #[default]

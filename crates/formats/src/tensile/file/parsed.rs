@@ -12,7 +12,6 @@ use crate::tensile::{LibraryFile, Loader};
 
 /// A library file in rocBLAS 6.4's form, whichever it was written in.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Parsed {
     /// Its content, less the solutions in types that are not modelled.
     pub file: LibraryFile,

@@ -14,7 +14,6 @@ use super::{
 /// A file with solutions. In a lazy library they are for one set of types and transposes; any
 /// other library has one such file.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Shard {
     /// The file's name, less its extension.
     pub stem: String,

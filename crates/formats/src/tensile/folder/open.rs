@@ -13,7 +13,6 @@ use crate::tensile::{
 
 /// A file with solutions that rocBLAS could not load.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Flaw {
     /// The file's name.
     pub file: String,
@@ -25,7 +24,6 @@ pub struct Flaw {
 
 /// Why a file does not load.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FlawKind {
     /// It is not there, or cannot be understood.
     Unreadable,

@@ -18,7 +18,6 @@ const MULTIPLE_BUFFER: u32 = 2;
 
 /// One launch of one kernel.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct KernelLaunch {
     /// The kernel's symbol.
     pub kernel: String,

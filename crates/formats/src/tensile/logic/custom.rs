@@ -11,7 +11,6 @@ const MAX_NAME: usize = 240;
 
 /// A hand-written kernel.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct CustomKernel {
     /// Its symbol, and the name of its source file less the extension.
     pub name: String,

@@ -10,7 +10,6 @@ use super::{Document, Logic, TunedSize, Variant};
 
 /// How to merge.
 #[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
 pub struct MergeOptions {
     /// Whether to drop leading dimensions, so that rows that differ only in those are one size.
     pub trim: bool,
@@ -20,7 +19,6 @@ pub struct MergeOptions {
 
 /// What became of the rows of one file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Contribution {
     /// The file.
     pub file: String,

@@ -27,7 +27,6 @@ use super::{DataType, ProblemType};
 
 /// One logic file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Logic {
     /// The processor that it is for, or `None` in a fallback file, which suits any.
     pub processor: Option<String>,
@@ -49,7 +48,6 @@ pub struct Logic {
 
 /// One row of a size table.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct TunedSize {
     /// M, N and K.
     pub size: [u32; 3],

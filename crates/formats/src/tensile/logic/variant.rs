@@ -10,7 +10,6 @@ use crate::tensile::yaml::{Flaw, Node};
 
 /// What the speeds in a size table measure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Metric {
     /// The speed of the whole GPU.
     #[default]
@@ -32,7 +31,6 @@ impl fmt::Display for Metric {
 
 /// The devices and calls that a size table is for. The default is for all of them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Variant {
     /// Only devices that report this many CUs.
     pub compute_units: Option<u32>,

@@ -6,7 +6,6 @@ use crate::isa::Dialect;
 
 /// Whose code gives right results on the simulator, and could not if a layout were wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Judge {
     /// The kernels in Debian's packages of rocBLAS.
     AmdKernels,
@@ -17,7 +16,6 @@ pub enum Judge {
 /// Matrix instructions that a judge confirms on a processor. That holds for the rest
 /// of the processor's generation too. All others are unconfirmed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Confirmation {
     /// Whose code ran.
     pub judge: Judge,

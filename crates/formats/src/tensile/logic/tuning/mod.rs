@@ -9,7 +9,6 @@ use crate::tensile::yaml::{Flaw, Node};
 
 /// The parameters of one solution that give a kernel its shape.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tuning {
     /// Where the solution starts in its file.
     pub line: u32,
@@ -49,7 +48,6 @@ pub enum Alternate {
 
 /// How a solution lays matrix instructions over its macro tile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct MatrixTile {
     /// The instruction's M, N, K and number of blocks.
     pub instruction: [u32; 4],

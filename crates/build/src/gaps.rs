@@ -1,0 +1,83 @@
+//! What a built library lacks of all that a stock rocBLAS serves on its GPUs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rocsmith_catalog::{Catalog, TargetId};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Store, Tree};
+use rocsmith_formats::tensile::{Call, Folder, Format, Loader, Parsed, ProblemType};
+use rocsmith_kernel_check::stored_name;
+
+use crate::stack::ROCBLAS;
+use crate::survey::has_unmodelled_types;
+use crate::{LIBRARY, Stack, loader_of};
+
+/// The GEMMs that AMD's library has kernels for, and this one does not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Gaps {
+    /// How many problem types it does not serve.
+    unserved: usize,
+    /// How many rocBLAS asks for, apart from those in 8-bit floats and xf32.
+    asked_for: usize,
+    /// Whether AMD has kernels in 8-bit floats or xf32 for its GPUs, and it has none.
+    unmodelled_types: bool,
+}
+
+impl Gaps {
+    /// Those of the library in `prefix`, which is built on `stack`. `None` if it has no gap.
+    pub fn of(
+        store: &Store,
+        catalog: &Catalog,
+        stack: &rocsmith_catalog::Stack,
+        target: &TargetId,
+        prefix: &Tree,
+    ) -> Result<Option<Self>> {
+        let loader = loader_of(stack)?;
+        let files = prefix.subtree(LIBRARY);
+        let find = |name: &str| stored_name(name, |stored| files.get(stored).is_some());
+        let parse = |stem: &str, format: Format| {
+            let name = format.file_name(stem);
+            let bytes = files.read(store, &find(&name).unwrap_or(name))?;
+            Parsed::read(stem, format, &bytes).map(Arc::new)
+        };
+        // All members of a generic target have the same tables.
+        let gpu = target.processor().gpus().next().unwrap_or(&target.processor().name);
+        let alias = stack.components.get(ROCBLAS).and_then(|rocblas| rocblas.aliases.get(gpu));
+        let gpu = alias.map_or(gpu, String::as_str);
+        let (folder, flaws) = Folder::open_partly(loader, gpu, |name| find(name).is_some(), parse)
+            .map_err(|flaw| flaw.error)?;
+        if let Some(flaw) = flaws.into_iter().next() {
+            return Err(flaw.error);
+        }
+
+        let asked_for = loader.problem_types(&ProblemType::all());
+        let is_unserved =
+            |problem: &&ProblemType| folder.select(&Call::new(**problem, [1, 1, 1], 1)).is_none();
+        let unserved = asked_for.iter().filter(is_unserved).count();
+        let unmodelled_types = loader != Loader::V5_5
+            && has_unmodelled_types(catalog, target.processor())
+            && folder.unread_files().next().is_none();
+        let gaps = Self { unserved, asked_for: asked_for.len(), unmodelled_types };
+        Ok((unserved > 0 || unmodelled_types).then_some(gaps))
+    }
+}
+
+/// Completes "it has no kernels for".
+impl fmt::Display for Gaps {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { unserved, asked_for, unmodelled_types } = *self;
+        let counted =
+            (unserved > 0).then(|| format!("{unserved} of the {asked_for} problem types"));
+        let unmodelled = unmodelled_types.then(|| "8-bit floats and xf32".to_owned());
+        f.write_str(&Vec::from_iter(counted.into_iter().chain(unmodelled)).join(", nor for "))
+    }
+}
+
+impl Stack<'_> {
+    /// The distro's version of its rocBLAS package, if the lock has that.
+    pub fn rocblas_package_version(&self) -> Option<&str> {
+        let (_, package) = self.find_package(self.rocblas_package_name().ok()?).ok()?;
+        Some(&package.version)
+    }
+}

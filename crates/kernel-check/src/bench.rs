@@ -1,0 +1,171 @@
+//! Measures the kernel that rocBLAS would pick for a size.
+
+use std::collections::BTreeMap;
+
+use rocsmith_catalog::Footprint;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_formats::code_object::{CodeObject, Kernel};
+use rocsmith_formats::tensile::{Call, Predicate, ProblemType, Shard, Solution};
+use rocsmith_sim::{Class, Stats};
+use serde::Serialize;
+
+use crate::gpu::{Purpose, Session};
+use crate::smoke::{Case, Trial};
+use crate::{Library, Runner};
+
+/// The most elements in one matrix. The CPU reference holds each in 16 bytes.
+const MAX_ELEMENTS: u64 = 1 << 26;
+
+/// One GEMM whose result was right.
+#[derive(Debug, Clone, Serialize)]
+pub struct Measurement {
+    /// The kernel that rocBLAS picks.
+    pub kernel: String,
+    /// Wave instructions executed, on the simulator.
+    pub instructions: Option<u64>,
+    /// The mean time of one GEMM, on hardware.
+    pub microseconds: Option<f64>,
+    /// What else the simulator counts.
+    #[serde(flatten)]
+    pub counts: Option<Counts>,
+    /// What the kernel takes of a GPU, as compiled.
+    #[serde(flatten)]
+    pub resources: Resources,
+}
+
+/// Sums over every kernel of one GEMM, with those that add up a split K.
+#[derive(Debug, Clone, Serialize)]
+pub struct Counts {
+    /// Wave instructions for each unit. Both halves of a dual-issue pair count.
+    pub classes: BTreeMap<&'static str, u64>,
+    /// Read from and written to global memory.
+    pub global_bytes: u64,
+    /// Read from and written to LDS.
+    pub lds_bytes: u64,
+    /// Extra cycles, from lanes that need different words of one bank of LDS.
+    pub lds_bank_conflicts: u64,
+}
+
+/// What one kernel takes.
+#[derive(Debug, Clone, Serialize)]
+pub struct Resources {
+    /// Vector registers of each lane, as allocated, with those for accumulation.
+    pub vgprs: u32,
+    /// Scalar registers of each wave.
+    pub sgprs: u32,
+    /// Bytes of LDS of each workgroup.
+    pub lds_size: u32,
+    /// Bytes of scratch memory of each lane, to which registers are spilled.
+    pub scratch_size: u32,
+    /// Waves on each SIMD, if the manifest says what one holds.
+    pub occupancy: Option<f64>,
+}
+
+impl Counts {
+    fn new(stats: &Stats) -> Self {
+        let name = |class| match class {
+            Class::Scalar => "scalar",
+            Class::ScalarMemory => "scalar_memory",
+            Class::Vector => "vector",
+            Class::Matrix => "matrix",
+            Class::Lds => "lds",
+            _ => "vector_memory",
+        };
+        Self {
+            classes: stats.classes().into_iter().map(|(class, sum)| (name(class), sum)).collect(),
+            global_bytes: stats.global_bytes_read + stats.global_bytes_written,
+            lds_bytes: stats.lds_bytes,
+            lds_bank_conflicts: stats.lds_bank_conflicts,
+        }
+    }
+}
+
+impl Library<'_> {
+    /// Runs `problem` at `size` (M, N and K, none of them zero), checks it, and measures it.
+    pub fn measure(
+        &self,
+        runner: &Runner<'_>,
+        problem: ProblemType,
+        size: [u32; 3],
+    ) -> Result<Measurement> {
+        let [m, n, k] = size.map(u64::from);
+        if ![m * n, m * k, n * k].iter().all(|count| (1..=MAX_ELEMENTS).contains(count)) {
+            return Err(Error::bad_input(format!("cannot measure the size {m}x{n}x{k}"))
+                .reason(format!("each matrix must have 1 to {MAX_ELEMENTS} elements")));
+        }
+        let call = Call::new(problem, size, 1);
+        let selected = match runner {
+            // Some tuning is for one kind of device, and this may not be the manifest's.
+            Runner::Hardware(gpu) => {
+                self.folder.select_on(&call, gpu.compute_units(), gpu.is_apu())
+            }
+            Runner::Simulator { .. } => self.folder.select(&call),
+        };
+        let (shard, solution) = selected.ok_or_else(|| {
+            Error::failed(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"))
+        })?;
+        let trial =
+            Trial { library: self, shard, solution, problem, case: case_for(solution, size) };
+        let simulated = matches!(runner, Runner::Simulator { .. });
+        let cost =
+            Session::new(self, runner).with_gpu(Purpose::Measure, |gpu| trial.run(gpu, true))?.cost;
+        Ok(Measurement {
+            kernel: solution.name.clone(),
+            instructions: simulated.then_some(cost.counts.instructions),
+            microseconds: (!simulated).then_some(cost.microseconds),
+            counts: simulated.then(|| Counts::new(&cost.counts)),
+            resources: self.resources(shard, solution)?,
+        })
+    }
+
+    fn resources(&self, shard: &Shard, solution: &Solution) -> Result<Resources> {
+        let file = self.build_of(&shard.code_object(solution, self.processor()), false);
+        let object = CodeObject::parse(&self.read(&file)?)?;
+        let Kernel { descriptor, metadata, .. } = (object.kernels.get(&solution.name))
+            .ok_or_else(|| Error::failed(format!("{file} has no kernel {}", solution.name)))?;
+        // AMD's metadata leaves out accumulation registers. The descriptor is what the GPU reads.
+        let processor = self.target.processor();
+        let one_file =
+            processor.agprs > 0 && processor.simd.is_some_and(|it| it.vgprs > processor.vgprs);
+        let block = if one_file || descriptor.wavefront_size == 32 { 8 } else { 4 };
+        let footprint = Footprint {
+            threads: solution.size_mapping.threads(),
+            wave_size: descriptor.wavefront_size,
+            vgprs: descriptor.vgpr_blocks * block,
+            sgprs: metadata.sgpr_count,
+            lds_bytes: descriptor.lds_bytes,
+        };
+        Ok(Resources {
+            vgprs: footprint.vgprs,
+            sgprs: footprint.sgprs,
+            lds_size: footprint.lds_bytes,
+            scratch_size: descriptor.scratch_bytes,
+            occupancy: processor.occupancy(footprint),
+        })
+    }
+}
+
+/// A call with no addresses can select a solution that needs C to be D, so its case must have that.
+fn case_for(solution: &Solution, size: [u32; 3]) -> Case {
+    let in_place = solution.problem_predicate.terms().contains(&&Predicate::CEqualsD);
+    Case { in_place, ..Case::plain(size) }
+}
+
+#[cfg(test)]
+mod tests {
+    use rocsmith_formats::tensile::SizeMapping;
+
+    use super::*;
+
+    #[test]
+    fn a_solution_is_measured_in_place_only_if_it_needs_that() {
+        let problem = ProblemType::all()[0];
+        for (term, in_place) in [(Predicate::CEqualsD, true), (Predicate::CdStridesEqual, false)] {
+            let predicate = Predicate::And { value: vec![term] };
+            assert!(predicate.holds(&Call::new(problem, [8; 3], 1), "gfx1100"));
+            let mapping = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
+            let solution = Solution::new("k".into(), 0, problem, predicate, mapping);
+            assert_eq!(case_for(&solution, [8; 3]).in_place, in_place);
+        }
+    }
+}
