@@ -8,9 +8,13 @@
 //! hint: drop `--no-patches`
 //! ```
 
+mod text;
+
 use std::fmt;
 use std::io;
 use std::path::Path;
+
+pub use self::text::{NotText, decode_text};
 
 /// A result whose error is ready to show to a user.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
