@@ -143,7 +143,7 @@ impl<'a> Site<'a> {
         let Some(component) = &request.component else { return Ok(None) };
         let component = component.trim().to_ascii_lowercase();
         let recipe = Recipe::load(&self.data.files, &self.catalog, &component)?;
-        recipe.map(|recipe| recipe.admit_patches(request).map(|()| recipe)).transpose()
+        recipe.map(|recipe| recipe.check_patches_allowed(request).map(|()| recipe)).transpose()
     }
 }
 

@@ -50,8 +50,9 @@ impl<'a> Stack<'a> {
         catalog: &'a Catalog,
         request: &Request,
     ) -> Result<Self> {
-        let Supplied { resolution, stack: manifest, lenders, .. } = (catalog.supply(request))
-            .map_err(|error| with_those_that_work(error, catalog, request))?;
+        let Supplied { resolution, stack: manifest, other_stacks: lenders, .. } = (catalog
+            .supply(request))
+        .map_err(|error| with_those_that_work(error, catalog, request))?;
         let (loader, host) = (loader_of(manifest)?, Host::current()?);
         let lock = Lock::load(&data.files, manifest)?;
         let lenders =

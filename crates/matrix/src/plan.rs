@@ -59,7 +59,7 @@ pub(crate) fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<
             _ => Planned::Failed(conflict.into()),
         });
     }
-    let admitted = recipe.as_ref().map_or(Ok(()), |recipe| recipe.admit(stack));
+    let admitted = recipe.as_ref().map_or(Ok(()), |recipe| recipe.check_stack(stack));
     Ok(match admitted.and_then(|()| catalog.supply(&request)) {
         Ok(_) => Planned::Build(Box::new(Plan { request, recipe, options })),
         Err(error) => Planned::Failed(error),

@@ -63,9 +63,9 @@ impl<'a> Stack<'a> {
             below.extend(node.flat_map(|node| &node.below).chain([name]).cloned());
         }
         above.pop();
-        recipe.admit(self.manifest)?;
+        recipe.check_stack(self.manifest)?;
         let stack = self.for_component(component, &recipe.need)?;
-        recipe.admit_patches(&self.request)?;
+        recipe.check_patches_allowed(&self.request)?;
         nodes.push(Node { stack, recipe: Some(recipe), below });
         Ok(())
     }

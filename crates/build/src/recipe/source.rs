@@ -12,7 +12,7 @@ use crate::local::{is_among, is_kept};
 impl Stack<'_> {
     /// The source that `recipe` builds, with its patches and the resolver's applied.
     pub fn recipe_source(&self, recipe: &Recipe) -> Result<Tree> {
-        recipe.admit(self.manifest)?;
+        recipe.check_stack(self.manifest)?;
         let source = self.unpatched_source(recipe).map_err(|error| {
             error.context(format!("cannot get the source of {}", recipe.component))
         })?;

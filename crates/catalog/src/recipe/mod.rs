@@ -163,7 +163,7 @@ impl Recipe {
     /// The first stack that has a source which the recipe is for.
     pub fn first_stack<'a>(&self, catalog: &'a Catalog) -> Result<&'a Stack> {
         let Self { component, versions, layer, .. } = self;
-        catalog.stacks().iter().find(|stack| self.admit(stack).is_ok()).ok_or_else(|| {
+        catalog.stacks().iter().find(|stack| self.check_stack(stack).is_ok()).ok_or_else(|| {
             match self.origin {
                 Origin::Stack => {
                     Error::failed(format!("no stack has the source of {component} {versions}"))
@@ -189,13 +189,13 @@ impl Recipe {
         let on = |stack: &Stack| Request { stack: Some(stack.name.clone()), ..request.clone() };
         let first = on(self.first_stack(catalog)?);
         // Only `--with` may lead past the first.
-        let able = catalog.stacks().iter().filter(|it| self.admit(it).is_ok());
+        let able = catalog.stacks().iter().filter(|it| self.check_stack(it).is_ok());
         let mut others = able.map(on).filter(|_| !request.with.is_empty());
         Ok(others.find(|it| catalog.supply(it).is_ok()).unwrap_or(first))
     }
 
     /// Fails unless `stack` has the source of a version that the recipe is for.
-    pub fn admit(&self, stack: &Stack) -> Result<()> {
+    pub fn check_stack(&self, stack: &Stack) -> Result<()> {
         let Self { component, versions, .. } = self;
         let version = self.version_in(stack)?;
         if versions.contains(version) {
@@ -206,7 +206,7 @@ impl Recipe {
     }
 
     /// Fails if it always applies a patch, and `request` allows none.
-    pub fn admit_patches(&self, request: &Request) -> Result<()> {
+    pub fn check_patches_allowed(&self, request: &Request) -> Result<()> {
         match self.patches.first().filter(|_| request.no_patches) {
             Some(patch) => {
                 Err(Error::failed(format!("the recipe of {} applies {patch}", self.component))

@@ -20,7 +20,7 @@ pub struct Supplied<'a> {
     /// The stack that supplies what is built, and the runtime that it is for.
     pub stack: &'a Stack,
     /// The components that come from other stacks.
-    pub lenders: BTreeMap<&'static str, &'a Stack>,
+    pub other_stacks: BTreeMap<&'static str, &'a Stack>,
 }
 
 impl Catalog {
@@ -48,7 +48,7 @@ impl Catalog {
                 }
                 match question.answer()? {
                     Answer::Compatible(resolution) if resolution.supplied_by_stack => {
-                        return Ok(Supplied { resolution, stack, lenders });
+                        return Ok(Supplied { resolution, stack, other_stacks: lenders });
                     }
                     Answer::Compatible(_) => {}
                     Answer::Conflict(found) => conflict = conflict.or(Some(found)),
