@@ -6,7 +6,7 @@ use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::{Format, Parsed, without_solutions};
-use rocsmith_kernel_check::is_in;
+use rocsmith_kernel_check::is_defect_in;
 
 use crate::Stack;
 use crate::folder::is_shared;
@@ -50,7 +50,7 @@ impl Stack<'_> {
             let bytes = original.read(store, name)?;
             // The static checks will report a file that cannot be read.
             let Ok(Parsed { file, .. }) = Parsed::read(stem, format, &bytes) else { continue };
-            defects.retain(|defect| is_in(defect, &file));
+            defects.retain(|defect| is_defect_in(defect, &file));
             drop(file);
             if defects.is_empty() {
                 continue;

@@ -109,7 +109,7 @@ impl Stack<'_> {
             .env("AMD_LOG_LEVEL", "1");
         let program = self.on_gpu(program, target, &[])?;
         let command = self.engine.command(&program).map_err(cannot_start)?;
-        Ok(Hardware::start(command, target)?.being_really(&gpus[0].processor))
+        Ok(Hardware::start(command, target)?.with_real_processor(&gpus[0].processor))
     }
 
     /// `verification`, with the `smoke` test that `gpu` has passed.

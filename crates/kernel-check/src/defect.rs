@@ -16,7 +16,7 @@ pub fn fingerprint(solutions: &[&Solution]) -> String {
 }
 
 /// Whether `file` has the solutions of `defect`. Without a fingerprint, any of its indexes counts.
-pub fn is_in(defect: &Defect, file: &LibraryFile) -> bool {
+pub fn is_defect_in(defect: &Defect, file: &LibraryFile) -> bool {
     let found = solutions_of(defect, file);
     match &defect.fingerprint {
         Some(expected) => fingerprint(&found) == *expected,
@@ -57,11 +57,11 @@ mod tests {
             harmless: false,
         };
         let another = file(&["wrong", "worse", "sound"]);
-        assert!(is_in(&defect, &debians));
-        assert!(!is_in(&defect, &another));
+        assert!(is_defect_in(&defect, &debians));
+        assert!(!is_defect_in(&defect, &another));
 
         defect.fingerprint = None;
-        assert!(is_in(&defect, &another));
-        assert!(!is_in(&defect, &file(&["sound"])));
+        assert!(is_defect_in(&defect, &another));
+        assert!(!is_defect_in(&defect, &file(&["sound"])));
     }
 }

@@ -4,20 +4,22 @@
 mod bench;
 mod checks;
 mod defect;
+mod failure;
 mod gpu;
 mod library;
+mod profiler;
 mod smoke;
-mod track;
 mod view;
 
 pub use bench::{Counts, Measurement, Resources};
 pub use checks::{Finding, Inventory, TENSILE_LIMITS};
-pub use defect::{fingerprint, is_in};
+pub use defect::{fingerprint, is_defect_in};
+pub use failure::{Failure, FailureKind};
 pub use gpu::{
     GpuError, Hardware, HostGpu, Machine, OVERRIDE_VARIABLE, Override, Runner, RuntimeSettings,
     Visibility, client_action,
 };
 pub use library::{Library, stored_name};
-pub use smoke::{Failure, Selection, SmokeResult, is_inconclusive};
-pub use track::Track;
+pub use profiler::Profiler;
+pub use smoke::{Selection, SmokeResult};
 pub use view::{Bytes, Files, View};

@@ -11,7 +11,7 @@ use rocsmith_formats::tensile::{
     Folder, KernelLaunch, Shard, Solution, helper_file_name, xnack_file_name,
 };
 
-use crate::is_in;
+use crate::is_defect_in;
 
 /// A file's bytes, read or mapped.
 pub type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
@@ -69,7 +69,7 @@ impl<'a> View<'a> {
     pub fn with_known_defects(mut self, known: &[Defect]) -> Self {
         for defect in known {
             if defect.processor == self.processor()
-                && self.folder.shards().any(|shard| is_in(defect, &shard.file))
+                && self.folder.shards().any(|shard| is_defect_in(defect, &shard.file))
             {
                 self.defects.push(defect.clone());
             }

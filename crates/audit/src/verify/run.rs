@@ -4,7 +4,7 @@ use rocsmith_build::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions,
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Loader, entry_file_name};
-use rocsmith_kernel_check::{Library, is_inconclusive};
+use rocsmith_kernel_check::{Failure, FailureKind, Library};
 
 use super::{Audit, Finding, Gpu, kinds, one_line};
 
@@ -50,11 +50,10 @@ impl Audit {
                 } else {
                     gpu.simulate(&library.stack, library.loader, &library.defects, options)?
                 };
-                for (file, error) in failures {
-                    let id = if is_inconclusive(&error) {
-                        kinds::INCONCLUSIVE_RUN
-                    } else {
-                        kinds::FAILED_RUN
+                for Failure { file, kind, error, .. } in failures {
+                    let id = match kind {
+                        FailureKind::Inconclusive => kinds::INCONCLUSIVE_RUN,
+                        FailureKind::Failed => kinds::FAILED_RUN,
                     };
                     let found = rocsmith_kernel_check::Finding::new(id, &file, one_line(&error));
                     let finding = Finding::new(found, gpu, &library.path, &self.waivers);
@@ -76,7 +75,7 @@ impl Gpu {
         loader: Loader,
         defects: &[Defect],
         options: &RunOptions<'_, '_>,
-    ) -> Result<Vec<(String, Error)>> {
+    ) -> Result<Vec<Failure>> {
         let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
         let skipped = |reason: &str| Step::Skipped { reason: reason.into() };
         if !can_build(self.target.processor()) {
@@ -96,8 +95,7 @@ impl Gpu {
         let selection = options.how.selection.or_sample_if(have_run);
         let outcome = library.smoke_test_all(&simulator, selection);
         verification.simulated = outcome.clone().map_or_else(|_| skipped(FAILED), Step::Passed);
-        let failures = outcome.err().unwrap_or_default();
-        Ok(failures.into_iter().map(|failure| (failure.file, failure.error)).collect())
+        Ok(outcome.err().unwrap_or_default())
     }
 
     fn run_on_hardware(
@@ -105,7 +103,7 @@ impl Gpu {
         stack: &Stack<'_>,
         options: &RunOptions<'_, '_>,
         results: &mut Vec<HardwareResult>,
-    ) -> Result<Vec<(String, Error)>> {
+    ) -> Result<Vec<Failure>> {
         let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
         let (files, gpu) = (stack.store_files(&self.files)?, stack.hardware(&self.target)?);
         // Checking again would not know what was waived.
@@ -114,6 +112,8 @@ impl Gpu {
         results.push(result);
         verification.hardware = Step::Skipped { reason: FAILED.into() };
         let failure = outcome.map(|passed| *verification = passed).err();
-        Ok(Vec::from_iter(failure.map(|error| (entry_file_name(&self.taken_for), error))))
+        let Some(error) = failure else { return Ok(Vec::new()) };
+        let file = entry_file_name(&self.taken_for);
+        Ok(vec![Failure { file, kernel: None, kind: FailureKind::Failed, error }])
     }
 }

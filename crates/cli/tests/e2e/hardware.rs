@@ -97,7 +97,7 @@ fn a_gpu_that_the_runtime_reports_with_other_settings_is_no_match() {
         let Err(GpuError::Unusable(error)) = open(target) else { panic!("{target} matched") };
         assert_has(error.headline(), &[why]);
     }
-    let gpu = open("gfx90a:xnack+").unwrap().being_really("gfx908");
+    let gpu = open("gfx90a:xnack+").unwrap().with_real_processor("gfx908");
     assert_has(gpu.name(), &["(a gfx908, taken for gfx90a)"]);
 }
 

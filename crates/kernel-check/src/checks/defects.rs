@@ -6,11 +6,11 @@ use rocsmith_formats::tensile::{Library as Node, ProblemType, Property, Shard, S
 
 use super::Inventory;
 use crate::defect::solutions_of;
-use crate::{View, is_in};
+use crate::{View, is_defect_in};
 
 pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
     for defect in library.defects.iter().filter(|defect| !defect.harmless) {
-        for shard in library.folder.shards().filter(|shard| is_in(defect, &shard.file)) {
+        for shard in library.folder.shards().filter(|shard| is_defect_in(defect, &shard.file)) {
             let solutions = solutions_of(defect, &shard.file);
             let message = format!(
                 "{} solutions have a known defect ({}), and spoil {}",

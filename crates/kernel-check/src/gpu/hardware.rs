@@ -13,6 +13,7 @@ use super::client::{Client, Request};
 use super::machine::{GpuError, feature_mismatch};
 use super::{Cost, Gpu};
 use crate::Library;
+use crate::failure::RunError;
 
 const WARM_UP: u64 = 3;
 const REPEATS: u64 = 10;
@@ -102,9 +103,9 @@ impl Hardware {
         Err(failed(client.with_messages(error)))
     }
 
-    /// Says in its name that the GPU is really a `processor`, which an override has disguised.
+    /// Adds the GPU's real `processor` to its name, if an override makes the runtime report another.
     #[must_use]
-    pub fn being_really(mut self, processor: &str) -> Self {
+    pub fn with_real_processor(mut self, processor: &str) -> Self {
         let taken_for = self.device.processor().to_owned();
         if taken_for != processor {
             self.device.name += &format!(" (a {processor}, taken for {taken_for})");
@@ -194,8 +195,9 @@ impl Gpu for Borrowed<'_> {
         self.opened.client.ask(Request::FreeAll, &[], &[]).map(drop)
     }
 
-    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {
-        self.repeat(file, launch, 1).map(|_| Cost::default())
+    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost, RunError> {
+        self.repeat(file, launch, 1)?;
+        Ok(Cost::default())
     }
 
     fn time(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {

@@ -25,6 +25,7 @@ pub use self::settings::{OVERRIDE_VARIABLE, Override, RuntimeSettings};
 use self::simulated::{Executables, Simulated};
 pub(crate) use self::sparse::SparseGpu;
 use crate::Library;
+use crate::failure::RunError;
 
 /// What runs the kernels.
 pub enum Runner<'a> {
@@ -81,7 +82,7 @@ pub(crate) trait Gpu {
     fn read(&mut self, address: u64, length: usize) -> Result<Vec<u8>>;
     fn free_all(&mut self) -> Result<()>;
     /// Runs a kernel from the library's code object `file` once.
-    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost>;
+    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost, RunError>;
     /// Warms up and times a kernel. The simulator has no times to give, and does nothing.
     fn time(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost>;
     /// This GPU, if it can run a part of a problem.
@@ -106,8 +107,8 @@ impl<'a> Session<'a> {
     pub(crate) fn with_gpu<T>(
         &self,
         purpose: Purpose,
-        work: impl FnOnce(&mut dyn Gpu) -> Result<T>,
-    ) -> Result<T> {
+        work: impl FnOnce(&mut dyn Gpu) -> Result<T, RunError>,
+    ) -> Result<T, RunError> {
         match self.runner {
             Runner::Simulator { disassembler, .. } => {
                 work(&mut Simulated::new(self.library, &self.executables, disassembler, purpose)?)

@@ -10,6 +10,7 @@ use rocsmith_sim::{Config, Device, Disassembler, Executable, Launch, Module};
 
 use super::{Cost, Gpu, Purpose, SparseGpu};
 use crate::Library;
+use crate::failure::RunError;
 
 /// Parsed code objects, by file name.
 pub(super) type Executables = Mutex<BTreeMap<String, Executable>>;
@@ -82,7 +83,7 @@ impl Gpu for Simulated<'_> {
         self.allocations.drain(..).try_for_each(|address| self.device.memory().free(address))
     }
 
-    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost> {
+    fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost, RunError> {
         self.load(file)?;
         let counts = self.device.launch(&self.modules[file], &launch.kernel, &shape(launch))?;
         Ok(Cost { counts, microseconds: 0.0 })
@@ -115,7 +116,7 @@ impl SparseGpu for Simulated<'_> {
         file: &str,
         launch: &KernelLaunch,
         ids: &[[u32; 3]],
-    ) -> Result<Cost> {
+    ) -> Result<Cost, RunError> {
         self.load(file)?;
         let module = &self.modules[file];
         let counts = self.device.launch_workgroups(module, &launch.kernel, &shape(launch), ids)?;

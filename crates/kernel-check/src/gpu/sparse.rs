@@ -6,6 +6,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::KernelLaunch;
 
 use super::{Cost, Gpu};
+use crate::failure::RunError;
 
 pub(crate) trait SparseGpu: Gpu {
     /// As [`rocsmith_sim::Memory::alloc_sparse`].
@@ -22,5 +23,5 @@ pub(crate) trait SparseGpu: Gpu {
         file: &str,
         launch: &KernelLaunch,
         ids: &[[u32; 3]],
-    ) -> Result<Cost>;
+    ) -> Result<Cost, RunError>;
 }

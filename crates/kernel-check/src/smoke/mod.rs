@@ -16,12 +16,12 @@ use rayon::prelude::*;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Stage;
 use rocsmith_formats::tensile::{ProblemType, Shard, Solution, helper_file_name};
-use rocsmith_sim::FaultKind;
 
 pub(crate) use self::case::Case;
 pub(crate) use self::matrices::RecentMatrices;
 pub use self::result::SmokeResult;
 pub(crate) use self::trial::Trial;
+use crate::failure::{Failure, FailureKind, RunError};
 use crate::gpu::{Gpu, Purpose, Session};
 use crate::{Library, Runner, stored_name};
 
@@ -31,25 +31,6 @@ const BUNCH: usize = 8;
 const MAX_WORK: u128 = 1 << 31;
 /// How many kernels of each shard run by default, in a library whose kernels have all run before.
 const DEFAULT_SAMPLE: usize = 4;
-
-const UNTESTABLE: &str = "cannot test";
-
-/// Whether a failure of the smoke test shows a limit of the test's, and no fault of the kernel's.
-pub fn is_inconclusive(error: &Error) -> bool {
-    error.headline().starts_with(UNTESTABLE)
-        || error.to_string().contains(FaultKind::Unsupported.headline())
-}
-
-/// Something that went wrong in the smoke test.
-#[derive(Debug, Clone)]
-pub struct Failure {
-    /// The library file that has the solution.
-    pub file: String,
-    /// The solution's kernel. There is none if the test itself could not be run.
-    pub kernel: Option<String>,
-    /// What went wrong.
-    pub error: Error,
-}
 
 type Failures = Mutex<Vec<Failure>>;
 
@@ -96,7 +77,12 @@ impl Library<'_> {
             let mut all = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
             all.sort_by(|a, b| (&a.file, &a.kernel).cmp(&(&b.file, &b.kernel)));
             if all.is_empty() {
-                all.push(Failure { file: self.folder.entry_file(), kernel: None, error });
+                all.push(Failure {
+                    file: self.folder.entry_file(),
+                    kernel: None,
+                    kind: FailureKind::Failed,
+                    error,
+                });
             }
             all
         })
@@ -197,14 +183,14 @@ impl Library<'_> {
             // A fault leaves the device in no state to go on, so each kernel gets one of its own.
             if let Some(failures) = failures.filter(|_| result.is_err()) {
                 for one in bunch.chunks(1) {
-                    let Err(error) = run(one) else { continue };
+                    let Err(RunError { kind, error }) = run(one) else { continue };
                     let kernel = Some(one[0][0].name.clone());
-                    let failure = Failure { file: shard.file_name(), kernel, error };
+                    let failure = Failure { file: shard.file_name(), kernel, kind, error };
                     failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
                 }
             }
             stage.tick(bunch.len() as u64);
-            result
+            result.map_err(Error::from)
         });
         SmokeResult::total(bunches.collect())
     }
@@ -217,8 +203,8 @@ impl Library<'_> {
         mut cases: Vec<Case>,
         both_modes: bool,
         result: &mut SmokeResult,
-    ) -> Result<()> {
-        let untestable = |why| Error::failed(format!("{UNTESTABLE} {}", solution.name)).reason(why);
+    ) -> Result<(), RunError> {
+        let untestable = |why| RunError::untestable(&solution.name, why);
         let problem = solution.problem().ok_or_else(|| untestable("it is no plain GEMM"))?;
         if least_work(solution) > MAX_WORK {
             return Err(untestable("the smallest problem that it takes is too large"));

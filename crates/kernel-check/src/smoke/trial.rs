@@ -9,6 +9,7 @@ use super::case::Case;
 use super::matrices::Buffers;
 use super::problem::Problem;
 use crate::Library;
+use crate::failure::RunError;
 use crate::gpu::{Cost, Gpu};
 
 const NAMES: [&str; 4] = ["A", "B", "C", "D"];
@@ -41,14 +42,18 @@ pub(super) fn applies(
 
 impl Trial<'_> {
     /// With `timed`, a right result is followed by repeats for the GPU to time.
-    pub(crate) fn run(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed> {
+    pub(crate) fn run(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed, RunError> {
         let result = self.attempt(gpu, timed);
         let freed = gpu.free_all();
         let headline = format!("{} fails at {}", self.solution.name, self.case);
-        result.and_then(|passed| freed.map(|()| passed)).map_err(|error| error.context(headline))
+        match (result, freed) {
+            (Ok(passed), Ok(())) => Ok(passed),
+            (Err(error), _) => Err(error.context(headline)),
+            (_, Err(error)) => Err(error.context(headline).into()),
+        }
     }
 
-    fn attempt(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed> {
+    fn attempt(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed, RunError> {
         let case = &self.case;
         let matrices = self.library.recent_matrices.get(self.problem, *case);
         let mut call = matrices.problem.call.clone();

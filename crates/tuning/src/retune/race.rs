@@ -9,7 +9,7 @@ use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Metric, Solution};
 use rocsmith_gemm::{LogicFile, Plan};
-use rocsmith_kernel_check::{Runner, Selection, Track};
+use rocsmith_kernel_check::{Profiler, Runner, Selection};
 use serde::Serialize;
 
 use crate::{Conditions, Size, model};
@@ -75,7 +75,7 @@ impl Race<'_> {
         let library = self.stack.open_library(self.target, &files)?;
         library.smoke_test(self.runner, Selection::All)?;
 
-        let track = Track::new(&library, self.runner);
+        let track = Profiler::new(&library, self.runner);
         let costs = match self.runner {
             Runner::Hardware(_) => self.nanoseconds(&track, &solutions, &entries)?,
             _ => self.instructions(&track, &solutions, &entries)?,
@@ -130,7 +130,7 @@ impl Race<'_> {
 
     fn nanoseconds(
         &self,
-        track: &Track<'_>,
+        track: &Profiler<'_>,
         solutions: &[Solution],
         entries: &[Entry],
     ) -> Result<Vec<f64>> {
@@ -147,7 +147,7 @@ impl Race<'_> {
     /// Sizes that come down to the same small ones share their runs.
     fn instructions(
         &self,
-        track: &Track<'_>,
+        track: &Profiler<'_>,
         solutions: &[Solution],
         entries: &[Entry],
     ) -> Result<Vec<f64>> {

@@ -16,6 +16,7 @@ use self::extreme::{Kind, Search};
 use self::trial::LimitTrial;
 use super::SmokeResult;
 use crate::Library;
+use crate::failure::RunError;
 use crate::gpu::Gpu;
 
 impl Library<'_> {
@@ -26,7 +27,7 @@ impl Library<'_> {
         shard: &Shard,
         solution: &Solution,
         result: &mut SmokeResult,
-    ) -> Result<()> {
+    ) -> Result<(), RunError> {
         let (Some(gpu), Some(problem)) = (gpu.sparse(), solution.problem()) else {
             result.cases_skipped += Kind::ALL.len();
             return Ok(());

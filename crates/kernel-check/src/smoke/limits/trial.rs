@@ -9,6 +9,7 @@ use rocsmith_formats::tensile::{Batching, Call, Shard, Solution, workspace_bytes
 use super::extreme::Extreme;
 use super::matrix::{self, A, B, C, D, NAMES};
 use crate::Library;
+use crate::failure::RunError;
 use crate::gpu::SparseGpu;
 use crate::smoke::case::Case;
 use crate::smoke::numbers::Number;
@@ -27,13 +28,18 @@ pub(super) struct LimitTrial<'a> {
 }
 
 impl LimitTrial<'_> {
-    pub(super) fn run(&self, gpu: &mut dyn SparseGpu) -> Result<Passed> {
+    pub(super) fn run(&self, gpu: &mut dyn SparseGpu) -> Result<Passed, RunError> {
         let result = self.attempt(gpu);
         let freed = gpu.free_all();
-        result.and_then(|passed| freed.map(|()| passed)).map_err(|error| {
-            let error = self.sizes_beyond_the_grid().into_iter().fold(error, Error::reason);
-            error.context(format!("{} fails at {}", self.solution.name, self.extreme))
-        })
+        let mut error = match (result, freed) {
+            (Ok(passed), Ok(())) => return Ok(passed),
+            (Err(error), _) => error,
+            (_, Err(error)) => error.into(),
+        };
+        if let Some(reason) = self.sizes_beyond_the_grid() {
+            error = error.reason(reason);
+        }
+        Err(error.context(format!("{} fails at {}", self.solution.name, self.extreme)))
     }
 
     /// Says from which size on calls fail, if this one is too large for a grid.
@@ -49,7 +55,7 @@ impl LimitTrial<'_> {
         ))
     }
 
-    fn attempt(&self, gpu: &mut dyn SparseGpu) -> Result<Passed> {
+    fn attempt(&self, gpu: &mut dyn SparseGpu) -> Result<Passed, RunError> {
         let Extreme { case, call, window } = &self.extreme;
         // The window alone is a small problem, whose data are spread over the large one.
         let size = [window.rows.len() as u32, window.columns.len() as u32, case.size[2]];
@@ -81,7 +87,7 @@ impl LimitTrial<'_> {
                 return Err(Error::failed(format!(
                     "wrong result: rocBLAS cuts the grid's {threads} threads in x to 32 bits, so the \
                      last rows of D are never written"
-                )));
+                )).into());
             }
             let file = self.library.file_of(self.shard, self.solution, launch, case.xnack);
             passed.cost += gpu.launch_workgroups(&file, launch, workgroups)?;

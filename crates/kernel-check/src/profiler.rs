@@ -13,12 +13,12 @@ use crate::{Library, Runner};
 const CHUNK: u64 = 1 << 20;
 
 /// Runs any kernel of a library, whether or not rocBLAS would select it.
-pub struct Track<'a> {
+pub struct Profiler<'a> {
     library: &'a Library<'a>,
     session: Session<'a>,
 }
 
-impl<'a> Track<'a> {
+impl<'a> Profiler<'a> {
     /// Threads may share it, and with it what has been decoded.
     pub fn new(library: &'a Library<'a>, runner: &'a Runner<'a>) -> Self {
         Self { library, session: Session::new(library, runner) }
@@ -43,12 +43,13 @@ impl<'a> Track<'a> {
         let timed = self.session.with_gpu(Purpose::Test, |gpu| {
             let result = self.attempt(gpu, shard, solution, Call::new(problem, size, batches));
             let freed = gpu.free_all();
-            result.and_then(|microseconds| freed.map(|()| microseconds))
+            let microseconds = result?;
+            freed?;
+            Ok(microseconds)
         });
         let [m, n, k] = size;
-        timed.map_err(|it| {
-            it.context(format!("cannot time {} at {m}x{n}x{k}x{batches}", solution.name))
-        })
+        let headline = format!("cannot time {} at {m}x{n}x{k}x{batches}", solution.name);
+        timed.map_err(|error| error.context(headline).into())
     }
 
     fn attempt(
