@@ -6,7 +6,7 @@ use rocsmith_catalog::{Defect, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Isolation, Receipt, Tree};
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_gemm::{Built, Compiler, Plan};
+use rocsmith_gemm::{Built, Compiler, LibraryPlan};
 use serde::{Deserialize, Serialize};
 
 use crate::logic_files::LeftOut;
@@ -72,7 +72,7 @@ pub(crate) struct Made {
     pub with_defects: Option<Tree>,
     /// Whether the manifest records that all of its kernels have run.
     pub is_fully_simulated: bool,
-    pub plan: Option<Plan>,
+    pub plan: Option<LibraryPlan>,
     pub left_out: Vec<LeftOut>,
     pub compiled_kernels: usize,
     pub isolation: Option<Isolation>,
@@ -143,7 +143,7 @@ impl Stack<'_> {
             let (mut files, left_out) = found.under(self, own, options.modelled)?;
             let wanted = self.loader.problem_types(&options.problem_types);
             self.compare_logic(&mut files, &wanted)?;
-            Ok((Plan::new(target, &files, &wanted)?, left_out))
+            Ok((LibraryPlan::new(target, &files, &wanted)?, left_out))
         })?;
         let Built { files, compiled_kernels, isolation, receipts, .. } =
             self.compile(&plan, options.layout, timings)?;
@@ -163,12 +163,17 @@ impl Stack<'_> {
     }
 
     /// The library folder for `plan`, unverified, in the stack's usual layout.
-    pub fn build_plan(&self, plan: &Plan) -> Result<Tree> {
+    pub fn build_plan(&self, plan: &LibraryPlan) -> Result<Tree> {
         self.admit(plan.target(), &LibraryOptions::default())?;
         Ok(self.compile(plan, LayoutOptions::default(), &mut Timings::default())?.files)
     }
 
-    fn compile(&self, plan: &Plan, layout: LayoutOptions, timings: &mut Timings) -> Result<Built> {
+    fn compile(
+        &self,
+        plan: &LibraryPlan,
+        layout: LayoutOptions,
+        timings: &mut Timings,
+    ) -> Result<Built> {
         // An installed compiler needs no sysroot, unless the host lacks a sandbox.
         if self.installed.is_none() {
             timings.of("sysroot", || self.engine.sysroot_folder(&self.sysroot(TOOLCHAIN)?))?;

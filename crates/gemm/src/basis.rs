@@ -88,7 +88,7 @@ impl Assessment {
 
     /// The same table as a relative has it. A placeholder is no better for being lent.
     #[must_use]
-    pub fn lent(self) -> Self {
+    pub fn borrowed(self) -> Self {
         match self.basis {
             Basis::Measured | Basis::Copied | Basis::Unknown => {
                 Self { basis: Basis::Borrowed, ..self }

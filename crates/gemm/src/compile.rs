@@ -5,7 +5,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Engine, Entry, Isolation, Outcome, Receipt, Store, Sysroot, Tree};
 use rocsmith_formats::tensile::{Loader, single_code_object_name};
 
-use crate::Plan;
+use crate::LibraryPlan;
 use crate::units::{Content, Unit, units};
 
 /// What kernels are built with.
@@ -93,7 +93,7 @@ impl Compiler {
     }
 
     /// Builds the folder that rocBLAS loads.
-    pub fn build(&self, engine: &Engine, plan: &Plan) -> Result<Built> {
+    pub fn build(&self, engine: &Engine, plan: &LibraryPlan) -> Result<Built> {
         let (store, target) = (engine.store(), &plan.target);
         let units = units(plan, self.loader)?;
         let compiles = units.iter().map(|unit| self.compile(store, unit));
@@ -133,7 +133,7 @@ impl Compiler {
 
     /// The files that the compiler sees for `plan`, and the command line for each source file
     /// among them. The benchmark runs these without the engine.
-    pub fn sources(&self, store: &Store, plan: &Plan) -> Result<(Tree, Vec<Vec<String>>)> {
+    pub fn sources(&self, store: &Store, plan: &LibraryPlan) -> Result<(Tree, Vec<Vec<String>>)> {
         let (mut files, mut units) = (self.inputs.clone(), units(plan, self.loader)?);
         units.sort_by_key(|unit| std::cmp::Reverse(unit.cost));
         for unit in &units {

@@ -1,6 +1,6 @@
 //! Turns AMD's logic files into a GEMM library that rocBLAS loads.
 //!
-//! [`read_logic`] parses the files, [`Plan::new`] decides the kernels and tables without any I/O,
+//! [`read_logic`] parses the files, [`LibraryPlan::new`] decides the kernels and tables without any I/O,
 //! and [`Compiler::build`] compiles the former and writes the latter.
 
 mod basis;
@@ -24,5 +24,5 @@ pub use compile::{Built, Compiler};
 pub use custom::CustomSource;
 pub use logic::{LogicFile, read_logic};
 pub use parameters::Parameters;
-pub use plan::{Coverage, Origin, Plan};
+pub use plan::{Coverage, LibraryPlan, Origin};
 pub use user::{is_yaml, read_users_logic};

@@ -45,7 +45,7 @@ impl LogicFile {
             _ if self.from_user => Assessment::of(Basis::User),
             None => Assessment::of(Basis::Default),
             Some(own) if own == processor => self.compared.clone(),
-            Some(_) => self.compared.clone().lent(),
+            Some(_) => self.compared.clone().borrowed(),
         }
     }
 

@@ -69,7 +69,7 @@ pub struct Coverage {
 
 /// Everything about a library that does not take a compiler.
 #[derive(Debug)]
-pub struct Plan {
+pub struct LibraryPlan {
     pub(crate) target: TargetId,
     pub(crate) shards: BTreeMap<ShardKey, Shard>,
     /// Of the custom kernels, by name.
@@ -78,7 +78,7 @@ pub struct Plan {
     parameters: Parameters,
 }
 
-impl Plan {
+impl LibraryPlan {
     /// Plans the library for `target`, for those of rocBLAS's problem types that are `wanted`.
     pub fn new(target: &TargetId, files: &[LogicFile], wanted: &[ProblemType]) -> Result<Self> {
         let processor = target.processor();

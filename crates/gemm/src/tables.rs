@@ -6,7 +6,7 @@ use rocsmith_formats::tensile::{
     GpuConditions, Library, LibraryFile, Loader, Op, Predicate, Property, Row, entry_file_name,
 };
 
-use crate::Plan;
+use crate::LibraryPlan;
 use crate::plan::Tier;
 use crate::solution::solution;
 
@@ -14,7 +14,7 @@ use crate::solution::solution;
 /// libraries of different processors never collide.
 const INDEX_SHIFT: u32 = 20;
 
-impl Plan {
+impl LibraryPlan {
     /// The entry file and each shard's file, by name.
     pub fn tables(&self) -> BTreeMap<String, LibraryFile> {
         let processor = self.target.processor();

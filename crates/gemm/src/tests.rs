@@ -4,7 +4,7 @@ use rocsmith_catalog::{Catalog, Files};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Call, Folder, Logic, ProblemType};
 
-use crate::{LogicFile, Plan};
+use crate::{LibraryPlan, LogicFile};
 
 const TUNED: &str = "\
 - {MinimumRequiredVersion: 4.35.0}
@@ -23,7 +23,7 @@ const TUNED: &str = "\
 - null
 ";
 
-fn plan(target: &str, texts: &[&str]) -> Result<Plan> {
+fn plan(target: &str, texts: &[&str]) -> Result<LibraryPlan> {
     let manifest = include_bytes!("../../../manifests/targets.toml");
     let catalog =
         Catalog::load(&Files::from([("manifests/targets.toml".into(), manifest.into())]))?;
@@ -32,7 +32,7 @@ fn plan(target: &str, texts: &[&str]) -> Result<Plan> {
         LogicFile::new("x.yaml", logic, rocsmith_engine::Digest::of(text.as_bytes()))
     };
     let files: Vec<_> = texts.iter().map(file).collect();
-    Plan::new(&catalog.targets().parse_one(target)?, &files, &ProblemType::all())
+    LibraryPlan::new(&catalog.targets().parse_one(target)?, &files, &ProblemType::all())
 }
 
 fn fallback() -> String {

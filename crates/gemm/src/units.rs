@@ -8,7 +8,7 @@ use rocsmith_engine::{Store, Tree};
 use rocsmith_formats::tensile::{Loader, helper_file_name};
 
 use crate::kernel::{Helper, Kernel};
-use crate::{CustomSource, Plan};
+use crate::{CustomSource, LibraryPlan};
 
 /// Large enough to make starting clang cheap, small enough to spread over many cores.
 const KERNELS_PER_UNIT: usize = 16;
@@ -31,7 +31,7 @@ pub(crate) enum Content<'a> {
 }
 
 /// The units of each code object, together and in order. They depend on the set of kernels alone.
-pub(crate) fn units(plan: &Plan, loader: Loader) -> Result<Vec<Unit<'_>>> {
+pub(crate) fn units(plan: &LibraryPlan, loader: Loader) -> Result<Vec<Unit<'_>>> {
     let processor = &plan.target.processor().name;
     // rocBLAS opens the helper file whether or not a solution splits K.
     let helpers = Helper::all_for(loader, plan.shards.values().flat_map(|shard| &shard.kernels))?;

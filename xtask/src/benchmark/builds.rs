@@ -9,7 +9,7 @@ use rocsmith_build::{Kernels, LibraryOptions, Stack, TOOLCHAIN};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::Program;
 use rocsmith_formats::tensile::Logic;
-use rocsmith_gemm::{Plan, read_logic};
+use rocsmith_gemm::{LibraryPlan, read_logic};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -81,7 +81,7 @@ impl<'a> FirstBuild<'a> {
     fn bare_compiler(&self, bench: &Bench<'_>) -> Result<f64> {
         let (stack, engine) = (&self.stack, self.stack.engine());
         let logic = read_logic(engine, &stack.logic_files(&bench.target)?)?;
-        let plan = Plan::new(&bench.target, &logic, &bench.types)?;
+        let plan = LibraryPlan::new(&bench.target, &logic, &bench.types)?;
         let compiler = stack.compiler(&stack.device_libs()?.outputs)?;
         let (mut files, lines) = compiler.sources(engine.store(), &plan)?;
         let mut ninja = "rule run\n  command = $line\n".to_owned();

@@ -6,7 +6,7 @@ use std::fmt;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Folder, ProblemType};
-use rocsmith_gemm::{Assessment, Basis, Coverage, Origin, Parameters, Plan};
+use rocsmith_gemm::{Assessment, Basis, Coverage, LibraryPlan, Origin, Parameters};
 use serde::Serialize;
 
 use crate::library::Made;
@@ -28,7 +28,7 @@ pub(super) struct TuningReport {
 
 impl TuningReport {
     pub(super) fn new(stack: &Stack<'_>, target: &TargetId, made: &Made) -> Result<Self> {
-        let coverage = made.plan.as_ref().map_or(&[][..], Plan::coverage);
+        let coverage = made.plan.as_ref().map_or(&[][..], LibraryPlan::coverage);
         let serving = serving_files(coverage);
         // A distro's library has no plan, and no logic files.
         let assessments = match made.plan {

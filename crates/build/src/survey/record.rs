@@ -75,7 +75,7 @@ pub(super) fn own_table(processor: &str, fingerprint: &str) -> Option<Assessment
 pub(super) fn any_table(processor: &str, fingerprint: &str) -> Option<Assessment> {
     own_table(processor, fingerprint).or_else(|| {
         let line = RECORD.iter().find(|line| line.fingerprints.contains(&fingerprint))?;
-        Some(line.assessment.clone().lent())
+        Some(line.assessment.clone().borrowed())
     })
 }
 
@@ -122,7 +122,8 @@ impl<'a> RecordedTuning<'a> {
                     continue;
                 }
                 let own = line.assessment.clone();
-                let assessment = if line.processor == processor.name { own } else { own.lent() };
+                let assessment =
+                    if line.processor == processor.name { own } else { own.borrowed() };
                 *counts.entry(assessment).or_default() += line.count;
             }
             let untuned = total.saturating_sub(counts.values().sum());

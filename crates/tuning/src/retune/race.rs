@@ -8,7 +8,7 @@ use rocsmith_build::{Run, Stack, VerifyOptions};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Metric, Solution};
-use rocsmith_gemm::{LogicFile, Plan};
+use rocsmith_gemm::{LibraryPlan, LogicFile};
 use rocsmith_kernel_check::{Profiler, Runner, Selection};
 use serde::Serialize;
 
@@ -67,7 +67,7 @@ impl Race<'_> {
         }
 
         file.keep_solutions(&entries.iter().map(|entry| entry.position).collect());
-        let plan = Plan::new(self.target, &[file], &[self.base.logic.problem])?;
+        let plan = LibraryPlan::new(self.target, &[file], &[self.base.logic.problem])?;
         let files = self.stack.build_plan(&plan)?;
         let mut statically = VerifyOptions::default();
         statically.run = Run::None;

@@ -3,7 +3,7 @@
 use rocsmith_build::{Gaps, LIBRARY};
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::ProblemType;
-use rocsmith_gemm::{Plan, read_logic};
+use rocsmith_gemm::{LibraryPlan, read_logic};
 use serde_json::{Value, json};
 
 use super::package;
@@ -68,7 +68,9 @@ fn a_library_of_every_type_has_gaps_where_amd_has_8_bit_floats_and_xf32() {
     ] {
         let target = catalog.targets().parse_one(name).unwrap();
         let mut prefix = Tree::new();
-        for (name, table) in Plan::new(&target, &logic, &ProblemType::all()).unwrap().tables() {
+        for (name, table) in
+            LibraryPlan::new(&target, &logic, &ProblemType::all()).unwrap().tables()
+        {
             prefix
                 .insert_bytes(engine.store(), format!("{LIBRARY}/{name}"), &table.to_bytes())
                 .unwrap();

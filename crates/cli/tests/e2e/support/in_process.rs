@@ -7,7 +7,7 @@ use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::{Context, Globals};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Engine, Outcome, Tree};
-use rocsmith_gemm::{Plan, read_logic};
+use rocsmith_gemm::{LibraryPlan, read_logic};
 use rocsmith_hip_sim::Objdump;
 
 use super::ROOT;
@@ -55,9 +55,9 @@ pub(crate) fn stack_named(name: &str, target: &str) -> Stack<'static> {
 }
 
 /// The plan that `build --types` makes for gfx1100.
-pub(crate) fn plan(types: &str) -> Plan {
+pub(crate) fn plan(types: &str) -> LibraryPlan {
     let logic = read_logic(stack().engine(), &stack().logic_files(&gfx1100()).unwrap()).unwrap();
-    Plan::new(&gfx1100(), &logic, &problem_types(&[types.into()]).unwrap()).unwrap()
+    LibraryPlan::new(&gfx1100(), &logic, &problem_types(&[types.into()]).unwrap()).unwrap()
 }
 
 /// A tree of files, given by name and content.

@@ -2,7 +2,7 @@
 
 use rocsmith_build::LibraryOptions;
 use rocsmith_formats::tensile::{LibraryFile, ProblemType};
-use rocsmith_gemm::Plan;
+use rocsmith_gemm::LibraryPlan;
 
 use super::{DGEMM, launched, logic};
 use crate::support::{LIBRARY, Workspace, context, differences, gfx1100, stack};
@@ -97,7 +97,7 @@ fn all_of_cdnas_logic_is_read_and_each_variant_keeps_its_rows() {
     ] {
         let target = context().catalog().targets().parse_one(name).unwrap();
         let files = stack().logic(&target, &LibraryOptions::default()).unwrap();
-        let plan = Plan::new(&target, &files, &ProblemType::all()).unwrap();
+        let plan = LibraryPlan::new(&target, &files, &ProblemType::all()).unwrap();
         assert!(plan.coverage().iter().any(|file| file.variant == variant), "{name}");
         let stood_in = plan.coverage().iter().flat_map(|file| &file.replaced_custom_kernels);
         assert_eq!(stood_in.count(), if name == "gfx90a" { 2 } else { 0 });
