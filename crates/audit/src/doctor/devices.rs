@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rocsmith_kernel_check::{HostGpu, Visibility};
 
-use super::Problem;
+use super::problem::Problem;
 
 /// Why the kernel lists no GPU.
 pub(super) fn no_gpu(root: &Path) -> Problem {
@@ -15,7 +15,7 @@ pub(super) fn no_gpu(root: &Path) -> Problem {
         let read = |name| fs::read_to_string(device.path().join(name)).unwrap_or_default();
         // Display controllers, and processing accelerators.
         read("vendor").trim() == "0x1002"
-            && ["0x03", "0x12"].iter().any(|it| read("class").starts_with(it))
+            && ["0x03", "0x12"].iter().any(|class| read("class").starts_with(class))
     };
     let mut devices =
         fs::read_dir(root.join("sys/bus/pci/devices")).into_iter().flatten().flatten();
@@ -60,13 +60,16 @@ fn check_one(root: &Path, name: &str) -> Option<Problem> {
     let path = root.join(name);
     // Only opening it takes access lists and a container's device filter into account.
     let error = OpenOptions::new().read(true).write(true).open(&path).err()?;
-    let Some(metadata) =
-        fs::metadata(&path).ok().filter(|_| error.kind() == ErrorKind::PermissionDenied)
-    else {
-        let message = format!("/{name} cannot be opened: {error}. A container must be given it");
-        return Some(Problem::fault("no-device", message, PASS_IN));
+    let metadata = match fs::metadata(&path) {
+        Ok(metadata) if error.kind() == ErrorKind::PermissionDenied => metadata,
+        _ => {
+            let message =
+                format!("/{name} cannot be opened: {error}. A container must be given it");
+            return Some(Problem::fault("no-device", message, PASS_IN));
+        }
     };
-    let (mode, group) = (metadata.mode() & 0o777, group_name(root, metadata.gid()));
+    let mode = metadata.mode() & 0o777;
+    let group = group_name(root, metadata.gid());
     let owner = group.clone().unwrap_or_else(|| metadata.gid().to_string());
     let message =
         format!("you may not open /{name}, which has mode {mode:03o} and the group {owner}");
@@ -90,11 +93,44 @@ fn check_one(root: &Path, name: &str) -> Option<Problem> {
     })
 }
 
-/// It goes into a command, so only a plain name will do.
+/// The group's name, unless it has characters that would need quoting in the suggested command.
 fn group_name(root: &Path, id: u32) -> Option<String> {
     let groups = fs::read_to_string(root.join("etc/group")).ok()?;
     let line = groups.lines().find(|line| line.split(':').nth(2) == Some(&id.to_string()))?;
-    let is_plain =
-        |name: &&str| name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+    let is_plain = |name: &&str| {
+        name.chars().all(|character| character.is_ascii_alphanumeric() || "_-".contains(character))
+    };
     line.split(':').next().filter(is_plain).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_group_name_goes_into_a_command() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("etc")).unwrap();
+        fs::write(root.path().join("etc/group"), "render:x:104:\ntwo words:x:105:\n").unwrap();
+        assert_eq!(group_name(root.path(), 104).as_deref(), Some("render"));
+        assert_eq!(group_name(root.path(), 105), None);
+        assert_eq!(group_name(root.path(), 10), None);
+    }
+
+    #[test]
+    fn an_amd_gpu_on_the_bus_means_that_the_driver_is_missing() {
+        for (vendor, class, id) in [
+            ("0x1002\n", "0x030000\n", "no-driver"),
+            ("0x1002\n", "0x120000\n", "no-driver"),
+            ("0x1002\n", "0x040300\n", "no-gpu"),
+            ("0x8086\n", "0x030000\n", "no-gpu"),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            let device = root.path().join("sys/bus/pci/devices/0000:03:00.0");
+            fs::create_dir_all(&device).unwrap();
+            fs::write(device.join("vendor"), vendor).unwrap();
+            fs::write(device.join("class"), class).unwrap();
+            assert_eq!(no_gpu(root.path()).id, id, "{vendor} {class}");
+        }
+    }
 }

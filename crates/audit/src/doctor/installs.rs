@@ -4,21 +4,22 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Environment, Problem};
-use crate::install::{Beside, Root, Shelf, device_libraries, libraries_in_prefix};
+use super::environment::Environment;
+use super::problem::Problem;
+use crate::install::{LibraryFolder, Root, SharedLibraries, device_libraries, libraries_in_prefix};
 
 /// In the order in which a program's build usually looks.
 const PREFIXES: [&str; 4] = ["opt/rocm", "usr/local", "usr", "opt/rocm-*"];
 
 #[derive(Serialize)]
-pub(super) struct Found {
+pub(super) struct RocmInstall {
     pub prefix: String,
     /// The file of its HIP runtime.
     pub runtime: Option<String>,
     pub libraries: Vec<String>,
     pub device_libraries: Vec<String>,
     #[serde(skip)]
-    pub shelves: Vec<Shelf>,
+    pub library_folders: Vec<LibraryFolder>,
 }
 
 /// The one that programs use comes first.
@@ -26,8 +27,8 @@ pub(super) fn find(
     root: &Root,
     environment: &Environment,
     problems: &mut Vec<Problem>,
-) -> Vec<Found> {
-    let mut found = Vec::<Found>::new();
+) -> Vec<RocmInstall> {
+    let mut found = Vec::<RocmInstall>::new();
     if let Some(path) = &environment.rocm_path {
         found.extend(root.folder(path).and_then(|prefix| read(root, &prefix)));
         if found.is_empty() {
@@ -35,43 +36,49 @@ pub(super) fn find(
             problems.push(Problem::fault("bad-rocm-path", message, "unset ROCM_PATH"));
         }
     }
-    for install in root.glob(Path::new(""), &PREFIXES).iter().filter_map(|it| read(root, it)) {
+    for install in
+        root.glob(Path::new(""), &PREFIXES).iter().filter_map(|prefix| read(root, prefix))
+    {
         if found.iter().all(|known| known.prefix != install.prefix) {
             found.push(install);
         }
     }
     // Some other part of ROCm may be all that an earlier prefix has.
-    found.sort_by_key(|install| install.shelves.is_empty());
+    found.sort_by_key(|install| install.library_folders.is_empty());
     found
 }
 
-fn read(root: &Root, prefix: &Path) -> Option<Found> {
+fn read(root: &Root, prefix: &Path) -> Option<RocmInstall> {
     let folders = root.glob(prefix, &["lib*", "lib*/*-linux-gnu*"]);
-    let runtime = folders.iter().find_map(|folder| Beside::read(root, folder).hip.pop());
-    let shelves = libraries_in_prefix(root, prefix);
+    let runtime = folders.iter().find_map(|folder| SharedLibraries::read(root, folder).hip.pop());
+    let library_folders = libraries_in_prefix(root, prefix);
     let bitcode: Vec<PathBuf> = device_libraries(root, prefix);
-    (runtime.is_some() || !shelves.is_empty() || !bitcode.is_empty()).then(|| Found {
+    (runtime.is_some() || !library_folders.is_empty() || !bitcode.is_empty()).then(|| RocmInstall {
         prefix: root.show(prefix),
-        runtime: runtime.map(|it| it.name),
-        libraries: shelves.iter().map(|shelf| shelf.name.clone()).collect(),
+        runtime: runtime.map(|library| library.name),
+        libraries: library_folders.iter().map(|folder| folder.name.clone()).collect(),
         device_libraries: bitcode.iter().map(|folder| root.show(folder)).collect(),
-        shelves,
+        library_folders,
     })
 }
 
 /// The library folders that rocBLAS loads from: those of `install`, or the one in their place.
-pub(super) fn shelves_in_use(
+pub(super) fn folders_in_use(
     root: &Root,
     environment: &Environment,
-    install: Option<&Found>,
+    install: Option<&RocmInstall>,
     problems: &mut Vec<Problem>,
-) -> Vec<Shelf> {
-    let own = install.map(|it| it.shelves.clone()).unwrap_or_default();
+) -> Vec<LibraryFolder> {
+    let own = install.map(|install| install.library_folders.clone()).unwrap_or_default();
     let Some(path) = &environment.library_path else { return own };
-    match root.folder(path).map(|folder| Shelf::read(root, &folder)).filter(Shelf::is_library) {
-        Some(shelf) => {
-            let beside = own.first().map_or(shelf.beside.clone(), |it| it.beside.clone());
-            vec![Shelf { beside, major: None, needs_variable: true, ..shelf }]
+    match root
+        .folder(path)
+        .map(|folder| LibraryFolder::read(root, &folder))
+        .filter(LibraryFolder::is_library)
+    {
+        Some(folder) => {
+            let beside = own.first().map_or(folder.beside.clone(), |folder| folder.beside.clone());
+            vec![LibraryFolder { beside, major: None, needs_variable: true, ..folder }]
         }
         None => {
             let message = format!(
@@ -90,15 +97,20 @@ pub(super) fn shelves_in_use(
 
 /// The command that installs rocBLAS on the distro below `root`.
 pub(super) fn install_command(root: &Root) -> &'static str {
-    let file =
-        ["etc/os-release", "usr/lib/os-release"].iter().find_map(|it| root.file(it.as_ref()));
-    let text = file.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-    let is = |name: &str| text.lines().any(|line| line.starts_with("ID") && line.contains(name));
+    let files = ["etc/os-release", "usr/lib/os-release"];
+    let file = files.iter().find_map(|path| root.file(path.as_ref()));
+    let bytes = file.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
+    let text = rocsmith_diagnostic::decode_text(&bytes).unwrap_or_default();
     let commands = [
         ("fedora", "sudo dnf install rocblas"),
         ("suse", "sudo zypper install rocblas"),
         ("arch", "sudo pacman -S rocblas"),
         ("gentoo", "sudo emerge sci-libs/rocBLAS"),
     ];
-    commands.iter().find(|(name, _)| is(name)).map_or("sudo apt install librocblas-dev", |it| it.1)
+    for (distro, command) in commands {
+        if text.lines().any(|line| line.starts_with("ID") && line.contains(distro)) {
+            return command;
+        }
+    }
+    "sudo apt install librocblas-dev"
 }

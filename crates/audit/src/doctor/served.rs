@@ -10,11 +10,12 @@ use rocsmith_formats::tensile::ProblemType;
 use rocsmith_kernel_check::{HostGpu, Machine, OVERRIDE_VARIABLE};
 use serde::Serialize;
 
-use super::overrides::{self, override_value};
-use super::{Environment, Problem};
-use crate::Options;
-use crate::install::Shelf;
-use crate::verify::{self, Library, assign, kinds};
+use super::environment::Environment;
+use super::overrides;
+use super::problem::Problem;
+use crate::install::LibraryFolder;
+use crate::override_value::override_value;
+use crate::verify::{self, Library, Options, assign, kinds};
 
 #[derive(Serialize)]
 pub(super) struct Gpu {
@@ -30,22 +31,22 @@ pub(super) struct Gpu {
     library: Option<String>,
 }
 
-pub(super) struct Judge<'a> {
+pub(super) struct GpuChecker<'a> {
     catalog: &'a Catalog,
     environment: &'a Environment,
     machine: &'a Machine,
-    shelves: &'a [Shelf],
+    library_folders: &'a [LibraryFolder],
     /// Whether the GPUs differ, so that an override must name its node.
     is_mixed: bool,
     options: Options<'a>,
     checked: BTreeMap<TargetId, Library>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> GpuChecker<'a> {
     pub(super) fn new(
         catalog: &'a Catalog,
         environment: &'a Environment,
-        shelves: &'a [Shelf],
+        library_folders: &'a [LibraryFolder],
         machine: &'a Machine,
         problem_types: Vec<ProblemType>,
     ) -> Self {
@@ -53,15 +54,18 @@ impl<'a> Judge<'a> {
         let is_mixed = gpus.iter().any(|gpu| gpu.processor != gpus[0].processor);
         let options = Options { problem_types, ..Options::default() };
         let checked = BTreeMap::new();
-        Self { catalog, environment, machine, shelves, is_mixed, options, checked }
+        Self { catalog, environment, machine, library_folders, is_mixed, options, checked }
     }
 
     pub(super) fn gpu(&mut self, gpu: &HostGpu, problems: &mut Vec<Problem>) -> Result<Gpu> {
-        let set = overrides::check(self.catalog, gpu).filter(|_| gpu.is_shown());
-        problems.extend(set.as_ref().and_then(|it| it.problem.clone()));
-        let is_broken = set.as_ref().is_some_and(|it| it.taken_for.is_none());
-        let taken_for =
-            set.as_ref().and_then(|it| it.taken_for.clone()).filter(|it| *it != gpu.processor);
+        let overridden = if gpu.is_shown() { overrides::check(self.catalog, gpu) } else { None };
+        let mut is_broken = false;
+        let mut taken_for = None;
+        if let Some(overridden) = &overridden {
+            problems.extend(overridden.problem.clone());
+            is_broken = overridden.taken_for.is_none();
+            taken_for = overridden.taken_for.clone().filter(|other| *other != gpu.processor);
+        }
         let name = taken_for.clone().unwrap_or_else(|| gpu.processor.clone());
         let mut result = Gpu {
             node: gpu.node,
@@ -80,7 +84,7 @@ impl<'a> Judge<'a> {
             problems.push(Problem::fault("unknown-gpu", message, "rocsmith targets"));
             return Ok(result);
         };
-        let (shelves, is_mixed, environment) = (self.shelves, self.is_mixed, self.environment);
+        let Self { library_folders, is_mixed, environment, .. } = *self;
         let Some(library) = self.check(&target)? else { return Ok(result) };
         let checked = &library.gpus[0];
         problems.extend(problems_of(checked, &name));
@@ -95,12 +99,11 @@ impl<'a> Judge<'a> {
                 format!("export {USE_HIPBLASLT}=0"),
             ));
         }
-        let relative = target
-            .processor()
-            .runs_code_of
-            .as_ref()
-            .filter(|_| !checked.is_sound() && set.is_none());
-        if let Some(relative) = relative.filter(|it| shelves.iter().any(|shelf| shelf.serves(it))) {
+        if !checked.is_sound()
+            && overridden.is_none()
+            && let Some(relative) = &target.processor().runs_code_of
+            && library_folders.iter().any(|folder| folder.serves(relative))
+        {
             let node = if is_mixed { format!("_{}", gpu.runtime_node) } else { String::new() };
             problems.push(Problem::warning(
                 "override-possible",
@@ -108,8 +111,8 @@ impl<'a> Judge<'a> {
                 format!("export {OVERRIDE_VARIABLE}{node}={}", override_value(relative)),
             ));
         }
-        (result.served, result.library) =
-            (checked.is_sound() && !is_broken, Some(library.path.clone()));
+        result.served = checked.is_sound() && !is_broken;
+        result.library = Some(library.path.clone());
         Ok(result)
     }
 
@@ -129,9 +132,10 @@ impl<'a> Judge<'a> {
 
     fn check(&mut self, target: &TargetId) -> Result<Option<&Library>> {
         if !self.checked.contains_key(target)
-            && let Some((shelf, asked)) = assign(self.shelves, std::slice::from_ref(target)).pop()
+            && let Some((folder, asked)) =
+                assign(self.library_folders, std::slice::from_ref(target)).pop()
         {
-            let library = Library::check(self.catalog, shelf, &asked, &self.options)?;
+            let library = Library::check(self.catalog, folder, &asked, &self.options)?;
             self.checked.insert(target.clone(), library);
         }
         Ok(self.checked.get(target))
@@ -144,10 +148,13 @@ fn problems_of(checked: &verify::Gpu, name: &str) -> Vec<Problem> {
         "{} && export ROCBLAS_TENSILE_LIBPATH=\"$PWD/dist/{name}/lib/rocblas/library\"",
         checked.build_command.replace(&checked.target.to_string(), name)
     );
-    let is_unserved = checked.findings.first().is_some_and(|it| it.found.id == kinds::NOT_SERVED);
-    let (mut problems, mut kinds_seen) = (Vec::new(), BTreeSet::new());
-    for finding in checked.findings.iter().filter(|it| kinds_seen.insert(it.found.id)) {
-        let (id, file, what) = (finding.found.id, &finding.found.file, &finding.found.message);
+    let is_unserved =
+        checked.findings.first().is_some_and(|finding| finding.found.id == kinds::NOT_SERVED);
+    let mut problems = Vec::new();
+    let mut kinds_seen = BTreeSet::new();
+    for finding in checked.findings.iter().filter(|finding| kinds_seen.insert(finding.found.id)) {
+        let rocsmith_kernel_check::Finding { id, file, message: what, .. } = &finding.found;
+        let id = *id;
         let (message, command) = match id {
             kinds::NOT_SERVED => (format!("{name} is not served: {what}"), build.clone()),
             kinds::HOST_MISMATCH if is_unserved => continue,
@@ -173,9 +180,11 @@ impl fmt::Display for Gpu {
         if !self.visible {
             return write!(f, ": not shown to programs, and not checked");
         }
-        match self.library.as_ref().filter(|_| self.served) {
-            Some(library) => write!(f, ": served by {library}, going by static checks"),
-            None => write!(f, ": not served"),
+        match &self.library {
+            Some(library) if self.served => {
+                write!(f, ": served by {library}, going by static checks")
+            }
+            _ => write!(f, ": not served"),
         }
     }
 }

@@ -5,9 +5,10 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Contents;
+use super::target::{Resources, Target};
 use super::text::list;
-use super::{Contents, Resources, Target};
-use crate::{columns, listed};
+use crate::text::{columns, listed};
 
 /// From one file to another. It is displayed as `inspect --diff` prints it; `{:#}` cuts no list.
 #[derive(Debug, Clone, Serialize)]
@@ -52,10 +53,10 @@ impl Contents {
         Difference {
             old: self.path.clone(),
             new: new.path.clone(),
-            bytes: both.map(|it| it.bytes),
-            compression: both.map(|it| it.compression.clone()),
-            targets: Change::between(both.map(|it| it.targets.keys())),
-            files_named: Change::between(both.map(|it| it.files_named.iter())),
+            bytes: both.map(|contents| contents.bytes),
+            compression: both.map(|contents| contents.compression.clone()),
+            targets: Change::between(both.map(|contents| contents.targets.keys())),
+            files_named: Change::between(both.map(|contents| contents.files_named.iter())),
             changed: changed.collect(),
         }
     }
@@ -64,8 +65,10 @@ impl Contents {
 impl Change {
     fn between<'a>(both: [impl Iterator<Item = &'a String>; 2]) -> Self {
         let [old, new] = both.map(BTreeSet::from_iter);
-        let only = |a: &BTreeSet<&String>, b| a.difference(b).map(|it| (*it).clone()).collect();
-        Self { gained: only(&new, &old), lost: only(&old, &new) }
+        Self {
+            gained: new.difference(&old).copied().cloned().collect(),
+            lost: old.difference(&new).copied().cloned().collect(),
+        }
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, who: &str, what: &str) -> fmt::Result {
@@ -81,13 +84,13 @@ impl TargetChange {
             (pair[0] != pair[1]).then(|| (name.clone(), pair))
         });
         Self {
-            bytes: both.map(|it| it.bytes),
-            solutions: both.map(|it| it.solutions),
-            rows: both.map(|it| it.rows),
-            code_object_versions: both.map(|it| it.code_object_versions.clone()),
-            bitcode: both.map(|it| it.bitcode.clone()),
-            problem_types: Change::between(both.map(|it| it.problem_types.iter())),
-            kernels: Change::between(both.map(|it| it.kernels.keys())),
+            bytes: both.map(|target| target.bytes),
+            solutions: both.map(|target| target.solutions),
+            rows: both.map(|target| target.rows),
+            code_object_versions: both.map(|target| target.code_object_versions.clone()),
+            bitcode: both.map(|target| target.bitcode.clone()),
+            problem_types: Change::between(both.map(|target| target.problem_types.iter())),
+            kernels: Change::between(both.map(|target| target.kernels.keys())),
             resources: resources.collect(),
         }
     }
@@ -110,23 +113,25 @@ impl fmt::Display for Difference {
         let titles =
             ["target", "bytes", "version", "kernels gained", "lost", "changed", "solutions"];
         let mut rows = vec![Vec::from(titles.map(str::to_owned))];
-        rows.extend(self.changed.iter().map(|(id, it)| {
-            let version = |at: usize| {
+        for (id, change) in &self.changed {
+            let version = |side: usize| {
+                let versions = change.code_object_versions[side].iter();
                 listed(
-                    it.code_object_versions[at]
-                        .iter()
-                        .map(|it| format!("v{it}"))
-                        .chain(it.bitcode[at].clone()),
+                    versions
+                        .map(|version| format!("v{version}"))
+                        .chain(change.bitcode[side].clone()),
                 )
             };
-            let counts = [it.kernels.gained.len(), it.kernels.lost.len(), it.resources.len()];
-            let start = [id.clone(), pair(it.bytes), pair([0, 1].map(version))];
-            start
-                .into_iter()
-                .chain(counts.map(|it| it.to_string()))
-                .chain([pair(it.solutions)])
-                .collect()
-        }));
+            rows.push(vec![
+                id.clone(),
+                pair(change.bytes),
+                pair([version(0), version(1)]),
+                change.kernels.gained.len().to_string(),
+                change.kernels.lost.len().to_string(),
+                change.resources.len().to_string(),
+                pair(change.solutions),
+            ]);
+        }
         writeln!(f, "\n{}", columns(&rows, ""))?;
         let has_details = self.changed.len() == 1 || f.alternate();
         for (id, change) in &self.changed {
@@ -154,4 +159,33 @@ fn changes((name, both): (&String, &[Resources; 2])) -> String {
     let parts =
         differing.map(|at| format!("{} {}", Resources::TITLES[at], pair([old[at], new[at]])));
     format!("{}: {name}", listed(parts))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A file for gfx1100 with these kernels, each with its number of VGPRs.
+    fn file(kernels: &[(&str, u32)]) -> Contents {
+        let mut target = Target::default();
+        for &(name, vgprs) in kernels {
+            target.kernels.insert(name.into(), Some(Resources { vgprs, ..Resources::default() }));
+        }
+        Contents { targets: [("gfx1100".into(), target)].into(), ..Contents::default() }
+    }
+
+    #[test]
+    fn a_file_does_not_differ_from_itself() {
+        let contents = file(&[("a", 8)]);
+        assert!(contents.difference(&contents).changed.is_empty());
+    }
+
+    #[test]
+    fn kernels_are_gained_lost_or_changed() {
+        let old = file(&[("kept", 8), ("old", 8)]);
+        let text = old.difference(&file(&[("kept", 16), ("new", 8)])).to_string();
+        for part in ["gains kernels\n  new\n", "loses kernels\n  old\n", "VGPRs 8 -> 16: kept\n"] {
+            assert!(text.contains(part), "{text}");
+        }
+    }
 }

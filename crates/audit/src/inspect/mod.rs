@@ -16,12 +16,8 @@ use rocsmith_formats::tensile::{Format, Parsed, processor_in_name};
 use serde::Serialize;
 
 pub use self::diff::Difference;
-use self::target::{Resources, Target};
-use crate::Install;
-use crate::install::map;
-
-/// The target of what is for no processor in particular.
-const ANY: &str = "any";
+use self::target::{ANY, Target};
+use crate::install::{Install, map};
 
 /// What a file holds. It is displayed as `inspect` prints it; `{:#}` lists every kernel.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -52,8 +48,8 @@ impl Contents {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if path.is_file() {
             let read = map(path).and_then(|bytes| Self::of_file(catalog, &name, &bytes));
-            if let Some(this) = read.map_err(|error| bad_file(&shown, &error))? {
-                return Ok(Self { path: shown, ..this });
+            if let Some(contents) = read.map_err(|error| bad_file(&shown, &error))? {
+                return Ok(Self { path: shown, ..contents });
             }
         }
         let hint = "`inspect` also reads code objects, bundles, bitcode, .so, .a and .dat files";
@@ -65,9 +61,9 @@ impl Contents {
     pub fn keep_only(&mut self, catalog: &Catalog, wanted: &[TargetId]) {
         self.targets.retain(|id, _| {
             let own = id.split(':').next().and_then(|name| catalog.targets().processor(name));
-            let runs_on = |it: &TargetId| {
+            let runs_on = |target: &TargetId| {
                 own.is_some_and(|own| {
-                    own.gpus().chain([&*own.name]).any(|gpu| gpu == it.processor().name)
+                    own.gpus().chain([&*own.name]).any(|gpu| gpu == target.processor().name)
                 })
             };
             id == ANY || wanted.iter().any(runs_on)
@@ -76,9 +72,10 @@ impl Contents {
 
     fn of_install(catalog: &Catalog, install: &Install) -> Result<Self> {
         let mut files = BTreeMap::new();
-        for shelf in &install.shelves {
-            files.extend(shelf.all_files().map(|(name, path)| (path, name)));
-            files.extend(shelf.beside.rocblas.iter().map(|it| (&it.path, &it.name)));
+        for folder in &install.library_folders {
+            files.extend(folder.all_files().map(|(name, path)| (path, name)));
+            files
+                .extend(folder.beside.rocblas.iter().map(|library| (&library.path, &library.name)));
         }
         if files.is_empty() {
             return Err(install.holds_no_library());
@@ -92,25 +89,25 @@ impl Contents {
             let read = map(path).and_then(|bytes| Self::of_file(catalog, name, &bytes));
             read.map_err(|error| bad_file(&format!("{name} in {}", install.name), &error))
         });
-        let mut this = Self { kind: "install", ..Self::default() };
+        let mut contents = Self { kind: "install", ..Self::default() };
         for part in read.collect::<Vec<_>>() {
             let Some(mut part) = part? else { continue };
-            this.bytes += part.bytes;
-            this.bundles += part.bundles;
-            this.compression.append(&mut part.compression);
-            this.unread_files.append(&mut part.unread_files);
+            contents.bytes += part.bytes;
+            contents.bundles += part.bundles;
+            contents.compression.append(&mut part.compression);
+            contents.unread_files.append(&mut part.unread_files);
             // A library's files say less of a target's settings than its code does.
             for (id, target) in part.targets {
-                this.add(id.split(':').next().unwrap_or(&id), target);
+                contents.add(id.split(':').next().unwrap_or(&id), target);
             }
         }
-        Ok(this)
+        Ok(contents)
     }
 
     /// `None` if it is of no kind that holds device code or solutions.
     fn of_file(catalog: &Catalog, name: &str, bytes: &[u8]) -> Result<Option<Self>> {
-        let mut this = Self { bytes: bytes.len() as u64, ..Self::default() };
-        this.kind = match Kind::of(bytes) {
+        let mut contents = Self { bytes: bytes.len() as u64, ..Self::default() };
+        contents.kind = match Kind::of(bytes) {
             // A `.deb` is an archive too, and is read as a package.
             _ if bytes.starts_with(b"!<arch>\ndebian-binary") => return Ok(None),
             Some(Kind::CodeObject) => "code object",
@@ -121,8 +118,8 @@ impl Contents {
             Some(_) => "host code",
             None => {
                 let Some((stem, format)) = Format::of_name(name) else { return Ok(None) };
-                this.add_tables(stem, Parsed::read(stem, format, bytes)?);
-                return Ok(Some(this));
+                contents.add_tables(stem, Parsed::read(stem, format, bytes)?);
+                return Ok(Some(contents));
             }
         };
         let pieces = device_code(bytes, |place, bytes| {
@@ -130,25 +127,31 @@ impl Contents {
         })?;
         let mut bundles = BTreeSet::new();
         for (place, piece) in pieces {
-            this.compression.extend(place.compression.map(|it| it.to_string()));
+            contents
+                .compression
+                .extend(place.compression.map(|compression| compression.to_string()));
             bundles.extend(place.bundle.map(|offset| (place.member, offset)));
-            piece.into_iter().for_each(|(id, target)| this.add(&id, target));
+            if let Some((id, target)) = piece {
+                contents.add(&id, target);
+            }
         }
-        Ok(Some(Self { bundles: bundles.len(), ..this }))
+        Ok(Some(Self { bundles: bundles.len(), ..contents }))
     }
 
-    fn add_tables(&mut self, stem: &str, Parsed { file, legacy, unread, .. }: Parsed) {
+    fn add_tables(&mut self, stem: &str, parsed: Parsed) {
+        let Parsed { file, legacy, unread, .. } = parsed;
         self.kind = if legacy == Some(true) { "library file of rocBLAS 5" } else { "library file" };
         self.files_named = file.library.placeholders().map(str::to_owned).collect();
         self.unread_files = unread;
-        match (processor_in_name(stem), file.processors()) {
-            (None, named) if !named.is_empty() => named.into_iter().for_each(|name| {
-                self.add(
-                    name,
-                    Target::of_tables(file.for_processor(name).as_ref().unwrap_or(&file)),
-                );
-            }),
-            (name, _) => self.add(name.unwrap_or(ANY), Target::of_tables(&file)),
+        let processors = file.processors();
+        match processor_in_name(stem) {
+            None if !processors.is_empty() => {
+                for name in processors {
+                    let own = file.for_processor(name);
+                    self.add(name, Target::of_tables(own.as_ref().unwrap_or(&file)));
+                }
+            }
+            name => self.add(name.unwrap_or(ANY), Target::of_tables(&file)),
         }
     }
 
@@ -158,6 +161,12 @@ impl Contents {
 }
 
 fn bad_file(name: &str, error: &Error) -> Error {
-    let this = Error::bad_input(format!("cannot inspect {name}")).reason(error.headline());
-    error.hints().iter().fold(error.reasons().iter().fold(this, Error::reason), Error::hint)
+    let mut refusal = Error::bad_input(format!("cannot inspect {name}")).reason(error.headline());
+    for reason in error.reasons() {
+        refusal = refusal.reason(reason);
+    }
+    for hint in error.hints() {
+        refusal = refusal.hint(hint);
+    }
+    refusal
 }

@@ -10,13 +10,14 @@ use rocsmith_formats::embedded::Place;
 use rocsmith_formats::tensile::{LibraryFile, processor_in_name};
 use serde::Serialize;
 
-use super::ANY;
+/// The target of what is for no processor in particular.
+pub(super) const ANY: &str = "any";
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub(super) struct Target {
     /// Code objects and modules of bitcode.
     pub objects: usize,
-    /// Theirs, once decompressed.
+    /// The size of those objects, once decompressed.
     pub bytes: u64,
     pub code_object_versions: BTreeSet<u8>,
     /// The IDs of their entries in bundles.
@@ -52,7 +53,7 @@ impl Target {
         bytes: &[u8],
     ) -> Result<Option<(String, Self)>> {
         let bundle_entries = place.entry.iter().cloned().collect();
-        let mut this =
+        let mut target =
             Self { objects: 1, bytes: bytes.len() as u64, bundle_entries, ..Self::default() };
         let id = if is_bitcode(bytes) {
             let Bitcode { producer, triple, processors, functions, kernels, .. } =
@@ -60,39 +61,43 @@ impl Target {
             if !triple.starts_with("amdgcn") {
                 return Ok(None);
             }
-            (this.bitcode, this.functions) =
-                ([format!("{producer} for {triple}")].into(), functions);
-            this.kernels = kernels.into_iter().map(|name| (name, None)).collect();
-            processors
-                .first()
-                .filter(|_| processors.len() == 1)
-                .map_or(ANY, String::as_str)
-                .to_owned()
+            target.bitcode.insert(format!("{producer} for {triple}"));
+            target.functions = functions;
+            target.kernels = kernels.into_iter().map(|name| (name, None)).collect();
+            match processors.first() {
+                Some(only) if processors.len() == 1 => only.clone(),
+                _ => ANY.to_owned(),
+            }
         } else {
             let object = CodeObject::parse(bytes)?;
-            let known = catalog.targets().processors().find(|it| it.elf_machine == object.machine);
+            let known = catalog
+                .targets()
+                .processors()
+                .find(|processor| processor.elf_machine == object.machine);
             let named = object.target.as_deref().and_then(processor_in_name);
             let number = format!("machine-{:#x}", object.machine);
-            let id =
-                object.identity().target_id(known.map(|it| &*it.name).or(named).unwrap_or(&number));
-            this.code_object_versions.insert(object.version);
-            this.kernels = object
+            let id = object
+                .identity()
+                .target_id(known.map(|processor| &*processor.name).or(named).unwrap_or(&number));
+            target.code_object_versions.insert(object.version);
+            target.kernels = object
                 .kernels
                 .into_iter()
-                .map(|(name, it)| (name, Some(Resources::of(&it))))
+                .map(|(name, kernel)| (name, Some(Resources::of(&kernel))))
                 .collect();
             id
         };
-        Ok(Some((place.target_id.clone().unwrap_or(id), this)))
+        Ok(Some((place.target_id.clone().unwrap_or(id), target)))
     }
 
     pub(super) fn of_tables(file: &LibraryFile) -> Self {
-        let problems = BTreeSet::from_iter(file.solutions.iter().filter_map(|it| it.problem()));
+        let problems =
+            BTreeSet::from_iter(file.solutions.iter().filter_map(|solution| solution.problem()));
         Self {
             solutions: file.solutions.len(),
             rows: file.library.table_rows().count(),
             problem_types: problems.iter().map(ToString::to_string).collect(),
-            kernels: file.solutions.iter().map(|it| (it.name.clone(), None)).collect(),
+            kernels: file.solutions.iter().map(|solution| (solution.name.clone(), None)).collect(),
             ..Self::default()
         }
     }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::{Contents, Resources, Target};
-use crate::{columns, listed};
+use super::Contents;
+use super::target::{Resources, Target};
+use crate::text::{columns, listed};
 
 /// A list is cut to this length, unless the format is `{:#}`.
 const SHOWN: usize = 12;
@@ -13,11 +14,15 @@ impl Resources {
         ["VGPRs", "SGPRs", "LDS", "scratch", "spills", "wave", "code"];
 
     pub(super) fn numbers(self) -> [u64; 7] {
-        let Self { vgprs, sgprs, lds_bytes, scratch_bytes, spilled_vgprs, wave_size, code_bytes } =
-            self;
-        let [a, b, c, d, e, f] =
-            [vgprs, sgprs, lds_bytes, scratch_bytes, spilled_vgprs, wave_size].map(u64::from);
-        [a, b, c, d, e, f, code_bytes]
+        [
+            self.vgprs.into(),
+            self.sgprs.into(),
+            self.lds_bytes.into(),
+            self.scratch_bytes.into(),
+            self.spilled_vgprs.into(),
+            self.wave_size.into(),
+            self.code_bytes,
+        ]
     }
 }
 
@@ -53,7 +58,10 @@ impl fmt::Display for Contents {
                 "`--target T` lists one target's kernels, and `--all` every one's."
             );
         }
-        self.targets.iter().try_for_each(|(id, target)| target.details(f, id))
+        for (id, target) in &self.targets {
+            target.details(f, id)?;
+        }
+        Ok(())
     }
 }
 
@@ -78,17 +86,20 @@ impl Contents {
         rows.extend(self.targets.iter().map(|(id, target)| {
             let count = |count: usize| if count == 0 { String::new() } else { count.to_string() };
             let used = || target.kernels.values().flatten();
-            let most = |of: fn(&Resources) -> u32| used().map(of).max().map(|it| it.to_string());
+            let most =
+                |of: fn(&Resources) -> u32| used().map(of).max().map(|number| number.to_string());
             vec![
                 id.clone(),
                 count(target.objects),
                 count(target.bytes as usize),
-                Vec::from_iter(target.code_object_versions.iter().map(|it| format!("v{it}")))
-                    .join(" "),
+                Vec::from_iter(
+                    target.code_object_versions.iter().map(|version| format!("v{version}")),
+                )
+                .join(" "),
                 target.kernels.len().to_string(),
-                most(|it| it.vgprs).unwrap_or_default(),
-                most(|it| it.lds_bytes).unwrap_or_default(),
-                count(used().filter(|it| it.spilled_vgprs > 0).count()),
+                most(|kernel| kernel.vgprs).unwrap_or_default(),
+                most(|kernel| kernel.lds_bytes).unwrap_or_default(),
+                count(used().filter(|kernel| kernel.spilled_vgprs > 0).count()),
                 count(target.functions),
                 count(target.solutions),
                 count(target.rows),
@@ -97,7 +108,9 @@ impl Contents {
         }));
         for column in (0..titles.len()).rev() {
             if rows[1..].iter().all(|row| row[column].is_empty()) {
-                rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                for row in &mut rows {
+                    row.remove(column);
+                }
             }
         }
         rows
@@ -114,7 +127,8 @@ impl Target {
         let mut rows =
             vec![Vec::from_iter(Resources::TITLES.into_iter().chain(["name"]).map(str::to_owned))];
         rows.extend(self.kernels.iter().take(shown(f)).map(|(name, resources)| {
-            let numbers = resources.map(|it| it.numbers().map(|number| number.to_string()));
+            let numbers =
+                resources.map(|resources| resources.numbers().map(|number| number.to_string()));
             numbers.unwrap_or_default().into_iter().chain([name.clone()]).collect()
         }));
         write!(f, "{title}\n{}", columns(&rows, "  "))?;
@@ -143,6 +157,8 @@ pub(super) fn list(
     if count > 0 {
         writeln!(f, "{title}")?;
     }
-    items.take(shown(f)).try_for_each(|item| writeln!(f, "  {item}"))?;
+    for item in items.take(shown(f)) {
+        writeln!(f, "  {item}")?;
+    }
     rest(f, count)
 }

@@ -1,8 +1,8 @@
 //! Finds rocBLAS's library folders in whatever a user points at.
 
+mod library_folder;
 mod root;
 mod search_path;
-mod shelf;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
@@ -12,11 +12,12 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::processor_in_name;
 
+use self::library_folder::is_library_file;
+pub(crate) use self::library_folder::{
+    LibraryFolder, Listing, SharedLibraries, SharedLibrary, map,
+};
 use self::root::Node;
 pub(crate) use self::root::Root;
-pub(crate) use self::search_path::SearchPath;
-use self::shelf::is_library_file;
-pub(crate) use self::shelf::{Beside, Listing, SharedLibrary, Shelf, map};
 
 /// Where distros and AMD put a library folder in a prefix.
 const LIBRARIES: [&str; 7] = [
@@ -37,13 +38,14 @@ const BITCODE: [&str; 3] =
 /// The search of a folder that is no prefix goes this deep, and looks at this many names.
 const MAX_DEPTH: usize = 12;
 const MAX_NAMES: usize = 2_000_000;
-/// The first are no part of an install. The rest have files of the same names, in another format.
+/// The first three are no part of an install. The last two are other libraries, whose files have the
+/// same names as rocBLAS's but another format.
 const NOT_SEARCHED: [&str; 5] = ["proc", "sys", "dev", "hipblaslt", "hipsparselt"];
 
 /// A library folder, a prefix or a package, and the libraries in it.
 pub struct Install {
     pub(crate) name: String,
-    pub(crate) shelves: Vec<Shelf>,
+    pub(crate) library_folders: Vec<LibraryFolder>,
     /// The folders that the search could not look into, each with the reason.
     pub(crate) unread_folders: Vec<(String, String)>,
     root: Root,
@@ -69,29 +71,27 @@ impl Install {
             let explain =
                 |error: Error| if error.exit_code() == 2 { error.hint(hint) } else { error };
             let package = engine.open_package(path, is_wanted).map_err(explain)?;
-            let this = Self::search(Root::package(package, &name), "".into(), name)?;
-            return Ok(Self { _engine: Some(engine), ..this });
+            let install = Self::search(Root::package(package, &name), "".into(), name)?;
+            return Ok(Self { _engine: Some(engine), ..install });
         }
         fs::read_dir(&real).map_err(unusable)?;
         Self::search(Root::host(Path::new("/")), real.iter().skip(1).collect(), name)
     }
 
     fn search(root: Root, start: PathBuf, name: String) -> Result<Self> {
-        let mut shelves =
-            Vec::from_iter(Some(Shelf::read(&root, &start)).filter(Shelf::is_library));
-        if shelves.is_empty() {
-            shelves = libraries_in_prefix(&root, &start);
-        }
-        if shelves.is_empty() {
-            shelves = walk(&root, &start)?;
+        let named = LibraryFolder::read(&root, &start);
+        let mut library_folders =
+            if named.is_library() { vec![named] } else { libraries_in_prefix(&root, &start) };
+        if library_folders.is_empty() {
+            library_folders = walk(&root, &start)?;
         }
         let unread_folders = root.unread_folders();
-        Ok(Self { name, shelves, unread_folders, root, start, _engine: None })
+        Ok(Self { name, library_folders, unread_folders, root, start, _engine: None })
     }
 
     /// The processors that its libraries have files for.
     pub fn processors(&self) -> BTreeSet<&str> {
-        self.shelves.iter().flat_map(Shelf::processors).collect()
+        self.library_folders.iter().flat_map(LibraryFolder::processors).collect()
     }
 
     pub(crate) fn device_libraries(&self) -> Vec<String> {
@@ -120,24 +120,31 @@ fn is_wanted(path: &str) -> bool {
         && !path.split('/').any(|part| NOT_SEARCHED.contains(&part))
 }
 
-pub(crate) fn libraries_in_prefix(root: &Root, prefix: &Path) -> Vec<Shelf> {
+pub(crate) fn libraries_in_prefix(root: &Root, prefix: &Path) -> Vec<LibraryFolder> {
     let folders = root.glob(prefix, &LIBRARIES);
-    folders.iter().map(|folder| Shelf::installed(root, folder)).filter(Shelf::is_library).collect()
+    folders
+        .iter()
+        .map(|folder| LibraryFolder::installed(root, folder))
+        .filter(LibraryFolder::is_library)
+        .collect()
 }
 
 /// The folders of a prefix that have the device libraries' bitcode.
 pub(crate) fn device_libraries(root: &Root, prefix: &Path) -> Vec<PathBuf> {
-    let mut found =
-        Vec::from_iter(root.glob(prefix, &CLANGS).iter().flat_map(|it| root.glob(it, &BITCODE)));
+    let mut found = Vec::from_iter(
+        root.glob(prefix, &CLANGS).iter().flat_map(|clang| root.glob(clang, &BITCODE)),
+    );
     found.retain(|folder| root.file(&folder.join("ocml.bc")).is_some());
     found.sort();
     found.dedup();
     found
 }
 
-/// Every library folder below `start`. Links to folders are not followed.
-fn walk(root: &Root, start: &Path) -> Result<Vec<Shelf>> {
-    let (mut waiting, mut found) = (VecDeque::from([(start.to_owned(), 0)]), Vec::new());
+/// Every library folder below `start`. Links to folders are not followed. This goes through `root`
+/// and not `walkdir`, because a package's folders exist only in memory.
+fn walk(root: &Root, start: &Path) -> Result<Vec<LibraryFolder>> {
+    let mut waiting = VecDeque::from([(start.to_owned(), 0)]);
+    let mut found = Vec::new();
     let mut seen = 0;
     while let Some((folder, depth)) = waiting.pop_front() {
         let names = root.list(&folder);
@@ -147,11 +154,12 @@ fn walk(root: &Root, start: &Path) -> Result<Vec<Shelf>> {
                 .reason(format!("it has more than the limit of {MAX_NAMES} files"))
                 .hint("name the prefix or the library folder in it"));
         }
-        let is_clue = |name: &String| is_library_file(name) || name.starts_with("gfx");
-        let shelf = names.iter().any(is_clue).then(|| Shelf::installed(root, &folder));
-        if let Some(shelf) = shelf.filter(Shelf::is_library) {
-            found.push(shelf);
-            continue;
+        if names.iter().any(|name| is_library_file(name) || name.starts_with("gfx")) {
+            let candidate = LibraryFolder::installed(root, &folder);
+            if candidate.is_library() {
+                found.push(candidate);
+                continue;
+            }
         }
         for name in &names {
             let path = folder.join(name);
@@ -167,4 +175,110 @@ fn walk(root: &Root, start: &Path) -> Result<Vec<Shelf>> {
         }
     }
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use rocsmith_formats::tensile::Loader;
+    use tempfile::TempDir;
+
+    use super::*;
+
+    const ENTRY: &str = "TensileLibrary_lazy_gfx1100.dat";
+
+    /// A folder with these empty files.
+    fn tree(files: &[&str]) -> TempDir {
+        let top = tempfile::tempdir().unwrap();
+        for file in files {
+            let path = top.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, "").unwrap();
+        }
+        top
+    }
+
+    fn open(top: &TempDir) -> Install {
+        Install::search(Root::host(top.path()), PathBuf::new(), "top".into()).unwrap()
+    }
+
+    #[test]
+    fn a_library_is_found_wherever_distros_put_it() {
+        for path in
+            [".", "lib64/rocblas/library", "lib/x86_64-linux-gnu/rocblas/4.4.1/library", "a/b/c"]
+        {
+            let top = tree(&[&format!("{path}/{ENTRY}")]);
+            assert_eq!(open(&top).processors(), ["gfx1100"].into(), "{path}");
+        }
+    }
+
+    #[test]
+    fn other_libraries_and_hidden_folders_are_not_searched() {
+        let top = tree(&[&format!("lib/hipblaslt/library/{ENTRY}"), &format!(".old/{ENTRY}")]);
+        assert!(open(&top).library_folders.is_empty());
+    }
+
+    #[test]
+    fn a_folder_below_the_depth_limit_is_recorded_as_unread() {
+        let deepest = tree(&[&format!("{}{ENTRY}", "a/".repeat(MAX_DEPTH))]);
+        assert_eq!(open(&deepest).library_folders.len(), 1);
+        let too_deep = tree(&[&format!("{}{ENTRY}", "a/".repeat(MAX_DEPTH + 1))]);
+        assert_eq!(open(&too_deep).unread_folders[0].1, "it is over 12 levels deep");
+    }
+
+    #[test]
+    fn a_file_with_the_gpus_name_hides_its_library() {
+        assert!(open(&tree(&[ENTRY])).library_folders[0].serves("gfx1100"));
+        assert!(!open(&tree(&[ENTRY, "gfx1100"])).library_folders[0].serves("gfx1100"));
+    }
+
+    #[test]
+    fn links_are_resolved_inside_the_root_and_a_loop_ends() {
+        let top = tree(&["real/file"]);
+        for (link, target) in [("absolute", "/real"), ("up", "../../real"), ("loop", "loop")] {
+            symlink(target, top.path().join(link)).unwrap();
+        }
+        let root = Root::host(top.path());
+        for path in ["absolute/file", "up/file"] {
+            assert_eq!(root.file(path.as_ref()), Some(top.path().join("real/file")));
+        }
+        assert!(root.resolve("loop".as_ref()).is_none());
+        assert_eq!(root.glob("".as_ref(), &["*"]), [PathBuf::from("real")]);
+    }
+
+    #[test]
+    fn shared_libraries_are_sorted_by_number_without_debug_files() {
+        let top = tree(&[
+            "librocblas.so.10.0",
+            "librocblas.so.4.4",
+            "librocblas.so.4.4.debug",
+            "librocblas2.so.1",
+        ]);
+        let found = SharedLibraries::read(&Root::host(top.path()), "".as_ref()).rocblas;
+        assert_eq!(
+            Vec::from_iter(found.into_iter().map(|library| library.version)),
+            [[4, 4], [10, 0]]
+        );
+    }
+
+    #[test]
+    fn which_folder_comes_first_depends_on_the_release() {
+        let top = tree(&[&format!("lib/rocblas/library/{ENTRY}"), "lib/library/other"]);
+        let search_path = open(&top).library_folders.remove(0).search_path.unwrap();
+        assert_eq!(search_path.why_ignored(Loader::V5_5, None), None);
+        assert!(
+            search_path.why_ignored(Loader::V6_4, None).unwrap().ends_with("lib/library first")
+        );
+    }
+
+    #[test]
+    fn only_the_files_that_are_checked_are_unpacked() {
+        for path in ["usr/lib/librocblas.so.4", "library/gfx1100", "bitcode/ocml.bc", ENTRY] {
+            assert!(is_wanted(path), "{path}");
+        }
+        for path in ["usr/bin/rocblas-test", "hipblaslt/library/TensileLibrary.dat"] {
+            assert!(!is_wanted(path), "{path}");
+        }
+    }
 }

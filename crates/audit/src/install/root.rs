@@ -92,9 +92,11 @@ impl Root {
         }
     }
 
-    /// The same for any path, and the path that its links lead to.
+    /// The path that `path` leads to once its links are followed, and what is there.
     pub(crate) fn resolve(&self, path: &Path) -> Option<(PathBuf, Node)> {
-        let (mut done, mut node, mut rest) = (PathBuf::new(), Node::Folder, path.to_owned());
+        let mut done = PathBuf::new();
+        let mut node = Node::Folder;
+        let mut rest = path.to_owned();
         let mut links = 0;
         loop {
             let mut parts = rest.components();
@@ -106,9 +108,15 @@ impl Root {
                 Component::Normal(name) => match self.node(&done.join(name))? {
                     Node::Link(target) => {
                         links += 1;
-                        after = (links <= MAX_LINKS).then(|| target.join(after))?;
+                        if links > MAX_LINKS {
+                            return None;
+                        }
+                        after = target.join(after);
                     }
-                    other => (done, node) = (done.join(name), other),
+                    other => {
+                        done.push(name);
+                        node = other;
+                    }
                 },
                 _ => {}
             }
@@ -170,9 +178,11 @@ impl Root {
             inside
         };
         let mut found = Vec::new();
-        for path in patterns.iter().flat_map(|it| it.split('/').fold(vec![start.into()], step)) {
-            if !found.contains(&path) {
-                found.push(path);
+        for pattern in patterns {
+            for path in pattern.split('/').fold(vec![start.into()], &step) {
+                if !found.contains(&path) {
+                    found.push(path);
+                }
             }
         }
         found

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_formats::tensile::Loader;
 
-use super::Root;
+use super::root::Root;
 
 /// Upstream's order, relative to the folder that `librocblas` is in, each with the first release
 /// that looks there.

@@ -10,25 +10,27 @@ use rocsmith_formats::tensile::{
 use rocsmith_kernel_check::{Files, Finding, Inventory, View, stored_name};
 
 use super::coverage::Coverage;
+use super::finding::one_line;
 use super::host_library::{Code, HostLibrary};
 use super::kinds::*;
-use super::reader::Reader;
+use super::loader_patches::LoaderPatches;
 use super::release::Release;
 use super::tables::Tables;
-use crate::install::{Listing, Shelf};
-use crate::listed;
+use crate::install::{LibraryFolder, Listing};
+use crate::override_value::override_value;
+use crate::text::listed;
 
 /// What is the same for every GPU of a folder.
 pub(super) struct Checker<'a> {
     pub catalog: &'a Catalog,
-    pub shelf: &'a Shelf,
+    pub folder: &'a LibraryFolder,
     pub release: &'a Release<'a>,
     pub tables: &'a Tables,
     pub host: Option<&'a HostLibrary>,
     /// What `librocblas` reads, if it shows that.
     pub format: Option<Format>,
     /// How `librocblas` is patched. With none beside the folder, it is taken to be upstream's.
-    pub reader: Reader,
+    pub patches: LoaderPatches,
     pub problem_types: Vec<ProblemType>,
     pub any_layout: bool,
 }
@@ -57,8 +59,8 @@ impl Checker<'_> {
         let mut checked =
             Checked { coverage: Coverage::new(&self.problem_types, &[]), ..Checked::default() };
         let processor = self.release.taken_for(&target.processor().name);
-        let has_files = self.shelf.processors().contains(processor);
-        if self.shelf.serves(processor) {
+        let has_files = self.folder.processors().contains(processor);
+        if self.folder.serves(processor) {
             self.check_place(processor, &mut checked);
             self.check_folder(target, processor, &mut checked);
         } else if asked || has_files {
@@ -72,46 +74,49 @@ impl Checker<'_> {
     }
 
     fn served(&self) -> String {
-        listed(self.shelf.processors().into_iter().filter(|it| self.shelf.serves(it)))
+        listed(
+            self.folder.processors().into_iter().filter(|processor| self.folder.serves(processor)),
+        )
     }
 
     /// A sound library is of no use in a place where rocBLAS does not look.
     fn check_place(&self, processor: &str, checked: &mut Checked) {
-        let (shelf, loader) = (self.shelf, self.release.loader);
-        let has_own_folder = shelf.own_folders.contains_key(processor);
-        if loader == Loader::V5_5 && shelf.needs_variable && has_own_folder {
+        let folder = self.folder;
+        let loader = self.release.loader;
+        let has_own_folder = folder.own_folders.contains_key(processor);
+        if loader == Loader::V5_5 && folder.needs_variable && has_own_folder {
             let message = format!(
                 "rocBLAS 5.5 looks in a folder that is named for the GPU only if it finds the \
                  library by itself, so ROCBLAS_TENSILE_LIBPATH must name {}/{processor}",
-                shelf.name
+                folder.name
             );
             checked.report(MISPLACED_LIBRARY, &format!("{processor}/"), message);
         }
         if let Some(librocblas) = self.release.librocblas
-            && let Some(search_path) = &shelf.search_path
-            && self.reader.names_a_folder
+            && let Some(search_path) = &folder.search_path
+            && self.patches.names_a_folder
             && let Some(why) =
-                search_path.why_ignored(loader, self.reader.versioned_folder.as_deref())
+                search_path.why_ignored(loader, self.patches.versioned_folder.as_deref())
         {
-            let message = format!("it never looks in {}: {why}", shelf.name);
+            let message = format!("it never looks in {}: {why}", folder.name);
             checked.report(MISPLACED_LIBRARY, &librocblas.name, message);
         }
     }
 
     fn not_served(&self, target: &TargetId, processor: &str) -> (String, String) {
-        let files = self.shelf.files_for(processor);
+        let files = self.folder.files_for(processor);
         let (stem, format) = Folder::entry_of(processor, |name| files.has(name));
         let entry = format.file_name(&stem);
         // One entry file for all processors is there whether or not it has anything for this one.
         let file = if files.has(&entry) { helper_file_name(processor) } else { entry };
         let mut message = format!("{file} is missing");
-        if self.shelf.own_folders.contains_key(processor) {
+        if self.folder.own_folders.contains_key(processor) {
             message += &format!(" from {processor}/, which rocBLAS prefers to the files beside it");
         }
         message += &format!("; the folder serves {}", self.served());
         let relative = target.processor().runs_code_of.as_ref();
-        if let Some(relative) = relative.filter(|it| self.shelf.serves(it)) {
-            let version = crate::doctor::override_value(relative);
+        if let Some(relative) = relative.filter(|relative| self.folder.serves(relative)) {
+            let version = override_value(relative);
             message += &format!(
                 ". HSA_OVERRIDE_GFX_VERSION={version} has it run {relative}'s code, which is unofficial"
             );
@@ -120,9 +125,10 @@ impl Checker<'_> {
     }
 
     fn check_folder(&self, target: &TargetId, processor: &str, checked: &mut Checked) {
-        let files = self.shelf.files_for(processor);
+        let files = self.folder.files_for(processor);
         let parse = |stem: &str, format| self.tables.parse(files, stem, format);
-        let opened = Folder::open_partly(self.release.loader, processor, |it| files.has(it), parse);
+        let opened =
+            Folder::open_partly(self.release.loader, processor, |name| files.has(name), parse);
         let (folder, flaws) = match opened {
             Ok(opened) => opened,
             Err(flaw) => return checked.findings.push(finding_of(&flaw, files)),
@@ -134,13 +140,19 @@ impl Checker<'_> {
         let mut inventory = view.check(&self.problem_types, self.release.newest_code_object());
         // The problem types of a file that does not load need no findings of their own.
         let found = std::mem::take(&mut inventory.findings).into_iter();
-        checked.findings.extend(found.filter(|it| flaws.is_empty() || it.id != UNSERVED_PROBLEM));
+        checked
+            .findings
+            .extend(found.filter(|finding| flaws.is_empty() || finding.id != UNSERVED_PROBLEM));
         let entry = view.folder().entry_file();
         self.check_layout(&entry, inventory.layout, checked);
         self.check_table_compression(view.folder(), files, checked);
-        let (versions, compression) =
-            (&inventory.code_object_versions, inventory.layout.compression);
-        self.check_runtime(&entry, versions, inventory.generic_code, compression, checked);
+        self.check_runtime(
+            &entry,
+            &inventory.code_object_versions,
+            inventory.generic_code,
+            inventory.layout.compression,
+            checked,
+        );
         checked.coverage = Coverage::new(&self.problem_types, &inventory.served);
         checked.tables = CompiledTables::of(view.folder());
         checked.inventory = Some(inventory);
@@ -150,15 +162,16 @@ impl Checker<'_> {
         if self.any_layout {
             return;
         }
-        let (release, stack) = (self.release, &self.release.stack.name);
+        let release = self.release;
+        let stack = &release.stack.name;
         let word = if layout.format == Format::Yaml { "yaml" } else { "msgpack" };
-        let refusal = match release.librocblas.zip(self.format).filter(|_| !release.is_named) {
-            Some((library, format)) => (format != layout.format)
+        let refusal = match (release.librocblas, self.format) {
+            (Some(library), Some(format)) if !release.is_named => (format != layout.format)
                 .then(|| format!("{} is not built to read {word} files", library.name)),
-            None => (!release.stack_loads(word).unwrap_or(word == "msgpack")).then(|| {
-                let why = format!("its rocBLAS is not built to read {word} files");
-                format!("the stack {stack} cannot load it, as {why}")
-            }),
+            _ if release.stack_loads(word).unwrap_or(word == "msgpack") => None,
+            _ => Some(format!(
+                "the stack {stack} cannot load it, as its rocBLAS is not built to read {word} files"
+            )),
         };
         if let Some(why) = refusal {
             checked.report(WRONG_FORMAT, entry, format!("it is in the wrong format: {why}"));
@@ -172,7 +185,7 @@ impl Checker<'_> {
 
     /// Upstream's rocBLAS opens a table under its plain name, and does not decompress it.
     fn check_table_compression(&self, folder: &Folder, files: &Listing, checked: &mut Checked) {
-        if self.any_layout || self.reader.decompresses && !self.release.is_named {
+        if self.any_layout || self.patches.decompresses && !self.release.is_named {
             return;
         }
         let rocblas = match self.release.librocblas {
@@ -193,7 +206,7 @@ impl Checker<'_> {
         }
     }
 
-    /// What the runtime is not known to refuse, it may not be known to load either.
+    /// Reports what the HIP runtime cannot load. Where the manifests do not say, the check is skipped.
     fn check_runtime(
         &self,
         file: &str,
@@ -216,7 +229,9 @@ impl Checker<'_> {
                 "generic code".into(),
             ));
         }
-        if let Some(version) = compression.filter(|_| !self.any_layout) {
+        if !self.any_layout
+            && let Some(version) = compression
+        {
             let what = format!("compressed bundles of version {version}");
             needs.push((self.release.runtime_reads_compression(version), UNLOADABLE_LAYOUT, what));
         }
@@ -244,10 +259,10 @@ impl Checker<'_> {
         checked: &mut Checked,
     ) {
         let name = &host.name;
-        let taken_for = self.catalog.targets().parse_one(processor).ok();
         let mut code = host.code_for(self.catalog, target);
-        if let Some(other) =
-            taken_for.filter(|_| code.is_empty() && processor != target.processor().name)
+        if code.is_empty()
+            && processor != target.processor().name
+            && let Ok(other) = self.catalog.targets().parse_one(processor)
         {
             code = host.code_for(self.catalog, &other);
         }
@@ -269,7 +284,8 @@ impl Checker<'_> {
         }
         let newest = self.release.newest_code_object();
         for (built, Code { identity, compression, .. }) in code {
-            let (version, processor) = (identity.version, built.processor());
+            let version = identity.version;
+            let processor = built.processor();
             if identity.machine != processor.elf_machine
                 || version > 3 && identity.target_id(&processor.name) != built.to_string()
             {
@@ -300,5 +316,5 @@ fn finding_of(Flaw { file, kind, error, .. }: &Flaw, files: &Listing) -> Finding
         _ if files.has(file) => UNREADABLE_TABLE,
         _ => MISSING_FILE,
     };
-    Finding::new(id, file, super::one_line(error))
+    Finding::new(id, file, one_line(error))
 }

@@ -7,6 +7,8 @@ use rocsmith_gemm::{Assessment, Basis};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use crate::text::{columns, listed};
+
 /// For each problem type that was asked for, the tuning that serves it, if any does.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Coverage(BTreeMap<ProblemType, Option<Assessment>>);
@@ -58,13 +60,13 @@ impl Serialize for Coverage {
 /// A row for each GPU, and a column for each set of types.
 pub(super) fn table(gpus: &[(String, &Coverage)]) -> String {
     let all = gpus.iter().flat_map(|(_, coverage)| coverage.0.keys());
-    let columns = BTreeSet::from_iter(all.map(|problem| problem.types));
+    let type_sets = BTreeSet::from_iter(all.map(|problem| problem.types));
     let mut rows = vec![vec![String::new()]];
-    rows[0].extend(columns.iter().map(ToString::to_string));
+    rows[0].extend(type_sets.iter().map(ToString::to_string));
     let mut abbreviated = BTreeSet::new();
     for (name, coverage) in gpus {
         let mut row = vec![name.clone()];
-        for &types in &columns {
+        for &types in &type_sets {
             let mut counts = BTreeMap::<_, usize>::new();
             for (_, tuning) in coverage.0.iter().filter(|(problem, _)| problem.types == types) {
                 let word =
@@ -81,10 +83,10 @@ pub(super) fn table(gpus: &[(String, &Coverage)]) -> String {
         }
         rows.push(row);
     }
-    let mut text = crate::columns(&rows, "");
+    let mut text = columns(&rows, "");
     if !abbreviated.is_empty() {
         let legend = abbreviated.iter().map(|word| format!("{} {word}", initial(word)));
-        text += &format!("Where transposes and batch modes differ: {}\n", crate::listed(legend));
+        text += &format!("Where transposes and batch modes differ: {}\n", listed(legend));
     }
     text
 }
@@ -92,4 +94,32 @@ pub(super) fn table(gpus: &[(String, &Coverage)]) -> String {
 /// A word's first letter, unless `measured` has that already.
 fn initial(word: &str) -> &str {
     if word == "missing" { "x" } else { &word[..1] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two problem types that share a column.
+    fn two_of_a_kind() -> Vec<ProblemType> {
+        let all = ProblemType::all();
+        all.iter().filter(|problem| problem.types == all[0].types).take(2).copied().collect()
+    }
+
+    #[test]
+    fn tuning_does_not_make_up_for_a_missing_problem_type() {
+        let wanted = two_of_a_kind();
+        let mut coverage = Coverage::new(&wanted, &[]);
+        coverage.set_tuned([(wanted[0], Assessment::of(Basis::Copied))].into());
+        assert_eq!(coverage.summary(), None);
+    }
+
+    #[test]
+    fn a_mixed_cell_is_abbreviated_and_explained() {
+        let wanted = two_of_a_kind();
+        let text = table(&[("gfx1100".into(), &Coverage::new(&wanted, &wanted[..1]))]);
+        assert!(text.contains("1x") && text.contains("x missing"), "{text}");
+        let text = table(&[("gfx1100".into(), &Coverage::new(&wanted, &wanted))]);
+        assert!(!text.contains("differ"), "{text}");
+    }
 }

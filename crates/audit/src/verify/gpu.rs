@@ -5,15 +5,17 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rocsmith_build::{Verification, calls_needing_device_code, may_open};
-use rocsmith_catalog::{Catalog, TargetId};
+use rocsmith_catalog::{Catalog, TargetId, Waiver};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Entry, Tree};
 use serde::Serialize;
 
 use super::checker::{Checked, Checker};
 use super::coverage::Coverage;
-use super::{Finding, Options, Release};
-use crate::install::{Shelf, map};
+use super::finding::Finding;
+use super::options::Options;
+use super::release::Release;
+use crate::install::{LibraryFolder, map};
 
 #[derive(Serialize)]
 pub(crate) struct Gpu {
@@ -48,14 +50,14 @@ impl Gpu {
         checked: Checked,
         options: &Options<'_>,
     ) -> Result<Self> {
-        let Checker { catalog, shelf, release, .. } = *checker;
-        let mut this = Self {
+        let Checker { catalog, folder, release, .. } = *checker;
+        let mut gpu = Self {
             coverage: checked.coverage,
             taken_for: release.taken_for(&target.processor().name).to_owned(),
             findings: Vec::new(),
             verification: None,
             run_error: None,
-            files: files_of(catalog, shelf, release, &target),
+            files: files_of(catalog, folder, release, &target),
             build_command: release.build_command(&target.to_string()),
             has_hipblaslt: checker.host.is_some_and(|host| host.has_hipblaslt),
             failing_calls: calls_needing_device_code(release.loader, &target.processor().name),
@@ -63,17 +65,28 @@ impl Gpu {
         };
         // Many solutions name one kernel.
         let mut seen = BTreeSet::new();
-        let distinct = checked
-            .findings
-            .into_iter()
-            .filter(|it| seen.insert((it.file.clone(), it.message.clone())));
-        this.findings =
-            distinct.map(|it| Finding::new(it, &this, &shelf.name, &options.waivers)).collect();
-        if let Some(inventory) = checked.inventory.filter(|_| this.is_sound()) {
-            let sha256 = if options.digests { digest(&this.files)? } else { String::new() };
-            this.verification = Some(Verification::checked(inventory, sha256));
+        for found in checked.findings {
+            if seen.insert((found.file.clone(), found.message.clone())) {
+                gpu.findings.push(gpu.finding(found, &folder.name, &options.waivers));
+            }
         }
-        Ok(this)
+        if gpu.is_sound()
+            && let Some(inventory) = checked.inventory
+        {
+            let sha256 = if options.digests { digest(&gpu.files)? } else { String::new() };
+            gpu.verification = Some(Verification::checked(inventory, sha256));
+        }
+        Ok(gpu)
+    }
+
+    /// A finding about this GPU's files in the folder `library`.
+    pub(super) fn finding(
+        &self,
+        found: rocsmith_kernel_check::Finding,
+        library: &str,
+        waivers: &[Waiver],
+    ) -> Finding {
+        Finding::new(found, &self.target.to_string(), &self.build_command, library, waivers)
     }
 
     pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -85,15 +98,15 @@ impl Gpu {
     }
 }
 
-/// The files of `shelf` that rocBLAS may open on `target`.
+/// The files of `folder` that rocBLAS may open on `target`.
 pub(crate) fn files_of(
     catalog: &Catalog,
-    shelf: &Shelf,
+    folder: &LibraryFolder,
     release: &Release<'_>,
     target: &TargetId,
 ) -> BTreeMap<String, PathBuf> {
     let taken_for = release.taken_for(&target.processor().name);
-    let mut files = shelf.files_for(taken_for).0.clone();
+    let mut files = folder.files_for(taken_for).0.clone();
     files.retain(|name, _| may_open(catalog, target, taken_for, name));
     files
 }

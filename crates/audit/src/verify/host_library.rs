@@ -36,7 +36,7 @@ impl HostLibrary {
         }
         let code = device_code(&bytes, |place, bytes| {
             let Some(target_id) = place.target_id.clone() else { return Ok(None) };
-            let compression = place.compression.map(|it| it.version());
+            let compression = place.compression.map(|compression| compression.version());
             Ok(Some(Code { target_id, identity: Identity::parse(bytes)?, compression }))
         })?;
         // Only such a build reads the variable. Its own dependency on hipBLASLt shows it too.
@@ -58,7 +58,9 @@ impl HostLibrary {
 
     /// The code that the runtime may choose on `target`, each with the target that it names.
     pub(super) fn code_for(&self, catalog: &Catalog, target: &TargetId) -> Vec<(TargetId, &Code)> {
-        let agree = |a: Option<bool>, b: Option<bool>| a.zip(b).is_none_or(|(a, b)| a == b);
+        let agree = |built: Option<bool>, wanted: Option<bool>| {
+            built.is_none() || wanted.is_none() || built == wanted
+        };
         let suits = |built: &TargetId| {
             built.processor().gpus().any(|gpu| gpu == target.processor().name)
                 && agree(built.xnack(), target.xnack())
@@ -73,7 +75,7 @@ impl HostLibrary {
 pub(super) fn format_of(library: &SharedLibrary) -> Option<Format> {
     let bytes = map(&library.path).ok()?;
     let constants = sections(&bytes, |name| name == b".rodata").ok()?;
-    let has = |word: &[u8]| constants.iter().any(|it| memmem::find(it, word).is_some());
+    let has = |word: &[u8]| constants.iter().any(|section| memmem::find(section, word).is_some());
     let readers = [(&b"7msgpack"[..], Format::MessagePack), (b"4llvm4yaml", Format::Yaml)];
     readers.into_iter().find(|(word, _)| has(word)).map(|(_, format)| format)
 }

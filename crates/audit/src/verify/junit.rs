@@ -4,7 +4,9 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_build::Step;
 use rocsmith_diagnostic::{Error, Result, valid_xml};
 
-use super::{Audit, Finding, Gpu, by_kind};
+use super::Audit;
+use super::finding::{Finding, by_kind};
+use super::gpu::Gpu;
 
 impl Audit {
     /// As JUnit's XML. A waived finding, a harmless defect and a check that was not made are skipped.
@@ -19,7 +21,7 @@ impl Audit {
             for gpu in &library.gpus {
                 let class = gpu.target.to_string();
                 suite.add_test_cases(
-                    gpu.statuses().into_iter().map(|(name, it)| case(&class, name, it)),
+                    gpu.statuses().into_iter().map(|(name, status)| case(&class, name, status)),
                 );
             }
             report.add_test_suite(suite);
@@ -42,15 +44,18 @@ impl Audit {
 fn statuses_of(findings: &[Finding]) -> Vec<(&str, TestCaseStatus)> {
     let mut all = Vec::new();
     for ((waived, id), findings) in by_kind(findings) {
-        let mut status = waived.map_or_else(
-            || TestCaseStatus::non_success(NonSuccessKind::Failure),
-            |reason| skipped(&format!("waived: {reason}")),
-        );
+        let first = findings[0];
+        let mut status = match waived {
+            Some(reason) => skipped(&format!("waived: {reason}")),
+            None => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        };
         if waived.is_none() {
-            status.set_message(findings[0].found.to_string()).set_type(id);
+            status.set_message(first.found.to_string()).set_type(id);
         }
-        let lines = findings.iter().map(|it| format!("{}: {}\n", it.found.file, it.found.message));
-        let (consequence, remedy) = (findings[0].consequence, &findings[0].remedy);
+        let lines = findings
+            .iter()
+            .map(|finding| format!("{}: {}\n", finding.found.file, finding.found.message));
+        let Finding { consequence, remedy, .. } = first;
         status.set_description(format!(
             "{}so: {consequence}\nremedy: {remedy}",
             String::from_iter(lines)
@@ -63,13 +68,13 @@ fn statuses_of(findings: &[Finding]) -> Vec<(&str, TestCaseStatus)> {
 impl Gpu {
     fn statuses(&self) -> Vec<(&str, TestCaseStatus)> {
         let mut all = statuses_of(&self.findings);
-        if let Some(it) = &self.verification {
+        if let Some(verification) = &self.verification {
             all.extend([
-                ("static", of(&it.checks)),
-                ("simulated", of(&it.simulated)),
-                ("hardware", of(&it.hardware)),
+                ("static", of(&verification.checks)),
+                ("simulated", of(&verification.simulated)),
+                ("hardware", of(&verification.hardware)),
             ]);
-            if let Step::Passed(inventory) = &it.checks {
+            if let Step::Passed(inventory) = &verification.checks {
                 // Any other defect is a finding.
                 for defect in inventory.known_defects.iter().filter(|defect| defect.harmless) {
                     all.push(("harmless-defect", skipped(&defect.reason)));

@@ -147,3 +147,18 @@ pub(super) fn explain(id: &str, build: &str) -> (&'static str, String) {
         KINDS.iter().find(|kind| kind[0] == id).unwrap_or(&["", "rocBLAS may fail", REBUILD]);
     (consequence, remedy.replace("BUILD", build))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_kinds_share_an_id() {
+        assert_eq!(std::collections::BTreeSet::from_iter(finding_ids()).len(), KINDS.len());
+    }
+
+    #[test]
+    fn a_remedy_has_the_gpus_build_command() {
+        assert_eq!(explain(NOT_SERVED, "make it"), (NO_START, "run `make it`".into()));
+    }
+}

@@ -10,12 +10,15 @@ use rocsmith_kernel_check::Files;
 use serde::{Serialize, Serializer};
 
 use super::checker::Checker;
+use super::finding::one_line;
+use super::gpu::Gpu;
 use super::host_library::{HostLibrary, format_of};
-use super::reader::Reader;
+use super::kinds;
+use super::loader_patches::LoaderPatches;
+use super::options::Options;
 use super::release::{Release, Runtime};
 use super::tables::Tables;
-use super::{Gpu, Options, kinds, one_line};
-use crate::install::Shelf;
+use crate::install::LibraryFolder;
 
 /// What was found in one folder.
 #[derive(Serialize)]
@@ -47,17 +50,17 @@ impl Library {
     /// With no GPU `asked` for, each that the folder or its `librocblas` names is checked.
     pub(crate) fn check<'a>(
         catalog: &'a Catalog,
-        shelf: &'a Shelf,
+        folder: &'a LibraryFolder,
         asked: &[TargetId],
         options: &Options<'a>,
     ) -> Result<Self> {
         let tables = Tables::default();
-        let release = Release::with_tables(catalog, shelf, options, &tables)?;
-        let read = release.librocblas.map(|it| (it, HostLibrary::read(it)));
+        let release = Release::with_tables(catalog, folder, options, &tables)?;
+        let read = release.librocblas.map(|library| (library, HostLibrary::read(library)));
         let host = read.as_ref().and_then(|(_, host)| host.as_ref().ok());
         let mut skipped = BTreeSet::new();
         let (targets, unknown_gpus) = match asked {
-            [] => named_gpus(catalog, shelf, host),
+            [] => named_gpus(catalog, folder, host),
             asked => (asked.to_vec(), Vec::new()),
         };
         if host.is_none() {
@@ -75,17 +78,18 @@ impl Library {
         }
         let checker = Checker {
             catalog,
-            shelf,
+            folder,
             release: &release,
             tables: &tables,
             host,
             format: release.librocblas.and_then(format_of),
-            reader: release.librocblas.and_then(Reader::of).unwrap_or_default(),
+            patches: release.librocblas.and_then(LoaderPatches::of).unwrap_or_default(),
             problem_types: release.loader.problem_types(&options.problem_types),
             any_layout: options.any_layout,
         };
         // One GPU at a time keeps the memory low, and each has work for every core.
-        let (mut gpus, mut layout) = (Vec::new(), None);
+        let mut gpus = Vec::new();
+        let mut layout = None;
         let mut size_tables = Vec::new();
         for target in targets {
             let mut checked = checker.check(&target, !asked.is_empty());
@@ -98,8 +102,8 @@ impl Library {
                 checked.findings.push(found);
             }
             skipped.append(&mut checked.skipped);
-            let own = checked.inventory.as_ref().map(|it| it.layout);
-            layout = layout.into_iter().chain(own).max_by_key(|it| it.compression);
+            let own = checked.inventory.as_ref().map(|inventory| inventory.layout);
+            layout = layout.into_iter().chain(own).max_by_key(|layout| layout.compression);
             size_tables.push(std::mem::take(&mut checked.tables));
             gpus.push(Gpu::new(&checker, target, checked, options)?);
         }
@@ -107,12 +111,16 @@ impl Library {
             gpu.coverage.set_tuned(tuned);
         }
         Ok(Self {
-            path: shelf.name.clone(),
+            path: folder.name.clone(),
             loader: release.loader,
             grounds: release.grounds.clone(),
             layout,
-            host_library: host.map(|it| it.name.clone()),
-            device_code: host.iter().flat_map(|it| it.target_ids()).map(str::to_owned).collect(),
+            host_library: host.map(|host| host.name.clone()),
+            device_code: host
+                .iter()
+                .flat_map(|host| host.target_ids())
+                .map(str::to_owned)
+                .collect(),
             runtime: release.runtime.clone(),
             skipped,
             gpus,
@@ -126,18 +134,20 @@ impl Library {
 /// The GPUs that the folder or its `librocblas` names, and the names that the manifests lack.
 fn named_gpus(
     catalog: &Catalog,
-    shelf: &Shelf,
+    folder: &LibraryFolder,
     host: Option<&HostLibrary>,
 ) -> (Vec<TargetId>, Vec<String>) {
-    let mut names = shelf.processors();
+    let mut names = folder.processors();
     let ids = host.iter().flat_map(|host| host.target_ids());
     // Generic code does not say which of its GPUs the packager means to serve.
-    names.extend(ids.filter_map(|id| id.split(':').next()).filter(|it| !it.ends_with("-generic")));
+    names.extend(
+        ids.filter_map(|id| id.split(':').next()).filter(|name| !name.ends_with("-generic")),
+    );
     let mut gpus = Vec::new();
     let mut unknown = Vec::new();
     for name in names {
         // A library may be built for one setting of `xnack` alone.
-        let has = |on| shelf.files_for(name).has(&xnack_file_name(&helper_file_name(name), on));
+        let has = |on| folder.files_for(name).has(&xnack_file_name(&helper_file_name(name), on));
         let setting = match (has(true), has(false)) {
             (true, false) => ":xnack+",
             (false, true) => ":xnack-",

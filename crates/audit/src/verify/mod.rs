@@ -2,80 +2,35 @@
 
 mod checker;
 mod coverage;
+mod finding;
 mod gpu;
 mod host_library;
 mod junit;
 pub(crate) mod kinds;
 mod library;
-mod reader;
+mod loader_patches;
+mod options;
 mod release;
 mod run;
 mod tables;
 mod text;
-mod unchecked;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rocsmith_build::{HardwareResult, Verification};
-use rocsmith_catalog::{Catalog, Stack, TargetId, Version, Waiver};
+use rocsmith_catalog::{Catalog, TargetId, Waiver};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::ProblemType;
 use rocsmith_kernel_check::Inventory;
 use serde::Serialize;
 
+use self::finding::Finding;
 pub(crate) use self::gpu::{Gpu, files_of};
 pub use self::kinds::finding_ids;
 pub(crate) use self::library::Library;
+pub use self::options::Options;
 pub(crate) use self::release::Release;
 pub use self::run::RunOptions;
-use crate::Install;
-use crate::install::Shelf;
-
-/// What an install is held to.
-#[derive(Clone)]
-pub struct Options<'a> {
-    /// The GPUs that it must serve. With none, each that it names.
-    pub targets: Vec<TargetId>,
-    /// The problem types that it must serve.
-    pub problem_types: Vec<ProblemType>,
-    /// The stack whose rocBLAS and runtime must load it. With none, those that are beside it.
-    pub stack: Option<&'a Stack>,
-    /// The version of the HIP runtime, in place of either.
-    pub runtime: Option<Version>,
-    /// Whether to allow a layout that they cannot load.
-    pub any_layout: bool,
-    /// The findings that are accepted.
-    pub waivers: Vec<Waiver>,
-    /// Whether to compute each [`Verification::sha256`], which reads every byte.
-    pub digests: bool,
-}
-
-impl Default for Options<'_> {
-    fn default() -> Self {
-        Self {
-            targets: Vec::new(),
-            problem_types: ProblemType::all(),
-            stack: None,
-            runtime: None,
-            any_layout: false,
-            waivers: Vec::new(),
-            digests: false,
-        }
-    }
-}
-
-/// A fault, with what follows from it.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct Finding {
-    #[serde(flatten)]
-    pub found: rocsmith_kernel_check::Finding,
-    pub target: String,
-    pub library: String,
-    pub consequence: &'static str,
-    pub remedy: String,
-    /// The reason of the waiver that accepts it.
-    pub waived: Option<String>,
-}
+use crate::install::{Install, LibraryFolder};
 
 /// The result of `verify`. It is displayed as that prints it.
 pub struct Audit {
@@ -90,22 +45,31 @@ pub struct Audit {
 impl Audit {
     /// Makes the static checks.
     pub fn new(catalog: &Catalog, install: &Install, options: &Options<'_>) -> Result<Self> {
-        let gpus =
-            Vec::from_iter(options.targets.iter().flat_map(|it| catalog.targets().members(it)));
-        let empty = [Shelf { name: install.name.clone(), ..Shelf::default() }];
-        let shelves = if install.shelves.is_empty() { &empty } else { &install.shelves[..] };
+        let gpus = Vec::from_iter(
+            options.targets.iter().flat_map(|target| catalog.targets().members(target)),
+        );
+        let empty = [LibraryFolder { name: install.name.clone(), ..LibraryFolder::default() }];
+        let library_folders =
+            if install.library_folders.is_empty() { &empty } else { &install.library_folders[..] };
         let mut libraries = Vec::new();
-        for (shelf, asked) in assign(shelves, &gpus) {
-            libraries.push(Library::check(catalog, shelf, &asked, options)?);
+        for (folder, asked) in assign(library_folders, &gpus) {
+            libraries.push(Library::check(catalog, folder, &asked, options)?);
         }
         if libraries.iter().all(|library| library.gpus.is_empty()) {
             let unknown = libraries.iter().flat_map(|library| &library.unknown_gpus);
-            let reasons = unknown.map(|gpu| format!("{gpu}: the manifests have no such GPU"));
-            return Err(reasons.fold(install.holds_no_library(), Error::reason));
+            let mut error = install.holds_no_library();
+            for gpu in unknown {
+                error = error.reason(format!("{gpu}: the manifests have no such GPU"));
+            }
+            return Err(error);
         }
-        let unchecked = unchecked::findings(install, &libraries, &options.waivers);
-        let (device_libraries, waivers) = (install.device_libraries(), options.waivers.clone());
-        Ok(Self { libraries, unchecked, device_libraries, waivers, hardware_results: Vec::new() })
+        Ok(Self {
+            unchecked: unchecked_findings(install, &libraries, &options.waivers),
+            libraries,
+            device_libraries: install.device_libraries(),
+            waivers: options.waivers.clone(),
+            hardware_results: Vec::new(),
+        })
     }
 
     fn gpus(&self) -> impl Iterator<Item = &Gpu> {
@@ -121,26 +85,31 @@ impl Audit {
     }
 
     fn unused_waivers(&self) -> impl Iterator<Item = &Waiver> {
-        self.waivers.iter().filter(|waiver| !self.findings().any(|it| it.is_accepted_by(waiver)))
+        self.waivers
+            .iter()
+            .filter(|waiver| !self.findings().any(|finding| finding.is_accepted_by(waiver)))
     }
 
     /// The findings that are not waived, if there are any, as a short error.
     pub fn error(&self) -> Option<Error> {
-        let (mut summary, mut seen) = (Inventory::default(), BTreeSet::new());
-        let open = self.open_findings().map(|it| &it.found);
-        let open = open.filter(|it| {
-            ![kinds::FAILED_RUN, kinds::INCONCLUSIVE_RUN].contains(&it.id)
-                && seen.insert((&it.file, &it.message))
-        });
-        summary.findings = open.cloned().collect();
+        let mut summary = Inventory::default();
+        let mut seen = BTreeSet::new();
+        for Finding { found, .. } in self.open_findings() {
+            let is_from_run = [kinds::FAILED_RUN, kinds::INCONCLUSIVE_RUN].contains(&found.id);
+            if !is_from_run && seen.insert((&found.file, &found.message)) {
+                summary.findings.push(found.clone());
+            }
+        }
         let Err(error) = summary.require_sound() else {
             return self.gpus().find_map(|gpu| {
                 Some(gpu.run_error.clone()?.context(format!("a kernel for {} fails", gpu.target)))
             });
         };
         // `--types` has its hint already.
-        let first = self.open_findings().find(|it| it.found.id != kinds::UNSERVED_PROBLEM);
-        Some(first.into_iter().fold(error, |error, first| error.hint(&first.remedy)))
+        match self.open_findings().find(|finding| finding.found.id != kinds::UNSERVED_PROBLEM) {
+            Some(first) => Some(error.hint(&first.remedy)),
+            None => Some(error),
+        }
     }
 
     /// The JSON document.
@@ -175,62 +144,48 @@ impl Audit {
     }
 }
 
-/// Each GPU is for the folders that have files for it, or else for the first.
+/// Gives each GPU to the folders that have files for it. A GPU that none has goes to the first
+/// folder, which then reports it as not served.
 pub(crate) fn assign<'s>(
-    shelves: &'s [Shelf],
+    library_folders: &'s [LibraryFolder],
     gpus: &[TargetId],
-) -> Vec<(&'s Shelf, Vec<TargetId>)> {
-    let has = |shelf: &Shelf, gpu: &TargetId| shelf.processors().contains(&*gpu.processor().name);
-    let assigned = shelves.iter().enumerate().map(|(index, shelf)| {
-        let is_its = |gpu: &&TargetId| {
-            has(shelf, gpu) || index == 0 && !shelves.iter().any(|it| has(it, gpu))
+) -> Vec<(&'s LibraryFolder, Vec<TargetId>)> {
+    let has = |folder: &LibraryFolder, gpu: &TargetId| {
+        folder.processors().contains(&*gpu.processor().name)
+    };
+    let mut assigned = Vec::new();
+    for (index, folder) in library_folders.iter().enumerate() {
+        let belongs = |gpu: &&TargetId| {
+            has(folder, gpu) || index == 0 && !library_folders.iter().any(|other| has(other, gpu))
         };
-        (shelf, Vec::from_iter(gpus.iter().filter(is_its).cloned()))
-    });
-    assigned.filter(|(_, own)| gpus.is_empty() || !own.is_empty()).collect()
+        let own = Vec::from_iter(gpus.iter().filter(belongs).cloned());
+        if gpus.is_empty() || !own.is_empty() {
+            assigned.push((folder, own));
+        }
+    }
+    assigned
 }
 
-impl Finding {
-    fn new(
-        found: rocsmith_kernel_check::Finding,
-        gpu: &Gpu,
-        library: &str,
-        waivers: &[Waiver],
-    ) -> Self {
-        Self::about(found, &gpu.target.to_string(), &gpu.build_command, library, waivers)
+/// Findings that belong to no one GPU: one for each folder that could not be searched, and for each
+/// GPU that the manifests lack.
+fn unchecked_findings(
+    install: &Install,
+    libraries: &[Library],
+    waivers: &[Waiver],
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (folder, reason) in &install.unread_folders {
+        let message = format!("the folder cannot be searched: {reason}");
+        let found = rocsmith_kernel_check::Finding::new(kinds::UNREADABLE_FOLDER, folder, message);
+        findings.push(Finding::new(found, "", "", &install.name, waivers));
     }
-
-    /// `target` and `build_command` are empty where the fault is not one GPU's.
-    fn about(
-        found: rocsmith_kernel_check::Finding,
-        target: &str,
-        build_command: &str,
-        library: &str,
-        waivers: &[Waiver],
-    ) -> Self {
-        let (consequence, remedy) = kinds::explain(found.id, build_command);
-        let (target, library) = (target.to_owned(), library.to_owned());
-        let this = Self { found, target, library, consequence, remedy, waived: None };
-        let waiver = waivers.iter().find(|waiver| this.is_accepted_by(waiver));
-        Self { waived: waiver.map(|it| it.reason.clone()), ..this }
+    for library in libraries {
+        for gpu in &library.unknown_gpus {
+            let message = format!("it is for {gpu} too, and the manifests have no such GPU");
+            let found =
+                rocsmith_kernel_check::Finding::new(kinds::UNKNOWN_GPU, &library.path, message);
+            findings.push(Finding::new(found, gpu, "", &library.path, waivers));
+        }
     }
-
-    fn is_accepted_by(&self, waiver: &Waiver) -> bool {
-        waiver.accepts(self.found.id, &self.found.file, &self.target, &self.found.message)
-    }
-}
-
-/// By the reason for which they are waived, and their ID.
-fn by_kind(findings: &[Finding]) -> BTreeMap<(Option<&str>, &str), Vec<&Finding>> {
-    let mut kinds = BTreeMap::<_, Vec<_>>::new();
-    for finding in findings {
-        kinds.entry((finding.waived.as_deref(), finding.found.id)).or_default().push(finding);
-    }
-    kinds
-}
-
-/// An error's headline and reasons.
-fn one_line(error: &Error) -> String {
-    let reasons = error.reasons().iter().flat_map(|reason| reason.lines()).map(str::trim);
-    Vec::from_iter([error.headline()].into_iter().chain(reasons)).join(": ")
+    findings
 }

@@ -8,9 +8,9 @@ use rocsmith_formats::embedded::sections;
 use rocsmith_formats::tensile::{Folder, Format, Loader};
 use serde::Serialize;
 
-use super::Options;
+use super::options::Options;
 use super::tables::Tables;
-use crate::install::{SharedLibrary, Shelf, map};
+use crate::install::{LibraryFolder, SharedLibrary, map};
 
 pub(crate) struct Release<'a> {
     catalog: &'a Catalog,
@@ -35,36 +35,38 @@ pub(crate) struct Runtime {
 impl<'a> Release<'a> {
     pub(crate) fn of(
         catalog: &'a Catalog,
-        shelf: &'a Shelf,
+        folder: &'a LibraryFolder,
         options: &Options<'a>,
     ) -> Result<Self> {
-        Self::with_tables(catalog, shelf, options, &Tables::default())
+        Self::with_tables(catalog, folder, options, &Tables::default())
     }
 
     pub(super) fn with_tables(
         catalog: &'a Catalog,
-        shelf: &'a Shelf,
+        folder: &'a LibraryFolder,
         options: &Options<'a>,
         tables: &Tables,
     ) -> Result<Self> {
-        let is_legacy = is_legacy(shelf, tables);
+        let is_legacy = is_legacy(folder, tables);
         let major = |library: &SharedLibrary| library.version.first().copied();
         // Of several, the one that the folder is named after, or that reads such files.
-        let librocblas = (shelf.beside.rocblas.iter())
-            .max_by_key(|it| (major(it) == shelf.major, (major(it) < Some(4)) == is_legacy));
+        let librocblas = (folder.beside.rocblas.iter()).max_by_key(|library| {
+            (major(library) == folder.major, (major(library) < Some(4)) == is_legacy)
+        });
         // The number after `.so` is not the release's: 5.5 has 0, 6.4 has 4 and 7.2 has 5.
-        let by_soname = librocblas.and_then(|it| match major(it)? {
-            0 => Some((Loader::V5_5, it.name.clone())),
-            4 if !is_legacy => Some((Loader::V6_4, it.name.clone())),
-            5.. => Some((Loader::V7_2, it.name.clone())),
+        let by_soname = librocblas.and_then(|library| match major(library)? {
+            0 => Some((Loader::V5_5, library.name.clone())),
+            4 if !is_legacy => Some((Loader::V6_4, library.name.clone())),
+            5.. => Some((Loader::V7_2, library.name.clone())),
             _ => None,
         });
         let (loader, grounds) = match options.stack {
             Some(stack) => (loader_of(stack)?, format!("the stack {}", stack.name)),
             None => by_soname
-                .unwrap_or_else(|| (by_files(shelf, tables, is_legacy), "its files".into())),
+                .unwrap_or_else(|| (by_files(folder, tables, is_legacy), "its files".into())),
         };
-        let has_loader = |it: &&Stack| rocblas(it).is_some() && loader_of(it) == Ok(loader);
+        let has_loader =
+            |stack: &&Stack| rocblas(stack).is_some() && loader_of(stack) == Ok(loader);
         let stack = options.stack.or_else(|| catalog.stacks().iter().find(has_loader));
         Ok(Self {
             catalog,
@@ -73,27 +75,30 @@ impl<'a> Release<'a> {
             loader,
             grounds,
             librocblas,
-            runtime: runtime(shelf, librocblas, options),
+            runtime: runtime(folder, librocblas, options),
             // They come from a patch of Debian's, whose installs have a multiarch folder.
-            has_aliases: options.stack.is_some() || shelf.name.contains("-linux-gnu/rocblas/"),
+            has_aliases: options.stack.is_some() || folder.name.contains("-linux-gnu/rocblas/"),
         })
     }
 
     /// Its `librocblas`, if that is of a release between those whose launches are modelled.
     pub(super) fn unmodelled(&self) -> Option<&str> {
-        let is_later = |it: &&SharedLibrary| it.version.first().is_some_and(|major| *major > 0);
+        let is_later =
+            |library: &&SharedLibrary| library.version.first().is_some_and(|major| *major > 0);
         let library = self.librocblas.filter(is_later)?;
         (self.loader == Loader::V5_5 && !self.is_named).then_some(&library.name)
     }
 
     /// The processor that this rocBLAS takes the GPU `name` for.
     pub(crate) fn taken_for<'n>(&'n self, name: &'n str) -> &'n str {
-        let supply = rocblas(self.stack).filter(|_| self.has_aliases);
-        supply.and_then(|it| it.aliases.get(name)).map_or(name, String::as_str)
+        if !self.has_aliases {
+            return name;
+        }
+        rocblas(self.stack).and_then(|supply| supply.aliases.get(name)).map_or(name, String::as_str)
     }
 
     pub(super) fn defects(&self) -> &'a [Defect] {
-        rocblas(self.stack).map_or(&[], |it| &it.defects)
+        rocblas(self.stack).map_or(&[], |supply| &supply.defects)
     }
 
     /// Whether its stack's rocBLAS and runtime load `what`, if the manifest says.
@@ -102,7 +107,7 @@ impl<'a> Release<'a> {
     }
 
     pub(super) fn runtime_has(&self, capability: &str) -> Verdict {
-        let has = |it: &Runtime| self.catalog.provides("hip", &it.version, capability);
+        let has = |runtime: &Runtime| self.catalog.provides("hip", &runtime.version, capability);
         self.runtime.as_ref().map_or(Verdict::Unknown, has)
     }
 
@@ -141,15 +146,17 @@ fn rocblas(stack: &Stack) -> Option<&Supply> {
 
 fn loads(stack: &Stack, what: &str) -> Option<bool> {
     let all = &rocblas(stack)?.loads;
-    (!all.is_empty()).then(|| all.iter().any(|it| it == what))
+    (!all.is_empty()).then(|| all.iter().any(|loaded| loaded == what))
 }
 
 /// The first of the files with solutions that can be read decides.
-fn is_legacy(shelf: &Shelf, tables: &Tables) -> bool {
-    let listings = [&shelf.files].into_iter().chain(shelf.own_folders.values());
+fn is_legacy(folder: &LibraryFolder, tables: &Tables) -> bool {
+    let listings = [&folder.files].into_iter().chain(folder.own_folders.values());
     let mut named = Vec::from_iter(listings.flat_map(|files| {
         let names = files.0.keys().filter(|name| name.starts_with("TensileLibrary"));
-        names.filter_map(|it| Format::of_name(it)).map(move |(stem, format)| (files, stem, format))
+        names
+            .filter_map(|name| Format::of_name(name))
+            .map(move |(stem, format)| (files, stem, format))
     }));
     // A fallback's is small, and is needed anyway.
     named.sort_by_key(|(_, stem, _)| !stem.contains("fallback"));
@@ -160,20 +167,20 @@ fn is_legacy(shelf: &Shelf, tables: &Tables) -> bool {
 
 /// 6.4 and 7.2 have tables of the same form. But only 7 has version 3 of compressed bundles, and
 /// only 7 loads an entry file that names the newest GPUs.
-fn by_files(shelf: &Shelf, tables: &Tables, is_legacy: bool) -> Loader {
+fn by_files(folder: &LibraryFolder, tables: &Tables, is_legacy: bool) -> Loader {
     if is_legacy {
         return Loader::V5_5;
     }
-    let code = shelf.all_files().find(|(name, _)| name.ends_with(".co"));
+    let code = folder.all_files().find(|(name, _)| name.ends_with(".co"));
     let code = code.and_then(|(_, path)| map(path).ok());
     let has_new_bundles = code.is_some_and(|bytes| bytes.starts_with(b"CCOB\x03\0"));
     let names_new_gpus = |processor: &str| {
-        let files = shelf.files_for(processor);
+        let files = folder.files_for(processor);
         let (stem, format) = Folder::entry_of(processor, |name| files.find(name).is_some());
         let entry = tables.parse(files, &stem, format);
         entry.is_ok_and(|entry| !entry.file.names_unknown_to(Loader::V6_4).is_empty())
     };
-    if has_new_bundles || shelf.processors().into_iter().any(names_new_gpus) {
+    if has_new_bundles || folder.processors().into_iter().any(names_new_gpus) {
         Loader::V7_2
     } else {
         Loader::V6_4
@@ -181,7 +188,7 @@ fn by_files(shelf: &Shelf, tables: &Tables, is_legacy: bool) -> Loader {
 }
 
 fn runtime(
-    shelf: &Shelf,
+    folder: &LibraryFolder,
     librocblas: Option<&SharedLibrary>,
     options: &Options<'_>,
 ) -> Option<Runtime> {
@@ -192,14 +199,14 @@ fn runtime(
         return Some(Runtime { version, grounds: format!("the stack {}", stack.name) });
     }
     // Of several, the one that librocblas asks for.
-    let bytes = librocblas.and_then(|it| map(&it.path).ok());
-    let names = bytes.as_ref().and_then(|it| sections(it, |name| name == b".dynstr").ok());
+    let bytes = librocblas.and_then(|library| map(&library.path).ok());
+    let names = bytes.as_ref().and_then(|bytes| sections(bytes, |name| name == b".dynstr").ok());
     let is_needed = |major: u64| {
         let soname = format!("libamdhip64.so.{major}\0");
         names.iter().flatten().any(|names| memmem::find(names, soname.as_bytes()).is_some())
     };
-    let versioned = shelf.beside.hip.iter().filter(|it| it.version.len() >= 2);
+    let versioned = folder.beside.hip.iter().filter(|library| library.version.len() >= 2);
     let SharedLibrary { version, name, .. } =
-        versioned.max_by_key(|it| is_needed(it.version[0]))?;
+        versioned.max_by_key(|library| is_needed(library.version[0]))?;
     Some(Runtime { version: Version::new(version[0], version[1], 0), grounds: name.clone() })
 }

@@ -6,7 +6,10 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Loader, entry_file_name};
 use rocsmith_kernel_check::{Failure, FailureKind, Library};
 
-use super::{Audit, Finding, Gpu, kinds, one_line};
+use super::Audit;
+use super::finding::one_line;
+use super::gpu::Gpu;
+use super::kinds;
 
 /// Why a run that found faults has no counts.
 const FAILED: &str = "not every kernel passed";
@@ -25,7 +28,8 @@ impl Audit {
     /// A kernel that fails is a finding. An error means that none could be tried.
     pub fn run(&mut self, options: &RunOptions<'_, '_>) -> Result<()> {
         let on_hardware = options.how.run == Run::Gpu;
-        let (mut absent, mut present) = (None, false);
+        let mut absent = None;
+        let mut present = false;
         for library in &mut self.libraries {
             for gpu in &mut library.gpus {
                 if gpu.verification.is_none() {
@@ -38,9 +42,9 @@ impl Audit {
                         Err(error) if options.needs_every_gpu => return Err(error),
                         Err(error) => {
                             let reason = error.headline().to_owned();
-                            gpu.verification.iter_mut().for_each(|it| {
-                                it.hardware = Step::Skipped { reason: reason.clone() }
-                            });
+                            if let Some(verification) = &mut gpu.verification {
+                                verification.hardware = Step::Skipped { reason };
+                            }
                             absent = Some(error);
                             continue;
                         }
@@ -56,7 +60,7 @@ impl Audit {
                         FailureKind::Failed => kinds::FAILED_RUN,
                     };
                     let found = rocsmith_kernel_check::Finding::new(id, &file, one_line(&error));
-                    let finding = Finding::new(found, gpu, &library.path, &self.waivers);
+                    let finding = gpu.finding(found, &library.path, &self.waivers);
                     if finding.waived.is_none() {
                         gpu.run_error.get_or_insert(error);
                     }
@@ -64,7 +68,10 @@ impl Audit {
                 }
             }
         }
-        absent.filter(|_| !present).map_or(Ok(()), Err)
+        match absent {
+            Some(error) if !present => Err(error),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -87,7 +94,8 @@ impl Gpu {
         let stack = stack.or_else(|_| (options.stack)(&self.target, None))?;
         // A mirror that cannot be reached is no fault of the library's.
         stack.engine().isolation(&stack.sysroot(TOOLCHAIN)?)?;
-        let (files, simulator) = (stack.store_files(&self.files)?, stack.simulator()?);
+        let files = stack.store_files(&self.files)?;
+        let simulator = stack.simulator()?;
         let library =
             Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)?;
         let library = library.with_known_defects(defects).with_seed(options.how.seed);
@@ -105,15 +113,22 @@ impl Gpu {
         results: &mut Vec<HardwareResult>,
     ) -> Result<Vec<Failure>> {
         let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
-        let (files, gpu) = (stack.store_files(&self.files)?, stack.hardware(&self.target)?);
+        let files = stack.store_files(&self.files)?;
+        let gpu = stack.hardware(&self.target)?;
         // Checking again would not know what was waived.
         let (result, outcome) =
             stack.run_on(&gpu, &self.target, &files, verification.clone(), options.how)?;
         results.push(result);
         verification.hardware = Step::Skipped { reason: FAILED.into() };
-        let failure = outcome.map(|passed| *verification = passed).err();
-        let Some(error) = failure else { return Ok(Vec::new()) };
-        let file = entry_file_name(&self.taken_for);
-        Ok(vec![Failure { file, kernel: None, kind: FailureKind::Failed, error }])
+        match outcome {
+            Ok(passed) => {
+                *verification = passed;
+                Ok(Vec::new())
+            }
+            Err(error) => {
+                let file = entry_file_name(&self.taken_for);
+                Ok(vec![Failure { file, kernel: None, kind: FailureKind::Failed, error }])
+            }
+        }
     }
 }

@@ -20,7 +20,10 @@ impl Tables {
     pub(super) fn parse(&self, files: &Listing, stem: &str, format: Format) -> Result<Arc<Parsed>> {
         let name = format.file_name(stem);
         let parse = || Parsed::read(stem, format, &files.bytes(&name)?).map(Arc::new);
-        let Some(path) = files.find(&name).filter(|_| is_shared(&name)) else { return parse() };
+        let path = match files.find(&name) {
+            Some(path) if is_shared(&name) => path,
+            _ => return parse(),
+        };
         let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let slot = slots.entry(path.clone()).or_default().clone();
         drop(slots);

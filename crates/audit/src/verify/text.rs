@@ -2,8 +2,12 @@
 
 use std::fmt;
 
-use super::{Audit, Finding, Gpu, Library, by_kind, coverage};
-use crate::listed;
+use super::finding::{Finding, by_kind};
+use super::gpu::Gpu;
+use super::library::Library;
+use super::release::Runtime;
+use super::{Audit, coverage};
+use crate::text::listed;
 
 /// So many findings of one kind are shown for a GPU. JSON has them all.
 const SHOWN: usize = 5;
@@ -41,8 +45,7 @@ impl fmt::Display for Library {
         if let Some(name) = &self.host_library {
             writeln!(f, "  host       {name} has device code for {}", listed(&self.device_code))?;
         }
-        if let Some(runtime) = &self.runtime {
-            let (version, grounds) = (&runtime.version, &runtime.grounds);
+        if let Some(Runtime { version, grounds }) = &self.runtime {
             writeln!(
                 f,
                 "  runtime    HIP {}.{}, going by {grounds}",
@@ -55,7 +58,10 @@ impl fmt::Display for Library {
         let rows =
             Vec::from_iter(self.gpus.iter().map(|gpu| (gpu.target.to_string(), &gpu.coverage)));
         writeln!(f, "\n{}", coverage::table(&rows))?;
-        self.gpus.iter().try_for_each(|gpu| write!(f, "{gpu}"))
+        for gpu in &self.gpus {
+            write!(f, "{gpu}")?;
+        }
+        Ok(())
     }
 }
 

@@ -9,11 +9,12 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_formats::tensile::{Format, entry_stems, processor_in_name};
 use rocsmith_kernel_check::{Bytes, Files, stored_name};
 
-use super::{Root, SearchPath};
+use super::root::Root;
+use super::search_path::SearchPath;
 
 /// A folder that `ROCBLAS_TENSILE_LIBPATH` could name.
 #[derive(Clone, Default)]
-pub(crate) struct Shelf {
+pub(crate) struct LibraryFolder {
     /// What messages call it.
     pub name: String,
     pub files: Listing,
@@ -21,7 +22,7 @@ pub(crate) struct Shelf {
     pub own_folders: BTreeMap<String, Listing>,
     /// The major version in its path, where a distro installs several.
     pub major: Option<u64>,
-    pub beside: Beside,
+    pub beside: SharedLibraries,
     /// Whether it is in a place where rocBLAS finds it only through `ROCBLAS_TENSILE_LIBPATH`.
     pub needs_variable: bool,
     /// Where the `librocblas` beside it looks, if it was found as part of an install.
@@ -34,7 +35,7 @@ pub(crate) struct Listing(pub BTreeMap<String, PathBuf>);
 
 /// The shared libraries next to the folder `rocblas`, oldest first.
 #[derive(Clone, Default)]
-pub(crate) struct Beside {
+pub(crate) struct SharedLibraries {
     pub rocblas: Vec<SharedLibrary>,
     pub hip: Vec<SharedLibrary>,
 }
@@ -53,7 +54,7 @@ pub(super) fn is_library_file(name: &str) -> bool {
     name.starts_with("TensileLibrary") && is_table_or_code || name.starts_with("Kernels.so")
 }
 
-impl Shelf {
+impl LibraryFolder {
     pub(crate) fn read(root: &Root, folder: &Path) -> Self {
         let own = |name: String| {
             let path = folder.join(&name);
@@ -68,16 +69,22 @@ impl Shelf {
             files: Listing::read(root, folder),
             own_folders: named.filter_map(own).collect(),
             major: major(),
-            beside: libdir_of(folder).map(|libdir| Beside::read(root, libdir)).unwrap_or_default(),
+            beside: libdir_of(folder)
+                .map(|libdir| SharedLibraries::read(root, libdir))
+                .unwrap_or_default(),
             needs_variable: !folder.ends_with("library"),
             search_path: None,
         }
     }
 
-    /// The same for a folder that was found in an install, and that its `librocblas` should find.
+    /// Like [`Self::read`], for a folder of an install, which its `librocblas` must be able to find.
     pub(super) fn installed(root: &Root, folder: &Path) -> Self {
-        let libdir = libdir_of(folder).filter(|_| folder.ends_with("library"));
-        let search_path = libdir.map(|libdir| SearchPath::read(root, libdir, folder));
+        let search_path = match libdir_of(folder) {
+            Some(libdir) if folder.ends_with("library") => {
+                Some(SearchPath::read(root, libdir, folder))
+            }
+            _ => None,
+        };
         Self { search_path, ..Self::read(root, folder) }
     }
 
@@ -91,7 +98,7 @@ impl Shelf {
     }
 
     pub(crate) fn all_files(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
-        [&self.files].into_iter().chain(self.own_folders.values()).flat_map(|it| &it.0)
+        [&self.files].into_iter().chain(self.own_folders.values()).flat_map(|listing| &listing.0)
     }
 
     /// The processors that have any of the files which rocBLAS finds by the GPU's name.
@@ -102,7 +109,8 @@ impl Shelf {
     /// Whether rocBLAS finds an entry file with something for `processor`.
     pub(crate) fn serves(&self, processor: &str) -> bool {
         let files = self.files_for(processor);
-        let has = |stem: &String| Format::ALL.iter().any(|it| files.has(&it.file_name(stem)));
+        let has =
+            |stem: &String| Format::ALL.iter().any(|format| files.has(&format.file_name(stem)));
         entry_stems(processor).iter().any(has) && files.processors().contains(processor)
     }
 }
@@ -114,8 +122,15 @@ fn libdir_of(folder: &Path) -> Option<&Path> {
 
 impl Listing {
     fn read(root: &Root, folder: &Path) -> Self {
-        let names = root.list(folder).into_iter().filter(|name| !name.starts_with('.'));
-        Self(names.filter_map(|it| root.file(&folder.join(&it)).map(|path| (it, path))).collect())
+        let mut files = BTreeMap::new();
+        for name in root.list(folder) {
+            if !name.starts_with('.')
+                && let Some(path) = root.file(&folder.join(&name))
+            {
+                files.insert(name, path);
+            }
+        }
+        Self(files)
     }
 
     fn is_library(&self) -> bool {
@@ -130,7 +145,7 @@ impl Listing {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&PathBuf> {
-        self.0.get(&stored_name(name, |it| self.0.contains_key(it))?)
+        self.0.get(&stored_name(name, |stored| self.0.contains_key(stored))?)
     }
 }
 
@@ -144,20 +159,22 @@ impl Files for Listing {
     }
 }
 
-impl Beside {
+impl SharedLibraries {
     pub(crate) fn read(root: &Root, folder: &Path) -> Self {
         let names = root.list(folder);
         let all = |stem: &str| {
             // A wheel's copy may have a hash after the stem.
-            let is_it = |rest: &str| rest.starts_with(['.', '-']) && rest.contains(".so");
-            let named = names.iter().filter(|name| name.strip_prefix(stem).is_some_and(is_it));
+            let is_suffix = |rest: &str| rest.starts_with(['.', '-']) && rest.contains(".so");
+            let named = names.iter().filter(|name| name.strip_prefix(stem).is_some_and(is_suffix));
             let mut all = Vec::from_iter(named.filter_map(|name| {
                 let (real, _) = root.resolve(&folder.join(name))?;
                 let name = real.file_name()?.to_str()?.to_owned();
                 let numbers = name.split_once(".so")?.1.split(['.', '-']).skip(1);
                 let version = numbers.map_while(|number| number.parse().ok()).collect();
-                let is_debug = name.ends_with(".debug");
-                Some(SharedLibrary { version, name, path: root.file(&real).filter(|_| !is_debug)? })
+                if name.ends_with(".debug") {
+                    return None;
+                }
+                Some(SharedLibrary { version, name, path: root.file(&real)? })
             }));
             all.sort();
             all.dedup();

@@ -1,0 +1,86 @@
+//! A fault of an install, with its consequence, its remedy and its waiver.
+
+use std::collections::BTreeMap;
+
+use rocsmith_catalog::Waiver;
+use rocsmith_diagnostic::Error;
+use serde::Serialize;
+
+use super::kinds;
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Finding {
+    #[serde(flatten)]
+    pub found: rocsmith_kernel_check::Finding,
+    pub target: String,
+    pub library: String,
+    pub consequence: &'static str,
+    pub remedy: String,
+    /// The reason of the waiver that accepts it.
+    pub waived: Option<String>,
+}
+
+impl Finding {
+    /// `target` and `build_command` are empty where the fault is not one GPU's.
+    pub(super) fn new(
+        found: rocsmith_kernel_check::Finding,
+        target: &str,
+        build_command: &str,
+        library: &str,
+        waivers: &[Waiver],
+    ) -> Self {
+        let (consequence, remedy) = kinds::explain(found.id, build_command);
+        let mut finding = Self {
+            found,
+            target: target.to_owned(),
+            library: library.to_owned(),
+            consequence,
+            remedy,
+            waived: None,
+        };
+        let waiver = waivers.iter().find(|waiver| finding.is_accepted_by(waiver));
+        finding.waived = waiver.map(|waiver| waiver.reason.clone());
+        finding
+    }
+
+    pub(super) fn is_accepted_by(&self, waiver: &Waiver) -> bool {
+        waiver.accepts(self.found.id, &self.found.file, &self.target, &self.found.message)
+    }
+}
+
+/// Groups findings by the reason for which they are waived, and by their ID.
+pub(super) fn by_kind(findings: &[Finding]) -> BTreeMap<(Option<&str>, &str), Vec<&Finding>> {
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings {
+        kinds.entry((finding.waived.as_deref(), finding.found.id)).or_default().push(finding);
+    }
+    kinds
+}
+
+/// An error's headline and reasons.
+pub(super) fn one_line(error: &Error) -> String {
+    let reasons = error.reasons().iter().flat_map(|reason| reason.lines()).map(str::trim);
+    Vec::from_iter([error.headline()].into_iter().chain(reasons)).join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_waiver_accepts_only_its_kind_and_is_listed_after_open_findings() {
+        let text = b"format = 1\n[[waive]]\nid = \"missing-file\"\nreason = \"Ours\"";
+        let waivers = Waiver::read_all("waivers.toml", text, &kinds::finding_ids()).unwrap();
+        let findings = [kinds::MISSING_FILE, kinds::WRONG_TARGET].map(|id| {
+            let found = rocsmith_kernel_check::Finding::new(id, "a.co", String::from("bad"));
+            Finding::new(found, "gfx1100", "", "library", &waivers)
+        });
+        let groups = Vec::from_iter(by_kind(&findings).into_keys());
+        assert_eq!(groups, [(None, "wrong-target"), (Some("Ours"), "missing-file")]);
+    }
+
+    #[test]
+    fn an_error_fits_on_one_line_without_its_hints() {
+        assert_eq!(one_line(&Error::failed("a").reason("b\n  c").hint("d")), "a: b: c");
+    }
+}
