@@ -1,6 +1,6 @@
 //! Finds out what real compilers and source trees provide and need.
 //!
-//! The tests are data, in `manifests/probes/`. `docs/probe.md` describes them.
+//! The tests are data, in `manifests/probes/`. `docs/compatibility.md` describes them.
 
 mod batch;
 mod findings;

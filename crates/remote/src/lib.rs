@@ -1,4 +1,4 @@
-//! A client of the Remote Execution API, version 2. `docs/farms.md` says what it asks of a server.
+//! A client of the Remote Execution API, version 2. `docs/matrix.md` says what it asks of a server.
 
 mod blobs;
 mod capabilities;

@@ -2,7 +2,7 @@
 //! known of the libraries that were built.
 //!
 //! [`Sources`] reads builds and users' results. [`Report::new`] asks the resolver for every cell,
-//! and the page, the JSON and the Markdown are all written from that one value. `docs/report.md`
+//! and the page, the JSON and the Markdown are all written from that one value. `docs/scripting.md`
 //! describes the formats.
 
 mod axes;
