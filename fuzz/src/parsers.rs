@@ -5,11 +5,12 @@
 use std::io::Cursor;
 
 use rocsmith_catalog::Waiver;
-use rocsmith_engine::{Package, PatchFile};
+use rocsmith_engine::Package;
 use rocsmith_formats::bitcode::{Bitcode, is_bitcode};
 use rocsmith_formats::code_object::CodeObject;
 use rocsmith_formats::embedded::device_code;
 use rocsmith_formats::tensile::{Call, Folder, Format, Loader, Logic, Parsed, ProblemType};
+use rocsmith_patch::PatchFile;
 
 /// An ELF file for a GPU, with its notes and descriptors.
 pub fn code_object(bytes: &[u8]) -> bool {

@@ -2,7 +2,8 @@
 
 use rocsmith_catalog::{Backport, Recipe};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Commit, Inputs, Pinned};
+use rocsmith_engine::{Inputs, Pinned};
+use rocsmith_patch::Commit;
 
 use crate::compiler::LLVM;
 use crate::device_libs::DEVICE_LIBS;
@@ -13,7 +14,11 @@ use crate::{Kernels, LibraryOptions, Stack, TOOLCHAIN, patch_file};
 impl Stack<'_> {
     /// What building and verifying `recipe` needs, or with none the GEMM library. A source that is
     /// on this machine or at a URL is brought into the store now.
-    pub fn inputs(&self, recipe: Option<&Recipe>, library: &LibraryOptions) -> Result<Inputs> {
+    pub fn inputs(
+        &self,
+        recipe: Option<&Recipe>,
+        library: &LibraryOptions,
+    ) -> Result<Inputs<Commit>> {
         let mut inputs = Inputs::default();
         for Node { stack, recipe, .. } in self.nodes(recipe)? {
             let (mut layers, mut sources) = (vec![TOOLCHAIN], Vec::new());
@@ -46,7 +51,7 @@ impl Stack<'_> {
                 }
             }
             for id in patches {
-                inputs.commits.extend(stack.backport(&id)?);
+                inputs.attachments.extend(stack.backport(&id)?);
             }
             if stack.installed.is_none() {
                 stack.add_layers(&layers, recipe.is_some(), &mut inputs)?;
@@ -55,7 +60,12 @@ impl Stack<'_> {
         Ok(inputs)
     }
 
-    fn add_layers(&self, layers: &[&str], runs_programs: bool, inputs: &mut Inputs) -> Result<()> {
+    fn add_layers(
+        &self,
+        layers: &[&str],
+        runs_programs: bool,
+        inputs: &mut Inputs<Commit>,
+    ) -> Result<()> {
         for layer in layers {
             inputs.files.extend(self.files_of(self.supplier(LLVM), layer)?);
             // Programs run on the stack's own runtime, even when the compiler is another's.
@@ -110,6 +120,6 @@ impl Stack<'_> {
     pub fn recipe_downloads(&self, recipe: &Recipe, kernels: Kernels) -> Result<Vec<Pinned>> {
         let inputs =
             self.inputs(Some(recipe), &LibraryOptions { kernels, ..Default::default() })?;
-        self.engine.fetch_commits(&inputs).map(|()| inputs.files.into_iter().collect())
+        self.engine.fetch_attachments(&inputs).map(|()| inputs.files.into_iter().collect())
     }
 }

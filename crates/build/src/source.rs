@@ -76,7 +76,8 @@ impl Stack<'_> {
     pub(crate) fn patched(&self, source: Tree, patches: &[String]) -> Result<Tree> {
         patches.iter().try_fold(source, |tree, id| {
             let file = crate::patch_file(&self.engine, self.data, self.catalog.patch(id)?)?;
-            tree.patched(self.engine.store(), &format!("patches/{}", file.name), &file.bytes)
+            let file = rocsmith_patch::PatchFile::new(format!("patches/{}", file.name), file.bytes);
+            rocsmith_patch::apply(self.engine.store(), &tree, &[file])
         })
     }
 }

@@ -11,9 +11,10 @@ use rocsmith_audit::Environment;
 use rocsmith_build::{Data, Site, Stack, USE_HIPBLASLT};
 use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Config, Engine, HostSources, Isolation, Mirror, Progress, Proxies};
+use rocsmith_engine::{Config, Engine, Isolation, Mirror, Progress, Proxies};
 use rocsmith_kernel_check::{Machine, RuntimeSettings};
 use rocsmith_probe::{Toolchain, probe_toolchain};
+use rocsmith_toolchain::HostSources;
 
 use crate::flags::{FarmFlags, memory};
 

@@ -73,6 +73,11 @@ impl Error {
         self
     }
 
+    /// Whether the input could not be understood, as opposed to the answer being no.
+    pub fn is_bad_input(&self) -> bool {
+        self.bad_input
+    }
+
     /// The exit code that the command line gives for this error.
     pub fn exit_code(&self) -> u8 {
         if self.bad_input { 2 } else { 1 }

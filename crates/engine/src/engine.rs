@@ -8,10 +8,10 @@ use std::time::Duration;
 use rocsmith_diagnostic::Result;
 
 use crate::action::GivenUp;
-use crate::admit::{self, Gate};
 use crate::fetch::RateLimits;
+use crate::jobs::{self, Gate};
 use crate::sandbox::Sandboxes;
-use crate::{Containment, Disguise, Farm, Isolation, Journal, Mirror, Progress, Proxies, Store};
+use crate::{Containment, Farm, Isolation, Journal, Mirror, Progress, Proxies, Store, Variation};
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
@@ -42,7 +42,7 @@ pub struct Config {
     /// Where the kernel's settings are, which may say why `bwrap` cannot run.
     pub kernel_settings: PathBuf,
     /// Has actions run as another user and at another time, to show that neither matters.
-    pub disguise: Option<Disguise>,
+    pub variation: Option<Variation>,
     /// The user's variables for programs that are given a device. No action gets them.
     pub device_environment: Vec<(String, String)>,
     /// Where work is reported. Quiet by default.
@@ -69,7 +69,7 @@ impl Config {
             containment: None,
             host_bwrap: "/usr/bin/bwrap".into(),
             kernel_settings: "/proc/sys".into(),
-            disguise: None,
+            variation: None,
             device_environment: Vec::new(),
             progress: Progress::quiet(),
             stall_timeout: Duration::from_secs(30),
@@ -95,7 +95,7 @@ impl Engine {
     /// Opens the cache, and clears away what killed runs left in it.
     pub fn open(config: Config) -> Result<Self> {
         let store = Store::open(&config.cache)?;
-        let memory = config.memory.or_else(|| admit::allowed("/".as_ref())).unwrap_or(u64::MAX);
+        let memory = config.memory.or_else(|| jobs::allowed("/".as_ref())).unwrap_or(u64::MAX);
         let gate = Gate::new(config.jobs.get(), memory);
         let (sandboxes, journal, given_up, rate_limits) = Default::default();
         Ok(Self { config, store, sandboxes, gate, journal, given_up, rate_limits, memory })

@@ -23,7 +23,7 @@ pub(crate) fn file_mode(executable: bool) -> u32 {
 }
 
 /// Refuses a path that could name something outside the folder that it is joined to.
-pub(crate) fn check_relative(path: &str) -> Result<()> {
+pub fn check_relative(path: &str) -> Result<()> {
     let parts = || path.as_bytes().split(|byte| *byte == b'/');
     let problem = if path.len() > MAX_PATH_BYTES {
         format!("it is longer than the limit of {MAX_PATH_BYTES} bytes")
@@ -41,7 +41,7 @@ pub(crate) fn check_relative(path: &str) -> Result<()> {
 }
 
 /// The folders above a relative path, outermost first.
-pub(crate) fn parents(path: &str) -> impl Iterator<Item = &str> {
+pub fn parent_folders(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
@@ -92,7 +92,7 @@ pub(crate) fn pump(
 }
 
 /// The names in a folder, sorted.
-pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn list_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     let names = fs::read_dir(folder).and_then(|entries| {
         entries.map(|entry| Ok(entry?.file_name().into())).collect::<io::Result<Vec<PathBuf>>>()
     });
@@ -106,20 +106,20 @@ pub(crate) fn walk(
     root: &Path,
     visit: &mut dyn FnMut(&str, &Path, &Metadata) -> Result<()>,
 ) -> Result<()> {
-    let mut pending: Vec<PathBuf> = list(root)?.into_iter().rev().collect();
+    let mut pending: Vec<PathBuf> = list_folder(root)?.into_iter().rev().collect();
     while let Some(relative) = pending.pop() {
         let path = root.join(&relative);
         let metadata = fs::symlink_metadata(&path).at("read", &path)?;
-        visit(utf8(&relative)?, &path, &metadata)?;
+        visit(path_as_text(&relative)?, &path, &metadata)?;
         if metadata.is_dir() {
-            pending.extend(list(&path)?.iter().rev().map(|name| relative.join(name)));
+            pending.extend(list_folder(&path)?.iter().rev().map(|name| relative.join(name)));
         }
     }
     Ok(())
 }
 
 /// A path as text.
-pub(crate) fn utf8(path: &Path) -> Result<&str> {
+pub fn path_as_text(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| Error::bad_input(format!("the file name {path:?} is not UTF-8")))
 }
 
@@ -152,7 +152,7 @@ pub(crate) fn remove_folder(path: &Path) {
 
 /// A temporary folder that is removed when dropped or, after a kill, by the next run.
 #[derive(Debug)]
-pub(crate) struct Scratch {
+pub struct Scratch {
     path: PathBuf,
     /// The kernel releases this lock when the process dies, which marks the folder as abandoned.
     _lock: File,
@@ -165,7 +165,7 @@ impl Scratch {
     pub(crate) fn new(parent: &Path) -> Result<Self> {
         // Without this, another process could take our folder for abandoned before it is locked.
         let _sweeping = lock_folder(parent)?;
-        for name in list(parent)?.iter().filter(|name| Self::owns(name)) {
+        for name in list_folder(parent)?.iter().filter(|name| Self::owns(name)) {
             let path = parent.join(name);
             if File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
                 remove_folder(&path);
@@ -183,7 +183,8 @@ impl Scratch {
         name.to_str().is_some_and(|name| name.starts_with(Self::PREFIX))
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    /// Where it is.
+    pub fn path(&self) -> &Path {
         &self.path
     }
 

@@ -13,7 +13,7 @@ use crate::{Digest, Engine};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Journal {
     /// Those that were not in this machine's cache.
-    pub actions: Vec<Ran>,
+    pub actions: Vec<ActionRun>,
     /// How many were.
     pub cached: usize,
     /// What progress was shown for, work in this process too.
@@ -33,14 +33,14 @@ pub struct Span {
 
 /// One attempt at an action.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Ran {
+pub struct ActionRun {
     /// The action, and when.
     #[serde(flatten)]
     pub span: Span,
     /// What follows "it ran because".
     pub reason: String,
     /// Where its result is from.
-    pub place: Place,
+    pub place: ResultSource,
     /// As for an [`Outcome`](crate::Outcome).
     pub peak_memory: Option<u64>,
     /// Whether it gave no result.
@@ -50,7 +50,7 @@ pub struct Ran {
 /// Where a result is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Place {
+pub enum ResultSource {
     /// It ran on this machine.
     Local,
     /// It ran on a farm.

@@ -1,6 +1,6 @@
-//! The build engine: store, downloads, sysroots, patches, sandbox and scheduler.
+//! The build engine: store, downloads, sysroots, sandbox and scheduler.
 //!
-//! It knows nothing of GPUs and reads no environment variables: everything comes from a
+//! It knows nothing of GPUs, apt, git or patches, and reads no environment variables: everything comes from a
 //! [`Config`]. [`Tree`], [`Sysroot`] and [`Action`] are plain descriptions, made without I/O; an
 //! [`Engine`] does the work that they describe, and only when the cache lacks the result.
 //!
@@ -18,45 +18,36 @@
 //! ```
 
 mod action;
-mod admit;
-mod apt;
+mod bundle;
 mod engine;
 mod fetch;
 mod files;
-mod git;
-mod inputs;
+mod jobs;
 mod journal;
+mod maintenance;
 mod memo;
 mod output;
 mod parallel;
-mod patch;
 mod progress;
 mod sandbox;
 mod store;
 mod sysroot;
 mod unpack;
-mod upkeep;
 
-pub use action::{Action, Delivery, Farm, Outcome, Receipt, Resumption, Task};
-pub use admit::{Processes, Usage};
-pub use apt::{
-    BinaryPackage, HostSources, Installation, Keyring, PackageIndex, SourcePackage, Trust,
-};
+pub use action::{Action, Farm, FarmResult, Outcome, Receipt, Resumption, Task};
+pub use bundle::{Attachment, Inputs};
 pub use engine::{Config, Engine};
-pub use fetch::{Mirror, Pinned, Proxies, redact};
-pub use inputs::{Commit, Inputs};
-pub use journal::{Journal, Place, Ran, Span};
+pub use fetch::{Downloader, Mirror, Pinned, Proxies, Undelivered, no_mirror_error, redact};
+pub use files::{Scratch, check_relative, list_folder, parent_folders, path_as_text};
+pub use jobs::{Processes, Usage};
+pub use journal::{ActionRun, Journal, ResultSource, Span};
+pub use maintenance::{AreaSize, Checked, Collected};
 pub use output::{
     Content, Documents, FolderKind, Labels, Output, OutputFile, OutputFolder, Recogniser, Record,
     contains, edit_file, folder_and_name,
 };
-pub use patch::{
-    Finding, MergeConflict, PatchFile, PatchReport, PatchStatus, RefreshStatus, Refreshed, Series,
-    SourceFiles,
-};
 pub use progress::{Progress, Stage};
-pub use sandbox::{Containment, Disguise, Isolation, Program};
-pub use store::{Digest, Entry, Store, Tree};
+pub use sandbox::{Containment, Isolation, Program, Variation};
+pub use store::{Digest, Entry, Hasher, Store, Tree};
 pub use sysroot::{Layer, Sysroot, stamp_host_files};
 pub use unpack::{Package, Packed};
-pub use upkeep::{Checked, Collected, Holdings};

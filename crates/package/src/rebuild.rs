@@ -7,6 +7,7 @@ use rocsmith_build::{Data, Run, Site};
 use rocsmith_catalog::Host;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Engine, Entry, Inputs, Packed, Tree};
+use rocsmith_patch::Commit;
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -108,7 +109,12 @@ impl Original {
 
     /// All that building it again needs. `site` must be one for [`Self::data`], and `own` one for
     /// rocsmith's own data, whose locks supply the sandbox.
-    pub fn inputs(&self, site: &Site<'_>, own: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs> {
+    pub fn inputs(
+        &self,
+        site: &Site<'_>,
+        own: &Site<'_>,
+        engine: &Arc<Engine>,
+    ) -> Result<Inputs<Commit>> {
         let mut inputs = self.recorded_inputs(site, engine)?;
         if site.compiler().is_none() {
             let (_, files) =
@@ -118,7 +124,7 @@ impl Original {
         Ok(inputs)
     }
 
-    fn recorded_inputs(&self, site: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs> {
+    fn recorded_inputs(&self, site: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs<Commit>> {
         let (stack, recipe) =
             site.plan(engine.clone(), &self.record.order.request(site.catalog())?)?;
         stack.require_sources_used(recipe.as_ref())?;

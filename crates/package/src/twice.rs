@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rocsmith_build::{BuildOptions, Product, Run, Site, TOOLCHAIN};
 use rocsmith_catalog::Request;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Disguise, Engine, Isolation, Receipt, Tree};
+use rocsmith_engine::{Engine, Isolation, Receipt, Tree, Variation};
 use serde::Serialize;
 
 use crate::Differences;
@@ -53,8 +53,8 @@ pub fn build_twice(
     let other =
         Arc::new(engine.afresh(&stack.inputs(recipe.as_ref(), &options.library)?, |config| {
             config.cache.push("second-build");
-            (config.jobs, config.disguise) =
-                (jobs[1], Some(Disguise::new(clock.path().join("clock.so"))));
+            (config.jobs, config.variation) =
+                (jobs[1], Some(Variation::new(clock.path().join("clock.so"))));
         })?);
     engine.progress().message("building a second time, in an empty cache");
     let threads =

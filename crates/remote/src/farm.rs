@@ -5,7 +5,7 @@ use std::error::Error as _;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Delivery, Digest, Engine, Farm, Outcome, Task};
+use rocsmith_engine::{Digest, Engine, Farm, FarmResult, Outcome, Task};
 use tonic::{Code, Status};
 
 use crate::blobs::Blobs;
@@ -87,7 +87,7 @@ impl Remote {
         connection.upload(store, inputs, connection.missing(inputs)?, None)
     }
 
-    fn ask(&self, engine: &Engine, task: &Task<'_>) -> Answer<Option<Delivery>> {
+    fn ask(&self, engine: &Engine, task: &Task<'_>) -> Answer<Option<FarmResult>> {
         let (connection, store) = (self.connection(engine)?, engine.store());
         let (action, inputs) = self.root(engine, task)?.action(task, connection);
         let known = connection.look_up(&action)?;
@@ -145,7 +145,7 @@ impl Remote {
 }
 
 impl Farm for Remote {
-    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<Delivery>> {
+    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<FarmResult>> {
         self.ask(engine, task).map_err(|status| self.explain(&status))
     }
 

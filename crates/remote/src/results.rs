@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use prost::Message;
-use rocsmith_engine::{Delivery, Digest, Entry, Outcome, Store, Task, Tree};
+use rocsmith_engine::{Digest, Entry, FarmResult, Outcome, Store, Task, Tree};
 use tonic::Code;
 
 use crate::api::action_cache_client::ActionCacheClient;
@@ -35,7 +35,7 @@ impl Connection {
         task: &Task<'_>,
         result: &api::ActionResult,
         cached: bool,
-    ) -> Answer<Delivery> {
+    ) -> Answer<FarmResult> {
         let log = |raw: &[u8], digest: Option<&api::Digest>| match digest {
             Some(_) if raw.is_empty() => from_api(digest),
             Some(_) => {
@@ -52,7 +52,7 @@ impl Connection {
             outputs.iter().filter_map(|(_, entry)| entry.digest().copied()).chain([stdout, stderr]),
         )?;
         let wall_time = wall_time(result).unwrap_or_default();
-        Ok(Delivery { exit_code: result.exit_code, outputs, stdout, stderr, wall_time, cached })
+        Ok(FarmResult { exit_code: result.exit_code, outputs, stdout, stderr, wall_time, cached })
     }
 
     fn outputs(&self, store: &Store, task: &Task<'_>, result: &api::ActionResult) -> Answer<Tree> {

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Documents, Journal, Place, Progress, Ran, Span, contains};
+use rocsmith_engine::{ActionRun, Documents, Journal, Progress, ResultSource, Span, contains};
 use serde_json::{Value, json};
 
 /// How many of the longest actions the page lists.
 const LISTED: usize = 50;
 
 /// A span, and the action that it is of unless it is a stage.
-type Bar<'a> = (&'a Span, Option<&'a Ran>);
+type Bar<'a> = (&'a Span, Option<&'a ActionRun>);
 
 const NAMES: [&str; 2] = ["timings.html", "timings.trace.json"];
 
@@ -104,7 +104,7 @@ fn page(journal: &Journal, groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> String {
         let class = match ran {
             None => "stage",
             Some(ran) if ran.failed => "failed",
-            Some(ran) if ran.place == Place::Local => "local",
+            Some(ran) if ran.place == ResultSource::Local => "local",
             Some(_) => "remote",
         };
         let ([left, width], label) =
@@ -129,7 +129,7 @@ fn page(journal: &Journal, groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> String {
     let mut longest = Vec::from_iter(&journal.actions);
     longest.sort_by(|a, b| b.span.seconds.total_cmp(&a.span.seconds));
     html += "<h2>The longest</h2>\n<table><tr><th>Action<th>Time<th>Memory<th>It ran because\n";
-    for Ran { span, reason, peak_memory, .. } in longest.into_iter().take(LISTED) {
+    for ActionRun { span, reason, peak_memory, .. } in longest.into_iter().take(LISTED) {
         let memory = peak_memory.map_or(String::new(), |bytes| format!("{} MB", bytes / 1_000_000));
         html += &format!(
             "<tr><td>{}<td class=\"number\">{:.1} s<td class=\"number\">{memory}<td>{}\n",

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use rocsmith_build::TOOLCHAIN;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{
-    Action, Config, Delivery, Engine, Farm, Outcome, Program, Sysroot, Task, Tree,
+    Action, Config, Engine, Farm, FarmResult, Outcome, Program, Sysroot, Task, Tree,
 };
 use tempfile::TempDir;
 
@@ -89,12 +89,12 @@ fn build(engine: &Engine, sysroot: &Sysroot, actions: usize) -> Result<Duration>
 struct Seed;
 
 impl Farm for Seed {
-    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<Delivery>> {
+    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<FarmResult>> {
         let (mut outputs, stdout) = (Tree::new(), engine.store().put(b"")?);
         task.outputs
             .iter()
             .try_for_each(|path| outputs.insert_bytes(engine.store(), path, path.as_bytes()))?;
-        Ok(Some(Delivery {
+        Ok(Some(FarmResult {
             exit_code: 0,
             outputs,
             stdout,

@@ -2,7 +2,8 @@
 
 use rocsmith_catalog::{Catalog, Lock, Version};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, PatchFile, Pinned, Series, Tree};
+use rocsmith_engine::{Engine, Pinned, Tree};
+use rocsmith_patch::{PatchFile, Series};
 
 use crate::Data;
 use crate::locked::pinned;

@@ -5,7 +5,8 @@ mod refresh;
 
 use rocsmith_catalog::{Backport, Patch};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, PatchFile};
+use rocsmith_engine::Engine;
+use rocsmith_patch::PatchFile;
 
 pub use self::locked::LockedSource;
 pub use self::refresh::refresh_into;
@@ -17,9 +18,12 @@ pub fn patch_file(engine: &Engine, data: &Data, patch: &Patch) -> Result<PatchFi
     let name = format!("{}.patch", patch.id);
     let diff = match &patch.backport {
         _ if !patch.diff.is_empty() => patch.diff.clone(),
-        Some(Backport { repository: Some(repository), commit: Some(commit), folder, .. }) => engine
-            .commit_diff(data.reachable(repository), commit, folder)
-            .map_err(|error| error.context(format!("cannot get the diff of the patch {name}")))?,
+        Some(Backport { repository: Some(repository), commit: Some(commit), folder, .. }) => {
+            rocsmith_patch::commit_diff(engine, data.reachable(repository), commit, folder)
+                .map_err(|error| {
+                    error.context(format!("cannot get the diff of the patch {name}"))
+                })?
+        }
         backport => {
             let request = backport.as_ref().and_then(|it| it.pull_request.as_deref());
             return Err(Error::failed(format!("the patch {name} has no diff to apply"))

@@ -5,9 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{
-    Content, FolderKind, Output, OutputFolder, RefreshStatus, Refreshed, Series, SourceFiles,
-};
+use rocsmith_engine::{Content, FolderKind, Output, OutputFolder};
+use rocsmith_patch::{RefreshStatus, Refreshed, Series, SourceFiles};
 
 const CONFLICTS: &str = "conflicts";
 

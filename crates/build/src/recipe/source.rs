@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Origin, Recipe};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Commit, Digest, Entry, Inputs, Pinned, Store, Tree};
+use rocsmith_engine::{Digest, Entry, Inputs, Pinned, Store, Tree};
+use rocsmith_patch::Commit;
 
 use crate::Stack;
 use crate::local::{is_among, is_kept};
@@ -59,9 +60,11 @@ impl Stack<'_> {
                 let tarball = self.tarball(recipe, location, sha256, *size)?;
                 self.engine.unpack_source_without(&tarball, &keep, &omit)?
             }
-            Origin::Git { repository, commit } => {
-                self.engine.commit_tree(self.repository(recipe, repository)?.as_deref(), commit)?
-            }
+            Origin::Git { repository, commit } => rocsmith_patch::commit_tree(
+                &self.engine,
+                self.repository(recipe, repository)?.as_deref(),
+                commit,
+            )?,
             Origin::Folder { sha256, .. } if self.data.detached => {
                 read_listing(self.engine.store(), &self.kept_blob(recipe, sha256.as_deref())?)?
             }
@@ -83,7 +86,11 @@ impl Stack<'_> {
     }
 
     /// Adds what the source of `recipe` is read from.
-    pub(crate) fn add_source_inputs(&self, recipe: &Recipe, inputs: &mut Inputs) -> Result<()> {
+    pub(crate) fn add_source_inputs(
+        &self,
+        recipe: &Recipe,
+        inputs: &mut Inputs<Commit>,
+    ) -> Result<()> {
         let store = self.engine.store();
         match &recipe.origin {
             _ if self.local_sources.contains_key(&recipe.component) => {}
@@ -94,7 +101,7 @@ impl Stack<'_> {
             }
             Origin::Git { repository, commit } => {
                 let (repository, hash) = (self.repository(recipe, repository)?, commit.clone());
-                inputs.commits.insert(Commit { repository, hash, with_parent: false });
+                inputs.attachments.insert(Commit { repository, hash, with_parent: false });
             }
             Origin::Folder { sha256, .. } => {
                 self.unpatched_source(recipe)?;

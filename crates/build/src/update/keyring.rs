@@ -4,7 +4,8 @@ use std::path::Path;
 
 use rocsmith_catalog::{Catalog, Lock};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Engine, Keyring};
+use rocsmith_engine::Engine;
+use rocsmith_toolchain::Keyring;
 
 use crate::Data;
 use crate::locked::pinned;

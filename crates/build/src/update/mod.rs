@@ -13,7 +13,8 @@ use rocsmith_catalog::{
     Unresolved,
 };
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Installation, PackageIndex, Pinned, Trust, edit_file};
+use rocsmith_engine::{Engine, Pinned, edit_file};
+use rocsmith_toolchain::{Installation, PackageIndex, Trust};
 
 pub use self::verdicts::{Outcome, Verdicts};
 use crate::Data;
@@ -82,7 +83,7 @@ pub fn update(
     };
 
     let mut lock = old.clone();
-    let index = engine.package_index(&trust, &stack.suites, host.name())?;
+    let index = rocsmith_toolchain::package_index(engine, &trust, &stack.suites, host.name())?;
     let resolve = |layer: &Unresolved<'_>| resolve_layer(&index, layer);
     let layers = lock.update_layers(stack, host, request.layers, index.dates(), resolve)?;
     let mut new_versions = lock.new_versions(stack, host, &layers)?;

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rocsmith_catalog::{IndexDates, Lock, NewVersion, Source, Stack, Version, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, SourcePackage, Trust};
+use rocsmith_engine::Engine;
+use rocsmith_toolchain::{SourcePackage, Trust};
 
 use super::{UpdateRequest, locked};
 
@@ -38,7 +39,7 @@ pub(super) fn choose(
     let mut chosen = Chosen::new();
     for (suites, sources) in by_suites {
         let names = Vec::from_iter(sources.iter().map(|(_, source)| &*source.package));
-        let offers = engine.source_packages(trust, suites, &names)?;
+        let offers = rocsmith_toolchain::source_packages(engine, trust, suites, &names)?;
         for (component, source) in sources {
             // A source of the binary package's version stays in step with that package.
             let supply = &stack.components[component];

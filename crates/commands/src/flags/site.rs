@@ -97,7 +97,9 @@ impl BundleFlags {
     /// An engine whose cache has them.
     pub(crate) fn engine(&self, context: &Context) -> Result<Arc<Engine>> {
         let engine = context.engine()?;
-        self.bundle.iter().try_for_each(|path| engine.read_bundle(path))?;
+        self.bundle
+            .iter()
+            .try_for_each(|path| engine.read_bundle::<rocsmith_patch::Commit>(path))?;
         Ok(engine.into())
     }
 }

@@ -7,6 +7,7 @@ use rocsmith_catalog::{Host, Request};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Inputs};
 use rocsmith_package::Original;
+use rocsmith_patch::Commit;
 use serde_json::json;
 
 use crate::Context;
@@ -51,7 +52,7 @@ impl Flags {
             None => self.inputs(context, &engine)?,
         };
         let downloaded = engine.fetch(&Vec::from_iter(inputs.files.iter().cloned()))?;
-        engine.fetch_commits(&inputs)?;
+        engine.fetch_attachments(&inputs)?;
         let (count, bytes) =
             (inputs.files.len(), inputs.files.iter().map(|it| it.digest.size()).sum::<u64>());
         let megabytes = bytes / 1_000_000;
@@ -71,7 +72,7 @@ impl Flags {
         Ok(Reply::new(text, json))
     }
 
-    fn inputs(&self, context: &Context, engine: &Arc<Engine>) -> Result<Inputs> {
+    fn inputs(&self, context: &Context, engine: &Arc<Engine>) -> Result<Inputs<Commit>> {
         let host = self.host.as_deref().map_or_else(Host::current, Host::parse)?;
         let site = self.site.site(&context.data, &context.catalog)?;
         let (stack, recipe) = site.plan(engine.clone(), &self.request(context)?)?;

@@ -4,7 +4,8 @@ use clap::Args;
 use rocsmith_build::patch_file;
 use rocsmith_catalog::{ProbedCompiler, Probes};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Content, FolderKind, Output, OutputFolder, Series, edit_file};
+use rocsmith_engine::{Content, FolderKind, Output, OutputFolder, edit_file};
+use rocsmith_patch::Series;
 use rocsmith_probe::{Packaged, SourceTree, Summary, probe_packaged};
 use serde_json::json;
 

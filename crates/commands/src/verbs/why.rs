@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Place, Ran};
+use rocsmith_engine::{ActionRun, ResultSource};
 use serde_json::json;
 
 use crate::Context;
@@ -24,7 +24,7 @@ impl Flags {
             Error::failed("nothing has been built from this folder")
                 .hint("run `why` where `build`, `package` or `matrix run` ran")
         })?;
-        let (count, mut groups) = (journal.actions.len(), BTreeMap::<_, Vec<&Ran>>::new());
+        let (count, mut groups) = (journal.actions.len(), BTreeMap::<_, Vec<&ActionRun>>::new());
         let wanted = self.text.as_deref().unwrap_or_default().to_lowercase();
         journal.actions.retain(|ran| ran.span.label.to_lowercase().contains(&wanted));
         journal
@@ -52,10 +52,10 @@ impl Flags {
     }
 }
 
-fn verb(ran: &Ran) -> &'static str {
+fn verb(ran: &ActionRun) -> &'static str {
     match (ran.place, ran.failed) {
-        (Place::RemoteCache, _) => "was taken from the farm's cache",
-        (Place::Remote, false) => "ran on the farm",
+        (ResultSource::RemoteCache, _) => "was taken from the farm's cache",
+        (ResultSource::Remote, false) => "ran on the farm",
         (_, false) => "ran",
         (_, true) => "ran, and failed,",
     }

@@ -10,9 +10,9 @@ use rocsmith_diagnostic::{Error, Result};
 use super::execute::Ended;
 use super::failure::{failure, was_killed};
 use super::history::Past;
-use super::{Action, Delivery, Outcome, Receipt};
-use crate::admit::{Need, Seen};
-use crate::{Digest, Engine, Isolation, Place, Ran, Stage, files};
+use super::{Action, FarmResult, Outcome, Receipt};
+use crate::jobs::{Need, Seen};
+use crate::{ActionRun, Digest, Engine, Isolation, ResultSource, Stage, files};
 
 /// An action among those of one stage.
 pub(super) struct Turn<'a> {
@@ -47,14 +47,14 @@ impl Engine {
         else {
             return self.attempt_here(turn, reason);
         };
-        let place = if delivery.cached { Place::RemoteCache } else { Place::Remote };
+        let place = if delivery.cached { ResultSource::RemoteCache } else { ResultSource::Remote };
         let result = self.accept(turn, delivery);
         self.note(turn, start, &reason, place, result.as_ref().ok());
         result
     }
 
-    fn accept(&self, turn: &Turn<'_>, delivery: Delivery) -> Result<Outcome> {
-        let (action, Delivery { exit_code, outputs, stdout, stderr, wall_time, cached }) =
+    fn accept(&self, turn: &Turn<'_>, delivery: FarmResult) -> Result<Outcome> {
+        let (action, FarmResult { exit_code, outputs, stdout, stderr, wall_time, cached }) =
             (turn.action, delivery);
         if exit_code != 0 {
             let status = ExitStatus::from_raw((exit_code & 0xff).max(1) << 8);
@@ -102,7 +102,7 @@ impl Engine {
                     stderr,
                     seen: Seen { peak, crowd, stopped },
                 }) if stopped || crowd > 1 && was_killed(status, &stdout, &stderr) => {
-                    self.note(turn, start, &reason, Place::Local, None);
+                    self.note(turn, start, &reason, ResultSource::Local, None);
                     reason = if stopped {
                         "it was stopped, to keep within `--memory`"
                     } else {
@@ -123,7 +123,7 @@ impl Engine {
                 Ok(Ended::Done(outcome)) => Ok(outcome),
                 Err(error) => Err(error),
             };
-            self.note(turn, start, &reason, Place::Local, result.as_ref().ok());
+            self.note(turn, start, &reason, ResultSource::Local, result.as_ref().ok());
             // The ticket is still held, so the next in line sees this.
             return result.inspect_err(|error| drop(turn.failure.set(error.clone())));
         }
@@ -142,12 +142,18 @@ impl Engine {
         turn: &Turn<'_>,
         start: Instant,
         reason: &str,
-        place: Place,
+        place: ResultSource,
         outcome: Option<&Outcome>,
     ) {
         self.add_to_history(turn.action, outcome, turn.past);
         let span = self.progress().span(turn.action.label.clone(), start.elapsed());
         let (peak_memory, failed) = (outcome.and_then(|it| it.peak_memory), outcome.is_none());
-        self.notes().actions.push(Ran { span, reason: reason.into(), place, peak_memory, failed });
+        self.notes().actions.push(ActionRun {
+            span,
+            reason: reason.into(),
+            place,
+            peak_memory,
+            failed,
+        });
     }
 }

@@ -10,7 +10,7 @@ use std::time::Instant;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
 use super::{Action, Outcome, Receipt};
-use crate::admit::{Jobserver, Seen, Ticket};
+use crate::jobs::{Jobserver, Seen, Ticket};
 use crate::sandbox::{Sandbox, WORK_DIR};
 use crate::{Digest, Engine, Entry, Isolation, Program, Tree, files};
 
@@ -32,7 +32,7 @@ impl Engine {
     ) -> Result<Ended> {
         let broken = |error: Error| error.context(format!("cannot run {}", action.label));
         let sandbox = self.sandbox(&action.sysroot)?;
-        let run = self.store.scratch().folder().map_err(broken)?;
+        let run = self.store.scratch_folder().map_err(broken)?;
         let work_dir = Sandbox::work_dir(run.path());
         let outputs = action.outputs.iter().map(String::as_str);
         action.inputs.materialise_with(&self.store, &work_dir, outputs).map_err(broken)?;
@@ -46,8 +46,8 @@ impl Engine {
                 .bind_writable(pipe, JOBSERVER)
                 .env("MAKEFLAGS", format!("-j --jobserver-auth=fifo:{JOBSERVER}"));
         }
-        if let Some(disguise) = &self.config.disguise {
-            program = disguise.put_on(program, run.path()).map_err(broken)?;
+        if let Some(variation) = &self.config.variation {
+            program = variation.apply(program, run.path()).map_err(broken)?;
         }
         let mut build_folders = None;
         // With no sandbox each run has another path, and nothing that the last one made would fit.
@@ -136,7 +136,7 @@ impl Engine {
                 .map_err(|_| Error::failed("the command succeeded, but did not write it"))
         };
         // Outside the sandbox, a link would lead to the host's files.
-        for parent in files::parents(name) {
+        for parent in files::parent_folders(name) {
             if !metadata(parent)?.is_dir() {
                 return Err(Error::failed(format!("`{parent}` is no longer a folder")));
             }

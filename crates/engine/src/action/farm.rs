@@ -14,7 +14,7 @@ use crate::{Digest, Engine, Sysroot, Tree};
 pub trait Farm: Debug + Send + Sync {
     /// The result that the farm has or makes, with its files in the store. `None` leaves the
     /// action to this machine.
-    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<Delivery>>;
+    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<FarmResult>>;
 
     /// Offers the farm a result that this machine made.
     fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()>;
@@ -39,7 +39,7 @@ pub struct Task<'a> {
 
 /// How a task ended on a farm.
 #[derive(Debug, Clone)]
-pub struct Delivery {
+pub struct FarmResult {
     /// As a shell gives it.
     pub exit_code: i32,
     /// What it wrote of its outputs.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::failure::failure;
 pub(crate) use self::farm::GivenUp;
-pub use self::farm::{Delivery, Farm, Task};
+pub use self::farm::{Farm, FarmResult, Task};
 pub(crate) use self::history::chain;
 pub use self::resume::Resumption;
 use crate::store::Hasher;

@@ -101,7 +101,7 @@ impl Engine {
         let mut inputs = action.inputs.clone();
         inputs.insert_bytes(&self.store, COMMAND, script.as_bytes())?;
 
-        let run = self.store.scratch().folder()?;
+        let run = self.store.scratch_folder()?;
         let work_dir = run.path().join("shell");
         let build_folder = action.resumption.as_ref().map(|resumption| &resumption.folder);
         for path in action.outputs.iter().chain(build_folder) {

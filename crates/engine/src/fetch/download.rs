@@ -50,28 +50,30 @@ impl Source<'_> {
     }
 }
 
-/// The digest of a file that is now in the store, or else what each mirror answered.
-pub(crate) type Delivery = Result<Digest, Undelivered>;
-
-/// An error from its methods is a fault on this machine, such as a full disk.
-pub(crate) struct Downloader<'a> {
+/// Downloads single files from a list of mirrors into the store.
+///
+/// The outer error of a download is a fault on this machine, such as a full disk. The inner one
+/// has what each mirror answered.
+pub struct Downloader<'a> {
     engine: &'a Engine,
     stage: &'a Stage,
     servers: Vec<Server<'a>>,
 }
 
 impl<'a> Downloader<'a> {
-    pub(crate) fn new(engine: &'a Engine, stage: &'a Stage, mirrors: &'a [Mirror]) -> Self {
+    /// `mirrors` are tried in order, and `stage` counts the bytes that arrive.
+    pub fn new(engine: &'a Engine, stage: &'a Stage, mirrors: &'a [Mirror]) -> Self {
         let servers = mirrors.iter().map(|mirror| Server::new(engine, mirror)).collect();
         Self { engine, stage, servers }
     }
 
-    pub(crate) fn get(&self, file: &Pinned) -> Result<Delivery> {
+    /// Downloads a file and checks it against its digest.
+    pub fn get(&self, file: &Pinned) -> Result<Result<Digest, Undelivered>> {
         self.download(&file.path, Some(&file.digest), &file.index_dates)
     }
 
     /// Downloads a small file whose contents the caller checks in another way.
-    pub(crate) fn get_unpinned(&self, path: &str) -> Result<Delivery> {
+    pub fn get_unpinned(&self, path: &str) -> Result<Result<Digest, Undelivered>> {
         self.download(path, None, &[])
     }
 
@@ -80,7 +82,7 @@ impl<'a> Downloader<'a> {
         path: &str,
         expected: Option<&Digest>,
         index_dates: &[DateTime<Utc>],
-    ) -> Result<Delivery> {
+    ) -> Result<Result<Digest, Undelivered>> {
         let name = path.rsplit('/').next().unwrap_or_default();
         let retry_delay = self.engine.config.retry_delay;
         let mut sources = self.sources(path, index_dates);

@@ -15,7 +15,7 @@ pub struct Mirror {
 
 impl Mirror {
     /// The URL with its credentials.
-    pub(crate) fn secret_url(&self) -> &Url {
+    pub fn secret_url(&self) -> &Url {
         &self.url
     }
 

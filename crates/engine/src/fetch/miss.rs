@@ -40,14 +40,14 @@ impl Miss {
 }
 
 /// No mirror delivered a file.
-pub(crate) struct Undelivered {
+pub struct Undelivered {
     pub(super) path: String,
     pub(super) misses: Vec<(Mirror, Miss)>,
 }
 
 impl Undelivered {
     /// Whether every mirror answered that it has no such file.
-    pub(crate) fn is_absent(&self) -> bool {
+    pub fn is_absent(&self) -> bool {
         self.misses.iter().all(|(_, miss)| matches!(miss, Miss::Dropped(_)))
     }
 
@@ -56,7 +56,7 @@ impl Undelivered {
     }
 
     /// What each mirror answered, with no hint.
-    pub(crate) fn error(&self) -> Error {
+    pub fn error(&self) -> Error {
         let mut error = Error::failed(format!("cannot download {}", self.path));
         for (mirror, miss) in &self.misses {
             error = error.reason(format!("{mirror}: {}", miss.reason()));
@@ -65,7 +65,7 @@ impl Undelivered {
     }
 
     /// The same for a file that must have `digest`. `pinned_by` is such as "the lock".
-    pub(crate) fn error_for(&self, digest: &Digest, pinned_by: &str) -> Error {
+    pub fn error_for(&self, digest: &Digest, pinned_by: &str) -> Error {
         if !self.any(|miss| matches!(miss, Miss::Wrong(_))) {
             return self.error();
         }

@@ -18,18 +18,24 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::client::Proxies;
-pub(crate) use self::client::client;
-pub(crate) use self::download::Downloader;
+use self::client::client;
+pub use self::download::Downloader;
 pub use self::mirror::{Mirror, redact};
+pub use self::miss::Undelivered;
 pub(crate) use self::rate_limit::RateLimits;
 use crate::{Digest, Engine, files, parallel};
 
 /// Downloads wait on the network rather than the processor, so `jobs` does not set their number.
 const CONNECTIONS: usize = 6;
 
-pub(crate) const NO_MIRROR: &str = "no Debian mirror is known";
-pub(crate) const NO_MIRROR_HINT: &str = "name one with `--mirror URL` or `ROCSMITH_MIRROR`, or set \
+const NO_MIRROR: &str = "no Debian mirror is known";
+const NO_MIRROR_HINT: &str = "name one with `--mirror URL` or `ROCSMITH_MIRROR`, or set \
     `ROCSMITH_SNAPSHOT=debian` in place of `none` to use Debian's snapshot archive";
+
+/// The error for a download that an engine with no mirror is asked for.
+pub fn no_mirror_error() -> Error {
+    Error::failed(NO_MIRROR).hint(NO_MIRROR_HINT)
+}
 
 /// A file on a mirror, and what it must contain.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -128,8 +134,14 @@ impl Engine {
         Ok(file)
     }
 
+    /// An HTTP client for a server that is not a mirror. It uses the environment's proxies, since
+    /// [`Config::proxies`](crate::Config::proxies) are for mirrors alone.
+    pub fn http_client(&self, server: &Mirror) -> reqwest::Result<reqwest::blocking::Client> {
+        client(&self.config, server, None)
+    }
+
     /// Opens a pinned file after checking all of its bytes. A damaged copy is downloaded again.
-    pub(crate) fn open_pinned(&self, file: &Pinned) -> Result<File> {
+    pub fn open_pinned(&self, file: &Pinned) -> Result<File> {
         if !self.store.verify(&file.digest) {
             self.fetch(std::slice::from_ref(file))?;
         }

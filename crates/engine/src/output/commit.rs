@@ -58,7 +58,7 @@ fn pieces<'a>(folder: &OutputFolder, plan: &'a Plan<'_>) -> Pieces<'a> {
     let mut is_emptied = BTreeMap::new();
     for path in plan.written.keys() {
         let missing = folder.first_non_folder(path);
-        let whole = files::parents(path).find(|&parent| {
+        let whole = files::parent_folders(path).find(|&parent| {
             let empties = || !folder.kind.is_plain() && plan.empties(folder, parent);
             Some(parent) == missing || *is_emptied.entry(parent).or_insert_with(empties)
         });
@@ -68,7 +68,7 @@ fn pieces<'a>(folder: &OutputFolder, plan: &'a Plan<'_>) -> Pieces<'a> {
 }
 
 fn is_in_a_piece(path: &str, pieces: &Pieces<'_>) -> bool {
-    files::parents(path).chain([path]).any(|piece| pieces.contains_key(piece))
+    files::parent_folders(path).chain([path]).any(|piece| pieces.contains_key(piece))
 }
 
 /// Where `piece` waits for its rename.
@@ -89,7 +89,8 @@ fn staged_file(folder: &OutputFolder, piece: &str, path: &str) -> PathBuf {
 fn remove_staged(folder: &OutputFolder, plan: &Plan<'_>) {
     let recorded = folder.records().flat_map(|(_, record)| record.paths());
     let paths = recorded.chain(plan.written.keys().map(String::as_str));
-    let pieces = BTreeSet::from_iter(paths.flat_map(|path| files::parents(path).chain([path])));
+    let pieces =
+        BTreeSet::from_iter(paths.flat_map(|path| files::parent_folders(path).chain([path])));
     for piece in pieces.into_iter().filter(|piece| folder.first_non_folder(piece).is_none()) {
         let staged = staged_path(folder, piece);
         if fs::remove_file(&staged).is_err() && staged.is_dir() {
@@ -103,7 +104,7 @@ fn record_intent(folder: &mut OutputFolder, plan: &Plan<'_>) {
         let mut folders = BTreeSet::new();
         for path in new.paths() {
             let missing = folder.first_non_folder(path);
-            let made = files::parents(path).filter(|parent| {
+            let made = files::parent_folders(path).filter(|parent| {
                 missing.is_some_and(|missing| parent.len() >= missing.len())
                     || folder.records.made_folder(parent)
             });
@@ -122,7 +123,7 @@ fn record_intent(folder: &mut OutputFolder, plan: &Plan<'_>) {
 
 fn record_result(folder: &mut OutputFolder, plan: &Plan<'_>) {
     for (owner, new) in &plan.records {
-        let parents = BTreeSet::from_iter(new.paths().flat_map(files::parents));
+        let parents = BTreeSet::from_iter(new.paths().flat_map(files::parent_folders));
         let record = folder.records.of(owner);
         record.folders.retain(|path| parents.contains(path.as_str()));
         record.files.clone_from(&new.files);
@@ -136,7 +137,8 @@ fn record_result(folder: &mut OutputFolder, plan: &Plan<'_>) {
 
 fn stage(folder: &OutputFolder, plan: &Plan<'_>, pieces: &Pieces<'_>) -> Result<()> {
     for (piece, paths) in pieces {
-        let parents = BTreeSet::from_iter(paths.iter().flat_map(|path| files::parents(path)));
+        let parents =
+            BTreeSet::from_iter(paths.iter().flat_map(|path| files::parent_folders(path)));
         for parent in parents.into_iter().filter(|parent| parent.len() >= piece.len()) {
             let staged = staged_file(folder, piece, parent);
             create_folder(folder, &staged).at("create", folder.path.join(parent))?;
@@ -221,7 +223,7 @@ fn put_in_place_by_file(
         remove(folder, path)?;
     }
     for path in paths {
-        for parent in files::parents(path).map(|parent| folder.root.join(parent)) {
+        for parent in files::parent_folders(path).map(|parent| folder.root.join(parent)) {
             if !parent.is_dir() {
                 create_folder(folder, &parent).at("create", &parent)?;
             }
@@ -238,7 +240,7 @@ fn remove(folder: &OutputFolder, path: &str) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         result => result.at("remove", folder.path.join(path))?,
     }
-    for parent in Vec::from_iter(files::parents(path)).into_iter().rev() {
+    for parent in Vec::from_iter(files::parent_folders(path)).into_iter().rev() {
         if !folder.records.made_folder(parent) || fs::remove_dir(folder.root.join(parent)).is_err()
         {
             break;
@@ -264,7 +266,8 @@ fn seal_folders(folder: &OutputFolder, plan: &Plan<'_>) -> Result<()> {
     if !matches!(folder.kind, FolderKind::Prefix) {
         return Ok(());
     }
-    let parents = BTreeSet::from_iter(plan.written.keys().flat_map(|path| files::parents(path)));
+    let parents =
+        BTreeSet::from_iter(plan.written.keys().flat_map(|path| files::parent_folders(path)));
     for parent in parents.into_iter().filter(|parent| folder.records.made_folder(parent)) {
         files::fix_time(&folder.root.join(parent))?;
     }
@@ -300,7 +303,7 @@ mod tests {
         let mut found = BTreeMap::new();
         let mut visit = |name: &str, path: &Path, metadata: &fs::Metadata| {
             if metadata.is_dir() {
-                assert!(!files::list(path)?.is_empty(), "{name} is empty");
+                assert!(!files::list_folder(path)?.is_empty(), "{name} is empty");
             } else if name != ".rocsmith/owner.files" {
                 found.insert(name.to_owned(), fs::read_to_string(path).unwrap());
             }

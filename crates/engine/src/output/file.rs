@@ -104,7 +104,7 @@ pub fn folder_and_name(path: &Path) -> Result<(&Path, &str)> {
         .file_name()
         .ok_or_else(|| Error::bad_input(format!("{} is not a file's name", path.display())))?;
     let parent = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-    Ok((parent, files::utf8(name.as_ref())?))
+    Ok((parent, files::path_as_text(name.as_ref())?))
 }
 
 /// Whether `path` names a device, a pipe, or a descriptor that the shell has opened for this.

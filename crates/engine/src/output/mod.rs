@@ -177,7 +177,7 @@ impl OutputFolder {
     /// The names in the folder `path`, sorted. What cannot be listed, or has a name that is not
     /// UTF-8, is nothing of rocsmith's, and is left out.
     pub fn names_in(&self, path: &str) -> Vec<String> {
-        let names = files::list(&self.root.join(path)).unwrap_or_default();
+        let names = files::list_folder(&self.root.join(path)).unwrap_or_default();
         names.iter().filter_map(|name| Some(name.to_str()?.to_owned())).collect()
     }
 
@@ -277,7 +277,7 @@ impl OutputFolder {
 
     /// The outermost of the folders above `path` that is missing, or is something else.
     fn first_non_folder<'p>(&self, path: &'p str) -> Option<&'p str> {
-        files::parents(path).find(|parent| {
+        files::parent_folders(path).find(|parent| {
             let place = self.root.join(parent);
             !place.is_dir() || place.is_symlink() && !self.kind.is_plain()
         })
@@ -309,7 +309,7 @@ impl OutputFolder {
                     .reason("it is a link that leads out of `--destdir`, or to no folder"));
             };
             let resolved = inside.join(&path[parent.len() + 1..]);
-            path = files::utf8(&resolved)?.to_owned();
+            path = files::path_as_text(&resolved)?.to_owned();
         }
         Ok(path)
     }

@@ -58,7 +58,9 @@ impl<'a> Plan<'a> {
             plan.records.insert(output.owner.clone(), record);
         }
         for path in wanted.keys() {
-            if let Some(file) = files::parents(path).find(|parent| wanted.contains_key(*parent)) {
+            if let Some(file) =
+                files::parent_folders(path).find(|parent| wanted.contains_key(*parent))
+            {
                 return Err(two_files(folder, file));
             }
         }
@@ -148,7 +150,7 @@ impl<'a> Plan<'a> {
 
     /// Whether rocsmith made the folder `path`, and this write replaces or removes all that is in it.
     pub(super) fn empties(&self, folder: &OutputFolder, path: &str) -> bool {
-        let Ok(names) = files::list(&folder.root.join(path)) else { return false };
+        let Ok(names) = files::list_folder(&folder.root.join(path)) else { return false };
         let goes = |name: &Path| {
             let Some(name) = name.to_str() else { return false };
             if name.starts_with(STAGED_PREFIX) {

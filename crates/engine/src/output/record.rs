@@ -52,7 +52,7 @@ impl Record {
 
     /// Notes that the folders above its files were made for them, from `top` down.
     pub fn add_folders_from(&mut self, top: &str) {
-        let parents = self.files.keys().flat_map(|path| files::parents(path));
+        let parents = self.files.keys().flat_map(|path| files::parent_folders(path));
         let inside = parents.filter(|parent| *parent == top || files::below(top, parent).is_some());
         self.folders.extend(inside.map(str::to_owned));
     }
@@ -179,7 +179,7 @@ impl Records {
                     .reason("rocsmith keeps the record of what it has written there")
                     .hint("move it away"));
             }
-            for name in files::list(folder)? {
+            for name in files::list_folder(folder)? {
                 if let Some(owner) = name.to_str().and_then(|name| name.strip_suffix(EXTENSION)) {
                     saved.insert(owner.to_owned(), Record::read(&folder.join(&name))?);
                 }

@@ -137,7 +137,7 @@ fn weakness(isolation: Isolation) -> Option<&'static str> {
 }
 
 pub(super) fn describe(folder: PathBuf) -> Result<Root> {
-    let mut names = files::list(&folder)?;
+    let mut names = files::list_folder(&folder)?;
     // The host's `/run` has its daemons' sockets, and some of its other folders cannot be entered.
     if folder == Path::new("/") {
         names.retain(|name| *name != Path::new("run") && fs::read_dir(folder.join(name)).is_ok());
@@ -152,7 +152,7 @@ pub(super) fn describe(folder: PathBuf) -> Result<Root> {
 fn own_tool(root: &Path, name: &str) -> Option<Vec<OsString>> {
     let tool = Some(root.join("usr/bin").join(name)).filter(|tool| tool.exists())?;
     let libraries = root.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
-    let names = files::list(&libraries).ok()?;
+    let names = files::list_folder(&libraries).ok()?;
     let loader = names.iter().find(|name| name.to_string_lossy().starts_with("ld-linux"))?;
     // `$ORIGIN` spares the path, in which the loader would take `:` and `;` for separators.
     let search = format!("$ORIGIN/../lib/{}-linux-gnu", std::env::consts::ARCH);

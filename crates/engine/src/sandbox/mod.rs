@@ -6,10 +6,10 @@ mod choose;
 mod command_line;
 mod confine;
 mod containment;
-mod disguise;
 mod keeper;
 mod program;
 mod restriction;
+mod variation;
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -27,10 +27,10 @@ pub(crate) use self::choose::Sandboxes;
 use self::command_line::{DEVICES, Private, Root};
 use self::confine::Confinement;
 pub use self::containment::Containment;
-pub use self::disguise::Disguise;
 use self::program::Access;
 pub(crate) use self::program::DEFAULT_ENV;
 pub use self::program::Program;
+pub use self::variation::Variation;
 use crate::{Engine, Sysroot, action, files};
 
 pub(crate) const WORK_DIR: &str = "/build";
@@ -202,7 +202,7 @@ impl Engine {
     /// Set its arguments, environment and folder on `program`, not on the command. The engine and
     /// the thread that spawns the command must outlive it: the program dies with that thread.
     pub fn command(&self, program: &Program) -> Result<Command> {
-        let scratch = self.store.scratch().path();
+        let scratch = self.store.temporary_folder();
         let run = tempfile::tempdir_in(scratch).at("create a folder in", scratch)?.keep();
         self.sandbox(&program.sysroot)?.command(program, &run)
     }
@@ -242,7 +242,7 @@ impl Engine {
     }
 
     fn capture_in(&self, sandbox: &Sandbox, program: &Program) -> Result<Vec<u8>> {
-        let run = self.store.scratch().folder()?;
+        let run = self.store.scratch_folder()?;
         let program = Program { batch: true, ..program.clone() };
         let mut command = sandbox.command(&program, run.path())?;
         self.sandboxes.keeper.adopt(sandbox.isolation, &mut command);

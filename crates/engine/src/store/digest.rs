@@ -122,14 +122,14 @@ impl<'de> Deserialize<'de> for Digest {
 
 /// Computes a digest piece by piece.
 #[derive(Default, Clone)]
-pub(crate) struct Hasher {
+pub struct Hasher {
     sha256: Sha256,
     size: u64,
 }
 
 impl Hasher {
     /// Starts a cache key. `kind` keeps the keys of different producers apart.
-    pub(crate) fn key(kind: &str) -> Self {
+    pub fn key(kind: &str) -> Self {
         let mut hasher = Self::default();
         hasher.part(kind);
         hasher
@@ -141,7 +141,7 @@ impl Hasher {
     }
 
     /// Adds a part with its length, so that `ab`, `c` and `a`, `bc` give different keys.
-    pub(crate) fn part(&mut self, part: impl AsRef<[u8]>) -> &mut Self {
+    pub fn part(&mut self, part: impl AsRef<[u8]>) -> &mut Self {
         self.update(&(part.as_ref().len() as u64).to_le_bytes());
         self.update(part.as_ref());
         self
@@ -160,7 +160,8 @@ impl Hasher {
         self.size
     }
 
-    pub(crate) fn digest(&self) -> Digest {
+    /// The digest of all that was added.
+    pub fn digest(&self) -> Digest {
         Digest { sha256: self.sha256.clone().finalize().into(), size: self.size }
     }
 }

@@ -52,7 +52,7 @@ impl Tree {
     ) -> Result<()> {
         fs::create_dir_all(folder).at("create", folder)?;
         let paths = self.iter().map(|(path, _)| path).chain(later);
-        let folders: BTreeSet<&str> = paths.flat_map(files::parents).collect();
+        let folders: BTreeSet<&str> = paths.flat_map(files::parent_folders).collect();
         // Neither this nor `create_new` accepts something that is there already, such as a link.
         for path in folders.iter().map(|name| folder.join(name)) {
             fs::create_dir(&path).at("create", &path)?;
@@ -78,7 +78,7 @@ impl Entry {
     pub(crate) fn from_file(store: &Store, path: &Path, metadata: &Metadata) -> Result<Entry> {
         if metadata.is_symlink() {
             let target = fs::read_link(path).at("read", path)?;
-            Ok(Entry::Symlink(files::utf8(&target)?.to_owned()))
+            Ok(Entry::Symlink(files::path_as_text(&target)?.to_owned()))
         } else if metadata.is_file() {
             let executable = metadata.mode() & 0o100 != 0;
             Ok(Entry::File { digest: store.put_file(path)?, executable })

@@ -20,7 +20,7 @@ use rustix::fs::AtFlags;
 use tempfile::NamedTempFile;
 
 pub use self::digest::Digest;
-pub(crate) use self::digest::Hasher;
+pub use self::digest::Hasher;
 pub(crate) use self::pins::{Pin, pin_of};
 pub(crate) use self::tree::Entries;
 pub use self::tree::{Entry, Tree};
@@ -73,6 +73,11 @@ impl Store {
     /// This process's own folder in the cache. If the process is killed, the next one removes it.
     pub fn temporary_folder(&self) -> &Path {
         self.scratch.path()
+    }
+
+    /// A new folder in [`Self::temporary_folder`], which is removed when it is dropped.
+    pub fn scratch_folder(&self) -> Result<Scratch> {
+        self.scratch.folder()
     }
 
     /// Stores `bytes`.
@@ -143,16 +148,12 @@ impl Store {
     }
 
     /// Whether the blob is here, by reading all of it. A damaged one is dropped.
-    pub(crate) fn verify(&self, digest: &Digest) -> bool {
+    pub fn verify(&self, digest: &Digest) -> bool {
         matches!(self.check(digest, |_| Ok(())), Ok(true))
     }
 
     /// Passes a blob to `sink`. Fails after the last piece if the blob turns out to be damaged.
-    pub(crate) fn stream(
-        &self,
-        digest: &Digest,
-        sink: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()> {
+    pub fn stream(&self, digest: &Digest, sink: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         if digest.is_empty() || self.check(digest, sink)? {
             return Ok(());
         }
@@ -202,11 +203,6 @@ impl Store {
     /// A folder of the layout, which may not exist yet.
     pub(crate) fn area(&self, name: &str) -> PathBuf {
         self.root.join(name)
-    }
-
-    /// This process's temporary folder, on the cache's file system.
-    pub(crate) fn scratch(&self) -> &Scratch {
-        &self.scratch
     }
 
     /// Writes a file of the cache in one step.

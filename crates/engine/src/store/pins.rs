@@ -47,7 +47,7 @@ impl Store {
     /// Those of every running process. `None` if another user's cannot be read.
     pub(crate) fn pinned(&self) -> Option<BTreeSet<Pin>> {
         let (temporary, mut all) = (self.area("tmp"), BTreeSet::new());
-        for name in files::list(&temporary).ok()? {
+        for name in files::list_folder(&temporary).ok()? {
             match fs::read(temporary.join(name).join(PINS)) {
                 Ok(bytes) => all.extend(bytes.as_chunks().0),
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return None,

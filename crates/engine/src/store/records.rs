@@ -18,7 +18,7 @@ fn checksum(key: &Digest, body: &str) -> Digest {
 
 impl Store {
     /// The record under `key`. A damaged one counts as absent.
-    pub(crate) fn record<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
+    pub fn record<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC;
         let file = rustix::fs::openat(&self.top, shard("records", key), flags, Mode::empty());
         let mut file = File::from(file.ok()?);
@@ -38,7 +38,7 @@ impl Store {
     }
 
     /// Writes a record. The blobs that it names must be stored first.
-    pub(crate) fn put_record(&self, key: &Digest, record: &impl Serialize) -> Result<()> {
+    pub fn put_record(&self, key: &Digest, record: &impl Serialize) -> Result<()> {
         let body = serde_json::to_string(record)
             .map_err(|error| Error::failed("cannot encode a cache entry").reason(error))?;
         let text = format!("{}\n{body}", checksum(key, &body).hex());
@@ -61,11 +61,7 @@ impl Store {
     }
 
     /// The tree recorded under `key` if it is whole, else the one that `make` gives.
-    pub(crate) fn cached_tree(
-        &self,
-        key: &Digest,
-        make: impl FnOnce() -> Result<Tree>,
-    ) -> Result<Tree> {
+    pub fn cached_tree(&self, key: &Digest, make: impl FnOnce() -> Result<Tree>) -> Result<Tree> {
         let cached = || self.record(key).and_then(|digest| Tree::load(self, &digest));
         if let Some(tree) = cached() {
             return Ok(tree);

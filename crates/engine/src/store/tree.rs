@@ -61,7 +61,7 @@ impl Tree {
     pub fn insert(&mut self, path: impl Into<String>, entry: Entry) -> Result<()> {
         let path = path.into();
         files::check_relative(&path)?;
-        let above = files::parents(&path).find(|parent| self.entries.contains_key(*parent));
+        let above = files::parent_folders(&path).find(|parent| self.entries.contains_key(*parent));
         let clash = above.or_else(|| self.inside(&path).next().map(|_| path.as_str()));
         if let Some(clash) = clash {
             return Err(Error::bad_input(format!(
@@ -178,7 +178,7 @@ impl Tree {
     pub(crate) fn of_entries(entries: Entries) -> Option<Tree> {
         let is_sound = |path: &str| {
             files::check_relative(path).is_ok()
-                && !files::parents(path).any(|parent| entries.contains_key(parent))
+                && !files::parent_folders(path).any(|parent| entries.contains_key(parent))
         };
         entries.keys().all(|path| is_sound(path)).then_some(Tree { entries })
     }

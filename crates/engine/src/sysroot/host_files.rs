@@ -59,7 +59,7 @@ pub fn stamp_host_files(paths: &[PathBuf]) -> Result<Digest> {
         if metadata.is_symlink() {
             pending.extend(path.canonicalize());
         } else if metadata.is_dir() && entered.insert(path.clone()) {
-            let names = files::list(&path).unwrap_or_default();
+            let names = files::list_folder(&path).unwrap_or_default();
             pending.extend(names.iter().map(|name| path.join(name)));
         }
     }

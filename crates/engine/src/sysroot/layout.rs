@@ -65,7 +65,7 @@ pub(super) fn place(layout: &Layout, root: &Path) -> Result<()> {
     let mut folders = BTreeSet::from([""]);
     for (name, node) in layout {
         files::check_relative(name)?;
-        for parent in files::parents(name) {
+        for parent in files::parent_folders(name) {
             if !matches!(layout.get(parent), None | Some(Node::Folder)) {
                 let why = format!("`{name}` lies below `{parent}`, which is a file or a link");
                 return Err(Error::bad_input(why));

@@ -79,7 +79,7 @@ impl Engine {
         }
         let _ = fs::remove_file(&stamp_file);
         files::remove_folder(&root);
-        let scratch = self.store.scratch().folder()?;
+        let scratch = self.store.scratch_folder()?;
         let staged = scratch.path().join("root");
         make(scratch.path(), &staged)?;
         let expected = stamp(&staged)?;

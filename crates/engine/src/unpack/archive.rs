@@ -171,7 +171,9 @@ pub(crate) fn read_tar(compressed: impl Read, limit: u64, visit: Visitor) -> Res
 }
 
 pub(super) fn text(name: &[u8]) -> Result<&str> {
-    files::utf8(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).as_ref())
+    files::path_as_text(
+        <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).as_ref(),
+    )
 }
 
 /// A member's path without `./` and a final `/`. The archive's top has none.

@@ -59,7 +59,7 @@ impl Engine {
     pub fn unpack_files(&self, tarball: &Pinned, paths: &[&str]) -> Result<Tree> {
         let key = Hasher::key("files").part(tarball.digest.sha256()).list(paths).digest();
         self.store.cached_tree(&key, || {
-            let above = paths.iter().flat_map(|path| files::parents(path));
+            let above = paths.iter().flat_map(|path| files::parent_folders(path));
             let wanted: BTreeSet<&str> = above.chain(paths.iter().copied()).collect();
             self.unpack_tarball(tarball, |path| wanted.contains(path))
         })

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Keyring, Mirror, Pinned, Proxies, Trust};
+use rocsmith_engine::{Mirror, Pinned, Proxies};
 
 use crate::support::*;
 
@@ -171,25 +171,6 @@ fn the_archive_is_asked_at_the_date_of_the_index_and_then_for_later_imports() {
     assert_eq!(paths.len(), 5);
 
     fails(fetch_from_archive(&[&WHOLE.replace('9', "x")]).0, &["wrong SHA-256"]);
-}
-
-#[test]
-fn an_index_comes_from_the_archives_newest_import_if_no_mirror_has_it() {
-    let answer = |name: &str| {
-        let path = data("archive/dists/demo").join(name);
-        format!("200 OK\r\n\r\n{}", std::fs::read_to_string(path).unwrap())
-    };
-    let answers = [answer("InRelease"), BUSY.into(), answer("main/binary-amd64/Packages")];
-    let (address, requests) = server(&answers.each_ref().map(String::as_str));
-    let archive = Mirror::snapshot_archive(address.to_string().trim_end_matches("/debian"));
-    let world = World::new();
-    let engine = world.engine_with(|config| config.mirrors.extend(archive.unwrap()));
-    let keyring = Keyring::parse("a key", &std::fs::read(data("archive-key.asc")).unwrap());
-    let trust = Trust { keyring: keyring.unwrap(), check_valid_until: false };
-    engine.package_index(&trust, &["demo".into()], "amd64").unwrap();
-    let request = requests.try_recv().unwrap();
-    let (time, path) = request.strip_prefix("GET /archive/debian/").unwrap().split_at(16);
-    assert!(time > "20260101T000000Z" && path.starts_with("/dists/demo/InRelease "), "{request}");
 }
 
 #[test]

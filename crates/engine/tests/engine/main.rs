@@ -3,11 +3,9 @@
 
 mod actions;
 mod admission;
-mod apt;
 mod fetch;
 mod history;
 mod output;
-mod patch;
 mod store;
 mod support;
 mod unpack;

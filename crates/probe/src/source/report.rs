@@ -5,7 +5,7 @@ use std::fmt;
 
 use rocsmith_catalog::{Catalog, Stack, Version};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{PatchFile, PatchReport, PatchStatus, SourceFiles};
+use rocsmith_patch::{PatchFile, PatchReport, PatchStatus, SourceFiles};
 use serde::Serialize;
 
 use super::SourceTree;

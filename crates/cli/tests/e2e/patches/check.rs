@@ -120,7 +120,7 @@ fn debians_series_for_rocblas_gives_the_same_tree_as_gnu_patch() {
 
     let mut applies = applied.into_iter();
     patches.retain(|_| applies.next().unwrap());
-    let ours = source.with_patches(store, &patches).unwrap();
+    let ours = rocsmith_patch::apply(store, &source, &patches).unwrap();
     assert_ne!(ours, source);
     assert_eq!(ours, theirs.outputs.subtree("tree"));
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{PatchReport, PatchStatus};
+use rocsmith_patch::{PatchReport, PatchStatus};
 use serde_json::json;
 
 use super::Listing;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use rocsmith_build::{LockedSource, patch_file};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Series, SourceFiles, Tree};
+use rocsmith_engine::{Engine, Tree};
+use rocsmith_patch::{Series, SourceFiles};
 
 use crate::Context;
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use rocsmith_build::refresh_into;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{RefreshStatus, Refreshed};
+use rocsmith_patch::{RefreshStatus, Refreshed};
 use serde_json::json;
 
 use super::Listing;

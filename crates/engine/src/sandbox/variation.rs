@@ -1,0 +1,33 @@
+//! Another user and another clock for actions.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rocsmith_diagnostic::{IoContext, Result};
+
+use super::{HOME, Program, USER_ID};
+
+const CLOCK: &str = "/rocsmith-clock.so";
+
+/// Surroundings that differ from every other build's, and are in no key. A cache that is used
+/// with them must not be used without.
+#[derive(Debug, Clone)]
+pub struct Variation {
+    clock: PathBuf,
+}
+
+impl Variation {
+    /// `clock` is a shared library that gives the programs which load it a false time.
+    pub fn new(clock: impl Into<PathBuf>) -> Self {
+        Self { clock: clock.into() }
+    }
+
+    /// `run` is a folder that this run has to itself.
+    pub(crate) fn apply(&self, program: Program, run: &Path) -> Result<Program> {
+        let (user, passwd) = (USER_ID + 1, run.join("passwd"));
+        let users = format!("root:x:0:0::/:/bin/sh\nrebuild:x:{user}:{user}::{HOME}:/bin/sh\n");
+        fs::write(&passwd, users).at("write", &passwd)?;
+        let program = program.bind(passwd, "/etc/passwd").bind(&self.clock, CLOCK);
+        Ok(Program { user, ..program.env("LD_PRELOAD", CLOCK) })
+    }
+}

@@ -1,0 +1,81 @@
+//! Takes the diff of an upstream commit from its git repository.
+
+use git2::{DiffFindOptions, DiffFormat, DiffOptions, ErrorCode, Oid, Repository};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Engine, Hasher};
+
+use super::repository::{failed, find_commit, full_hash, with_commit};
+use crate::read::MAX_PATCH_BYTES;
+
+/// What `commit` changes below `folder`, against its first parent, as a patch for `-p1`.
+///
+/// `repository` is an `https`, `http` or `file` URL, or an absolute path. With none, a bundle
+/// must have supplied the commit. `commit` is a full hash, which pins the result, so that is
+/// cached and the repository is needed only once.
+pub fn commit_diff(
+    engine: &Engine,
+    repository: Option<&str>,
+    commit: &str,
+    folder: &str,
+) -> Result<Vec<u8>> {
+    let id = full_hash(commit)?;
+    let key = Hasher::key("commit").part(id.as_bytes()).part(folder).digest();
+    if let Some(diff) = engine.store().record(&key).and_then(|it| engine.store().read(&it).ok()) {
+        return Ok(diff);
+    }
+    let diff = with_commit(engine, repository, id, 2, |opened| diff(opened, id, folder));
+    let diff = diff.map_err(|error| match error.hints() {
+        [] => error.hint("check the patch's `Repository` and `Commit`"),
+        _ => error,
+    })?;
+    engine.store().put_record(&key, &engine.store().put(&diff)?)?;
+    Ok(diff)
+}
+
+fn diff(repository: &Repository, id: Oid, folder: &str) -> Result<Vec<u8>> {
+    let commit = find_commit(repository, id)?;
+    let mut text = Vec::new();
+    let mut write = || {
+        let side = |commit: &git2::Commit| {
+            let top = repository.find_tree(commit.tree_id())?;
+            match top.get_path(folder.as_ref()) {
+                _ if folder.is_empty() => Ok(Some(top)),
+                Ok(entry) => repository.find_tree(entry.id()).map(Some),
+                Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        let old = if commit.parent_count() == 0 { None } else { side(&commit.parent(0)?)? };
+        // Whatever the user's git configuration says.
+        let mut options = DiffOptions::new();
+        options.old_prefix("a/").new_prefix("b/").id_abbrev(12);
+        let mut diff = repository.diff_tree_to_tree(
+            old.as_ref(),
+            side(&commit)?.as_ref(),
+            Some(&mut options),
+        )?;
+        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        diff.print(DiffFormat::Patch, |_, _, line| {
+            text.extend(matches!(line.origin(), ' ' | '-' | '+').then(|| line.origin() as u8));
+            text.extend(line.content());
+            text.len() <= MAX_PATCH_BYTES
+        })
+    };
+    let written = write();
+    if text.len() > MAX_PATCH_BYTES {
+        return Err(Error::failed(format!(
+            "its diff is over the limit of {MAX_PATCH_BYTES} bytes"
+        )));
+    }
+    written.map_err(failed)?;
+    // A shallow clone shows its oldest commit as one that adds every file.
+    if commit.parent_count() == 0 && repository.is_shallow() {
+        return Err(Error::failed("the repository is a shallow clone, which lacks its parent")
+            .hint("run `git fetch --deepen=1` there"));
+    }
+    if text.is_empty() {
+        return Err(Error::failed(format!("it changes nothing in `{folder}/`"))
+            .hint("check the patch's `Commit` and `Folder`"));
+    }
+    Ok(text)
+}

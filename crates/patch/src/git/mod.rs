@@ -1,0 +1,12 @@
+//! Reads commits from git repositories, on this machine or on a server, and from bundles.
+
+mod commit;
+mod diff;
+mod http;
+mod pack;
+mod repository;
+mod tree;
+
+pub use self::commit::Commit;
+pub use self::diff::commit_diff;
+pub use self::tree::commit_tree;

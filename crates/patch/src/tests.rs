@@ -1,0 +1,121 @@
+//! Patches that apply, and each way in which one does not.
+
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{Config, Engine, Entry, Tree};
+
+use crate::PatchFile;
+
+const HEADER: &str = "Description: Say it in capitals\n Two lines of it.\nForwarded: no\n---\n";
+const EDIT: &str = "--- a/src/f\n+++ b/src/f\n@@ -1,3 +1,3 @@\n one\n-two\n+TWO\n three\n";
+const APPEND: &str = "--- a/src/f\n+++ b/src/f\n@@ -3 +3,2 @@\n three\n+four\n";
+const CREATE: &str = "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+fresh\n";
+const DELETE: &str = "--- a/old\n+++ /dev/null\n@@ -1 +0,0 @@\n-spent\n";
+const TEXT: &str = "one\ntwo\nthree\n";
+
+/// Paths and their texts.
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+/// Asserts a failure whose message has every one of `parts`.
+#[track_caller]
+fn fails<T>(result: Result<T>, parts: &[&str]) {
+    let message = result.err().expect("this should have failed").to_string();
+    for part in parts {
+        assert!(message.contains(part), "no `{part}` in:\n{message}");
+    }
+}
+
+/// Applies `patch` to `before`, and lists the result as `path=text`, with `*` for a program.
+fn apply(before: Files, patch: impl AsRef<[u8]>) -> Result<Vec<String>> {
+    let cache = tempfile::tempdir().unwrap();
+    let engine = Engine::open(Config::new(cache.path()))?;
+    let mut source = Tree::new();
+    for (path, text) in before {
+        source.insert_bytes(engine.store(), *path, text.as_bytes())?;
+    }
+    let after = crate::apply(engine.store(), &source, &[PatchFile::new("p", patch.as_ref())])?;
+    let show = |(path, entry): (&str, &Entry)| {
+        let star = if matches!(entry, Entry::File { executable: true, .. }) { "*" } else { "" };
+        let text = after.read(engine.store(), path).unwrap();
+        format!("{path}{star}={}", String::from_utf8(text).unwrap())
+    };
+    Ok(after.iter().map(show).collect())
+}
+
+#[test]
+fn a_patch_applies_however_it_was_saved() {
+    let clean = format!("{HEADER}{CREATE}{DELETE}{EDIT}");
+    for patch in [
+        clean.clone(),
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{CREATE}{DELETE}{EDIT}"),
+        clean.trim_end().to_owned(),
+        format!("{clean}-- \n2.47.0\n\n"),
+        clean.replace("--- a/src/f", "Index: x/src/f\n=====\n--- x.orig/src/f.orig\t2024-01-01"),
+        clean.replace("--- /dev/null", "--- a/new").replace("+++ /dev/null", "+++ b/old"),
+    ] {
+        let after = apply(&[("src/f", &format!("moved\n{TEXT}")), ("old", "spent\n")], &patch);
+        assert_eq!(after.unwrap(), ["new=fresh\n", "src/f=moved\none\nTWO\nthree\n"], "{patch}");
+    }
+}
+
+#[test]
+fn a_files_own_line_endings_are_kept() {
+    let patch = "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n a\r\n-b\r\n+c\r\n";
+    assert_eq!(apply(&[("f", "a\r\nb\r\n")], patch).unwrap(), ["f=a\r\nc\r\n"]);
+    let patch = "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n";
+    assert_eq!(apply(&[("f", "a\n")], patch).unwrap(), ["f=b"]);
+}
+
+#[test]
+fn git_headers_rename_create_and_change_modes() {
+    let patch = format!(
+        "diff --git a/d/x b/d/y\nsimilarity index 100%\nrename from d/x\nrename to d/y\n\
+         diff --git a/d/empty b/d/empty\nnew file mode 100644\n\
+         diff --git a/d/run b/d/run\nold mode 100644\nnew mode 100755\n\
+         diff --git a/src/f b/src/g\nrename from src/f\nrename to src/g\n{}",
+        EDIT.replace("b/src/f", "b/src/g")
+    );
+    let after = apply(&[("d/x", "x"), ("d/run", "r"), ("src/f", TEXT)], patch).unwrap();
+    assert_eq!(after, ["d/empty=", "d/run*=r", "d/y=x", "src/g=one\nTWO\nthree\n"]);
+}
+
+#[test]
+fn stale_applied_and_gone_are_told_apart() {
+    let second = format!("{EDIT}@@ -7,3 +7,3 @@\n a\n-b\n+c\n d\n");
+    let cases: [(Files, &str, &[&str]); 10] = [
+        (&[("src/f", "one\ntwo\nthree!\n")], EDIT, &["p is stale", "src/f: hunk 1, at line 1"]),
+        (&[("src/f", "one \ntwo\nthree\n")], EDIT, &["is stale"]),
+        (&[("src/f", TEXT)], &second, &["is stale", "hunk 2, at line 7"]),
+        (&[("new", "other\n")], CREATE, &["is stale", "exists already"]),
+        (&[("old", "spent\nmore\n")], DELETE, &["is stale", "other lines"]),
+        (&[("src/f", "one\nTWO\nthree\n")], EDIT, &["is already applied"]),
+        (&[("src/f", "one\ntwo\nthree\nfour\n")], APPEND, &["is already applied"]),
+        (&[("new", "fresh\n")], CREATE, &["is already applied"]),
+        (&[], DELETE, &["is already applied"]),
+        (&[], EDIT, &["a file that is gone", "src/f: no such file"]),
+    ];
+    for (before, patch, message) in cases {
+        fails(apply(before, patch), message);
+    }
+    assert_eq!(apply(&[("src/f", TEXT)], APPEND).unwrap(), ["src/f=one\ntwo\nthree\nfour\n"]);
+}
+
+#[test]
+fn a_patch_that_cannot_be_read_names_the_cause() {
+    let utf16 = format!("\u{feff}{EDIT}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let cases: [(Vec<u8>, &str); 8] = [
+        (utf16, "UTF-16"),
+        (HEADER.into(), "no unified diff"),
+        (EDIT.replace(" three\n", "").into(), "line"),
+        (EDIT.replace("src/f", "../f").into(), "leaves its folder"),
+        (CREATE.replace("b/new", "/etc/new").into(), "-p1"),
+        (CREATE.replace("b/new", "new").into(), "-p1"),
+        ("diff --git a/x b/x\nGIT binary patch\n".into(), "binary"),
+        (vec![b'x'; 17 << 20], "larger than the limit"),
+    ];
+    for (patch, why) in cases {
+        let result = apply(&[("src/f", TEXT)], patch);
+        assert_eq!(result.as_ref().map_err(|error| error.exit_code()), Err(2), "{why}");
+        fails(result, &["cannot read the patch p", why]);
+    }
+}
