@@ -9,7 +9,7 @@ use rocsmith_formats::tensile::{Alternate, Logic, Metric, Predicate, TunedSize, 
 use rocsmith_gemm::LogicFile;
 use serde::Serialize;
 
-use crate::{Conditions, Size};
+use crate::size::{Conditions, Size};
 
 /// How rocBLAS comes to a kernel for one call.
 #[derive(Debug, Clone, Serialize)]
@@ -46,51 +46,60 @@ impl Choice {
         size: Size,
         conditions: Conditions,
     ) -> Result<Self> {
-        let problem_type = files.first().map(|it| it.logic.problem.to_string()).unwrap_or_default();
-        let mut this = Self { problem_type, size, passed_over: Vec::new(), chosen: None };
+        let problem_type =
+            files.first().map(|file| file.logic.problem.to_string()).unwrap_or_default();
+        let mut choice = Self { problem_type, size, passed_over: Vec::new(), chosen: None };
         let mut files = files.to_vec();
-        files.sort_by_key(|it| (it.logic.processor.is_none(), it.logic.variant.precedence()));
+        files.sort_by_key(|file| (file.logic.processor.is_none(), file.logic.variant.precedence()));
         let units = target.processor().multiprocessors();
         for file in &files {
             let variant = file.logic.variant;
             if files.len() == 1 || serves_plain_calls(variant, units) {
-                this.search(file, target, conditions)?;
+                choice.search(file, target, conditions)?;
             } else {
-                this.passed_over.push(format!("{} is only for: {variant}", file.name));
+                choice.passed_over.push(format!("{} is only for: {variant}", file.name));
             }
-            if this.chosen.is_some() {
+            if choice.chosen.is_some() {
                 break;
             }
         }
-        Ok(this)
+        Ok(choice)
     }
 
+    /// Chooses from `file`, or records why nothing in it serves.
     fn search(
         &mut self,
         file: &LogicFile,
         target: &TargetId,
         conditions: Conditions,
     ) -> Result<()> {
-        let (LogicFile { name, logic, .. }, size) = (file, self.size);
+        let LogicFile { name, logic, .. } = file;
+        let size = self.size;
         let call = conditions.call(logic.problem, logic.variant.alternate, size);
         let rows = rows_tried(logic, size);
         if rows.is_empty() {
             self.passed_over.push(format!("{name} has no row for this size"));
         }
-        let (solutions, mut unsuited) = (file.solutions(target)?, BTreeSet::new());
+        let solutions = file.solutions(target)?;
+        let mut unsuited = BTreeSet::new();
         for (position, row) in rows.iter().enumerate() {
-            let (solution, line) = (&solutions[row.tuning], logic.tunings[row.tuning].line);
+            let solution = &solutions[row.tuning];
+            let line = logic.tunings[row.tuning].line;
             let terms = solution.problem_predicate.terms();
-            if let Some(failed) = terms.iter().find(|it| !it.holds(&call, &target.processor().name))
+            if let Some(failed) =
+                terms.iter().find(|term| !term.holds(&call, &target.processor().name))
             {
                 if unsuited.insert(&solution.name) {
-                    let (kernel, row, needs) = (&solution.name, Size::of(row), needs(failed));
+                    let kernel = &solution.name;
+                    let row = Size::of(row);
+                    let needs = needs(failed);
                     self.passed_over.push(format!("{kernel}, of the row {row}, needs {needs}"));
                 }
                 continue;
             }
             let squared = size.distance_squared(row);
-            let ties = rows[position..].iter().filter(|it| size.distance_squared(it) == squared);
+            let ties =
+                rows[position..].iter().filter(|other| size.distance_squared(other) == squared);
             let distance = (squared as f64).sqrt();
             let mut why = match (squared, unsuited.is_empty()) {
                 (0, _) => "the table has a row with this M, N and K".to_owned(),
@@ -141,6 +150,7 @@ pub(crate) fn is_for_device(variant: Variant, compute_units: u32) -> bool {
     variant.compute_units.is_none_or(|count| count == compute_units) && variant.apu != Some(true)
 }
 
+/// What a call lacks if `predicate` fails, in words that follow "needs".
 fn needs(predicate: &Predicate) -> String {
     let size = |index: u32| ["M", "N", "the batch count"].get(index as usize).unwrap_or(&"K");
     match *predicate {
@@ -164,7 +174,9 @@ fn needs(predicate: &Predicate) -> String {
 impl fmt::Display for Choice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} at {}", self.problem_type, self.size)?;
-        self.passed_over.iter().try_for_each(|why| writeln!(f, "  passed     {why}"))?;
+        for why in &self.passed_over {
+            writeln!(f, "  passed     {why}")?;
+        }
         let Some(Chosen { kernel, file, line, solution, row, speed, why, .. }) = &self.chosen
         else {
             return writeln!(f, "  kernel     none here: rocBLAS goes on to a more general file");
@@ -178,17 +190,7 @@ impl fmt::Display for Choice {
 mod tests {
     use super::*;
 
-    const GENERAL: &str = "\
-- {MinimumRequiredVersion: 4.35.0}
-- sample
-- gfx1100
-- []
-- {DataType: 0, IndexAssignmentsA: [0, 3, 2], IndexAssignmentsB: [3, 1, 2]}
-- - {MacroTile0: 32, MacroTile1: 16, DepthU: 8, ThreadTile: [4, 2], WorkGroup: [8, 8, 1]}
-- [2, 3, 0, 1]
-- [[[8, 8, 2, 8], [0, 3.0]], [[8, 8, 1, 8], [0, 1.0]], [[8, 8, 1, 8], [0, 2.0]]]
-- null
-";
+    use crate::sample::{GENERAL, gfx1100, logic_file};
 
     #[test]
     fn an_exact_table_offers_its_first_row_and_a_general_one_its_fastest() {
@@ -199,5 +201,38 @@ mod tests {
         };
         assert_eq!(speeds(GENERAL), [3.0, 2.0, 1.0]);
         assert_eq!(speeds(&format!("{GENERAL}- null\n- null\n- null\n- Equality\n")), [1.0]);
+    }
+
+    /// The explanation for `size` must have each of `expected`.
+    #[track_caller]
+    fn check(files: &[&LogicFile], size: &str, expected: &[&str]) {
+        let choice = Choice::new(files, &gfx1100(), size.parse().unwrap(), Conditions::default());
+        let text = choice.unwrap().to_string();
+        for part in expected {
+            assert!(text.contains(part), "{part} is not in {text}");
+        }
+    }
+
+    #[test]
+    fn the_explanation_gives_the_row_its_distance_and_its_ties() {
+        let file = logic_file("a.yaml", GENERAL);
+        check(&[&file], "8x8x8", &["has a row with this M, N and K", "a.yaml:6"]);
+        check(&[&file], "11x12x8", &["at a distance of 5.0", "the fastest of 3"]);
+    }
+
+    #[test]
+    fn a_solution_that_does_not_suit_is_passed_over_with_what_it_needs() {
+        let text = GENERAL.replace("DepthU: 8", "DepthU: 8, AssertSummationElementMultiple: 4");
+        check(&[&logic_file("a.yaml", &text)], "8x8x9", &["K to be a multiple of 4", "none here"]);
+    }
+
+    #[test]
+    fn files_for_other_devices_and_other_exact_sizes_are_passed_over() {
+        let general = logic_file("general", GENERAL);
+        let exact = logic_file("exact", &format!("{GENERAL}- null\n- null\n- null\n- Equality\n"));
+        let small = GENERAL.replace("gfx1100", "{Architecture: gfx1100, CUCount: 2}");
+        let files = [&general, &exact, &logic_file("small", &small)];
+        check(&files, "8x8x8", &["small is only for: 2 CUs", "at exact:6"]);
+        check(&files, "9x8x8", &["exact has no row for this size", "at general:6"]);
     }
 }

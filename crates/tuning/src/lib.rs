@@ -7,6 +7,8 @@ mod merge;
 mod model;
 mod output;
 mod retune;
+#[cfg(test)]
+mod sample;
 mod size;
 mod summary;
 

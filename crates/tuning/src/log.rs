@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use rocsmith_diagnostic::{Error, Result};
+use encoding_rs_io::DecodeReaderBytes;
+use rocsmith_diagnostic::{Error, Result, decode_text};
 use rocsmith_formats::tensile::{Alternate, Batching, DataType, Op, ProblemType, Types};
 
-use crate::Size;
+use crate::size::Size;
 
 /// rocBLAS's lines are under 1 KiB.
 const MAX_LINE: u64 = 1 << 20;
@@ -35,54 +36,66 @@ impl Log {
     /// Lines that are not rocBLAS's, such as the program's own output, are passed over.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        Self::parse(
-            &name,
-            BufReader::new(File::open(path).map_err(|it| unreadable(&name).reason(it))?),
-        )
+        let file = File::open(path).map_err(|error| unreadable(&name).reason(error))?;
+        Self::parse(&name, file)
     }
 
-    fn parse(name: &str, mut reader: impl BufRead) -> Result<Self> {
-        let (mut log, mut sizes, mut line) = (Self::default(), 0, Vec::new());
+    /// A log can be gigabytes long, so it is decoded and read a line at a time.
+    fn parse(name: &str, bytes: impl Read) -> Result<Self> {
+        let mut reader = BufReader::new(DecodeReaderBytes::new(bytes));
+        let mut log = Self::default();
+        let mut sizes = 0;
+        let mut not_text = None;
+        let mut line = Vec::new();
         for number in 1_u64.. {
-            let flaw = |why: String| unreadable(name).reason(format!("{name}:{number}: {why}"));
+            let bad_line = |why: String| unreadable(name).reason(format!("{name}:{number}: {why}"));
             line.clear();
             let read = (&mut reader).take(MAX_LINE).read_until(b'\n', &mut line);
-            match read.map_err(|error| flaw(error.to_string()))? as u64 {
+            match read.map_err(|error| bad_line(error.to_string()))? as u64 {
                 0 => break,
-                MAX_LINE => return Err(flaw(format!("the line is over {} MiB", MAX_LINE >> 20))),
+                MAX_LINE => {
+                    return Err(bad_line(format!("the line is over {} MiB", MAX_LINE >> 20)));
+                }
                 _ => {}
             }
-            if number == 1
-                && matches!(line[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..])
-            {
-                return Err(flaw("it is UTF-16; save it as UTF-8".into()));
+            if number == 1 {
+                not_text = decode_text(&line).err();
             }
-            let text = String::from_utf8_lossy(&line);
-            // A line has several calls if they end in a carriage return alone, or if two processes
-            // wrote at once.
-            for command in text.split("rocblas-bench").skip(1) {
-                let words = command.split([' ', '\t', '\r', '\n', '=', '\u{a0}']);
-                let command = Command(words.filter(|word| !word.is_empty()).collect());
-                if command.get(&["-f", "--function"]).is_none() {
-                    continue;
-                }
-                match command.gemm().map_err(flaw)? {
-                    Some((kind, size)) => {
-                        sizes += usize::from(log.workload.entry(kind).or_default().insert(size))
-                    }
-                    None => log.other_calls += 1,
-                }
-            }
+            // The program's own output can have any bytes, even on the line of a call.
+            sizes += log.add_line(&String::from_utf8_lossy(&line)).map_err(bad_line)?;
             if sizes > MAX_SIZES {
-                return Err(flaw(format!("the log has over {MAX_SIZES} different sizes")));
+                return Err(bad_line(format!("the log has over {MAX_SIZES} different sizes")));
             }
         }
-        if sizes == 0 {
-            return Err(Error::bad_input(format!("{name} has no GEMM to tune"))
-                .reason(format!("it logs {} other calls", log.other_calls))
-                .hint("run the program with ROCBLAS_LAYER=2, and ROCBLAS_LOG_BENCH_PATH set to a file"));
+        if sizes > 0 {
+            return Ok(log);
         }
-        Ok(log)
+        let error = Error::bad_input(format!("{name} has no GEMM to tune"));
+        Err(match not_text {
+            Some(why) => error.reason(format!("{name}:1: {why}")).hint("save it as UTF-8"),
+            None => error.reason(format!("it logs {} other calls", log.other_calls)).hint(
+                "run the program with ROCBLAS_LAYER=2, and ROCBLAS_LOG_BENCH_PATH set to a file",
+            ),
+        })
+    }
+
+    /// Adds the calls on `line`, and returns how many sizes are new. A line has several calls if
+    /// they end in a carriage return alone, or if two processes wrote at once.
+    fn add_line(&mut self, line: &str) -> Result<usize, String> {
+        let mut new_sizes = 0;
+        for command in line.split("rocblas-bench").skip(1) {
+            let words = command.split([' ', '\t', '\r', '\n', '=', '\u{a0}']);
+            let command = Command(words.filter(|word| !word.is_empty()).collect());
+            let Some(function) = command.get(&["-f", "--function"]) else { continue };
+            let Some((problem, size)) = command.gemm(function)? else {
+                self.other_calls += 1;
+                continue;
+            };
+            if self.workload.entry(problem).or_default().insert(size) {
+                new_sizes += 1;
+            }
+        }
+        Ok(new_sizes)
     }
 }
 
@@ -112,24 +125,24 @@ impl Command<'_> {
         Ok(number.max(0) as u32)
     }
 
+    /// `None` for an 8-bit float, for which there are no kernels here.
     fn data_type(&self, flag: &str) -> Result<Option<DataType>, String> {
-        let word = self.get(&[flag]).or_else(|| self.get(&["-r", "--precision"]));
-        Ok(Some(
-            match word.ok_or_else(|| {
-                format!("this GEMM has neither `-r` nor `{flag}`; is the line cut short?")
-            })? {
-                "f32_r" | "s" => DataType::Float,
-                "f64_r" | "d" => DataType::Double,
-                "f32_c" | "c" => DataType::ComplexFloat,
-                "f64_c" | "z" => DataType::ComplexDouble,
-                "f16_r" | "h" => DataType::Half,
-                "bf16_r" => DataType::BFloat16,
-                "i8_r" => DataType::Int8,
-                "i32_r" => DataType::Int32,
-                "f8_r" | "bf8_r" => return Ok(None),
-                other => return Err(format!("`{other:.40}` is no type")),
-            },
-        ))
+        let Some(word) = self.get(&[flag]).or_else(|| self.get(&["-r", "--precision"])) else {
+            return Err(format!("this GEMM has neither `-r` nor `{flag}`; is the line cut short?"));
+        };
+        let data_type = match word {
+            "f32_r" | "s" => DataType::Float,
+            "f64_r" | "d" => DataType::Double,
+            "f32_c" | "c" => DataType::ComplexFloat,
+            "f64_c" | "z" => DataType::ComplexDouble,
+            "f16_r" | "h" => DataType::Half,
+            "bf16_r" => DataType::BFloat16,
+            "i8_r" => DataType::Int8,
+            "i32_r" => DataType::Int32,
+            "f8_r" | "bf8_r" => return Ok(None),
+            other => return Err(format!("`{other:.40}` is no type")),
+        };
+        Ok(Some(data_type))
     }
 
     fn op(&self, flag: &str, input: DataType) -> Result<Op, String> {
@@ -141,8 +154,9 @@ impl Command<'_> {
         }
     }
 
-    fn gemm(&self) -> Result<Option<(Problem, Size)>, String> {
-        let function = self.get(&["-f", "--function"]).unwrap_or_default().to_ascii_lowercase();
+    /// `None` for another routine, for types that have no kernels here, or for an empty product.
+    fn gemm(&self, function: &str) -> Result<Option<(Problem, Size)>, String> {
+        let function = function.to_ascii_lowercase();
         let batching = match function.trim_end_matches("_64").trim_end_matches("_ex") {
             "gemm" | "gemm_strided_batched" => Batching::Strided,
             "gemm_batched" => Batching::Pointers,
@@ -150,11 +164,12 @@ impl Command<'_> {
         };
         let side = |flags: [&str; 2]| self.number(&flags, None);
         let sides = [side(["-m", "--sizem"])?, side(["-n", "--sizen"])?, side(["-k", "--sizek"])?];
-        let batches =
-            self.number(&["--batch_count"], (!function.contains("batched")).then_some(1))?;
-        let kinds = ["--a_type", "--d_type", "--compute_type"].map(|flag| self.data_type(flag));
-        let [input, output, compute] = kinds;
-        let (Some(input), Some(output), Some(compute)) = (input?, output?, compute?) else {
+        let default_batches = if function.contains("batched") { None } else { Some(1) };
+        let batches = self.number(&["--batch_count"], default_batches)?;
+        let input = self.data_type("--a_type")?;
+        let output = self.data_type("--d_type")?;
+        let compute = self.data_type("--compute_type")?;
+        let [Some(input), Some(output), Some(compute)] = [input, output, compute] else {
             return Ok(None);
         };
         let types = Types { input, output, high_precision: compute != input };
@@ -166,8 +181,10 @@ impl Command<'_> {
             (_, 0) => Alternate::Truncate,
             _ => Alternate::Round,
         };
-        let is_served = types.compute() == compute && ProblemType::all().contains(&problem);
-        Ok(Size::new(sides, batches).filter(|_| is_served).map(|size| ((problem, alternate), size)))
+        if types.compute() != compute || !ProblemType::all().contains(&problem) {
+            return Ok(None);
+        }
+        Ok(Size::new(sides, batches).map(|size| ((problem, alternate), size)))
     }
 }
 
@@ -223,5 +240,18 @@ the program's own words about rocblas-bench
             let error = parse(&LOG.replace(from, to)).unwrap_err();
             assert!(error.to_string().contains(message), "{message}\n{error}");
         }
+    }
+
+    #[test]
+    fn utf16_is_read_if_it_has_a_byte_order_mark_and_named_if_not() {
+        let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+        assert_eq!(Log::parse("x.log", &*wide(&format!("\u{feff}{LOG}"))), parse(LOG));
+        assert!(Log::parse("x.log", &*wide(LOG)).unwrap_err().to_string().contains("UTF-16"));
+    }
+
+    #[test]
+    fn stray_bytes_outside_the_calls_are_passed_over() {
+        let bytes = [b"caf\xe9\n\0\0\xff", LOG.as_bytes(), b"\x80"].concat();
+        assert_eq!(Log::parse("x.log", &*bytes), parse(LOG));
     }
 }

@@ -1,15 +1,16 @@
 //! Merges logic files, or whole folders of them.
 
-use std::fmt;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Contribution, Document, MergeOptions};
 use rocsmith_gemm::{LogicFile, read_users_logic};
 use serde::Serialize;
 
-use crate::output::{LogicOutput, is_one_file, real_paths};
+use crate::output::{LogicOutput, is_one_file};
 
 /// One file that a merge wrote.
 #[derive(Debug, Clone, Serialize)]
@@ -30,37 +31,19 @@ pub fn merge(
     options: MergeOptions,
 ) -> Result<Vec<Merged>> {
     let by_folder = inputs.iter().any(|input| input.is_dir());
-    let mut groups: Vec<(PathBuf, Vec<LogicFile>)> = Vec::new();
-    for input in inputs {
-        for mut file in read_users_logic(engine, input)? {
-            let path =
-                if by_folder || !is_one_file(out) { out.join(&file.name) } else { out.into() };
-            let own = if input.is_dir() { input.join(&file.name) } else { input.clone() };
-            file.name = own.display().to_string();
-            let key =
-                |it: &LogicFile| (it.logic.problem, it.logic.variant, it.logic.processor.is_some());
-            // Files of one name are merged too, so that one that does not fit is refused.
-            let joins = |(place, files): &&mut (PathBuf, Vec<LogicFile>)| {
-                !by_folder || key(&files[0]) == key(&file) || *place == path
-            };
-            match groups.iter_mut().find(joins) {
-                Some((_, files)) => files.push(file),
-                None => groups.push((path, vec![file])),
-            }
-        }
-    }
-
+    let groups = read_groups(engine, inputs, out, by_folder)?;
     let mut output =
         if by_folder { LogicOutput::new(engine, out) } else { LogicOutput::for_flag(engine, out)? };
-    let (store, mut all) = (engine.store(), Vec::new());
-    for (path, files) in &groups {
-        let texts =
-            files.iter().map(|file| store.read(&file.digest)).collect::<Result<Vec<_>>>()?;
-        let mut documents =
-            files.iter().zip(&texts).map(|(file, text)| Document::parse(&file.name, text));
-        let first =
-            documents.next().ok_or_else(|| Error::bad_input("there is nothing to merge"))?;
-        let (document, inputs) = first?.merge(documents.collect::<Result<_>>()?, options)?;
+    let mut all = Vec::new();
+    for Group { path, files } in &groups {
+        let texts = files.iter().map(|file| engine.store().read(&file.digest));
+        let texts = texts.collect::<Result<Vec<_>>>()?;
+        let mut documents = Vec::new();
+        for (file, text) in files.iter().zip(&texts) {
+            documents.push(Document::parse(&file.name, text)?);
+        }
+        let first = documents.remove(0);
+        let (document, inputs) = first.merge(documents, options)?;
         let logic = output.add(path, &document, &Vec::from_iter(files))?;
         all.push(Merged {
             file: path.display().to_string(),
@@ -71,10 +54,47 @@ pub fn merge(
         });
     }
     // An input loses nothing by being replaced with what was merged from it.
-    let inputs = real_paths(groups.iter().flat_map(|(_, files)| files));
+    let files = groups.iter().flat_map(|group| &group.files);
+    let inputs = BTreeSet::from_iter(files.filter_map(|file| fs::canonicalize(&file.name).ok()));
     let is_input = |path: &Path| path.canonicalize().is_ok_and(|real| inputs.contains(&real));
     output.write("`logic merge`", is_input)?;
     Ok(all)
+}
+
+/// The files that are merged into the one at `path`. There is at least one.
+struct Group {
+    path: PathBuf,
+    files: Vec<LogicFile>,
+}
+
+/// Reads `inputs`, and names each file by its path. Unless `by_folder`, they are all one group.
+fn read_groups(
+    engine: &Engine,
+    inputs: &[PathBuf],
+    out: &Path,
+    by_folder: bool,
+) -> Result<Vec<Group>> {
+    let kind = |LogicFile { logic, .. }: &LogicFile| {
+        (logic.problem, logic.variant, logic.processor.is_some())
+    };
+    let mut groups: Vec<Group> = Vec::new();
+    for input in inputs {
+        for mut file in read_users_logic(engine, input)? {
+            let path =
+                if by_folder || !is_one_file(out) { out.join(&file.name) } else { out.into() };
+            let source = if input.is_dir() { input.join(&file.name) } else { input.clone() };
+            file.name = source.display().to_string();
+            // Files of one name are merged too, so that one that does not fit is refused.
+            let group = groups.iter_mut().find(|group| {
+                !by_folder || kind(&group.files[0]) == kind(&file) || group.path == path
+            });
+            match group {
+                Some(group) => group.files.push(file),
+                None => groups.push(Group { path, files: vec![file] }),
+            }
+        }
+    }
+    Ok(groups)
 }
 
 impl fmt::Display for Merged {

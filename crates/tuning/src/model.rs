@@ -5,9 +5,9 @@
 
 use rocsmith_formats::tensile::Solution;
 
-use crate::Size;
+use crate::size::Size;
 
-/// A CU has four SIMDs; from generation 10 on, a workgroup processor has.
+/// The SIMDs in what HIP counts as one CU: from generation 10 on, a workgroup processor.
 const SIMDS: f64 = 4.0;
 
 /// The workgroups of `solution` for a D of `m` by `n`.
@@ -20,7 +20,8 @@ pub(crate) fn workgroups(solution: &Solution, [m, n, _]: [u32; 3], batches: u32)
 
 /// The two sizes to simulate. They differ in K alone, and not at all if it is short.
 pub(crate) fn probes(solution: &Solution, size: Size) -> [[u32; 3]; 2] {
-    let (mapping, [m, n, k]) = (&solution.size_mapping, size.sides());
+    let mapping = &solution.size_mapping;
+    let [m, n, k] = size.sides();
     let shrink = |side: u32, step: u32| side.min(step + side % step);
     let [m, n] = [shrink(m, mapping.macro_tile[0]), shrink(n, mapping.macro_tile[1])];
     // A loop may take two tiles of K in each turn.
@@ -35,7 +36,8 @@ pub(crate) fn probes(solution: &Solution, size: Size) -> [[u32; 3]; 2] {
 
 /// The wave instructions of a workgroup at `size`, from the `counts` of all at its [`probes`].
 fn instructions_each(solution: &Solution, size: Size, counts: [u64; 2]) -> f64 {
-    let ([short, long], [first, second]) = (probes(solution, size), counts.map(|it| it as f64));
+    let [short, long] = probes(solution, size);
+    let [first, second] = counts.map(|count| count as f64);
     let [k, k_short, k_long] = [size.sides(), short, long].map(|sides| f64::from(sides[2]));
     let slope = if short == long { first / k_short } else { (second - first) / (k_long - k_short) };
     (first + slope.max(0.0) * (k - k_short)) / workgroups(solution, short, 1)

@@ -1,6 +1,6 @@
 //! Writes a tool's results, so that a failure leaves every file as it was.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, Result};
@@ -53,7 +53,7 @@ impl<'a> LogicOutput<'a> {
         for source in sources {
             for (name, _) in source.files.iter() {
                 let bytes = source.files.read(self.engine.store(), name)?;
-                self.carry(&path.with_file_name(name), bytes)?;
+                self.add_source(&path.with_file_name(name), bytes)?;
             }
         }
         Ok(logic)
@@ -64,7 +64,7 @@ impl<'a> LogicOutput<'a> {
     }
 
     /// Adds a file that may be there already, but only with the same content.
-    fn carry(&mut self, path: &Path, bytes: Vec<u8>) -> Result<()> {
+    fn add_source(&mut self, path: &Path, bytes: Vec<u8>) -> Result<()> {
         let name = self.name_of(path);
         match self.sources.get(&name).cloned().or_else(|| std::fs::read(path).ok()) {
             None => {
@@ -107,10 +107,8 @@ impl<'a> LogicOutput<'a> {
 fn is_earlier_result(earlier: &[u8], new: &str) -> bool {
     let is_our_layout =
         Document::parse("", earlier).is_ok_and(|document| document.to_yaml().as_bytes() == earlier);
-    let (Ok(earlier), Ok(new)) = (Logic::parse("", earlier), Logic::parse("", new.as_bytes()))
-    else {
-        return false;
-    };
+    let Ok(earlier) = Logic::parse("", earlier) else { return false };
+    let Ok(new) = Logic::parse("", new.as_bytes()) else { return false };
     let kind = |logic: &Logic| (logic.processor.clone(), logic.problem, logic.variant);
     let mut speeds = BTreeMap::new();
     for row in &new.sizes {
@@ -124,7 +122,24 @@ fn is_earlier_result(earlier: &[u8], new: &str) -> bool {
     is_our_layout && kind(&earlier) == kind(&new) && has_every_row
 }
 
-/// The real paths of `files`, whose names are their paths.
-pub(crate) fn real_paths<'f>(files: impl Iterator<Item = &'f LogicFile>) -> BTreeSet<PathBuf> {
-    files.filter_map(|file| Path::new(&file.name).canonicalize().ok()).collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::GENERAL;
+
+    #[test]
+    fn only_a_result_that_loses_nothing_is_taken_for_an_earlier_one() {
+        let earlier = Document::parse("", GENERAL.as_bytes()).unwrap().to_yaml();
+        for (from, to, is_replaced) in [
+            ("3.0]", "3.0]", true),
+            ("3.0]", "4.0]", true),
+            ("3.0]", "2.5]", false),
+            ("[8, 8, 2, 8]", "[9, 8, 2, 8]", false),
+            ("gfx1100", "gfx1101", false),
+        ] {
+            let new = earlier.replace(from, to);
+            assert_eq!(is_earlier_result(earlier.as_bytes(), &new), is_replaced, "{to}");
+        }
+        assert!(!is_earlier_result(format!("# Mine\n{earlier}").as_bytes(), &earlier));
+    }
 }

@@ -24,7 +24,8 @@ impl Size {
 
     /// That of a row of a size table.
     pub(crate) fn of(row: &TunedSize) -> Self {
-        let ([m, n, k], batches) = (row.size, row.batches);
+        let [m, n, k] = row.size;
+        let batches = row.batches;
         Self { m, n, k, batches }
     }
 
@@ -38,15 +39,16 @@ impl Size {
 
     /// The square of the distance by which rocBLAS finds the nearest row. It leaves out the batch.
     pub(crate) fn distance_squared(self, row: &TunedSize) -> u128 {
-        self.sides().iter().zip(row.size).map(|(a, b)| u128::from(a.abs_diff(b)).pow(2)).sum()
+        let sides = self.sides().into_iter().zip(row.size);
+        sides.map(|(wanted, tuned)| u128::from(wanted.abs_diff(tuned)).pow(2)).sum()
     }
 
     /// `rows` in the order in which rocBLAS prefers them: the nearest, and of those the fastest.
     pub(crate) fn nearest_first(self, rows: &[TunedSize]) -> Vec<&TunedSize> {
         let mut rows = Vec::from_iter(rows);
-        rows.sort_by(|a, b| {
-            let nearer = self.distance_squared(a).cmp(&self.distance_squared(b));
-            nearer.then(b.speed.total_cmp(&a.speed)).then(a.size.cmp(&b.size))
+        rows.sort_by(|left, right| {
+            let nearer = self.distance_squared(left).cmp(&self.distance_squared(right));
+            nearer.then(right.speed.total_cmp(&left.speed)).then(left.size.cmp(&right.size))
         });
         rows
     }
@@ -96,5 +98,26 @@ impl Conditions {
         call.matrices[3].address = u64::from(!self.in_place);
         call.alternate = alternate;
         call
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_has_three_or_four_sides_that_rocblas_can_take() {
+        for (text, expected) in [
+            ("1x2x3", Some("1x2x3")),
+            ("1X2×3, 1", Some("1x2x3")),
+            ("2147483647x2x3x4", Some("2147483647x2x3x4")),
+            ("2147483648x2x3", None),
+            ("0x2x3", None),
+            ("1x2", None),
+            ("1x2x3x4x5", None),
+            ("1x-2x3", None),
+        ] {
+            assert_eq!(text.parse::<Size>().ok().map(|size| size.to_string()).as_deref(), expected);
+        }
     }
 }

@@ -44,22 +44,21 @@ struct KernelUse {
 impl Summary {
     /// The kernels are those that a build for `target` makes.
     pub fn new(file: &LogicFile, target: &TargetId) -> Result<Self> {
-        let (logic, solutions) = (&file.logic, file.solutions(target)?);
-        let mut uses = BTreeMap::<_, [usize; 2]>::new();
-        solutions.iter().for_each(|each| uses.entry(&each.name).or_default()[0] += 1);
-        for row in &logic.sizes {
-            uses.entry(&solutions[row.tuning].name).or_default()[1] += 1;
+        let logic = &file.logic;
+        let solutions = file.solutions(target)?;
+        let mut kernels = BTreeMap::new();
+        for solution in &solutions {
+            let unused = KernelUse { name: solution.name.clone(), solutions: 0, rows: 0 };
+            kernels.entry(&solution.name).or_insert(unused).solutions += 1;
         }
-        let mut kernels =
-            Vec::from_iter(uses.into_iter().map(|(name, [solutions, rows])| KernelUse {
-                name: name.clone(),
-                solutions,
-                rows,
-            }));
+        for row in &logic.sizes {
+            kernels.entry(&solutions[row.tuning].name).and_modify(|kernel| kernel.rows += 1);
+        }
+        let mut kernels = Vec::from_iter(kernels.into_values());
         kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.rows));
         let extreme = |pick: fn(u32, u32) -> u32| {
             let sizes = logic.sizes.iter().map(|row| row.size);
-            sizes.reduce(|a, b| [0, 1, 2].map(|side| pick(a[side], b[side])))
+            sizes.reduce(|best, size| [0, 1, 2].map(|side| pick(best[side], size[side])))
         };
         let used = BTreeSet::from_iter(logic.sizes.iter().map(|row| row.tuning));
         let custom = logic.custom_kernels.values().map(|kernel| {
@@ -90,8 +89,9 @@ impl fmt::Display for Summary {
         writeln!(f, "  tuning     {}", self.assessment)?;
         let modelled = ", modelled from the simulator's counts and not timed";
         writeln!(f, "  metric     {}{}", self.metric, if self.modelled { modelled } else { "" })?;
-        let (solutions, unused, kernels) =
-            (self.solutions, self.unused_solutions, self.kernels.len());
+        let solutions = self.solutions;
+        let unused = self.unused_solutions;
+        let kernels = self.kernels.len();
         writeln!(f, "  solutions  {solutions}, of which {unused} have no row; {kernels} kernels")?;
         write!(f, "  rows       {}", self.rows)?;
         if let Some([least, most]) = self.size_range {
@@ -111,5 +111,23 @@ impl fmt::Display for Summary {
             writeln!(f, "  custom     {name}, for {calls}{}", assertions.join(", "))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::{GENERAL, gfx1100, logic_file};
+
+    #[test]
+    fn a_summary_counts_unused_solutions_and_gives_the_range_of_sizes() {
+        let unused = "  - {MacroTile0: 8, MacroTile1: 8, DepthU: 8, ThreadTile: [1, 1], \
+                      WorkGroup: [8, 8, 1]}\n- [2, 3";
+        let text = GENERAL.replace("- [2, 3", unused).replace("[8, 8, 2, 8]", "[4, 90, 2, 8]");
+        let summary = Summary::new(&logic_file("a.yaml", &text), &gfx1100()).unwrap();
+        assert_eq!(Vec::from_iter(summary.kernels.iter().map(|kernel| kernel.rows)), [3, 0]);
+        let text = summary.to_string();
+        assert!(text.contains("2, of which 1 have no row; 2 kernels"), "{text}");
+        assert!(text.contains("3; M 4 to 8; N 8 to 90; K 8 to 8"), "{text}");
     }
 }

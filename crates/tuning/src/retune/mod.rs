@@ -1,6 +1,6 @@
 //! Ranks the solutions of logic files again, for other sizes or another GPU.
 
-mod race;
+mod rank;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,10 +15,11 @@ use rocsmith_gemm::LogicFile;
 use rocsmith_kernel_check::Runner;
 use serde::Serialize;
 
-use self::race::{Race, Ranking};
+use self::rank::{Ranker, Ranking};
 use crate::choice::is_for_device;
+use crate::log::Workload;
 use crate::output::{LogicOutput, is_one_file};
-use crate::{Size, Workload};
+use crate::size::Size;
 
 /// What to retune, and how.
 #[derive(Debug, Clone, Default)]
@@ -70,7 +71,8 @@ impl Retune {
             _ => (target.processor().multiprocessors(), true),
         };
         let jobs = self.jobs(files, units)?;
-        let (store, gpu) = (stack.engine().store(), &target.processor().name);
+        let store = stack.engine().store();
+        let gpu = &target.processor().name;
         let mut paths = jobs.iter().map(|(base, _)| self.path(gpu, base));
         if let Some(taken) = paths.find(|path| !self.force && path.exists()) {
             return Err(Error::bad_input(format!("{} is there already", taken.display()))
@@ -80,8 +82,8 @@ impl Retune {
         let mut output = LogicOutput::for_flag(stack.engine(), &self.out)?;
         let mut all = Vec::new();
         for (base, sizes) in jobs {
-            let race = Race { stack, target, runner, base, units, metric: self.metric };
-            let rankings = race.run(&sizes, self.candidates)?;
+            let ranker = Ranker { stack, target, runner, base, units, metric: self.metric };
+            let rankings = ranker.run(&sizes, self.candidates)?;
             let variant = self.variant(base);
             let old = if self.keep { &base.logic.sizes[..] } else { &[] };
             let mut rows = other_rows(old, &sizes, variant.exact);
@@ -110,16 +112,21 @@ impl Retune {
         Ok(all)
     }
 
+    /// Groups the workload by the file that has its candidates, on a GPU with so many CUs.
     fn jobs<'a>(&self, files: &'a [LogicFile], units: u32) -> Result<Vec<Job<'a>>> {
         let mut jobs: Vec<Job<'_>> = Vec::new();
         for (&(problem, alternate), sizes) in &self.workload {
             let base = self.base(files, problem, alternate, units)?;
-            let own = base.logic.sizes.iter().filter(|_| sizes.is_empty());
-            let sizes = own.filter_map(|row| Size::new(row.size, row.batches)).chain(sizes.clone());
+            let mut sizes = sizes.clone();
+            if sizes.is_empty() {
+                sizes.extend(
+                    base.logic.sizes.iter().filter_map(|row| Size::new(row.size, row.batches)),
+                );
+            }
             // Where there are no kernels for `fp16_alt_impl`, rocBLAS takes the plain ones.
             match jobs.iter_mut().find(|(other, _)| std::ptr::eq(*other, base)) {
                 Some((_, others)) => others.extend(sizes),
-                None => jobs.push((base, sizes.collect())),
+                None => jobs.push((base, sizes)),
             }
         }
         if let Some((base, _)) = jobs.iter().find(|(_, sizes)| sizes.is_empty()) {
@@ -127,7 +134,8 @@ impl Retune {
                 .hint("pass `--size` or `--log`"));
         }
         if is_one_file(&self.out) && jobs.len() > 1 {
-            let (count, out) = (jobs.len(), self.out.display());
+            let count = jobs.len();
+            let out = self.out.display();
             return Err(Error::bad_input(format!("{count} problem types do not fit into {out}"))
                 .reason("a logic file has one")
                 .hint("pass a folder as `--out`, or choose one with `--types`"));
@@ -159,9 +167,8 @@ impl Retune {
     }
 
     fn variant(&self, base: &LogicFile) -> Variant {
-        let mut variant = base.logic.variant;
-        (variant.metric, variant.exact) = (self.metric, self.exact || variant.exact);
-        variant
+        let variant = base.logic.variant;
+        Variant { metric: self.metric, exact: self.exact || variant.exact, ..variant }
     }
 
     /// Each variant has a name of its own, so that several runs can share a folder.
@@ -198,8 +205,9 @@ impl fmt::Display for Retuned {
         writeln!(f, "  candidates from {candidates_from}; speeds are {unit}")?;
         writeln!(f, "  {:<22}{:>6}{:>14}{:>7}  kernel", "size", "tried", "speed", "gain")?;
         for Ranking { size, candidates, gain } in &self.sizes {
-            let (tried, speed, kernel) =
-                (candidates.len(), candidates[0].speed, &candidates[0].kernel);
+            let tried = candidates.len();
+            let speed = candidates[0].speed;
+            let kernel = &candidates[0].kernel;
             writeln!(f, "  {size:<22}{tried:>6}{speed:>14.3}{gain:>7.2}  {kernel}")?;
         }
         Ok(())
@@ -209,6 +217,7 @@ impl fmt::Display for Retuned {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sample::{GENERAL, logic_file};
 
     #[test]
     fn a_row_with_another_batch_count_is_kept_only_in_an_exact_table() {
@@ -217,5 +226,32 @@ mod tests {
         let retuned = BTreeSet::from([Size::of(&rows[0])]);
         assert_eq!(other_rows(&rows, &retuned, true), rows[1..]);
         assert_eq!(other_rows(&rows, &retuned, false), rows[2..]);
+    }
+
+    #[test]
+    fn candidates_come_from_the_users_file_or_else_the_one_that_rocblas_searches() {
+        let for_gpu = |name, gpu| logic_file(name, &GENERAL.replace("gfx1100", gpu));
+        let mut files = vec![
+            for_gpu("other device", "{Architecture: gfx1100, CUCount: 2}"),
+            for_gpu("fallback", "fallback"),
+            for_gpu("general", "gfx1100"),
+            for_gpu("this device", "{Architecture: gfx1100, CUCount: 48}"),
+            LogicFile { from_user: true, ..for_gpu("user", "fallback") },
+        ];
+        let problem = files[0].logic.problem;
+        for expected in ["user", "this device", "general", "fallback"] {
+            let base = Retune::default().base(&files, problem, Alternate::Off, 48).unwrap();
+            assert_eq!(base.name, expected);
+            files.pop();
+        }
+        assert!(Retune::default().base(&files, problem, Alternate::Off, 48).is_err());
+    }
+
+    #[test]
+    fn a_problem_type_with_no_sizes_gets_those_of_its_table() {
+        let files = [logic_file("general", GENERAL)];
+        let workload = [((files[0].logic.problem, Alternate::Off), BTreeSet::new())].into();
+        let jobs = Retune { workload, ..Retune::default() }.jobs(&files, 48).unwrap();
+        assert_eq!(Vec::from_iter(jobs[0].1.iter().map(Size::to_string)), ["8x8x8", "8x8x8x2"]);
     }
 }

@@ -12,9 +12,11 @@ use rocsmith_gemm::{LibraryPlan, LogicFile};
 use rocsmith_kernel_check::{Profiler, Runner, Selection};
 use serde::Serialize;
 
-use crate::{Conditions, Size, model};
+use crate::model;
+use crate::size::{Conditions, Size};
 
-pub(super) struct Race<'a> {
+/// Ranks the solutions of the file `base` on `runner`.
+pub(super) struct Ranker<'a> {
     pub stack: &'a Stack<'a>,
     pub target: &'a TargetId,
     pub runner: &'a Runner<'a>,
@@ -29,13 +31,13 @@ pub(super) struct Race<'a> {
 pub(super) struct Ranking {
     pub size: Size,
     /// The best first. There is at least one.
-    pub candidates: Vec<Finish>,
+    pub candidates: Vec<Candidate>,
     /// The best speed over that of the kernel which the size had before.
     pub gain: f64,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub(super) struct Finish {
+pub(super) struct Candidate {
     pub kernel: String,
     /// Its position in the file that it is from.
     pub solution: usize,
@@ -44,13 +46,13 @@ pub(super) struct Finish {
 
 /// A solution to try at a size.
 #[derive(Clone, Copy)]
-struct Entry {
+struct Trial {
     size: Size,
-    /// The solution's, in its file.
+    /// Of the solution in its file.
     position: usize,
 }
 
-impl Race<'_> {
+impl Ranker<'_> {
     pub(super) fn run(
         &self,
         sizes: &BTreeSet<Size>,
@@ -60,50 +62,51 @@ impl Race<'_> {
         let mut file = self.base.clone();
         file.logic.processor = Some(self.target.processor().name.clone());
         let solutions = file.solutions(self.target)?;
-        let mut entries = Vec::new();
+        let mut trials = Vec::new();
         for &size in sizes {
-            let field = self.field(&solutions, size, most.map_or(usize::MAX, NonZeroUsize::get))?;
-            entries.extend(field.into_iter().map(|position| Entry { size, position }));
+            let positions =
+                self.candidates(&solutions, size, most.map_or(usize::MAX, NonZeroUsize::get))?;
+            trials.extend(positions.into_iter().map(|position| Trial { size, position }));
         }
 
-        file.keep_solutions(&entries.iter().map(|entry| entry.position).collect());
+        file.keep_solutions(&trials.iter().map(|trial| trial.position).collect());
         let plan = LibraryPlan::new(self.target, &[file], &[self.base.logic.problem])?;
         let files = self.stack.build_plan(&plan)?;
-        let mut statically = VerifyOptions::default();
-        statically.run = Run::None;
+        let statically = VerifyOptions { run: Run::None, ..VerifyOptions::default() };
         self.stack.verify(self.target, &files, &[], statically)?;
         let library = self.stack.open_library(self.target, &files)?;
         library.smoke_test(self.runner, Selection::All)?;
 
-        let track = Profiler::new(&library, self.runner);
+        let profiler = Profiler::new(&library, self.runner);
         let costs = match self.runner {
-            Runner::Hardware(_) => self.nanoseconds(&track, &solutions, &entries)?,
-            _ => self.instructions(&track, &solutions, &entries)?,
+            Runner::Hardware(_) => self.nanoseconds(&profiler, &solutions, &trials)?,
+            _ => self.instructions(&profiler, &solutions, &trials)?,
         };
-        let results = Vec::from_iter(entries.into_iter().zip(costs));
-        let fields = results.chunk_by(|(a, _), (b, _)| a.size == b.size);
-        Ok(fields.map(|field| self.rank(&solutions, field)).collect())
+        let results = Vec::from_iter(trials.into_iter().zip(costs));
+        let by_size = results.chunk_by(|(trial, _), (next, _)| trial.size == next.size);
+        Ok(by_size.map(|results| self.rank(&solutions, results)).collect())
     }
 
-    /// `field` is the entries of one size with their costs, in the order of [`Self::field`].
-    fn rank(&self, solutions: &[Solution], field: &[(Entry, f64)]) -> Ranking {
-        let size = field[0].0.size;
-        let finish = |&(Entry { position, .. }, cost): &(Entry, f64)| Finish {
+    /// `results` are the trials of one size with their costs, in the order of [`Self::candidates`].
+    fn rank(&self, solutions: &[Solution], results: &[(Trial, f64)]) -> Ranking {
+        let size = results[0].0.size;
+        let candidate = |&(Trial { position, .. }, cost): &(Trial, f64)| Candidate {
             kernel: solutions[position].name.clone(),
             solution: position,
             speed: self.speed(&solutions[position], size, cost),
         };
-        let mut candidates: Vec<_> = field.iter().map(finish).collect();
+        let mut candidates: Vec<_> = results.iter().map(candidate).collect();
         let before = candidates[0].speed;
-        candidates.sort_by(|a, b| b.speed.total_cmp(&a.speed));
+        candidates.sort_by(|left, right| right.speed.total_cmp(&left.speed));
         Ranking { size, gain: candidates[0].speed / before, candidates }
     }
 
     /// The solutions to try at `size`, starting with the one that it has now.
-    fn field(&self, solutions: &[Solution], size: Size, most: usize) -> Result<Vec<usize>> {
+    fn candidates(&self, solutions: &[Solution], size: Size, most: usize) -> Result<Vec<usize>> {
         let logic = &self.base.logic;
         let nearest = size.nearest_first(&logic.sizes).into_iter().map(|row| row.tuning);
-        let (timed, mut seen) = (matches!(self.runner, Runner::Hardware(_)), BTreeSet::new());
+        let timed = matches!(self.runner, Runner::Hardware(_));
+        let mut seen = BTreeSet::new();
         let is_new_and_suits = |&position: &usize| {
             let Solution { name, size_mapping, problem_predicate, .. } = &solutions[position];
             // The order of the workgroups changes no count.
@@ -117,59 +120,59 @@ impl Race<'_> {
             problem_predicate.holds(&call, &self.target.processor().name) && seen.insert(key)
         };
         let all = nearest.chain(0..solutions.len());
-        let field: Vec<_> = all.filter(is_new_and_suits).take(most).collect();
-        if field.is_empty() {
+        let positions: Vec<_> = all.filter(is_new_and_suits).take(most).collect();
+        if positions.is_empty() {
             return Err(Error::failed(format!(
                 "no solution of {} takes the size {size}",
                 self.base.name
             ))
             .hint("`logic show --size` says why"));
         }
-        Ok(field)
+        Ok(positions)
     }
 
     fn nanoseconds(
         &self,
-        track: &Profiler<'_>,
+        profiler: &Profiler<'_>,
         solutions: &[Solution],
-        entries: &[Entry],
+        trials: &[Trial],
     ) -> Result<Vec<f64>> {
         let label = format!("timing {} on {}", self.base.logic.problem, self.runner);
-        let stage = self.stack.engine().progress().stage(label, entries.len() as u64);
-        let time = |&Entry { size, position }: &Entry| {
-            let microseconds = track.time(&solutions[position], size.sides(), size.batches())?;
+        let stage = self.stack.engine().progress().stage(label, trials.len() as u64);
+        let time = |&Trial { size, position }: &Trial| {
+            let microseconds = profiler.time(&solutions[position], size.sides(), size.batches())?;
             stage.tick(1);
             Ok((microseconds * 1000.0).max(1.0))
         };
-        entries.iter().map(time).collect()
+        trials.iter().map(time).collect()
     }
 
     /// Sizes that come down to the same small ones share their runs.
     fn instructions(
         &self,
-        track: &Profiler<'_>,
+        profiler: &Profiler<'_>,
         solutions: &[Solution],
-        entries: &[Entry],
+        trials: &[Trial],
     ) -> Result<Vec<f64>> {
-        let probes = |&Entry { size, position }: &Entry| {
+        let probes = |&Trial { size, position }: &Trial| {
             model::probes(&solutions[position], size).map(|sides| (position, sides))
         };
-        let runs = Vec::from_iter(BTreeSet::from_iter(entries.iter().flat_map(probes)));
+        let runs = Vec::from_iter(BTreeSet::from_iter(trials.iter().flat_map(probes)));
         let label = format!("counting {} on {}", self.base.logic.problem, self.runner);
         let stage = self.stack.engine().progress().stage(label, runs.len() as u64);
         let counts = runs.into_par_iter().map(|(position, sides)| {
-            let count = track.count(&solutions[position], sides)?;
+            let count = profiler.count(&solutions[position], sides)?;
             stage.tick(1);
             Ok(((position, sides), count))
         });
         // Collected in order, so that the same failure is reported whichever thread met one first.
         let counts = counts.collect::<Vec<_>>().into_iter().collect::<Result<BTreeMap<_, _>>>()?;
         let wave_size = self.target.processor().default_wave_size;
-        let cost = |entry: &Entry| {
-            let counts = probes(entry).map(|run| counts[&run]);
-            model::busiest(&solutions[entry.position], entry.size, counts, wave_size, self.units)
+        let cost = |trial: &Trial| {
+            let counts = probes(trial).map(|run| counts[&run]);
+            model::busiest(&solutions[trial.position], trial.size, counts, wave_size, self.units)
         };
-        Ok(entries.iter().map(cost).collect())
+        Ok(trials.iter().map(cost).collect())
     }
 
     /// Operations for each unit of `cost`, to six figures.
