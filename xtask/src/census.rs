@@ -25,8 +25,8 @@ impl Flags {
     pub(crate) fn run(&self, context: &Context) -> Result<()> {
         for name in &self.target {
             let target = context.catalog().targets().parse_one(name)?;
-            let mut request = Request::new(vec![target.clone()]);
-            request.stack = Some(self.stack.clone());
+            let request =
+                Request { stack: Some(self.stack.clone()), ..Request::new(vec![target.clone()]) };
             print!("{}", census(&context.stack(&request)?, &target)?);
         }
         Ok(())

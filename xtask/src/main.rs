@@ -19,7 +19,7 @@ const TARGET: &str = "gfx1100";
 enum Chore {
     /// Run clang-format, clang-tidy and shellcheck on this checkout
     Lint(lint::Flags),
-    /// Generate docs/commands.md, schemas/, the README's support table and the list of crates for SBOMs
+    /// Generate docs/commands.md, schemas/, the README's support table and the SBOMs' crates
     Docs(docs::Flags),
     /// Measure the figures of docs/figures.md
     Benchmark(benchmark::Flags),
@@ -36,17 +36,18 @@ fn main() -> ExitCode {
         true => Globals::augment_args(Command::new("rocsmith").max_term_width(100)),
         false => rocsmith_commands::definition(),
     };
-    let line = Chore::augment_subcommands(program).get_matches();
+    let program = Chore::augment_subcommands(program);
+    let line = rocsmith_commands::help::with_verb_list(program).get_matches();
     if !line.subcommand_name().is_some_and(Chore::has_subcommand) {
         return rocsmith_commands::main(checkout::data);
     }
-    run(&line).map_or_else(
-        |error| {
+    match run(&line) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
             eprintln!("error: {error}");
             error.exit_code().into()
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
 }
 
 fn run(line: &ArgMatches) -> Result<()> {

@@ -36,12 +36,16 @@ pub(crate) fn completions(shell: Shell) -> String {
 
 fn add_pages(command: &Command, files: &mut BTreeMap<String, String>) -> Result<()> {
     let source = format!("{PROGRAM} {}", env!("CARGO_PKG_VERSION"));
-    let (man, mut page) = (Man::new(command.clone()).source(source), Vec::new());
+    let man = Man::new(command.clone()).source(source);
+    let mut page = Vec::new();
     man.render(&mut page)
         .map_err(|error| Error::failed("cannot write a man page").reason(error))?;
     files.insert(
         format!("man/man1/{}", man.get_filename()),
         String::from_utf8_lossy(&page).into_owned(),
     );
-    command.get_subcommands().try_for_each(|verb| add_pages(verb, files))
+    for verb in command.get_subcommands() {
+        add_pages(verb, files)?;
+    }
+    Ok(())
 }

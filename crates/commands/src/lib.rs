@@ -3,6 +3,7 @@
 mod context;
 mod extras;
 mod flags;
+pub mod help;
 mod output;
 mod verbs;
 
@@ -31,7 +32,7 @@ struct Cli {
 
 /// The definition of the command line, for generating its reference.
 pub fn definition() -> clap::Command {
-    Cli::command()
+    help::describe(Cli::command())
 }
 
 /// Runs this process's command line. `data` is used unless `--data` names other data.
@@ -40,11 +41,13 @@ pub fn main(data: impl FnOnce() -> Result<Data>) -> ExitCode {
     let Cli { verb, globals } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let json = globals.json;
-    let reply = require_utf8_paths(&matches)
-        .and_then(|()| Context::new(globals, data))
-        .inspect(Context::limit_threads)
-        .and_then(|context| verb.run(&context));
-    output::finish(reply, json)
+    let run = || {
+        require_utf8_paths(&matches)?;
+        let context = Context::new(globals, data)?;
+        context.limit_threads();
+        verb.run(&context)
+    };
+    output::finish(run(), json)
 }
 
 /// Paths go into answers, reports and records, all of which are text.
@@ -57,5 +60,8 @@ fn require_utf8_paths(matches: &ArgMatches) -> Result<()> {
                 .hint("rename it, or name a link to it"));
         }
     }
-    matches.subcommand().map_or(Ok(()), |(_, inner)| require_utf8_paths(inner))
+    if let Some((_, inner)) = matches.subcommand() {
+        require_utf8_paths(inner)?;
+    }
+    Ok(())
 }

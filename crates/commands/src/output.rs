@@ -68,7 +68,7 @@ pub(crate) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
     ExitCode::from(code)
 }
 
-/// Names from strangers' files must not steer the terminal.
+/// Replaces control characters, so that a name from an untrusted file cannot steer the terminal.
 fn printable(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && !it.is_whitespace(), "\u{fffd}")
+    text.replace(|character: char| character.is_control() && !character.is_whitespace(), "\u{fffd}")
 }

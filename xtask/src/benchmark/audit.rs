@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
+use walkdir::WalkDir;
+use xshell::cmd;
 
 use super::table::{Amount, Goal, Row};
 use super::{Bench, median_time, memory};
@@ -19,27 +20,38 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     let prefix = engine.sysroot_folder(&bench.stack.sysroot("rocblas")?)?.join("usr");
     let lib = prefix.join("lib").join(rocsmith_catalog::Host::current()?.multiarch());
     let mut files = Vec::new();
-    collect(&lib.join("rocblas"), &mut files)?;
+    for entry in WalkDir::new(lib.join("rocblas")).follow_links(true) {
+        let entry =
+            entry.map_err(|error| Error::failed("cannot list the library").reason(error))?;
+        if !entry.file_type().is_dir() {
+            files.push(entry.into_path());
+        }
+    }
     let host = lib.join("librocblas.so");
     files.push(host.canonicalize().at("find", &host)?);
-    let bytes: u64 = files.iter().filter_map(|it| Some(it.metadata().ok()?.len())).sum();
+    let bytes: u64 = files.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
 
-    let (program, root) = (std::env::current_exe().at("find", "this program")?, checkout::root()?);
+    let Bench { shell, program, .. } = bench;
+    let root = checkout::root()?;
+    let jobs = engine.config().jobs.to_string();
     let mut peak = 0;
     let mut verify = |path: &Path| {
-        let mut command = Command::new(&program);
-        command.arg("verify").arg(path).arg("--data").arg(&root);
-        command.arg(format!("--jobs={}", engine.config().jobs));
-        median_time(|| run(&mut command).map(|bytes| peak = bytes.max(peak)))
+        median_time(|| {
+            let usage =
+                memory::run(cmd!(shell, "{program} verify {path} --data {root} --jobs {jobs}"))?;
+            peak = usage.peak_bytes.max(peak);
+            Ok(())
+        })
     };
-    let hashing = median_time(|| run(Command::new("sha256sum").args(&files)))?;
+    let hashing = median_time(|| memory::run(cmd!(shell, "sha256sum").args(&files)))?;
     let once = verify(&prefix)?;
     let many = engine.store().temporary_folder().join("copies");
     for copy in 0..COPIES {
         for file in &files {
             let link = many.join(copy.to_string()).join(file.strip_prefix(&lib).unwrap_or(file));
             let folder = link.parent().unwrap_or(&many);
-            fs::create_dir_all(folder).and_then(|()| symlink(file, &link)).at("create", &link)?;
+            fs::create_dir_all(folder).at("create", folder)?;
+            symlink(file, &link).at("create", &link)?;
         }
     }
     let often = verify(&many)?;
@@ -54,21 +66,4 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
             .ratio(often / once, "times"),
         Row::new("Peak memory of either", Amount::bytes(peak as f64)).goal(Goal::AtMost(1000.0)),
     ])
-}
-
-fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in fs::read_dir(folder).at("list", folder)? {
-        let path = entry.at("list", folder)?.path();
-        if path.is_dir() { collect(&path, files)? } else { files.push(path) }
-    }
-    Ok(())
-}
-
-/// Gives its peak memory.
-fn run(command: &mut Command) -> Result<u64> {
-    let name = PathBuf::from(command.get_program());
-    let mut child = command.stdout(Stdio::null()).spawn().at("run", &name)?;
-    let (status, peak) = memory::peak_during(child.id(), || child.wait());
-    let failed = || Error::failed(format!("{} failed", name.display()));
-    status.at("wait for", &name)?.success().then_some(peak).ok_or_else(failed)
 }

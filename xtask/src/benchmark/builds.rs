@@ -2,8 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use rocsmith_build::{Kernels, LibraryOptions, Stack, TOOLCHAIN};
 use rocsmith_diagnostic::{Error, IoContext, Result};
@@ -12,6 +10,7 @@ use rocsmith_formats::tensile::Logic;
 use rocsmith_gemm::{LibraryPlan, read_logic};
 use serde_json::Value;
 use tempfile::TempDir;
+use xshell::cmd;
 
 use super::table::{Amount, Goal, Row};
 use super::{Bench, memory, open, time};
@@ -65,8 +64,10 @@ impl<'a> FirstBuild<'a> {
         // Whatever no stage accounts for, such as writing the folder, is charged to this step.
         let stages = self.run.report["timings"].as_object().into_iter().flatten();
         let others = stages.filter(|(name, _)| !["logic", "library"].contains(&name.as_str()));
-        let step = self.run.seconds - others.filter_map(|(_, it)| it.as_f64()).sum::<f64>();
-        let (bare, kernels) = (self.bare_compiler(bench)?, self.run.kernels_compiled()?);
+        let step =
+            self.run.seconds - others.filter_map(|(_, seconds)| seconds.as_f64()).sum::<f64>();
+        let bare = self.bare_compiler(bench)?;
+        let kernels = self.run.kernels_compiled()?;
         Ok(vec![
             Row::new("Library step", Amount::seconds(step))
                 .beside("the bare compiler", Amount::seconds(bare))
@@ -79,7 +80,8 @@ impl<'a> FirstBuild<'a> {
 
     /// The same command lines in the same order, all in one sandbox, and with nothing linked.
     fn bare_compiler(&self, bench: &Bench<'_>) -> Result<f64> {
-        let (stack, engine) = (&self.stack, self.stack.engine());
+        let stack = &self.stack;
+        let engine = stack.engine();
         let logic = read_logic(engine, &stack.logic_files(&bench.target)?)?;
         let plan = LibraryPlan::new(&bench.target, &logic, &bench.types)?;
         let compiler = stack.compiler(&stack.device_libs()?.outputs)?;
@@ -90,7 +92,8 @@ impl<'a> FirstBuild<'a> {
         }
         files.insert_bytes(engine.store(), "build.ninja", ninja.as_bytes())?;
 
-        let (folder, sysroot) = (stack.materialise(&files)?, stack.sysroot(TOOLCHAIN)?);
+        let folder = stack.materialise(&files)?;
+        let sysroot = stack.sysroot(TOOLCHAIN)?;
         let program = Program::new(&sysroot, ["ninja", &format!("-j{}", engine.config().jobs)]);
         let program = program.bind_writable(folder.path(), "/bare").current_dir("/bare");
         // Choosing a sandbox checks the sysroot, which is no work of the compiler's.
@@ -105,8 +108,7 @@ impl<'a> FirstBuild<'a> {
     }
 
     pub(super) fn size(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
-        let mut distro = LibraryOptions::default();
-        distro.kernels = Kernels::Distro;
+        let distro = LibraryOptions { kernels: Kernels::Distro, ..LibraryOptions::default() };
         let files = bench.stack.library(&bench.target, &distro)?;
         let theirs: u64 = files.iter().filter_map(|(_, file)| Some(file.digest()?.size())).sum();
         let row = Row::new("Size of the folder", Amount::bytes(self.run.number("/library/bytes")?));
@@ -114,15 +116,16 @@ impl<'a> FirstBuild<'a> {
     }
 
     pub(super) fn rebuild(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
-        let (first, second) =
-            (self.run.seconds, Run::new(bench, self.folder.path(), None)?.seconds);
+        let first = self.run.seconds;
+        let second = Run::new(bench, self.folder.path(), None)?.seconds;
         let row = Row::new("Second build, nothing changed", Amount::seconds(second));
         let row = row.beside("the first", Amount::seconds(first));
         Ok(vec![row.ratio(100.0 * second / first, "%").goal(Goal::AtMost(1.0))])
     }
 
     pub(super) fn edit(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
-        let (engine, tree) = (self.stack.engine(), self.stack.logic_files(&bench.target)?);
+        let engine = self.stack.engine();
+        let tree = self.stack.logic_files(&bench.target)?;
         let used = read_logic(engine, &tree)?.into_iter();
         let used = used.filter(|file| bench.types.contains(&file.logic.problem));
         let no_row = || Error::failed("there is no row of a size table to change");
@@ -162,24 +165,27 @@ impl Run {
         logic: Option<&Path>,
         flags: &[&str],
     ) -> Result<Self> {
-        let (config, target) = (bench.stack.engine().config(), &bench.target);
-        let mut command = Command::new(std::env::current_exe().at("find", "this program")?);
-        command.env("ROCSMITH_CACHE", folder.join("cache")).stdout(Stdio::null());
-        command.args(["build", "--offline", "--run=sim", &format!("--target={target}")]);
-        command.args(flags.is_empty().then(|| format!("--jobs={}", config.jobs)));
-        command.args(flags).arg("--out").arg(folder);
-        command.args(bench.type_lists.iter().map(|list| format!("--types={list}")));
-        command.args(config.isolation.map(|kind| format!("--sandbox={kind}")));
-        command.args(logic.into_iter().flat_map(|folder| [Path::new("--logic"), folder]));
-
-        let start = Instant::now();
-        let mut child = command.spawn().at("run", "build")?;
-        let ((status, seconds), peak_bytes) =
-            memory::peak_during(child.id(), || (child.wait(), start.elapsed().as_secs_f64()));
-        if !status.at("wait for", "build")?.success() {
-            return Err(Error::failed("the build that was to be measured failed"));
+        let config = bench.stack.engine().config();
+        let Bench { shell, program, .. } = bench;
+        let target = bench.target.to_string();
+        let mut command = cmd!(
+            shell,
+            "{program} build --offline --run sim --target {target} --out {folder} {flags...}"
+        )
+        .env("ROCSMITH_CACHE", folder.join("cache"))
+        .args(bench.type_lists.iter().map(|list| format!("--types={list}")));
+        if flags.is_empty() {
+            command = command.arg(format!("--jobs={}", config.jobs));
         }
-        let path = folder.join(target.folder_name()).join("report.json");
+        if let Some(kind) = config.isolation {
+            command = command.arg(format!("--sandbox={kind}"));
+        }
+        if let Some(logic) = logic {
+            command = command.arg("--logic").arg(logic);
+        }
+
+        let memory::Usage { seconds, peak_bytes } = memory::run(command)?;
+        let path = folder.join(bench.target.folder_name()).join("report.json");
         let report = serde_json::from_slice(&fs::read(&path).at("read", &path)?);
         let report = report.map_err(|why| Error::failed("cannot read the report").reason(why))?;
         Ok(Self { seconds, peak_bytes, report })

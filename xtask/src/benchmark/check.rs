@@ -1,11 +1,10 @@
 //! How long `check` takes, as a whole process.
 
-use std::process::{Command, Stdio};
-
-use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_diagnostic::{Error, Result};
+use xshell::cmd;
 
 use super::table::{Amount, Goal, Row};
-use super::{Bench, median_time};
+use super::{Bench, cannot_run, median_time};
 
 /// The largest sets, and conflicts whose hints take the most further searches.
 const HARD: [&str; 4] = [
@@ -19,32 +18,33 @@ const HARD: [&str; 4] = [
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     let catalog = bench.context.catalog();
-    let (compilers, releases) =
-        (catalog.outline("llvm")?.series, catalog.outline("rocblas")?.series);
+    let compilers = catalog.outline("llvm")?.series;
+    let releases = catalog.outline("rocblas")?.series;
     let grid = compilers.iter().flat_map(|llvm| {
         let ask =
             move |rocm| format!("--target {} --with llvm={llvm} --with rocm={rocm}", bench.target);
         releases.iter().map(ask)
     });
     let questions = Vec::from_iter(grid.chain(HARD.map(String::from)));
-    let program = std::env::current_exe().at("find", "this program")?;
+    let Bench { shell, program, .. } = bench;
     // `--data` spares it asking cargo and git about the checkout, as the installed program does not.
     let root = crate::checkout::root()?;
     let time = |line: &str| {
         median_time(|| {
-            let mut command = Command::new(&program);
-            command.args(line.split_whitespace()).arg("--data").arg(&root);
-            command.stdout(Stdio::null()).stderr(Stdio::null());
-            match command.status().at("run", &program)?.code() {
+            let words = line.split_whitespace();
+            let command = cmd!(shell, "{program} {words...} --data {root}").ignore_status();
+            match command.output().map_err(cannot_run)?.status.code() {
                 Some(0 | 1) => Ok(()),
                 _ => Err(Error::failed(format!("`{line}` gave no answer"))),
             }
         })
     };
-    let times = questions.iter().map(|question| time(&format!("check {question}")));
-    let slowest = times.collect::<Result<Vec<_>>>()?.into_iter().fold(0.0, f64::max);
-    let [slowest, start_up] =
-        [slowest, time("targets gfx1100")?].map(|it| Amount::new(it * 1e3, "ms"));
+    let mut slowest = 0.0;
+    for question in &questions {
+        slowest = time(&format!("check {question}"))?.max(slowest);
+    }
+    let slowest = Amount::new(slowest * 1e3, "ms");
+    let start_up = Amount::new(time("targets gfx1100")? * 1e3, "ms");
     let row = Row::new(format!("The slowest of {} checks", questions.len()), slowest);
     Ok(vec![row.beside("starting up", start_up).goal(Goal::AtMost(50.0))])
 }

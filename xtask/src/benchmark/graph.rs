@@ -5,7 +5,6 @@
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,9 +16,10 @@ use rocsmith_engine::{
     Action, Config, Engine, Farm, FarmResult, Outcome, Program, Sysroot, Task, Tree,
 };
 use tempfile::TempDir;
+use xshell::cmd;
 
 use super::table::{Amount, Goal, Row};
-use super::{Bench, JOBS, median, time};
+use super::{Bench, JOBS, cannot_run, median, time};
 
 /// The actions of each graph, and how often it is timed. The smallest takes milliseconds.
 const SIZES: [(usize, usize); 3] = [(1_000, 101), (10_000, 31), (100_000, 7)];
@@ -37,11 +37,13 @@ impl NoOp {
     pub(crate) fn run(self) -> Result<()> {
         let path = self.folder.join(SYSROOT);
         let sysroot = serde_json::from_slice(&fs::read(&path).at("read", &path)?);
-        let mut config = Config::new(self.folder.join("cache"));
-        config.jobs = JOBS;
+        let config = Config { jobs: JOBS, ..Config::new(self.folder.join("cache")) };
         let engine = Engine::open(config)?;
-        let planning =
-            build(&engine, &sysroot.map_err(|it| Error::failed(it.to_string()))?, self.actions)?;
+        let planning = build(
+            &engine,
+            &sysroot.map_err(|error| Error::failed(error.to_string()))?,
+            self.actions,
+        )?;
         if engine.journal().cached != self.actions {
             return Err(Error::failed("the run that was to do nothing did something"));
         }
@@ -58,11 +60,14 @@ fn objects_of(link: usize) -> Range<usize> {
 
 /// Gives the time that went into making the actions.
 fn build(engine: &Engine, sysroot: &Sysroot, actions: usize) -> Result<Duration> {
-    let (links, start, mut header) = (actions / (OBJECTS_A_LINK + 1), Instant::now(), Tree::new());
+    let links = actions / (OBJECTS_A_LINK + 1);
+    let start = Instant::now();
+    let mut header = Tree::new();
     header.insert_bytes(engine.store(), "shared.h", b"")?;
     let compile = |index| {
-        let ([source, object], mut inputs) =
-            (["c", "o"].map(|end| format!("{index}.{end}")), header.clone());
+        let source = format!("{index}.c");
+        let object = format!("{index}.o");
+        let mut inputs = header.clone();
         inputs.insert_bytes(engine.store(), &source, source.as_bytes())?;
         Ok(Action::new(format!("compile {source}"), sysroot, ["cp", &source, &object])
             .inputs(inputs)
@@ -71,17 +76,22 @@ fn build(engine: &Engine, sysroot: &Sysroot, actions: usize) -> Result<Duration>
     let compiles =
         (0..links * OBJECTS_A_LINK).into_par_iter().map(compile).collect::<Result<Vec<_>>>()?;
     let planned = start.elapsed();
-    let (objects, start) = (engine.run_all("compile", &compiles)?, Instant::now());
+    let objects = engine.run_all("compile", &compiles)?;
+    let start = Instant::now();
     let link = |index| {
-        let (mut inputs, name) = (Tree::new(), format!("{index}.so"));
-        objects[objects_of(index)].iter().try_for_each(|it| inputs.merge("", &it.outputs))?;
+        let name = format!("{index}.so");
+        let mut inputs = Tree::new();
+        for object in &objects[objects_of(index)] {
+            inputs.merge("", &object.outputs)?;
+        }
         Ok(Action::new(format!("link {name}"), sysroot, ["sh", "-c", "cat *.o >$0", &name])
             .inputs(inputs)
             .output(name))
     };
     let links = (0..links).into_par_iter().map(link).collect::<Result<Vec<_>>>()?;
     let planned = planned + start.elapsed();
-    engine.run_all("link", &links).map(|_| planned)
+    engine.run_all("link", &links)?;
+    Ok(planned)
 }
 
 /// Fills the cache in seconds, where a sandbox for each action would take half an hour.
@@ -90,10 +100,11 @@ struct Seed;
 
 impl Farm for Seed {
     fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<FarmResult>> {
-        let (mut outputs, stdout) = (Tree::new(), engine.store().put(b"")?);
-        task.outputs
-            .iter()
-            .try_for_each(|path| outputs.insert_bytes(engine.store(), path, path.as_bytes()))?;
+        let stdout = engine.store().put(b"")?;
+        let mut outputs = Tree::new();
+        for path in task.outputs.iter() {
+            outputs.insert_bytes(engine.store(), path, path.as_bytes())?;
+        }
         Ok(Some(FarmResult {
             exit_code: 0,
             outputs,
@@ -110,11 +121,14 @@ impl Farm for Seed {
 }
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
-    let (engine, toolchain) = (bench.stack.engine(), bench.stack.sysroot(TOOLCHAIN)?);
-    let (mut config, sysroot) = (engine.config().clone(), bench.stack.sysroot("sandbox")?);
+    let engine = bench.stack.engine();
+    let toolchain = bench.stack.sysroot(TOOLCHAIN)?;
+    let sysroot = bench.stack.sysroot("sandbox")?;
+    let mut config = engine.config().clone();
     let home = TempDir::with_prefix_in("benchmark-", &config.cache)
         .at("create a folder in", &config.cache)?;
-    let (folder, for_ninja) = (home.path(), home.path().join("ninja"));
+    let folder = home.path();
+    let for_ninja = folder.join("ninja");
     fs::write(folder.join(SYSROOT), serde_json::json!(sysroot).to_string()).at("write", SYSROOT)?;
     config.cache = folder.join("cache");
     config.farm = Some(Arc::new(Seed));
@@ -130,21 +144,24 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
         write_for_ninja(&for_ninja, size)?;
         run(&["ninja", "--quiet"])?;
         // In turns, so that a slow spell of the machine falls on both.
-        let (mut ours, mut ninja, mut sandbox) = (Vec::new(), Vec::new(), Vec::new());
+        let mut ours = Vec::new();
+        let mut ninja = Vec::new();
+        let mut sandbox = Vec::new();
         for _ in 0..runs {
-            ours.push(Sample::take(folder, size)?);
+            ours.push(Sample::take(bench, folder, size)?);
             ninja.push(time(|| run(&["ninja"]))?);
             sandbox.push(time(|| run(&["true"]))?);
         }
         let of = |figure: fn(&Sample) -> f64| median(ours.iter().map(figure));
-        let (seconds, theirs) = (of(|it| it.seconds), median(ninja) - median(sandbox));
+        let seconds = of(|sample| sample.seconds);
+        let theirs = median(ninja) - median(sandbox);
         rows.extend([
             Row::new(format!("No-op of {size} actions"), Amount::seconds(seconds))
                 .beside("ninja", Amount::seconds(theirs))
                 .ratio(seconds / theirs, "times")
                 .goal(Goal::AtMost(2.0)),
-            Row::new("Of that, planning", Amount::seconds(of(|it| it.planning))),
-            Row::new("Its peak memory", Amount::bytes(of(|it| it.peak_bytes))),
+            Row::new("Of that, planning", Amount::seconds(of(|sample| sample.planning))),
+            Row::new("Its peak memory", Amount::bytes(of(|sample| sample.peak_bytes))),
         ]);
     }
     Ok(rows)
@@ -158,11 +175,12 @@ struct Sample {
 }
 
 impl Sample {
-    fn take(folder: &Path, actions: usize) -> Result<Self> {
-        let mut command = Command::new(std::env::current_exe().at("find", "this program")?);
-        command.arg("no-op").arg(folder).arg(actions.to_string());
+    fn take(bench: &Bench<'_>, folder: &Path, actions: usize) -> Result<Self> {
+        let Bench { shell, program, .. } = bench;
+        let actions = actions.to_string();
+        let command = cmd!(shell, "{program} no-op {folder} {actions}").ignore_status();
         let start = Instant::now();
-        let output = command.output().at("run", "the no-op")?;
+        let output = command.output().map_err(cannot_run)?;
         let seconds = start.elapsed().as_secs_f64();
         let said = String::from_utf8_lossy(&output.stdout);
         match Vec::from_iter(said.split_whitespace().flat_map(str::parse::<f64>))[..] {
@@ -189,7 +207,7 @@ fn write_for_ninja(folder: &Path, actions: usize) -> Result<()> {
             source(&format!("{index}.c"))?;
             text += &format!("build {index}.o: make {index}.c | shared.h\n");
         }
-        let objects = String::from_iter(objects_of(link).map(|it| format!(" {it}.o")));
+        let objects = String::from_iter(objects_of(link).map(|index| format!(" {index}.o")));
         text += &format!("build {link}.so: make{objects}\n");
     }
     fs::write(folder.join("build.ninja"), text).at("write", folder)

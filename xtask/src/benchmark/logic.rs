@@ -8,14 +8,15 @@ use rocsmith_engine::Program;
 use rocsmith_formats::tensile::Logic;
 use rocsmith_gemm::read_logic;
 
-use super::table::{Amount, Goal, Row};
+use super::table::{Amount, Row};
 use super::{Bench, median_time, time};
 
 const PYYAML: &str =
     "import sys, yaml\nfor path in sys.argv[1:]: yaml.load(open(path, 'rb'), yaml.CSafeLoader)";
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
-    let (stack, engine) = (&bench.stack, bench.stack.engine());
+    let stack = &bench.stack;
+    let engine = stack.engine();
     let tree = stack.logic_files(&bench.target)?;
     let mut files = read_logic(engine, &tree)?;
     files.retain(|file| bench.types.contains(&file.logic.problem));
@@ -45,5 +46,5 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     let what = format!("Reading {} logic files, {:.0} MB", names.len(), bytes as f64 / 1e6);
     let row = Row::new(what, Amount::seconds(ours));
     let row = row.beside("PyYAML's C loader", Amount::seconds(theirs));
-    Ok(vec![row.ratio(theirs / ours, "times faster").goal(Goal::AtLeast(30.0))])
+    Ok(vec![row.ratio(theirs / ours, "times faster")])
 }

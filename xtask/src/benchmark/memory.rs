@@ -1,14 +1,38 @@
-//! The resident memory of a process and all its descendants.
+//! Runs a program, and samples the resident memory of it and all its descendants.
 
+use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::Processes;
+use xshell::Cmd;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
+/// What one run of a program took.
+pub(super) struct Usage {
+    pub seconds: f64,
+    pub peak_bytes: u64,
+}
+
+/// Runs `command`, which must succeed. Its standard output is dropped.
+pub(super) fn run(command: Cmd<'_>) -> Result<Usage> {
+    let line = command.to_string();
+    // Sampling needs the process's ID, which only a `Command` gives.
+    let mut command = Command::from(command.ignore_stdout());
+    let start = Instant::now();
+    let mut child = command.spawn().at("run", &line)?;
+    let ((status, seconds), peak_bytes) =
+        peak_during(child.id(), || (child.wait(), start.elapsed().as_secs_f64()));
+    if !status.at("wait for", &line)?.success() {
+        return Err(Error::failed(format!("`{line}` failed")));
+    }
+    Ok(Usage { seconds, peak_bytes })
+}
+
 /// Runs `wait`, and gives the most bytes that were seen in use below `process` meanwhile.
-pub(super) fn peak_during<T>(process: u32, wait: impl FnOnce() -> T) -> (T, u64) {
+fn peak_during<T>(process: u32, wait: impl FnOnce() -> T) -> (T, u64) {
     let (running, finished) = mpsc::channel::<()>();
     let sampler = std::thread::spawn(move || {
         let mut peak = resident(process);
@@ -29,7 +53,7 @@ fn resident(root: u32) -> u64 {
 #[cfg(test)]
 mod tests {
     use std::io::Read;
-    use std::process::{Command, Stdio};
+    use std::process::Stdio;
 
     use super::*;
 

@@ -10,6 +10,7 @@ mod simulator;
 mod table;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -17,10 +18,11 @@ use clap::{ArgMatches, Args, ValueEnum};
 use rocsmith_build::{Data, Stack, problem_types};
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::Context;
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Config, Engine};
 use rocsmith_formats::tensile::ProblemType;
 use serde::Serialize;
+use xshell::Shell;
 
 use self::builds::FirstBuild;
 use self::table::{Row, Table};
@@ -70,6 +72,10 @@ enum Figure {
 struct Bench<'a> {
     context: &'a Context,
     data: &'a Data,
+    /// Starts the programs that are timed as whole processes.
+    shell: Shell,
+    /// This program, which takes rocsmith's verbs too.
+    program: PathBuf,
     /// On the user's cache, for what is not being measured.
     stack: Stack<'a>,
     target: TargetId,
@@ -83,10 +89,13 @@ impl Flags {
         let mut config = context.config()?;
         config.jobs = line.get_one("jobs").copied().unwrap_or(JOBS);
         let mut table = Table::new(TARGET, config.jobs.get(), &self.types);
-        let (data, target) = (checkout::data()?, context.catalog().targets().parse_one(TARGET)?);
+        let data = checkout::data()?;
+        let target = context.catalog().targets().parse_one(TARGET)?;
         let bench = Bench {
             context,
             data: &data,
+            shell: Shell::new().map_err(cannot_run)?,
+            program: std::env::current_exe().at("find", "this program")?,
             stack: open(context, &data, config, &target)?,
             target,
             types: problem_types(&self.types)?,
@@ -97,9 +106,16 @@ impl Flags {
 
         // A failure must not cost the figures that were measured before it.
         let mut first = None;
-        let result = figures.iter().try_for_each(|&figure| {
-            bench.measure(figure, &mut first).map(|rows| table.add(figure, rows))
-        });
+        let mut result = Ok(());
+        for &figure in figures {
+            match bench.measure(figure, &mut first) {
+                Ok(rows) => table.add(figure, rows),
+                Err(error) => {
+                    result = Err(error);
+                    break;
+                }
+            }
+        }
         println!("{}", if line.get_flag("json") { table.json() } else { table.markdown() });
         result
     }
@@ -138,10 +154,15 @@ fn open<'a>(
     Stack::resolve(Arc::new(Engine::open(config)?), data, context.catalog(), &request)
 }
 
+fn cannot_run(error: xshell::Error) -> Error {
+    Error::failed("cannot run a program that was to be measured").reason(error)
+}
+
 /// Wall-clock seconds.
 fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
     let start = Instant::now();
-    work().map(|_| start.elapsed().as_secs_f64())
+    work()?;
+    Ok(start.elapsed().as_secs_f64())
 }
 
 /// The median of three times, for work that is short enough for one hiccup to matter.

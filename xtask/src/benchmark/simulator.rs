@@ -30,11 +30,14 @@ struct Sgemm<'a> {
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     // Small whole numbers, whose sums are exact in any order.
     let numbers = |period| Vec::from_iter((0..SIDE * SIDE).map(|at| (at % period) as f32 - 3.0));
-    let (a, b) = (numbers(7), numbers(11));
+    let a = numbers(7);
+    let b = numbers(11);
     let native = median_time(|| Ok(black_box(native_loop(black_box(&a), black_box(&b)))))?;
 
-    let mut options = LibraryOptions::default();
-    options.problem_types = problem_types(&[PROBLEM.into()])?;
+    let mut options = LibraryOptions {
+        problem_types: problem_types(&[PROBLEM.into()])?,
+        ..LibraryOptions::default()
+    };
     let Runner::Simulator { disassembler, .. } = bench.stack.simulator()? else {
         unreachable!("the stack was asked for its simulator")
     };
@@ -86,11 +89,11 @@ impl Sgemm<'_> {
         let unserved = || Error::failed(format!("the library has no solution for {PROBLEM}"));
         let (shard, solution) = folder.select(&self.call).ok_or_else(unserved)?;
 
-        let mut config = Config::default();
-        config.threads = threads;
-        let device = Device::new(config)?;
-        let (memory, [a, b, expected]) = (device.memory(), &self.matrices);
-        let (mut call, mut d) = (self.call.clone(), vec![0; expected.len()]);
+        let device = Device::new(Config { threads, ..Config::default() })?;
+        let memory = device.memory();
+        let [a, b, expected] = &self.matrices;
+        let mut call = self.call.clone();
+        let mut d = vec![0; expected.len()];
         for (matrix, content) in call.matrices.iter_mut().zip([a, b, &d, &d]) {
             matrix.address = memory.alloc(content.len() as u64, "a matrix")?;
             memory.write(matrix.address, content)?;
@@ -109,7 +112,8 @@ impl Sgemm<'_> {
         let run = || {
             loaded.iter().try_fold(0, |sum, (module, launch)| {
                 let [x, y, z] = launch.groups;
-                let (grid, workgroup) = ([x * launch.threads, y, z], [launch.threads, 1, 1]);
+                let grid = [x * launch.threads, y, z];
+                let workgroup = [launch.threads, 1, 1];
                 let shape = Launch { grid, workgroup, dynamic_lds: 0, kernarg: &launch.arguments };
                 Ok(sum + device.launch(module, &launch.kernel, &shape)?.instructions)
             })

@@ -85,7 +85,9 @@ impl Row {
         [
             self.what.clone(),
             self.measured.text(),
-            baseline.map_or(String::new(), |it| format!("{}: {}", it.what, it.measured.text())),
+            baseline.map_or(String::new(), |baseline| {
+                format!("{}: {}", baseline.what, baseline.measured.text())
+            }),
             if self.result.unit == self.measured.unit { String::new() } else { self.result.text() },
             self.goal.map_or(String::new(), |goal| match goal {
                 Goal::AtMost(value) => format!("at most {}", limit(value)),

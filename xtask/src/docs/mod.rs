@@ -28,27 +28,26 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(crate) fn run(self) -> Result<()> {
-        let (root, page) = (checkout::root()?, reference::page(rocsmith_commands::definition()));
-        let files = match self.page {
-            Some(path) => vec![(path, page)],
-            None => {
-                let schemas = rocsmith_catalog::schemas().into_iter();
-                let schemas = schemas.map(|(name, it)| {
-                    (root.join(format!("schemas/{name}.schema.json")), format!("{it:#}\n"))
-                });
-                schemas
-                    .chain([
-                        (root.join(PAGE), page),
-                        (root.join(CRATES), crates::list(&root)?),
-                        support::readme(&root)?,
-                    ])
-                    .collect()
+        let root = checkout::root()?;
+        let page = reference::page(rocsmith_commands::definition());
+        let mut files = Vec::new();
+        if let Some(path) = self.page {
+            files.push((path, page));
+        } else {
+            for (name, schema) in rocsmith_catalog::schemas() {
+                files.push((
+                    root.join(format!("schemas/{name}.schema.json")),
+                    format!("{schema:#}\n"),
+                ));
             }
-        };
-        for (path, text) in files
-            .iter()
-            .filter(|(path, text)| fs::read(path).ok().as_deref() != Some(text.as_bytes()))
-        {
+            files.push((root.join(PAGE), page));
+            files.push((root.join(CRATES), crates::list(&root)?));
+            files.push(support::readme(&root)?);
+        }
+        for (path, text) in &files {
+            if fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes()) {
+                continue;
+            }
             if self.check {
                 let error = Error::failed(format!("{} is stale", path.display()));
                 return Err(error.hint("run `cargo xtask docs`"));

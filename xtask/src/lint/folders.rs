@@ -71,7 +71,10 @@ pub(super) fn flags(source: &str) -> Result<String> {
 pub(super) fn may_include(source: &str, header: &str) -> bool {
     let own = entry(source).map_or("", |(folder, _)| folder);
     let shared = if source.starts_with("recipes/") { "recipes/_smoke/" } else { "kernels/" };
-    let recipe = own.rsplit_once('/').map(|it| it.0).filter(|it| it.starts_with("recipes/"));
+    let recipe = own
+        .rsplit_once('/')
+        .map(|(parent, _)| parent)
+        .filter(|parent| parent.starts_with("recipes/"));
     header.starts_with(recipe.unwrap_or(own)) || header.starts_with(shared)
 }
 
@@ -90,7 +93,8 @@ pub(super) fn add_headers(context: &Context, source: &str, inputs: &mut Tree) ->
         let whole = context.stack(&request)?.recipe_source(&recipe)?;
         return inputs.merge("source", &whole.subtree("library/src/include"));
     }
-    let Some((_, stack, name)) = PACKAGES.iter().find(|it| source.starts_with(it.0)) else {
+    let Some((_, stack, name)) = PACKAGES.iter().find(|(folder, ..)| source.starts_with(folder))
+    else {
         return Ok(());
     };
     request.stack = Some((*stack).to_owned());

@@ -11,6 +11,7 @@ use rocsmith_catalog::Request;
 use rocsmith_commands::Context;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Program, Store, Tree};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{TARGET, checkout};
 
@@ -32,9 +33,16 @@ impl Flags {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let root = self.root.map_or_else(checkout::root, Ok)?;
         let target = context.catalog().targets().parse_one(TARGET)?;
+        if !root.is_dir() {
+            return Err(
+                Error::failed(format!("cannot list {}", root.display())).reason("it is no folder")
+            );
+        }
         let stack = context.stack(&Request::new(vec![target]))?;
-        let (engine, sysroot, bin) = (stack.engine(), stack.sysroot(LAYER)?, stack.llvm_bin());
-        let all = list(&root, "")?;
+        let engine = stack.engine();
+        let sysroot = stack.sysroot(LAYER)?;
+        let bin = stack.llvm_bin();
+        let all = list(&root)?;
         let cxx = Vec::from_iter(all.iter().filter(|path| is_source(path) || is_header(path)));
         let scripts = Vec::from_iter(all.iter().filter(|path| is_script(&root.join(path))));
         let line = |start: &str, files: &[&String]| -> Vec<String> {
@@ -71,8 +79,8 @@ impl Flags {
             actions
                 .push(Ok(Action::new(label, &sysroot, ["sh", "-c", &tidy, source]).inputs(inputs)));
         }
-        let (js, node) =
-            (Vec::from_iter(all.iter().filter(|it| it.ends_with(".js"))), stack.sysroot(JS_LAYER)?);
+        let js = Vec::from_iter(all.iter().filter(|path| path.ends_with(".js")));
+        let node = stack.sysroot(JS_LAYER)?;
         if !js.is_empty() {
             engine.sysroot_folder(&node)?;
             actions.push(action_in(&node, "eslint".into(), line("eslint --format unix", &js), &js));
@@ -113,16 +121,23 @@ fn is_script(path: &Path) -> bool {
     line.starts_with("#!") && line.split(' ').any(|word| word.ends_with("sh"))
 }
 
-/// The files below `folder` of `root`, sorted, without those that git or a build wrote.
-fn list(root: &Path, folder: &str) -> Result<Vec<String>> {
-    let (place, mut files) = (root.join(folder), Vec::new());
-    for entry in fs::read_dir(&place).at("list", &place)? {
-        let entry = entry.at("list", &place)?;
-        let path = format!("{folder}{}", entry.file_name().display());
-        if !entry.file_type().at("read", entry.path())?.is_dir() {
-            files.push(path);
-        } else if ![".git", "dist", "target"].contains(&path.as_str()) {
-            files.extend(list(root, &format!("{path}/"))?);
+/// The sorted paths of the files below `root`, without those that git or a build wrote.
+fn list(root: &Path) -> Result<Vec<String>> {
+    let is_generated = |entry: &DirEntry| {
+        entry.depth() == 1
+            && [".git", "dist", "target"].iter().any(|name| entry.file_name() == *name)
+    };
+    let mut files = Vec::new();
+    for entry in
+        WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !is_generated(entry))
+    {
+        let entry = entry.map_err(|error| {
+            Error::failed(format!("cannot list {}", root.display())).reason(error)
+        })?;
+        if !entry.file_type().is_dir() {
+            files.push(
+                entry.path().strip_prefix(root).unwrap_or(entry.path()).display().to_string(),
+            );
         }
     }
     files.sort();

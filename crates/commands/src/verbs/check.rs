@@ -33,9 +33,11 @@ impl Flags {
             }
             None => (context.catalog.resolve(&request)?, None),
         };
-        let (mut json, mut changes) = (json!(answer), String::new());
+        let mut json = json!(answer);
+        let mut changes = String::new();
         if let Some(upgrade) = upgrade {
-            (json["upgrade"], changes) = (json!(upgrade), upgrade.to_string());
+            json["upgrade"] = json!(upgrade);
+            changes = upgrade.to_string();
         }
         Ok(match answer.into_result() {
             Ok(set) => {

@@ -16,7 +16,8 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let (root, types) = (context.root()?, problem_types(&self.types)?);
+        let root = context.root()?;
+        let types = problem_types(&self.types)?;
         let diagnosis = Diagnosis::new(&context.catalog, root, &context.steering(), types)?;
         Ok(Reply::new(diagnosis.to_string(), json!(diagnosis)).failing(diagnosis.error()))
     }

@@ -27,10 +27,12 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let wanted =
-            (!self.target.is_empty()).then(|| context.targets(&self.target)).transpose()?;
+            if self.target.is_empty() { None } else { Some(context.targets(&self.target)?) };
         let read = |path: &Path| -> Result<Contents> {
             let mut contents = Contents::read(&context.catalog, path, || context.engine())?;
-            wanted.iter().for_each(|wanted| contents.keep_only(&context.catalog, wanted));
+            if let Some(wanted) = &wanted {
+                contents.keep_only(&context.catalog, wanted);
+            }
             Ok(contents)
         };
         let old = read(&self.file)?;

@@ -33,7 +33,7 @@ use crate::output::Reply;
 
 #[derive(Subcommand)]
 pub(crate) enum Verb {
-    /// Resolve, fetch, patch, build and verify the GEMM library, or a component by its recipe
+    /// Build and verify the GEMM library, or another component, for some GPUs
     Build(build::Flags),
     /// Build, and write packages with their SBOM and provenance
     Package(package::Flags),
@@ -56,7 +56,7 @@ pub(crate) enum Verb {
     /// Check, list and refresh patches
     #[command(subcommand)]
     Patch(patch::Verb),
-    /// Test the manifests' claims against real compilers, or draft a manifest for a source tree
+    /// Test the manifests against real compilers, or draft a manifest for a source tree
     Probe(probe::Flags),
     /// Check a library folder, a prefix or a package, and run its kernels if asked
     Verify(verify::Flags),

@@ -51,7 +51,7 @@ impl Flags {
 
     fn probe(&self, context: &Context) -> Result<Reply> {
         let Context { data, catalog, .. } = context;
-        let results = data.origin(Probes::RESULTS).filter(|_| self.write);
+        let results = if self.write { data.origin(Probes::RESULTS) } else { None };
         if self.write && results.is_none() {
             return Err(Error::bad_input(
                 "the results inside an installed rocsmith cannot be changed",
@@ -65,7 +65,8 @@ impl Flags {
         let summary = Summary::new(catalog, findings, !self.write);
         let mut text = summary.to_string();
         if let Some(path) = results {
-            let compilers = Vec::from_iter(summary.compilers.iter().map(|it| it.compiler.clone()));
+            let compilers =
+                Vec::from_iter(summary.compilers.iter().map(|findings| findings.compiler.clone()));
             edit_file(&path, ProbedCompiler::to_toml(&compilers).as_bytes())?;
             text += &format!("wrote {}\n", path.display());
         }
@@ -80,7 +81,7 @@ impl Flags {
         names.sort();
         names.dedup();
         if names.is_empty() {
-            names.extend(catalog.probes().compilers.iter().map(|it| it.name.clone()));
+            names.extend(catalog.probes().compilers.iter().map(|compiler| compiler.name.clone()));
         }
         if names.is_empty() {
             return Err(Error::failed("nothing was probed")
@@ -92,8 +93,10 @@ impl Flags {
 
     fn draft(&self, context: &Context, folder: &Path) -> Result<Reply> {
         let tree = SourceTree::read(&context.catalog, folder, self.release.as_deref())?;
-        let toolchain = self.toolchain.as_deref().map(|it| context.toolchain(it)).transpose()?;
-        let installed = toolchain.map(|it| it.catalog(&context.catalog));
+        let installed = match &self.toolchain {
+            Some(folder) => Some(context.toolchain(folder)?.catalog(&context.catalog)),
+            None => None,
+        };
         let catalog = installed.as_ref().unwrap_or(&context.catalog);
         let engine = context.engine()?;
         let own = tree
@@ -101,9 +104,9 @@ impl Flags {
             .into_iter()
             .map(|patch| patch_file(&engine, &context.data, patch));
         let mut patches = own.collect::<Result<Vec<_>>>()?;
-        patches.extend(
-            self.series.as_deref().map(Series::read).transpose()?.unwrap_or_default().patches,
-        );
+        if let Some(series) = &self.series {
+            patches.extend(Series::read(series)?.patches);
+        }
         let report = tree.report(catalog, catalog.stack(self.stack.as_deref())?, &patches)?;
 
         let draft = tree.draft(&context.catalog)?;

@@ -40,19 +40,25 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let old = self.diff.as_deref().map(Report::read).transpose()?;
-        let mut scope = Scope::default();
-        if !self.target.is_empty() {
-            scope.targets = context.targets(&self.target)?;
-        }
-        scope.components.clone_from(&self.component);
-        scope.revision.clone_from(&context.data.revision);
+        let targets =
+            if self.target.is_empty() { Vec::new() } else { context.targets(&self.target)? };
         // The page is published, and the rest of the path is the maintainer's own business.
-        let folders = context.data.overlays.iter().filter_map(|it| it.folder.canonicalize().ok());
-        scope.overlays =
-            folders.filter_map(|it| Some(it.file_name()?.display().to_string())).collect();
+        let folders =
+            context.data.overlays.iter().filter_map(|overlay| overlay.folder.canonicalize().ok());
+        let scope = Scope {
+            targets,
+            components: self.component.clone(),
+            revision: context.data.revision.clone(),
+            overlays: folders
+                .filter_map(|folder| Some(folder.file_name()?.display().to_string()))
+                .collect(),
+        };
         let out = self.out.clone().or(old.is_none().then(|| DIST.into()));
-        out.as_deref().map(Report::may_write_in).transpose()?;
-        let matrix = (!self.matrix.is_empty()).then(|| Results::merge(&self.matrix)).transpose()?;
+        if let Some(out) = &out {
+            Report::may_write_in(out)?;
+        }
+        let matrix =
+            if self.matrix.is_empty() { None } else { Some(Results::merge(&self.matrix)?) };
         if let (Some(out), Some(_)) = (&out, &matrix) {
             Results::may_write_in(out, Shard::WHOLE)?;
         }
@@ -78,14 +84,19 @@ impl Flags {
     }
 
     fn sources(&self, context: &Context) -> Result<Sources> {
-        let (catalog, mut sources) = (&context.catalog, Sources::default());
+        let catalog = &context.catalog;
+        let mut sources = Sources::default();
         if self.builds.is_empty() {
             for folder in [Path::new(DIST)].into_iter().chain(self.out.as_deref()) {
                 sources.find_builds(catalog, folder)?;
             }
         }
-        self.builds.iter().try_for_each(|path| sources.add_builds(catalog, path))?;
-        self.results.iter().try_for_each(|path| sources.add_results(catalog, path))?;
+        for path in &self.builds {
+            sources.add_builds(catalog, path)?;
+        }
+        for path in &self.results {
+            sources.add_results(catalog, path)?;
+        }
         Ok(sources)
     }
 }

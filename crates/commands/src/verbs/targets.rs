@@ -29,8 +29,8 @@ impl Flags {
             vec![["target", "design", stack, "build", "tuning", "products"].map(String::from)];
         let mut rows = Vec::new();
         for processor in targets.query(&self.query.join(" "))? {
-            let mut request = Request::new(vec![targets.parse_one(&processor.name)?]);
-            request.stack = Some(stack.clone());
+            let target = targets.parse_one(&processor.name)?;
+            let request = Request { stack: Some(stack.clone()), ..Request::new(vec![target]) };
             let (verdict, word) = match context.catalog.resolve(&request)? {
                 Answer::Compatible(set) if set.patches.is_empty() => (Verdict::Yes, "yes"),
                 Answer::Compatible(_) => (Verdict::Yes, "yes, patched"),
@@ -39,8 +39,10 @@ impl Flags {
                     if conflict.verdict == Verdict::No { "no" } else { "unknown" },
                 ),
             };
-            let tuning = recorded.as_ref().map(|recorded| recorded.by_types(processor));
-            let tuning = tuning.filter(|_| can_build(processor));
+            let tuning = match &recorded {
+                Some(recorded) if can_build(processor) => Some(recorded.by_types(processor)),
+                _ => None,
+            };
             lines.push([
                 processor.name.clone(),
                 processor.architecture.to_string(),

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rocsmith_audit::{Audit, Install, RunOptions, finding_ids};
+use rocsmith_audit::{Audit, Install, Options, RunOptions, finding_ids};
 use rocsmith_build::{VerifyOptions, problem_types};
 use rocsmith_catalog::{TargetId, Waiver};
 use rocsmith_diagnostic::{Error, Result};
@@ -50,7 +50,9 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let flag = self.sample.map(|_| "--sample").or(self.seed.map(|_| "--seed"));
-        if let Some(flag) = flag.filter(|_| self.run == RunFlag::None) {
+        if self.run == RunFlag::None
+            && let Some(flag) = flag
+        {
             return Err(Error::bad_input(format!("`{flag}` has no effect when no kernel is run"))
                 .hint("add `--run sim`"));
         }
@@ -59,7 +61,8 @@ impl Flags {
             return Err(Error::bad_input("`--json` and `--junit -` both want stdout")
                 .hint("give `--junit` the name of a file"));
         }
-        let junit = self.junit.clone().filter(|_| !junit_is_answer).map(|path| OutputFile {
+        let junit_path = if junit_is_answer { None } else { self.junit.clone() };
+        let junit = junit_path.map(|path| OutputFile {
             path,
             cache: context.cache_for_records(),
             owner: "junit",
@@ -69,28 +72,38 @@ impl Flags {
                     && contains(start, r#"<testsuites name="rocsmith verify""#)
             },
         });
-        junit.iter().try_for_each(OutputFile::check)?;
+        if let Some(file) = &junit {
+            file.check()?;
+        }
         // A slip in a flag is found before a package is unpacked.
         let types = problem_types(&self.types)?;
-        let waivers = self.waivers.iter().map(|it| read_waivers(it)).collect::<Result<Vec<_>>>()?;
+        let waivers =
+            self.waivers.iter().map(|path| read_waivers(path)).collect::<Result<Vec<_>>>()?;
         if !self.set.target.is_empty() {
             context.targets(&self.set.target)?;
         }
         let install = Install::open(&self.path, || context.engine())?;
-        let mut options = self.set.audit_options(context, &install)?;
-        (options.problem_types, options.waivers) = (types, waivers.concat());
-        (options.any_layout, options.digests) = (self.any_layout, context.wants_json());
+        let options = Options {
+            problem_types: types,
+            waivers: waivers.concat(),
+            any_layout: self.any_layout,
+            digests: context.wants_json(),
+            ..self.set.audit_options(context, &install)?
+        };
         let mut audit = Audit::new(&context.catalog, &install, &options)?;
         if self.run != RunFlag::None {
-            let mut how = VerifyOptions::default();
-            (how.run, how.any_layout) = (self.run.into(), self.any_layout);
-            how.selection = self.sample.map_or(Selection::Default, |sample| sample.0);
-            how.seed = self.seed.unwrap_or(0);
+            let how = VerifyOptions {
+                run: self.run.into(),
+                any_layout: self.any_layout,
+                selection: self.sample.map_or(Selection::Default, |sample| sample.0),
+                seed: self.seed.unwrap_or(0),
+            };
             let site = for_running(context, self.toolchain.as_deref())?;
             let stack = |target: &TargetId, detected: Option<&str>| {
                 let mut request = self.set.request_for(context, &[target.to_string()])?;
                 request.with.clear();
-                request.stack = options.stack.map(|it| &*it.name).or(detected).map(str::to_owned);
+                request.stack =
+                    options.stack.map(|stack| &*stack.name).or(detected).map(str::to_owned);
                 site.stack(context.engine()?.into(), &request)
             };
             let needs_every_gpu = !options.targets.is_empty();
