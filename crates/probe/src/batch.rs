@@ -71,7 +71,33 @@ impl Ran<'_> {
             return Ok(true);
         }
         let line = said.lines().find(|line| line.contains("error")).or(said.lines().next());
-        let line = line.map(|line| line.chars().filter(|c| !c.is_control()).take(300).collect());
+        let line = line.map(|line| {
+            line.chars().filter(|character| !character.is_control()).take(300).collect()
+        });
         Err(Error::failed(line.unwrap_or_else(|| format!("exit status {}", status.trim()))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(status: &str, stderr: &str) -> Result<bool> {
+        let test = Test { refusals: vec!["unknown target 'x'".into()], ..Test::default() };
+        let read = |path: &str| Some(if path.ends_with("status") { status } else { stderr }.into());
+        Ran { name: "x", test: &test, read: &read }.answer()
+    }
+
+    #[test]
+    fn a_refusal_is_a_no_whatever_the_status_and_the_quotes() {
+        assert_eq!(answer("0\n", ""), Ok(true));
+        assert_eq!(answer("0\n", "warning: unknown target 'x'"), Ok(false));
+        assert_eq!(answer("1\n", "error: unknown target ‘x’"), Ok(false));
+    }
+
+    #[test]
+    fn any_other_failure_is_no_answer() {
+        assert_eq!(answer("1\n", "note: a\nerror: b\n"), Err(Error::failed("error: b")));
+        assert_eq!(answer("139\n", ""), Err(Error::failed("exit status 139")));
     }
 }

@@ -39,8 +39,12 @@ pub(crate) fn suite<'a>(catalog: &'a Catalog, component: &str) -> Result<&'a Tes
 pub(crate) fn batch(suite: &TestSuite) -> Batch {
     let mut batch = Batch::default();
     batch.add(CONTROL, &suite.control);
-    suite.tests.iter().for_each(|(name, test)| batch.add(name, test));
-    suite.bitcode.iter().for_each(|[write, _]| batch.add(WRITE_BITCODE, write));
+    for (name, test) in &suite.tests {
+        batch.add(name, test);
+    }
+    if let Some([write, _]) = &suite.bitcode {
+        batch.add(WRITE_BITCODE, write);
+    }
     batch
 }
 
@@ -59,12 +63,12 @@ impl Findings {
         })?;
         let printed = control.text("stdout");
         let version =
-            upstream_version(printed.lines().last().unwrap_or_default()).map_err(|it| {
-                Error::failed(format!("{name} gives no version")).reason(it.headline())
+            upstream_version(printed.lines().last().unwrap_or_default()).map_err(|error| {
+                Error::failed(format!("{name} gives no version")).reason(error.headline())
             })?;
 
         let is_newest =
-            catalog.outline(component)?.versions.iter().all(|it| it.major <= version.major);
+            catalog.outline(component)?.versions.iter().all(|known| known.major <= version.major);
         let mut findings = Self {
             compiler: ProbedCompiler::new(name, component, version),
             undecided: BTreeMap::new(),
@@ -74,12 +78,17 @@ impl Findings {
         for (capability, test) in &suite.tests {
             let ran = Ran { name: capability, test, read };
             let processor = catalog.targets().processor(capability);
-            match ran
-                .answer()
-                .and_then(|yes| Ok(yes && findings.check_object(&ran, processor, is_newest)?))
-            {
-                Ok(has) => drop(findings.compiler.capabilities.insert(capability.clone(), has)),
-                Err(why) => drop(findings.undecided.insert(capability.clone(), why.to_string())),
+            let answer = match ran.answer() {
+                Ok(true) => findings.check_object(&ran, processor, is_newest),
+                other => other,
+            };
+            match answer {
+                Ok(has) => {
+                    findings.compiler.capabilities.insert(capability.clone(), has);
+                }
+                Err(why) => {
+                    findings.undecided.insert(capability.clone(), why.to_string());
+                }
             }
         }
         let untested = catalog.unprobed(&findings.compiler).into_iter();
@@ -103,8 +112,10 @@ impl Findings {
         let header = header.ok_or_else(|| Error::failed(format!("{file} has no code object")))?;
         if let Some(Processor { name, elf_machine, xnack, sramecc, .. }) = processor {
             let mut unlike = |what: String| {
-                let (compiler, file) = (&self.compiler.name, "manifests/targets.toml");
-                let sentence = format!("{compiler} gives {name} {what}; {file} says otherwise");
+                let compiler = &self.compiler.name;
+                let sentence = format!(
+                    "{compiler} gives {name} {what}; manifests/targets.toml says otherwise"
+                );
                 self.unlike_targets.push(sentence);
             };
             if header.machine != *elf_machine {

@@ -103,7 +103,7 @@ fn prefix_of(folder: &Path) -> Result<PathBuf> {
     // People name `bin`, or clang itself, too.
     let is_inner = whole.is_file() || whole.ends_with("bin");
     let places = whole.ancestors().take(if is_inner { 3 } else { 1 });
-    let found = places.clone().find(|it| it.join("bin/clang").is_file()).map(home_of);
+    let found = places.clone().find(|place| place.join("bin/clang").is_file()).map(home_of);
     let found = found.or_else(|| places.clone().find_map(newest_below));
     found.ok_or_else(|| refused("it has no `bin/clang`".to_owned()))
 }
@@ -114,7 +114,10 @@ fn home_of(prefix: &Path) -> PathBuf {
         && InstalledCompiler::programs(prefix).iter().all(|(path, _)| path.exists());
     let real =
         || Some(prefix.join("bin/clang").canonicalize().ok()?.ancestors().nth(2)?.to_owned());
-    real().filter(|real| !is_whole && real.join("bin/clang").is_file()).unwrap_or(prefix.to_owned())
+    match real() {
+        Some(real) if !is_whole && real.join("bin/clang").is_file() => real,
+        _ => prefix.to_owned(),
+    }
 }
 
 /// Debian's `clang-N`, without the package that names one of them `clang`.
@@ -125,4 +128,23 @@ fn newest_below(prefix: &Path) -> Option<PathBuf> {
         entry.path().join("bin/clang").is_file().then(|| (major, entry.path()))
     });
     Some(numbered.max()?.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compiler_is_found_from_its_prefix_its_program_or_the_folder_above() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        for name in ["lib/llvm-9", "lib/llvm-19"] {
+            fs::create_dir_all(top.join(name).join("bin")).unwrap();
+            fs::write(top.join(name).join("bin/clang"), "").unwrap();
+        }
+        for named in ["", "lib/llvm-19", "lib/llvm-19/bin", "lib/llvm-19/bin/clang"] {
+            assert_eq!(prefix_of(&top.join(named)).unwrap(), top.join("lib/llvm-19"), "{named}");
+        }
+        assert_eq!(prefix_of(&top.join("lib")).unwrap_err().exit_code(), 2);
+    }
 }

@@ -39,9 +39,11 @@ impl Packaged {
 
     fn new(data: &Data, stack: &Stack, layer: &str, words: [&str; 4]) -> Result<Self> {
         let [name, component, bin, suffix] = words.map(str::to_owned);
-        let (host, lock) = (Host::current()?, Lock::load(&data.files, stack)?);
-        let package = lock.packages(stack, host, layer)?.iter().find(|it| it.name == name);
-        let package = package.map(|it| it.version.clone());
+        let host = Host::current()?;
+        let lock = Lock::load(&data.files, stack)?;
+        let package =
+            lock.packages(stack, host, layer)?.iter().find(|package| package.name == name);
+        let package = package.map(|package| package.version.clone());
         let sysroot = locked_sysroot(stack, &lock, host, layer)?;
         Ok(Self { name, component, package, sysroot, bin, suffix })
     }
@@ -78,13 +80,14 @@ pub fn probe_packaged(
     catalog: &Catalog,
     compilers: &[Packaged],
 ) -> Result<Vec<Findings>> {
-    let suites = compilers.iter().map(|it| findings::suite(catalog, &it.component));
+    let suites = compilers.iter().map(|compiler| findings::suite(catalog, &compiler.component));
     let suites = suites.collect::<Result<Vec<_>>>()?;
     let actions = compilers.iter().zip(&suites);
     let actions = actions.map(|(compiler, suite)| compiler.action(engine, &findings::batch(suite)));
     let outcomes = engine.run_all("probe", &actions.collect::<Result<Vec<_>>>()?)?;
 
-    let (mut all, mut writers) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut writers = Vec::new();
     for ((compiler, suite), outcome) in compilers.iter().zip(&suites).zip(&outcomes) {
         let files = contents(engine, &outcome.outputs)?;
         let read = &|path: &str| files.get(path).cloned();
@@ -94,7 +97,8 @@ pub fn probe_packaged(
             let ran = Ran { name: WRITE_BITCODE, test: write, read };
             let missing = || Error::failed(format!("there is no {LIBRARY}"));
             let library = ran.answer().and_then(|_| ran.file(LIBRARY).ok_or_else(missing));
-            let failed = |it: Error| it.context(format!("{} wrote no bitcode", compiler.name));
+            let failed =
+                |error: Error| error.context(format!("{} wrote no bitcode", compiler.name));
             let library = library.map_err(failed)?;
             writers.push(Writer { index: all.len(), compiler, link, library });
         }
@@ -116,11 +120,14 @@ fn link_each_others(engine: &Engine, writers: &[Writer<'_>], all: &mut [Findings
     });
     let outcomes = engine.run_all("link bitcode", &actions.collect::<Result<Vec<_>>>()?)?;
     for (reader, outcome) in writers.iter().zip(outcomes) {
-        let (files, findings) = (contents(engine, &outcome.outputs)?, &mut all[reader.index]);
+        let files = contents(engine, &outcome.outputs)?;
+        let findings = &mut all[reader.index];
         for name in writers.iter().map(|writer| &writer.compiler.name) {
             let ran = Ran { name, test: reader.link, read: &|path| files.get(path).cloned() };
             match ran.answer() {
-                Ok(links) => drop(findings.compiler.bitcode.insert(name.clone(), links)),
+                Ok(links) => {
+                    findings.compiler.bitcode.insert(name.clone(), links);
+                }
                 Err(why) => {
                     findings.undecided.insert(format!("the bitcode of {name}"), why.to_string());
                 }

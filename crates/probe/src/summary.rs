@@ -6,7 +6,7 @@ use rocsmith_catalog::{Catalog, Comparison, ProbedCompiler, Probes};
 use rocsmith_diagnostic::Error;
 use serde::Serialize;
 
-use crate::Findings;
+use crate::findings::Findings;
 
 /// What `probe` prints.
 #[derive(Debug, Clone, Serialize)]
@@ -23,11 +23,14 @@ pub struct Summary {
 impl Summary {
     /// Compares `compilers` with the manifests, and if `with_recorded` with the recorded results.
     pub fn new(catalog: &Catalog, compilers: Vec<Findings>, with_recorded: bool) -> Self {
-        let results: Vec<_> = compilers.iter().map(|it| it.compiler.clone()).collect();
+        let results: Vec<_> = compilers.iter().map(|findings| findings.compiler.clone()).collect();
         let mut comparison = catalog.compare(&results);
-        comparison.disagreements.extend(compilers.iter().flat_map(|it| it.unlike_targets.clone()));
+        comparison
+            .disagreements
+            .extend(compilers.iter().flat_map(|findings| findings.unlike_targets.clone()));
         let mut outdated = Vec::new();
-        for old in catalog.probes().results.iter().filter(|_| with_recorded) {
+        let recorded = if with_recorded { &catalog.probes().results[..] } else { &[] };
+        for old in recorded {
             let Some(new) = results.iter().find(|new| new.name == old.name) else { continue };
             for (new, was) in [(&new.capabilities, &old.capabilities), (&new.bitcode, &old.bitcode)]
             {
@@ -63,11 +66,14 @@ impl Summary {
                 "record them again with `probe --write`",
             ),
         ];
-        kinds.into_iter().filter(|kind| !kind.1.is_empty()).fold(None, |error, kind| {
-            let (headline, reasons, hint) = kind;
-            let error = error.unwrap_or_else(|| Error::failed(headline));
-            Some(reasons.iter().fold(error, Error::reason).hint(hint))
-        })
+        let mut error: Option<Error> = None;
+        for (headline, reasons, hint) in kinds {
+            if !reasons.is_empty() {
+                let so_far = error.unwrap_or_else(|| Error::failed(headline));
+                error = Some(reasons.iter().fold(so_far, Error::reason).hint(hint));
+            }
+        }
+        error
     }
 }
 
@@ -88,10 +94,14 @@ impl fmt::Display for Summary {
                     writeln!(f, "  {title} {}", names.join(", "))?;
                 }
             }
-            skipped.iter().try_for_each(|(name, why)| writeln!(f, "  skipped {name}: {why}"))?;
+            for (name, why) in skipped {
+                writeln!(f, "  skipped {name}: {why}")?;
+            }
         }
         let Comparison { agreements, disagreements, gaps, .. } = &self.comparison;
-        gaps.iter().try_for_each(|gap| writeln!(f, "note: {gap}"))?;
+        for gap in gaps {
+            writeln!(f, "note: {gap}")?;
+        }
         writeln!(
             f,
             "probed: {agreements} results agree with the manifests, {} disagree, {} are not in them",

@@ -32,16 +32,22 @@ pub(crate) struct Versions {
 impl Axes {
     /// Those for upstream's compilers, and for each fork's.
     pub(crate) fn all(catalog: &Catalog, name: &str, built: &[Library]) -> Result<Vec<Self>> {
-        let (component, upstream) = (catalog.outline(name)?, catalog.outline(COMPILER)?);
+        let component = catalog.outline(name)?;
+        let upstream = catalog.outline(COMPILER)?;
         let members = component.members.iter().map(|name| catalog.outline(name));
         let mut members = members.collect::<Result<Vec<_>>>()?;
-        let rocm = [&component].into_iter().chain(&members).find(|it| it.follows_rocm).cloned();
-        let Some(rocm) = rocm.filter(|_| component.members.contains(&upstream.name)) else {
-            return Err(Error::bad_input(format!("there is no grid for {}", component.name))
+        let rocm =
+            [&component].into_iter().chain(&members).find(|member| member.follows_rocm).cloned();
+        let no_grid = || {
+            Error::bad_input(format!("there is no grid for {}", component.name))
                 .reason("a grid is of something that needs both LLVM and a part of ROCm")
-                .hint(format!("ask `rocsmith check --component {}`", component.name)));
+                .hint(format!("ask `rocsmith check --component {}`", component.name))
         };
-        members.retain(|it| it.name != COMPILER && it.name != GEMM);
+        let rocm = rocm.ok_or_else(no_grid)?;
+        if !component.members.contains(&upstream.name) {
+            return Err(no_grid());
+        }
+        members.retain(|member| member.name != COMPILER && member.name != GEMM);
         let mut rows = mixes(catalog, &component, &members, built);
         rows.extend(rocm.series.iter().rev().map(|release| Versions {
             name: format!("ROCm {release}"),
@@ -58,11 +64,12 @@ impl Axes {
     }
 
     pub(crate) fn request(&self, gpu: &TargetId, row: &Versions, column: &str) -> Request {
-        let mut request = Request::new(vec![gpu.clone()]);
-        request.component = Some(self.component.name.clone());
-        request.stack.clone_from(&row.stack);
-        request.with = self.with(row, column);
-        request
+        Request {
+            component: Some(self.component.name.clone()),
+            stack: row.stack.clone(),
+            with: self.with(row, column),
+            ..Request::new(vec![gpu.clone()])
+        }
     }
 
     fn with(&self, row: &Versions, column: &str) -> Vec<String> {
@@ -71,11 +78,17 @@ impl Axes {
 
     /// The same question as [`Self::request`], for a shell.
     fn command(&self, row: &Versions) -> String {
-        let component = Some(&self.component.name).filter(|name| *name != GEMM);
-        let flags = (component.iter().map(|name| format!(" --component {name}")))
-            .chain(row.stack.iter().map(|name| format!(" --stack {name}")))
-            .chain(self.with(row, COLUMN).into_iter().map(|pair| format!(" --with {pair}")));
-        format!("rocsmith check --target {TARGET}{}", String::from_iter(flags))
+        let mut command = format!("rocsmith check --target {TARGET}");
+        if self.component.name != GEMM {
+            command += &format!(" --component {}", self.component.name);
+        }
+        if let Some(stack) = &row.stack {
+            command += &format!(" --stack {stack}");
+        }
+        for pair in self.with(row, COLUMN) {
+            command += &format!(" --with {pair}");
+        }
+        command
     }
 
     pub(crate) fn table(&self, grids: BTreeMap<String, usize>) -> Table {
@@ -105,7 +118,7 @@ fn mixes(
     built: &[Library],
 ) -> Vec<Versions> {
     let pins = |version: &dyn Fn(&String) -> Option<Version>| {
-        let pin = |it: &Outline| Some(format!("{}={}", it.name, version(&it.name)?));
+        let pin = |member: &Outline| Some(format!("{}={}", member.name, version(&member.name)?));
         Vec::from_iter(members.iter().filter_map(pin))
     };
     let stacks = catalog.stacks().iter().filter(|stack| stack.components.contains_key(&root.name));
@@ -115,14 +128,17 @@ fn mixes(
         stack: Some(stack.name.clone()),
         with: pins(&|name| Some(stack.components.get(name)?.version.clone())),
     }));
-    for library in built.iter().filter(|it| it.compiled && it.versions.contains_key(&root.name)) {
+    for library in
+        built.iter().filter(|library| library.compiled && library.versions.contains_key(&root.name))
+    {
         let with = pins(&|name| library.versions.get(name).cloned());
         if rows.iter().all(|row| row.with != with) {
             let base = rows.iter().find(|row| row.name == library.stack);
-            let changed = with.iter().filter(|pin| base.is_none_or(|it| !it.with.contains(pin)));
+            let changed =
+                with.iter().filter(|pin| base.is_none_or(|base| !base.with.contains(pin)));
             let changed = Vec::from_iter(changed.map(|pin| pin.replace('=', " "))).join(", ");
-            let (name, stack) =
-                (format!("{} with {changed}", library.stack), base.and_then(|it| it.stack.clone()));
+            let name = format!("{} with {changed}", library.stack);
+            let stack = base.and_then(|base| base.stack.clone());
             rows.push(Versions { name, is_mix: true, stack, with });
         }
     }

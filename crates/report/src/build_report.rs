@@ -10,10 +10,10 @@ use rocsmith_kernel_check::SmokeResult;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::evidence::Evidence;
 use crate::hardware::{Run, agreement};
 use crate::input;
 use crate::library::Library;
-use crate::model::Evidence;
 
 /// The fields of `report.json` that are read.
 #[derive(Deserialize)]
@@ -111,20 +111,24 @@ impl Build {
     /// A library for each GPU that was verified, with the build's own run on that GPU.
     pub(crate) fn libraries(&self, catalog: &Catalog) -> Result<Vec<(Library, Option<Run>)>> {
         // The name goes into a command that readers paste.
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
+        let is_plain =
+            |character: char| character.is_ascii_alphanumeric() || "-_.+".contains(character);
         if self.stack.name.is_empty() || !self.stack.name.chars().all(is_plain) {
             return Err(Error::bad_input(format!("`{}` is no name of a stack", self.stack.name)));
         }
         let target = catalog.targets().parse_one(&self.target)?;
-        let each = catalog.targets().members(&target).into_iter().filter_map(|gpu| {
+        let mut libraries = Vec::new();
+        for gpu in catalog.targets().members(&target) {
             let own = (gpu == target).then_some(&self.verification);
-            let verification = own.or(self.members.get(&gpu.to_string()))?;
-            Some(self.library(&target, &gpu, verification).and_then(|library| {
-                let result = self.result(&library, verification);
-                Ok((library, result.map(|it| Run::new(catalog, &it)).transpose()?))
-            }))
-        });
-        each.collect()
+            let Some(verification) = own.or(self.members.get(&gpu.to_string())) else { continue };
+            let library = self.library(&target, &gpu, verification)?;
+            let run = match self.result(&library, verification) {
+                Some(result) => Some(Run::new(catalog, &result)?),
+                None => None,
+            };
+            libraries.push((library, run));
+        }
+        Ok(libraries)
     }
 
     fn library(&self, target: &TargetId, gpu: &TargetId, done: &Verification) -> Result<Library> {
@@ -147,7 +151,9 @@ impl Build {
             Step::Passed(_) => (Evidence::Built, "no kernel was run".to_owned()),
             Step::Skipped { reason } => (Evidence::Built, format!("skipped: {reason}")),
         };
-        let (folder, stack, types) = (target.folder_name(), &self.stack.name, self.types_flag());
+        let folder = target.folder_name();
+        let stack = &self.stack.name;
+        let types = self.types_flag();
         Ok(Library {
             gpu: gpu.processor().name.clone(),
             target: target.to_string(),
@@ -175,15 +181,19 @@ impl Build {
 
     /// `verify` must be told if the library serves only some problem types.
     fn types_flag(&self) -> String {
-        let is_served = |it: &ProblemType| self.tuning.problem_types.contains_key(&it.to_string());
+        let is_served =
+            |problem: &ProblemType| self.tuning.problem_types.contains_key(&problem.to_string());
         let (served, lacking): (Vec<_>, Vec<_>) =
             ProblemType::all().into_iter().partition(is_served);
         if served.is_empty() || lacking.is_empty() {
             return String::new();
         }
-        let name = |it: &ProblemType| match lacking.iter().any(|other| other.types == it.types) {
-            true => it.to_string(),
-            false => it.types.to_string(),
+        let name = |problem: &ProblemType| match lacking
+            .iter()
+            .any(|other| other.types == problem.types)
+        {
+            true => problem.to_string(),
+            false => problem.types.to_string(),
         };
         let names = BTreeSet::from_iter(served.iter().map(name));
         format!(" --types {}", Vec::from_iter(names).join(","))
@@ -220,13 +230,14 @@ impl Build {
 
     fn result(&self, library: &Library, done: &Verification) -> Option<HardwareResult> {
         let Step::Passed(smoke) = &done.hardware else { return None };
-        let mut result = HardwareResult::default();
-        result.sha256.clone_from(&library.sha256);
-        result.target.clone_from(&library.gpu);
-        result.device = done.gpu.clone().unwrap_or_default();
-        result.driver = done.driver.clone().unwrap_or_else(|| "not recorded".to_owned());
-        result.runtime = library.runtime();
-        result.passed = Some(smoke.clone());
-        Some(result)
+        Some(HardwareResult {
+            sha256: library.sha256.clone(),
+            target: library.gpu.clone(),
+            device: done.gpu.clone().unwrap_or_default(),
+            driver: done.driver.clone().unwrap_or_else(|| "not recorded".to_owned()),
+            runtime: library.runtime(),
+            passed: Some(smoke.clone()),
+            ..HardwareResult::default()
+        })
     }
 }

@@ -16,15 +16,20 @@ pub(crate) fn answer(
     compiler: &str,
     built: &[Library],
 ) -> Result<Answer<String>> {
-    let (survey, gpu) = (catalog.survey(request)?, request.targets[0].processor());
+    let survey = catalog.survey(request)?;
+    let gpu = request.targets[0].processor();
     let Grounds { evidence, disputed, sentences: grounds } =
         Grounds::of(catalog, &survey, gpu, compiler, built);
-    let [mut set, mut patches, mut commands] = [const { Vec::new() }; 3];
+    let mut set = Vec::new();
+    let mut patches = Vec::new();
+    let mut commands = Vec::new();
     let (verdict, reasons, hints) = match survey.answer {
         catalog::Answer::Compatible(found) => {
             let versions = found.versions.iter().filter(|(name, _)| *name != GEMM);
             set.extend(versions.map(|(name, version)| format!("{name} {version}")));
-            set.extend(found.code_object_version.map(|it| format!("code object version {it}")));
+            set.extend(
+                found.code_object_version.map(|version| format!("code object version {version}")),
+            );
             patches.extend(found.patches.iter().map(|patch| patch.id.clone()));
             if found.component == GEMM && found.supplied_by_stack && can_build(gpu) {
                 commands

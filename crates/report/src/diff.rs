@@ -41,7 +41,9 @@ impl Report {
         let mut changes = Changes::default();
         let both = [old, self];
         changes.compare("gpu", both.map(gpus));
-        let tables = both.map(|it| BTreeMap::from_iter(it.tables.iter().map(|t| (t.title(), t))));
+        let tables = both.map(|report| {
+            BTreeMap::from_iter(report.tables.iter().map(|table| (table.title(), table)))
+        });
         let names = |all: &BTreeMap<String, _>| names(all.keys().cloned());
         changes.compare("table", tables.each_ref().map(names));
         for (name, after) in &tables[1] {
@@ -76,18 +78,25 @@ impl Changes {
     fn compare_tables(&mut self, sides: [(&Report, &Table); 2]) {
         let [(_, old), (report, new)] = sides;
         let title = new.title();
-        let columns = |it: &Table| names(it.columns.iter().map(|it| format!("{title} {it}")));
+        let columns =
+            |table: &Table| names(table.columns.iter().map(|column| format!("{title} {column}")));
         self.compare("column", [old, new].map(columns));
-        let rows = |it: &Table| {
-            let rows = it.rows.iter().map(|row| (&row.name, row.mix.clone().unwrap_or_default()));
+        let rows = |table: &Table| {
+            let rows =
+                table.rows.iter().map(|row| (&row.name, row.mix.clone().unwrap_or_default()));
             rows.map(|(name, mix)| (format!("{title}, {name}"), mix)).collect()
         };
         self.compare("row", [old, new].map(rows));
 
         for (y, row) in new.rows.iter().enumerate() {
-            let Some(old_y) = old.rows.iter().position(|it| it.name == row.name) else { continue };
+            let Some(old_y) = old.rows.iter().position(|old_row| old_row.name == row.name) else {
+                continue;
+            };
             for (x, column) in new.columns.iter().enumerate() {
-                let Some(old_x) = old.columns.iter().position(|it| it == column) else { continue };
+                let Some(old_x) = old.columns.iter().position(|old_column| old_column == column)
+                else {
+                    continue;
+                };
                 let subject = format!("{title} {column}, {}", row.name);
                 let gpus = report.gpus.iter().map(|gpu| &gpu.name);
                 self.compare_cells(sides, [(old_y, old_x), (y, x)], &subject, gpus);
@@ -105,7 +114,8 @@ impl Changes {
         let mut ways = BTreeMap::<_, Vec<_>>::new();
         for gpu in gpus {
             let [before, after] = [0, 1].map(|side| {
-                let ((report, table), (y, x)) = (sides[side], places[side]);
+                let (report, table) = sides[side];
+                let (y, x) = places[side];
                 let answer = &report.answers[report.grids[*table.grids.get(gpu)?][y][x]];
                 Some((report.summary(answer), answer.map(|at| &report.sentences[*at])))
             });
@@ -137,7 +147,8 @@ fn gpus(report: &Report) -> Described {
 fn libraries(report: &Report) -> Described {
     let mut all = Described::new();
     for library @ Library { coverage: [served, of], tuning, sha256, .. } in &report.libraries {
-        let (size, verification) = (library.size(), library.verification());
+        let size = library.size();
+        let verification = library.verification();
         let text = all.entry(library.name()).or_default();
         *text += if text.is_empty() { "" } else { "; and " };
         *text += &format!(
@@ -181,5 +192,51 @@ impl fmt::Display for Changes {
             0 => Ok(()),
             count => writeln!(f, "{count} cells keep their answer, and differ in its details"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// One GPU and one release, with a verdict and a reason for each of some versions of LLVM.
+    fn report(cells: &[(&str, &str, &str)]) -> Report {
+        let columns = Vec::from_iter(cells.iter().map(|(column, ..)| column));
+        let sentences = Vec::from_iter(cells.iter().map(|(.., reason)| reason));
+        let answers = Vec::from_iter(cells.iter().enumerate().map(|(index, (_, verdict, _))| {
+            json!({ "verdict": verdict, "evidence": "declared", "reasons": [index] })
+        }));
+        let row = Vec::from_iter(0..cells.len());
+        serde_json::from_value(json!({
+            "schema": 1, "rocsmith": "0", "overlays": [], "libraries": [], "hardware": [],
+            "gpus": [{ "name": "gfx1100", "architecture": "", "products": [], "members": [], "buildable": true }],
+            "tables": [{
+                "component": "gemm", "description": "", "compiler": "llvm", "compiler_description": "",
+                "columns": columns, "rows": [{ "name": "ROCm 6.4", "command": "" }], "grids": { "gfx1100": 0 },
+            }],
+            "grids": [[row]], "answers": answers, "sentences": sentences,
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn cells_are_matched_by_name_when_a_column_is_added() {
+        let old = report(&[("19", "no", "a")]);
+        let new = report(&[("18", "no", "a"), ("19", "yes", "a")]);
+        assert_eq!(
+            new.changes_since(&old).to_string(),
+            "new column: gemm with llvm 18\nchanged cell: gemm with llvm 19, ROCm 6.4\n  \
+             for gfx1100\n  was no (declared)\n  now yes (declared)\n"
+        );
+    }
+
+    #[test]
+    fn another_reason_for_the_same_answer_is_only_counted() {
+        let old = report(&[("19", "no", "a")]);
+        assert_eq!(old.changes_since(&old).to_string(), "nothing changed\n");
+        let changes = report(&[("19", "no", "b")]).changes_since(&old);
+        assert_eq!((changes.changes.len(), changes.reworded_cells), (0, 1));
     }
 }

@@ -9,8 +9,9 @@ use rocsmith_engine::Progress;
 
 use crate::axes::{Axes, DEVICE_LIBS, GEMM};
 use crate::cell;
+use crate::input::SCHEMA;
 use crate::library::Library;
-use crate::model::{Answer, Gpu, Report, SCHEMA, TARGET};
+use crate::model::{Answer, Gpu, Report, TARGET};
 use crate::sources::Sources;
 
 const COMPONENTS: [&str; 3] = [GEMM, "rocblas", DEVICE_LIBS];
@@ -55,12 +56,15 @@ impl Report {
         sources: Sources,
         progress: &Progress,
     ) -> Result<Self> {
-        let is_named = |it: &&Processor| {
-            scope.targets.is_empty() || scope.targets.iter().any(|t| t.processor().name == it.name)
+        let is_named = |processor: &&Processor| {
+            scope.targets.is_empty()
+                || scope.targets.iter().any(|target| target.processor().name == processor.name)
         };
         let processors = Vec::from_iter(catalog.targets().processors().filter(is_named));
-        let place = |gpu: &String| processors.iter().position(|it| it.name == *gpu);
-        let is_shown = |gpu: &String| processors.iter().any(|it| it.gpus().any(|it| it == gpu));
+        let place = |gpu: &String| processors.iter().position(|processor| processor.name == *gpu);
+        let is_shown = |gpu: &String| {
+            processors.iter().flat_map(|processor| processor.gpus()).any(|member| member == gpu)
+        };
         let (mut libraries, mut hardware) = sources.joined();
         libraries.retain(|library| is_shown(&library.gpu));
         libraries.sort_by_key(|library| place(&library.gpu));
@@ -76,7 +80,9 @@ impl Report {
                 seen.push(name);
             }
         }
-        let (mut grids, mut answers, mut sentences) = (Pool::new(), Pool::new(), Pool::new());
+        let mut grids = Pool::new();
+        let mut answers = Pool::new();
+        let mut sentences = Pool::new();
         let mut tables = Vec::new();
         let stage = progress.stage("filling grids", (all_axes.len() * processors.len()) as u64);
         for axes in &all_axes {

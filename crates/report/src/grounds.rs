@@ -3,8 +3,8 @@
 use rocsmith_catalog::{Answer, Catalog, Premise, Processor, Resolution, Strength, Survey};
 
 use crate::axes::{DEVICE_LIBS, GEMM};
+use crate::evidence::Evidence;
 use crate::library::Library;
-use crate::model::Evidence;
 
 pub(crate) struct Grounds {
     pub evidence: Evidence,
@@ -20,28 +20,32 @@ impl Grounds {
         compiler: &str,
         built: &[Library],
     ) -> Self {
-        let mut this = Self { evidence: Evidence::Declared, disputed: false, sentences: vec![] };
-        this.add_probe(catalog, survey, compiler);
+        let mut grounds = Self { evidence: Evidence::Declared, disputed: false, sentences: vec![] };
+        grounds.add_probe(catalog, survey, compiler);
         if let Answer::Compatible(set) = &survey.answer {
-            this.add_builds(set, gpu, built);
-            if this.evidence < Evidence::Built {
-                this.sentences.push(weakest_fact(set));
+            grounds.add_builds(set, gpu, built);
+            if grounds.evidence < Evidence::Built {
+                grounds.sentences.push(weakest_fact(set));
             }
         }
-        this
+        grounds
     }
 
     /// A yes is probed if all that it needs of the compiler was seen there, and a no if something
     /// that it needs was seen to be missing.
     fn add_probe(&mut self, catalog: &Catalog, survey: &Survey, compiler: &str) {
-        let premise = survey.premises.iter().find(|it| it.component == compiler && !it.is_patched);
+        let premise = survey
+            .premises
+            .iter()
+            .find(|premise| premise.component == compiler && !premise.is_patched);
         let Some(Premise { version, capabilities, .. }) = premise else { return };
         let Some(probed) = catalog.probed(compiler, version) else { return };
         let is_yes = matches!(survey.answer, Answer::Compatible(_));
         let seen = capabilities.iter().filter(|name| probed.has(name) == Some(is_yes));
         let seen = Vec::from_iter(seen.map(String::as_str));
         if seen.len() == capabilities.len() || !is_yes && !seen.is_empty() {
-            let (verb, list) = (if is_yes { "have" } else { "lack" }, seen.join(", "));
+            let verb = if is_yes { "have" } else { "lack" };
+            let list = seen.join(", ");
             self.evidence = Evidence::Probed;
             self.sentences
                 .push(format!("{} ({}) was seen to {verb} {list}", probed.name, probed.version));
@@ -54,12 +58,15 @@ impl Grounds {
             return;
         }
         // A generic target's library is evidence for that target, not for its members' own.
-        let is_for_gpu = |it: &&Library| it.target.split(':').next() == Some(&gpu.name);
-        let own = Vec::from_iter(built.iter().filter(is_for_gpu).filter(|it| is_of(set, it)));
+        let is_for_gpu = |library: &&Library| library.target.split(':').next() == Some(&gpu.name);
+        let own =
+            Vec::from_iter(built.iter().filter(is_for_gpu).filter(|library| is_of(set, library)));
         // A generic target is as far as the member that has been tried least.
-        let best = |name| own.iter().filter(|it| it.gpu == name).max_by_key(|it| it.evidence);
+        let best = |name| {
+            own.iter().filter(|library| library.gpu == name).max_by_key(|library| library.evidence)
+        };
         let Some(each) = gpu.gpus().map(best).collect::<Option<Vec<_>>>() else { return };
-        let Some(library) = each.into_iter().min_by_key(|it| it.evidence) else { return };
+        let Some(library) = each.into_iter().min_by_key(|library| library.evidence) else { return };
         let Library { target, stack, coverage: [served, all], simulated, .. } = library;
         if set.component == DEVICE_LIBS {
             // The kernels call too little of the device libraries to count as running them.
@@ -67,7 +74,7 @@ impl Grounds {
             self.sentences.push(format!("it was built on {stack}, for the library of {target}"));
             return;
         }
-        self.disputed = own.iter().any(|it| it.disputed);
+        self.disputed = own.iter().any(|library| library.disputed);
         let ceiling = if self.disputed { Evidence::Simulated } else { Evidence::Hardware };
         self.evidence = library.evidence.min(ceiling);
         self.sentences.extend([
@@ -86,8 +93,9 @@ impl Grounds {
 
 /// Whether `library` was compiled from the versions and patches of `set`.
 fn is_of(set: &Resolution, library: &Library) -> bool {
-    let is_in_set =
-        |id: &&String| id.split('/').next().is_some_and(|it| set.versions.contains_key(it));
+    let is_in_set = |id: &&String| {
+        id.split('/').next().is_some_and(|component| set.versions.contains_key(component))
+    };
     library.compiled
         && set.versions.iter().all(|(name, version)| library.versions.get(name) == Some(version))
         && set.patches.iter().map(|patch| &patch.id).eq(library.patches.iter().filter(is_in_set))
@@ -96,8 +104,10 @@ fn is_of(set: &Resolution, library: &Library) -> bool {
 
 fn weakest_fact(set: &Resolution) -> String {
     let fact = set.facts.iter().find(|fact| fact.evidence.strength == set.strength);
-    match fact.filter(|_| set.strength < Strength::Documented) {
-        Some(fact) => format!("the weakest fact is {}: {}", set.strength, fact.claim),
-        None => format!("the weakest fact is {}", set.strength),
+    match fact {
+        Some(fact) if set.strength < Strength::Documented => {
+            format!("the weakest fact is {}: {}", set.strength, fact.claim)
+        }
+        _ => format!("the weakest fact is {}", set.strength),
     }
 }

@@ -32,8 +32,11 @@ impl Run {
     /// Those in the output of `verify --run gpu --json`.
     pub(crate) fn all(catalog: &Catalog, mut document: Value) -> Result<Vec<Self>> {
         let results = document.get_mut("hardware_results").map(Value::take);
-        let results: Option<Vec<HardwareResult>> = results.map(input::convert).transpose()?;
-        if let Some(results) = results.filter(|all| !all.is_empty()) {
+        let results: Vec<HardwareResult> = match results {
+            Some(results) => input::convert(results)?,
+            None => Vec::new(),
+        };
+        if !results.is_empty() {
             return results.iter().map(|result| Self::new(catalog, result)).collect();
         }
         let error = Error::bad_input("nothing in it ran on a GPU");
@@ -105,7 +108,7 @@ impl Run {
     }
 
     pub(crate) fn is_of(&self, library: &Library) -> bool {
-        (&self.gpu, &self.sha256) == (&library.gpu, &library.sha256)
+        self.gpu == library.gpu && self.sha256 == library.sha256
     }
 
     pub(crate) fn short_digest(&self) -> String {
@@ -115,4 +118,34 @@ impl Run {
 
 pub(crate) fn agreement(SmokeResult { kernels_run, kernels, cases, .. }: &SmokeResult) -> String {
     format!("{kernels_run} of {kernels} kernels agree with the CPU in {cases} cases")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(driver: &str, passed: bool, kernels_run: usize) -> Run {
+        Run {
+            gpu: "gfx1100".into(),
+            sha256: "0".repeat(64),
+            device: "Radeon".into(),
+            driver: driver.into(),
+            runtime: "6.4.0".into(),
+            passed,
+            kernels_run,
+            outcome: String::new(),
+        }
+    }
+
+    #[test]
+    fn a_failure_outweighs_a_pass_and_a_fuller_run_a_smaller_one() {
+        let mut runs =
+            vec![run("a", true, 9), run("b", true, 1), run("a", false, 0), run("b", true, 5)];
+        for _ in 0..runs.len() {
+            runs.rotate_left(1);
+            let mut merged = runs.clone();
+            Run::merge(&mut merged);
+            assert_eq!(merged, [run("a", false, 0), run("b", true, 5)]);
+        }
+    }
 }

@@ -9,6 +9,7 @@ mod axes;
 mod build_report;
 mod cell;
 mod diff;
+mod evidence;
 mod grid;
 mod grounds;
 mod hardware;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rocsmith_catalog::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Evidence;
+use crate::evidence::Evidence;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Library {

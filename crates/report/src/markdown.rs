@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use crate::evidence::Evidence;
 use crate::library::Library;
-use crate::model::{Answer, COLUMN, Evidence, Report, TARGET, Table, Verdict};
+use crate::model::{Answer, COLUMN, Report, TARGET, Table, Verdict};
 
 /// The first line, by which an earlier one is known.
 pub(crate) const MARK: &str = "<!-- Written by `rocsmith report`. -->";
@@ -40,8 +41,9 @@ impl Report {
 impl fmt::Display for Markdown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { rocsmith, revision, overlays, .. } = self.0;
-        let at = revision.as_ref().map(|it| format!(" at {}", code(it))).unwrap_or_default();
-        let names = Vec::from_iter(overlays.iter().map(|it| code(it))).join(", ");
+        let at =
+            revision.as_ref().map(|revision| format!(" at {}", code(revision))).unwrap_or_default();
+        let names = Vec::from_iter(overlays.iter().map(|name| code(name))).join(", ");
         let laid = if names.is_empty() { "" } else { &format!(", with the overlays {names}") };
         writeln!(
             f,
@@ -54,8 +56,10 @@ impl fmt::Display for Markdown<'_> {
         let mut numbered = grids.iter().zip(1..).peekable();
         for table in &self.0.tables {
             heading(f, table)?;
-            while let Some((shared, n)) = numbered.next_if(|it| std::ptr::eq(it.0.table, table)) {
-                grid(f, shared, n)?;
+            while let Some((shared, number)) =
+                numbered.next_if(|(shared, _)| std::ptr::eq(shared.table, table))
+            {
+                grid(f, shared, number)?;
             }
         }
         Ok(())
@@ -81,12 +85,15 @@ impl<'a> Markdown<'a> {
     }
 
     fn gpus(&self, f: &mut fmt::Formatter<'_>, grids: &[Shared<'_>]) -> fmt::Result {
-        let titles = String::from_iter(self.0.tables.iter().map(|it| format!(" {} |", title(it))));
+        let titles =
+            String::from_iter(self.0.tables.iter().map(|table| format!(" {} |", title(table))));
         let rule = "---|".repeat(self.0.tables.len());
         writeln!(f, "## GPUs\n\n| GPU | Products |{titles}\n|---|---|{rule}")?;
         for gpu in &self.0.gpus {
-            let own = grids.iter().zip(1..).filter(|(it, _)| it.gpus.contains(&&*gpu.name));
-            let links = String::from_iter(own.map(|(_, n)| format!(" [Grid {n}](#grid-{n}) |")));
+            let own = grids.iter().zip(1..).filter(|(shared, _)| shared.gpus.contains(&&*gpu.name));
+            let links = String::from_iter(
+                own.map(|(_, number)| format!(" [Grid {number}](#grid-{number}) |")),
+            );
             let products = text(&[&gpu.products[..], &gpu.members].concat().join(", "));
             writeln!(f, "| {} | {products} |{links}", text(&gpu.name))?;
         }
@@ -104,9 +111,11 @@ impl<'a> Markdown<'a> {
         )?;
         writeln!(f, "|---|---|---|--:|---|---|---|")?;
         for library @ Library { coverage: [served, all], sha256, .. } in &self.0.libraries {
-            let [name, tuning, simulated] =
-                [&library.name(), &library.tuning, &library.simulated].map(|it| text(it));
-            let (size, verification) = (library.size(), library.verification());
+            let name = text(&library.name());
+            let tuning = text(&library.tuning);
+            let simulated = text(&library.simulated);
+            let size = library.size();
+            let verification = library.verification();
             writeln!(
                 f,
                 "| {name} | {served} of {all} | {tuning} | {size} | {verification} | {simulated} \
@@ -132,7 +141,8 @@ impl<'a> Markdown<'a> {
             let status = if run.passed { "passed" } else { "**failed**" };
             let is_here = self.0.libraries.iter().any(|library| run.is_of(library));
             let stray = if is_here { "" } else { ", which is no build here," };
-            let (digest, outcome) = (run.short_digest(), code(&run.outcome));
+            let digest = run.short_digest();
+            let outcome = code(&run.outcome);
             writeln!(
                 f,
                 "- `{digest}`{stray} {status} on {gpu}, {device}, with {driver} and HIP {runtime}: \
@@ -148,7 +158,8 @@ fn title(table: &Table) -> String {
 }
 
 fn heading(f: &mut fmt::Formatter<'_>, table: &Table) -> fmt::Result {
-    let [what, with] = [&table.description, &table.compiler_description].map(|it| text(it));
+    let what = text(&table.description);
+    let with = text(&table.compiler_description);
     writeln!(
         f,
         "\n## {}\n\n{what}. {with}.\n\nThese commands give a cell's reason.\n",
@@ -169,10 +180,11 @@ fn grid(f: &mut fmt::Formatter<'_>, shared: &Shared<'_>, number: usize) -> fmt::
     writeln!(f, "|{}|{}|\n|---|{rule}", text(&table.compiler), table.columns.join("|"))?;
     let rows = Vec::from_iter(table.rows.iter().zip(rows));
     for alike in rows.chunk_by(|a, b| a.1 == b.1 && a.0.mix.is_none() && b.0.mix.is_none()) {
-        let ((newest, cells), (oldest, _)) = (alike[0], alike[alike.len() - 1]);
-        let name = match newest.name.rsplit(' ').next().filter(|_| alike.len() > 1) {
-            Some(release) => format!("{} to {release}", oldest.name),
-            None => newest.name.clone(),
+        let (newest, cells) = alike[0];
+        let (oldest, _) = alike[alike.len() - 1];
+        let name = match newest.name.rsplit(' ').next() {
+            Some(release) if alike.len() > 1 => format!("{} to {release}", oldest.name),
+            _ => newest.name.clone(),
         };
         writeln!(f, "|{}|{cells}", text(&name))?;
     }
@@ -199,7 +211,8 @@ fn cell(answer: &Answer<usize>) -> String {
 /// Plain words stay as they are. Anything that a renderer might act on goes into a code span, the
 /// one place where none makes a link of an address or a mention of a name.
 fn text(text: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || " ,.:;'()+-".contains(c);
+    let is_plain =
+        |character: char| character.is_ascii_alphanumeric() || " ,.:;'()+-".contains(character);
     let word = |word: &str| {
         let is_address = word.to_ascii_lowercase().contains("www.");
         if word.chars().all(is_plain) && !is_address { word.to_owned() } else { code(word) }
@@ -210,4 +223,21 @@ fn text(text: &str) -> String {
 /// Renderers differ on how a span's or a cell's end is escaped, so look-alikes stand in for those.
 fn code(text: &str) -> String {
     format!("`{}`", text.replace('`', "'").replace('|', "¦").replace('\\', "⧵"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_words_stay_outside_a_code_span() {
+        for (given, written) in [
+            ("Radeon RX 7900 (XT)", "Radeon RX 7900 (XT)"),
+            ("see WWW.example.org", "see `WWW.example.org`"),
+            ("@name <b>", "`@name` `<b>`"),
+            ("a|b`c", "`a¦b'c`"),
+        ] {
+            assert_eq!(text(given), written);
+        }
+    }
 }

@@ -10,11 +10,11 @@ use std::path::Path;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::Evidence;
 use crate::hardware::Run;
 use crate::input;
 use crate::library::Library;
 
-pub(crate) const SCHEMA: u32 = 1;
 /// In a sentence or a command, stands for the GPU.
 pub(crate) const TARGET: &str = "$target";
 /// In a command, stands for the compiler's version.
@@ -100,17 +100,6 @@ pub(crate) enum Verdict {
     Unknown,
 }
 
-/// How far an answer has been tried. The weakest sorts first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Evidence {
-    Declared,
-    Probed,
-    Built,
-    Simulated,
-    Hardware,
-}
-
 impl Table {
     /// Such as `gemm with llvm`. No two tables of a report have the same.
     pub(crate) fn title(&self) -> String {
@@ -153,14 +142,15 @@ impl Report {
 
     fn is_whole(&self) -> bool {
         let fits = |table: &Table, grid: &Vec<Vec<usize>>| {
-            grid.len() == table.rows.len() && grid.iter().all(|it| it.len() == table.columns.len())
+            grid.len() == table.rows.len()
+                && grid.iter().all(|row| row.len() == table.columns.len())
         };
         let has_grids = |table: &Table| {
             self.gpus.iter().all(|gpu| table.grids.contains_key(&gpu.name))
                 && table
                     .grids
                     .values()
-                    .all(|at| self.grids.get(*at).is_some_and(|it| fits(table, it)))
+                    .all(|at| self.grids.get(*at).is_some_and(|grid| fits(table, grid)))
         };
         let mut sentences = self.answers.iter().flat_map(Answer::lists).flatten();
         self.tables.iter().all(has_grids)
@@ -176,18 +166,24 @@ impl fmt::Display for Report {
         let cells = grids.flat_map(|at| &self.grids[*at]).flatten().map(|at| &self.answers[*at]);
         fn tally<T: Ord + fmt::Display>(all: impl Iterator<Item = T>) -> String {
             let mut counts = BTreeMap::<T, usize>::new();
-            all.for_each(|each| *counts.entry(each).or_default() += 1);
+            for value in all {
+                *counts.entry(value).or_default() += 1;
+            }
             Vec::from_iter(counts.iter().map(|(what, count)| format!("{count} {what}"))).join(", ")
         }
         writeln!(f, "  GPUs       {}", self.gpus.len())?;
-        writeln!(f, "  cells      {}", tally(cells.clone().map(|it| it.verdict)))?;
-        writeln!(f, "  evidence   {}", tally(cells.map(|it| it.evidence)))?;
+        writeln!(f, "  cells      {}", tally(cells.clone().map(|answer| answer.verdict)))?;
+        writeln!(f, "  evidence   {}", tally(cells.map(|answer| answer.evidence)))?;
         writeln!(f, "  libraries  {}", self.libraries.len())?;
         let failed = self.hardware.iter().filter(|run| !run.passed).count();
         writeln!(f, "  hardware   {} passed, {failed} failed", self.hardware.len() - failed)?;
-        for run in self.hardware.iter().filter(|run| !self.libraries.iter().any(|it| run.is_of(it)))
+        for run in self
+            .hardware
+            .iter()
+            .filter(|run| !self.libraries.iter().any(|library| run.is_of(library)))
         {
-            let (gpu, digest) = (&run.gpu, run.short_digest());
+            let gpu = &run.gpu;
+            let digest = run.short_digest();
             writeln!(f, "  warning    a result for {gpu} is of {digest}, which is no build here")?;
         }
         Ok(())
@@ -201,18 +197,6 @@ impl fmt::Display for Verdict {
             Self::Patches => "yes with patches",
             Self::No => "no",
             Self::Unknown => "unknown",
-        })
-    }
-}
-
-impl fmt::Display for Evidence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Declared => "declared",
-            Self::Probed => "probed",
-            Self::Built => "built",
-            Self::Simulated => "simulated",
-            Self::Hardware => "run on hardware",
         })
     }
 }

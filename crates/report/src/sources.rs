@@ -8,10 +8,10 @@ use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 
 use crate::build_report::Build;
+use crate::evidence::Evidence;
 use crate::hardware::Run;
 use crate::input;
 use crate::library::Library;
-use crate::model::Evidence;
 
 const BUILD_REPORT: &str = "report.json";
 
@@ -70,14 +70,15 @@ impl Sources {
     /// Adds the output of `verify --run gpu --json`, or every `.json` file in a folder.
     pub fn add_results(&mut self, catalog: &Catalog, path: &Path) -> Result<()> {
         let files = match path.is_dir() {
-            true => entries(path)?.into_iter().filter(|it| is_json(it)).collect(),
+            true => entries(path)?.into_iter().filter(|file| is_json(file)).collect(),
             false => vec![path.to_owned()],
         };
         if files.is_empty() {
             return Err(Error::bad_input(format!("{} holds no .json file", path.display())));
         }
         for file in files {
-            let runs = input::read(&file, input::MAX_BYTES).and_then(|it| Run::all(catalog, it));
+            let runs = input::read(&file, input::MAX_BYTES)
+                .and_then(|document| Run::all(catalog, document));
             self.runs.extend(runs.map_err(|error| {
                 // A stranger chose the file's name too.
                 let name = file.to_string_lossy().escape_debug().to_string();
@@ -93,11 +94,12 @@ impl Sources {
     pub(crate) fn joined(self) -> (Vec<Library>, Vec<Run>) {
         let Self { mut libraries, mut runs } = self;
         Run::merge(&mut runs);
-        let key = |it: &Library| (it.name(), it.sha256.clone(), it.versions.clone());
-        libraries.sort_by_cached_key(|it| {
-            (key(it), std::cmp::Reverse(it.evidence), it.simulated.clone())
+        let key =
+            |library: &Library| (library.name(), library.sha256.clone(), library.versions.clone());
+        libraries.sort_by_cached_key(|library| {
+            (key(library), std::cmp::Reverse(library.evidence), library.simulated.clone())
         });
-        libraries.dedup_by_key(|it| key(it));
+        libraries.dedup_by_key(|library| key(library));
         for library in &mut libraries {
             let own = Vec::from_iter(runs.iter().filter(|run| run.is_of(library)));
             library.disputed = own.iter().any(|run| !run.passed);
@@ -137,5 +139,47 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// A prefix with no GEMM library has the report of a recipe in that one's place.
 fn is_of_recipe(file: &Path) -> bool {
-    input::read(file, input::MAX_BYTES).is_ok_and(|it| it.get("smoke_tests").is_some())
+    input::read(file, input::MAX_BYTES).is_ok_and(|report| report.get("smoke_tests").is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The evidence for a simulated library, and whether it is disputed, after these runs on GPUs.
+    /// Each run is its HIP version, and whether it passed.
+    fn after(runs: &[(&str, bool)]) -> (Evidence, bool) {
+        let library: Library = serde_json::from_value(serde_json::json!({
+            "gpu": "gfx1100", "target": "gfx1100", "stack": "forky", "versions": { "hip": "6.4.0" },
+            "code_object_version": 5, "patches": [], "compiled": true, "sha256": "00", "bytes": 1,
+            "coverage": [1, 1], "tuning": "", "origins": {}, "evidence": "simulated",
+            "disputed": false, "checked": "", "simulated": "", "warnings": [], "command": "",
+        }))
+        .unwrap();
+        let runs = runs.iter().map(|&(runtime, passed)| Run {
+            gpu: "gfx1100".into(),
+            sha256: "00".into(),
+            device: "Radeon".into(),
+            driver: "amdgpu".into(),
+            runtime: runtime.into(),
+            passed,
+            kernels_run: 1,
+            outcome: String::new(),
+        });
+        let sources = Sources { libraries: vec![library.clone(), library], runs: runs.collect() };
+        let (libraries, _) = sources.joined();
+        assert_eq!(libraries.len(), 1);
+        (libraries[0].evidence, libraries[0].disputed)
+    }
+
+    #[test]
+    fn a_pass_counts_only_under_the_librarys_own_runtime() {
+        assert_eq!(after(&[("6.4.0", true)]), (Evidence::Hardware, false));
+        assert_eq!(after(&[("7.2.0", true)]), (Evidence::Simulated, false));
+    }
+
+    #[test]
+    fn a_failure_under_any_runtime_disputes_the_library() {
+        assert_eq!(after(&[("6.4.0", true), ("7.2.0", false)]), (Evidence::Simulated, true));
+    }
 }

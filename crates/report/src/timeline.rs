@@ -37,8 +37,8 @@ fn documents(folder: &Path) -> Documents<2> {
 /// Writes `timings.html` and `timings.trace.json` in `folder`.
 pub fn write_timeline(journal: &Journal, folder: &Path, progress: &Progress) -> Result<()> {
     let groups = [
-        ("Stages", lanes(journal.stages.iter().map(|it| (it, None)).collect())),
-        ("Actions", lanes(journal.actions.iter().map(|it| (&it.span, Some(it))).collect())),
+        ("Stages", lanes(journal.stages.iter().map(|stage| (stage, None)).collect())),
+        ("Actions", lanes(journal.actions.iter().map(|ran| (&ran.span, Some(ran))).collect())),
     ];
     documents(folder).write([page(journal, &groups), trace(&groups).to_string()])?;
     let [page_file, trace_file] = NAMES.map(|name| folder.join(name));
@@ -48,7 +48,7 @@ pub fn write_timeline(journal: &Journal, folder: &Path, progress: &Progress) -> 
 
 /// Its start and its end, in microseconds.
 fn ends(span: &Span) -> [u64; 2] {
-    [span.start, span.start + span.seconds].map(|it| (it * 1e6) as u64)
+    [span.start, span.start + span.seconds].map(|seconds| (seconds * 1e6) as u64)
 }
 
 /// As few rows as hold `bars` with no overlap.
@@ -68,7 +68,8 @@ fn lanes(mut bars: Vec<Bar<'_>>) -> Vec<Vec<Bar<'_>>> {
 }
 
 fn trace(groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> Value {
-    let (mut events, mut thread) = (Vec::new(), groups.len());
+    let mut events = Vec::new();
+    let mut thread = groups.len();
     for (process, (name, lanes)) in (1..).zip(groups) {
         events.push(
             json!({ "ph": "M", "name": "process_name", "pid": process, "args": { "name": name } }),
@@ -77,7 +78,7 @@ fn trace(groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> Value {
             thread += 1;
             events.extend(lane.iter().map(|(span, ran)| {
                 let [start, end] = ends(span);
-                let args = ran.map_or(json!({}), |it| json!(it));
+                let args = ran.map_or(json!({}), |ran| json!(ran));
                 json!({ "ph": "X", "name": span.label, "pid": process, "tid": thread, "ts": start, "dur": end - start, "args": args })
             }));
         }
@@ -90,8 +91,8 @@ fn escaped(text: &str) -> String {
 }
 
 fn page(journal: &Journal, groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> String {
-    let spans = journal.stages.iter().chain(journal.actions.iter().map(|it| &it.span));
-    let total = spans.map(|it| it.start + it.seconds).fold(0.001, f64::max);
+    let spans = journal.stages.iter().chain(journal.actions.iter().map(|ran| &ran.span));
+    let total = spans.map(|span| span.start + span.seconds).fold(0.001, f64::max);
     let mut html = format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>rocsmith's timings</title>\n<style>\n{}</style>\n\
          <h1>Timings</h1>\n<p>{} actions were not in the cache, and {} were. Times are the builder's, and no GPU's. \
@@ -107,8 +108,9 @@ fn page(journal: &Journal, groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> String {
             Some(ran) if ran.place == ResultSource::Local => "local",
             Some(_) => "remote",
         };
-        let ([left, width], label) =
-            ([span.start, span.seconds].map(|it| 100.0 * it / total), escaped(&span.label));
+        let left = 100.0 * span.start / total;
+        let width = 100.0 * span.seconds / total;
+        let label = escaped(&span.label);
         format!(
             "<div class=\"{class}\" style=\"left:{left:.3}%;width:{width:.3}%\" title=\"{label}: {:.1} s\">{label}</div>",
             span.seconds
@@ -139,4 +141,19 @@ fn page(journal: &Journal, groups: &[(&str, Vec<Vec<Bar<'_>>>)]) -> String {
         );
     }
     html + "</table></html>\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bar_takes_the_first_lane_that_is_free() {
+        let spans = [("c", 2.0, 1.0), ("a", 0.0, 2.0), ("b", 1.0, 3.0)]
+            .map(|(label, start, seconds)| Span { label: label.into(), start, seconds });
+        let lanes = lanes(spans.iter().map(|span| (span, None)).collect());
+        let labels =
+            lanes.iter().map(|lane| String::from_iter(lane.iter().map(|(span, _)| &*span.label)));
+        assert_eq!(Vec::from_iter(labels), ["ac", "b"]);
+    }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rocsmith_catalog::{Catalog, Files, toml_list};
 use rocsmith_diagnostic::Result;
 
-use super::{Facts, Need, SourceTree};
+use super::SourceTree;
+use super::facts::{Facts, Need};
 
 const HEAD: &str = "# Drafted by `rocsmith probe --source`, which reads the source and builds nothing.\nformat = 1\n";
 
@@ -41,9 +42,11 @@ pub(super) fn files(catalog: &Catalog, tree: &SourceTree) -> Result<Files> {
     let pair = |from, works: String, fails: String| {
         format!("from = \"{from}\"\nworks-with = \"{works}\"\nfails-with = \"{fails}\"\n")
     };
-    let cmake = least_cmake.as_ref().map(|it| pair("cmake", format!(">={it}"), format!("<{it}")));
-    let tensile =
-        tensile.as_ref().map(|it| pair("tensile", format!("={it}"), format!("<{it} || >{it}")));
+    let cmake =
+        least_cmake.as_ref().map(|least| pair("cmake", format!(">={least}"), format!("<{least}")));
+    let tensile = tensile
+        .as_ref()
+        .map(|exact| pair("tensile", format!("={exact}"), format!("<{exact} || >{exact}")));
     for keys in cmake.into_iter().chain(tensile) {
         add("requires", "versions", keys, "documented");
     }
@@ -59,7 +62,8 @@ pub(super) fn files(catalog: &Catalog, tree: &SourceTree) -> Result<Files> {
         |name: &str, text: String| (format!("manifests/components/{name}.toml"), text.into());
     let known = catalog.outline("llvm")?.capabilities;
     let new = of(needs, "llvm").filter(|name| !known.contains(*name));
-    let new = String::from_iter(new.map(|it| format!("{it} = \"the compiler feature `{it}`\"\n")));
+    let new =
+        String::from_iter(new.map(|name| format!("{name} = \"the compiler feature `{name}`\"\n")));
     let features =
         (!new.is_empty()).then(|| file("llvm", format!("{HEAD}\n[capabilities]\n{new}")));
     Ok(features.into_iter().chain([file(component, text)]).collect())

@@ -2,35 +2,18 @@
 
 mod device_libs;
 mod draft;
+mod facts;
 mod report;
 mod rocblas;
 mod tree;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Catalog, Files, Patch, Version, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
 
+use self::facts::Facts;
 pub use self::report::SourceReport;
-
-/// A component, and one of its capabilities.
-type Need = (String, String);
-
-/// What a tree says of itself.
-#[derive(Debug, Clone, Default)]
-struct Facts {
-    provides: BTreeSet<String>,
-    lacks: BTreeSet<String>,
-    needs: BTreeSet<Need>,
-    /// What it was searched for, and does not need.
-    does_without: BTreeSet<Need>,
-    /// What only some targets need.
-    needs_for_targets: BTreeSet<Need>,
-    least_cmake: Option<Version>,
-    tensile: Option<Version>,
-    notes: Vec<String>,
-}
 
 /// A source tree of device-libs or rocBLAS.
 #[derive(Debug, Clone)]
@@ -49,7 +32,10 @@ impl SourceTree {
     /// `release`, the folder's name must end in one, as `rocBLAS-rocm-6.4.4` does.
     pub fn read(catalog: &Catalog, folder: &Path, release: Option<&str>) -> Result<Self> {
         let found = |places: [&str; 2], mark| {
-            places.into_iter().map(|it| folder.join(it)).find(|it| it.join(mark).is_dir())
+            places
+                .into_iter()
+                .map(|place| folder.join(place))
+                .find(|place| place.join(mark).is_dir())
         };
         let (component, inner, facts) =
             if let Some(inner) = found(["", "amd/device-libs"], "oclc/src") {
@@ -74,7 +60,9 @@ impl SourceTree {
     pub fn candidate_patches<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Patch>> {
         let mut all = catalog.patches_of(self.component, None)?;
         let listed = catalog.outline(self.component)?.versions;
-        let is_patched = |it: &&Version| **it <= self.version && all.iter().any(|p| p.is_for(it));
+        let is_patched = |version: &&Version| {
+            **version <= self.version && all.iter().any(|patch| patch.is_for(version))
+        };
         let last = listed.iter().rfind(is_patched).unwrap_or(&self.version);
         all.retain(|patch| patch.is_for(&self.version) || patch.is_for(last));
         Ok(all)
@@ -91,9 +79,22 @@ fn release_in_name(folder: &Path) -> Result<Version> {
     let name = whole.file_name().unwrap_or_default().to_string_lossy();
     let starts = name.match_indices(['-', '_']).map(|(at, _)| &name[at + 1..]);
     let mut releases =
-        starts.filter(|rest| rest.contains('.')).filter_map(|it| upstream_version(it).ok());
+        starts.filter(|rest| rest.contains('.')).filter_map(|rest| upstream_version(rest).ok());
     releases.next().ok_or_else(|| {
         Error::bad_input(format!("the name of {} has no ROCm release in it", folder.display()))
             .hint("pass one, as in `--release 7.3`")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_release_is_the_first_dotted_number_after_a_separator() {
+        for (name, release) in [("rocBLAS-rocm-6.4.4", "6.4.4"), ("llvm-19-rocm_7.3", "7.3.0")] {
+            assert_eq!(release_in_name(name.as_ref()).unwrap().to_string(), release);
+        }
+        assert!(release_in_name("rocBLAS-develop".as_ref()).is_err());
+    }
 }

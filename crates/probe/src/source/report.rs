@@ -47,7 +47,7 @@ impl SourceTree {
         let patches = SourceFiles::Folder(&self.folder).check(patches)?;
         let applying = patches.iter().filter(|report| report.status.applies());
         let applying =
-            applying.filter_map(|it| catalog.patch(it.name.strip_suffix(".patch")?).ok());
+            applying.filter_map(|report| catalog.patch(report.name.strip_suffix(".patch")?).ok());
         let mended_by = |from: &str, need: &str| {
             applying.clone().find(|patch| patch.lifts(from, need)).map(|patch| patch.id.clone())
         };
@@ -71,7 +71,9 @@ impl SourceTree {
             }
         }
         match (&facts.least_cmake, stack.components.get("cmake")) {
-            (Some(_), None) => drop(unsupplied.insert("cmake".to_owned())),
+            (Some(_), None) => {
+                unsupplied.insert("cmake".to_owned());
+            }
             (Some(least), Some(cmake)) if cmake.version < *least => unmet_needs.push(Unmet {
                 component: "cmake".to_owned(),
                 version: cmake.version.clone(),
@@ -85,13 +87,11 @@ impl SourceTree {
         notes.extend((applying.filter(|patch| !patch.is_for(version))).map(|patch| {
             format!("{} still applies: add {version} to its `Versions` to use it", patch.id)
         }));
-        let (version, stack, provides) =
-            (version.clone(), stack.name.clone(), facts.provides.clone());
         Ok(SourceReport {
             component,
-            version,
-            stack,
-            provides,
+            version: version.clone(),
+            stack: stack.name.clone(),
+            provides: facts.provides.clone(),
             unmet_needs,
             unsupplied,
             patches,
@@ -103,9 +103,9 @@ impl SourceTree {
 impl SourceReport {
     /// Why the release cannot be built as things are, if it cannot.
     pub fn error(&self) -> Option<Error> {
-        let needs = self.unmet_needs.iter().filter(|it| it.mended_by.is_none()).count();
+        let needs = self.unmet_needs.iter().filter(|need| need.mended_by.is_none()).count();
         let is_stale =
-            |it: &&PatchReport| matches!(it.status, PatchStatus::Stale | PatchStatus::Gone);
+            |report: &&PatchReport| matches!(report.status, PatchStatus::Stale | PatchStatus::Gone);
         let stale = self.patches.iter().filter(is_stale).count();
         let Self { component, version, stack, .. } = self;
         let mut error = Error::failed(format!("{component} {version} is not ready for {stack}"));
@@ -136,7 +136,9 @@ impl fmt::Display for SourceReport {
             "unmet needs on {stack}:{}",
             none(unmet_needs.is_empty() && unsupplied.is_empty())
         )?;
-        unsupplied.iter().try_for_each(|name| writeln!(f, "  it does not supply {name}"))?;
+        for name in unsupplied {
+            writeln!(f, "  it does not supply {name}")?;
+        }
         for Unmet { component, version, need, is_known, mended_by } in unmet_needs {
             let verb = if *is_known { "lacks" } else { "is not known to have" };
             let mended =
@@ -146,9 +148,15 @@ impl fmt::Display for SourceReport {
         writeln!(f, "patches:{}", none(patches.is_empty()))?;
         for PatchReport { name, status, findings, .. } in patches {
             writeln!(f, "  {status:<21} {name}")?;
-            let mut faults = findings.iter().filter(|_| !status.applies());
-            faults.try_for_each(|finding| writeln!(f, "      {finding}"))?;
+            if !status.applies() {
+                for finding in findings {
+                    writeln!(f, "      {finding}")?;
+                }
+            }
         }
-        notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
+        for note in notes {
+            writeln!(f, "note: {note}")?;
+        }
+        Ok(())
     }
 }

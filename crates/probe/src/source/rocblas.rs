@@ -6,7 +6,8 @@ use std::path::Path;
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::Result;
 
-use super::{Facts, tree};
+use super::facts::Facts;
+use super::tree;
 
 const LOGIC: &str = "library/src/blas3/Tensile/Logic/asm_full";
 /// A logic file names its processor in its third item.
@@ -20,30 +21,32 @@ pub(super) fn read(catalog: &Catalog, folder: &Path) -> Result<Facts> {
         tensile: tree::version_after(&cmake, ["set", "TENSILE_VERSION"]),
         ..Facts::default()
     };
-    let processors = |text| tree::words(text).filter(|it| it.starts_with("gfx") && it.len() > 5);
+    let processors =
+        |text| tree::words(text).filter(|word| word.starts_with("gfx") && word.len() > 5);
 
     // There is a list for each release of the platform, the newest last, and a shorter one for
     // the address sanitizer.
     let mut lists =
         cmake.lines().map(|line| BTreeSet::from_iter(processors(line).map(str::to_owned)));
-    let newest = lists.rfind(|list| list.iter().any(|it| it.starts_with("gfx10")));
+    let newest = lists.rfind(|list| list.iter().any(|name| name.starts_with("gfx10")));
     let mut targets =
         newest.ok_or_else(|| tree::incomplete(folder, "its CMake files list no GPU targets"))?;
-    for name in targets.iter().filter(|it| catalog.targets().processor(it).is_some()) {
+    for name in targets.iter().filter(|name| catalog.targets().processor(name).is_some()) {
         let needs = ["llvm", "device-libs"].map(|from| (from.to_owned(), name.clone()));
         facts.needs_for_targets.extend(needs);
     }
 
     let logic = folder.join(LOGIC);
     let mut folders = BTreeSet::new();
-    for file in tree::files(&logic)?.iter().filter(|it| tree::name(it).ends_with(".yaml")) {
-        let below = file.parent().and_then(|it| it.strip_prefix(&logic).ok()).unwrap_or(file);
+    for file in tree::files(&logic)?.iter().filter(|file| tree::name(file).ends_with(".yaml")) {
+        let below =
+            file.parent().and_then(|parent| parent.strip_prefix(&logic).ok()).unwrap_or(file);
         let top = below.iter().next().unwrap_or_default().to_string_lossy().into_owned();
         let head = tree::head(file, HEAD_BYTES)?;
-        let Some(name) = tree::words(&head).find(|it| it.starts_with("gfx")) else { continue };
-        let named = catalog.targets().processors().flat_map(|it| &it.tuning.logic);
+        let Some(name) = tree::words(&head).find(|word| word.starts_with("gfx")) else { continue };
+        let named = catalog.targets().processors().flat_map(|processor| &processor.tuning.logic);
         if folders.insert(top.clone())
-            && !named.into_iter().any(|it| it.split('/').next() == Some(&top))
+            && !named.into_iter().any(|path| path.split('/').next() == Some(&top))
         {
             let top = top.escape_debug();
             facts.notes.push(format!(
@@ -55,7 +58,9 @@ pub(super) fn read(catalog: &Catalog, folder: &Path) -> Result<Facts> {
 
     for name in targets {
         match catalog.targets().processor(&name) {
-            Some(_) => drop(facts.provides.insert(name)),
+            Some(_) => {
+                facts.provides.insert(name);
+            }
             None => facts.notes.push(format!("it has {name}, which manifests/targets.toml lacks")),
         }
     }

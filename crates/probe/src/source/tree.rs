@@ -1,11 +1,12 @@
 //! Reads the text of a source tree. A link that a folder lists is not followed.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Version, upstream_version};
 use rocsmith_diagnostic::{Error, IoContext, Result};
+use walkdir::WalkDir;
 
 const MAX_DEPTH: usize = 16;
 const MAX_FILES: usize = 100_000;
@@ -13,18 +14,21 @@ const MAX_BYTES: u64 = 16 << 20;
 
 /// The files below `folder`, sorted. It has none if it is not there.
 pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let (mut found, mut queue) = (Vec::new(), vec![(folder.to_owned(), 0)]);
-    while let Some((place, depth)) = queue.pop().filter(|_| folder.is_dir()) {
-        for entry in fs::read_dir(&place).at("list", &place)? {
-            let entry = entry.at("list", &place)?;
-            let kind = entry.file_type().at("read", entry.path())?;
-            if kind.is_dir() && entry.file_name() != ".git" {
-                queue.push((entry.path(), depth + 1));
-            } else if kind.is_file() {
-                found.push(entry.path());
-            }
+    let mut found = Vec::new();
+    if !folder.is_dir() {
+        return Ok(found);
+    }
+    let entries = WalkDir::new(folder).min_depth(1).into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
+        let entry = entry.map_err(|error| {
+            let place = error.path().unwrap_or(folder).to_owned();
+            Error::io("list", &place, &error.into())
+        })?;
+        let is_too_deep = entry.file_type().is_dir() && entry.depth() > MAX_DEPTH;
+        if entry.file_type().is_file() {
+            found.push(entry.into_path());
         }
-        if depth > MAX_DEPTH || found.len() > MAX_FILES {
+        if is_too_deep || found.len() > MAX_FILES {
             return Err(Error::bad_input(format!(
                 "{} is over the limit of {MAX_FILES} files, or of {MAX_DEPTH} folders deep",
                 folder.display()
@@ -42,7 +46,8 @@ pub(super) fn incomplete(folder: &Path, why: &str) -> Error {
         .hint("name a whole source tree; symbolic links in it are not followed")
 }
 
-/// The first `bytes` of a file.
+/// The first `bytes` of a file. Only ASCII names are looked for in it, so a comment in another
+/// encoding, or a character that is cut in two, is no error.
 pub(super) fn head(path: &Path, bytes: u64) -> Result<String> {
     let mut text = Vec::new();
     File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut text)).at("read", path)?;
@@ -74,14 +79,17 @@ pub(super) fn name(path: &Path) -> &str {
 
 /// The names and numbers in `text`.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    text.split(move |c| !is_part(c)).filter(|word| !word.is_empty())
+    let is_separator =
+        |character: char| !character.is_ascii_alphanumeric() && !"-_.".contains(character);
+    text.split(is_separator).filter(|word| !word.is_empty())
 }
 
 /// The highest version that follows the words `start` in CMake's `code`.
 pub(super) fn version_after(code: &str, start: [&str; 2]) -> Option<Version> {
     let words = Vec::from_iter(words(code));
-    let follows = |three: &&[&str]| three.iter().zip(start).all(|(a, b)| a.eq_ignore_ascii_case(b));
+    let follows = |three: &&[&str]| {
+        three.iter().zip(start).all(|(word, wanted)| word.eq_ignore_ascii_case(wanted))
+    };
     // `3.20...3.31` is a least version, and the newest whose policies are wanted.
     let version = |three: &[&str]| upstream_version(three[2].split("...").next()?).ok();
     words.windows(3).filter(follows).filter_map(version).max()
@@ -89,4 +97,40 @@ pub(super) fn version_after(code: &str, start: [&str; 2]) -> Option<Version> {
 
 pub(super) fn least_cmake(code: &str) -> Option<Version> {
     version_after(code, ["cmake_minimum_required", "VERSION"])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_highest_least_version_counts_and_not_a_ranges_end() {
+        let code =
+            "CMAKE_MINIMUM_REQUIRED( VERSION 3.16.8 )\ncmake_minimum_required(VERSION 3.20...3.31)";
+        assert_eq!(least_cmake(code), Some(Version::new(3, 20, 0)));
+        assert_eq!(least_cmake("project(a VERSION 1.0)"), None);
+    }
+
+    #[test]
+    fn code_leaves_out_comments_links_and_gits_folder() {
+        let top = tempfile::tempdir().unwrap();
+        let path = |name: &str| top.path().join(name);
+        fs::create_dir(path(".git")).unwrap();
+        fs::write(path(".git/old.cmake"), "old").unwrap();
+        fs::write(path("a.cmake"), b"kept# caf\xe9\r\n").unwrap();
+        std::os::unix::fs::symlink("a.cmake", path("b.cmake")).unwrap();
+        assert_eq!(code(&files(top.path()).unwrap(), &[".cmake"], "#").unwrap(), "kept\n");
+        assert!(files(&path("absent")).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_tree_over_the_depth_limit_is_refused() {
+        let top = tempfile::tempdir().unwrap();
+        fs::create_dir_all(top.path().join("a/".repeat(MAX_DEPTH))).unwrap();
+        assert!(files(top.path()).is_ok());
+        fs::create_dir(top.path().join("a/".repeat(MAX_DEPTH + 1))).unwrap();
+        assert_eq!(files(top.path()).unwrap_err().exit_code(), 2);
+    }
 }

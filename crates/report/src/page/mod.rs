@@ -27,7 +27,8 @@ impl Report {
             let lines = texts.iter().flat_map(|text| text.lines());
             Vec::from_iter(lines.filter(|line| !line.starts_with("import "))).join("\n")
         };
-        let (style, script) = (joined(&[STYLE]), joined(&MODULES));
+        let style = joined(&[STYLE]);
+        let script = joined(&MODULES);
         let hash = |text| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
         let policy = format!(
             "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; \
