@@ -19,12 +19,12 @@ fn clang_16_builds_a_library_for_a_newer_rocblas_with_patched_device_libraries()
     let built = work.run(&line).succeeds(&[]).json();
     for report in built["reports"].as_array().unwrap() {
         let patches =
-            Vec::from_iter(report["patches"].as_array().unwrap().iter().map(|it| &it["id"]));
+            Vec::from_iter(report["patches"].as_array().unwrap().iter().map(|patch| &patch["id"]));
         assert_eq!(
             json!(patches),
             json!(
                 ["clang-16-math", "fdot2-on-dot7", "no-dynamic-denormals"]
-                    .map(|it| format!("device-libs/{it}"))
+                    .map(|name| format!("device-libs/{name}"))
             )
         );
         let stack = &report["stack"];
@@ -82,7 +82,8 @@ fn a_set_that_no_stack_has_is_refused_with_what_they_do_have() {
 fn the_recipe_for_llvm_gets_the_split_and_its_tests_refuse_the_stock_clang() {
     let recipe = Recipe::load(&data().files, context().catalog(), "llvm").unwrap().unwrap();
     let mut request = Request::new(vec![gfx1100()]);
-    (request.stack, request.component) = (Some("bookworm".into()), Some("llvm".into()));
+    request.stack = Some("bookworm".into());
+    request.component = Some("llvm".into());
     stack_named("bookworm", "gfx1100");
     let stack = context().stack(&request).unwrap();
     let store = stack.engine().store();
@@ -94,7 +95,8 @@ fn the_recipe_for_llvm_gets_the_split_and_its_tests_refuse_the_stock_clang() {
             .contains(r#"fdot2, "fV2hV2hfIb", "nc", "dot10-insts""#)
     );
 
-    let (mut recipe, mut stock) = (recipe, Tree::new());
+    let mut recipe = recipe;
+    let mut stock = Tree::new();
     recipe.layer = "toolchain".into();
     stock.insert("bin/clang", rocsmith_engine::Entry::Symlink("/usr/bin/clang-16".into())).unwrap();
     let passes = recipe.smoke.iter().map(|test| stack.smoke_test(&recipe, test, &stock).is_ok());

@@ -52,7 +52,8 @@ fn a_stack_that_has_changed_since_it_was_locked() {
 #[track_caller]
 fn download_fails(work: &Workspace, serves: Serves, flags: &str, parts: &[&str]) {
     let run = |line: String| Ran::of(work.command(&line).env("ROCSMITH_CACHE", "cache"));
-    let (bad, good) = (mirror(serves), mirror(Serves::Whole));
+    let bad = mirror(serves);
+    let good = mirror(Serves::Whole);
     let headline = format!("cannot download {FIRST_FILE}");
     run(format!("build --target gfx1100 --mirror {bad} {flags}"))
         .fails(1, &[&[headline.as_str(), &bad], parts].concat());
@@ -73,7 +74,8 @@ fn a_mirror_that_has_other_bytes() {
 
 #[test]
 fn a_wrong_digest_in_the_lock() {
-    let (work, zeros) = (Workspace::new().with_data(), "0".repeat(64));
+    let work = Workspace::new().with_data();
+    let zeros = "0".repeat(64);
     let lock = work.read(LOCK);
     let line = lock.lines().find(|line| line.contains(FIRST_FILE)).unwrap();
     let digest = line.rsplit('"').nth(1).unwrap();

@@ -49,7 +49,7 @@ fn the_summary_says_what_was_built_and_what_was_verified() {
         "rocsmith/LICENSE-APACHE",
         "rocsmith/LICENSE-MIT",
     ];
-    assert_eq!(full().others, licences.map(|it| format!("dist/gfx1100/licenses/gemm/{it}")));
+    assert_eq!(full().others, licences.map(|name| format!("dist/gfx1100/licenses/gemm/{name}")));
 }
 
 #[test]

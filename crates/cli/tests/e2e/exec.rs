@@ -42,7 +42,9 @@ fn a_shared_library_with_a_compressed_bundle_uses_streams_pools_and_graphs() {
     let work = Workspace::new();
     let flags = "--offload-arch=gfx1030 --offload-compress -fPIC -shared streams.hip -lamdhip64";
     compile(&work, "hip", "libstreams.so", &format!("{HIP} {flags}"));
-    assert!(fs::read(work.path("libstreams.so")).unwrap().windows(4).any(|it| it == b"CCOB"));
+    assert!(
+        fs::read(work.path("libstreams.so")).unwrap().windows(4).any(|window| window == b"CCOB")
+    );
     // Even `main` is the library's.
     compile(&work, "hip", "streams", "libstreams.so");
     let ran = work.run(&format!("{EXEC} --env LD_LIBRARY_PATH=. -- ./streams")).succeeds(&[]);
@@ -128,7 +130,8 @@ fn a_fault_fails_the_run_although_the_program_exits_with_zero() {
     let mut setup = stack().hip_setup(&gfx1100(), "hip", None).unwrap();
     setup.device.instruction_budget = 10_000;
     let mut invocation = Invocation::new(["./broken", "endless"]);
-    (invocation.current_dir, invocation.capture) = (Some(work.path("")), true);
+    invocation.current_dir = Some(work.path(""));
+    invocation.capture = true;
     let outcome = Simulator::new(stack().engine(), setup).unwrap().exec(&invocation).unwrap();
     assert_eq!((outcome.exit_code(), outcome.activity.faults[0].kind), (1, FaultKind::Endless));
     assert!(String::from_utf8_lossy(&outcome.output).contains("hipErrorLaunchTimeOut"));

@@ -61,14 +61,17 @@ fn interrupt(mut command: Command, signal: i32, wait: impl FnOnce()) -> bool {
 
 #[test]
 fn a_hundred_seeded_kills() {
-    let (work, mut random) = (workspace(), fastrand::Rng::with_seed(9));
+    let work = workspace();
+    let mut random = fastrand::Rng::with_seed(9);
     let timed_build = || {
         let start = Instant::now();
         let files = built(&work);
         (files, start.elapsed())
     };
     let forget = |areas: &[&str]| {
-        areas.iter().for_each(|it| drop(fs::remove_dir_all(work.path(&format!("cache/v1/{it}")))))
+        for area in areas {
+            let _ = fs::remove_dir_all(work.path(&format!("cache/v1/{area}")));
+        }
     };
     // The two times only spread the kills over a whole run.
     let (expected, cold) = timed_build();
@@ -129,7 +132,7 @@ fn builds_share_a_cache_with_each_other_and_with_its_collector() {
     std::thread::scope(|scope| {
         let builds =
             [(); 2].map(|()| scope.spawn(|| assert!((0..3).all(|_| built(&work) == expected))));
-        while !builds.iter().all(|it| it.is_finished()) {
+        while !builds.iter().all(|build| build.is_finished()) {
             Ran::of(&mut rocsmith(&work, "cache gc --max-size 0")).succeeds(&[]);
         }
     });
@@ -189,7 +192,9 @@ fn https_takes_the_systems_certificates_and_a_proxy_and_no_file_gets_the_passwor
         .flatten();
     let said = [refused.stderr, ran.stderr, ran.stdout].map(String::into_bytes);
     assert!(
-        kept.map(|it| it.1).chain(said).all(|bytes| !bytes.windows(6).any(|it| it == b"sesame"))
+        kept.map(|(_, bytes)| bytes)
+            .chain(said)
+            .all(|bytes| !bytes.windows(6).any(|window| window == b"sesame"))
     );
 
     // No host has that name, so only the proxy can have answered.

@@ -7,7 +7,8 @@ use crate::support::{Ran, Workspace, assert_has};
 #[test]
 #[ignore = "builds a whole GEMM library twice"]
 fn every_command_of_the_guide_works() {
-    let (work, mut said) = (Workspace::new(), String::new());
+    let work = Workspace::new();
+    let mut said = String::new();
     work.follow("guide.md", |line| {
         let mut shell = Command::new("sh");
         shell.args([

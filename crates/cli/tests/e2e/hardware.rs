@@ -15,7 +15,8 @@ use crate::support::{ONE_KERNEL, Ran, Workspace, assert_has, context, gfx1100, s
 const ONE_TYPE: &str = "Cijk_Ailk_Bljk_DB";
 
 pub(crate) fn with_client() -> Workspace {
-    let (work, client) = (Workspace::new(), stack().gpu_client().unwrap());
+    let work = Workspace::new();
+    let client = stack().gpu_client().unwrap();
     client.materialise(stack().engine().store(), &work.path("")).unwrap();
     work
 }
@@ -48,9 +49,10 @@ fn asking_for_a_gpu_that_is_not_there_is_a_clear_error() {
 
 #[test]
 fn the_client_runs_the_smoke_test_and_times_with_warm_up_and_repeats() {
-    let (work, target) = (with_client(), gfx1100());
-    let mut options = LibraryOptions::default();
-    options.problem_types = problem_types(&[ONE_TYPE.into()]).unwrap();
+    let work = with_client();
+    let target = gfx1100();
+    let problem_types = problem_types(&[ONE_TYPE.into()]).unwrap();
+    let options = LibraryOptions { problem_types, ..LibraryOptions::default() };
     let files = stack().library(&target, &options).unwrap();
     let library = Library::open(stack().engine(), &target, &files).unwrap();
     let gpu = start(&work, "gfx1100").unwrap();

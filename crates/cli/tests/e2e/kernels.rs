@@ -113,7 +113,8 @@ fn first_tiles(mapping: i32, started: u32) -> BTreeSet<(u32, u32)> {
     let module =
         device.load_executable(&Executable::new(code, Arc::new(objdump())).unwrap()).unwrap();
     let whole = &launches(solution, &call, 1).unwrap()[0];
-    let (grid, workgroup) = ([3 * whole.threads, started / 3, 1], [whole.threads, 1, 1]);
+    let grid = [3 * whole.threads, started / 3, 1];
+    let workgroup = [whole.threads, 1, 1];
     let part = Launch { grid, workgroup, dynamic_lds: 0, kernarg: &whole.arguments };
     device.launch(&module, &whole.kernel, &part).unwrap();
     device.memory().read(call.matrices[3].address, &mut d).unwrap();
@@ -149,6 +150,9 @@ fn each_matrix_unit_is_used_and_gives_right_results() {
         let json = Workspace::new().run(&line).succeeds(&[]).json();
         let used =
             json["reports"][0]["verification"]["simulated"]["matrix_instructions"].to_string();
-        assert!(instructions.iter().all(|it| used.contains(it)), "{target}: {used}");
+        assert!(
+            instructions.iter().all(|instruction| used.contains(instruction)),
+            "{target}: {used}"
+        );
     }
 }

@@ -72,13 +72,18 @@ pub(crate) fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> 
     };
     let ProblemType { types, ops, batching } = call.problem;
     let mut numbers = vec![u64::from(batching == Batching::Pointers)];
-    numbers.push(solution.map_or(0, |it| loader.solution_number(it)).cast_unsigned());
+    numbers.push(solution.map_or(0, |solution| loader.solution_number(solution)).cast_unsigned());
     numbers.push(loader.flags(call.problem, call.alternate).into());
     numbers.extend(ops.map(|op| 111 + op as u64));
     numbers.extend(call.size.into_iter().chain([call.batches]).map(u64::from));
     let kinds = [types.input, types.input, types.output, types.output];
-    for (it, kind) in call.matrices.iter().zip(kinds) {
-        numbers.extend([code(kind), it.address, it.leading.into(), it.batch_stride.into()]);
+    for (matrix, kind) in call.matrices.iter().zip(kinds) {
+        numbers.extend([
+            code(kind),
+            matrix.address,
+            matrix.leading.into(),
+            matrix.batch_stride.into(),
+        ]);
     }
     numbers.push(code(types.compute()));
     for scalar in &call.scalars {
@@ -89,7 +94,8 @@ pub(crate) fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> 
 }
 
 pub(crate) fn as_traced(launch: &KernelLaunch) -> Value {
-    let ([x, y, z], threads) = (launch.groups, launch.threads);
+    let [x, y, z] = launch.groups;
+    let threads = launch.threads;
     json!({
         "schema": 1,
         "kernel": launch.kernel,
@@ -103,7 +109,7 @@ pub(crate) fn as_traced(launch: &KernelLaunch) -> Value {
 /// What rocBLAS selects for each size, and then every solution by name at sizes that suit it.
 fn calls<'a>(tables: &'a Folder, problems: &[ProblemType]) -> Vec<(Call, Option<&'a Solution>)> {
     let mut calls = Vec::new();
-    for (&problem, size) in problems.iter().flat_map(|it| SIZES.map(|size| (it, size))) {
+    for (&problem, size) in problems.iter().flat_map(|problem| SIZES.map(|size| (problem, size))) {
         let is_hhs = problem.types.to_string() == "HHS_BH";
         let alternates: &[Alternate] = match (is_hhs, tables.loader()) {
             (false, _) => &[Alternate::Off],
@@ -119,7 +125,9 @@ fn calls<'a>(tables: &'a Folder, problems: &[ProblemType]) -> Vec<(Call, Option<
     // rocBLAS does not load the code of its experimental libraries for a call by index.
     let shards = tables.shards().filter(|shard| !shard.stem.contains("Experimental"));
     for solution in shards.flat_map(Shard::reachable) {
-        let Some(problem) = solution.problem().filter(|it| problems.contains(it)) else { continue };
+        let Some(problem) = solution.problem().filter(|problem| problems.contains(problem)) else {
+            continue;
+        };
         let sizes = SIZES.iter().cycle().skip(solution.index as usize % SIZES.len());
         let count = if solution.size_mapping.global_split_u > 1 { SIZES.len() } else { 2 };
         for call in sizes.take(count).map(|&size| fitted(problem, size, solution)) {
@@ -132,15 +140,19 @@ fn calls<'a>(tables: &'a Folder, problems: &[ProblemType]) -> Vec<(Call, Option<
 /// Holds each launch that the rocBLAS of the stack `name` makes to the one that we model, and
 /// returns their kernels.
 pub(crate) fn compare(name: &str, target: &str, kernels: Kernels, types: &str) -> Vec<String> {
-    let (work, stack) = (Workspace::new(), stack_named(name, target));
-    let (target, loader) = (&stack.targets()[0], stack.loader());
-    let mut options = LibraryOptions::default();
-    (options.kernels, options.problem_types) = (kernels, problem_types(&[types.into()]).unwrap());
+    let work = Workspace::new();
+    let stack = stack_named(name, target);
+    let target = &stack.targets()[0];
+    let loader = stack.loader();
+    let problem_types = problem_types(&[types.into()]).unwrap();
+    let options = LibraryOptions { kernels, problem_types, ..LibraryOptions::default() };
     let library = stack.materialise(&stack.library(target, &options).unwrap()).unwrap();
     let tables = stack.tables(target, &library).unwrap();
     let manifest = &context().catalog().stack(Some(name)).unwrap().components["rocblas"];
-    let broken =
-        manifest.defects.iter().filter(|it| !it.harmless && it.processor == tables.processor());
+    let broken = manifest
+        .defects
+        .iter()
+        .filter(|defect| !defect.harmless && defect.processor == tables.processor());
     let broken = Vec::from_iter(broken.flat_map(|defect| &defect.solutions));
     let solution =
         |(call, named): &(Call, Option<_>)| named.unwrap_or_else(|| tables.select(call).unwrap().1);
@@ -156,17 +168,19 @@ pub(crate) fn compare(name: &str, target: &str, kernels: Kernels, types: &str) -
     command.arg(library.path()).arg("./calls").stdin(File::open(work.path("input")).unwrap());
     let ran = Ran::of(&mut command);
     if let Some(line) =
-        ran.stderr.lines().find_map(|it| it.strip_prefix("line ")?.split(':').next())
+        ran.stderr.lines().find_map(|line| line.strip_prefix("line ")?.split(':').next())
     {
         panic!("{}{:?}", ran.stderr, calls[line.parse::<usize>().unwrap() - 1]);
     }
     ran.succeeds(&[]);
 
-    let (mut seen, mut kernels) = (trace(&work, "trace").into_iter(), Vec::new());
+    let mut seen = trace(&work, "trace").into_iter();
+    let mut kernels = Vec::new();
     let compute_units = target.processor().multiprocessors();
     for case in &calls {
         for launch in loader.launches(solution(case), &case.0, compute_units).unwrap() {
-            let (seen, expected) = (seen.next().unwrap(), as_traced(&launch));
+            let seen = seen.next().unwrap();
+            let expected = as_traced(&launch);
             assert!(seen == expected, "{seen:#}\nexpected {expected:#}\n{case:?}");
             kernels.push(launch.kernel);
         }

@@ -82,8 +82,8 @@ fn compressed_code_is_checked_as_it_is_shipped() {
     let work = Workspace::new();
     work.run(&format!("build --target gfx1100,gfx1030 --types {ONE_KERNEL} --compress --run none"))
         .succeeds(&[]);
-    let (name, verify) =
-        (format!("{SHARD}.co"), format!("verify dist/gfx1100 --types {ONE_KERNEL}"));
+    let name = format!("{SHARD}.co");
+    let verify = format!("verify dist/gfx1100 --types {ONE_KERNEL}");
     let ours = work.files(LIBRARY).remove(&name).unwrap();
     let others = work.files(&LIBRARY.replace("gfx1100", "gfx1030"));
     for (bytes, why) in [

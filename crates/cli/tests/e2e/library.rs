@@ -98,8 +98,7 @@ fn every_row_of_the_logic_files_leads_to_a_kernel_of_its_shape() {
 }
 
 fn debians() -> Folder {
-    let mut options = LibraryOptions::default();
-    options.kernels = Kernels::Distro;
+    let options = LibraryOptions { kernels: Kernels::Distro, ..LibraryOptions::default() };
     let files = stack().library(&gfx1100(), &options).unwrap();
     Folder::load("gfx1100", |name| files.read(stack().engine().store(), name)).unwrap()
 }
@@ -111,12 +110,14 @@ fn debians_library_has_the_same_problem_types_rows_and_shapes() {
 
 #[test]
 fn rocblas_picks_the_same_tuned_tile_from_debians_library() {
-    let (debians, sides) = (debians(), [1, 3, 12, 101, 1000, 4097]);
+    let debians = debians();
+    let sides = [1, 3, 12, 101, 1000, 4097];
     let sizes =
         sides.iter().flat_map(|&m| sides.iter().flat_map(move |&n| [[m, n, 7], [m, n, 999]]));
     let mut compared = 0;
-    for (problem, size) in
-        ProblemType::all().into_iter().flat_map(|it| sizes.clone().map(move |size| (it, size)))
+    for (problem, size) in ProblemType::all()
+        .into_iter()
+        .flat_map(|problem| sizes.clone().map(move |size| (problem, size)))
     {
         let tile = |folder: &Folder| {
             let (shard, solution) = folder.select(&Call::new(problem, size, 1)).unwrap();
@@ -138,10 +139,12 @@ fn each_kernel_is_what_its_solution_says() {
         let listing = llvm("llvm-objdump -d a.co", tree(&[("a.co", bytes)]), &[]).unwrap();
         let listing = stdout(&listing);
         for solution in &shard.file.solutions {
-            let (name, mapping) = (&solution.name, &solution.size_mapping);
+            let name = &solution.name;
+            let mapping = &solution.size_mapping;
             let code = listing.split_once(&format!("<{name}>:\n")).unwrap().1;
             let lines = code.lines().take_while(|line| !line.ends_with(">:"));
-            let used: BTreeSet<_> = lines.filter_map(|it| it.split_whitespace().next()).collect();
+            let used: BTreeSet<_> =
+                lines.filter_map(|line| line.split_whitespace().next()).collect();
             let has = |start: &str| used.iter().any(|mnemonic| mnemonic.starts_with(start));
             assert_eq!(has("v_wmma_"), uses_wmma(solution), "{name}");
             assert!(has("ds_store") && has("ds_load"), "{name} stages nothing in LDS");

@@ -22,7 +22,8 @@ fn runs_gemm(work: &Workspace, target: &str, folder: &str) {
 
 #[test]
 fn a_generic_target_is_compiled_once_and_serves_each_member() {
-    let (work, folder) = (Workspace::new(), "dist/gfx11-generic");
+    let work = Workspace::new();
+    let folder = "dist/gfx11-generic";
     let build = format!("build --target gfx11-generic --types {DGEMM} --json");
     let answer = work.run(&build).succeeds(&[]).json();
     let members = answer["reports"][0]["members"].as_object().unwrap();
@@ -53,7 +54,8 @@ fn both_settings_of_xnack_share_their_kernels_and_a_folder() {
     let line = format!("build --target gfx90a:xnack+;gfx90a:xnack- --types {DGEMM} --sample 1");
     let answer = work.run(&format!("{line} --json")).succeeds(&[]).json();
     let left_out = answer["reports"][0]["tuning"]["left_out"].as_array().unwrap();
-    let reason = |part| left_out.iter().find(|it| it["file"].as_str().unwrap().contains(part));
+    let reason =
+        |part| left_out.iter().find(|entry| entry["file"].as_str().unwrap().contains(part));
     assert!(reason("_dtree").unwrap()["reason"].as_str().unwrap().contains("experimental"));
 
     let mut merged = Files::new();

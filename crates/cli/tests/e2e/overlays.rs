@@ -31,10 +31,8 @@ fn an_overlay_overrules_a_fact_by_flag_or_by_variable() {
 #[test]
 fn a_new_release_is_unknown_until_the_overlay_says_what_it_works_with() {
     let work = Workspace::without_toolchain();
-    let (file, check) = (
-        "own/manifests/components/device-libs.toml",
-        "check --target gfx1100 --overlay own --with device-libs=7.3",
-    );
+    let file = "own/manifests/components/device-libs.toml";
+    let check = "check --target gfx1100 --overlay own --with device-libs=7.3";
     let head = "format = 1\nversions = [\"7.3.0\"]\n[sources]\nours = \"Our builder\"\n";
     let fact = |table: &str, keys: &str| {
         format!(

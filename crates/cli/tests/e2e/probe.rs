@@ -6,13 +6,14 @@ use crate::support::{Workspace, assert_has, context, stack_named};
 
 #[test]
 fn the_recorded_results_cover_every_compiler_and_agree_with_the_manifests() {
-    let (catalog, probes) = (context().catalog(), context().catalog().probes());
-    let names = Vec::from_iter(probes.results.iter().map(|it| &it.name));
-    assert_eq!(names, Vec::from_iter(probes.compilers.iter().map(|it| &it.name)));
+    let catalog = context().catalog();
+    let probes = context().catalog().probes();
+    let names = Vec::from_iter(probes.results.iter().map(|compiler| &compiler.name));
+    assert_eq!(names, Vec::from_iter(probes.compilers.iter().map(|compiler| &compiler.name)));
     let comparison = catalog.compare(&probes.results);
     assert_eq!(comparison.disagreements, [""; 0]);
     assert!(
-        comparison.gaps.iter().all(|it| it.contains("(13.0.1) links the bitcode")),
+        comparison.gaps.iter().all(|gap| gap.contains("(13.0.1) links the bitcode")),
         "{comparison:?}"
     );
 }
@@ -29,7 +30,8 @@ fn each_stacks_compiler_does_what_the_manifests_say() {
 
 #[test]
 fn a_wrong_claim_an_old_result_or_a_broken_test_fails_the_probe() {
-    let (work, line) = (Workspace::new().with_data(), "probe --stack forky --data data");
+    let work = Workspace::new().with_data();
+    let line = "probe --stack forky --data data";
     work.write(
         "own/manifests/components/llvm.toml",
         "format = 1\n[sources]\nnone = \"A wish\"\n[[provides]]\ncapabilities = [\"gfx940\"]\n\
@@ -65,9 +67,12 @@ fn the_draft_of_a_known_release_agrees_with_its_manifest() {
     work.unpack("forky", "device-libs", &["amd/device-libs"], "llvm-project-rocm-7.0.2");
     let line = "probe --source llvm-project-rocm-7.0.2 --stack experimental --json";
     let found = work.run(line).succeeds(&[]).json();
-    let mended = found["unmet_needs"].as_array().unwrap().iter().map(|it| &it["mended_by"]);
+    let mended = found["unmet_needs"].as_array().unwrap().iter().map(|need| &need["mended_by"]);
     let patches = ["cmake-4-policy", "media-features", "no-unify-metadata"];
-    assert_eq!(json!(Vec::from_iter(mended)), json!(patches.map(|it| format!("device-libs/{it}"))));
+    assert_eq!(
+        json!(Vec::from_iter(mended)),
+        json!(patches.map(|patch| format!("device-libs/{patch}")))
+    );
     for target in ["gfx1100", "gfx1250"] {
         let check = format!("check --target {target} --stack experimental");
         assert_eq!(work.run(&format!("{check} --overlay dist/draft")).code, work.run(&check).code);

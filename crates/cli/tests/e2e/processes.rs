@@ -7,7 +7,8 @@ use crate::support::Workspace;
 
 /// The command lines that name the workspace, as each sandbox's and its script's does.
 pub(crate) fn processes(work: &Workspace) -> Vec<String> {
-    let lines = fs::read_dir("/proc").unwrap().flat_map(|it| fs::read(it?.path().join("cmdline")));
+    let lines =
+        fs::read_dir("/proc").unwrap().flat_map(|entry| fs::read(entry?.path().join("cmdline")));
     let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
     lines.filter(|line| line.contains(work.path("").to_str().unwrap())).collect()
 }

@@ -45,10 +45,12 @@ pub(crate) fn relay(
     to: SocketAddr,
     cut: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
 ) -> (u16, Arc<Traffic>) {
-    let (traffic, cut) = (Arc::<Traffic>::default(), Arc::new(cut));
+    let traffic = Arc::<Traffic>::default();
+    let cut = Arc::new(cut);
     let counted = traffic.clone();
     let port = listen(move |client| {
-        let (traffic, cut) = (counted.clone(), cut.clone());
+        let traffic = counted.clone();
+        let cut = cut.clone();
         async move { join(client, to, &traffic, &*cut).await }
     });
     (port, traffic)
@@ -76,8 +78,9 @@ async fn join(
     traffic: &Traffic,
     cut: &(impl Fn(&[u8]) -> bool + Sync),
 ) -> std::io::Result<()> {
-    let (mut server, mut up, mut down) =
-        (TcpStream::connect(to).await?, vec![0; 1 << 16], vec![0; 1 << 16]);
+    let mut server = TcpStream::connect(to).await?;
+    let mut up = vec![0; 1 << 16];
+    let mut down = vec![0; 1 << 16];
     server.set_nodelay(true)?;
     loop {
         tokio::select! {

@@ -25,7 +25,8 @@ fn elsewhere(there: &Workspace, line: &str) -> Ran {
 /// One test, because each step needs the cache that the one before has paid for.
 #[test]
 fn fetch_and_an_offline_build_give_the_same_bytes_and_a_second_run_does_nothing() {
-    let (here, there) = (Workspace::new(), Workspace::new());
+    let here = Workspace::new();
+    let there = Workspace::new();
     here.build(TYPES, "--run none -j 1").succeeds(&[]);
     fs::copy(env!("CARGO_BIN_EXE_rocsmith"), there.path("rocsmith")).unwrap();
 

@@ -53,8 +53,9 @@ fn targets_finds_a_product() {
 #[test]
 fn targets_check_and_build_agree_on_what_can_be_built() {
     let all = run("targets --json").succeeds(&[]).json();
-    let buildable = all["targets"].as_array().unwrap().iter().filter(|it| it["can_build"] == true);
-    let names: Vec<_> = buildable.map(|it| it["name"].as_str().unwrap()).collect();
+    let buildable =
+        all["targets"].as_array().unwrap().iter().filter(|target| target["can_build"] == true);
+    let names: Vec<_> = buildable.map(|target| target["name"].as_str().unwrap()).collect();
     assert_eq!((names.len(), names[0], names[39]), (40, "gfx803", "gfx12-generic"));
 
     let both = "--target gfx1100,gfx1250";

@@ -51,7 +51,8 @@ fn rocblas_bench_agrees_with_our_kernels() {
     full();
     let report = passes("--bench");
     assert_eq!(report["passed"].as_object().unwrap().len(), 6, "{report}");
-    let kernels: Vec<_> = ProblemType::all().iter().map(|it| format!("{it}_MT")).collect();
+    let kernels: Vec<_> =
+        ProblemType::all().iter().map(|problem| format!("{problem}_MT")).collect();
     assert_launched(&report, kernels.iter().map(String::as_str));
     // No small size selects this fallback, which is wrong if compiled with 16-bit registers.
     assert_launched(&report, ["Cijk_Ailk_Bjlk_HB_MT64x64x16_LP"]);

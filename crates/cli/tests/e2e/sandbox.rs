@@ -43,7 +43,8 @@ fn the_environment_and_identity_are_fixed() {
 fn the_hosts_files_are_not_there() {
     let work = Workspace::new();
     work.write("secret", "");
-    let (file, program) = (work.path("secret"), env!("CARGO_BIN_EXE_rocsmith"));
+    let file = work.path("secret");
+    let program = env!("CARGO_BIN_EXE_rocsmith");
     let script = format!("ls -d /usr '{}' '{program}' || ls -A /tmp /build", file.display());
     prints(&script, "/usr\n/build:\n\n/tmp:\n");
 }

@@ -31,12 +31,14 @@ fn survives(
     cases: &[(&str, &str)],
     result: impl Fn(&Ran) -> String,
 ) {
-    let (text, mut wrong) = (work.read(name), Vec::new());
+    let text = work.read(name);
+    let mut wrong = Vec::new();
     let clean = result(&work.run(line).succeeds(&[]));
     let mut judge = |how: &str, bytes: &[u8], causes: &[&str]| {
         work.write(name, bytes);
         let ran = work.run(line);
-        let names_it = causes.iter().any(|it| ran.stderr.contains(it) || ran.stdout.contains(it));
+        let names_it =
+            causes.iter().any(|cause| ran.stderr.contains(cause) || ran.stdout.contains(cause));
         if !(ran.code == Some(0) && result(&ran) == clean
             || matches!(ran.code, Some(1 | 2)) && names_it)
         {

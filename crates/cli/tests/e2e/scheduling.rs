@@ -15,7 +15,7 @@ const JOB: &str = "touch run.$1; sleep 0.7; ls run.* | wc -l >>counts; rm run.$1
 fn make_and_ninja_take_their_slots_from_the_engine() {
     let make = "all: a b c d e f\na b c d e f:\n\tsh job $@\n";
     let ninja = "rule job\n  command = sh job $out\n".to_owned()
-        + &String::from_iter("abcdef".chars().map(|it| format!("build {it}: job\n")));
+        + &String::from_iter("abcdef".chars().map(|name| format!("build {name}: job\n")));
     let files = tree(&[
         ("job", JOB.as_bytes()),
         ("Makefile", make.as_bytes()),
@@ -26,7 +26,8 @@ fn make_and_ninja_take_their_slots_from_the_engine() {
         [("make", 3, 0, "3"), ("ninja", 3, 0, "3"), ("ninja", 3, 1, "2"), ("ninja", 1, 0, "1")]
     {
         let mut config = context().config().unwrap();
-        (config.jobs, config.memory) = (usize::try_into(jobs).unwrap(), Some(1 << 40));
+        config.jobs = usize::try_into(jobs).unwrap();
+        config.memory = Some(1 << 40);
         let engine = Engine::open(config).unwrap();
         let build = Action::new(
             "the build",
@@ -73,7 +74,8 @@ fn why_and_the_timeline_tell_of_the_last_build_even_one_that_failed() {
     );
     let trace: Value = work.read("dist/timings.trace.json").parse().unwrap();
     let mut ends = BTreeMap::new();
-    for event in trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] == "X") {
+    for event in trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X")
+    {
         let [thread, start, length] = ["tid", "ts", "dur"].map(|key| event[key].as_u64().unwrap());
         assert!(ends.insert(thread, start + length).is_none_or(|end| end <= start), "{event}");
     }

@@ -89,7 +89,8 @@ fn on_host(work: &Workspace, sources: &str, snapshot: &str, line: &str) -> Ran {
 
 #[test]
 fn the_first_build_works_on_a_host_with_no_apt_sources() {
-    let (archive, work) = (Archive::start(), Workspace::new());
+    let archive = Archive::start();
+    let work = Workspace::new();
     let build = format!("build --target gfx1100 --types {ONE_KERNEL}");
     let ran = on_host(&work, "", &archive.url, &build).succeeds(&["simulated  passed"]);
     assert_eq!(ran.stderr.matches("using the snapshot archive").count(), 1, "{}", ran.stderr);
@@ -112,7 +113,8 @@ fn the_archive_is_asked_only_for_what_the_hosts_mirrors_lack() {
 
 #[test]
 fn with_named_mirrors_the_archive_is_asked_only_if_it_is_one_of_them() {
-    let (archive, work) = (Archive::start(), Workspace::new());
+    let archive = Archive::start();
+    let work = Workspace::new();
     let named = format!("{SMALL_DOWNLOAD} --mirror {}", mirror(Serves::Nothing));
     on_host(&work, "", &archive.url, &named).fails(1, &["HTTP 404", "--mirror snapshot"]);
     let both = format!("{named} --mirror snapshot");
@@ -125,7 +127,8 @@ fn with_named_mirrors_the_archive_is_asked_only_if_it_is_one_of_them() {
 
 #[test]
 fn the_files_of_a_lock_without_dates_are_found() {
-    let (archive, work) = (Archive::start(), Workspace::new().with_data());
+    let archive = Archive::start();
+    let work = Workspace::new().with_data();
     let name = "data/manifests/locks/forky.toml";
     let lock = work.read(name).replace("format = 2", "format = 1");
     let lines = lock.split_inclusive('\n').filter(|line| !line.starts_with("dates = "));

@@ -72,7 +72,8 @@ fn offsets_work_on_every_release() {
         assert_no_error(&ran.succeeds(&[]).stdout);
         let has_offsets = |launch: &serde_json::Value| {
             launch["kernel"].as_str().unwrap().contains("_rocsmith")
-                && launch["arguments"].as_str().unwrap()[2 * start..][..64].contains(|it| it != '0')
+                && launch["arguments"].as_str().unwrap()[2 * start..][..64]
+                    .contains(|digit| digit != '0')
         };
         assert!(trace(&work, "trace").iter().any(has_offsets), "{stack}");
     }
@@ -122,7 +123,8 @@ fn clang_17_compiles_matrix_kernels_for_gfx908() {
 #[test]
 fn an_unknown_loader_is_refused() {
     let work = Workspace::without_toolchain().with_data();
-    let (manifest, build) = ("data/manifests/stacks/forky.toml", "--data data --offline");
+    let manifest = "data/manifests/stacks/forky.toml";
+    let build = "--data data --offline";
     work.edit(manifest, "loader = \"6.4\"", "loader = \"8.0\"");
     work.build(ONE_KERNEL, build).fails(1, &["unknown rocBLAS loader, \"8.0\"", "5.5, 6.4, 7.2"]);
     // A manifest need not name one.

@@ -126,7 +126,8 @@ fn a_wave_size_that_the_gpu_lacks() {
 /// No locked stack has a runtime that is old enough, so this calls the checks directly.
 #[test]
 fn a_code_object_that_is_too_new_for_the_runtime() {
-    let (built, target) = (Built::new(), gfx1100());
+    let built = Built::new();
+    let target = gfx1100();
     let folder = LibraryFolder::existing(&built.0.path(LIBRARY)).unwrap();
     let files = stack().installed_library(&target, &folder).unwrap();
     let library = rocsmith_kernel_check::Library::open(stack().engine(), &target, &files).unwrap();
@@ -181,7 +182,8 @@ fn well_formed_tables_that_tensile_refuses() {
     });
     misplaced_condition.has("unreadable-table");
 
-    let (built, name) = (Built::new(), "TensileLibrary_lazy_gfx1100.dat");
+    let built = Built::new();
+    let name = "TensileLibrary_lazy_gfx1100.dat";
     let mut entry = LibraryFile::parse(name, &built.0.files(LIBRARY)[name]).unwrap();
     let Library::Hardware { rows } = &mut entry.library else { panic!("no Hardware at the top") };
     rows.push(Row { predicate: Predicate::TruePred, library: Library::Single { index: 7 } });
@@ -198,7 +200,8 @@ fn the_files_of_types_that_are_not_modelled_must_be_there() {
         bytes
     };
     let with_xf32 = || {
-        let (built, name) = (Built::new(), "TensileLibrary_lazy_gfx1100.dat");
+        let built = Built::new();
+        let name = "TensileLibrary_lazy_gfx1100.dat";
         let mut entry = LibraryFile::parse(name, &built.0.files(LIBRARY)[name]).unwrap();
         let predicate = Predicate::F32XdlMathOp { value: DataType::BFloat16 };
         let library = Library::Placeholder { value: "TensileLibrary_xf32_gfx1100".into() };
@@ -227,7 +230,8 @@ fn the_files_of_types_that_are_not_modelled_must_be_there() {
 
 #[test]
 fn missing_and_unreadable_files() {
-    let (code, table) = (format!("{SHARD}.co"), format!("{SHARD}.dat"));
+    let code = format!("{SHARD}.co");
+    let table = format!("{SHARD}.dat");
     assert!(Built::new().without(&code).has("missing-file").contains(&code));
     Built::new().without("Kernels.so-000-gfx1100.hsaco").has("missing-file");
     Built::new().with_file(&code, b"\x7fELF").has("unreadable-code-object");

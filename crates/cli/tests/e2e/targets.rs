@@ -14,7 +14,8 @@ fn report(work: &Workspace, target: &str) -> Value {
 
 #[test]
 fn each_generation_builds_and_the_outputs_can_share_a_folder() {
-    let (work, targets) = (Workspace::new(), ["gfx803", "gfx90c", "gfx1010", "gfx1103"]);
+    let work = Workspace::new();
+    let targets = ["gfx803", "gfx90c", "gfx1010", "gfx1103"];
     // Of these, only gfx1103 has a dot product for int8.
     let types = format!("{DGEMM},Cijk_Ailk_Bljk_BBS_BH_GB,Cijk_Alik_Bjlk_I8II_BH");
     work.run(&format!("build --target {} --types {types}", targets.join(","))).succeeds(&[

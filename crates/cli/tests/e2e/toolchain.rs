@@ -11,7 +11,8 @@ use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace, context, stack_named};
 
 /// Runs `line` in `work`, on a machine that is the toolchain of the stack `machine`.
 fn run_on(machine: &str, work: &Workspace, line: &str) -> Ran {
-    let (stack, config) = (stack_named(machine, "gfx1100"), context().config().unwrap());
+    let stack = stack_named(machine, "gfx1100");
+    let config = context().config().unwrap();
     let line = ["/rocsmith", "--offline"].into_iter().chain(line.split_whitespace());
     let program = Program::new(&stack.sysroot(TOOLCHAIN).unwrap(), line)
         .bind(env!("CARGO_BIN_EXE_rocsmith"), "/rocsmith")

@@ -56,7 +56,9 @@ fn publish(work: &Workspace, day: u32, packages: &str) {
     let index = |lines: &str| {
         String::from_iter(lines.lines().map(|line| {
             let words = Vec::from_iter(line.splitn(3, ' '));
-            let (name, version, depends) = (words[0], words[1], words.get(2).unwrap_or(&"cmake"));
+            let name = words[0];
+            let version = words[1];
+            let depends = words.get(2).unwrap_or(&"cmake");
             let sha256 = Digest::of(line.as_bytes()).hex();
             let stem = format!("{name}_{}", version.replace(':', ""));
             format!(

@@ -30,7 +30,7 @@ fn each_is_recognised_and_has_no_fault_but_its_known_defects() {
         }
         let cover = |target: &str, problem: &str| -> Value {
             let mut all = library["gpus"].as_array().unwrap().iter();
-            all.find(|it| it["target"] == target).unwrap()["coverage"][problem].clone()
+            all.find(|gpu| gpu["target"] == target).unwrap()["coverage"][problem].clone()
         };
         let covers =
             [("gfx1030", "SB"), ("gfx1030", "DB"), ("gfx90a", "DB"), ("gfx1010", "HHS_BH")];

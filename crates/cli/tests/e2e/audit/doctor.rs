@@ -34,13 +34,19 @@ fn doctor(work: &Workspace, settings: &[(&str, &str)]) -> Value {
             .envs(settings.iter().copied()),
     );
     let answer = ran.json();
-    let has_fault = answer["problems"].as_array().unwrap().iter().any(|it| it["fault"] == true);
+    let has_fault =
+        answer["problems"].as_array().unwrap().iter().any(|problem| problem["fault"] == true);
     assert_eq!(ran.code, Some(has_fault.into()), "{answer}");
     answer
 }
 
 fn ids(answer: &Value) -> Vec<&str> {
-    answer["problems"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap()).collect()
+    answer["problems"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|problem| problem["id"].as_str().unwrap())
+        .collect()
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn packages_that_claim_too_much() {
     };
     let member = |size: u32, name_len: u32, name: &str| {
         let fields = [1, 0o100644, 0, 0, 1, 0, size, 0, 0, 0, 0, name_len, 0];
-        rpm(format!("070701{}{name}\0\0\0\0", fields.map(|it| format!("{it:08x}")).concat())
+        rpm(format!("070701{}{name}\0\0\0\0", fields.map(|field| format!("{field:08x}")).concat())
             .as_bytes())
     };
     refused("verify", "a.rpm", &member(u32::MAX, 2, "a"), "more than its limit");
@@ -91,13 +91,13 @@ fn packages_that_claim_too_much() {
     refused("verify", "a.rpm", &rpm(&zeros(8 * GIGABYTE)), "not a cpio");
     let target = "a".repeat(1 << 19);
     let fields = [1, 0o120777, 0, 0, 1, 0, target.len(), 0, 0, 0, 0, 2, 0];
-    let link = format!("070701{}a\0{target}", fields.map(|it| format!("{it:08x}")).concat());
+    let link = format!("070701{}a\0{target}", fields.map(|field| format!("{field:08x}")).concat());
     let links = zstd::encode_all(link.as_bytes(), 1).unwrap().repeat(2000);
     refused("verify", "a.rpm", &rpm(&links), "its names and links are longer");
 
     // The size that the central folder states for the last member.
     let mut zip = packages()["a.conda"].clone();
-    let entry = zip.windows(4).rposition(|it| it == b"PK\x01\x02").unwrap();
+    let entry = zip.windows(4).rposition(|window| window == b"PK\x01\x02").unwrap();
     zip[entry + 24..entry + 28].copy_from_slice(&(3 * GIGABYTE as u32).to_le_bytes());
     refused("verify", "a.conda", &zip, "more than its limit");
 }

@@ -67,8 +67,8 @@ fn keys(value: &Value) -> Vec<&str> {
 fn code_objects_agree_with_llvm_readelf() {
     let work = with_samples();
     for version in 3..=6 {
-        let (answer, text) =
-            (inspect(&work, &format!("v{version}.co")), work.read(&format!("v{version}.txt")));
+        let answer = inspect(&work, &format!("v{version}.co"));
+        let text = work.read(&format!("v{version}.txt"));
         let all = |key: &str| {
             let values = text
                 .lines()
@@ -82,13 +82,18 @@ fn code_objects_agree_with_llvm_readelf() {
             u32::from_str_radix(flags, 16).unwrap() as u8,
             processor.processor().elf_machine
         );
-        assert!(all("amdhsa.target:").iter().all(|it| *it == format!("amdgcn-amd-amdhsa--{id}")));
+        assert!(
+            all("amdhsa.target:")
+                .iter()
+                .all(|target| *target == format!("amdgcn-amd-amdhsa--{id}"))
+        );
         assert_eq!(
             target["code_object_versions"],
             json!([all("ABI Version:")[0].parse::<u8>().unwrap() + 2])
         );
         assert_eq!(target["code_object_versions"][0], version);
-        let names = Vec::from_iter(all(".symbol:").iter().map(|it| it.trim_end_matches(".kd")));
+        let names =
+            Vec::from_iter(all(".symbol:").iter().map(|symbol| symbol.trim_end_matches(".kd")));
         assert_eq!(
             BTreeSet::from_iter(keys(&target["kernels"])),
             BTreeSet::from_iter(names.clone())
@@ -111,21 +116,23 @@ fn code_objects_agree_with_llvm_readelf() {
 fn bundles_agree_with_clang_offload_bundler() {
     let work = with_samples();
     let text = work.read("plain.txt");
-    let listed =
-        text.lines().filter_map(|line| line.split_once(' ')).filter(|it| !it.0.starts_with("host"));
+    let listed = text
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(id, _)| !id.starts_with("host"));
     let theirs = BTreeMap::from_iter(listed.map(|(id, bytes)| (id.to_owned(), bytes.to_owned())));
     assert_eq!(theirs.len(), 2);
     for (name, compression) in [("plain", None), ("z1", Some(1)), ("z2", Some(2)), ("z3", Some(3))]
     {
         let answer = inspect(&work, &format!("{name}.bundle"));
         let ours = answer["targets"].as_object().unwrap().values();
-        let ours = ours.map(|it| {
-            (it["bundle_entries"][0].as_str().unwrap().to_owned(), it["bytes"].to_string())
+        let ours = ours.map(|target| {
+            (target["bundle_entries"][0].as_str().unwrap().to_owned(), target["bytes"].to_string())
         });
         assert_eq!(BTreeMap::from_iter(ours), theirs);
         assert_eq!(
             answer["compression"][0],
-            json!(compression.map(|it| format!("zstd, version {it}")))
+            json!(compression.map(|version| format!("zstd, version {version}")))
         );
     }
 }

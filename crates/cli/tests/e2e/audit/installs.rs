@@ -83,7 +83,8 @@ fn a_fallback_from_another_build_is_a_fault_and_our_outputs_merge() {
 
 #[test]
 fn a_stripped_code_object_is_a_fault() {
-    let (work, name) = (prefix("gfx1100", ""), "Kernels.so-000-gfx1100.hsaco");
+    let work = prefix("gfx1100", "");
+    let name = "Kernels.so-000-gfx1100.hsaco";
     let script = "llvm-strip --strip-debug a -o out/debug;
         llvm-strip a -o out/all; llvm-objcopy --strip-sections a out/sections";
     let stripped = made_by(stack(), "toolchain", script, tree(&[("a", &work.files(FOLDER)[name])]));
@@ -211,11 +212,12 @@ fn a_gzipped_table_is_a_fault_under_either_name() {
 
 #[test]
 fn files_that_name_each_other_or_leave_the_folder_are_faults() {
-    let (entry, own) = ("TensileLibrary_lazy_gfx1100", shard("gfx1100"));
+    let entry = "TensileLibrary_lazy_gfx1100";
+    let own = shard("gfx1100");
     for (file, named) in [(&*own, &*own), (&own, entry), (entry, entry), (entry, "../outside")] {
         let work = prefix("gfx1100", "");
-        change_table(&work, &format!("{file}.dat"), |it| {
-            it.library = Library::Placeholder { value: named.into() }
+        change_table(&work, &format!("{file}.dat"), |table| {
+            table.library = Library::Placeholder { value: named.into() }
         });
         verify(&work, "usr").fails(1, &["[misplaced-placeholder]"]);
     }
@@ -257,7 +259,8 @@ fn libraries_are_found_wherever_distros_put_them() {
 
 #[test]
 fn a_target_is_cut_out_of_an_install() {
-    let (work, types) = (prefix("gfx1030,gfx1100", ""), ONE_KERNEL);
+    let work = prefix("gfx1030,gfx1100", "");
+    let types = ONE_KERNEL;
     let cut = "--kernels distro --from usr --out slim";
     let built = work.build(types, &format!("{cut} --json")).succeeds(&[]).json();
     assert_eq!(built["reports"][0]["library"]["from"], "usr");

@@ -70,7 +70,8 @@ fn prefix(targets: &str, flags: &str) -> Workspace {
 
 /// Adds a `librocblas` with device code for `targets`.
 fn with_host_library(work: &Workspace, targets: &str) {
-    let flags = String::from_iter(targets.split(',').map(|it| format!(" --offload-arch={it}")));
+    let flags =
+        String::from_iter(targets.split(',').map(|target| format!(" --offload-arch={target}")));
     let made = made_with_hip(&format!("$HIP -DN=1{flags} -shared -o out/lib"));
     work.write("usr/lib64/librocblas.so.4.4", &made["lib"]);
     let _ = symlink("librocblas.so.4.4", work.path("usr/lib64/librocblas.so.4"));
@@ -89,7 +90,10 @@ fn verify(work: &Workspace, line: &str) -> Ran {
 fn finds(work: &Workspace, line: &str, id: &str) -> Value {
     let answer = verify(work, &format!("{line} --json")).fails(1, &[]).json();
     let findings = answer["findings"].as_array().unwrap();
-    assert!(!findings.is_empty() && findings.iter().all(|it| it["id"] == id), "{findings:#?}");
+    assert!(
+        !findings.is_empty() && findings.iter().all(|finding| finding["id"] == id),
+        "{findings:#?}"
+    );
     findings[0].clone()
 }
 

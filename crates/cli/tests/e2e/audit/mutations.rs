@@ -23,7 +23,8 @@ fn survives<'a>(
 ) {
     let corpus = Path::new(env!("CARGO_TARGET_TMPDIR")).join("corpus").join(name);
     fs::create_dir_all(&corpus).unwrap();
-    let (mut random, mut outcomes) = (fastrand::Rng::with_seed(1), [0, 0]);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut outcomes = [0, 0];
     for (number, seed) in seeds.into_iter().enumerate() {
         assert!(parse(seed), "{name} refuses its sample {number}");
         fs::write(corpus.join(number.to_string()), seed).unwrap();

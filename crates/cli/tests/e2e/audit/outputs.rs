@@ -132,11 +132,13 @@ fn a_wrong_result_is_a_finding_and_the_seed_chooses_the_sample() {
 
 #[test]
 fn a_kernel_that_cannot_be_tried_is_not_called_wrong() {
-    let (work, name) = (prefix("gfx1100", ""), shard("gfx1100") + ".dat");
+    let work = prefix("gfx1100", "");
+    let name = shard("gfx1100") + ".dat";
     let mut file = LibraryFile::parse(&name, &work.files(FOLDER)[&name]).unwrap();
     let mut huge = file.solutions[0].clone();
     let value = [0, 1, 3].map(|index| Predicate::SizeGreaterThan { index, value: 4096 }).into();
-    (huge.index, huge.problem_predicate) = (1, Predicate::And { value });
+    huge.index = 1;
+    huge.problem_predicate = Predicate::And { value };
     file.solutions.insert(0, huge);
     work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
     says(&finds(&work, "usr --run sim", "inconclusive-run"), &["too large", "may well work"]);

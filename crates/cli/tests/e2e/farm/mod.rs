@@ -68,7 +68,8 @@ fn either_kind_of_worker_gives_the_local_bytes_and_the_sysroot_is_sent_once() {
 
 #[test]
 fn a_cache_only_shares_and_what_it_sends_is_checked() {
-    let (work, server) = (workspace(SCRIPT), Server::start(Worker::Chroot));
+    let work = workspace(SCRIPT);
+    let server = Server::start(Worker::Chroot);
     let cache = format!("--remote-cache {}", server.url());
     build(&work, "a", &cache).succeeds(&["sandbox    bubblewrap"]);
     build(&work, "b", &cache).succeeds(&["sandbox    remote"]);
@@ -77,7 +78,8 @@ fn a_cache_only_shares_and_what_it_sends_is_checked() {
 
     // One comes in a batch, and one as a stream.
     for name in ["note", "a/b/large"] {
-        let (path, right) = (server.blob(&made[name]), &made[name]);
+        let path = server.blob(&made[name]);
+        let right = &made[name];
         fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
         fs::write(&path, vec![b'?'; right.len()]).unwrap();
         build(&work, "c", &cache)
@@ -90,9 +92,10 @@ fn a_cache_only_shares_and_what_it_sends_is_checked() {
 
 #[test]
 fn a_cut_connection_is_taken_up_again() {
-    let (work, server) =
-        (workspace("echo hello >prefix/share/note; sleep 2"), Server::start(Worker::Chroot));
-    let (answers, results) = (AtomicU64::new(0), AtomicU64::new(0));
+    let work = workspace("echo hello >prefix/share/note; sleep 2");
+    let server = Server::start(Worker::Chroot);
+    let answers = AtomicU64::new(0);
+    let results = AtomicU64::new(0);
     // Once in the upload, and once when the result is about to come.
     let (port, traffic) = relay(server.address, move |bytes| {
         let is_result = String::from_utf8_lossy(bytes).contains("ExecuteResponse");
@@ -106,7 +109,8 @@ fn a_cut_connection_is_taken_up_again() {
 
 #[test]
 fn a_server_that_dies_is_an_error_or_a_local_build() {
-    let (work, mut server) = (workspace(""), Server::start(Worker::Chroot));
+    let work = workspace("");
+    let mut server = Server::start(Worker::Chroot);
     note(
         &work,
         "",
@@ -127,8 +131,8 @@ fn a_server_that_dies_is_an_error_or_a_local_build() {
 
 #[test]
 fn tls_takes_the_systems_certificates_and_the_authorization_is_sent_and_never_shown() {
-    let (work, server) =
-        (workspace("echo hello >prefix/share/note"), Server::start(Worker::Chroot));
+    let work = workspace("echo hello >prefix/share/note");
+    let server = Server::start(Worker::Chroot);
     let (port, certificate) = with_tls(server.address, "h2");
     work.write("ca.pem", certificate);
     let remote = format!("--remote grpcs://localhost:{port}");
@@ -160,7 +164,8 @@ fn tls_takes_the_systems_certificates_and_the_authorization_is_sent_and_never_sh
 #[test]
 #[ignore = "sends a whole toolchain, and builds the device libraries with it"]
 fn a_remote_gemm_library_is_the_local_one_and_a_second_client_compiles_nothing() {
-    let (work, server) = (Workspace::new(), Server::start(Worker::Chroot));
+    let work = Workspace::new();
+    let server = Server::start(Worker::Chroot);
     work.build(ONE_KERNEL, "").succeeds(&[]);
     work.run("fetch --target gfx1100 --bundle inputs.tar").succeeds(&[]);
     for (name, compiled) in [("a", 1), ("b", 0)] {

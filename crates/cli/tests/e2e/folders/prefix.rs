@@ -34,7 +34,8 @@ fn what_is_in_the_way_is_refused_before_anything_is_downloaded() {
         Ran::of(&mut work.with_cache("cache", "build --target gfx1100 --offline")).fails(2, parts);
     };
     for name in ["report.json", "lib", "licenses", &format!("lib/rocblas/library/{ENTRY_FILE}")] {
-        let (work, path) = (Workspace::without_toolchain(), format!("dist/gfx1100/{name}"));
+        let work = Workspace::without_toolchain();
+        let path = format!("dist/gfx1100/{name}");
         work.write(&path, r#"{"schema": 1}"#);
         refused(&work, &[&format!("would replace {path}"), "no record of writing"]);
         assert_eq!(work.read(&path), r#"{"schema": 1}"#);

@@ -86,7 +86,8 @@ fn calls(tables: &Folder, is_gfx12: bool) -> Vec<Call> {
 fn each_release_of_rocblas_keeps_every_grid_within_the_limits() {
     for (name, target) in [("trixie", "gfx1100"), ("forky", "gfx1201"), ("experimental", "gfx1201")]
     {
-        let (work, stack) = (Workspace::new(), stack_named(name, target));
+        let work = Workspace::new();
+        let stack = stack_named(name, target);
         let (folder, tables) = library(&work, name, target, stack.loader());
         let calls = calls(&tables, target == "gfx1201");
         let lines: String = calls.iter().map(|call| line(stack.loader(), call, None)).collect();

@@ -12,17 +12,23 @@ const LAYER: &str = "packaging";
 /// dpkg's list of what the sysroot has. rocsmith is on the path, and so is listed too.
 fn dpkg_status() -> &'static str {
     static STATUS: LazyLock<String> = LazyLock::new(|| {
-        let (manifest, store) = (stack().manifest(), stack().engine().store());
+        let manifest = stack().manifest();
+        let store = stack().engine().store();
         stack().engine().sysroot_folder(&stack().sysroot(LAYER).unwrap()).unwrap();
         let lock = Lock::load(&data().files, manifest).unwrap();
         let layers = manifest.layer_chain(LAYER).unwrap().into_iter();
-        let packages = layers
-            .flat_map(|it| lock.packages(manifest, Host::current().unwrap(), &it.name).unwrap());
-        let controls =
-            packages.map(|it| stack().package_control(it).unwrap().read(store, "control").unwrap());
+        let packages = layers.flat_map(|layer| {
+            lock.packages(manifest, Host::current().unwrap(), &layer.name).unwrap()
+        });
+        let controls = packages.map(|package| {
+            stack().package_control(package).unwrap().read(store, "control").unwrap()
+        });
         let own = "Package: rocsmith\nVersion: 0.1.0\nArchitecture: all\nMaintainer: none\nDescription: it";
-        let controls = controls.map(|it| String::from_utf8(it).unwrap()).chain([own.to_owned()]);
-        controls.map(|it| format!("{}\nStatus: install ok installed\n\n", it.trim_end())).collect()
+        let controls =
+            controls.map(|control| String::from_utf8(control).unwrap()).chain([own.to_owned()]);
+        controls
+            .map(|control| format!("{}\nStatus: install ok installed\n\n", control.trim_end()))
+            .collect()
     });
     &STATUS
 }

@@ -45,7 +45,7 @@ fn another_architectures_files_are_fetched_by_its_lock() {
     note(&work, "", "");
     work.run(&format!("fetch {NOTE} --host arm64 --bundle arm.tar")).succeeds(&[]);
     let bytes = std::fs::read(work.path("arm.tar")).unwrap();
-    let has = |text: &str| bytes.windows(text.len()).any(|it| it == text.as_bytes());
+    let has = |text: &str| bytes.windows(text.len()).any(|window| window == text.as_bytes());
     assert!(has("_arm64.deb") && !has("_amd64.deb"));
     work.run("fetch --target gfx1100 --host riscv64").fails(1, &["no lock for riscv64"]);
 }

@@ -42,7 +42,7 @@ fn the_sbom_and_the_provenance_name_the_package_and_all_that_made_it() {
     let file = file_of(&ran, &format!("{NAME}-gfx1100"), "rpm");
     let sha256 = Digest::of(&std::fs::read(work.path(&file)).unwrap()).hex();
     let [sbom, provenance]: [Value; 2] =
-        ["spdx", "intoto"].map(|it| work.read(&format!("{file}.{it}.json")).parse().unwrap());
+        ["spdx", "intoto"].map(|kind| work.read(&format!("{file}.{kind}.json")).parse().unwrap());
     assert_eq!(sbom["packages"][0]["checksums"][0]["checksumValue"], *sha256);
     assert_eq!(provenance["subject"][0]["digest"]["sha256"], *sha256);
     for name in [
@@ -54,7 +54,10 @@ fn the_sbom_and_the_provenance_name_the_package_and_all_that_made_it() {
         "serde",
         "rpm",
     ] {
-        assert!(sbom["packages"].as_array().unwrap().iter().any(|it| it["name"] == name), "{name}");
+        assert!(
+            sbom["packages"].as_array().unwrap().iter().any(|package| package["name"] == name),
+            "{name}"
+        );
     }
     let inputs = provenance["predicate"]["buildDefinition"]["resolvedDependencies"].to_string();
     for name in ["rocblas_6.4.4.orig.tar.gz", "media-features.patch", "pkg:deb/debian/clang-22@"] {
@@ -79,14 +82,14 @@ fn they_are_the_same_bytes_each_time_and_have_the_time_that_is_asked_for() {
     // A time that has not come yet, which some writers would take the clock's for.
     at("4000000000", "--target gfx1100 --out a -j 1").succeeds(&[]);
     at("4000000000", "--target gfx1103,gfx1100 --out b -j 3").succeeds(&[]);
-    let [mut a, mut b] = ["a", "b"].map(|it| work.files(it));
+    let [mut a, mut b] = ["a", "b"].map(|folder| work.files(folder));
     [&mut a, &mut b].into_iter().for_each(|files| files.retain(|name, _| name.contains("gfx1100")));
     assert_eq!((a.len(), differences(&a, &b)), (15, vec![]));
     let script = r#"cd a; rpm -q --qf '%{BUILDTIME} [%{FILEMTIMES}\n]' *gfx1100*.rpm
         dpkg-deb -c *gfx1100*.deb; tar -tvf *.tar.gz; python3 -m zipfile -l *gfx1100*.conda"#;
     let listed = on_builder(&work, script).succeeds(&["4000000000 4000000000"]).stdout;
     let undated =
-        listed.lines().filter(|it| !it.contains("2096-10-02") && !it.contains("4000000000"));
+        listed.lines().filter(|line| !line.contains("2096-10-02") && !line.contains("4000000000"));
     // That line is the heading of the zip file's listing.
     assert_eq!(undated.count(), 1, "{listed}");
     at("yesterday", "--target gfx1100").fails(2, &["SOURCE_DATE_EPOCH"]);

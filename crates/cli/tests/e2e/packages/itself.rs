@@ -8,7 +8,8 @@ use crate::support::{ONE_KERNEL, ROOT, Ran, Workspace};
 
 /// `script` leaves the program in `prefix/bin`. That then builds, with all else gone.
 fn installs(script: &str) {
-    let (work, home) = (Workspace::new(), Workspace::without_toolchain());
+    let work = Workspace::new();
+    let home = Workspace::without_toolchain();
     let mut shell = Command::new("sh");
     shell
         .args(["-ec", script])

@@ -77,7 +77,8 @@ fn micromamba(work: &Workspace, line: &str) -> Ran {
 /// Makes a channel of the packages in `folder`.
 fn index(work: &Workspace, folder: &str) {
     let mut listed = Map::new();
-    for (name, bytes) in work.files(folder).into_iter().filter(|it| it.0.ends_with(".conda")) {
+    for (name, bytes) in work.files(folder).into_iter().filter(|(name, _)| name.ends_with(".conda"))
+    {
         micromamba(work, &format!("package extract {folder}/{name} unpacked/{name}"));
         let entry: Value =
             serde_json::from_str(&work.read(&format!("unpacked/{name}/info/index.json"))).unwrap();
@@ -104,8 +105,9 @@ fn conda() {
     micromamba(&work, &format!("create {} {NAME}", from("1")));
     micromamba(&work, &format!("remove {env} --force {NAME}"));
     micromamba(&work, &format!("update {} {NAME}-gfx1100", from("2")));
-    let installed =
-        Vec::from_iter(work.files("env/conda-meta").into_keys().filter(|it| it.ends_with(".json")));
+    let installed = Vec::from_iter(
+        work.files("env/conda-meta").into_keys().filter(|name| name.ends_with(".json")),
+    );
     assert_eq!(
         installed,
         [("gfx1100", 2), ("gfx1103", 1)]
@@ -116,6 +118,7 @@ fn conda() {
     micromamba(&work, &format!("remove {env} {NAME}-gfx1100 {NAME}-gfx1103"));
     assert!(work.files("env").keys().all(|path| path.starts_with("conda-meta/")));
     assert!(
-        fs::exists(work.path("env/lib/rocblas/library/on-request-gfx1100")).is_ok_and(|it| !it)
+        fs::exists(work.path("env/lib/rocblas/library/on-request-gfx1100"))
+            .is_ok_and(|exists| !exists)
     );
 }

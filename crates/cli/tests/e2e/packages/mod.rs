@@ -41,6 +41,6 @@ fn without_debians_gfx11() -> Workspace {
 fn file_of(ran: &Ran, name: &str, format: &str) -> String {
     let json = ran.json();
     let mut all = json["packages"].as_array().unwrap().iter();
-    let found = all.find(|it| it["name"] == name && it["format"] == format);
+    let found = all.find(|package| package["name"] == name && package["format"] == format);
     found.expect("it was written")["file"].as_str().unwrap().to_owned()
 }

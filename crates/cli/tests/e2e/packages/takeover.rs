@@ -56,7 +56,8 @@ fn a_package_with_gaps_takes_over_only_where_the_system_is_known_to_have_nothing
 /// The tables alone show a gap, so no kernel is compiled.
 #[test]
 fn a_library_of_every_type_has_gaps_where_amd_has_8_bit_floats_and_xf32() {
-    let (catalog, engine) = (context().catalog(), stack().engine());
+    let catalog = context().catalog();
+    let engine = stack().engine();
     let fallbacks = stack().logic_files(&gfx1100()).unwrap().subtree("hip");
     let logic = read_logic(engine, &fallbacks).unwrap();
     let manifest = catalog.stack(Some("experimental")).unwrap();

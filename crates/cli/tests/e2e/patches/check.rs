@@ -26,7 +26,12 @@ fn mixed() -> Workspace {
 }
 
 fn statuses(answer: &Value) -> Vec<&str> {
-    answer["patches"].as_array().unwrap().iter().map(|it| it["status"].as_str().unwrap()).collect()
+    answer["patches"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|patch| patch["status"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -90,7 +95,8 @@ fn a_bad_series_names_each_line_and_nothing_outside_is_read() {
 #[test]
 fn debians_series_for_rocblas_gives_the_same_tree_as_gnu_patch() {
     let stack = stack_named("trixie", "gfx1100");
-    let (engine, store) = (stack.engine(), stack.engine().store());
+    let engine = stack.engine();
+    let store = stack.engine().store();
     let locked =
         LockedSource::find(data(), context().catalog(), Some("trixie"), "rocblas").unwrap();
     let mut patches = locked.distro_series(engine).unwrap().patches;
@@ -114,8 +120,8 @@ fn debians_series_for_rocblas_gives_the_same_tree_as_gnu_patch() {
     let action =
         Action::new("GNU patch", &stack.sysroot("gnu-patch").unwrap(), ["sh", "-ec", script]);
     let theirs = engine.run(&action.inputs(inputs).output("tree")).unwrap();
-    let applied = Vec::from_iter(stdout(&theirs).lines().map(|it| it == "true"));
-    let ours = statuses(&answer).into_iter().map(|it| ["applies", "offset"].contains(&it));
+    let applied = Vec::from_iter(stdout(&theirs).lines().map(|line| line == "true"));
+    let ours = statuses(&answer).into_iter().map(|status| ["applies", "offset"].contains(&status));
     assert_eq!(Vec::from_iter(ours), applied);
 
     let mut applies = applied.into_iter();
@@ -140,7 +146,9 @@ fn every_patch_applies_to_the_locked_source_that_it_is_for() {
     ] {
         let line = format!("patch check --component {component} --stack {stack} --json");
         let answer = work.run(&line).succeeds(&[]).json();
-        tried.extend(answer["patches"].as_array().unwrap().iter().map(|it| it["name"].clone()));
+        tried.extend(
+            answer["patches"].as_array().unwrap().iter().map(|patch| patch["name"].clone()),
+        );
     }
     for patch in work.run("patch list --json").json()["patches"].as_array().unwrap() {
         assert!(tried.contains(&patch["name"]), "{patch}");

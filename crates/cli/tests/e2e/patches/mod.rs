@@ -13,10 +13,12 @@ fn numbers() -> String {
 
 /// A DEP-3 patch that replaces line `number` of [`numbers`] in `file`.
 fn replacing(file: &str, number: usize, with: &str) -> String {
-    let context =
-        |lines: std::ops::Range<usize>| String::from_iter(lines.map(|it| format!(" line {it}\n")));
-    let (before, after, start) =
-        (context(number - 3..number), context(number + 1..number + 4), number - 3);
+    let context = |lines: std::ops::Range<usize>| {
+        String::from_iter(lines.map(|number| format!(" line {number}\n")))
+    };
+    let before = context(number - 3..number);
+    let after = context(number + 1..number + 4);
+    let start = number - 3;
     format!(
         "Description: Say {with}\nForwarded: no\n---\n--- a/{file}\n+++ b/{file}\n\
          @@ -{start},7 +{start},7 @@\n{before}-line {number}\n+{with}\n{after}"

@@ -31,7 +31,7 @@ fn patches_are_merged_into_the_new_version_and_keep_their_headers() {
     ]);
     work.run("patch check --source new --series patches/series").fails(1, &["2 of 4"]);
     let answer = work.run(&format!("{REFRESH} --out fresh --json")).succeeds(&[]).json();
-    let statuses = answer["patches"].as_array().unwrap().iter().map(|it| &it["status"]);
+    let statuses = answer["patches"].as_array().unwrap().iter().map(|patch| &patch["status"]);
     assert_eq!(
         json!(Vec::from_iter(statuses)),
         json!(["unchanged", "moved", "merged", "upstream"])
@@ -52,7 +52,8 @@ fn a_conflict_changes_nothing_until_it_is_resolved() {
         ("moved", format!("new\n{}", numbers())),
         ("both", numbers().replace("line 10", "TEN")),
     ]);
-    let (before, in_place) = (work.files("patches"), format!("{REFRESH} --out patches --json"));
+    let before = work.files("patches");
+    let in_place = format!("{REFRESH} --out patches --json");
     let answer = work.run(&in_place).fails(1, &["1 of 2 patches cannot be merged"]).json();
     let name =
         format!("conflicts/{}", answer["patches"][1]["conflicts"][0]["name"].as_str().unwrap());

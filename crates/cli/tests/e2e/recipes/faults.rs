@@ -21,7 +21,8 @@ fn every_problem_in_a_recipe_is_reported_with_its_line() {
             "it.toml:12: unknown processor or family `cdnaa`",
         ],
     );
-    let many = format!("[{}]", Vec::from_iter((0..70).map(|it| format!("\"v{it}\""))).join(","));
+    let many =
+        format!("[{}]", Vec::from_iter((0..70).map(|number| format!("\"v{number}\""))).join(","));
     let tables =
         format!("[[instances]]\nfile = \"recipe/a.cpp\"\neach = {{ A = {many}, B = {many} }}");
     recipe(&work, "it", "", &tables, "");
@@ -50,7 +51,8 @@ fn a_recipe_saved_on_windows_builds_the_same() {
     plain(&work, "it", "");
     let digest =
         || build(&work, "it", "--json").succeeds(&[]).json()["reports"][0]["sha256"].clone();
-    let (clean, text) = (digest(), work.read("own/recipes/it.toml"));
+    let clean = digest();
+    let text = work.read("own/recipes/it.toml");
     work.write("own/recipes/it.toml", format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")));
     assert_eq!(digest(), clean);
 }

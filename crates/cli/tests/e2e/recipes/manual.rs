@@ -32,7 +32,8 @@ fn the_manuals_recipe_is_built_and_a_wrong_kernel_is_caught() {
     work.run(build).fails(1, &["launched no kernel with `otherKernel`"]);
     work.edit(RECIPE, "\"otherKernel", "\"scaleKernel");
 
-    let (before, mut pin) = (work.files("dist"), pin.to_owned());
+    let before = work.files("dist");
+    let mut pin = pin.to_owned();
     for (from, to, said) in [("*=", "+=", "100 wrong"), ("if (i < count) ", "", "a kernel faulted")]
     {
         work.edit("scale/scale.cpp", from, to);

@@ -91,7 +91,8 @@ fn hipblas_reaches_our_kernels() {
 
 #[test]
 fn gcc_offloads_and_says_that_its_device_code_did_not_run() {
-    let (work, line) = (Workspace::without_toolchain(), "build --component gcc --target gfx90a");
+    let work = Workspace::without_toolchain();
+    let line = "build --component gcc --target gfx90a";
     work.run(line).succeeds(&["gcc 14.2.0", "compiled only: no code for gfx90a has run"]);
     assert!(work.read("dist/gfx90a/reports/gcc.json").contains("its device code did not run"));
     for model in ["openacc", "openmp"] {
@@ -127,7 +128,8 @@ fn gcc_builds_for_each_target_that_it_supports() {
 #[test]
 #[ignore = "builds rocRAND twice"]
 fn rocrand_is_checked() {
-    let (work, line) = (Workspace::new(), "build --component rocrand --target gfx1100");
+    let work = Workspace::new();
+    let line = "build --component rocrand --target gfx1100";
     work.run(line).succeeds(&["evidence   simulated"]);
     let file = "library/include/rocrand/rocrand_philox4x32_10.h";
     with_patch(&work, line, ["forky", "rocrand", file, "0xD2511F53U", "0xD2511F55U"])
@@ -137,7 +139,8 @@ fn rocrand_is_checked() {
 #[test]
 #[ignore = "builds rocFFT"]
 fn rocfft_is_checked() {
-    let (work, line) = (Workspace::new(), "build --component rocfft --target gfx1100");
+    let work = Workspace::new();
+    let line = "build --component rocfft --target gfx1100";
     work.run(line).succeeds(&["evidence   simulated"]);
     let file = "library/src/rtc_twiddle_gen.cpp";
     with_patch(&work, line, ["forky", "rocfft", file, "-6.28", "6.28"])
@@ -147,7 +150,8 @@ fn rocfft_is_checked() {
 #[test]
 #[ignore = "builds rocBLAS"]
 fn rocblas_serves_a_gpu_that_debian_leaves_out() {
-    let (work, line) = (Workspace::new(), "build --component rocblas --target gfx1103");
+    let work = Workspace::new();
+    let line = "build --component rocblas --target gfx1103";
     assert!(
         !work.run(line).succeeds(&["evidence   simulated"]).stdout.contains("skipped    so does")
     );
@@ -180,8 +184,8 @@ fn composable_kernel_is_checked() {
 #[test]
 #[ignore = "compiles instances of Composable Kernel"]
 fn the_tensor_library_is_checked() {
-    let (work, line) =
-        (Workspace::without_toolchain(), "build --component hiptensor --target gfx90a");
+    let work = Workspace::without_toolchain();
+    let line = "build --component hiptensor --target gfx90a";
     assert!(!work.run(line).succeeds(&["instances  18,", "not AMD's"]).stdout.contains("skipped"));
     assert!(work.read("dist/gfx90a/reports/hiptensor.json").contains("metrics: bilinear f64 mn"));
     with_edit(&work, line, "hiptensor/src/api.cpp", "if (plan->swapped) std::swap(a, b);", "")
@@ -206,7 +210,7 @@ fn each_component_builds_to_the_same_bytes_twice() {
         let again = format!("{line} --out second/{component} -j 3");
         Ran::of(&mut work.with_cache("cache", &again)).succeeds(&[]);
         let [first, second] =
-            ["first", "second"].map(|it| work.files(&format!("{it}/{component}/{target}")));
+            ["first", "second"].map(|folder| work.files(&format!("{folder}/{component}/{target}")));
         let mut differing = differences(&first, &second);
         differing.retain(|path| !path.starts_with("report"));
         assert_eq!(differing, [""; 0], "{component}");

@@ -44,7 +44,8 @@ fn a_matrix_drops_what_is_ruled_out_and_goes_on_after_a_failure() {
     let cells = |flags: &str| {
         work.run(&format!("{RUN} --json {flags}")).json()["cells"].as_array().unwrap().clone()
     };
-    let (whole, parts) = (cells(""), [cells("--shard 1/2"), cells("--shard 2/2")].concat());
+    let whole = cells("");
+    let parts = [cells("--shard 1/2"), cells("--shard 2/2")].concat();
     assert!(whole.len() == parts.len() && whole.iter().all(|cell| parts.contains(cell)));
     assert!(work.path("dist/matrix-2-of-2.json").exists());
     assert_eq!(work.run(&format!("{RUN} --shard 3/2")).code, Some(2));
@@ -134,8 +135,9 @@ fn only_the_cells_whose_inputs_changed_run() {
             Some(text) => work.write(name, text),
             None => std::fs::remove_file(work.path(name)).unwrap(),
         }
-        let passed = json["cells"].as_array().unwrap().iter().filter(|it| it["status"] == "passed");
-        Vec::from_iter(passed.map(|it| it["component"].as_str().unwrap())).join(" ")
+        let passed =
+            json["cells"].as_array().unwrap().iter().filter(|cell| cell["status"] == "passed");
+        Vec::from_iter(passed.map(|cell| cell["component"].as_str().unwrap())).join(" ")
     };
     assert_eq!(run_with("README", "words"), "");
     assert_eq!(run_with("data/manifests/stacks/trixie.toml", "#"), "");

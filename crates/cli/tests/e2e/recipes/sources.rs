@@ -89,7 +89,9 @@ fn a_tarball_comes_from_a_url_or_a_path() {
     let mut tar = Command::new("tar");
     Ran::of(tar.args(["czf", "it.tar.gz", "upstream"]).current_dir(work.path(""))).succeeds(&[]);
     let bytes = std::fs::read(work.path("it.tar.gz")).unwrap();
-    let (right, wrong, size) = (Digest::of(&bytes).hex(), Digest::of(b"").hex(), bytes.len());
+    let right = Digest::of(&bytes).hex();
+    let wrong = Digest::of(b"").hex();
+    let size = bytes.len();
     let url = serve(bytes, 2);
 
     from(&work, &format!("tarball = \"{url}\"\nsha256 = \"{wrong}\"\nsize = {size}"));

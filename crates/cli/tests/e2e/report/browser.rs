@@ -51,7 +51,7 @@ impl Browser {
                 return message;
             } else if ["Runtime.exceptionThrown", "Log.entryAdded"]
                 .iter()
-                .any(|it| message["method"] == *it)
+                .any(|method| message["method"] == *method)
             {
                 self.complaints.push(message);
             }
@@ -64,7 +64,7 @@ impl Browser {
             message["sessionId"] = self.session.clone();
         }
         write!(self.process.stdin.as_mut().unwrap(), "{message}\0").unwrap();
-        let mut answer = self.wait_for(|it| it["id"] == 1);
+        let mut answer = self.wait_for(|message| message["id"] == 1);
         assert!(answer["error"].is_null(), "{method}: {answer}");
         answer["result"].take()
     }
@@ -75,7 +75,7 @@ impl Browser {
         self.send("Emulation.setDeviceMetricsOverride", metrics);
         for url in ["about:blank".to_owned(), format!("file:///site/index.html#{fragment}")] {
             self.send("Page.navigate", json!({ "url": url }));
-            self.wait_for(|it| it["method"] == "Page.loadEventFired");
+            self.wait_for(|message| message["method"] == "Page.loadEventFired");
         }
     }
 
@@ -97,7 +97,7 @@ impl Browser {
     pub(super) fn press(&mut self, keys: &str) {
         for key in keys.split(' ') {
             let codes = [("Tab", 9), ("Enter", 13), ("Escape", 27), ("End", 35), ("Home", 36)];
-            let code = codes.iter().find(|it| it.0 == key).map_or(0, |it| it.1);
+            let code = codes.iter().find(|(name, _)| *name == key).map_or(0, |(_, code)| *code);
             let text = if key == "Enter" { "\r" } else { "" };
             for kind in ["keyDown", "keyUp"] {
                 let event = json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code });
@@ -114,7 +114,8 @@ impl Browser {
         ));
         let middle =
             |a: &str, b: &str| (place[a].as_f64().unwrap() + place[b].as_f64().unwrap()) / 2.0;
-        let (x, y) = (middle("left", "right"), middle("top", "bottom"));
+        let x = middle("left", "right");
+        let y = middle("top", "bottom");
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
             self.send("Input.dispatchMouseEvent", event);

@@ -30,9 +30,11 @@ fn result(work: &Workspace) -> Value {
 
 /// The answer for gfx1100 in the first table.
 fn answer<'a>(report: &'a Value, row: &str, column: &str) -> &'a Value {
-    let (table, index) = (&report["tables"][0], |it: &Value| it.as_u64().unwrap() as usize);
-    let y = table["rows"].as_array().unwrap().iter().position(|it| it["name"] == row).unwrap();
-    let x = table["columns"].as_array().unwrap().iter().position(|it| it == column).unwrap();
+    let table = &report["tables"][0];
+    let index = |value: &Value| value.as_u64().unwrap() as usize;
+    let y =
+        table["rows"].as_array().unwrap().iter().position(|entry| entry["name"] == row).unwrap();
+    let x = table["columns"].as_array().unwrap().iter().position(|entry| entry == column).unwrap();
     &report["answers"][index(&report["grids"][index(&table["grids"]["gfx1100"])][y][x])]
 }
 
@@ -47,14 +49,15 @@ fn every_cell_says_what_its_command_does() {
     let report = work.run(REPORT).succeeds(&[]).json();
     let table = &report["tables"][0];
     for row in table["rows"].as_array().unwrap() {
-        for column in table["columns"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()) {
+        for column in table["columns"].as_array().unwrap().iter().map(|name| name.as_str().unwrap())
+        {
             let command = row["command"]
                 .as_str()
                 .unwrap()
                 .replace("$column", column)
                 .replace("$target", "gfx1100");
             let asked = work.run(&(command.replace("rocsmith", "") + " --json")).json();
-            let is_patched = asked["patches"].as_array().is_some_and(|it| !it.is_empty());
+            let is_patched = asked["patches"].as_array().is_some_and(|patches| !patches.is_empty());
             let expected = if is_patched { json!("patches") } else { asked["verdict"].clone() };
             assert_eq!(
                 answer(&report, row["name"].as_str().unwrap(), column)["verdict"],

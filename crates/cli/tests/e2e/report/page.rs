@@ -36,10 +36,8 @@ fn by_keyboard(browser: &mut Browser) {
 fn by_mouse(browser: &mut Browser, work: &Workspace) {
     browser.open("gpu=gfx1100", DESK);
     browser.click(&cell("ROCm 6.0, llvm 14"));
-    let (answer, command) = (
-        browser.text("#detail"),
-        browser.evaluate("document.querySelector('#answer code').textContent"),
-    );
+    let answer = browser.text("#detail");
+    let command = browser.evaluate("document.querySelector('#answer code').textContent");
     assert!(
         answer.starts_with("No, probed") && answer.contains("llvm 15 is the first"),
         "{answer}"
@@ -85,8 +83,8 @@ fn on_a_phone_without_colour(browser: &mut Browser) {
 fn the_page_works_by_keyboard_by_mouse_on_a_phone_and_without_colour() {
     let work = built();
     let mut sent = result(&work);
-    (sent["hardware_results"][0]["device"], sent["hardware_results"][0]["runtime"]) =
-        (json!(MARKUP), json!("0.0.0"));
+    sent["hardware_results"][0]["device"] = json!(MARKUP);
+    sent["hardware_results"][0]["runtime"] = json!("0.0.0");
     work.write("sent.json", sent.to_string());
     work.run("report --target gfx1031,gfx1100 --results sent.json --out site").succeeds(&[]);
     work.write("alone/index.html", work.read("site/index.html"));

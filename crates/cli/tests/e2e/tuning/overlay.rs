@@ -13,7 +13,8 @@ const FILE: &str = "logic/mine.yaml";
 
 /// Has a copy of AMD's file for [`TYPE`] at [`FILE`].
 fn workspace() -> Workspace {
-    let (work, files) = (Workspace::new(), stack().logic_files(&gfx1100()).unwrap());
+    let work = Workspace::new();
+    let files = stack().logic_files(&gfx1100()).unwrap();
     let name = format!("navi31/navi31_{TYPE}.yaml");
     work.write(FILE, files.read(stack().engine().store(), &name).unwrap());
     work
@@ -66,7 +67,8 @@ fn two_files_of_one_kind_are_both_used_with_a_warning() {
 fn stock_rocblas_and_show_pick_the_most_specific_variant_from_nested_folders() {
     let work = Workspace::new();
     let gpu = |more| format!("{{Architecture: gfx1100, {more}}}");
-    let (far, exact) = ([900; 3], "- null\n- DeviceEfficiency\n- null\n- Equality\n");
+    let far = [900; 3];
+    let exact = "- null\n- DeviceEfficiency\n- null\n- Equality\n";
     for (name, gpu, size, side, last) in [
         ("general", "gfx1100".to_owned(), far, 8, ""),
         // The simulated GPU is no APU, and reports 48 workgroup processors.
@@ -104,7 +106,8 @@ fn all_of_cdnas_logic_is_read_and_each_variant_keeps_its_rows() {
         let tables = plan.tables();
         let rows: usize = tables.values().map(|file| file.library.table_rows().count()).sum();
         assert_eq!(rows, files.iter().map(|file| file.logic.sizes.len()).sum::<usize>());
-        let mut indexes = tables.values().flat_map(|file| &file.solutions).map(|it| it.index >> 20);
+        let mut indexes =
+            tables.values().flat_map(|file| &file.solutions).map(|solution| solution.index >> 20);
         assert!(indexes.all(|range| range == u32::from(target.processor().elf_machine)));
     }
 }

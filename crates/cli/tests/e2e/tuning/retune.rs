@@ -67,8 +67,8 @@ fn the_model_gives_what_the_simulator_counts_at_the_full_size() {
 
 #[test]
 fn stock_rocblas_logs_a_size_and_then_takes_the_kernel_retuned_for_it() {
-    let (work, call) =
-        (Workspace::new(), "-f gemm_strided_batched -m 40 -n 30 -k 20 --batch_count 2");
+    let work = Workspace::new();
+    let call = "-f gemm_strided_batched -m 40 -n 30 -k 20 --batch_count 2";
     let logging = "--env ROCBLAS_LAYER=2 --env ROCBLAS_LOG_BENCH_PATH=calls.log";
     let exec = format!("exec --target gfx1100 --types {DGEMM} {logging} -- rocblas-bench");
     work.run(&format!("{exec} -i 2 -j 1 -r d {call}")).succeeds(&[]);
@@ -88,7 +88,8 @@ fn a_gpu_times_each_candidate_at_the_full_size_and_its_file_is_not_modelled() {
     let mut retune = Retune::default();
     let sizes = BTreeSet::from(["40x33x20x3".parse().unwrap()]);
     retune.workload.insert((files[0].logic.problem, Alternate::Off), sizes);
-    (retune.out, retune.keep) = (work.path("b.yaml"), true);
+    retune.out = work.path("b.yaml");
+    retune.keep = true;
     let gpu = start(&work, "gfx1100").unwrap();
     retune.run(stack(), &gfx1100(), &Runner::Hardware(&gpu), &files).unwrap();
 

@@ -28,7 +28,8 @@ fn show_names_the_row_and_the_solution_of_a_size() {
 
 #[test]
 fn merging_one_of_amds_files_with_itself_keeps_every_field_of_every_row() {
-    let (work, files) = (Workspace::new(), stack().logic_files(&gfx1100()).unwrap());
+    let work = Workspace::new();
+    let files = stack().logic_files(&gfx1100()).unwrap();
     let name = "navi31/navi31_Cijk_Ailk_Bljk_I8II_BH.yaml";
     let before = String::from_utf8(files.read(stack().engine().store(), name).unwrap()).unwrap();
     work.write("a.yaml", &before);
@@ -37,8 +38,8 @@ fn merging_one_of_amds_files_with_itself_keeps_every_field_of_every_row() {
 
     // The lines of each row's solution, but for those that label it.
     let table = |text: &str| {
-        let (logic, lines) =
-            (Logic::parse("x", text.as_bytes()).unwrap(), Vec::from_iter(text.lines()));
+        let logic = Logic::parse("x", text.as_bytes()).unwrap();
+        let lines = Vec::from_iter(text.lines());
         let rows = logic.sizes.iter().map(|row| {
             let start = logic.tunings[row.tuning].line as usize;
             let own = lines[start..].iter().take_while(|line| line.starts_with("    "));
@@ -47,7 +48,8 @@ fn merging_one_of_amds_files_with_itself_keeps_every_field_of_every_row() {
         });
         rows.collect::<Vec<_>>()
     };
-    let (old, new) = (table(&before), table(&after));
+    let old = table(&before);
+    let new = table(&after);
     assert!(new[0].4.contains("WorkGroupMappingType") && new.len() > 100);
     assert!(new.iter().all(|row| old.contains(row)));
     let has_its_match = |a: &(_, _, _, f64, _)| {
@@ -104,7 +106,8 @@ fn a_merge_replaces_an_input_or_its_own_result_and_no_unrelated_file() {
 
 #[test]
 fn every_verb_names_the_line_of_a_damaged_file_and_reads_a_resaved_one_the_same() {
-    let (work, clean) = (Workspace::new(), two_sizes());
+    let work = Workspace::new();
+    let clean = two_sizes();
     for (text, parts) in [
         (&clean[..clean.len() - "- null\n".len()], ["a.yaml:22", "cut short"]),
         (&clean.replacen("DepthU: 4", "DepthU: four", 1), ["a.yaml:9", "`four`"]),
