@@ -36,8 +36,11 @@ fn fetch_and_an_offline_build_give_the_same_bytes_and_a_second_run_does_nothing(
     assert_eq!(fetched["downloaded"], fetched["files"]);
     let build = format!("build --target gfx1100 --types {TYPES} --offline --locked -j 3 --json");
     let first = &elsewhere(&there, &build).succeeds(&[]).json()["reports"][0];
-    let kernels = &first["verification"]["static"]["kernels"];
-    assert_eq!(first["library"]["kernels_compiled_now"], *kernels);
+    let count = |name: &str| first["verification"]["static"][name].as_u64().unwrap();
+    assert_eq!(
+        first["library"]["kernels_compiled_now"],
+        count("kernels") + count("portable_kernels")
+    );
     assert_eq!(differences(&here.files(LIBRARY), &there.files(LIBRARY)), [""; 0]);
     for name in here.files(LIBRARY).keys() {
         let [ours, theirs] = [&here, &there].map(|side| {

@@ -80,6 +80,6 @@ fn both_compile_a_kernel_to_the_same_bytes() {
     let object = lines[0].iter().find_map(|word| word.strip_prefix("-o")).unwrap();
     let compile = action(&lines[0]).inputs(inputs).output(object);
     let [strong, weak]: [Tree; 2] = BOTH.map(|kind| run(kind, &compile).unwrap().outputs);
-    assert!(object.contains("Type_ZZ"));
+    assert!(object.contains("portable"), "{object}");
     assert_eq!(strong.digest(), weak.digest());
 }

@@ -205,11 +205,12 @@ fn the_files_of_types_that_are_not_modelled_must_be_there() {
         let mut entry = LibraryFile::parse(name, &built.0.files(LIBRARY)[name]).unwrap();
         let predicate = Predicate::F32XdlMathOp { value: DataType::BFloat16 };
         let library = Library::Placeholder { value: "TensileLibrary_xf32_gfx1100".into() };
+        let Library::Hardware { rows: by_gpu } = &mut entry.library else { panic!("{entry:?}") };
         let rows = vec![
             Row { predicate, library },
-            Row { predicate: Predicate::TruePred, library: entry.library },
+            Row { predicate: Predicate::TruePred, library: by_gpu[0].library.clone() },
         ];
-        entry.library = Library::Problem { rows };
+        by_gpu[0].library = Library::Problem { rows };
         let mut table = built.table();
         table.solutions[0].problem_type.f32_xdl_math_op = DataType::BFloat16;
         let code = built.0.files(LIBRARY)[&format!("{SHARD}.co")].clone();

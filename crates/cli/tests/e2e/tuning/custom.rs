@@ -41,7 +41,7 @@ fn an_assembly_kernel_is_verified_and_goes_with_a_merged_file() {
     let work = workspace("logic/plain_dgemm.s", include_str!("plain_dgemm.s"));
     work.run(&format!("logic merge {LOGIC} --out merged/all.yaml")).succeeds(&[]);
     work.build(DGEMM, "--logic merged").succeeds(&["3 of 3 kernels"]);
-    work.edit("merged/plain_dgemm.s", "v_add_nc_u32 v1, 8", "v_add_nc_u32 v1, 0");
+    work.edit("merged/plain_dgemm.s", "null, 8, 1,", "null, 0, 1,");
     work.build(DGEMM, "--logic merged").fails(1, &["plain_dgemm fails at", "wrong result"]);
 }
 
@@ -51,6 +51,7 @@ fn a_kernel_that_is_wrong_or_needs_more_than_it_asserts_fails_the_build() {
         (HIP, "+= p.alpha *", "-= p.alpha *", 1, ["plain_dgemm fails at", "wrong result"]),
         (LOGIC, "BetaValue: 1", "BetaValue: false", 1, ["plain_dgemm fails at", "wrong result"]),
         (LOGIC, "0ElementMultiple: 8", "0ElementMultiple: 1", 1, ["plain_dgemm fails at", "M 11"]),
+        (HIP, "size_t batch", "int16_t batch", 1, ["plain_dgemm fails at", "batch "]),
         (HIP, "double sum", "dubble sum", 1, ["plain_dgemm.hip:13", "dubble"]),
         (HIP, "void plain_dgemm", "void other", 1, ["plain_dgemm", "is not in the file"]),
         (LOGIC, "plain_dgemm", "absent", 2, ["mine.yaml:6", "absent.hip"]),
