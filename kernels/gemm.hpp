@@ -1,5 +1,5 @@
-// D = alpha * op(A) * op(B) + beta * C, column-major. A job is one tile of one batch, and one of the
-// `Parts` into which K is split.
+// D = alpha * op(A) * op(B) + beta * C, column-major. A job is one tile of one batch, and one of
+// the `Parts` into which K is split.
 #pragma once
 
 #include "arguments.hpp"

@@ -49,7 +49,8 @@ struct Persistent {
     while (true) {
       job.y += carry(job.x, rows);
       job.batch += carry(job.y, columns);
-      Gemm::work(argumentsAfresh<typename Gemm::Args>(), job, afresh(u32(__ockl_get_local_id(0))), lds);
+      Gemm::work(argumentsAfresh<typename Gemm::Args>(), job, afresh(u32(__ockl_get_local_id(0))),
+                 lds);
       if (jobsLeft <= workgroups) return;
       jobsLeft -= workgroups;
       job.x += workgroups;
@@ -71,6 +72,7 @@ struct Persistent {
   // Brings `digit` below `base`, and returns what that carries to the next digit.
   ROCSMITH_INLINE static u32 carry(u32& digit, u32 base) {
     if (digit < base) return 0;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): rocBLAS launches nothing for an empty D.
     const u32 quotient = __builtin_amdgcn_readfirstlane(i32(digit / base));
     digit -= quotient * base;
     return quotient;

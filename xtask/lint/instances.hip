@@ -4,9 +4,10 @@
 
 using namespace rocsmith;
 
-ROCSMITH_GEMM(real, 1,
-              Gemm<f32, f32, f32, Op::N, Op::T, Change::None, Batch::Strided, OneJob,
-                   BandsOfColumns, 4, NearSource, VectorCore<f32, f32, 16, 8, 4, 4, 8, 2, 1, 16, 1>>)
+ROCSMITH_GEMM(
+    real, 1,
+    Gemm<f32, f32, f32, Op::N, Op::T, Change::None, Batch::Strided, OneJob, BandsOfColumns, 4,
+         NearSource, VectorCore<f32, f32, 16, 8, 4, 4, 8, 2, 1, 16, 1>>)
 ROCSMITH_GEMM(complex, 1,
               Gemm<c64, c64, c64, Op::C, Op::N, Change::None, Batch::Pointers, Persistent, Plain, 1,
                    FarSource, VectorCore<c64, c64, 8, 8, 2, 2, 4, 2, 1, 16, 1>>)

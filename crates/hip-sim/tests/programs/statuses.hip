@@ -62,7 +62,8 @@ void streams_and_flags() {
   CHECK(least == 1 && greatest == -1 && priority == -1);
   OK(hipStreamDestroy(stream));
   FAILS(hipErrorContextIsDestroyed, hipStreamDestroy(stream));
-  FAILS(hipErrorInvalidValue, hipLaunchKernel(reinterpret_cast<const void*>(count), 1, 1, nullptr, 0, stream));
+  FAILS(hipErrorInvalidValue,
+        hipLaunchKernel(reinterpret_cast<const void*>(count), 1, 1, nullptr, 0, stream));
   FAILS(hipErrorInvalidValue, hipStreamCreateWithFlags(&stream, 2));
   FAILS(hipErrorInvalidValue,
         hipEventCreateWithFlags(&event, hipEventReleaseToDevice | hipEventReleaseToSystem));

@@ -58,7 +58,8 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
 
 int main(int /*count*/, char** arguments) {
   first_gpu = arguments[1];
-  std::array<rocblas_double_complex, 8> host = {{{1, 0}, {2, 0}, {3, 0}, {4, 0}}};
+  // Two complex matrices of 2 by 2, as real and imaginary parts.
+  std::array<double, 16> host = {1, 0, 2, 0, 3, 0, 4, 0};
   rocblas_double_complex* matrices = nullptr;
   if (hipMalloc(&matrices, sizeof host) != hipSuccess ||
       hipMemcpy(matrices, host.data(), sizeof host, hipMemcpyHostToDevice) != hipSuccess) {
@@ -75,5 +76,5 @@ int main(int /*count*/, char** arguments) {
   const rocblas_status status = multiply(second, matrices);
   if (hipMemcpy(host.data(), matrices, sizeof host, hipMemcpyDeviceToHost) != hipSuccess) return 2;
   std::printf("%s\n", rocblas_status_to_string(status));
-  return status == rocblas_status_success && host[4].x == 7 && host[7].x == 22 ? 0 : 3;
+  return status == rocblas_status_success && host[8] == 7 && host[14] == 22 ? 0 : 3;
 }
