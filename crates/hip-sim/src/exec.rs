@@ -14,8 +14,9 @@ use rocsmith_engine::{Action, Engine, Program, Sysroot, Tree};
 use rocsmith_sim::{Checks, Config, Disassembler};
 use tempfile::TempDir;
 
-use crate::server::{self, Activity, Server, Trace};
-use crate::{Gpu, stand_in};
+use crate::gpu::Gpu;
+use crate::server::{self, Activity, Server};
+use crate::stand_in;
 
 const STAND_IN: &str = "/rocsmith/lib";
 const PREFIX: &str = "/rocsmith/prefix";
@@ -55,14 +56,13 @@ impl Setup {
         gpu: Gpu,
         disassembler: Arc<dyn Disassembler>,
     ) -> Self {
-        let (sysroot, device) = (sysroot.clone(), Config::default());
         Self {
             library: None,
             prefix: None,
-            device,
+            device: Config::default(),
             trace: None,
             dry_run: false,
-            sysroot,
+            sysroot: sysroot.clone(),
             stand_ins,
             gpu,
             disassembler,
@@ -114,23 +114,29 @@ impl Invocation {
             let inside = place_inside(folder);
             program = program.bind_writable(folder, inside).current_dir(inside);
         }
-        self.env.iter().fold(program, |program, (name, value)| program.env(name, value))
+        for (name, value) in &self.env {
+            program = program.env(name, value);
+        }
+        program
     }
 
     /// This invocation, with a host folder's libraries, programs and packages for CMake and pkg-config
     /// on the search paths.
     #[must_use]
     pub fn with_prefix(&self, prefix: Option<&Path>) -> Self {
-        let mut this = Self { prefix: prefix.map(Path::to_owned), ..self.clone() };
-        for (name, folder) in SEARCHED.iter().filter(|_| prefix.is_some()) {
+        let mut invocation = Self { prefix: prefix.map(Path::to_owned), ..self.clone() };
+        if prefix.is_none() {
+            return invocation;
+        }
+        for (name, folder) in SEARCHED {
             let mut list = OsString::new();
-            for (_, value) in this.env.extract_if(.., |(set, _)| set == name) {
+            for (_, value) in invocation.env.extract_if(.., |(variable, _)| variable == name) {
                 list.extend([value.as_os_str(), ":".as_ref()]);
             }
             list.push(format!("{PREFIX}{folder}"));
-            this.env.push((name.into(), list));
+            invocation.env.push((name.into(), list));
         }
-        this
+        invocation
     }
 }
 
@@ -219,11 +225,16 @@ impl<'a> Simulator<'a> {
         std::thread::scope(|scope| {
             let served = scope.spawn(|| self.server.serve(ours, invocation.checks));
             let mut output = Vec::new();
-            let read = pipe.map(|mut pipe| pipe.read_to_end(&mut output)).transpose();
+            let read = match pipe {
+                Some(mut pipe) => pipe.read_to_end(&mut output),
+                None => Ok(0),
+            };
             let status = child.wait().at("wait for", name)?;
             read.at("read the output of", name)?;
             let activity = served.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            self.server.trace.as_ref().map_or(Ok(()), Trace::check)?;
+            if let Some(trace) = &self.server.trace {
+                trace.check()?;
+            }
             Ok(Outcome { status, output, activity })
         })
     }

@@ -24,14 +24,15 @@ impl Gpu {
             return Err(Error::bad_input(format!("no GPU is a {}", processor.name))
                 .hint(format!("name one of its members: {}", processor.members.join(", "))));
         }
-        let (xnack, sramecc) = (target.xnack() == Some(true), target.sramecc() == Some(true));
+        let xnack = target.xnack() == Some(true);
+        let sramecc = target.sramecc() == Some(true);
         let features = [("sramecc", processor.sramecc, sramecc), ("xnack", processor.xnack, xnack)];
-        let target_id = features
-            .iter()
-            .filter(|(_, exists, _)| *exists)
-            .fold(processor.name.clone(), |id, (name, _, on)| {
-                format!("{id}:{name}{}", if *on { '+' } else { '-' })
-            });
+        let mut target_id = processor.name.clone();
+        for (name, exists, on) in features {
+            if exists {
+                target_id += &format!(":{name}{}", if on { '+' } else { '-' });
+            }
+        }
         let generics = targets.processors().filter(|other| other.members.contains(&processor.name));
         Ok(Self { generics: generics.cloned().collect(), processor, target_id, xnack, sramecc })
     }

@@ -10,16 +10,10 @@ mod objdump;
 mod server;
 mod stand_in;
 pub mod suite;
+mod sync;
 
 pub use exec::{Invocation, Outcome, Setup, Simulator};
 pub use gpu::Gpu;
 pub use objdump::Objdump;
 pub use server::{Activity, is_trace};
 pub use stand_in::StandIn;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic on one thread is reported when that thread is joined, so others need not repeat it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -9,9 +9,9 @@ use rocsmith_formats::tensile::{Call, Predicate, ProblemType, Shard, Solution};
 use rocsmith_sim::{Class, Stats};
 use serde::Serialize;
 
-use crate::gpu::{Purpose, Session};
-use crate::smoke::{Case, Trial};
-use crate::{Library, Runner};
+use crate::gpu::{Purpose, Runner, Session};
+use crate::library::Library;
+use crate::smoke::{Case, RecentMatrices, Trial};
 
 /// The most elements in one matrix. The CPU reference holds each in 16 bytes.
 const MAX_ELEMENTS: u64 = 1 << 26;
@@ -69,7 +69,7 @@ impl Counts {
             Class::Vector => "vector",
             Class::Matrix => "matrix",
             Class::Lds => "lds",
-            _ => "vector_memory",
+            Class::VectorMemory => "vector_memory",
         };
         Self {
             classes: stats.classes().into_iter().map(|(class, sum)| (name(class), sum)).collect(),
@@ -104,8 +104,9 @@ impl Library<'_> {
         let (shard, solution) = selected.ok_or_else(|| {
             Error::failed(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"))
         })?;
-        let trial =
-            Trial { library: self, shard, solution, problem, case: case_for(solution, size) };
+        let case = case_for(solution, size);
+        let matrices = &RecentMatrices::default();
+        let trial = Trial { library: self, matrices, shard, solution, problem, case };
         let simulated = matches!(runner, Runner::Simulator { .. });
         let cost =
             Session::new(self, runner).with_gpu(Purpose::Measure, |gpu| trial.run(gpu, true))?.cost;
@@ -126,7 +127,7 @@ impl Library<'_> {
         // AMD's metadata leaves out accumulation registers. The descriptor is what the GPU reads.
         let processor = self.target.processor();
         let one_file =
-            processor.agprs > 0 && processor.simd.is_some_and(|it| it.vgprs > processor.vgprs);
+            processor.agprs > 0 && processor.simd.is_some_and(|simd| simd.vgprs > processor.vgprs);
         let block = if one_file || descriptor.wavefront_size == 32 { 8 } else { 4 };
         let footprint = Footprint {
             threads: solution.size_mapping.threads(),

@@ -71,3 +71,23 @@ impl From<RunError> for Error {
         failure.error
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kind_of(kind: FaultKind, detail: &str) -> FailureKind {
+        let fault = Fault { kind, kernel: "k".into(), detail: detail.into(), location: None };
+        RunError::from(fault).context("k fails".into()).kind
+    }
+
+    #[test]
+    fn only_a_fault_that_the_simulator_does_not_model_is_inconclusive() {
+        assert_eq!(kind_of(FaultKind::Unsupported, ""), FailureKind::Inconclusive);
+        // What a message quotes has no bearing.
+        assert_eq!(
+            kind_of(FaultKind::OutOfBounds, FaultKind::Unsupported.headline()),
+            FailureKind::Failed
+        );
+    }
+}

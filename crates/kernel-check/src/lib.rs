@@ -1,4 +1,4 @@
-//! Checks a GEMM library, ours or anyone's: first without running it ([`Library::check`]), then by
+//! Checks a GEMM library, ours or anyone's: first without running it ([`View::check`]), then by
 //! launching its kernels as rocBLAS would and comparing with the CPU ([`Library::smoke_test`]).
 
 mod bench;

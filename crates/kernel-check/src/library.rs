@@ -6,17 +6,15 @@ use std::sync::Arc;
 use rocsmith_catalog::{Defect, TargetId, Targets};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
-use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed, ProblemType};
+use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed};
 
-use crate::smoke::RecentMatrices;
-use crate::{Bytes, Files, Inventory, View};
+use crate::view::{Bytes, Files, View};
 
 /// A library folder, seen from one target.
 pub struct Library<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) files: &'a Tree,
     pub(crate) seed: u64,
-    pub(crate) recent_matrices: RecentMatrices,
     view: View<'a>,
 }
 
@@ -26,7 +24,7 @@ impl<'a> Library<'a> {
         Self::open_as(engine, target, files, Loader::V6_4, &target.processor().name)
     }
 
-    /// The same as `loader` does, when it takes the GPU for `processor`.
+    /// Reads those files as `loader` does, when it takes the GPU for `processor`.
     pub fn open_as(
         engine: &'a Engine,
         target: &'a TargetId,
@@ -38,13 +36,16 @@ impl<'a> Library<'a> {
         let parse = |stem: &str, format: Format| {
             Parsed::read(stem, format, &stored.read(&format.file_name(stem))?).map(Arc::new)
         };
-        let folder = Folder::open_partly(loader, processor, |name| stored.has(name), parse)
-            .and_then(|(folder, flaws)| flaws.into_iter().next().map_or(Ok(folder), Err))
-            .map_err(|it| {
-                it.error.context(format!("rocBLAS cannot load the library for {target}"))
-            })?;
+        let cannot_load =
+            |error: Error| error.context(format!("rocBLAS cannot load the library for {target}"));
+        let (folder, flaws) =
+            Folder::open_partly(loader, processor, |name| stored.has(name), parse)
+                .map_err(|flaw| cannot_load(flaw.error))?;
+        if let Some(flaw) = flaws.into_iter().next() {
+            return Err(cannot_load(flaw.error));
+        }
         let view = View::new(target, folder, stored);
-        Ok(Self { engine, files, seed: 0, recent_matrices: RecentMatrices::default(), view })
+        Ok(Self { engine, files, seed: 0, view })
     }
 
     /// As [`View::with_known_defects`].
@@ -64,11 +65,6 @@ impl<'a> Library<'a> {
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
-
-    /// As [`View::check`].
-    pub fn check(&self, problem_types: &[ProblemType], newest_version: u8) -> Inventory {
-        self.view.check(problem_types, newest_version)
-    }
 }
 
 impl<'a> Deref for Library<'a> {
@@ -81,8 +77,16 @@ impl<'a> Deref for Library<'a> {
 
 /// The name under which a folder that `has` some files holds the library file `name`.
 pub fn stored_name(name: &str, has: impl Fn(&str) -> bool) -> Option<String> {
-    let suffixes = COMPRESSED_SUFFIXES.iter().filter(|_| name.ends_with(".dat"));
-    [&""].into_iter().chain(suffixes).map(|suffix| format!("{name}{suffix}")).find(|it| has(it))
+    if has(name) {
+        return Some(name.to_owned());
+    }
+    if !name.ends_with(".dat") {
+        return None;
+    }
+    COMPRESSED_SUFFIXES
+        .iter()
+        .map(|suffix| format!("{name}{suffix}"))
+        .find(|candidate| has(candidate))
 }
 
 struct Stored<'a> {
@@ -92,7 +96,7 @@ struct Stored<'a> {
 
 impl Stored<'_> {
     fn find(&self, name: &str) -> Option<String> {
-        stored_name(name, |it| self.files.get(it).is_some())
+        stored_name(name, |candidate| self.files.get(candidate).is_some())
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>> {
@@ -108,5 +112,21 @@ impl Files for Stored<'_> {
 
     fn bytes(&self, name: &str) -> Result<Bytes> {
         Ok(Box::new(self.read(name)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_table_may_be_stored_compressed_and_the_plain_one_comes_first() {
+        let find = |name, files: &[&str]| stored_name(name, |file| files.contains(&file));
+        for suffix in COMPRESSED_SUFFIXES {
+            let table = format!("a.dat{suffix}");
+            assert_eq!(find("a.dat", &[&table]).as_ref(), Some(&table));
+            assert_eq!(find("a.dat", &[&table, "a.dat"]).as_deref(), Some("a.dat"));
+            assert_eq!(find("a.co", &[&format!("a.co{suffix}")]), None);
+        }
     }
 }

@@ -5,9 +5,9 @@ use rocsmith_formats::tensile::{
     Batching, Call, ProblemType, ScalarValue, Shard, Solution, workspace_bytes,
 };
 
-use crate::gpu::{Gpu, Purpose, Session};
-use crate::smoke::{Case, Trial};
-use crate::{Library, Runner};
+use crate::gpu::{Gpu, Purpose, Runner, Session};
+use crate::library::Library;
+use crate::smoke::{C, Case, D, RecentMatrices, Trial};
 
 /// How much of a matrix is written at a time.
 const CHUNK: u64 = 1 << 20;
@@ -16,12 +16,17 @@ const CHUNK: u64 = 1 << 20;
 pub struct Profiler<'a> {
     library: &'a Library<'a>,
     session: Session<'a>,
+    matrices: RecentMatrices,
 }
 
 impl<'a> Profiler<'a> {
     /// Threads may share it, and with it what has been decoded.
     pub fn new(library: &'a Library<'a>, runner: &'a Runner<'a>) -> Self {
-        Self { library, session: Session::new(library, runner) }
+        Self {
+            library,
+            session: Session::new(library, runner),
+            matrices: RecentMatrices::default(),
+        }
     }
 
     /// The wave instructions that `solution` executes on the simulator, for a right result.
@@ -31,7 +36,14 @@ impl<'a> Profiler<'a> {
         if case.is_empty() {
             return Ok(0);
         }
-        let trial = Trial { library: self.library, shard, solution, problem, case };
+        let trial = Trial {
+            library: self.library,
+            matrices: &self.matrices,
+            shard,
+            solution,
+            problem,
+            case,
+        };
         let passed = self.session.with_gpu(Purpose::Test, |gpu| trial.run(gpu, false))?;
         Ok(passed.cost.counts.instructions / u64::from(case.batches))
     }
@@ -64,7 +76,7 @@ impl<'a> Profiler<'a> {
         call.alternate = demands.alternate;
         for which in 0..call.matrices.len() {
             call.matrices[which].address = match which {
-                3 if demands.in_place => call.matrices[2].address,
+                D if demands.in_place => call.matrices[C].address,
                 _ => fill(gpu, &call, which)?,
             };
         }
@@ -81,7 +93,8 @@ impl<'a> Profiler<'a> {
     }
 
     fn find(&self, solution: &Solution) -> Result<(&'a Shard, ProblemType)> {
-        let has = |shard: &&Shard| shard.file.solutions.iter().any(|it| it.name == solution.name);
+        let has =
+            |shard: &&Shard| shard.file.solutions.iter().any(|other| other.name == solution.name);
         let found = self.library.folder.shards().find(has).zip(solution.problem());
         found.ok_or_else(|| Error::failed(format!("the library has no GEMM {}", solution.name)))
     }
@@ -106,5 +119,6 @@ fn fill(gpu: &mut dyn Gpu, call: &Call, which: usize) -> Result<u64> {
         (0..call.batches.into()).flat_map(|batch: u64| (address + batch * each).to_le_bytes());
     let pointers = Vec::from_iter(pointers);
     let array = gpu.alloc(pointers.len() as u64, "the pointers to a matrix")?;
-    gpu.write(array, &pointers).map(|()| array)
+    gpu.write(array, &pointers)?;
+    Ok(array)
 }

@@ -11,7 +11,7 @@ use rocsmith_formats::tensile::{
     Folder, KernelLaunch, Shard, Solution, helper_file_name, xnack_file_name,
 };
 
-use crate::is_defect_in;
+use crate::defect::is_defect_in;
 
 /// A file's bytes, read or mapped.
 pub type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
@@ -34,7 +34,7 @@ impl<T: Files> Files for &T {
     }
 }
 
-/// All that the static checks need.
+/// A library folder's tables and files, for one target. The static checks need no more than this.
 pub struct View<'a> {
     pub(crate) target: &'a TargetId,
     pub(crate) source: Box<dyn Files + 'a>,
@@ -55,7 +55,10 @@ impl<'a> View<'a> {
     /// rocBLAS to do so has patched its runtime too.
     #[must_use]
     pub fn with_relative(self, targets: &Targets) -> Self {
-        Self { relative: targets.processor(self.processor()).map(|it| it.elf_machine), ..self }
+        Self {
+            relative: targets.processor(self.processor()).map(|processor| processor.elf_machine),
+            ..self
+        }
     }
 
     /// Its tables.
@@ -100,7 +103,7 @@ impl<'a> View<'a> {
         Ok(self.unbundle(name)?.0.to_vec())
     }
 
-    /// Also the version of the bundle's header, if the file is a compressed bundle.
+    /// The code object in the file `name`, and the header's version if the file is a compressed bundle.
     pub(crate) fn unbundle(&self, name: &str) -> Result<(Bytes, Option<u16>)> {
         let bytes = self.shipped(name)?;
         if !is_bundle(&bytes) {
@@ -109,13 +112,12 @@ impl<'a> View<'a> {
         let mut bundle = Bundle::open(Cursor::new(&**bytes))?;
         // Whether generic code suits this GPU is for the check of its ELF header to say.
         let mut entries = bundle.entries().iter();
-        let generic = entries.find(|it| it.target_id().is_some_and(|id| id.contains("-generic")));
+        let generic =
+            entries.find(|entry| entry.target_id().is_some_and(|id| id.contains("-generic")));
         let entry = bundle.select(&self.target.to_string()).or(generic.cloned());
         let missing = || Error::failed(format!("the bundle has no entry for {}", self.target));
-        Ok((
-            Box::new(bundle.read(&entry.ok_or_else(missing)?)?),
-            bundle.compression().map(|it| it.version()),
-        ))
+        let code = bundle.read(&entry.ok_or_else(missing)?)?;
+        Ok((Box::new(code), bundle.compression().map(|header| header.version())))
     }
 
     /// The settings of `xnack` that a GPU of the target can have, the default first.

@@ -1,6 +1,6 @@
 //! How a device is set up.
 
-/// The settings of a [`Device`](crate::Device). Start from `Config::default()` and set fields.
+/// The settings of a [`Device`](crate::Device).
 #[derive(Debug, Clone)]
 pub struct Config {
     /// How many workgroups run at once. Results do not depend on it, unless workgroups race

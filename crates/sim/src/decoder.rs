@@ -3,6 +3,8 @@
 //! One of AMD's files has millions of instructions, but few distinct ones. An instruction means the
 //! same wherever it stands, so each is disassembled and decoded once.
 
+#![expect(clippy::disallowed_types, reason = "the dictionaries are looked up, never iterated")]
+
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,10 +12,10 @@ use std::sync::Arc;
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::code_object::CodeObject;
 
-use crate::Disassembler;
-use crate::disassembly::{instructions, object_with};
+use crate::dialect::Dialect;
+use crate::disassembly::{Disassembler, instructions, object_with};
 use crate::function::Function;
-use crate::isa::{Dialect, Instruction, Line, likely_length};
+use crate::isa::{Instruction, Line, likely_length};
 
 /// The disassembler is slow to start, so it is given more than the function that is wanted: at
 /// first so many bytes of code, and twice as many each time that the same object needs it again.

@@ -4,25 +4,19 @@ use std::sync::Arc;
 
 use rocsmith_diagnostic::Result;
 
-use crate::{Config, Disassembler, Executable, Fault, Memory, Module, Stats};
+use crate::config::Config;
+use crate::disassembly::Disassembler;
+use crate::executable::Executable;
+use crate::fault::Fault;
+use crate::launch::Launch;
+use crate::memory::Memory;
+use crate::module::Module;
+use crate::stats::Stats;
 
 /// A simulated GPU. It is cheap to make, and can be shared between threads.
 pub struct Device {
     config: Config,
     memory: Memory,
-}
-
-/// The shape and arguments of one launch.
-#[derive(Debug, Clone, Copy)]
-pub struct Launch<'a> {
-    /// The grid, in work-items. The last workgroup in each direction may be partial.
-    pub grid: [u32; 3],
-    /// The workgroup, in work-items.
-    pub workgroup: [u32; 3],
-    /// LDS bytes beyond the kernel's own.
-    pub dynamic_lds: u32,
-    /// The explicit arguments, packed. The simulator adds the hidden ones.
-    pub kernarg: &'a [u8],
 }
 
 impl Device {

@@ -29,7 +29,9 @@ pub(crate) fn object_with(code_object: &[u8], code: &[u8]) -> Vec<u8> {
     file[16..18].copy_from_slice(&RELOCATABLE.to_le_bytes());
     file[24..40].fill(0);
     file[40..48].copy_from_slice(&(sections_at as u64).to_le_bytes());
-    let (segments, sections, section_with_names) = (0, 3, 2);
+    let segments = 0;
+    let sections = 3;
+    let section_with_names = 2;
     let counts = [segments, SECTION_HEADER_BYTES, sections, section_with_names];
     file[56..64].copy_from_slice(counts.map(u16::to_le_bytes).as_flattened());
     file.extend(SECTION_NAMES);

@@ -8,9 +8,11 @@ use rocsmith_diagnostic::Result;
 use rocsmith_formats::code_object::{CodeObject, Kernel};
 
 use crate::decoder::{Decoder, Source};
+use crate::dialect::Dialect;
+use crate::disassembly::Disassembler;
+use crate::fault::{Fault, FaultKind};
 use crate::function::Function;
-use crate::isa::{Dialect, mnemonics};
-use crate::{Disassembler, Fault, FaultKind};
+use crate::isa::mnemonics;
 
 /// How many instructions the functions that are kept may have together.
 const KEPT_INSTRUCTIONS: usize = 200_000;
@@ -61,7 +63,8 @@ impl Executable {
         let (_, function) = self.kernel(kernel)?;
         let mut inspection = Inspection::default();
         for (index, instruction) in function.instructions.iter().enumerate() {
-            let (address, text) = (function.address(index), function.text(index));
+            let address = function.address(index);
+            let text = function.text(index);
             inspection.mnemonics.extend(mnemonics(text).map(str::to_owned));
             inspection
                 .unknown

@@ -14,7 +14,7 @@ pub struct Fault {
     /// What happened, in a sentence.
     pub detail: String,
     /// Where it happened; `None` if the kernel never started.
-    pub site: Option<Box<Site>>,
+    pub location: Option<Box<Location>>,
 }
 
 /// The sorts of [`Fault`].
@@ -49,7 +49,7 @@ pub enum FaultKind {
 
 /// The place of a [`Fault`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Site {
+pub struct Location {
     /// The instruction's address in the code object, as `llvm-objdump` shows it.
     pub address: u64,
     /// The instruction's text.
@@ -87,8 +87,8 @@ impl From<Fault> for Error {
         let error = Error::failed(fault.kind.headline())
             .reason(&fault.detail)
             .reason(format_args!("kernel {}", fault.kernel));
-        let Some(site) = fault.site else { return error };
-        let Site { address, instruction, workgroup: [x, y, z], wave, lane } = *site;
+        let Some(location) = fault.location else { return error };
+        let Location { address, instruction, workgroup: [x, y, z], wave, lane } = *location;
         error
             .reason(format_args!("at {address:#x}: {instruction}"))
             .reason(format_args!("workgroup ({x}, {y}, {z}), wave {wave}, lane {lane}"))
@@ -105,6 +105,6 @@ impl std::error::Error for Fault {}
 
 impl Fault {
     pub(crate) fn before_start(kind: FaultKind, kernel: &str, detail: impl fmt::Display) -> Self {
-        Self { kind, kernel: kernel.to_owned(), detail: detail.to_string(), site: None }
+        Self { kind, kernel: kernel.to_owned(), detail: detail.to_string(), location: None }
     }
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::isa::{Dialect, Instruction, Stretch};
+use crate::dialect::Dialect;
+use crate::isa::{Instruction, Stretch};
 
 pub(crate) struct Function {
     pub range: Range<u64>,

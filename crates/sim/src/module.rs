@@ -5,7 +5,8 @@ use std::ops::Range;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::{CodeObject, Relocation};
 
-use crate::{Executable, Memory};
+use crate::executable::Executable;
+use crate::memory::Memory;
 
 const R_AMDGPU_ABS32_LO: u32 = 1;
 const R_AMDGPU_ABS32_HI: u32 = 2;

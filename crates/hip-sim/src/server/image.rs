@@ -6,9 +6,9 @@ use rocsmith_engine::Digest;
 use rocsmith_formats::bundle::{Entry, Image};
 use rocsmith_sim::Executable;
 
-use super::Server;
 use super::protocol::{Connection, MAX_BYTES, Message, Status, WANTS_BYTES};
-use crate::lock;
+use super::state::Server;
+use crate::sync::lock;
 
 /// A range of the process's memory. It ends early where the process has nothing mapped.
 struct Remote<'a> {

@@ -80,7 +80,9 @@ impl Connection {
     }
 
     pub(super) fn receive(&mut self) -> io::Result<Message> {
-        let (code, word_count, byte_count) = (self.word()?, self.word()?, self.word()?);
+        let code = self.word()?;
+        let word_count = self.word()?;
+        let byte_count = self.word()?;
         if word_count > MAX_WORDS || byte_count > MAX_BYTES {
             return Err(io::ErrorKind::InvalidData.into());
         }

@@ -6,11 +6,11 @@ use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 
 use rocsmith_diagnostic::Error;
-use rocsmith_sim::{Checks, Device, Fault, FaultKind, Launch, Memory, Module};
+use rocsmith_sim::{Checks, Config, Device, Fault, FaultKind, Launch, Memory, Module};
 
 use super::protocol::{self, Connection, Message, Status};
-use super::{Activity, Server};
-use crate::lock;
+use super::state::{Activity, Server};
+use crate::sync::lock;
 
 /// The words of a successful reply, or the whole of a refusal.
 type Reply = Result<Vec<u64>, Message>;
@@ -37,9 +37,7 @@ pub(super) fn serve(
         let reason = "the HIP stand-in is from another version of rocsmith";
         return connection.send(&Status::NoDevice.because(reason));
     }
-    let mut config = server.config.clone();
-    config.checks = checks;
-    let device = match Device::new(config) {
+    let device = match Device::new(Config { checks, ..server.config.clone() }) {
         Ok(device) => device,
         Err(error) => return connection.send(&Status::NoDevice.because(error)),
     };
@@ -49,13 +47,17 @@ pub(super) fn serve(
     let mut session = Session { server, activity, connection, device, modules, modules_loaded: 0 };
     loop {
         let request = session.connection.receive()?;
-        let reply = session.answer(&request).map_or_else(|refusal| refusal, Message::success);
+        let reply = match session.answer(&request) {
+            Ok(words) => Message::success(words),
+            Err(refusal) => refusal,
+        };
         session.connection.send(&reply)?;
     }
 }
 
 fn description(server: &Server, device: &Device) -> Message {
-    let (memory, processor) = (device.memory(), &server.gpu.processor);
+    let memory = device.memory();
+    let processor = &server.gpu.processor;
     let mut words = vec![memory.base(), memory.size(), server.config.memory_bytes];
     let limits = [processor.multiprocessors(), processor.lds_bytes, processor.default_wave_size];
     words.extend(limits.map(u64::from));
@@ -79,20 +81,26 @@ impl Session<'_> {
             (protocol::FORGET, &[address, size]) => done(forget(memory, address, size)),
             (protocol::USED, []) => Ok(vec![memory.used()]),
             (protocol::ACCESS, &[address, pitch, width, count, write]) => {
-                let mut starts = self.rows(address, pitch, width, count)?;
-                done(starts.try_for_each(|start| match write {
-                    0 => Ok(()),
-                    _ => memory.mark_written(start..start + width),
-                }))
+                let starts = self.rows(address, pitch, width, count)?;
+                if write != 0 {
+                    for start in starts {
+                        memory.mark_written(start..start + width).map_err(invalid_value)?;
+                    }
+                }
+                Ok(Vec::new())
             }
             (protocol::COPY, &[to, to_pitch, from, from_pitch, width, count]) => {
                 let targets = self.rows(to, to_pitch, width, count)?;
-                let mut pairs = targets.zip(self.rows(from, from_pitch, width, count)?);
-                done(pairs.try_for_each(|(to, from)| memory.copy(to, from, width)))
+                let sources = self.rows(from, from_pitch, width, count)?;
+                for (to, from) in targets.zip(sources) {
+                    memory.copy(to, from, width).map_err(invalid_value)?;
+                }
+                Ok(Vec::new())
             }
             (protocol::LOAD, &[address, limit]) => self.load(address, limit),
             (protocol::UNLOAD, [module]) => {
-                self.modules.remove(module).map(|_| Vec::new()).ok_or_else(unknown_module)
+                self.modules.remove(module).ok_or_else(unknown_module)?;
+                Ok(Vec::new())
             }
             (protocol::KERNEL, &[module]) => self.describe_kernel(module, &text()),
             (protocol::VARIABLE, &[module]) => {
@@ -122,7 +130,8 @@ impl Session<'_> {
             return Err(Status::InvalidValue.because(format!("{address:#x} is in no allocation")));
         };
         let span = count.saturating_sub(1).saturating_mul(pitch).saturating_add(width);
-        let (start, end) = (allocation.range.start, allocation.range.end);
+        let start = allocation.range.start;
+        let end = allocation.range.end;
         if span > end - address || !(1..=pitch).contains(&width) {
             return Err(Status::InvalidValue.because(format!(
                 "{span} bytes at offset {} go past the end of {} bytes of {}",
@@ -192,8 +201,13 @@ impl Session<'_> {
 fn forget(memory: &Memory, address: u64, size: u64) -> Result<(), Error> {
     const PIECE: u64 = 64 << 10;
     let fresh = memory.alloc(size.min(PIECE), "fresh memory")?;
-    let mut offsets = (0..size).step_by(PIECE as usize);
-    let copied = offsets.try_for_each(|at| memory.copy(address + at, fresh, PIECE.min(size - at)));
+    let mut copied = Ok(());
+    for offset in (0..size).step_by(PIECE as usize) {
+        copied = memory.copy(address + offset, fresh, PIECE.min(size - offset));
+        if copied.is_err() {
+            break;
+        }
+    }
     copied.and(memory.free(fresh))
 }
 
@@ -210,7 +224,12 @@ fn refuse_launch(fault: Fault, activity: &mut Activity) -> Message {
 }
 
 fn done(result: Result<(), Error>) -> Reply {
-    result.map(|()| Vec::new()).map_err(|error| Status::InvalidValue.because(error))
+    result.map_err(invalid_value)?;
+    Ok(Vec::new())
+}
+
+fn invalid_value(error: Error) -> Message {
+    Status::InvalidValue.because(error)
 }
 
 fn unknown_module() -> Message {
@@ -223,18 +242,15 @@ fn garbled() -> Message {
 
 #[cfg(test)]
 mod tests {
-    use rocsmith_sim::Config;
-
     use super::*;
 
     #[test]
     fn more_than_half_of_the_memory_can_be_forgotten() {
-        let mut config = Config::default();
-        config.memory_bytes = 1 << 20;
-        let device = Device::new(config).unwrap();
-        let (memory, size) = (device.memory(), 700_001);
+        let device = Device::new(Config { memory_bytes: 1 << 20, ..Config::default() }).unwrap();
+        let memory = device.memory();
+        let size = 700_001;
         let address = memory.alloc(size, "a graph's memory").unwrap();
-        memory.fill(address, size, 7).unwrap();
+        memory.write(address, &vec![7; size as usize]).unwrap();
 
         forget(memory, address, size).unwrap();
         let mut bytes = vec![1; size as usize];

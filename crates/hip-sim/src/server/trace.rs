@@ -8,7 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_sim::Launch;
 use serde_json::{Value, json};
 
-use crate::lock;
+use crate::sync::lock;
 
 const SCHEMA: u32 = 1;
 
@@ -51,8 +51,10 @@ impl Trace {
 
     /// Fails if a line was lost.
     pub(crate) fn check(&self) -> Result<()> {
-        let state = lock(&self.0);
-        state.as_ref().map(drop).map_err(|why| Error::failed("cannot write the trace").reason(why))
+        match &*lock(&self.0) {
+            Ok(_) => Ok(()),
+            Err(why) => Err(Error::failed("cannot write the trace").reason(why)),
+        }
     }
 }
 

@@ -79,7 +79,9 @@ fn conventions<'a>(
 ) -> impl Iterator<Item = (ProblemType, &'a Solution)> {
     let mut found = BTreeMap::new();
     for solution in library.shards().flat_map(Shard::reachable) {
-        let Some(problem) = solution.problem().filter(|it| problems.contains(it)) else { continue };
+        let Some(problem) = solution.problem().filter(|problem| problems.contains(problem)) else {
+            continue;
+        };
         // The cases have one alpha and beta, two batches, and a D of their own.
         let mut call = Call::new(problem, size_for(solution), 2);
         call.matrices[3].address = 1;
@@ -88,10 +90,14 @@ fn conventions<'a>(
         if !solution.problem_predicate.holds(&call, library.processor()) {
             continue;
         }
-        let it = &solution.size_mapping;
-        let flags = [it.source_kernel, it.work_group_mapping > 1, it.stagger_u != 0];
-        let split =
-            (it.global_split_u, it.global_accumulation, it.preload_kernargs, call.alternate);
+        let mapping = &solution.size_mapping;
+        let flags = [mapping.source_kernel, mapping.work_group_mapping > 1, mapping.stagger_u != 0];
+        let split = (
+            mapping.global_split_u,
+            mapping.global_accumulation,
+            mapping.preload_kernargs,
+            call.alternate,
+        );
         found.entry((problem.types, problem.batching, flags, split)).or_insert((problem, solution));
     }
     found.into_values()
@@ -99,10 +105,10 @@ fn conventions<'a>(
 
 /// Two tiles each way, and enough of K for each part of a split to iterate twice.
 fn size_for(solution: &Solution) -> [u32; 3] {
-    let it = &solution.size_mapping;
-    let depth = it.depth_u.saturating_mul(it.global_split_u).saturating_mul(2);
+    let mapping = &solution.size_mapping;
+    let depth = mapping.depth_u.saturating_mul(mapping.global_split_u).saturating_mul(2);
     let k = depth.max(solution.problem_predicate.least_k());
-    let size = [it.macro_tile[0], it.macro_tile[1], k].map(|side| side.saturating_add(3));
+    let size = [mapping.macro_tile[0], mapping.macro_tile[1], k].map(|side| side.saturating_add(3));
     solution.problem_predicate.demands().fit(size)
 }
 

@@ -22,7 +22,9 @@ impl Layout {
         let lines = yaml.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         let list = lines.filter(|line| !line.is_empty()).skip_while(|&line| line != "Arguments:");
         let items = list.skip(1).map_while(|line| line.strip_prefix("- ")?.split_once(':'));
-        let (mut fields, mut record, mut mark) = (BTreeMap::new(), Vec::new(), 0u8);
+        let mut fields = BTreeMap::new();
+        let mut record = Vec::new();
+        let mut mark = 0u8;
         for (name, kind) in items {
             let (element, count) = kind.trim().split_once('*').unwrap_or((kind.trim(), "1"));
             let count: u8 =

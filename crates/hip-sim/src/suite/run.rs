@@ -3,15 +3,18 @@
 use std::fs;
 use std::sync::Mutex;
 
-use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_diagnostic::{Error, IoContext, Result, decode_text};
 use rocsmith_engine::{Stage, Tree};
 use rocsmith_formats::tensile::{Folder, ProblemType};
 
-use super::cases::Case;
+use super::case::Case;
 use super::layout::Layout;
-use super::log::{self, Log, Verdict};
-use super::{Finding, Report, Suite, bench, rows};
-use crate::{Invocation, Outcome, Simulator, lock};
+use super::options::Suite;
+use super::report::{Finding, Report};
+use super::verdict::{Log, Verdict};
+use super::{bench, bench_output, test_output};
+use crate::exec::{Invocation, Outcome, Simulator};
+use crate::sync::lock;
 
 /// More cases in a process spread its start-up further; fewer balance the jobs better.
 const MOST_CASES_IN_A_PROCESS: usize = 200;
@@ -68,8 +71,8 @@ impl Simulator<'_> {
         self.bench(library, problems, source, false)
     }
 
-    /// The same where `source` is of another release than the sysroot's, whose data files it
-    /// cannot make. Each case is then a command line and a process of its own, which is slower.
+    /// As [`Self::run_bench`], where `source` is of another release than the sysroot's and cannot
+    /// make its data files. Each case then gets a command line and a process, which is slower.
     pub fn run_bench_by_flags(
         &self,
         library: &Folder,
@@ -86,7 +89,8 @@ impl Simulator<'_> {
         source: &Tree,
         by_flags: bool,
     ) -> Result<Report> {
-        let (layout, wanted) = (&self.layout(source)?, bench::cases(library, problems));
+        let layout = &self.layout(source)?;
+        let wanted = bench::cases(library, problems);
         let cases = self.cases_in(&bench::yaml(&wanted), source, layout)?;
         if cases.len() != wanted.len() {
             let counts = format!("{} cases became {}", wanted.len(), cases.len());
@@ -99,8 +103,10 @@ impl Simulator<'_> {
     }
 
     fn layout(&self, source: &Tree) -> Result<Layout> {
-        let yaml = source.read(self.engine.store(), "clients/include/rocblas_common.yaml")?;
-        Layout::parse(&String::from_utf8_lossy(&yaml))
+        let path = "clients/include/rocblas_common.yaml";
+        let yaml = decode_text(&source.read(self.engine.store(), path)?)
+            .map_err(|error| Error::failed(format!("cannot read {path}")).reason(error))?;
+        Layout::parse(&yaml)
     }
 
     fn run_cases(
@@ -122,15 +128,23 @@ impl Simulator<'_> {
         let size = cases.len().div_ceil(2 * jobs).clamp(1, MOST_CASES_IN_A_PROCESS);
         let kinds = cases.chunk_by(|a, b| a.is_bad_arg(layout) == b.is_bad_arg(layout));
         let shares = Mutex::new(kinds.flat_map(|kind| kind.chunks(size)));
-        let job = || {
-            let done = std::iter::from_fn(|| lock(&shares).next()).try_for_each(|s| run.share(s));
-            // An error is not one case's, so the other jobs would only meet it too.
-            done.inspect_err(|_| lock(&shares).by_ref().for_each(drop))
+        let next_share = || lock(&shares).next();
+        let job = || -> Result<()> {
+            while let Some(share) = next_share() {
+                if let Err(error) = run.share(share) {
+                    // An error is not one case's, so the other jobs would only meet it too.
+                    while next_share().is_some() {}
+                    return Err(error);
+                }
+            }
+            Ok(())
         };
-        std::thread::scope(|scope| {
-            let jobs: Vec<_> = (0..jobs).map(|_| scope.spawn(job)).collect();
-            let mut ends = jobs.into_iter().map(|job| job.join());
-            ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        std::thread::scope(|scope| -> Result<()> {
+            let threads: Vec<_> = (0..jobs).map(|_| scope.spawn(job)).collect();
+            for thread in threads {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            }
+            Ok(())
         })?;
 
         let mut report = std::mem::take(&mut *lock(&run.report));
@@ -172,10 +186,11 @@ impl Run<'_> {
             let outcome = self.process(&left)?;
             let output = String::from_utf8_lossy(&outcome.output);
             let log = match self.client {
-                Client::Test => log::parse(&output, &outcome.activity),
-                Client::Bench => rows::parse(&output, &left, self.layout),
+                Client::Test => test_output::parse(&output, &outcome.activity),
+                Client::Bench => bench_output::parse(&output, &left, self.layout),
             };
-            let blamed = log.cases.values().any(|(_, it)| matches!(it, Verdict::Failed(_)));
+            let blamed =
+                log.cases.values().any(|(_, verdict)| matches!(verdict, Verdict::Failed(_)));
             if !blamed && (!log.complete || outcome.exit_code() != 0) {
                 let lines: Vec<_> = output.lines().collect();
                 return Err(Error::failed(format!(
@@ -196,7 +211,11 @@ impl Run<'_> {
         let mut data = self.layout.signature.clone();
         for case in cases {
             let mut record = case.record.clone();
-            self.layout.set_text(&mut record, "category", &format!("{}{}", log::TAG, case.index));
+            self.layout.set_text(
+                &mut record,
+                "category",
+                &format!("{}{}", test_output::TAG, case.index),
+            );
             data.extend(record);
         }
         let folder = tempfile::tempdir().at("create a folder in", std::env::temp_dir())?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rocsmith_engine::Digest;
 
-use super::cases::Case;
+use super::case::Case;
 use super::layout::Layout;
 
 const STRATUM: [&str; 7] =
@@ -32,7 +32,7 @@ pub(super) fn draw(cases: Vec<Case>, layout: &Layout, count: usize, seed: u64) -
 
 #[cfg(test)]
 mod tests {
-    use super::super::cases::tests::record;
+    use super::super::case::tests::record;
     use super::super::layout::tests::YAML;
     use super::*;
 

@@ -7,9 +7,9 @@ use rocsmith_formats::tensile::{
     Call, KernelLaunch, Loader, PORTABLE_SUFFIX, Shard, Solution, helper_file_name,
 };
 
-use super::Inventory;
+use super::inventory::Inventory;
 use super::solutions::why_impossible;
-use crate::{Bytes, View};
+use crate::view::{Bytes, View};
 
 /// Small and large, since the size of D decides which helper kernel adds up a split K.
 const SIZES: [[u32; 3]; 4] = [[1, 1, 1], [96, 96, 1], [4095, 4095, 1], [4096, 4096, 1]];
@@ -19,11 +19,13 @@ type Builds = Vec<(String, CodeObject)>;
 
 pub(super) fn check(library: &View<'_>, newest_version: u8, inventory: &mut Inventory) {
     let builds = |name: &str, inventory: &mut Inventory| -> Builds {
-        let open = |(file, xnack): (String, _)| {
-            let object = open(library, &file, xnack, newest_version, inventory)?;
-            Some((file, object))
-        };
-        library.builds_of(name).into_iter().filter_map(open).collect()
+        let mut builds = Builds::new();
+        for (file, xnack) in library.builds_of(name) {
+            if let Some(object) = open(library, &file, xnack, newest_version, inventory) {
+                builds.push((file, object));
+            }
+        }
+        builds
     };
     let helper_file = helper_file_name(library.processor());
     let helpers = builds(&helper_file, inventory);
@@ -33,14 +35,17 @@ pub(super) fn check(library: &View<'_>, newest_version: u8, inventory: &mut Inve
         inventory.kernels -= portable;
         inventory.helper_kernels += object.kernels.len() - portable;
     }
-    let by_file = |shard| library.solutions_by_file(shard).into_iter().map(move |it| (shard, it));
+    let by_file =
+        |shard| library.solutions_by_file(shard).into_iter().map(move |file| (shard, file));
     let files = Vec::from_iter(library.shards_with_portable().flat_map(by_file));
     let parts = files.into_par_iter().with_max_len(1).map(|(shard, (name, solutions))| {
         let mut part = Inventory::default();
         // Unless the library is lazy, the source kernels are with the helpers.
         let opened = (name != helper_file).then(|| builds(&name, &mut part));
         let own = opened.as_ref().unwrap_or(&helpers);
-        for solution in solutions.into_iter().filter(|it| library.defect_of(it).is_none()) {
+        for solution in
+            solutions.into_iter().filter(|solution| library.defect_of(solution).is_none())
+        {
             check_solution(library, shard, solution, [own, &helpers], &mut part);
         }
         part
@@ -119,9 +124,13 @@ fn open(
         return None;
     }
     let parse = |(bytes, compression): (Bytes, _)| Ok((CodeObject::parse(&bytes)?, compression));
-    let (object, compression) = (library.unbundle(file).and_then(parse))
-        .map_err(|error| inventory.report("unreadable-code-object", file, error.to_string()))
-        .ok()?;
+    let (object, compression) = match library.unbundle(file).and_then(parse) {
+        Ok(opened) => opened,
+        Err(error) => {
+            inventory.report("unreadable-code-object", file, error.to_string());
+            return None;
+        }
+    };
     inventory.layout.compression = inventory.layout.compression.max(compression);
     inventory.code_objects += 1;
     inventory.kernels += object.kernels.len();
@@ -129,7 +138,8 @@ fn open(
     inventory.kernels_with_spills += spills.count();
 
     if !suits(&object, library, xnack) {
-        let (machine, name) = (object.machine, object.target.as_deref().unwrap_or("no target"));
+        let machine = object.machine;
+        let name = object.target.as_deref().unwrap_or("no target");
         let message = format!("it is for machine {machine:#x} ({name}), not {}", library.target);
         inventory.report("wrong-target", file, message);
     }
@@ -145,13 +155,15 @@ fn open(
         );
         inventory.report("code-object-too-new", file, message);
     }
-    if let Some(symbol) =
-        object.relocations.iter().find(|r| r.symbol_address.is_none() && !r.symbol.is_empty())
+    if let Some(relocation) = object
+        .relocations
+        .iter()
+        .find(|relocation| relocation.symbol_address.is_none() && !relocation.symbol.is_empty())
     {
         inventory.report(
             "undefined-symbol",
             file,
-            format!("it needs {}, and does not define it", symbol.symbol),
+            format!("it needs {}, and does not define it", relocation.symbol),
         );
     }
     Some(object)
@@ -168,7 +180,7 @@ fn suits(object: &CodeObject, library: &View<'_>, xnack: Option<bool>) -> bool {
         .iter()
         .chain([elf_machine])
         .chain(&library.relative)
-        .any(|it| *it == object.machine)
+        .any(|machine| *machine == object.machine)
         && allows(object.xnack, xnack)
         && allows(object.sramecc, library.target.sramecc())
 }

@@ -2,10 +2,8 @@
 
 use rocsmith_formats::tensile::{Call, ProblemType};
 
-use super::Inventory;
-use crate::View;
-
-pub(super) const UNSERVED: &str = "unserved-problem";
+use super::inventory::{Inventory, UNSERVED};
+use crate::view::View;
 
 /// A solution may ask for a least size, so the smallest sizes are the likeliest to have none.
 const SIZES: [[u32; 3]; 3] = [[1, 1, 0], [1, 1, 1], [4097, 4097, 4097]];

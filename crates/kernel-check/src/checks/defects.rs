@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rocsmith_formats::tensile::{Library as Node, ProblemType, Property, Shard, Solution};
 
-use super::Inventory;
-use crate::defect::solutions_of;
-use crate::{View, is_defect_in};
+use super::inventory::Inventory;
+use crate::defect::{is_defect_in, solutions_of};
+use crate::view::View;
 
 pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
     for defect in library.defects.iter().filter(|defect| !defect.harmless) {

@@ -1,7 +1,7 @@
 //! No solution takes an ordinary call whose workgroups the GPU cannot number.
 
-use super::Inventory;
-use crate::View;
+use super::inventory::Inventory;
+use crate::view::View;
 
 pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
     let generation = library.target.processor().generation;

@@ -2,9 +2,9 @@
 
 use rocsmith_formats::tensile::{Call, Predicate, SizeMapping, Solution};
 
-use super::Inventory;
+use super::inventory::Inventory;
 use super::tables::{is_about_hardware, is_about_problem};
-use crate::View;
+use crate::view::View;
 
 /// `globalAccumulation` for a split K with a buffer of sums for each part.
 const BUFFER_FOR_EACH_PART: u32 = 2;

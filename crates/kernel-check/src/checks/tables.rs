@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_formats::tensile::{Format, Library as Node, Predicate, Row, Shard};
 
-use super::Inventory;
-use crate::View;
+use super::inventory::Inventory;
+use crate::view::View;
 
 /// The ways to compare sizes that Tensile's reader knows. It refuses a file with any other.
 const DISTANCES: [&str; 7] =

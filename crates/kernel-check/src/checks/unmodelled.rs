@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use rocsmith_formats::code_object::CodeObject;
 use rocsmith_formats::tensile::{Format, Parsed};
 
-use super::{Finding, Inventory};
-use crate::View;
+use super::inventory::{Finding, Inventory};
+use crate::view::View;
 
 pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
     let tables = Vec::from_iter(library.folder.unread_files());

@@ -90,7 +90,8 @@ impl Client {
         bytes: &[u8],
     ) -> io::Result<(u64, u64, Vec<u8>)> {
         let mut header = [0; 10];
-        (header[0], header[1]) = (request as u64, bytes.len() as u64);
+        header[0] = request as u64;
+        header[1] = bytes.len() as u64;
         header[2..][..numbers.len()].copy_from_slice(numbers);
         let requests = self.requests.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         requests.write_all(header.map(u64::to_ne_bytes).as_flattened())?;

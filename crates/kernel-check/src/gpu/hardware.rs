@@ -10,10 +10,10 @@ use rocsmith_engine::Digest;
 use rocsmith_formats::tensile::KernelLaunch;
 
 use super::client::{Client, Request};
+use super::device::{Cost, Gpu};
 use super::machine::{GpuError, feature_mismatch};
-use super::{Cost, Gpu};
-use crate::Library;
 use crate::failure::RunError;
+use crate::library::Library;
 
 const WARM_UP: u64 = 3;
 const REPEATS: u64 = 10;
@@ -79,7 +79,8 @@ impl Hardware {
         let mut client = Client::start(client).map_err(failed)?;
         let (_, list) = client.ask(Request::List, &[], &[]).map_err(failed)?;
         let list = String::from_utf8_lossy(&list);
-        let (mut others, mut mismatch) = (Vec::new(), None);
+        let mut others = Vec::new();
+        let mut mismatch = None;
         for (number, line) in (0..).zip(list.lines()) {
             let garbled = || failed(Error::failed(format!("it describes a device as {line:?}")));
             let device = Device::parse(line).ok_or_else(garbled)?;
@@ -128,19 +129,20 @@ impl Hardware {
         self.device.is_apu
     }
 
-    pub(super) fn borrow_for<'a>(&'a self, library: &'a Library<'a>) -> Borrowed<'a> {
+    pub(super) fn lock_for<'a>(&'a self, library: &'a Library<'a>) -> LockedGpu<'a> {
         let opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
-        Borrowed { library, device: &self.device, opened }
+        LockedGpu { library, device: &self.device, opened }
     }
 }
 
-pub(super) struct Borrowed<'a> {
+/// The GPU, while one thread has it to itself.
+pub(super) struct LockedGpu<'a> {
     library: &'a Library<'a>,
     device: &'a Device,
     opened: MutexGuard<'a, Opened>,
 }
 
-impl Borrowed<'_> {
+impl LockedGpu<'_> {
     /// The client's number for the code object `file`, which it loads on first use.
     fn module(&mut self, file: &str) -> Result<u64> {
         // Of a code object that is built for each setting of xnack, callers name the one for off.
@@ -170,7 +172,7 @@ impl Borrowed<'_> {
     }
 }
 
-impl Gpu for Borrowed<'_> {
+impl Gpu for LockedGpu<'_> {
     fn is_exact(&self) -> bool {
         false
     }

@@ -8,9 +8,9 @@ use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::KernelLaunch;
 use rocsmith_sim::{Config, Device, Disassembler, Executable, Launch, Module};
 
-use super::{Cost, Gpu, Purpose, SparseGpu};
-use crate::Library;
+use super::device::{Cost, Gpu, Purpose, SparseGpu};
 use crate::failure::RunError;
+use crate::library::Library;
 
 /// Parsed code objects, by file name.
 pub(super) type Executables = Mutex<BTreeMap<String, Executable>>;
@@ -31,12 +31,22 @@ impl<'a> Simulated<'a> {
         disassembler: &'a Arc<dyn Disassembler>,
         purpose: Purpose,
     ) -> Result<Self> {
-        let mut config = Config::default();
-        config.count_traffic = purpose == Purpose::Measure;
-        config.threads = if config.count_traffic { library.engine.config().jobs.get() } else { 1 };
-        config.count_mnemonics = true;
-        let (device, modules) = (Device::new(config)?, BTreeMap::new());
-        Ok(Self { library, executables, disassembler, device, modules, allocations: Vec::new() })
+        let count_traffic = purpose == Purpose::Measure;
+        let threads = if count_traffic { library.engine.config().jobs.get() } else { 1 };
+        let device = Device::new(Config {
+            threads,
+            count_traffic,
+            count_mnemonics: true,
+            ..Config::default()
+        })?;
+        Ok(Self {
+            library,
+            executables,
+            disassembler,
+            device,
+            modules: BTreeMap::new(),
+            allocations: Vec::new(),
+        })
     }
 
     fn load(&mut self, file: &str) -> Result<()> {
@@ -67,7 +77,9 @@ impl Gpu for Simulated<'_> {
     }
 
     fn alloc(&mut self, bytes: u64, label: &str) -> Result<u64> {
-        self.device.memory().alloc(bytes, label).inspect(|&address| self.allocations.push(address))
+        let address = self.device.memory().alloc(bytes, label)?;
+        self.allocations.push(address);
+        Ok(address)
     }
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
@@ -76,11 +88,15 @@ impl Gpu for Simulated<'_> {
 
     fn read(&mut self, address: u64, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        self.device.memory().read(address, &mut bytes).map(|()| bytes)
+        self.device.memory().read(address, &mut bytes)?;
+        Ok(bytes)
     }
 
     fn free_all(&mut self) -> Result<()> {
-        self.allocations.drain(..).try_for_each(|address| self.device.memory().free(address))
+        for address in self.allocations.drain(..) {
+            self.device.memory().free(address)?;
+        }
+        Ok(())
     }
 
     fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost, RunError> {

@@ -4,7 +4,8 @@ use std::fmt;
 
 use rocsmith_formats::tensile::{Alternate, Demands, ScalarValue, Solution};
 
-/// The most sums in a case that is only there to try a workgroup mapping.
+/// The most elements of D, times the parts of a split K, in a case that only tries a
+/// workgroup mapping.
 const MAX_BANDED: u64 = 1 << 15;
 
 /// rocBLAS splits K only when it is long, which for a thousand parts is too long to try. That is for
@@ -106,7 +107,8 @@ impl Case {
     /// Two whole bands of a workgroup mapping and a part of one, if the tiles are small enough.
     fn banded_for(solution: &Solution) -> Option<Self> {
         let mapping = &solution.size_mapping;
-        let ([m, n, _], band) = (mapping.macro_tile, mapping.work_group_mapping.unsigned_abs());
+        let [m, n, _] = mapping.macro_tile;
+        let band = mapping.work_group_mapping.unsigned_abs();
         let columns = n.saturating_mul(band).saturating_mul(2).saturating_add(1);
         let work = u64::from(m) * u64::from(columns) * u64::from(mapping.global_split_u);
         (band > 1 && work <= MAX_BANDED).then(|| Self::plain([m + 1, columns, 1]))
@@ -166,6 +168,11 @@ impl fmt::Display for Case {
             (self.alternate != Alternate::Off, "fp16_alt_impl"),
             (self.xnack, "xnack+"),
         ];
-        notes.iter().filter(|(holds, _)| *holds).try_for_each(|(_, note)| write!(f, ", {note}"))
+        for (holds, note) in notes {
+            if holds {
+                write!(f, ", {note}")?;
+            }
+        }
+        Ok(())
     }
 }

@@ -8,11 +8,10 @@ use rocsmith_formats::tensile::{Batching, Call, ProblemType};
 
 use super::case::Case;
 use super::numbers::Number;
-use super::problem::{Batches, Problem};
+use super::problem::{A, B, Batches, C, D, Problem};
 
 /// Fills the gaps in a matrix, and D before the run. In every float type it makes a NaN.
 const UNTOUCHED: u8 = 0xff;
-const D: usize = 3;
 /// How many cases' matrices are kept. Kernels run in the order of their names, so those with one
 /// tile, and thus the same cases, come together.
 const KEPT_CASES: usize = 32;
@@ -55,9 +54,9 @@ impl Matrices {
         let call = &problem.call;
         let [a, b, c] = &problem.inputs;
         let before = [
-            encode(call, 0, Some(a)),
-            encode(call, 1, Some(b)),
-            encode(call, 2, Some(c)),
+            encode(call, A, Some(a)),
+            encode(call, B, Some(b)),
+            encode(call, C, Some(c)),
             encode(call, D, case.in_place.then_some(c)),
         ];
         let results = (0..call.batches as usize).map(|batch| problem.reference(batch)).collect();
@@ -72,7 +71,8 @@ impl Matrices {
             return Ok(());
         }
         let call = &self.problem.call;
-        let (kind, rows) = (call.problem.types.output, call.size[0] as usize);
+        let kind = call.problem.types.output;
+        let rows = call.size[0] as usize;
         for Element { batch, place, buffer, byte } in elements(call, D) {
             let bytes = byte..byte + kind.bytes() as usize;
             let found_bytes = &mut found[buffer][bytes.clone()];
@@ -87,7 +87,8 @@ impl Matrices {
                 (actual - expected).abs() <= tolerance
             };
             if !(close(actual.re, expected.re) && close(actual.im, expected.im)) {
-                let (row, column) = (place % rows, place / rows);
+                let row = place % rows;
+                let column = place / rows;
                 return Err(Error::failed(format!(
                     "wrong result: D[{row}, {column}] of batch {batch} is {actual}, and should be {expected}"
                 )));
@@ -96,7 +97,9 @@ impl Matrices {
         }
         // Every element is right now, so any difference is in a gap.
         for (found, expected) in found.iter().zip(&self.expected) {
-            if let Some(byte) = found.iter().zip(expected).position(|(a, b)| a != b) {
+            if let Some(byte) =
+                found.iter().zip(expected).position(|(found, expected)| found != expected)
+            {
                 return Err(Error::failed(format!(
                     "stray store: byte {byte} of D's buffer changed, and is no element of D"
                 )));
@@ -117,7 +120,8 @@ struct Element {
 }
 
 fn elements(call: &Call, which: usize) -> impl Iterator<Item = Element> + use<> {
-    let (matrix, size) = (call.matrices[which], call.element_bytes()[which] as usize);
+    let matrix = call.matrices[which];
+    let size = call.element_bytes()[which] as usize;
     let [rows, columns] = call.shapes()[which].map(|side| side as usize);
     let strided = call.problem.batching == Batching::Strided;
     (0..call.batches as usize).flat_map(move |batch| {
@@ -138,7 +142,7 @@ fn elements(call: &Call, which: usize) -> impl Iterator<Item = Element> + use<> 
 /// With no `values`, every byte is [`UNTOUCHED`].
 fn encode(call: &Call, which: usize, values: Option<&Batches>) -> Buffers {
     let types = call.problem.types;
-    let kind = if which < 2 { types.input } else { types.output };
+    let kind = if which < C { types.input } else { types.output };
     let mut buffers = Buffers::new();
     for Element { batch, place, buffer, byte } in elements(call, which) {
         buffers.resize(buffer + 1, Vec::new());

@@ -89,3 +89,37 @@ pub(super) fn exact_bits(kind: DataType) -> i32 {
         DataType::Double | DataType::ComplexDouble => 53,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rounded(kind: DataType, value: f64) -> f64 {
+        Number::decode(kind, &Number::of(kind, value, 0.0).encode(kind)).re
+    }
+
+    #[test]
+    fn each_type_holds_whole_numbers_up_to_its_exact_bits_and_no_further() {
+        for kind in [
+            DataType::Int8,
+            DataType::BFloat16,
+            DataType::Half,
+            DataType::Float,
+            DataType::ComplexFloat,
+            DataType::Int32,
+        ] {
+            let limit = f64::from(1_u32 << exact_bits(kind));
+            assert_eq!(rounded(kind, 1.0 - limit), 1.0 - limit, "{kind:?}");
+            assert_ne!(rounded(kind, limit + 1.0), limit + 1.0, "{kind:?}");
+        }
+    }
+
+    #[test]
+    fn fp16_alt_impl_truncates_or_rounds_to_bf16() {
+        let narrowed = |re, how| Number { re, im: 0.0 }.narrowed(how).re;
+        // From 512 on, bf16s are four apart.
+        assert_eq!(narrowed(515.0, Alternate::Off), 515.0);
+        assert_eq!(narrowed(515.0, Alternate::Truncate), 512.0);
+        assert_eq!(narrowed(515.0, Alternate::Round), 516.0);
+    }
+}

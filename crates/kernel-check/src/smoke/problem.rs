@@ -9,6 +9,13 @@ use rocsmith_formats::tensile::{Alternate, Call, DataType, Op, ProblemType, Scal
 use super::case::Case;
 use super::numbers::{Number, exact_bits};
 
+// The places of the four matrices in a `Call`.
+pub(super) const A: usize = 0;
+pub(super) const B: usize = 1;
+pub(crate) const C: usize = 2;
+pub(crate) const D: usize = 3;
+pub(super) const NAMES: [&str; 4] = ["A", "B", "C", "D"];
+
 /// The batches of one matrix, column-major and without gaps.
 pub(super) type Batches = Vec<Vec<Number>>;
 
@@ -31,17 +38,18 @@ impl Problem {
         let mut call = Call::new(problem, case.size, case.batches);
         if case.padded {
             let shapes = call.shapes();
-            for (i, gap) in [1, 2, 3, 5].into_iter().enumerate() {
-                let matrix = &mut call.matrices[i];
+            for (which, gap) in [1, 2, 3, 5].into_iter().enumerate() {
+                let matrix = &mut call.matrices[which];
                 matrix.offset = gap.into();
                 matrix.leading += gap;
-                matrix.batch_stride = matrix.leading * shapes[i][1] + gap;
+                matrix.batch_stride = matrix.leading * shapes[which][1] + gap;
             }
         }
         if case.in_place {
-            call.matrices[2] = call.matrices[3];
+            call.matrices[C] = call.matrices[D];
         }
-        call.scalars = Self::scalars(problem, case).map(|it| it.encode(problem.types.compute()));
+        call.scalars =
+            Self::scalars(problem, case).map(|scalar| scalar.encode(problem.types.compute()));
         call.alternate = case.alternate;
         call
     }
@@ -62,7 +70,8 @@ impl Problem {
     }
 
     pub(super) fn new(problem: ProblemType, case: &Case) -> Self {
-        let (types, compute) = (problem.types, problem.types.compute());
+        let types = problem.types;
+        let compute = problem.types.compute();
         let [alpha, beta] = Self::scalars(problem, case);
 
         // Half of the range is for alpha times the sum, and half for beta times C.
@@ -91,7 +100,7 @@ impl Problem {
     /// D for one batch, before it is rounded to its type.
     pub(super) fn reference(&self, batch: usize) -> Vec<Number> {
         let [m, n, k] = self.call.size.map(|side| side as usize);
-        let [a, b, c] = [0, 1, 2].map(|matrix| &self.inputs[matrix][batch]);
+        let [a, b, c] = [A, B, C].map(|matrix| &self.inputs[matrix][batch]);
         let apply = |op, stored: &[Number], rows: usize, columns: usize| -> Vec<Number> {
             let element = |at: usize| match (op, stored[at / rows + at % rows * columns]) {
                 (Op::N, _) => stored[at],
@@ -101,22 +110,25 @@ impl Problem {
             (0..rows * columns).map(|at| element(at).narrowed(self.narrowing)).collect()
         };
         let [op_a, op_b] = self.call.problem.ops;
-        let (mut a, mut b, mut k) = (apply(op_a, a, m, k), apply(op_b, b, k, n), k);
+        let mut a = apply(op_a, a, m, k);
+        let mut b = apply(op_b, b, k, n);
+        let mut k = k;
+        // Each element of a packed int8 holds four steps of K.
         if self.call.problem.types.input == DataType::Int8x4 {
-            let bytes = |it: &Number| {
-                (it.re as i32).to_le_bytes().map(|byte| Number { re: (byte as i8).into(), im: 0.0 })
-            };
-            a = a
-                .chunks(m)
-                .flat_map(|column| {
-                    (0..4).flat_map(move |byte| column.iter().map(move |it| bytes(it)[byte]))
-                })
-                .collect();
-            (b, k) = (b.iter().flat_map(bytes).collect(), 4 * k);
+            let mut columns = Vec::new();
+            for column in a.chunks(m) {
+                for byte in 0..4 {
+                    columns.extend(column.iter().map(|packed| unpack_int8(packed)[byte]));
+                }
+            }
+            a = columns;
+            b = b.iter().flat_map(unpack_int8).collect();
+            k *= 4;
         }
         let part = |all: &[Number], of: fn(&Number) -> f64| Vec::from_iter(all.iter().map(of));
         let product = |of_a, of_b| real_product(&part(&a, of_a), &part(&b, of_b), [m, n, k]);
-        let (re, im) = (|it: &Number| it.re, |it: &Number| it.im);
+        let re = |number: &Number| number.re;
+        let im = |number: &Number| number.im;
         let mut d = Vec::from_iter(product(re, re).into_iter().map(|re| Number { re, im: 0.0 }));
         if self.call.problem.types.input.is_complex() {
             let others = product(im, im).into_iter().zip(product(re, im)).zip(product(im, re));
@@ -141,6 +153,10 @@ impl Problem {
         let largest_sum = self.alpha.re.abs() * f64::from(self.call.size[2]) * self.bound.powi(2);
         largest_sum * unit(types.compute()) + expected.abs() * unit(types.output)
     }
+}
+
+fn unpack_int8(packed: &Number) -> [Number; 4] {
+    (packed.re as i32).to_le_bytes().map(|byte| Number { re: (byte as i8).into(), im: 0.0 })
 }
 
 fn real_product(a: &[f64], b: &[f64], [m, n, k]: [usize; 3]) -> Vec<f64> {

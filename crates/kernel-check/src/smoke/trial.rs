@@ -6,14 +6,11 @@ use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Batching, Call, ProblemType, Shard, Solution, workspace_bytes};
 
 use super::case::Case;
-use super::matrices::Buffers;
-use super::problem::Problem;
-use crate::Library;
+use super::matrices::{Buffers, RecentMatrices};
+use super::problem::{A, B, C, D, NAMES, Problem};
 use crate::failure::RunError;
 use crate::gpu::{Cost, Gpu};
-
-const NAMES: [&str; 4] = ["A", "B", "C", "D"];
-const D: usize = 3;
+use crate::library::Library;
 
 /// What a passed trial did.
 #[derive(Debug, Default)]
@@ -24,6 +21,7 @@ pub(crate) struct Passed {
 
 pub(crate) struct Trial<'a> {
     pub library: &'a Library<'a>,
+    pub matrices: &'a RecentMatrices,
     pub shard: &'a Shard,
     pub solution: &'a Solution,
     pub problem: ProblemType,
@@ -55,18 +53,18 @@ impl Trial<'_> {
 
     fn attempt(&self, gpu: &mut dyn Gpu, timed: bool) -> Result<Passed, RunError> {
         let case = &self.case;
-        let matrices = self.library.recent_matrices.get(self.problem, *case);
+        let matrices = self.matrices.get(self.problem, *case);
         let mut call = matrices.problem.call.clone();
         let [a, b, c, d] = &matrices.before;
         if case.uses_ab {
-            place(gpu, &mut call, 0, a)?;
-            place(gpu, &mut call, 1, b)?;
+            place(gpu, &mut call, A, a)?;
+            place(gpu, &mut call, B, b)?;
         }
         let results = place(gpu, &mut call, D, d)?;
         if case.in_place {
-            call.matrices[2] = call.matrices[D];
+            call.matrices[C] = call.matrices[D];
         } else if case.uses_c {
-            place(gpu, &mut call, 2, c)?;
+            place(gpu, &mut call, C, c)?;
         }
         match workspace_bytes(self.solution, &call) {
             0 => {}
@@ -103,9 +101,10 @@ fn place(
     which: usize,
     buffers: &Buffers,
 ) -> Result<Vec<(u64, usize)>> {
-    let mut upload = |bytes: &[u8], label: &str| {
+    let mut upload = |bytes: &[u8], label: &str| -> Result<(u64, usize)> {
         let address = gpu.alloc(bytes.len() as u64, &format!("{label} {}", NAMES[which]))?;
-        gpu.write(address, bytes).map(|()| (address, bytes.len()))
+        gpu.write(address, bytes)?;
+        Ok((address, bytes.len()))
     };
     let placed = buffers.iter().map(|bytes| upload(bytes, "matrix")).collect::<Result<Vec<_>>>()?;
     let pointers: Vec<u8> = placed.iter().flat_map(|(address, _)| address.to_le_bytes()).collect();

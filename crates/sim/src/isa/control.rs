@@ -3,10 +3,11 @@
 use rocsmith_formats::code_object::Denormals;
 
 use super::operand::{Format, Uniform};
-use super::text::{Text, split_mnemonic};
-use super::{Decoded, Dialect, Flow, Line};
-use crate::FaultKind;
-use crate::state::{EXEC, Register, Step, Stop, VCC, Wave};
+use super::text::{Decoded, Line, Text, split_mnemonic};
+use crate::dialect::Dialect;
+use crate::fault::FaultKind;
+use crate::registers::{EXEC, Register, VCC};
+use crate::state::{Step, Stop, Wave};
 
 /// Hints and cache controls, which change no result in a simulator that has no caches or timing.
 /// Stores take effect at once, so the waits for them are here too.
@@ -49,6 +50,17 @@ const NO_EFFECT: &[&str] = &[
 
 /// In a wait: no limit.
 const ANY: u8 = u8::MAX;
+
+/// What a wave does after an instruction. Addresses are the code object's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Next,
+    /// Goes to the instruction's target.
+    Branch,
+    Jump(u64),
+    Barrier,
+    End,
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Control {
@@ -127,9 +139,10 @@ impl Control {
             "s_cbranch_execz" => Condition::Any(EXEC, false),
             "s_cbranch_execnz" => Condition::Any(EXEC, true),
             name @ ("s_getpc_b64" | "s_setpc_b64" | "s_swappc_b64") => {
-                let link = (name != "s_setpc_b64").then(|| text.write_sgprs()).transpose()?;
-                let to = (name != "s_getpc_b64").then(|| text.uniform(Format::B64)).transpose()?;
-                return Ok(Some(Self::Jump { link: link.map(|(first, _)| first), next, to }));
+                let link = if name == "s_setpc_b64" { None } else { Some(text.write_sgprs()?.0) };
+                let to =
+                    if name == "s_getpc_b64" { None } else { Some(text.uniform(Format::B64)?) };
+                return Ok(Some(Self::Jump { link, next, to }));
             }
             _ => return Ok(None),
         };

@@ -1,9 +1,9 @@
 //! Instructions that move values between lanes, or between lanes and scalar registers.
 
-use super::Decoded;
 use super::operand::{Format, Uniform};
-use super::text::Text;
-use crate::state::{Counter, Halves, LANES, Outstanding, Register, Vgpr, Wave, each_lane};
+use super::text::{Decoded, Text};
+use crate::registers::{Halves, Register, Vgpr};
+use crate::state::{Counter, LANES, Outstanding, Wave, each_lane};
 
 pub(super) enum CrossLane {
     /// With no lane named, the first that is active.
@@ -48,7 +48,11 @@ impl CrossLane {
             name @ ("v_readlane_b32" | "v_readfirstlane_b32") => Self::Read {
                 to: text.write_sgprs()?.0,
                 from: text.read_vgprs(1)?,
-                lane: (name == "v_readlane_b32").then(|| text.uniform(Format::B32)).transpose()?,
+                lane: if name == "v_readlane_b32" {
+                    Some(text.uniform(Format::B32)?)
+                } else {
+                    None
+                },
             },
             "v_writelane_b32" => Self::Write {
                 to: text.write_vgprs(1)?,
@@ -69,7 +73,8 @@ impl CrossLane {
                 },
             },
             name @ ("v_permlane16_b32" | "v_permlanex16_b32") => {
-                let (to, from) = (text.write_vgprs(1)?, text.read_vgprs(1)?);
+                let to = text.write_vgprs(1)?;
+                let from = text.read_vgprs(1)?;
                 let select = [text.uniform(Format::B32)?, text.uniform(Format::B32)?];
                 let across = if name == "v_permlanex16_b32" { 16 } else { 0 };
                 let flags = text.bits("op_sel", false)?;

@@ -2,9 +2,8 @@
 
 use half::f16;
 
-use crate::state::{
-    ACCUMULATORS, EXEC, M0, PRIVATE_APERTURE, SHARED_APERTURE, TTMP, VCC, Vgpr, Wave,
-};
+use crate::registers::{ACCUMULATORS, EXEC, M0, TTMP, VCC, Vgpr};
+use crate::state::{PRIVATE_APERTURE, SHARED_APERTURE, Wave};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -133,9 +132,11 @@ impl Operand {
     fn registers(word: &str) -> Option<Self> {
         let (name, half) = word.split_once('.').unwrap_or((word, "l"));
         let (file, numbers) = name.split_at_checked(1)?;
-        let range = numbers.strip_prefix('[').and_then(|it| it.strip_suffix(']')?.split_once(':'));
+        let range =
+            numbers.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')?.split_once(':'));
         let (first, last) = range.unwrap_or((numbers, numbers));
-        let (first, last): (u8, u8) = (first.parse().ok()?, last.parse().ok()?);
+        let first: u8 = first.parse().ok()?;
+        let last: u8 = last.parse().ok()?;
         let kind = match file {
             "v" => Kind::Vgpr(first.into()),
             "a" => Kind::Vgpr(ACCUMULATORS + Vgpr::from(first)),
@@ -169,7 +170,7 @@ impl Operand {
 }
 
 fn starts_with_digit(word: &str) -> bool {
-    word.starts_with(|it: char| it.is_ascii_digit())
+    word.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// A decimal or hexadecimal number, with or without a sign.

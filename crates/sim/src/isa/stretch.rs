@@ -4,9 +4,11 @@
 use std::sync::Arc;
 
 use super::control::Control;
+use super::instruction::{Instruction, Op};
+use super::unit::Unit;
 use super::vector::Plain;
-use super::{Instruction, Op, Unit};
-use crate::state::{RegisterSet, Wave};
+use crate::registers::RegisterSet;
+use crate::state::Wave;
 
 /// A shorter stretch saves less than it costs.
 const LEAST_LENGTH: usize = 3;
@@ -50,7 +52,7 @@ impl Stretch {
     /// Whether its instructions would pass their checks, and need no lane masked or value flushed.
     #[inline(always)]
     pub(crate) fn suits(&self, wave: &Wave) -> bool {
-        wave.all_active() && wave.mode.keeps_denormals() && !wave.counters.doubts(&self.named)
+        wave.all_active() && wave.mode.keeps_denormals() && !wave.counters.needs_check(&self.named)
     }
 
     pub(crate) fn execute(&self, wave: &mut Wave, unit: &Unit<'_>) {

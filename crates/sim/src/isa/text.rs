@@ -2,8 +2,20 @@
 //! whatever is left over is not modelled: no modifier is ever ignored by accident.
 
 use super::operand::{Format, Kind, Operand, Uniform, integer};
-use super::{Decoded, Dialect};
-use crate::state::{Halves, NULL, Register, Usage, Vgpr};
+use crate::dialect::Dialect;
+use crate::registers::{Halves, NULL, Register, Usage, Vgpr};
+
+/// What decoding gives, or the reason that the instruction is not modelled.
+pub(super) type Decoded<T> = Result<T, String>;
+
+/// One line of a disassembly.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Line<'a> {
+    pub address: u64,
+    pub text: &'a str,
+    /// The first word of the encoding.
+    pub word: u32,
+}
 
 pub(super) struct Text<'a> {
     /// The mnemonic, without the suffix that names its encoding.
@@ -87,8 +99,11 @@ impl<'a> Text<'a> {
 
     pub(super) fn operand(&mut self) -> Decoded<Operand> {
         let word = self.operands.pop().ok_or_else(|| self.bad_operands())?;
-        let exists = self.dialect.generation >= 12 || !word.contains("ttmp");
-        Operand::parse(word).filter(|_| exists).ok_or_else(|| self.bad_operand(word))
+        // Before gfx12 the trap registers hold nothing that a kernel may read.
+        if self.dialect.generation < 12 && word.contains("ttmp") {
+            return Err(self.bad_operand(word));
+        }
+        Operand::parse(word).ok_or_else(|| self.bad_operand(word))
     }
 
     /// Takes the next operand if it is `off`.
@@ -157,7 +172,7 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn modifier(&mut self, name: &str) -> Option<&'a str> {
-        let index = self.modifiers.iter().position(|(it, _)| *it == name)?;
+        let index = self.modifiers.iter().position(|(key, _)| *key == name)?;
         Some(self.modifiers.remove(index).1)
     }
 
@@ -166,8 +181,8 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn number(&mut self, name: &str) -> Decoded<Option<i64>> {
-        let value = self.modifier(name).map(|value| integer(value).ok_or(value)).transpose();
-        value.map_err(|value| self.bad_modifier(name, value))
+        let Some(value) = self.modifier(name) else { return Ok(None) };
+        integer(value).map(Some).ok_or_else(|| self.bad_modifier(name, value))
     }
 
     /// A modifier such as `op_sel:[0,1,0]`.

@@ -17,14 +17,13 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use rocsmith_diagnostic::{Error, Result};
 
-use crate::Config;
-use region::Region;
-use sparse::Sparse;
-use table::{ALIGNMENT, Backing, Entry, Table};
+use self::region::{Region, WRITTEN};
+use self::sparse::Sparse;
+use self::table::{ALIGNMENT, Backing, Entry, Table};
+use self::view::Held;
+use crate::config::Config;
 pub(crate) use view::{Span, View};
 
-/// The record's value for a byte that has been written. A fresh page's zero means never.
-const WRITTEN: u8 = 0xff;
 /// Address space beyond the capacity, for guard gaps.
 const SLACK: u64 = 40 << 30;
 /// Global addresses have 47 bits; the flat apertures lie above.
@@ -49,24 +48,27 @@ pub struct Allocation {
     pub range: Range<u64>,
     /// What reports call it.
     pub label: String,
-    /// Whether it came from [`Memory::alloc_host`] or [`Memory::alloc_sparse`].
-    pub host_visible: bool,
 }
 
 impl Memory {
     pub(crate) fn new(config: &Config) -> Result<Self> {
-        let (base, capacity) = (config.memory_base, config.memory_bytes);
+        let base = config.memory_base;
+        let capacity = config.memory_bytes;
         let size = capacity.saturating_add(SLACK) / ALIGNMENT * ALIGNMENT;
         if !base.is_multiple_of(ALIGNMENT) || base.saturating_add(size) > ADDRESS_LIMIT {
             return Err(Error::bad_input(format!("no room for {capacity} bytes at {base:#x}"))
                 .reason("device memory starts at a multiple of 64 KiB and ends below 2^47"));
         }
-        let file = config.shared_memory.then(|| mapping::memory_file(size)).transpose();
-        let file = file.map_err(|error| {
+        let no_file = |error| {
             Error::failed("cannot make the file that holds the simulated GPU's memory")
                 .reason(error)
                 .hint("lift `ulimit -f`; only the pages in use take memory")
-        })?;
+        };
+        let file = if config.shared_memory {
+            Some(mapping::memory_file(size).map_err(no_file)?)
+        } else {
+            None
+        };
         Ok(Self(Arc::new(Shared {
             space: base..base + size,
             capacity,
@@ -111,7 +113,8 @@ impl Memory {
     fn allocate(&self, size: u64, label: &str, host_visible: bool) -> Result<u64> {
         let mut table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
         let free = self.0.capacity - table.used;
-        let start = (size <= free).then(|| table.find_room(size)).flatten().ok_or_else(|| {
+        let room = if size <= free { table.find_room(size) } else { None };
+        let start = room.ok_or_else(|| {
             Error::failed("the simulated GPU is out of memory")
                 .reason(format_args!("{label} needs {size} bytes, and {free} are free"))
         })?;
@@ -184,8 +187,8 @@ impl Memory {
     /// The allocation that holds an address.
     pub fn allocation(&self, address: u64) -> Option<Allocation> {
         let table = self.table();
-        let Entry { range, label, host_visible, .. } = table.holding(address, 1)?;
-        Some(Allocation { range: range.clone(), label: label.clone(), host_visible: *host_visible })
+        let Entry { range, label, .. } = table.holding(address, 1)?;
+        Some(Allocation { range: range.clone(), label: label.clone() })
     }
 
     /// Copies bytes to the device.
@@ -194,12 +197,6 @@ impl Memory {
         self.store(address, bytes.len() as u64, |to| unsafe {
             to.copy_from(bytes.as_ptr(), bytes.len());
         })
-    }
-
-    /// Sets `len` bytes to one value.
-    pub fn fill(&self, address: u64, len: u64, value: u8) -> Result<()> {
-        // SAFETY: `store` gives a pointer to that many bytes.
-        self.store(address, len, |to| unsafe { to.write_bytes(value, len as usize) })
     }
 
     /// Records that another process has written these bytes through its own mapping.
@@ -257,6 +254,10 @@ impl Memory {
         write(data);
         mark(entry, address, len);
         Ok(())
+    }
+
+    pub(crate) fn hold(&self) -> Held<'_> {
+        Held { table: self.table() }
     }
 
     fn table(&self) -> RwLockReadGuard<'_, Table> {

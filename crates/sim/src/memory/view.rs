@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::RwLockReadGuard;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Backing, Memory, Table, WRITTEN};
+use super::region::WRITTEN;
+use super::table::{Backing, Table};
 
 /// Keeps every allocation alive for the length of a launch.
 pub(crate) struct Held<'a> {
-    table: RwLockReadGuard<'a, Table>,
+    pub(super) table: RwLockReadGuard<'a, Table>,
 }
 
 /// One thread's access to held memory. It remembers the last allocation that it found.
@@ -30,12 +31,6 @@ pub(crate) struct Span<'a> {
     written: Option<*mut u8>,
     length: usize,
     held: PhantomData<&'a Held<'a>>,
-}
-
-impl Memory {
-    pub(crate) fn hold(&self) -> Held<'_> {
-        Held { table: self.table() }
-    }
 }
 
 impl Held<'_> {
@@ -67,7 +62,7 @@ impl<'a> View<'a> {
         let entry = self.held.table.holding(address, length as u64)?;
         (self.range, self.start.data) = entry.extent(address, length as u64)?;
         let all_written = entry.all_written.load(Relaxed);
-        self.start.written = entry.written(self.range.start).filter(|_| !all_written);
+        self.start.written = if all_written { None } else { entry.written(self.range.start) };
         Some(())
     }
 

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use rocsmith_formats::code_object::{Kernel, UserSgpr};
 
+use crate::dialect::Dialect;
+use crate::fault::{Fault, FaultKind};
 use crate::function::Function;
-use crate::isa::Dialect;
-use crate::state::{EXEC, PRIVATE_APERTURE, SCRATCH_RESOURCE, SHARED_APERTURE, TTMP, Wave};
-use crate::{Fault, FaultKind, Launch, Module};
+use crate::launch::Launch;
+use crate::module::Module;
+use crate::registers::{EXEC, TTMP};
+use crate::state::{PRIVATE_APERTURE, SCRATCH_RESOURCE, SHARED_APERTURE, Wave};
 
 const MAX_WORKGROUP: u32 = 1024;
 /// From gfx12 on, the y and z of a workgroup's id are the two halves of one register.
@@ -58,13 +61,13 @@ impl<'a> Dispatch<'a> {
         let arguments = arguments(kernel, launch);
         let size = (PACKET_BYTES + arguments.len()) as u64;
         let packet = module.memory.alloc(size, "the kernel's arguments").map_err(refused)?;
-        let this =
+        let dispatch =
             Self { module, name, kernel, function, entry, launch: *launch, arguments, packet };
         module
             .memory
-            .write(packet, &[&this.packet()[..], &this.arguments].concat())
+            .write(packet, &[&dispatch.packet()[..], &dispatch.arguments].concat())
             .map_err(refused)?;
-        Ok(this)
+        Ok(dispatch)
     }
 
     /// The HSA dispatch packet, with the fields that kernels read.
@@ -172,14 +175,17 @@ impl<'a> Dispatch<'a> {
 
     /// Turns on a lane for each of the wave's work-items, and gives it that one's id.
     fn set_work_items(&self, wave: &mut Wave, id: [u32; 3]) {
-        let ([x, y, z], first) = (self.size(id), (wave.index * wave.lanes()) as u32);
+        let [x, y, z] = self.size(id);
+        let first = (wave.index * wave.lanes()) as u32;
         let items = first..(first + wave.lanes() as u32).min(x * y * z);
         wave.set_scalar(EXEC, true, u64::MAX >> (64 - items.len()));
         for (lane, item) in items.enumerate() {
             let ids = [item % x, item / x % y, item / x / y];
             let ids = (0..).zip(ids).take(self.kernel.descriptor.workitem_ids as usize);
             if !wave.dialect.packs_ids() {
-                ids.for_each(|(register, id)| wave.set_lane(register, lane, id));
+                for (register, id) in ids {
+                    wave.set_lane(register, lane, id);
+                }
             } else {
                 wave.set_lane(0, lane, ids.map(|(axis, id)| id << (10 * axis)).sum());
             }
@@ -259,7 +265,8 @@ fn arguments(kernel: &Kernel, launch: &Launch<'_>) -> Vec<u8> {
         let Some(name) = argument.kind.strip_prefix("hidden_") else { continue };
         let split = name.rsplit_once('_').and_then(|(stem, axis)| Some((stem, "xyz".find(axis)?)));
         let (stem, axis) = split.unwrap_or((name, 0));
-        let (grid, workgroup) = (launch.grid[axis], launch.workgroup[axis]);
+        let grid = launch.grid[axis];
+        let workgroup = launch.workgroup[axis];
         let value = match stem {
             "block_count" => grid / workgroup,
             "group_size" => workgroup,
@@ -271,7 +278,9 @@ fn arguments(kernel: &Kernel, launch: &Launch<'_>) -> Vec<u8> {
             _ => 0,
         };
         let place = block.iter_mut().skip(argument.offset as usize).take(argument.size as usize);
-        place.zip(u64::from(value).to_le_bytes()).for_each(|(byte, new)| *byte = new);
+        for (byte, new) in place.zip(u64::from(value).to_le_bytes()) {
+            *byte = new;
+        }
     }
     block
 }

@@ -5,10 +5,14 @@ mod worker;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use self::dispatch::Dispatch;
+use self::worker::Worker;
+use crate::config::Config;
+use crate::fault::{Fault, FaultKind};
 use crate::isa::is_confirmed;
-use crate::{Class, Config, Fault, FaultKind, Launch, Module, Stats};
-use dispatch::Dispatch;
-use worker::Worker;
+use crate::launch::Launch;
+use crate::module::Module;
+use crate::stats::{Class, Stats};
 
 /// Runs the `chosen` workgroups, or else all.
 pub(crate) fn launch(
@@ -27,7 +31,8 @@ pub(crate) fn launch(
     let count = chosen.map_or(dispatch.workgroups(), |ids| ids.len() as u64);
     // Workgroups start in order, and none after one that has faulted. So the fault that is
     // reported, the lowest, does not depend on the threads.
-    let (next, end) = (AtomicU64::new(0), AtomicU64::new(count));
+    let next = AtomicU64::new(0);
+    let end = AtomicU64::new(count);
     let work = || {
         let mut worker = Worker::new(config, &dispatch, held.view());
         loop {
@@ -57,7 +62,9 @@ pub(crate) fn launch(
         return Err(fault.clone());
     }
     let mut total = Stats { workgroups: count, ..Stats::default() };
-    results.into_iter().flatten().for_each(|stats| total.add(stats));
+    for stats in results.into_iter().flatten() {
+        total.add(stats);
+    }
     let matrix = total.mnemonics.keys().filter(|name| Class::of(name) == Class::Matrix);
     let dialect = dispatch.function.dialect;
     total.unconfirmed = matrix.filter(|name| !is_confirmed(name, dialect)).cloned().collect();

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Dispatch;
+use super::dispatch::Dispatch;
+use crate::config::Config;
+use crate::fault::{Fault, FaultKind, Location};
 use crate::function::Function;
 use crate::host::Host;
 use crate::isa::{Flow, Instruction, Traffic, Unit, mnemonics};
 use crate::memory::View;
-use crate::state::{Global, Lds, Step, Stop, Wave, World};
-use crate::{Config, Fault, FaultKind, Site, Stats};
+use crate::state::{Global, Lds, Pass, Step, Stop, Wave};
+use crate::stats::Stats;
 
 /// The most instructions in one turn, so that a wave which spins lets the others release it.
 const TURN: u64 = 1 << 16;
@@ -86,8 +88,10 @@ impl<'a> Worker<'a> {
         let mut stats = Stats { half_hazards: self.half_hazards, ..traffic.unwrap_or_default() };
         for (function, counts) in &self.code {
             stats.instructions += counts.iter().sum::<u64>();
-            let run = counts.iter().enumerate().filter(|(_, count)| **count != 0);
-            for (index, count) in run.filter(|_| self.config.count_mnemonics) {
+            if !self.config.count_mnemonics {
+                continue;
+            }
+            for (index, count) in counts.iter().enumerate().filter(|(_, count)| **count != 0) {
                 for mnemonic in mnemonics(function.text(index)) {
                     match stats.mnemonics.get_mut(mnemonic) {
                         Some(total) => *total += count,
@@ -103,7 +107,9 @@ impl<'a> Worker<'a> {
     pub(super) fn run(&mut self, id: [u32; 3], wanted: &dyn Fn() -> bool) -> Result<(), Fault> {
         self.places =
             vec![Place { index: self.dispatch.entry, ..Place::default() }; self.dispatch.waves(id)];
-        self.first.waves[..self.places.len()].iter_mut().for_each(|it| self.dispatch.start(it, id));
+        for wave in &mut self.first.waves[..self.places.len()] {
+            self.dispatch.start(wave, id);
+        }
         self.first.lds.reset();
         self.unit.global.reset();
         self.second = None;
@@ -120,7 +126,8 @@ impl<'a> Worker<'a> {
                 (true, _) => {}
                 (false, true) => {
                     self.release_barrier();
-                    // That swept the LDS, which a loop of barriers must not get for nothing.
+                    // A barrier sweeps the whole LDS. Charge for that, so that an endless loop of
+                    // barriers is caught as soon as any other.
                     budget = budget.saturating_sub(u64::from(self.dispatch.lds_bytes()) / 256);
                 }
                 (false, false) => break,
@@ -131,14 +138,20 @@ impl<'a> Worker<'a> {
 
     /// Waves that have ended do not hold a barrier up.
     fn release_barrier(&mut self) {
-        let waiting = self.places.iter_mut().filter(|place| place.status == Status::AtBarrier);
-        waiting.for_each(|place| place.status = Status::Ready);
+        for place in &mut self.places {
+            if place.status == Status::AtBarrier {
+                place.status = Status::Ready;
+            }
+        }
         self.first.lds.barrier();
-        self.second.iter_mut().for_each(|(second, _)| second.lds.barrier());
+        if let Some((second, _)) = &mut self.second {
+            second.lds.barrier();
+        }
     }
 
     fn turn(&mut self, wave: usize, budget: &mut u64) -> Step {
-        let (allowed, mut left) = (TURN.min(*budget), TURN.min(*budget));
+        let allowed = TURN.min(*budget);
+        let mut left = TURN.min(*budget);
         while left > 0 && self.places[wave].status == Status::Ready {
             match self.run_in_function(wave, &mut left) {
                 Ok(Some(address)) => self.jump(wave, address)?,
@@ -177,7 +190,7 @@ impl<'a> Worker<'a> {
                 continue;
             }
             let instruction = &function.instructions[place.index];
-            if wave.counters.doubts(&instruction.usage.named) {
+            if wave.counters.needs_check(&instruction.usage.named) {
                 wave.counters.check_allocation(&instruction.usage)?;
                 if self.config.checks.waitcnt {
                     self.half_hazards += u64::from(instruction.check_waits(wave)?);
@@ -217,7 +230,8 @@ impl<'a> Worker<'a> {
                 format!("it jumps to {address:#x}, where no instruction starts"),
             )
         };
-        let function = match self.code.iter().position(|(it, _)| it.range.contains(&address)) {
+        let function = match self.code.iter().position(|(known, _)| known.range.contains(&address))
+        {
             Some(known) => known,
             None => {
                 let executable = &self.dispatch.module.executable;
@@ -236,11 +250,13 @@ impl<'a> Worker<'a> {
     fn start_second_run(&mut self, wave: usize, what: &str) {
         let mut second = self.first.clone();
         second.lds.flip_unwritten();
-        second.waves.iter_mut().for_each(|wave| wave.scratch.flip_unwritten());
+        for wave in &mut second.waves {
+            wave.scratch.flip_unwritten();
+        }
         let Place { function, index, .. } = self.places[wave];
         let address = self.code[function].0.address(index);
         self.second = Some((second, format!("the first read was of {what}, at {address:#x}")));
-        self.unit.global.world = World::First;
+        self.unit.global.pass = Pass::First;
     }
 
     fn fault(&self, workgroup: [u32; 3], wave: usize, stop: Stop) -> Fault {
@@ -253,14 +269,19 @@ impl<'a> Worker<'a> {
         }
         let Place { function, index, .. } = self.places[wave];
         let function = &self.code[function].0;
-        let site = Site {
+        let location = Location {
             address: function.address(index),
             instruction: function.text(index).to_owned(),
             workgroup,
             wave: wave as u32,
             lane: lane.unwrap_or_else(|| self.first.waves[wave].first_lane()) as u32,
         };
-        Fault { kind, kernel: self.dispatch.name.to_owned(), detail, site: Some(Box::new(site)) }
+        Fault {
+            kind,
+            kernel: self.dispatch.name.to_owned(),
+            detail,
+            location: Some(Box::new(location)),
+        }
     }
 }
 
@@ -274,9 +295,9 @@ impl Workgroup {
         flow: Flow,
         unit: &mut Unit<'_>,
     ) -> Step {
-        unit.global.world = World::Second;
+        unit.global.pass = Pass::Second;
         let outcome = instruction.execute(&mut self.waves[wave], &mut self.lds, unit);
-        unit.global.world = World::First;
+        unit.global.pass = Pass::First;
         match outcome.map_err(|stop| *stop) {
             Ok(same) if same == flow => Ok(()),
             Err(Stop::Fault { kind, lane, detail }) => {

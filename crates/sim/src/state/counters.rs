@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 
-use super::{ACCUMULATORS, Halves, Register, RegisterSet, Step, Stop, Usage, Vgpr};
-use crate::FaultKind;
-use crate::isa::Dialect;
+use super::stop::{Step, Stop};
+use crate::dialect::Dialect;
+use crate::fault::FaultKind;
+use crate::registers::{ACCUMULATORS, Halves, Register, RegisterSet, Usage, Vgpr};
 
 /// A full counter stalls the wave until the oldest operation is done.
 const DEPTH: usize = 63;
@@ -106,7 +107,7 @@ impl Counters {
 
     /// Whether the checks below have anything to look at.
     #[inline(always)]
-    pub(crate) fn doubts(&self, named: &RegisterSet) -> bool {
+    pub(crate) fn needs_check(&self, named: &RegisterSet) -> bool {
         self.suspect.meets(named)
     }
 
@@ -138,7 +139,7 @@ impl Counters {
                 continue;
             }
             for (later, load) in self.queues[counter as usize].iter().rev().enumerate() {
-                let clash = load.first.run(load.count).find(|&it| barred.contains(it));
+                let clash = load.first.run(load.count).find(|&register| barred.contains(register));
                 let Some(register) = clash else { continue };
                 let shared = load.lanes & lanes;
                 if register.is_vector() && shared == 0 {

@@ -1,15 +1,16 @@
 //! A workgroup's way to global memory.
 
-use super::transfer::with_size;
-use super::{Step, Stop, Transfer, Update, each_lane};
-use crate::FaultKind;
+use super::lanes::each_lane;
+use super::stop::{Step, Stop};
+use super::transfer::{Transfer, Update, with_size};
+use crate::fault::FaultKind;
 use crate::memory::{Span, View};
 
 /// Which contents of never-written memory an instruction sees. After the first read of such
 /// memory a workgroup runs twice in step, with opposite contents, and the two runs must agree on
 /// every branch and on all that they ask of global memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum World {
+pub(crate) enum Pass {
     /// No such memory has been read; a read stops with [`Stop::Unwritten`].
     Only,
     /// The run that counts.
@@ -20,9 +21,9 @@ pub(crate) enum World {
 
 pub(crate) struct Global<'a> {
     view: View<'a>,
-    pub world: World,
+    pub pass: Pass,
     /// The first run's latest transfer, with the data that the second is to get or must match.
-    echo: Transfer,
+    first_transfer: Transfer,
     /// The old values that the second run is to get from an atomic operation.
     returned: [[u8; 16]; 64],
     /// Whether reads of never-written memory are followed at all.
@@ -31,29 +32,31 @@ pub(crate) struct Global<'a> {
 
 impl<'a> Global<'a> {
     pub(crate) fn new(view: View<'a>, checked: bool) -> Self {
-        let (echo, returned) = (Transfer::default(), [[0; 16]; 64]);
-        Self { view, world: World::First, echo, returned, checked }
+        let first_transfer = Transfer::default();
+        let returned = [[0; 16]; 64];
+        Self { view, pass: Pass::First, first_transfer, returned, checked }
     }
 
     /// Gets ready for a new workgroup.
     pub(crate) fn reset(&mut self) {
-        self.world = if self.checked { World::Only } else { World::First };
+        self.pass = if self.checked { Pass::Only } else { Pass::First };
     }
 
     pub(crate) fn load(&mut self, transfer: &mut Transfer) -> Step {
-        if self.world == World::Second {
+        if self.pass == Pass::Second {
             self.compare_addresses(transfer)?;
-            each_lane(transfer.lanes).for_each(|lane| transfer.data[lane] = self.echo.data[lane]);
+            each_lane(transfer.lanes)
+                .for_each(|lane| transfer.data[lane] = self.first_transfer.data[lane]);
             return Ok(());
         }
         let unwritten = with_size!(transfer.bytes, N => self.load_sized::<N>(transfer)?);
         self.keep(transfer);
         for lane in each_lane(unwritten) {
             let span = self.span(transfer, lane, "reads")?;
-            if self.world == World::Only {
+            if self.pass == Pass::Only {
                 return Err(Box::new(Stop::Unwritten(self.view.name(transfer.addresses[lane]))));
             }
-            span.flip_unwritten(&mut self.echo.data[lane][..transfer.length(lane)]);
+            span.flip_unwritten(&mut self.first_transfer.data[lane][..transfer.length(lane)]);
         }
         Ok(())
     }
@@ -81,7 +84,7 @@ impl<'a> Global<'a> {
     }
 
     pub(crate) fn store(&mut self, transfer: &Transfer) -> Step {
-        if self.world == World::Second {
+        if self.pass == Pass::Second {
             self.compare_addresses(transfer)?;
             return self.compare_data(transfer, |lane| transfer.length(lane));
         }
@@ -99,7 +102,7 @@ impl<'a> Global<'a> {
     /// Kernels with atomic operations run one workgroup at a time, so this need not be atomic.
     pub(crate) fn update(&mut self, transfer: &mut Transfer, update: Update) -> Step {
         let bytes = transfer.bytes;
-        if self.world == World::Second {
+        if self.pass == Pass::Second {
             self.compare_addresses(transfer)?;
             self.compare_data(transfer, |_| 16)?;
             each_lane(transfer.lanes).for_each(|lane| transfer.data[lane] = self.returned[lane]);
@@ -107,7 +110,8 @@ impl<'a> Global<'a> {
         }
         self.keep(transfer);
         for lane in each_lane(transfer.lanes) {
-            let (span, mut old) = (self.span(transfer, lane, "updates")?, [0; 8]);
+            let span = self.span(transfer, lane, "updates")?;
+            let mut old = [0; 8];
             let written = span.read(&mut old[..bytes]);
             let mut other = old;
             span.flip_unwritten(&mut other[..bytes]);
@@ -133,24 +137,26 @@ impl<'a> Global<'a> {
 
     #[cold]
     fn stray(&self, transfer: &Transfer, lane: usize, verb: &str) -> Box<Stop> {
-        let (address, length) = (transfer.addresses[lane], transfer.length(lane));
+        let address = transfer.addresses[lane];
+        let length = transfer.length(lane);
         let place = self.view.describe_stray(address, length);
         let detail = format!("it {verb} {length} bytes at {address:#x}; the range {place}");
         Stop::lane(FaultKind::OutOfBounds, lane, detail)
     }
 
     fn keep(&mut self, transfer: &Transfer) {
-        if self.world == World::First && self.checked {
-            self.echo.clone_from(transfer);
+        if self.pass == Pass::First && self.checked {
+            self.first_transfer.clone_from(transfer);
         }
     }
 
     fn compare_addresses(&self, transfer: &Transfer) -> Step {
-        let place = |it: &Transfer, lane: usize| {
-            (it.lanes >> lane & 1 != 0).then(|| (it.addresses[lane], it.length(lane)))
+        let place = |transfer: &Transfer, lane: usize| {
+            (transfer.lanes >> lane & 1 != 0)
+                .then(|| (transfer.addresses[lane], transfer.length(lane)))
         };
-        let mut lanes = each_lane(transfer.lanes | self.echo.lanes);
-        match lanes.find(|&lane| place(transfer, lane) != place(&self.echo, lane)) {
+        let mut lanes = each_lane(transfer.lanes | self.first_transfer.lanes);
+        match lanes.find(|&lane| place(transfer, lane) != place(&self.first_transfer, lane)) {
             Some(lane) => {
                 let detail = "whether or where it accesses memory depends on such bytes";
                 Err(Stop::lane(FaultKind::Uninitialized, lane, detail))
@@ -161,7 +167,7 @@ impl<'a> Global<'a> {
 
     fn compare_data(&self, transfer: &Transfer, length: impl Fn(usize) -> usize) -> Step {
         let differs = |&lane: &usize| {
-            transfer.data[lane][..length(lane)] != self.echo.data[lane][..length(lane)]
+            transfer.data[lane][..length(lane)] != self.first_transfer.data[lane][..length(lane)]
         };
         let Some(lane) = each_lane(transfer.lanes).find(differs) else { return Ok(()) };
         let place = self.view.name(transfer.addresses[lane]);

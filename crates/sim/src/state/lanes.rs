@@ -13,7 +13,8 @@ pub(crate) struct Lanes([u32; LANES]);
 
 /// Each lane's bit in a mask. Unlike a shift by the lane's number, a table always vectorises.
 const BITS: [u32; LANES] = {
-    let (mut bits, mut lane) = ([0; LANES], 0);
+    let mut bits = [0; LANES];
+    let mut lane = 0;
     while lane < LANES {
         bits[lane] = 1 << lane;
         lane += 1;

@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Step, Stop, Transfer, World, each_lane};
-use crate::FaultKind;
+use super::global::Pass;
+use super::lanes::each_lane;
+use super::stop::{Step, Stop};
+use super::transfer::Transfer;
+use crate::fault::FaultKind;
 
 #[derive(Clone)]
 pub(crate) struct Scratch {
@@ -29,10 +32,10 @@ impl Scratch {
         unwritten.for_each(|(byte, _)| *byte = !*byte);
     }
 
-    pub(crate) fn load(&self, transfer: &mut Transfer, world: World) -> Step {
+    pub(crate) fn load(&self, transfer: &mut Transfer, pass: Pass) -> Step {
         for lane in each_lane(transfer.lanes) {
             let range = self.range(transfer, lane)?;
-            if world == World::Only && self.written[range.clone()].contains(&false) {
+            if pass == Pass::Only && self.written[range.clone()].contains(&false) {
                 let offset = transfer.addresses[lane] as u32;
                 return Err(Box::new(Stop::Unwritten(format!("scratch memory at {offset:#x}"))));
             }
@@ -51,7 +54,8 @@ impl Scratch {
     }
 
     fn range(&self, transfer: &Transfer, lane: usize) -> Step<Range<usize>> {
-        let (offset, bytes) = (transfer.addresses[lane] as u32 as usize, transfer.bytes);
+        let offset = transfer.addresses[lane] as u32 as usize;
+        let bytes = transfer.bytes;
         let size = self.bytes_per_lane;
         if offset + bytes > size {
             let detail = format!("it uses {bytes} bytes at {offset:#x} of {size} bytes of scratch");

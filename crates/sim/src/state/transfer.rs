@@ -1,5 +1,13 @@
 //! The addresses and data of one memory instruction, for all its lanes.
 
+/// Flat addresses with this high word are in LDS.
+pub(crate) const SHARED_APERTURE: u64 = 1 << 48;
+/// Flat addresses with this high word are in the work-item's scratch memory.
+pub(crate) const PRIVATE_APERTURE: u64 = 2 << 48;
+
+/// The last word of the buffer resource for scratch memory: it adds each lane's number.
+pub(crate) const SCRATCH_RESOURCE: u32 = 1 << 23;
+
 /// What an atomic operation makes of the old value, its operand and its comparand.
 pub(crate) type Update = fn(u64, u64, u64) -> u64;
 
@@ -42,7 +50,8 @@ impl Transfer {
     /// Applies a lane's atomic operation to `memory`, and leaves the old value in its data.
     pub(crate) fn update(&mut self, lane: usize, memory: &mut [u8], update: Update) {
         let number = |bytes: &[u8]| bytes.iter().rfold(0, |high, &low| high << 8 | u64::from(low));
-        let (data, bytes) = (&mut self.data[lane], memory.len());
+        let data = &mut self.data[lane];
+        let bytes = memory.len();
         let new = update(number(memory), number(&data[..bytes]), number(&data[8..][..bytes]));
         data[..bytes].copy_from_slice(memory);
         memory.copy_from_slice(&new.to_le_bytes()[..bytes]);

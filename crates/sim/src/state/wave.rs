@@ -2,8 +2,11 @@
 
 use rocsmith_formats::code_object::{Denormals, Descriptor};
 
-use super::{ACCUMULATORS, Counters, EXEC, LANES, Lanes, Scratch, VGPRS, Vgpr};
-use crate::isa::Dialect;
+use super::counters::Counters;
+use super::lanes::{LANES, Lanes};
+use super::scratch::Scratch;
+use crate::dialect::Dialect;
+use crate::registers::{ACCUMULATORS, EXEC, VGPRS, Vgpr};
 
 /// What a register holds before it is written: a NaN as f32, and no plausible address or size.
 const UNSET: u32 = 0x7fed_beef;
@@ -82,7 +85,8 @@ impl Wave {
             }
         }
         self.sgprs.fill(UNSET);
-        (self.scc, self.signalled) = (false, false);
+        self.scc = false;
+        self.signalled = false;
         self.mode = Mode::at_start(descriptor, self.dialect);
         self.scratch.reset();
         self.counters.wait([0; 3]);

@@ -65,12 +65,15 @@ fn agrees_with_the_host(flags: &str, host_features: bool) {
     assert_eq!(expected.len(), ROWS * OUTPUTS);
     for (kernel, workgroup, rows) in [("by_lane", 64, ROWS), ("by_wave", 1, ROWS / 8)] {
         assert_eq!(code.inspect(kernel).unwrap().unknown, [""; 0]);
-        let (grid, input, output) = (rows as u32, inputs.clone(), rows * OUTPUTS);
+        let grid = rows as u32;
+        let input = inputs.clone();
+        let output = rows * OUTPUTS;
         let mut run = Run { kernel, grid, workgroup, input, output, ..Run::default() };
         run.config.host_features = host_features;
         let (found, _) = run.of(&code).unwrap_or_else(|fault| panic!("{fault}"));
         let wrong = (0..output).filter(|&at| found[at] != expected[at]).map(|at| {
-            let (row, column) = (&inputs[at / OUTPUTS * INPUTS..][..INPUTS], at % OUTPUTS);
+            let row = &inputs[at / OUTPUTS * INPUTS..][..INPUTS];
+            let column = at % OUTPUTS;
             (column, format!("{row:x?} gives {:#x}, not {:#x}", found[at], expected[at]))
         });
         let wrong: std::collections::BTreeMap<_, _> = wrong.collect();

@@ -46,14 +46,14 @@ fn run(source: &str, run: &Run<'_>) -> (String, Vec<u32>) {
     );
     let action = Action::new("compile", &stack.sysroot(TOOLCHAIN).unwrap(), ["sh", "-ec", &script]);
     let compiled = stack.engine().run(&action.inputs(inputs).output("kernel.o")).unwrap();
-    (stdout(&compiled), run.of(&link(compiled.outputs)).unwrap_or_else(|it| panic!("{it}")).0)
+    (stdout(&compiled), run.of(&link(compiled.outputs)).unwrap_or_else(|fault| panic!("{fault}")).0)
 }
 
 #[test]
 fn fdot2_gives_the_right_result_with_the_instruction_and_without() {
-    let halves = Vec::from_iter((0..256_u16).map(|it| f32::from(it * 7 % 31) / 4.0 - 3.0));
-    let bits = |it: f32| u32::from(f16::from_f32(it).to_bits());
-    let input = Vec::from_iter(halves.chunks(2).map(|it| bits(it[0]) | bits(it[1]) << 16));
+    let halves = Vec::from_iter((0..256_u16).map(|index| f32::from(index * 7 % 31) / 4.0 - 3.0));
+    let bits = |value: f32| u32::from(f16::from_f32(value).to_bits());
+    let input = Vec::from_iter(halves.chunks(2).map(|pair| bits(pair[0]) | bits(pair[1]) << 16));
     let dot = |i: usize| {
         halves[2 * i] * halves[128 + 2 * i] + halves[2 * i + 1] * halves[129 + 2 * i] + 0.5
     };
@@ -70,7 +70,7 @@ fn fdot2_gives_the_right_result_with_the_instruction_and_without() {
 fn the_math_that_the_patch_supplies_is_within_opencls_bounds() {
     let special =
         [0.0, 1.0, 2.5, 3e-6, 1e-40, 1e30, -140.3, f32::INFINITY, -f32::INFINITY, f32::NAN];
-    let spread = (0..54_u8).map(|it| f32::from(it) * 3.617 - 103.0);
+    let spread = (0..54_u8).map(|step| f32::from(step) * 3.617 - 103.0);
     let inputs = Vec::from_iter(special.into_iter().chain(spread));
     let lines = MATH.iter().enumerate().map(|(at, (call, ..))| {
         format!("{{ float x = in[i]; int e; out[{at} * 64 + i] = {call}; }}\n")
@@ -81,11 +81,12 @@ fn the_math_that_the_patch_supplies_is_within_opencls_bounds() {
         uint i = __builtin_amdgcn_workitem_id_x();\n{}}}",
         String::from_iter(lines)
     );
-    let input = Vec::from_iter(inputs.iter().map(|it| it.to_bits()));
+    let input = Vec::from_iter(inputs.iter().map(|value| value.to_bits()));
     let (_, output) = run(&source, &Run { input, output: 64 * MATH.len(), ..Run::on("gfx1030") });
     for ((call, reference, bound), found) in MATH.iter().zip(output.chunks(64)) {
         for (&x, &found) in inputs.iter().zip(found) {
-            let (expected, got) = (reference(x.into()) as f32, f32::from_bits(found));
+            let expected = reference(x.into()) as f32;
+            let got = f32::from_bits(found);
             let is_near = found.abs_diff(expected.to_bits()) <= *bound;
             let is_right = if expected.is_nan() { got.is_nan() } else { is_near };
             assert!(is_right, "{call} at {x:e} is {got:e}, and should be {expected:e}");
@@ -96,10 +97,11 @@ fn the_math_that_the_patch_supplies_is_within_opencls_bounds() {
 /// Every bit of 2/π that `v_trig_preop_f64` has decides the sine of some of these.
 #[test]
 fn the_sine_of_a_huge_angle_is_the_hosts() {
-    let angles = Vec::from_iter((0..64).map(|it| 1.234_567_890_123_f64 * 2_f64.powi(15 + 16 * it)));
+    let angles =
+        Vec::from_iter((0..64).map(|step| 1.234_567_890_123_f64 * 2_f64.powi(15 + 16 * step)));
     let source = "kernel void k(global double *in, global double *out) {
         uint i = __builtin_amdgcn_workitem_id_x(); out[i] = sin(in[i]); }";
-    let words = |it: &f64| [it.to_bits() as u32, (it.to_bits() >> 32) as u32];
+    let words = |angle: &f64| [angle.to_bits() as u32, (angle.to_bits() >> 32) as u32];
     let input = angles.iter().flat_map(words).collect();
     let (assembly, output) = run(source, &Run { input, output: 128, ..Run::on("gfx1030") });
     assert!(assembly.contains("v_trig_preop_f64"));

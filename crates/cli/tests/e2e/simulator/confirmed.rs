@@ -15,14 +15,15 @@ use crate::support::{Workspace, context, data, stack, tree};
 const DEPTH: usize = 64;
 
 fn claimed(judge: Judge, processor: &str) -> BTreeSet<String> {
-    let all = CONFIRMATIONS.iter().filter(|it| it.judge == judge && it.processor == processor);
-    all.flat_map(|it| it.mnemonics()).map(str::to_owned).collect()
+    let all =
+        CONFIRMATIONS.iter().filter(|entry| entry.judge == judge && entry.processor == processor);
+    all.flat_map(|entry| entry.mnemonics()).map(str::to_owned).collect()
 }
 
 #[test]
 fn each_entry_has_a_test_here() {
     use Judge::{AmdKernels as Amd, ComposableKernel as Ck};
-    let entries = Vec::from_iter(CONFIRMATIONS.iter().map(|it| (it.judge, it.processor)));
+    let entries = Vec::from_iter(CONFIRMATIONS.iter().map(|entry| (entry.judge, entry.processor)));
     let amd = ["gfx90a", "gfx942", "gfx1100"].map(|processor| (Amd, processor));
     let ck = ["gfx942", "gfx950", "gfx1201"].map(|processor| (Ck, processor));
     assert_eq!(entries, [amd, ck].concat());
@@ -67,7 +68,8 @@ fn composable_kernels_headers() -> Tree {
     let manifest = context().catalog().stack(Some("experimental")).unwrap();
     let lock = Lock::load(&data().files, manifest).unwrap();
     let packages = lock.packages(manifest, Host::current().unwrap(), "composable-kernel").unwrap();
-    let file = &packages.iter().find(|it| it.name == "libcomposable-kernel-dev").unwrap().file;
+    let file =
+        &packages.iter().find(|package| package.name == "libcomposable-kernel-dev").unwrap().file;
     let digest = Digest::from_hex(&file.sha256, file.size).unwrap();
     let package =
         Pinned { index_dates: file.index_dates.clone(), ..Pinned::new(&file.path, digest) };
@@ -96,21 +98,25 @@ fn composable_kernel(processor: &str, kernels: &[(&str, usize, usize)]) -> BTree
     let code =
         link(stack().engine().run(&action.inputs(inputs).output("kernel.o")).unwrap().outputs);
 
-    let (mut random, mut executed) = (fastrand::Rng::with_seed(1), BTreeSet::new());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut executed = BTreeSet::new();
     for (index, &(types, size, _)) in kernels.iter().enumerate() {
         let input = Vec::from_iter((0..2 * size * DEPTH).map(|_| i32::from(random.i8(..))));
         let rows = Vec::from_iter(input.chunks(DEPTH));
         let dot = |a: &[i32], b: &[i32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<i32>() as u32;
         let product = (0..size * size).map(|at| dot(rows[at / size], rows[size + at % size]));
 
-        let (kernel, lanes) = (&format!("k{index}"), if processor == "gfx1201" { 32 } else { 64 });
-        let (input, output) = (input.iter().map(|it| *it as u32).collect(), size * size);
+        let kernel = &format!("k{index}");
+        let lanes = if processor == "gfx1201" { 32 } else { 64 };
+        let input = input.iter().map(|value| *value as u32).collect();
+        let output = size * size;
         let mut run =
             Run { kernel, grid: lanes, workgroup: lanes, input, output, ..Run::default() };
         run.config.count_mnemonics = true;
         let (found, stats) = run.of(&code).unwrap_or_else(|fault| panic!("{fault}"));
         assert!(product.eq(found), "{processor}: {types} in {size} by {size}");
-        executed.extend(stats.mnemonics.into_keys().filter(|it| Class::of(it) == Class::Matrix));
+        executed
+            .extend(stats.mnemonics.into_keys().filter(|name| Class::of(name) == Class::Matrix));
     }
     executed
 }
@@ -118,8 +124,10 @@ fn composable_kernel(processor: &str, kernels: &[(&str, usize, usize)]) -> BTree
 #[test]
 #[ignore = "unpacks 2 GB for Composable Kernel's headers"]
 fn by_composable_kernel() {
-    let (f16, bf16) = ("half_t, half_t, float", "bhalf_t, bhalf_t, float");
-    let (i8, xf32) = ("int8_t, int8_t, int", "tf32_t, float, float");
+    let f16 = "half_t, half_t, float";
+    let bf16 = "bhalf_t, bhalf_t, float";
+    let i8 = "int8_t, int8_t, int";
+    let xf32 = "tf32_t, float, float";
     let doubled = [16, 32].map(|size| [(f16, size, 8), (bf16, size, 8), (i8, size, 16)]);
     for (processor, kernels) in [
         ("gfx942", &[(xf32, 16, 2), (xf32, 32, 2), (i8, 16, 8)][..]),

@@ -25,9 +25,9 @@ impl Run<'_> {
         self.passes(body);
         assert!(body.contains(edit.0));
         let fault = self.of(&self.assemble(&body.replacen(edit.0, edit.1, 1))).unwrap_err();
-        let site = fault.site.as_ref().unwrap();
-        assert!(site.instruction.starts_with(place.0), "{fault}");
-        let found = (fault.kind, site.workgroup, site.wave, site.lane);
+        let location = fault.location.as_ref().unwrap();
+        assert!(location.instruction.starts_with(place.0), "{fault}");
+        let found = (fault.kind, location.workgroup, location.wave, location.lane);
         assert_eq!(found, (kind, [place.1, 0, 0], place.2, place.3), "{fault}");
         fault
     }
@@ -89,7 +89,8 @@ fn with_unwritten() -> Run<'static> {
 
 #[test]
 fn a_result_that_depends_on_unwritten_memory() {
-    let (run, start) = (with_unwritten(), format!("{LOAD}; s_waitcnt vmcnt(0)"));
+    let run = with_unwritten();
+    let start = format!("{LOAD}; s_waitcnt vmcnt(0)");
     let place = ("global_store", 0, 1, 29);
     // An integer zero hides its other factor. A floating-point zero does not hide a NaN.
     let scaled = format!("{start}; v_mul_lo_u32 v2, 0, v2; {STORE}");
@@ -113,7 +114,8 @@ fn a_result_that_depends_on_unwritten_memory() {
 
 #[test]
 fn unwritten_lds_and_scratch_are_followed_byte_by_byte() {
-    let (run, place) = (Run::default(), ("global_store", 0, 0, 0));
+    let run = Run::default();
+    let place = ("global_store", 0, 0, 0);
     for (store, load) in [
         ("ds_store_b16 v1, v0", "ds_load_b32 v2, v1"),
         ("scratch_store_b16 off, v0, off", "scratch_load_b32 v2, off, off"),
@@ -230,13 +232,14 @@ fn what_is_not_modelled_is_named_when_it_is_reached() {
 fn each_check_can_be_turned_off() {
     type Switch = fn(&mut Checks) -> &mut bool;
     let cases: [(&str, Switch); 4] = [
-        ("ds_store_b32 v1, v0 offset:1000", |it| &mut it.lds_bounds),
-        (&format!("{LOAD}; s_waitcnt 0; {STORE}"), |it| &mut it.uninitialized),
-        (&format!("{LOAD}; v_mov_b32 v3, v2"), |it| &mut it.waitcnt),
-        ("v_mov_b32 v2, 0; ds_store_b32 v2, v0", |it| &mut it.lds_races),
+        ("ds_store_b32 v1, v0 offset:1000", |checks| &mut checks.lds_bounds),
+        (&format!("{LOAD}; s_waitcnt 0; {STORE}"), |checks| &mut checks.uninitialized),
+        (&format!("{LOAD}; v_mov_b32 v3, v2"), |checks| &mut checks.waitcnt),
+        ("v_mov_b32 v2, 0; ds_store_b32 v2, v0", |checks| &mut checks.lds_races),
     ];
     for (body, check) in cases {
-        let (mut run, kernel) = (with_unwritten(), assemble(body, 32));
+        let mut run = with_unwritten();
+        let kernel = assemble(body, 32);
         run.of(&kernel).unwrap_err();
         *check(&mut run.config.checks) = false;
         run.of(&kernel).unwrap();

@@ -6,7 +6,8 @@ use super::{Run, assemble};
 
 fn on_threads(threads: usize) -> Run<'static> {
     let mut run = Run { grid: 32 * 500, workgroup: 32, ..Run::default() };
-    (run.config.threads, run.config.count_mnemonics) = (threads, true);
+    run.config.threads = threads;
+    run.config.count_mnemonics = true;
     run
 }
 
@@ -32,7 +33,7 @@ fn the_lowest_workgroup_at_fault_is_reported_however_late_it_gets_there() {
     let body = "s_cmp_eq_u32 s2, 0; s_cselect_b32 s8, 0x100000, 0
         wait: s_sub_u32 s8, s8, 1; s_cbranch_scc0 wait; s_trap 2";
     let fault = on_threads(4).of(&assemble(body, 32)).unwrap_err();
-    assert_eq!(fault.site.unwrap().workgroup, [0; 3]);
+    assert_eq!(fault.location.unwrap().workgroup, [0; 3]);
 }
 
 #[test]
@@ -58,7 +59,8 @@ fn chosen_workgroups_run_on_the_pieces_of_a_sparse_allocation() {
     let body = "s_add_u32 s5, s5, s2; s_add_u32 s7, s7, s2; global_load_b64 v[2:3], v1, s[4:5]
         s_waitcnt 0; global_store_b64 v1, v[2:3], s[6:7]";
     let device = Device::new(Config::default()).unwrap();
-    let (module, memory) = (device.load_executable(&assemble(body, 32)).unwrap(), device.memory());
+    let module = device.load_executable(&assemble(body, 32)).unwrap();
+    let memory = device.memory();
     let piece = |workgroup: u64, bytes: u64| workgroup << 32..(workgroup << 32) + bytes;
     let input =
         memory.alloc_sparse(100 << 32, &[piece(3, 8), piece(99, 2)], 7, "the input").unwrap();
@@ -92,7 +94,7 @@ fn a_launch_beyond_the_kernels_limits_does_not_start() {
         (Run { kernel: "other", ..Run::default() }, FaultKind::NoSuchKernel, "kernel other"),
     ] {
         let fault = run.of(&kernel).unwrap_err();
-        assert!(fault.kind == kind && fault.site.is_none(), "{fault}");
+        assert!(fault.kind == kind && fault.location.is_none(), "{fault}");
         assert!(fault.to_string().contains(part), "{fault}");
     }
 }

@@ -88,7 +88,8 @@ struct Run<'a> {
 impl Default for Run<'_> {
     /// One workgroup of 64, whose input counts up from 100.
     fn default() -> Self {
-        let (config, input) = (Config::default(), (100..164).collect());
+        let config = Config::default();
+        let input = (100..164).collect();
         Self {
             kernel: "k",
             processor: "gfx1100",
@@ -117,9 +118,11 @@ impl<'a> Run<'a> {
 
     fn of(&self, executable: &Executable) -> Result<(Vec<u32>, Stats), Fault> {
         let device = Device::new(self.config.clone()).unwrap();
-        let (module, memory) = (device.load_executable(executable).unwrap(), device.memory());
+        let module = device.load_executable(executable).unwrap();
+        let memory = device.memory();
         let input = memory.alloc(4 * (self.input.len() + self.unwritten) as u64, "the input");
-        let (input, mut bytes) = (input.unwrap(), vec![0; 4 * self.output]);
+        let input = input.unwrap();
+        let mut bytes = vec![0; 4 * self.output];
         let output = memory.alloc(bytes.len() as u64, "the output").unwrap();
         memory.write(input, &to_bytes(&self.input)).unwrap();
         memory.write(output, &bytes).unwrap();

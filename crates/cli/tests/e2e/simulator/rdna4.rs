@@ -9,7 +9,8 @@ const STORE: &str = "global_store_b32 v1, v2, s[6:7]";
 
 #[test]
 fn each_kind_of_load_has_a_counter_of_its_own() {
-    let (run, store) = (Run::on("gfx1201"), ("global_store", 0, 0, 0));
+    let run = Run::on("gfx1201");
+    let store = ("global_store", 0, 0, 0);
     let two = format!("{LOAD}; global_load_b32 v3, v1, s[4:5]; s_wait_loadcnt 1; {STORE}");
     let fault = run.breaks(&two, ("loadcnt 1", "loadcnt 2"), MissingWait, store);
     assert!(fault.detail.contains("`s_wait_loadcnt 1`"), "{fault}");
@@ -35,7 +36,9 @@ fn each_kind_of_load_has_a_counter_of_its_own() {
 #[test]
 fn a_split_barrier_orders_only_what_is_before_its_signal_with_what_is_after_its_wait() {
     let run = Run::on("gfx1201");
-    let (store, signal, wait) = ("ds_store_b32 v1, v0", "s_barrier_signal -1", "s_barrier_wait -1");
+    let store = "ds_store_b32 v1, v0";
+    let signal = "s_barrier_signal -1";
+    let wait = "s_barrier_wait -1";
     let load = "ds_load_b32 v2, v3";
     let body = format!(
         "v_xor_b32 v3, 128, v1; {store}; {signal}; {wait}; {load}; s_wait_dscnt 0; {STORE}"

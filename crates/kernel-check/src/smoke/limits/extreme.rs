@@ -10,10 +10,10 @@ use rocsmith_formats::tensile::{
     workspace_bytes,
 };
 
-use super::matrix::{A, B, C, D, NAMES, span_bytes};
+use super::matrix::span_bytes;
 use super::window::Window;
 use crate::smoke::case::Case;
-use crate::smoke::problem::Problem;
+use crate::smoke::problem::{A, B, C, D, NAMES, Problem};
 
 const GIB: u64 = 1 << 30;
 /// One matrix fits a GPU of 24 GiB, and in f32 can have more than 2^32 elements.
@@ -119,7 +119,8 @@ impl Search<'_> {
     /// last then starts beyond 4 GiB, even if the solution keeps a tile within 2 GiB.
     fn spread_columns(&self, bytes: u64) -> Option<Extreme> {
         let mapping = &self.solution.size_mapping;
-        let ([m, n, _], depth) = (mapping.macro_tile, mapping.depth_u);
+        let [m, n, _] = mapping.macro_tile;
+        let depth = mapping.depth_u;
         let [op_a, op_b] = self.problem.ops;
         // The rows of D are far apart only in a transposed A.
         let rows = if op_a == Op::N { m.min(7) } else { 4 * m };
@@ -217,7 +218,8 @@ fn largest(least: u32, most: u32, mut suits: impl FnMut(u32) -> bool) -> Option<
     if !suits(least) {
         return None;
     }
-    let (mut good, mut bad) = (least, most);
+    let mut good = least;
+    let mut bad = most;
     while bad - good > 1 {
         let middle = good.midpoint(bad);
         if suits(middle) {
@@ -257,7 +259,8 @@ mod tests {
     use super::*;
 
     fn find(kind: Kind, generation: u32, terms: &[Predicate]) -> Option<Call> {
-        let (input, output) = (DataType::Float, DataType::Float);
+        let input = DataType::Float;
+        let output = DataType::Float;
         let types = Types { input, output, high_precision: false };
         let problem = ProblemType { types, ops: [Op::N; 2], batching: Batching::Strided };
         let predicate = Predicate::And { value: terms.to_vec() };

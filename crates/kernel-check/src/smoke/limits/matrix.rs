@@ -5,12 +5,7 @@ use std::ops::Range;
 use rocsmith_formats::tensile::{Call, Op, Solution};
 
 use super::window::Window;
-
-pub(super) const A: usize = 0;
-pub(super) const B: usize = 1;
-pub(super) const C: usize = 2;
-pub(super) const D: usize = 3;
-pub(super) const NAMES: [&str; 4] = ["A", "B", "C", "D"];
+use crate::smoke::problem::{A, B, D};
 
 /// `globalAccumulation` for a workspace with a buffer for each part of a split K.
 const BUFFER_FOR_EACH_PART: u32 = 2;
@@ -55,11 +50,11 @@ pub(super) fn needed(call: &Call, which: usize, window: &Window) -> Vec<Range<u6
 }
 
 /// The bytes of D that helper kernels write, each with its batch.
-pub(super) fn helped(call: &Call, window: &Window) -> Vec<(u32, Range<u64>)> {
+pub(super) fn helper_writes(call: &Call, window: &Window) -> Vec<(u32, Range<u64>)> {
     let [m, n, _] = call.size.map(u64::from);
     let element_bytes = u64::from(call.element_bytes()[D]);
     let mut pieces = Vec::new();
-    for elements in &window.helped {
+    for elements in &window.helper_writes {
         let mut next = elements.start;
         while next < elements.end {
             let place = [next % m, next / m % n, next / m / n].map(|index| index as u32);
@@ -84,7 +79,7 @@ pub(super) fn sums(solution: &Solution, call: &Call, window: &Window) -> Vec<Ran
         u64::from(call.size[0]) * u64::from(call.size[1]) * u64::from(call.batches);
     let mut pieces = Vec::new();
     for first in (0..buffers).map(|buffer| buffer * buffer_elements) {
-        for elements in &window.helped {
+        for elements in &window.helper_writes {
             pieces.push((first + elements.start) * sum_bytes..(first + elements.end) * sum_bytes);
         }
     }

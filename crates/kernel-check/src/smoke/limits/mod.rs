@@ -9,48 +9,49 @@ mod matrix;
 mod trial;
 mod window;
 
-use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Shard, Solution};
 
 use self::extreme::{Kind, Search};
 use self::trial::LimitTrial;
-use super::SmokeResult;
-use crate::Library;
+use super::result::SmokeResult;
 use crate::failure::RunError;
 use crate::gpu::Gpu;
+use crate::library::Library;
 
-impl Library<'_> {
-    /// Runs `solution` at each of its limits, and adds the counts to `result`.
-    pub(super) fn run_at_limits(
-        &self,
-        gpu: &mut dyn Gpu,
-        shard: &Shard,
-        solution: &Solution,
-        result: &mut SmokeResult,
-    ) -> Result<(), RunError> {
-        let (Some(gpu), Some(problem)) = (gpu.sparse(), solution.problem()) else {
-            result.cases_skipped += Kind::ALL.len();
-            return Ok(());
+/// Runs `solution` at each of its limits, and adds the counts to `result`.
+pub(super) fn run_at_limits(
+    library: &Library<'_>,
+    gpu: &mut dyn Gpu,
+    shard: &Shard,
+    solution: &Solution,
+    result: &mut SmokeResult,
+) -> Result<(), RunError> {
+    let Some(problem) = solution.problem() else {
+        result.cases_skipped += Kind::ALL.len();
+        return Ok(());
+    };
+    let Some(gpu) = gpu.sparse() else {
+        result.cases_skipped += Kind::ALL.len();
+        return Ok(());
+    };
+    let generation = library.target.processor().generation;
+    let solution = &solution.with_unstated_conditions(generation);
+    let search = Search {
+        solution,
+        problem,
+        demands: solution.problem_predicate.demands(),
+        loader: library.folder.loader(),
+        processor: library.processor(),
+        generation,
+        compute_units: gpu.compute_units(),
+    };
+    for kind in Kind::ALL {
+        let Some(extreme) = search.find(kind) else {
+            result.cases_skipped += 1;
+            continue;
         };
-        let generation = self.target.processor().generation;
-        let solution = &solution.with_unstated_conditions(generation);
-        let search = Search {
-            solution,
-            problem,
-            demands: solution.problem_predicate.demands(),
-            loader: self.folder.loader(),
-            processor: self.processor(),
-            generation,
-            compute_units: gpu.compute_units(),
-        };
-        for kind in Kind::ALL {
-            let Some(extreme) = search.find(kind) else {
-                result.cases_skipped += 1;
-                continue;
-            };
-            let trial = LimitTrial { library: self, shard, solution, extreme };
-            result.record(&solution.name, trial.run(gpu)?);
-        }
-        Ok(())
+        let trial = LimitTrial { library, shard, solution, extreme };
+        result.record(&solution.name, trial.run(gpu)?);
     }
+    Ok(())
 }

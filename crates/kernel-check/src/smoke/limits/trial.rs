@@ -7,13 +7,13 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Batching, Call, Shard, Solution, workspace_bytes};
 
 use super::extreme::Extreme;
-use super::matrix::{self, A, B, C, D, NAMES};
-use crate::Library;
+use super::matrix;
 use crate::failure::RunError;
 use crate::gpu::SparseGpu;
+use crate::library::Library;
 use crate::smoke::case::Case;
 use crate::smoke::numbers::Number;
-use crate::smoke::problem::{Batches, Problem};
+use crate::smoke::problem::{A, B, Batches, C, D, NAMES, Problem};
 use crate::smoke::trial::Passed;
 
 /// What the rest of each matrix reads as. In every float type it makes a NaN.
@@ -107,9 +107,10 @@ impl LimitTrial<'_> {
     ) -> Result<u64> {
         let window = &self.extreme.window;
         let needed = matrix::needed(call, which, window);
-        let (helped_batches, helped): (Vec<u32>, Vec<Range<u64>>) =
-            matrix::helped(call, window).into_iter().unzip();
-        let pieces = if which == D { [&needed[..], &helped].concat() } else { needed.clone() };
+        let (helper_batches, helper_writes): (Vec<u32>, Vec<Range<u64>>) =
+            matrix::helper_writes(call, window).into_iter().unzip();
+        let pieces =
+            if which == D { [&needed[..], &helper_writes].concat() } else { needed.clone() };
         let label = format!("matrix {}", NAMES[which]);
         let start = gpu.alloc_sparse(matrix::span_bytes(call, which), &pieces, FILLER, &label)?;
 
@@ -128,7 +129,7 @@ impl LimitTrial<'_> {
         call.matrices[which].address = match call.problem.batching {
             Batching::Strided => start,
             Batching::Pointers => {
-                let batches = window.batches.iter().copied().chain(helped_batches).collect();
+                let batches = window.batches.iter().copied().chain(helper_batches).collect();
                 place_pointers(gpu, call, which, start, &batches)?
             }
         };

@@ -25,7 +25,7 @@ pub(super) struct Window {
     pub batches: Vec<u32>,
     /// The elements of D that helper kernels write, numbered as if D had no gaps. Those outside the
     /// window get no meaningful value.
-    pub helped: Vec<Range<u64>>,
+    pub helper_writes: Vec<Range<u64>>,
 }
 
 impl Window {
@@ -47,7 +47,7 @@ impl Window {
             rows: lines(0, mapping.macro_tile[0], call.size[0]),
             columns: lines(1, mapping.macro_tile[1], call.size[1]),
             batches: lines(2, 1, call.batches),
-            helped: Vec::new(),
+            helper_writes: Vec::new(),
         };
         for launch in launches {
             let workgroups = match launch.helper {
@@ -68,10 +68,11 @@ impl Window {
     ) -> Option<Vec<[u32; 3]>> {
         let [m, n, _] = call.size.map(u64::from);
         let elements = m * n * u64::from(call.batches);
-        let (chunks, threads) = (u64::from(launch.groups[0]), u64::from(launch.threads));
+        let chunks = u64::from(launch.groups[0]);
+        let threads = u64::from(launch.threads);
         // In a grid this small, several threads may share an element, in a way that is the helper's own.
         if launch.groups[0] <= compute_units && elements * 2 <= chunks * threads {
-            self.helped.push(0..elements);
+            self.helper_writes.push(0..elements);
             return Some((0..launch.groups[0]).map(|x| [x, 0, 0]).collect());
         }
         // rocBLAS cuts the count of threads to 32 bits, so a helper has to go round again.
@@ -90,7 +91,7 @@ impl Window {
         }
         for &workgroup in &workgroups {
             for chunk in (workgroup..chunks).step_by(launched as usize) {
-                self.helped
+                self.helper_writes
                     .push(chunk * chunk_elements..elements.min((chunk + 1) * chunk_elements));
             }
         }
@@ -120,9 +121,11 @@ fn last_workgroups(
     // A persistent kernel numbers the workgroups of the plain grid, and takes them in turns.
     let along_batch = mapping.persistent_kernel_along_batch;
     let (batch_in_x, z) = if along_batch { (last[2], 0) } else { (0, last[2]) };
-    let (width, height) = (u64::from(tile_rows), u64::from(plain_ys.end));
+    let width = u64::from(tile_rows);
+    let height = u64::from(plain_ys.end);
     let number = |y: u32| (u64::from(batch_in_x) * height + u64::from(y)) * width + width - 1;
-    let (last_number, grid) = (number(plain_ys.end - 1), u64::from(gemm.groups[0]));
+    let last_number = number(plain_ys.end - 1);
+    let grid = u64::from(gemm.groups[0]);
     if last_number < grid {
         return Some((plain_ys.map(|y| [number(y) as u32, 0, z]).collect(), vec![last]));
     }
@@ -156,18 +159,20 @@ mod tests {
     #[test]
     fn a_split_k_runs_every_part_of_the_last_tile_and_the_helpers_that_reach_it() {
         let split = |mapping: &mut SizeMapping| {
-            (mapping.global_split_u, mapping.global_accumulation) = (2, 2);
+            mapping.global_split_u = 2;
+            mapping.global_accumulation = 2;
         };
         let window = window([1001, 4, 1], 1, split).unwrap();
         assert_eq!(window.workgroups, [[[250, 2, 0], [250, 3, 0]], [[11, 0, 0], [15, 0, 0]]]);
         assert_eq!((window.rows, window.columns), (vec![1000], vec![2, 3]));
-        assert_eq!(window.helped, [2816..3072, 3840..4004]);
+        assert_eq!(window.helper_writes, [2816..3072, 3840..4004]);
     }
 
     #[test]
     fn a_persistent_workgroup_is_checked_on_all_its_tiles_or_not_run() {
         let persistent = |mapping: &mut SizeMapping| {
-            (mapping.persistent_kernel, mapping.persistent_kernel_along_batch) = (2, true);
+            mapping.persistent_kernel = 2;
+            mapping.persistent_kernel_along_batch = true;
         };
         let wide = window([1, 45, 1], 1, persistent).unwrap();
         assert_eq!(

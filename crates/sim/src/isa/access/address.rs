@@ -1,12 +1,10 @@
 //! How a memory instruction forms each lane's address.
 
-use crate::FaultKind;
-use crate::isa::Decoded;
+use crate::fault::FaultKind;
 use crate::isa::operand::{Format, Kind, Uniform};
-use crate::isa::text::Text;
-use crate::state::{
-    LANES, Register, SCRATCH_RESOURCE, Step, Stop, Transfer, Vgpr, Wave, each_lane,
-};
+use crate::isa::text::{Decoded, Text};
+use crate::registers::{Register, Vgpr};
+use crate::state::{LANES, SCRATCH_RESOURCE, Step, Stop, Transfer, Wave, each_lane};
 
 /// The memory that an instruction reaches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +52,8 @@ impl Address {
                 let Uniform::Sgpr { number, .. } = text.uniform(Format::B32)? else {
                     return Err(text.bad_operands());
                 };
-                (self.space, self.scalar) = (Space::Buffer(number), text.uniform(Format::B32)?);
+                self.space = Space::Buffer(number);
+                self.scalar = text.uniform(Format::B32)?;
                 text.flag("offen");
             }
         }
@@ -104,7 +103,8 @@ fn in_buffer(wave: &Wave, resource: u8, transfer: &mut Transfer) -> Step {
         let detail = format!("only raw buffers are modelled, and its resource is {words}");
         return Err(Stop::wave(FaultKind::Unsupported, detail));
     }
-    let (base, bytes) = (u64::from(high) << 32 | u64::from(low), transfer.bytes as u64);
+    let base = u64::from(high) << 32 | u64::from(low);
+    let bytes = transfer.bytes as u64;
     for lane in each_lane(transfer.lanes) {
         let room = u64::from(size).saturating_sub(transfer.addresses[lane]);
         if room < bytes {

@@ -1,6 +1,7 @@
 //! Moves a transfer's data between it and vector registers.
 
-use crate::state::{Halves, LANES, Lanes, Transfer, Vgpr, Wave};
+use crate::registers::{Halves, Vgpr};
+use crate::state::{LANES, Lanes, Transfer, Wave};
 
 /// How the bytes in memory lie in registers.
 #[derive(Clone, Copy)]

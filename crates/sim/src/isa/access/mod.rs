@@ -3,20 +3,21 @@
 mod address;
 mod atomic;
 mod data;
-mod decode;
 mod scalar_load;
-mod traffic;
 
-use super::{Dialect, Unit};
-use crate::FaultKind;
+use self::address::{Address, Space};
+use self::data::Layout;
+use self::scalar_load::ScalarLoad;
+use super::text::{Decoded, Text};
+use super::traffic::Action;
+use super::unit::Unit;
+use crate::dialect::Dialect;
+use crate::fault::FaultKind;
+use crate::registers::{Halves, M0, Register, Vgpr};
 use crate::state::{
-    Counter, Global, Lds, M0, Outstanding, PRIVATE_APERTURE, Register, SHARED_APERTURE, Step, Stop,
-    Transfer, Update, Vgpr, Wave, World, each_lane,
+    Counter, Global, Lds, Outstanding, PRIVATE_APERTURE, Pass, SHARED_APERTURE, Step, Stop,
+    Transfer, Wave, each_lane,
 };
-use address::{Address, Space};
-use data::Layout;
-use scalar_load::ScalarLoad;
-pub(crate) use traffic::Traffic;
 
 pub(super) enum Access {
     Scalar(ScalarLoad),
@@ -32,20 +33,87 @@ pub(super) struct VectorAccess {
     count: u8,
 }
 
-#[derive(Clone, Copy)]
-enum Action {
-    Load,
-    /// A word for each lane, to consecutive addresses from `m0` on.
-    LoadToLds,
-    Store,
-    Atomic {
-        update: Update,
-        comparand: Option<Vgpr>,
-        returns: Option<Vgpr>,
-    },
-}
-
 impl Access {
+    /// A mnemonic is a space, a verb, some flags and a type.
+    pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
+        let mut words: Vec<_> = text.mnemonic.split('_').collect();
+        let mut take = |word: &str| words.extract_if(.., |other| *other == word).count() != 0;
+        let [d16, high, two, stride64, rtn, atomic, packed] =
+            ["d16", "hi", "2addr", "stride64", "rtn", "atomic", "pk"].map(&mut take);
+        let [space, verb, kind] = words[..] else { return Err(text.unknown()) };
+        let glc = cache_policy(text);
+        let space = match (space, verb) {
+            ("s", "load") => return ScalarLoad::decode(text, kind).map(Self::Scalar),
+            ("ds", _) => Space::Lds,
+            ("global", _) => Space::Global,
+            ("flat", _) => Space::Flat,
+            ("scratch", _) => Space::Scratch,
+            ("buffer", _) => Space::Buffer(0),
+            _ => return Err(text.unknown()),
+        };
+        let layout = Layout::new(if packed { "b32" } else { kind }, d16 || verb == "store", high);
+        let mut layout = layout.ok_or_else(|| text.unknown())?;
+        if verb == "load" && text.dialect.ecc {
+            layout.halves = Halves::Both;
+        }
+        let size = layout.registers();
+        let count = 1 + u8::from(two);
+        let in_buffer = matches!(space, Space::Buffer(_));
+
+        let (action, address, data) = match verb {
+            "load" if in_buffer && layout.bytes == 4 && text.flag("lds") => {
+                (Action::LoadToLds, Address::start(text, space)?, [0, 0])
+            }
+            "load" => {
+                let first = text.vgprs(size * count, layout.halves, false)?;
+                (Action::Load, Address::start(text, space)?, [first, 0])
+            }
+            "store" if in_buffer => {
+                let first = text.vgprs(size, layout.halves, true)?;
+                (Action::Store, Address::start(text, space)?, [first, 0])
+            }
+            "store" => {
+                let address = Address::start(text, space)?;
+                let first = text.vgprs(size, layout.halves, true)?;
+                (Action::Store, address, [first, if two { text.read_vgprs(size)? } else { 0 }])
+            }
+            _ => {
+                // Every space but LDS has the word `atomic` in such a mnemonic.
+                if two || atomic == (space == Space::Lds) {
+                    return Err(text.unknown());
+                }
+                let update = atomic::find(verb, kind).ok_or_else(|| text.unknown())?;
+                // LDS names the comparand apart, and the others put it after the operand.
+                let paired = verb == "cmpswap";
+                let apart = verb.starts_with("cmpst");
+                let operands = size * (1 + u8::from(paired));
+                let (returns, address, first) = if in_buffer {
+                    let first = text.read_vgprs(operands)?;
+                    (glc.then_some(first), Address::start(text, space)?, first)
+                } else {
+                    let returns = if glc || rtn { Some(text.write_vgprs(size)?) } else { None };
+                    (returns, Address::start(text, space)?, text.read_vgprs(operands)?)
+                };
+                let comparand = if apart {
+                    Some(text.read_vgprs(size)?)
+                } else {
+                    paired.then(|| first + Vgpr::from(size))
+                };
+                (Action::Atomic { update, comparand, returns }, address, [first, 0])
+            }
+        };
+        let address = address.finish(text)?;
+        let mut offset = |name| Ok::<_, String>(text.number(name)?.unwrap_or(0) as i32);
+        let offsets = if two {
+            let unit = i32::from(layout.bytes) * if stride64 { 64 } else { 1 };
+            [offset("offset0")?.wrapping_mul(unit), offset("offset1")?.wrapping_mul(unit)]
+        } else {
+            [offset("offset")?, 0]
+        };
+        let pieces = [0, 1].map(|piece| (offsets[piece], data[piece]));
+        Ok(Self::Vector(VectorAccess { action, address, layout, pieces, count }))
+    }
+
     pub(super) fn is_global_atomic(&self) -> bool {
         matches!(self, Self::Vector(VectorAccess { action: Action::Atomic { .. }, address, .. })
             if address.space != Space::Lds)
@@ -122,12 +190,12 @@ impl VectorAccess {
         // On RDNA a flat instruction keeps its place in both queues, wherever it went.
         if in_lds != 0 || self.address.space == Space::Flat && !wave.dialect.is_gcn() {
             // AMD's f64 kernels clear their sums with loads that LDS drops, and with a short K they
-            // use those zeros without a wait. That is let pass.
+            // use those zeros without a wait. That is allowed here.
             let dropped = space == Space::Lds && unit.transfers[0].lanes == 0;
             let count = if in_lds == 0 || dropped { 0 } else { count };
             wave.counters.issue(Counter::Lds, result(count, exec & in_lds));
         }
-        // There, stores have a counter of their own, on which no register depends.
+        // On RDNA stores have a counter of their own, on which no register depends.
         if (count != 0 || wave.dialect.is_gcn()) && self.address.space != Space::Lds {
             wave.counters.issue(Counter::Vector, result(count, exec & !in_lds));
         }
@@ -140,20 +208,25 @@ impl VectorAccess {
         let first = u64::from(wave.sgpr(M0) & 0xffff).wrapping_add_signed(self.pieces[0].0.into());
         let transfer = &mut unit.transfers[0];
         transfer.addresses = std::array::from_fn(|lane| first + 4 * lane as u64);
-        (transfer.lanes, transfer.cut) = (wave.exec(), [0; 64]);
-        if let Some(traffic) = unit.traffic.as_mut().filter(|_| unit.global.world != World::Second)
+        transfer.lanes = wave.exec();
+        transfer.cut = [0; 64];
+        if unit.global.pass != Pass::Second
+            && let Some(traffic) = &mut unit.traffic
         {
             traffic.lds(Action::Store, transfer, transfer.lanes, wave.dialect);
         }
-        let (first, halves) = (Register::vector(0), self.layout.halves);
+        let first = Register::vector(0);
+        let halves = self.layout.halves;
         wave.counters.issue(Counter::Vector, Outstanding { first, count: 0, halves, lanes: 0 });
         lds.store(transfer, wave)
     }
 
     #[cold]
     fn count_traffic(&self, wave: &Wave, unit: &mut Unit<'_>, space: Space, in_lds: u64) {
-        let counted = unit.global.world != World::Second;
-        let Some(traffic) = unit.traffic.as_mut().filter(|_| counted) else { return };
+        if unit.global.pass == Pass::Second {
+            return;
+        }
+        let Some(traffic) = &mut unit.traffic else { return };
         for transfer in &unit.transfers[..self.count.into()] {
             match space {
                 Space::Scratch => {}
@@ -186,7 +259,8 @@ impl VectorAccess {
         transfer.lanes = shared;
         self.in_lds(wave, lds, global, transfer)?;
         transfer.lanes = all & !(shared | private);
-        self.in_global(global, transfer).map(|()| shared)
+        self.in_global(global, transfer)?;
+        Ok(shared)
     }
 
     #[inline(always)]
@@ -198,16 +272,16 @@ impl VectorAccess {
         transfer: &mut Transfer,
     ) -> Step {
         match self.action {
-            Action::Load | Action::LoadToLds => lds.load(transfer, wave, global.world),
+            Action::Load | Action::LoadToLds => lds.load(transfer, wave, global.pass),
             Action::Store => lds.store(transfer, wave),
-            Action::Atomic { update, .. } => lds.update(transfer, wave, update, global.world),
+            Action::Atomic { update, .. } => lds.update(transfer, wave, update, global.pass),
         }
     }
 
     fn in_scratch(&self, wave: &mut Wave, global: &Global<'_>, transfer: &mut Transfer) -> Step {
         match (self.action, each_lane(transfer.lanes).next()) {
             (_, None) => Ok(()),
-            (Action::Load | Action::LoadToLds, _) => wave.scratch.load(transfer, global.world),
+            (Action::Load | Action::LoadToLds, _) => wave.scratch.load(transfer, global.pass),
             (Action::Store, _) => wave.scratch.store(transfer),
             (Action::Atomic { .. }, Some(lane)) => Err(Stop::lane(
                 FaultKind::Unsupported,
@@ -224,4 +298,12 @@ impl VectorAccess {
             Action::Atomic { update, .. } => global.update(transfer, update),
         }
     }
+}
+
+/// Takes the modifiers that say how caches treat the data. Returns whether they would also make an
+/// atomic operation return a value.
+fn cache_policy(text: &mut Text<'_>) -> bool {
+    let [glc, sc0, ..] =
+        ["glc", "sc0", "slc", "dlc", "scc", "sc1", "nt", "scope"].map(|name| text.flag(name));
+    text.modifier("th").is_some_and(|hint| hint.contains("RETURN")) || glc || sc0
 }

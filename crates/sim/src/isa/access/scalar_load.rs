@@ -1,9 +1,10 @@
 //! Loads into scalar registers.
 
 use crate::isa::operand::{Format, Kind, Uniform};
-use crate::isa::text::Text;
-use crate::isa::{Decoded, Unit};
-use crate::state::{Counter, Halves, Outstanding, Register, Step, Stop, Wave, World};
+use crate::isa::text::{Decoded, Text};
+use crate::isa::unit::Unit;
+use crate::registers::{Halves, Register};
+use crate::state::{Counter, Outstanding, Pass, Step, Stop, Wave};
 
 #[derive(Clone, Copy)]
 pub(crate) struct ScalarLoad {
@@ -20,10 +21,13 @@ pub(crate) struct ScalarLoad {
 impl ScalarLoad {
     pub(super) fn decode(text: &mut Text<'_>, kind: &str) -> Decoded<Self> {
         let bits: u32 =
-            kind.get(1..).and_then(|it| it.parse().ok()).ok_or_else(|| text.unknown())?;
-        let (bytes, signed) = ((bits / 8).clamp(1, 4) as u8, kind.starts_with('i'));
-        let ((first, count), base) = (text.write_sgprs()?, text.uniform(Format::B64)?);
-        let (operand, constant) = (text.operand()?, text.number("offset")?.unwrap_or(0));
+            kind.get(1..).and_then(|digits| digits.parse().ok()).ok_or_else(|| text.unknown())?;
+        let bytes = (bits / 8).clamp(1, 4) as u8;
+        let signed = kind.starts_with('i');
+        let (first, count) = text.write_sgprs()?;
+        let base = text.uniform(Format::B64)?;
+        let operand = text.operand()?;
+        let constant = text.number("offset")?.unwrap_or(0);
         let (offset, constant) = match operand.kind {
             Kind::Integer { value, .. } => (Uniform::Constant(0), value),
             _ => (text.as_uniform(operand, Format::B32)?, constant),
@@ -38,15 +42,17 @@ impl ScalarLoad {
         // Each word travels as a lane.
         let (transfer, count) = (&mut unit.transfers[0], usize::from(self.count));
         (transfer.bytes, transfer.lanes, transfer.cut) = (bytes, (1 << count) - 1, [0; 64]);
-        (0..count)
-            .for_each(|word| transfer.addresses[word] = address.wrapping_add(4 * word as u64));
+        for word in 0..count {
+            transfer.addresses[word] = address.wrapping_add(4 * word as u64);
+        }
         unit.global.load(transfer).map_err(|mut stop| {
             if let Stop::Fault { lane, .. } = &mut *stop {
                 *lane = None;
             }
             stop
         })?;
-        if let Some(traffic) = unit.traffic.as_mut().filter(|_| unit.global.world != World::Second)
+        if unit.global.pass != Pass::Second
+            && let Some(traffic) = &mut unit.traffic
         {
             traffic.scalar(address, count * bytes);
         }

@@ -2,7 +2,7 @@
 //!
 //! Our kernels and the simulator could share a mistake, and a test of one on the other would pass.
 
-use crate::isa::Dialect;
+use crate::dialect::Dialect;
 
 /// Whose code gives right results on the simulator, and could not if a layout were wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,6 +91,6 @@ impl Confirmation {
 }
 
 pub(crate) fn is_confirmed(mnemonic: &str, dialect: Dialect) -> bool {
-    let mut alike = CONFIRMATIONS.iter().filter(|it| it.generation == dialect.generation);
-    alike.any(|it| it.mnemonics().any(|it| it == mnemonic))
+    let mut alike = CONFIRMATIONS.iter().filter(|entry| entry.generation == dialect.generation);
+    alike.any(|entry| entry.mnemonics().any(|confirmed| confirmed == mnemonic))
 }

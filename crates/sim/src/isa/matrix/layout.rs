@@ -5,7 +5,7 @@
 //! K alike, that order changes nothing but the rounding.
 
 use super::element::Element;
-use crate::isa::Dialect;
+use crate::dialect::Dialect;
 
 /// What a mnemonic says.
 pub(super) struct Shape {
@@ -22,9 +22,11 @@ impl Shape {
         let rest = mnemonic.strip_prefix("v_mfma_").or_else(|| mnemonic.strip_prefix("v_wmma_"))?;
         let (result, rest) = rest.trim_end_matches("_1k").split_once('_')?;
         let [m, n, rest] = rest.splitn(3, 'x').collect::<Vec<_>>()[..] else { return None };
-        let (k, rest) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
-        let (result, input) = (Element::parse(result)?, Element::parse(rest.rsplit('_').next()?)?);
-        let (size, k) = (m.parse().ok()?, k.parse().ok()?);
+        let (k, rest) = rest.split_at(rest.find(|character: char| !character.is_ascii_digit())?);
+        let result = Element::parse(result)?;
+        let input = Element::parse(rest.rsplit('_').next()?)?;
+        let size = m.parse().ok()?;
+        let k = k.parse().ok()?;
         let known = m == n && [4, 16, 32].contains(&size) && result != Element::Bf16;
         (known && (1..=64).contains(&k)).then_some(Self { result, input, size, k })
     }
@@ -60,13 +62,15 @@ impl Layout {
     /// `words` is how many registers the text gives A.
     pub(super) fn of(shape: &Shape, dialect: Dialect, words: usize) -> Option<Self> {
         let &Shape { size, k, input, .. } = shape;
-        let (lanes, depth) = (if dialect.wave64 { 64 } else { 32 }, words * 32 / input.bits());
+        let lanes = if dialect.wave64 { 64 } else { 32 };
+        let depth = words * 32 / input.bits();
         let groups = k.checked_div(depth).filter(|groups| groups * depth == k && depth <= 16)?;
         let stride = lanes / groups;
         let double = input == Element::F64;
         // On gfx11 what would be blocks are copies.
         let blocks = if dialect.generation == 11 { 1 } else { stride / size };
-        let (items, runs) = (blocks * size * size / lanes, lanes / size);
+        let items = blocks * size * size / lanes;
+        let runs = lanes / size;
         let width = size.min(if double { 8 } else { 16 });
         let step = if double || dialect.generation == 11 { runs } else { 1 };
 
@@ -87,7 +91,7 @@ impl Layout {
             for lane in (0..lanes).step_by(width) {
                 let (block, row) = place(item, lane / size);
                 let [item, lane, a, b] =
-                    [item, lane, block + row, block + lane % size].map(|it| it as u8);
+                    [item, lane, block + row, block + lane % size].map(|number| number as u8);
                 tiles.push(Tile { item, lane, a, b });
             }
         }

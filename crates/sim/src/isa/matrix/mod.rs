@@ -5,15 +5,15 @@ mod element;
 mod layout;
 mod product;
 
-use super::Decoded;
+use self::element::Element;
+use self::layout::{Layout, Shape};
 use super::operand::{Format, Kind};
-use super::text::Text;
+use super::text::{Decoded, Text};
 use crate::host::Host;
-use crate::state::{Lanes, Register, VGPRS, Vgpr, Wave};
+use crate::registers::{Register, VGPRS, Vgpr};
+use crate::state::{Lanes, Wave};
 pub(crate) use confirmed::is_confirmed;
 pub use confirmed::{CONFIRMATIONS, Confirmation, Judge};
-use element::Element;
-use layout::{Layout, Shape};
 pub(super) use product::Factors;
 
 /// Where a 16-bit result is summed, as f32.

@@ -90,7 +90,7 @@ fn tiles<T: Number, const ITEMS: usize, const WIDTH: usize, const INTEGER: bool>
                 }
                 for group in 0..layout.groups {
                     let [row, column] =
-                        [tile.a, tile.b].map(|it| usize::from(it) + group * layout.stride);
+                        [tile.a, tile.b].map(|start| usize::from(start) + group * layout.stride);
                     let depth = layout.depth * T::WORDS;
                     let (a, b) = (a[..depth].chunks_exact(T::WORDS), b.chunks_exact(T::WORDS));
                     for (a, b) in a.zip(b) {

@@ -2,11 +2,11 @@
 
 mod table;
 
-use super::Decoded;
+use self::table::{Compute, Shape, Values};
 use super::operand::{Format, Uniform};
-use super::text::Text;
-use crate::state::{EXEC, NULL, Register, Wave};
-use table::{Compute, Shape, Values};
+use super::text::{Decoded, Text};
+use crate::registers::{EXEC, NULL, Register};
+use crate::state::Wave;
 
 pub(super) struct Scalar {
     compute: Compute,
@@ -23,9 +23,11 @@ impl Scalar {
     pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
         let name = text.mnemonic.strip_prefix("s_").and_then(|name| name.rsplit_once('_'));
         let (stem, kind) = name.ok_or_else(|| text.unknown())?;
-        let (wide, signed) = (kind.ends_with("64"), kind.starts_with('i'));
+        let wide = kind.ends_with("64");
+        let signed = kind.starts_with('i');
         // A `k` form has a 16-bit constant for its last operand, and may read its first.
-        let short = ["movk", "cmovk", "addk", "mulk", "cmpk"].iter().any(|it| stem.starts_with(it));
+        let short =
+            ["movk", "cmovk", "addk", "mulk", "cmpk"].iter().any(|prefix| stem.starts_with(prefix));
         let plain = if short { &stem.replacen('k', "", 1) } else { stem };
         let (shape, compute) = table::find(plain, kind).ok_or_else(|| text.unknown())?;
 

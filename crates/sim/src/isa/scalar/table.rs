@@ -60,7 +60,8 @@ impl Values {
     }
 
     fn field(&self) -> u64 {
-        let (offset, width) = (self.position(self.b), (self.b >> 16 & 0x7f) as u32);
+        let offset = self.position(self.b);
+        let width = (self.b >> 16 & 0x7f) as u32;
         let unused = 128 - width;
         let raised = (self.number(self.a) >> offset).checked_shl(unused).unwrap_or(0);
         let unused = unused % 128;
@@ -83,71 +84,81 @@ pub(super) fn find(stem: &str, kind: &str) -> Option<(Shape, Compute)> {
     let non_zero = |compute: Compute| Some((Shape::NonZero, compute));
     let compare = |compute: Compute| Some((Shape::Compare, compute));
     match (stem, kind) {
-        ("mov", _) => plain(|v| v.a),
-        ("cmov", _) => in_place(|v| if v.scc { v.a } else { v.b }),
-        ("cselect", _) => plain(|v| if v.scc { v.a } else { v.b }),
-        ("add", _) => plain(|v| v.carrying(|a, b, _| a + b)),
-        ("sub", _) => plain(|v| v.carrying(|a, b, _| a - b)),
-        ("addc", _) => plain(|v| v.carrying(|a, b, carry| a + b + carry)),
-        ("subb", _) => plain(|v| v.carrying(|a, b, borrow| a - b - borrow)),
-        ("lshl1_add", _) => plain(|v| v.carrying(|a, b, _| (a << 1) + b)),
-        ("lshl2_add", _) => plain(|v| v.carrying(|a, b, _| (a << 2) + b)),
-        ("lshl3_add", _) => plain(|v| v.carrying(|a, b, _| (a << 3) + b)),
-        ("lshl4_add", _) => plain(|v| v.carrying(|a, b, _| (a << 4) + b)),
-        ("add_nc", _) => plain(|v| v.a.wrapping_add(v.b)),
-        ("sub_nc", _) => plain(|v| v.a.wrapping_sub(v.b)),
-        ("mul", _) => plain(|v| v.a.wrapping_mul(v.b)),
-        ("mul_hi", "u32" | "i32") => plain(|v| ((v.numbers().0 * v.numbers().1) >> 32) as u64),
-        ("min", _) => plain(|v| v.choose(v.order().is_lt())),
-        ("max", _) => plain(|v| v.choose(v.order().is_ge())),
-        ("abs", _) => non_zero(|v| (v.a as i32).unsigned_abs().into()),
-        ("absdiff", _) => non_zero(|v| (v.a.wrapping_sub(v.b) as i32).unsigned_abs().into()),
-        ("not", _) => non_zero(|v| !v.a),
-        ("lshl", _) => non_zero(|v| v.a << v.position(v.b)),
-        ("lshr" | "ashr", _) => non_zero(|v| (v.number(v.a) >> v.position(v.b)) as u64),
-        ("bfe", _) => non_zero(|v| v.field()),
-        ("bfm", _) => plain(|v| ((1 << v.position(v.a)) - 1) << v.position(v.b)),
-        ("brev", _) => plain(|v| v.a.reverse_bits() >> (64 - v.bits)),
-        ("bcnt1_i32", _) => non_zero(|v| v.a.count_ones().into()),
-        ("bcnt0_i32", _) => non_zero(|v| (v.bits - v.a.count_ones()).into()),
-        ("ctz_i32", _) => plain(|v| v.count(v.a.trailing_zeros())),
-        ("clz_i32", _) => plain(|v| v.count(v.a.leading_zeros() - (64 - v.bits))),
-        ("cls" | "cls_i32", _) => plain(|v| {
-            let number = v.number(v.a);
-            v.count((number ^ (number >> 127)).leading_zeros() - (128 - v.bits))
+        ("mov", _) => plain(|values| values.a),
+        ("cmov", _) => in_place(|values| if values.scc { values.a } else { values.b }),
+        ("cselect", _) => plain(|values| if values.scc { values.a } else { values.b }),
+        ("add", _) => plain(|values| values.carrying(|a, b, _| a + b)),
+        ("sub", _) => plain(|values| values.carrying(|a, b, _| a - b)),
+        ("addc", _) => plain(|values| values.carrying(|a, b, carry| a + b + carry)),
+        ("subb", _) => plain(|values| values.carrying(|a, b, borrow| a - b - borrow)),
+        ("lshl1_add", _) => plain(|values| values.carrying(|a, b, _| (a << 1) + b)),
+        ("lshl2_add", _) => plain(|values| values.carrying(|a, b, _| (a << 2) + b)),
+        ("lshl3_add", _) => plain(|values| values.carrying(|a, b, _| (a << 3) + b)),
+        ("lshl4_add", _) => plain(|values| values.carrying(|a, b, _| (a << 4) + b)),
+        ("add_nc", _) => plain(|values| values.a.wrapping_add(values.b)),
+        ("sub_nc", _) => plain(|values| values.a.wrapping_sub(values.b)),
+        ("mul", _) => plain(|values| values.a.wrapping_mul(values.b)),
+        ("mul_hi", "u32" | "i32") => {
+            plain(|values| ((values.numbers().0 * values.numbers().1) >> 32) as u64)
+        }
+        ("min", _) => plain(|values| values.choose(values.order().is_lt())),
+        ("max", _) => plain(|values| values.choose(values.order().is_ge())),
+        ("abs", _) => non_zero(|values| (values.a as i32).unsigned_abs().into()),
+        ("absdiff", _) => {
+            non_zero(|values| (values.a.wrapping_sub(values.b) as i32).unsigned_abs().into())
+        }
+        ("not", _) => non_zero(|values| !values.a),
+        ("lshl", _) => non_zero(|values| values.a << values.position(values.b)),
+        ("lshr" | "ashr", _) => {
+            non_zero(|values| (values.number(values.a) >> values.position(values.b)) as u64)
+        }
+        ("bfe", _) => non_zero(|values| values.field()),
+        ("bfm", _) => {
+            plain(|values| ((1 << values.position(values.a)) - 1) << values.position(values.b))
+        }
+        ("brev", _) => plain(|values| values.a.reverse_bits() >> (64 - values.bits)),
+        ("bcnt1_i32", _) => non_zero(|values| values.a.count_ones().into()),
+        ("bcnt0_i32", _) => non_zero(|values| (values.bits - values.a.count_ones()).into()),
+        ("ctz_i32", _) => plain(|values| values.count(values.a.trailing_zeros())),
+        ("clz_i32", _) => {
+            plain(|values| values.count(values.a.leading_zeros() - (64 - values.bits)))
+        }
+        ("cls" | "cls_i32", _) => plain(|values| {
+            let number = values.number(values.a);
+            values.count((number ^ (number >> 127)).leading_zeros() - (128 - values.bits))
         }),
-        ("sext_i32", "i8") => plain(|v| v.a as i8 as u64),
-        ("sext_i32", "i16") => plain(|v| v.a as i16 as u64),
-        ("bitset0", _) => in_place(|v| v.b & !(1 << v.position(v.a))),
-        ("bitset1", _) => in_place(|v| v.b | 1 << v.position(v.a)),
-        ("pack_ll_b32", _) => plain(|v| v.b << 16 | v.a & 0xffff),
-        ("pack_lh_b32", _) => plain(|v| v.b & !0xffff | v.a & 0xffff),
-        ("pack_hl_b32", _) => plain(|v| v.b << 16 | v.a >> 16),
-        ("pack_hh_b32", _) => plain(|v| v.b & !0xffff | v.a >> 16),
-        ("cmp_eq", _) => compare(|v| (v.a == v.b).into()),
-        ("cmp_lg", _) => compare(|v| (v.a != v.b).into()),
-        ("cmp_lt", _) => compare(|v| v.order().is_lt().into()),
-        ("cmp_le", _) => compare(|v| v.order().is_le().into()),
-        ("cmp_gt", _) => compare(|v| v.order().is_gt().into()),
-        ("cmp_ge", _) => compare(|v| v.order().is_ge().into()),
-        ("bitcmp0", _) => compare(|v| !v.a >> v.position(v.b) & 1),
-        ("bitcmp1", _) => compare(|v| v.a >> v.position(v.b) & 1),
+        ("sext_i32", "i8") => plain(|values| values.a as i8 as u64),
+        ("sext_i32", "i16") => plain(|values| values.a as i16 as u64),
+        ("bitset0", _) => in_place(|values| values.b & !(1 << values.position(values.a))),
+        ("bitset1", _) => in_place(|values| values.b | 1 << values.position(values.a)),
+        ("pack_ll_b32", _) => plain(|values| values.b << 16 | values.a & 0xffff),
+        ("pack_lh_b32", _) => plain(|values| values.b & !0xffff | values.a & 0xffff),
+        ("pack_hl_b32", _) => plain(|values| values.b << 16 | values.a >> 16),
+        ("pack_hh_b32", _) => plain(|values| values.b & !0xffff | values.a >> 16),
+        ("cmp_eq", _) => compare(|values| (values.a == values.b).into()),
+        ("cmp_lg", _) => compare(|values| (values.a != values.b).into()),
+        ("cmp_lt", _) => compare(|values| values.order().is_lt().into()),
+        ("cmp_le", _) => compare(|values| values.order().is_le().into()),
+        ("cmp_gt", _) => compare(|values| values.order().is_gt().into()),
+        ("cmp_ge", _) => compare(|values| values.order().is_ge().into()),
+        ("bitcmp0", _) => compare(|values| !values.a >> values.position(values.b) & 1),
+        ("bitcmp1", _) => compare(|values| values.a >> values.position(values.b) & 1),
         _ => non_zero(bitwise(stem)?),
     }
 }
 
 fn bitwise(name: &str) -> Option<Compute> {
     Some(match name {
-        "and" => |v| v.a & v.b,
-        "or" => |v| v.a | v.b,
-        "xor" => |v| v.a ^ v.b,
-        "nand" => |v| !(v.a & v.b),
-        "nor" => |v| !(v.a | v.b),
-        "xnor" => |v| !(v.a ^ v.b),
-        "and_not0" => |v| !v.a & v.b,
-        "and_not1" => |v| v.a & !v.b,
-        "or_not0" => |v| !v.a | v.b,
-        "or_not1" => |v| v.a | !v.b,
+        "and" => |values| values.a & values.b,
+        "or" => |values| values.a | values.b,
+        "xor" => |values| values.a ^ values.b,
+        "nand" => |values| !(values.a & values.b),
+        "nor" => |values| !(values.a | values.b),
+        "xnor" => |values| !(values.a ^ values.b),
+        "and_not0" => |values| !values.a & values.b,
+        "and_not1" => |values| values.a & !values.b,
+        "or_not0" => |values| !values.a | values.b,
+        "or_not1" => |values| values.a | !values.b,
         _ => return None,
     })
 }

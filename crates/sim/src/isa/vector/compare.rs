@@ -18,7 +18,7 @@ pub(super) fn find(name: &str) -> Option<Operation> {
         "nlt", "t",
     ];
     let predicate = if predicate == "ne" { "lg" } else { predicate };
-    let set = PREDICATES.iter().position(|it| *it == predicate)?;
+    let set = PREDICATES.iter().position(|known| *known == predicate)?;
     let outcomes = [0, 1, 2, 3].map(|bit| set >> bit & 1 != 0);
     Some(match kind {
         "f16" => ordered::<f32>(outcomes).on_f16(),

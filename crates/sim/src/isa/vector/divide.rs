@@ -71,7 +71,8 @@ impl Limits {
     fn undo(self, a: f64, b: f64, quotient: f64) -> f64 {
         let power = if quotient.abs() >= 1.0 { self.scale } else { -self.scale };
         let sum = a.mul_add(b, quotient);
-        let (error, scaled) = (a.mul_add(b, quotient - sum), scalbn(sum, power));
+        let error = a.mul_add(b, quotient - sum);
+        let scaled = scalbn(sum, power);
         // A GPU rounds once. Rounding twice differs only where the sum is halfway between two
         // denormals, and there the first rounding's error says which is nearer.
         let halfway =

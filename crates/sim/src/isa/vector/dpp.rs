@@ -1,7 +1,6 @@
 //! Data-parallel primitives: the first source comes from another lane.
 
-use crate::isa::Decoded;
-use crate::isa::text::Text;
+use crate::isa::text::{Decoded, Text};
 use crate::state::{LANES, Lanes};
 
 #[derive(Clone)]
@@ -50,7 +49,7 @@ impl Dpp {
         let enabled = |lane: u64| (rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1) as u64;
         Ok(Some(Self {
             from: std::array::from_fn(|lane| {
-                u8::try_from(from(lane as i64)).ok().filter(|it| *it < 16)
+                u8::try_from(from(lane as i64)).ok().filter(|source| *source < 16)
             }),
             enabled: (0..64).fold(0, |mask, lane| mask | enabled(lane) << lane),
             any: text.flag("fi"),
@@ -60,7 +59,8 @@ impl Dpp {
 
     /// Moves the values of one half, and returns the lanes whose result is written.
     pub(super) fn shuffle(&self, values: &mut Lanes, half: usize, exec: u32) -> u32 {
-        let (old, mut written) = (*values, exec & (self.enabled >> (LANES * half)) as u32);
+        let old = *values;
+        let mut written = exec & (self.enabled >> (LANES * half)) as u32;
         for lane in 0..LANES {
             let from = self.from[lane % 16].map(|from| (lane & 16) + usize::from(from));
             let from = from.filter(|from| self.any || exec >> from & 1 != 0);

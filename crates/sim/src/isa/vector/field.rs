@@ -1,8 +1,7 @@
 //! Sub-dword addressing, before gfx11: an operand that is a byte or a half of its register.
 
 use super::part::Part;
-use crate::isa::Decoded;
-use crate::isa::text::Text;
+use crate::isa::text::{Decoded, Text};
 use crate::state::Lanes;
 
 #[derive(Clone, Copy)]
@@ -23,12 +22,13 @@ impl Field {
     /// Gives a part the fields that the text's modifiers name.
     pub(super) fn decode_all(text: &mut Text<'_>, part: &mut Part) -> Decoded<()> {
         for (source, name) in part.sources.iter_mut().zip(["src0_sel", "src1_sel"]) {
-            source.field = Self::decode(text, name)?.map(|it| Self { signed: source.sext, ..it });
+            source.field =
+                Self::decode(text, name)?.map(|field| Self { signed: source.sext, ..field });
         }
         if let (Some(result), Some(field)) = (&mut part.result, Self::decode(text, "dst_sel")?) {
             let rest = text.modifier("dst_unused");
-            let (signed, keeps_rest) =
-                (rest == Some("UNUSED_SEXT"), rest == Some("UNUSED_PRESERVE"));
+            let signed = rest == Some("UNUSED_SEXT");
+            let keeps_rest = rest == Some("UNUSED_PRESERVE");
             result.field = Some(Self { signed, keeps_rest, ..field });
         }
         Ok(())

@@ -100,13 +100,16 @@ fn sine(turns: f64) -> f32 {
 /// The older multiply-add, which rounds twice and never keeps denormals.
 #[inline(always)]
 fn unfused(a: f32, b: f32, c: f32) -> f32 {
-    let flushed = |it: f32| if it.abs() < f32::MIN_POSITIVE { 0.0_f32.copysign(it) } else { it };
+    let flushed =
+        |value: f32| if value.abs() < f32::MIN_POSITIVE { 0.0_f32.copysign(value) } else { value };
     flushed(flushed(flushed(a) * flushed(b)) + flushed(c))
 }
 
 /// The sum of two products of f16s, and of an accumulator.
 pub(super) fn dot2(flushes: bool) -> Operation {
-    let wide = move |it: f16| if flushes && it.to_bits() & 0x7c00 == 0 { 0.0 } else { it.to_f64() };
+    let wide = move |value: f16| {
+        if flushes && value.to_bits() & 0x7c00 == 0 { 0.0 } else { value.to_f64() }
+    };
     op3(move |a: [f16; 2], b: [f16; 2], c: f32| {
         (wide(a[0]) * wide(b[0]) + wide(a[1]) * wide(b[1]) + f64::from(c)) as f32
     })
@@ -157,7 +160,7 @@ fn conversion(name: &str) -> Option<Operation> {
         }),
         "cvt_f32_bf16" => op1(|a: u16| u32::from(a) << 16),
         "dot2_f32_bf16" | "dot2acc_f32_bf16" => op3(|a: u32, b: u32, c: f32| {
-            let [low, high] = [|it: u32| it << 16, |it: u32| it & !0xffff].map(|part| {
+            let [low, high] = [|pair: u32| pair << 16, |pair: u32| pair & !0xffff].map(|part| {
                 f64::from(f32::from_bits(part(a))) * f64::from(f32::from_bits(part(b)))
             });
             (low + high + f64::from(c)) as f32

@@ -1,11 +1,12 @@
 //! Vector arithmetic: each lane's result comes from that lane's sources.
 //!
-//! An [`Operation`] knows only typed values. Where they come from and go to, with which halves,
+//! An [`Operation`](operation::Operation) knows only typed values. Where they come from and go to, with which halves,
 //! signs and conversions, is the business of a [`Part`]. So a packed instruction is two parts that
 //! take different halves, a dual-issue pair is two that have nothing in common, and a mixed
 //! multiply-add is an f32 one with some sources in f16.
 
 mod compare;
+mod decode;
 mod divide;
 mod dpp;
 mod field;
@@ -18,17 +19,15 @@ mod reduce;
 mod staging;
 mod uniform;
 
-use super::Decoded;
-use super::operand::{Format, Kind, Operand};
-use super::text::Text;
+use self::decode::{bind, find};
+use self::dpp::Dpp;
+use self::field::Field;
+use self::part::Part;
+use super::operand::Format;
+use super::text::{Decoded, Text};
 use crate::host::Host;
-use crate::state::{EXEC, VCC, Vgpr, Wave};
-use dpp::Dpp;
-use field::Field;
+use crate::state::Wave;
 pub(super) use operation::Plain;
-use operation::{Implied, Operation};
-use part::Part;
-use staging::{Destination, Place, Source};
 pub(super) use uniform::ScalarFloat;
 
 pub(super) struct Vector {
@@ -49,15 +48,17 @@ impl Vector {
         let name = name.strip_prefix("dual_").unwrap_or(name);
         let clamp = text.flag("clamp");
         if let Some(name) = name.strip_prefix("pk_") {
-            return packed::decode(text, name, clamp);
+            return Ok(Self::new(packed::decode(text, name, clamp)?.into()));
         }
         let high = text.bits("op_sel", false)?;
         let mut operation = find(text, name, clamp)?;
         if name.contains("_mix") {
             let narrow = text.bits("op_sel_hi", false)?;
-            (0..3)
-                .filter(|&it| narrow(it))
-                .for_each(|it| operation.sources[it] = Some(Format::F16));
+            for index in 0..3 {
+                if narrow(index) {
+                    operation.sources[index] = Some(Format::F16);
+                }
+            }
         }
         let mut part = bind(text, operation, clamp, 1)?;
         for (index, source) in part.sources.iter_mut().enumerate() {
@@ -95,92 +96,5 @@ impl Vector {
             let file = wave.file(half);
             self.parts.iter().for_each(|part| part.plain.execute(file, host));
         }
-    }
-}
-
-fn find(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Operation> {
-    // A mixed multiply-add is the f32 one of the same name.
-    let mixed = || float::find(&format!("{}_f32", &name[..3]));
-    let found = match name {
-        "dot4_i32_iu8" => {
-            let signed = text.bits("neg_lo", false)?;
-            Some(integer::dot4([signed(0), signed(1)], clamp))
-        }
-        "dot2_f32_f16" | "dot2acc_f32_f16" => {
-            Some(float::dot2(text.dialect.flushes_dot_products()).implying(Implied::Destination))
-        }
-        "bitop3_b32" | "bitop3_b16" => Some(integer::truth_table(
-            text.number("bitop3")?.unwrap_or(0) as u8,
-            name.ends_with("16"),
-        )),
-        "dot4_i32_i8" => {
-            // No operand has halves to choose from. LLVM 17 shows these bits, and LLVM 21 does not.
-            text.modifier("op_sel_hi");
-            Some(integer::dot4([true; 2], clamp))
-        }
-        "dot4c_i32_i8" => Some(integer::dot4([true; 2], clamp).implying(Implied::Destination)),
-        "fma_mix_f32" | "mad_mix_f32" => mixed(),
-        "fma_mixlo_f16" | "fma_mixhi_f16" | "mad_mixlo_f16" | "mad_mixhi_f16" => {
-            mixed().map(Operation::giving_f16)
-        }
-        _ => match name.strip_prefix("cmp_").or_else(|| name.strip_prefix("cmpx_")) {
-            Some(comparison) => compare::find(comparison),
-            None if clamp => integer::find_clamped(name).or_else(|| float::find(name)),
-            None => integer::find(name).or_else(|| float::find(name)),
-        },
-    };
-    found.ok_or_else(|| text.unknown() + if clamp { " with `clamp`" } else { "" })
-}
-
-/// Takes the operands that `operation` needs from the text. Each names `values` of its type.
-fn bind(text: &mut Text<'_>, operation: Operation, clamp: bool, values: u32) -> Decoded<Part> {
-    let to_exec = text.mnemonic.starts_with("v_cmpx_");
-    let written = operation.result.map(|_| text.operand()).transpose()?;
-    let scale = match (text.number("mul")?, text.number("div")?) {
-        (Some(factor), _) => factor as f32,
-        (_, Some(divisor)) => 1.0 / divisor as f32,
-        _ => 1.0,
-    };
-    let result = written.zip(operation.result).map(|(operand, format)| {
-        let register = vgprs(text, operand, values * format.bits())?;
-        Ok::<_, String>(Destination {
-            register,
-            format,
-            high: operand.high,
-            field: None,
-            clamp,
-            scale,
-        })
-    });
-    let result = result.transpose()?;
-    // On GCN a comparison that writes EXEC writes scalar registers too.
-    let named = operation.flags && (!to_exec || text.dialect.is_gcn());
-    let flags = [named.then(|| text.write_mask()).transpose()?, to_exec.then_some(EXEC)];
-
-    let mut sources = Vec::new();
-    for format in operation.sources.into_iter().flatten() {
-        let operand = match (text.operands_left(), operation.implied, written) {
-            (0, Implied::Destination, Some(operand)) => operand,
-            (0, Implied::Vcc, _) => Operand::of(Kind::Sgpr(VCC)),
-            (0, Implied::LaneNumber, _) => {
-                sources.push(Source::new(Place::LaneNumber, format, Operand::of(Kind::Null)));
-                continue;
-            }
-            _ => text.operand()?,
-        };
-        let place = if let Kind::Vgpr(_) = operand.kind {
-            Place::Vgpr(vgprs(text, operand, values * format.bits())?)
-        } else {
-            Place::Uniform(text.as_uniform(operand, format)?)
-        };
-        sources.push(Source::new(place, format, operand));
-    }
-    Ok(Part::new(operation.compute, sources, result, flags))
-}
-
-fn vgprs(text: &Text<'_>, operand: Operand, bits: u32) -> Decoded<Vgpr> {
-    match operand.kind {
-        Kind::Vgpr(first) if u32::from(operand.count) == bits.div_ceil(32) => Ok(first),
-        _ => Err(text.bad_operands()),
     }
 }

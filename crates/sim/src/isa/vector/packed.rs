@@ -1,16 +1,15 @@
 //! Packed instructions, which are two parts: on the halves of registers, or on CDNA's pairs of them.
 
+use super::decode::{bind, find};
 use super::operation::op2;
 use super::part::Part;
 use super::staging::{Place, Source};
-use super::{Vector, bind, find};
-use crate::isa::Decoded;
 use crate::isa::operand::{Format, Uniform};
-use crate::isa::text::Text;
-use crate::state::Vgpr;
+use crate::isa::text::{Decoded, Text};
+use crate::registers::Vgpr;
 
 /// `name` is the mnemonic after `v_pk_`.
-pub(super) fn decode(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Vector> {
+pub(super) fn decode(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<[Part; 2]> {
     if name == "mov_b32" {
         return moves(text);
     }
@@ -25,7 +24,8 @@ pub(super) fn decode(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Ve
     for (part, (halves, signs, upper)) in
         parts.iter_mut().zip([("op_sel_hi", "neg_hi", true), ("op_sel", "neg_lo", false)])
     {
-        let (high, neg) = (text.bits(halves, upper)?, text.bits(signs, false)?);
+        let high = text.bits(halves, upper)?;
+        let neg = text.bits(signs, false)?;
         for (index, source) in part.sources.iter_mut().enumerate() {
             source.neg = neg(index);
             if pairs { take_word(source, high(index)) } else { source.high = high(index) }
@@ -38,21 +38,24 @@ pub(super) fn decode(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Ve
 }
 
 /// The result's low word is a word of the first source, and its high word one of the second.
-fn moves(text: &mut Text<'_>) -> Decoded<Vector> {
+fn moves(text: &mut Text<'_>) -> Decoded<[Part; 2]> {
     let low = bind(text, op2(|a: u32, _: u32| a), false, 2)?;
-    let (high, mut parts) = (text.bits("op_sel", false)?, [low.clone(), low]);
+    let high = text.bits("op_sel", false)?;
+    let mut parts = [low.clone(), low];
     text.modifier("op_sel_hi");
     for (word, part) in parts.iter_mut().enumerate() {
         let mut source = part.sources[word];
         take_word(&mut source, high(word));
         part.sources.fill(source);
-        part.result.iter_mut().for_each(|result| result.register += word as Vgpr);
+        if let Some(result) = &mut part.result {
+            result.register += word as Vgpr;
+        }
     }
     Ok(finished(text, parts))
 }
 
-fn finished(text: &mut Text<'_>, parts: [Part; 2]) -> Vector {
-    Vector::new(parts.map(|part| part.finished(text.usage)).into())
+fn finished(text: &mut Text<'_>, parts: [Part; 2]) -> [Part; 2] {
+    parts.map(|part| part.finished(text.usage))
 }
 
 /// A constant fills only the low word.
@@ -60,7 +63,8 @@ fn take_word(source: &mut Source, high: bool) {
     match &mut source.place {
         Place::Vgpr(number) => *number += Vgpr::from(high),
         Place::Uniform(Uniform::Sgpr { number, pair }) => {
-            (*number, *pair) = (*number + u8::from(high), false);
+            *number += u8::from(high);
+            *pair = false;
         }
         Place::Uniform(Uniform::Constant(bits)) if high => *bits = 0,
         _ => {}

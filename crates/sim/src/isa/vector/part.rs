@@ -6,7 +6,8 @@ use super::operation::{Compute, Plain, Slots};
 use super::staging::{Destination, Place, Source, denormals, split};
 use crate::host::Host;
 use crate::isa::operand::Format;
-use crate::state::{Halves, LANES, Register, Usage, VGPRS, Wave};
+use crate::registers::{Halves, Register, Usage, VGPRS};
+use crate::state::{LANES, Wave};
 
 /// The spare registers: a pair for each source, then a pair for each part's result, then the flags.
 const SOURCES: usize = VGPRS;
@@ -67,10 +68,13 @@ impl Part {
 
     /// Whether it works straight from and to whole registers, given all lanes and all denormals.
     pub(super) fn is_plain(&self) -> bool {
-        let whole = |it: Destination| {
-            it.format.bits() > 16 && it.field.is_none() && !it.clamp && it.scale == 1.0
+        let whole = |result: Destination| {
+            result.format.bits() > 16
+                && result.field.is_none()
+                && !result.clamp
+                && result.scale == 1.0
         };
-        self.sources.iter().all(|it| it.direct)
+        self.sources.iter().all(|source| source.direct)
             && self.result.is_some_and(whole)
             && self.flags == [None; 2]
     }
@@ -79,13 +83,14 @@ impl Part {
     pub(super) fn reads_result_of(&self, other: &Self) -> bool {
         self.plain.slots.sources[..self.sources.len()]
             .iter()
-            .any(|it| it[0] == other.plain.slots.result[0])
+            .any(|slots| slots[0] == other.plain.slots.result[0])
     }
 
     /// The result, or else the flag, of a part whose sources are the same in every lane.
     pub(super) fn evaluate(&self, wave: &mut Wave, host: Host) -> u32 {
         self.compute(wave, 0, u32::MAX, RESULTS, host);
-        let (mode, file) = (wave.mode, wave.file(0));
+        let mode = wave.mode;
+        let file = wave.file(0);
         let Some(result) = &self.result else { return file[FLAGS][0] };
         result.convert(mode, split(file, RESULTS).1);
         file[RESULTS][0]

@@ -5,7 +5,8 @@ use rocsmith_formats::code_object::Denormals;
 
 use super::field::Field;
 use crate::isa::operand::{Format, Operand, Uniform};
-use crate::state::{File, Halves, LANES, Lanes, Mode, Vgpr, Wave};
+use crate::registers::{Halves, Vgpr};
+use crate::state::{File, LANES, Lanes, Mode, Wave};
 
 #[derive(Clone, Copy)]
 pub(super) enum Place {
@@ -137,7 +138,8 @@ impl Destination {
             Format::F64 => low.iter_mut().zip(high.iter_mut()).for_each(|(low, high)| {
                 let bits = u64::from(*high) << 32 | u64::from(*low);
                 let bits = modified(f64::from_bits(bits)).to_bits();
-                (*low, *high) = (bits as u32, (bits >> 32) as u32);
+                *low = bits as u32;
+                *high = (bits >> 32) as u32;
             }),
             _ => {}
         }

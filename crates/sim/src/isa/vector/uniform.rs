@@ -1,12 +1,12 @@
 //! The scalar floating point of gfx11.5 and gfx12, which computes what one lane of the vector form does.
 
+use super::decode::find;
 use super::operation::Implied;
 use super::part::Part;
 use super::staging::{Destination, Place, Source};
 use crate::host::Host;
-use crate::isa::Decoded;
 use crate::isa::operand::{Kind, Operand};
-use crate::isa::text::Text;
+use crate::isa::text::{Decoded, Text};
 use crate::state::Wave;
 
 pub(crate) struct ScalarFloat(Part);
@@ -23,7 +23,7 @@ impl ScalarFloat {
     pub(crate) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
         let high = text.mnemonic == "s_cvt_hi_f32_f16";
         let name = if high { "cvt_f32_f16" } else { Self::name(text.mnemonic).unwrap_or_default() };
-        let operation = super::find(text, name, false)?;
+        let operation = find(text, name, false)?;
         let mut result = None;
         if let Some(format) = operation.result {
             let (register, _) = text.write_sgprs()?;
@@ -39,7 +39,9 @@ impl ScalarFloat {
         let mut sources = Vec::new();
         for format in operation.sources.into_iter().flatten() {
             let operand = match (text.operands_left(), operation.implied, result) {
-                (0, Implied::Destination, Some(it)) => Operand::of(Kind::Sgpr(it.register as u8)),
+                (0, Implied::Destination, Some(result)) => {
+                    Operand::of(Kind::Sgpr(result.register as u8))
+                }
                 _ => text.operand()?,
             };
             let place = Place::Uniform(text.as_uniform(operand, format)?);

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use crate::state::transfer::with_size;
-use crate::state::{Transfer, Wave, each_lane};
+use crate::state::lanes::each_lane;
+use crate::state::transfer::{Transfer, with_size};
+use crate::state::wave::Wave;
 
 /// A mark for each wave: three of the seven low bits. No mark is part of another, so marks can be
 /// ORed together and a wave can still tell whether any but its own is among them.
 pub(super) const MARKS: [u8; 32] = {
-    let (mut marks, mut found, mut mark) = ([0; 32], 0, 0_u8);
+    let mut marks = [0; 32];
+    let mut found = 0;
+    let mut mark = 0_u8;
     while found < marks.len() {
         if mark.count_ones() == 3 {
             marks[found] = mark;
@@ -21,14 +24,14 @@ pub(super) const MARKS: [u8; 32] = {
 
 /// The bytes that one instruction used.
 #[derive(Clone)]
-pub(super) struct Visit {
+pub(super) struct LdsAccess {
     addresses: [u32; 64],
     lanes: u64,
     bytes: usize,
     pub mark: u8,
 }
 
-impl Visit {
+impl LdsAccess {
     #[inline(always)]
     pub(super) fn new(transfer: &Transfer, wave: &Wave) -> Self {
         let mut addresses = [0; 64];

@@ -5,19 +5,23 @@ mod marks;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::transfer::with_size;
-use super::{Step, Stop, Transfer, Update, Wave, World, each_lane};
-use crate::{Checks, FaultKind};
-use marks::{MARKS, Visit, merged, number};
+use self::marks::{LdsAccess, MARKS, merged, number};
+use super::global::Pass;
+use super::lanes::each_lane;
+use super::stop::{Step, Stop};
+use super::transfer::{Transfer, Update, with_size};
+use super::wave::Wave;
+use crate::config::Checks;
+use crate::fault::FaultKind;
 
 /// In `writers`: the byte has never been written.
 const NEVER: u8 = 0x80;
 
 /// Hardware drops an access outside LDS, and Tensile's kernels turn lanes off by sending them here.
 /// A miscalculated address is nearer, or negative.
-const PARKED: Range<u32> = 0xf0_0000..0x4000_0000;
+const DISABLED_LANE_ADDRESSES: Range<u32> = 0xf0_0000..0x4000_0000;
 
-/// Limits on the visits that are kept, so that a loop with no barrier cannot use up the host's memory.
+/// Limits on the accesses that are kept, so that a loop with no barrier cannot use up the host's memory.
 const MOST_UNMARKED: usize = 4096;
 const MOST_STRADDLING: usize = 1 << 16;
 
@@ -31,12 +35,12 @@ pub(crate) struct Lds {
     readers: Box<[u8]>,
     /// Reads that are not in `readers` yet. Only a store needs them there, and most kernels reach
     /// a barrier first.
-    unmarked: Vec<Visit>,
+    unmarked: Vec<LdsAccess>,
     /// The marks of the waves whose atomic operations changed a byte since the barrier.
     updaters: BTreeMap<usize, u8>,
     /// What waves did between the two parts of a split barrier. That is ordered with nothing on
     /// either side of it.
-    straddling: Vec<(Use, Visit)>,
+    straddling: Vec<(Use, LdsAccess)>,
     checks: Checks,
 }
 
@@ -49,12 +53,11 @@ enum Use {
 
 impl Lds {
     pub(crate) fn new(size: usize, checks: Checks) -> Self {
-        let [data, writers, readers] = [(); 3].map(|()| vec![0; size].into());
         Self {
             size,
-            data,
-            writers,
-            readers,
+            data: vec![0; size].into(),
+            writers: vec![0; size].into(),
+            readers: vec![0; size].into(),
             unmarked: Vec::new(),
             updaters: BTreeMap::new(),
             straddling: Vec::new(),
@@ -75,12 +78,12 @@ impl Lds {
         self.readers.fill(0);
         self.unmarked.clear();
         self.updaters.clear();
-        for (kind, visit) in self.straddling.drain(..) {
+        for (kind, access) in self.straddling.drain(..) {
             match kind {
-                Use::Load => self.unmarked.push(visit),
-                Use::Store => visit.mark(&mut self.writers),
-                Use::Update => (visit.ranges().flatten())
-                    .for_each(|at| *self.updaters.entry(at).or_default() |= visit.mark),
+                Use::Load => self.unmarked.push(access),
+                Use::Store => access.mark(&mut self.writers),
+                Use::Update => (access.ranges().flatten())
+                    .for_each(|at| *self.updaters.entry(at).or_default() |= access.mark),
             }
         }
     }
@@ -96,14 +99,18 @@ impl Lds {
     #[inline(always)]
     fn confine(&self, transfer: &mut Transfer, wave: &Wave) -> Step {
         let end = |address: u64| address as u32 as usize + transfer.bytes;
-        let highest =
-            transfer.addresses[..wave.lanes()].iter().fold(0, |most, it| most.max(*it as u32));
+        let highest = transfer.addresses[..wave.lanes()]
+            .iter()
+            .fold(0, |most, address| most.max(*address as u32));
         if end(highest.into()) <= self.size {
             return Ok(());
         }
-        for lane in each_lane(transfer.lanes).filter(|&it| end(transfer.addresses[it]) > self.size)
+        for lane in
+            each_lane(transfer.lanes).filter(|&lane| end(transfer.addresses[lane]) > self.size)
         {
-            if self.checks.lds_bounds && !PARKED.contains(&(transfer.addresses[lane] as u32)) {
+            if self.checks.lds_bounds
+                && !DISABLED_LANE_ADDRESSES.contains(&(transfer.addresses[lane] as u32))
+            {
                 let (bytes, at, size) =
                     (transfer.bytes, transfer.addresses[lane] as u32, self.size);
                 let detail =
@@ -117,7 +124,7 @@ impl Lds {
     }
 
     #[inline(always)]
-    fn admit(&mut self, kind: Use, transfer: &mut Transfer, wave: &Wave) -> Step {
+    fn begin_access(&mut self, kind: Use, transfer: &mut Transfer, wave: &Wave) -> Step {
         self.confine(transfer, wave)?;
         if wave.signalled {
             self.straddle(kind, transfer, wave)?;
@@ -131,13 +138,13 @@ impl Lds {
             let detail = format!("it uses LDS over {MOST_STRADDLING} times within a split barrier");
             return Err(Stop::wave(FaultKind::Unsupported, detail));
         }
-        self.straddling.push((kind, Visit::new(transfer, wave)));
+        self.straddling.push((kind, LdsAccess::new(transfer, wave)));
         Ok(())
     }
 
     #[inline(always)]
-    pub(crate) fn load(&mut self, transfer: &mut Transfer, wave: &Wave, world: World) -> Step {
-        self.admit(Use::Load, transfer, wave)?;
+    pub(crate) fn load(&mut self, transfer: &mut Transfer, wave: &Wave, pass: Pass) -> Step {
+        self.begin_access(Use::Load, transfer, wave)?;
         let (mark, bytes) = (MARKS[wave.index], transfer.bytes);
         if !self.updaters.is_empty() {
             self.check_updaters(transfer, wave.index, "reads")?;
@@ -145,9 +152,9 @@ impl Lds {
         if self.unmarked.len() >= MOST_UNMARKED {
             self.mark_readers();
         }
-        self.unmarked.push(Visit::new(transfer, wave));
+        self.unmarked.push(LdsAccess::new(transfer, wave));
         let seen = with_size!(bytes, N => load::<N>(&self.data, &self.writers, transfer));
-        if seen & !mark == 0 { Ok(()) } else { self.examine_load(transfer, wave.index, world) }
+        if seen & !mark == 0 { Ok(()) } else { self.examine_load(transfer, wave.index, pass) }
     }
 
     #[inline(never)]
@@ -157,12 +164,12 @@ impl Lds {
     }
 
     #[cold]
-    fn examine_load(&self, transfer: &Transfer, wave: usize, world: World) -> Step {
+    fn examine_load(&self, transfer: &Transfer, wave: usize, pass: Pass) -> Step {
         for lane in each_lane(transfer.lanes) {
             for at in place(transfer, lane, transfer.bytes) {
                 let writer = self.writers[at];
                 if writer == NEVER {
-                    unwritten(at, world)?;
+                    unwritten(at, pass)?;
                 } else {
                     self.race(lane, at, "reads", wave, writer, "wrote")?;
                 }
@@ -173,7 +180,7 @@ impl Lds {
 
     #[inline(always)]
     pub(crate) fn store(&mut self, transfer: &mut Transfer, wave: &Wave) -> Step {
-        self.admit(Use::Store, transfer, wave)?;
+        self.begin_access(Use::Store, transfer, wave)?;
         if !self.updaters.is_empty() {
             self.check_updaters(transfer, wave.index, "writes")?;
         }
@@ -227,13 +234,16 @@ impl Lds {
         transfer: &mut Transfer,
         wave: &Wave,
         update: Update,
-        world: World,
+        pass: Pass,
     ) -> Step {
-        self.admit(Use::Update, transfer, wave)?;
-        let mut bytes =
-            each_lane(transfer.lanes).flat_map(|it| place(transfer, it, transfer.bytes));
-        bytes.find(|&at| self.writers[at] == NEVER).map_or(Ok(()), |at| unwritten(at, world))?;
-        drop(bytes);
+        self.begin_access(Use::Update, transfer, wave)?;
+        for lane in each_lane(transfer.lanes) {
+            for at in place(transfer, lane, transfer.bytes) {
+                if self.writers[at] == NEVER {
+                    unwritten(at, pass)?;
+                }
+            }
+        }
         self.mark_readers();
         for lane in each_lane(transfer.lanes) {
             let range = place(transfer, lane, transfer.bytes);
@@ -281,9 +291,9 @@ fn load<const N: usize>(data: &[u8], writers: &[u8], transfer: &mut Transfer) ->
     seen.into_iter().fold(0, |all, byte| all | byte)
 }
 
-fn unwritten(at: usize, world: World) -> Step {
-    match world {
-        World::Only => Err(Box::new(Stop::Unwritten(format!("LDS at {at:#x}")))),
+fn unwritten(at: usize, pass: Pass) -> Step {
+    match pass {
+        Pass::Only => Err(Box::new(Stop::Unwritten(format!("LDS at {at:#x}")))),
         _ => Ok(()),
     }
 }

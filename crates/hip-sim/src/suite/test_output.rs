@@ -1,31 +1,13 @@
 //! What `rocblas-test` prints, as a verdict for each case.
 
-use std::collections::BTreeMap;
-
 use rocsmith_diagnostic::Error;
 
-use crate::Activity;
+use super::verdict::{Log, Verdict, excerpt};
+use crate::server::Activity;
 
 /// Each record's category is set to this and its index, and comes back in its test's name.
 pub(super) const TAG: &str = "case";
 const NO_MEMORY: &str = "it needs more memory than the simulated GPU has";
-/// How much of what a failed case printed is kept.
-const KEPT_LINES: usize = 20;
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
-    Passed,
-    Skipped(String),
-    Failed(String),
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Log {
-    /// The test's name and verdict, by the case's index.
-    pub(super) cases: BTreeMap<usize, (String, Verdict)>,
-    /// Whether every test in the data file was given a fair run.
-    pub(super) complete: bool,
-}
 
 pub(super) fn parse(output: &str, activity: &Activity) -> Log {
     let faults: Vec<Error> = activity.faults.iter().cloned().map(Error::from).collect();
@@ -40,7 +22,9 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
                 ["[       OK ] ", "[  SKIPPED ] ", "[  FAILED  ] "].into_iter().find(|ending| {
                     line.split_once(ending).is_some_and(|(_, rest)| rest.starts_with(name))
                 });
-            said.extend(ending.is_none().then_some(line));
+            if ending.is_none() {
+                said.push(line);
+            }
             ending
         });
         let mentions = |text: &str| said.iter().any(|line| line.contains(text));
@@ -70,10 +54,6 @@ pub(super) fn parse(output: &str, activity: &Activity) -> Log {
         }
     }
     log
-}
-
-pub(super) fn excerpt(lines: &[&str]) -> String {
-    lines[..lines.len().min(KEPT_LINES)].join("\n")
 }
 
 /// As in `[ RUN      ] _/gemm.blas3/case12_f32_r_NN`.

@@ -3,9 +3,9 @@
 //! It prints a line of column names and a row for each case in turn, and exits with 0 however
 //! large the errors in them are.
 
-use super::cases::Case;
+use super::case::Case;
 use super::layout::Layout;
-use super::log::{Log, Verdict, excerpt};
+use super::verdict::{Log, Verdict, excerpt};
 
 /// The values of `rocblas_datatype`.
 const F16: i64 = 150;
@@ -23,7 +23,9 @@ pub(super) fn parse(output: &str, cases: &[&Case], layout: &Layout) -> Log {
         let mut said = Vec::new();
         let names = lines.by_ref().find(|line| {
             let is_header = line.starts_with("transA,");
-            said.extend((!is_header).then_some(*line));
+            if !is_header {
+                said.push(*line);
+            }
             is_header
         });
         let name = format!("{} {}", case.function(layout), layout.text(&case.record, "name"));
@@ -83,7 +85,7 @@ fn judge(names: &str, values: &str, tolerance: f64) -> Verdict {
 
 #[cfg(test)]
 mod tests {
-    use super::super::cases::tests::record;
+    use super::super::case::tests::record;
     use super::super::layout::tests::YAML;
     use super::*;
 
@@ -91,7 +93,7 @@ mod tests {
         let cases: Vec<_> =
             (0..count).map(|index| Case { index, record: record(&[], [1; 4]) }).collect();
         let log = parse(output, &Vec::from_iter(&cases), &Layout::parse(YAML).unwrap());
-        (log.cases.values().map(|(_, it)| *it == Verdict::Passed).collect(), log.complete)
+        (log.cases.values().map(|(_, verdict)| *verdict == Verdict::Passed).collect(), log.complete)
     }
 
     fn row(errors: &str) -> String {

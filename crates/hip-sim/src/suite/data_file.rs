@@ -1,4 +1,4 @@
-//! Finding a suite's cases.
+//! Reads a suite's cases from rocBLAS's data files.
 
 use std::io::{self, BufRead, BufReader};
 use std::process::Stdio;
@@ -6,9 +6,11 @@ use std::process::Stdio;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Program, Tree};
 
+use super::case::Case;
 use super::layout::Layout;
-use super::{Cases, Routines, Suite, sample};
-use crate::Simulator;
+use super::options::{Cases, Routines, Suite};
+use super::sample;
+use crate::exec::Simulator;
 
 const DATA_FILE: &str = "/usr/share/librocblas*-tests/data/rocblas_gtest.data";
 /// The smoke suite has these functions under names that no test answers to.
@@ -16,62 +18,6 @@ const MISSPELT: [(&str, &str); 2] = [
     ("gemm_ex_batched", "gemm_batched_ex"),
     ("gemm_ex_strided_batched", "gemm_strided_batched_ex"),
 ];
-
-/// One record of a data file.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Case {
-    /// Its place in the file that it came from.
-    pub(super) index: usize,
-    pub(super) record: Vec<u8>,
-}
-
-impl Case {
-    pub(super) fn function<'a>(&'a self, layout: &Layout) -> &'a str {
-        layout.text(&self.record, "function")
-    }
-
-    /// Such a case looks only at statuses, and its good calls get matrices that nothing has written.
-    pub(super) fn is_bad_arg(&self, layout: &Layout) -> bool {
-        self.function(layout).ends_with("_bad_arg")
-    }
-
-    pub(super) fn describe(&self, layout: &Layout) -> String {
-        let [m, n, k, batch] = self.sizes(layout);
-        format!("case{} {} M={m} N={n} K={k} batch={batch}", self.index, self.function(layout))
-    }
-
-    /// Why it should not be started, if there is a reason.
-    pub(super) fn skip_reason(&self, layout: &Layout, gpu: &str, limit: u64) -> Option<String> {
-        let platforms = layout.text(&self.record, "known_bug_platforms");
-        if platforms.split([':', ',', ' ']).any(|platform| platform.eq_ignore_ascii_case(gpu)) {
-            return Some(format!("rocBLAS lists it as a known bug on {gpu}"));
-        }
-        (self.work(layout) > limit)
-            .then(|| format!("too large to simulate: over {limit} multiply-adds"))
-    }
-
-    /// Roughly its multiply-adds. Each routine leaves the sizes that it does not use at a default.
-    fn work(&self, layout: &Layout) -> u64 {
-        let function = self.function(layout);
-        let [m, n, k, batch] = self.sizes(layout).map(|size| size.max(0).cast_unsigned());
-        let sizes = match function.split('_').next().unwrap_or_default() {
-            _ if self.is_bad_arg(layout) => [0; 3],
-            "gemm" => [m, n, k.max(1)],
-            "trtri" => [n; 3],
-            "hemm" | "symm" | "trmm" | "trsm" => {
-                let left = layout.text(&self.record, "side").eq_ignore_ascii_case("L");
-                [m, n, if left { m } else { n }]
-            }
-            _ => [n, n, k.max(1)],
-        };
-        let batch = if function.contains("batched") { batch } else { 1 };
-        sizes.into_iter().fold(batch, u64::saturating_mul)
-    }
-
-    fn sizes(&self, layout: &Layout) -> [i64; 4] {
-        ["M", "N", "K", "batch_count"].map(|name| layout.number(&self.record, name))
-    }
-}
 
 impl Simulator<'_> {
     pub(super) fn cases(&self, suite: &Suite, source: &Tree, layout: &Layout) -> Result<Vec<Case>> {
@@ -131,7 +77,8 @@ fn read(
         return Err(Error::failed("its records are not laid out as rocBLAS's source says")
             .hint("the source and the test package must be of the same release"));
     }
-    let (mut cases, mut record) = (Vec::new(), vec![0; layout.record_len]);
+    let mut cases = Vec::new();
+    let mut record = vec![0; layout.record_len];
     for index in 0.. {
         if data.fill_buf().map_err(unreadable)?.is_empty() {
             break;
@@ -158,19 +105,10 @@ fn is_for(pattern: &str, gpu: &str) -> bool {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use super::super::layout::tests::YAML;
     use super::*;
-
-    pub(in crate::suite) fn record(texts: &[(&str, &str)], sizes: [i64; 4]) -> Vec<u8> {
-        let layout = Layout::parse(YAML).unwrap();
-        let mut record = vec![0; layout.record_len];
-        for (name, text) in [("category", "quick")].iter().chain(texts) {
-            layout.set_text(&mut record, name, text);
-        }
-        record[56..88].copy_from_slice(&sizes.map(i64::to_le_bytes).concat());
-        record
-    }
+    use crate::suite::case::tests::record;
 
     #[test]
     fn only_quick_cases_of_the_routines_for_this_gpu_are_read() {
@@ -182,7 +120,8 @@ pub(super) mod tests {
             &[("function", "gemm_ex3"), ("gpu_arch", "94?")],
             &[("function", "gemm_ex_batched"), ("gpu_arch", "1?0")],
         ];
-        let data = [layout.signature.clone(), records.map(|r| record(r, [1; 4])).concat()].concat();
+        let data = [layout.signature.clone(), records.map(|texts| record(texts, [1; 4])).concat()]
+            .concat();
         let gemm = |data: &[u8]| read(data, &layout, Routines::Gemm, "gfx1100");
         let cases = gemm(&data).unwrap();
         let found: Vec<_> = cases.iter().map(|case| (case.index, case.function(&layout))).collect();
@@ -190,28 +129,5 @@ pub(super) mod tests {
 
         assert!(gemm(&data[..data.len() - 1]).unwrap_err().headline().contains("cut off"));
         assert!(gemm(&data[1..]).unwrap_err().headline().contains("not laid out"));
-    }
-
-    #[test]
-    fn large_cases_and_known_bugs_are_skipped_with_their_reason() {
-        let layout = Layout::parse(YAML).unwrap();
-        for (function, platforms, sizes, reason) in [
-            ("gemm", "", [10, 10, 10, 5], None),
-            ("gemm_batched", "", [10, 10, 10, 2], Some("too large")),
-            ("gemm", "", [i64::MAX; 4], Some("too large")),
-            ("gemm", "", [-1, 9999, 9999, 1], None),
-            ("gemm_bad_arg", "", [999; 4], None),
-            ("syrk", "", [999, 10, 10, 1], None),
-            ("trsm", "", [2, 30, 1, 1], Some("too large")),
-            ("gemm", "gfx908, GFX1100", [1; 4], Some("known bug")),
-            ("gemm", "gfx11000", [1; 4], None),
-        ] {
-            let texts = [("function", function), ("known_bug_platforms", platforms)];
-            let case = Case { index: 0, record: record(&texts, sizes) };
-            match (case.skip_reason(&layout, "gfx1100", 1000), reason) {
-                (Some(found), Some(wanted)) => assert!(found.contains(wanted), "{found}"),
-                (found, wanted) => assert_eq!(found.as_deref(), wanted, "{function} {sizes:?}"),
-            }
-        }
     }
 }

@@ -100,7 +100,8 @@ impl Machine {
     /// Looks at the system below `root`, which is `/` for this one.
     pub fn read(root: &Path, settings: RuntimeSettings) -> Self {
         let nodes = topology::nodes(root);
-        let (mut gpus, mut closed) = (Vec::new(), None);
+        let mut gpus = Vec::new();
+        let mut closed = None;
         for (runtime_node, node) in nodes.into_iter().enumerate() {
             gpus.extend(HostGpu::new(node, runtime_node, &settings));
         }
@@ -159,7 +160,8 @@ impl Machine {
     pub fn find(&self, target: &TargetId) -> Result<Vec<&HostGpu>, GpuError> {
         let name = &target.processor().name;
         let is_kind = |gpu: &&HostGpu| gpu.taken_for() == name || gpu.processor == *name;
-        let (mut usable, mut obstacles) = (Vec::new(), Vec::new());
+        let mut usable = Vec::new();
+        let mut obstacles = Vec::new();
         for gpu in self.gpus.iter().filter(is_kind) {
             match self.obstacle(gpu, target) {
                 Some(obstacle) => obstacles.push(obstacle),

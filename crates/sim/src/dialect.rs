@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use rocsmith_formats::code_object::{CodeObject, Descriptor, Feature};
 
-use crate::state::{ACCUMULATORS, Vgpr};
+use crate::registers::{ACCUMULATORS, Vgpr};
 
 /// The processor and the wave size that code is decoded for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,7 +84,8 @@ impl Dialect {
     /// `None` if the processor is not modelled.
     pub(crate) fn of(object: &CodeObject, wave64: bool) -> Option<Self> {
         let ecc = matches!(object.sramecc, Feature::Any | Feature::On);
-        let &(generation, cdna, _) = MACHINES.iter().find(|it| it.2.contains(&object.machine))?;
+        let &(generation, cdna, _) =
+            MACHINES.iter().find(|(.., machines)| machines.contains(&object.machine))?;
         Some(Self { generation, cdna, wave64, ecc })
     }
 
@@ -132,9 +133,11 @@ impl Dialect {
 
     /// The mnemonic's name on gfx11, or the name that it would have there.
     pub(crate) fn translate(self, written: &str) -> Cow<'_, str> {
-        if self.generation >= 11 {
-            let mut since = RENAMED_SINCE.iter().filter(|_| self.generation > 11);
-            let found = since.find(|(new, _)| written.contains(new));
+        if self.generation == 11 {
+            return written.into();
+        }
+        if self.generation > 11 {
+            let found = RENAMED_SINCE.iter().find(|(new, _)| written.contains(new));
             return found.map_or(written.into(), |(new, old)| written.replace(new, old).into());
         }
         let renamed =

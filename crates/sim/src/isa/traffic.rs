@@ -2,10 +2,24 @@
 
 use std::ops::Range;
 
-use super::Action;
-use crate::Stats;
-use crate::isa::Dialect;
-use crate::state::{LANES, Transfer, each_lane};
+use crate::dialect::Dialect;
+use crate::registers::Vgpr;
+use crate::state::{LANES, Transfer, Update, each_lane};
+use crate::stats::Stats;
+
+/// What a vector memory instruction does.
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    Load,
+    /// A word for each lane, to consecutive addresses from `m0` on.
+    LoadToLds,
+    Store,
+    Atomic {
+        update: Update,
+        comparand: Option<Vgpr>,
+        returns: Option<Vgpr>,
+    },
+}
 
 pub(crate) struct Traffic {
     pub stats: Stats,
@@ -70,11 +84,13 @@ fn service(dialect: Dialect, bytes: usize, load: bool) -> (usize, &'static [u32]
 
 /// A bank gives one word a cycle, to any number of lanes.
 fn extra_cycles(transfer: &Transfer, lanes: u64, banks: usize) -> u64 {
-    let (mut wanted, mut counts) = ([[0_u16; LANES]; 64], [0_u8; 64]);
+    let mut wanted = [[0_u16; LANES]; 64];
+    let mut counts = [0_u8; 64];
     for lane in each_lane(lanes) {
         let start = transfer.addresses[lane] as u32 as usize;
         for word in start / 4..(start + transfer.bytes).div_ceil(4) {
-            let (words, count) = (&mut wanted[word & (banks - 1)], &mut counts[word & (banks - 1)]);
+            let words = &mut wanted[word & (banks - 1)];
+            let count = &mut counts[word & (banks - 1)];
             if !words[..usize::from(*count)].contains(&(word as u16)) {
                 words[usize::from(*count)] = word as u16;
                 *count += 1;

@@ -1,0 +1,48 @@
+//! What the sessions of a program's processes share.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::sync::{Arc, Mutex};
+
+use rocsmith_engine::Digest;
+use rocsmith_sim::{Config, Disassembler, Executable, Fault};
+
+use super::trace::Trace;
+use crate::gpu::Gpu;
+
+/// What a program asked of the GPU, over all its processes.
+#[derive(Debug, Clone, Default)]
+pub struct Activity {
+    /// The launches that did not finish: at most one for each process, since a fault is sticky.
+    pub faults: Vec<Fault>,
+    /// How often each call that is not modelled was made.
+    pub unmodelled: BTreeMap<String, u64>,
+    /// How often each kernel ran to its end.
+    pub launches: BTreeMap<String, u64>,
+    /// The wave instructions that those launches executed.
+    pub instructions: u64,
+}
+
+/// Serves any number of programs, which share the code objects that it has parsed.
+pub(crate) struct Server {
+    pub(crate) gpu: Gpu,
+    pub(crate) trace: Option<Trace>,
+    pub(super) dry_run: bool,
+    pub(super) config: Config,
+    pub(super) disassembler: Arc<dyn Disassembler>,
+    pub(super) executables: Mutex<BTreeMap<Digest, Executable>>,
+}
+
+impl Server {
+    pub(crate) fn new(
+        gpu: Gpu,
+        config: Config,
+        disassembler: Arc<dyn Disassembler>,
+        trace: Option<File>,
+        dry_run: bool,
+    ) -> Self {
+        let config = Config { shared_memory: true, ..config };
+        let trace = trace.map(Trace::new);
+        Self { gpu, trace, dry_run, config, disassembler, executables: Mutex::default() }
+    }
+}

@@ -1,0 +1,133 @@
+//! One decoded instruction, of any family.
+
+use super::access::Access;
+use super::control::{Control, Flow};
+use super::cross_lane::CrossLane;
+use super::matrix::Matrix;
+use super::scalar::Scalar;
+use super::text::{Decoded, Line, Text, split_mnemonic};
+use super::unit::Unit;
+use super::vector::{ScalarFloat, Vector};
+use crate::dialect::Dialect;
+use crate::fault::FaultKind;
+use crate::registers::Usage;
+use crate::state::{Counter, Lds, Step, Stop, Wave};
+use crate::stats::Class;
+
+pub(crate) struct Instruction {
+    pub(super) op: Op,
+    pub usage: Usage,
+    text: Box<str>,
+}
+
+pub(super) enum Op {
+    Control(Control),
+    Scalar(Scalar),
+    ScalarFloat(Box<ScalarFloat>),
+    Vector(Vector),
+    CrossLane(CrossLane),
+    Matrix(Box<Matrix>),
+    Access(Access),
+    Unknown(String),
+}
+
+impl Instruction {
+    /// Never fails: what is not modelled faults if it is reached.
+    pub(crate) fn decode(line: Line<'_>, dialect: Dialect) -> Self {
+        let mut usage = Usage::default();
+        let text = line.text.into();
+        match decode(line, dialect, &mut usage) {
+            Ok(op) => Self { op, usage, text },
+            Err(reason) => Self { op: Op::Unknown(reason), usage: Usage::default(), text },
+        }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether the same encoding decodes differently at another address.
+    pub(crate) fn depends_on_its_address(&self) -> bool {
+        matches!(self.op, Op::Control(Control::Branch { .. } | Control::Jump { .. }))
+    }
+
+    /// Why it is not modelled, if it is not.
+    pub(crate) fn unknown(&self) -> Option<&str> {
+        if let Op::Unknown(reason) = &self.op { Some(reason) } else { None }
+    }
+
+    /// The address that it may branch to.
+    pub(crate) fn target(&self) -> Option<u64> {
+        if let Op::Control(control) = &self.op { control.target() } else { None }
+    }
+
+    /// Whether it, or a function that it calls, may let workgroups see each other's progress.
+    pub(crate) fn orders_workgroups(&self) -> bool {
+        match &self.op {
+            Op::Access(access) => access.is_global_atomic(),
+            Op::Control(control) => control.is_call(),
+            _ => false,
+        }
+    }
+
+    /// Fails if it names a register that a load has yet to fill. Returns whether it is one of
+    /// the [`half_hazards`](crate::Stats::half_hazards).
+    pub(crate) fn check_waits(&self, wave: &Wave) -> Step<bool> {
+        let (lanes, behind): (u64, &[Counter]) = match &self.op {
+            Op::Access(access) => (wave.exec(), access.in_order_with(wave.dialect)),
+            Op::CrossLane(cross_lane) => (cross_lane.lanes(wave), cross_lane.in_order_with()),
+            Op::Matrix(_) => (u64::MAX, &[]),
+            _ => (wave.exec(), &[]),
+        };
+        let other_half = wave.counters.check_waits(&self.usage, lanes, behind, wave.dialect)?;
+        Ok(other_half && wave.dialect.generation == 11 && matches!(self.op, Op::Vector(_)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit) -> Step<Flow> {
+        match &self.op {
+            Op::Control(control) => return control.execute(wave, unit.base),
+            Op::Scalar(scalar) => scalar.execute(wave),
+            Op::ScalarFloat(float) => float.execute(wave, unit.host),
+            Op::Vector(vector) => vector.execute(wave, unit.host),
+            Op::CrossLane(cross_lane) => cross_lane.execute(wave),
+            Op::Matrix(matrix) => matrix.execute(wave, &mut unit.factors, unit.host),
+            Op::Access(access) => access.execute(wave, lds, unit)?,
+            Op::Unknown(reason) => return Err(Stop::wave(FaultKind::Unsupported, reason)),
+        }
+        Ok(Flow::Next)
+    }
+}
+
+fn decode(line: Line<'_>, dialect: Dialect, usage: &mut Usage) -> Decoded<Op> {
+    if let Some((x, y)) = line.text.split_once(" :: ") {
+        let mut half = |text| {
+            let mnemonic = dialect.translate(split_mnemonic(text).0);
+            let mut text = Text::parse(text, &mnemonic, dialect, usage);
+            Vector::decode(&mut text).and_then(|decoded| text.finish(decoded))
+        };
+        return Ok(Op::Vector(half(x)?.beside(half(y)?)));
+    }
+    if let Some(control) = Control::without_operands(line, dialect) {
+        return Ok(Op::Control(control));
+    }
+    let mnemonic = dialect.translate(split_mnemonic(line.text).0);
+    let text = &mut Text::parse(line.text, &mnemonic, dialect, usage);
+    let op = if let Some(control) = Control::decode(text, line)? {
+        Op::Control(control)
+    } else if let Some(cross_lane) = CrossLane::decode(text)? {
+        Op::CrossLane(cross_lane)
+    } else if ScalarFloat::claims(text.mnemonic) {
+        Op::ScalarFloat(Box::new(ScalarFloat::decode(text)?))
+    } else {
+        match Class::of(text.mnemonic) {
+            Class::Scalar => Op::Scalar(Scalar::decode(text)?),
+            Class::Vector => Op::Vector(Vector::decode(text)?),
+            Class::Matrix => Op::Matrix(Box::new(Matrix::decode(text)?)),
+            Class::ScalarMemory | Class::Lds | Class::VectorMemory => {
+                Op::Access(Access::decode(text)?)
+            }
+        }
+    };
+    text.finish(op)
+}
