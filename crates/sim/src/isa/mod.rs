@@ -9,6 +9,8 @@ mod matrix;
 mod operand;
 mod scalar;
 mod stretch;
+#[cfg(test)]
+mod tests;
 mod text;
 mod traffic;
 mod unit;

@@ -48,31 +48,6 @@ fn unwritten_memory_is_followed_through_a_matrix_instruction() {
 }
 
 #[test]
-fn sharing_lanes_between_blocks_is_refused_by_name() {
-    let (run, body) = (Run::on("gfx90a"), "v_mfma_f32_4x4x1f32 a[0:3], v0, v0, 0 ");
-    for (modifier, name) in [(", 0 cbsz:1 abid:1", "`cbsz`"), (", 0 blgp:3", "`blgp`")] {
-        let fault = run.breaks(body, (", 0 ", modifier), Unsupported, ("v_mfma", 0, 0, 0));
-        assert!(fault.detail.contains(name), "{fault}");
-    }
-}
-
-#[test]
-fn packed_words_choose_their_sources_and_read_before_they_write() {
-    let start = "v_mov_b32 v2, 2.0; v_mov_b32 v3, 4.0; s_mov_b32 s8, 0.5; s_mov_b32 s9, -1.0";
-    for (instruction, expected) in [
-        ("v_pk_mul_f32 v[2:3], v[2:3], s[8:9]", [1.0, -4.0]),
-        ("v_pk_add_f32 v[2:3], v[2:3], v[2:3] op_sel:[1,0] op_sel_hi:[1,1]", [6.0, 8.0]),
-        ("v_pk_fma_f32 v[2:3], v[2:3], 2.0, s[8:9] op_sel_hi:[0,0,1] neg_lo:[0,0,1]", [3.5, 3.0]),
-        ("v_pk_mov_b32 v[2:3], v[2:3], v[2:3] op_sel:[1,0]", [4.0, 2.0]),
-        ("v_pk_mov_b32 v[2:3], 1.0, s[8:9] op_sel:[0,1]", [1.0, -1.0_f32]),
-    ] {
-        let body = format!("{start}; {instruction}; global_store_dwordx2 v1, v[2:3], s[6:7]");
-        let output = Run { grid: 1, ..Run::on("gfx90a") }.passes(&body);
-        assert_eq!(output[..2], expected.map(f32::to_bits), "{instruction}");
-    }
-}
-
-#[test]
 fn floating_point_atomic_operations() {
     let body = "v_mov_b32 v1, 0; v_cvt_f64_u32 v[2:3], v0; v_mov_b32 v4, 0x40003c00
         global_atomic_add_f64 v1, v[2:3], s[6:7]; global_atomic_pk_add_f16 v1, v4, s[6:7] offset:8

@@ -1,4 +1,4 @@
-//! Instructions that work across lanes, in waves of 32 and of 64.
+//! Instructions that work across lanes, whose modifiers the disassembler spells in many ways.
 
 use super::{Run, assemble};
 
@@ -44,31 +44,4 @@ fn permutes_stay_within_32_lanes() {
     let select = "s_mov_b32 s8, 0x89abcdef; s_mov_b32 s9, 0x01234567";
     check(64, &format!("{select}; v_permlane16_b32 v2, v0, s8, s9"), |item| item ^ 15);
     check(64, &format!("{select}; v_permlanex16_b32 v2, v0, s8, s9"), |item| item ^ 31);
-}
-
-#[test]
-fn single_lanes_and_lane_numbers_follow_the_wave_size() {
-    for lanes in [32, 64] {
-        let count = "v_mbcnt_lo_u32_b32 v2, -1, 0; v_mbcnt_hi_u32_b32 v2, -1, v2";
-        check(lanes, count, |item| item % lanes);
-        let read = "v_readlane_b32 s8, v0, 40; v_writelane_b32 v2, s8, 2";
-        check(lanes, read, |item| if item % lanes == 2 { item - 2 + 40 % lanes } else { 99 });
-    }
-}
-
-#[test]
-fn a_dual_issue_pair_reads_before_it_writes() {
-    let swap = "v_mov_b32 v3, v0; v_dual_mov_b32 v2, v3 :: v_dual_mov_b32 v3, v2";
-    check(32, &format!("{swap}; v_lshl_add_u32 v2, v3, 8, v2"), |item| 99 * 256 + item);
-}
-
-#[test]
-fn denormals_and_output_modifiers_follow_the_mode() {
-    check(32, "v_mul_f32 v2, 1.0, v0", |_| 0);
-    check(32, "s_denorm_mode 15; v_mul_f32 v2, 1.0, v0", |item| item);
-    check(32, "v_sin_f32 v2, 0.5", |_| 0);
-    check(32, "v_cos_f32 v2, 0.5", |_| (-1.0_f32).to_bits());
-    check(32, "v_fract_f16 v2.l, 0x8400", |_| 0x3bff);
-    let quarter = "v_cvt_f32_u32 v2, v0; v_mul_f32 v2, 0.5, |v2| clamp div:2";
-    check(32, quarter, |item| (item as f32 / 4.0).min(1.0).to_bits());
 }

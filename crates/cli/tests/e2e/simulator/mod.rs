@@ -7,7 +7,6 @@ mod confirmed;
 mod faults;
 mod lanes;
 mod launch;
-mod mfma;
 mod rdna4;
 mod traffic;
 

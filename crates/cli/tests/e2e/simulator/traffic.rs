@@ -1,4 +1,4 @@
-//! The counts of bytes moved and of LDS bank conflicts, against figures worked out from the access.
+//! The counts of bytes moved, against figures worked out from the access.
 
 use rocsmith_sim::Stats;
 
@@ -30,33 +30,7 @@ fn only_bytes_that_reach_memory_count() {
         let found = [stats.global_bytes_read, stats.global_bytes_written, stats.lds_bytes];
         assert_eq!(found, expected, "{body}");
     }
-    let (run, body) = (Run::default(), "global_load_b32 v2, v1, s[4:5]");
+    let run = Run::default();
+    let body = "global_load_b32 v2, v1, s[4:5]";
     assert_eq!(run.of(&run.assemble(body)).unwrap().1.global_bytes_read, 0);
-}
-
-#[test]
-fn bank_conflicts_follow_the_stride_the_width_and_the_generation() {
-    // Lane 20 has lane 0's banks, and the lanes between them are off.
-    let apart = "v_mul_u32_u24 v2, 64, v0; s_mov_b32 exec_lo, 0x100001; ds_read_b128 v[4:7], v2";
-    let stride = |bytes: u32, access: &str| format!("v_mul_u32_u24 v2, {bytes}, v0; {access}");
-    let (word, pair) = ("ds_read_b32 v4, v2", "ds_read_b64 v[4:5], v2");
-    for (processor, body, expected) in [
-        ("gfx1100", stride(0, word), 0),
-        ("gfx1100", stride(4, word), 0),
-        ("gfx1100", stride(8, word), 1),
-        ("gfx1100", stride(128, word), 31),
-        ("gfx1100", stride(132, word), 0),
-        ("gfx1100", stride(2, "ds_read_u16 v4, v2"), 0),
-        ("gfx1100", stride(8, pair), 0),
-        ("gfx1100", stride(16, "ds_read_b128 v[4:7], v2"), 0),
-        ("gfx1100", stride(32, "ds_write_b128 v2, v[4:7]"), 4),
-        ("gfx1100", apart.to_owned(), 1),
-        ("gfx1201", apart.to_owned(), 0),
-        ("gfx942", stride(128, pair), 2 * 15),
-        ("gfx950", stride(128, pair), 15),
-        ("gfx950", stride(16, "ds_read_b128 v[4:7], v2"), 0),
-    ] {
-        let run = Run { grid: 32, workgroup: 32, dynamic_lds: 4096, ..Run::on(processor) };
-        assert_eq!(counted(run, &body).lds_bank_conflicts, expected, "{processor}: {body}");
-    }
 }
