@@ -2,12 +2,14 @@
 //! what the stack's manifest should record.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_build::Stack;
+use rocsmith_build::{Resolved, distro_library, simulator_runner};
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::Context;
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::Solution;
 use rocsmith_kernel_check::{Failure, Library, Selection, fingerprint};
 
@@ -27,19 +29,20 @@ impl Flags {
             let target = context.catalog().targets().parse_one(name)?;
             let request =
                 Request { stack: Some(self.stack.clone()), ..Request::new(vec![target.clone()]) };
-            print!("{}", census(&context.stack(&request)?, &target)?);
+            print!("{}", census(&context.engine()?.into(), &context.resolve(&request)?, &target)?);
         }
         Ok(())
     }
 }
 
 /// The manifest's text for one processor: its defects, and its line of `fully-simulated`.
-fn census(stack: &Stack<'_>, target: &TargetId) -> Result<String> {
+fn census(engine: &Arc<Engine>, resolved: &Resolved<'_>, target: &TargetId) -> Result<String> {
     let processor = &target.processor().name;
-    let (files, _) = stack.distro_library(target)?;
+    let (files, _) = distro_library(engine, resolved, target)?;
     // The defects that are listed already are not passed on, so that they run too.
-    let library = Library::open_as(stack.engine(), target, &files, stack.loader(), processor)?;
-    let failures = library.smoke_test_all(&stack.simulator()?, Selection::Census).err();
+    let library = Library::open_as(engine, target, &files, resolved.rocblas.loader, processor)?;
+    let failures =
+        library.smoke_test_all(&simulator_runner(engine, resolved)?, Selection::Census).err();
     let failures = failures.unwrap_or_default();
 
     let mut by_file_and_reason = BTreeMap::<_, Vec<&Failure>>::new();
@@ -67,7 +70,7 @@ fn census(stack: &Stack<'_>, target: &TargetId) -> Result<String> {
         eprintln!("{processor} {}: {}", failure.file, failure.error);
     }
     // A kernel that cannot be tested is listed with the defects, so it is not shipped either.
-    let digest = stack.digest_for(target, &files)?;
+    let digest = resolved.rocblas.digest_for(target, &files)?;
     text += &format!("# For `fully-simulated`:\n# {processor} = \"{digest}\"\n\n");
     Ok(text)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rocsmith_build::Donor;
+use rocsmith_build::PrebuiltLibrary;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 
@@ -12,8 +12,12 @@ use crate::verify::{Options, Release, assign, files_of};
 
 /// The files for `options.targets`, and the name of the stack whose rocBLAS loads them. They last
 /// as long as `install` does.
-pub fn cut(catalog: &Catalog, install: &Install, options: &Options<'_>) -> Result<(Donor, String)> {
-    let mut donor = Donor::default();
+pub fn cut(
+    catalog: &Catalog,
+    install: &Install,
+    options: &Options<'_>,
+) -> Result<(PrebuiltLibrary, String)> {
+    let mut donor = PrebuiltLibrary::default();
     let mut stack = None;
     let name = Path::new(&install.name);
     donor.name =

@@ -105,7 +105,14 @@ impl Data {
         })
     }
 
-    /// The same, in the store.
+    /// The components that have a recipe.
+    pub fn recipe_names(&self) -> Vec<&str> {
+        let files =
+            self.within(Self::RECIPES).map(|(name, _)| name).filter(|name| !name.contains('/'));
+        files.filter_map(|name| name.strip_suffix(".toml")).collect()
+    }
+
+    /// The files in `folder`, in the store.
     pub fn tree(&self, store: &Store, folder: &str) -> Result<Tree> {
         let mut tree = Tree::new();
         self.within(folder).try_for_each(|(name, bytes)| tree.insert_bytes(store, name, bytes))?;

@@ -2,9 +2,13 @@
 
 use rocsmith_catalog::Version;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Action, Outcome, Tree};
+use rocsmith_engine::{Action, Engine, Outcome, Tree};
 
-use crate::{Stack, TOOLCHAIN};
+use crate::folder::read_folder;
+use crate::locked::{DEVICE_LIBS, TOOLCHAIN};
+use crate::part::{Part, PartOrigin, licence_files};
+use crate::resolved::Resolved;
+use crate::source::Sources;
 
 const BITCODE: &str = "prefix/amdgcn/bitcode";
 
@@ -28,30 +32,64 @@ const INSTALL: &str = "install\n";
 /// Before 6.1 they may install into clang's own folder. The build folder has the same layout.
 const COPY: &str = "&& mkdir -p prefix && cp -r work/amdgcn prefix\n";
 
-pub(crate) const DEVICE_LIBS: &str = "device-libs";
-
-impl Stack<'_> {
-    /// The bitcode files that kernels are linked with, and their build unless they are installed.
-    pub(crate) fn bitcode(&self) -> Result<(Tree, Option<Outcome>)> {
-        match self.installed_bitcode() {
-            Some(folder) => Ok((self.read_folder(folder, |name| name.ends_with(".bc"))?, None)),
-            None => self.device_libs().map(|built| (built.outputs.clone(), Some(built))),
+/// The bitcode files that kernels are linked with, and their build unless they are installed.
+pub(crate) fn device_bitcode(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+) -> Result<(Tree, Option<Outcome>)> {
+    match resolved.toolchain().installed_bitcode() {
+        Some(folder) => Ok((read_folder(engine, folder, |name| name.ends_with(".bc"))?, None)),
+        None => {
+            build_device_libs(engine, resolved).map(|built| (built.outputs.clone(), Some(built)))
         }
     }
+}
 
-    /// The build of the patched source. Its outputs are the bitcode files, with no folder.
-    pub fn device_libs(&self) -> Result<Outcome> {
-        let mut inputs = Tree::new();
-        inputs.merge("source", &self.source(DEVICE_LIBS, &[])?)?;
-        inputs.insert_bytes(self.engine.store(), "import-clang.cmake", IMPORT_CLANG.as_bytes())?;
-        inputs.insert_bytes(self.engine.store(), "clang", CLANG.as_bytes())?;
-        inputs.insert_bytes(self.engine.store(), "clang.cl", b"")?;
-        let is_old = self.source_of(DEVICE_LIBS)?.version < Version::new(6, 1, 0);
-        let script = [crate::ninja::BUILD, SCRIPT, if is_old { COPY } else { INSTALL }].concat();
-        let line = ["sh", "-ec", &script, "sh", &self.llvm_prefix(), &self.llvm_cmake_package()];
-        let action = Action::new("build device-libs", &self.sysroot(TOOLCHAIN)?, line);
-        let mut outcome = self.engine.run(&action.inputs(inputs).output(BITCODE).with_jobs())?;
-        outcome.outputs = outcome.outputs.subtree(BITCODE);
-        Ok(outcome)
+/// The build of the patched source. Its outputs are the bitcode files, with no folder.
+pub fn build_device_libs(engine: &Engine, resolved: &Resolved<'_>) -> Result<Outcome> {
+    let mut inputs = Tree::new();
+    inputs.merge("source", &Sources::new(engine, resolved).source(DEVICE_LIBS, &[])?)?;
+    inputs.insert_bytes(engine.store(), "import-clang.cmake", IMPORT_CLANG.as_bytes())?;
+    inputs.insert_bytes(engine.store(), "clang", CLANG.as_bytes())?;
+    inputs.insert_bytes(engine.store(), "clang.cl", b"")?;
+    let is_old = resolved.source_of(DEVICE_LIBS)?.version < Version::new(6, 1, 0);
+    let script = [crate::ninja::BUILD, SCRIPT, if is_old { COPY } else { INSTALL }].concat();
+    let line = [
+        "sh",
+        "-ec",
+        &script,
+        "sh",
+        &resolved.toolchain().llvm_prefix(),
+        &resolved.toolchain().llvm_cmake_package(),
+    ];
+    let action = Action::new("build device-libs", &resolved.toolchain().sysroot(TOOLCHAIN)?, line);
+    let mut outcome = engine.run(&action.inputs(inputs).output(BITCODE).with_jobs())?;
+    outcome.outputs = outcome.outputs.subtree(BITCODE);
+    Ok(outcome)
+}
+
+/// This reads their source, and so finds a patch that does not fit.
+pub(crate) fn device_libs_part(engine: &Engine, resolved: &Resolved<'_>) -> Result<Part> {
+    if resolved.toolchain().installed_bitcode().is_some() {
+        return Ok(Part {
+            name: DEVICE_LIBS.into(),
+            version: None,
+            license: resolved.catalog.license(DEVICE_LIBS).map(str::to_owned),
+            texts: Tree::new(),
+            origin: PartOrigin::of_files(&device_bitcode(engine, resolved)?.0),
+        });
     }
+    let is_left_out =
+        !resolved.local_sources.is_empty() && !resolved.local_sources.contains_key(DEVICE_LIBS);
+    let source =
+        Sources::new(engine, resolved).source(DEVICE_LIBS, &[]).map_err(
+            |error| match is_left_out {
+                true => error.hint(
+                    "pass `--source device-libs=DIR`; with `--toolchain`, installing the distro's \
+             rocm-device-libs serves too",
+                ),
+                false => error,
+            },
+        )?;
+    Sources::new(engine, resolved).source_part(DEVICE_LIBS, licence_files(&source)?, &source)
 }

@@ -1,17 +1,17 @@
 //! Moves files between the host's folders and the store.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Entry, Store, Tree};
+use rocsmith_engine::{Engine, Entry, Pinned, Store, Tree};
 use rocsmith_formats::tensile::{Format, entry_stems};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::Stack;
-use crate::build::LIBRARY;
-
+/// Where rocBLAS's library folder is in a prefix.
+pub const LIBRARY: &str = "lib/rocblas/library";
 const MAX_FILES: usize = 1_000_000;
 
 /// A library's folder on the host. A temporary one goes when this is dropped.
@@ -70,7 +70,8 @@ impl LibraryFolder {
     /// The processors that it has an entry file for.
     pub fn processors(&self) -> Result<Vec<String>> {
         let has_entry = |processor: &String| {
-            let (folder, stems) = (self.for_processor(processor), entry_stems(processor));
+            let folder = self.for_processor(processor);
+            let stems = entry_stems(processor);
             let mut names =
                 Format::ALL.iter().flat_map(|it| stems.iter().map(|stem| it.file_name(stem)));
             names.any(|name| folder.join(name).is_file())
@@ -90,23 +91,20 @@ impl LibraryFolder {
     }
 }
 
-impl Stack<'_> {
-    /// Writes `tree` into a temporary folder.
-    pub fn materialise(&self, tree: &Tree) -> Result<LibraryFolder> {
-        LibraryFolder::temporary(self.engine.store(), tree)
-    }
-
-    /// The files directly in a user's `folder` whose names are `wanted`.
-    pub(crate) fn read_folder(&self, folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<Tree> {
-        let mut tree = Tree::new();
-        for path in list(folder)? {
-            let name = path.file_name().and_then(|name| name.to_str()).unwrap_or(".");
-            if !name.starts_with('.') && wanted(name) && path.is_file() {
-                tree.insert(name, Entry::file(self.engine.store().put_file(&path)?))?;
-            }
+/// The files directly in a user's `folder` whose names are `wanted`.
+pub(crate) fn read_folder(
+    engine: &Engine,
+    folder: &Path,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Tree> {
+    let mut tree = Tree::new();
+    for path in list(folder)? {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or(".");
+        if !name.starts_with('.') && wanted(name) && path.is_file() {
+            tree.insert(name, Entry::file(engine.store().put_file(&path)?))?;
         }
-        Ok(tree)
     }
+    Ok(tree)
 }
 
 /// Whether the library file `name` is one of AMD's that all processors share.
@@ -141,4 +139,54 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     paths.map_err(|error| {
         Error::bad_input(format!("cannot list the folder {}", folder.display())).reason(error)
     })
+}
+
+/// Copies files of the host into the store, under these names.
+pub fn store_files(engine: &Engine, files: &BTreeMap<String, PathBuf>) -> Result<Tree> {
+    let mut tree = Tree::new();
+    for (name, path) in files {
+        tree.insert(name, Entry::file(engine.store().put_file(path)?))?;
+    }
+    Ok(tree)
+}
+
+pub(crate) fn store_tarball(engine: &Engine, path: &Path) -> Result<Pinned> {
+    if path.metadata().at("read", path)?.len() > MAX_BYTES {
+        return Err(too_large(path));
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    Ok(Pinned::new(name, engine.store().put_file(path)?))
+}
+
+/// What `keep` lists of `folder`, or all of it, without what `omit` does.
+pub(crate) fn store_folder(
+    engine: &Engine,
+    folder: &Path,
+    keep: &[&str],
+    omit: &[&str],
+    is_source: impl Fn(&str) -> bool,
+) -> Result<Tree> {
+    let leads_to_kept = |name: &str| keep.iter().any(|it| Path::new(it).starts_with(name));
+    let names = files_below(folder, |name| {
+        is_source(name) && (is_kept(keep, name) || leads_to_kept(name)) && !is_among(omit, name)
+    })?;
+    let sizes = names.iter().filter_map(|name| folder.join(name).symlink_metadata().ok());
+    if sizes.map(|it| it.len()).sum::<u64>() > MAX_BYTES {
+        return Err(too_large(folder).hint("leave out what the build does not need, with `omit`"));
+    }
+    Tree::from_files(engine.store(), folder, &names)
+}
+
+const MAX_BYTES: u64 = 32 << 30;
+
+fn too_large(path: &Path) -> Error {
+    Error::bad_input(format!("{} is over the limit of {} GiB", path.display(), MAX_BYTES >> 30))
+}
+
+pub(crate) fn is_kept(keep: &[&str], path: &str) -> bool {
+    keep.is_empty() || is_among(keep, path)
+}
+
+pub(crate) fn is_among(list: &[&str], path: &str) -> bool {
+    list.iter().any(|listed| Path::new(path).starts_with(listed))
 }

@@ -1,125 +1,181 @@
-//! Lists all that a build takes from outside.
+//! Lists all that a plan takes from outside. `fetch`, `--dry-run` and `rebuild` share this one list.
 
-use rocsmith_catalog::{Backport, Recipe};
-use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Inputs, Pinned};
+use std::collections::{BTreeMap, BTreeSet};
+
+use rocsmith_catalog::{Backport, Origin, Recipe};
+use rocsmith_diagnostic::{IoContext, Result};
+use rocsmith_engine::{Config, Digest, Engine, Inputs, Pinned, redact};
 use rocsmith_patch::Commit;
 
-use crate::compiler::LLVM;
-use crate::device_libs::DEVICE_LIBS;
-use crate::recipe::Node;
-use crate::stack::{GEMM_SOURCES, HIP, ROCBLAS};
-use crate::{Kernels, LibraryOptions, Stack, TOOLCHAIN, patch_file};
+use crate::folder::files_below;
+use crate::gemm::logic_files::users_logic;
+use crate::hardware::find_gpu;
+use crate::locked::{DEVICE_LIBS, HIP, TOOLCHAIN};
+use crate::options::Kernels;
+use crate::plan::{Builder, Node, Plan};
+use crate::resolved::Resolved;
+use crate::source::{Sources, repository_location};
+use crate::toolchain::LLVM;
 
-impl Stack<'_> {
-    /// What building and verifying `recipe` needs, or with none the GEMM library. A source that is
-    /// on this machine or at a URL is brought into the store now.
-    pub fn inputs(
-        &self,
-        recipe: Option<&Recipe>,
-        library: &LibraryOptions,
-    ) -> Result<Inputs<Commit>> {
-        let mut inputs = Inputs::default();
-        for Node { stack, recipe, .. } in self.nodes(recipe)? {
-            let (mut layers, mut sources) = (vec![TOOLCHAIN], Vec::new());
-            let mut patches = Vec::new();
-            match &recipe {
-                Some(recipe) => {
-                    stack.add_source_inputs(recipe, &mut inputs)?;
-                    patches = stack.patches_for(recipe);
-                    let is_hip =
-                        recipe.per_target && stack.resolution.versions.contains_key(DEVICE_LIBS);
-                    sources.extend(is_hip.then_some(DEVICE_LIBS));
-                    layers = vec![&recipe.layer];
-                }
-                None if library.kernels == Kernels::Distro => {
-                    inputs.files.insert(stack.rocblas_package()?);
-                }
-                None => {
-                    sources.extend(GEMM_SOURCES);
-                    let logic = stack.users_logic(library)?;
-                    layers.extend(
-                        logic.iter().any(|it| !it.custom_sources.is_empty()).then_some(HIP),
-                    );
-                }
-            }
-            for name in sources {
-                patches.extend(stack.patches_of(name));
-                let is_installed = name == DEVICE_LIBS && stack.installed_bitcode().is_some();
-                if !is_installed && !stack.local_sources.contains_key(name) {
-                    inputs.files.extend(stack.tarballs(name)?);
-                }
-            }
-            for id in patches {
-                inputs.attachments.extend(stack.backport(&id)?);
-            }
-            if stack.installed.is_none() {
-                stack.add_layers(&layers, recipe.is_some(), &mut inputs)?;
-            }
+/// What a plan downloads, unless the cache has it.
+#[derive(Debug, Clone, Default)]
+pub struct Downloads {
+    /// The files of a Debian mirror.
+    pub files: BTreeSet<Pinned>,
+    /// The tarballs that recipes pin, by their URLs without credentials.
+    pub tarballs: BTreeMap<String, Digest>,
+    /// The commits of sources and of backports. Their sizes are not known in advance.
+    pub commits: BTreeSet<Commit>,
+}
+
+/// The reasons for needing the HIP runtime that a plan cannot see, as they are found by I/O.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct HipNeeds {
+    /// This machine has a GPU for a target, so kernels will run on it.
+    pub has_gpu: bool,
+    /// The user's logic files have custom kernels, which include HIP's headers.
+    pub has_custom_kernels: bool,
+}
+
+impl HipNeeds {
+    /// Looks at this machine, and writes nothing. Any kernel's source beside the user's logic files
+    /// is taken to be in use.
+    pub fn estimate(config: &Config, plan: &Plan<'_>) -> Result<Self> {
+        let mut has_custom_kernels = false;
+        if let Some(path) = &plan.options.library.logic {
+            let metadata = path.metadata().at("read", path)?;
+            let names = if metadata.is_dir() {
+                files_below(path, |_| true)?
+            } else {
+                let file = path.canonicalize().at("find", path)?;
+                files_below(file.parent().unwrap_or(&file), |name| !name.contains('/'))?
+            };
+            has_custom_kernels =
+                names.iter().any(|name| name.ends_with(".hip") || name.ends_with(".s"));
         }
-        Ok(inputs)
+        Ok(Self { has_gpu: has_gpu(config, plan), has_custom_kernels })
+    }
+}
+
+fn has_gpu(config: &Config, plan: &Plan<'_>) -> bool {
+    plan.targets().iter().any(|target| find_gpu(config, target).is_ok())
+}
+
+impl Downloads {
+    /// What building and verifying `plan` needs.
+    pub fn of_plan(plan: &Plan<'_>, hip: HipNeeds) -> Result<Self> {
+        let mut downloads = Self::default();
+        for node in plan.nodes() {
+            downloads.add(plan, node, hip)?;
+        }
+        Ok(downloads)
     }
 
-    fn add_layers(
-        &self,
-        layers: &[&str],
-        runs_programs: bool,
-        inputs: &mut Inputs<Commit>,
-    ) -> Result<()> {
-        for layer in layers {
-            inputs.files.extend(self.files_of(self.supplier(LLVM), layer)?);
-            // Programs run on the stack's own runtime, even when the compiler is another's.
-            if runs_programs {
-                inputs.files.extend(self.layer_files(layer)?);
+    /// The same for one of its nodes.
+    pub fn of_node(plan: &Plan<'_>, node: &Node<'_>, hip: HipNeeds) -> Result<Self> {
+        let mut downloads = Self::default();
+        downloads.add(plan, node, hip)?;
+        Ok(downloads)
+    }
+
+    fn add(&mut self, plan: &Plan<'_>, node: &Node<'_>, hip: HipNeeds) -> Result<()> {
+        let resolved = &node.resolved;
+        let library = &plan.options.library;
+        let mut layers = vec![TOOLCHAIN];
+        match &node.builder {
+            Builder::Recipe(recipe) => {
+                self.add_recipe_source(resolved, recipe)?;
+                layers = vec![&recipe.layer];
+            }
+            Builder::Gemm if library.kernels == Kernels::Distro => {
+                self.files.insert(resolved.stack.rocblas_package()?);
+            }
+            Builder::Gemm if hip.has_custom_kernels => layers.push(HIP),
+            Builder::Gemm => {}
+        }
+        for &component in node.stack_sources(library) {
+            let is_installed =
+                component == DEVICE_LIBS && resolved.toolchain().installed_bitcode().is_some();
+            if !is_installed && !resolved.local_sources.contains_key(component) {
+                self.files.extend(resolved.tarballs(component)?);
             }
         }
-        if self.targets().iter().any(|target| self.find_gpu(target).is_ok()) {
-            inputs.files.extend(self.layer_files(HIP).unwrap_or_default());
+        for id in node.patches(library) {
+            self.commits.extend(backport(resolved, &id)?);
+        }
+        if resolved.installed.is_some() {
+            return Ok(());
+        }
+        let runs_programs = plan.nodes().iter().any(|node| !node.is_gemm());
+        for layer in layers {
+            self.files.extend(resolved.supplier(LLVM).layer_files(layer)?);
+            // Programs run on the stack's own runtime, even when the compiler is another's.
+            if runs_programs {
+                self.files.extend(resolved.stack.layer_files(layer)?);
+            }
+        }
+        if hip.has_gpu {
+            self.files.extend(resolved.stack.layer_files(HIP).unwrap_or_default());
         }
         Ok(())
     }
 
-    /// The commit that a patch takes its diff from, if it has none of its own.
-    fn backport(&self, id: &str) -> Result<Option<Commit>> {
-        let patch = self.catalog.patch(id)?;
-        Ok(match patch.backport.clone().filter(|_| patch.diff.is_empty()) {
-            Some(Backport { repository: Some(repository), commit: Some(hash), .. }) => {
-                let repository = self.data.reachable(&repository).map(str::to_owned);
-                Some(Commit { repository, hash, with_parent: true })
-            }
-            _ => None,
-        })
-    }
-
-    /// Every file that building `kernels` downloads, and those of the further `layers`.
-    pub fn downloads(&self, kernels: Kernels, layers: &[String]) -> Result<Vec<Pinned>> {
-        let mut files = match kernels {
-            Kernels::Native => [self.tarballs(DEVICE_LIBS)?, self.tarballs(ROCBLAS)?].concat(),
-            Kernels::Distro => vec![self.rocblas_package()?],
-        };
-        let has_gpu = self.targets().iter().any(|target| self.find_gpu(target).is_ok());
-        for layer in layers.iter().map(String::as_str).chain(has_gpu.then_some(HIP)) {
-            files.extend(self.layer_files(layer)?);
+    fn add_recipe_source(&mut self, resolved: &Resolved<'_>, recipe: &Recipe) -> Result<()> {
+        if resolved.local_sources.contains_key(&recipe.component) {
+            return Ok(());
         }
-        files.extend(self.files_of(self.supplier(LLVM), TOOLCHAIN)?);
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        files.dedup();
-        Ok(files)
+        match &recipe.origin {
+            Origin::Stack => self.files.extend(resolved.tarballs(&recipe.component)?),
+            Origin::Package(name) => {
+                self.files.insert(resolved.stack.locked_package(name)?);
+            }
+            Origin::Tarball { location, sha256, size: Some(size) } if location.contains("://") => {
+                self.tarballs.insert(redact(location), Digest::from_hex(sha256, *size)?);
+            }
+            Origin::Git { repository, commit } => {
+                let repository = repository_location(resolved, recipe, repository)?;
+                self.commits.insert(Commit {
+                    repository,
+                    hash: commit.clone(),
+                    with_parent: false,
+                });
+            }
+            _ => {}
+        }
+        Ok(())
     }
+}
 
-    /// Fetches the commits that a build's patches name, so that it can be done offline.
-    pub fn fetch_backports(&self) -> Result<()> {
-        let chosen = self.resolution.patches.iter();
-        chosen.filter(|patch| self.source_of(&patch.component).is_ok()).try_for_each(|patch| {
-            patch_file(&self.engine, self.data, self.catalog.patch(&patch.id)?).map(drop)
-        })
+/// All that building `plan` in another cache needs. A recipe's source that is on this machine or
+/// at a URL is brought into the store now.
+pub fn gather_inputs(engine: &Engine, plan: &Plan<'_>) -> Result<Inputs<Commit>> {
+    let library = &plan.options.library;
+    let mut hip = HipNeeds { has_gpu: has_gpu(engine.config(), plan), has_custom_kernels: false };
+    let mut blobs = BTreeSet::new();
+    for node in plan.nodes() {
+        match &node.builder {
+            Builder::Recipe(recipe) => {
+                blobs.extend(Sources::new(engine, &node.resolved).recipe_blobs(recipe)?)
+            }
+            Builder::Gemm if library.kernels == Kernels::Native => {
+                let logic = users_logic(engine, library)?;
+                hip.has_custom_kernels = logic.iter().any(|file| !file.custom_sources.is_empty());
+            }
+            Builder::Gemm => {}
+        }
     }
+    let Downloads { files, commits, .. } = Downloads::of_plan(plan, hip)?;
+    Ok(Inputs { files, blobs, attachments: commits })
+}
 
-    /// Every file of the mirror's that building `recipe` downloads. What has another home, such as
-    /// a commit, is fetched now.
-    pub fn recipe_downloads(&self, recipe: &Recipe, kernels: Kernels) -> Result<Vec<Pinned>> {
-        let inputs =
-            self.inputs(Some(recipe), &LibraryOptions { kernels, ..Default::default() })?;
-        self.engine.fetch_attachments(&inputs).map(|()| inputs.files.into_iter().collect())
-    }
+/// The commit that a patch takes its diff from, if it has none of its own.
+fn backport(resolved: &Resolved<'_>, id: &str) -> Result<Option<Commit>> {
+    let patch = resolved.catalog.patch(id)?;
+    Ok(match patch.backport.clone().filter(|_| patch.diff.is_empty()) {
+        Some(Backport { repository: Some(repository), commit: Some(hash), .. }) => {
+            let repository = resolved.data.reachable(&repository).map(str::to_owned);
+            Some(Commit { repository, hash, with_parent: true })
+        }
+        _ => None,
+    })
 }

@@ -1,64 +1,80 @@
-//! Joins the stages of a build, from manifests to a verified library.
+//! Takes a request through to verified files in an output folder.
 //!
-//! [`Data`] is what the project knows. A [`Stack`] is a resolved set of components from it, with
-//! its lock and an engine, and each further stage is a method on that.
+//! ```text
+//! Request --Resolver--> Resolved --Plan::new--> Plan --run--> Product --build--> a prefix
+//! ```
+//!
+//! - [`Resolver`] turns a request into a [`Resolved`]: versions, patches and pinned files.
+//! - [`Plan`] orders the components. Each [`Node`] is made by the GEMM builder or by a recipe.
+//!   Neither of these two stages does I/O, so `--dry-run` needs no cache and no network.
+//! - [`run`] builds and verifies each node, and gives a [`Product`] with its [`Report`].
+//! - [`build`] does that, and then publishes the products. `rocsmith-package` packages them instead.
 
-mod build;
 mod clock;
-mod compiler;
 mod data;
-mod defects;
 mod device_libs;
-mod distro;
+mod evidence;
 mod exec;
 mod folder;
-mod gaps;
+mod gemm;
 mod hardware;
-mod host_library;
 mod inputs;
-mod layout;
-mod library;
-mod local;
 mod locked;
-mod logic_files;
-mod members;
-mod narrowing;
 mod ninja;
+mod options;
 mod part;
 mod patches;
+mod plan;
 mod prefix;
 mod product;
 mod recipe;
 mod release;
 mod report;
-mod site;
+mod resolved;
+mod resolver;
+mod run;
 mod snapshot;
 mod source;
-mod stack;
-mod survey;
+mod timings;
+mod toolchain;
 mod types;
 pub mod update;
 mod verify;
 
-pub use build::{BuildOptions, LIBRARY};
-pub use compiler::InstalledCompiler;
+pub use clock::false_clock;
 pub use data::Data;
-pub use distro::Donor;
-pub use folder::{LibraryFolder, is_shared};
-pub use gaps::Gaps;
-pub use hardware::HardwareResult;
-pub use host_library::{USE_HIPBLASLT, calls_needing_device_code, prefers_hipblaslt};
-pub use library::{Kernels, LibraryOptions, can_build};
-pub use locked::locked_sysroot;
-pub use part::{Part, Pedigree};
+pub use device_libs::build_device_libs;
+pub use evidence::{Evidence, HardwareResult, Step, Verification};
+pub use exec::{exec_on_gpu, hip_setup, run_bench, run_suite};
+pub use folder::{LIBRARY, LibraryFolder, is_shared, store_files};
+pub use gemm::distro::distro_library;
+pub use gemm::gaps::Gaps;
+pub use gemm::host_library::{USE_HIPBLASLT, calls_needing_device_code, prefers_hipblaslt};
+pub use gemm::library::{compile_kernel_plan, kernel_compiler};
+pub use gemm::logic_files::{amd_logic_files, read_target_logic};
+pub use gemm::survey::compiled::CompiledTables;
+pub use gemm::survey::record::RecordedTuning;
+pub use gemm::survey::{compare_logic, tuning_record};
+pub use hardware::{find_gpu, find_gpu_with, gpu_client, gpus_of, open_gpu};
+pub use inputs::{Downloads, HipNeeds, gather_inputs};
+pub use locked::{GEMM, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
+pub use options::{
+    BuildOptions, Kernels, LayoutOptions, LibraryOptions, PrebuiltLibrary, Run, VerifyOptions,
+};
+pub use part::{Part, PartOrigin};
 pub use patches::{LockedSource, patch_file, refresh_into};
-pub use prefix::{Published, is_library_file};
+pub use plan::{Builder, Node, Plan};
+pub use prefix::published::Published;
+pub use prefix::{is_library_file, types_at_risk};
 pub use product::Product;
-pub use recipe::{GEMM, RecipeBuild, RecipeReport};
-pub use release::{LayoutOptions, loader_of, may_open};
+pub use recipe::smoke::run_smoke_test;
+pub use release::{RocblasRelease, can_build, loader_of, may_open};
 pub use report::Report;
-pub use site::Site;
-pub use stack::{ROCBLAS_TESTS, Stack, TOOLCHAIN};
-pub use survey::{CompiledTables, RecordedTuning};
+pub use resolved::Resolved;
+pub use resolver::Resolver;
+pub use run::{PrefixBuild, build, run, unverified_library};
+pub use snapshot::{data_snapshot, logic_snapshot, plan_fingerprint};
+pub use source::Sources;
+pub use toolchain::{InstalledCompiler, Toolchain};
 pub use types::problem_types;
-pub use verify::{Run, Step, Verification, VerifyOptions};
+pub use verify::{installed_library, open_library, run_on_gpu, simulator_runner, verify_library};

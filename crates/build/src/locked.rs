@@ -1,11 +1,25 @@
-//! What a lock pins, as the engine takes it.
+//! What a stack's lock pins, as the engine takes it, and the names of the layers and components that
+//! builds rely on.
 
 use rocsmith_catalog::{Host, Lock, LockedFile, LockedPackage, Stack as Manifest};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Digest, Layer, Pinned, Sysroot};
+use rocsmith_engine::{Digest, Engine, Layer, Pinned, Sysroot, Tree};
 
-use crate::Stack;
-use crate::stack::ROCBLAS;
+use crate::data::Data;
+
+/// The layer that compiles.
+pub const TOOLCHAIN: &str = "toolchain";
+/// The layer with the HIP runtime.
+pub(crate) const HIP: &str = "hip";
+/// The layer with the distro's rocBLAS.
+pub(crate) const ROCBLAS: &str = "rocblas";
+/// The layer with that and all its test programs.
+pub const ROCBLAS_TESTS: &str = "rocblas-tests";
+/// The component that the GEMM builder makes. It is the only one that needs no recipe.
+pub const GEMM: &str = "gemm";
+pub(crate) const DEVICE_LIBS: &str = "device-libs";
+/// The components whose sources a GEMM library is made from.
+pub(crate) const GEMM_SOURCES: [&str; 2] = ["device-libs", ROCBLAS];
 
 /// The sysroot that has `layer` of `stack`, and those below it.
 pub fn locked_sysroot(stack: &Manifest, lock: &Lock, host: Host, layer: &str) -> Result<Sysroot> {
@@ -24,7 +38,43 @@ pub(crate) fn pinned(file: &LockedFile) -> Result<Pinned> {
     Ok(Pinned { path: file.path.clone(), digest, index_dates: file.index_dates.clone() })
 }
 
-impl Stack<'_> {
+/// A stack's manifest with its lock, as a machine of one architecture sees them.
+#[derive(Clone)]
+pub struct LockedStack<'a> {
+    pub(crate) manifest: &'a Manifest,
+    pub(crate) lock: Lock,
+    pub(crate) host: Host,
+}
+
+impl<'a> LockedStack<'a> {
+    pub(crate) fn load(data: &Data, manifest: &'a Manifest, host: Host) -> Result<Self> {
+        Ok(Self { manifest, lock: Lock::load(&data.files, manifest)?, host })
+    }
+
+    /// The sysroot that has `layer` and those below it.
+    pub(crate) fn sysroot(&self, layer: &str) -> Result<Sysroot> {
+        locked_sysroot(self.manifest, &self.lock, self.host, layer)
+    }
+
+    /// The packages of the layer `top`, and of those below it.
+    pub(crate) fn packages_of(&self, top: &str) -> Result<Vec<LockedPackage>> {
+        let mut packages = Vec::new();
+        for layer in self.manifest.layer_chain(top)? {
+            packages.extend_from_slice(self.lock.packages(
+                self.manifest,
+                self.host,
+                &layer.name,
+            )?);
+        }
+        Ok(packages)
+    }
+
+    /// The distro's version of its rocBLAS package, if the lock has that.
+    pub fn rocblas_package_version(&self) -> Option<&str> {
+        let (_, package) = self.find_package(self.rocblas_package_name().ok()?).ok()?;
+        Some(&package.version)
+    }
+
     /// The distro's own build of rocBLAS.
     pub(crate) fn rocblas_package(&self) -> Result<Pinned> {
         self.locked_package(self.rocblas_package_name()?)
@@ -38,23 +88,7 @@ impl Stack<'_> {
 
     /// The packages of `layer`, and of those below it.
     pub fn layer_files(&self, layer: &str) -> Result<Vec<Pinned>> {
-        self.files_of((self.manifest, &self.lock), layer)
-    }
-
-    pub(crate) fn files_of(&self, from: (&Manifest, &Lock), top: &str) -> Result<Vec<Pinned>> {
-        self.packages_of(from, top)?.iter().map(|package| pinned(&package.file)).collect()
-    }
-
-    pub(crate) fn packages_of(
-        &self,
-        (manifest, lock): (&Manifest, &Lock),
-        top: &str,
-    ) -> Result<Vec<LockedPackage>> {
-        let mut packages = Vec::new();
-        for layer in manifest.layer_chain(top)? {
-            packages.extend_from_slice(lock.packages(manifest, self.host, &layer.name)?);
-        }
-        Ok(packages)
+        self.packages_of(layer)?.iter().map(|package| pinned(&package.file)).collect()
     }
 
     /// The binary package `name`, from whichever layer has it.
@@ -81,4 +115,14 @@ impl Stack<'_> {
                 .hint("add it to a layer, and run `update`")
         }))
     }
+
+    /// Whether the sysroot of `layer` has the distro's rocBLAS.
+    pub fn has_rocblas(&self, layer: &str) -> Result<bool> {
+        Ok(self.manifest.layer_chain(layer)?.iter().any(|each| each.name == ROCBLAS))
+    }
+}
+
+/// The control files of a binary package.
+pub fn package_control(engine: &Engine, package: &LockedPackage) -> Result<Tree> {
+    engine.unpack_deb_control(&pinned(&package.file)?)
 }

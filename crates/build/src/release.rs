@@ -1,26 +1,16 @@
 //! What the stack's rocBLAS loads: its loader, the layouts that it reads, and its names for GPUs.
 
-use rocsmith_catalog::{Catalog, Supply, TargetId};
-use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{DataType, Format, Layout, Loader};
+use std::fs;
+
+use rocsmith_catalog::{Catalog, Defect, Processor, Supply, TargetId};
+use rocsmith_diagnostic::{Error, IoContext, Result};
+use rocsmith_engine::{Entry, Tree};
+use rocsmith_formats::tensile::{DataType, Folder, Format, Layout, Loader, entry_file_name};
 use rocsmith_gemm::LogicFile;
 
-use crate::library::belongs;
-use crate::stack::ROCBLAS;
-use crate::{Kernels, LibraryOptions, Stack};
-
-/// How a library is to be stored.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct LayoutOptions {
-    /// Of the files with solutions.
-    pub format: Format,
-    /// Whether rocBLAS loads them on first use, or has one file. By default, as the distro's does.
-    pub lazy: Option<bool>,
-    /// Whether code objects are compressed.
-    pub compress: bool,
-    /// Whether to allow what the stack's own rocBLAS and HIP runtime cannot load.
-    pub any: bool,
-}
+use crate::folder::{LibraryFolder, is_shared};
+use crate::locked::ROCBLAS;
+use crate::options::{Kernels, LayoutOptions, LibraryOptions};
 
 /// The loader that `manifest` names.
 pub fn loader_of(manifest: &rocsmith_catalog::Stack) -> Result<Loader> {
@@ -53,10 +43,72 @@ pub fn may_open(catalog: &Catalog, target: &TargetId, taken_for: &str, name: &st
     own.gpus().chain(generics).chain([&own.name, taken_for]).any(|owner| belongs(name, owner))
 }
 
-impl Stack<'_> {
-    /// How the stack's rocBLAS reads a library and calls its kernels.
-    pub fn loader(&self) -> Loader {
-        self.loader
+/// What a stack's manifest knows of its rocBLAS.
+#[derive(Clone, Copy)]
+pub struct RocblasRelease<'a> {
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) manifest: &'a rocsmith_catalog::Stack,
+    /// How it reads a library and calls its kernels.
+    pub loader: Loader,
+}
+
+impl RocblasRelease<'_> {
+    /// The defects of the distro's library, for every processor.
+    pub fn known_defects(&self) -> &[Defect] {
+        self.manifest.components.get(ROCBLAS).map_or(&[], |rocblas| &rocblas.defects)
+    }
+
+    /// Whether `files` are the very ones whose kernels the manifest records as all having run.
+    pub fn is_fully_simulated(&self, target: &TargetId, files: &Tree) -> Result<bool> {
+        let rocblas = self.manifest.components.get(ROCBLAS);
+        let recorded =
+            rocblas.and_then(|rocblas| rocblas.fully_simulated.get(self.loader_name(target)));
+        Ok(recorded == Some(&self.digest_for(target, files)?))
+    }
+
+    /// What rocBLAS selects from in `library`.
+    pub fn tables(&self, target: &TargetId, library: &LibraryFolder) -> Result<Folder> {
+        let processor = self.loader_name(target);
+        let folder = library.for_processor(processor);
+        let read = |name: &str| fs::read(folder.join(name)).at("read", folder.join(name));
+        Folder::open(self.loader, processor, |name| folder.join(name).exists(), read)
+            .map(|tables| tables.with_compute_units(target.processor().multiprocessors()))
+            .map_err(|error| error.context(format!("rocBLAS cannot load the library for {target}")))
+    }
+
+    /// Refuses targets whose outputs would have different files under one name.
+    pub fn require_distinct_names(&self, targets: &[TargetId]) -> Result<()> {
+        for (position, a) in targets.iter().enumerate() {
+            for b in &targets[position + 1..] {
+                if let Some((reason, hint)) = self.clash(a, b) {
+                    let error = Error::failed(format!("rocBLAS cannot tell {a} from {b}"));
+                    return Err(error.reason(reason).hint(hint));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Why, and what to do.
+    fn clash(&self, a: &TargetId, b: &TargetId) -> Option<(String, &'static str)> {
+        if a.processor() == b.processor() {
+            let reason = "the names of the files that it opens carry xnack, and not sramecc";
+            let hint = "leave out `sramecc`: code built without it runs with either setting";
+            return (a.sramecc() != b.sramecc()).then(|| (reason.to_owned(), hint));
+        }
+        let reason =
+            match a.processor().gpus().find(|&it| b.processor().gpus().any(|gpu| gpu == it)) {
+                Some(gpu) => {
+                    format!("both serve {gpu}, where rocBLAS opens {}", entry_file_name(gpu))
+                }
+                None if self.loader_name(a) == self.loader_name(b) => {
+                    let stack = &self.manifest.name;
+                    let name = self.loader_name(a);
+                    format!("{stack}'s takes both for {name}, and opens the same files")
+                }
+                None => return None,
+            };
+        Some((reason, "keep one, or build each in a command of its own and install one"))
     }
 
     /// The processor that the stack's rocBLAS takes a GPU of `target` for, and names files after.
@@ -99,7 +151,7 @@ impl Stack<'_> {
     }
 
     /// Refuses a layout that cannot be made, or that the stack could not load.
-    pub(crate) fn admit_layout(&self, options: &LibraryOptions) -> Result<()> {
+    pub(crate) fn check_layout(&self, options: &LibraryOptions) -> Result<()> {
         let layout = options.layout;
         let is_chosen = LayoutOptions { any: false, ..layout } != LayoutOptions::default();
         if options.kernels == Kernels::Distro && is_chosen {
@@ -140,4 +192,26 @@ impl Stack<'_> {
             .fold(error, |error, (_, why)| error.reason(why))
             .hint("if it is for a rocBLAS or runtime that is built otherwise, pass `--any-layout`"))
     }
+
+    /// The SHA-256 of the names and digests of the `files` that rocBLAS may open on `target`. It is
+    /// the same whether they were just built, or installed among other GPUs' in any mode.
+    pub fn digest_for(&self, target: &TargetId, files: &Tree) -> Result<String> {
+        let mut opened = Tree::new();
+        for (name, entry) in files.iter().filter(|(name, _)| self.may_open(target, name)) {
+            opened.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;
+        }
+        Ok(opened.digest().hex())
+    }
+}
+
+/// Whether a library can be made for `processor`. The resolver knows many more.
+pub fn can_build(processor: &Processor) -> bool {
+    rocsmith_sim::models(processor.elf_machine)
+}
+
+/// Whether rocBLAS may open the library file `name` on `processor`. AMD's fallback tables are
+/// shared by all processors, and every other file has one in its name.
+pub(crate) fn belongs(name: &str, processor: &str) -> bool {
+    let ends_word = |rest: &str| !rest.starts_with(|next: char| next.is_ascii_alphanumeric());
+    is_shared(name) || name.split(processor).skip(1).any(ends_word)
 }

@@ -5,185 +5,160 @@ use std::sync::Arc;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Entry, Tree};
+use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_hip_sim::Objdump;
-use rocsmith_kernel_check::{GpuError, Inventory, Library, Runner, Selection, SmokeResult};
-use serde::Serialize;
+use rocsmith_kernel_check::{GpuError, Hardware, Library, Runner, Selection};
 
-use crate::report::Timings;
-use crate::{LibraryFolder, Stack, TOOLCHAIN};
+use crate::evidence::{HardwareResult, Step, Verification};
+use crate::folder::{LibraryFolder, read_folder};
+use crate::hardware::{find_gpu, open_gpu, passed_on, read_machine};
+use crate::locked::{HIP, TOOLCHAIN};
+use crate::options::{Run, VerifyOptions};
+use crate::resolved::Resolved;
+use crate::timings::Timings;
 
-/// Where kernels are run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Run {
-    /// Nowhere.
-    None,
-    /// On the simulator.
-    Simulator,
-    /// On a GPU, which must be there.
-    Gpu,
-    /// On the simulator, and on a GPU if there is one.
-    Available,
+/// The files of `folder` that rocBLAS may open on `target`.
+pub fn installed_library(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    folder: &LibraryFolder,
+) -> Result<Tree> {
+    let folder = folder.for_processor(resolved.rocblas.loader_name(target));
+    read_folder(engine, &folder, |name| resolved.rocblas.may_open(target, name))
 }
 
-/// How far to verify.
-#[derive(Debug, Clone, Copy)]
-pub struct VerifyOptions {
-    /// Where kernels are run.
-    pub run: Run,
-    /// Which kernels.
-    pub selection: Selection,
-    /// Which sample of them.
-    pub seed: u64,
-    /// Whether to allow a layout that the stack's own rocBLAS and HIP runtime cannot load.
-    pub any_layout: bool,
+/// `files` as the stack's rocBLAS sees them on `target`.
+pub fn open_library<'l>(
+    engine: &'l Engine,
+    resolved: &'l Resolved<'_>,
+    target: &'l TargetId,
+    files: &'l Tree,
+) -> Result<Library<'l>> {
+    let name = resolved.rocblas.loader_name(target);
+    Ok(Library::open_as(engine, target, files, resolved.rocblas.loader, name)?
+        .with_known_defects(resolved.rocblas.known_defects())
+        .with_relative(resolved.catalog.targets()))
 }
 
-impl Default for VerifyOptions {
-    fn default() -> Self {
-        Self { run: Run::Available, selection: Selection::All, seed: 0, any_layout: false }
+/// Checks that `files` serve `problem_types` on `target`, and runs their kernels.
+pub fn verify_library(
+    engine: &Arc<Engine>,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    files: &Tree,
+    problem_types: &[ProblemType],
+    options: VerifyOptions,
+) -> Result<Verification> {
+    verify_timed(engine, resolved, target, files, problem_types, options, &mut Timings::default())
+}
+
+pub(crate) fn verify_timed(
+    engine: &Arc<Engine>,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    files: &Tree,
+    problem_types: &[ProblemType],
+    VerifyOptions { run, selection, seed, any_layout }: VerifyOptions,
+    timings: &mut Timings,
+) -> Result<Verification> {
+    if run == Run::Gpu {
+        find_gpu(engine.config(), target)?;
     }
-}
-
-/// One step of verification. A failed one is an error instead.
-#[derive(Debug, Clone, Serialize)]
-#[serde(tag = "status", rename_all = "lowercase")]
-pub enum Step<T> {
-    /// It was done.
-    Passed(T),
-    /// It was not.
-    Skipped {
-        /// Why not.
-        reason: String,
-    },
-}
-
-/// The evidence for a library.
-#[derive(Debug, Clone, Serialize)]
-pub struct Verification {
-    /// The checks that run nothing.
-    #[serde(rename = "static")]
-    pub checks: Step<Inventory>,
-    /// The smoke test on the simulator.
-    pub simulated: Step<SmokeResult>,
-    /// The smoke test on a GPU.
-    pub hardware: Step<SmokeResult>,
-    /// The name of that GPU.
-    pub gpu: Option<String>,
-    /// Its driver.
-    pub driver: Option<String>,
-    /// The user's variables that steered its runtime.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub environment: BTreeMap<String, String>,
-    /// Of the names and digests of the files that rocBLAS may open on this target.
-    pub sha256: String,
-}
-
-impl Verification {
-    /// Of a library that has passed the static checks, and has not been run.
-    pub fn checked(inventory: Inventory, sha256: String) -> Self {
-        let skipped = || Step::Skipped { reason: "not asked for".into() };
-        let (checks, simulated, hardware) = (Step::Passed(inventory), skipped(), skipped());
-        let environment = BTreeMap::new();
-        Self { checks, simulated, hardware, gpu: None, driver: None, environment, sha256 }
-    }
-}
-
-impl Stack<'_> {
-    /// The files of `folder` that rocBLAS may open on `target`.
-    pub fn installed_library(&self, target: &TargetId, folder: &LibraryFolder) -> Result<Tree> {
-        let folder = folder.for_processor(self.loader_name(target));
-        self.read_folder(&folder, |name| self.may_open(target, name))
-    }
-
-    /// `files` as the stack's rocBLAS sees them on `target`.
-    pub fn open_library<'l>(
-        &'l self,
-        target: &'l TargetId,
-        files: &'l Tree,
-    ) -> Result<Library<'l>> {
-        let name = self.loader_name(target);
-        Ok(Library::open_as(&self.engine, target, files, self.loader, name)?
-            .with_known_defects(self.known_defects())
-            .with_relative(self.catalog.targets()))
-    }
-
-    /// Checks that `files` serve `problem_types` on `target`, and runs their kernels.
-    pub fn verify(
-        &self,
-        target: &TargetId,
-        files: &Tree,
-        problem_types: &[ProblemType],
-        options: VerifyOptions,
-    ) -> Result<Verification> {
-        self.verify_timed(target, files, problem_types, options, &mut Timings::default())
-    }
-
-    pub(crate) fn verify_timed(
-        &self,
-        target: &TargetId,
-        files: &Tree,
-        problem_types: &[ProblemType],
-        VerifyOptions { run, selection, seed, any_layout }: VerifyOptions,
-        timings: &mut Timings,
-    ) -> Result<Verification> {
-        if run == Run::Gpu {
-            self.find_gpu(target)?;
+    let (library, inventory) = timings.of("static", || {
+        let library = open_library(engine, resolved, target, files)?.with_seed(seed);
+        let problem_types = resolved.rocblas.loader.problem_types(problem_types);
+        let inventory = library.check(&problem_types, resolved.code_object_version()?);
+        if !any_layout {
+            resolved.rocblas.require_loadable(inventory.layout)?;
         }
-        let (library, inventory) = timings.of("static", || {
-            let library = self.open_library(target, files)?.with_seed(seed);
-            let problem_types = self.loader.problem_types(problem_types);
-            let inventory = library.check(&problem_types, self.code_object_version()?);
-            if !any_layout {
-                self.require_loadable(inventory.layout)?;
+        inventory.require_sound().map(|()| (library, inventory))
+    })?;
+    let skipped = |reason: &str| Step::Skipped { reason: reason.to_owned() };
+    let mut verification =
+        Verification::checked(inventory, resolved.rocblas.digest_for(target, files)?);
+    if matches!(run, Run::Simulator | Run::Available) {
+        let result = timings.of("simulated", || {
+            library.smoke_test(&simulator_runner(engine, resolved)?, selection)
+        });
+        verification.simulated = Step::Passed(result?);
+    }
+    if matches!(run, Run::Gpu | Run::Available) {
+        match open_gpu(engine, resolved, target) {
+            Ok(gpu) => {
+                let runner = Runner::Hardware(&gpu);
+                let result = timings.of("hardware", || library.smoke_test(&runner, selection));
+                verification = passed_on(engine.config(), &gpu, result?, verification);
             }
-            inventory.require_sound().map(|()| (library, inventory))
-        })?;
-        let skipped = |reason: &str| Step::Skipped { reason: reason.to_owned() };
-        let mut verification = Verification::checked(inventory, self.digest_for(target, files)?);
-        if matches!(run, Run::Simulator | Run::Available) {
-            let result =
-                timings.of("simulated", || library.smoke_test(&self.simulator()?, selection));
-            verification.simulated = Step::Passed(result?);
-        }
-        if matches!(run, Run::Gpu | Run::Available) {
-            match self.hardware(target) {
-                Ok(gpu) => {
-                    let runner = Runner::Hardware(&gpu);
-                    let result = timings.of("hardware", || library.smoke_test(&runner, selection));
-                    verification = self.passed_on(&gpu, result?, verification);
-                }
-                Err(GpuError::Absent(error) | GpuError::Unusable(error))
-                    if run == Run::Available =>
-                {
-                    verification.hardware = skipped(error.headline());
-                }
-                Err(error) => return Err(error.into()),
+            Err(GpuError::Absent(error) | GpuError::Unusable(error)) if run == Run::Available => {
+                verification.hardware = skipped(error.headline());
             }
+            Err(error) => return Err(error.into()),
         }
-        Ok(verification)
     }
+    Ok(verification)
+}
 
-    /// The SHA-256 of the names and digests of the `files` that rocBLAS may open on `target`. It is
-    /// the same whether they were just built, or installed among other GPUs' in any mode.
-    pub fn digest_for(&self, target: &TargetId, files: &Tree) -> Result<String> {
-        let mut opened = Tree::new();
-        for (name, entry) in files.iter().filter(|(name, _)| self.may_open(target, name)) {
-            opened.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;
-        }
-        Ok(opened.digest().hex())
-    }
+pub(crate) fn stack_disassembler(engine: &Arc<Engine>, resolved: &Resolved<'_>) -> Result<Objdump> {
+    Ok(Objdump::new(
+        engine.clone(),
+        &resolved.toolchain().sysroot(TOOLCHAIN)?,
+        &resolved.toolchain().llvm_bin(),
+    ))
+}
 
-    pub(crate) fn disassembler(&self) -> Result<Objdump> {
-        Ok(Objdump::new(self.engine.clone(), &self.sysroot(TOOLCHAIN)?, &self.llvm_bin()))
-    }
+/// The simulator, decoding with the stack's own `llvm-objdump`.
+pub fn simulator_runner(engine: &Arc<Engine>, resolved: &Resolved<'_>) -> Result<Runner<'static>> {
+    Ok(Runner::Simulator {
+        disassembler: Arc::new(stack_disassembler(engine, resolved)?),
+        toolchain: resolved.toolchain().sysroot(TOOLCHAIN)?.identity(),
+    })
+}
 
-    /// The simulator, decoding with the stack's own `llvm-objdump`.
-    pub fn simulator(&self) -> Result<Runner<'static>> {
-        Ok(Runner::Simulator {
-            disassembler: Arc::new(self.disassembler()?),
-            toolchain: self.sysroot(TOOLCHAIN)?.identity(),
-        })
-    }
+/// Runs the kernels of `files`, which have that `verification`, on `gpu`. A failure there is a
+/// result worth sending too, so it is the inner error.
+pub fn run_on_gpu(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    gpu: &Hardware,
+    target: &TargetId,
+    files: &Tree,
+    verification: Verification,
+    options: VerifyOptions,
+) -> Result<(HardwareResult, Result<Verification>)> {
+    let library = open_library(engine, resolved, target, files)?.with_seed(options.seed);
+    let outcome = library.smoke_test(&Runner::Hardware(gpu), options.selection);
+    let machine = read_machine(engine.config());
+    let result = HardwareResult {
+        sha256: verification.sha256.clone(),
+        target: target.to_string(),
+        device: gpu.name().to_owned(),
+        driver: machine.driver(),
+        runtime: resolved.resolution.versions.get(HIP).map(ToString::to_string).unwrap_or_default(),
+        environment: machine.settings().variables().clone(),
+        passed: outcome.as_ref().ok().cloned(),
+        failure: outcome.as_ref().err().map(ToString::to_string),
+    };
+    Ok((result, outcome.map(|smoke| passed_on(engine.config(), gpu, smoke, verification))))
+}
+
+/// Verifies a generic target's `files` for `members`, once another has run every kernel.
+pub(crate) fn verify_members(
+    engine: &Arc<Engine>,
+    resolved: &Resolved<'_>,
+    members: &[TargetId],
+    files: &Tree,
+    problem_types: &[ProblemType],
+    options: VerifyOptions,
+) -> Result<BTreeMap<String, Verification>> {
+    let run = if options.run == Run::Gpu { Run::None } else { options.run };
+    let options = VerifyOptions { run, selection: Selection::Sample(1), ..options };
+    let verify = |member: &TargetId| {
+        Ok((
+            member.to_string(),
+            verify_library(engine, resolved, member, files, problem_types, options)?,
+        ))
+    };
+    members.iter().map(verify).collect()
 }

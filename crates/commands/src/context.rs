@@ -4,11 +4,10 @@ use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
 use rocsmith_audit::Environment;
-use rocsmith_build::{Data, Site, Stack, USE_HIPBLASLT};
+use rocsmith_build::{Data, Resolved, Resolver, USE_HIPBLASLT};
 use rocsmith_catalog::{Catalog, Recipe, Request, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Config, Engine, Isolation, Mirror, Progress, Proxies};
@@ -120,7 +119,8 @@ impl Context {
         cache_folder().ok()
     }
 
-    pub(crate) fn engine(&self) -> Result<Engine> {
+    /// Opens the cache.
+    pub fn engine(&self) -> Result<Engine> {
         Engine::open(self.config()?)
     }
 
@@ -180,9 +180,9 @@ impl Context {
         steering
     }
 
-    /// Builds with locked files alone.
-    pub(crate) fn site(&self) -> Site<'_> {
-        Site::new(&self.data, &self.catalog)
+    /// Resolves with locked files alone.
+    pub(crate) fn resolver(&self) -> Resolver<'_> {
+        Resolver::new(&self.data, &self.catalog)
     }
 
     /// The time that the environment gives for everything in a package.
@@ -197,9 +197,9 @@ impl Context {
         })
     }
 
-    /// The locked stack that answers `request`.
-    pub fn stack(&self, request: &Request) -> Result<Stack<'_>> {
-        Stack::resolve(Arc::new(self.engine()?), &self.data, &self.catalog, request)
+    /// The locked set that answers `request`.
+    pub fn resolve(&self, request: &Request) -> Result<Resolved<'_>> {
+        Resolved::new(&self.data, &self.catalog, request)
     }
 
     /// Probes the LLVM that is installed in `folder`.
@@ -209,7 +209,7 @@ impl Context {
 
     /// The recipe of the component that `request` is for, if it has one.
     pub fn recipe(&self, request: &Request) -> Result<Option<Recipe>> {
-        self.site().recipe(request)
+        self.resolver().recipe(request)
     }
 
     /// The variables that steer rocBLAS, HIP and their test programs, which `exec` passes on.

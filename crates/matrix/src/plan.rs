@@ -1,12 +1,12 @@
 //! Decides whether a cell is built, and how.
 
-use rocsmith_build::{BuildOptions, Data, problem_types};
+use rocsmith_build::{BuildOptions, Data, Plan, Resolver, problem_types};
 use rocsmith_catalog::{Answer, Catalog, MatrixCell, Recipe, Request, Verdict};
 use rocsmith_diagnostic::{Error, Result};
 
 /// What becomes of a cell.
 pub(crate) enum Planned {
-    Build(Box<Plan>),
+    Build(Box<CellBuild>),
     /// The resolver says no, so the cell is dropped.
     RuledOut(Error),
     /// Nothing rules it out, and yet it cannot be built. An unknown answer is among these.
@@ -14,13 +14,17 @@ pub(crate) enum Planned {
 }
 
 /// How to build a cell.
-pub(crate) struct Plan {
+pub(crate) struct CellBuild {
     pub request: Request,
     pub recipe: Option<Recipe>,
     pub options: BuildOptions,
 }
 
-impl Plan {
+impl CellBuild {
+    pub(crate) fn plan<'a>(&self, resolver: &'a Resolver<'a>) -> Result<Plan<'a>> {
+        Plan::new(resolver, std::slice::from_ref(&self.request), self.options.clone())
+    }
+
     /// A guess, until it has been timed.
     pub(crate) fn minutes(&self) -> u64 {
         let steps = match &self.recipe {
@@ -39,6 +43,7 @@ pub(crate) fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<
     let mut request = Request::new(vec![cell.target.clone()]);
     request.stack = Some(cell.stack.clone());
     request.component = Some(cell.component.clone());
+    let asked = request.clone();
     let recipe = Recipe::load(&data.files, catalog, &cell.component)?;
     if let Some(recipe) = &recipe {
         // A recipe that no stack can build is wrong, perhaps in its `layer` or its `versions`.
@@ -59,9 +64,9 @@ pub(crate) fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<
             _ => Planned::Failed(conflict.into()),
         });
     }
-    let admitted = recipe.as_ref().map_or(Ok(()), |recipe| recipe.check_stack(stack));
-    Ok(match admitted.and_then(|()| catalog.supply(&request)) {
-        Ok(_) => Planned::Build(Box::new(Plan { request, recipe, options })),
+    let has_source = recipe.as_ref().map_or(Ok(()), |recipe| recipe.check_stack(stack));
+    Ok(match has_source.and_then(|()| catalog.supply(&request)) {
+        Ok(_) => Planned::Build(Box::new(CellBuild { request: asked, recipe, options })),
         Err(error) => Planned::Failed(error),
     })
 }

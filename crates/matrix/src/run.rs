@@ -6,12 +6,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rocsmith_build::{Data, Report, Stack};
+use rocsmith_build::{Data, Product, Resolver, gather_inputs, plan_fingerprint, types_at_risk};
 use rocsmith_catalog::{Catalog, MatrixCell};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine};
 
-use crate::plan::{Plan, Planned, plan};
+use crate::plan::{CellBuild, Planned, plan};
 use crate::results::{CellResult, Status};
 use crate::{Baseline, Results, Shard};
 
@@ -29,7 +29,7 @@ pub struct Matrix<'a> {
 
 /// Cells with one output folder, by their positions. They follow each other, so that the folder
 /// ends up the same each time.
-type Chain<'a> = Vec<(usize, &'a Plan)>;
+type Chain<'a> = Vec<(usize, &'a CellBuild)>;
 
 impl<'a> Matrix<'a> {
     /// Resolves `cells`. The error is for one that cannot be understood.
@@ -51,14 +51,14 @@ impl<'a> Matrix<'a> {
             }
         };
         let fingerprint = |data, catalog, cell, is_current| {
-            let Ok(Planned::Build(plan)) = plan(data, catalog, cell) else { return None };
-            let stack = Stack::resolve(engine.clone(), data, catalog, &plan.request).ok()?;
-            let (recipe, library) = (plan.recipe.as_ref(), &plan.options.library);
+            let Ok(Planned::Build(build)) = plan(data, catalog, cell) else { return None };
+            let resolver = Resolver::new(data, catalog);
+            let plan = build.plan(&resolver).ok()?;
             // A source on this machine is in the fingerprint only as its pin, which it may have left.
-            if is_current && recipe.is_some() {
-                stack.inputs(recipe, library).ok()?;
+            if is_current {
+                gather_inputs(engine, &plan).ok()?;
             }
-            stack.fingerprint(recipe, library).ok()
+            plan_fingerprint(&plan).ok()
         };
         let is_same = |cell| {
             let now = fingerprint(self.data, self.catalog, cell, true);
@@ -154,16 +154,17 @@ impl<'a> Matrix<'a> {
         &self,
         engine: &Arc<Engine>,
         position: usize,
-        plan: &Plan,
+        plan: &CellBuild,
         out: &Path,
     ) -> CellResult {
         let cell = &self.cells[position].0;
         engine.progress().message(format!("building {cell}"));
         match (self.build(engine, plan, &out.join(&cell.stack)), &cell.expected_failure) {
-            (Ok((evidence, gemm)), None) => {
+            (Ok(products), None) => {
                 let mut passed = CellResult::new(position, cell, Status::Passed, None);
-                passed.evidence = Some(evidence.into());
-                passed.tuning = gemm.map(|it| it.tuning().to_owned());
+                passed.evidence =
+                    products.last().map(|product| product.report.evidence.to_string());
+                passed.tuning = products.into_iter().find_map(|product| product.report.tuning);
                 passed
             }
             (Ok(_), Some(_)) => {
@@ -175,26 +176,15 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// Gives the evidence for what was built, and the report of its GEMM library.
-    fn build(
-        &self,
-        engine: &Arc<Engine>,
-        plan: &Plan,
-        out: &Path,
-    ) -> Result<(&'static str, Option<Report>)> {
-        let stack = Stack::resolve(engine.clone(), self.data, self.catalog, &plan.request)?;
-        let mut options = plan.options.clone();
-        options.out = out.to_owned();
+    /// Gives the cell's products. That of its own component is last.
+    fn build(&self, engine: &Arc<Engine>, build: &CellBuild, out: &Path) -> Result<Vec<Product>> {
+        let resolver = Resolver::new(self.data, self.catalog);
+        let mut plan = build.plan(&resolver)?;
+        plan.options.out = out.to_owned();
         // Cells share a prefix, so each keeps the problem types that the others have put there.
-        let kept = stack.types_at_risk(plan.recipe.as_ref(), &options)?;
-        options.library.add_problem_types(&kept);
-        let built = match &plan.recipe {
-            Some(recipe) => stack
-                .build_component(recipe, &options)?
-                .pop()
-                .map(|it| (it.report.evidence(), it.gemm)),
-            None => stack.build(&options)?.pop().map(|report| (report.evidence(), Some(report))),
-        };
-        built.ok_or_else(|| Error::failed("nothing was built"))
+        let kept = types_at_risk(&plan)?;
+        plan.options.library.add_problem_types(&kept);
+        let builds = rocsmith_build::build(engine, &plan)?;
+        Ok(builds.into_iter().flat_map(|build| build.products).collect())
     }
 }

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use rocsmith_build::{Gaps, Product, Stack};
-use rocsmith_catalog::TargetId;
+use rocsmith_build::{Gaps, Product};
+use rocsmith_catalog::{Stack, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Store, Tree};
+use rocsmith_engine::{Engine, Tree};
 
-use crate::attest::{self, PROVENANCE_SUFFIX, SBOM_SUFFIX, Subject};
-use crate::formats::Parcel;
+use crate::attest::{PROVENANCE_SUFFIX, SBOM_SUFFIX, Subject};
+use crate::formats::PackageFile;
 use crate::publish::Made;
 use crate::split::{Package, Split};
-use crate::{Format, Record, Written};
+use crate::{Format, Record, Written, attest};
 
 /// One target's build.
 pub(crate) struct Build<'a> {
-    pub stack: Stack<'a>,
+    pub stack: &'a Stack,
     /// All that is known before the package is.
     pub record: Record,
     /// The one that was asked for is last.
@@ -29,7 +29,7 @@ pub(crate) struct Build<'a> {
 impl Build<'_> {
     pub(crate) fn split<'s>(&'s self, record: &'s Record) -> Split<'s> {
         let (product, below) = self.products.split_last().expect("a build has a product");
-        Split { record, stack: self.stack.manifest(), below, product, gaps: self.gaps }
+        Split { record, stack: self.stack, below, product, gaps: self.gaps }
     }
 }
 
@@ -82,16 +82,24 @@ pub(crate) fn assemble(
         let receipts = build.products.iter().flat_map(|it| &it.receipts);
         let actions = receipts.filter(|_| !package.products.is_empty()).cloned().collect();
         let record = Record { package: name.clone(), kind: *format, actions, ..(*record).clone() };
-        encode(engine.store(), build, record, package).inspect(|_| stage.tick(1))
+        encode(engine, build, record, package).inspect(|_| stage.tick(1))
     });
     made.collect()
 }
 
-fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_>) -> Result<Made> {
+fn encode(
+    engine: &Engine,
+    build: &Build<'_>,
+    record: Record,
+    package: &Package<'_>,
+) -> Result<Made> {
+    let store = engine.store();
     let split = build.split(&record);
-    let parcel = Parcel::new(&build.stack, &split, package, &build.products, &build.enclosures)?;
-    let (file, digest) = (parcel.file_name(), store.put(&parcel.encode()?)?);
-    let subject = Subject { parcel: &parcel, file: &file, digest, enclosures: &build.enclosures };
+    let package_file =
+        PackageFile::new(engine, &split, package, &build.products, &build.enclosures)?;
+    let (file, digest) = (package_file.file_name(), store.put(&package_file.encode()?)?);
+    let subject =
+        Subject { package_file: &package_file, file: &file, digest, enclosures: &build.enclosures };
     let [sbom, provenance] = [SBOM_SUFFIX, PROVENANCE_SUFFIX].map(|end| format!("{file}{end}"));
     let files = vec![
         (file.clone(), digest),
@@ -109,7 +117,7 @@ fn encode(store: &Store, build: &Build<'_>, record: Record, package: &Package<'_
         sha256: digest.hex(),
         sbom: sbom.into(),
         provenance: provenance.into(),
-        license: parcel.license(),
+        license: package_file.license(),
         evidence: record.evidence.clone().filter(|_| is_for_one_target),
         tuning: kernels.filter(|_| is_for_one_target).map(|it| it.description.clone()),
         on_request: package.on_request.clone().filter(|_| is_for_one_target),

@@ -1,6 +1,6 @@
 //! What a package says of itself. Nothing here does I/O.
 
-use rocsmith_build::{GEMM, Gaps, Pedigree, Product};
+use rocsmith_build::{GEMM, Gaps, PartOrigin, Product};
 use rocsmith_catalog::TargetId;
 
 use crate::Record;
@@ -149,7 +149,7 @@ fn about_kernels(kernels: &Product, gaps: Option<Gaps>) -> Vec<String> {
 
 fn origin(kernels: &Product) -> String {
     match kernels.parts.first().filter(|_| kernels.prebuilt) {
-        Some(part) if matches!(part.pedigree, Pedigree::Debian { .. }) => format!(
+        Some(part) if matches!(part.origin, PartOrigin::Debian { .. }) => format!(
             "Not built from source: the kernels are cut out of Debian's {} {}.",
             part.name,
             part.version.as_deref().unwrap_or_default()

@@ -4,17 +4,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rocsmith_build::{BuildOptions, GEMM, Gaps, Product, Site, Stack, VerifyOptions};
-use rocsmith_catalog::{Host, TargetId, Version};
+use rocsmith_build::{
+    BuildOptions, GEMM, Gaps, Plan, Product, Resolver, VerifyOptions, data_snapshot, logic_snapshot,
+};
+use rocsmith_catalog::{Host, Stack, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 
 use crate::assemble::{Build, assemble};
 use crate::layout::name_for;
-use crate::publish::{Made, admit, publish};
-use crate::record::{self, enclosures};
+use crate::publish::{Made, check_output, publish};
+use crate::record::enclosures;
 use crate::split::{Split, default_version, dependencies, is_common};
-use crate::{Format, Label, Order, ROCSMITH, Record, Written};
+use crate::{Format, Label, Order, ROCSMITH, Record, Written, record};
 
 /// Makes packages. Set the public fields as needed.
 pub struct Packer<'a> {
@@ -22,14 +24,14 @@ pub struct Packer<'a> {
     pub verify: VerifyOptions,
     /// The user's logic files.
     pub logic: Option<PathBuf>,
-    site: &'a Site<'a>,
+    resolver: &'a Resolver<'a>,
     engine: Arc<Engine>,
 }
 
 impl<'a> Packer<'a> {
     /// One that verifies as `build` does.
-    pub fn new(site: &'a Site<'a>, engine: Arc<Engine>) -> Self {
-        Self { verify: VerifyOptions::default(), logic: None, site, engine }
+    pub fn new(resolver: &'a Resolver<'a>, engine: Arc<Engine>) -> Self {
+        Self { verify: VerifyOptions::default(), logic: None, resolver, engine }
     }
 
     /// Writes the packages of `order`, and of all that it depends on, into `out`. Nothing is
@@ -42,17 +44,16 @@ impl<'a> Packer<'a> {
         out: &Path,
     ) -> Result<Vec<Written>> {
         label.check(formats)?;
-        let (stack, recipe) =
-            self.site.plan(self.engine.clone(), &order.request(self.site.catalog())?)?;
-        stack.require_sources_used(recipe.as_ref())?;
+        let plan = self.plan(order)?;
+        plan.require_sources_used()?;
         let mut order = order.clone();
-        order.stack = Some(stack.manifest().name.clone());
-        if recipe.as_ref().is_some_and(|it| !it.per_target) {
+        order.stack = Some(plan.root().resolved.manifest().name.clone());
+        if !plan.root().is_per_target() {
             order.targets.truncate(1);
         }
-        let version = stack.version_of(recipe.as_ref())?;
-        let starts = own_file_starts(&order, label, formats, &version, stack.targets());
-        admit(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
+        let version = plan.root().version()?;
+        let starts = own_file_starts(&order, label, formats, &version, plan.targets());
+        check_output(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
 
         let mut waiting = vec![(order, label.clone(), formats.to_vec())];
         let (mut made, mut seen) = (Vec::new(), BTreeSet::new());
@@ -93,7 +94,7 @@ impl<'a> Packer<'a> {
             host: Host::current()?.name().into(),
             order,
             label,
-            toolchain: self.site.compiler().map(|it| it.identity.hex()),
+            toolchain: self.resolver.compiler().map(|it| it.identity.hex()),
             local_sources: Vec::new(),
             unshared: BTreeSet::new(),
             rocblas_package_version: None,
@@ -102,32 +103,35 @@ impl<'a> Packer<'a> {
         })
     }
 
+    fn plan(&self, order: &Order) -> Result<Plan<'a>> {
+        let request = order.request(self.resolver.catalog())?;
+        let library = order.library(self.logic.as_deref())?;
+        let options = BuildOptions { library, verify: self.verify, ..BuildOptions::default() };
+        Plan::new(self.resolver, &[request], options)
+    }
+
     /// Each target is resolved on its own, so that its package does not depend on the others.
     fn build_each(&self, record: &Record) -> Result<Vec<Build<'a>>> {
-        let plan = |order: &Order| {
-            self.site.plan(self.engine.clone(), &order.request(self.site.catalog())?)
-        };
-        if let (stack, None) = plan(&record.order)? {
-            stack.require_distinct_names()?;
+        let whole = self.plan(&record.order)?;
+        if whole.root().is_gemm() {
+            whole.root().resolved.rocblas.require_distinct_names(whole.targets())?;
         }
-        let mut options = BuildOptions::default();
-        options.library = record.order.library(self.logic.as_deref())?;
-        options.verify = self.verify;
         let mut builds = Vec::new();
         for target in &record.order.targets {
             let mut record = record.clone();
             record.order.targets = vec![target.clone()];
-            let (stack, recipe) = plan(&record.order)?;
-            let products = stack.products(recipe.as_ref(), &options)?.concat();
-            let data = stack.snapshot(recipe.as_ref(), &options.library)?;
-            let enclosures =
-                enclosures(self.engine.store(), &data, &stack.logic_snapshot(&options.library)?)?;
-            record.evidence = products.last().map(|it| it.evidence.clone());
-            record.local_sources = stack.sources_read(recipe.as_ref())?;
-            record.local_sources.retain(|name| self.site.sources().contains_key(name));
-            let gaps = self.gaps(&stack, &products)?;
+            let plan = self.plan(&record.order)?;
+            let resolved = &plan.root().resolved;
+            let stack = resolved.manifest();
+            let products = rocsmith_build::run(&self.engine, &plan)?;
+            let logic = logic_snapshot(&self.engine, &plan.options.library)?;
+            let enclosures = enclosures(self.engine.store(), &data_snapshot(&plan)?, &logic)?;
+            record.evidence = products.last().map(|product| product.report.evidence.to_string());
+            record.local_sources = plan.sources_read();
+            record.local_sources.retain(|name| self.resolver.sources().contains_key(name));
+            let gaps = self.gaps(stack, &products)?;
             record.rocblas_package_version =
-                gaps.and(stack.rocblas_package_version()).map(str::to_owned);
+                gaps.and(resolved.stack.rocblas_package_version()).map(str::to_owned);
             builds.push(Build { stack, record, products, gaps, enclosures });
         }
         let unshared = unshared(&builds);
@@ -136,10 +140,10 @@ impl<'a> Packer<'a> {
     }
 
     /// Of the GEMM library among `products`, if there is one.
-    fn gaps(&self, stack: &Stack<'_>, products: &[Product]) -> Result<Option<Gaps>> {
+    fn gaps(&self, stack: &Stack, products: &[Product]) -> Result<Option<Gaps>> {
         let gemm = products.iter().find(|product| product.component == GEMM);
         let Some(Product { target: Some(target), files, .. }) = gemm else { return Ok(None) };
-        Gaps::of(self.engine.store(), self.site.catalog(), stack.manifest(), target, files)
+        Gaps::of(self.engine.store(), self.resolver.catalog(), stack, target, files)
     }
 }
 

@@ -68,19 +68,23 @@ pub(crate) struct Made {
 
 /// Fails if writing the packages of `order` would lose any of the files in `out` whose names are
 /// `expected`.
-pub(crate) fn admit(out: &Path, order: &Order, expected: impl Fn(&str) -> bool) -> Result<()> {
+pub(crate) fn check_output(
+    out: &Path,
+    order: &Order,
+    expected: impl Fn(&str) -> bool,
+) -> Result<()> {
     let mut folder = OutputFolder::inspect(out, FolderKind::Results, WRITER)?;
     let mut names = folder.names_in("");
     names.retain(|name| expected(package_of(name)));
     for package in BTreeSet::from_iter(names.iter().map(|name| package_of(name))) {
-        admit_package(&mut folder, package, order)?;
+        check_earlier_package(&mut folder, package, order)?;
     }
     folder.allow_edit(CHECKSUMS);
     folder.check_paths(names.iter().map(String::as_str).chain([CHECKSUMS]))
 }
 
 /// Fails if a rebuild of the package `original` could not be kept in `out` under the same name.
-pub(crate) fn admit_copy(original: &Path, out: &Path) -> Result<()> {
+pub(crate) fn check_copy(original: &Path, out: &Path) -> Result<()> {
     let (_, name) = folder_and_name(original)?;
     require_other_file(original, &out.join(name))?;
     let folder = OutputFolder::inspect(out, FolderKind::Results, "the rebuild")?;
@@ -125,7 +129,7 @@ fn package_of(name: &str) -> &str {
 
 /// Reads the provenance of the earlier package `name`, if there is one. That says whether a package
 /// with no record is rocsmith's, and whether it has problem types that `order` leaves out.
-fn admit_package(folder: &mut OutputFolder, name: &str, order: &Order) -> Result<()> {
+fn check_earlier_package(folder: &mut OutputFolder, name: &str, order: &Order) -> Result<()> {
     let provenance = folder.read_start(&format!("{name}{PROVENANCE_SUFFIX}"));
     let provenance = provenance.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
     let Some(provenance) = provenance else { return Ok(()) };
@@ -163,7 +167,7 @@ pub(crate) fn publish(store: &Store, made: Vec<Made>, out: &Path) -> Result<Vec<
     let mut output = Output::adding(OWNER);
     let mut checksums = BTreeMap::new();
     for package in &made {
-        admit_package(&mut folder, &package.files[0].0, &package.record.order)?;
+        check_earlier_package(&mut folder, &package.files[0].0, &package.record.order)?;
         for (name, digest) in &package.files {
             output.files.insert(name.clone(), Content::stored(store, Entry::file(*digest)));
             checksums.insert(name.clone(), digest.hex());

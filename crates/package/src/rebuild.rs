@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rocsmith_build::{Data, Run, Site};
+use rocsmith_build::{BuildOptions, Data, Plan, Resolver, Run, gather_inputs};
 use rocsmith_catalog::Host;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Engine, Entry, Inputs, Packed, Tree};
@@ -12,9 +12,9 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::compare::Side;
-use crate::publish::{admit_copy, keep_package};
-use crate::record::{self, LOGIC, enclosed_data};
-use crate::{Differences, Packer, ROCSMITH, Record};
+use crate::publish::{check_copy, keep_package};
+use crate::record::{LOGIC, enclosed_data};
+use crate::{Differences, Packer, ROCSMITH, Record, record};
 
 /// A package that rocsmith wrote.
 pub struct Original {
@@ -107,16 +107,16 @@ impl Original {
         &self.data
     }
 
-    /// All that building it again needs. `site` must be one for [`Self::data`], and `own` one for
+    /// All that building it again needs. `resolver` must be one for [`Self::data`], and `own` one for
     /// rocsmith's own data, whose locks supply the sandbox.
     pub fn inputs(
         &self,
-        site: &Site<'_>,
-        own: &Site<'_>,
+        resolver: &Resolver<'_>,
+        own: &Resolver<'_>,
         engine: &Arc<Engine>,
     ) -> Result<Inputs<Commit>> {
-        let mut inputs = self.recorded_inputs(site, engine)?;
-        if site.compiler().is_none() {
+        let mut inputs = self.recorded_inputs(resolver, engine)?;
+        if resolver.compiler().is_none() {
             let (_, files) =
                 own.sandbox_programs(Host::parse(&self.record.host)?, &inputs.files)?;
             inputs.files.extend(files);
@@ -124,31 +124,37 @@ impl Original {
         Ok(inputs)
     }
 
-    fn recorded_inputs(&self, site: &Site<'_>, engine: &Arc<Engine>) -> Result<Inputs<Commit>> {
-        let (stack, recipe) =
-            site.plan(engine.clone(), &self.record.order.request(site.catalog())?)?;
-        stack.require_sources_used(recipe.as_ref())?;
+    fn recorded_inputs(
+        &self,
+        resolver: &Resolver<'_>,
+        engine: &Arc<Engine>,
+    ) -> Result<Inputs<Commit>> {
+        let request = self.record.order.request(resolver.catalog())?;
         let library = self.record.order.library(self.logic.as_ref().map(TempDir::path))?;
-        stack.for_host(Host::parse(&self.record.host)?)?.inputs(recipe.as_ref(), &library)
+        let mut plan =
+            Plan::new(resolver, &[request], BuildOptions { library, ..BuildOptions::default() })?;
+        plan.require_sources_used()?;
+        plan.set_host(Host::parse(&self.record.host)?)?;
+        gather_inputs(engine, &plan)
     }
 
     /// Builds it in a cache that has only its inputs. The new package is kept in `out`, if given.
-    /// The sites are as for [`Self::inputs`].
+    /// The resolvers are as for [`Self::inputs`].
     pub fn rebuild(
         &self,
-        site: &Site<'_>,
-        own: &Site<'_>,
+        resolver: &Resolver<'_>,
+        own: &Resolver<'_>,
         engine: &Arc<Engine>,
         out: Option<&Path>,
     ) -> Result<Rebuilt> {
-        self.admit(site)?;
-        out.map_or(Ok(()), |out| admit_copy(&self.path, out))?;
-        let inputs = self.recorded_inputs(site, engine)?;
+        self.check_machine(resolver)?;
+        out.map_or(Ok(()), |out| check_copy(&self.path, out))?;
+        let inputs = self.recorded_inputs(resolver, engine)?;
         // The record's lock can pin any file as `bwrap`, so that one must not run on the host.
         let (programs, _) = own.sandbox_programs(Host::current()?, &inputs.files)?;
-        let containment = site.containment(engine, programs)?;
+        let containment = resolver.containment(engine, programs)?;
         let fresh = Arc::new(engine.afresh(&inputs, |config| config.containment = containment)?);
-        let (mut packer, store) = (Packer::new(site, fresh.clone()), fresh.store());
+        let (mut packer, store) = (Packer::new(resolver, fresh.clone()), fresh.store());
         packer.verify.run = Run::None;
         packer.logic = self.logic.as_ref().map(|it| it.path().to_owned());
         let made = packer.remake(&self.record)?;
@@ -178,10 +184,10 @@ impl Original {
     }
 
     /// Refuses a machine or flags with which it cannot come out the same.
-    fn admit(&self, site: &Site<'_>) -> Result<()> {
+    fn check_machine(&self, resolver: &Resolver<'_>) -> Result<()> {
         let Record { host, toolchain, local_sources, .. } = &self.record;
-        let missing = local_sources.iter().find(|name| !site.sources().contains_key(*name));
-        let (reason, hint) = match (toolchain.is_some(), site.compiler().is_some(), missing) {
+        let missing = local_sources.iter().find(|name| !resolver.sources().contains_key(*name));
+        let (reason, hint) = match (toolchain.is_some(), resolver.compiler().is_some(), missing) {
             _ if Host::current()?.name() != host => {
                 (format!("it was built on {host}"), format!("rebuild it on {host}"))
             }

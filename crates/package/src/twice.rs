@@ -3,8 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use rocsmith_build::{BuildOptions, Product, Run, Site, TOOLCHAIN};
-use rocsmith_catalog::Request;
+use rocsmith_build::{Plan, Product, Run, TOOLCHAIN, false_clock, gather_inputs};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Isolation, Receipt, Tree, Variation};
 use serde::Serialize;
@@ -35,34 +34,25 @@ impl SecondBuild {
     }
 }
 
-/// Builds `request` with `engine`, and then in a cache that has only its inputs. No kernel is run,
-/// and nothing is published.
-pub fn build_twice(
-    site: &Site<'_>,
-    engine: &Arc<Engine>,
-    request: &Request,
-    options: &BuildOptions,
-) -> Result<SecondBuild> {
-    let mut options = options.clone();
-    options.verify.run = Run::None;
-    let (stack, recipe) = site.plan(engine.clone(), request)?;
-    let first = flatten(stack.products(recipe.as_ref(), &options)?)?;
+/// Runs `plan` with `engine`, and then in a cache that has only its inputs. No kernel is run, and
+/// nothing is published.
+pub fn build_twice(engine: &Arc<Engine>, mut plan: Plan<'_>) -> Result<SecondBuild> {
+    plan.options.verify.run = Run::None;
+    let resolved = &plan.root().resolved;
+    let first = flatten(rocsmith_build::run(engine, &plan)?)?;
 
     let jobs = [engine.config().jobs, engine.config().jobs.saturating_add(1)];
-    let clock = stack.false_clock()?;
-    let other =
-        Arc::new(engine.afresh(&stack.inputs(recipe.as_ref(), &options.library)?, |config| {
-            config.cache.push("second-build");
-            (config.jobs, config.variation) =
-                (jobs[1], Some(Variation::new(clock.path().join("clock.so"))));
-        })?);
+    let clock = false_clock(engine, resolved)?;
+    let other = Arc::new(engine.afresh(&gather_inputs(engine, &plan)?, |config| {
+        config.cache.push("second-build");
+        (config.jobs, config.variation) =
+            (jobs[1], Some(Variation::new(clock.path().join("clock.so"))));
+    })?);
     engine.progress().message("building a second time, in an empty cache");
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads() + 1).build();
     let threads = threads.map_err(|error| Error::failed("cannot start threads").reason(error))?;
-    let second = threads.install(|| {
-        flatten(site.plan(other.clone(), request)?.0.products(recipe.as_ref(), &options)?)
-    });
+    let second = threads.install(|| flatten(rocsmith_build::run(&other, &plan)?));
     let second = second.map_err(|error| {
         // Its logs go with its cache.
         let headline = Error::failed("the second build failed, though the first did not")
@@ -70,7 +60,7 @@ pub fn build_twice(
         error.reasons().iter().fold(headline, Error::reason)
     })?;
 
-    let has_users = engine.isolation(&stack.sysroot(TOOLCHAIN)?)? != Isolation::None;
+    let has_users = engine.isolation(&resolved.toolchain().sysroot(TOOLCHAIN)?)? != Isolation::None;
     let (mut varied, mut skipped) = (vec!["paths", "clock", "job count"], Vec::new());
     (if has_users { &mut varied } else { &mut skipped }).push("user");
     let sides = [(engine, &first), (&other, &second)];
@@ -81,9 +71,9 @@ pub fn build_twice(
 }
 
 /// All the files as the output folder would have them, and all the receipts.
-fn flatten(products: Vec<Vec<Product>>) -> Result<(Tree, Vec<Receipt>)> {
+fn flatten(products: Vec<Product>) -> Result<(Tree, Vec<Receipt>)> {
     let (mut tree, mut all) = (Tree::new(), Vec::new());
-    for Product { component, target, files, receipts, .. } in products.into_iter().flatten() {
+    for Product { component, target, files, receipts, .. } in products {
         tree.merge(&target.map_or(component, |it| it.folder_name()), &files)?;
         all.extend(receipts);
     }

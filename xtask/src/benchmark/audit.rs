@@ -16,8 +16,9 @@ use crate::checkout;
 const COPIES: usize = 4;
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
-    let engine = bench.stack.engine();
-    let prefix = engine.sysroot_folder(&bench.stack.sysroot("rocblas")?)?.join("usr");
+    let engine = &bench.engine;
+    let prefix =
+        engine.sysroot_folder(&bench.resolved.toolchain().sysroot("rocblas")?)?.join("usr");
     let lib = prefix.join("lib").join(rocsmith_catalog::Host::current()?.multiarch());
     let mut files = Vec::new();
     for entry in WalkDir::new(lib.join("rocblas")).follow_links(true) {

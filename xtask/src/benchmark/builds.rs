@@ -2,10 +2,14 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
-use rocsmith_build::{Kernels, LibraryOptions, Stack, TOOLCHAIN};
+use rocsmith_build::{
+    Kernels, LibraryFolder, LibraryOptions, Resolved, TOOLCHAIN, amd_logic_files,
+    build_device_libs, gather_inputs, kernel_compiler, unverified_library,
+};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::Program;
+use rocsmith_engine::{Engine, Program};
 use rocsmith_formats::tensile::Logic;
 use rocsmith_gemm::{LibraryPlan, read_logic};
 use serde_json::Value;
@@ -13,12 +17,13 @@ use tempfile::TempDir;
 use xshell::cmd;
 
 use super::table::{Amount, Goal, Row};
-use super::{Bench, memory, open, time};
+use super::{Bench, memory, time};
 
 /// A build that started with nothing in its cache but the downloads.
 pub(super) struct FirstBuild<'a> {
     /// On that cache.
-    stack: Stack<'a>,
+    engine: Arc<Engine>,
+    resolved: Resolved<'a>,
     folder: TempDir,
     run: Run,
 }
@@ -45,19 +50,25 @@ impl<'a> FirstBuild<'a> {
     }
 
     fn run_with(bench: &Bench<'a>, flags: &[&str]) -> Result<Self> {
-        let engine = bench.stack.engine();
+        let engine = &bench.engine;
         let mut config = engine.config().clone();
         // Not in /tmp, which may be in memory.
         let folder = TempDir::with_prefix_in("benchmark-", &config.cache);
         let folder = folder.at("create a folder in", &config.cache)?;
         config.cache = folder.path().join("cache");
-        let stack = open(bench.context, bench.data, config, &bench.target)?;
-        let downloads = stack.downloads(Kernels::Native, &[])?;
+        let fresh = Arc::new(Engine::open(config)?);
+        let plan = rocsmith_build::Plan::of_library(&bench.resolved, LibraryOptions::default());
+        let downloads = Vec::from_iter(gather_inputs(engine, &plan)?.files);
         engine.fetch(&downloads)?;
         for file in downloads {
-            stack.engine().store().put(&engine.store().read(&file.digest)?)?;
+            fresh.store().put(&engine.store().read(&file.digest)?)?;
         }
-        Ok(Self { run: Run::with(bench, folder.path(), None, flags)?, stack, folder })
+        Ok(Self {
+            run: Run::with(bench, folder.path(), None, flags)?,
+            engine: fresh,
+            resolved: bench.resolved.clone(),
+            folder,
+        })
     }
 
     pub(super) fn library(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
@@ -80,11 +91,12 @@ impl<'a> FirstBuild<'a> {
 
     /// The same command lines in the same order, all in one sandbox, and with nothing linked.
     fn bare_compiler(&self, bench: &Bench<'_>) -> Result<f64> {
-        let stack = &self.stack;
-        let engine = stack.engine();
-        let logic = read_logic(engine, &stack.logic_files(&bench.target)?)?;
+        let resolved = &self.resolved;
+        let engine = &self.engine;
+        let logic = read_logic(engine, &amd_logic_files(engine, resolved, &bench.target)?)?;
         let plan = LibraryPlan::new(&bench.target, &logic, &bench.types)?;
-        let compiler = stack.compiler(&stack.device_libs()?.outputs)?;
+        let compiler =
+            kernel_compiler(engine, resolved, &build_device_libs(engine, resolved)?.outputs)?;
         let (mut files, lines) = compiler.sources(engine.store(), &plan)?;
         let mut ninja = "rule run\n  command = $line\n".to_owned();
         for (number, line) in lines.iter().enumerate() {
@@ -92,8 +104,8 @@ impl<'a> FirstBuild<'a> {
         }
         files.insert_bytes(engine.store(), "build.ninja", ninja.as_bytes())?;
 
-        let folder = stack.materialise(&files)?;
-        let sysroot = stack.sysroot(TOOLCHAIN)?;
+        let folder = LibraryFolder::temporary(engine.store(), &files)?;
+        let sysroot = resolved.toolchain().sysroot(TOOLCHAIN)?;
         let program = Program::new(&sysroot, ["ninja", &format!("-j{}", engine.config().jobs)]);
         let program = program.bind_writable(folder.path(), "/bare").current_dir("/bare");
         // Choosing a sandbox checks the sysroot, which is no work of the compiler's.
@@ -109,7 +121,11 @@ impl<'a> FirstBuild<'a> {
 
     pub(super) fn size(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
         let distro = LibraryOptions { kernels: Kernels::Distro, ..LibraryOptions::default() };
-        let files = bench.stack.library(&bench.target, &distro)?;
+        let files = unverified_library(
+            &bench.engine,
+            &rocsmith_build::Plan::of_library(&bench.resolved, distro.clone()),
+            &bench.target,
+        )?;
         let theirs: u64 = files.iter().filter_map(|(_, file)| Some(file.digest()?.size())).sum();
         let row = Row::new("Size of the folder", Amount::bytes(self.run.number("/library/bytes")?));
         Ok(vec![row.beside("Debian's", Amount::bytes(theirs as f64)).goal(Goal::AtMost(32.0))])
@@ -124,8 +140,8 @@ impl<'a> FirstBuild<'a> {
     }
 
     pub(super) fn edit(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
-        let engine = self.stack.engine();
-        let tree = self.stack.logic_files(&bench.target)?;
+        let engine = &self.engine;
+        let tree = amd_logic_files(&self.engine, &self.resolved, &bench.target)?;
         let used = read_logic(engine, &tree)?.into_iter();
         let used = used.filter(|file| bench.types.contains(&file.logic.problem));
         let no_row = || Error::failed("there is no row of a size table to change");
@@ -165,7 +181,7 @@ impl Run {
         logic: Option<&Path>,
         flags: &[&str],
     ) -> Result<Self> {
-        let config = bench.stack.engine().config();
+        let config = bench.engine.config();
         let Bench { shell, program, .. } = bench;
         let target = bench.target.to_string();
         let mut command = cmd!(

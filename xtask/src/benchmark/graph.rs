@@ -121,9 +121,9 @@ impl Farm for Seed {
 }
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
-    let engine = bench.stack.engine();
-    let toolchain = bench.stack.sysroot(TOOLCHAIN)?;
-    let sysroot = bench.stack.sysroot("sandbox")?;
+    let engine = &bench.engine;
+    let toolchain = bench.resolved.toolchain().sysroot(TOOLCHAIN)?;
+    let sysroot = bench.resolved.toolchain().sysroot("sandbox")?;
     let mut config = engine.config().clone();
     let home = TempDir::with_prefix_in("benchmark-", &config.cache)
         .at("create a folder in", &config.cache)?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rocsmith_build::TOOLCHAIN;
+use rocsmith_build::{LibraryFolder, TOOLCHAIN, amd_logic_files};
 use rocsmith_diagnostic::{IoContext, Result};
 use rocsmith_engine::Program;
 use rocsmith_formats::tensile::Logic;
@@ -15,13 +15,13 @@ const PYYAML: &str =
     "import sys, yaml\nfor path in sys.argv[1:]: yaml.load(open(path, 'rb'), yaml.CSafeLoader)";
 
 pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
-    let stack = &bench.stack;
-    let engine = stack.engine();
-    let tree = stack.logic_files(&bench.target)?;
+    let resolved = &bench.resolved;
+    let engine = &bench.engine;
+    let tree = amd_logic_files(engine, resolved, &bench.target)?;
     let mut files = read_logic(engine, &tree)?;
     files.retain(|file| bench.types.contains(&file.logic.problem));
     let names: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
-    let folder = stack.materialise(&tree)?;
+    let folder = LibraryFolder::temporary(engine.store(), &tree)?;
 
     let mut bytes = 0;
     let ours = median_time(|| {
@@ -34,7 +34,7 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
         Ok(())
     })?;
 
-    let sysroot = stack.sysroot(TOOLCHAIN)?;
+    let sysroot = resolved.toolchain().sysroot(TOOLCHAIN)?;
     let python = |names: &[&str]| {
         let program = Program::new(&sysroot, ["python3", "-c", PYYAML].iter().chain(names));
         engine.capture(&program.bind(folder.path(), "/logic").current_dir("/logic"))

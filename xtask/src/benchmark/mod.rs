@@ -15,11 +15,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use clap::{ArgMatches, Args, ValueEnum};
-use rocsmith_build::{Data, Stack, problem_types};
+use rocsmith_build::{Resolved, problem_types};
 use rocsmith_catalog::{Request, TargetId};
 use rocsmith_commands::Context;
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Config, Engine};
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::ProblemType;
 use serde::Serialize;
 use xshell::Shell;
@@ -71,13 +71,14 @@ enum Figure {
 /// What every figure starts from.
 struct Bench<'a> {
     context: &'a Context,
-    data: &'a Data,
+
     /// Starts the programs that are timed as whole processes.
     shell: Shell,
     /// This program, which takes rocsmith's verbs too.
     program: PathBuf,
     /// On the user's cache, for what is not being measured.
-    stack: Stack<'a>,
+    engine: Arc<Engine>,
+    resolved: Resolved<'a>,
     target: TargetId,
     /// `--types` as it was given, and what it means.
     type_lists: Vec<String>,
@@ -93,10 +94,11 @@ impl Flags {
         let target = context.catalog().targets().parse_one(TARGET)?;
         let bench = Bench {
             context,
-            data: &data,
+
             shell: Shell::new().map_err(cannot_run)?,
             program: std::env::current_exe().at("find", "this program")?,
-            stack: open(context, &data, config, &target)?,
+            engine: Arc::new(Engine::open(config)?),
+            resolved: Resolved::new(&data, context.catalog(), &Request::new(vec![target.clone()]))?,
             target,
             types: problem_types(&self.types)?,
             type_lists: self.types,
@@ -142,16 +144,6 @@ impl<'a> Bench<'a> {
         };
         of_first(first, self)
     }
-}
-
-fn open<'a>(
-    context: &'a Context,
-    data: &'a Data,
-    config: Config,
-    target: &TargetId,
-) -> Result<Stack<'a>> {
-    let request = Request::new(vec![target.clone()]);
-    Stack::resolve(Arc::new(Engine::open(config)?), data, context.catalog(), &request)
 }
 
 fn cannot_run(error: xshell::Error) -> Error {

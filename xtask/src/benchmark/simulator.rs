@@ -3,7 +3,9 @@
 use std::hint::black_box;
 use std::sync::Arc;
 
-use rocsmith_build::{Kernels, LibraryOptions, problem_types};
+use rocsmith_build::{
+    Kernels, LibraryOptions, problem_types, simulator_runner, unverified_library,
+};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::{Call, Folder, helper_file_name, launches, workspace_bytes};
@@ -38,7 +40,8 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
         problem_types: problem_types(&[PROBLEM.into()])?,
         ..LibraryOptions::default()
     };
-    let Runner::Simulator { disassembler, .. } = bench.stack.simulator()? else {
+    let Runner::Simulator { disassembler, .. } = simulator_runner(&bench.engine, &bench.resolved)?
+    else {
         unreachable!("the stack was asked for its simulator")
     };
     let call = Call::new(options.problem_types[0], [SIDE as u32; 3], 1);
@@ -48,7 +51,11 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (kernels, whose) in [(Kernels::Native, "our"), (Kernels::Distro, "AMD's")] {
         options.kernels = kernels;
-        let library = bench.stack.library(&bench.target, &options)?;
+        let library = unverified_library(
+            &bench.engine,
+            &rocsmith_build::Plan::of_library(&bench.resolved, options.clone()),
+            &bench.target,
+        )?;
         for (threads, on) in [(1, "one thread"), (2, "two threads")] {
             let (instructions, seconds) = sgemm.simulate(&library, threads)?;
             let rate = instructions as f64 / seconds / threads as f64 / 1e6;
@@ -84,7 +91,7 @@ impl Sgemm<'_> {
     /// The wave instructions of one GEMM, and its seconds.
     fn simulate(&self, library: &Tree, threads: usize) -> Result<(u64, f64)> {
         let processor = self.bench.target.processor();
-        let read = |name: &str| library.read(self.bench.stack.engine().store(), name);
+        let read = |name: &str| library.read(self.bench.engine.store(), name);
         let folder = Folder::load(&processor.name, read)?;
         let unserved = || Error::failed(format!("the library has no solution for {PROBLEM}"));
         let (shard, solution) = folder.select(&self.call).ok_or_else(unserved)?;

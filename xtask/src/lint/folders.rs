@@ -1,5 +1,6 @@
 //! How the C and C++ in each folder is compiled, for clang-tidy.
 
+use rocsmith_build::Sources;
 use rocsmith_catalog::Request;
 use rocsmith_commands::Context;
 use rocsmith_diagnostic::{Error, Result};
@@ -90,7 +91,8 @@ pub(super) fn add_headers(context: &Context, source: &str, inputs: &mut Tree) ->
         request.component = Some("rocblas".to_owned());
         let recipe =
             context.recipe(&request)?.ok_or_else(|| Error::failed("rocblas has no recipe"))?;
-        let whole = context.stack(&request)?.recipe_source(&recipe)?;
+        let whole =
+            Sources::new(&context.engine()?, &context.resolve(&request)?).recipe_source(&recipe)?;
         return inputs.merge("source", &whole.subtree("library/src/include"));
     }
     let Some((_, stack, name)) = PACKAGES.iter().find(|(folder, ..)| source.starts_with(folder))
@@ -98,9 +100,13 @@ pub(super) fn add_headers(context: &Context, source: &str, inputs: &mut Tree) ->
         return Ok(());
     };
     request.stack = Some((*stack).to_owned());
-    let stack = context.stack(&request)?;
-    let headers =
-        stack.engine().unpack_deb(&stack.locked_package(name)?, "usr/include", "", |_| true)?;
+    let resolved = context.resolve(&request)?;
+    let headers = context.engine()?.unpack_deb(
+        &resolved.stack.locked_package(name)?,
+        "usr/include",
+        "",
+        |_| true,
+    )?;
     inputs.merge("packages", &headers)
 }
 

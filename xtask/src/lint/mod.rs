@@ -38,10 +38,10 @@ impl Flags {
                 Error::failed(format!("cannot list {}", root.display())).reason("it is no folder")
             );
         }
-        let stack = context.stack(&Request::new(vec![target]))?;
-        let engine = stack.engine();
-        let sysroot = stack.sysroot(LAYER)?;
-        let bin = stack.llvm_bin();
+        let resolved = context.resolve(&Request::new(vec![target]))?;
+        let engine = &context.engine()?;
+        let sysroot = resolved.toolchain().sysroot(LAYER)?;
+        let bin = resolved.toolchain().llvm_bin();
         let all = list(&root)?;
         let cxx = Vec::from_iter(all.iter().filter(|path| is_source(path) || is_header(path)));
         let scripts = Vec::from_iter(all.iter().filter(|path| is_script(&root.join(path))));
@@ -80,7 +80,7 @@ impl Flags {
                 .push(Ok(Action::new(label, &sysroot, ["sh", "-c", &tidy, source]).inputs(inputs)));
         }
         let js = Vec::from_iter(all.iter().filter(|path| path.ends_with(".js")));
-        let node = stack.sysroot(JS_LAYER)?;
+        let node = resolved.toolchain().sysroot(JS_LAYER)?;
         if !js.is_empty() {
             engine.sysroot_folder(&node)?;
             actions.push(action_in(&node, "eslint".into(), line("eslint --format unix", &js), &js));

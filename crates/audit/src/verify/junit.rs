@@ -88,7 +88,8 @@ impl Gpu {
 fn of<T>(step: &Step<T>) -> TestCaseStatus {
     match step {
         Step::Passed(_) => TestCaseStatus::success(),
-        Step::Skipped { reason } => skipped(reason),
+        // The findings of a failed run are test cases of their own.
+        Step::Skipped { reason } | Step::Failed { reason } => skipped(reason),
     }
 }
 

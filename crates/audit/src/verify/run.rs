@@ -1,15 +1,20 @@
 //! Runs the kernels of each GPU that has passed the static checks.
 
-use rocsmith_build::{HardwareResult, Run, Stack, Step, TOOLCHAIN, VerifyOptions, can_build};
+use std::sync::Arc;
+
+use rocsmith_build::{
+    HardwareResult, Resolved, Run, Step, TOOLCHAIN, VerifyOptions, can_build, find_gpu, open_gpu,
+    run_on_gpu, simulator_runner, store_files,
+};
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Loader, entry_file_name};
 use rocsmith_kernel_check::{Failure, FailureKind, Library};
 
-use super::Audit;
 use super::finding::one_line;
 use super::gpu::Gpu;
-use super::kinds;
+use super::{Audit, kinds};
 
 /// Why a run that found faults has no counts.
 const FAILED: &str = "not every kernel passed";
@@ -20,8 +25,10 @@ pub struct RunOptions<'a, 's> {
     pub how: VerifyOptions,
     /// Whether a GPU that this machine lacks is an error. Otherwise it is skipped.
     pub needs_every_gpu: bool,
-    /// Gives the stack for a target. It is first told which one has the library's rocBLAS.
-    pub stack: &'a dyn Fn(&TargetId, Option<&str>) -> Result<Stack<'s>>,
+    /// Runs the toolchain's programs.
+    pub engine: &'a Arc<Engine>,
+    /// Resolves a target. It is first told which stack has the library's rocBLAS.
+    pub resolve: &'a dyn Fn(&TargetId, Option<&str>) -> Result<Resolved<'s>>,
 }
 
 impl Audit {
@@ -37,8 +44,8 @@ impl Audit {
                     library.skipped.insert(format!("{what}: it has not passed the static checks"));
                 }
                 let failures = if on_hardware {
-                    let stack = (options.stack)(&gpu.target, Some(&library.stack))?;
-                    match stack.find_gpu(&gpu.target).map_err(Error::from) {
+                    let resolved = (options.resolve)(&gpu.target, Some(&library.stack))?;
+                    match find_gpu(options.engine.config(), &gpu.target).map_err(Error::from) {
                         Err(error) if options.needs_every_gpu => return Err(error),
                         Err(error) => {
                             let reason = error.headline().to_owned();
@@ -50,7 +57,7 @@ impl Audit {
                         }
                         Ok(()) => present = true,
                     }
-                    gpu.run_on_hardware(&stack, options, &mut self.hardware_results)?
+                    gpu.run_on_hardware(&resolved, options, &mut self.hardware_results)?
                 } else {
                     gpu.simulate(&library.stack, library.loader, &library.defects, options)?
                 };
@@ -90,36 +97,44 @@ impl Gpu {
             return Ok(Vec::new());
         }
         // A newer compiler's code can have encodings that an older disassembler does not know.
-        let stack = (options.stack)(&self.target, Some(stack));
-        let stack = stack.or_else(|_| (options.stack)(&self.target, None))?;
+        let resolved = (options.resolve)(&self.target, Some(stack));
+        let resolved = resolved.or_else(|_| (options.resolve)(&self.target, None))?;
         // A mirror that cannot be reached is no fault of the library's.
-        stack.engine().isolation(&stack.sysroot(TOOLCHAIN)?)?;
-        let files = stack.store_files(&self.files)?;
-        let simulator = stack.simulator()?;
+        options.engine.isolation(&resolved.toolchain().sysroot(TOOLCHAIN)?)?;
+        let files = store_files(options.engine, &self.files)?;
+        let simulator = simulator_runner(options.engine, &resolved)?;
         let library =
-            Library::open_as(stack.engine(), &self.target, &files, loader, &self.taken_for)?;
+            Library::open_as(options.engine, &self.target, &files, loader, &self.taken_for)?;
         let library = library.with_known_defects(defects).with_seed(options.how.seed);
-        let have_run = stack.is_fully_simulated(&self.target, &files)?;
+        let have_run = resolved.rocblas.is_fully_simulated(&self.target, &files)?;
         let selection = options.how.selection.or_sample_if(have_run);
         let outcome = library.smoke_test_all(&simulator, selection);
-        verification.simulated = outcome.clone().map_or_else(|_| skipped(FAILED), Step::Passed);
+        verification.simulated =
+            outcome.clone().map_or_else(|_| Step::Failed { reason: FAILED.into() }, Step::Passed);
         Ok(outcome.err().unwrap_or_default())
     }
 
     fn run_on_hardware(
         &mut self,
-        stack: &Stack<'_>,
+        resolved: &Resolved<'_>,
         options: &RunOptions<'_, '_>,
         results: &mut Vec<HardwareResult>,
     ) -> Result<Vec<Failure>> {
         let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
-        let files = stack.store_files(&self.files)?;
-        let gpu = stack.hardware(&self.target)?;
+        let files = store_files(options.engine, &self.files)?;
+        let gpu = open_gpu(options.engine, resolved, &self.target)?;
         // Checking again would not know what was waived.
-        let (result, outcome) =
-            stack.run_on(&gpu, &self.target, &files, verification.clone(), options.how)?;
+        let (result, outcome) = run_on_gpu(
+            options.engine,
+            resolved,
+            &gpu,
+            &self.target,
+            &files,
+            verification.clone(),
+            options.how,
+        )?;
         results.push(result);
-        verification.hardware = Step::Skipped { reason: FAILED.into() };
+        verification.hardware = Step::Failed { reason: FAILED.into() };
         match outcome {
             Ok(passed) => {
                 *verification = passed;

@@ -1,25 +1,26 @@
 //! A target's output folder, which the builds of several components add to.
 
-mod published;
+pub(crate) mod published;
 mod stored_report;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Content, FolderKind, Labels, Output, OutputFolder, Record};
+use rocsmith_engine::{Content, FolderKind, Labels, Output, OutputFolder, Record, Store};
 use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, ProblemType, entry_file_name};
 
-pub use self::published::Published;
 use self::stored_report::adopt_unrecorded;
-use crate::recipe::{GEMM, Node};
-use crate::{BuildOptions, Kernels, LIBRARY, Product, Stack, is_shared};
+use crate::folder::{LIBRARY, is_shared};
+use crate::locked::GEMM;
+use crate::options::{BuildOptions, Kernels};
+use crate::plan::{Builder, Destination, Node, Plan};
+use crate::product::Product;
+use crate::recipe::instances::{chosen_instances, types_of_dropped_instances};
+use crate::report::{REPORT, REPORTS};
+use crate::resolved::Resolved;
 
-/// The GEMM library's report or, in a prefix without one, that of the component last built.
-pub(crate) const REPORT: &str = "report.json";
-/// The folder with the report of each recipe.
-pub(crate) const REPORTS: &str = "reports";
 /// The folder with a folder of licence files for each component.
 const LICENSES: &str = "licenses";
 
@@ -37,66 +38,61 @@ mod label {
     pub(super) const INSTANCES: &str = "instances";
 }
 
-/// A component that has passed its tests, and its report.
-pub(crate) struct Finished {
-    pub product: Product,
-    pub report_json: String,
-}
-
 /// One build's change to a prefix.
 pub(crate) struct Prefix<'a> {
-    stack: &'a Stack<'a>,
+    /// That of the last node. All of them are on one stack.
+    resolved: &'a Resolved<'a>,
     /// `None` for a program for the host, which has a folder to itself.
     target: Option<&'a TargetId>,
     folder: PathBuf,
-    /// The components that the build makes. The one that was asked for is last.
-    nodes: &'a [Node<'a>],
+    /// The components that the build makes, each after those that it depends on.
+    nodes: Vec<&'a Node<'a>>,
     options: &'a BuildOptions,
 }
 
-impl<'a> Prefix<'a> {
-    /// The prefix of each of the stack's targets.
-    pub(crate) fn of_targets(
-        stack: &'a Stack<'a>,
-        nodes: &'a [Node<'a>],
-        options: &'a BuildOptions,
-    ) -> Vec<Self> {
-        let of_target = |target: &'a TargetId| {
-            let folder = options.out.join(target.folder_name());
-            Self { stack, target: Some(target), folder, nodes, options }
-        };
-        stack.targets().iter().map(of_target).collect()
+/// The problem types that the plan's prefixes have, and that building it would take away. A build
+/// is refused unless there are none.
+pub fn types_at_risk(plan: &Plan<'_>) -> Result<BTreeSet<ProblemType>> {
+    let mut all = BTreeSet::new();
+    for prefix in Prefix::of_plan(plan).iter().filter(|prefix| prefix.target.is_some()) {
+        let folder = prefix.inspect()?;
+        for node in &prefix.nodes {
+            all.extend(prefix.lost_types(&folder, node)?);
+        }
     }
+    Ok(all)
+}
 
-    /// The folder of a program for the host.
-    pub(crate) fn of_host(
-        stack: &'a Stack<'a>,
-        nodes: &'a [Node<'a>],
-        options: &'a BuildOptions,
-        folder: &Path,
-    ) -> Self {
-        Self { stack, target: None, folder: folder.to_owned(), nodes, options }
+impl<'a> Prefix<'a> {
+    /// One for each of the plan's destinations, in their order.
+    pub(crate) fn of_plan(plan: &'a Plan<'a>) -> Vec<Self> {
+        let mut prefixes = Vec::new();
+        for Destination { folder, target, nodes } in plan.destinations() {
+            let resolved = &nodes.last().expect("a destination has a node").resolved;
+            prefixes.push(Self { resolved, target, folder, nodes, options: &plan.options });
+        }
+        prefixes
     }
 
     /// Fails if the build would lose or break anything, as far as can be told before it starts.
-    pub(crate) fn admit(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let folder = self.inspect()?;
         self.require_compatible(&folder)?;
         let mut paths = BTreeSet::new();
         if self.writes_main_report(&folder) {
             paths.insert(REPORT.to_owned());
         }
-        for node in self.nodes {
+        for node in &self.nodes {
             let changed = folder.changed_files(&self.owner(node.name()))?;
             paths.extend(changed.into_iter().map(str::to_owned));
             // Any name will do to show that no file or link is in the place of this folder.
             paths.insert(format!("{LICENSES}/{}/any-part/LICENSE", node.name()));
-            match &node.recipe {
-                Some(recipe) => {
+            match &node.builder {
+                Builder::Recipe(recipe) => {
                     paths.extend(recipe.outputs.iter().cloned());
                     paths.extend(self.target.map(|_| report_of(node.name())));
                 }
-                None => paths.extend(self.library_paths(&folder)?),
+                Builder::Gemm => paths.extend(self.library_paths(&folder)?),
             }
         }
         folder.check_paths(paths.iter().map(String::as_str))
@@ -104,33 +100,27 @@ impl<'a> Prefix<'a> {
 
     /// Puts what was built for each prefix in the place of the same components' earlier files.
     /// If any prefix refuses, none changes.
-    pub(crate) fn publish_all(prefixes: &[Self], built: &[Vec<Finished>]) -> Result<()> {
-        for (prefix, finished) in prefixes.iter().zip(built).skip(1) {
+    pub(crate) fn publish_all(
+        store: &Store,
+        prefixes: &[Self],
+        built: &[&[Product]],
+    ) -> Result<()> {
+        for (prefix, products) in prefixes.iter().zip(built).skip(1) {
             let folder = prefix.inspect()?;
-            folder.check(&prefix.outputs(&folder, finished)?)?;
+            folder.check(&prefix.outputs(store, &folder, products)?)?;
         }
-        for (prefix, finished) in prefixes.iter().zip(built) {
+        for (prefix, products) in prefixes.iter().zip(built) {
             let mut folder = OutputFolder::create(&prefix.folder, FolderKind::Prefix, WRITER)?;
-            adopt_unrecorded(&mut folder, prefix.stack.catalog)?;
-            let outputs = prefix.outputs(&folder, finished)?;
+            adopt_unrecorded(&mut folder, prefix.resolved.catalog)?;
+            let outputs = prefix.outputs(store, &folder, products)?;
             folder.write(&outputs)?;
         }
         Ok(())
     }
 
-    /// The problem types that the prefix has, and that this build would take away.
-    pub(crate) fn types_at_risk(&self) -> Result<BTreeSet<ProblemType>> {
-        let folder = self.inspect()?;
-        let mut all = BTreeSet::new();
-        for node in self.nodes {
-            all.extend(self.lost_types(&folder, node)?);
-        }
-        Ok(all)
-    }
-
     fn inspect(&self) -> Result<OutputFolder> {
         let mut folder = OutputFolder::inspect(&self.folder, FolderKind::Prefix, WRITER)?;
-        adopt_unrecorded(&mut folder, self.stack.catalog)?;
+        adopt_unrecorded(&mut folder, self.resolved.catalog)?;
         Ok(folder)
     }
 
@@ -138,37 +128,46 @@ impl<'a> Prefix<'a> {
         owner(component, self.target.map(ToString::to_string).as_deref())
     }
 
-    fn outputs(&self, folder: &OutputFolder, finished: &[Finished]) -> Result<Vec<Output<'a>>> {
-        // Another build may have written here since this one was admitted.
+    fn outputs<'s>(
+        &self,
+        store: &'s Store,
+        folder: &OutputFolder,
+        products: &[Product],
+    ) -> Result<Vec<Output<'s>>> {
+        // Another build may have written here since this one was checked.
         self.require_compatible(folder)?;
-        let store = self.stack.engine.store();
+
         let mut outputs = Vec::new();
-        for (node, Finished { product, report_json }) in self.nodes.iter().zip(finished) {
+        for (node, product) in self.nodes.iter().zip(products) {
             let mut tree = product.files.clone();
             tree.merge(&format!("{LICENSES}/{}", node.name()), &product.licences()?)?;
             let mut output = Output::of_tree(self.owner(node.name()), store, &tree);
-            if node.recipe.is_some() && self.target.is_some() {
-                output.files.insert(report_of(node.name()), Content::bytes(report_json.as_str()));
+            if !node.is_gemm() && self.target.is_some() {
+                output
+                    .files
+                    .insert(report_of(node.name()), Content::bytes(product.report.json.as_str()));
             }
             output.labels = self.labels(node)?;
             outputs.push(output);
         }
-        let gemm = finished.iter().find(|each| each.product.component == GEMM);
-        if let Some(main) = gemm.or(finished.last())
+        let gemm = products.iter().find(|product| product.component == GEMM);
+        if let Some(main) = gemm.or(products.last())
             && self.writes_main_report(folder)
         {
             let mut output = Output::new(REPORT_OWNER);
-            output.files.insert(REPORT.to_owned(), Content::bytes(main.report_json.as_str()));
+            output.files.insert(REPORT.to_owned(), Content::bytes(main.report.json.as_str()));
             outputs.push(output);
         }
         Ok(outputs)
     }
 
     fn labels(&self, node: &Node<'_>) -> Result<Labels> {
-        let mut labels = basic_labels(node.name(), &self.stack.manifest.name);
-        if node.recipe.is_some() {
-            let instances = node.instance_names(self.target, self.options)?;
-            labels.insert(label::INSTANCES.to_owned(), instances);
+        let mut labels = basic_labels(node.name(), &self.resolved.stack.manifest.name);
+        if let Builder::Recipe(recipe) = &node.builder {
+            let instances =
+                chosen_instances(recipe, self.target, &self.options.library.problem_types)?;
+            let names = instances.iter().map(|instance| instance.name.clone());
+            labels.insert(label::INSTANCES.to_owned(), names.collect());
             return Ok(labels);
         }
         let types = self.library_types();
@@ -185,7 +184,7 @@ impl<'a> Prefix<'a> {
     }
 
     fn writes_main_report(&self, folder: &OutputFolder) -> bool {
-        let builds_gemm = self.nodes.iter().any(|node| node.recipe.is_none());
+        let builds_gemm = self.nodes.iter().any(|node| node.is_gemm());
         let gemm = folder.record(&self.owner(GEMM));
         builds_gemm || !gemm.is_some_and(|record| is_present(folder, record))
     }
@@ -193,7 +192,7 @@ impl<'a> Prefix<'a> {
     /// The paths at which a library for the target may be written, as far as anything is there.
     fn library_paths(&self, folder: &OutputFolder) -> Result<Vec<String>> {
         let Some(target) = self.target else { return Ok(Vec::new()) };
-        let gpu = self.stack.loader_name(target);
+        let gpu = self.resolved.rocblas.loader_name(target);
         let preferred = format!("{LIBRARY}/{gpu}");
         if folder.path().join(&preferred).is_dir() {
             let shown = folder.path().join(&preferred);
@@ -205,17 +204,18 @@ impl<'a> Prefix<'a> {
         }
         let mut names = library_files(folder);
         // Every target of a distro has the shared files, and the same bytes there are no clash.
-        names.retain(|name| self.stack.may_open(target, name) && !is_shared(name));
+        names.retain(|name| self.resolved.rocblas.may_open(target, name) && !is_shared(name));
         names.push(entry_file_name(gpu));
         Ok(names.iter().map(|name| format!("{LIBRARY}/{name}")).collect())
     }
 
     fn require_compatible(&self, folder: &OutputFolder) -> Result<()> {
         self.require_one_stack(folder)?;
-        for node in self.nodes {
+        for node in &self.nodes {
             let lost = self.lost_types(folder, node)?;
             let Some(example) = lost.first() else { continue };
-            let (name, place) = (node.name(), self.folder.display());
+            let name = node.name();
+            let place = self.folder.display();
             return Err(Error::bad_input(format!(
                 "a build would replace a fuller {name} in {place}"
             ))
@@ -234,11 +234,17 @@ impl<'a> Prefix<'a> {
         let Some(record) = record.filter(|record| is_present(folder, record)) else {
             return Ok(BTreeSet::new());
         };
-        if node.recipe.is_some() {
+        if let Builder::Recipe(recipe) = &node.builder {
             let instances = BTreeSet::from_iter(record.label(label::INSTANCES));
-            return node.types_of_dropped_instances(&instances, self.target, self.options);
+            return types_of_dropped_instances(
+                recipe,
+                &instances,
+                self.target,
+                &self.options.library.problem_types,
+            );
         }
-        let (had, wanted) = (BTreeSet::from_iter(record.label(label::TYPES)), self.library_types());
+        let had = BTreeSet::from_iter(record.label(label::TYPES));
+        let wanted = self.library_types();
         let is_lost = |problem: &ProblemType| {
             had.contains(&*problem.to_string()) && !wanted.contains(problem)
         };
@@ -247,7 +253,7 @@ impl<'a> Prefix<'a> {
 
     /// Each stack has its own HIP runtime, and one program cannot load two.
     fn require_one_stack(&self, folder: &OutputFolder) -> Result<()> {
-        let stack = &self.stack.manifest.name;
+        let stack = &self.resolved.stack.manifest.name;
         let replaced = Vec::from_iter(self.nodes.iter().map(|node| self.owner(node.name())));
         let mut reasons = Vec::new();
         let mut broken = Vec::new();
@@ -263,8 +269,9 @@ impl<'a> Prefix<'a> {
         if broken.is_empty() {
             return Ok(());
         }
-        let (broken, place) = (broken.join(", "), self.folder.display());
-        let built = Vec::from_iter(self.nodes.iter().map(Node::name)).join(", ");
+        let broken = broken.join(", ");
+        let place = self.folder.display();
+        let built = Vec::from_iter(self.nodes.iter().map(|node| node.name())).join(", ");
         Err(Error::bad_input(format!("a build would mix two stacks in {place}"))
             .reason(reasons.join("\n"))
             .reason(format!("this build has {stack}'s {built}, which would break {broken}"))

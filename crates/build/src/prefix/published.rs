@@ -8,9 +8,10 @@ use rocsmith_engine::{FolderKind, OutputFolder, Store, Tree};
 use rocsmith_formats::tensile::ProblemType;
 
 use super::stored_report::{Contents, StoredReport, adopt_unrecorded};
-use super::{LICENSES, REPORT, REPORTS, WRITER, is_present, label};
-use crate::folder::files_below;
-use crate::{Kernels, LIBRARY};
+use super::{LICENSES, WRITER, is_present, label};
+use crate::folder::{LIBRARY, files_below};
+use crate::options::Kernels;
+use crate::report::{REPORT, REPORTS};
 
 /// How many damaged files an error names.
 const LISTED: usize = 5;

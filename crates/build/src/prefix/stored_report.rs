@@ -2,7 +2,8 @@
 //! them where there is no record: in an older rocsmith's output, or in a copy of the visible files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -13,9 +14,13 @@ use rocsmith_formats::tensile::ProblemType;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{LICENSES, REPORT, REPORT_OWNER, REPORTS, basic_labels, label, library_files, owner};
+use super::{LICENSES, REPORT_OWNER, basic_labels, label, library_files, owner};
+use crate::folder::LIBRARY;
+use crate::locked::GEMM;
+use crate::options::Kernels;
 use crate::part::is_licence_file;
-use crate::{GEMM, Kernels, LIBRARY, may_open};
+use crate::release::may_open;
+use crate::report::{REPORT, REPORTS};
 
 /// What a report says of its component's place in the prefix.
 pub(super) struct StoredReport {
@@ -108,8 +113,10 @@ impl StoredReport {
                 serde_json::from_slice(&bytes).ok()?;
             let types = tuning.problem_types.into_keys().collect();
             let contents = Contents::Library { kernels: library.kernels, types };
-            let (component, target) = (GEMM.to_owned(), Some(target));
-            let (stack, sha256) = (stack.name, library.sha256);
+            let component = GEMM.to_owned();
+            let target = Some(target);
+            let stack = stack.name;
+            let sha256 = library.sha256;
             (schema, Self { path, component, target, stack, sha256, contents })
         };
         // The owner becomes the name of a file.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use rocsmith_catalog::{Instance, Scope};
+use rocsmith_catalog::Instance;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Action, Outcome, Receipt, Resumption, Tree};
-use rocsmith_formats::tensile::ProblemType;
 
-use super::Job;
-use super::toolchain::Toolchain;
-use crate::problem_types;
+use super::toolchain::BuildTools;
+use crate::recipe::instances::chosen_instances;
+use crate::recipe::job::Job;
+use crate::source::Sources;
 
 pub(super) const PREFIX: &str = "prefix";
 const INSTANCES: &str = "instances";
@@ -50,54 +50,20 @@ impl Built {
 impl Job<'_> {
     /// `recipes/NAME/`, as `recipe/`.
     pub(super) fn own_files(&self) -> Result<Tree> {
-        let (stack, mut files) = (self.stack, Tree::new());
-        let own =
-            stack.data.tree(stack.engine.store(), &format!("recipes/{}", self.recipe.component))?;
+        let mut files = Tree::new();
+        let own = self
+            .resolved
+            .data
+            .tree(self.engine.store(), &format!("recipes/{}", self.recipe.component))?;
         files.merge("recipe", &own).map(|()| files)
-    }
-
-    /// The problem types that `scope` names, if it names any.
-    pub(super) fn types_of(&self, scope: &Scope) -> Result<Option<Vec<ProblemType>>> {
-        let types = (!scope.types.is_empty()).then(|| problem_types(&scope.types)).transpose();
-        types.map_err(|error| {
-            error.context(format!("cannot understand recipes/{}.toml", self.recipe.component))
-        })
-    }
-
-    /// Those that are for this target and these types.
-    pub(super) fn instances(&self) -> Result<Vec<&Instance>> {
-        let (Some(target), mut chosen) = (self.target, Vec::new()) else { return Ok(Vec::new()) };
-        let wanted = &self.options.library.problem_types;
-        for instance in
-            self.recipe.instances.iter().filter(|it| it.scope.covers(target.processor()))
-        {
-            if self
-                .types_of(&instance.scope)?
-                .is_none_or(|all| all.iter().any(|it| wanted.contains(it)))
-            {
-                chosen.push(instance);
-            }
-        }
-        if chosen.is_empty() && !self.recipe.instances.is_empty() {
-            let own = self.recipe.instances.iter().filter(|it| it.scope.covers(target.processor()));
-            let types =
-                std::collections::BTreeSet::from_iter(own.flat_map(|it| it.scope.types.clone()));
-            let error =
-                Error::failed(format!("{} has no instance to build", self.recipe.component));
-            return Err(match types.is_empty() {
-                true => error.reason(format!("its recipe has none for {target}")),
-                false => error
-                    .reason(format!("for {target} it has {}", Vec::from_iter(types).join(", ")))
-                    .hint("name one of those with `--types`"),
-            });
-        }
-        Ok(chosen)
     }
 
     /// `linked` is the prefix of what the recipe depends on.
     pub(super) fn build(&self, linked: &Tree) -> Result<Built> {
-        let (recipe, tools) = (self.recipe, self.toolchain()?);
-        let (mut inputs, source) = (tools.inputs.clone(), self.stack.recipe_source(recipe)?);
+        let recipe = self.recipe;
+        let tools = self.toolchain()?;
+        let mut inputs = tools.inputs.clone();
+        let source = Sources::new(self.engine, self.resolved).recipe_source(recipe)?;
         inputs.merge("source", &source)?;
         inputs.merge("deps", linked)?;
         let own = self.own_files()?;
@@ -125,24 +91,27 @@ impl Job<'_> {
             .env("CMAKE_PREFIX_PATH", "/build/deps");
         // Nothing is known of what a script leaves behind, so none of it can be used again.
         let action = if recipe.script.is_some() { action } else { action.resuming(resumption()) };
-        let outcome = self.stack.engine.run(&action.output(PREFIX).with_jobs())?;
+        let outcome = self.engine.run(&action.output(PREFIX).with_jobs())?;
         Ok(Built { outcome, instances, source, device_libs: tools.receipt })
     }
 
     fn compile_instances(
         &self,
-        tools: &Toolchain,
+        tools: &BuildTools,
         shared: &Tree,
         own: &Tree,
     ) -> Result<Vec<(String, Outcome)>> {
-        let (Some(target), instances) = (self.target, self.instances()?) else {
+        let (Some(target), instances) = (
+            self.target,
+            chosen_instances(self.recipe, self.target, &self.options.library.problem_types)?,
+        ) else {
             return Ok(Vec::new());
         };
         let action = |instance: &&Instance| {
             let Instance { name, file, flags, .. } = instance;
             // It sees only its own folder of the recipe's, so an edit elsewhere compiles nothing.
-            let (mut inputs, folder) =
-                (shared.clone(), file.rsplit_once('/').unwrap_or_default().0);
+            let mut inputs = shared.clone();
+            let folder = file.rsplit_once('/').unwrap_or_default().0;
             inputs.merge(folder, &own.subtree(folder))?;
             let object = format!("{INSTANCES}/{name}.o");
             let script = r#"exec $CXX $CXXFLAGS -x hip -O3 -fPIC -isystem deps/include "$@""#;
@@ -156,8 +125,7 @@ impl Job<'_> {
                 .output(object))
         };
         let actions = instances.iter().map(action).collect::<Result<Vec<_>>>()?;
-        let outcomes =
-            self.stack.engine.run_all(&self.label("compile the instances of"), &actions)?;
+        let outcomes = self.engine.run_all(&self.label("compile the instances of"), &actions)?;
         Ok(instances.iter().map(|it| it.name.clone()).zip(outcomes).collect())
     }
 
@@ -168,11 +136,11 @@ impl Job<'_> {
         if self.target.is_none() || project.get("CMakeLists.txt").is_none() {
             return Ok(Tree::new());
         }
-        let (stack, mut tools) = (self.stack, self.toolchain()?);
+        let mut tools = self.toolchain()?;
         tools.variables.insert("CMAKE_MODULE_PATH", "/build/shared".to_owned());
         let mut inputs = tools.inputs.clone();
         inputs.merge("project", &project)?;
-        inputs.merge("shared", &stack.data.tree(stack.engine.store(), SHARED)?)?;
+        inputs.merge("shared", &self.resolved.data.tree(self.engine.store(), SHARED)?)?;
         inputs.merge("moved/here", prefix)?;
         let action = self.action(
             self.label("link a project with"),
@@ -182,7 +150,7 @@ impl Job<'_> {
         let action = action
             .env("PREFIX", format!("/build/{SMOKE}"))
             .env("CMAKE_PREFIX_PATH", "/build/moved/here");
-        Ok(stack.engine.run(&action.inputs(inputs).output(SMOKE).with_jobs())?.outputs)
+        Ok(self.engine.run(&action.inputs(inputs).output(SMOKE).with_jobs())?.outputs)
     }
 
     fn label(&self, verb: &str) -> String {
@@ -190,8 +158,11 @@ impl Job<'_> {
         format!("{verb} {}{target}", self.recipe.component)
     }
 
-    fn action(&self, label: String, tools: &Toolchain, line: Vec<String>) -> Result<Action> {
-        let sysroot = self.stack.compiler_sysroot_with(&self.recipe.layer, tools.host_stamp)?;
+    fn action(&self, label: String, tools: &BuildTools, line: Vec<String>) -> Result<Action> {
+        let sysroot = self
+            .resolved
+            .toolchain()
+            .compiler_sysroot_with(&self.recipe.layer, tools.host_stamp)?;
         let action = Action::new(label, &sysroot, line);
         // With this, two recipes never share a build folder.
         let action = action.env("ROCSMITH_COMPONENT", &self.recipe.component);
@@ -208,7 +179,7 @@ fn resumption() -> Resumption {
     }
 }
 
-fn cmake_line(tools: &Toolchain, project: &str, options: &[String]) -> Vec<String> {
+fn cmake_line(tools: &BuildTools, project: &str, options: &[String]) -> Vec<String> {
     let start =
         ["sh", "-ec", &[crate::ninja::BUILD, CMAKE].concat(), "sh", project].map(String::from);
     start.into_iter().chain(tools.cmake_arguments(options)).collect()

@@ -4,8 +4,8 @@ use memchr::memmem;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Tree};
 
-use super::Job;
-use crate::prefix::{REPORT, REPORTS};
+use crate::recipe::job::Job;
+use crate::report::{REPORT, REPORTS};
 
 /// Other builds follow the paths in these files, so none may lead into the sandbox.
 const DESCRIPTIONS: [&str; 2] = [".cmake", ".pc"];
@@ -40,7 +40,7 @@ impl Job<'_> {
                     target.starts_with('/').then(|| format!("links to {target}"))
                 }
                 Entry::File { digest, .. } => {
-                    let bytes = self.stack.engine.store().read(digest)?;
+                    let bytes = self.engine.store().read(digest)?;
                     let is_followed = DESCRIPTIONS.iter().any(|end| path.ends_with(end));
                     let banned =
                         &SANDBOX_PATHS[..if is_followed { SANDBOX_PATHS.len() } else { 1 }];
@@ -71,16 +71,17 @@ impl Job<'_> {
         let libraries = Vec::from_iter(files.iter().filter_map(|(path, _)| name_of(path)));
         let lacks =
             |end: &str| !files.iter().any(|(path, _)| path.to_ascii_lowercase().ends_with(end));
-        let (lacks_pkg_config, lacks_cmake) = (lacks(".pc"), lacks("config.cmake"));
-        let store = self.stack.engine.store();
+        let lacks_pkg_config = lacks(".pc");
+        let lacks_cmake = lacks("config.cmake");
+        let store = self.engine.store();
         for name in libraries {
             if lacks_pkg_config {
                 let text = self.pkg_config(&name)?;
                 files.insert_bytes(store, format!("lib/pkgconfig/{name}.pc"), text.as_bytes())?;
             }
             if lacks_cmake {
-                let (path, text) =
-                    (format!("lib/cmake/{name}/{name}Config.cmake"), self.cmake_config(&name));
+                let path = format!("lib/cmake/{name}/{name}Config.cmake");
+                let text = self.cmake_config(&name);
                 files.insert_bytes(store, path, text.as_bytes())?;
             }
         }
@@ -91,7 +92,7 @@ impl Job<'_> {
         // One line, in which nothing starts a variable, a comment or an escape.
         let words = Vec::from_iter(self.recipe.description.split_whitespace()).join(" ");
         let description = words.replace('\\', "/").replace("${", "$ {").replace('#', r"\#");
-        let version = self.recipe.version_in(self.stack.manifest)?;
+        let version = self.recipe.version_in(self.resolved.stack.manifest)?;
         let (cflags, libs) =
             if self.is_hip() { (" -D__HIP_PLATFORM_AMD__", " -lamdhip64") } else { ("", "") };
         Ok(format!(

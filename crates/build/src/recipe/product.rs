@@ -4,15 +4,18 @@ use rocsmith_catalog::Origin;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Tree, redact};
 
-use super::Job;
 use super::actions::Built;
-use crate::part::licence_files;
-use crate::{Part, Pedigree, Product};
+use crate::device_libs::device_libs_part;
+use crate::part::{Part, PartOrigin, licence_files};
+use crate::product::Product;
+use crate::recipe::job::Job;
+use crate::report::Report;
+use crate::source::Sources;
 
 impl Job<'_> {
-    pub(super) fn product(&self, built: &Built, files: Tree, evidence: &str) -> Result<Product> {
-        let Self { stack, recipe, target, .. } = *self;
-        let version = recipe.version_in(stack.manifest)?.clone();
+    pub(super) fn product(&self, built: &Built, files: Tree, report: Report) -> Result<Product> {
+        let Self { recipe, target, .. } = *self;
+        let version = recipe.version_in(self.resolved.stack.manifest)?.clone();
         let mut parts = Vec::from_iter(self.source_part(&built.source)?);
         let own = self.own_files()?;
         let texts = licence_files(&own)?;
@@ -22,13 +25,13 @@ impl Job<'_> {
                 version: Some(version.to_string()),
                 license: recipe.license.clone(),
                 texts,
-                pedigree: Pedigree::of_files(&own),
+                origin: PartOrigin::of_files(&own),
             });
         }
         if self.is_hip() {
-            parts.push(stack.device_libs_part()?);
+            parts.push(device_libs_part(self.engine, self.resolved)?);
         }
-        let chosen = stack.resolution.patches.iter().map(|patch| patch.id.clone());
+        let chosen = self.resolved.resolution.patches.iter().map(|patch| patch.id.clone());
         Ok(Product {
             component: recipe.component.clone(),
             version,
@@ -38,48 +41,57 @@ impl Job<'_> {
             files,
             depends: recipe.depends.clone(),
             prebuilt: false,
-            evidence: evidence.to_owned(),
-            patches: stack
-                .digests_of(stack.patches_for(recipe).into_iter().chain(chosen), &parts)?,
+            report,
+            patches: Sources::new(self.engine, self.resolved).patch_digests(
+                self.resolved.patches_for(recipe).into_iter().chain(chosen),
+                &parts,
+            )?,
             parts,
-            tools: stack.tools(&recipe.layer)?,
+            tools: self.resolved.toolchain().tools(&recipe.layer)?,
             receipts: built.receipts(),
         })
     }
 
     fn source_part(&self, source: &Tree) -> Result<Option<Part>> {
-        let Self { stack, recipe, .. } = *self;
-        let (license, texts) = (recipe.source_license.clone(), licence_files(source)?);
+        let Self { recipe, .. } = *self;
+        let license = recipe.source_license.clone();
+        let texts = licence_files(source)?;
         let url = |text: &String| text.starts_with("http").then(|| redact(text));
-        let is_local = stack.local_sources.contains_key(&recipe.component);
-        let pedigree = match &recipe.origin {
+        let is_local = self.resolved.local_sources.contains_key(&recipe.component);
+        let origin = match &recipe.origin {
             Origin::Stack => {
                 return Ok(Some(Part {
                     license,
-                    ..stack.source_part(&recipe.component, texts, source)?
+                    ..Sources::new(self.engine, self.resolved).source_part(
+                        &recipe.component,
+                        texts,
+                        source,
+                    )?
                 }));
             }
             Origin::Package(name) if !is_local => {
-                return stack.package_part(name, license, texts).map(Some);
+                return Sources::new(self.engine, self.resolved)
+                    .package_part(name, license, texts)
+                    .map(Some);
             }
             Origin::Tarball { location, sha256, .. } => {
-                Pedigree::Files { url: url(location), sha256: sha256.clone() }
+                PartOrigin::Files { url: url(location), sha256: sha256.clone() }
             }
             Origin::Git { repository, commit } => {
-                Pedigree::Git { url: url(repository), commit: commit.clone() }
+                PartOrigin::Git { url: url(repository), commit: commit.clone() }
             }
             Origin::Folder { sha256: Some(sha256), .. } => {
-                Pedigree::Files { url: None, sha256: sha256.clone() }
+                PartOrigin::Files { url: None, sha256: sha256.clone() }
             }
             _ if source.is_empty() => return Ok(None),
-            _ => Pedigree::of_files(source),
+            _ => PartOrigin::of_files(source),
         };
         Ok(Some(Part {
             name: recipe.component.clone(),
-            version: Some(recipe.version_in(stack.manifest)?.to_string()),
+            version: Some(recipe.version_in(self.resolved.stack.manifest)?.to_string()),
             license,
             texts,
-            pedigree: if is_local { Pedigree::of_files(source) } else { pedigree },
+            origin: if is_local { PartOrigin::of_files(source) } else { origin },
         }))
     }
 }

@@ -8,13 +8,15 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Isolation, Tree};
 use serde::Serialize;
 
-use super::Job;
 use super::actions::Built;
 use super::smoke::{Place, Tried};
+use crate::evidence::Evidence;
+use crate::hardware::read_machine;
+use crate::recipe::job::Job;
 
 /// What a recipe built, from what, and what was tried.
 #[derive(Debug, Clone, Serialize)]
-pub struct RecipeReport {
+pub(super) struct RecipeReport {
     schema: u32,
     component: String,
     description: String,
@@ -31,7 +33,7 @@ pub struct RecipeReport {
     bytes: u64,
     /// Of the list of the files' names and digests.
     sha256: String,
-    evidence: &'static str,
+    pub evidence: Evidence,
     smoke_tests: Vec<Tried>,
     smoke_tests_passed: Vec<String>,
     /// Why they did not run on this machine's GPU for the target, though it has one.
@@ -57,7 +59,7 @@ impl RecipeReport {
         files: &Tree,
         tried: Vec<Tried>,
     ) -> Result<Self> {
-        let Job { stack, recipe, target, .. } = *job;
+        let Job { engine, resolved, recipe, target, .. } = *job;
         let passed = tried.iter().filter_map(|test| match test {
             Tried::Passed { name, evidence, .. } => Some((name.clone(), *evidence)),
             Tried::Skipped { .. } => None,
@@ -66,10 +68,10 @@ impl RecipeReport {
         names.dedup();
         let mut environment = BTreeMap::new();
         if places.contains(&Place::Hardware) {
-            environment.clone_from(stack.machine().settings().variables());
+            environment.clone_from(read_machine(engine.config()).settings().variables());
         }
         // A library of the recipe's own is not the release that it is resolved as. A compiler is.
-        let mut versions = stack.resolution.versions.clone();
+        let mut versions = resolved.resolution.versions.clone();
         if recipe.version.is_some() && recipe.component != recipe.toolchain {
             versions.remove(&recipe.component);
         }
@@ -77,21 +79,21 @@ impl RecipeReport {
             schema: 1,
             component: recipe.component.clone(),
             description: recipe.description.clone(),
-            version: recipe.version_in(stack.manifest)?.clone(),
+            version: recipe.version_in(resolved.stack.manifest)?.clone(),
             target: target.cloned(),
-            stack: stack.manifest.name.clone(),
+            stack: resolved.stack.manifest.name.clone(),
             versions,
             depends: recipe.depends.clone(),
-            patches: stack.patches_for(recipe),
+            patches: resolved.patches_for(recipe),
             instances: built.instances.iter().map(|(name, _)| name.clone()).collect(),
             instances_compiled_now: built.instances.iter().filter(|(_, it)| !it.cached).count(),
             files: files.len(),
             bytes: files.iter().filter_map(|(_, entry)| Some(entry.digest()?.size())).sum(),
             sha256: files.digest().hex(),
             evidence: match places.into_iter().max() {
-                Some(Place::Hardware) => "hardware",
-                Some(Place::Simulated) => "simulated",
-                Some(Place::Host) | None => "compiled",
+                Some(Place::Hardware) => Evidence::Hardware,
+                Some(Place::Simulated) => Evidence::Simulated,
+                Some(Place::Host) | None => Evidence::Compiled,
             },
             smoke_tests: tried,
             smoke_tests_passed: names,
@@ -103,20 +105,6 @@ impl RecipeReport {
             peak_memory_bytes: built.peak_memory(),
             paths: files.iter().map(|(path, _)| path.to_owned()).collect(),
         })
-    }
-
-    /// The component that was built.
-    pub fn component(&self) -> &str {
-        &self.component
-    }
-
-    /// The most that is known of its device code: `compiled`, `simulated` or `hardware`.
-    pub fn evidence(&self) -> &'static str {
-        self.evidence
-    }
-
-    pub(super) fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
     }
 }
 
@@ -132,7 +120,8 @@ impl fmt::Display for RecipeReport {
         writeln!(f, "\n  stack      {}: {}", self.stack, versions.join(", "))?;
         self.patches.iter().try_for_each(|id| writeln!(f, "  patch      {id}"))?;
         if !self.instances.is_empty() {
-            let (all, now) = (self.instances.len(), self.instances_compiled_now);
+            let all = self.instances.len();
+            let now = self.instances_compiled_now;
             writeln!(f, "  instances  {all}, of which {now} were compiled now")?;
         }
         writeln!(f, "  prefix     {} files, {:.1} MB", self.files, self.bytes as f64 / 1e6)?;
@@ -164,10 +153,10 @@ impl fmt::Display for RecipeReport {
             writeln!(f, "  hardware   skipped: {reason}")?;
         }
         match (&self.target, self.evidence) {
-            (Some(target), "compiled") => {
+            (Some(target), Evidence::Compiled) => {
                 writeln!(f, "  evidence   compiled only: no code for {target} has run")
             }
-            (Some(_), "simulated") => {
+            (Some(_), Evidence::Simulated) => {
                 writeln!(f, "  evidence   simulated: nothing has run on a GPU")
             }
             _ => Ok(()),

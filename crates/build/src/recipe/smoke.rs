@@ -1,17 +1,24 @@
 //! Runs a recipe's smoke tests: on the simulator, on a GPU, or on the host alone.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rocsmith_catalog::{Allowance, Recipe, SmokeTest, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use rocsmith_engine::{Action, Tree};
+use rocsmith_engine::{Action, Engine, Tree};
 use rocsmith_hip_sim::{Invocation, Simulator};
 use rocsmith_kernel_check::GpuError;
 use serde::Serialize;
 
-use super::Job;
 use super::actions::PREFIX;
-use crate::{BuildOptions, Run, Stack, can_build};
+use crate::exec::hip_setup;
+use crate::folder::LibraryFolder;
+use crate::hardware::{find_gpu, give_gpus, gpus_of};
+use crate::options::{BuildOptions, Run};
+use crate::recipe::instances::types_of;
+use crate::recipe::job::Job;
+use crate::release::can_build;
+use crate::resolved::Resolved;
 
 /// Runs its argument, and ends the output with a line that has the exit code.
 const TRY: &str = r#"code=0; sh -ec "$1" 2>&1 || code=$?; printf '\n%s' "$code""#;
@@ -73,7 +80,7 @@ impl Job<'_> {
     /// Why the tests did not run on this machine's GPU for the target, though it has one.
     pub(super) fn why_not_on_hardware(&self) -> Option<String> {
         let gpu = self.gpu().filter(|_| self.options.verify.run == Run::Available)?;
-        match self.stack.find_gpu(&gpu) {
+        match find_gpu(self.engine.config(), &gpu) {
             Err(GpuError::Unusable(error)) => Some(error.headline().to_owned()),
             _ => None,
         }
@@ -81,7 +88,10 @@ impl Job<'_> {
 
     /// The GPU that stands for the target.
     fn gpu(&self) -> Option<TargetId> {
-        Some(self.stack.gpus(self.target.filter(|_| self.is_hip())?).swap_remove(0))
+        Some(
+            gpus_of(self.engine, self.resolved, self.target.filter(|_| self.is_hip())?)
+                .swap_remove(0),
+        )
     }
 
     /// Where `test` is to run, or why nowhere.
@@ -90,7 +100,8 @@ impl Job<'_> {
         if let Some(target) = self.target.filter(|it| !test.scope.covers(it.processor())) {
             return Ok(Err(format!("it is not for {target}")));
         }
-        if self.types_of(&test.scope)?.is_some_and(|all| all.iter().any(|it| !wanted.contains(it)))
+        if types_of(self.recipe, &test.scope)?
+            .is_some_and(|all| all.iter().any(|it| !wanted.contains(it)))
         {
             return Ok(Err(format!("it needs `--types {}`", test.scope.types.join(","))));
         }
@@ -98,7 +109,8 @@ impl Job<'_> {
         let run = self.options.verify.run;
         let simulated =
             matches!(run, Run::Simulator | Run::Available) && can_build(gpu.processor());
-        let real = run == Run::Gpu || run == Run::Available && self.stack.find_gpu(&gpu).is_ok();
+        let real = run == Run::Gpu
+            || run == Run::Available && find_gpu(self.engine.config(), &gpu).is_ok();
         let places = [(simulated, Place::Simulated), (real, Place::Hardware)];
         let places =
             Vec::from_iter(places.into_iter().filter_map(|(on, place)| on.then_some(place)));
@@ -110,11 +122,13 @@ impl Job<'_> {
     }
 
     fn try_one(&self, test: &SmokeTest, inputs: &Tree, place: Place) -> Result<Tried> {
-        let (engine, recipe) = (&self.stack.engine, self.recipe);
+        let engine = self.engine;
+        let recipe = self.recipe;
         let script = [if recipe.per_target { FIND_PREFIX } else { "" }, TRY].concat();
-        let (label, line) =
-            (format!("test that {}", test.name), ["sh", "-c", &script, "sh", &test.run]);
-        let action = Action::new(&label, &self.stack.compiler_sysroot(&recipe.layer)?, line);
+        let label = format!("test that {}", test.name);
+        let line = ["sh", "-c", &script, "sh", &test.run];
+        let action =
+            Action::new(&label, &self.resolved.toolchain().compiler_sysroot(&recipe.layer)?, line);
         let action =
             self.target_env().into_iter().fold(action, |it, (name, value)| it.env(name, value));
         let action = action.inputs(inputs.clone()).uncached();
@@ -169,25 +183,25 @@ impl Job<'_> {
         mut invocation: Invocation,
         inputs: &Tree,
     ) -> Result<Ran> {
-        let (stack, layer) = (self.stack, &self.recipe.layer);
-        let folder = stack.materialise(inputs)?;
+        let layer = &self.recipe.layer;
+        let folder = LibraryFolder::temporary(self.engine.store(), inputs)?;
         invocation.current_dir = Some(folder.path().to_owned());
         invocation
             .env
             .extend(self.target_env().into_iter().map(|(name, it)| (name.into(), it.into())));
         invocation.capture = true;
         if place == Place::Hardware {
-            let program = invocation.program(&stack.runtime(layer)?.0, None);
-            let program = stack.on_gpu(program, gpu, &invocation.env)?;
-            let mut command = stack.engine.unattended_command(&program)?;
-            let _stage = stack.engine.progress().stage(label, 0);
+            let program = invocation.program(&self.resolved.toolchain().runtime(layer)?.0, None);
+            let program = give_gpus(self.engine.config(), program, gpu, &invocation.env)?;
+            let mut command = self.engine.unattended_command(&program)?;
+            let _stage = self.engine.progress().stage(label, 0);
             let output = command.output().at("run", "the sandbox")?;
             return Ok(Ran { output: output.stdout, ..Ran::default() });
         }
-        let mut setup = stack.hip_setup(gpu, layer, None)?;
-        setup.device.threads = stack.engine.config().jobs.get();
-        let simulator = Simulator::new(&stack.engine, setup)?;
-        let _stage = stack.engine.progress().stage(label, 0);
+        let mut setup = hip_setup(self.engine, self.resolved, gpu, layer, None)?;
+        setup.device.threads = self.engine.config().jobs.get();
+        let simulator = Simulator::new(self.engine, setup)?;
+        let _stage = self.engine.progress().stage(label, 0);
         let outcome = simulator.exec(&invocation)?;
         let fault = outcome.activity.faults.first().map(ToString::to_string);
         Ok(Ran { output: outcome.output, launches: outcome.activity.launches, fault })
@@ -208,12 +222,16 @@ fn invocation(line: [&str; 5], allowed: &[Allowance]) -> Invocation {
     invocation
 }
 
-impl Stack<'_> {
-    /// Runs one of `recipe`'s smoke tests on the installed files in `prefix`, with no GPU.
-    pub fn smoke_test(&self, recipe: &Recipe, test: &SmokeTest, prefix: &Tree) -> Result<()> {
-        let job = Job { stack: self, recipe, target: None, options: &BuildOptions::default() };
-        let mut inputs = job.own_files()?;
-        inputs.merge(PREFIX, prefix)?;
-        job.try_one(test, &inputs, Place::Host).map(drop)
-    }
+/// Runs one of `recipe`'s smoke tests on the installed files in `prefix`, with no GPU.
+pub fn run_smoke_test(
+    engine: &Arc<Engine>,
+    resolved: &Resolved<'_>,
+    recipe: &Recipe,
+    test: &SmokeTest,
+    prefix: &Tree,
+) -> Result<()> {
+    let job = Job { engine, resolved, recipe, target: None, options: &BuildOptions::default() };
+    let mut inputs = job.own_files()?;
+    inputs.merge(PREFIX, prefix)?;
+    job.try_one(test, &inputs, Place::Host).map(drop)
 }

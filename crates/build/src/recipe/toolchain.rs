@@ -6,9 +6,14 @@ use rocsmith_catalog::{Recipe, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Receipt, Tree, stamp_host_files};
 
-use super::Job;
-use crate::device_libs::DEVICE_LIBS;
-use crate::{InstalledCompiler, Run, can_build};
+use crate::device_libs::device_bitcode;
+use crate::hardware::gpus_of;
+use crate::locked::DEVICE_LIBS;
+use crate::options::Run;
+use crate::recipe::instances::types_of;
+use crate::recipe::job::Job;
+use crate::release::can_build;
+use crate::toolchain::InstalledCompiler;
 
 const GCC: &str = "gcc";
 /// clang does not warn of a configuration file's flags that a compilation has no use for.
@@ -16,7 +21,7 @@ const CLANG_CONFIGURATION: &str = "hip.cfg";
 
 /// What every action of one job is given.
 #[derive(Default)]
-pub(super) struct Toolchain {
+pub(super) struct BuildTools {
     pub inputs: Tree,
     /// For a script, and for CMake's first look at the compilers.
     pub env: BTreeMap<&'static str, String>,
@@ -28,7 +33,7 @@ pub(super) struct Toolchain {
     pub host_stamp: Option<Digest>,
 }
 
-impl Toolchain {
+impl BuildTools {
     /// CMake's arguments. A recipe's `options` win, but add to the compilers' flags.
     pub(super) fn cmake_arguments(&self, options: &[String]) -> Vec<String> {
         let own = self.variables.iter().map(|(name, value)| format!("-D{name}={value}"));
@@ -57,13 +62,14 @@ impl Job<'_> {
         self.target.is_some() && self.recipe.toolchain != GCC
     }
 
-    pub(super) fn admit(&self) -> Result<()> {
+    /// Refuses what cannot be built or tested for the target.
+    pub(crate) fn check(&self) -> Result<()> {
         if let Some(target) = self.target.filter(|_| !self.is_hip()) {
             self.gcc(target)?;
         }
         if let Some(target) = self.target.filter(|_| self.is_hip())
             && self.options.verify.run == Run::Simulator
-            && !can_build(self.stack.gpus(target)[0].processor())
+            && !can_build(gpus_of(self.engine, self.resolved, target)[0].processor())
         {
             return Err(Error::failed(format!(
                 "cannot run the smoke tests of {}",
@@ -72,18 +78,18 @@ impl Job<'_> {
             .reason(format!("the simulator does not model {target}"))
             .hint("pass `--run none` to build it untested, or `--run gpu`"));
         }
-        self.instances()?;
-        self.recipe.smoke.iter().try_for_each(|test| self.types_of(&test.scope).map(drop))
+
+        self.recipe.smoke.iter().try_for_each(|test| types_of(self.recipe, &test.scope).map(drop))
     }
 
-    pub(super) fn toolchain(&self) -> Result<Toolchain> {
-        Ok(Toolchain { host_stamp: self.stamp_named_files()?, ..self.compilers()? })
+    pub(super) fn toolchain(&self) -> Result<BuildTools> {
+        Ok(BuildTools { host_stamp: self.stamp_named_files()?, ..self.compilers()? })
     }
 
     /// With an installed compiler a build sees all of the host, and may read whatever the recipe
     /// or one of its own files names by an absolute path.
     fn stamp_named_files(&self) -> Result<Option<Digest>> {
-        let Some(compiler) = self.stack.installed else { return Ok(None) };
+        let Some(compiler) = self.resolved.installed else { return Ok(None) };
         let Recipe { component, script, options, instances, .. } = self.recipe;
         let flags = instances.iter().flat_map(|instance| &instance.flags);
         let mut paths = BTreeSet::new();
@@ -91,15 +97,15 @@ impl Job<'_> {
             paths.extend(InstalledCompiler::paths_in(text));
         }
         let folder = format!("recipes/{component}");
-        for (_, bytes) in self.stack.data.within(&folder) {
+        for (_, bytes) in self.resolved.data.within(&folder) {
             paths.extend(InstalledCompiler::paths_in(&String::from_utf8_lossy(bytes)));
         }
         // A package may name no path on this machine, and its build is not shown any.
-        paths.retain(|path| !self.stack.data.detached && !compiler.reads(path));
+        paths.retain(|path| !self.resolved.data.detached && !compiler.reads(path));
         stamp_host_files(&Vec::from_iter(paths)).map(Some)
     }
 
-    fn compilers(&self) -> Result<Toolchain> {
+    fn compilers(&self) -> Result<BuildTools> {
         let mut tools = match self.target {
             None => return Ok(self.clang()),
             Some(target) if self.is_hip() => self.hip(target)?,
@@ -122,7 +128,7 @@ impl Job<'_> {
     pub(super) fn target_env(&self) -> Vec<(&'static str, String)> {
         let each = |target: &TargetId| {
             let units =
-                self.stack.catalog.targets().members(target)[0].processor().multiprocessors();
+                self.resolved.catalog.targets().members(target)[0].processor().multiprocessors();
             [
                 ("ROCSMITH_TARGET", target.to_string()),
                 ("ROCSMITH_MULTIPROCESSORS", units.to_string()),
@@ -131,24 +137,25 @@ impl Job<'_> {
         self.target.into_iter().flat_map(each).collect()
     }
 
-    fn clang(&self) -> Toolchain {
-        let (mut tools, llvm) = (Toolchain::default(), self.stack.llvm_prefix());
+    fn clang(&self) -> BuildTools {
+        let mut tools = BuildTools::default();
+        let llvm = self.resolved.toolchain().llvm_prefix();
         tools.set("CC", "CMAKE_C_COMPILER", format!("{llvm}/bin/clang"));
         tools.set("CXX", "CMAKE_CXX_COMPILER", format!("{llvm}/bin/clang++"));
         tools.set("LLVM_PREFIX", "LLVM_PREFIX", llvm);
         tools
     }
 
-    fn hip(&self, target: &TargetId) -> Result<Toolchain> {
-        let (mut tools, stack) = (self.clang(), self.stack);
-        let version = stack.code_object_version()?;
+    fn hip(&self, target: &TargetId) -> Result<BuildTools> {
+        let mut tools = self.clang();
+        let version = self.resolved.code_object_version()?;
         // The file's own folder is `/build`, unless there is no sandbox.
         let flags = format!(
             "-mcode-object-version={version}\n--rocm-device-lib-path=<CFGDIR>/{DEVICE_LIBS}\n\
              -ffile-prefix-map=<CFGDIR>=/build\n"
         );
-        tools.inputs.insert_bytes(stack.engine.store(), CLANG_CONFIGURATION, flags.as_bytes())?;
-        let (bitcode, built) = stack.bitcode()?;
+        tools.inputs.insert_bytes(self.engine.store(), CLANG_CONFIGURATION, flags.as_bytes())?;
+        let (bitcode, built) = device_bitcode(self.engine, self.resolved)?;
         tools.inputs.merge(DEVICE_LIBS, &bitcode)?;
         tools.receipt = built.map(|it| it.receipt);
         // With this, builds with other device libraries never share a build folder.
@@ -167,9 +174,9 @@ impl Job<'_> {
         Ok(tools)
     }
 
-    fn gcc(&self, target: &TargetId) -> Result<Toolchain> {
+    fn gcc(&self, target: &TargetId) -> Result<BuildTools> {
         let component = &self.recipe.component;
-        let version = self.stack.resolution.versions.get(GCC).ok_or_else(|| {
+        let version = self.resolved.resolution.versions.get(GCC).ok_or_else(|| {
             Error::bad_input(format!(
                 "{component} is built with GCC, which its manifest does not use"
             ))
@@ -182,7 +189,7 @@ impl Job<'_> {
                 .hint(format!("pass `--target {processor}`")));
         }
         let machine = if processor == "gfx803" { "fiji" } else { processor };
-        let mut tools = Toolchain::default();
+        let mut tools = BuildTools::default();
         tools.set("CC", "CMAKE_C_COMPILER", format!("/usr/bin/gcc-{}", version.major));
         let flags =
             format!("-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={machine}");

@@ -85,7 +85,7 @@ fn the_recipe_for_llvm_gets_the_split_and_its_tests_refuse_the_stock_clang() {
     request.stack = Some("bookworm".into());
     request.component = Some("llvm".into());
     stack_named("bookworm", "gfx1100");
-    let stack = context().stack(&request).unwrap();
+    let stack = crate::support::Fixture::new(&request);
     let store = stack.engine().store();
     let source = stack.recipe_source(&recipe).unwrap();
     let builtins = source.read(store, "clang/include/clang/Basic/BuiltinsAMDGPU.def").unwrap();

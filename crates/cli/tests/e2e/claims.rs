@@ -7,7 +7,7 @@ use rocsmith_catalog::Request;
 use rocsmith_formats::tensile::{Library, LibraryFile};
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, Workspace, context, gfx1100};
+use crate::support::{ROOT, Workspace, gfx1100};
 
 const RECORD: &str = "crates/build/src/survey/record.tsv";
 const LOGIC: &str = "library/src/blas3/Tensile/Logic/asm_full";
@@ -32,7 +32,7 @@ fn the_record_is_what_the_locked_sources_show() {
     let records = ["trixie", "forky", "experimental"].map(|name| {
         let mut request = Request::new(vec![gfx1100()]);
         request.stack = Some(name.to_owned());
-        context().stack(&request).unwrap().tuning_record().unwrap()
+        crate::support::Fixture::new(&request).tuning_record().unwrap()
     });
     let expected = String::from_iter(BTreeSet::from(records));
     let fresh = concat!(env!("CARGO_TARGET_TMPDIR"), "/record.tsv");

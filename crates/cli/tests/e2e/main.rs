@@ -26,6 +26,7 @@ mod note;
 mod overlays;
 mod packages;
 mod patches;
+mod plan;
 mod probe;
 mod processes;
 mod programs;

@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 
-use rocsmith_build::Kernels;
 use rocsmith_engine::Pinned;
 
 use crate::support::stack;
@@ -23,7 +22,7 @@ pub(crate) enum Serves {
 
 /// Starts a mirror that has all that a build needs, and returns its URL.
 pub(crate) fn mirror(serves: Serves) -> String {
-    let files = stack().downloads(Kernels::Native, &[]).unwrap();
+    let files = stack().downloads().unwrap();
     stack().engine().fetch(&files).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());

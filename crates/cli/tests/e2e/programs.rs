@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use rocsmith_build::Stack;
 use rocsmith_engine::{Action, Tree};
 use serde_json::Value;
 
@@ -15,7 +14,7 @@ pub(crate) fn compile(work: &Workspace, layer: &str, output: &str, flags: &str) 
 
 /// The same with another stack's compiler.
 pub(crate) fn compile_in(
-    stack: &Stack<'_>,
+    stack: &crate::support::Fixture,
     work: &Workspace,
     layer: &str,
     output: &str,

@@ -6,7 +6,6 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use rocsmith_build::Kernels;
 use rocsmith_engine::Pinned;
 
 use crate::mirror::{FIRST_FILE, Serves, mirror};
@@ -25,7 +24,7 @@ struct Archive {
 
 impl Archive {
     fn start() -> Self {
-        let files = stack().downloads(Kernels::Native, &[]).unwrap();
+        let files = stack().downloads().unwrap();
         stack().engine().fetch(&files).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());

@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use rocsmith_build::{Kernels, LibraryFolder, LibraryOptions, Stack, problem_types};
+use rocsmith_build::{
+    Kernels, LibraryFolder, LibraryOptions, Plan, Resolved, problem_types, unverified_library,
+};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::Format;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -99,11 +102,22 @@ pub(crate) struct UseFlags {
 }
 
 impl UseFlags {
-    pub(crate) fn folder(&self, stack: &Stack<'_>, target: &TargetId) -> Result<LibraryFolder> {
+    pub(crate) fn folder(
+        &self,
+        engine: &Engine,
+        resolved: &Resolved<'_>,
+        target: &TargetId,
+    ) -> Result<LibraryFolder> {
         match (&self.library, &self.prefix) {
             (Some(path), _) => LibraryFolder::existing(path),
             (_, Some(prefix)) => LibraryFolder::with_prefix(prefix),
-            _ => stack.materialise(&stack.library(target, &self.make.options()?)?),
+            _ => {
+                let plan = Plan::of_library(resolved, self.make.options()?);
+                LibraryFolder::temporary(
+                    engine.store(),
+                    &unverified_library(engine, &plan, target)?,
+                )
+            }
         }
     }
 }

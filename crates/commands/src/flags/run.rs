@@ -2,11 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use rocsmith_build::{Run, Stack, VerifyOptions};
+use rocsmith_build::{Resolved, Run, VerifyOptions, find_gpu, open_gpu, simulator_runner};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
+use rocsmith_engine::Engine;
 use rocsmith_kernel_check::{Hardware, Runner, Selection};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -59,18 +61,26 @@ pub(crate) enum DeviceFlag {
 }
 
 /// The GPU that `device` asks for; by default one for `target`, if this machine has it.
-pub(crate) fn open_gpu(
+pub(crate) fn chosen_gpu(
     device: Option<DeviceFlag>,
-    stack: &Stack<'_>,
+    engine: &Arc<Engine>,
+    resolved: &Resolved<'_>,
     target: &TargetId,
 ) -> Result<Option<Hardware>> {
-    let wanted = device.map_or_else(|| stack.find_gpu(target).is_ok(), |it| it == DeviceFlag::Gpu);
-    Ok(wanted.then(|| stack.hardware(target)).transpose()?)
+    let is_wanted = match device {
+        Some(device) => device == DeviceFlag::Gpu,
+        None => find_gpu(engine.config(), target).is_ok(),
+    };
+    if is_wanted { Ok(Some(open_gpu(engine, resolved, target)?)) } else { Ok(None) }
 }
 
 /// `gpu`, or with none the simulator.
-pub(crate) fn runner<'a>(stack: &Stack<'_>, gpu: Option<&'a Hardware>) -> Result<Runner<'a>> {
-    gpu.map_or_else(|| stack.simulator(), |gpu| Ok(Runner::Hardware(gpu)))
+pub(crate) fn runner<'a>(
+    engine: &Arc<Engine>,
+    resolved: &Resolved<'_>,
+    gpu: Option<&'a Hardware>,
+) -> Result<Runner<'a>> {
+    gpu.map_or_else(|| simulator_runner(engine, resolved), |gpu| Ok(Runner::Hardware(gpu)))
 }
 
 /// `all`, or a number of kernels for each library file.

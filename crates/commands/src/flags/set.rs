@@ -2,7 +2,7 @@
 
 use clap::Args;
 use rocsmith_audit::{Install, Options};
-use rocsmith_build::Stack;
+use rocsmith_build::Resolved;
 use rocsmith_catalog::{Request, TargetId, upstream_version};
 use rocsmith_diagnostic::{Error, Result};
 
@@ -20,31 +20,52 @@ pub(crate) struct SetFlags {
     /// Ask for a version of a component; repeatable
     #[arg(long, value_name = "COMPONENT=VERSION")]
     with: Vec<String>,
-    /// What is to be built [default: gemm]
-    #[arg(long, value_name = "NAME")]
-    component: Option<String>,
+    /// What is to be built; `build` and `fetch` take a list [default: gemm]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    component: Vec<String>,
     /// Refuse a set that needs patches
     #[arg(long)]
     no_patches: bool,
 }
 
 impl SetFlags {
+    /// For a verb that works on one component.
     pub(crate) fn request(&self, context: &Context) -> Result<Request> {
+        only_request(self.requests(context)?)
+    }
+
+    /// A request for each component.
+    pub(crate) fn requests(&self, context: &Context) -> Result<Vec<Request>> {
         if self.target.is_empty() {
             return Err(Error::bad_input("no GPU is named")
                 .hint("pass one, as in `--target gfx1100`; `targets` lists them"));
         }
-        self.request_for(context, &self.target)
+        self.requests_for(context, &self.target)
     }
 
     /// The request for `targets`, in place of those of `--target`.
     pub(crate) fn request_for(&self, context: &Context, targets: &[String]) -> Result<Request> {
-        let mut request = Request::new(context.targets(targets)?);
-        request.stack.clone_from(&self.stack);
-        request.with.clone_from(&self.with);
-        request.component.clone_from(&self.component);
-        request.no_patches = self.no_patches;
-        Ok(request)
+        only_request(self.requests_for(context, targets)?)
+    }
+
+    /// The same for each component.
+    pub(crate) fn requests_for(
+        &self,
+        context: &Context,
+        targets: &[String],
+    ) -> Result<Vec<Request>> {
+        let request = Request {
+            stack: self.stack.clone(),
+            with: self.with.clone(),
+            no_patches: self.no_patches,
+            ..Request::new(context.targets(targets)?)
+        };
+        if self.component.is_empty() {
+            return Ok(vec![request]);
+        }
+        let for_component =
+            |name: &String| Request { component: Some(name.clone()), ..request.clone() };
+        Ok(self.component.iter().map(for_component).collect())
     }
 
     /// What an install is held to. A runtime may be one that no stack has.
@@ -82,9 +103,9 @@ impl SetFlags {
     }
 
     /// For a verb that works on one target.
-    pub(crate) fn single<'a>(&self, context: &'a Context) -> Result<(Stack<'a>, TargetId)> {
+    pub(crate) fn single<'a>(&self, context: &'a Context) -> Result<(Resolved<'a>, TargetId)> {
         let (request, target) = self.single_request(context)?;
-        Ok((context.stack(&request)?, target))
+        Ok((context.resolve(&request)?, target))
     }
 
     pub(crate) fn single_request(&self, context: &Context) -> Result<(Request, TargetId)> {
@@ -94,4 +115,12 @@ impl SetFlags {
             all => Err(Error::bad_input(format!("this verb takes one target, not {all:?}"))),
         }
     }
+}
+
+fn only_request(mut requests: Vec<Request>) -> Result<Request> {
+    if requests.len() > 1 {
+        return Err(Error::bad_input("this verb takes one component")
+            .hint("run it once for each; only `build` and `fetch` take a list"));
+    }
+    Ok(requests.remove(0))
 }

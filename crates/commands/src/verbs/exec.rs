@@ -1,7 +1,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::{exec_on_gpu, find_gpu_with, hip_setup};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::OutputFile;
 use rocsmith_hip_sim::{Invocation, Simulator, is_trace};
@@ -93,22 +95,23 @@ impl Flags {
         });
         trace.iter().try_for_each(OutputFile::check)?;
         let (request, target) = self.set.single_request(context)?;
-        let site = for_running(context, self.toolchain.as_deref())?;
-        let stack = site.stack(context.engine()?.into(), &request)?;
+        let resolver = for_running(context, self.toolchain.as_deref())?;
+        let resolved = &resolver.resolve(&request)?;
+        let engine = &Arc::new(context.engine()?);
         if self.device == DeviceFlag::Gpu {
-            stack.find_gpu_with(&target, &invocation.env)?;
+            find_gpu_with(engine.config(), &target, &invocation.env)?;
         }
-        let wanted = (stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
+        let wanted = (resolved.stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
-        let library = wanted.then(|| self.library.folder(&stack, &target)).transpose()?;
+        let library = wanted.then(|| self.library.folder(engine, resolved, &target)).transpose()?;
         if self.device == DeviceFlag::Gpu {
-            let code = stack.exec_on_gpu(&target, &self.layer, library.as_ref(), &invocation)?;
+            let code =
+                exec_on_gpu(engine, resolved, &target, &self.layer, library.as_ref(), &invocation)?;
             return Ok(Reply::exit(code));
         }
 
-        let engine = stack.engine();
-        let mut setup = stack.hip_setup(&target, &self.layer, library.as_ref())?;
+        let mut setup = hip_setup(engine, resolved, &target, &self.layer, library.as_ref())?;
         setup.device.threads = engine.config().jobs.get();
         setup.device.memory_bytes = self.gpu_memory << 30;
         setup.dry_run = self.dry_run;

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_build::{LibraryOptions, can_build};
+use rocsmith_build::{BuildOptions, LibraryOptions, Plan, can_build, gather_inputs};
 use rocsmith_catalog::{Host, Request};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Inputs};
@@ -11,7 +11,7 @@ use rocsmith_patch::Commit;
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{KernelsFlag, SetFlags, SiteFlags};
+use crate::flags::{KernelsFlag, LocalFlags, SetFlags};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -35,7 +35,7 @@ pub(crate) struct Flags {
     #[arg(conflicts_with_all = ["SetFlags", "kernels", "layer", "host"])]
     package: Option<PathBuf>,
     #[command(flatten)]
-    site: SiteFlags,
+    local: LocalFlags,
 }
 
 impl Flags {
@@ -46,8 +46,8 @@ impl Flags {
             Some(path) => {
                 let original = Original::open(&engine, path)?;
                 let catalog = original.data().catalog()?;
-                let site = self.site.site(original.data(), &catalog)?;
-                original.inputs(&site, &context.site(), &engine)?
+                let resolver = self.local.resolver(original.data(), &catalog)?;
+                original.inputs(&resolver, &context.resolver(), &engine)?
             }
             None => self.inputs(context, &engine)?,
         };
@@ -74,33 +74,37 @@ impl Flags {
 
     fn inputs(&self, context: &Context, engine: &Arc<Engine>) -> Result<Inputs<Commit>> {
         let host = self.host.as_deref().map_or_else(Host::current, Host::parse)?;
-        let site = self.site.site(&context.data, &context.catalog)?;
-        let (stack, recipe) = site.plan(engine.clone(), &self.request(context)?)?;
-        stack.require_sources_used(recipe.as_ref())?;
-        let (stack, mut library) = (stack.for_host(host)?, LibraryOptions::default());
-        library.kernels = self.kernels.into();
-        let mut inputs = stack.inputs(recipe.as_ref(), &library)?;
+        let resolver = self.local.resolver(&context.data, &context.catalog)?;
+        let library = LibraryOptions { kernels: self.kernels.into(), ..LibraryOptions::default() };
+        let options = BuildOptions { library, ..BuildOptions::default() };
+        let mut plan = Plan::new(&resolver, &self.requests(context)?, options)?;
+        plan.require_sources_used()?;
+        plan.set_host(host)?;
+        let mut inputs = gather_inputs(engine, &plan)?;
         for layer in &self.layer {
-            inputs.files.extend(stack.layer_files(layer)?);
+            inputs.files.extend(plan.root().resolved.stack.layer_files(layer)?);
         }
         Ok(inputs)
     }
 
-    fn request(&self, context: &Context) -> Result<Request> {
-        let mut targets = self.set.target.clone();
-        // All targets are built from the same files, so none has to be named.
-        if targets.is_empty() {
-            let all = context.catalog.targets().processors().filter(|each| can_build(each));
-            targets.extend(all.map(|processor| processor.name.clone()));
-            let resolves = |name: &String| {
-                let request = self.set.request_for(context, std::slice::from_ref(name));
-                request.is_ok_and(|request| context.catalog.supply(&request).is_ok())
-            };
-            // No compiler knows them all. If none is served, the first one's error says why.
-            let served = Vec::from_iter(targets.iter().filter(|name| resolves(name)).cloned());
-            targets =
-                if served.is_empty() { targets.into_iter().take(1).collect() } else { served };
+    fn requests(&self, context: &Context) -> Result<Vec<Request>> {
+        if !self.set.target.is_empty() {
+            return self.set.requests(context);
         }
-        self.set.request_for(context, &targets)
+        // All targets are built from the same files, so none has to be named.
+        let processors =
+            context.catalog.targets().processors().filter(|processor| can_build(processor));
+        let all = Vec::from_iter(processors.map(|processor| processor.name.clone()));
+        let is_supplied = |request: &Request| context.catalog.supply(request).is_ok();
+        let mut served = all.clone();
+        served.retain(|name| {
+            let requests = self.set.requests_for(context, std::slice::from_ref(name));
+            requests.is_ok_and(|requests| requests.iter().all(is_supplied))
+        });
+        // No compiler knows them all. If none is served, the first one's error says why.
+        if served.is_empty() {
+            served.extend(all.into_iter().take(1));
+        }
+        self.set.requests_for(context, &served)
     }
 }

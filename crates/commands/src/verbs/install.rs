@@ -48,7 +48,7 @@ impl Flags {
         (installation.library_dir, installation.side_by_side) =
             (self.library_dir, self.side_by_side);
         let engine = context.engine()?;
-        let verify = |built: &Published| verify_library(context, &engine, built);
+        let verify = |built: &Published| check_library(context, &engine, built);
         let (installed, replaced) = installation.run(&engine, &context.catalog, verify)?;
         let line = |Installed { component, target, folder, on_request, files, .. }: &Installed| {
             let whose = target.as_ref().map_or(String::new(), |it| format!(" for {it}"));
@@ -80,7 +80,7 @@ impl Flags {
 
 /// Makes the static checks of `verify` on a GEMM library. The rocsmith that built it may have
 /// known of fewer faults than this one does.
-fn verify_library(context: &Context, engine: &Engine, built: &Published) -> Result<()> {
+fn check_library(context: &Context, engine: &Engine, built: &Published) -> Result<()> {
     let Some(target) = built.target.as_ref().filter(|_| built.component == GEMM) else {
         return Ok(());
     };

@@ -11,6 +11,7 @@ mod extras;
 mod fetch;
 mod inspect;
 mod install;
+mod list;
 mod logic;
 mod matrix;
 mod package;
@@ -49,6 +50,9 @@ pub(crate) enum Verb {
     Check(check::Flags),
     /// List GPUs and the products that have them
     Targets(targets::Flags),
+    /// List the components that can be built, or the stacks that they are built on
+    #[command(subcommand)]
+    List(list::Verb),
     /// Refresh a stack's lock from signed indexes
     Update(update::Flags),
     /// Download all that an offline build needs
@@ -109,6 +113,7 @@ impl Verb {
             Self::Exec(flags) => flags.run(context),
             Self::Test(flags) => flags.run(context),
             Self::Bench(flags) => flags.run(context),
+            Self::List(verb) => verb.run(context),
             Self::Logic(verb) => verb.run(context),
             Self::Matrix(verb) => verb.run(context),
             Self::Report(flags) => flags.run(context),

@@ -7,7 +7,7 @@ use rocsmith_package::{Format, Label, Order, Packer, Written};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{BundleFlags, LibraryFlags, ProofFlags, SetFlags, SiteFlags};
+use crate::flags::{BundleFlags, LibraryFlags, LocalFlags, ProofFlags, SetFlags};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ pub(crate) struct Flags {
     #[command(flatten)]
     proof: ProofFlags,
     #[command(flatten)]
-    site: SiteFlags,
+    local: LocalFlags,
     #[command(flatten)]
     bundles: BundleFlags,
     /// Use the lock as it is. A build always does: only `update` changes a lock
@@ -93,9 +93,9 @@ impl Flags {
         let formats = Vec::from_iter(self.format.iter().flat_map(FormatFlag::formats).copied());
 
         let (request, library) = (self.set.request(context)?, self.library.options()?);
-        let site = self.site.site(&context.data, &context.catalog)?;
+        let resolver = self.local.resolver(&context.data, &context.catalog)?;
         let engine = self.bundles.engine(context)?;
-        let mut packer = Packer::new(&site, engine.clone());
+        let mut packer = Packer::new(&resolver, engine.clone());
         packer.verify = self.proof.options(Run::Simulator);
         packer.logic.clone_from(&library.logic);
         let written = context.journaled(&engine, || {

@@ -6,7 +6,7 @@ use rocsmith_package::{Original, Rebuilt};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{BundleFlags, SiteFlags};
+use crate::flags::{BundleFlags, LocalFlags};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub(crate) struct Flags {
     #[command(flatten)]
     bundles: BundleFlags,
     #[command(flatten)]
-    site: SiteFlags,
+    local: LocalFlags,
 }
 
 impl Flags {
@@ -27,8 +27,9 @@ impl Flags {
         let engine = self.bundles.engine(context)?;
         let original = Original::open(&engine, &self.package)?;
         let catalog = original.data().catalog()?;
-        let site = self.site.site(original.data(), &catalog)?;
-        let rebuilt = original.rebuild(&site, &context.site(), &engine, self.out.as_deref())?;
+        let resolver = self.local.resolver(original.data(), &catalog)?;
+        let rebuilt =
+            original.rebuild(&resolver, &context.resolver(), &engine, self.out.as_deref())?;
         let Rebuilt { package, sha256, rebuilt_sha256, actions, .. } = &rebuilt;
         let verdict = if rebuilt.identical { "the same bytes" } else { "other bytes" };
         let text = format!(

@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
+use rocsmith_build::{run_bench, run_suite};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_hip_sim::suite::{Cases, Report, Routines, Suite};
 use serde_json::json;
@@ -49,13 +51,16 @@ impl Flags {
             return Err(Error::bad_input("rocblas-test needs a library with every type")
                 .hint("drop `--types`, or add `--bench`"));
         }
-        let (stack, target) = self.set.single(context)?;
+        let (resolved, target) = self.set.single(context)?;
+        let engine = Arc::new(context.engine()?);
         let problems = self.library.make.options()?.problem_types;
-        let library = self.library.folder(&stack, &target)?;
+        let library = self.library.folder(&engine, &resolved, &target)?;
         let suite = (!self.bench).then(|| self.suite());
         let (program, report) = match &suite {
-            Some(suite) => ("rocblas-test", stack.run_suite(&target, &library, suite)?),
-            None => ("rocblas-bench", stack.run_bench(&target, &library, &problems)?),
+            Some(suite) => {
+                ("rocblas-test", run_suite(&engine, &resolved, &target, &library, suite)?)
+            }
+            None => ("rocblas-bench", run_bench(&engine, &resolved, &target, &library, &problems)?),
         };
         let failure = (!report.is_success()).then(|| match report.failed.len() {
             0 => Error::failed(format!("no case of {program} ran")),

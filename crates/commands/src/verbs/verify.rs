@@ -98,16 +98,21 @@ impl Flags {
                 selection: self.sample.map_or(Selection::Default, |sample| sample.0),
                 seed: self.seed.unwrap_or(0),
             };
-            let site = for_running(context, self.toolchain.as_deref())?;
-            let stack = |target: &TargetId, detected: Option<&str>| {
+            let resolver = for_running(context, self.toolchain.as_deref())?;
+            let resolve = |target: &TargetId, detected: Option<&str>| {
                 let mut request = self.set.request_for(context, &[target.to_string()])?;
                 request.with.clear();
                 request.stack =
                     options.stack.map(|stack| &*stack.name).or(detected).map(str::to_owned);
-                site.stack(context.engine()?.into(), &request)
+                resolver.resolve(&request)
             };
             let needs_every_gpu = !options.targets.is_empty();
-            audit.run(&RunOptions { how, needs_every_gpu, stack: &stack })?;
+            audit.run(&RunOptions {
+                how,
+                needs_every_gpu,
+                engine: &context.engine()?.into(),
+                resolve: &resolve,
+            })?;
         }
         if let Some(file) = &junit {
             file.write(Content::bytes(audit.to_junit()?))?;

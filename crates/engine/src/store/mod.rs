@@ -130,6 +130,13 @@ impl Store {
         whole
     }
 
+    /// Whether the cache in the folder `cache` has a blob, going by its size alone. Unlike opening
+    /// the store, this writes nothing.
+    pub fn peek(cache: &Path, digest: &Digest) -> bool {
+        let path = cache.join(LAYOUT).join(shard("blobs", digest));
+        fs::metadata(path).is_ok_and(|metadata| metadata.len() == digest.size())
+    }
+
     /// Stores all that `from` gives.
     pub fn put_stream(&self, from: impl io::Read) -> Result<Digest> {
         let mut blob = self.writer()?;

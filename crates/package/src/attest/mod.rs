@@ -11,7 +11,7 @@ use rocsmith_engine::{Digest, Tree};
 pub(crate) use self::checksums::{CHECKSUMS, with_checksums};
 pub(crate) use self::provenance::provenance;
 pub(crate) use self::sbom::sbom;
-use crate::formats::Parcel;
+use crate::formats::PackageFile;
 use crate::record::LOGIC;
 
 /// What the names of a package's SBOM and provenance have after the package's own.
@@ -20,7 +20,7 @@ pub(crate) const PROVENANCE_SUFFIX: &str = ".intoto.json";
 
 /// A package that has been written.
 pub(crate) struct Subject<'a> {
-    pub parcel: &'a Parcel<'a>,
+    pub package_file: &'a PackageFile<'a>,
     pub file: &'a str,
     pub digest: Digest,
     pub enclosures: &'a Tree,
@@ -29,7 +29,8 @@ pub(crate) struct Subject<'a> {
 impl Subject<'_> {
     /// What `list` gives for all of the package's products, sorted and each once.
     fn all<T: Ord + Clone>(&self, list: impl Fn(&Product) -> &[T]) -> Vec<T> {
-        let all = self.parcel.package.products.iter().flat_map(|product| list(product).to_vec());
+        let all =
+            self.package_file.package.products.iter().flat_map(|product| list(product).to_vec());
         std::collections::BTreeSet::from_iter(all).into_iter().collect()
     }
 
@@ -44,7 +45,7 @@ impl Subject<'_> {
     /// The user's logic files and custom kernels.
     fn logic(&self) -> Vec<(String, Digest)> {
         let files = self.enclosures.subtree(LOGIC);
-        let files = files.iter().filter(|_| !self.parcel.package.products.is_empty());
+        let files = files.iter().filter(|_| !self.package_file.package.products.is_empty());
         files.filter_map(|(path, entry)| Some((path.to_owned(), *entry.digest()?))).collect()
     }
 }

@@ -1,22 +1,22 @@
 //! An in-toto statement with SLSA 1.0 provenance. It is not signed, and has no time of its own.
 
-use rocsmith_build::Pedigree;
+use rocsmith_build::PartOrigin;
 use serde_json::{Value, json};
 
 use super::{Subject, debian_purl};
 use crate::to_json;
 
 pub(crate) fn provenance(subject: &Subject<'_>) -> Vec<u8> {
-    let record = subject.parcel.record;
+    let record = subject.package_file.record;
     let file = |name: &str, sha256: &str| json!({ "name": name, "digest": { "sha256": sha256 } });
     let at = |mut resource: Value, uri: Option<String>| {
         uri.into_iter().for_each(|uri| resource["uri"] = uri.into());
         resource
     };
     let mut resolved = Vec::new();
-    for part in &subject.parcel.parts {
-        match &part.pedigree {
-            Pedigree::Debian { package, version, files } => {
+    for part in &subject.package_file.parts {
+        match &part.origin {
+            PartOrigin::Debian { package, version, files } => {
                 resolved.extend(files.iter().map(|it| {
                     let (name, version) = match it.path.ends_with(".deb") {
                         true => (&part.name, part.version.as_ref().unwrap_or(version)),
@@ -25,10 +25,10 @@ pub(crate) fn provenance(subject: &Subject<'_>) -> Vec<u8> {
                     at(file(&it.path, &it.digest.hex()), Some(debian_purl(name, version, &it.path)))
                 }))
             }
-            Pedigree::Files { url, sha256 } => {
+            PartOrigin::Files { url, sha256 } => {
                 resolved.push(at(file(&part.name, sha256), url.clone()))
             }
-            Pedigree::Git { url, commit } => resolved.push(at(
+            PartOrigin::Git { url, commit } => resolved.push(at(
                 json!({ "name": part.name, "digest": { "gitCommit": commit } }),
                 url.as_ref().map(|url| format!("git+{url}")),
             )),
@@ -64,7 +64,7 @@ pub(crate) fn provenance(subject: &Subject<'_>) -> Vec<u8> {
                 },
                 "internalParameters": {
                     "host": record.host,
-                    "builtFromSource": !subject.parcel.package.products.iter().any(|it| it.prebuilt),
+                    "builtFromSource": !subject.package_file.package.products.iter().any(|it| it.prebuilt),
                 },
                 "resolvedDependencies": resolved,
             },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rocsmith_build::{Part, Pedigree};
+use rocsmith_build::{Part, PartOrigin};
 use rocsmith_diagnostic::Result;
 use serde_json::{Value, json};
 
@@ -71,8 +71,8 @@ impl Document {
         let (version, license) = (part.version.as_deref(), part.license.as_deref());
         let source =
             Element { name: &part.name, version, license, purpose: "SOURCE", ..Element::default() };
-        match &part.pedigree {
-            Pedigree::Debian { package, version, files } if let Some(first) = files.first() => {
+        match &part.origin {
+            PartOrigin::Debian { package, version, files } if let Some(first) = files.first() => {
                 let is_binary = first.path.ends_with(".deb");
                 let comment = is_binary.then(|| {
                     format!("A binary package, which Debian built from {package} {version}.")
@@ -94,7 +94,7 @@ impl Document {
                     ..source
                 })
             }
-            Pedigree::Files { url, sha256 } => {
+            PartOrigin::Files { url, sha256 } => {
                 let comment = url.is_none().then(|| "From the packager's machine. A folder's digest is of the list of its files.".into());
                 self.add(Element {
                     sha256: Some(sha256),
@@ -103,7 +103,7 @@ impl Document {
                     ..source
                 })
             }
-            Pedigree::Git { url, commit } => {
+            PartOrigin::Git { url, commit } => {
                 let url = url
                     .as_ref()
                     .filter(|it| is_public(it))
@@ -145,31 +145,33 @@ fn is_public(url: &str) -> bool {
 }
 
 pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
-    let (parcel, mut document) = (subject.parcel, Document::default());
-    let (record, sha256, license) = (parcel.record, subject.digest.hex(), parcel.license());
+    let (package_file, mut document) = (subject.package_file, Document::default());
+    let (record, sha256, license) =
+        (package_file.record, subject.digest.hex(), package_file.license());
     document.add(Element {
         name: &record.package,
-        version: Some(&format!("{}-{}", parcel.version, record.label.revision)),
+        version: Some(&format!("{}-{}", package_file.version, record.label.revision)),
         license: Some(&license),
         sha256: Some(&sha256),
         file: Some(subject.file),
-        comment: Some(parcel.package.description.lines.join("\n")),
+        comment: Some(package_file.package.description.lines.join("\n")),
         purpose: if record.kind.is_archive() { "ARCHIVE" } else { "INSTALL" },
         ..Element::default()
     });
     document.relate("SPDXRef-DOCUMENT", "DESCRIBES", PACKAGE);
 
     let (mut ids, mut custom) = (BTreeMap::new(), BTreeMap::new());
-    for part in &parcel.parts {
+    for part in &package_file.parts {
         let id = document.add_part(part);
         document.relate(PACKAGE, "GENERATED_FROM", &id);
-        if part.pedigree == Pedigree::Rocsmith {
+        if part.origin == PartOrigin::Rocsmith {
             document.relate(&id, "BUILD_TOOL_OF", PACKAGE);
             document.add_crates(&id);
         }
         let words = part.license.as_deref().unwrap_or(UNKNOWN_LICENCE).split([' ', '(', ')']);
         for name in words.filter(|word| word.starts_with("LicenseRef-")) {
-            let texts = part.texts.iter().map(|(file, _)| part.texts.read(parcel.store, file));
+            let texts =
+                part.texts.iter().map(|(file, _)| part.texts.read(package_file.store, file));
             let text = texts.collect::<Result<Vec<_>>>()?.join(&b'\n');
             let text = if text.is_empty() {
                 "No licence is stated.".into()

@@ -10,7 +10,7 @@ use rocsmith_engine::{Entry, Tree};
 use serde_json::{Value, json};
 use zip::write::SimpleFileOptions;
 
-use super::{Parcel, archive, unwritten};
+use super::{PackageFile, archive, unwritten};
 use crate::layout::default_name;
 use crate::to_json;
 
@@ -32,7 +32,7 @@ pub(super) fn build_string(label: &crate::Label) -> String {
     format!("rocsmith_{}", label.revision.replace('+', "_"))
 }
 
-impl Parcel<'_> {
+impl PackageFile<'_> {
     fn conda_build(&self) -> String {
         build_string(&self.record.label)
     }

@@ -6,14 +6,14 @@ use rocsmith_build::Part;
 use rocsmith_diagnostic::Result;
 
 use super::deb::folded;
-use super::{Parcel, licence, push_new};
+use super::{PackageFile, licence, push_new};
 
 const FORMAT: &str = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/";
 /// Debian's policy is to point to this licence, and not to copy it.
 const APACHE: &str = "Apache-2.0";
 const APACHE_BODY: &str = "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION";
 
-impl Parcel<'_> {
+impl PackageFile<'_> {
     pub(super) fn copyright(&self) -> Result<String> {
         let (mut holders, mut texts) = (Vec::new(), BTreeMap::<String, Vec<String>>::new());
         for part in &self.parts {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use md5::{Digest, Md5};
-use rocsmith_build::Pedigree;
+use rocsmith_build::PartOrigin;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 
-use super::{Parcel, archive, is_library, unwritten};
+use super::{PackageFile, archive, is_library, unwritten};
 use crate::layout::folders_of;
 
 /// What lintian would say of code objects, which are ELF files for a GPU.
@@ -25,7 +25,7 @@ pub(super) fn folded<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
     lines.into_iter().map(line).collect()
 }
 
-impl Parcel<'_> {
+impl PackageFile<'_> {
     pub(super) fn debian_architecture(&self) -> &str {
         if self.is_portable() { "all" } else { self.host.name() }
     }
@@ -89,8 +89,7 @@ impl Parcel<'_> {
         let mut depends = Vec::from_iter(
             siblings.map(|(name, it)| format!("{name} (= {it}-{})", label.revision)),
         );
-        let rocblas =
-            self.stack.manifest().components.get("rocblas").and_then(|it| it.package.as_ref());
+        let rocblas = self.stack.components.get("rocblas").and_then(|it| it.package.as_ref());
         // Debian's rocBLAS has its own version in the path that it loads from.
         if let Some((name, version)) = rocblas.zip(package.rocblas.as_ref()) {
             let next = format!("{}.{}.{}", version.major, version.minor, version.patch + 1);
@@ -105,8 +104,8 @@ impl Parcel<'_> {
             Vec::from_iter(package.claims.iter().map(|gpu| format!("rocblas-override-{gpu}")))
                 .join(", ");
         let sources =
-            BTreeSet::from_iter(self.parts.iter().filter_map(|part| match &part.pedigree {
-                Pedigree::Debian { package, version, .. } => {
+            BTreeSet::from_iter(self.parts.iter().filter_map(|part| match &part.origin {
+                PartOrigin::Debian { package, version, .. } => {
                     Some(format!("{package} (= {version})"))
                 }
                 _ => None,
@@ -137,7 +136,7 @@ impl Parcel<'_> {
     }
 
     fn changelog(&self) -> String {
-        let (label, stack) = (&self.record.label, &self.stack.manifest().name);
+        let (label, stack) = (&self.record.label, &self.stack.name);
         format!(
             "{} ({}-{}) unstable; urgency=medium\n\n  * Built by rocsmith {} on the stack {stack}.\n\n -- {}  {}\n",
             self.base,

@@ -2,7 +2,7 @@
 
 use rocsmith_build::Part;
 
-use super::{Parcel, push_new};
+use super::{PackageFile, push_new};
 
 /// Stands for the licence of a part that states none.
 pub(crate) const UNKNOWN: &str = "LicenseRef-unknown";
@@ -31,7 +31,7 @@ fn split(expression: &str) -> Vec<String> {
     }
 }
 
-impl Parcel<'_> {
+impl PackageFile<'_> {
     /// Of all its parts, each once.
     pub(super) fn terms(&self) -> Vec<String> {
         let mut all = Vec::new();

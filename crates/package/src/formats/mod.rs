@@ -10,17 +10,18 @@ mod shlibs;
 
 use std::fmt;
 
-use rocsmith_build::{Part, Product, Stack};
-use rocsmith_catalog::Host;
+use rocsmith_build::{Part, Product};
+use rocsmith_catalog::{Host, Stack};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Entry, Store, Tree};
+use rocsmith_engine::{Engine, Entry, Store, Tree};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
 use crate::layout::Folders;
 use crate::linked::{Linked, linked};
 use crate::split::{Package, Split};
 use crate::{Label, Record, record};
+
+pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
 
 /// A kind of package.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -68,7 +69,7 @@ impl Format {
     }
 
     /// Where its system has things. An archive is for none.
-    pub(crate) fn folders(self, stack: &rocsmith_catalog::Stack) -> Result<Option<Folders>> {
+    pub(crate) fn folders(self, stack: &Stack) -> Result<Option<Folders>> {
         let host = Host::current()?;
         let (prefix, libdir) = match self {
             Self::TarZst | Self::TarGz => return Ok(None),
@@ -81,14 +82,15 @@ impl Format {
 }
 
 /// A package with all that its format's writer needs.
-pub(crate) struct Parcel<'a> {
+pub(crate) struct PackageFile<'a> {
     pub record: &'a Record,
     pub package: &'a Package<'a>,
     pub version: String,
     /// What its files are derived from.
     pub parts: Vec<Part>,
     pub store: &'a Store,
-    stack: &'a Stack<'a>,
+    engine: &'a Engine,
+    stack: &'a Stack,
     /// What the names of its siblings start with.
     base: String,
     host: Host,
@@ -98,16 +100,16 @@ pub(crate) struct Parcel<'a> {
     linked: Linked,
 }
 
-impl<'a> Parcel<'a> {
+impl<'a> PackageFile<'a> {
     /// `products` are all that were built with it.
     pub(crate) fn new(
-        stack: &'a Stack<'a>,
+        engine: &'a Engine,
         split: &Split<'a>,
         package: &'a Package<'a>,
         products: &[Product],
         enclosures: &Tree,
     ) -> Result<Self> {
-        let (record, store) = (split.record, stack.engine().store());
+        let (record, store) = (split.record, engine.store());
         let mut parts = Vec::<Part>::new();
         for part in package.products.iter().flat_map(|it| &it.parts) {
             push_new(&mut parts, part.clone());
@@ -125,7 +127,19 @@ impl<'a> Parcel<'a> {
             false => linked(store, &package.files, products)?,
         };
         let (version, base, host) = (split.version(), split.base(), Host::current()?);
-        Ok(Self { record, package, version, parts, store, stack, base, host, files, linked })
+        Ok(Self {
+            record,
+            package,
+            version,
+            parts,
+            store,
+            engine,
+            stack: split.stack,
+            base,
+            host,
+            files,
+            linked,
+        })
     }
 
     pub(crate) fn file_name(&self) -> String {

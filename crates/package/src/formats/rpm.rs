@@ -4,14 +4,14 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::Entry;
 use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, IndexTag, PackageBuilder};
 
-use super::{Parcel, archive, is_library, unwritten};
+use super::{PackageFile, archive, is_library, unwritten};
 use crate::layout::folders_of;
 
 /// The `filesystem` package owns these.
 const SYSTEM_FOLDERS: [&str; 4] = ["usr", "usr/lib64", "usr/share", LICENSES];
 const LICENSES: &str = "usr/share/licenses";
 
-impl Parcel<'_> {
+impl PackageFile<'_> {
     pub(super) fn rpm_architecture(&self) -> &str {
         if self.is_portable() { "noarch" } else { self.machine() }
     }
@@ -39,8 +39,7 @@ impl Parcel<'_> {
                 format!("{} - {}-{}", label.maintainer, self.version, label.revision),
                 format!(
                     "- Built by rocsmith {} on the stack {}",
-                    self.record.rocsmith,
-                    self.stack.manifest().name
+                    self.record.rocsmith, self.stack.name
                 ),
                 label.epoch,
             );

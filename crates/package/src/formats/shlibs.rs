@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rocsmith_build::package_control;
 use rocsmith_diagnostic::Result;
 
-use super::Parcel;
+use super::PackageFile;
 
-impl Parcel<'_> {
+impl PackageFile<'_> {
     /// As `dpkg-shlibdeps` would say from the `shlibs` files of the packages that it was built in.
     pub(super) fn shlibs_depends(&self) -> Result<BTreeSet<String>> {
         if self.linked.is_empty() {
@@ -15,7 +16,7 @@ impl Parcel<'_> {
         let mut known = BTreeMap::new();
         let tools = self.package.products.iter().flat_map(|it| &it.tools);
         for tool in tools.filter(|it| it.name.contains("lib") && !it.name.ends_with("-dev")) {
-            let control = self.stack.package_control(tool)?;
+            let control = package_control(self.engine, tool)?;
             let Some(digest) = control.get("shlibs").and_then(|it| it.digest()) else { continue };
             for line in String::from_utf8_lossy(&self.store.read(digest)?).lines() {
                 if let [library, version, depends @ ..] =

@@ -6,10 +6,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use rocsmith_build::Stack;
+use rocsmith_build::Resolved;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Alternate, Document, Metric, ProblemType, TunedSize, Variant};
 use rocsmith_gemm::LogicFile;
 use rocsmith_kernel_check::Runner;
@@ -61,7 +63,8 @@ impl Retune {
     /// Builds the candidates that `files` have, runs them on `runner`, and writes the winners.
     pub fn run(
         &self,
-        stack: &Stack<'_>,
+        engine: &Arc<Engine>,
+        resolved: &Resolved<'_>,
         target: &TargetId,
         runner: &Runner<'_>,
         files: &[LogicFile],
@@ -71,7 +74,7 @@ impl Retune {
             _ => (target.processor().multiprocessors(), true),
         };
         let jobs = self.jobs(files, units)?;
-        let store = stack.engine().store();
+        let store = engine.store();
         let gpu = &target.processor().name;
         let mut paths = jobs.iter().map(|(base, _)| self.path(gpu, base));
         if let Some(taken) = paths.find(|path| !self.force && path.exists()) {
@@ -79,10 +82,11 @@ impl Retune {
                 .reason("its measurements would be lost")
                 .hint("pass another `--out` and join the two with `logic merge`, or `--force`"));
         }
-        let mut output = LogicOutput::for_flag(stack.engine(), &self.out)?;
+        let mut output = LogicOutput::for_flag(engine, &self.out)?;
         let mut all = Vec::new();
         for (base, sizes) in jobs {
-            let ranker = Ranker { stack, target, runner, base, units, metric: self.metric };
+            let ranker =
+                Ranker { engine, resolved, target, runner, base, units, metric: self.metric };
             let rankings = ranker.run(&sizes, self.candidates)?;
             let variant = self.variant(base);
             let old = if self.keep { &base.logic.sizes[..] } else { &[] };

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use rocsmith_build::{Run, Stack, VerifyOptions};
+use rocsmith_build::{
+    Resolved, Run, VerifyOptions, compile_kernel_plan, open_library, verify_library,
+};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Metric, Solution};
 use rocsmith_gemm::{LibraryPlan, LogicFile};
 use rocsmith_kernel_check::{Profiler, Runner, Selection};
@@ -17,7 +21,8 @@ use crate::size::{Conditions, Size};
 
 /// Ranks the solutions of the file `base` on `runner`.
 pub(super) struct Ranker<'a> {
-    pub stack: &'a Stack<'a>,
+    pub engine: &'a Arc<Engine>,
+    pub resolved: &'a Resolved<'a>,
     pub target: &'a TargetId,
     pub runner: &'a Runner<'a>,
     pub base: &'a LogicFile,
@@ -71,10 +76,10 @@ impl Ranker<'_> {
 
         file.keep_solutions(&trials.iter().map(|trial| trial.position).collect());
         let plan = LibraryPlan::new(self.target, &[file], &[self.base.logic.problem])?;
-        let files = self.stack.build_plan(&plan)?;
+        let files = compile_kernel_plan(self.engine, self.resolved, &plan)?;
         let statically = VerifyOptions { run: Run::None, ..VerifyOptions::default() };
-        self.stack.verify(self.target, &files, &[], statically)?;
-        let library = self.stack.open_library(self.target, &files)?;
+        verify_library(self.engine, self.resolved, self.target, &files, &[], statically)?;
+        let library = open_library(self.engine, self.resolved, self.target, &files)?;
         library.smoke_test(self.runner, Selection::All)?;
 
         let profiler = Profiler::new(&library, self.runner);
@@ -138,7 +143,7 @@ impl Ranker<'_> {
         trials: &[Trial],
     ) -> Result<Vec<f64>> {
         let label = format!("timing {} on {}", self.base.logic.problem, self.runner);
-        let stage = self.stack.engine().progress().stage(label, trials.len() as u64);
+        let stage = self.engine.progress().stage(label, trials.len() as u64);
         let time = |&Trial { size, position }: &Trial| {
             let microseconds = profiler.time(&solutions[position], size.sides(), size.batches())?;
             stage.tick(1);
@@ -159,7 +164,7 @@ impl Ranker<'_> {
         };
         let runs = Vec::from_iter(BTreeSet::from_iter(trials.iter().flat_map(probes)));
         let label = format!("counting {} on {}", self.base.logic.problem, self.runner);
-        let stage = self.stack.engine().progress().stage(label, runs.len() as u64);
+        let stage = self.engine.progress().stage(label, runs.len() as u64);
         let counts = runs.into_par_iter().map(|(position, sides)| {
             let count = profiler.count(&solutions[position], sides)?;
             stage.tick(1);

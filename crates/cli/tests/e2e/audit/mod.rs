@@ -13,7 +13,6 @@ mod places;
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use rocsmith_build::Stack;
 use rocsmith_engine::{Action, Tree};
 use serde_json::Value;
 
@@ -38,7 +37,7 @@ fn shard(target: &str) -> String {
 }
 
 /// What `script` leaves in `out`, in a layer's sysroot. LLVM's programs are on its `PATH`.
-fn made_by(stack: &Stack<'_>, layer: &str, script: &str, inputs: Tree) -> Files {
+fn made_by(stack: &crate::support::Fixture, layer: &str, script: &str, inputs: Tree) -> Files {
     let script = format!("PATH={}:$PATH; mkdir out; {script}", stack.llvm_bin());
     let action =
         Action::new("make samples", &stack.sysroot(layer).unwrap(), ["sh", "-ec", &script]);

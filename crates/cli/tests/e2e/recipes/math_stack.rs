@@ -46,7 +46,7 @@ fn each_recipe_is_read_and_resolved_and_its_patches_apply() {
         let mut request =
             rocsmith_catalog::Request::new(vec![catalog.targets().parse_one("gfx90a").unwrap()]);
         request.component = Some(name.to_owned());
-        let stack = context().stack(&recipe.complete(catalog, &request).unwrap()).unwrap();
+        let stack = crate::support::Fixture::new(&recipe.complete(catalog, &request).unwrap());
         if !recipe.patches.is_empty() {
             assert!(
                 stack.recipe_source(&recipe).unwrap().get("CMakeLists.txt").is_some(),

@@ -91,7 +91,9 @@ fn a_gpu_times_each_candidate_at_the_full_size_and_its_file_is_not_modelled() {
     retune.out = work.path("b.yaml");
     retune.keep = true;
     let gpu = start(&work, "gfx1100").unwrap();
-    retune.run(stack(), &gfx1100(), &Runner::Hardware(&gpu), &files).unwrap();
+    retune
+        .run(stack().engine(), stack().resolved(), &gfx1100(), &Runner::Hardware(&gpu), &files)
+        .unwrap();
 
     let written = Logic::parse("b.yaml", &work.files("")["b.yaml"]).unwrap();
     assert!(!written.modelled && written.sizes[2].speed > 0.0);

@@ -1,9 +1,12 @@
 mod table;
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use rocsmith_build::{Kernels, LibraryOptions};
+use rocsmith_build::{
+    Kernels, LibraryOptions, Plan, installed_library, open_library, unverified_library,
+};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Batching, ProblemType};
 use rocsmith_kernel_check::Library;
@@ -11,7 +14,7 @@ use serde_json::json;
 
 use self::table::{Case, Summary};
 use crate::Context;
-use crate::flags::{DeviceFlag, SetFlags, UseFlags, open_gpu, runner};
+use crate::flags::{DeviceFlag, SetFlags, UseFlags, chosen_gpu, runner};
 use crate::output::Reply;
 
 /// Square, skinny and ragged. A GPU gets sides four times as long.
@@ -62,26 +65,31 @@ impl Flags {
             let strided = ProblemType { batching: Batching::Strided, ..problem };
             problem == strided || !named.contains(&strided)
         });
-        let (stack, target) = self.set.single(context)?;
-        let gpu = open_gpu(self.device, &stack, &target)?;
-        let (runner, on_gpu) = (runner(&stack, gpu.as_ref())?, gpu.is_some());
+        let (resolved, target) = self.set.single(context)?;
+        let engine = Arc::new(context.engine()?);
+        let gpu = chosen_gpu(self.device, &engine, &resolved, &target)?;
+        let (runner, on_gpu) = (runner(&engine, &resolved, gpu.as_ref())?, gpu.is_some());
         let usual = USUAL_SIZES
             .map(|size| Size(size.map(|side| if on_gpu { 4 * side + side % 2 } else { side })));
         let usual = &usual[..if self.against.is_some() { usual.len() } else { 1 }];
         let sizes = if self.size.is_empty() { usual } else { self.size.as_slice() };
 
-        let mut trees =
-            vec![stack.installed_library(&target, &self.library.folder(&stack, &target)?)?];
+        let mut trees = vec![installed_library(
+            &engine,
+            &resolved,
+            &target,
+            &self.library.folder(&engine, &resolved, &target)?,
+        )?];
         if self.against.is_some() {
             let mut distro = LibraryOptions::default();
             distro.kernels = Kernels::Distro;
-            trees.push(stack.library(&target, &distro)?);
+            let plan = Plan::of_library(&resolved, distro);
+            trees.push(unverified_library(&engine, &plan, &target)?);
         }
-        let libraries = trees.iter().map(|files| stack.open_library(&target, files));
+        let libraries = trees.iter().map(|files| open_library(&engine, &resolved, &target, files));
         let libraries = libraries.collect::<Result<Vec<_>>>()?;
 
-        let stage =
-            stack.engine().progress().stage("measuring", (problems.len() * sizes.len()) as u64);
+        let stage = engine.progress().stage("measuring", (problems.len() * sizes.len()) as u64);
         let mut cases = Vec::new();
         for problem in problems {
             for &Size(size) in sizes {

@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use rocsmith_build::{LibraryOptions, problem_types};
+use rocsmith_build::{LibraryOptions, problem_types, read_target_logic};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Alternate, Metric};
 use rocsmith_gemm::{LogicFile, read_users_logic};
@@ -12,7 +13,7 @@ use rocsmith_tuning::{Log, Retune, Size, Workload};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{DeviceFlag, Sample, SetFlags, open_gpu, runner};
+use crate::flags::{DeviceFlag, Sample, SetFlags, chosen_gpu, runner};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -84,7 +85,8 @@ impl Flags {
         if set.target.is_empty() {
             set.target.extend(own.iter().filter_map(|file| file.logic.processor.clone()));
         }
-        let (stack, target) = set.single(context)?;
+        let (resolved, target) = set.single(context)?;
+        let engine = Arc::new(context.engine()?);
         if let [first, ..] = &target.processor().members[..] {
             return Err(Error::bad_input(format!("no GPU is a {target}")).hint(format!(
                 "tune a member, such as {first}: the generic target takes its files"
@@ -92,10 +94,10 @@ impl Flags {
         }
         let mut options = LibraryOptions::default();
         (options.logic, options.modelled) = (self.path, true);
-        let files = stack.logic(&target, &options)?;
-        let gpu = open_gpu(self.device, &stack, &target)?;
-        let (runner, on_gpu) = (runner(&stack, gpu.as_ref())?, gpu.is_some());
-        let written = retune.run(&stack, &target, &runner, &files)?;
+        let files = read_target_logic(&engine, &resolved, &target, &options)?;
+        let gpu = chosen_gpu(self.device, &engine, &resolved, &target)?;
+        let (runner, on_gpu) = (runner(&engine, &resolved, gpu.as_ref())?, gpu.is_some());
+        let written = retune.run(&engine, &resolved, &target, &runner, &files)?;
 
         let mut text = String::from_iter(written.iter().map(ToString::to_string));
         let other_calls = log.map_or(0, |log| log.other_calls);

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_build::{LibraryOptions, problem_types};
+use rocsmith_build::{LibraryOptions, compare_logic, problem_types, read_target_logic};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ScalarValue;
@@ -77,9 +78,11 @@ impl Flags {
                     .hint("name one, or pass `--target` to see AMD's for a GPU"));
             }
             None => {
-                let (stack, target) = self.set.single(context)?;
-                let mut files = stack.logic(&target, &LibraryOptions::default())?;
-                stack.compare_logic(&mut files, &wanted)?;
+                let (resolved, target) = self.set.single(context)?;
+                let engine = Arc::new(context.engine()?);
+                let mut files =
+                    read_target_logic(&engine, &resolved, &target, &LibraryOptions::default())?;
+                compare_logic(&engine, &resolved, &mut files, &wanted)?;
                 files
             }
         };

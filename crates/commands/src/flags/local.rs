@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_build::{Data, InstalledCompiler, Site};
+use rocsmith_build::{Data, InstalledCompiler, Resolver};
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Progress};
@@ -15,7 +15,7 @@ use crate::Context;
 
 /// Which compiler and which sources.
 #[derive(Args)]
-pub(crate) struct SiteFlags {
+pub(crate) struct LocalFlags {
     /// Compile with the LLVM that is installed in this folder, and this machine's CMake and Ninja
     #[arg(long, value_name = "DIR")]
     toolchain: Option<PathBuf>,
@@ -24,17 +24,22 @@ pub(crate) struct SiteFlags {
     source: Vec<String>,
 }
 
-impl SiteFlags {
-    pub(crate) fn site<'a>(&self, data: &'a Data, catalog: &'a Catalog) -> Result<Site<'a>> {
+impl LocalFlags {
+    pub(crate) fn resolver<'a>(
+        &self,
+        data: &'a Data,
+        catalog: &'a Catalog,
+    ) -> Result<Resolver<'a>> {
         let sources = self.sources()?;
-        let site = installed(data, catalog, self.toolchain.as_deref(), |compiler, toolchain| {
-            // Who brings the compiler and the sources is a distro, which has built these already.
-            if !sources.is_empty() && !sources.contains_key("device-libs") {
-                compiler.bitcode = toolchain.bitcode();
-                compiler.builds_device_libs = compiler.bitcode.is_none();
-            }
-        })?;
-        Ok(site.with_sources(sources))
+        let resolver =
+            installed(data, catalog, self.toolchain.as_deref(), |compiler, toolchain| {
+                // Who brings the compiler and the sources is a distro, which has built these already.
+                if !sources.is_empty() && !sources.contains_key("device-libs") {
+                    compiler.bitcode = toolchain.bitcode();
+                    compiler.builds_device_libs = compiler.bitcode.is_none();
+                }
+            })?;
+        Ok(resolver.with_sources(sources))
     }
 
     fn sources(&self) -> Result<BTreeMap<String, PathBuf>> {
@@ -64,25 +69,28 @@ impl SiteFlags {
 }
 
 /// For a verb that runs kernels and builds none, with the LLVM that is installed in `toolchain`.
-pub(crate) fn for_running<'a>(context: &'a Context, toolchain: Option<&Path>) -> Result<Site<'a>> {
+pub(crate) fn for_running<'a>(
+    context: &'a Context,
+    toolchain: Option<&Path>,
+) -> Result<Resolver<'a>> {
     installed(&context.data, &context.catalog, toolchain, |compiler, toolchain| {
         (compiler.builds_device_libs, compiler.bitcode) = (false, toolchain.bitcode());
     })
 }
 
-/// A site with the LLVM in `folder`, if one is named. `choose_bitcode` says whose device libraries it uses.
+/// A resolver with the LLVM in `folder`, if one is named. `choose_bitcode` says whose device libraries it uses.
 fn installed<'a>(
     data: &'a Data,
     catalog: &'a Catalog,
     folder: Option<&Path>,
     choose_bitcode: impl FnOnce(&mut InstalledCompiler, &Toolchain),
-) -> Result<Site<'a>> {
-    let site = Site::new(data, catalog);
-    let Some(folder) = folder else { return Ok(site) };
+) -> Result<Resolver<'a>> {
+    let resolver = Resolver::new(data, catalog);
+    let Some(folder) = folder else { return Ok(resolver) };
     let toolchain = probe_toolchain(catalog, folder, &Progress::stderr())?;
     let mut compiler = toolchain.compiler()?;
     choose_bitcode(&mut compiler, &toolchain);
-    Ok(site.with_compiler(toolchain.catalog(catalog), toolchain.findings.compiler, compiler))
+    Ok(resolver.with_compiler(toolchain.catalog(catalog), toolchain.findings.compiler, compiler))
 }
 
 /// Inputs that came in a file.

@@ -9,9 +9,10 @@ use rocsmith_engine::{Store, Tree};
 use rocsmith_formats::tensile::{Call, Folder, Format, Loader, Parsed, ProblemType};
 use rocsmith_kernel_check::stored_name;
 
-use crate::stack::ROCBLAS;
-use crate::survey::has_unmodelled_types;
-use crate::{LIBRARY, Stack, loader_of};
+use crate::folder::LIBRARY;
+use crate::gemm::survey::record::has_unmodelled_types;
+use crate::locked::ROCBLAS;
+use crate::release::loader_of;
 
 /// The GEMMs that AMD's library has kernels for, and this one does not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,13 +72,5 @@ impl fmt::Display for Gaps {
             (unserved > 0).then(|| format!("{unserved} of the {asked_for} problem types"));
         let unmodelled = unmodelled_types.then(|| "8-bit floats and xf32".to_owned());
         f.write_str(&Vec::from_iter(counted.into_iter().chain(unmodelled)).join(", nor for "))
-    }
-}
-
-impl Stack<'_> {
-    /// The distro's version of its rocBLAS package, if the lock has that.
-    pub fn rocblas_package_version(&self) -> Option<&str> {
-        let (_, package) = self.find_package(self.rocblas_package_name().ok()?).ok()?;
-        Some(&package.version)
     }
 }

@@ -5,17 +5,20 @@ use std::fmt;
 
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
+use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Folder, ProblemType};
 use rocsmith_gemm::{Assessment, Basis, Coverage, LibraryPlan, Origin, Parameters};
 use serde::Serialize;
 
-use crate::library::Made;
-use crate::logic_files::{LeftOut, MODELLED};
-use crate::{CompiledTables, Stack};
+use crate::gemm::library::LibraryBuild;
+use crate::gemm::logic_files::{LeftOut, MODELLED};
+use crate::gemm::survey::compiled::CompiledTables;
+use crate::resolved::Resolved;
+use crate::verify::open_library;
 
 #[derive(Debug, Clone, Serialize)]
-pub(super) struct TuningReport {
-    pub(super) summary: String,
+pub(crate) struct TuningReport {
+    pub(crate) summary: String,
     /// For each problem type, what the table rests on that serves it on any device and at any size.
     basis: BTreeMap<String, Basis>,
     /// For each problem type, whose logic file has that table.
@@ -27,7 +30,12 @@ pub(super) struct TuningReport {
 }
 
 impl TuningReport {
-    pub(super) fn new(stack: &Stack<'_>, target: &TargetId, made: &Made) -> Result<Self> {
+    pub(crate) fn new(
+        engine: &Engine,
+        resolved: &Resolved<'_>,
+        target: &TargetId,
+        made: &LibraryBuild,
+    ) -> Result<Self> {
         let coverage = made.plan.as_ref().map_or(&[][..], LibraryPlan::coverage);
         let serving = serving_files(coverage);
         // A distro's library has no plan, and no logic files.
@@ -35,7 +43,7 @@ impl TuningReport {
             Some(_) => {
                 serving.iter().map(|(name, file)| (name.clone(), file.assessment.clone())).collect()
             }
-            None => assess_compiled(stack, target, made)?,
+            None => assess_compiled(engine, resolved, target, made)?,
         };
         Ok(Self {
             summary: Assessment::summarise(assessments.values()),
@@ -63,24 +71,25 @@ fn serving_files(coverage: &[Coverage]) -> BTreeMap<String, &Coverage> {
 
 /// What the tables of a library that was not built here show, for each problem type that it serves.
 fn assess_compiled(
-    stack: &Stack<'_>,
+    engine: &Engine,
+    resolved: &Resolved<'_>,
     target: &TargetId,
-    made: &Made,
+    made: &LibraryBuild,
 ) -> Result<BTreeMap<String, Assessment>> {
-    let gpu = stack.catalog.targets().members(target).into_iter().next();
+    let gpu = resolved.catalog.targets().members(target).into_iter().next();
     let gpu = gpu.as_ref().unwrap_or(target);
-    let library = stack.open_library(gpu, &made.files)?;
+    let library = open_library(engine, resolved, gpu, &made.files)?;
     let assess =
         |folder: &Folder| CompiledTables::assess(vec![CompiledTables::of(folder)]).remove(0);
     let mut tuned = assess(library.folder());
     // A table that has lost the rows of defective solutions is no longer one that is on record.
     if let Some(files) = &made.with_defects {
-        let mut whole = assess(stack.open_library(gpu, files)?.folder());
+        let mut whole = assess(open_library(engine, resolved, gpu, files)?.folder());
         whole.retain(|problem, _| tuned.contains_key(problem));
         tuned = whole;
     }
     let mut assessments = BTreeMap::new();
-    for problem in stack.loader.problem_types(&ProblemType::all()) {
+    for problem in resolved.rocblas.loader.problem_types(&ProblemType::all()) {
         if library.serves(problem) {
             let assessment = tuned.remove(&problem).unwrap_or(Assessment::of(Basis::Default));
             assessments.insert(problem.to_string(), assessment);
@@ -103,7 +112,8 @@ impl fmt::Display for TuningReport {
         let mut first = BTreeMap::new();
         for file in self.logic_files.iter().filter(|file| file.tuning == Origin::User) {
             let kind = (&file.problem_type, &file.variant, file.processor.is_some());
-            let (one, other) = (*first.entry(kind).or_insert(&file.file), &file.file);
+            let one = *first.entry(kind).or_insert(&file.file);
+            let other = &file.file;
             if one != other {
                 let remedy = "`logic merge` keeps the faster row of each size";
                 writeln!(f, "  warning    {one} and {other} share one table; {remedy}")?;

@@ -3,26 +3,26 @@
 //! `record.tsv` is generated: a test compares those sources again, and fails if it is stale. A line
 //! is for some of one processor's general tables in one source. Its columns are those of [`Line`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use rocsmith_catalog::{Catalog, Lock, Processor};
-use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Loader, ProblemType};
 use rocsmith_gemm::{Assessment, Basis};
 
-use crate::logic_files::{has_unmodelled_type, lineage};
-use crate::stack::ROCBLAS;
-use crate::{Data, Stack, loader_of};
+use crate::data::Data;
+use crate::gemm::logic_files::lineage;
+use crate::locked::ROCBLAS;
+use crate::release::loader_of;
 
 /// How many hexadecimal digits of its first tarball's SHA-256 stand for a source.
-const SOURCE_DIGITS: usize = 12;
+pub(super) const SOURCE_DIGITS: usize = 12;
 /// In the place of a set of types, for the files in 8-bit floats and xf32.
-const UNMODELLED: &str = "unmodelled";
+pub(super) const UNMODELLED: &str = "unmodelled";
 /// In the place of a processor, for the fallback files.
-const FALLBACK: &str = "fallback";
+pub(super) const FALLBACK: &str = "fallback";
 /// In a column that has no value.
-const NONE: &str = "-";
+pub(super) const NONE: &str = "-";
 
 static RECORD: LazyLock<Vec<Line>> = LazyLock::new(|| {
     let lines = include_str!("record.tsv").lines();
@@ -133,51 +133,5 @@ impl<'a> RecordedTuning<'a> {
             by_types.insert(types, counts);
         }
         by_types
-    }
-}
-
-impl Stack<'_> {
-    /// The lines of `record.tsv` for this stack's locked source of rocBLAS.
-    pub fn tuning_record(&self) -> Result<String> {
-        let digest = self.tarballs(ROCBLAS)?.first().map(|first| first.digest.hex());
-        let source = format!("{:.SOURCE_DIGITS$}", digest.unwrap_or_default());
-        let tables = self.size_tables()?;
-        let wanted = self.loader.problem_types(&ProblemType::all());
-        let survey = self.survey(&tables, &wanted)?;
-
-        let mut groups = BTreeMap::<_, (BTreeSet<ProblemType>, BTreeSet<&str>)>::new();
-        for file in survey.values().filter(|file| file.is_general && wanted.contains(&file.problem))
-        {
-            let processor = file.processor.as_deref().unwrap_or(FALLBACK);
-            let key = (processor, file.problem.types.to_string(), file.assessment.clone());
-            let (problems, fingerprints) = groups.entry(key).or_default();
-            problems.insert(file.problem);
-            fingerprints.extend(file.fingerprint.as_deref());
-        }
-        for processor in self.catalog.targets().processors() {
-            let is_its = |name: &str| {
-                processor.tuning.logic.iter().any(|folder| name.split('/').next() == Some(folder))
-            };
-            if tables.iter().any(|(name, _)| is_its(name) && has_unmodelled_type(name)) {
-                let key = (&*processor.name, UNMODELLED.to_owned(), Assessment::default());
-                groups.entry(key).or_default();
-            }
-        }
-
-        let mut text = String::new();
-        for ((processor, types, assessment), (problems, fingerprints)) in groups {
-            let fingerprints = Vec::from_iter(fingerprints).join(" ");
-            let columns = [
-                source.as_str(),
-                processor,
-                &types,
-                &assessment.basis.to_string(),
-                assessment.measured_on.as_deref().unwrap_or(NONE),
-                &problems.len().to_string(),
-                if fingerprints.is_empty() { NONE } else { &fingerprints },
-            ];
-            text += &(columns.join("\t") + "\n");
-        }
-        Ok(text)
     }
 }

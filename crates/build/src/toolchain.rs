@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rocsmith_catalog::Stack as Manifest;
+use rocsmith_catalog::{LockedPackage, Stack as Manifest};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Sysroot, stamp_host_files};
 
-use crate::{Stack, locked_sysroot};
+use crate::locked::{LockedStack, TOOLCHAIN};
 
 pub(crate) const LLVM: &str = "llvm";
 /// A layer with bubblewrap and proot and no compiler, which is all that the host's needs.
@@ -89,7 +89,7 @@ impl InstalledCompiler {
         if other.exists() && !usual.exists() { other } else { usual }
     }
 
-    fn require_whole(&self) -> Result<()> {
+    pub(crate) fn require_whole(&self) -> Result<()> {
         let mut wanted = Self::programs(&self.prefix);
         wanted.push((self.cmake_package().join("LLVMConfig.cmake"), "llvm-dev or llvm-devel"));
         if !self.builds_device_libs {
@@ -108,18 +108,22 @@ impl InstalledCompiler {
 
 /// The smallest layer of a stack that has bubblewrap and proot.
 pub(crate) fn sandbox_layer(manifest: &Manifest) -> &'static str {
-    if manifest.layer_chain(SANDBOX).is_ok() { SANDBOX } else { crate::TOOLCHAIN }
+    if manifest.layer_chain(SANDBOX).is_ok() { SANDBOX } else { TOOLCHAIN }
 }
 
-impl<'a> Stack<'a> {
-    /// Builds with `compiler`, on the host's files. The catalog must be one that describes it.
-    pub fn with_installed(mut self, compiler: &'a InstalledCompiler) -> Result<Self> {
-        self.installed = Some(compiler);
-        compiler.require_whole().map(|()| self)
-    }
+/// The compiler of a resolved set, and the sysroots that programs are built and run in.
+#[derive(Clone, Copy)]
+pub struct Toolchain<'a> {
+    /// The stack with the HIP runtime and rocBLAS.
+    pub(crate) stack: &'a LockedStack<'a>,
+    /// The stack with the compiler, which `--with llvm=VERSION` can make another.
+    pub(crate) compiler: &'a LockedStack<'a>,
+    pub(crate) installed: Option<&'a InstalledCompiler>,
+}
 
+impl<'a> Toolchain<'a> {
     pub(crate) fn llvm_prefix(&self) -> String {
-        let packaged = || self.supplier(LLVM).0.llvm_prefix.clone();
+        let packaged = || self.compiler.manifest.llvm_prefix.clone();
         self.installed.map_or_else(packaged, |it| it.prefix.display().to_string())
     }
 
@@ -144,11 +148,8 @@ impl<'a> Stack<'a> {
         layer: &str,
         host_stamp: Option<Digest>,
     ) -> Result<Sysroot> {
-        let (manifest, lock) = self.supplier(LLVM);
-        let Some(installed) = self.installed else {
-            return locked_sysroot(manifest, lock, self.host, layer);
-        };
-        let sandbox = locked_sysroot(manifest, lock, self.host, sandbox_layer(manifest))?;
+        let Some(installed) = self.installed else { return self.compiler.sysroot(layer) };
+        let sandbox = self.compiler.sysroot(sandbox_layer(self.compiler.manifest))?;
         Ok(installed.sysroot(sandbox, host_stamp))
     }
 
@@ -161,23 +162,27 @@ impl<'a> Stack<'a> {
         }
     }
 
-    pub(crate) fn installed_bitcode(&self) -> Option<&Path> {
+    pub(crate) fn installed_bitcode(&self) -> Option<&'a Path> {
         self.installed?.bitcode.as_deref()
     }
 
-    pub(crate) fn compiler_lacks(&self, capability: &str) -> bool {
-        let version = self.resolution.versions.get(LLVM);
-        version.is_some_and(|it| self.catalog.has(LLVM, it, capability) == Some(false))
+    pub(crate) fn tools(&self, layer: &str) -> Result<Vec<LockedPackage>> {
+        match self.installed {
+            Some(_) => Ok(Vec::new()),
+            None => self.compiler.packages_of(layer),
+        }
     }
 
-    /// The compiler is used as it is, so a set that needs it patched must not pass for built.
-    pub(crate) fn require_unpatched_compiler(&self) -> Result<()> {
-        match self.patches_of(LLVM).first() {
-            Some(id) => {
-                Err(Error::failed(format!("this set needs a compiler with the patch {id}"))
-                    .hint("build and install that compiler, and name it with `--toolchain`"))
-            }
-            None => Ok(()),
+    /// LLVM's program folder in the sysroots of the HIP runtime and of rocBLAS.
+    pub(crate) fn runtime_llvm_bin(&self) -> String {
+        format!("{}/bin", self.stack.manifest.llvm_prefix)
+    }
+
+    /// The sysroot that has `layer` and those below it.
+    pub fn sysroot(&self, layer: &str) -> Result<Sysroot> {
+        match layer {
+            TOOLCHAIN => self.compiler_sysroot(layer),
+            _ => self.stack.sysroot(layer),
         }
     }
 }

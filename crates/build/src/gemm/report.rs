@@ -1,34 +1,34 @@
-//! `report.json`.
-
-mod text;
-mod timings;
-mod tuning;
+//! The details of a GEMM library's report: `report.json`, and its summary for the terminal.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use rocsmith_catalog::{Defect, SelectedPatch, Strength, TargetId, Version};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::Isolation;
+use rocsmith_engine::{Engine, Isolation};
 use rocsmith_formats::tensile::Layout;
 use serde::Serialize;
 
-pub(crate) use self::timings::Timings;
-use self::tuning::TuningReport;
-use crate::device_libs::DEVICE_LIBS;
-use crate::host_library::{HipblasLt, HostLibrary};
-use crate::library::Made;
-use crate::stack::GEMM_SOURCES;
-use crate::{Kernels, Stack, Step, Verification};
+use crate::evidence::{Evidence, Step, Verification, solutions_by_reason};
+use crate::gemm::host_library::{
+    HipblasLt, HostLibrary, distro_host_library, hipblaslt_preference,
+};
+use crate::gemm::library::LibraryBuild;
+use crate::gemm::tuning::TuningReport;
+use crate::locked::{DEVICE_LIBS, GEMM_SOURCES};
+use crate::options::Kernels;
+use crate::resolved::Resolved;
+use crate::timings::Timings;
 
 /// What was built for one target, from what, and what is known of it.
 #[derive(Debug, Clone, Serialize)]
-pub struct Report {
+pub(crate) struct GemmReport {
     schema: u32,
     rocsmith: &'static str,
     revision: Option<String>,
     /// The folders of manifests and patches that were laid over rocsmith's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub overlays: Vec<String>,
+    overlays: Vec<String>,
     target: TargetId,
     stack: StackUsed,
     patches: Vec<SelectedPatch>,
@@ -56,7 +56,7 @@ struct StackUsed {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     borrowed: BTreeMap<&'static str, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    toolchain: Option<Toolchain>,
+    toolchain: Option<InstalledToolchain>,
     /// The folder or tarball that each of these sources was read from, and no lock pins.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     local_sources: BTreeMap<String, String>,
@@ -67,7 +67,7 @@ struct StackUsed {
 
 /// The installed compiler that took the stack's place.
 #[derive(Debug, Clone, Serialize)]
-struct Toolchain {
+struct InstalledToolchain {
     prefix: String,
     sha256: String,
     /// The folder of its own device libraries, if those were used.
@@ -97,32 +97,36 @@ struct Contents {
     loadable: bool,
 }
 
-impl Report {
+impl GemmReport {
     pub(crate) fn new(
-        stack: &Stack<'_>,
+        engine: &Engine,
+        resolved: &Resolved<'_>,
         target: &TargetId,
-        made: &Made,
+        made: &LibraryBuild,
         verification: Verification,
         members: BTreeMap<String, Verification>,
         timings: Timings,
     ) -> Result<Self> {
-        let (resolution, plan) = (&stack.resolution, made.plan.as_ref());
-        let is_stacks = plan.is_none() && made.donor.is_none();
-        let package = is_stacks.then(|| stack.rocblas_package()).transpose()?;
-        let host_library = stack.host_library(target).filter(|_| made.donor.is_none());
+        let resolution = &resolved.resolution;
+        let plan = made.plan.as_ref();
+        let is_stacks = plan.is_none() && made.prebuilt_from.is_none();
+        let package = is_stacks.then(|| resolved.stack.rocblas_package()).transpose()?;
+        let host_library =
+            distro_host_library(resolved, target).filter(|_| made.prebuilt_from.is_none());
         let layout = match &verification.checks {
             Step::Passed(inventory) => Some(inventory.layout),
-            Step::Skipped { .. } => None,
+            Step::Skipped { .. } | Step::Failed { .. } => None,
         };
         // Nothing says which release installed device libraries are of.
-        let is_known = |name: &str| name != DEVICE_LIBS || stack.installed_bitcode().is_none();
+        let is_known =
+            |name: &str| name != DEVICE_LIBS || resolved.toolchain().installed_bitcode().is_none();
         let mut versions = resolution.versions.clone();
         versions.retain(|name, _| is_known(name));
         Ok(Self {
             schema: 1,
             rocsmith: env!("CARGO_PKG_VERSION"),
-            revision: stack.data.revision.clone(),
-            overlays: stack
+            revision: resolved.data.revision.clone(),
+            overlays: resolved
                 .data
                 .overlays
                 .iter()
@@ -131,29 +135,29 @@ impl Report {
             target: target.clone(),
             stack: StackUsed {
                 name: resolution.stack.clone(),
-                host: stack.host.name(),
+                host: resolved.stack.host.name(),
                 versions,
                 sources: (GEMM_SOURCES.iter().filter(|name| plan.is_some() && is_known(name)))
-                    .map(|&name| Ok((name.to_owned(), stack.source_of(name)?.version.clone())))
+                    .map(|&name| Ok((name.to_owned(), resolved.source_of(name)?.version.clone())))
                     .collect::<Result<_>>()?,
-                borrowed: stack.borrowed(),
-                toolchain: stack.installed.map(|it| Toolchain {
+                borrowed: resolved.borrowed(),
+                toolchain: resolved.installed.map(|it| InstalledToolchain {
                     prefix: it.prefix.display().to_string(),
                     sha256: it.identity.hex(),
                     device_libs: it.bitcode.as_ref().map(|it| it.display().to_string()),
                 }),
-                local_sources: (stack.local_sources.iter())
+                local_sources: (resolved.local_sources.iter())
                     .map(|(name, path)| (name.clone(), path.display().to_string()))
                     .collect(),
-                loader: stack.loader.to_string(),
-                code_object_version: stack.code_object_version()?,
+                loader: resolved.rocblas.loader.to_string(),
+                code_object_version: resolved.code_object_version()?,
                 strength: resolution.strength,
             },
             patches: if plan.is_some() { resolution.patches.clone() } else { Vec::new() },
             library: Contents {
                 kernels: if plan.is_some() { Kernels::Native } else { Kernels::Distro },
                 package: package.map(|package| package.name().to_owned()),
-                from: made.donor.clone(),
+                from: made.prebuilt_from.clone(),
                 removed_defects: made.removed_defects.clone(),
                 files: made.files.len(),
                 bytes: made
@@ -164,11 +168,12 @@ impl Report {
                 sha256: made.files.digest().hex(),
                 kernels_compiled_now: made.compiled_kernels,
                 layout,
-                loadable: layout.is_some_and(|layout| stack.require_loadable(layout).is_ok()),
+                loadable: layout
+                    .is_some_and(|layout| resolved.rocblas.require_loadable(layout).is_ok()),
             },
             host_library,
-            hipblaslt: stack.hipblaslt(target),
-            tuning: TuningReport::new(stack, target, made)?,
+            hipblaslt: hipblaslt_preference(target),
+            tuning: TuningReport::new(engine, resolved, target, made)?,
             verification,
             members,
             isolation: made.isolation,
@@ -176,33 +181,77 @@ impl Report {
         })
     }
 
-    /// The target.
-    pub fn target(&self) -> &TargetId {
-        &self.target
-    }
-
-    /// The most that is known of its kernels: `compiled`, `simulated` or `hardware`.
-    pub fn evidence(&self) -> &'static str {
-        match &self.verification {
-            Verification { hardware: Step::Passed(_), .. } => "hardware",
-            Verification { simulated: Step::Passed(_), .. } => "simulated",
-            _ => "compiled",
-        }
+    pub(crate) fn evidence(&self) -> Evidence {
+        self.verification.evidence()
     }
 
     /// Whose tuning the library has, in words.
-    pub fn tuning(&self) -> &str {
+    pub(crate) fn tuning(&self) -> &str {
         &self.tuning.summary
     }
 
     /// The calls that fail, or do not reach the library, each in a few sentences.
-    pub fn caveats(&self) -> Vec<String> {
+    pub(crate) fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::from_iter(self.host_library.as_ref().and_then(HostLibrary::caveat));
         caveats.extend(self.hipblaslt.as_ref().map(HipblasLt::caveat));
         caveats
     }
+}
 
-    pub(crate) fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+impl fmt::Display for GemmReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let versions =
+            self.stack.versions.iter().map(|(name, version)| format!("{name} {version}"));
+        let versions = versions.collect::<Vec<_>>().join(", ");
+        writeln!(f, "  stack      {}: {versions}", self.stack.name)?;
+        if !self.stack.borrowed.is_empty() {
+            let loans = self.stack.borrowed.iter().map(|(name, it)| format!("{name} from {it}"));
+            writeln!(f, "  borrowed   {}", Vec::from_iter(loans).join(", "))?;
+        }
+        if let Some(InstalledToolchain { prefix, device_libs, .. }) = &self.stack.toolchain {
+            writeln!(f, "  toolchain  {prefix}, which no lock pins")?;
+            if let Some(folder) = device_libs {
+                writeln!(f, "  bitcode    the device libraries that are installed in {folder}")?;
+            }
+        }
+        for (name, path) in &self.stack.local_sources {
+            writeln!(f, "  source     {name} from {path}, taken to be the stack's version")?;
+        }
+        for (name, version) in &self.stack.sources {
+            if self.stack.versions.get(name) != Some(version) {
+                writeln!(f, "  source     {name} {version}, in place of the stack's version")?;
+            }
+        }
+        for patch in &self.patches {
+            writeln!(f, "  patch      {}", patch.id)?;
+        }
+        let Contents { files, bytes, package, from, kernels_compiled_now, .. } = &self.library;
+        write!(f, "  library    {files} files, {:.1} MB; ", *bytes as f64 / 1e6)?;
+        match (package, from) {
+            (Some(it), _) => writeln!(f, "AMD's kernels from {it}, not built from source")?,
+            (_, Some(it)) => writeln!(f, "cut out of {it}, not built from source")?,
+            _ => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
+        }
+        for (reason, count) in solutions_by_reason(&self.library.removed_defects) {
+            writeln!(f, "  removed    {count} solutions with a known defect: {reason}")?;
+        }
+        if let Some(layout) = self.library.layout {
+            let warning =
+                if self.library.loadable { "" } else { "; the stack's rocBLAS cannot load it" };
+            writeln!(f, "  layout     {layout}, for rocBLAS {}{warning}", self.stack.loader)?;
+        }
+        write!(f, "{}", self.tuning)?;
+        if let Some(isolation) = self.isolation {
+            writeln!(f, "  sandbox    {isolation}")?;
+        }
+        write!(f, "{}", self.verification)?;
+        if !self.members.is_empty() {
+            let names = Vec::from_iter(self.members.keys().map(String::as_str)).join(", ");
+            writeln!(f, "  members    passed: {names}")?;
+        }
+        for caveat in self.caveats() {
+            writeln!(f, "  warning    {caveat}")?;
+        }
+        Ok(())
     }
 }

@@ -1,28 +1,28 @@
-//! Where builds take place: the data, and what of this machine stands in for locked files.
+//! Resolves requests against the data, with the compiler and the sources of this machine that take the
+//! place of locked files.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rocsmith_catalog::{Catalog, Host, Lock, ProbedCompiler, Recipe, Request};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Containment, Engine, Isolation, Pinned, Sysroot};
 
-use crate::compiler::sandbox_layer;
-use crate::device_libs::DEVICE_LIBS;
-use crate::locked::pinned;
-use crate::{Data, InstalledCompiler, Stack, locked_sysroot};
+use crate::data::Data;
+use crate::locked::{DEVICE_LIBS, locked_sysroot, pinned};
+use crate::resolved::Resolved;
+use crate::toolchain::{InstalledCompiler, sandbox_layer};
 
 /// Resolves requests, each with the same installed compiler and the same local sources.
-pub struct Site<'a> {
+pub struct Resolver<'a> {
     data: &'a Data,
     catalog: Cow<'a, Catalog>,
     compiler: Option<(ProbedCompiler, InstalledCompiler)>,
     sources: BTreeMap<String, PathBuf>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Resolver<'a> {
     /// With locked files alone.
     pub fn new(data: &'a Data, catalog: &'a Catalog) -> Self {
         Self { data, catalog: Cow::Borrowed(catalog), compiler: None, sources: BTreeMap::new() }
@@ -64,33 +64,20 @@ impl<'a> Site<'a> {
         &self.sources
     }
 
-    /// The stack that answers `request`, whatever its component's recipe asks for.
-    pub fn stack(&self, engine: Arc<Engine>, request: &Request) -> Result<Stack<'_>> {
-        let mut stack = match &self.compiler {
+    /// Answers `request` as it is, whatever its component's recipe asks for.
+    pub fn resolve(&self, request: &Request) -> Result<Resolved<'_>> {
+        let resolved = match &self.compiler {
             Some((probed, installed)) => {
-                Stack::resolve(engine, self.data, &self.catalog, &probed.named_in(request)?)?
-                    .with_installed(installed)?
+                let resolved = Resolved::new(self.data, &self.catalog, &probed.named_in(request)?)?;
+                installed.require_whole()?;
+                Resolved { installed: Some(installed), ..resolved }
             }
-            None => Stack::resolve(engine, self.data, &self.catalog, request)?,
+            None => Resolved::new(self.data, &self.catalog, request)?,
         };
-        stack.local_sources.clone_from(&self.sources);
-        Ok(stack)
+        Ok(Resolved { local_sources: self.sources.clone(), ..resolved })
     }
 
-    /// The stack that builds what `request` is for, and the recipe for that if it has one.
-    pub fn plan(
-        &self,
-        engine: Arc<Engine>,
-        request: &Request,
-    ) -> Result<(Stack<'_>, Option<Recipe>)> {
-        let recipe = self.recipe(request)?;
-        let request = recipe
-            .as_ref()
-            .map_or(Ok(request.clone()), |it| it.complete(&self.catalog, request))?;
-        Ok((self.stack(engine, &request)?, recipe))
-    }
-
-    /// A layer of this site's own locks that has bubblewrap and proot, and its packages. One whose
+    /// A layer of the data's own locks that has bubblewrap and proot, and its packages. One whose
     /// packages are all `at_hand` is preferred, so that a bundle needs to have no more.
     pub fn sandbox_programs(
         &self,
@@ -116,7 +103,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The sandbox for a build at this site whose data came from a stranger. It is bubblewrap,
+    /// The sandbox for a build whose data came from a stranger. It is bubblewrap,
     /// unless the user has named another. `programs` are trusted, and stand in if the host has none.
     pub fn containment(&self, engine: &Engine, programs: Sysroot) -> Result<Option<Containment>> {
         let (trusted, visible) = match self.compiler() {
@@ -155,30 +142,4 @@ fn no_containment(failure: &Error) -> Error {
     error = failure.reasons().iter().fold(error, Error::reason);
     error = failure.hints().iter().fold(error, Error::hint);
     error.hint("if you trust the package, pass `--sandbox proot`; with `--toolchain`, also `none`")
-}
-
-impl Stack<'_> {
-    /// Refuses a local source that building `recipe`, or the GEMM library, would not read.
-    pub fn require_sources_used(&self, recipe: Option<&Recipe>) -> Result<()> {
-        if self.local_sources.is_empty() {
-            return Ok(());
-        }
-        let read = self.sources_read(recipe)?;
-        match self.local_sources.keys().find(|name| !read.contains(name)) {
-            Some(name) => Err(Error::bad_input(format!("this build reads no source of `{name}`"))
-                .hint(format!("`--source` can name {}", read.join(", ")))),
-            None => Ok(()),
-        }
-    }
-
-    /// The components whose sources building `recipe`, or the GEMM library, may read.
-    pub fn sources_read(&self, recipe: Option<&Recipe>) -> Result<Vec<String>> {
-        let mut names = vec![DEVICE_LIBS.to_owned()];
-        for node in self.nodes(recipe)? {
-            names.push(node.recipe.map_or(crate::stack::ROCBLAS.to_owned(), |it| it.component));
-        }
-        names.sort();
-        names.dedup();
-        Ok(names)
-    }
 }

@@ -4,8 +4,8 @@ use rocsmith_catalog::TargetId;
 use rocsmith_formats::tensile::Loader;
 use serde::Serialize;
 
-use crate::Stack;
-use crate::stack::ROCBLAS;
+use crate::locked::ROCBLAS;
+use crate::resolved::Resolved;
 
 /// With 0, rocBLAS never tries hipBLASLt. With 1, it does on every GPU.
 pub const USE_HIPBLASLT: &str = "ROCBLAS_USE_HIPBLASLT";
@@ -60,34 +60,36 @@ pub(crate) struct HipblasLt {
     setting: String,
 }
 
-impl Stack<'_> {
-    /// The stack's `librocblas` on the GPUs of `target`, if its manifest says what that is built for.
-    pub(crate) fn host_library(&self, target: &TargetId) -> Option<HostLibrary> {
-        let rocblas = self.manifest.components.get(ROCBLAS)?;
-        let package = rocblas.package.clone().filter(|_| !rocblas.device_code.is_empty())?;
-        let (mut lacks, mut failing_calls) = (Vec::new(), Vec::new());
-        for gpu in target.processor().gpus() {
-            // The distro that has rocBLAS take a GPU for a relative has its runtime do so too.
-            let relative = rocblas.aliases.get(gpu);
-            if rocblas.device_code.iter().any(|built| built == gpu || Some(built) == relative) {
-                continue;
-            }
-            lacks.push(gpu.to_owned());
-            for call in calls_needing_device_code(self.loader, gpu) {
-                if !failing_calls.contains(&call) {
-                    failing_calls.push(call);
-                }
+/// The stack's `librocblas` on the GPUs of `target`, if its manifest says what that is built for.
+pub(crate) fn distro_host_library(
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+) -> Option<HostLibrary> {
+    let rocblas = resolved.stack.manifest.components.get(ROCBLAS)?;
+    let package = rocblas.package.clone().filter(|_| !rocblas.device_code.is_empty())?;
+    let mut lacks = Vec::new();
+    let mut failing_calls = Vec::new();
+    for gpu in target.processor().gpus() {
+        // The distro that has rocBLAS take a GPU for a relative has its runtime do so too.
+        let relative = rocblas.aliases.get(gpu);
+        if rocblas.device_code.iter().any(|built| built == gpu || Some(built) == relative) {
+            continue;
+        }
+        lacks.push(gpu.to_owned());
+        for call in calls_needing_device_code(resolved.rocblas.loader, gpu) {
+            if !failing_calls.contains(&call) {
+                failing_calls.push(call);
             }
         }
-        Some(HostLibrary { package, has_device_code: lacks.is_empty(), lacks, failing_calls })
     }
+    Some(HostLibrary { package, has_device_code: lacks.is_empty(), lacks, failing_calls })
+}
 
-    pub(crate) fn hipblaslt(&self, target: &TargetId) -> Option<HipblasLt> {
-        let gpus = target.processor().gpus().filter(|gpu| prefers_hipblaslt(gpu, None));
-        let gpus = Vec::from_iter(gpus.map(str::to_owned));
-        let setting = format!("{USE_HIPBLASLT}=0");
-        (!gpus.is_empty()).then_some(HipblasLt { gpus, setting })
-    }
+pub(crate) fn hipblaslt_preference(target: &TargetId) -> Option<HipblasLt> {
+    let gpus = target.processor().gpus().filter(|gpu| prefers_hipblaslt(gpu, None));
+    let gpus = Vec::from_iter(gpus.map(str::to_owned));
+    let setting = format!("{USE_HIPBLASLT}=0");
+    (!gpus.is_empty()).then_some(HipblasLt { gpus, setting })
 }
 
 impl HostLibrary {

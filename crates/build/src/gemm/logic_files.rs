@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Tree;
+use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::{Loader, ProblemType};
 use rocsmith_gemm::{LogicFile, is_yaml, read_logic, read_users_logic};
 use serde::Serialize;
 
+use crate::locked::ROCBLAS;
+use crate::options::LibraryOptions;
 use crate::part::{USUAL_LICENCE_FILES, licence_files};
-use crate::stack::ROCBLAS;
-use crate::{LibraryOptions, Stack};
+use crate::resolved::Resolved;
+use crate::source::Sources;
 
 /// A logic file that a build does without.
 #[derive(Debug, Clone, Serialize)]
@@ -49,16 +51,17 @@ impl Found {
 
     /// Parses the files. Each of `own` takes the place of those with its problem type, tier and
     /// variant. Also gives all that are left out.
-    pub(crate) fn under(
+    pub(crate) fn with_users_files(
         mut self,
-        stack: &Stack<'_>,
+        engine: &Engine,
+        resolved: &Resolved<'_>,
         own: Vec<LogicFile>,
         modelled: bool,
     ) -> Result<(Vec<LogicFile>, Vec<LeftOut>)> {
-        let mut files = read_logic(&stack.engine, &self.files)?;
+        let mut files = read_logic(engine, &self.files)?;
         files.iter_mut().for_each(|file| file.borrowed = self.borrowed);
         own.iter().try_for_each(|file| require_sources(file, &files))?;
-        let asked_for = stack.loader.problem_types(&ProblemType::all());
+        let asked_for = resolved.rocblas.loader.problem_types(&ProblemType::all());
         let key =
             |it: &LogicFile| (it.logic.problem, it.logic.processor.is_some(), it.logic.variant);
         for mine in own {
@@ -73,7 +76,7 @@ impl Found {
             };
             self.left_out.push(LeftOut { file: mine.name, reason });
         }
-        stack.fit_to_loader(&mut files);
+        resolved.rocblas.fit_to_loader(&mut files);
         Ok((files, self.left_out))
     }
 }
@@ -135,76 +138,96 @@ pub(crate) fn lineage<'a>(
     line.take(targets.processors().count())
 }
 
-impl Stack<'_> {
-    /// AMD's logic files for `target` or for the relative that it borrows from, and the fallback files.
-    pub fn logic_files(&self, target: &TargetId) -> Result<Tree> {
-        Ok(self.amds_logic(target.processor())?.files)
-    }
+/// AMD's logic files for `target` or for the relative that it borrows from, and the fallback files.
+pub fn amd_logic_files(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+) -> Result<Tree> {
+    Ok(amds_logic(engine, resolved, target.processor())?.files)
+}
 
-    /// The folder of rocBLAS's source that has each GPU's folder of logic files.
-    pub(crate) fn logic_root(&self) -> Result<&str> {
-        self.manifest.source(ROCBLAS)?.logic.as_deref().ok_or_else(|| {
-            Error::bad_input(format!("the stack {} has no `logic` for rocblas", self.manifest.name))
-        })
-    }
+/// The folder of rocBLAS's source that has each GPU's folder of logic files.
+pub(crate) fn logic_root<'a>(resolved: &Resolved<'a>) -> Result<&'a str> {
+    resolved.stack.manifest.source(ROCBLAS)?.logic.as_deref().ok_or_else(|| {
+        Error::bad_input(format!(
+            "the stack {} has no `logic` for rocblas",
+            resolved.stack.manifest.name
+        ))
+    })
+}
 
-    pub(crate) fn amds_logic(&self, processor: &Processor) -> Result<Found> {
-        let source = self.manifest.source(ROCBLAS)?;
-        let root = self.logic_root()?;
-        // The tarball is read once for all targets.
-        let first = self.targets().iter().filter_map(|it| self.lineage(it.processor()).next());
-        let shared = Vec::from_iter(first.flat_map(|(folders, _)| folders));
-        let mut lineage = self.lineage(processor);
-        loop {
-            let (folders, borrowed) = lineage.next().unwrap_or_default();
-            let wanted = || folders.iter().chain(&source.fallback_logic);
-            let all = wanted().chain(shared.iter().copied());
-            let paths = BTreeSet::from_iter(all.map(|folder| format!("{root}/{folder}")));
-            let paths = Vec::from_iter(paths.iter().map(String::as_str).chain(USUAL_LICENCE_FILES));
-            let tree = self.source_if_present(ROCBLAS, &paths)?;
-            // A release may be older than a processor, but each has the fallback files.
-            let mut needed = source.fallback_logic.iter().map(|folder| format!("{root}/{folder}"));
-            if let Some(absent) = needed.find(|path| tree.subtree(path).is_empty()) {
-                return Err(Error::failed(format!("the source of rocblas has no `{absent}`"))
-                    .hint(match self.local_sources.contains_key(ROCBLAS) {
-                        true => {
-                            format!("`--source` takes the top folder of rocBLAS {}", source.version)
-                        }
-                        false => {
-                            "correct `logic` and `fallback-logic` in the stack's manifest".into()
-                        }
-                    }));
-            }
-            let mut found = Found { borrowed, licences: licence_files(&tree)?, ..Found::default() };
-            for folder in wanted() {
-                found.add(folder, &tree.subtree(&format!("{root}/{folder}")), self.loader)?;
-            }
-            if folders.is_empty() || folders.iter().any(|it| !found.files.subtree(it).is_empty()) {
-                return Ok(found);
-            }
+pub(crate) fn amds_logic(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    processor: &Processor,
+) -> Result<Found> {
+    let source = resolved.stack.manifest.source(ROCBLAS)?;
+    let root = logic_root(resolved)?;
+    // The tarball is read once for all targets.
+    let first =
+        resolved.targets().iter().filter_map(|it| tuning_folders(resolved, it.processor()).next());
+    let shared = Vec::from_iter(first.flat_map(|(folders, _)| folders));
+    let mut lineage = tuning_folders(resolved, processor);
+    loop {
+        let (folders, borrowed) = lineage.next().unwrap_or_default();
+        let wanted = || folders.iter().chain(&source.fallback_logic);
+        let all = wanted().chain(shared.iter().copied());
+        let paths = BTreeSet::from_iter(all.map(|folder| format!("{root}/{folder}")));
+        let paths = Vec::from_iter(paths.iter().map(String::as_str).chain(USUAL_LICENCE_FILES));
+        let tree = Sources::new(engine, resolved).source_if_present(ROCBLAS, &paths)?;
+        // A release may be older than a processor, but each has the fallback files.
+        let mut needed = source.fallback_logic.iter().map(|folder| format!("{root}/{folder}"));
+        if let Some(absent) = needed.find(|path| tree.subtree(path).is_empty()) {
+            return Err(Error::failed(format!("the source of rocblas has no `{absent}`")).hint(
+                match resolved.local_sources.contains_key(ROCBLAS) {
+                    true => {
+                        format!("`--source` takes the top folder of rocBLAS {}", source.version)
+                    }
+                    false => "correct `logic` and `fallback-logic` in the stack's manifest".into(),
+                },
+            ));
+        }
+        let mut found = Found { borrowed, licences: licence_files(&tree)?, ..Found::default() };
+        for folder in wanted() {
+            found.add(
+                folder,
+                &tree.subtree(&format!("{root}/{folder}")),
+                resolved.rocblas.loader,
+            )?;
+        }
+        if folders.is_empty() || folders.iter().any(|it| !found.files.subtree(it).is_empty()) {
+            return Ok(found);
         }
     }
+}
 
-    /// The logic files that a build of `target` with `options` reads, for every problem type.
-    pub fn logic(&self, target: &TargetId, options: &LibraryOptions) -> Result<Vec<LogicFile>> {
-        let own = self.users_logic(options)?;
-        Ok(self.amds_logic(target.processor())?.under(self, own, options.modelled)?.0)
-    }
+/// The logic files that a build of `target` with `options` reads, for every problem type.
+pub fn read_target_logic(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    options: &LibraryOptions,
+) -> Result<Vec<LogicFile>> {
+    let own = users_logic(engine, options)?;
+    Ok(amds_logic(engine, resolved, target.processor())?
+        .with_users_files(engine, resolved, own, options.modelled)?
+        .0)
+}
 
-    pub(crate) fn users_logic(&self, options: &LibraryOptions) -> Result<Vec<LogicFile>> {
-        options.logic.as_ref().map_or(Ok(Vec::new()), |path| read_users_logic(&self.engine, path))
-    }
+pub(crate) fn users_logic(engine: &Engine, options: &LibraryOptions) -> Result<Vec<LogicFile>> {
+    options.logic.as_ref().map_or(Ok(Vec::new()), |path| read_users_logic(engine, path))
+}
 
-    /// The folders that may have `processor`'s tuning, the best first, and whether they are a
-    /// relative's. An old release may have no folder for the nearest relative either.
-    fn lineage<'p>(
-        &'p self,
-        processor: &'p Processor,
-    ) -> impl Iterator<Item = (&'p [String], bool)> {
-        let line = lineage(self.catalog, processor).map(|each| &each.tuning.logic);
-        // A relative's variants are for devices of its own.
-        line.zip(0..).filter(|(folders, _)| !folders.is_empty()).map(|(folders, distance)| {
-            if distance == 0 { (&folders[..], false) } else { (&folders[..1], true) }
-        })
-    }
+/// The folders that may have `processor`'s tuning, the best first, and whether they are a
+/// relative's. An old release may have no folder for the nearest relative either.
+fn tuning_folders<'p>(
+    resolved: &'p Resolved<'_>,
+    processor: &'p Processor,
+) -> impl Iterator<Item = (&'p [String], bool)> {
+    let line = lineage(resolved.catalog, processor).map(|each| &each.tuning.logic);
+    // A relative's variants are for devices of its own.
+    line.zip(0..).filter(|(folders, _)| !folders.is_empty()).map(|(folders, distance)| {
+        if distance == 0 { (&folders[..], false) } else { (&folders[..1], true) }
+    })
 }

@@ -1,0 +1,165 @@
+//! Cuts a target's library out of one that is already built, the distro's or anyone's, and takes out
+//! of its tables what is known to give wrong results.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rocsmith_catalog::{Defect, TargetId};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Engine, Store, Tree};
+use rocsmith_formats::tensile::{
+    Format, Parsed, Predicate, with_conditions, with_placeholders_renamed, without_solutions,
+};
+use rocsmith_kernel_check::is_defect_in;
+
+use crate::folder::{is_shared, store_files};
+use crate::locked::ROCBLAS;
+use crate::options::PrebuiltLibrary;
+use crate::part::Part;
+use crate::release::belongs;
+use crate::resolved::Resolved;
+use crate::source::Sources;
+
+pub(crate) fn prebuilt_library(
+    engine: &Engine,
+    target: &TargetId,
+    prebuilt_from: &PrebuiltLibrary,
+) -> Result<Tree> {
+    let missing = || Error::failed(format!("{} has no kernels for {target}", prebuilt_from.name));
+    store_files(engine, prebuilt_from.files.get(target).ok_or_else(missing)?)
+}
+
+/// The files for `target` in the stack's package, unchanged, and that package.
+pub fn distro_library(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+) -> Result<(Tree, Part)> {
+    let name = resolved.stack.rocblas_package_name()?;
+    let processor = &target.processor().name;
+    let package = resolved.stack.rocblas_package()?;
+    let folder = format!("lib/{}/rocblas", resolved.stack.host.multiarch());
+    let docs = format!("share/doc/{name}");
+    let key = format!("the library files for {processor}, and the copyright");
+    let wanted = |path: &str| match path.strip_prefix(&folder) {
+        Some(below) => belongs(below, processor),
+        None => path.strip_prefix(&docs) == Some("/copyright"),
+    };
+    let all = engine.unpack_deb(&package, "usr", &key, wanted)?;
+    let cut = all.subtree(&folder);
+    let mut files = Tree::new();
+    for (path, entry) in cut.iter() {
+        files.insert(path.rsplit('/').next().unwrap_or(path), entry.clone())?;
+    }
+    // A file for every processor is there whether or not it has anything for this one.
+    if !files.iter().any(|(name, _)| name.contains(processor.as_str())) {
+        return Err(Error::failed(format!("{} has no kernels for {target}", package.name()))
+            .hint("drop `--kernels distro` to build them"));
+    }
+    let license = resolved.catalog.license(ROCBLAS).map(str::to_owned);
+    Ok((files, Sources::new(engine, resolved).package_part(name, license, all.subtree(&docs))?))
+}
+
+/// Takes the solutions that are known to be wrong out of the tables in `files`, and returns the
+/// target's defects that were there.
+///
+/// A table that all processors share loses the wrong solutions of every processor. It is then the
+/// same bytes for each target, so that their outputs still fit into one folder.
+pub(crate) fn without_known_defects(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    original: Tree,
+) -> Result<(Tree, Vec<Defect>)> {
+    let store = engine.store();
+    let is_targets = |defect: &Defect| defect.processor == resolved.rocblas.loader_name(target);
+    let mut files = original.clone();
+    let mut removed = Vec::new();
+    for (name, _) in original.iter() {
+        let Some((stem, format)) = Format::of_name(name) else { continue };
+        let mut defects = Vec::from_iter(resolved.rocblas.known_defects());
+        defects.retain(|defect| !defect.harmless && (is_targets(defect) || is_shared(name)));
+        if defects.is_empty() {
+            continue;
+        }
+        let bytes = original.read(store, name)?;
+        // The static checks will report a file that cannot be read.
+        let Ok(Parsed { file, .. }) = Parsed::read(stem, format, &bytes) else { continue };
+        defects.retain(|defect| is_defect_in(defect, &file));
+        drop(file);
+        if defects.is_empty() {
+            continue;
+        }
+
+        let indexes: BTreeSet<u32> =
+            defects.iter().flat_map(|defect| defect.solutions.iter().copied()).collect();
+        let pruned = without_solutions(name, format, &bytes, &indexes)?;
+        files.remove(name);
+        files.insert_bytes(store, format.file_name(stem), &pruned)?;
+        for defect in defects {
+            if is_targets(defect) && !removed.contains(defect) {
+                removed.push(defect.clone());
+            }
+        }
+    }
+    Ok((files, removed))
+}
+
+/// The first generation whose kernels get only 16 bits of their workgroup's y.
+const FIRST_WITH_SMALL_GRIDS: u32 = 12;
+
+/// `original`, in which each solution turns down an N that outgrows the grid of `target`.
+///
+/// All of AMD's solutions for gfx12 take any N, so they cannot be taken out as defects are. With a
+/// condition on N, rocBLAS gives such a call to a kernel with a wider tile, or else fails it.
+pub(crate) fn within_grid(store: &Store, target: &TargetId, original: Tree) -> Result<Tree> {
+    let processor = target.processor();
+    if processor.generation < FIRST_WITH_SMALL_GRIDS {
+        return Ok(original);
+    }
+    let mut files = original.clone();
+    let mut new_stems = BTreeMap::new();
+    for (name, _) in original.iter() {
+        let Some((stem, format)) = Format::of_name(name) else { continue };
+        let bytes = original.read(store, name)?;
+        // The static checks will report a file that cannot be read.
+        let Ok(Parsed { file, .. }) = Parsed::read(stem, format, &bytes) else { continue };
+        let mut conditions = BTreeMap::new();
+        for solution in file.solutions {
+            if let Some(most) = solution.unstated_limit_on_n(processor.generation) {
+                conditions.insert(solution.index, vec![Predicate::n_at_most(most)]);
+            }
+        }
+        if conditions.is_empty() {
+            continue;
+        }
+        let narrowed = with_conditions(name, format, &bytes, &conditions)?;
+        files.remove(name);
+        files.insert_bytes(store, format.file_name(stem), &narrowed)?;
+        // A table that GPUs share must be the same bytes for each, and this one no longer is.
+        if is_shared(name) && stem.ends_with("_fallback") {
+            new_stems.insert(stem.to_owned(), format!("{stem}_{}", processor.name));
+        }
+    }
+    if new_stems.is_empty() { Ok(files) } else { renamed(store, &files, &new_stems) }
+}
+
+/// Gives tables their `new_stems`, in the entry file too. rocBLAS finds a table's code objects by
+/// the table's name, so those are renamed with it.
+fn renamed(store: &Store, original: &Tree, new_stems: &BTreeMap<String, String>) -> Result<Tree> {
+    let mut files = Tree::new();
+    for (name, entry) in original.iter() {
+        if let Some((stem, format)) = Format::of_name(name)
+            && stem.starts_with("TensileLibrary_lazy_")
+        {
+            let bytes = original.read(store, name)?;
+            let bytes = with_placeholders_renamed(name, format, &bytes, new_stems)?;
+            files.insert_bytes(store, format.file_name(stem), &bytes)?;
+            continue;
+        }
+        let new_name = new_stems
+            .iter()
+            .find_map(|(old, new)| Some(format!("{new}{}", name.strip_prefix(old)?)));
+        files.insert(new_name.unwrap_or_else(|| name.to_owned()), entry.clone())?;
+    }
+    Ok(files)
+}

@@ -1,0 +1,132 @@
+//! The third stage: builds and verifies the nodes of a plan, and publishes what they made.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rocsmith_catalog::TargetId;
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Engine, Tree};
+
+use crate::gemm::build_gemm;
+use crate::gemm::library::make_library;
+use crate::hardware::{find_gpu, gpus_of};
+use crate::locked::GEMM;
+use crate::options::{BuildOptions, Run};
+use crate::plan::{Builder, Destination, Node, Plan};
+use crate::prefix::Prefix;
+use crate::product::Product;
+use crate::recipe::job::Job;
+use crate::resolved::check_library_options;
+use crate::source::Sources;
+use crate::timings::Timings;
+
+/// The products in one folder of the output.
+#[derive(Debug, Clone)]
+pub struct PrefixBuild {
+    /// Where they are.
+    pub folder: PathBuf,
+    /// Each after those that it depends on.
+    pub products: Vec<Product>,
+}
+
+/// Builds and verifies `plan`, and writes nothing outside the cache. The products are by target,
+/// each after those that it depends on.
+pub fn run(engine: &Arc<Engine>, plan: &Plan<'_>) -> Result<Vec<Product>> {
+    check_machine(engine, plan)?;
+    let builds = engine.with_repair(|| build_all(engine, plan))?;
+    Ok(builds.into_iter().flat_map(|build| build.products).collect())
+}
+
+/// Runs `plan`. Only once every product has passed does it write them to the output folder.
+pub fn build(engine: &Arc<Engine>, plan: &Plan<'_>) -> Result<Vec<PrefixBuild>> {
+    check_machine(engine, plan)?;
+    let prefixes = Prefix::of_plan(plan);
+    for prefix in &prefixes {
+        prefix.check()?;
+    }
+    engine.with_repair(|| {
+        let builds = build_all(engine, plan)?;
+        let products = Vec::from_iter(builds.iter().map(|build| build.products.as_slice()));
+        Prefix::publish_all(engine.store(), &prefixes, &products)?;
+        Ok(builds)
+    })
+}
+
+/// The files of the plan's GEMM library, unverified, for the verbs that test a library themselves.
+pub fn unverified_library(engine: &Engine, plan: &Plan<'_>, target: &TargetId) -> Result<Tree> {
+    let node = plan.nodes().iter().find(|node| node.is_gemm());
+    let node = node.ok_or_else(|| Error::failed("this build has no GEMM library"))?;
+    let library = &plan.options.library;
+    check_library_options(&node.resolved, target, library)?;
+    Ok(make_library(engine, &node.resolved, target, library, &mut Timings::default())?.files)
+}
+
+/// Refuses what cannot be made, or cannot be run on this machine, before anything is downloaded.
+fn check_machine(engine: &Arc<Engine>, plan: &Plan<'_>) -> Result<()> {
+    plan.check()?;
+    let options = &plan.options;
+    for node in plan.nodes().iter().filter(|node| node.is_per_target()) {
+        let resolved = &node.resolved;
+        for target in plan.targets() {
+            if let Builder::Recipe(recipe) = &node.builder {
+                Job { engine, resolved, recipe, target: Some(target), options }.check()?;
+            }
+            if options.verify.run == Run::Gpu {
+                find_gpu(engine.config(), &gpus_of(engine, resolved, target)[0])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn build_all(engine: &Arc<Engine>, plan: &Plan<'_>) -> Result<Vec<PrefixBuild>> {
+    // A bad source or patch is found before anything slow starts.
+    for node in plan.nodes() {
+        if let Builder::Recipe(recipe) = &node.builder {
+            Sources::new(engine, &node.resolved).recipe_source(recipe)?;
+        }
+    }
+    let mut builds = Vec::new();
+    for Destination { folder, target, nodes } in plan.destinations() {
+        let mut products = Vec::new();
+        // Merging fails if two components have different files under one name.
+        let mut all_files = Tree::new();
+        for node in nodes {
+            let product = build_node(engine, node, target, &plan.options, &products)?;
+            all_files.merge("", &product.files)?;
+            products.push(product);
+        }
+        builds.push(PrefixBuild { folder, products });
+    }
+    Ok(builds)
+}
+
+/// `earlier` has the products of all that `node` depends on.
+fn build_node(
+    engine: &Arc<Engine>,
+    node: &Node<'_>,
+    target: Option<&TargetId>,
+    options: &BuildOptions,
+    earlier: &[Product],
+) -> Result<Product> {
+    let resolved = &node.resolved;
+    match &node.builder {
+        Builder::Gemm => build_gemm(
+            engine,
+            resolved,
+            target.expect("the GEMM library is built for a target"),
+            options,
+        ),
+        Builder::Recipe(recipe) => {
+            // Kernels are loaded at run time, so other kernels make nothing compile again.
+            let mut linked = Tree::new();
+            let mut kernels = Tree::new();
+            for product in earlier.iter().filter(|product| node.below.contains(&product.component))
+            {
+                let files = if product.component == GEMM { &mut kernels } else { &mut linked };
+                files.merge("", &product.files)?;
+            }
+            Job { engine, resolved, recipe, target, options }.run(&linked, &kernels)
+        }
+    }
+}
