@@ -49,16 +49,21 @@ impl Kind {
     /// `None` if it is none of them.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         let is_elf = bytes.starts_with(&ELFMAG);
-        [
-            (is_elf && bytes.get(18..20) == Some(&EM_AMDGPU.to_le_bytes()), Self::CodeObject),
-            (is_elf, Self::Host),
-            (is_bitcode(bytes), Self::Bitcode),
-            (is_bundle(bytes), Self::Bundle),
-            (bytes.starts_with(OFFLOAD_BINARY), Self::OffloadBinary),
-            (bytes.starts_with(ARCHIVE), Self::Archive),
-        ]
-        .into_iter()
-        .find_map(|(is, kind)| is.then_some(kind))
+        if is_elf && bytes.get(18..20) == Some(&EM_AMDGPU.to_le_bytes()) {
+            Some(Self::CodeObject)
+        } else if is_elf {
+            Some(Self::Host)
+        } else if is_bitcode(bytes) {
+            Some(Self::Bitcode)
+        } else if is_bundle(bytes) {
+            Some(Self::Bundle)
+        } else if bytes.starts_with(OFFLOAD_BINARY) {
+            Some(Self::OffloadBinary)
+        } else if bytes.starts_with(ARCHIVE) {
+            Some(Self::Archive)
+        } else {
+            None
+        }
     }
 }
 
@@ -91,7 +96,7 @@ pub fn sections(bytes: &[u8], wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<&[u8
     let malformed = |why| Error::bad_input("not a usable 64-bit ELF file").reason(why);
     let header = FileHeader64::<LE>::parse(bytes).map_err(malformed)?;
     let table = header.sections(header.endian().map_err(malformed)?, bytes).map_err(malformed)?;
-    let chosen = table.iter().filter(|it| table.section_name(LE, it).is_ok_and(&wanted));
+    let chosen = table.iter().filter(|section| table.section_name(LE, section).is_ok_and(&wanted));
     chosen.map(|section| section.data(LE, bytes).map_err(malformed)).collect()
 }
 
@@ -140,7 +145,8 @@ impl<T: Send> Walk<'_, T> {
 
     /// Bundles lie end to end, with zeros between them. Most can be told apart unopened.
     fn split<'b>(&self, section: &'b [u8]) -> Result<Vec<(usize, &'b [u8])>> {
-        let (mut all, mut at) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut at = 0;
         while let Some(gap) = section[at..].iter().position(|&byte| byte != 0) {
             at += gap;
             let rest = &section[at..];
@@ -159,17 +165,20 @@ impl<T: Send> Walk<'_, T> {
     }
 
     fn bundle(&self, bytes: &[u8], mut place: Place, depth: usize) -> Result<Vec<T>> {
-        let (bundle, mut found) = (Bundle::open(Cursor::new(bytes))?, Vec::new());
+        let bundle = Bundle::open(Cursor::new(bytes))?;
+        let mut found = Vec::new();
         place.compression = bundle.compression();
-        for entry in bundle.entries().iter().filter(|it| it.size() > 0) {
+        for entry in bundle.entries().iter().filter(|entry| entry.size() > 0) {
             let Some(target_id) = entry.target_id() else { continue };
-            (place.entry, place.target_id) = (Some(entry.id().into()), Some(target_id.into()));
+            place.entry = Some(entry.id().into());
+            place.target_id = Some(target_id.into());
             found.extend(self.within(bundle.slice(entry), &place, depth + 1)?);
         }
         Ok(found)
     }
 }
 
+/// Does `work` on all `items` in parallel. The results, or the first error, are in their order.
 fn each<I: Sync, T: Send>(
     items: &[I],
     work: impl Fn(&I) -> Result<Vec<T>> + Sync + Send,
@@ -196,7 +205,8 @@ fn gcc_images(host: &[u8]) -> Result<Vec<&[u8]>> {
         let size = usize::try_from(header.e_shoff(LE).checked_add(table)?).ok()?;
         <[u8]>::get(bytes, ..size).filter(|image| Kind::of(image) == Some(Kind::CodeObject))
     };
-    let (mut images, mut searched) = (Vec::new(), 0);
+    let mut images = Vec::new();
+    let mut searched = 0;
     for mut rest in sections(host, |name| matches!(name, b".data" | b".rodata"))? {
         searched += rest.len();
         if searched > host.len() {

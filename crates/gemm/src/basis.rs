@@ -81,12 +81,12 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    /// Of a table whose timings are no known GPU's.
+    /// The assessment of a table that names no GPU as the source of its timings.
     pub fn of(basis: Basis) -> Self {
         Self { basis, measured_on: None }
     }
 
-    /// The same table as a relative has it. A placeholder is no better for being lent.
+    /// The assessment of this table when a related GPU uses it. A placeholder stays one.
     #[must_use]
     pub fn borrowed(self) -> Self {
         match self.basis {
@@ -145,7 +145,7 @@ pub fn fingerprint(table: &SpeedTable) -> Option<String> {
 }
 
 /// Sorts the tables that come earlier first. A longer gfx number is a higher one.
-fn seniority(table: &SpeedTable) -> (usize, Option<&str>, bool, bool) {
+fn chronological_key(table: &SpeedTable) -> (usize, Option<&str>, bool, bool) {
     let processor = table.processor.as_deref();
     let variant = table.variant;
     (
@@ -159,25 +159,26 @@ fn seniority(table: &SpeedTable) -> (usize, Option<&str>, bool, bool) {
 /// Compares `tables` with each other by the rule above, and gives the result for each in turn.
 pub fn assess(tables: &[SpeedTable]) -> Vec<Assessment> {
     let mut results = vec![Assessment::of(Basis::Default); tables.len()];
-    let mut order = Vec::from_iter((0..tables.len()).filter(|&at| tables[at].processor.is_some()));
-    order.sort_by_key(|&at| seniority(&tables[at]));
+    let mut order =
+        Vec::from_iter((0..tables.len()).filter(|&position| tables[position].processor.is_some()));
+    order.sort_by_key(|&position| chronological_key(&tables[position]));
     // For each set of types and transposes, the earliest table that has each timing.
     let mut originals = BTreeMap::<_, BTreeMap<Timing, &SpeedTable>>::new();
-    for at in order {
-        let table = &tables[at];
+    for position in order {
+        let table = &tables[position];
         let originals = originals.entry((table.problem.types, table.problem.ops)).or_default();
         let mut timed = 0;
         let mut copied_from = BTreeMap::<_, usize>::new();
         for timing in timings(table) {
             timed += 1;
             let original = *originals.entry(timing).or_insert(table);
-            if seniority(original) < seniority(table) {
+            if chronological_key(original) < chronological_key(table) {
                 *copied_from.entry(&original.processor).or_default() += 1;
             }
         }
         let copied: usize = copied_from.values().sum();
         let main_source = copied_from.into_iter().min_by_key(|&(_, rows)| Reverse(rows));
-        results[at] = match main_source {
+        results[position] = match main_source {
             _ if timed == 0 => Assessment::of(Basis::Placeholder),
             Some((source, _)) if 2 * copied > timed => {
                 Assessment { basis: Basis::Copied, measured_on: source.clone() }

@@ -2,13 +2,13 @@
 
 use rocsmith_catalog::{Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{Solution, Tuning};
+use rocsmith_formats::tensile::Solution;
 
-use crate::LogicFile;
 use crate::custom::Custom;
 use crate::kernel::Kernel;
-use crate::plan::Tier;
+use crate::logic::LogicFile;
 use crate::solution::solution;
+use crate::tier::Tier;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Choice {
@@ -73,14 +73,19 @@ impl LogicFile {
                     .hint("change `--target`, or the processor in the file's third entry"));
             }
         };
-        let choice = |(position, tuning): (_, &Tuning)| {
-            let custom = logic.custom_kernels.get(&position);
-            match custom.filter(|kernel| custom_sources.contains_key(&kernel.name)) {
-                Some(own) => Custom::new(logic.problem, tuning, own, processor).map(Choice::Custom),
-                None => Kernel::new(logic.problem, tier, tuning, processor).map(Choice::Template),
-            }
-            .map_err(|why| unusable().reason(format!("{name}:{}: {why}", tuning.line)))
-        };
-        Ok((tier, logic.tunings.iter().enumerate().map(choice).collect::<Result<_>>()?))
+        let mut choices = Vec::new();
+        for (position, tuning) in logic.tunings.iter().enumerate() {
+            let choice = match logic.custom_kernels.get(&position) {
+                Some(kernel) if custom_sources.contains_key(&kernel.name) => {
+                    Custom::new(logic.problem, tuning, kernel, processor).map(Choice::Custom)
+                }
+                _ => Kernel::new(logic.problem, tier, tuning, processor).map(Choice::Template),
+            };
+            choices.push(
+                choice
+                    .map_err(|why| unusable().reason(format!("{name}:{}: {why}", tuning.line)))?,
+            );
+        }
+        Ok((tier, choices))
     }
 }

@@ -5,7 +5,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Action, Engine, Entry, Isolation, Outcome, Receipt, Store, Sysroot, Tree};
 use rocsmith_formats::tensile::{Loader, single_code_object_name};
 
-use crate::LibraryPlan;
+use crate::plan::LibraryPlan;
 use crate::units::{Content, Unit, units};
 
 /// What kernels are built with.
@@ -55,7 +55,8 @@ impl Compiler {
         let mut inputs = Tree::new();
         inputs.merge("kernels", templates)?;
         inputs.merge("bitcode", bitcode)?;
-        let (sysroot, bin) = (sysroot.clone(), bin.to_owned());
+        let sysroot = sysroot.clone();
+        let bin = bin.to_owned();
         Ok(Self {
             sysroot,
             bin,
@@ -68,7 +69,8 @@ impl Compiler {
         })
     }
 
-    /// Does without the flags that an older clang `lacks`, which is asked by capability.
+    /// Leaves out the flags that an older clang does not take. `lacks` is given the name of each
+    /// one's capability.
     #[must_use]
     pub fn lacking(self, lacks: impl Fn(&str) -> bool) -> Self {
         Self { lacks: NEWER_FLAGS.into_iter().filter(|name| lacks(name)).collect(), ..self }
@@ -94,20 +96,20 @@ impl Compiler {
 
     /// Builds the folder that rocBLAS loads.
     pub fn build(&self, engine: &Engine, plan: &LibraryPlan) -> Result<Built> {
-        let (store, target) = (engine.store(), &plan.target);
+        let store = engine.store();
+        let target = &plan.target;
         let units = units(plan, self.loader)?;
         let compiles = units.iter().map(|unit| self.compile(store, unit));
         let compiles = compiles.collect::<Result<Vec<_>>>()?;
         let objects = engine.run_all(&format!("compiling kernels for {target}"), &compiles)?;
 
         let compiled: Vec<_> = units.iter().zip(&objects).collect();
-        let file = |unit: &Unit| match !self.lazy && unit.code_object.ends_with(".co") {
-            true => single_code_object_name(&target.processor().name),
-            false => unit.code_object.clone(),
-        };
-        let links = compiled.chunk_by(|a, b| file(a.0) == file(b.0));
-        let links =
-            links.map(|parts| self.link(&file(parts[0].0), parts)).collect::<Result<Vec<_>>>()?;
+        let mut links = Vec::new();
+        for parts in
+            compiled.chunk_by(|(unit, _), (next, _)| self.file_of(unit) == self.file_of(next))
+        {
+            links.push(self.link(&self.file_of(parts[0].0), parts)?);
+        }
         let linked = engine.run_all(&format!("linking kernels for {target}"), &links)?;
 
         let mut files = Tree::new();
@@ -134,12 +136,22 @@ impl Compiler {
     /// The files that the compiler sees for `plan`, and the command line for each source file
     /// among them. The benchmark runs these without the engine.
     pub fn sources(&self, store: &Store, plan: &LibraryPlan) -> Result<(Tree, Vec<Vec<String>>)> {
-        let (mut files, mut units) = (self.inputs.clone(), units(plan, self.loader)?);
+        let mut files = self.inputs.clone();
+        let mut units = units(plan, self.loader)?;
         units.sort_by_key(|unit| std::cmp::Reverse(unit.cost));
         for unit in &units {
             unit.write(store, &mut files)?;
         }
         Ok((files, units.iter().map(|unit| self.command_line(unit)).collect()))
+    }
+
+    /// The code object that `unit` is linked into.
+    fn file_of(&self, unit: &Unit) -> String {
+        if !self.lazy && unit.code_object.ends_with(".co") {
+            single_code_object_name(&unit.target.processor().name)
+        } else {
+            unit.code_object.clone()
+        }
     }
 
     fn command_line(&self, unit: &Unit) -> Vec<String> {
@@ -158,10 +170,11 @@ impl Compiler {
     }
 
     fn hip_flags(&self, unit: &Unit) -> Vec<String> {
-        let [relocatable, last_step] = match self.lacks.contains(&EMIT_RELOCATABLE) {
+        let [relocatable, last_step] = if self.lacks.contains(&EMIT_RELOCATABLE) {
             // `-c` would link too. Stopping before the assembler, the compiler can write the object.
-            true => ["-Xclang -emit-obj", "-S"],
-            false => ["-fhip-emit-relocatable", "-c"],
+            ["-Xclang -emit-obj", "-S"]
+        } else {
+            ["-fhip-emit-relocatable", "-c"]
         };
         let flags = format!(
             "-x hip -std=c++17 -O2 --offload-device-only --no-gpu-bundle-output {relocatable} \
@@ -188,7 +201,9 @@ impl Compiler {
                 ["-Xclang", "-target-feature", "-Xclang", "-real-true16"].map(String::from),
             );
         }
-        line.extend((self.loader == Loader::V5_5).then(|| "-DROCSMITH_ROCBLAS_5".to_owned()));
+        if self.loader == Loader::V5_5 {
+            line.push("-DROCSMITH_ROCBLAS_5".into());
+        }
         line.extend([
             format!("--offload-arch={}", unit.target),
             // clang defines a symbol after this ID, so units that are linked together must differ.
@@ -201,8 +216,10 @@ impl Compiler {
         let mut inputs = self.inputs.clone();
         unit.write(store, &mut inputs)?;
         let label = format!("compile {}", unit.source());
-        let is_custom = matches!(unit.content, Content::Custom(_));
-        let sysroot = self.with_headers.as_ref().filter(|_| is_custom).unwrap_or(&self.sysroot);
+        let sysroot = match (&unit.content, &self.with_headers) {
+            (Content::Custom(_), Some(with_headers)) => with_headers,
+            _ => &self.sysroot,
+        };
         let action = Action::new(label, sysroot, self.command_line(unit));
         Ok(action.inputs(inputs).output(&unit.object).cost(unit.cost))
     }

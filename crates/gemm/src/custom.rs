@@ -79,7 +79,7 @@ impl Custom {
 
     pub(crate) fn solution(&self, index: u32) -> Solution {
         let Self { problem, macro_tile: [m, n], depth, .. } = *self;
-        // As Tensile's own may, it can keep offsets within a tile in 32 bits.
+        // Like Tensile's kernels, a custom one may keep offsets within a tile in 32 bits.
         let columns_a = if problem.ops[0] == Op::N { depth } else { m };
         let columns_b = if problem.ops[1] == Op::N { n } else { depth };
         let reach = LoadLimits { columns_a, columns_b, extra_a: 0, extra_b: 0 };

@@ -7,6 +7,7 @@ mod basis;
 mod choice;
 mod compile;
 mod custom;
+mod helper;
 mod kernel;
 mod logic;
 mod parameters;
@@ -16,6 +17,7 @@ mod solution;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod tier;
 mod units;
 mod user;
 

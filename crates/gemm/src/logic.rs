@@ -7,10 +7,11 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, Tree};
 use rocsmith_formats::tensile::Logic;
 
-use crate::{Assessment, Basis, CustomSource};
+use crate::basis::{Assessment, Basis};
+use crate::custom::CustomSource;
 
-/// How much text is parsed at a time, however many threads there are. A file's tree takes about
-/// four times its size.
+/// How much text is parsed at a time, however many threads there are. A file's tree takes
+/// several times its size.
 const BATCH_BYTES: u64 = 64 << 20;
 
 /// A parsed logic file.
@@ -24,9 +25,9 @@ pub struct LogicFile {
     pub from_user: bool,
     /// Whether it stands in for the processor's own, however distant a relative it is tuned for.
     pub borrowed: bool,
-    /// What comparing AMD's files has shown of this one. It is unknown until they are compared.
+    /// Where its timings are from, as [`assess`](crate::assess) found. It is unknown until then.
     pub compared: Assessment,
-    /// Of its text.
+    /// The digest of its text.
     pub digest: Digest,
     /// The sources of its custom kernels, by name, where there are any.
     pub custom_sources: BTreeMap<String, CustomSource>,
@@ -34,7 +35,8 @@ pub struct LogicFile {
 
 impl LogicFile {
     pub(crate) fn new(name: &str, logic: Logic, digest: Digest) -> Self {
-        let (name, custom_sources) = (name.to_owned(), BTreeMap::new());
+        let name = name.to_owned();
+        let custom_sources = BTreeMap::new();
         let compared = Assessment::default();
         Self { name, logic, from_user: false, borrowed: false, compared, digest, custom_sources }
     }
@@ -64,7 +66,8 @@ pub fn read_logic(engine: &Engine, files: &Tree) -> Result<Vec<LogicFile>> {
     let mut waiting = files.iter().filter_map(|(name, entry)| Some((name, entry.digest()?)));
     let mut all = Vec::new();
     loop {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while bytes < BATCH_BYTES
             && let Some((name, digest)) = waiting.next()
         {

@@ -44,26 +44,28 @@ pub struct Parameters {
 
 impl Parameters {
     pub(crate) fn of<'a>(files: impl Iterator<Item = &'a Logic>) -> Self {
-        let mut this = Self::default();
+        let mut parameters = Self::default();
         let mut names = BTreeSet::new();
         for logic in files {
             names.extend(&logic.parameters);
             for tuning in &logic.tunings {
-                this.solutions_with_workgroup_mapping +=
+                parameters.solutions_with_workgroup_mapping +=
                     usize::from(tuning.workgroup_mapping.unsigned_abs() > 1);
-                this.solutions_with_split_k += usize::from(tuning.split_k > 1);
+                parameters.solutions_with_split_k += usize::from(tuning.split_k > 1);
             }
         }
         for name in names {
             let listed = |list: &str| list.split(' ').any(|each| each == name);
             if listed(HONOURED) {
-                this.honoured.insert(name.clone());
-            } else if let Some((_, why)) = NOT_APPLIED.iter().find(|(s, _)| name.starts_with(s)) {
-                this.not_applied.insert(name.clone(), why);
+                parameters.honoured.insert(name.clone());
+            } else if let Some((_, why)) =
+                NOT_APPLIED.iter().find(|(family, _)| name.starts_with(family))
+            {
+                parameters.not_applied.insert(name.clone(), why);
             } else if !listed(BOOKKEEPING) {
-                this.left_to_compiler.insert(name.clone());
+                parameters.left_to_compiler.insert(name.clone());
             }
         }
-        this
+        parameters
     }
 }

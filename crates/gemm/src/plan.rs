@@ -8,10 +8,14 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{ProblemType, Variant};
 use serde::Serialize;
 
+use crate::basis::Assessment;
 use crate::choice::Choice;
+use crate::custom::CustomSource;
 use crate::kernel::Kernel;
+use crate::logic::LogicFile;
+use crate::parameters::Parameters;
 use crate::shard::{Shard, ShardKey};
-use crate::{Assessment, CustomSource, LogicFile, Parameters};
+use crate::tier::Tier;
 
 /// Whose a logic file is. Where its timings are from is another matter: see [`Assessment`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -25,13 +29,6 @@ pub enum Origin {
     User,
     /// AMD's fallback, which is for any GPU.
     Default,
-}
-
-/// Which shards rocBLAS tries first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Tier {
-    Tuned,
-    Fallback,
 }
 
 /// What one logic file gives the library.
@@ -65,6 +62,8 @@ pub struct Coverage {
     pub replaced_custom_kernels: Vec<String>,
     /// The custom kernels that it names, and that are built from the source beside it.
     pub custom_kernels: Vec<String>,
+    #[serde(skip)]
+    is_general: bool,
 }
 
 /// Everything about a library that does not take a compiler.
@@ -72,7 +71,7 @@ pub struct Coverage {
 pub struct LibraryPlan {
     pub(crate) target: TargetId,
     pub(crate) shards: BTreeMap<ShardKey, Shard>,
-    /// Of the custom kernels, by name.
+    /// The sources of the custom kernels, by name.
     pub(crate) sources: BTreeMap<String, CustomSource>,
     coverage: Vec<Coverage>,
     parameters: Parameters,
@@ -101,16 +100,22 @@ impl LibraryPlan {
 
     fn add(&mut self, file: &LogicFile, processor: &Processor) -> Result<()> {
         let LogicFile { name, logic, from_user, custom_sources, .. } = file;
-        let (problem, (tier, choices)) = (logic.problem, file.choices(processor)?);
+        let problem = logic.problem;
+        let (tier, choices) = file.choices(processor)?;
         for (kernel, source) in custom_sources {
-            if self.sources.insert(kernel.clone(), source.clone()).is_some_and(|it| it != *source) {
+            if self
+                .sources
+                .insert(kernel.clone(), source.clone())
+                .is_some_and(|earlier| earlier != *source)
+            {
                 return Err(Error::bad_input(format!("two custom kernels are called {kernel}"))
                     .reason(format!("{name} has other sources beside it than an earlier file"))
                     .hint("rename one"));
             }
         }
         let distinct: BTreeSet<_> = choices.iter().map(Choice::code).collect();
-        let named = BTreeSet::from_iter(logic.custom_kernels.values().map(|it| it.name.clone()));
+        let named =
+            BTreeSet::from_iter(logic.custom_kernels.values().map(|kernel| kernel.name.clone()));
         let (custom_kernels, replaced_custom_kernels) =
             named.into_iter().partition(|name| custom_sources.contains_key(name));
         self.coverage.push(Coverage {
@@ -132,6 +137,7 @@ impl LibraryPlan {
             modelled: logic.modelled,
             replaced_custom_kernels,
             custom_kernels,
+            is_general: logic.variant == Variant::default(),
         });
         if !distinct.is_empty() {
             let alternate = Reverse(logic.variant.alternate);
@@ -159,7 +165,7 @@ impl LibraryPlan {
         problems.into_iter().map(Kernel::portable).collect()
     }
 
-    /// What it is for.
+    /// The target that the library is for.
     pub fn target(&self) -> &TargetId {
         &self.target
     }
@@ -183,6 +189,6 @@ impl LibraryPlan {
 impl Coverage {
     /// Whether the file is for every device, size and call.
     pub fn is_general(&self) -> bool {
-        self.variant == Variant::default().to_string()
+        self.is_general
     }
 }

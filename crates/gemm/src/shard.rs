@@ -11,8 +11,8 @@ use rocsmith_formats::tensile::{
 use crate::choice::Choice;
 use crate::custom::Custom;
 use crate::kernel::Kernel;
-use crate::plan::Tier;
 use crate::solution::{alternate_predicates, type_predicates};
+use crate::tier::Tier;
 
 /// A kernel's file is named after its shard, so all of a processor's variants share one: they have
 /// most of their kernels in common.
@@ -120,7 +120,7 @@ fn matching<'a>(exact: bool, rows: impl Iterator<Item = (&'a TunedSize, u32)>) -
     });
     // rocBLAS finds its starting row by binary search.
     let mut table: Vec<_> = rows.collect();
-    table.sort_by(|a, b| a.key.cmp(&b.key));
+    table.sort_by(|left, right| left.key.cmp(&right.key));
     if exact {
         properties.insert(2, Property::BatchSize { index: 0 });
     }

@@ -6,9 +6,9 @@ use rocsmith_formats::tensile::{
     GpuConditions, Library, LibraryFile, Loader, Op, Predicate, Property, Row, entry_file_name,
 };
 
-use crate::LibraryPlan;
-use crate::plan::Tier;
+use crate::plan::LibraryPlan;
 use crate::solution::solution;
+use crate::tier::Tier;
 
 /// A processor's solution indexes start at its ELF machine number shifted by this, so the
 /// libraries of different processors never collide.

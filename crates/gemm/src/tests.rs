@@ -4,7 +4,8 @@ use rocsmith_catalog::{Catalog, Files};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Call, Folder, Logic, ProblemType};
 
-use crate::{LibraryPlan, LogicFile};
+use crate::logic::LogicFile;
+use crate::plan::LibraryPlan;
 
 const TUNED: &str = "\
 - {MinimumRequiredVersion: 4.35.0}
@@ -49,7 +50,8 @@ fn solutions_of_one_shape_share_a_kernel_and_keep_their_rows_in_order_of_size() 
     let folder = load("gfx1100", &[TUNED]);
     let file = &folder.shards().next().unwrap().file;
     let first = file.solutions[0].index;
-    let rows: Vec<_> = file.library.table_rows().map(|it| (it.key[0], it.index - first)).collect();
+    let rows: Vec<_> =
+        file.library.table_rows().map(|row| (row.key[0], row.index - first)).collect();
     assert_eq!((file.solutions.len(), rows), (2, vec![(10, 0), (20, 0), (900, 1)]));
 }
 
@@ -77,15 +79,19 @@ fn the_order_of_the_files_does_not_change_the_tables() {
 #[test]
 fn no_two_solutions_share_an_index_even_across_processors() {
     let folders = [load("gfx1100", &[TUNED, &fallback()]), load("gfx1101", &[&fallback()])];
-    let solutions = folders.iter().flat_map(Folder::shards).flat_map(|it| &it.file.solutions);
-    assert_eq!(solutions.map(|it| it.index).collect::<std::collections::BTreeSet<_>>().len(), 6);
+    let solutions = folders.iter().flat_map(Folder::shards).flat_map(|shard| &shard.file.solutions);
+    assert_eq!(
+        solutions.map(|solution| solution.index).collect::<std::collections::BTreeSet<_>>().len(),
+        6
+    );
 }
 
 #[test]
 fn a_solution_that_the_templates_cannot_make_is_refused_with_its_line() {
     let first = "32, MacroTile1: 16, DepthU: 8, ThreadTile: [4, 2], WorkGroup: [8, 8, 1]";
     let shape = |m: u32, n: u32, x: u32, y: u32| {
-        let (rows, columns) = (m.saturating_mul(x), n.saturating_mul(y));
+        let rows = m.saturating_mul(x);
+        let columns = n.saturating_mul(y);
         format!(
             "{rows}, MacroTile1: {columns}, DepthU: 8, ThreadTile: [{m}, {n}], WorkGroup: [{x}, {y}, 1]"
         )
@@ -123,4 +129,22 @@ fn a_tile_of_four_gibibytes_is_refused_with_its_true_size() {
     let text = text.replace("HighPrecisionAccumulate: true", "HighPrecisionAccumulate: false");
     let error = plan("gfx1100", &[&text]).unwrap_err().to_string();
     assert!(error.contains("x.yaml:7: the tiles of A and B need 4294983680 bytes"), "{error}");
+}
+
+#[test]
+fn a_file_for_another_gpu_is_refused() {
+    let error = plan("gfx90a", &[TUNED]).unwrap_err();
+    assert!(error.to_string().contains("it is tuned for gfx1100"), "{error}");
+}
+
+#[test]
+fn coverage_counts_kernels_and_names_the_variant() {
+    let small = TUNED.replace("gfx1100", "{Architecture: gfx1100, CUCount: 2}");
+    let plan = plan("gfx1100", &[&small, TUNED]).unwrap();
+    let [general, special] = plan.coverage() else { panic!("{:?}", plan.coverage()) };
+    assert_eq!([general.solutions, general.kernels, general.matrix_kernels], [3, 2, 1]);
+    assert!(general.is_general() && !special.is_general());
+    assert_eq!(special.variant, "2 CUs");
+    assert!(plan.parameters().honoured.contains("DepthU"));
+    assert!(plan.parameters().left_to_compiler.contains("PrefetchGlobalRead"));
 }

@@ -7,8 +7,10 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Store, Tree};
 use rocsmith_formats::tensile::{Loader, helper_file_name};
 
-use crate::kernel::{Helper, Kernel};
-use crate::{CustomSource, LibraryPlan};
+use crate::custom::CustomSource;
+use crate::helper::Helper;
+use crate::kernel::Kernel;
+use crate::plan::LibraryPlan;
 
 /// Large enough to make starting clang cheap, small enough to spread over many cores.
 const KERNELS_PER_UNIT: usize = 16;
@@ -54,7 +56,9 @@ pub(crate) fn units(plan: &LibraryPlan, loader: Loader) -> Result<Vec<Unit<'_>>>
         let stem = key.stem(processor);
         let mut kernels: Vec<_> = shard.kernels.iter().map(Kernel::code).collect();
         kernels.dedup();
-        let size = kernels.len().div_ceil(kernels.len().div_ceil(KERNELS_PER_UNIT).max(1));
+        // The fewest units that hold them, of nearly equal size.
+        let count = kernels.len().div_ceil(KERNELS_PER_UNIT).max(1);
+        let size = kernels.len().div_ceil(count);
         let templates = kernels.chunks(size.max(1)).map(|kernels| {
             let lines = kernels.iter().map(Kernel::definition).collect();
             (Content::Templates(lines), kernels.iter().map(Kernel::cost).sum())

@@ -41,7 +41,7 @@ impl<'a> LogicOutput<'a> {
     pub(crate) fn add(
         &mut self,
         path: &Path,
-        document: &Document<'_>,
+        document: &Document,
         inputs: &[&LogicFile],
     ) -> Result<Logic> {
         let text = document.to_yaml();

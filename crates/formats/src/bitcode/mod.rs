@@ -3,12 +3,11 @@
 mod stream;
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
 use memchr::memmem;
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 
-use self::stream::{Block, Item};
+use self::stream::{Block, Item, malformed};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 
@@ -46,15 +45,17 @@ impl Bitcode {
     /// Reads bitcode of LLVM 5 or later.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let bytes = bytes.strip_prefix(MAGIC).ok_or_else(|| malformed("it has no magic number"))?;
-        let (mut this, mut top, mut kernels) = (Self::default(), Block::new(bytes, 2), None);
+        let mut bitcode = Self::default();
+        let mut top = Block::new(bytes, 2);
+        let mut kernels = None;
         while let Some(Item::Block(id, mut block)) = top.next()? {
             match (id, &kernels) {
                 (IDENTIFICATION, None) => {
                     if let Some(Item::Record(_, letters, _)) = block.next()? {
-                        this.producer = text(&letters);
+                        bitcode.producer = text(&letters);
                     }
                 }
-                (MODULE, None) => kernels = Some(this.read_module(block)?),
+                (MODULE, None) => kernels = Some(bitcode.read_module(block)?),
                 (STRING_TABLE, Some(kernels)) => {
                     let Some(Item::Record(.., names)) = block.next()? else { break };
                     // No two kernels share a name, so together theirs are no longer than the table.
@@ -63,10 +64,10 @@ impl Bitcode {
                         let name = names.get(start..).and_then(|rest| rest.get(..len.min(left)));
                         let name = name.filter(|name| name.len() == len);
                         let name = name.ok_or_else(|| malformed("a name is outside its table"))?;
-                        this.kernels.insert(String::from_utf8_lossy(name).into_owned());
+                        bitcode.kernels.insert(String::from_utf8_lossy(name).into_owned());
                         left -= len;
                     }
-                    return Ok(this);
+                    return Ok(bitcode);
                 }
                 _ => {}
             }
@@ -108,9 +109,5 @@ fn processor_in(group: &[u8]) -> Option<String> {
 }
 
 fn text(letters: &[u64]) -> String {
-    letters.iter().map(|&it| u8::try_from(it).map_or('?', char::from)).collect()
-}
-
-fn malformed(reason: impl Display) -> Error {
-    Error::bad_input("not usable LLVM bitcode").reason(reason)
+    letters.iter().map(|&letter| u8::try_from(letter).map_or('?', char::from)).collect()
 }

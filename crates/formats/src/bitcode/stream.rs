@@ -1,8 +1,8 @@
 //! LLVM's bitstream: nested blocks of records, with abbreviations that the file defines.
 
-use rocsmith_diagnostic::Result;
+use std::fmt::Display;
 
-use super::malformed;
+use rocsmith_diagnostic::{Error, Result};
 
 /// Operands that take no bits could make a small file yield any number of them.
 const MAX_OPERANDS_PER_BYTE: usize = 16;
@@ -52,7 +52,8 @@ impl<'a> Block<'a> {
             match self.fixed(self.id_width)? {
                 END_BLOCK => break,
                 ENTER_SUBBLOCK => {
-                    let (id, id_width) = (self.vbr(8)?, self.vbr(4)?);
+                    let id = self.vbr(8)?;
+                    let id_width = self.vbr(4)?;
                     if !(2..=32).contains(&id_width) {
                         return Err(malformed("a block's entries have an impossible width"));
                     }
@@ -63,7 +64,8 @@ impl<'a> Block<'a> {
                 }
                 DEFINE_ABBREV => self.define()?,
                 UNABBREV_RECORD => {
-                    let (code, mut operands) = (self.vbr(6)?, Vec::new());
+                    let code = self.vbr(6)?;
+                    let mut operands = Vec::new();
                     self.array(Operand::Vbr(6), &mut operands)?;
                     return Ok(Some(Item::Record(code, operands, &[])));
                 }
@@ -100,7 +102,8 @@ impl<'a> Block<'a> {
         let unusable = || malformed("a record has no usable abbreviation");
         let mut layout = self.abbreviations.get(index).ok_or_else(unusable)?.clone().into_iter();
         let code = self.scalar(layout.next().ok_or_else(unusable)?)?;
-        let (mut operands, mut blob) = (Vec::new(), &[][..]);
+        let mut operands = Vec::new();
+        let mut blob = &[][..];
         while let Some(operand) = layout.next() {
             match operand {
                 Operand::Array => self.array(layout.next().ok_or_else(unusable)?, &mut operands)?,
@@ -154,7 +157,8 @@ impl<'a> Block<'a> {
     }
 
     fn vbr(&mut self, width: u32) -> Result<u64> {
-        let (more, mut value) = (1 << (width - 1), 0);
+        let more = 1 << (width - 1);
+        let mut value = 0;
         for shift in (0..64).step_by(width as usize - 1) {
             let chunk = self.fixed(width)?;
             value |= (chunk & (more - 1)) << shift;
@@ -164,4 +168,8 @@ impl<'a> Block<'a> {
         }
         Err(malformed("a number has more than 64 bits"))
     }
+}
+
+pub(super) fn malformed(reason: impl Display) -> Error {
+    Error::bad_input("not usable LLVM bitcode").reason(reason)
 }

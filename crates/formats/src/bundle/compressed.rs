@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 
 use rocsmith_diagnostic::Result;
 
+use super::error::{MAX_BYTES, check_size, malformed};
 use super::source::Source;
-use super::{check_size, malformed};
 
 pub(super) const MAGIC: &[u8; 4] = b"CCOB";
 
@@ -67,7 +67,7 @@ pub(super) fn decompress(
 ) -> Result<(Compression, u64, Vec<u8>)> {
     let Header { compression, stated_len, plain_len, header_len } = Header::read(source)?;
     // Version 1 does not state its length: it ends where its stream does.
-    let limit = stated_len.map_or(super::MAX_BYTES, |len| len.saturating_sub(header_len));
+    let limit = stated_len.map_or(MAX_BYTES, |len| len.saturating_sub(header_len));
     let mut stream = BufReader::with_capacity(1 << 16, source.at(header_len)?.take(limit));
     let plain = inflate(compression.zstd, &mut stream, plain_len + 1)
         .map_err(|error| malformed(format!("it does not decompress: {error}")))?;

@@ -4,8 +4,8 @@ use std::io::{Read, Seek};
 
 use rocsmith_diagnostic::Result;
 
+use super::error::{check_size, malformed};
 use super::source::{Source, little_endian};
-use super::{check_size, malformed};
 
 pub(super) const MAGIC: &[u8; 4] = b"\x7fELF";
 
@@ -25,7 +25,8 @@ pub(super) fn len(source: &mut Source<impl Read + Seek>) -> Result<u64> {
         source.bytes(offset, size)
     };
     // By `e_phoff` and `e_phnum`, and by `e_shoff` and `e_shnum`.
-    let (segments, sections) = (table(0x20, 0x38, 56)?, table(0x28, 0x3c, 64)?);
+    let segments = table(0x20, 0x38, 56)?;
+    let sections = table(0x28, 0x3c, 64)?;
     // `p_offset` plus `p_filesz`, and `sh_offset` plus `sh_size`.
     let segment_ends = segments.chunks(56).map(|row| field(row, 8).saturating_add(field(row, 32)));
     let section_ends = sections

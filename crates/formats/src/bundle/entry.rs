@@ -4,8 +4,10 @@ use std::io::{Read, Seek};
 
 use rocsmith_diagnostic::Result;
 
+use super::error::{check_size, malformed};
 use super::source::Source;
-use super::{MAGIC, check_size, malformed};
+
+pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 
 const MAX_ENTRIES: u64 = 1024;
 const MAX_ID_BYTES: u64 = 1024;
@@ -48,9 +50,11 @@ pub(super) fn read_table(source: &mut Source<impl Read + Seek>) -> Result<(Vec<E
         return Err(malformed(format!("it has {count} entries; the limit is {MAX_ENTRIES}")));
     }
     at += 8;
-    let (mut entries, mut len) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut len = 0;
     for _ in 0..count {
-        let (offset, size) = (source.number(at, 8)?, source.number(at + 8, 8)?);
+        let offset = source.number(at, 8)?;
+        let size = source.number(at + 8, 8)?;
         let id_len = source.number(at + 16, 8)?;
         if id_len > MAX_ID_BYTES {
             let reason = format!("an entry's ID has {id_len} bytes; the limit is {MAX_ID_BYTES}");
@@ -75,15 +79,18 @@ pub(super) fn select<'a>(entries: &'a [Entry], target_id: &str) -> Option<&'a En
     let (processor, wanted) = parts(target_id);
     let rank = |entry: &Entry| {
         let (built_for, features) = parts(entry.target_id()?);
-        let opposed = |a: &str, b: &str| {
-            a != b && a.trim_end_matches(['+', '-']) == b.trim_end_matches(['+', '-'])
+        let opposed = |built: &str, asked: &str| {
+            built != asked
+                && built.trim_end_matches(['+', '-']) == asked.trim_end_matches(['+', '-'])
         };
-        if built_for != processor || features.iter().any(|a| wanted.iter().any(|b| opposed(a, b))) {
+        if built_for != processor
+            || features.iter().any(|built| wanted.iter().any(|asked| opposed(built, asked)))
+        {
             return None;
         }
-        let others: Vec<_> = features.iter().filter(|f| !wanted.contains(f)).collect();
-        let unset = wanted.iter().filter(|f| !features.contains(f)).count();
-        Some((unset, others.iter().filter(|f| f.ends_with('+')).count(), others.len()))
+        let others: Vec<_> = features.iter().filter(|feature| !wanted.contains(feature)).collect();
+        let unset = wanted.iter().filter(|feature| !features.contains(feature)).count();
+        Some((unset, others.iter().filter(|feature| feature.ends_with('+')).count(), others.len()))
     };
     let ranked = entries.iter().filter_map(|entry| Some((rank(entry)?, entry)));
     ranked.min_by_key(|(rank, _)| *rank).map(|(_, entry)| entry)

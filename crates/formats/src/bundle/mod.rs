@@ -7,6 +7,7 @@
 mod compressed;
 mod elf;
 mod entry;
+mod error;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -14,21 +15,17 @@ mod write;
 
 use std::io::{Cursor, Read, Seek};
 
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 
 pub use compressed::Compression;
 pub use entry::Entry;
+pub(crate) use error::in_bundle;
 use source::Source;
 pub use write::compress;
 
-/// The most bytes that a code object, or a bundle once decompressed, may have.
-pub const MAX_BYTES: u64 = 2 << 30;
-
-const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
-
 /// Whether `bytes` start as a bundle does, plain or compressed.
 pub fn is_bundle(bytes: &[u8]) -> bool {
-    bytes.starts_with(MAGIC) || bytes.starts_with(compressed::MAGIC)
+    bytes.starts_with(entry::MAGIC) || bytes.starts_with(compressed::MAGIC)
 }
 
 /// An open bundle. A plain one's code objects stay in the reader until they are asked for.
@@ -77,7 +74,7 @@ impl<R: Read + Seek> Bundle<R> {
     }
 
     /// The number of bytes that the bundle takes up in its file.
-    pub fn stored_len(&self) -> u64 {
+    pub(crate) fn stored_len(&self) -> u64 {
         self.stored_len
     }
 
@@ -140,36 +137,4 @@ impl<R: Read + Seek> Image<R> {
             Bundle::from_source(source).map(Self::Bundle)
         }
     }
-}
-
-/// Each bundle of a `.hip_fatbin` section, with its offset. The first error is the last item.
-///
-/// The linker lays one bundle for each source file end to end, with zeros between them.
-pub fn bundles(section: &[u8]) -> impl Iterator<Item = Result<(usize, Bundle<Cursor<&[u8]>>)>> {
-    let mut next = Some(0);
-    std::iter::from_fn(move || {
-        let from = next.take()?;
-        let start = from + section.get(from..)?.iter().position(|&byte| byte != 0)?;
-        let opened =
-            Bundle::open(Cursor::new(&section[start..])).map_err(|error| in_bundle(error, start));
-        Some(opened.map(|bundle| {
-            next = Some(start + bundle.stored_len as usize);
-            (start, bundle)
-        }))
-    })
-}
-
-pub(crate) fn in_bundle(error: Error, offset: usize) -> Error {
-    error.context(format!("cannot read the bundle at offset {offset:#x}"))
-}
-
-fn malformed(reason: impl std::fmt::Display) -> Error {
-    Error::failed("not a valid offload bundle or code object").reason(reason)
-}
-
-fn check_size(what: &str, size: u64) -> Result<()> {
-    if size > MAX_BYTES {
-        return Err(malformed(format!("{what} has {size} bytes; the limit is {MAX_BYTES}")));
-    }
-    Ok(())
 }

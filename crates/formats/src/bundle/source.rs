@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::malformed;
+use super::error::malformed;
 
 #[derive(Debug)]
 pub(super) struct Source<R> {

@@ -2,7 +2,9 @@ use std::io::Write;
 
 use proptest::prelude::*;
 
+use super::entry::MAGIC;
 use super::*;
+use crate::embedded::device_code;
 
 fn plain(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let mut table = [MAGIC, &(entries.len() as u64 + 1).to_le_bytes()].concat();
@@ -30,8 +32,8 @@ fn compress(plain: &[u8], version: u16, zstd: bool) -> Vec<u8> {
     };
     let sizes = match version {
         1 => (plain.len() as u32).to_le_bytes().to_vec(),
-        2 => [stream.len() + 24, plain.len()].map(|n| (n as u32).to_le_bytes()).concat(),
-        _ => [stream.len() + 32, plain.len()].map(|n| (n as u64).to_le_bytes()).concat(),
+        2 => [stream.len() + 24, plain.len()].map(|len| (len as u32).to_le_bytes()).concat(),
+        _ => [stream.len() + 32, plain.len()].map(|len| (len as u64).to_le_bytes()).concat(),
     };
     let method = u16::from(zstd).to_le_bytes();
     [&b"CCOB"[..], &version.to_le_bytes(), &method, &sizes, &[7; 8], &stream].concat()
@@ -40,8 +42,9 @@ fn compress(plain: &[u8], version: u16, zstd: bool) -> Vec<u8> {
 /// The same bundle, plain and in each compressed form.
 fn forms(code: &[u8]) -> Vec<Vec<u8>> {
     let plain = plain(&[("gfx1030", b"other"), ("gfx1100", code)]);
-    let mut forms: Vec<_> =
-        (1..=3).flat_map(|v| [false, true].map(|zstd| compress(&plain, v, zstd))).collect();
+    let mut forms: Vec<_> = (1..=3)
+        .flat_map(|version| [false, true].map(|zstd| compress(&plain, version, zstd)))
+        .collect();
     forms.push(plain);
     forms
 }
@@ -91,11 +94,10 @@ fn limits_and_unknown_headers_are_refused_by_name() {
 }
 
 #[test]
-fn a_section_ends_with_the_first_bad_bundle() {
+fn a_bad_bundle_in_a_section_is_named_by_its_offset() {
     let section = [plain(&[("gfx1100", b"code")]), vec![0; 4], b"junk".to_vec()].concat();
-    let found: Vec<_> = bundles(&section).collect();
-    assert!(matches!(found[..], [Ok(_), Err(_)]));
-    assert!(found[1].as_ref().unwrap_err().headline().ends_with("offset 0x408"));
+    let error = device_code(&section, |_, _| Ok(())).unwrap_err();
+    assert!(error.headline().ends_with("offset 0x408"), "{error}");
 }
 
 #[test]
@@ -112,21 +114,21 @@ proptest! {
         code in prop::collection::vec(any::<u8>(), 1..6000),
         alignment in prop::sample::select(vec![1, 8, 4096]),
     ) {
-        let (mut section, mut placed) = (Vec::new(), Vec::new());
+    let mut section = Vec::new();
+    let mut placed = Vec::new();
         for form in forms(&code) {
             prop_assert!(is_bundle(&form));
-            placed.push((section.len(), form.len() as u64));
+            let mut bundle = Bundle::open(Cursor::new([&form[..], b"what follows"].concat())).unwrap();
+            prop_assert_eq!(bundle.stored_len(), form.len() as u64);
+            let entry = bundle.select("gfx1100").unwrap();
+            prop_assert_eq!(&bundle.read(&entry).unwrap(), &code);
+            placed.push((Some(section.len()), b"other".to_vec()));
+            placed.push((Some(section.len()), code.clone()));
             section.extend(form);
             section.resize(section.len().next_multiple_of(alignment), 0);
         }
-        let mut found = Vec::new();
-        for item in bundles(&section) {
-            let (offset, mut bundle) = item.unwrap();
-            let entry = bundle.select("gfx1100").unwrap();
-            prop_assert_eq!(&bundle.read(&entry).unwrap(), &code);
-            found.push((offset, bundle.stored_len()));
-        }
-        prop_assert_eq!(found, placed);
+        let found = device_code(&section, |place, code| Ok((place.bundle, code.to_vec())));
+        prop_assert_eq!(found.unwrap(), placed);
     }
 
     #[test]
@@ -146,11 +148,32 @@ proptest! {
         if let Ok(Image::CodeObject(code)) = Image::open(Cursor::new(&bytes)) {
             prop_assert!(bytes.starts_with(&code));
         }
-        for (offset, mut bundle) in bundles(&bytes).flatten() {
-            prop_assert!(offset as u64 + bundle.stored_len() <= bytes.len() as u64);
+        if let Ok(mut bundle) = Bundle::open(Cursor::new(&bytes)) {
+            prop_assert!(bundle.stored_len() <= bytes.len() as u64);
             if let Some(entry) = bundle.select("gfx1100").filter(|entry| entry.size() > 0) {
                 prop_assert_eq!(bundle.read(&entry).unwrap().len() as u64, entry.size());
             }
         }
     }
+}
+
+#[test]
+fn a_written_bundle_reads_back_in_either_version() {
+    for version in [2, 3] {
+        let bytes = write::compress(b"code", "gfx90a:xnack-", version).unwrap();
+        let bundle = Bundle::open(Cursor::new(&bytes[..])).unwrap();
+        assert_eq!(bundle.compression().map(Compression::version), Some(version));
+        assert_eq!(bundle.stored_len(), bytes.len() as u64);
+        assert_eq!(bundle.slice(&bundle.select("gfx90a").unwrap()), b"code");
+    }
+    assert!(write::compress(b"code", "gfx90a", 1).is_err());
+}
+
+#[test]
+fn bundles_within_bundles_are_opened_up_to_a_limit() {
+    let nested =
+        |depth| (0..depth).fold(b"code".to_vec(), |inner, _| plain(&[("gfx1100", &inner)]));
+    assert_eq!(device_code(&nested(6), |_, code| Ok(code.to_vec())).unwrap(), [b"code"]);
+    let error = device_code(&nested(7), |_, _| Ok(())).unwrap_err();
+    assert!(error.to_string().contains("nested more than 6 deep"), "{error}");
 }

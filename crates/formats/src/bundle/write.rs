@@ -3,7 +3,9 @@
 use md5::{Digest, Md5};
 use rocsmith_diagnostic::{Error, Result};
 
-use super::{MAGIC, check_size, compressed};
+use super::compressed;
+use super::entry::MAGIC;
+use super::error::check_size;
 
 /// A bundle always has an empty entry for the host. No runtime looks at it, and naming the real
 /// host would make the bytes differ between machines.
@@ -23,7 +25,9 @@ pub fn compress(code_object: &[u8], target_id: &str, version: u16) -> Result<Vec
     let device = format!("hipv4-amdgcn-amd-amdhsa--{target_id}");
     let mut plain = [MAGIC, &2_u64.to_le_bytes()].concat();
     for (id, size) in [(HOST, 0), (&device, code_object.len())] {
-        plain.extend([ALIGNMENT, size, id.len()].iter().flat_map(|&it| (it as u64).to_le_bytes()));
+        plain.extend(
+            [ALIGNMENT, size, id.len()].iter().flat_map(|&number| (number as u64).to_le_bytes()),
+        );
         plain.extend(id.as_bytes());
     }
     plain.resize(ALIGNMENT, 0);

@@ -102,7 +102,9 @@ impl Descriptor {
         let word = |offset: usize| u32::from_le_bytes(raw.as_chunks().0[offset / 4]);
         let bits = |word: u32, low: usize, width: u32| (word >> low) & ((1 << width) - 1);
         let flag = |word: u32, bit: usize| bits(word, bit, 1) == 1;
-        let (rsrc1, rsrc2, properties) = (word(48), word(52), word(56));
+        let rsrc1 = word(48);
+        let rsrc2 = word(52);
+        let properties = word(56);
         let preloaded = bits(properties, 23, 9);
         Self {
             lds_bytes: word(0),

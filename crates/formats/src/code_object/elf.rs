@@ -1,14 +1,15 @@
 //! The ELF container: header, segments, symbols, relocations and notes.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::ops::Range;
 
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, SymbolIndex};
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, Result};
 
-use super::{CodeObject, Feature, Identity, Relocation, Segment, malformed};
+use super::types::{CodeObject, Feature, Identity, Relocation, Segment};
 
 type Header = FileHeader64<LittleEndian>;
 type Sections<'a> = SectionTable<'a, Header>;
@@ -69,7 +70,8 @@ pub(super) fn header(bytes: &[u8]) -> Result<(&Header, Identity)> {
     }
     let header = Header::parse(bytes).map_err(malformed)?;
     header.endian().map_err(malformed)?;
-    let (version, flags) = (version(header)?, header.e_flags(LE));
+    let version = version(header)?;
+    let flags = header.e_flags(LE);
     let [xnack, sramecc] = [0, 1].map(|index| feature(version, flags, index));
     Ok((header, Identity { version, machine: flags as u8, xnack, sramecc }))
 }
@@ -109,7 +111,7 @@ fn segment(row: &elf::ProgramHeader64<LittleEndian>, file_len: usize) -> Result<
         .filter(|file| file.end <= file_len as u64)
         .ok_or_else(|| malformed("a segment ends after the file does; the file may be cut off"))?;
     let memory = span(row.p_vaddr(LE), row.p_memsz(LE))
-        .filter(|_| row.p_memsz(LE) >= row.p_filesz(LE))
+        .filter(|memory| memory.end - memory.start >= row.p_filesz(LE))
         .ok_or_else(|| malformed("a segment has an impossible size"))?;
     let executable = row.p_flags(LE) & elf::PF_X != 0;
     Ok(Segment { memory, file: file.start as usize..file.end as usize, executable })
@@ -139,7 +141,8 @@ fn read_symbols(
     for kind in [elf::SHT_SYMTAB, elf::SHT_DYNSYM] {
         let table = sections.symbols(LE, bytes, kind).map_err(malformed)?;
         for symbol in table.iter().skip(1) {
-            let (start, size) = (symbol.st_value(LE), symbol.st_size(LE));
+            let start = symbol.st_value(LE);
+            let size = symbol.st_size(LE);
             if symbol.is_undefined(LE) {
                 object.undefined_symbols.push(names.copy(table.symbol_name(LE, symbol))?);
             } else if symbol.st_type() == elf::STT_FUNC {
@@ -189,7 +192,9 @@ fn read_relocations(
     names: &mut Names,
 ) -> Result<()> {
     let table = sections.symbols(LE, bytes, elf::SHT_DYNSYM).map_err(malformed)?;
-    for section in sections.iter().filter(|s| s.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0) {
+    for section in
+        sections.iter().filter(|section| section.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0)
+    {
         let Some((rows, _)) = section.rela(LE, bytes).map_err(malformed)? else { continue };
         for row in rows {
             let symbol = match row.r_sym(LE, false) {
@@ -199,11 +204,18 @@ fn read_relocations(
             object.relocations.push(Relocation {
                 address: row.r_offset(LE),
                 kind: row.r_type(LE, false),
-                symbol: names.copy(symbol.map_or(Ok(&[]), |s| table.symbol_name(LE, s)))?,
-                symbol_address: symbol.filter(|s| !s.is_undefined(LE)).map(|s| s.st_value(LE)),
+                symbol: names
+                    .copy(symbol.map_or(Ok(&[]), |symbol| table.symbol_name(LE, symbol)))?,
+                symbol_address: symbol
+                    .filter(|symbol| !symbol.is_undefined(LE))
+                    .map(|symbol| symbol.st_value(LE)),
                 addend: row.r_addend(LE),
             });
         }
     }
     Ok(())
+}
+
+pub(super) fn malformed(reason: impl Display) -> Error {
+    Error::bad_input("not a usable AMDGPU code object").reason(reason)
 }

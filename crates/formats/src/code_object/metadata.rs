@@ -1,9 +1,7 @@
 //! The MessagePack note that describes the kernels to the runtime.
 
-use rocsmith_diagnostic::Result;
+use rmp_serde::decode::Error;
 use serde::Deserialize;
-
-use super::malformed;
 
 /// Real notes nest six deep.
 const MAX_DEPTH: usize = 32;
@@ -84,11 +82,10 @@ struct Note {
 type Named = (String, Metadata);
 
 /// The target and the kernels of one note. A file linked from many objects has many notes.
-pub(super) fn parse(bytes: &[u8]) -> Result<(Option<String>, Vec<Named>)> {
+pub(super) fn parse(bytes: &[u8]) -> Result<(Option<String>, Vec<Named>), Error> {
     let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
     deserializer.set_max_depth(MAX_DEPTH);
-    let note = Note::deserialize(&mut deserializer)
-        .map_err(|error| malformed(format_args!("its metadata cannot be read: {error}")))?;
+    let note = Note::deserialize(&mut deserializer)?;
     let named = |kernel: Metadata| {
         (kernel.symbol.strip_suffix(".kd").unwrap_or(&kernel.symbol).to_owned(), kernel)
     };

@@ -90,7 +90,8 @@ impl Sample {
         file.resize(CODE_END as usize, 0);
         let notes = append(&mut file, &self.note_segment());
         let (symbols, names) = self.symbol_table();
-        let (symbols, names) = (append(&mut file, &symbols), append(&mut file, &names));
+        let symbols = append(&mut file, &symbols);
+        let names = append(&mut file, &names);
         let relocations = self.relocations.iter().flat_map(|&(address, symbol, kind, addend)| {
             fields(&[(address, 8), (kind.into(), 4), (symbol.into(), 4), (addend as u64, 8)])
         });
@@ -141,13 +142,15 @@ impl Sample {
     }
 
     fn symbol_table(&self) -> (Vec<u8>, Vec<u8>) {
-        let (mut table, mut names) = (vec![0; 24], "\0".to_owned());
+        let mut table = vec![0; 24];
+        let mut names = "\0".to_owned();
         for (name, kind, address, size) in &self.symbols {
             let start = names.find(&format!("\0{name}\0")).unwrap_or_else(|| {
                 names += &format!("{name}\0");
                 names.len() - name.len() - 2
             });
-            let (global, section) = (0x10 | u64::from(*kind), u64::from(*kind != UNDEFINED));
+            let global = 0x10 | u64::from(*kind);
+            let section = u64::from(*kind != UNDEFINED);
             table.extend(fields(&[(start as u64 + 1, 4), (global, 2), (section, 2)]));
             table.extend(fields(&[(*address, 8), (*size, 8)]));
         }

@@ -30,18 +30,19 @@ fn a_loader_gets_segments_symbols_and_relocations() {
     let object = parse(|_| ());
     assert_eq!((object.version, object.machine), (5, 0x41));
     assert_eq!(object.target.as_deref(), Some("amdgcn-amd-amdhsa--gfx1100"));
-    let segments = object.segments.iter().map(|it| (it.memory.clone(), it.executable));
+    let segments =
+        object.segments.iter().map(|segment| (segment.memory.clone(), segment.executable));
     assert_eq!(Vec::from_iter(segments), [(0..CODE, false), (CODE..CODE_END, true)]);
     assert_eq!(object.data_symbols["add.kd"], DESCRIPTOR..DESCRIPTOR + 64);
     assert_eq!(object.undefined_symbols, ["elsewhere"]);
     let relocations = object.relocations.iter();
     assert_eq!(
-        Vec::from_iter(relocations.map(|r| (
-            r.address,
-            r.kind,
-            &*r.symbol,
-            r.symbol_address,
-            r.addend
+        Vec::from_iter(relocations.map(|row| (
+            row.address,
+            row.kind,
+            &*row.symbol,
+            row.symbol_address,
+            row.addend
         ))),
         [
             (0x180, 3, "add.kd", Some(DESCRIPTOR), -8),
@@ -55,21 +56,33 @@ fn a_loader_gets_segments_symbols_and_relocations() {
 fn a_kernel_has_its_metadata_descriptor_and_code() {
     let kernel = &parse(|_| ()).kernels["add"];
     assert_eq!(kernel.code, CODE..CODE + 0x40);
-    let it = &kernel.metadata;
-    assert_eq!((it.vgpr_count, it.sgpr_count, it.max_workgroup_size), (20, 18, 256));
-    let arguments = it.args.iter().map(|argument| (argument.offset, argument.is_hidden()));
+    let metadata = &kernel.metadata;
+    assert_eq!(
+        (metadata.vgpr_count, metadata.sgpr_count, metadata.max_workgroup_size),
+        (20, 18, 256)
+    );
+    let arguments = metadata.args.iter().map(|argument| (argument.offset, argument.is_hidden()));
     assert_eq!(Vec::from_iter(arguments), [(0, false), (8, true)]);
 
-    let it = &kernel.descriptor;
-    assert_eq!((it.lds_bytes, it.scratch_bytes, it.kernarg_bytes), (512, 4, 16));
-    assert_eq!((it.vgpr_blocks, it.wavefront_size), (3, 32));
+    let descriptor = &kernel.descriptor;
     assert_eq!(
-        [it.denormals_32, it.denormals_16_64],
+        (descriptor.lds_bytes, descriptor.scratch_bytes, descriptor.kernarg_bytes),
+        (512, 4, 16)
+    );
+    assert_eq!((descriptor.vgpr_blocks, descriptor.wavefront_size), (3, 32));
+    assert_eq!(
+        [descriptor.denormals_32, descriptor.denormals_16_64],
         [Denormals { inputs: true, outputs: true }; 2]
     );
-    assert_eq!((it.dx10_clamp, it.ieee_mode, it.fp16_overflow), (true, true, false));
-    assert_eq!((&it.user_sgprs[..], it.user_sgpr_count), (&[UserSgpr::KernargPointer][..], 2));
-    assert_eq!((it.workgroup_id, it.workitem_ids), ([true, true, false], 2));
+    assert_eq!(
+        (descriptor.dx10_clamp, descriptor.ieee_mode, descriptor.fp16_overflow),
+        (true, true, false)
+    );
+    assert_eq!(
+        (&descriptor.user_sgprs[..], descriptor.user_sgpr_count),
+        (&[UserSgpr::KernargPointer][..], 2)
+    );
+    assert_eq!((descriptor.workgroup_id, descriptor.workitem_ids), ([true, true, false], 2));
 }
 
 #[test]
@@ -81,7 +94,10 @@ fn features_are_one_bit_in_version_3_and_two_after() {
         (3, 0xe3f, (5, Feature::Off, Feature::On)),
         (4, 0x0100_0054, (6, Feature::Unsupported, Feature::Unsupported)),
     ] {
-        let object = parse(|it| (it.abi_version, it.flags) = (abi_version, flags));
+        let object = parse(|sample| {
+            sample.abi_version = abi_version;
+            sample.flags = flags;
+        });
         assert_eq!((object.version, object.xnack, object.sramecc), expected, "{flags:#x}");
         assert_eq!(object.machine, flags as u8);
     }
@@ -89,9 +105,9 @@ fn features_are_one_bit_in_version_3_and_two_after() {
 
 #[test]
 fn the_kernels_of_every_note_are_read() {
-    let object = parse(|it| {
-        it.symbols.push(("twin.kd".into(), OBJECT, DESCRIPTOR, 64));
-        it.notes.push(note("twin.kd"));
+    let object = parse(|sample| {
+        sample.symbols.push(("twin.kd".into(), OBJECT, DESCRIPTOR, 64));
+        sample.notes.push(note("twin.kd"));
     });
     assert_eq!(Vec::from_iter(object.kernels.keys()), ["add", "twin"]);
 }
@@ -99,9 +115,9 @@ fn the_kernels_of_every_note_are_read() {
 #[test]
 fn code_is_divided_among_functions_with_or_without_symbols() {
     let with = |size, next| {
-        parse(|it| {
-            it.symbols[0].3 = size;
-            it.symbols.push(("next".into(), FUNCTION, next, 0));
+        parse(|sample| {
+            sample.symbols[0].3 = size;
+            sample.symbols.push(("next".into(), FUNCTION, next, 0));
         })
     };
     assert_eq!(with(0, 0x300).functions, [CODE..0x300, 0x300..CODE_END]);
@@ -121,19 +137,19 @@ fn each_fault_is_named() {
         (overwritten(18, &[62]), "for another processor or runtime"),
         (overwritten(7, &[65]), "for another processor or runtime"),
         (overwritten(16, &[1]), "it is not linked"),
-        (changed(|it| it.abi_version = 0), "code object version 2;"),
-        (changed(|it| it.abi_version = 255), "code object version 257;"),
+        (changed(|sample| sample.abi_version = 0), "code object version 2;"),
+        (changed(|sample| sample.abi_version = 255), "code object version 257;"),
         (overwritten(FIRST_SEGMENT + 32, &huge), "the file may be cut off"),
         (overwritten(FIRST_SEGMENT + 40, &[0; 8]), "a segment has an impossible size"),
-        (changed(|it| it.symbols[1].3 = u64::MAX), "a symbol is too large"),
-        (changed(|it| it.symbols[1].0 = "other".into()), "`add` has no descriptor symbol"),
-        (changed(|it| it.symbols[1].2 = CODE_END - 8), "its descriptor outside the file"),
-        (changed(|it| it.descriptor[4] = 8), "`add` starts outside the code"),
-        (changed(|it| it.relocations[0].1 = 99), "symbol index"),
-        (changed(|it| it.notes[0] = "text".into()), "its metadata cannot be read"),
-        (changed(|it| it.notes[0] = map([("deep", nested)])), "depth limit"),
+        (changed(|sample| sample.symbols[1].3 = u64::MAX), "a symbol is too large"),
+        (changed(|sample| sample.symbols[1].0 = "other".into()), "`add` has no descriptor symbol"),
+        (changed(|sample| sample.symbols[1].2 = CODE_END - 8), "its descriptor outside the file"),
+        (changed(|sample| sample.descriptor[4] = 8), "`add` starts outside the code"),
+        (changed(|sample| sample.relocations[0].1 = 99), "symbol index"),
+        (changed(|sample| sample.notes[0] = "text".into()), "its metadata cannot be read"),
+        (changed(|sample| sample.notes[0] = map([("deep", nested)])), "depth limit"),
         (
-            changed(|it| it.symbols.extend(vec![("x".repeat(4000), OBJECT, 0, 0); 200])),
+            changed(|sample| sample.symbols.extend(vec![("x".repeat(4000), OBJECT, 0, 0); 200])),
             "names are far larger than the file",
         ),
     ] {
@@ -170,16 +186,17 @@ proptest! {
         let mut file = Sample::new().bytes();
         for (place, byte, length) in damage {
             let start = place.index(file.len());
-            file[start..].iter_mut().take(length).for_each(|old| *old = byte);
+            let end = file.len().min(start + length);
+            file[start..end].fill(byte);
         }
         if let Ok(object) = CodeObject::parse(&file) {
-            prop_assert!(object.segments.iter().all(|it| file.get(it.file.clone()).is_some()));
-            prop_assert!(object.functions.is_sorted_by(|a, b| a.end <= b.start));
+            prop_assert!(object.segments.iter().all(|segment| file.get(segment.file.clone()).is_some()));
+            prop_assert!(object.functions.is_sorted_by(|function, next| function.end <= next.start));
             for kernel in object.kernels.values() {
                 let code = &kernel.code;
-                let segments = object.segments.iter().filter(|it| it.executable);
-                let mut ranges = segments.map(|it| &it.memory);
-                prop_assert!(ranges.any(|it| it.contains(&code.start) && code.end <= it.end));
+                let segments = object.segments.iter().filter(|segment| segment.executable);
+                let mut ranges = segments.map(|segment| &segment.memory);
+                prop_assert!(ranges.any(|range| range.contains(&code.start) && code.end <= range.end));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! One GEMM, as rocBLAS hands it to Tensile.
 
-use super::{Alternate, DataType, Op, ProblemType};
+use super::problem::{Alternate, DataType, Op, ProblemType};
 
 /// Where a matrix is. Distances are in elements.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -41,9 +41,16 @@ impl Call {
     pub fn new(problem: ProblemType, size: [u32; 3], batches: u32) -> Self {
         let zero = vec![0; problem.types.compute().bytes() as usize];
         let scalars = [zero.clone(), zero];
-        let (matrices, alternate, atomics) = Default::default();
-        let mut call =
-            Self { problem, size, batches, matrices, scalars, workspace: 0, alternate, atomics };
+        let mut call = Self {
+            problem,
+            size,
+            batches,
+            matrices: [Matrix::default(); 4],
+            scalars,
+            workspace: 0,
+            alternate: Alternate::Off,
+            atomics: None,
+        };
         call.matrices = call.shapes().map(|[rows, columns]| Matrix {
             leading: rows.max(1),
             batch_stride: rows.saturating_mul(columns),
@@ -73,7 +80,8 @@ impl Call {
 
     /// One, or minus one, as bytes of the compute type.
     pub fn unit(&self, negative: bool) -> Vec<u8> {
-        let (kind, sign) = (self.problem.types.compute(), if negative { -1_i8 } else { 1 });
+        let kind = self.problem.types.compute();
+        let sign = if negative { -1_i8 } else { 1 };
         let half = |one: u16| (one | u16::from(negative) << 15).to_le_bytes().to_vec();
         let mut bytes = match kind {
             DataType::Half => half(0x3c00),

@@ -1,6 +1,7 @@
 //! Reads a predicate backwards: from its conditions to a call that meets them.
 
-use super::{Alternate, Predicate, ScalarValue};
+use super::predicate::{Predicate, ScalarValue};
+use super::problem::Alternate;
 
 /// What a predicate asks of a call, beyond its problem type.
 #[derive(Debug, Clone, Default)]
@@ -50,16 +51,20 @@ impl Demands {
         self.sizes[2].fit(batches)
     }
 
+    /// Narrows the size with Tensile's `index` to the range from `least` to `most`.
     fn limit(&mut self, index: u32, least: u64, most: u64) {
         if let Some(size) = self.sizes.get_mut(index as usize) {
-            (size.least, size.most) = (size.least.max(least), size.most.min(most));
+            size.least = size.least.max(least);
+            size.most = size.most.min(most);
         }
     }
 
+    /// Also requires the size with Tensile's `index` to be a multiple of `by`.
     fn divide(&mut self, index: u32, by: u32) {
         if let Some(size) = self.sizes.get_mut(index as usize) {
             let by = u64::from(by.max(1));
-            let (mut divisor, mut rest) = (size.step, by);
+            let mut divisor = size.step;
+            let mut rest = by;
             while rest != 0 {
                 (divisor, rest) = (rest, divisor % rest);
             }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Format;
+use super::file::Format;
 
 /// The file that rocBLAS opens first on `processor`.
 pub fn entry_file_name(processor: &str) -> String {
@@ -38,7 +38,8 @@ pub fn xnack_file_name(name: &str, xnack: bool) -> String {
 pub fn processor_in_name(name: &str) -> Option<&str> {
     let start = name.find("gfx")?;
     let rest = &name[start..];
-    let word = rest.find(|it: char| !it.is_ascii_alphanumeric()).unwrap_or(rest.len());
+    let word =
+        rest.find(|character: char| !character.is_ascii_alphanumeric()).unwrap_or(rest.len());
     Some(&rest[..rest.find("-generic").map_or(word, |at| at + "-generic".len())])
 }
 
@@ -76,5 +77,28 @@ impl fmt::Display for Layout {
 impl Default for Layout {
     fn default() -> Self {
         Self::new(Format::MessagePack, true, None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_files_processor_is_read_from_its_name() {
+        for (name, processor) in [
+            ("TensileLibrary_lazy_gfx90a.dat", Some("gfx90a")),
+            ("Kernels.so-000-gfx90a-xnack+.hsaco", Some("gfx90a")),
+            ("TensileLibrary_gfx10-3-generic.co", Some("gfx10-3-generic")),
+            ("TensileLibrary.dat", None),
+        ] {
+            assert_eq!(processor_in_name(name), processor);
+        }
+    }
+
+    #[test]
+    fn xnack_goes_before_the_last_extension() {
+        let name = xnack_file_name(&helper_file_name("gfx90a"), false);
+        assert_eq!(name, "Kernels.so-000-gfx90a-xnack-.hsaco");
     }
 }

@@ -4,14 +4,14 @@
 //! fields that no kernel of ours uses.
 #![allow(missing_docs)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::node::Fields;
-use super::{Batching, DataType, Op, Predicate, ProblemType, Types};
+use super::predicate::Predicate;
+use super::problem::{Batching, DataType, Op, ProblemType, Types};
 
 /// AMD's trees nest about twenty deep.
 pub(super) const MAX_DEPTH: usize = 96;
@@ -33,6 +33,37 @@ impl LibraryFile {
     pub fn to_bytes(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("every length is known, and a Vec takes any write")
     }
+
+    /// The processors that have branches of their own at its top.
+    pub fn processors(&self) -> BTreeSet<&str> {
+        let Library::Hardware { rows } = &self.library else { return BTreeSet::new() };
+        rows.iter().filter_map(processor_of).collect()
+    }
+
+    /// The branches and solutions for one processor, if it has those of others too.
+    pub fn for_processor(&self, processor: &str) -> Option<Self> {
+        let Library::Hardware { rows: all } = &self.library else { return None };
+        let rows = all.iter().filter(|row| processor_of(row).is_none_or(|own| own == processor));
+        if rows.clone().count() == all.len() {
+            return None;
+        }
+        let library = Library::Hardware { rows: rows.cloned().collect() };
+        let mut named = BTreeSet::from_iter(library.table_rows().map(|row| row.index));
+        for node in library.nodes() {
+            if let Library::Single { index } = node {
+                named.insert(*index);
+            }
+        }
+        let solutions = self.solutions.iter().filter(|solution| named.contains(&solution.index));
+        Some(Self { solutions: solutions.cloned().collect(), library })
+    }
+}
+
+fn processor_of(row: &Row) -> Option<&str> {
+    row.predicate.terms().into_iter().find_map(|term| match term {
+        Predicate::Processor { value } => Some(value.as_str()),
+        _ => None,
+    })
 }
 
 pub(super) fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, rmp_serde::decode::Error> {
@@ -65,6 +96,60 @@ pub enum Library {
     /// A trained forest, found only on the branches that rocBLAS skips by default.
     #[serde(rename_all = "camelCase")]
     DecisionTree { features: Vec<rmpv::Value>, trees: Vec<Decision>, null_value: Box<Library> },
+}
+
+/// The fields of every kind of [`Library`], which can be read directly. Serde reads a tagged enum by
+/// copying all that is under it, and so would copy each size table once for every level above it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields {
+    #[serde(rename = "type")]
+    kind: String,
+    rows: Option<Vec<Row>>,
+    property: Option<Property>,
+    map: Option<BTreeMap<String, Library>>,
+    value: Option<String>,
+    properties: Option<Vec<Property>>,
+    table: Option<Vec<TableRow>>,
+    distance: Option<String>,
+    index: Option<u32>,
+    features: Option<Vec<rmpv::Value>>,
+    trees: Option<Vec<Decision>>,
+    null_value: Option<Box<Library>>,
+}
+
+impl TryFrom<Fields> for Library {
+    type Error = String;
+
+    fn try_from(fields: Fields) -> Result<Self, String> {
+        fn need<T>(field: Option<T>, name: &str) -> Result<T, String> {
+            field.ok_or_else(|| format!("missing field `{name}`"))
+        }
+        Ok(match fields.kind.as_str() {
+            "Hardware" => Self::Hardware { rows: need(fields.rows, "rows")? },
+            "Problem" => Self::Problem { rows: need(fields.rows, "rows")? },
+            "ProblemMap" => Self::ProblemMap {
+                property: need(fields.property, "property")?,
+                map: need(fields.map, "map")?,
+            },
+            "Placeholder" => Self::Placeholder { value: need(fields.value, "value")? },
+            "Matching" => Self::Matching {
+                properties: need(fields.properties, "properties")?,
+                table: need(fields.table, "table")?,
+                distance: need(fields.distance, "distance")?,
+            },
+            "Single" => Self::Single { index: need(fields.index, "index")? },
+            "DecisionTree" => Self::DecisionTree {
+                features: need(fields.features, "features")?,
+                trees: need(fields.trees, "trees")?,
+                // In rocBLAS 5 a forest has no answer of its own, and leaves fields to the next branch.
+                null_value: fields
+                    .null_value
+                    .unwrap_or_else(|| Self::Problem { rows: vec![] }.into()),
+            },
+            other => return Err(format!("unknown kind of library `{other}`")),
+        })
+    }
 }
 
 /// A tree of a forest, and what is selected if it says yes.
@@ -206,17 +291,20 @@ impl Solution {
 
     /// The kind of GEMM that this computes, unless it is something other than a plain one.
     pub fn problem(&self) -> Option<ProblemType> {
-        let this = &self.problem_type;
-        let plain = this.a_type == this.b_type
-            && this.c_type == this.d_type
-            && this.use_beta
-            && !(this.use_initial_strides_ab || this.use_initial_strides_cd)
-            && !this.stochastic_rounding;
-        let high_precision = this.high_precision_accumulate;
+        let stated = &self.problem_type;
+        let plain = stated.a_type == stated.b_type
+            && stated.c_type == stated.d_type
+            && stated.use_beta
+            && !(stated.use_initial_strides_ab || stated.use_initial_strides_cd)
+            && !stated.stochastic_rounding;
+        if !plain {
+            return None;
+        }
+        let high_precision = stated.high_precision_accumulate;
         Some(ProblemType {
-            types: Types { input: this.a_type, output: this.d_type, high_precision },
-            ops: Op::of_identifier(&this.operation_identifier).filter(|_| plain)?,
-            batching: if this.strided_batched { Batching::Strided } else { Batching::Pointers },
+            types: Types { input: stated.a_type, output: stated.d_type, high_precision },
+            ops: Op::of_identifier(&stated.operation_identifier)?,
+            batching: if stated.strided_batched { Batching::Strided } else { Batching::Pointers },
         })
     }
 }

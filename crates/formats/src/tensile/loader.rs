@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Alternate, DataType, ProblemType, Solution, Types};
+use super::library::Solution;
+use super::problem::{Alternate, DataType, ProblemType, Types};
 
 /// How a rocBLAS reads its library and calls its kernels.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +22,7 @@ impl Loader {
     /// Every one, oldest first.
     pub const ALL: &[Self] = &[Self::V5_5, Self::V6_4, Self::V7_2];
 
-    /// The one that is shown as `version`.
+    /// The release that is displayed as `version`, such as `6.4`.
     pub fn named(version: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|loader| loader.to_string() == version)
     }
@@ -30,12 +31,13 @@ impl Loader {
     ///
     /// rocBLAS 5.5 can be given int8 packed in fours along K, which is hipBLAS's default.
     pub fn problem_types(self, wanted: &[ProblemType]) -> Vec<ProblemType> {
-        let packs = |it: &&ProblemType| self == Self::V5_5 && it.types.input == DataType::Int8;
+        let packs =
+            |problem: &&ProblemType| self == Self::V5_5 && problem.types.input == DataType::Int8;
         let packed = wanted.iter().filter(packs).map(|&problem| ProblemType {
             types: Types { input: DataType::Int8x4, ..problem.types },
             ..problem
         });
-        wanted.iter().copied().chain(packed.filter(|it| !wanted.contains(it))).collect()
+        wanted.iter().copied().chain(packed.filter(|problem| !wanted.contains(problem))).collect()
     }
 
     /// The processors that a library file may name. Debian's build of the release was seen to load a
@@ -86,5 +88,20 @@ impl fmt::Display for Loader {
             Self::V6_4 => "6.4",
             Self::V7_2 => "7.2",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_old_release_asks_for_packed_int8() {
+        let all = ProblemType::all();
+        assert_eq!(Loader::V6_4.problem_types(&all), all);
+        let old = Loader::V5_5.problem_types(&all);
+        assert_eq!(old.len(), all.len() + 8);
+        assert_eq!(Loader::V5_5.flags(old[all.len()], Alternate::Off), 1);
+        assert_eq!(Loader::V5_5.problem_types(&old), old);
     }
 }

@@ -1,7 +1,6 @@
 //! Tensile's files: AMD's tuning results, the library that rocBLAS loads, and what rocBLAS
 //! does with that library when it selects and launches a kernel.
 
-mod alternates;
 mod call;
 mod demands;
 mod file;
@@ -11,11 +10,9 @@ mod layout;
 mod library;
 mod loader;
 mod logic;
-mod node;
 mod portable;
 mod predicate;
 mod problem;
-mod search;
 mod yaml;
 
 pub use call::{Call, Matrix};
@@ -35,9 +32,9 @@ pub use library::{
 };
 pub use loader::Loader;
 pub use logic::{
-    Alternate, Assertion, Contribution, CustomKernel, Document, Logic, MatrixTile, MergeOptions,
-    Metric, Scope, SpeedTable, TunedSize, Tuning, Variant,
+    Assertion, Contribution, CustomKernel, Document, Logic, MatrixTile, MergeOptions, Metric,
+    Scope, SpeedTable, TunedSize, Tuning, Variant,
 };
 pub use portable::{GpuConditions, PORTABLE_SUFFIX};
 pub use predicate::{LoadLimits, Predicate, ScalarValue, SizeRange};
-pub use problem::{Batching, DataType, Op, ProblemType, Types};
+pub use problem::{Alternate, Batching, DataType, Op, ProblemType, Types};

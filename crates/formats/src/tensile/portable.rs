@@ -10,7 +10,9 @@ use std::collections::BTreeSet;
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::{Library, LibraryFile, Loader, Predicate, Row, Solution};
+use super::library::{Library, LibraryFile, Row, Solution};
+use super::loader::Loader;
+use super::predicate::Predicate;
 
 /// How the name of a portable kernel ends.
 pub const PORTABLE_SUFFIX: &str = "_portable";
@@ -68,9 +70,8 @@ impl LibraryFile {
                 conditions.others.clone(),
             ));
         }
-        let (Some(others), Library::Hardware { rows }) = (others, &mut self.library) else {
-            return;
-        };
+        let Some(others) = others else { return };
+        let Library::Hardware { rows } = &mut self.library else { return };
         for row in rows {
             let is_for_others = row.predicate == others;
             row.predicate =

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alternate, Batching, Call, DataType, Op};
+use super::call::Call;
+use super::problem::{Alternate, Batching, DataType, Op};
 
 /// A condition on the GPU or on the problem. Variants and fields have the file's names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -187,25 +188,29 @@ pub struct LoadLimits {
 }
 
 impl Predicate {
-    /// As [`Self::holds_on`], for a device with a CU count that no logic singles out.
+    /// Whether this holds for `call` on a `processor` whose CU count no logic file singles out.
     pub fn holds(&self, call: &Call, processor: &str) -> bool {
         self.holds_on(call, processor, 0)
     }
 
     /// Whether this holds for `call` on a `processor` with so many `compute_units`, with rocBLAS 6's
     /// default settings: atomics allowed, any arithmetic unit, and enough workspace.
-    pub fn holds_on(&self, call: &Call, processor: &str, compute_units: u32) -> bool {
+    pub(super) fn holds_on(&self, call: &Call, processor: &str, compute_units: u32) -> bool {
         let holds = |inner: &Self| inner.holds_on(call, processor, compute_units);
-        let size = |index: &u32| call.indexed_sizes().get(*index as usize).map(|&it| u64::from(it));
+        let size =
+            |index: &u32| call.indexed_sizes().get(*index as usize).map(|&size| u64::from(size));
         let scalar = |which: usize, value: ScalarValue| {
             value == ScalarValue::Any
                 || call.scalars[which] == call.unit(value == ScalarValue::MinusOne)
         };
         let [.., c, d] = call.matrices;
-        let (problem, types) = (call.problem, call.problem.types);
+        let problem = call.problem;
+        let types = call.problem.types;
         let stride = |matrix: usize, index: u32| {
             let matrix = call.matrices[matrix];
-            [1, matrix.leading, matrix.batch_stride].get(index as usize).map(|&s| u64::from(s))
+            [1, matrix.leading, matrix.batch_stride]
+                .get(index as usize)
+                .map(|&stride| u64::from(stride))
         };
         let reaches = |matrix: usize, columns: u32, extra: u32| {
             let elements = u128::from(call.matrices[matrix].leading) * u128::from(columns);
@@ -256,13 +261,13 @@ impl Predicate {
             }
             Self::BufferStoreOffsetLimitCheck { value } => reaches(3, *value, 0),
             Self::SizeEqual { index, value } => size(index) == Some(*value),
-            Self::SizeGreaterThan { index, value } => size(index).is_some_and(|it| it > *value),
-            Self::SizeLessThan { index, value } => size(index).is_some_and(|it| it < *value),
+            Self::SizeGreaterThan { index, value } => size(index).is_some_and(|size| size > *value),
+            Self::SizeLessThan { index, value } => size(index).is_some_and(|size| size < *value),
             Self::SizeMultiple { index, value } => {
-                size(index).is_some_and(|it| it.is_multiple_of((*value).into()))
+                size(index).is_some_and(|size| size.is_multiple_of((*value).into()))
             }
             Self::SizeInRange { index, value } => {
-                size(index).is_some_and(|it| (value.min..value.max).contains(&it))
+                size(index).is_some_and(|size| (value.min..value.max).contains(&size))
             }
             Self::AlphaValue { value } => scalar(0, *value),
             Self::BetaValue { value } => scalar(1, *value),
@@ -284,7 +289,104 @@ impl Predicate {
     }
 
     /// Whether this asks for a C whose rows or columns are all the same, which no BLAS call has.
-    pub fn needs_broadcast(&self) -> bool {
-        self.terms().iter().any(|it| matches!(it, Self::StrideCEqual { index: 0 | 1, value: 0 }))
+    pub(super) fn needs_broadcast(&self) -> bool {
+        self.terms()
+            .iter()
+            .any(|term| matches!(term, Self::StrideCEqual { index: 0 | 1, value: 0 }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Predicate::*;
+    use super::*;
+    use crate::tensile::ProblemType;
+
+    /// sgemm NN, with M 10, N 20, K 30 and 4 batches.
+    fn call() -> Call {
+        Call::new(ProblemType::all()[0], [10, 20, 30], 4)
+    }
+
+    #[track_caller]
+    fn check(call: &Call, holding: &[Predicate], failing: &[Predicate]) {
+        for predicate in holding {
+            assert!(predicate.holds_on(call, "gfx90a", 104), "{predicate:?} must hold");
+        }
+        for predicate in failing {
+            assert!(!predicate.holds_on(call, "gfx90a", 104), "{predicate:?} must fail");
+        }
+    }
+
+    #[test]
+    fn sizes_are_numbered_m_n_batch_k_and_bounds_are_strict() {
+        for (index, value) in [(0, 10), (1, 20), (2, 4), (3, 30)] {
+            let range = |min, max| SizeInRange { index, value: SizeRange { min, max } };
+            check(
+                &call(),
+                &[
+                    SizeEqual { index, value },
+                    SizeGreaterThan { index, value: value - 1 },
+                    SizeLessThan { index, value: value + 1 },
+                    SizeMultiple { index, value: 2 },
+                    range(value, value + 1),
+                ],
+                &[
+                    SizeGreaterThan { index, value },
+                    SizeLessThan { index, value },
+                    SizeMultiple { index, value: 7 },
+                    range(0, value),
+                ],
+            );
+        }
+        check(&call(), &[], &[SizeLessThan { index: 4, value: 99 }]);
+    }
+
+    #[test]
+    fn a_gpu_is_matched_by_name_and_by_cu_count() {
+        let named = |name: &str| Processor { value: name.into() };
+        let both = vec![named("gfx908"), named("gfx90a")];
+        check(
+            &call(),
+            &[
+                CuCount { value: 104 },
+                Or { value: both.clone() },
+                Not { value: named("gfx90").into() },
+            ],
+            &[CuCount { value: 110 }, And { value: both }, IsApu { value: 1 }],
+        );
+    }
+
+    #[test]
+    fn offsets_must_stay_under_four_gibibytes() {
+        let mut call = call();
+        call.matrices[0].leading = (1 << 27) - 1;
+        call.matrices[3].leading = 1 << 27;
+        let load = |extra_a| BufferLoadOffsetLimitCheck {
+            value: LoadLimits { columns_a: 8, columns_b: 8, extra_a, extra_b: 0 },
+        };
+        let store = |value| BufferStoreOffsetLimitCheck { value };
+        check(&call, &[load(7), store(7)], &[load(8), store(8)]);
+    }
+
+    #[test]
+    fn alpha_and_beta_are_compared_in_the_compute_type() {
+        let call =
+            Call { scalars: [1_f32, -1.0].map(|value| value.to_le_bytes().into()), ..call() };
+        let alpha = |value| AlphaValue { value };
+        let beta = |value| BetaValue { value };
+        check(
+            &call,
+            &[alpha(ScalarValue::One), alpha(ScalarValue::Any), beta(ScalarValue::MinusOne)],
+            &[alpha(ScalarValue::MinusOne), beta(ScalarValue::One)],
+        );
+    }
+
+    #[test]
+    fn c_can_be_d_by_its_address_and_still_differ_in_its_strides() {
+        let mut call = call();
+        call.matrices[3].leading += 1;
+        check(&call, &[CEqualsD, StrideDEqual { index: 1, value: 11 }], &[CdStridesEqual]);
+        call.matrices[3].address = 64;
+        check(&call, &[], &[CEqualsD]);
     }
 }

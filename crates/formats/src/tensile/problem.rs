@@ -131,6 +131,18 @@ pub enum Batching {
     Pointers,
 }
 
+/// rocBLAS's alternate implementation of f16, for matrix units that flush subnormal numbers to zero.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Alternate {
+    /// Inputs are multiplied as they are.
+    #[default]
+    Off,
+    /// Inputs are cut down to bf16 first: Tensile's `Fp16AltImpl`.
+    Truncate,
+    /// Inputs are rounded to bf16 first: Tensile's `Fp16AltImplRound`.
+    Round,
+}
+
 /// A kind of GEMM. One logic file tunes one problem type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ProblemType {
@@ -146,12 +158,13 @@ impl ProblemType {
     /// Every problem type that rocBLAS 6.4 asks a library for, other than those in 8-bit floats.
     pub fn all() -> Vec<Self> {
         use DataType::*;
-        let plain = [Float, Double, ComplexFloat, ComplexDouble, Half].map(|t| (t, t, false));
+        let plain =
+            [Float, Double, ComplexFloat, ComplexDouble, Half].map(|kind| (kind, kind, false));
         let mixed =
             [(Half, Half), (Half, Float), (BFloat16, BFloat16), (BFloat16, Float), (Int8, Int32)];
         let mut all = Vec::new();
         for (input, output, high_precision) in
-            plain.into_iter().chain(mixed.map(|(i, o)| (i, o, true)))
+            plain.into_iter().chain(mixed.map(|(input, output)| (input, output, true)))
         {
             let types = Types { input, output, high_precision };
             for ops in Op::pairs().filter(|ops| input.is_complex() || !ops.contains(&Op::C)) {

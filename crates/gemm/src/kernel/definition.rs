@@ -4,13 +4,14 @@ use rocsmith_formats::tensile::{Alternate, Batching, DataType, PORTABLE_SUFFIX, 
 
 use super::Kernel;
 use super::shape::Shape;
-use crate::plan::Tier;
+use crate::tier::Tier;
 
 impl Kernel {
     /// The symbol. It starts as AMD's do, for the tools that read tile sizes out of profiles.
     pub(crate) fn name(&self) -> String {
         let Shape { workgroup: [x, y, z], thread_tile: [i, j], depth, padding, .. } = self.shape;
-        let ([m, n], [waves_m, waves_n]) = (self.shape.macro_tile(), self.shape.grid);
+        let [m, n] = self.shape.macro_tile();
+        let [waves_m, waves_n] = self.shape.grid;
         let mut name = self.problem.to_string();
         name += match self.alternate {
             Alternate::Off => "",
@@ -55,7 +56,8 @@ impl Kernel {
                 format!("MatrixCore<Wmma<{staged}, {compute}>, {sizes}>")
             }
             Some(unit) => {
-                let (side, depth) = (unit.side, unit.depth);
+                let side = unit.side;
+                let depth = unit.depth;
                 format!("MatrixCore<Mfma<{staged}, {compute}, {side}, {depth}>, {sizes}>")
             }
         };
@@ -77,11 +79,11 @@ impl Kernel {
     }
 }
 
-pub(super) fn cxx_batching(batching: Batching) -> &'static str {
+pub(crate) fn cxx_batching(batching: Batching) -> &'static str {
     if batching == Batching::Strided { "Batch::Strided" } else { "Batch::Pointers" }
 }
 
-pub(super) fn cxx_type(kind: DataType) -> &'static str {
+pub(crate) fn cxx_type(kind: DataType) -> &'static str {
     match kind {
         DataType::Float => "f32",
         DataType::Double => "f64",

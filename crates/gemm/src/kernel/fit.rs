@@ -4,7 +4,7 @@ use rocsmith_catalog::{Footprint, Processor};
 use rocsmith_formats::tensile::{DataType, Tuning, Types};
 
 use super::shape::Shape;
-use crate::plan::Tier;
+use crate::tier::Tier;
 
 /// The widest access to LDS.
 const WIDEST: u32 = 16;
@@ -14,8 +14,8 @@ const BANKS: u32 = 128;
 const OVERHEAD: u32 = 16;
 /// How far the compiler's count of registers can be above the estimate.
 const MARGIN: u32 = 12;
-/// So many vector or matrix instructions hide those of the loop around them. More only cost
-/// compile time.
+/// The most vector or matrix instructions in one pass of the loop over K. This many hide the loop's
+/// own instructions, and more only cost compile time.
 const VECTOR_PASS: u32 = 128;
 const MATRIX_PASS: u32 = 32;
 
@@ -26,20 +26,24 @@ pub(super) struct Fitter<'a> {
 }
 
 impl Fitter<'_> {
+    /// Settles the depth, the layout of LDS and the unrolling, or says why the tiles do not fit.
     pub(super) fn fit(&self, mut shape: Shape, tuning: &Tuning) -> Result<Shape, String> {
-        let theirs = tuning.lds_elements.map(|it| it.saturating_mul(self.types.input.bytes()));
-        let budget = shape.unit.and(theirs);
+        let amd_lds_bytes =
+            tuning.lds_elements.map(|elements| elements.saturating_mul(self.types.input.bytes()));
+        // Only AMD's matrix kernels keep an operand out of LDS.
+        let budget = if shape.unit.is_some() { amd_lds_bytes } else { None };
         self.fit_depth(&mut shape, budget);
-        let (needed, limit) = (self.lds_bytes(&shape), self.processor.lds_bytes);
+        let needed = self.lds_bytes(&shape);
+        let limit = self.processor.lds_bytes;
         if needed > limit {
             return Err(format!("the tiles of A and B need {needed} bytes of LDS, of {limit}"));
         }
-        shape.padding = self.padding(&shape, theirs.unwrap_or(0));
+        shape.padding = self.padding(&shape, amd_lds_bytes.unwrap_or(0));
         shape.unroll = self.unroll(&shape);
         // With room for two waves, CDNA 2 and later keep sums in plain registers, and move none.
         let Processor { agprs, vgprs, simd, .. } = *self.processor;
         if agprs > 0
-            && simd.is_some_and(|it| it.vgprs > vgprs)
+            && simd.is_some_and(|simd| simd.vgprs > vgprs)
             && self.registers(&shape) + MARGIN <= vgprs
         {
             shape.least_waves = 2;
@@ -48,19 +52,20 @@ impl Fitter<'_> {
     }
 
     /// Makes tiles as deep as a matrix instruction needs, and shallower where they do not fit.
-    /// Some of AMD's kernels keep A or B out of LDS, and take only `theirs` bytes. Tiles are then
+    /// Some of AMD's kernels keep A or B out of LDS, and take only `amd_lds_bytes`. Tiles are then
     /// made so shallow that as many workgroups fit.
-    fn fit_depth(&self, shape: &mut Shape, theirs: Option<u32>) {
+    fn fit_depth(&self, shape: &mut Shape, amd_lds_bytes: Option<u32>) {
         let dot = if self.types.input == DataType::Int8 { 4 } else { 1 };
         let step = shape.layers() * shape.unit.map_or(dot, |unit| unit.depth);
         shape.depth = shape.depth.next_multiple_of(step);
         loop {
             shape.pack = self.pack(shape);
-            let (registers, ours) = (self.registers(shape), self.lds_bytes(shape));
+            let registers = self.registers(shape);
+            let our_lds_bytes = self.lds_bytes(shape);
             let waves = |lds_bytes| self.waves(shape, registers, lds_bytes);
-            let fits = ours <= self.processor.lds_bytes
+            let fits = our_lds_bytes <= self.processor.lds_bytes
                 && registers <= self.most_registers(shape)
-                && waves(ours) >= waves(theirs.unwrap_or(ours));
+                && waves(our_lds_bytes) >= waves(amd_lds_bytes.unwrap_or(our_lds_bytes));
             if fits || !shape.depth.is_multiple_of(2 * step) {
                 return;
             }
@@ -85,15 +90,15 @@ impl Fitter<'_> {
     }
 
     /// [`Shape::padding`]. It is zero if any would leave room for fewer workgroups than a kernel
-    /// with `theirs` bytes of LDS does.
-    fn padding(&self, shape: &Shape, theirs: u32) -> u32 {
+    /// with `amd_lds_bytes` of LDS does.
+    fn padding(&self, shape: &Shape, amd_lds_bytes: u32) -> u32 {
         let rows = (shape.depth / shape.pack).next_power_of_two();
         let padding = if shape.unit.is_some() { (BANKS / rows).clamp(WIDEST, 64) } else { WIDEST };
         let padded = self.lds_bytes(&Shape { padding, ..*shape });
         let waves = |lds_bytes| self.waves(shape, self.sum_registers(shape), lds_bytes);
         // A second wave hides more than padding does, whatever a file says of AMD's kernel.
-        let theirs = if waves(padded) < Some(2.0) { 0 } else { theirs };
-        let costs_waves = waves(padded) < waves(theirs.max(self.lds_bytes(shape)));
+        let amd_lds_bytes = if waves(padded) < Some(2.0) { 0 } else { amd_lds_bytes };
+        let costs_waves = waves(padded) < waves(amd_lds_bytes.max(self.lds_bytes(shape)));
         if padded > self.processor.lds_bytes || costs_waves { 0 } else { padding }
     }
 
@@ -120,8 +125,10 @@ impl Fitter<'_> {
         [8, 4, 2].into_iter().find(suits).unwrap_or(1)
     }
 
+    /// How many waves a SIMD runs at once, if the processor's SIMDs are described.
     fn waves(&self, shape: &Shape, vgprs: u32, lds_bytes: u32) -> Option<f64> {
-        let (threads, wave_size) = (shape.threads(), self.processor.default_wave_size);
+        let threads = shape.threads();
+        let wave_size = self.processor.default_wave_size;
         self.processor.occupancy(Footprint { threads, wave_size, vgprs, sgprs: 0, lds_bytes })
     }
 
@@ -140,7 +147,9 @@ impl Fitter<'_> {
 
     /// An estimate of the vector registers of a thread.
     fn registers(&self, shape: &Shape) -> u32 {
-        let ([m, n], [i, j], bytes) = (shape.macro_tile(), shape.each, self.types.input.bytes());
+        let [m, n] = shape.macro_tile();
+        let [i, j] = shape.each;
+        let bytes = self.types.input.bytes();
         let fetched =
             [m, n].map(|lines| (lines * shape.depth * bytes).div_ceil(4 * shape.threads()));
         let line_bytes = match shape.unit {

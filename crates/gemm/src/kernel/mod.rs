@@ -1,21 +1,19 @@
 //! One instance of the templates in `kernels/`, and how it is launched.
 
-mod definition;
+pub(crate) mod definition;
 mod fit;
-mod helper;
 mod matrix_unit;
-mod portable;
 mod shape;
 #[cfg(test)]
 mod tests;
 
 use rocsmith_catalog::Processor;
-use rocsmith_formats::tensile::{Alternate, Op, ProblemType, Scope, SizeMapping, Tuning};
+use rocsmith_formats::tensile::{Alternate, DataType, Op, ProblemType, Scope, SizeMapping, Tuning};
 
-pub(crate) use self::helper::Helper;
+use self::fit::Fitter;
 use self::shape::Shape;
 pub(crate) use self::shape::check_workgroup;
-use crate::plan::Tier;
+use crate::tier::Tier;
 
 const MAX_PARTS: u32 = 4096;
 /// As in `kernels/walk.hpp`.
@@ -26,7 +24,9 @@ const BUFFER_FOR_EACH_PART: u32 = 2;
 /// once, and keeps the grid of a GPU with up to 1,023 CUs below 2^32 threads.
 const PERSISTENT_THREADS: u32 = 1 << 22;
 
-/// Solutions that differ only in what this leaves out become one.
+/// An instance of the templates. Solutions that agree on all of these fields share one.
+///
+/// The order of the fields is the order of a library's solutions, and so decides their indexes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kernel {
     pub problem: ProblemType,
@@ -54,20 +54,51 @@ impl Kernel {
         processor: &Processor,
     ) -> Result<Self, String> {
         let band = tuning.workgroup_mapping.clamp(-MAX_BAND, MAX_BAND);
+        let shape = Shape::new(problem.types, tuning, processor)?;
         Ok(Self {
             problem,
             tier,
             is_portable: false,
             alternate: tuning.alternate,
-            shape: Shape::new(problem.types, tier, tuning, processor)?,
+            shape: Fitter { types: problem.types, tier, processor }.fit(shape, tuning)?,
             parts: tuning.split_k.clamp(1, MAX_PARTS),
             band: if band == 0 { 1 } else { band },
             scope: if tier == Tier::Tuned { tuning.scope } else { Scope::default() },
         })
     }
 
-    /// The one that stands for all that have this kernel's code: the width of a band of columns
-    /// is an argument.
+    /// The kernel that a GPU gets for `problem` when rocBLAS has read another GPU's tables. It takes
+    /// every size. It is fitted to no processor: one GPU's
+    /// tables must describe the kernel that was built for any other.
+    pub(crate) fn portable(problem: ProblemType) -> Self {
+        // The dot product of int8 takes four values of K at a time.
+        let pack = if problem.types.input == DataType::Int8 { 4 } else { 1 };
+        let shape = Shape {
+            unit: None,
+            grid: [16, 16],
+            each: [4, 4],
+            depth: 8 * pack,
+            workgroup: [16, 16, 1],
+            thread_tile: [4, 4],
+            pack,
+            padding: 16,
+            unroll: 1,
+            least_waves: 1,
+        };
+        Self {
+            problem,
+            tier: Tier::Fallback,
+            is_portable: true,
+            alternate: Alternate::Off,
+            shape,
+            parts: 1,
+            band: 1,
+            scope: Scope::default(),
+        }
+    }
+
+    /// The same for all kernels that compile to the same code. The width of a band of columns is
+    /// passed as an argument, and the scope only restricts selection.
     pub(crate) fn code(&self) -> Self {
         Self { band: self.band.min(2), scope: Scope::default(), ..*self }
     }
@@ -91,9 +122,11 @@ impl Kernel {
     /// How many columns of A and of B, as they are stored, must lie within 4 GiB. It is twice what
     /// a tile and its last word span: offsets from 2 GiB on are those of idle threads.
     pub(crate) fn columns_spanned(&self) -> [u32; 2] {
-        let ([a, b], [m, n]) = (self.problem.ops, self.shape.macro_tile());
+        let [a, b] = self.problem.ops;
+        let [m, n] = self.shape.macro_tile();
         let depth = self.shape.depth + 3;
-        [if a == Op::N { depth } else { m }, if b == Op::N { n } else { depth }].map(|it| 2 * it)
+        [if a == Op::N { depth } else { m }, if b == Op::N { n } else { depth }]
+            .map(|columns| 2 * columns)
     }
 
     /// The calling convention that `kernels/arguments.hpp` expects.

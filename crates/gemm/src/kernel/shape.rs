@@ -3,9 +3,7 @@
 use rocsmith_catalog::Processor;
 use rocsmith_formats::tensile::{Alternate, DataType, MatrixTile, Tuning, Types};
 
-use super::fit::Fitter;
 use super::matrix_unit::MatrixUnit;
-use crate::plan::Tier;
 
 const MAX_DEPTH: u32 = 1024;
 
@@ -38,7 +36,8 @@ fn product([a, b]: [u32; 2]) -> u32 {
 
 /// Says why, if `processor` cannot run a workgroup with these sides.
 pub(crate) fn check_workgroup([x, y, z]: [u32; 3], processor: &Processor) -> Result<(), String> {
-    let (threads, limit) = (product([product([x, y]), z]), processor.max_workgroup_size);
+    let threads = product([product([x, y]), z]);
+    let limit = processor.max_workgroup_size;
     if !(1..=limit).contains(&threads) {
         return Err(format!("a workgroup has 1 to {limit} threads, not {threads}"));
     }
@@ -46,9 +45,9 @@ pub(crate) fn check_workgroup([x, y, z]: [u32; 3], processor: &Processor) -> Res
 }
 
 impl Shape {
+    /// The shape that `tuning` asks for, before it is fitted to LDS and registers.
     pub(super) fn new(
         types: Types,
-        tier: Tier,
         tuning: &Tuning,
         processor: &Processor,
     ) -> Result<Self, String> {
@@ -76,7 +75,8 @@ impl Shape {
             let tile = tuning.macro_tile;
             return Err(format!("the macro tile is {tile:?}, but the threads cover {covered:?}"));
         }
-        let (sums, most) = (shape.sums(), processor.vgprs);
+        let sums = shape.sums();
+        let most = processor.vgprs;
         if !(1..=most).contains(&sums) {
             return Err(format!("a thread can hold 1 to {most} sums, not {sums}"));
         }
@@ -87,31 +87,34 @@ impl Shape {
         // Some of AMD's matrix kernels keep one of the two in registers.
         let line_bytes = u64::from(tuning.depth * types.input.bytes());
         let [a, b] = covered.map(|lines| u64::from(lines) * line_bytes);
-        let (lds, limit) = (a + b, processor.lds_bytes);
+        let lds = a + b;
+        let limit = processor.lds_bytes;
         let least = if shape.unit.is_some() { a.min(b) } else { lds };
         if least > u64::from(limit) {
             return Err(format!("the tiles of A and B need {lds} bytes of LDS, of {limit}"));
         }
-        Fitter { types, tier, processor }.fit(shape, tuning)
+        Ok(shape)
     }
 
-    /// Also gives the tile that `tile` covers, and what its depth must be a multiple of.
+    /// Lays matrix instructions out as `tile` says. Returns the macro tile that they cover, and what
+    /// the depth must be a multiple of.
     fn use_matrix(
         &mut self,
-        types: Types,
+        mut types: Types,
         tile: MatrixTile,
         tuning: &Tuning,
         processor: &Processor,
     ) -> Result<([u32; 2], u32), String> {
-        let mut types = types;
         if tuning.alternate != Alternate::Off {
             types.input = DataType::BFloat16;
         }
-        let (choices, layers) =
-            (MatrixUnit::choices(processor, types, tile.instruction), self.layers());
+        let choices = MatrixUnit::choices(processor, types, tile.instruction);
+        let layers = self.layers();
         let fitting = choices.iter().find(|unit| self.depth.is_multiple_of(unit.depth * layers));
         let Some(&unit) = fitting.or(choices.last()) else {
-            let (name, shape, input) = (&processor.name, tile.instruction, types.input);
+            let name = &processor.name;
+            let shape = tile.instruction;
+            let input = types.input;
             return Err(format!("{name} has no {shape:?} matrix instruction for {input:?}"));
         };
         if product([product(tile.waves), unit.lanes * layers]) != self.threads() {
@@ -119,18 +122,19 @@ impl Shape {
         }
         // The file does not say how the blocks of one instruction lie, but its macro tile does.
         let [side, _, depth, blocks] = tile.instruction;
-        let lines = [0, 1].map(|i| product([tile.waves[i], product([tile.blocks[i], side])]));
+        let lines =
+            [0, 1].map(|axis| product([tile.waves[axis], product([tile.blocks[axis], side])]));
         let along_m = (tuning.macro_tile[0] / lines[0].max(1)).clamp(1, blocks.max(1));
         let covered = [product([lines[0], along_m]), product([lines[1], blocks / along_m])];
         self.unit = Some(unit);
         self.grid = tile.waves;
-        self.each = [0, 1].map(|i| (covered[i] / tile.waves[i]).div_ceil(unit.side));
+        self.each = [0, 1].map(|axis| (covered[axis] / tile.waves[axis]).div_ceil(unit.side));
         Ok((covered, product([depth.max(1), layers])))
     }
 
     pub(super) fn macro_tile(&self) -> [u32; 2] {
         let side = self.unit.map_or(1, |unit| unit.side);
-        [0, 1].map(|i| product([self.grid[i], product([self.each[i], side])]))
+        [0, 1].map(|axis| product([self.grid[axis], product([self.each[axis], side])]))
     }
 
     pub(super) fn layers(&self) -> u32 {
@@ -141,7 +145,7 @@ impl Shape {
         self.workgroup.iter().product()
     }
 
-    /// Of each thread.
+    /// How many elements of D each thread accumulates.
     pub(super) fn sums(&self) -> u32 {
         let per_block = self.unit.map_or(1, |unit| unit.side * unit.side / unit.lanes);
         product([product(self.each), per_block])

@@ -1,13 +1,18 @@
 //! Fitting solutions to processors.
 
 use rocsmith_catalog::{Catalog, Files};
-use rocsmith_formats::tensile::Logic;
+use rocsmith_formats::tensile::{Logic, ProblemType, Scope};
 
-use super::{Helper, Kernel};
-use crate::plan::Tier;
+use super::Kernel;
+use crate::helper::Helper;
+use crate::tier::Tier;
 
 /// The kernel for a solution in f16 with f32 sums, on `processor`.
 fn kernel(processor: &str, solution: &str) -> Kernel {
+    kernel_in(Tier::Tuned, processor, solution)
+}
+
+fn kernel_in(tier: Tier, processor: &str, solution: &str) -> Kernel {
     let manifest = include_bytes!("../../../../manifests/targets.toml");
     let files = Files::from([("manifests/targets.toml".into(), manifest.into())]);
     let catalog = Catalog::load(&files).unwrap();
@@ -19,7 +24,7 @@ fn kernel(processor: &str, solution: &str) -> Kernel {
     );
     let logic = Logic::parse("x.yaml", text.as_bytes()).unwrap();
     let processor = catalog.targets().processor(processor).unwrap();
-    Kernel::new(logic.problem, Tier::Tuned, &logic.tunings[0], processor).unwrap()
+    Kernel::new(logic.problem, tier, &logic.tunings[0], processor).unwrap()
 }
 
 fn mfma(tile: [u32; 3], instruction: [u32; 4], blocks: [u32; 2], more: &str) -> String {
@@ -58,7 +63,10 @@ fn widths_of_a_band_share_code_and_a_split_k_brings_its_helpers() {
     let with = |more| kernel("gfx90a", &mfma([64, 16, 16], [16, 16, 16, 1], [1, 1], more));
     let [plain, four, eight] = ["", ", WorkGroupMapping: 4", ", WorkGroupMapping: 8"].map(with);
     assert!(four.code() == eight.code() && four.code() != plain.code());
-    assert_eq!([plain, four, eight].map(|it| it.size_mapping().work_group_mapping), [1, 4, 8]);
+    assert_eq!(
+        [plain, four, eight].map(|kernel| kernel.size_mapping().work_group_mapping),
+        [1, 4, 8]
+    );
 
     let split = with(", GlobalSplitU: 3");
     assert_eq!(split.size_mapping().workspace_size_per_elem_c, 12);
@@ -71,4 +79,80 @@ fn widths_of_a_band_share_code_and_a_split_k_brings_its_helpers() {
             "ROCSMITH_REDUCE(Cijk_H_PostGSU3_VW2, Reduce<f16, f32, Batch::Strided, 2>)\n"
         ]
     );
+}
+
+const VECTOR: &str = "MacroTile0: 64, MacroTile1: 64, DepthU: 8, WorkGroup: [8, 8, 1]";
+
+#[track_caller]
+fn check_definition(kernel: Kernel, expected: &str) {
+    let definition = kernel.definition();
+    assert!(definition.contains(expected), "{expected} is not in {definition}");
+}
+
+#[test]
+fn a_portable_kernel_keeps_its_name_and_definition() {
+    assert_eq!(
+        Kernel::portable(ProblemType::all()[0]).definition(),
+        "ROCSMITH_GEMM(Cijk_Ailk_Bljk_SB_MT64x64x8_LP16_TT4_4_WG16_16_1_rocsmith64_portable, 1, \
+         Gemm<f32, f32, f32, Op::N, Op::N, Change::None, Batch::Strided, Persistent, Plain, 1, \
+         FarSource, VectorCore<f32, f32, 16, 16, 4, 4, 8, 1, 1, 16, 1>>)\n"
+    );
+}
+
+#[test]
+fn f16_is_packed_for_the_dot_product_if_it_is_tuned_and_its_depth_is_even() {
+    let odd = VECTOR.replace("DepthU: 8", "DepthU: 7");
+    check_definition(kernel("gfx1030", VECTOR), "VectorCore<f16, f32, 8, 8, 8, 8, 8, 1, 2, ");
+    check_definition(kernel("gfx1030", &odd), "VectorCore<f16, f32, 8, 8, 8, 8, 7, 1, 1, ");
+    let fallback = kernel_in(Tier::Fallback, "gfx1030", VECTOR);
+    check_definition(fallback, "VectorCore<f16, f32, 8, 8, 8, 8, 8, 1, 1, ");
+}
+
+#[test]
+fn a_fallback_takes_every_size_and_a_tuned_kernel_keeps_amds_conditions() {
+    let solution = format!("{VECTOR}, AssertFree0ElementMultiple: 8");
+    let tuned = kernel("gfx1030", &solution);
+    assert!(tuned.scope != Scope::default() && tuned.size_mapping().persistent_kernel == 0);
+    let fallback = kernel_in(Tier::Fallback, "gfx1030", &solution);
+    assert!(fallback.scope == Scope::default() && fallback.size_mapping().persistent_kernel > 0);
+    assert_eq!([tuned.offset_bits(), fallback.offset_bits()], [32, 64]);
+}
+
+#[test]
+fn each_architecture_gets_its_own_matrix_instruction() {
+    let solution = mfma([64, 16, 32], [16, 16, 16, 1], [1, 1], "");
+    check_definition(kernel("gfx908", &solution), "Mfma<f16, f32, 16, 16>");
+    check_definition(kernel("gfx950", &solution), "Mfma<f16, f32, 16, 32>");
+    check_definition(
+        kernel("gfx950", &solution.replace("U: 32", "U: 16")),
+        "Mfma<f16, f32, 16, 16>",
+    );
+    check_definition(kernel("gfx1100", &solution.replace("[64, 4", "[32, 4")), "Wmma<f16, f32>");
+}
+
+#[test]
+fn room_for_two_waves_is_asked_only_where_both_kinds_of_register_share_a_file() {
+    let small = mfma([64, 16, 16], [16, 16, 16, 1], [1, 1], "");
+    let large = mfma([256, 256, 16], [16, 16, 16, 1], [4, 16], "");
+    for (processor, solution, waves) in
+        [("gfx90a", &small, 2), ("gfx908", &small, 1), ("gfx90a", &large, 1)]
+    {
+        assert_eq!(kernel(processor, solution).shape.least_waves, waves, "{processor} {solution}");
+    }
+}
+
+#[test]
+fn tiles_that_fill_lds_get_no_padding() {
+    let full = "MacroTile0: 256, MacroTile1: 256, DepthU: 64, WorkGroup: [32, 32, 1]";
+    assert_eq!(kernel("gfx1030", full).shape.padding, 0);
+    assert_eq!(kernel("gfx1030", &full.replace("U: 64", "U: 8")).shape.padding, 16);
+}
+
+#[test]
+fn a_band_is_bounded_and_a_negative_one_walks_rows() {
+    let with = |band: i32| kernel("gfx1030", &format!("{VECTOR}, WorkGroupMapping: {band}"));
+    assert_eq!(with(0), with(1));
+    assert_eq!(with(999).size_mapping().work_group_mapping, 128);
+    assert_eq!(with(-4).size_mapping().work_group_mapping, 1);
+    check_definition(with(-4), "BandsOfRows<4>");
 }

@@ -27,11 +27,8 @@ fn compression_of(bytes: &[u8]) -> Option<Compression> {
     }
 }
 
-impl super::Format {
-    /// Whether a library file with these `bytes` is compressed, which upstream's rocBLAS cannot read.
-    pub fn is_compressed(bytes: &[u8]) -> bool {
-        compression_of(bytes).is_some()
-    }
+pub(super) fn is_compressed(bytes: &[u8]) -> bool {
+    compression_of(bytes).is_some()
 }
 
 /// `bytes`, decompressed if they are zstd, zlib or gzip.
@@ -41,7 +38,10 @@ pub(super) fn plain(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
         Some(Compression::Zstd) => Box::new(zstd::Decoder::with_buffer(bytes).map_err(broken)?),
         Some(Compression::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
         Some(Compression::Zlib) => Box::new(flate2::bufread::ZlibDecoder::new(bytes)),
-        None => return check_size(bytes).map(|()| bytes.into()),
+        None => {
+            check_size(bytes)?;
+            return Ok(bytes.into());
+        }
     };
     let limit = (FREE_BYTES + MAX_RATIO * bytes.len() as u64).min(MAX_BYTES);
     let mut plain = Vec::new();
@@ -53,6 +53,8 @@ pub(super) fn plain(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
 }
 
 pub(super) fn check_size(bytes: &[u8]) -> Result<(), String> {
-    let why = || format!("it is larger than the limit of {MAX_BYTES} bytes");
-    (bytes.len() as u64 <= MAX_BYTES).then_some(()).ok_or_else(why)
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(format!("it is larger than the limit of {MAX_BYTES} bytes"));
+    }
+    Ok(())
 }

@@ -4,9 +4,8 @@ use rmpv::Value;
 use rocsmith_diagnostic::Result;
 use serde::Deserialize;
 
-use super::{each_map, field, list, pack};
-use crate::tensile::library::{from_slice, unreadable};
-use crate::tensile::{Library, LibraryFile, Solution};
+use super::tree::{each_map, field, list, map, pack};
+use crate::tensile::library::{Library, LibraryFile, Solution, from_slice, unreadable};
 
 /// The field of a solution that tells the two forms apart.
 pub(super) const FIRST_LATER_FIELD: &str = "taskPredicate";
@@ -27,7 +26,7 @@ fn later_fields() -> [(&'static str, &'static str, Value); 5] {
 
 /// Whether the file is in 5.5's form, if its solutions show that.
 pub(super) fn is_legacy(file: &Value) -> Option<bool> {
-    let solution = file["solutions"].as_array()?.first().filter(|it| it["name"].is_str())?;
+    let solution = file["solutions"].as_array()?.first().filter(|first| first["name"].is_str())?;
     Some(solution[FIRST_LATER_FIELD].is_nil())
 }
 
@@ -39,7 +38,10 @@ pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<LibraryFile> {
         library: Library,
     }
     let File { solutions, library } = from_slice(bytes).map_err(|why| unreadable(name, why))?;
-    Ok(LibraryFile { solutions: solutions.into_iter().map(|it| it.0).collect(), library })
+    Ok(LibraryFile {
+        solutions: solutions.into_iter().map(|upgraded| upgraded.0).collect(),
+        library,
+    })
 }
 
 #[derive(Deserialize)]
@@ -50,9 +52,11 @@ impl TryFrom<Value> for Upgraded {
     type Error = rmp_serde::decode::Error;
 
     fn try_from(mut solution: Value) -> Result<Self, Self::Error> {
-        add(&mut solution, FIRST_LATER_FIELD, Value::Map(vec![("type".into(), "TruePred".into())]));
+        add(&mut solution, FIRST_LATER_FIELD, map([("type", "TruePred".into())]));
         for (part, key, value) in later_fields() {
-            field(&mut solution, part).into_iter().for_each(|part| add(part, key, value.clone()));
+            if let Some(part) = field(&mut solution, part) {
+                add(part, key, value);
+            }
         }
         from_slice(&pack(&solution)).map(Self)
     }
@@ -63,20 +67,25 @@ pub(super) fn downgrade(file: &mut Value) {
         // The check for room in the workspace was one of the problem's, and said how much.
         let bytes = solution["sizeMapping"]["workspaceSizePerElemC"].clone();
         if bytes.as_u64() != Some(0)
-            && let Some(all) = field(solution, "problemPredicate").and_then(|it| list(it, "value"))
+            && let Some(all) =
+                field(solution, "problemPredicate").and_then(|predicate| list(predicate, "value"))
         {
             let check = [("type", "WorkspaceCheck".into()), ("index", 0.into()), ("value", bytes)];
-            all.push(Value::Map(check.map(|(key, value)| (key.into(), value)).into()));
+            all.push(map(check));
         }
         remove(solution, FIRST_LATER_FIELD);
         for (part, key, _) in later_fields() {
-            field(solution, part).into_iter().for_each(|part| remove(part, key));
+            if let Some(part) = field(solution, part) {
+                remove(part, key);
+            }
         }
     }
     let is_later =
-        |it: &Value| it["type"].as_str().is_some_and(|it| LATER_PREDICATES.contains(&it));
+        |term: &Value| term["type"].as_str().is_some_and(|kind| LATER_PREDICATES.contains(&kind));
     each_map(file, &mut |node| {
-        list(node, "value").into_iter().for_each(|all| all.retain(|term| !is_later(term)));
+        if let Some(terms) = list(node, "value") {
+            terms.retain(|term| !is_later(term));
+        }
     });
 }
 

@@ -6,9 +6,11 @@ use memchr::memmem;
 use rmpv::Value;
 use rocsmith_diagnostic::{Error, Result};
 
-use super::{Format, compressed, foreign, legacy, pack, scan, text};
-use crate::tensile::library::{MAX_DEPTH, unreadable};
-use crate::tensile::{LibraryFile, Loader};
+use super::format::Format;
+use super::tree::pack;
+use super::{compressed, legacy, scan, text, unmodelled};
+use crate::tensile::library::{LibraryFile, MAX_DEPTH, unreadable};
+use crate::tensile::loader::Loader;
 
 /// A library file in rocBLAS 6.4's form, whichever it was written in.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,7 +54,7 @@ impl Parsed {
             Err(error) => error,
         };
         let has = |word: &&str| memmem::find(&bytes, word.as_bytes()).is_some();
-        if !foreign::TYPES.iter().any(has) {
+        if !unmodelled::TYPES.iter().any(has) {
             let is_legacy = has(&"sizeMapping") && !has(&legacy::FIRST_LATER_FIELD);
             let file = if is_legacy { legacy::parse(&name, &bytes) } else { Err(error) };
             return file.map(|file| whole(file, true));
@@ -63,8 +65,9 @@ impl Parsed {
     }
 
     fn of_tree(stem: &str, name: &str, mut tree: Value) -> Result<Self> {
-        let (legacy, mut unread) = (legacy::is_legacy(&tree), BTreeSet::new());
-        let unread_kernels = foreign::set_aside(&mut tree, stem, &mut unread);
+        let legacy = legacy::is_legacy(&tree);
+        let mut unread = BTreeSet::new();
+        let unread_kernels = unmodelled::set_aside(&mut tree, stem, &mut unread);
         let bytes = pack(&tree);
         drop(tree);
         let parse = if legacy == Some(true) { legacy::parse } else { LibraryFile::parse };
@@ -72,7 +75,7 @@ impl Parsed {
     }
 
     /// Fails if this file, which is called `name`, is for another release than `loader`.
-    pub fn require_release(&self, name: &str, loader: Loader) -> Result<()> {
+    pub(crate) fn require_release(&self, name: &str, loader: Loader) -> Result<()> {
         let written_for = match (self.legacy, loader == Loader::V5_5) {
             (Some(true), false) => "rocBLAS 5",
             (Some(false), true) => "rocBLAS 6 or later",

@@ -22,11 +22,14 @@ pub(super) fn check(bytes: &[u8]) -> Result<Vec<Range<usize>>, String> {
         Some(_) => return Err("it does not start as a MessagePack map does".into()),
     }
     let cut_off = || format!("it is cut off after {} bytes", bytes.len());
-    let (mut at, mut values) = (0, 0);
+    let mut at = 0;
+    let mut values = 0;
     // How many values the innermost list or map has left, and the same for each that is around it.
-    let (mut left, mut above) = (1_u64, Vec::new());
+    let mut left = 1_u64;
+    let mut above = Vec::new();
     // The lists of nodes so far; and the start and depth of the one that is being passed.
-    let (mut trees, mut tree) = (Vec::new(), None);
+    let mut trees = Vec::new();
+    let mut tree = None;
     // Where the last `TREE` ended.
     let mut after_key = usize::MAX;
     loop {
@@ -90,7 +93,8 @@ pub(super) fn check(bytes: &[u8]) -> Result<Vec<Range<usize>>, String> {
 
 /// `bytes`, with an empty list in each of the `places` that [`check`] gave.
 pub(super) fn emptied(bytes: &[u8], places: &[Range<usize>]) -> Vec<u8> {
-    let (mut rest, mut done) = (Vec::new(), 0);
+    let mut rest = Vec::new();
+    let mut done = 0;
     for place in places {
         rest.extend(bytes[done..place.start].iter().chain(&[EMPTY_LIST]));
         done = place.end;

@@ -1,5 +1,6 @@
 use std::io::Write;
 
+use rmpv::Value;
 use rocsmith_diagnostic::Result;
 
 use super::*;
@@ -32,7 +33,8 @@ fn sample() -> LibraryFile {
 
 fn read(bytes: &[u8], loader: Loader, format: Format) -> Result<LibraryFile> {
     let parsed = Parsed::read("file", format, bytes)?;
-    parsed.require_release("file", loader).map(|()| parsed.file)
+    parsed.require_release("file", loader)?;
+    Ok(parsed.file)
 }
 
 #[test]
@@ -49,8 +51,8 @@ fn yaml_reads_back_however_it_was_saved() {
 #[test]
 fn the_old_release_has_its_own_form_and_reads_no_other() {
     for &format in Format::ALL {
-        let (old, new) =
-            (sample().write(Loader::V5_5, format), sample().write(Loader::V7_2, format));
+        let old = sample().write(Loader::V5_5, format);
+        let new = sample().write(Loader::V7_2, format);
         let solutions = read(&old, Loader::V5_5, format).unwrap().solutions;
         let beta = Predicate::BetaValue { value: ScalarValue::MinusOne };
         assert_eq!(solutions[0].problem_predicate.terms(), [&beta]);
@@ -90,7 +92,8 @@ fn compressed_files_are_read() {
 
 #[test]
 fn what_is_past_a_limit_is_refused_by_name() {
-    let (plain, zeros) = (sample().to_bytes(), vec![0; 8 << 20]);
+    let plain = sample().to_bytes();
+    let zeros = vec![0; 8 << 20];
     let under_a_key = |value: &[u8]| [b"\x81\xa1k", value].concat();
     for (bytes, why) in [
         (Vec::new(), "it is empty"),
@@ -111,7 +114,8 @@ fn what_is_past_a_limit_is_refused_by_name() {
 fn a_forest_keeps_its_solutions_and_loses_its_nodes() {
     let with = |tree: Vec<Value>| {
         let decision = |index| Decision { tree: tree.clone(), value: Library::Single { index } };
-        let (trees, null_value) = (vec![decision(0), decision(1)], sample().library.into());
+        let trees = vec![decision(0), decision(1)];
+        let null_value = sample().library.into();
         let library = Library::DecisionTree { features: Vec::new(), trees, null_value };
         LibraryFile { library, ..sample() }
     };

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use rmpv::Value;
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Result, decode_text};
 
 use crate::tensile::library::unreadable;
 use crate::tensile::yaml::{self, Node};
@@ -26,7 +26,11 @@ fn block(value: &Value, indent: usize, text: &mut String) {
         block(value, indent + 2, text);
     };
     match value {
-        Value::Array(items) if has_map(value) => items.iter().for_each(|item| line("-", item)),
+        Value::Array(items) if has_map(value) => {
+            for item in items {
+                line("-", item);
+            }
+        }
         Value::Map(fields) if fields.iter().any(|(_, value)| has_map(value)) => {
             for (key, value) in fields {
                 let mut start = String::new();
@@ -43,8 +47,8 @@ fn block(value: &Value, indent: usize, text: &mut String) {
 
 fn flow(value: &Value, text: &mut String) {
     let is_word = |word: &str| {
-        word.starts_with(|c: char| c.is_ascii_alphabetic())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        word.starts_with(|letter: char| letter.is_ascii_alphabetic())
+            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
             && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
                 .contains(&&*word.to_ascii_lowercase())
     };
@@ -80,13 +84,14 @@ fn flow(value: &Value, text: &mut String) {
 
 pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Value> {
     super::compressed::check_size(bytes).map_err(|why| unreadable(name, why))?;
-    let text = std::str::from_utf8(bytes).map_err(|error| unreadable(name, error))?;
-    let root = yaml::parse(text.trim_start_matches('\u{feff}'))
-        .map_err(|flaw| unreadable(name, format!("line {}: {}", flaw.line, flaw.message)))?;
+    let text = decode_text(bytes)
+        .map_err(|error| unreadable(name, format!("line {}: {error}", error.line)))?;
+    let root = yaml::parse(&text)
+        .map_err(|error| unreadable(name, format!("line {}: {}", error.line, error.message)))?;
     Ok(typed(&root))
 }
 
-fn typed(node: &Node<'_>) -> Value {
+fn typed(node: &Node) -> Value {
     match &node.value {
         yaml::Value::List(items) => Value::Array(items.iter().map(typed).collect()),
         yaml::Value::Map(fields) => {
@@ -94,16 +99,26 @@ fn typed(node: &Node<'_>) -> Value {
             let names_scalar = fields.iter().any(|(key, kind)| {
                 key == "type" && matches!(kind.text(), Ok("AlphaValue" | "BetaValue"))
             });
-            let value = |node: &Node<'_>| match node.text() {
+            let value = |node: &Node| match node.text() {
                 Ok(text) if names_scalar => text.into(),
                 _ => typed(node),
             };
-            Value::Map(fields.iter().map(|(key, node)| ((**key).into(), value(node))).collect())
+            Value::Map(
+                fields.iter().map(|(key, node)| (key.as_str().into(), value(node))).collect(),
+            )
         }
-        yaml::Value::Scalar(text) => (text.parse::<bool>().map(Value::from).ok())
-            .or_else(|| text.parse::<i64>().map(Value::from).ok())
-            .or_else(|| text.parse::<u64>().map(Value::from).ok())
-            .or_else(|| node.real().map(Value::from).ok())
-            .unwrap_or_else(|| (**text).into()),
+        yaml::Value::Scalar(text) => {
+            if let Ok(switch) = text.parse::<bool>() {
+                switch.into()
+            } else if let Ok(number) = text.parse::<i64>() {
+                number.into()
+            } else if let Ok(number) = text.parse::<u64>() {
+                number.into()
+            } else if let Ok(number) = node.real() {
+                number.into()
+            } else {
+                text.as_str().into()
+            }
+        }
     }
 }

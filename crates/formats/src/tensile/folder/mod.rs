@@ -1,68 +1,25 @@
 //! A library folder, as rocBLAS sees it from one processor.
 
-mod open;
+mod alternates;
+mod search;
+mod shard;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-pub use self::open::{Flaw, FlawKind};
-use super::search::Search;
-use super::{
-    Call, Format, Layout, Library, LibraryFile, Loader, Solution, helper_file_name,
-    single_code_object_name,
-};
+use rayon::prelude::*;
+use rocsmith_diagnostic::{Error, Result};
 
-/// A file with solutions. In a lazy library they are for one set of types and transposes; any
-/// other library has one such file.
-#[derive(Debug, Clone)]
-pub struct Shard {
-    /// The file's name, less its extension.
-    pub stem: String,
-    /// Its content.
-    pub file: LibraryFile,
-    by_index: BTreeMap<u32, usize>,
-    format: Format,
-    lazy: bool,
-}
-
-impl Shard {
-    fn new(stem: &str, file: LibraryFile, format: Format, lazy: bool) -> Self {
-        let by_index = file.solutions.iter().map(|each| each.index).zip(0..).collect();
-        Self { stem: stem.to_owned(), file, by_index, format, lazy }
-    }
-
-    /// The file's name.
-    pub fn file_name(&self) -> String {
-        self.format.file_name(&self.stem)
-    }
-
-    /// The solution that a table row means by `index`.
-    pub fn solution(&self, index: u32) -> Option<&Solution> {
-        self.by_index.get(&index).map(|&position| &self.file.solutions[position])
-    }
-
-    /// The solutions that rocBLAS can ever select.
-    pub fn reachable(&self) -> impl Iterator<Item = &Solution> {
-        self.file.solutions.iter().filter(|each| !each.problem_predicate.needs_broadcast())
-    }
-
-    /// The file that rocBLAS loads for `solution`'s kernel.
-    pub fn code_object(&self, solution: &Solution, processor: &str) -> String {
-        if solution.is_portable() {
-            return helper_file_name(processor);
-        }
-        code_object_name(&self.stem, self.lazy, solution.size_mapping.source_kernel, processor)
-    }
-}
-
-fn code_object_name(stem: &str, lazy: bool, is_source: bool, processor: &str) -> String {
-    match is_source {
-        false if !lazy => single_code_object_name(processor),
-        true if !lazy => helper_file_name(processor),
-        false => format!("{stem}.co"),
-        true if stem.contains("fallback") => format!("{stem}_{processor}.hsaco"),
-        true => format!("{stem}.hsaco"),
-    }
-}
+use self::search::Search;
+pub use self::shard::Shard;
+use self::shard::code_object_name;
+use super::call::Call;
+use super::file::{Format, Parsed};
+use super::layout::{Layout, entry_stems};
+use super::library::{Library, LibraryFile, Solution};
+use super::loader::Loader;
 
 /// An entry file and the shards that it names.
 #[derive(Debug, Clone)]
@@ -80,7 +37,168 @@ pub struct Folder {
     unread: BTreeSet<String>,
 }
 
+/// A file with solutions that rocBLAS could not load.
+#[derive(Debug, Clone)]
+pub struct Flaw {
+    /// The file's name.
+    pub file: String,
+    /// What kind of fault it has.
+    pub kind: FlawKind,
+    /// The fault, in words.
+    pub error: Error,
+}
+
+/// Why a file does not load.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FlawKind {
+    /// It is not there, or cannot be understood.
+    Unreadable,
+    /// It is written for another release.
+    OtherRelease,
+    /// It names a file outside its folder.
+    Outside,
+}
+
+/// A shard's content, and the stems of the files with solutions that were left out.
+type Loaded = (LibraryFile, BTreeSet<String>);
+
 impl Folder {
+    /// Loads what `processor` can reach in a lazy library for rocBLAS 6.4. `read` gives the content
+    /// of a file in the folder.
+    pub fn load(processor: &str, read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Self> {
+        Self::open(Loader::V6_4, processor, |_| true, read)
+    }
+
+    /// The same for any library and `loader`. `has` says whether the folder has a file.
+    pub fn open(
+        loader: Loader,
+        processor: &str,
+        has: impl Fn(&str) -> bool,
+        read: impl Fn(&str) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let (stem, format) = Self::entry_of(processor, has);
+        let parse = |stem: &str| {
+            Parsed::read_with(stem, format, &read(&format.file_name(stem))?, true).map(Arc::new)
+        };
+        let (mut folder, named) =
+            Self::begin(loader, processor, &stem, format, parse).map_err(|flaw| flaw.error)?;
+        let shards = named.into_iter().map(|stem| (folder.load_one(&stem, parse), stem)).collect();
+        match folder.finish(shards).into_iter().next() {
+            Some(flaw) => Err(flaw.error),
+            None => Ok(folder),
+        }
+    }
+
+    /// The same on every core, going on past files that do not load. `parse` is given a stem, and
+    /// may share one file among several processors.
+    pub fn open_partly(
+        loader: Loader,
+        processor: &str,
+        has: impl Fn(&str) -> bool,
+        parse: impl Fn(&str, Format) -> Result<Arc<Parsed>> + Sync,
+    ) -> Result<(Self, Vec<Flaw>), Flaw> {
+        let (stem, format) = Self::entry_of(processor, has);
+        let parse = |stem: &str| parse(stem, format);
+        let (mut folder, named) = Self::begin(loader, processor, &stem, format, parse)?;
+        let load = |stem: String| (folder.load_one(&stem, parse), stem);
+        let shards = named.into_par_iter().map(load).collect();
+        let flaws = folder.finish(shards);
+        Ok((folder, flaws))
+    }
+
+    /// The stem and format of the file that rocBLAS opens first, or looks for first in vain.
+    pub fn entry_of(processor: &str, has: impl Fn(&str) -> bool) -> (String, Format) {
+        let stems = entry_stems(processor);
+        for &format in Format::ALL {
+            if let Some(stem) = stems.iter().find(|stem| has(&format.file_name(stem))) {
+                return (stem.clone(), format);
+            }
+        }
+        (stems[0].clone(), Format::MessagePack)
+    }
+
+    /// The folder with no shard yet, and the stems of those to load.
+    fn begin(
+        loader: Loader,
+        processor: &str,
+        stem: &str,
+        format: Format,
+        parse: impl Fn(&str) -> Result<Arc<Parsed>>,
+    ) -> Result<(Self, Vec<String>), Flaw> {
+        let mut folder = Self {
+            processor: processor.to_owned(),
+            compute_units: 0,
+            loader,
+            format,
+            entry_stem: stem.to_owned(),
+            entry: Library::Placeholder { value: stem.to_owned() },
+            shards: BTreeMap::new(),
+            portable: None,
+            unread: BTreeSet::new(),
+        };
+        if folder.is_lazy() {
+            let name = format.file_name(stem);
+            let flaw = |kind, error| Flaw { file: name.clone(), kind, error };
+            let entry = parse(stem).map_err(|error| flaw(FlawKind::Unreadable, error))?;
+            let mut entry = Arc::unwrap_or_clone(entry);
+            (entry.file.require_known_processors(&name, loader))
+                .map_err(|error| flaw(FlawKind::OtherRelease, error))?;
+            folder.keep_portable(&mut entry.file);
+            folder.entry = entry.file.library;
+            folder.unread = entry.unread;
+        }
+        let named = BTreeSet::from_iter(folder.entry.placeholders().map(str::to_owned));
+        Ok((folder, named.into_iter().collect()))
+    }
+
+    /// Sets the portable solutions of the entry `file` apart, as this GPU never selects them.
+    fn keep_portable(&mut self, file: &mut LibraryFile) {
+        self.portable = file
+            .take_portable()
+            .map(|portable| Shard::new(&self.entry_stem, portable, self.format, self.is_lazy()));
+    }
+
+    fn load_one(
+        &self,
+        stem: &str,
+        parse: impl Fn(&str) -> Result<Arc<Parsed>>,
+    ) -> Result<Loaded, Flaw> {
+        let name = self.format.file_name(stem);
+        if stem.contains('/') {
+            let file = self.entry_file();
+            let error = Error::failed(format!("{file} names {stem}, outside its folder"));
+            return Err(Flaw { file, kind: FlawKind::Outside, error });
+        }
+        let flaw = |kind, error| Flaw { file: name.clone(), kind, error };
+        let parsed = parse(stem).map_err(|error| flaw(FlawKind::Unreadable, error))?;
+        let other_release = |error| flaw(FlawKind::OtherRelease, error);
+        parsed.require_release(&name, self.loader).map_err(other_release)?;
+        parsed.file.require_known_processors(&name, self.loader).map_err(other_release)?;
+        let part = if self.is_lazy() { None } else { parsed.file.for_processor(&self.processor) };
+        let unread = parsed.unread.clone();
+        Ok((part.unwrap_or_else(|| Arc::unwrap_or_clone(parsed).file), unread))
+    }
+
+    /// Adds the shards that loaded, and returns why the others did not.
+    fn finish(&mut self, loaded: Vec<(Result<Loaded, Flaw>, String)>) -> Vec<Flaw> {
+        let mut flaws = Vec::new();
+        for (result, stem) in loaded {
+            match result {
+                Ok((mut file, unread)) => {
+                    if !self.is_lazy() {
+                        self.keep_portable(&mut file);
+                    }
+                    self.unread.extend(unread);
+                    let shard = Shard::new(&stem, file, self.format, self.is_lazy());
+                    self.shards.insert(stem, shard);
+                }
+                Err(flaw) => flaws.push(flaw),
+            }
+        }
+        alternates::pass_down(&self.entry, &mut self.shards);
+        flaws
+    }
+
     /// The processor that rocBLAS takes the GPU for.
     pub fn processor(&self) -> &str {
         &self.processor
@@ -139,7 +257,8 @@ impl Folder {
         for shard in self.shards().chain(self.portable()) {
             solutions.extend_from_slice(&shard.file.solutions);
         }
-        if let (Library::Hardware { rows }, Some(portable)) = (&mut library, self.portable())
+        if let Library::Hardware { rows } = &mut library
+            && let Some(portable) = self.portable()
             && let Library::Hardware { rows: portable_rows } = &portable.file.library
         {
             rows.extend_from_slice(portable_rows);
@@ -153,11 +272,7 @@ impl Folder {
         self.portable.as_ref()
     }
 
-    pub(super) fn shard(&self, stem: &str) -> Option<&Shard> {
-        self.shards.get(stem)
-    }
-
-    /// Selects for a device of which HIP reports so many multiprocessors. Without this, tuning
+    /// Selects for a device of which HIP reports so many multiprocessors. Without folder, tuning
     /// for one CU count is never chosen.
     #[must_use]
     pub fn with_compute_units(self, compute_units: u32) -> Self {
@@ -183,6 +298,7 @@ impl Folder {
     ) -> Option<(&Shard, &Solution)> {
         let atomics = call.atomics.or(Some(self.loader.allows_atomics()));
         let call = &Call { atomics, ..call.clone() };
-        Search { folder: self, call, compute_units, is_apu }.within(&self.entry, None)
+        Search { shards: &self.shards, processor: &self.processor, call, compute_units, is_apu }
+            .within(&self.entry, None)
     }
 }

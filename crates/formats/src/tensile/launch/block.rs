@@ -1,11 +1,28 @@
-//! An argument block being filled.
+//! A launch, and its argument block while that is being filled.
 
-use crate::tensile::{Batching, Call, Loader};
+use crate::tensile::call::Call;
+use crate::tensile::loader::Loader;
+use crate::tensile::problem::Batching;
 
 pub(super) const A: usize = 0;
 pub(super) const B: usize = 1;
 pub(super) const C: usize = 2;
 pub(super) const D: usize = 3;
+
+/// One launch of one kernel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KernelLaunch {
+    /// The kernel's symbol.
+    pub kernel: String,
+    /// Whether the kernel is in the [helper file](crate::tensile::helper_file_name).
+    pub helper: bool,
+    /// Workgroups along x, y and z.
+    pub groups: [u32; 3],
+    /// Threads in a workgroup, which is one-dimensional.
+    pub threads: u32,
+    /// The argument block.
+    pub arguments: Vec<u8>,
+}
 
 pub(super) struct Block<'a> {
     pub call: &'a Call,
@@ -31,15 +48,20 @@ impl<'a> Block<'a> {
     }
 
     pub(super) fn words(&mut self, values: impl IntoIterator<Item = u32>) {
-        values.into_iter().for_each(|value| self.bytes(&value.to_le_bytes()));
+        for value in values {
+            self.bytes(&value.to_le_bytes());
+        }
     }
 
     pub(super) fn longs(&mut self, values: impl IntoIterator<Item = u64>) {
-        values.into_iter().for_each(|value| self.bytes(&value.to_le_bytes()));
+        for value in values {
+            self.bytes(&value.to_le_bytes());
+        }
     }
 
     pub(super) fn addresses<const N: usize>(&mut self, matrices: [usize; N]) {
-        let (call, passes_offsets) = (self.call, self.passes_offsets);
+        let call = self.call;
+        let passes_offsets = self.passes_offsets;
         self.longs(matrices.map(|which| {
             let matrix = call.matrices[which];
             let skipped = if passes_offsets { 0 } else { matrix.offset };

@@ -1,8 +1,9 @@
 //! The launch of the kernel that multiplies.
 
-use super::KernelLaunch;
-use super::block::{A, B, Block, C, D};
-use crate::tensile::{Call, Loader, SizeMapping, Solution};
+use super::block::{A, B, Block, C, D, KernelLaunch};
+use crate::tensile::call::Call;
+use crate::tensile::library::{SizeMapping, Solution};
+use crate::tensile::loader::Loader;
 
 pub(super) fn launch(
     loader: Loader,
@@ -65,8 +66,10 @@ fn persistent_grid(mapping: &SizeMapping, plain: [u32; 3], compute_units: u32) -
 
 /// The arguments that describe the call: addresses, scalars, strides and sizes.
 fn problem<'a>(loader: Loader, mapping: &SizeMapping, call: &'a Call) -> Block<'a> {
-    let (assembly, to_workspace) = (!mapping.source_kernel, mapping.global_accumulation != 0);
-    let ([m, n, k], mut block) = (call.size, Block::new(loader, call));
+    let assembly = !mapping.source_kernel;
+    let to_workspace = mapping.global_accumulation != 0;
+    let [m, n, k] = call.size;
+    let mut block = Block::new(loader, call);
     let scalar = |which: usize| {
         let bytes: &Vec<u8> = &call.scalars[which];
         bytes.repeat(if assembly && bytes.len() == 2 { 2 } else { 1 })
@@ -116,7 +119,8 @@ fn problem<'a>(loader: Loader, mapping: &SizeMapping, call: &'a Call) -> Block<'
 /// Workgroups take the tiles of D in bands of `width` columns, or rows if that is negative. This
 /// gives how many bands are full, the width of the last, and a multiplier that divides by it.
 fn bands(width: i32, tiles: [u32; 2]) -> [u32; 3] {
-    let (across, band) = (tiles[usize::from(width >= 0)], width.unsigned_abs());
+    let across = tiles[usize::from(width >= 0)];
+    let band = width.unsigned_abs();
     let last = match across.checked_rem(band) {
         None => return [across, 0, 0],
         Some(0) => width as u32,
@@ -150,4 +154,46 @@ fn stagger_mask(mapping: &SizeMapping, k: u32) -> u32 {
         places /= 2;
     }
     places.saturating_sub(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn the_last_band_has_the_tiles_that_are_left() {
+        assert_eq!(bands(4, [7, 10]), [2, 2, (1 << 30) + 1]);
+        assert_eq!(bands(5, [7, 10])[..2], [2, 5]);
+        assert_eq!(bands(-4, [7, 10])[..2], [1, 3]);
+        assert_eq!(bands(0, [7, 10]), [10, 0, 0]);
+    }
+
+    #[test]
+    fn a_short_k_is_staggered_over_fewer_places() {
+        let plain = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
+        let mapping = SizeMapping { stagger_u: 32, stagger_stride_shift: 1, ..plain };
+        assert_eq!([512, 511, 32, 1].map(|k| stagger_mask(&mapping, k)), [31, 15, 1, 0]);
+    }
+
+    #[test]
+    fn a_persistent_grid_has_no_more_workgroups_than_jobs() {
+        let mut mapping = SizeMapping { persistent_kernel: 2, ..SizeMapping::default() };
+        assert_eq!(persistent_grid(&mapping, [3, 4, 5], 10), [12, 1, 5]);
+        mapping.persistent_kernel_along_batch = true;
+        assert_eq!(persistent_grid(&mapping, [3, 4, 5], 10), [20, 1, 1]);
+    }
+
+    proptest! {
+        #[test]
+        fn the_reciprocal_divides_exactly(divisor in prop_oneof![1..100_u32, 1..u32::MAX], number: u32) {
+            let [low, packed] = reciprocal(divisor);
+            let multiplier = u128::from(low) | u128::from(packed >> 31) << 32;
+            for number in [number, u32::MAX, divisor - 1, divisor] {
+                let quotient = (u128::from(number) * multiplier) >> (32 + (packed & 63));
+                prop_assert_eq!(quotient, u128::from(number / divisor));
+            }
+        }
+    }
 }

@@ -4,7 +4,9 @@
 //! can run it. Workgroups beyond the limits do not run, or take others' places, and D is wrong.
 //! A `generation` is the number that a processor's name starts with, as 12 is for gfx1201.
 
-use crate::tensile::{Loader, Predicate, SizeMapping, Solution};
+use crate::tensile::library::{SizeMapping, Solution};
+use crate::tensile::loader::Loader;
+use crate::tensile::predicate::Predicate;
 
 /// The largest size, batch count or leading dimension that rocBLAS hands to a library.
 pub const MAX_SIZE: u32 = i32::MAX as u32;
@@ -48,7 +50,7 @@ impl SizeMapping {
 
     /// The conditions that turn down larger sizes. rocBLAS then goes on to the next solution, and
     /// fails the call if there is none.
-    pub fn grid_conditions(&self, generation: u32) -> Vec<Predicate> {
+    fn grid_conditions(&self, generation: u32) -> Vec<Predicate> {
         let mut conditions = Vec::new();
         for (index, most) in (0..).zip(self.largest_sizes(generation)) {
             if most < MAX_SIZE {

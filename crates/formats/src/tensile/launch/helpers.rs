@@ -1,16 +1,24 @@
 //! The launches around a kernel that splits K.
 
-use super::block::{Block, C, D};
-use super::{KernelLaunch, SINGLE_BUFFER};
-use crate::tensile::{Batching, Call, DataType, Loader, SizeMapping};
+use super::block::{Block, C, D, KernelLaunch};
+use crate::tensile::call::Call;
+use crate::tensile::library::SizeMapping;
+use crate::tensile::loader::Loader;
+use crate::tensile::problem::{Batching, DataType};
 
+/// `globalAccumulation` for split-K whose parts are added atomically to one buffer of sums.
+const SINGLE_BUFFER: u32 = 1;
+/// The same with one buffer of sums for each part.
+pub(super) const MULTIPLE_BUFFER: u32 = 2;
 const HELPER_THREADS: u32 = 256;
 
 /// Beta times C, into D or the workspace. The parts of a split K are then added to it atomically.
 pub(super) fn beta_only(loader: Loader, mapping: &SizeMapping, call: &Call) -> KernelLaunch {
-    let ([m, n, _], to_workspace) = (call.size, mapping.global_accumulation == SINGLE_BUFFER);
+    let [m, n, _] = call.size;
+    let to_workspace = mapping.global_accumulation == SINGLE_BUFFER;
     let mut block = Block::new(loader, call);
-    let mut strides = [D, C].map(|it| [call.matrices[it].leading, call.matrices[it].batch_stride]);
+    let mut strides =
+        [D, C].map(|matrix| [call.matrices[matrix].leading, call.matrices[matrix].batch_stride]);
     if to_workspace {
         block.longs([call.workspace]);
         strides[0] = [m, m.wrapping_mul(n)];
@@ -36,7 +44,8 @@ pub(super) fn reduction(
     call: &Call,
     compute_units: u32,
 ) -> KernelLaunch {
-    let ([m, n, _], single) = (call.size, mapping.global_accumulation == SINGLE_BUFFER);
+    let [m, n, _] = call.size;
+    let single = mapping.global_accumulation == SINGLE_BUFFER;
     let parts = if single { 1 } else { mapping.global_split_u };
     let mut block = Block::new(loader, call);
     block.addresses([D]);
@@ -55,7 +64,8 @@ pub(super) fn reduction(
     block.strides([C]);
     block.words([m, n, call.batches, parts]);
 
-    let (mut suffix, compute) = ("_PostGSU".to_owned(), call.problem.types.compute());
+    let mut suffix = "_PostGSU".to_owned();
+    let compute = call.problem.types.compute();
     if loader == Loader::V5_5 || !matches!(compute, DataType::Float | DataType::Double) {
         return helper(block, &suffix, elements(call));
     }
@@ -65,7 +75,7 @@ pub(super) fn reduction(
     let threads = |sharing: u32| elements(call) * u128::from(sharing) / width;
     let shares = |&sharing: &u32| parts >= 32 * sharing && threads(sharing) <= resident;
     let choices: &[u32] = if compute == DataType::Float { &[4] } else { &[4, 2] };
-    let sharing = choices.iter().copied().find(shares).filter(|_| parts.is_power_of_two());
+    let sharing = if parts.is_power_of_two() { choices.iter().copied().find(shares) } else { None };
     if !single {
         let unroll = 16 * sharing.unwrap_or(1);
         suffix += &((parts - 1) % unroll + 1).to_string();

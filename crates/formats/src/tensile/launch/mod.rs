@@ -4,32 +4,17 @@ mod block;
 mod gemm;
 mod grid;
 mod helpers;
-mod oversights;
+mod unstated;
 
 use rocsmith_diagnostic::{Error, Result};
 
+pub use self::block::KernelLaunch;
 pub use self::grid::MAX_SIZE;
-use super::{Batching, Call, Loader, SizeMapping, Solution};
-
-/// `globalAccumulation` for split-K whose parts are added atomically to one buffer of sums.
-const SINGLE_BUFFER: u32 = 1;
-/// The same with one buffer of sums for each part.
-const MULTIPLE_BUFFER: u32 = 2;
-
-/// One launch of one kernel.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct KernelLaunch {
-    /// The kernel's symbol.
-    pub kernel: String,
-    /// Whether the kernel is in the [helper file](super::helper_file_name).
-    pub helper: bool,
-    /// Workgroups along x, y and z.
-    pub groups: [u32; 3],
-    /// Threads in a workgroup, which is one-dimensional.
-    pub threads: u32,
-    /// The argument block.
-    pub arguments: Vec<u8>,
-}
+use self::helpers::MULTIPLE_BUFFER;
+use super::call::Call;
+use super::library::{SizeMapping, Solution};
+use super::loader::Loader;
+use super::problem::Batching;
 
 /// How much scratch memory `solution` needs for `call`.
 pub fn workspace_bytes(solution: &Solution, call: &Call) -> u64 {
@@ -111,7 +96,10 @@ mod tests {
     fn argument_blocks_have_the_observed_sizes() {
         let sgemm = &launch(DataType::Float, |_| {}).unwrap()[0];
         assert_eq!((sgemm.arguments.len(), sgemm.groups, sgemm.threads), (116, [2, 3, 2], 64));
-        let dgemm = launch(DataType::Double, |m| (m.source_kernel, m.stagger_u) = (true, 32));
+        let dgemm = launch(DataType::Double, |mapping| {
+            mapping.source_kernel = true;
+            mapping.stagger_u = 32;
+        });
         assert_eq!(dgemm.unwrap()[0].arguments.len(), 108);
     }
 
@@ -120,14 +108,35 @@ mod tests {
         let names = |all: Result<Vec<KernelLaunch>>| {
             all.unwrap().into_iter().map(|launch| launch.kernel).collect::<Vec<_>>()
         };
-        assert_eq!(names(launch(DataType::Float, |m| m.global_split_u = 4)), ["Cijk_S", "k"]);
-        let buffered = |m: &mut SizeMapping| (m.global_split_u, m.global_accumulation) = (60, 2);
+        assert_eq!(
+            names(launch(DataType::Float, |mapping| mapping.global_split_u = 4)),
+            ["Cijk_S", "k"]
+        );
+        let buffered = |mapping: &mut SizeMapping| {
+            mapping.global_split_u = 60;
+            mapping.global_accumulation = 2;
+        };
         assert_eq!(names(launch(DataType::Float, buffered)), ["k", "Cijk_S_PostGSU12_mod16"]);
     }
 
     #[test]
     fn an_unmodelled_convention_is_refused_by_name() {
-        let error = launch(DataType::Float, |m| m.stream_k = 1).unwrap_err();
+        let error = launch(DataType::Float, |mapping| mapping.stream_k = 1).unwrap_err();
         assert!(error.to_string().contains("`streamK`"));
+    }
+
+    #[test]
+    fn an_empty_d_launches_nothing_and_a_workspace_goes_by_the_size_of_d() {
+        let problem = ProblemType::all()[0];
+        let plain = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
+        let mapping = SizeMapping { workspace_size_per_elem_c: 8, ..plain };
+        let solution = Solution::new("k".into(), 0, problem, Predicate::TruePred, mapping);
+        for (size, batches, count, bytes) in
+            [([0, 3, 5], 7, 0, 0), ([2, 3, 5], 0, 0, 0), ([2, 3, 0], 7, 1, 336)]
+        {
+            let call = Call::new(problem, size, batches);
+            assert_eq!(launches(&solution, &call, 1).unwrap().len(), count);
+            assert_eq!(workspace_bytes(&solution, &call), bytes);
+        }
     }
 }

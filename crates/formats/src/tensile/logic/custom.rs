@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::tensile::yaml::{Flaw, Node};
+use crate::tensile::yaml::{LineError, Node};
 
 /// The longest name that still fits in a file's name.
 const MAX_NAME: usize = 240;
@@ -53,7 +53,7 @@ impl fmt::Display for Assertion {
 }
 
 impl CustomKernel {
-    pub(super) fn from_yaml(solution: &Node<'_>) -> Result<Option<Self>, Flaw> {
+    pub(super) fn from_yaml(solution: &Node) -> Result<Option<Self>, LineError> {
         let Some(node) = solution.get("CustomKernelName").filter(|name| !name.is_off()) else {
             return Ok(None);
         };
@@ -82,7 +82,7 @@ impl CustomKernel {
 }
 
 /// The assertions that the parameter `name` makes. Most parameters make none.
-fn assertions_of(name: &str, node: &Node<'_>) -> Result<Vec<Assertion>, Flaw> {
+fn assertions_of(name: &str, node: &Node) -> Result<Vec<Assertion>, LineError> {
     use Assertion::*;
     let multiple = |index| Ok(vec![SizeMultiple { index, value: node.count()? }]);
     let each = |make: fn(u32, u32) -> Assertion| {
@@ -90,7 +90,7 @@ fn assertions_of(name: &str, node: &Node<'_>) -> Result<Vec<Assertion>, Flaw> {
         let set = node.fields()?.iter().filter(|(_, value)| value.integer().ok() != Some(-1));
         set.map(|(key, value)| match key.parse() {
             Ok(index @ 0..4) => Ok(make(index, value.count()?)),
-            _ => Err(value.flaw(format!("`{key}` is no size: 0 is M, 1 N, 2 the batch and 3 K"))),
+            _ => Err(value.error(format!("`{key}` is no size: 0 is M, 1 N, 2 the batch and 3 K"))),
         })
         .collect()
     };
@@ -98,7 +98,7 @@ fn assertions_of(name: &str, node: &Node<'_>) -> Result<Vec<Assertion>, Flaw> {
         Ok(value @ (1.0 | -1.0)) => Ok(value as i32),
         _ => Err(node.expected("1, -1 or false")),
     };
-    let unsupported = || Err(node.flaw(format!("this `{name}` is not supported")));
+    let unsupported = || Err(node.error(format!("this `{name}` is not supported")));
     match name {
         "AssertFree0ElementMultiple" => multiple(0),
         "AssertFree1ElementMultiple" => multiple(1),

@@ -4,45 +4,52 @@ use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::Result;
 
-use super::{Alternate, Logic, TunedSize, Variant};
-use crate::tensile::yaml::{Flaw, Node};
+use super::parse::{Logic, TunedSize, read};
+use super::variant::Variant;
+use crate::tensile::problem::Alternate;
+use crate::tensile::yaml::{LineError, Node};
 
 /// These tell a file's solutions apart, and say nothing of a kernel.
 const LABELS: [&str; 2] = ["SolutionIndex", "SolutionNameMin"];
 
 /// The whole content of a logic file. Comments are lost.
 #[derive(Debug, Clone)]
-pub struct Document<'a> {
-    pub(super) name: &'a str,
+pub struct Document {
+    pub(super) name: String,
     pub(super) logic: Logic,
     pub(super) version: String,
-    pub(super) devices: Vec<Node<'a>>,
-    pub(super) solutions: Vec<Node<'a>>,
-    schedule: Node<'a>,
-    problem: Node<'a>,
-    index_order: Node<'a>,
+    pub(super) devices: Vec<Node>,
+    pub(super) solutions: Vec<Node>,
+    schedule: Node,
+    problem: Node,
+    index_order: Node,
 }
 
-impl<'a> Document<'a> {
+impl Document {
     /// Reads the file called `name`. It accepts what [`Logic::parse`] does.
-    pub fn parse(name: &'a str, bytes: &'a [u8]) -> Result<Self> {
-        super::read(name, bytes, |root| Self::from_yaml(name, root))
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        read(name, bytes, |root| Self::from_yaml(name, root))
     }
 
-    fn from_yaml(name: &'a str, root: Node<'a>) -> Result<Self, Flaw> {
+    fn from_yaml(name: &str, root: Node) -> Result<Self, LineError> {
         let logic = Logic::from_yaml(&root)?;
         let mut parts = root.into_items().into_iter();
         let [version, schedule, _, devices, problem, solutions, index_order] =
             std::array::from_fn(|_| parts.next().expect("`Logic` has counted the parts"));
         let version =
             version.get("MinimumRequiredVersion").map_or(Ok("4.0.0"), Node::text)?.to_owned();
-        let (devices, solutions) = (devices.into_items(), solutions.into_items());
-        Ok(Self { name, logic, version, devices, solutions, schedule, problem, index_order })
-    }
-
-    /// What a build takes from it.
-    pub fn logic(&self) -> &Logic {
-        &self.logic
+        let devices = devices.into_items();
+        let solutions = solutions.into_items();
+        Ok(Self {
+            name: name.to_owned(),
+            logic,
+            version,
+            devices,
+            solutions,
+            schedule,
+            problem,
+            index_order,
+        })
     }
 
     /// The same solutions with other `rows`, which were ranked for `processor` and `variant`.
@@ -62,9 +69,10 @@ impl<'a> Document<'a> {
     }
 
     /// The solutions that rows name, each once, and each row's position among those.
-    fn used(&self) -> (Vec<&Node<'a>>, BTreeMap<usize, usize>) {
+    fn used(&self) -> (Vec<&Node>, BTreeMap<usize, usize>) {
         let mut positions = BTreeMap::from_iter(self.logic.sizes.iter().map(|row| (row.tuning, 0)));
-        let (mut used, mut seen) = (Vec::new(), BTreeMap::new());
+        let mut used = Vec::new();
+        let mut seen = BTreeMap::new();
         for (&old, new) in &mut positions {
             *new = *seen.entry(identity(&self.solutions[old])).or_insert_with(|| {
                 used.push(&self.solutions[old]);
@@ -128,10 +136,13 @@ impl<'a> Document<'a> {
 }
 
 /// The same for two solutions if they have the same parameters, in any order and spelling.
-fn identity(node: &Node<'_>) -> String {
+fn identity(node: &Node) -> String {
     if let Ok(fields) = node.fields() {
-        let kept = fields.iter().filter(|(key, _)| !LABELS.contains(&&**key));
-        return format!("{:?}", BTreeMap::from_iter(kept.map(|(key, it)| (key, identity(it)))));
+        let kept = fields.iter().filter(|(key, _)| !LABELS.contains(&key.as_str()));
+        return format!(
+            "{:?}",
+            BTreeMap::from_iter(kept.map(|(key, value)| (key, identity(value))))
+        );
     }
     node.switch().map_or_else(|_| node.flow(), |on| u8::from(on).to_string())
 }

@@ -6,7 +6,9 @@ use std::collections::btree_map::Entry;
 use rocsmith_diagnostic::{Error, Result};
 use serde::Serialize;
 
-use super::{Document, Logic, TunedSize, Variant};
+use super::document::Document;
+use super::parse::{Logic, TunedSize};
+use super::variant::Variant;
 
 /// How to merge.
 #[derive(Debug, Clone, Copy, Default)]
@@ -30,14 +32,16 @@ pub struct Contribution {
     pub rows_kept: usize,
 }
 
-impl<'a> Document<'a> {
+impl Document {
     /// Adds the rows of `others`, keeping the faster for each size. The first wins a tie.
     pub fn merge(
         mut self,
         others: Vec<Self>,
         options: MergeOptions,
     ) -> Result<(Self, Vec<Contribution>)> {
-        others.iter().try_for_each(|other| self.require_alike(other))?;
+        for other in &others {
+            self.require_alike(other)?;
+        }
         let mut table = Table { options, ..Table::default() };
         table.add(&self, 0);
         for mut other in others {
@@ -64,7 +68,8 @@ impl<'a> Document<'a> {
 
     fn require_alike(&self, other: &Self) -> Result<()> {
         let differs = |what, of: fn(&Logic) -> String| {
-            let (ours, theirs) = (of(&self.logic), of(&other.logic));
+            let ours = of(&self.logic);
+            let theirs = of(&other.logic);
             if ours == theirs {
                 return Ok(());
             }
@@ -113,10 +118,11 @@ struct Row {
 
 impl Table {
     /// `before` solutions come before the document's.
-    fn add(&mut self, Document { name, logic, .. }: &Document<'_>, before: usize) {
-        let (file, modelled) = (self.files.len(), logic.modelled);
+    fn add(&mut self, Document { name, logic, .. }: &Document, before: usize) {
+        let file = self.files.len();
+        let modelled = logic.modelled;
         for row in &logic.sizes {
-            let leading = row.leading.filter(|_| !self.options.trim);
+            let leading = if self.options.trim { None } else { row.leading };
             let size = TunedSize { tuning: before + row.tuning, leading, ..*row };
             let new = Row { size, file, modelled };
             match self.positions.entry((size.size, size.batches, leading)) {
@@ -140,8 +146,9 @@ impl Table {
                 }
             }
         }
-        let (solutions, rows) = (logic.tunings.len(), logic.sizes.len());
-        self.files.push(Contribution { file: (*name).to_owned(), solutions, rows, rows_kept: 0 });
+        let solutions = logic.tunings.len();
+        let rows = logic.sizes.len();
+        self.files.push(Contribution { file: name.clone(), solutions, rows, rows_kept: 0 });
     }
 }
 
@@ -159,14 +166,15 @@ mod tests {
     /// Each row's M, DepthU and speed; and how many solutions there are.
     fn rows(texts: &[&str], options: MergeOptions) -> (Vec<(u32, u32, f64)>, usize) {
         let logic = Logic::parse("out.yaml", merged(texts, options).unwrap().as_bytes()).unwrap();
-        let row = |it: &TunedSize| (it.size[0], logic.tunings[it.tuning].depth, it.speed);
+        let row = |row: &TunedSize| (row.size[0], logic.tunings[row.tuning].depth, row.speed);
         (logic.sizes.iter().map(row).collect(), logic.tunings.len())
     }
 
     #[test]
     fn the_faster_row_wins_and_unused_and_repeated_solutions_go() {
         let other = FIRST.replace("DepthU: 32", "DepthU: 64");
-        let (faster, slower) = (other.replace("1.5]", "1.75]"), other.replace("1.5]", "1e-9]"));
+        let faster = other.replace("1.5]", "1.75]");
+        let slower = other.replace("1.5]", "1e-9]");
         let plain = MergeOptions::default();
         assert_eq!(rows(&[FIRST, &faster], plain), (vec![(10, 64, 1.75), (40, 16, 2.0)], 2));
         assert_eq!(rows(&[FIRST, &slower], plain), (vec![(10, 32, 1.5), (40, 16, 2.0)], 2));

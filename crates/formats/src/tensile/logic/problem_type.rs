@@ -1,9 +1,8 @@
 //! The problem type of a logic file. Anything that is not a plain batched GEMM is refused, since
 //! a kernel that ignored it would give wrong results.
 
-use super::Alternate;
-use crate::tensile::yaml::{Flaw, Node};
-use crate::tensile::{Batching, DataType, Op, ProblemType, Types};
+use crate::tensile::problem::{Alternate, Batching, DataType, Op, ProblemType, Types};
+use crate::tensile::yaml::{LineError, Node};
 
 /// Fields that are read below, or that follow from those that are.
 const UNDERSTOOD: &str = "AllowNoFreeDims AssignedDerivedParameters Batched ComplexConjugateA \
@@ -39,21 +38,21 @@ pub(super) fn refusal(name: &str) -> String {
     format!("`{name}` could change results: {feature} are not supported")
 }
 
-pub(super) fn from_yaml(problem: &Node<'_>) -> Result<(ProblemType, Alternate), Flaw> {
+pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), LineError> {
     for (name, value) in problem.fields()? {
         if !value.is_off() && !UNDERSTOOD.split(' ').any(|known| known == name) {
-            return Err(value.flaw(refusal(name)));
+            return Err(value.error(refusal(name)));
         }
     }
     if let Some(operation) = problem.get("OperationType")
         && !matches!(operation.text()?, "GEMM" | "TensorContraction")
     {
-        return Err(operation.flaw("only `GEMM` is supported, and no convolution form"));
+        return Err(operation.error("only `GEMM` is supported, and no convolution form"));
     }
     if let Some(beta) = problem.get("UseBeta")
         && !beta.switch()?
     {
-        return Err(beta.flaw("`UseBeta` must be on: rocBLAS always passes a beta"));
+        return Err(beta.error("`UseBeta` must be on: rocBLAS always passes a beta"));
     }
     let switch = |name, default| problem.get(name).map_or(Ok(default), Node::switch);
     let op = |matrix: &str, plain: [u32; 3]| {
@@ -65,7 +64,7 @@ pub(super) fn from_yaml(problem: &Node<'_>) -> Result<(ProblemType, Alternate), 
             conjugate if indices == [plain[1], plain[0], plain[2]] => {
                 Ok(if conjugate { Op::C } else { Op::T })
             }
-            _ => Err(assignments.flaw("these indices are not those of a batched GEMM")),
+            _ => Err(assignments.error("these indices are not those of a batched GEMM")),
         }
     };
 
@@ -78,7 +77,7 @@ pub(super) fn from_yaml(problem: &Node<'_>) -> Result<(ProblemType, Alternate), 
     if let Some(compute) = problem.get("ComputeDataType")
         && data_type(compute)? != types.compute()
     {
-        return Err(compute.flaw(format!("{types} is computed in {:?}", types.compute())));
+        return Err(compute.error(format!("{types} is computed in {:?}", types.compute())));
     }
     let strided = switch("StridedBatched", true)?;
     let alternate = match (switch("Fp16AltImpl", false)?, switch("Fp16AltImplRound", false)?) {
@@ -91,9 +90,9 @@ pub(super) fn from_yaml(problem: &Node<'_>) -> Result<(ProblemType, Alternate), 
     Ok((ProblemType { types, ops, batching }, alternate))
 }
 
-fn data_type(node: &Node<'_>) -> Result<DataType, Flaw> {
+fn data_type(node: &Node) -> Result<DataType, LineError> {
     let number = node.count()?;
     let what = if (10..14).contains(&number) { ": it is an 8-bit float" } else { "" };
     DataType::from_number(number)
-        .ok_or_else(|| node.flaw(format!("data type {number} is not supported{what}")))
+        .ok_or_else(|| node.error(format!("data type {number} is not supported{what}")))
 }

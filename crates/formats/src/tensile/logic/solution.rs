@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use super::{Alternate, problem_type};
-use crate::tensile::ProblemType;
-use crate::tensile::yaml::{Flaw, Node};
+use super::problem_type;
+use crate::tensile::problem::{Alternate, ProblemType};
+use crate::tensile::yaml::{LineError, Node};
 
 /// Tensile's parameters that decide how a kernel gets its result, and not what the result is.
 static HARMLESS: LazyLock<BTreeSet<&str>> =
@@ -17,46 +17,57 @@ pub(super) struct Checker<'a> {
     alternate: Alternate,
     pub parameters: BTreeSet<String>,
     /// Neighbours nearly always have the same fields, and comparing beats looking each up.
-    previous: Option<&'a Node<'a>>,
+    previous: Option<&'a Node>,
     /// The positions of its fields that are not harmless.
     suspects: Vec<usize>,
 }
 
 impl<'a> Checker<'a> {
     pub(super) fn new(problem: ProblemType, alternate: Alternate) -> Self {
-        let (parameters, suspects) = Default::default();
-        Self { problem, alternate, parameters, previous: None, suspects }
+        Self {
+            problem,
+            alternate,
+            parameters: BTreeSet::new(),
+            previous: None,
+            suspects: Vec::new(),
+        }
     }
 
-    pub(super) fn check(&mut self, solution: &'a Node<'a>) -> Result<(), Flaw> {
-        let (fields, previous) = (solution.fields()?, self.previous.replace(solution));
+    pub(super) fn check(&mut self, solution: &'a Node) -> Result<(), LineError> {
+        let fields = solution.fields()?;
+        let previous = self.previous.replace(solution);
         let names = || fields.iter().map(|(name, _)| name);
         let before = previous.map_or(Ok(&[][..]), Node::fields)?;
         if !names().eq(before.iter().map(|(name, _)| name)) {
             self.parameters.extend(names().map(|name| name.to_string()));
-            let unlisted = names().enumerate().filter(|(_, name)| !HARMLESS.contains(&***name));
+            let unlisted =
+                names().enumerate().filter(|(_, name)| !HARMLESS.contains(name.as_str()));
             self.suspects = unlisted.map(|(position, _)| position).collect();
         }
         for (name, value) in self.suspects.iter().map(|&position| &fields[position]) {
-            let needs = match &**name {
+            let needs = match name.as_str() {
                 _ if value.is_off() => continue,
                 "Fp16AltImpl" => Alternate::Truncate,
                 "Fp16AltImplRound" => Alternate::Round,
-                _ => return Err(value.flaw(problem_type::refusal(name))),
+                _ => return Err(value.error(problem_type::refusal(name))),
             };
             if self.alternate < needs {
-                return Err(value.flaw(format!("`{name}` is on here, and off for the file")));
+                return Err(value.error(format!("`{name}` is on here, and off for the file")));
             }
         }
         // Each solution repeats the file's problem type.
         let Some(own) = solution.get("ProblemType") else { return Ok(()) };
-        if previous.and_then(|it| it.get("ProblemType")).is_some_and(|it| it.same_as(own)) {
+        let checked = previous.and_then(|previous| previous.get("ProblemType"));
+        if checked.is_some_and(|checked| checked.same_as(own)) {
             return Ok(());
         }
         let (ProblemType { types, ops, .. }, _) = problem_type::from_yaml(own)?;
-        let (theirs, ours) = (ProblemType { types, ops, ..self.problem }, self.problem);
+        let theirs = ProblemType { types, ops, ..self.problem };
+        let ours = self.problem;
         if theirs != ours {
-            return Err(own.flaw(format!("this solution is for {theirs}, and the file for {ours}")));
+            return Err(
+                own.error(format!("this solution is for {theirs}, and the file for {ours}"))
+            );
         }
         Ok(())
     }

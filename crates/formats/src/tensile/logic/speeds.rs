@@ -3,9 +3,11 @@
 use memchr::memmem;
 use rocsmith_diagnostic::Result;
 
-use super::{Variant, problem_type, read};
-use crate::tensile::ProblemType;
-use crate::tensile::yaml::{Flaw, Node};
+use super::parse::{cut_short, read};
+use super::problem_type;
+use super::variant::Variant;
+use crate::tensile::problem::ProblemType;
+use crate::tensile::yaml::{LineError, Node};
 
 /// What starts each part of a file, after the first, in the layout that Tensile writes.
 const NEXT_PART: &[u8] = b"\n- ";
@@ -37,15 +39,14 @@ impl SpeedTable {
         let first_part = bytes.starts_with(&NEXT_PART[1..]).then_some(0);
         let later_parts = memmem::find_iter(bytes, NEXT_PART).map(|newline| newline + 1);
         let mut starts = first_part.into_iter().chain(later_parts).skip(PARTS_BEFORE_SOLUTIONS);
-        let (Some(start), Some(end)) = (starts.next(), starts.next()) else {
-            return bytes.to_vec();
-        };
+        let Some(start) = starts.next() else { return bytes.to_vec() };
+        let Some(end) = starts.next() else { return bytes.to_vec() };
         [&bytes[..start], b"- []\n", &bytes[end..]].concat()
     }
 
-    fn from_yaml(root: &Node<'_>) -> Result<Self, Flaw> {
+    fn from_yaml(root: &Node) -> Result<Self, LineError> {
         let [_, _, processor, _, problem, _solutions, _, table, rest @ ..] = root.list()? else {
-            return Err(super::cut_short(root));
+            return Err(cut_short(root));
         };
         let mut variant = Variant::from_yaml(processor, rest)?;
         let (problem, alternate) = problem_type::from_yaml(problem)?;

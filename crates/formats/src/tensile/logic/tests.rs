@@ -1,6 +1,8 @@
 use proptest::prelude::*;
+use rocsmith_diagnostic::Result;
 
 use super::*;
+use crate::tensile::{Alternate, Predicate};
 
 const SAMPLE: &str = include_str!("sample.yaml");
 
@@ -43,7 +45,7 @@ fn a_file_as_people_save_it_reads_the_same() {
 }
 
 #[test]
-fn a_flaw_is_named_with_its_line() {
+fn a_mistake_is_named_with_its_line() {
     for (old, new, message) in [
         ("[3, 1.5]", "[9, 1.5]", "x.yaml:32: no solution has SolutionIndex 9"),
         ("[3, 1.5]", "[3, nan]", "x.yaml:32: expected a finite number"),
@@ -127,9 +129,40 @@ fn the_variant_is_read_from_the_processor_the_problem_type_and_the_last_parts() 
 }
 
 #[test]
-fn utf16_is_named() {
-    let bytes: Vec<u8> = SAMPLE.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert!(Logic::parse("x.yaml", &bytes).unwrap_err().to_string().contains("UTF-16"));
+fn utf16_is_read_if_it_has_a_byte_order_mark_and_named_if_not() {
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    assert_eq!(Logic::parse("x.yaml", &wide(&format!("\u{feff}{SAMPLE}"))), parse(SAMPLE));
+    assert!(Logic::parse("x.yaml", &wide(SAMPLE)).unwrap_err().to_string().contains("UTF-16"));
+}
+
+#[test]
+fn assertions_on_sizes_become_conditions() {
+    let over = |index, value| Predicate::SizeGreaterThan { index, value };
+    let under = |index, value| Predicate::SizeLessThan { index, value };
+    for (fields, expected) in [
+        ("AssertSizeEqual: {0: 8, 1: -1}", vec![over(0, 7), under(0, 9)]),
+        ("AssertSizeLessThan: {3: 100}", vec![under(3, 100)]),
+        ("AssertFree1ElementMultiple: 4", vec![Predicate::SizeMultiple { index: 1, value: 4 }]),
+        ("GlobalSplitU: 2\n    _GlobalAccumulation: MultipleBuffer", vec![over(3, 511)]),
+        ("GlobalSplitU: 2\n    _GlobalAccumulation: None", vec![]),
+    ] {
+        let logic = parse(&SAMPLE.replace("GlobalSplitU: 4", fields)).unwrap();
+        assert_eq!(logic.tunings[1].scope.predicates(), expected, "{fields}");
+    }
+}
+
+#[test]
+fn a_custom_kernel_keeps_its_assertions_or_is_refused() {
+    let custom = |more| {
+        parse(&SAMPLE.replace("GlobalSplitU: 4", &format!("CustomKernelName: mine\n    {more}")))
+    };
+    let logic = custom("AssertSizeMultiple: {0: 1, 3: 32}\n    AssertBetaValue: -1").unwrap();
+    let assertions = logic.custom_kernels[&1].assertions.iter().map(ToString::to_string);
+    assert_eq!(Vec::from_iter(assertions), ["K is a multiple of 32", "beta is -1"]);
+    for refused in ["AssertAlphaValue: 2", "AssertSizeEqual: {4: 1}", "AssertStrideAEqual: {1: 8}"]
+    {
+        assert!(custom(refused).unwrap_err().to_string().contains("x.yaml:22: "), "{refused}");
+    }
 }
 
 #[test]

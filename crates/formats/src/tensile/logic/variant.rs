@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Alternate;
-use crate::tensile::yaml::{Flaw, Node};
+use crate::tensile::problem::Alternate;
+use crate::tensile::yaml::{LineError, Node};
 
 /// What the speeds in a size table measure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -56,34 +56,34 @@ impl Variant {
     }
 
     /// Reads a file's third part, and the parts after its size table.
-    pub(super) fn from_yaml(processor: &Node<'_>, trailer: &[Node<'_>]) -> Result<Self, Flaw> {
-        let mut this = Self::default();
+    pub(super) fn from_yaml(processor: &Node, trailer: &[Node]) -> Result<Self, LineError> {
+        let mut variant = Self::default();
         for (name, value) in processor.fields().unwrap_or_default() {
-            match &**name {
+            match name.as_str() {
                 "Architecture" => {}
                 _ if value.is_null() => {}
-                "CUCount" => this.compute_units = Some(value.count()?),
-                "IsAPU" => this.apu = Some(value.switch()?),
-                _ => return Err(value.flaw(format!("a GPU cannot be selected by `{name}`"))),
+                "CUCount" => variant.compute_units = Some(value.count()?),
+                "IsAPU" => variant.apu = Some(value.switch()?),
+                _ => return Err(value.error(format!("a GPU cannot be selected by `{name}`"))),
             }
         }
         // Old files have a table of size ranges first, which AMD's own tools leave out too.
-        for (place, part) in trailer.iter().enumerate().skip(1).filter(|(_, it)| !it.is_off()) {
+        for (place, part) in trailer.iter().enumerate().skip(1).filter(|(_, part)| !part.is_off()) {
             match (place, part.text().unwrap_or_default()) {
-                (1, _) => return Err(part.flaw(super::problem_type::TWO_TIER)),
+                (1, _) => return Err(part.error(super::problem_type::TWO_TIER)),
                 (2, "DeviceEfficiency") | (4, "Euclidean") => {}
-                (2, "CUEfficiency") => this.metric = Metric::CuEfficiency,
+                (2, "CUEfficiency") => variant.metric = Metric::CuEfficiency,
                 (2, _) => return Err(part.expected("`DeviceEfficiency` or `CUEfficiency`")),
-                (3, "Fp16AltImpl") => this.alternate = Alternate::Truncate,
+                (3, "Fp16AltImpl") => variant.alternate = Alternate::Truncate,
                 (3, _) => return Err(part.expected("`Fp16AltImpl` or `null`")),
-                (4, "Equality") => this.exact = true,
+                (4, "Equality") => variant.exact = true,
                 (4, _) => return Err(part.expected("the distance `Euclidean` or `Equality`")),
-                (5, "Fp16AltImplRound") => this.alternate = Alternate::Round,
+                (5, "Fp16AltImplRound") => variant.alternate = Alternate::Round,
                 (5, _) => return Err(part.expected("`Fp16AltImplRound` or `null`")),
                 _ => return Err(part.expected("the end of the file")),
             }
         }
-        Ok(this)
+        Ok(variant)
     }
 }
 

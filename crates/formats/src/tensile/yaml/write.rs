@@ -1,10 +1,10 @@
-//! Writes a tree in the layout that Tensile writes, which `plain` reads.
+//! Writes a tree in the layout that Tensile writes.
 
-use super::{Node, Value};
+use super::node::{Node, Value};
 
-impl Node<'_> {
+impl Node {
     /// The value on one line.
-    pub(in crate::tensile) fn flow(&self) -> String {
+    pub(crate) fn flow(&self) -> String {
         match &self.value {
             Value::Scalar(text) if self.quoted => quoted(text),
             Value::Scalar(_) if self.is_null() => "null".to_owned(),
@@ -13,17 +13,19 @@ impl Node<'_> {
                 format!("[{}]", Vec::from_iter(items.iter().map(Self::flow)).join(", "))
             }
             Value::Map(fields) => {
-                let each = fields.iter().map(|(key, it)| format!("{}: {}", scalar(key), it.flow()));
+                let each =
+                    fields.iter().map(|(key, value)| format!("{}: {}", scalar(key), value.flow()));
                 format!("{{{}}}", Vec::from_iter(each).join(", "))
             }
         }
     }
 
     /// Appends the value with a line for each field. The first line has `indent` columns already.
-    pub(in crate::tensile) fn block(&self, indent: usize, text: &mut String) {
+    pub(crate) fn block(&self, indent: usize, text: &mut String) {
         let fields = self.fields().unwrap_or_default();
         if fields.is_empty() {
-            return text.extend([&self.flow(), "\n"]);
+            text.extend([&self.flow(), "\n"]);
+            return;
         }
         for (position, (key, value)) in fields.iter().enumerate() {
             text.extend([&" ".repeat(if position == 0 { 0 } else { indent }), &scalar(key), ":"]);
@@ -40,19 +42,20 @@ impl Node<'_> {
 
 /// A word that had no quotes. Numbers and booleans must stay without; any other is a string anyway.
 fn scalar(text: &str) -> String {
-    let is_safe = |it: char| it.is_ascii_alphanumeric() || "_.+- ".contains(it);
+    let is_safe =
+        |character: char| character.is_ascii_alphanumeric() || "_.+- ".contains(character);
     let plain = text.chars().all(is_safe) && text.trim() == text;
     let starts_well = !matches!(text.split(' ').next(), Some("" | "-" | "---" | "..."));
     if plain && starts_well { text.to_owned() } else { quoted(text) }
 }
 
 fn quoted(text: &str) -> String {
-    if text.chars().all(|it| matches!(it, ' '..='~')) {
+    if text.chars().all(|character| matches!(character, ' '..='~')) {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    let escape = |it: char| match it {
-        ' '..='~' if !matches!(it, '"' | '\\') => it.to_string(),
-        _ => format!("\\U{:08x}", u32::from(it)),
+    let escape = |character: char| match character {
+        ' '..='~' if !matches!(character, '"' | '\\') => character.to_string(),
+        _ => format!("\\U{:08x}", u32::from(character)),
     };
     format!("\"{}\"", String::from_iter(text.chars().map(escape)))
 }

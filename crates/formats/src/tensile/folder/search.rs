@@ -1,9 +1,16 @@
 //! How rocBLAS goes down a library's tree to a solution.
 
-use super::{Call, Folder, Library, Op, Predicate, Property, Shard, Solution, TableRow};
+use std::collections::BTreeMap;
+
+use super::shard::Shard;
+use crate::tensile::call::Call;
+use crate::tensile::library::{Library, Property, Solution, TableRow};
+use crate::tensile::predicate::Predicate;
+use crate::tensile::problem::Op;
 
 pub(super) struct Search<'a, 'c> {
-    pub folder: &'a Folder,
+    pub shards: &'a BTreeMap<String, Shard>,
+    pub processor: &'a str,
     pub call: &'c Call,
     pub compute_units: u32,
     pub is_apu: bool,
@@ -24,8 +31,9 @@ impl<'a> Search<'a, '_> {
                 self.within(map.get(&Op::identifier(self.call.problem.ops))?, shard)
             }
             // Only the entry file may name others, so a cycle cannot form.
+            Library::Placeholder { .. } if shard.is_some() => None,
             Library::Placeholder { value } => {
-                let next = self.folder.shard(value).filter(|_| shard.is_none())?;
+                let next = self.shards.get(value)?;
                 self.within(&next.file.library, Some(next))
             }
             Library::Matching { properties, table, distance: kind } => {
@@ -56,7 +64,7 @@ impl<'a> Search<'a, '_> {
             Predicate::IsApu { value } => (*value != 0) == self.is_apu,
             Predicate::AmdGpu { value } => self.holds(value),
             Predicate::And { value } => value.iter().all(|term| self.holds(term)),
-            _ => predicate.holds_on(self.call, self.folder.processor(), self.compute_units),
+            _ => predicate.holds_on(self.call, self.processor, self.compute_units),
         }
     }
 

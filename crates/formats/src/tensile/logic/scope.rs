@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::tensile::Predicate;
-use crate::tensile::yaml::{Flaw, Node};
+use crate::tensile::predicate::Predicate;
+use crate::tensile::yaml::{LineError, Node};
 
 /// Tensile's numbers for M, N and K. The batch count is 2.
 const INDEXES: [u32; 3] = [0, 1, 3];
@@ -30,7 +30,8 @@ fn common_multiple(a: u32, b: u32) -> u32 {
     if a == 0 || b == 0 {
         return a.max(b);
     }
-    let (mut divisor, mut rest) = (a, b);
+    let mut divisor = a;
+    let mut rest = b;
     while rest > 0 {
         (divisor, rest) = (rest, divisor % rest);
     }
@@ -38,7 +39,7 @@ fn common_multiple(a: u32, b: u32) -> u32 {
 }
 
 impl Scope {
-    pub(super) fn from_yaml(solution: &Node<'_>, split_k: u32) -> Result<Self, Flaw> {
+    pub(super) fn from_yaml(solution: &Node, split_k: u32) -> Result<Self, LineError> {
         let count = |name, default| solution.get(name).map_or(Ok(default), Node::count);
         let mut scope = Self::default();
         let multiples = [
@@ -58,8 +59,8 @@ impl Scope {
             );
             let equal = bound("AssertSizeEqual")?;
             scope.least[side] =
-                equal.or(bound("AssertSizeGreaterThan")?.map(|it| it + 1)).unwrap_or(0);
-            let below = bound("AssertSizeLessThan")?.map(|it| it.saturating_sub(1));
+                equal.or(bound("AssertSizeGreaterThan")?.map(|size| size + 1)).unwrap_or(0);
+            let below = bound("AssertSizeLessThan")?.map(|size| size.saturating_sub(1));
             scope.most[side] = equal.or(below).unwrap_or(u32::MAX);
         }
         // A matrix whose lines lie side by side needs as many as one load takes.
@@ -78,11 +79,13 @@ impl Scope {
         Ok(scope)
     }
 
-    /// It as conditions in a library file.
+    /// The conditions by which a library file restricts a solution to these sizes.
     pub fn predicates(&self) -> Vec<Predicate> {
         let mut all = Vec::new();
         for (side, index) in INDEXES.into_iter().enumerate() {
-            let (least, most, value) = (self.least[side], self.most[side], self.multiple[side]);
+            let least = self.least[side];
+            let most = self.most[side];
+            let value = self.multiple[side];
             if least > 1 {
                 all.push(Predicate::SizeGreaterThan { index, value: u64::from(least) - 1 });
             }

@@ -1,11 +1,10 @@
 //! One solution of a logic file.
 
-mod scope;
-
 use serde::{Deserialize, Serialize};
 
-pub use self::scope::Scope;
-use crate::tensile::yaml::{Flaw, Node};
+use super::scope::Scope;
+use crate::tensile::problem::Alternate;
+use crate::tensile::yaml::{LineError, Node};
 
 /// The parameters of one solution that give a kernel its shape.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,18 +33,6 @@ pub struct Tuning {
     pub alternate: Alternate,
 }
 
-/// rocBLAS's alternate implementation of f16, for matrix units that flush subnormal numbers to zero.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Alternate {
-    /// Inputs are multiplied as they are.
-    #[default]
-    Off,
-    /// Inputs are cut down to bf16 first: Tensile's `Fp16AltImpl`.
-    Truncate,
-    /// Inputs are rounded to bf16 first: Tensile's `Fp16AltImplRound`.
-    Round,
-}
-
 /// How a solution lays matrix instructions over its macro tile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MatrixTile {
@@ -59,7 +46,7 @@ pub struct MatrixTile {
 
 impl MatrixTile {
     /// Old files give the threads along M and N, of waves of 64, in place of waves and blocks.
-    fn from_threads(instruction: [u32; 4], solution: &Node<'_>) -> Result<Self, Flaw> {
+    fn from_threads(instruction: [u32; 4], solution: &Node) -> Result<Self, LineError> {
         let [m, n, _, blocks] = instruction.map(|each| each.max(1));
         let [x, y] = [solution.field("MIWG0")?.count()?, solution.field("MIWG1")?.count()?];
         let [rows, columns] = solution.field("ThreadTile")?.counts()?;
@@ -70,7 +57,7 @@ impl MatrixTile {
 }
 
 impl Tuning {
-    pub(super) fn from_yaml(solution: &Node<'_>) -> Result<Self, Flaw> {
+    pub(super) fn from_yaml(solution: &Node) -> Result<Self, LineError> {
         let count = |name| solution.field(name)?.count();
         let matrix = match solution.get("MatrixInstruction").filter(|shape| !shape.is_off()) {
             None => None,
@@ -103,10 +90,13 @@ impl Tuning {
 }
 
 /// The count in the file can include an operand that goes straight to registers.
-fn lds_elements(solution: &Node<'_>) -> Result<Option<u32>, Flaw> {
+fn lds_elements(solution: &Node) -> Result<Option<u32>, LineError> {
     let is_on = |name| solution.get(name).is_some_and(|value| !value.is_off());
     let other = match (is_on("DirectToVgprA"), is_on("DirectToVgprB")) {
-        (false, false) => return solution.get("LdsNumElements").map(Node::count).transpose(),
+        (false, false) => {
+            let Some(elements) = solution.get("LdsNumElements") else { return Ok(None) };
+            return Ok(Some(elements.count()?));
+        }
         (true, _) => "MacroTile1",
         (false, true) => "MacroTile0",
     };

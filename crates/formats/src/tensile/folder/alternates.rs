@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Alternate, Library, Predicate, Shard};
+use super::shard::Shard;
+use crate::tensile::library::Library;
+use crate::tensile::predicate::Predicate;
+use crate::tensile::problem::Alternate;
 
 /// Adds to each solution's predicate the flags that every way to it asks for.
 pub(super) fn pass_down(entry: &Library, shards: &mut BTreeMap<String, Shard>) {
@@ -17,7 +20,11 @@ pub(super) fn pass_down(entry: &Library, shards: &mut BTreeMap<String, Shard>) {
         let mut indexes = BTreeMap::new();
         walk(&file.library, of_file, &mut |node, flags| match node {
             Library::Single { index } => lower(&mut indexes, *index, flags),
-            _ => node.table_rows().for_each(|row| lower(&mut indexes, row.index, flags)),
+            _ => {
+                for row in node.table_rows() {
+                    lower(&mut indexes, row.index, flags);
+                }
+            }
         });
         for solution in &mut file.solutions {
             let Predicate::And { value: terms } = &mut solution.problem_predicate else { continue };
@@ -42,11 +49,16 @@ fn walk<'a>(node: &'a Library, flags: Alternate, visit: &mut impl FnMut(&'a Libr
                 walk(&row.library, flags.max(row.predicate.demands().alternate), visit);
             }
         }
-        Library::ProblemMap { map, .. } => map.values().for_each(|it| walk(it, flags, visit)),
+        Library::ProblemMap { map, .. } => {
+            for branch in map.values() {
+                walk(branch, flags, visit);
+            }
+        }
         _ => visit(node, flags),
     }
 }
 
+/// Keeps the least `flags` that have been seen for `key`.
 fn lower<K: Ord>(least: &mut BTreeMap<K, Alternate>, key: K, flags: Alternate) {
     least.entry(key).and_modify(|known| *known = flags.min(*known)).or_insert(flags);
 }
@@ -94,11 +106,14 @@ mod tests {
         lazy.insert("TensileLibrary_lazy_gfx90a.dat".into(), entry);
         let whole = [("TensileLibrary_gfx90a.dat".to_owned(), file(&[0, 1, 2], tree(single)))];
         for files in [lazy, whole.into()] {
-            let (has, read) = (|it: &str| files.contains_key(it), |it: &str| Ok(files[it].clone()));
+            let has = |name: &str| files.contains_key(name);
+            let read = |name: &str| Ok(files[name].clone());
             let folder = Folder::open(Loader::V6_4, "gfx90a", has, read).unwrap();
             let solutions = folder.shards().flat_map(|shard| &shard.file.solutions);
             assert_eq!(
-                Vec::from_iter(solutions.map(|it| it.problem_predicate.demands().alternate)),
+                Vec::from_iter(
+                    solutions.map(|solution| solution.problem_predicate.demands().alternate)
+                ),
                 [Alternate::Round, Alternate::Truncate, Alternate::Off]
             );
         }

@@ -1,9 +1,11 @@
-//! The calls that AMD's solutions admit, though their kernels get them wrong.
+//! The calls that AMD's solutions accept, though their kernels get them wrong.
 //!
 //! Tensile's kernels do much of their arithmetic in 32 bits, and its predicates cover only some of
-//! that. The rest is at sizes that few programs reach: see "AMD's libraries" in `docs/stacks.md`.
+//! that. The rest is at sizes that few programs reach.
 
-use crate::tensile::{Batching, LoadLimits, Op, Predicate, Solution};
+use crate::tensile::library::Solution;
+use crate::tensile::predicate::{LoadLimits, Predicate};
+use crate::tensile::problem::{Batching, Op};
 
 /// The assembly finds a batch's pointer at a 32-bit count of bytes.
 const MOST_POINTERS: u64 = 1 << 29;
@@ -34,7 +36,8 @@ impl Solution {
 
     fn assembly_conditions(&self) -> Vec<Predicate> {
         let Some(problem) = self.problem() else { return Vec::new() };
-        let (mapping, parts) = (&self.size_mapping, self.size_mapping.global_split_u);
+        let mapping = &self.size_mapping;
+        let parts = self.size_mapping.global_split_u;
         let mut needed = Vec::new();
         if problem.batching == Batching::Pointers {
             needed.push(Predicate::SizeLessThan { index: 2, value: MOST_POINTERS + 1 });

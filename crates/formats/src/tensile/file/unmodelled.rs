@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use rmpv::Value;
 
-use super::{each_map, field, list};
+use super::tree::{each_map, field, list};
 
 pub(super) const TYPES: [&str; 5] =
     ["Float8", "BFloat8", "Float8BFloat8", "BFloat8Float8", "XFloat32"];
@@ -20,7 +20,8 @@ pub(super) fn set_aside(
     let mut gone = BTreeSet::new();
     let mut kernels = BTreeSet::new();
     if let Some(solutions) = list(file, "solutions") {
-        for solution in solutions.extract_if(.., |solution| is_foreign(&solution["problemType"])) {
+        for solution in solutions.extract_if(.., |solution| is_unmodelled(&solution["problemType"]))
+        {
             gone.insert(solution["index"].as_u64());
             let name = solution["name"].as_str().unwrap_or_default();
             let is_source = solution["sizeMapping"]["sourceKernel"].as_bool() == Some(true);
@@ -36,7 +37,7 @@ pub(super) fn set_aside(
             table.retain(|row| !gone.contains(&row["index"].as_u64()));
         }
         let Some(rows) = list(node, "rows") else { return };
-        for mut row in rows.extract_if(.., |row| is_foreign(&row["predicate"])) {
+        for mut row in rows.extract_if(.., |row| is_unmodelled(&row["predicate"])) {
             each_map(&mut row, &mut |node| {
                 if node["type"].as_str() == Some("Placeholder") {
                     unread.extend(node["value"].as_str().map(str::to_owned));
@@ -47,10 +48,10 @@ pub(super) fn set_aside(
     kernels
 }
 
-fn is_foreign(value: &Value) -> bool {
+fn is_unmodelled(value: &Value) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(is_foreign),
-        Value::Map(fields) => fields.iter().any(|(_, value)| is_foreign(value)),
+        Value::Array(items) => items.iter().any(is_unmodelled),
+        Value::Map(fields) => fields.iter().any(|(_, value)| is_unmodelled(value)),
         other => other.as_str().is_some_and(|name| TYPES.contains(&name)),
     }
 }
