@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_formats::tensile::{ProblemType, Shard, Solution, helper_file_name};
+use rocsmith_formats::tensile::{Predicate, ProblemType, Shard, Solution, helper_file_name};
 
 use super::case::Case;
 use super::limits::run_at_limits;
@@ -85,6 +85,7 @@ impl<'a> ShardTest<'a> {
         let Self { library, matrices, shard, .. } = *self;
         let untestable = |why| RunError::untestable(&solution.name, why);
         let problem = solution.problem().ok_or_else(|| untestable("it is no plain GEMM"))?;
+        let solution = &affordable(solution);
         if least_work(solution) > MAX_WORK {
             return Err(untestable("the smallest problem that it takes is too large"));
         }
@@ -124,6 +125,19 @@ impl<'a> ShardTest<'a> {
         }
         Ok(())
     }
+}
+
+/// `solution`, without its lower bounds on sizes if those make every case too large to run. AMD sets
+/// such bounds for speed, on kernels that are generated for any size.
+fn affordable(solution: &Solution) -> Solution {
+    let mut affordable = solution.clone();
+    if solution.tensile_language().is_some() && least_work(solution) > MAX_WORK {
+        let mut terms = solution.problem_predicate.terms();
+        terms.retain(|term| !matches!(term, Predicate::SizeGreaterThan { .. }));
+        let value = terms.into_iter().cloned().collect();
+        affordable.problem_predicate = Predicate::And { value };
+    }
+    affordable
 }
 
 /// The multiplications in the smallest case that fills a tile of `solution`.
