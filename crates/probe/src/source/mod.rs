@@ -78,8 +78,10 @@ fn release_in_name(folder: &Path) -> Result<Version> {
     let whole = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let name = whole.file_name().unwrap_or_default().to_string_lossy();
     let starts = name.match_indices(['-', '_']).map(|(at, _)| &name[at + 1..]);
-    let mut releases =
-        starts.filter(|rest| rest.contains('.')).filter_map(|rest| upstream_version(rest).ok());
+    // A bare number, as in `llvm-19-rocm-7.3`, is no ROCm release.
+    let starts_dotted =
+        |rest: &&str| rest.split(['-', '_']).next().is_some_and(|word| word.contains('.'));
+    let mut releases = starts.filter(starts_dotted).filter_map(|rest| upstream_version(rest).ok());
     releases.next().ok_or_else(|| {
         Error::bad_input(format!("the name of {} has no ROCm release in it", folder.display()))
             .hint("pass one, as in `--release 7.3`")
