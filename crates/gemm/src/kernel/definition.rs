@@ -2,7 +2,7 @@
 
 use rocsmith_formats::tensile::{Alternate, Batching, DataType, PORTABLE_SUFFIX, ProblemType};
 
-use super::Kernel;
+use super::instance::Kernel;
 use super::shape::Shape;
 use crate::tier::Tier;
 
