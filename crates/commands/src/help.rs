@@ -222,6 +222,14 @@ mod tests {
     }
 
     #[test]
+    fn every_entry_is_of_a_verb_that_exists() {
+        let names = verb_names();
+        for Verb(words, ..) in JOBS.iter().flat_map(|(_, verbs)| *verbs) {
+            assert!(names.iter().any(|name| name == words), "{words}");
+        }
+    }
+
+    #[test]
     fn the_programs_help_lists_each_verb_under_its_job() {
         let text = help("--help");
         assert!(text.contains("Build and package:\n  build "), "{text}");
