@@ -24,7 +24,7 @@ pub fn bitcode(bytes: &[u8]) -> bool {
 
 /// Bundles, offload binaries, hosts' ELF files and archives.
 pub fn embedded(bytes: &[u8]) -> bool {
-    let read = |it: &[u8]| if is_bitcode(it) { bitcode(it) } else { code_object(it) };
+    let read = |code: &[u8]| if is_bitcode(code) { bitcode(code) } else { code_object(code) };
     device_code(bytes, |_, code| Ok(read(code))).is_ok_and(|all| !all.contains(&false))
 }
 

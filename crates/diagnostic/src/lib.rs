@@ -41,13 +41,13 @@ impl Error {
 
     /// A failed operation on a file, as in `Error::io("write", path, &error)`.
     pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
-        let this = Self::failed(format!("cannot {verb} {}", path.display())).reason(error);
+        let failure = Self::failed(format!("cannot {verb} {}", path.display())).reason(error);
         match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => this.hint(
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => failure.hint(
                 "the disk is full: free some space, or move the cache (`ROCSMITH_CACHE`) or the \
                  output (`--out`) to another disk; finished work is kept",
             ),
-            _ => this,
+            _ => failure,
         }
     }
 
@@ -63,6 +63,12 @@ impl Error {
     pub fn hint(mut self, hint: impl fmt::Display) -> Self {
         self.hints.push(hint.to_string());
         self
+    }
+
+    /// Adds a general hint, unless the error has a more specific one already.
+    #[must_use]
+    pub fn default_hint(self, hint: impl fmt::Display) -> Self {
+        if self.hints.is_empty() { self.hint(hint) } else { self }
     }
 
     /// Puts a new headline on top. The old one becomes the first reason.
@@ -156,5 +162,14 @@ mod tests {
         let error = std::fs::write("/dev/full", "x").at("write", "/dev/full").unwrap_err();
         assert_eq!(error.headline(), "cannot write /dev/full");
         assert!(error.hints()[0].starts_with("the disk is full"));
+    }
+
+    #[test]
+    fn a_default_hint_gives_way_to_a_specific_one() {
+        assert_eq!(Error::failed("no").default_hint("general").hints(), ["general"]);
+        assert_eq!(
+            Error::failed("no").hint("specific").default_hint("general").hints(),
+            ["specific"]
+        );
     }
 }

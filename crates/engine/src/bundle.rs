@@ -1,4 +1,4 @@
-//! All that a build takes from outside, and how that gets into another cache.
+//! Bundles: tar files that carry all that a build takes from outside into another cache.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -7,8 +7,12 @@ use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
-use crate::unpack::{Member, limit_for, read_tar};
-use crate::{Config, Content, Digest, Engine, OutputFile, Pinned, files};
+use crate::archive::{Member, limit_for, read_tar};
+use crate::engine::{Config, Engine};
+use crate::files;
+use crate::output::{Content, OutputFile};
+use crate::pinned::Pinned;
+use crate::store::Digest;
 
 /// A bundle's first member, and what it holds.
 const MARK: &str = "rocsmith-bundle";
@@ -104,18 +108,26 @@ impl Engine {
             }
             let mut blob = self.store.writer()?;
             contents.copy(|bytes| blob.write(bytes))?;
-            if std::mem::replace(&mut is_bundle, true) {
+            if is_bundle {
                 return self.record_attachment::<A>(name, &blob.commit()?);
             }
-            (blob.digest() == Digest::of(FORMAT.as_bytes())).then_some(()).ok_or_else(|| {
-                Error::bad_input("its format is newer than this rocsmith; upgrade rocsmith")
-            })
+            is_bundle = true;
+            if blob.digest() != Digest::of(FORMAT.as_bytes()) {
+                return Err(Error::bad_input(
+                    "its format is newer than this rocsmith; upgrade rocsmith",
+                ));
+            }
+            Ok(())
         };
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let opened = opened.map_err(|error| Error::bad_input(error.to_string()));
-        opened.and_then(|(size, file)| read_tar(file, limit_for(size), visit)).map_err(|error| {
+        let mut read = || {
+            let unreadable = |error: std::io::Error| Error::bad_input(error.to_string());
+            let file = File::open(path).map_err(unreadable)?;
+            let size = file.metadata().map_err(unreadable)?.len();
+            read_tar(file, limit_for(size), visit)
+        };
+        read().map_err(|error| {
             let error = error.context(format!("cannot read the bundle {}", path.display()));
-            if error.exit_code() == 2 {
+            if error.is_bad_input() {
                 error.hint("`fetch --bundle FILE` writes one")
             } else {
                 error
@@ -130,7 +142,8 @@ impl Engine {
         inputs: &Inputs<A>,
         change: impl FnOnce(&mut Config),
     ) -> Result<Self> {
-        let (members, parent) = (self.gather(inputs)?, self.store.temporary_folder());
+        let members = self.gather(inputs)?;
+        let parent = self.store.temporary_folder();
         let cache = tempfile::tempdir_in(parent).at("create a folder in", parent)?.keep();
         let mut config = Config { cache, farm: None, ..self.config.clone() };
         change(&mut config);

@@ -1,17 +1,21 @@
-//! The engine and its settings.
+//! The engine and its settings. What it can do is in the modules that build on this one.
 
+use std::fmt::Debug;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rocsmith_diagnostic::Result;
 
-use crate::action::GivenUp;
-use crate::fetch::RateLimits;
-use crate::jobs::{self, Gate};
-use crate::sandbox::Sandboxes;
-use crate::{Containment, Farm, Isolation, Journal, Mirror, Progress, Proxies, Store, Variation};
+use crate::action::{FarmResult, Outcome, Task};
+use crate::http::{Mirror, Proxies, RateLimits};
+use crate::jobs::{JobPool, available_memory};
+use crate::journal::Journal;
+use crate::progress::Progress;
+use crate::sandbox::{Containment, Isolation, Sandboxes, Variation};
+use crate::store::{Digest, Store};
 
 /// Everything that the engine takes from its surroundings. Nothing here changes an output.
 #[derive(Debug, Clone)]
@@ -31,7 +35,7 @@ pub struct Config {
     pub memory: Option<u64>,
     /// Runs actions elsewhere, or shares their results.
     pub farm: Option<Arc<dyn Farm>>,
-    /// Go on without that if it fails.
+    /// Go on without the farm if it fails.
     pub farm_is_optional: bool,
     /// Use this kind of sandbox or fail. By default the strongest that works is used.
     pub isolation: Option<Isolation>,
@@ -78,15 +82,26 @@ impl Config {
     }
 }
 
+/// Other machines that run actions, or only keep their results. An error is the farm's own.
+pub trait Farm: Debug + Send + Sync {
+    /// The result that the farm has or makes, with its files in the store. `None` leaves the
+    /// action to this machine.
+    fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<FarmResult>>;
+
+    /// Offers the farm a result that this machine made.
+    fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()>;
+}
+
 /// Does the work of a build. One engine serves many threads, and one cache many engines.
 #[derive(Debug)]
 pub struct Engine {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) sandboxes: Sandboxes,
-    pub(crate) gate: Arc<Gate>,
-    pub(crate) journal: Mutex<Journal>,
-    pub(crate) given_up: GivenUp,
+    pub(crate) job_pool: Arc<JobPool>,
+    journal: Mutex<Journal>,
+    /// Set once an optional farm has failed, and the build has gone on without it.
+    pub(crate) farm_has_failed: AtomicBool,
     pub(crate) rate_limits: RateLimits,
     memory: u64,
 }
@@ -95,10 +110,17 @@ impl Engine {
     /// Opens the cache, and clears away what killed runs left in it.
     pub fn open(config: Config) -> Result<Self> {
         let store = Store::open(&config.cache)?;
-        let memory = config.memory.or_else(|| jobs::allowed("/".as_ref())).unwrap_or(u64::MAX);
-        let gate = Gate::new(config.jobs.get(), memory);
-        let (sandboxes, journal, given_up, rate_limits) = Default::default();
-        Ok(Self { config, store, sandboxes, gate, journal, given_up, rate_limits, memory })
+        let memory = config.memory.or_else(|| available_memory("/".as_ref())).unwrap_or(u64::MAX);
+        Ok(Self {
+            job_pool: JobPool::new(config.jobs.get(), memory),
+            config,
+            store,
+            sandboxes: Sandboxes::default(),
+            journal: Mutex::default(),
+            farm_has_failed: AtomicBool::new(false),
+            rate_limits: RateLimits::default(),
+            memory,
+        })
     }
 
     /// The limit of [`Config::memory`], or its default.
@@ -136,5 +158,30 @@ impl Engine {
                 result => return result,
             }
         }
+    }
+
+    pub(crate) fn lock_journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What this engine has done so far.
+    pub fn journal(&self) -> Journal {
+        Journal { stages: self.progress().spans(), ..self.lock_journal().clone() }
+    }
+
+    /// Saves the journal as that of the last run in `folder`.
+    pub fn keep_journal(&self, folder: &Path) -> Result<()> {
+        let json = serde_json::to_vec(&self.journal()).expect("every key is a string");
+        self.store.write_file(&self.journal_path(folder), &json)
+    }
+
+    /// The journal that was last saved for `folder`.
+    pub fn last_journal(&self, folder: &Path) -> Option<Journal> {
+        serde_json::from_slice(&std::fs::read(self.journal_path(folder)).ok()?).ok()
+    }
+
+    fn journal_path(&self, folder: &Path) -> PathBuf {
+        let name = Digest::of(folder.as_os_str().as_encoded_bytes()).hex();
+        self.store.area("logs").join(format!("run-{name}.json"))
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use walkdir::WalkDir;
 
 /// The time stamp of every file that the engine writes: 1980-01-01, the earliest that zip holds.
 pub(crate) const EPOCH: i64 = 315_532_800;
@@ -63,7 +64,7 @@ pub(crate) fn fix_time(path: &Path) -> Result<()> {
 }
 
 /// Sets a mode and the fixed time stamp.
-pub(crate) fn seal(path: &Path, mode: u32) -> Result<()> {
+pub(crate) fn set_mode_and_time(path: &Path, mode: u32) -> Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode)).at("set the mode of", path)?;
     fix_time(path)
 }
@@ -75,7 +76,7 @@ pub(crate) fn symlink(target: impl AsRef<Path>, path: &Path) -> Result<()> {
 }
 
 /// Copies a stream. Unlike `io::copy`, it leaves no doubt about which side failed.
-pub(crate) fn pump(
+pub(crate) fn copy_stream(
     mut from: impl io::Read,
     read_error: impl FnOnce(io::Error) -> Error,
     mut write: impl FnMut(&[u8]) -> Result<()>,
@@ -93,27 +94,29 @@ pub(crate) fn pump(
 
 /// The names in a folder, sorted.
 pub fn list_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    let names = fs::read_dir(folder).and_then(|entries| {
-        entries.map(|entry| Ok(entry?.file_name().into())).collect::<io::Result<Vec<PathBuf>>>()
-    });
-    let mut names = names.at("list", folder)?;
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).at("list", folder)? {
+        names.push(PathBuf::from(entry.at("list", folder)?.file_name()));
+    }
     names.sort();
     Ok(names)
 }
 
 /// Visits all that is below `root`, in sorted order, without following symbolic links.
+/// `visit` gets the path relative to `root`, the full path and the metadata.
 pub(crate) fn walk(
     root: &Path,
     visit: &mut dyn FnMut(&str, &Path, &Metadata) -> Result<()>,
 ) -> Result<()> {
-    let mut pending: Vec<PathBuf> = list_folder(root)?.into_iter().rev().collect();
-    while let Some(relative) = pending.pop() {
-        let path = root.join(&relative);
-        let metadata = fs::symlink_metadata(&path).at("read", &path)?;
-        visit(path_as_text(&relative)?, &path, &metadata)?;
-        if metadata.is_dir() {
-            pending.extend(list_folder(&path)?.iter().rev().map(|name| relative.join(name)));
-        }
+    let unreadable = |error: walkdir::Error| {
+        let path = error.path().unwrap_or(root).to_owned();
+        let cause = error.into_io_error().unwrap_or_else(|| io::Error::other("it is in a loop"));
+        Error::io("read", &path, &cause)
+    };
+    for entry in WalkDir::new(root).min_depth(1).sort_by_file_name() {
+        let entry = entry.map_err(unreadable)?;
+        let relative = entry.path().strip_prefix(root).expect("every entry is below the root");
+        visit(path_as_text(relative)?, entry.path(), &entry.metadata().map_err(unreadable)?)?;
     }
     Ok(())
 }
@@ -142,12 +145,24 @@ pub(crate) fn can_create_in(folder: &Path) -> bool {
 
 /// Removes a folder, even one that a tool has made read-only. What cannot be removed stays.
 pub(crate) fn remove_folder(path: &Path) {
-    if fs::remove_dir_all(path).is_err() {
-        let _ = walk(path, &mut |_, path, metadata| {
-            if metadata.is_dir() { seal(path, EXECUTABLE) } else { Ok(()) }
-        });
-        let _ = fs::remove_dir_all(path);
+    // What is inside a folder that could not be listed shows only in the next pass.
+    for _ in 0..MAX_PATH_DEPTH {
+        if fs::remove_dir_all(path).is_ok() || !unlock_folders(path) {
+            return;
+        }
     }
+}
+
+/// Gives the owner full access to each folder that can be reached, and says whether any lacked it.
+fn unlock_folders(root: &Path) -> bool {
+    let mut has_changed = false;
+    for entry in WalkDir::new(root).follow_root_links(false).into_iter().flatten() {
+        let Ok(metadata) = entry.metadata() else { continue };
+        if metadata.is_dir() && metadata.permissions().mode() & 0o700 != 0o700 {
+            has_changed |= set_mode_and_time(entry.path(), EXECUTABLE).is_ok();
+        }
+    }
+    has_changed
 }
 
 /// A temporary folder that is removed when dropped or, after a kill, by the next run.
@@ -198,5 +213,58 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove_folder(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_must_stay_inside_its_folder() {
+        for path in ["a", "a/b.c", "..a/b..", ".hidden"] {
+            assert_eq!(check_relative(path), Ok(()), "{path}");
+        }
+        for (path, why) in [
+            ("/a", "leaves its folder"),
+            ("a/../b", "leaves its folder"),
+            ("a//b", "an empty part"),
+            ("a/./b", "an empty part"),
+            ("a\0", "NUL"),
+            (&"a".repeat(2049), "longer than"),
+            (&["a"; 129].join("/"), "deeper than"),
+        ] {
+            assert!(check_relative(path).unwrap_err().headline().contains(why), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_walk_is_sorted_by_name_in_each_folder_and_follows_no_link() {
+        let root = tempfile::tempdir().unwrap();
+        for folder in ["b", "a/z", "a.c"] {
+            fs::create_dir_all(root.path().join(folder)).unwrap();
+        }
+        symlink("../a", &root.path().join("b/link")).unwrap();
+        let mut names = Vec::new();
+        let mut visit = |name: &str, _: &Path, _: &Metadata| {
+            names.push(name.to_owned());
+            Ok(())
+        };
+        walk(root.path(), &mut visit).unwrap();
+        assert!(walk(&root.path().join("absent"), &mut visit).is_err());
+        assert_eq!(names, ["a", "a/z", "a.c", "b", "b/link"]);
+    }
+
+    #[test]
+    fn folders_that_a_tool_has_locked_are_removed() {
+        let root = tempfile::tempdir().unwrap();
+        let path = |name: &str| root.path().join(name);
+        fs::create_dir_all(path("top/a/b/c")).unwrap();
+        fs::write(path("top/a/b/c/file"), "").unwrap();
+        for (name, mode) in [("top/a/b/c", 0o500), ("top/a/b", 0), ("top/a", 0)] {
+            set_mode_and_time(&path(name), mode).unwrap();
+        }
+        remove_folder(&path("top"));
+        assert!(!path("top").exists());
     }
 }

@@ -16,38 +16,58 @@
 //! outcome.outputs.materialise(engine.store(), "dist".as_ref())
 //! # }
 //! ```
+//!
+//! The modules form two layers. The lower one has data and the mechanisms that need no [`Engine`].
+//! Each module of the upper one adds a group of methods to it.
 
+// The lower layer.
 mod action;
-mod bundle;
-mod engine;
-mod fetch;
+mod archive;
 mod files;
+mod http;
 mod jobs;
 mod journal;
-mod maintenance;
-mod memo;
 mod output;
 mod parallel;
+mod pinned;
 mod progress;
 mod sandbox;
 mod store;
 mod sysroot;
+
+mod engine;
+
+// The upper layer.
+mod bundle;
+mod fetch;
+mod launch;
+mod maintenance;
+mod memo;
+mod scheduler;
 mod unpack;
 
-pub use action::{Action, Farm, FarmResult, Outcome, Receipt, Resumption, Task};
+// The tests share their support with `tests/jobs.rs`, which knows the crate by this name.
+#[cfg(test)]
+extern crate self as rocsmith_engine;
+#[cfg(test)]
+mod tests;
+
+pub use action::{Action, FarmResult, Outcome, Receipt, Resumption, Task};
+pub use archive::{Package, Packed};
 pub use bundle::{Attachment, Inputs};
-pub use engine::{Config, Engine};
-pub use fetch::{Downloader, Mirror, Pinned, Proxies, Undelivered, no_mirror_error, redact};
+pub use engine::{Config, Engine, Farm};
+pub use fetch::{Downloader, Undelivered, no_mirror_error};
 pub use files::{Scratch, check_relative, list_folder, parent_folders, path_as_text};
+pub use http::{Mirror, Proxies, redact};
 pub use jobs::{Processes, Usage};
-pub use journal::{ActionRun, Journal, ResultSource, Span};
+pub use journal::{ActionRun, Journal, ResultSource};
 pub use maintenance::{AreaSize, Checked, Collected};
 pub use output::{
     Content, Documents, FolderKind, Labels, Output, OutputFile, OutputFolder, Recogniser, Record,
     contains, edit_file, folder_and_name,
 };
-pub use progress::{Progress, Stage};
+pub use pinned::Pinned;
+pub use progress::{Progress, Span, Stage};
 pub use sandbox::{Containment, Isolation, Program, Variation};
 pub use store::{Digest, Entry, Hasher, Store, Tree};
 pub use sysroot::{Layer, Sysroot, stamp_host_files};
-pub use unpack::{Package, Packed};

@@ -8,8 +8,9 @@ use object::read::elf::ElfFile64;
 use object::{Object, ReadCache};
 use rocsmith_diagnostic::{IoContext, Result};
 
-use crate::store::Hasher;
-use crate::{Digest, Engine, action};
+use crate::engine::Engine;
+use crate::scheduler::current_chain;
+use crate::store::{Digest, Hasher};
 
 impl Engine {
     /// The bytes that `compute` gave for this `name` and these `parts`, computing them if need be.
@@ -26,7 +27,7 @@ impl Engine {
         let program = PROGRAM.get_or_init(|| identity("/proc/self/exe".as_ref())).clone()?;
         let key = Hasher::key("memo").part(program.sha256()).part(name).list(parts).digest();
         // A pool's thread may be asked for this while it computes it, and must not wait for itself.
-        let _claim = action::chain().map(|_| self.store.claim(&key));
+        let _claim = current_chain().map(|_| self.store.claim(&key));
         if let Some(digest) = self.store.record(&key)
             && let Ok(bytes) = self.store.read(&digest)
         {
@@ -59,7 +60,7 @@ mod tests {
         let script = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&script, "#!/bin/sh").unwrap();
         assert_eq!(identity(script.path()), Ok(Digest::of(b"#!/bin/sh")));
-        let this = identity("/proc/self/exe".as_ref()).unwrap();
-        assert_ne!(this, identity("/bin/sh".as_ref()).unwrap());
+        let running = identity("/proc/self/exe".as_ref()).unwrap();
+        assert_ne!(running, identity("/bin/sh".as_ref()).unwrap());
     }
 }

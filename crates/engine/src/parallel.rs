@@ -17,7 +17,8 @@ pub(crate) fn map<T: Sync, R: Send>(
 ) -> Result<Vec<R>> {
     let mut order: Vec<usize> = (0..items.len()).collect();
     order.sort_by_key(|&index| Reverse(cost(&items[index])));
-    let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let next = AtomicUsize::new(0);
+    let failed = AtomicBool::new(false);
     let worker = || {
         let mut done = Vec::new();
         while !failed.load(Ordering::Relaxed)

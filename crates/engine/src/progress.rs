@@ -7,16 +7,26 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressStyle};
-
-use crate::Span;
+use serde::{Deserialize, Serialize};
 
 /// A stage that ends sooner than this, as one served from the cache does, prints nothing.
-const GRACE: Duration = Duration::from_millis(700);
+const SILENT_TIME: Duration = Duration::from_millis(700);
 /// The time between the plain lines of a running stage.
 const HEARTBEAT: Duration = Duration::from_secs(20);
 /// One that ends sooner than this is left off the timeline too.
-const BLINK: Duration = Duration::from_millis(5);
+const MIN_SPAN: Duration = Duration::from_millis(5);
 const REDRAW: Duration = Duration::from_millis(250);
+
+/// A stretch of a run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Span {
+    /// What was done.
+    pub label: String,
+    /// When it began, in seconds since the run did.
+    pub start: f64,
+    /// How long it took.
+    pub seconds: f64,
+}
 
 /// Where stages are reported. Clones share one display.
 #[derive(Debug, Clone)]
@@ -93,7 +103,8 @@ impl Progress {
         bar.set_length(total);
         let reporter = (!matches!(*self.display, Display::Quiet)).then(|| {
             let (stop, stopped) = mpsc::channel();
-            let (progress, bar) = (self.clone(), bar.clone());
+            let progress = self.clone();
+            let bar = bar.clone();
             (stop, std::thread::spawn(move || progress.report(&bar, bytes, &stopped)))
         });
         Stage { bar, reporter, progress: self.clone() }
@@ -102,7 +113,7 @@ impl Progress {
     /// Runs on a thread of its own, so that a stage is heard from even when nothing ticks.
     fn report(&self, bar: &ProgressBar, bytes: bool, stopped: &Receiver<()>) {
         let runs_for = |time| stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-        if !runs_for(GRACE) {
+        if !runs_for(SILENT_TIME) {
             return;
         }
         if let Display::Bars(bars) = &*self.display {
@@ -170,7 +181,7 @@ impl Stage {
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        if self.bar.elapsed() > BLINK {
+        if self.bar.elapsed() > MIN_SPAN {
             let span = self.progress.span(self.bar.prefix(), self.bar.elapsed());
             self.progress.timeline.spans.lock().unwrap_or_else(PoisonError::into_inner).push(span);
         }

@@ -2,7 +2,7 @@
 
 use rocsmith_diagnostic::{Error, Result};
 
-use crate::Finding;
+use crate::report::Finding;
 
 /// As far as GNU patch goes by default. It is only ever reported.
 const MAX_FUZZ: usize = 2;
@@ -51,14 +51,20 @@ impl Hunk {
             *at += 1;
             let (sign, line): (u8, &[u8]) = match text.get(*at).map(Vec::as_slice) {
                 Some([b'\\', ..]) => {
-                    lines.last_mut().map(|(_, line)| line.pop_if(|byte| *byte == b'\n'));
+                    // `\ No newline at end of file`, in any language.
+                    if let Some((_, line)) = lines.last_mut() {
+                        line.pop_if(|byte| *byte == b'\n');
+                    }
                     continue;
                 }
                 _ if old == 0 && new == 0 => break,
                 Some([sign @ (b' ' | b'-' | b'+'), line @ ..]) => (*sign, line),
                 // Editors strip the space from such a context line, and blank lines from the end.
                 Some(line @ ([b'\n' | b'\t', ..] | b"\r\n")) => (b' ', line),
-                None if old == new && old <= 3 && lines.last().is_some_and(|l| l.0 == b' ') => {
+                None if old == new
+                    && old <= 3
+                    && lines.last().is_some_and(|(sign, _)| *sign == b' ') =>
+                {
                     (b' ', b"\n")
                 }
                 _ => return Err(miscounted("fewer")),
@@ -90,11 +96,11 @@ impl Hunk {
     }
 
     pub(crate) fn is_from_nothing(&self) -> bool {
-        self.starts[0] == 0 && self.is_blind()
+        self.starts[0] == 0 && self.fits_anywhere()
     }
 
     /// Whether it expects no line at all, and so fits anywhere.
-    pub(crate) fn is_blind(&self) -> bool {
+    pub(crate) fn fits_anywhere(&self) -> bool {
         self.old().next().is_none()
     }
 
@@ -104,7 +110,7 @@ impl Hunk {
 
     /// The index of the line at which its header puts it.
     fn stated(&self) -> usize {
-        self.starts[0].saturating_sub(usize::from(!self.is_blind()))
+        self.starts[0].saturating_sub(usize::from(!self.fits_anywhere()))
     }
 
     /// How many lines of context it starts and ends with.
@@ -149,16 +155,18 @@ impl Hunk {
     /// Why it does not fit, in so far as that helps to mend it.
     fn miss(&self, file: &[&[u8]], guess: usize, finding: Finding) -> Finding {
         let undo = self.reversed();
-        if !undo.is_blind() && undo.locate(file, guess, 0, Match::AnyEnding).is_some() {
-            return finding.saying("is already there");
+        if !undo.fits_anywhere() && undo.locate(file, guess, 0, Match::AnyEnding).is_some() {
+            return finding.with_message("is already there");
         }
-        match (1..=MAX_FUZZ).find(|n| self.locate(file, guess, 0, Match::Fuzz(*n)).is_some()) {
-            Some(lines) => Finding { fuzz: Some(lines), ..finding }
-                .saying(format!("does not match, except with fuzz {lines}, which is never used")),
+        match (1..=MAX_FUZZ).find(|fuzz| self.locate(file, guess, 0, Match::Fuzz(*fuzz)).is_some())
+        {
+            Some(lines) => Finding { fuzz: Some(lines), ..finding }.with_message(format!(
+                "does not match, except with fuzz {lines}, which is never used"
+            )),
             None if self.locate(file, guess, 0, Match::Trimmed).is_some() => {
-                finding.saying("does not match, for white space at the ends of its lines")
+                finding.with_message("does not match, for white space at the ends of its lines")
             }
-            None => finding.saying("does not match"),
+            None => finding.with_message("does not match"),
         }
     }
 }
@@ -187,13 +195,18 @@ pub(crate) fn apply(
     hunks: &[Hunk],
 ) -> Result<(Vec<u8>, Vec<Finding>), Vec<Finding>> {
     let file = lines(before);
-    let (mut after, mut notes, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+    let mut after = Vec::new();
+    let mut notes = Vec::new();
+    let mut faults = Vec::new();
     let mut push = |line: &[u8]| {
-        // The line that was last has stopped being so.
-        after.extend(after.last().is_some_and(|byte| *byte != b'\n').then_some(b'\n'));
+        // A line that had no ending needs one once another follows it.
+        if after.last().is_some_and(|byte| *byte != b'\n') {
+            after.push(b'\n');
+        }
         after.extend_from_slice(line);
     };
-    let (mut copied, mut offset) = (0, 0);
+    let mut copied = 0;
+    let mut offset = 0;
     for (number, hunk) in (1..).zip(hunks) {
         let finding =
             Finding { hunk: Some(number), line: Some(hunk.starts[0]), ..Finding::new(path) };
@@ -206,12 +219,16 @@ pub(crate) fn apply(
         offset = at as isize - hunk.stated() as isize;
         if offset != 0 {
             let moved = Finding { offset: Some(offset), ..finding.clone() };
-            notes.push(moved.saying(format!("applies at an offset of {offset:+}")));
+            notes.push(moved.with_message(format!("applies at an offset of {offset:+}")));
         }
         if exact.is_none() {
-            notes.push(finding.saying("has other line endings than the file, which keeps its own"));
+            notes.push(
+                finding.with_message("has other line endings than the file, which keeps its own"),
+            );
         }
-        file[copied..at].iter().for_each(|line| push(line));
+        for line in &file[copied..at] {
+            push(line);
+        }
         copied = at;
         // The last context stays uncopied, since the next hunk may start with it.
         for (sign, line) in &hunk.lines[..hunk.lines.len() - hunk.context().1] {
@@ -227,6 +244,8 @@ pub(crate) fn apply(
             copied += usize::from(*sign != b'+');
         }
     }
-    file[copied..].iter().for_each(|line| push(line));
+    for line in &file[copied..] {
+        push(line);
+    }
     if faults.is_empty() { Ok((after, notes)) } else { Err(faults) }
 }

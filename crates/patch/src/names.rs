@@ -9,7 +9,8 @@ pub(crate) fn on_line(text: &[u8]) -> Result<Option<String>> {
         Some((name, _)) => name,
         None => without_date(text.trim_ascii()).to_vec(),
     };
-    utf8(name).map(|name| (name != "/dev/null").then_some(name))
+    let name = utf8(name)?;
+    Ok((name != "/dev/null").then_some(name))
 }
 
 /// A date follows a tab, unless an editor or a web page has made spaces of that.
@@ -37,7 +38,8 @@ pub(crate) fn after_diff_git(text: &[u8]) -> Result<String> {
 
 /// A name in C's quotes, and what follows it.
 fn unquote(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
-    let (mut name, mut rest) = (Vec::new(), text.strip_prefix(b"\"")?);
+    let mut name = Vec::new();
+    let mut rest = text.strip_prefix(b"\"")?;
     loop {
         let (byte, length) = match *rest {
             [] => return None,
@@ -69,5 +71,25 @@ pub(crate) fn stripped(name: &str, strip: usize) -> Result<String> {
             "it is applied as by `patch -p{strip}`; a series can give another `-pN` after its name"
         )));
     }
-    check_relative(&path).map(|()| path)
+    check_relative(&path)?;
+    Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_read_without_its_quotes_or_its_date() {
+        for (line, name) in [
+            ("a/f.c\n", Some("a/f.c")),
+            ("a/two words\t2024-01-01 10:00\n", Some("a/two words")),
+            ("a/f.c    2024-01-01 10:00\n", Some("a/f.c")),
+            ("\"a/caf\\303\\251\\t\\\"\"\n", Some("a/café\t\"")),
+            ("/dev/null\t1970-01-01\n", None),
+        ] {
+            assert_eq!(on_line(line.as_bytes()).unwrap().as_deref(), name);
+        }
+        assert_eq!(after_diff_git(b"a/x y b/x y\n").unwrap(), "b/x y");
+    }
 }

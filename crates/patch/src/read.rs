@@ -6,9 +6,48 @@ use std::ops::Range;
 use rocsmith_diagnostic::{Error, Result};
 
 use crate::hunk::{Hunk, lines};
-use crate::{PatchFile, names};
+use crate::names;
 
 pub(crate) const MAX_PATCH_BYTES: usize = 16 << 20;
+
+/// A patch in quilt's or git's style, below a DEP-3 or mail header, and how to apply it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PatchFile {
+    /// What reports and messages call it.
+    pub name: String,
+    /// The whole file.
+    pub bytes: Vec<u8>,
+    /// How many leading folders its file names have, as in `patch -pN`.
+    pub strip: usize,
+    /// Whether it is applied in reverse, as by `patch -R`.
+    pub reverse: bool,
+}
+
+impl PatchFile {
+    /// A patch that is applied as by `patch -p1`.
+    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), bytes: bytes.into(), strip: 1, reverse: false }
+    }
+
+    /// Every file that it reads or writes, sorted.
+    pub fn paths(&self) -> Result<Vec<String>> {
+        Ok(self.parse()?.paths().into_iter().map(str::to_owned).collect())
+    }
+
+    /// The first line of its `Description` or `Subject`, without `[PATCH n/m]`.
+    pub fn subject(&self) -> Result<String> {
+        Ok(self.parse()?.subject())
+    }
+
+    pub(crate) fn parse(&self) -> Result<Parsed> {
+        let unreadable =
+            |error: Error| error.context(format!("cannot read the patch {}", self.name));
+        let lines = normalise(&self.bytes).map_err(unreadable)?;
+        let reader = Reader { lines: &lines, at: 0, strip: self.strip };
+        let changes = reader.changes().map_err(unreadable)?;
+        Ok(Parsed { changes: if self.reverse { reversed(&changes) } else { changes }, lines })
+    }
+}
 
 pub(crate) struct Parsed {
     /// The file's lines, each with its line feed.
@@ -60,7 +99,8 @@ pub(crate) fn reversed(changes: &[Change]) -> Vec<Change> {
 
 impl Parsed {
     pub(crate) fn paths(&self) -> BTreeSet<&str> {
-        let names = self.changes.iter().flat_map(|it| [&it.from, &it.to, &it.other_name]);
+        let names =
+            self.changes.iter().flat_map(|change| [&change.from, &change.to, &change.other_name]);
         names.filter_map(Option::as_deref).collect()
     }
 
@@ -78,17 +118,6 @@ impl Parsed {
                 .fold(first.trim().to_owned(), |subject, line| subject + " " + line.trim()),
             None => first.to_owned(),
         }
-    }
-}
-
-impl PatchFile {
-    pub(crate) fn parse(&self) -> Result<Parsed> {
-        let read = || {
-            let lines = normalise(&self.bytes)?;
-            let changes = Reader { lines: &lines, at: 0, strip: self.strip }.changes()?;
-            Ok(Parsed { changes: if self.reverse { reversed(&changes) } else { changes }, lines })
-        };
-        read().map_err(|error: Error| error.context(format!("cannot read the patch {}", self.name)))
     }
 }
 
@@ -114,7 +143,8 @@ fn normalise(patch: &[u8]) -> Result<Vec<Vec<u8>>> {
     });
     let normal = |line: &[u8]| {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
-        [line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line), b"\n"].concat()
+        let line = if converted { line.strip_suffix(b"\r").unwrap_or(line) } else { line };
+        [line, b"\n"].concat()
     };
     Ok(lines.into_iter().map(normal).collect())
 }
@@ -182,7 +212,8 @@ impl<'a> Reader<'a> {
         let start = self.at - self.lines[..self.at].iter().rev().take_while(leads_in).count();
         let git = self.take("diff --git ");
         let mut change = Change::default();
-        let (mut creates, mut deletes) = (false, false);
+        let mut creates = false;
+        let mut deletes = false;
         let mut renamed = [None, None];
         while git.is_some() {
             if let Some(mode) = self.take("old mode ") {
@@ -190,9 +221,11 @@ impl<'a> Reader<'a> {
             } else if let Some(mode) = self.take("new mode ") {
                 change.executable[1] = Some(is_executable(mode)?);
             } else if let Some(mode) = self.take("deleted file mode ") {
-                (deletes, change.executable[0]) = (true, Some(is_executable(mode)?));
+                deletes = true;
+                change.executable[0] = Some(is_executable(mode)?);
             } else if let Some(mode) = self.take("new file mode ") {
-                (creates, change.executable[1]) = (true, Some(is_executable(mode)?));
+                creates = true;
+                change.executable[1] = Some(is_executable(mode)?);
             } else if let Some(name) = self.take("rename from ") {
                 renamed[0] = names::on_line(name)?;
             } else if let Some(name) = self.take("rename to ") {
@@ -211,8 +244,10 @@ impl<'a> Reader<'a> {
             (false, Some(both)) => [None, Some(names::after_diff_git(both)?)],
             _ => {
                 let mut name = |prefix| names::on_line(self.take(prefix).unwrap_or_default());
-                let (old, new) = (name("--- ")?, name("+++ ")?);
-                (creates, deletes) = (creates || old.is_none(), deletes || new.is_none());
+                let old = name("--- ")?;
+                let new = name("+++ ")?;
+                creates |= old.is_none();
+                deletes |= new.is_none();
                 [old, new]
             }
         };

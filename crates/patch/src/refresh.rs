@@ -8,11 +8,12 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Digest;
 use serde::Serialize;
 
-use crate::check::{come_off, parse_all};
-use crate::read::{Change, Parsed};
-use crate::work::{File, Work};
+use crate::apply::{parse_all, revertible};
+use crate::hunk;
+use crate::read::{Change, Parsed, PatchFile};
+use crate::report::Finding;
+use crate::working_copy::{File, SourceFiles, WorkingCopy};
 use crate::write::{self, Section};
-use crate::{Finding, PatchFile, SourceFiles, hunk};
 
 /// What a refresh made of a patch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -84,16 +85,23 @@ impl SourceFiles<'_> {
         patches: &[PatchFile],
         edits: impl Fn(&str) -> Option<Vec<u8>>,
     ) -> Result<Vec<Refreshed>> {
-        base.into_iter().chain([self]).try_for_each(SourceFiles::check_exists)?;
+        if let Some(base) = base {
+            base.check_exists()?;
+        }
+        self.check_exists()?;
         let parsed = parse_all(patches)?;
-        let (mut old, mut new) = (base.map(Work::new), Work::new(self));
-        let comes_off = come_off(&new, &parsed)?;
+        let mut old = base.map(WorkingCopy::new);
+        let mut new = WorkingCopy::new(self);
+        let can_revert = revertible(&new, &parsed)?;
         let mut results = Vec::new();
-        for ((file, patch), comes_off) in patches.iter().zip(&parsed).zip(comes_off) {
-            let on_old = old.as_ref().map(|old| old.attempt(&patch.changes)).transpose()?;
+        for ((file, patch), can_revert) in patches.iter().zip(&parsed).zip(can_revert) {
+            let on_old = match &old {
+                Some(old) => Some(old.attempt(&patch.changes)?),
+                None => None,
+            };
             let on_old = on_old.filter(|attempt| attempt.faults.is_empty());
             let mut merge = Merge {
-                old: old.clone().filter(|_| on_old.is_some()),
+                old: if on_old.is_some() { old.clone() } else { None },
                 new: new.clone(),
                 reverse: file.reverse,
                 edits: &edits,
@@ -107,7 +115,7 @@ impl SourceFiles<'_> {
                 faults: Vec::new(),
                 conflicts: Vec::new(),
             };
-            let (status, bytes) = merge.patch(file, patch, comes_off, &mut new)?;
+            let (status, bytes) = merge.patch(file, patch, can_revert, &mut new)?;
             old = on_old.map(|attempt| attempt.work).or(old);
             let (findings, conflicts) = match status {
                 RefreshStatus::Conflict => (merge.faults, merge.conflicts),
@@ -124,10 +132,11 @@ impl SourceFiles<'_> {
 /// One patch on its way from the old version to the new.
 struct Merge<'a> {
     /// The two versions, with the changes so far. The old is there only if the patch fits it.
-    old: Option<Work<'a>>,
-    new: Work<'a>,
+    old: Option<WorkingCopy<'a>>,
+    new: WorkingCopy<'a>,
     reverse: bool,
     edits: Edits<'a>,
+    /// What to report when a merge needs the old version, and there is none.
     no_base: &'static str,
     notes: Vec<Finding>,
     faults: Vec<Finding>,
@@ -140,15 +149,15 @@ impl Merge<'_> {
         &mut self,
         file: &PatchFile,
         patch: &Parsed,
-        comes_off: bool,
-        target: &mut Work,
+        can_revert: bool,
+        target: &mut WorkingCopy,
     ) -> Result<(RefreshStatus, Option<Vec<u8>>)> {
         let sections =
-            patch.changes.iter().map(|it| self.change(it)).collect::<Result<Vec<_>>>()?;
+            patch.changes.iter().map(|change| self.change(change)).collect::<Result<Vec<_>>>()?;
         let direct = target.attempt(&patch.changes)?;
         let applies = direct.faults.is_empty();
         if !self.faults.is_empty() {
-            let is_there = comes_off && !applies;
+            let is_there = can_revert && !applies;
             return Ok((
                 if is_there { RefreshStatus::Upstream } else { RefreshStatus::Conflict },
                 None,
@@ -182,7 +191,7 @@ impl Merge<'_> {
         let (from, to) = self.new.paths_of(change)?;
         let direct = self.new.attempt(alone)?;
         let sides = self.advance_old(change)?;
-        let ours = self.new.file(from)?.filter(|_| to.is_some());
+        let ours = if to.is_some() { self.new.file(from)? } else { None };
         let is_taken = from != to && self.new.file(to)?.is_some();
         let (Some(ours), Some([base, theirs]), false) = (ours, &sides, is_taken) else {
             return self.without_merge(change, sides.is_some());
@@ -225,8 +234,9 @@ impl Merge<'_> {
         } else if !direct.faults.is_empty() {
             let wants_base = !has_base && !direct.is_gone && from.and(to).is_some();
             self.faults.extend(direct.faults);
-            self.faults
-                .extend(wants_base.then(|| Finding::new(change.name()).saying(self.no_base)));
+            if wants_base {
+                self.faults.push(Finding::new(change.name()).with_message(self.no_base));
+            }
             return Ok(Section::Keep);
         }
         let before = self.new.file(from)?.unwrap_or_default();
@@ -247,19 +257,24 @@ impl Merge<'_> {
         let edited = (self.edits)(&name);
         let marked = marked_lines(edited.as_ref().unwrap_or(&text));
         if marked.is_empty() {
-            self.notes.push(Finding::new(path).saying(format!("as it was resolved in {name}")));
+            self.notes
+                .push(Finding::new(path).with_message(format!("as it was resolved in {name}")));
             return edited;
         }
-        self.faults.push(Finding { line: marked.first().copied(), ..Finding::new(path) }.saying(
-            format!("the patch and the new version change the same lines, from line {}", marked[0]),
-        ));
+        self.faults.push(
+            Finding { line: marked.first().copied(), ..Finding::new(path) }.with_message(format!(
+                "the patch and the new version change the same lines, from line {}",
+                marked[0]
+            )),
+        );
         self.conflicts.push(MergeConflict { file: path.to_owned(), name, text });
         None
     }
 
     fn dropped(&mut self, change: &Change) -> Section {
-        self.notes
-            .push(Finding::new(change.name()).saying("dropped: the new version has this part"));
+        self.notes.push(
+            Finding::new(change.name()).with_message("dropped: the new version has this part"),
+        );
         Section::Drop
     }
 
@@ -272,6 +287,7 @@ impl Merge<'_> {
 /// The numbers of the lines that have one of our markers.
 fn marked_lines(text: &[u8]) -> Vec<usize> {
     const MARKERS: [&[u8]; 3] = [b"<<<<<<< new version", b"||||||| base", b">>>>>>> patch"];
-    let is_marked = |line: &[u8]| MARKERS.iter().any(|it| line.trim_ascii_end().ends_with(it));
+    let is_marked =
+        |line: &[u8]| MARKERS.iter().any(|marker| line.trim_ascii_end().ends_with(marker));
     (1..).zip(hunk::lines(text)).filter(|(_, line)| is_marked(line)).map(|(at, _)| at).collect()
 }

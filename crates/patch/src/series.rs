@@ -4,11 +4,10 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::{Error, Result, decode_text};
 use rocsmith_engine::{Store, Tree, check_relative, list_folder, path_as_text};
 
-use crate::PatchFile;
-use crate::read::MAX_PATCH_BYTES;
+use crate::read::{MAX_PATCH_BYTES, PatchFile};
 
 const MAX_PATCHES: usize = 4096;
 const MAX_TOTAL_BYTES: usize = 256 << 20;
@@ -52,12 +51,16 @@ impl Series {
                     path.display()
                 )));
             }
-            load(names.iter().map(|name| (0, Ok(PatchFile::new(name, [])))), read).map(Self::from)
+            load(names.iter().map(|name| (None, Ok(PatchFile::new(name, [])))), read)
+                .map(Self::from)
         } else {
             let single = PatchFile::new(own_name()?, read_file(path)?);
-            match is_patch(path) || single.parse().is_ok() {
-                true => Ok(vec![single].into()),
-                false => Self::listed(&single.name, &single.bytes, read),
+            // Patches need no extension. One in UTF-16 is refused as a patch, and not read as a series.
+            let has_diff = decode_text(&single.bytes).is_ok_and(|text| text.contains("\n+++ "));
+            if is_patch(path) || has_diff || single.parse().is_ok() {
+                Ok(vec![single].into())
+            } else {
+                Self::listed(&single.name, &single.bytes, read)
             }
         };
         series.map_err(|error| error.context(format!("cannot read the series {}", path.display())))
@@ -70,11 +73,8 @@ impl Series {
     }
 
     fn listed(name: &str, bytes: &[u8], read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Self> {
-        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.ok_or_else(|| {
-            Error::bad_input("it is UTF-16, or not UTF-8 text").hint("save it as UTF-8")
-        })?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = decode_text(bytes)
+            .map_err(|error| Error::bad_input(error.to_string()).hint("save it as UTF-8"))?;
         // Neither quilt nor dpkg ends a line at these, so a comment would hide all that follows it.
         let mut lines = (1..).zip(text.lines());
         if let Some((number, _)) = lines.find(|(_, line)| line.trim_end().contains(OTHER_LINE_ENDS))
@@ -84,9 +84,10 @@ impl Series {
             ))
             .hint("save it with LF or CRLF"));
         }
-        let entries = (1..).zip(text.lines()).filter_map(|(at, line)| Some((at, entry(line)?)));
+        let entries =
+            (1..).zip(text.lines()).filter_map(|(number, line)| Some((Some(number), entry(line)?)));
         let patches = load(entries, read)?;
-        Ok(Self { patches, list: Some((name.to_owned(), text.to_owned())) })
+        Ok(Self { patches, list: Some((name.to_owned(), text)) })
     }
 
     /// The name and the text of the series file, with the patches in `upstream` commented out.
@@ -110,8 +111,10 @@ fn entry(line: &str) -> Option<Result<PatchFile>> {
     let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
     let mut patch = PatchFile::new(words.next()?.trim_start_matches("./"), []);
     while let Some(word) = words.next() {
-        let level =
-            word.strip_prefix("-p").and_then(|n| if n.is_empty() { words.next() } else { Some(n) });
+        let level = match word.strip_prefix("-p") {
+            Some("") => words.next(),
+            level => level,
+        };
         match level.map(str::parse) {
             Some(Ok(strip)) => patch.strip = strip,
             None if word == "-R" => patch.reverse = true,
@@ -120,25 +123,32 @@ fn entry(line: &str) -> Option<Result<PatchFile>> {
             }
         }
     }
-    Some(check_relative(&patch.name).map(|()| patch))
+    Some(check_relative(&patch.name).and(Ok(patch)))
 }
 
-/// Fills in each patch's bytes, and reports all problems at once. An entry comes with its line.
+/// Fills in each patch's bytes, and reports all problems at once. An entry comes with its line
+/// in the series file, if there is one.
 fn load(
-    entries: impl Iterator<Item = (usize, Result<PatchFile>)>,
+    entries: impl Iterator<Item = (Option<usize>, Result<PatchFile>)>,
     read: impl Fn(&str) -> Result<Vec<u8>>,
 ) -> Result<Vec<PatchFile>> {
-    let (mut patches, mut problems, mut total) = (Vec::<PatchFile>::new(), Vec::new(), 0);
+    let mut patches = Vec::<PatchFile>::new();
+    let mut problems = Vec::new();
+    let mut total = 0;
     for (count, (line, entry)) in (1..).zip(entries) {
-        let patch = entry.and_then(|patch| match patches.iter().any(|it| it.name == patch.name) {
-            true => Err(Error::bad_input(format!("{} is listed twice", patch.name))),
-            false => Ok(PatchFile { bytes: read(&patch.name)?, ..patch }),
+        let loaded = entry.and_then(|patch| {
+            if patches.iter().any(|earlier| earlier.name == patch.name) {
+                return Err(Error::bad_input(format!("{} is listed twice", patch.name)));
+            }
+            Ok(PatchFile { bytes: read(&patch.name)?, ..patch })
         });
-        total += patch.as_ref().map_or(0, |patch| patch.bytes.len());
-        match patch {
-            Ok(patch) => patches.push(patch),
-            Err(error) if line == 0 => problems.push(error.to_string()),
-            Err(error) => problems.push(format!("line {line}: {error}")),
+        match (loaded, line) {
+            (Ok(patch), _) => {
+                total += patch.bytes.len();
+                patches.push(patch);
+            }
+            (Err(error), Some(line)) => problems.push(format!("line {line}: {error}")),
+            (Err(error), None) => problems.push(error.to_string()),
         }
         if count > MAX_PATCHES || total > MAX_TOTAL_BYTES {
             return Err(Error::bad_input(format!(
@@ -159,8 +169,51 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     fs::File::open(path)
         .and_then(|file| file.take(MAX_PATCH_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| refused(error.to_string()))?;
-    match bytes.len() > MAX_PATCH_BYTES {
-        true => Err(refused(format!("it is larger than the limit of {MAX_PATCH_BYTES} bytes"))),
-        false => Ok(bytes),
+    if bytes.len() > MAX_PATCH_BYTES {
+        return Err(refused(format!("it is larger than the limit of {MAX_PATCH_BYTES} bytes")));
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(list: &[u8]) -> Result<Series> {
+        Series::listed("series", list, |name| Ok(name.into()))
+    }
+
+    #[test]
+    fn a_series_reads_the_same_however_it_was_saved() {
+        let clean = "# Ours\na.patch\n./b -p 0 -R # why\n";
+        let expected = [
+            PatchFile::new("a.patch", "a.patch"),
+            PatchFile { strip: 0, reverse: true, ..PatchFile::new("b", "b") },
+        ];
+        let marked = format!("\u{feff}{clean}");
+        let utf16 = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+        for list in [clean.into(), clean.replace('\n', "\r\n").into(), marked.into(), utf16] {
+            assert_eq!(read(&list).unwrap().patches, expected);
+        }
+    }
+
+    #[test]
+    fn a_bad_series_names_the_line_and_the_cause() {
+        for (list, why) in [
+            (&b"a\na\n"[..], "line 2: a is listed twice"),
+            (b"a --fuzz=3\n", "neither `-pN` nor `-R`"),
+            (b"../a\n", "leaves its folder"),
+            (b"# why\ra\r", "carriage return alone"),
+            (b"caf\xe9\n", "not UTF-8"),
+        ] {
+            let error = read(list).unwrap_err();
+            assert!(error.is_bad_input() && error.to_string().contains(why), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_patch_that_is_upstream_is_commented_out_and_all_else_is_kept() {
+        let series = read(b"# Ours\na -p0\r\nb\n").unwrap();
+        assert_eq!(series.list_without(&["a"]).unwrap().1, "# Ours\n# upstream: a -p0\r\nb\n");
     }
 }

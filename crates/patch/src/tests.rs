@@ -3,7 +3,7 @@
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Config, Engine, Entry, Tree};
 
-use crate::PatchFile;
+use crate::{PatchFile, PatchStatus, RefreshStatus, Refreshed, SourceFiles};
 
 const HEADER: &str = "Description: Say it in capitals\n Two lines of it.\nForwarded: no\n---\n";
 const EDIT: &str = "--- a/src/f\n+++ b/src/f\n@@ -1,3 +1,3 @@\n one\n-two\n+TWO\n three\n";
@@ -117,5 +117,74 @@ fn a_patch_that_cannot_be_read_names_the_cause() {
         let result = apply(&[("src/f", TEXT)], patch);
         assert_eq!(result.as_ref().map_err(|error| error.exit_code()), Err(2), "{why}");
         fails(result, &["cannot read the patch p", why]);
+    }
+}
+
+/// A folder whose `src/f` has these bytes.
+fn source(bytes: impl AsRef<[u8]>) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("src")).unwrap();
+    std::fs::write(folder.path().join("src/f"), bytes).unwrap();
+    folder
+}
+
+#[test]
+fn a_source_and_its_patch_need_not_be_utf8() {
+    let patch = PatchFile::new("p", b"--- a/src/f\n+++ b/src/f\n@@ -1 +1 @@\n-caf\xe9\n+tea\n");
+    for (text, status) in [(b"caf\xe9\n", PatchStatus::Applies), (b"caf\xe8\n", PatchStatus::Stale)]
+    {
+        let reports = SourceFiles::Folder(source(text).path()).check(std::slice::from_ref(&patch));
+        assert_eq!(reports.unwrap()[0].status, status);
+    }
+}
+
+#[test]
+fn a_failure_names_the_earlier_patch_that_may_have_caused_it() {
+    let patches = [PatchFile::new("first", EDIT), PatchFile::new("second", APPEND)];
+    let reports = SourceFiles::Folder(source("other\n").path()).check(&patches).unwrap();
+    assert_eq!(reports[1].after, ["first"]);
+}
+
+/// Rebases [`EDIT`], with its header, from [`TEXT`] onto `new`. `edited` resolves any conflict.
+fn refresh(new: &str, edited: Option<&str>) -> Refreshed {
+    let base = source(TEXT);
+    let new = source(new);
+    let patches = [PatchFile::new("p", format!("{HEADER}{EDIT}"))];
+    let base = Some(SourceFiles::Folder(base.path()));
+    SourceFiles::Folder(new.path())
+        .refresh(base, &patches, |_| edited.map(Into::into))
+        .unwrap()
+        .remove(0)
+}
+
+#[test]
+fn a_refresh_says_what_became_of_a_patch() {
+    for (new, status) in [
+        (TEXT, RefreshStatus::Unchanged),
+        ("zero\none\ntwo\nthree\n", RefreshStatus::Moved),
+        ("one\nTWO\nthree\n", RefreshStatus::Upstream),
+        ("one\n2\nthree\n", RefreshStatus::Conflict),
+    ] {
+        assert_eq!(refresh(new, None).status, status, "{new}");
+    }
+}
+
+#[test]
+fn a_resolved_conflict_becomes_the_patch_and_its_header_stays() {
+    let new = "one\n2\nthree\n";
+    let refreshed = refresh(new, Some("one\nII\nthree\n"));
+    assert_eq!(refreshed.status, RefreshStatus::Merged);
+    assert!(refreshed.bytes.starts_with(HEADER.as_bytes()));
+    assert_eq!(apply(&[("src/f", new)], refreshed.bytes).unwrap(), ["src/f=one\nII\nthree\n"]);
+}
+
+#[test]
+fn the_subject_is_from_either_kind_of_header() {
+    for (header, subject) in [
+        (HEADER, "Say it in capitals"),
+        ("From: A\nSubject: [PATCH 1/2] Say it\n in capitals\n\nWhy.\n---\n", "Say it in capitals"),
+        ("", ""),
+    ] {
+        assert_eq!(PatchFile::new("p", format!("{header}{EDIT}")).subject().unwrap(), subject);
     }
 }

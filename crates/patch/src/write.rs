@@ -15,7 +15,8 @@ pub(crate) enum Section {
 
 /// The hunks that turn `before` into `after`, as `diff -up` writes them.
 pub(crate) fn hunks(before: &[u8], after: &[u8]) -> Vec<u8> {
-    let (diff, old) = (flickzeug::create_patch_bytes(before, after), lines(before));
+    let diff = flickzeug::create_patch_bytes(before, after);
+    let old = lines(before);
     let mut text = Vec::new();
     for hunk in diff.hunks() {
         text.extend(format!("@@ -{} +{} @@", hunk.old_range(), hunk.new_range()).bytes());
@@ -44,7 +45,8 @@ pub(crate) fn hunks(before: &[u8], after: &[u8]) -> Vec<u8> {
 pub(crate) fn rewritten(patch: &Parsed, sections: &[Section]) -> Vec<u8> {
     let mut parts: Vec<(&Change, &Section)> = patch.changes.iter().zip(sections).collect();
     parts.sort_by_key(|(change, _)| change.head.start);
-    let (mut text, mut copied) = (Vec::new(), 0);
+    let mut text = Vec::new();
+    let mut copied = 0;
     for (change, section) in parts {
         text.extend(patch.lines[copied..change.head.start].concat());
         match section {

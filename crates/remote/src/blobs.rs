@@ -14,10 +14,10 @@ use rocsmith_engine::{Digest, Stage, Store};
 use tonic::Status;
 use tonic::codegen::tokio_stream;
 
-use crate::api::content_addressable_storage_client::ContentAddressableStorageClient as Client;
 use crate::connection::{Connection, MAX_MESSAGE_BYTES};
-use crate::retry::checked;
-use crate::{Answer, api, from_api, local, to_api, unsound};
+use crate::protocol::api::content_addressable_storage_client::ContentAddressableStorageClient as Client;
+use crate::protocol::{Answer, api, bad_answer, from_api, local_error, to_api};
+use crate::retry::check_status;
 
 /// What a blob's digest and framing add to a message, at most.
 const OVERHEAD_BYTES: u64 = 128;
@@ -48,19 +48,20 @@ impl Blobs {
     fn open(&self, store: &Store, digest: &Digest) -> Answer<Box<dyn Read + Send>> {
         Ok(match &self.0[digest] {
             Source::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Source::File(path) => {
-                Box::new(File::open(path).map_err(|error| local(Error::io("read", path, &error)))?)
-            }
-            Source::Store => Box::new(Cursor::new(store.read(digest).map_err(local)?)),
+            Source::File(path) => Box::new(
+                File::open(path).map_err(|error| local_error(Error::io("read", path, &error)))?,
+            ),
+            Source::Store => Box::new(Cursor::new(store.read(digest).map_err(local_error)?)),
         })
     }
 }
 
 impl Connection {
-    /// The batches, and then those that fit in none.
+    /// Divides `digests` into batches, and the blobs that are too large for one.
     fn divide(&self, digests: impl IntoIterator<Item = Digest>) -> (Vec<Vec<Digest>>, Vec<Digest>) {
         let limit = self.capabilities.batch_bytes;
-        let (mut batches, mut large) = (Vec::<Vec<_>>::new(), Vec::new());
+        let mut batches = Vec::<Vec<_>>::new();
+        let mut large = Vec::new();
         let mut room = 0;
         for digest in digests {
             let size = digest.size() + OVERHEAD_BYTES;
@@ -81,7 +82,7 @@ impl Connection {
 
     /// Those of `blobs` that the server lacks.
     pub(crate) fn missing(&self, blobs: &Blobs) -> Answer<BTreeSet<Digest>> {
-        let all = Vec::from_iter(blobs.0.keys().filter(|it| !it.is_empty()).map(to_api));
+        let all = Vec::from_iter(blobs.0.keys().filter(|digest| !digest.is_empty()).map(to_api));
         let mut missing = BTreeSet::new();
         for part in all.chunks((self.capabilities.batch_bytes / OVERHEAD_BYTES).max(1) as usize) {
             let request = api::FindMissingBlobsRequest {
@@ -110,7 +111,11 @@ impl Connection {
         stage: Option<&Stage>,
     ) -> Answer<()> {
         let (batches, large) = self.divide(missing);
-        let tick = |digest: &Digest| stage.into_iter().for_each(|stage| stage.tick(digest.size()));
+        let tick = |digest: &Digest| {
+            if let Some(stage) = stage {
+                stage.tick(digest.size());
+            }
+        };
         for batch in batches {
             let mut request = api::BatchUpdateBlobsRequest {
                 instance_name: self.instance(),
@@ -130,13 +135,20 @@ impl Connection {
                     Duration::ZERO,
                     Client::new(self.service()).batch_update_blobs(request.clone()),
                 )?;
-                answer.get_ref().responses.iter().try_for_each(|it| checked(it.status.as_ref()))
+                for blob in &answer.get_ref().responses {
+                    check_status(blob.status.as_ref())?;
+                }
+                Ok(())
             })?;
-            batch.iter().for_each(tick);
+            for digest in &batch {
+                tick(digest);
+            }
         }
-        large.iter().try_for_each(|digest| {
-            self.retry(|| self.write(digest, blobs.open(store, digest)?)).map(|()| tick(digest))
-        })
+        for digest in &large {
+            self.retry(|| self.write(digest, blobs.open(store, digest)?))?;
+            tick(digest);
+        }
+        Ok(())
     }
 
     fn resource(&self, rest: &str) -> String {
@@ -176,11 +188,11 @@ impl Connection {
         digests: impl IntoIterator<Item = Digest>,
     ) -> Answer<()> {
         let lacking = BTreeSet::from_iter(
-            digests.into_iter().filter(|it| !it.is_empty() && !store.contains(it)),
+            digests.into_iter().filter(|digest| !digest.is_empty() && !store.contains(digest)),
         );
         let (batches, large) = self.divide(lacking);
         // The empty blob is never asked for, so it is stored here.
-        store.put(b"").map_err(local)?;
+        store.put(b"").map_err(local_error)?;
         for batch in batches {
             let request = api::BatchReadBlobsRequest {
                 instance_name: self.instance(),
@@ -192,16 +204,19 @@ impl Connection {
                     Client::new(self.service()).max_decoding_message_size(MAX_MESSAGE_BYTES);
                 let answer = self.wait(Duration::ZERO, client.batch_read_blobs(request.clone()))?;
                 for blob in answer.into_inner().responses {
-                    checked(blob.status.as_ref())?;
-                    keep(store, &from_api(blob.digest.as_ref())?, &blob.data)?;
+                    check_status(blob.status.as_ref())?;
+                    store_checked(store, &from_api(blob.digest.as_ref())?, &blob.data)?;
                 }
-                batch
-                    .iter()
-                    .find(|it| !store.contains(it))
-                    .map_or(Ok(()), |it| Err(unsound(format!("nothing for {it}"))))
+                match batch.iter().find(|digest| !store.contains(digest)) {
+                    Some(digest) => Err(bad_answer(format!("nothing for {digest}"))),
+                    None => Ok(()),
+                }
             })?;
         }
-        large.iter().try_for_each(|digest| self.retry(|| self.read(store, digest)))
+        for digest in &large {
+            self.retry(|| self.read(store, digest))?;
+        }
+        Ok(())
     }
 
     fn read(&self, store: &Store, digest: &Digest) -> Answer<()> {
@@ -214,7 +229,7 @@ impl Connection {
         let mut stream = self.wait(Duration::ZERO, client.read(request))?.into_inner();
         let mut failure = None;
         let next = || match self.wait(Duration::ZERO, stream.message()) {
-            Ok(message) => message.map(|it| it.data),
+            Ok(message) => message.map(|chunk| chunk.data),
             Err(status) => {
                 failure = Some(status);
                 None
@@ -222,19 +237,19 @@ impl Connection {
         };
         // One byte too many is enough to show that it is another blob.
         let bytes = Chunks { next, rest: Cursor::default() }.take(digest.size() + 1);
-        let stored = store.put_stream(bytes).map_err(local)?;
+        let stored = store.put_stream(bytes).map_err(local_error)?;
         failure.map_or_else(|| same(digest, &stored), Err)
     }
 }
 
 /// Stores `bytes`, which must be those of `digest`.
-pub(crate) fn keep(store: &Store, digest: &Digest, bytes: &[u8]) -> Answer<()> {
+pub(crate) fn store_checked(store: &Store, digest: &Digest, bytes: &[u8]) -> Answer<()> {
     same(digest, &Digest::of(bytes))?;
-    store.put(bytes).map(drop).map_err(local)
+    store.put(bytes).map(drop).map_err(local_error)
 }
 
 fn same(wanted: &Digest, found: &Digest) -> Answer<()> {
-    if wanted == found { Ok(()) } else { Err(unsound(format!("other bytes for {wanted}"))) }
+    if wanted == found { Ok(()) } else { Err(bad_answer(format!("other bytes for {wanted}"))) }
 }
 
 /// Reads what `next` gives, until that is `None`.

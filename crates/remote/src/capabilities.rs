@@ -2,8 +2,8 @@
 
 use tonic::Status;
 
-use crate::api::digest_function::Value::Sha256;
-use crate::{Answer, api};
+use crate::protocol::api::digest_function::Value::Sha256;
+use crate::protocol::{Answer, api};
 
 /// gRPC's usual limit on a message is 4 MiB, whatever a server says of batches.
 const MAX_BATCH_BYTES: u64 = 3 << 20;
@@ -21,8 +21,8 @@ pub(crate) struct Capabilities {
 impl Capabilities {
     /// Refuses a server that lacks what this client needs. One that `executes` must run actions.
     pub(crate) fn read(stated: api::ServerCapabilities, executes: bool) -> Answer<Self> {
-        let low = stated.low_api_version.map(|it| (it.major, it.minor));
-        let high = stated.high_api_version.map(|it| (it.major, it.minor));
+        let low = stated.low_api_version.map(|version| (version.major, version.minor));
+        let high = stated.high_api_version.map(|version| (version.major, version.minor));
         let cache = stated.cache_capabilities.unwrap_or_default();
         let execution = stated.execution_capabilities.unwrap_or_default();
         let sha256 = Sha256 as i32;
@@ -30,7 +30,7 @@ impl Capabilities {
             execution.digest_function == sha256 || execution.digest_functions.contains(&sha256);
 
         let refuse = |why| Err(Status::unimplemented(why));
-        if low.is_some_and(|it| it.0 > 2) || high.is_some_and(|it| it.0 < 2) {
+        if low.is_some_and(|(major, _)| major > 2) || high.is_some_and(|(major, _)| major < 2) {
             return refuse("it does not speak version 2 of the API");
         }
         if !cache.digest_functions.contains(&sha256) {
@@ -42,11 +42,11 @@ impl Capabilities {
         if executes && !runs_sha256 {
             return refuse("its workers do not take SHA-256");
         }
-        let limit = u64::try_from(cache.max_batch_total_size_bytes).ok().filter(|it| *it > 0);
+        let limit = u64::try_from(cache.max_batch_total_size_bytes).ok().filter(|bytes| *bytes > 0);
         let updates = cache.action_cache_update_capabilities;
         Ok(Self {
-            batch_bytes: limit.map_or(MAX_BATCH_BYTES, |it| it.min(MAX_BATCH_BYTES)),
-            takes_results: updates.is_some_and(|it| it.update_enabled),
+            batch_bytes: limit.map_or(MAX_BATCH_BYTES, |bytes| bytes.min(MAX_BATCH_BYTES)),
+            takes_results: updates.is_some_and(|updates| updates.update_enabled),
             is_version_2_0: high == Some((2, 0)),
         })
     }

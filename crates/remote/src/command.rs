@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Digest, Task};
+use rocsmith_engine::{Digest, Task, list_folder};
 
 use crate::blobs::Blobs;
 use crate::connection::Connection;
-use crate::{api, folders, to_api};
+use crate::folders;
+use crate::protocol::{api, to_api};
 
 const ENTER: &str = include_str!("enter.sh");
 const WORK_DIR: &str = "build";
@@ -26,12 +27,12 @@ impl Root {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
         let mut blobs = Blobs::default();
         let libraries = format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-        let top = folders::of_sysroot(folder, Path::new(""), &mut blobs)?;
-        let names = std::fs::read_dir(folder.join(&libraries)).into_iter().flatten().flatten();
+        let top = folders::of_sysroot(folder, &mut blobs)?;
+        let names = list_folder(&folder.join(&libraries)).unwrap_or_default();
         let loader = names
-            .map(|it| it.file_name().to_string_lossy().into_owned())
-            .filter(|it| it.starts_with("ld-linux"))
-            .min();
+            .iter()
+            .map(|name| name.to_string_lossy())
+            .find(|name| name.starts_with("ld-linux"));
         let loader = loader
             .ok_or_else(|| Error::failed("a sysroot with no C library cannot run on a farm"))?;
         Ok(Self { top, blobs, loader: format!("{libraries}/{loader}") })
@@ -39,7 +40,9 @@ impl Root {
 
     /// The digest of the action, and what that needs beside the sysroot.
     pub(crate) fn action(&self, task: &Task<'_>, connection: &Connection) -> (Digest, Blobs) {
-        let (mut blobs, mut top, loader) = (Blobs::default(), self.top.clone(), &self.loader);
+        let mut blobs = Blobs::default();
+        let mut top = self.top.clone();
+        let loader = &self.loader;
         let inputs = folders::of_tree(task.inputs, &mut blobs, &mut BTreeMap::new());
         folders::add_folder(&mut top, WORK_DIR, &blobs.add(&inputs));
 
@@ -67,9 +70,10 @@ impl Root {
             properties: connection.settings.platform.iter().map(property).collect(),
         });
         let outputs = Vec::from_iter(task.outputs.iter().cloned());
-        let (files, folders) = match connection.capabilities.is_version_2_0 {
-            true => outputs.iter().cloned().partition(|it| is_file(it, task.args)),
-            false => (Vec::new(), Vec::new()),
+        let (files, folders) = if connection.capabilities.is_version_2_0 {
+            outputs.iter().cloned().partition(|output| is_file(output, task.args))
+        } else {
+            (Vec::new(), Vec::new())
         };
         #[expect(deprecated, reason = "servers from before versions 2.1 and 2.2 read these")]
         let command = api::Command {
@@ -86,8 +90,8 @@ impl Root {
             platform: platform.clone(),
             ..Default::default()
         };
-        let [command_digest, input_root_digest] =
-            [blobs.add(&command), blobs.add(&top)].map(|it| Some(to_api(&it)));
+        let command_digest = Some(to_api(&blobs.add(&command)));
+        let input_root_digest = Some(to_api(&blobs.add(&top)));
         let action = blobs.add(&api::Action {
             command_digest,
             input_root_digest,
@@ -101,7 +105,7 @@ impl Root {
 /// A server of version 2.0 must be told whether an output is a file or a folder, and an action
 /// does not say. rocsmith's files have an extension, or are what a compiler's `-o` names.
 fn is_file(output: &str, args: &[String]) -> bool {
-    Path::new(output).extension().is_some() || args.windows(2).any(|it| it == ["-o", output])
+    Path::new(output).extension().is_some() || args.windows(2).any(|pair| pair == ["-o", output])
 }
 
 #[cfg(test)]

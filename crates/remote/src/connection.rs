@@ -9,9 +9,11 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, ClientTlsConfig};
 use tonic::{Request, Response, Status};
 
-use crate::api::capabilities_client::CapabilitiesClient;
 use crate::capabilities::Capabilities;
-use crate::{Answer, Settings, api};
+use crate::protocol::api::capabilities_client::CapabilitiesClient;
+use crate::protocol::{Answer, api};
+use crate::retry::{ATTEMPTS, asked_delay, is_transient};
+use crate::settings::Settings;
 
 /// Of a message that comes back.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -86,5 +88,24 @@ impl Connection {
     /// A call with one answer.
     pub(crate) fn call<T>(&self, call: impl AsyncFn(Service) -> Answer<Response<T>>) -> Answer<T> {
         self.retry(|| self.wait(Duration::ZERO, call(self.service())).map(Response::into_inner))
+    }
+
+    /// Makes `attempt` until it succeeds, fails for good, or has been made [`ATTEMPTS`] times.
+    pub(crate) fn retry<T>(&self, mut attempt: impl FnMut() -> Answer<T>) -> Answer<T> {
+        for failures in 1..ATTEMPTS {
+            match attempt() {
+                Err(status) if is_transient(&status) => self.pause(failures, &status),
+                result => return result,
+            }
+        }
+        attempt()
+    }
+
+    /// Waits after the call that failed with `status`. The pause has a random part, so that clients
+    /// do not all come back at once.
+    pub(crate) fn pause(&self, failures: u32, status: &Status) {
+        let usual = self.settings.retry_delay * (1 << (failures - 1));
+        let asked = asked_delay(status).unwrap_or_default().min(self.settings.patience);
+        std::thread::sleep(usual.mul_f32(0.75 + fastrand::f32() / 2.0).max(asked));
     }
 }

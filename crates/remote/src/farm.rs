@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error as _;
+use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rocsmith_diagnostic::{Error, Result};
@@ -11,7 +12,8 @@ use tonic::{Code, Status};
 use crate::blobs::Blobs;
 use crate::command::Root;
 use crate::connection::Connection;
-use crate::{Answer, Settings, local};
+use crate::protocol::{Answer, local_error};
+use crate::settings::Settings;
 
 /// How often inputs are sent to a server that keeps saying that it lacks some.
 const ROUNDS: usize = 3;
@@ -39,11 +41,11 @@ impl Remote {
 
     fn connection(&self, engine: &Engine) -> Answer<&Connection> {
         let open = || {
-            Connection::open(self.settings.clone()).inspect(|it| {
-                if !it.settings.executes && !it.capabilities.takes_results {
+            Connection::open(self.settings.clone()).inspect(|connection| {
+                if !connection.settings.executes && !connection.capabilities.takes_results {
                     engine.progress().message(format!(
                         "note: {} takes no results, so it is only read",
-                        it.settings
+                        connection.settings
                     ));
                 }
             })
@@ -61,14 +63,15 @@ impl Remote {
         let root = engine
             .sysroot_folder(task.sysroot)
             .and_then(|folder| Root::read(&folder))
-            .map_err(local)?;
+            .map_err(local_error)?;
         Ok(roots.entry(identity).or_insert(root.into()).clone())
     }
 
     /// Sends what the server lacks of `inputs` and of the sysroot. One thread sends a sysroot while
     /// the others wait, and only once unless it is to be checked `again`.
     fn send(&self, engine: &Engine, task: &Task<'_>, inputs: &Blobs, again: bool) -> Answer<()> {
-        let (connection, store) = (self.connection(engine)?, engine.store());
+        let connection = self.connection(engine)?;
+        let store = engine.store();
         let root = self.root(engine, task)?;
         let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
         if again || !sent.contains(&task.sysroot.identity()) {
@@ -87,15 +90,16 @@ impl Remote {
         connection.upload(store, inputs, connection.missing(inputs)?, None)
     }
 
-    fn ask(&self, engine: &Engine, task: &Task<'_>) -> Answer<Option<FarmResult>> {
-        let (connection, store) = (self.connection(engine)?, engine.store());
+    fn look_up_or_execute(&self, engine: &Engine, task: &Task<'_>) -> Answer<Option<FarmResult>> {
+        let connection = self.connection(engine)?;
+        let store = engine.store();
         let (action, inputs) = self.root(engine, task)?.action(task, connection);
         let known = connection.look_up(&action)?;
         // A failure may have been the worker's, and a result may have outlived its files.
-        if let Some(result) = known.as_ref().filter(|it| it.exit_code == 0) {
+        if let Some(result) = known.as_ref().filter(|result| result.exit_code == 0) {
             match connection.receive(store, task, result, true) {
                 Err(status) if status.code() == Code::NotFound => {}
-                delivery => return delivery.map(Some),
+                result => return result.map(Some),
             }
         }
         if !self.settings.executes {
@@ -105,23 +109,24 @@ impl Remote {
         loop {
             self.send(engine, task, &inputs, round > 0)?;
             let skip_cache_lookup = known.is_some() || round > 0;
-            let delivery = connection
+            let result = connection
                 .execute(&action, skip_cache_lookup)
                 .and_then(|(result, cached)| connection.receive(store, task, &result, cached));
             round += 1;
-            let lacks_blobs =
-                |it: &Status| matches!(it.code(), Code::FailedPrecondition | Code::NotFound);
-            if round == ROUNDS || !delivery.as_ref().is_err_and(lacks_blobs) {
-                return delivery.map(Some);
+            let lacks_blobs = |status: &Status| {
+                matches!(status.code(), Code::FailedPrecondition | Code::NotFound)
+            };
+            if round == ROUNDS || !result.as_ref().is_err_and(lacks_blobs) {
+                return result.map(Some);
             }
         }
     }
 
     fn explain(&self, status: &Status) -> Error {
-        if let Some(error) = status.source().and_then(|it| it.downcast_ref::<Error>()) {
+        if let Some(error) = status.source().and_then(|source| source.downcast_ref::<Error>()) {
             return error.clone();
         }
-        let cause = std::iter::successors(status.source(), |it| (*it).source()).last();
+        let cause = std::iter::successors(status.source(), |error| (*error).source()).last();
         let text = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
         let text = if text.is_empty() {
             status.code().description().to_owned()
@@ -136,7 +141,7 @@ impl Remote {
             Code::DataLoss => {
                 error.hint("nothing of that was used; the farm's storage may be damaged")
             }
-            _ if text.contains("certificate") => {
+            _ if is_bad_certificate(status) => {
                 error.hint("SSL_CERT_FILE names an authority that the system lacks")
             }
             _ => error,
@@ -146,7 +151,7 @@ impl Remote {
 
 impl Farm for Remote {
     fn obtain(&self, engine: &Engine, task: &Task<'_>) -> Result<Option<FarmResult>> {
-        self.ask(engine, task).map_err(|status| self.explain(&status))
+        self.look_up_or_execute(engine, task).map_err(|status| self.explain(&status))
     }
 
     fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()> {
@@ -155,9 +160,44 @@ impl Farm for Remote {
             if !connection.capabilities.takes_results {
                 return Ok(());
             }
-            let action = self.root(engine, task)?.action(task, connection);
-            connection.offer(engine.store(), task, action, outcome)
+            let (action, blobs) = self.root(engine, task)?.action(task, connection);
+            connection.offer(engine.store(), task, action, blobs, outcome)
         };
         offer().map_err(|status| self.explain(&status))
+    }
+}
+
+/// Whether TLS refused the server's certificate.
+fn is_bad_certificate(status: &Status) -> bool {
+    // An I/O error does not give the error that it wraps as its source.
+    let causes = std::iter::successors(status.source(), |error| (*error).source());
+    let mut wrapped = causes.filter_map(|error| error.downcast_ref::<io::Error>()?.get_ref());
+    wrapped.any(|error| matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hint_follows_the_kind_of_failure_and_not_its_words() {
+        let remote = Remote::new(Settings::new("grpcs://farm.example", None).unwrap());
+        let unknown_issuer = rustls::Error::from(rustls::CertificateError::UnknownIssuer);
+        for (status, hint) in [
+            (Status::from_error(io::Error::other(unknown_issuer).into()), Some("SSL_CERT_FILE")),
+            (Status::unauthenticated("who?"), Some("set ROCSMITH_REMOTE_AUTHORIZATION")),
+            (Status::internal("no worker has certificate.h"), None),
+            (
+                local_error(Error::failed("the disk is full").hint("free some space")),
+                Some("free some space"),
+            ),
+        ] {
+            let error = remote.explain(&status);
+            assert_eq!(error.hints().len(), hint.iter().len(), "{error}");
+            assert!(
+                error.hints().iter().zip(hint).all(|(found, start)| found.starts_with(start)),
+                "{error}"
+            );
+        }
     }
 }

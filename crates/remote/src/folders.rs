@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use prost::Message;
-use rocsmith_diagnostic::{IoContext, Result};
+use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Digest, Entry, Tree};
+use walkdir::WalkDir;
 
 use crate::blobs::{Blobs, Source};
-use crate::{Answer, api, from_api, to_api, unsound};
+use crate::protocol::{Answer, api, bad_answer, from_api, to_api};
 
 /// Of one output folder. A few messages that name each other can stand for any number.
 const MAX_ENTRIES: usize = 1_000_000;
@@ -37,8 +38,8 @@ fn add_entry(folder: &mut api::Directory, name: &str, entry: &Entry) {
 
 /// Puts `inner` in `folder`, in place of one that has this name.
 pub(crate) fn add_folder(folder: &mut api::Directory, name: &str, inner: &Digest) {
-    folder.directories.retain(|it| it.name != name);
-    let at = folder.directories.partition_point(|it| *it.name < *name);
+    folder.directories.retain(|node| node.name != name);
+    let at = folder.directories.partition_point(|node| *node.name < *name);
     folder
         .directories
         .insert(at, api::DirectoryNode { name: name.to_owned(), digest: Some(to_api(inner)) });
@@ -50,7 +51,8 @@ pub(crate) fn of_tree(
     blobs: &mut Blobs,
     inner: &mut BTreeMap<Digest, api::Directory>,
 ) -> api::Directory {
-    let (mut top, mut last) = (api::Directory::default(), None);
+    let mut top = api::Directory::default();
+    let mut last = None;
     for (path, entry) in tree.iter() {
         match path.split_once('/') {
             None => {
@@ -69,54 +71,50 @@ pub(crate) fn of_tree(
     top
 }
 
-/// The folder `inside` of the sysroot at `root`. Links become relative, as servers may require.
-pub(crate) fn of_sysroot(root: &Path, inside: &Path, blobs: &mut Blobs) -> Result<api::Directory> {
-    let (place, mut folder) = (root.join(inside), api::Directory::default());
-    let names = fs::read_dir(&place)
-        .and_then(|all| all.map(|it| Ok(it?.file_name().to_string_lossy().into_owned())).collect());
-    let mut names: Vec<String> = names.at("list", &place)?;
-    names.sort();
-    for name in names {
-        let path = place.join(&name);
-        let metadata = path.symlink_metadata().at("read", &path)?;
-        if metadata.is_dir() {
-            let inner = of_sysroot(root, &inside.join(&name), blobs)?;
-            add_folder(&mut folder, &name, &blobs.add(&inner));
-        } else if metadata.is_symlink() {
-            let target = fs::read_link(&path).at("read", &path)?;
-            let way = target
-                .is_absolute()
-                .then(|| pathdiff::diff_paths(&target, Path::new("/").join(inside)))
-                .flatten();
-            add_entry(
-                &mut folder,
-                &name,
-                &Entry::Symlink(way.unwrap_or(target).to_string_lossy().into()),
-            );
-        } else {
-            let digest = File::open(&path).and_then(Digest::of_stream).at("read", &path)?;
-            add_entry(
-                &mut folder,
-                &name,
-                &Entry::File { digest, executable: metadata.permissions().mode() & 0o100 != 0 },
-            );
-            blobs.0.insert(digest, Source::File(path));
+/// The top of the sysroot at `root`. Links become relative, as servers may require.
+pub(crate) fn of_sysroot(root: &Path, blobs: &mut Blobs) -> Result<api::Directory> {
+    let unreadable = |error| Error::failed(format!("cannot read {}", root.display())).reason(error);
+    // A folder comes after its contents, so its message is complete when the walk reaches it.
+    let mut unfinished = BTreeMap::<PathBuf, api::Directory>::new();
+    for found in WalkDir::new(root).min_depth(1).contents_first(true).sort_by_file_name() {
+        let found = found.map_err(unreadable)?;
+        let path = found.path();
+        let name = found.file_name().to_string_lossy();
+        let parent = path.parent().unwrap_or(root);
+        if found.file_type().is_dir() {
+            let digest = blobs.add(&unfinished.remove(path).unwrap_or_default());
+            add_folder(unfinished.entry(parent.to_owned()).or_default(), &name, &digest);
+            continue;
         }
+        let entry = if found.file_type().is_symlink() {
+            let mut target = fs::read_link(path).at("read", path)?;
+            if target.is_absolute() {
+                let inside = Path::new("/").join(parent.strip_prefix(root).unwrap_or(parent));
+                target = pathdiff::diff_paths(&target, inside).unwrap_or(target);
+            }
+            Entry::Symlink(target.to_string_lossy().into())
+        } else {
+            let digest = File::open(path).and_then(Digest::of_stream).at("read", path)?;
+            blobs.0.insert(digest, Source::File(path.to_owned()));
+            let mode = found.metadata().map_err(unreadable)?.permissions().mode();
+            Entry::File { digest, executable: mode & 0o100 != 0 }
+        };
+        add_entry(unfinished.entry(parent.to_owned()).or_default(), &name, &entry);
     }
-    Ok(folder)
+    Ok(unfinished.remove(root).unwrap_or_default())
 }
 
 /// Adds the folder that `message` describes to `tree`, at `path`.
 pub(crate) fn read_into(tree: &mut Tree, path: &str, message: &api::Tree) -> Answer<()> {
     let children = BTreeMap::from_iter(
-        message.children.iter().map(|it| (Digest::of(&it.encode_to_vec()), it)),
+        message.children.iter().map(|child| (Digest::of(&child.encode_to_vec()), child)),
     );
     let mut waiting = Vec::from_iter(message.root.iter().map(|root| (path.to_owned(), root)));
     let mut count = 0;
     while let Some((path, folder)) = waiting.pop() {
         count += folder.files.len() + folder.symlinks.len() + folder.directories.len();
         if count > MAX_ENTRIES || path.len() > MAX_PATH_BYTES {
-            return Err(unsound(format!(
+            return Err(bad_answer(format!(
                 "a folder with over {MAX_ENTRIES} entries, or paths of over {MAX_PATH_BYTES} bytes"
             )));
         }
@@ -133,7 +131,7 @@ pub(crate) fn read_into(tree: &mut Tree, path: &str, message: &api::Tree) -> Ans
         for inner in &folder.directories {
             let found = children
                 .get(&from_api(inner.digest.as_ref())?)
-                .ok_or_else(|| unsound("a folder that lacks one inside it"))?;
+                .ok_or_else(|| bad_answer("a folder that lacks one inside it"))?;
             waiting.push((format!("{path}/{}", inner.name), found));
         }
     }
@@ -142,7 +140,7 @@ pub(crate) fn read_into(tree: &mut Tree, path: &str, message: &api::Tree) -> Ans
 
 pub(crate) fn insert(tree: &mut Tree, path: &str, entry: Entry) -> Answer<()> {
     tree.insert(path, entry)
-        .map_err(|error| unsound(format!("an output that cannot be kept: {}", error.headline())))
+        .map_err(|error| bad_answer(format!("an output that cannot be kept: {}", error.headline())))
 }
 
 #[cfg(test)]
@@ -157,12 +155,16 @@ mod tests {
         }
         let mut inner = BTreeMap::new();
         let root = of_tree(&tree, &mut Blobs::default(), &mut inner);
-        assert_eq!(Vec::from_iter(root.directories.iter().map(|it| &it.name)), ["a", "a.b", "e"]);
+        assert_eq!(
+            Vec::from_iter(root.directories.iter().map(|node| &node.name)),
+            ["a", "a.b", "e"]
+        );
         let read = |message: &api::Tree| {
             let mut copy = Tree::new();
-            read_into(&mut copy, "out", message)
-                .map(|()| copy.subtree("out"))
-                .map_err(|it| it.message().to_owned())
+            match read_into(&mut copy, "out", message) {
+                Ok(()) => Ok(copy.subtree("out")),
+                Err(status) => Err(status.message().to_owned()),
+            }
         };
         let mut message = api::Tree { root: Some(root), children: inner.into_values().collect() };
         assert_eq!(read(&message), Ok(tree));
@@ -171,13 +173,30 @@ mod tests {
 
         let mut children = vec![api::Directory::default()];
         for _ in 0..40 {
-            let (below, mut folder) =
-                (Digest::of(&children.last().unwrap().encode_to_vec()), api::Directory::default());
-            ["a", "b"].iter().for_each(|name| add_folder(&mut folder, name, &below));
+            let below = Digest::of(&children.last().unwrap().encode_to_vec());
+            let mut folder = api::Directory::default();
+            add_folder(&mut folder, "a", &below);
+            add_folder(&mut folder, "b", &below);
             children.push(folder);
         }
         assert!(
             read(&api::Tree { root: children.pop(), children }).unwrap_err().contains("entries")
         );
+    }
+
+    #[test]
+    fn a_sysroot_is_described_as_the_same_tree_with_relative_links() {
+        let root = tempfile::tempdir().unwrap();
+        let mut tree = Tree::new();
+        for name in ["top", "usr/bin/b", "usr/bin/a", "usr/lib/c"] {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, name).unwrap();
+            tree.insert(name, Entry::file(Digest::of(name.as_bytes()))).unwrap();
+        }
+        std::os::unix::fs::symlink("/usr/lib/c", root.path().join("usr/bin/link")).unwrap();
+        tree.insert("usr/bin/link", Entry::Symlink("../lib/c".into())).unwrap();
+        let expected = of_tree(&tree, &mut Blobs::default(), &mut BTreeMap::new());
+        assert_eq!(of_sysroot(root.path(), &mut Blobs::default()).unwrap(), expected);
     }
 }

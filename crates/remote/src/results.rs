@@ -7,10 +7,11 @@ use prost::Message;
 use rocsmith_engine::{Digest, Entry, FarmResult, Outcome, Store, Task, Tree};
 use tonic::Code;
 
-use crate::api::action_cache_client::ActionCacheClient;
-use crate::blobs::{Blobs, Source, keep};
+use crate::blobs::{Blobs, Source, store_checked};
 use crate::connection::{Connection, MAX_MESSAGE_BYTES};
-use crate::{Answer, api, folders, from_api, local, to_api, unsound};
+use crate::folders;
+use crate::protocol::api::action_cache_client::ActionCacheClient;
+use crate::protocol::{Answer, api, bad_answer, from_api, local_error, to_api};
 
 impl Connection {
     /// The result that the server has for `action`, be it a failure.
@@ -39,9 +40,11 @@ impl Connection {
         let log = |raw: &[u8], digest: Option<&api::Digest>| match digest {
             Some(_) if raw.is_empty() => from_api(digest),
             Some(_) => {
-                from_api(digest).and_then(|digest| keep(store, &digest, raw).map(|()| digest))
+                let digest = from_api(digest)?;
+                store_checked(store, &digest, raw)?;
+                Ok(digest)
             }
-            None => store.put(raw).map_err(local),
+            None => store.put(raw).map_err(local_error),
         };
         let stdout = log(&result.stdout_raw, result.stdout_digest.as_ref())?;
         let stderr = log(&result.stderr_raw, result.stderr_digest.as_ref())?;
@@ -56,10 +59,11 @@ impl Connection {
     }
 
     fn outputs(&self, store: &Store, task: &Task<'_>, result: &api::ActionResult) -> Answer<Tree> {
-        let (mut tree, mut awaited) = (Tree::new(), task.outputs.clone());
+        let mut tree = Tree::new();
+        let mut awaited = task.outputs.clone();
         let mut arrived = |path: &str| {
             if !task.outputs.contains(path) {
-                return Err(unsound(format!("{path:?}, which is no output of the action")));
+                return Err(bad_answer(format!("{path:?}, which is no output of the action")));
             }
             awaited.remove(path);
             Ok(())
@@ -89,19 +93,20 @@ impl Connection {
             arrived(&folder.path)?;
             let digest = from_api(folder.tree_digest.as_ref())?;
             if digest.size() > MAX_MESSAGE_BYTES as u64 {
-                return Err(unsound(format!(
+                return Err(bad_answer(format!(
                     "a folder whose listing is over {} MiB",
                     MAX_MESSAGE_BYTES >> 20
                 )));
             }
             self.download(store, [digest])?;
-            let message = api::Tree::decode(&*store.read(&digest).map_err(local)?)
-                .map_err(|_| unsound("a malformed folder"))?;
+            let message = api::Tree::decode(&*store.read(&digest).map_err(local_error)?)
+                .map_err(|_| bad_answer("a malformed folder"))?;
             folders::read_into(&mut tree, &folder.path, &message)?;
         }
-        awaited.first().map_or(Ok(tree), |path| {
-            Err(unsound(format!("no `{path}`, though the command succeeded")))
-        })
+        if let Some(path) = awaited.first() {
+            return Err(bad_answer(format!("no `{path}`, though the command succeeded")));
+        }
+        Ok(tree)
     }
 
     /// Adds `outcome` to the cache. `blobs` has the action's own messages.
@@ -109,7 +114,8 @@ impl Connection {
         &self,
         store: &Store,
         task: &Task<'_>,
-        (action, mut blobs): (Digest, Blobs),
+        action: Digest,
+        mut blobs: Blobs,
         outcome: &Outcome,
     ) -> Answer<()> {
         // A server is owed the action and its command, and needs no inputs.

@@ -7,8 +7,7 @@ use bazel_remote_apis::google::{protobuf, rpc};
 use prost::Message;
 use tonic::{Code, Status};
 
-use crate::Answer;
-use crate::connection::Connection;
+use crate::protocol::Answer;
 
 pub(crate) const ATTEMPTS: u32 = 5;
 
@@ -25,47 +24,31 @@ pub(crate) fn is_transient(status: &Status) -> bool {
     match status.code() {
         Aborted | DeadlineExceeded | Internal | ResourceExhausted | Unavailable | Unknown => true,
         // A connection that is cut shows as a cancelled call, and so does a fault of this machine's.
-        Code::Cancelled => !status.source().is_some_and(|it| it.is::<rocsmith_diagnostic::Error>()),
+        Code::Cancelled => {
+            !status.source().is_some_and(|source| source.is::<rocsmith_diagnostic::Error>())
+        }
         _ => false,
     }
 }
 
 /// The status that is in a message, which is `Ok` if there is none.
-pub(crate) fn checked(status: Option<&rpc::Status>) -> Answer<()> {
+pub(crate) fn check_status(status: Option<&rpc::Status>) -> Answer<()> {
     match status {
-        Some(it) if it.code != 0 => {
-            Err(Status::with_details(it.code.into(), &it.message, it.encode_to_vec().into()))
-        }
+        Some(status) if status.code != 0 => Err(Status::with_details(
+            status.code.into(),
+            &status.message,
+            status.encode_to_vec().into(),
+        )),
         _ => Ok(()),
     }
 }
 
 /// How long the server asks to be left alone, if it does.
-fn asked_delay(status: &Status) -> Option<Duration> {
+pub(crate) fn asked_delay(status: &Status) -> Option<Duration> {
     let details = rpc::Status::decode(status.details()).ok()?.details;
-    let info = details.iter().find(|it| it.type_url.ends_with("/google.rpc.RetryInfo"))?;
+    let info = details.iter().find(|detail| detail.type_url.ends_with("/google.rpc.RetryInfo"))?;
     let delay = RetryInfo::decode(&*info.value).ok()?.retry_delay?;
     Duration::try_from_secs_f64(delay.seconds as f64 + f64::from(delay.nanos) / 1e9).ok()
-}
-
-impl Connection {
-    pub(crate) fn retry<T>(&self, mut attempt: impl FnMut() -> Answer<T>) -> Answer<T> {
-        for failures in 1..ATTEMPTS {
-            match attempt() {
-                Err(status) if is_transient(&status) => self.pause(failures, &status),
-                result => return result,
-            }
-        }
-        attempt()
-    }
-
-    /// Waits after the call that failed with `status`. The pause has a random part, so that clients
-    /// do not all come back at once.
-    pub(crate) fn pause(&self, failures: u32, status: &Status) {
-        let usual = self.settings.retry_delay * (1 << (failures - 1));
-        let asked = asked_delay(status).unwrap_or_default().min(self.settings.patience);
-        std::thread::sleep(usual.mul_f32(0.75 + fastrand::f32() / 2.0).max(asked));
-    }
 }
 
 #[cfg(test)]
@@ -82,7 +65,7 @@ mod tests {
             }];
             let busy =
                 rpc::Status { code: Code::Unavailable as i32, message: "busy".into(), details };
-            asked_delay(&checked(Some(&busy)).unwrap_err())
+            asked_delay(&check_status(Some(&busy)).unwrap_err())
         };
         assert_eq!(asked(7), Some(Duration::from_secs(7)));
         assert_eq!(asked(-1), None);

@@ -10,7 +10,7 @@ use rocsmith_engine::redact;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::Uri;
 
-/// A server. Set the public fields as needed.
+/// A server, and how it is used.
 #[derive(Debug, Clone)]
 pub struct Settings {
     /// Whether it runs actions, and does not only keep their results.
@@ -55,7 +55,8 @@ impl Settings {
         {
             return Err(malformed());
         }
-        let is_here = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        let is_here =
+            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         if authorization.is_some() && scheme == "http" && !is_here {
             return Err(refused("the authorization would cross the network in the clear")
                 .hint("use grpcs://"));
@@ -86,7 +87,7 @@ impl Settings {
 
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = self.uri.authority().map_or("", |it| it.as_str());
+        let address = self.uri.authority().map_or("", |authority| authority.as_str());
         write!(f, "grpc{}://{address}", if self.has_tls() { "s" } else { "" })
     }
 }

@@ -6,7 +6,7 @@ use deb822_fast::{Deb822, Paragraph};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Downloader, Engine, Mirror, Pinned, check_relative, no_mirror_error};
 
-use crate::Keyring;
+use crate::openpgp::Keyring;
 use crate::release::Release;
 
 /// The size of the largest index, uncompressed. Debian's are about 60 MB.
@@ -15,7 +15,7 @@ const MAX_INDEX_BYTES: u64 = 1 << 30;
 /// The forms of an index, the most preferred first.
 const EXTENSIONS: [&str; 5] = [".xz", ".zst", ".gz", ".bz2", ""];
 
-/// Which indexes are believed.
+/// Which indexes are trusted.
 #[derive(Debug, Clone)]
 pub struct Trust {
     /// The keys that may have signed them.
@@ -134,7 +134,7 @@ fn signed_release(
     } else if let Some(release) = download("Release")? {
         let text = String::from_utf8_lossy(&release).into_owned();
         let signatures = download("Release.gpg")?.unwrap_or_default();
-        keyring.verify(&text, &signatures).map(|()| text)
+        keyring.verify(&text, &signatures).and(Ok(text))
     } else {
         return Err(Error::failed(format!("it has no suite {suite}")));
     };

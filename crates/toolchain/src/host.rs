@@ -54,7 +54,8 @@ impl HostSources {
             }
         }
         let is_ubuntu = distributions(root).iter().any(|name| name == "ubuntu");
-        let (mut mirrors, mut possible) = (Vec::new(), Vec::new());
+        let mut mirrors = Vec::new();
+        let mut possible = Vec::new();
         for source in sources.iter().filter(|source| source.has_debians_form()) {
             for mirror in expand(root, &source.uri).iter().filter_map(|uri| uri.parse().ok()) {
                 let list = match source.likelihood(root, &mirror, is_ubuntu) {
@@ -121,7 +122,7 @@ impl Source {
             && self.signed_by.as_ref().is_none_or(|key| key.contains("debian-archive"))
     }
 
-    /// Vendors borrow Debian's suite names, and some its usual path, but none its keys or `Origin`.
+    /// Vendors use Debian's suite names, and some its usual path, but none its keys or `Origin`.
     fn likelihood(&self, root: &Path, mirror: &Mirror, is_ubuntu: bool) -> Likelihood {
         let url = mirror.secret_url();
         let is_debians_host = url.host_str().is_some_and(|host| host.ends_with(".debian.org"));
@@ -168,8 +169,9 @@ fn distributions(root: &Path) -> Vec<String> {
 /// A file's text, with neither a byte-order mark, carriage returns nor `#` comment lines.
 fn text(path: &Path) -> String {
     let bytes = fs::read(path).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_end);
+    // Comments may be in any encoding, so bytes that are not UTF-8 are no reason to refuse it.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let lines = text.lines().map(str::trim_end);
     lines.filter(|line| !line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -229,7 +231,9 @@ fn expand(root: &Path, uri: &str) -> Vec<String> {
 
 /// The last value of `wanted` in a file of apt's settings, written flat or with braces.
 fn setting(text: &str, wanted: &str) -> Option<String> {
-    let (mut scopes, mut name, mut found) = (Vec::new(), String::new(), None);
+    let mut scopes = Vec::new();
+    let mut name = String::new();
+    let mut found = None;
     let mut rest = text;
     let after = |text: &str, end: &str| text.find(end).map_or(text.len(), |at| at + end.len());
     while let Some(next) = rest.chars().next() {

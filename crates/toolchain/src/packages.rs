@@ -8,8 +8,9 @@ use deb822_fast::Paragraph;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Pinned};
 
-use crate::archive::read_index;
-use crate::{Trust, field, pinned, relation, release, version_of};
+use crate::archive::{Trust, read_index};
+use crate::stanza::{field, pinned, version_of};
+use crate::{relation, release};
 
 /// A binary package in an index.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,7 +75,8 @@ pub fn package_index(
 
 impl Suite {
     pub(crate) fn add(&mut self, stanza: &Paragraph) -> Result<()> {
-        let (name, version) = (field(stanza, "Package")?, version_of(stanza)?);
+        let name = field(stanza, "Package")?;
+        let version = version_of(stanza)?;
         let known = self.entries.get(name);
         if known.is_some_and(|known| compare_versions(&known.package.version, version).is_ge()) {
             return Ok(());
@@ -100,8 +102,12 @@ impl Suite {
 
 impl PackageIndex {
     pub(crate) fn new(architecture: &str) -> Self {
-        let (suites, dates, providers) = Default::default();
-        Self { architecture: architecture.to_owned(), suites, dates, providers }
+        Self {
+            architecture: architecture.to_owned(),
+            suites: Vec::new(),
+            dates: BTreeMap::new(),
+            providers: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn add(&mut self, suite: Suite) -> Result<()> {
@@ -163,7 +169,9 @@ impl PackageIndex {
             return error.hint(format!("it is virtual: name one of {providers}"));
         }
         // A new major version of a library or a compiler comes under a new name.
-        let stem = |name: &str| name.replace(|c: char| c.is_ascii_digit() || c == '.', "");
+        let stem = |name: &str| {
+            name.replace(|character: char| character.is_ascii_digit() || character == '.', "")
+        };
         let all = self.suites.iter().flat_map(|suite| suite.entries.keys().map(String::as_str));
         let renamed =
             BTreeSet::from_iter(all.filter(|other| *other != name && stem(other) == stem(name)));

@@ -36,7 +36,10 @@ impl<'a> Relation<'a> {
             Some((name, qualifier)) if ["any", "native", architecture].contains(&qualifier) => name,
             _ => name,
         };
-        Some(Self { name, bound }).filter(|_| !name.is_empty() && text.is_ascii())
+        if name.is_empty() || !text.is_ascii() {
+            return None;
+        }
+        Some(Self { name, bound })
     }
 
     /// Whether a package of this name meets it. A virtual package may have no `version`.

@@ -88,3 +88,32 @@ fn date(fields: &Paragraph, key: &str) -> Result<Option<DateTime<Utc>>> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DATED: &str = "Suite: sid\nDate: Mon, 01 Jan 2024 00:00:00 UTC\n";
+
+    #[test]
+    fn an_index_is_looked_for_under_its_digest_first_if_the_archive_offers_that() {
+        let hex = "ab".repeat(32);
+        let paths = |more: &str, name| {
+            let text = format!("{DATED}{more}SHA256:\n {hex} 7 main/source/Sources.xz\n");
+            let places = Release::parse("sid", &text, true).unwrap().places(name).unwrap();
+            Vec::from_iter(places.into_iter().map(|file| file.path))
+        };
+        let plain = "dists/sid/main/source/Sources.xz";
+        let by_hash = format!("dists/sid/main/source/by-hash/SHA256/{hex}");
+        assert_eq!(paths("", "main/source/Sources.xz"), [plain]);
+        assert_eq!(paths("Acquire-By-Hash: yes\n", "main/source/Sources.xz"), [&by_hash, plain]);
+        assert_eq!(paths("", "main/source/Sources.gz"), [""; 0]);
+    }
+
+    #[test]
+    fn a_release_file_needs_a_date() {
+        for (text, why) in [("Suite: sid\n", "has no `Date`"), ("Date: soon\n", "is no date")] {
+            assert!(Release::parse("sid", text, true).err().unwrap().headline().contains(why));
+        }
+    }
+}

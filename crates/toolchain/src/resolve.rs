@@ -174,7 +174,10 @@ impl<'a> Search<'a> {
         for relation in alternatives {
             let real = self.index.candidate(relation.name);
             for entry in real.into_iter().chain(self.index.providers(relation.name)) {
-                options.extend(Some(self.index.member(entry)?).filter(|new| new.meets(relation)));
+                let option = self.index.member(entry)?;
+                if option.meets(relation) {
+                    options.push(option);
+                }
             }
         }
         options.sort_by_key(|option| !self.preferred.contains(&option.name));
@@ -241,8 +244,8 @@ impl Member<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::packages::Suite;
     use super::*;
+    use crate::packages::Suite;
 
     /// Each package is `NAME VERSION`, and then fields, separated by `; `.
     fn suite(name: &str, packages: &[&str]) -> Suite {
@@ -260,7 +263,9 @@ mod tests {
 
     fn resolve(suites: impl IntoIterator<Item = Suite>, installation: &Installation<'_>) -> String {
         let mut index = PackageIndex::new("amd64");
-        suites.into_iter().for_each(|suite| index.add(suite).unwrap());
+        for suite in suites {
+            index.add(suite).unwrap();
+        }
         match index.resolve(installation) {
             Ok(packages) => {
                 let labels = packages.iter().map(|new| format!("{} {}", new.name, new.version));

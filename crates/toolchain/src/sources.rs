@@ -6,8 +6,9 @@ use deb822_fast::Paragraph;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Pinned};
 
-use crate::archive::read_index;
-use crate::{Trust, field, pinned, release, version_of};
+use crate::archive::{Trust, read_index};
+use crate::release;
+use crate::stanza::{field, pinned, version_of};
 
 /// A source package in an index.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -137,7 +137,9 @@ fn an_index_comes_from_the_snapshot_archives_newest_import_if_no_mirror_has_it()
 
 fn host(files: &[(&str, &str)]) -> HostSources {
     let folder = tempdir().unwrap();
-    files.iter().for_each(|(name, text)| write(&folder.path().join("etc/apt").join(name), text));
+    for (name, text) in files {
+        write(&folder.path().join("etc/apt").join(name), text);
+    }
     HostSources::read(folder.path())
 }
 

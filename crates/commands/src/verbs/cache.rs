@@ -28,7 +28,7 @@ impl Verb {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let engine = context.engine()?;
         match self {
-            Self::Size => Ok(holdings(&engine)),
+            Self::Size => Ok(show_size(&engine)),
             Self::Gc(flags) => collect(&engine, flags.max_size),
             Self::Verify => verify(&engine),
         }
@@ -39,22 +39,20 @@ fn megabytes(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / 1e6)
 }
 
-fn holdings(engine: &Engine) -> Reply {
-    let (areas, folder) = (engine.cache_size(), &engine.config().cache);
-    let bytes = areas.values().map(|it| it.bytes).sum();
-    let rows = areas
-        .iter()
-        .map(|(name, it)| format!("  {name:<9} {:>12} in {}\n", megabytes(it.bytes), it.entries));
-    let text =
-        format!("{} has {}\n{}", folder.display(), megabytes(bytes), String::from_iter(rows));
-    Reply::new(
-        text,
-        json!({ "folder": folder.display().to_string(), "bytes": bytes, "areas": areas }),
-    )
+fn show_size(engine: &Engine) -> Reply {
+    let areas = engine.cache_size();
+    let folder = engine.config().cache.display().to_string();
+    let bytes = areas.values().map(|area| area.bytes).sum();
+    let mut text = format!("{folder} has {}\n", megabytes(bytes));
+    for (name, area) in &areas {
+        text += &format!("  {name:<9} {:>12} in {}\n", megabytes(area.bytes), area.entries);
+    }
+    Reply::new(text, json!({ "folder": folder, "bytes": bytes, "areas": areas }))
 }
 
 fn collect(engine: &Engine, limit: u64) -> Result<Reply> {
-    let collected @ Collected { dropped, freed, bytes, .. } = engine.collect_garbage(limit)?;
+    let collected = engine.collect_garbage(limit)?;
+    let Collected { dropped, freed, bytes } = collected;
     let over =
         if bytes > limit { ", which is over the limit, as running builds use it" } else { "" };
     let text = format!(
@@ -67,7 +65,7 @@ fn collect(engine: &Engine, limit: u64) -> Result<Reply> {
 
 fn verify(engine: &Engine) -> Result<Reply> {
     let checked = engine.verify_cache()?;
-    let Checked { sound, skipped, damaged, .. } = &checked;
+    let Checked { sound, skipped, damaged } = &checked;
     let mut text =
         String::from_iter(damaged.iter().map(|path| format!("damaged: {}\n", path.display())));
     text += &format!(

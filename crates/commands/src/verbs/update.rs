@@ -64,7 +64,8 @@ impl Flags {
 }
 
 fn describe(request: &UpdateRequest<'_>, update: &Update) -> String {
-    let (stack, host) = (&request.stack.name, request.host);
+    let stack = &request.stack.name;
+    let host = request.host;
     let (locked, edited) =
         if request.dry_run { ("would lock", "would edit") } else { ("locked", "edited") };
     let mut text = format!(
@@ -137,7 +138,8 @@ fn describe_verdicts(verdicts: &[Verdicts]) -> String {
         text +=
             if count(|group| group.before != group.after) == 0 { ", as before\n" } else { "\n" };
         for group in groups.iter().filter(|group| group.before != group.after) {
-            let (before, after) = (in_words(&group.before), in_words(&group.after));
+            let before = in_words(&group.before);
+            let after = in_words(&group.after);
             text += &format!("    was {before}; now {after}: {}\n", group.targets.join(", "));
             for reason in &group.reasons {
                 text += &format!("      {reason}\n");

@@ -24,27 +24,23 @@ impl Flags {
             Error::failed("nothing has been built from this folder")
                 .hint("run `why` where `build`, `package` or `matrix run` ran")
         })?;
-        let (count, mut groups) = (journal.actions.len(), BTreeMap::<_, Vec<&ActionRun>>::new());
+        let count = journal.actions.len();
         let wanted = self.text.as_deref().unwrap_or_default().to_lowercase();
-        journal.actions.retain(|ran| ran.span.label.to_lowercase().contains(&wanted));
-        journal
-            .actions
-            .iter()
-            .for_each(|ran| groups.entry((&ran.reason, verb(ran))).or_default().push(ran));
+        journal.actions.retain(|run| run.span.label.to_lowercase().contains(&wanted));
+        let mut labels_by_cause = BTreeMap::<_, Vec<&str>>::new();
+        for run in &journal.actions {
+            labels_by_cause.entry((&run.reason, verb(run))).or_default().push(&run.span.label);
+        }
         let mut text = String::new();
-        for ((reason, verb), all) in groups {
-            let (shown, more) = if all.len() > FEW && self.text.is_none() {
-                all.split_at(1)
-            } else {
-                (&all[..], &[][..])
-            };
-            text.extend(
-                shown
-                    .iter()
-                    .map(|ran| format!("\"{}\" {verb} because {reason}.\n", ran.span.label)),
-            );
-            if !more.is_empty() {
-                text += &format!("  So it was for {} more, which `why TEXT` lists.\n", more.len());
+        for ((reason, verb), labels) in labels_by_cause {
+            let is_summarised = labels.len() > FEW && self.text.is_none();
+            let shown = if is_summarised { 1 } else { labels.len() };
+            for label in &labels[..shown] {
+                text += &format!("\"{label}\" {verb} because {reason}.\n");
+            }
+            if is_summarised {
+                let more = labels.len() - shown;
+                text += &format!("  So it was for {more} more, which `why TEXT` lists.\n");
             }
         }
         text += &format!("{count} were not in the cache, and {} were.\n", journal.cached);
@@ -52,8 +48,8 @@ impl Flags {
     }
 }
 
-fn verb(ran: &ActionRun) -> &'static str {
-    match (ran.place, ran.failed) {
+fn verb(run: &ActionRun) -> &'static str {
+    match (run.place, run.failed) {
         (ResultSource::RemoteCache, _) => "was taken from the farm's cache",
         (ResultSource::Remote, false) => "ran on the farm",
         (_, false) => "ran",

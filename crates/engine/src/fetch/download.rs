@@ -9,9 +9,11 @@ use rocsmith_diagnostic::Result;
 
 use super::miss::{Miss, Undelivered};
 use super::server::{Body, Server};
-use super::{Mirror, Pinned, snapshot};
-use crate::store::BlobWriter;
-use crate::{Digest, Engine, Stage};
+use crate::engine::Engine;
+use crate::http::{Mirror, snapshot_paths};
+use crate::pinned::Pinned;
+use crate::progress::Stage;
+use crate::store::{BlobWriter, Digest};
 
 /// How often a mirror is asked for a file without getting any further.
 const ATTEMPTS: u32 = 5;
@@ -42,7 +44,7 @@ impl Source<'_> {
             Some(Miss::RateLimited(_)) => {
                 Some(self.server.rate_limit.remaining_pause().unwrap_or_default())
             }
-            Some(Miss::Passing(_)) if may_retry => {
+            Some(Miss::Transient(_)) if may_retry => {
                 Some(first_delay * (1 << (self.failures_without_progress - 1)))
             }
             Some(_) => None,
@@ -101,12 +103,12 @@ impl<'a> Downloader<'a> {
                     Ok(digest) => return Ok(Ok(digest)),
                     Err(miss) => miss,
                 };
-                if matches!(miss, Miss::Passing(_)) {
+                if matches!(miss, Miss::Transient(_)) {
                     source.failures += 1;
                     source.failures_without_progress =
                         if furthest > before { 1 } else { source.failures_without_progress + 1 };
                 }
-                if matches!(miss, Miss::Passing(_) | Miss::RateLimited(_)) {
+                if matches!(miss, Miss::Transient(_) | Miss::RateLimited(_)) {
                     self.stage.note(format!("{name}: {}; trying again", miss.reason()));
                 }
                 source.miss = Some(miss);
@@ -121,7 +123,7 @@ impl<'a> Downloader<'a> {
         let mut sources = Vec::new();
         for server in &self.servers {
             let paths = if server.mirror.is_snapshot_archive() {
-                snapshot::paths(path, index_dates)
+                snapshot_paths(path, index_dates)
             } else {
                 vec![path.to_owned()]
             };
@@ -156,7 +158,7 @@ impl<'a> Downloader<'a> {
         loop {
             match server.request(&source.paths[0], have) {
                 Ok(body) => return self.receive(body, expected, source, furthest),
-                Err(Miss::Dropped(_)) if source.paths.len() > 1 => source.paths.pop_front(),
+                Err(Miss::NotFound(_)) if source.paths.len() > 1 => source.paths.pop_front(),
                 Err(miss) => return Ok(Err(miss)),
             };
         }
@@ -170,12 +172,15 @@ impl<'a> Downloader<'a> {
         furthest: &mut u64,
     ) -> Result<Result<Digest, Miss>> {
         let size = expected.map_or(MAX_UNPINNED_BYTES, Digest::size);
-        if let Some(offered) = body.size.filter(|offered| expected.is_some() && *offered != size) {
-            return Ok(Err(Miss::Wrong(format!("wrong size: {offered} bytes"))));
+        if expected.is_some()
+            && let Some(offered) = body.size
+            && offered != size
+        {
+            return Ok(Err(Miss::Mismatch(format!("wrong size: {offered} bytes"))));
         }
-        let mut blob = match source.partial.take().filter(|_| body.is_resumed) {
-            Some(partial) => partial,
-            None => self.engine.store.writer()?,
+        let mut blob = match source.partial.take() {
+            Some(partial) if body.is_resumed => partial,
+            _ => self.engine.store.writer()?,
         };
         // One byte too many is enough to tell that a mirror is sending something else.
         let mut reader = body.reader.take((size - blob.size()).saturating_add(1));
@@ -184,7 +189,7 @@ impl<'a> Downloader<'a> {
             match reader.read(&mut buffer) {
                 Ok(0) => break None,
                 Ok(count) => blob.write(&buffer[..count])?,
-                Err(error) => break Some(Miss::passing(&error)),
+                Err(error) => break Some(Miss::transient(&error)),
             }
             let arrived = blob.size().min(size);
             self.stage.tick(arrived.saturating_sub(*furthest));
@@ -197,13 +202,15 @@ impl<'a> Downloader<'a> {
             (Some(_), broken) if found.size() < size => {
                 source.partial = Some(blob);
                 let cause = broken.map_or_else(String::new, |miss| format!(": {}", miss.reason()));
-                Miss::Passing(format!("cut off after {} of {size} bytes{cause}", found.size()))
+                Miss::Transient(format!("cut off after {} of {size} bytes{cause}", found.size()))
             }
             _ if body.is_resumed => {
-                Miss::Passing("the pieces of a resumed download did not fit".into())
+                Miss::Transient("the pieces of a resumed download did not fit".into())
             }
-            _ if found.size() > size => Miss::Wrong(format!("wrong size: more than {size} bytes")),
-            (Some(_), _) => Miss::Wrong(format!("wrong SHA-256: {}", found.hex())),
+            _ if found.size() > size => {
+                Miss::Mismatch(format!("wrong size: more than {size} bytes"))
+            }
+            (Some(_), _) => Miss::Mismatch(format!("wrong SHA-256: {}", found.hex())),
             (None, Some(broken)) => broken,
             (None, None) => return blob.commit().map(Ok),
         };

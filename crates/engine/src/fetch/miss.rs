@@ -2,15 +2,15 @@
 
 use rocsmith_diagnostic::Error;
 
-use super::{Mirror, redact};
-use crate::Digest;
+use crate::http::{Mirror, redact};
+use crate::store::Digest;
 
 /// Why a mirror did not deliver.
 pub(super) enum Miss {
     /// It no longer has the file.
-    Dropped(String),
+    NotFound(String),
     /// It has other bytes under that name.
-    Wrong(String),
+    Mismatch(String),
     /// It will not serve the file, and asking again would not change that.
     Refused(String),
     /// It has asked for a pause, after which it is worth another attempt.
@@ -18,23 +18,23 @@ pub(super) enum Miss {
     /// It has asked for more pauses, or a longer one, than is worth waiting for.
     Overloaded(String),
     /// Worth another attempt.
-    Passing(String),
+    Transient(String),
 }
 
 impl Miss {
-    pub(super) fn passing(error: &dyn std::error::Error) -> Self {
+    pub(super) fn transient(error: &dyn std::error::Error) -> Self {
         // The outer errors only say that a request failed.
         let causes = std::iter::successors(Some(error), |error| error.source());
-        Self::Passing(redact(&causes.last().unwrap_or(error).to_string()))
+        Self::Transient(redact(&causes.last().unwrap_or(error).to_string()))
     }
 
     pub(super) fn reason(&self) -> &str {
-        let (Self::Dropped(why)
-        | Self::Wrong(why)
+        let (Self::NotFound(why)
+        | Self::Mismatch(why)
         | Self::Refused(why)
         | Self::RateLimited(why)
         | Self::Overloaded(why)
-        | Self::Passing(why)) = self;
+        | Self::Transient(why)) = self;
         why
     }
 }
@@ -48,7 +48,7 @@ pub struct Undelivered {
 impl Undelivered {
     /// Whether every mirror answered that it has no such file.
     pub fn is_absent(&self) -> bool {
-        self.misses.iter().all(|(_, miss)| matches!(miss, Miss::Dropped(_)))
+        self.misses.iter().all(|(_, miss)| matches!(miss, Miss::NotFound(_)))
     }
 
     fn any(&self, test: fn(&Miss) -> bool) -> bool {
@@ -66,22 +66,23 @@ impl Undelivered {
 
     /// The same for a file that must have `digest`. `pinned_by` is such as "the lock".
     pub fn error_for(&self, digest: &Digest, pinned_by: &str) -> Error {
-        if !self.any(|miss| matches!(miss, Miss::Wrong(_))) {
+        if !self.any(|miss| matches!(miss, Miss::Mismatch(_))) {
             return self.error();
         }
-        let (size, sha256) = (digest.size(), digest.hex());
+        let size = digest.size();
+        let sha256 = digest.hex();
         self.error().reason(format!("{pinned_by} expects {size} bytes with SHA-256 {sha256}"))
     }
 
     /// The same for a file of a lock, with hints.
     pub(super) fn error_for_lock(&self, digest: &Digest) -> Error {
         let mut error = self.error_for(digest, "the lock");
-        if self.any(|miss| matches!(miss, Miss::Wrong(_))) {
+        if self.any(|miss| matches!(miss, Miss::Mismatch(_))) {
             error = error.hint(
                 "the mirror or the lock is wrong: add another mirror with `--mirror URL`, or run \
                  `update` to pin the files anew",
             );
-        } else if self.any(|miss| matches!(miss, Miss::Dropped(_))) {
+        } else if self.any(|miss| matches!(miss, Miss::NotFound(_))) {
             error = error.hint(
                 "mirrors drop a file once a newer version replaces it: run `update` to pin the \
                  current versions, or add a mirror that keeps old files with `--mirror URL`",
@@ -99,7 +100,7 @@ impl Undelivered {
                  with `--mirror URL`; finished downloads are kept",
             );
         }
-        if self.any(|miss| matches!(miss, Miss::Refused(_) | Miss::Passing(_))) {
+        if self.any(|miss| matches!(miss, Miss::Refused(_) | Miss::Transient(_))) {
             error = error.hint(
                 "check the network, the proxy and the mirror's credentials, or add another mirror \
                  with `--mirror URL`; finished downloads are kept",

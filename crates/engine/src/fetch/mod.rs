@@ -1,33 +1,27 @@
 //! Brings pinned files into the store.
 
-mod client;
 mod download;
-mod mirror;
 mod miss;
-mod rate_limit;
 mod server;
-mod snapshot;
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use chrono::{DateTime, Utc};
 use indicatif::HumanBytes;
 use rocsmith_diagnostic::{Error, IoContext, Result};
-use serde::{Deserialize, Serialize};
 
-pub use self::client::Proxies;
-use self::client::client;
 pub use self::download::Downloader;
-pub use self::mirror::{Mirror, redact};
 pub use self::miss::Undelivered;
-pub(crate) use self::rate_limit::RateLimits;
-use crate::{Digest, Engine, files, parallel};
+use crate::engine::Engine;
+use crate::http::{Mirror, build_client};
+use crate::pinned::Pinned;
+use crate::store::Digest;
+use crate::{files, parallel};
 
 /// Downloads wait on the network rather than the processor, so `jobs` does not set their number.
 const CONNECTIONS: usize = 6;
 
+const OFFLINE_HINT: &str = "run `fetch` with the same options while online, or drop `--offline`";
 const NO_MIRROR: &str = "no Debian mirror is known";
 const NO_MIRROR_HINT: &str = "name one with `--mirror URL` or `ROCSMITH_MIRROR`, or set \
     `ROCSMITH_SNAPSHOT=debian` in place of `none` to use Debian's snapshot archive";
@@ -35,51 +29,6 @@ const NO_MIRROR_HINT: &str = "name one with `--mirror URL` or `ROCSMITH_MIRROR`,
 /// The error for a download that an engine with no mirror is asked for.
 pub fn no_mirror_error() -> Error {
     Error::failed(NO_MIRROR).hint(NO_MIRROR_HINT)
-}
-
-/// A file on a mirror, and what it must contain.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Pinned {
-    /// Its path, relative to a mirror.
-    pub path: String,
-    /// Its size and SHA-256.
-    pub digest: Digest,
-    /// The dates of the indexes that list it, by which the snapshot archive finds it. Two pins
-    /// that differ only in these are of the same file, and are equal.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub index_dates: Vec<DateTime<Utc>>,
-}
-
-impl Ord for Pinned {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (&self.path, self.digest).cmp(&(&other.path, other.digest))
-    }
-}
-
-impl PartialOrd for Pinned {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Pinned {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Pinned {}
-
-impl Pinned {
-    /// A file that no index of a known date lists.
-    pub fn new(path: impl Into<String>, digest: Digest) -> Self {
-        Self { path: path.into(), digest, index_dates: Vec::new() }
-    }
-
-    /// The last part of the path.
-    pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
-    }
 }
 
 impl Engine {
@@ -95,11 +44,12 @@ impl Engine {
         if missing.is_empty() {
             return Ok(0);
         }
-        missing.iter().try_for_each(|file| files::check_relative(&file.path))?;
+        for file in &missing {
+            files::check_relative(&file.path)?;
+        }
         let total = missing.iter().fold(0, |sum, file| file.digest.size().saturating_add(sum));
         if self.config.offline {
-            return Err(not_in_cache("cannot work offline", &missing, total)
-                .hint("run `fetch` with the same options while online, or drop `--offline`"));
+            return Err(not_in_cache("cannot work offline", &missing, total).hint(OFFLINE_HINT));
         }
         if self.config.mirrors.is_empty() {
             return Err(not_in_cache(NO_MIRROR, &missing, total).hint(NO_MIRROR_HINT));
@@ -125,19 +75,20 @@ impl Engine {
             return Ok(file);
         }
         if self.config.offline && folder.secret_url().scheme() != "file" {
-            return Err(not_in_cache("cannot work offline", &[&file], digest.size())
-                .hint("run `fetch` with the same options while online, or drop `--offline`"));
+            return Err(
+                not_in_cache("cannot work offline", &[&file], digest.size()).hint(OFFLINE_HINT)
+            );
         }
         let stage = self.progress().byte_stage(format!("download {}", file.path), digest.size());
-        let delivery = Downloader::new(self, &stage, &[folder]).get(&file)?;
-        delivery.map_err(|undelivered| undelivered.error_for(&digest, "the recipe"))?;
+        let download = Downloader::new(self, &stage, &[folder]).get(&file)?;
+        download.map_err(|undelivered| undelivered.error_for(&digest, "the recipe"))?;
         Ok(file)
     }
 
     /// An HTTP client for a server that is not a mirror. It uses the environment's proxies, since
     /// [`Config::proxies`](crate::Config::proxies) are for mirrors alone.
     pub fn http_client(&self, server: &Mirror) -> reqwest::Result<reqwest::blocking::Client> {
-        client(&self.config, server, None)
+        build_client(server, None, self.config.stall_timeout)
     }
 
     /// Opens a pinned file after checking all of its bytes. A damaged copy is downloaded again.

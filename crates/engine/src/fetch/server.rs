@@ -9,9 +9,8 @@ use reqwest::blocking::Client;
 use reqwest::{StatusCode, Url, header};
 
 use super::miss::Miss;
-use super::rate_limit::{RateLimit, parse_retry_after};
-use super::{Mirror, client};
-use crate::{Config, Engine};
+use crate::engine::{Config, Engine};
+use crate::http::{Mirror, RateLimit, build_client, parse_retry_after};
 
 /// A mirror, with its connections and its rate limit.
 pub(super) struct Server<'a> {
@@ -50,7 +49,7 @@ impl<'a> Server<'a> {
         if have > 0 {
             request = request.header(header::RANGE, format!("bytes={have}-"));
         }
-        let response = request.send().map_err(|error| Miss::passing(&error.without_url()))?;
+        let response = request.send().map_err(|error| Miss::transient(&error.without_url()))?;
         let status = response.status();
         let why = format!("HTTP {status}");
 
@@ -76,20 +75,21 @@ impl<'a> Server<'a> {
             StatusCode::PARTIAL_CONTENT if have > 0 => {
                 Ok(Body { reader: Box::new(response), is_resumed: true, size: None })
             }
-            StatusCode::NOT_FOUND | StatusCode::GONE => Err(Miss::Dropped(why)),
+            StatusCode::NOT_FOUND | StatusCode::GONE => Err(Miss::NotFound(why)),
             StatusCode::RANGE_NOT_SATISFIABLE => {
-                Err(Miss::Wrong(format!("wrong size: {have} bytes")))
+                Err(Miss::Mismatch(format!("wrong size: {have} bytes")))
             }
-            StatusCode::REQUEST_TIMEOUT => Err(Miss::Passing(why)),
-            _ if status.is_server_error() => Err(Miss::Passing(why)),
+            StatusCode::REQUEST_TIMEOUT => Err(Miss::Transient(why)),
+            _ if status.is_server_error() => Err(Miss::Transient(why)),
             _ => Err(Miss::Refused(why)),
         }
     }
 
     fn client(&self) -> Result<&Client, Miss> {
-        let make = || client(self.config, self.mirror, self.config.proxies.as_ref());
+        let make =
+            || build_client(self.mirror, self.config.proxies.as_ref(), self.config.stall_timeout);
         self.client.get_or_init(make).as_ref().map_err(|error| {
-            Miss::Refused(format!("cannot set up downloads: {}", Miss::passing(error).reason()))
+            Miss::Refused(format!("cannot set up downloads: {}", Miss::transient(error).reason()))
         })
     }
 }
@@ -97,7 +97,7 @@ impl<'a> Server<'a> {
 fn open_file(url: &Url) -> Result<Body, Miss> {
     let file = File::open(url.to_file_path().unwrap_or_default());
     let file = file.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Miss::Dropped("no such file".into()),
+        io::ErrorKind::NotFound => Miss::NotFound("no such file".into()),
         _ => Miss::Refused(error.to_string()),
     })?;
     let size = file.metadata().ok().map(|metadata| metadata.len());

@@ -1,4 +1,5 @@
-//! Lends job slots to make and ninja, as the bytes in a named pipe that GNU make has defined.
+//! Gives job slots to make and ninja by GNU make's jobserver protocol: each byte in a named pipe is
+//! one slot.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -13,7 +14,7 @@ use rustix::fs::{CWD, Mode};
 pub(crate) struct Jobserver {
     pipe: File,
     /// Those in the pipe, and those that the action has taken from it.
-    lent: usize,
+    granted: usize,
 }
 
 impl Jobserver {
@@ -22,27 +23,27 @@ impl Jobserver {
             .map_err(Into::into)
             .at("create", path)?;
         let pipe = File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(path);
-        Ok(Self { pipe: pipe.at("open", path)?, lent: 0 })
+        Ok(Self { pipe: pipe.at("open", path)?, granted: 0 })
     }
 
-    pub(super) fn lent(&self) -> usize {
-        self.lent
+    pub(super) fn granted(&self) -> usize {
+        self.granted
     }
 
     pub(super) fn idle(&self) -> usize {
-        (rustix::io::ioctl_fionread(&self.pipe).unwrap_or(0) as usize).min(self.lent)
+        (rustix::io::ioctl_fionread(&self.pipe).unwrap_or(0) as usize).min(self.granted)
     }
 
-    pub(super) fn lend(&mut self) -> bool {
+    pub(super) fn grant(&mut self) -> bool {
         let is_written = self.pipe.write_all(b"+").is_ok();
-        self.lent += usize::from(is_written);
+        self.granted += usize::from(is_written);
         is_written
     }
 
     /// Takes one back, if the action is not using it.
     pub(super) fn reclaim(&mut self) -> bool {
-        let is_read = self.lent > 0 && self.pipe.read_exact(&mut [0]).is_ok();
-        self.lent -= usize::from(is_read);
+        let is_read = self.granted > 0 && self.pipe.read_exact(&mut [0]).is_ok();
+        self.granted -= usize::from(is_read);
         is_read
     }
 }

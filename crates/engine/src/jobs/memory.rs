@@ -6,12 +6,13 @@ use std::path::Path;
 
 /// What this process can have: the least of what is available and of its control groups' limits.
 /// `root` is `/` but in a test.
-pub(crate) fn allowed(root: &Path) -> Option<u64> {
+pub(crate) fn available_memory(root: &Path) -> Option<u64> {
     let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
-    let (machine, groups) = (read("proc/meminfo".as_ref()), read("proc/self/cgroup".as_ref()));
+    let machine = read("proc/meminfo".as_ref());
+    let groups = read("proc/self/cgroup".as_ref());
     let available = machine.lines().find_map(|line| line.strip_prefix("MemAvailable:"));
-    let available =
-        available.and_then(|it| Some(it.split_whitespace().next()?.parse::<u64>().ok()? << 10));
+    let available = available
+        .and_then(|value| Some(value.split_whitespace().next()?.parse::<u64>().ok()? << 10));
     let mut limits = Vec::from_iter(available);
     for line in groups.lines() {
         let (mount, names, group): (_, &[_], _) = match Vec::from_iter(line.splitn(3, ':'))[..] {
@@ -73,7 +74,8 @@ impl Processes {
 
     /// Of the process `root`, and all below it.
     pub fn usage(&self, root: u32) -> Usage {
-        let (mut waiting, mut usage) = (vec![root], Usage::default());
+        let mut waiting = vec![root];
+        let mut usage = Usage::default();
         // An ID that was used again while `/proc` was read could make a cycle.
         for _ in 0..self.states.len() {
             let Some(id) = waiting.pop() else { break };
@@ -97,7 +99,7 @@ mod tests {
         let after = |name: &str, text: &str| {
             fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
             fs::write(root.path().join(name), text).unwrap();
-            allowed(root.path())
+            available_memory(root.path())
         };
         assert_eq!(after("proc/self/cgroup", "4:memory:/job\n0::/a/b\n"), None);
         assert_eq!(after("proc/meminfo", "MemTotal: 9 kB\nMemAvailable:   8 kB\n"), Some(8192));

@@ -1,8 +1,8 @@
-//! Admits jobs by slots and by memory, for all the threads of an engine.
+//! Decides when a job may start, by slots and by memory, for all the threads of an engine.
 
 mod jobserver;
-mod ledger;
 mod memory;
+mod state;
 
 use std::cmp::Reverse;
 use std::process::Child;
@@ -12,136 +12,115 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal};
 
 pub(crate) use self::jobserver::Jobserver;
-use self::ledger::Ledger;
-pub(crate) use self::memory::allowed;
+pub(crate) use self::memory::available_memory;
 pub use self::memory::{Processes, Usage};
+use self::state::PoolState;
+pub(crate) use self::state::{JobRequest, JobStats, Priority};
 
-/// The time between two looks at the processes.
+/// The time between two samples of the processes.
 const INTERVAL: Duration = Duration::from_millis(100);
 
-/// What a job asks for.
-#[derive(Debug, Clone)]
-pub(crate) struct Need {
-    /// The length of the chain that it is in, and then its own. The longest goes first.
-    pub priority: (u64, u64),
-    /// Jobs of one kind are taken to need alike.
-    pub kind: String,
-    /// What it took before, for each slot.
-    pub memory: Option<u64>,
-    /// How many slots may be in use while it runs.
-    pub at_most: usize,
-    /// Whether it runs several processes of its own.
-    pub is_parallel: bool,
-}
-
+/// The slots and the memory that an engine's jobs share.
 #[derive(Debug)]
-pub(crate) struct Gate {
-    ledger: Mutex<Ledger>,
+pub(crate) struct JobPool {
+    state: Mutex<PoolState>,
     changed: Condvar,
 }
 
 /// A job's place among those that run. Dropping it makes room.
-pub(crate) struct Ticket<'a> {
-    gate: &'a Gate,
+pub(crate) struct Permit<'a> {
+    pool: &'a JobPool,
     id: u64,
     /// How many processes it may run.
-    pub width: usize,
+    pub max_processes: usize,
 }
 
-/// What was seen of a job.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Seen {
-    /// The most that one of its slots took.
-    pub peak: u64,
-    /// The most slots that were in use at once, its own among them.
-    pub crowd: usize,
-    /// Whether it was ended to keep within the limit.
-    pub stopped: bool,
-}
-
-impl Gate {
+impl JobPool {
     pub(crate) fn new(jobs: usize, limit: u64) -> Arc<Self> {
         Arc::new(Self {
-            ledger: Mutex::new(Ledger { jobs, limit, ..Ledger::default() }),
+            state: Mutex::new(PoolState { jobs, limit, ..PoolState::default() }),
             changed: Condvar::new(),
         })
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, PoolState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits until `need` is first in line, and fits.
-    pub(crate) fn admit(self: &Arc<Self>, need: Need) -> Ticket<'_> {
-        let mut ledger = self.ledger();
-        ledger.arrivals += 1;
-        let place = (Reverse(need.priority), ledger.arrivals);
-        ledger.waiting.insert(place);
-        while ledger.waiting.first() != Some(&place) || !ledger.makes_room(&need) {
-            ledger = self.changed.wait(ledger).unwrap_or_else(PoisonError::into_inner);
+    /// Waits until `request` is first in line, and fits.
+    pub(crate) fn acquire(self: &Arc<Self>, request: JobRequest) -> Permit<'_> {
+        let mut state = self.state();
+        state.arrivals += 1;
+        let place = (Reverse(request.priority), state.arrivals);
+        state.waiting.insert(place);
+        while state.waiting.first() != Some(&place) || !state.makes_room(&request) {
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
-        ledger.waiting.remove(&place);
+        state.waiting.remove(&place);
         // Jobs are numbered as they start, so that the youngest is the last.
-        ledger.arrivals += 1;
-        let id = ledger.arrivals;
-        let width = ledger.start(id, need);
-        if !std::mem::replace(&mut ledger.is_watched, true) {
-            let gate = self.clone();
-            std::thread::spawn(move || gate.watch());
+        state.arrivals += 1;
+        let id = state.arrivals;
+        let max_processes = state.start(id, request);
+        if !std::mem::replace(&mut state.is_watched, true) {
+            let pool = self.clone();
+            std::thread::spawn(move || pool.watch());
         }
         self.changed.notify_all();
-        Ticket { gate: self, id, width }
+        Permit { pool: self, id, max_processes }
     }
 
     fn watch(&self) {
         loop {
             std::thread::sleep(INTERVAL);
-            let (processes, mut ledger) = (Processes::now(), self.ledger());
-            ledger.observe(&processes);
-            ledger.lend();
+            let processes = Processes::now();
+            let mut state = self.state();
+            state.observe(&processes);
+            state.grant();
             self.changed.notify_all();
-            if ledger.running.is_empty() {
-                ledger.is_watched = false;
+            if state.running.is_empty() {
+                state.is_watched = false;
                 return;
             }
         }
     }
 }
 
-impl Ticket<'_> {
+impl Permit<'_> {
     /// Offers the job the slots that nothing else wants.
-    pub(crate) fn lend_through(&self, jobserver: Jobserver) {
-        let mut ledger = self.gate.ledger();
-        ledger.running.entry(self.id).and_modify(|job| job.jobserver = Some(jobserver));
-        ledger.lend();
+    pub(crate) fn attach_jobserver(&self, jobserver: Jobserver) {
+        let mut state = self.pool.state();
+        state.running.entry(self.id).and_modify(|job| job.jobserver = Some(jobserver));
+        state.grant();
     }
 
     /// Counts `child` and its descendants as the job's. `signal` must end them all.
     pub(crate) fn watch(&self, child: &Child, signal: Signal) {
-        self.gate
-            .ledger()
+        self.pool
+            .state()
             .running
             .entry(self.id)
             .and_modify(|job| job.process = Some((Pid::from_child(child), signal)));
     }
 
-    /// Ends that. It must come before the child is waited for, after which its ID may be another's.
-    pub(crate) fn let_go(&self) -> Seen {
-        let mut ledger = self.gate.ledger();
-        let Some(job) = ledger.running.get_mut(&self.id) else { return Seen::default() };
-        (job.process, job.now, job.jobserver) = (None, Usage::default(), None);
-        Seen { peak: job.peak, crowd: job.crowd, stopped: job.stopped }
+    /// Stops watching the child. It must come before the child is waited for, after which its ID may be another's.
+    pub(crate) fn stop_watching(&self) -> JobStats {
+        let mut state = self.pool.state();
+        let Some(job) = state.running.get_mut(&self.id) else { return JobStats::default() };
+        job.process = None;
+        job.usage = Usage::default();
+        job.jobserver = None;
+        JobStats { peak: job.peak, concurrency: job.concurrency, stopped: job.stopped }
     }
 
-    /// Adds a peak that fell between two looks.
+    /// Adds a peak that fell between two samples.
     pub(crate) fn measured(&self, bytes: u64) {
-        self.gate.ledger().running.entry(self.id).and_modify(|job| job.peak = job.peak.max(bytes));
+        self.pool.state().running.entry(self.id).and_modify(|job| job.peak = job.peak.max(bytes));
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        self.gate.ledger().finish(self.id);
-        self.gate.changed.notify_all();
+        self.pool.state().finish(self.id);
+        self.pool.changed.notify_all();
     }
 }

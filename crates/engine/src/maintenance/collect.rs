@@ -9,9 +9,9 @@ use std::path::Path;
 use rocsmith_diagnostic::{Error, Result};
 use serde::Serialize;
 
-use super::{Item, empty, items};
-use crate::store::{Pin, pin_of};
-use crate::{Digest, Engine};
+use super::items::{DiskFile, Item, empty_folder, list_items};
+use crate::engine::Engine;
+use crate::store::{Digest, Pin, pin_of};
 
 /// What came of a collection.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -20,19 +20,20 @@ pub struct Collected {
     pub dropped: usize,
     /// The bytes that this freed.
     pub freed: u64,
-    /// Those that are left. They are over the limit only if running builds have that much in hand.
+    /// Those that are left. They are over the limit only if running builds use that much.
     pub bytes: u64,
 }
 
 /// Counts bytes, where a file is freed only with its last name.
-struct Disk {
+struct DiskUsage {
+    /// How many names each inode has.
     names: BTreeMap<u64, usize>,
     bytes: u64,
 }
 
-impl Disk {
+impl DiskUsage {
     fn add(&mut self, item: &Item) {
-        for (inode, bytes) in &item.files {
+        for DiskFile { inode, bytes } in &item.files {
             let names = self.names.entry(*inode).or_default();
             self.bytes += if *names == 0 { *bytes } else { 0 };
             *names += 1;
@@ -40,7 +41,7 @@ impl Disk {
     }
 
     fn remove(&mut self, item: &Item) {
-        for (inode, bytes) in &item.files {
+        for DiskFile { inode, bytes } in &item.files {
             let names = self.names.entry(*inode).or_default();
             *names -= 1;
             self.bytes -= if *names == 0 { *bytes } else { 0 };
@@ -49,17 +50,21 @@ impl Disk {
 }
 
 impl Engine {
-    /// Brings the cache down to `limit` bytes, and keeps all that running builds have in hand.
+    /// Brings the cache down to `limit` bytes, and keeps all that running builds use.
     pub fn collect_garbage(&self, limit: u64) -> Result<Collected> {
         let _stage = self.progress().stage("clean the cache", 0);
-        let (mut all, mut disk) = (items(&self.store), Disk { names: BTreeMap::new(), bytes: 0 });
-        all.iter().for_each(|item| disk.add(item));
+        let mut all = list_items(&self.store);
+        let mut disk = DiskUsage { names: BTreeMap::new(), bytes: 0 };
+        for item in &all {
+            disk.add(item);
+        }
         let before = disk.bytes;
         if before > limit {
-            date_blobs(&mut all);
+            propagate_last_use(&mut all);
             all.sort_by_key(|item| item.used);
         }
-        let (pins, mut chosen) = (self.pins()?, Vec::new());
+        let pins = self.pins()?;
+        let mut chosen = Vec::new();
         for item in all.iter().filter(|item| !is_pinned(item, &pins)) {
             if disk.bytes > limit {
                 disk.remove(item);
@@ -72,12 +77,14 @@ impl Engine {
         let mut kept = self.drop_files(&files)?;
         for item in &folders {
             // A build pins a folder before it takes this lock, and makes it anew if it has gone.
-            match File::open(&item.path).ok().filter(|home| home.try_lock().is_ok()) {
-                Some(_lock) if !is_pinned(item, &self.pins()?) => empty(&item.path),
+            match File::open(&item.path).ok().filter(|folder| folder.try_lock().is_ok()) {
+                Some(_lock) if !is_pinned(item, &self.pins()?) => empty_folder(&item.path),
                 _ => kept.push(item),
             }
         }
-        kept.iter().for_each(|item| disk.add(item));
+        for item in &kept {
+            disk.add(item);
+        }
         let dropped = folders.len() + files.len() - kept.len();
         Ok(Collected { dropped, freed: before - disk.bytes, bytes: disk.bytes })
     }
@@ -89,16 +96,19 @@ impl Engine {
         })
     }
 
-    /// Gives those that stay after all.
+    /// Deletes `files`, and returns those that stay: a build pinned them meanwhile, or they cannot go.
     fn drop_files<'a>(&self, files: &[&'a Item]) -> Result<Vec<&'a Item>> {
-        let (aside, mut kept) = (self.store.scratch_folder()?, Vec::new());
+        let aside = self.store.scratch_folder()?;
+        let mut kept = Vec::new();
         let place = |index: usize| aside.path().join(index.to_string());
-        let _turn = self.store.collector_turn()?;
+        let _turn = self.store.lock_collector()?;
         for (index, item) in files.iter().enumerate() {
             // A new name takes room, which a full disk may lack.
-            if fs::rename(&item.path, place(index)).is_err() && fs::remove_file(&item.path).is_err()
+            if fs::rename(&item.path, place(index)).is_err()
+                && fs::remove_file(&item.path).is_err()
+                && item.path.exists()
             {
-                kept.extend(item.path.exists().then_some(*item));
+                kept.push(*item);
             }
         }
         let pins = self.store.pinned();
@@ -118,7 +128,7 @@ fn is_pinned(item: &Item, pins: &BTreeSet<Pin>) -> bool {
 }
 
 /// A hit reads a record and none of its files, so a blob is as recent as any record that leads to it.
-fn date_blobs(all: &mut [Item]) {
+fn propagate_last_use(all: &mut [Item]) {
     let blobs = all.iter().enumerate().filter(|(_, item)| item.area == "blobs");
     let blobs = BTreeMap::from_iter(blobs.filter_map(|(index, item)| Some((item.name()?, index))));
     let mut records = Vec::from_iter((0..all.len()).filter(|&index| all[index].area == "records"));
@@ -128,23 +138,25 @@ fn date_blobs(all: &mut [Item]) {
         let mut waiting = vec![record];
         while let Some(index) = waiting.pop() {
             all[index].used = all[index].used.max(all[record].used);
-            let named = named_in(&all[index].path, index == record)
+            let named = digests_in(&all[index].path, index == record)
                 .into_iter()
-                .filter_map(|it| blobs.get(&it));
+                .filter_map(|digest| blobs.get(&digest));
             waiting.extend(named.filter(|blob| reached.insert(**blob)));
         }
     }
 }
 
 /// The digests in a record, or in a blob that lists a tree. This does not count as a use.
-fn named_in(path: &Path, is_record: bool) -> Vec<Digest> {
+fn digests_in(path: &Path, is_record: bool) -> Vec<Digest> {
     let read = || {
-        let (mut file, mut text) = (
-            File::options().read(true).custom_flags(libc::O_NOATIME).open(path).ok()?,
-            String::new(),
-        );
+        let mut file = File::options().read(true).custom_flags(libc::O_NOATIME).open(path).ok()?;
+        let mut text = String::new();
         (&mut file).take(2).read_to_string(&mut text).ok()?;
-        (is_record || text == "{\"").then(|| file.read_to_string(&mut text).ok())??;
+        // A tree's listing is a JSON object. Other blobs may be large, and name nothing.
+        if !is_record && text != "{\"" {
+            return None;
+        }
+        file.read_to_string(&mut text).ok()?;
         Some(text)
     };
     let text = read().unwrap_or_default();

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use rocsmith_diagnostic::{Error, Result};
 use serde::Serialize;
 
-use super::{Item, empty, entries, items};
-use crate::store::pin_of;
+use super::items::{Item, empty_folder, list_items, paths_in};
+use crate::engine::Engine;
+use crate::store::{Digest, pin_of};
 use crate::sysroot::{STAMP, is_intact};
-use crate::{Digest, Engine, files, parallel};
+use crate::{files, parallel};
 
 /// What came of reading the cache.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -37,8 +38,8 @@ impl Engine {
     /// listed, or if something damaged cannot be dropped.
     pub fn verify_cache(&self) -> Result<Checked> {
         self.require_listable()?;
-        let all = items(&self.store);
-        let size = |item: &Item| item.files.iter().map(|file| file.1).sum::<u64>();
+        let all = list_items(&self.store);
+        let size = |item: &Item| item.files.iter().map(|file| file.bytes).sum::<u64>();
         let stage = self.progress().byte_stage("check the cache", all.iter().map(size).sum());
         let check = |item: &Item| self.check(item).inspect(|_| stage.tick(size(item)));
         let verdicts = parallel::map(&all, self.config.jobs.get(), size, check)?;
@@ -54,11 +55,11 @@ impl Engine {
         Ok(checked)
     }
 
-    /// [`items`] passes over a folder that it cannot enter, which suits only garbage collection.
+    /// [`list_items`] passes over a folder that it cannot enter, which suits only garbage collection.
     fn require_listable(&self) -> Result<()> {
         for area in ["blobs", "records", "layers", "sysroots"].map(|name| self.store.area(name)) {
             let mut folders = vec![area.clone()];
-            folders.extend(entries(&area).filter(|path| !path.is_file()));
+            folders.extend(paths_in(&area).filter(|path| !path.is_file()));
             for folder in folders {
                 // With `.` it must be possible to enter the folder, and not only to list it.
                 match fs::read_dir(folder.join(".")) {
@@ -94,7 +95,7 @@ impl Engine {
         match is_intact(&item.path) {
             Some(true) => return Ok(Verdict::Sound),
             None => return Ok(Verdict::Skipped),
-            Some(false) if entries(&item.path).next().is_none() => return Ok(Verdict::Skipped),
+            Some(false) if paths_in(&item.path).next().is_none() => return Ok(Verdict::Skipped),
             Some(false) => {}
         }
         // With no stamp it is made anew by the next build. One that is in it now keeps its files.
@@ -102,7 +103,7 @@ impl Engine {
         let is_free =
             |pins: BTreeSet<_>| item.name().is_none_or(|key| !pins.contains(&pin_of(&key)));
         if self.store.pinned().is_some_and(is_free) {
-            empty(&item.path);
+            empty_folder(&item.path);
         }
         Ok(Verdict::Damaged)
     }

@@ -17,23 +17,36 @@ use std::path::{Path, PathBuf};
 use rocsmith_diagnostic::{IoContext, Result};
 use rustix::fs::{CWD, RenameFlags};
 
-use super::plan::Plan;
-use super::{Content, FolderKind, OutputFolder};
-use crate::{Digest, Entry, files};
-
-pub(super) const STAGED_PREFIX: &str = ".rocsmith-new-";
+use super::content::Content;
+use super::folder::{FolderKind, Output, OutputFolder};
+use super::plan::{Plan, STAGED_PREFIX};
+use crate::files;
+use crate::store::{Digest, Entry};
 
 /// The paths of the files to write, by the path of the piece that takes them to their places with
 /// one rename. A piece is one file, or a whole folder.
 type Pieces<'a> = BTreeMap<&'a str, Vec<&'a str>>;
 
-pub(super) fn commit(folder: &mut OutputFolder, plan: &Plan<'_>) -> Result<()> {
+impl OutputFolder {
+    /// Gives each owner the files of its output, and returns the paths of those that it removed.
+    ///
+    /// It fails before it changes anything if a file that it did not write, or that has changed
+    /// since, is in the way. A kill leaves each file whole, and the next call finishes the job.
+    pub fn write(&mut self, outputs: &[Output<'_>]) -> Result<Vec<String>> {
+        let plan = Plan::new(self, outputs)?;
+        commit(self, &plan).map_err(|error| {
+            error.context(format!("cannot write the output to {}", self.path.display()))
+        })?;
+        Ok(plan.removed.into_iter().collect())
+    }
+}
+
+fn commit(folder: &mut OutputFolder, plan: &Plan<'_>) -> Result<()> {
     remove_staged(folder, plan);
     let pieces = pieces(folder, plan);
     let before = folder.records.saved.clone();
     record_intent(folder, plan);
-    let staged = folder.records.save().and_then(|()| stage(folder, plan, &pieces));
-    if let Err(error) = staged {
+    if let Err(error) = folder.records.save().and_then(|()| stage(folder, plan, &pieces)) {
         remove_staged(folder, plan);
         folder.records.by_owner = before;
         let _ = folder.records.save();
@@ -196,7 +209,8 @@ fn stage_file(
 }
 
 fn put_in_place(folder: &OutputFolder, plan: &Plan<'_>, piece: &str, paths: &[&str]) -> Result<()> {
-    let (staged, place) = (staged_path(folder, piece), folder.locate(piece));
+    let staged = staged_path(folder, piece);
+    let place = folder.locate(piece);
     let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_dir());
     let replaces_file_with_file = !is_folder(&staged) && !is_folder(&place);
     if !folder.has(piece) || replaces_file_with_file {
@@ -276,7 +290,6 @@ fn seal_folders(folder: &OutputFolder, plan: &Plan<'_>) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Output;
     use super::*;
 
     const OLD: [(&str, &str); 4] =
@@ -322,7 +335,8 @@ mod tests {
                     let root = tempfile::tempdir().unwrap();
                     open(root.path()).write(&outputs(&OLD)).unwrap();
 
-                    let (mut folder, new) = (open(root.path()), outputs(&NEW));
+                    let mut folder = open(root.path());
+                    let new = outputs(&NEW);
                     let plan = Plan::new(&folder, &new).unwrap();
                     let pieces = pieces(&folder, &plan);
                     assert_eq!(pieces.len(), 3);

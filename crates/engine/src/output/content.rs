@@ -5,8 +5,7 @@ use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
-use crate::store::Hasher;
-use crate::{Digest, Entry, Store};
+use crate::store::{Digest, Entry, Hasher, Store};
 
 type Generator<'a> = Box<dyn Fn(&mut dyn Write) -> Result<()> + 'a>;
 

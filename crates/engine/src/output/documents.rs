@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::Result;
 
-use super::{Content, FolderKind, Output, OutputFolder};
+use super::content::Content;
+use super::folder::{FolderKind, Output, OutputFolder};
 
 /// Tells from the start of a file that has no record whether rocsmith wrote it.
 pub type Recogniser = fn(&[u8]) -> bool;

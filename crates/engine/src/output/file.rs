@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
+use super::content::Content;
+use super::documents::Recogniser;
+use super::folder::{FolderKind, Output, OutputFolder};
 use super::record::Version;
-use super::{Content, FolderKind, Output, OutputFolder, Recogniser};
 use crate::files;
 
 /// A file that a verb writes, in a folder that is the user's.
@@ -49,7 +51,7 @@ impl OutputFile {
         folder.write(&[output]).map(drop)
     }
 
-    /// Empties the file and lends it to `work`, so that others can read it while it grows. The
+    /// Empties the file and passes it to `work`, so that others can read it while it grows. The
     /// folder is not locked meanwhile. What a kill leaves has no record, so
     /// [`OutputFile::is_ours`] must accept any start of such a file.
     pub fn write_gradually<T>(&self, work: impl FnOnce(File) -> Result<T>) -> Result<T> {
@@ -68,7 +70,9 @@ impl OutputFile {
         // Opening the folder recognises the file, as it now is.
         let recorded =
             self.open(OutputFolder::create).and_then(|(mut folder, _)| folder.records.save());
-        result.and_then(|value| recorded.map(|()| value))
+        let value = result?;
+        recorded?;
+        Ok(value)
     }
 
     fn open(

@@ -5,10 +5,13 @@ use std::path::Path;
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::commit::STAGED_PREFIX;
-use super::record::{Found, Version};
-use super::{Content, FolderKind, Output, OutputFolder, RECORD_FOLDER, Record};
+use super::content::Content;
+use super::folder::{FolderKind, Output, OutputFolder, RECORD_FOLDER};
+use super::record::{Found, Record, Version};
 use crate::files;
+
+/// Starts the name under which a file or a folder waits to be renamed into its place.
+pub(super) const STAGED_PREFIX: &str = ".rocsmith-new-";
 
 /// How many of the files that are in the way an error names.
 const LISTED: usize = 5;
@@ -48,7 +51,7 @@ impl<'a> Plan<'a> {
                 record.files.retain(|path, _| folder.has(path));
             }
             for (path, content) in &output.files {
-                let path = admit_path(folder, path)?;
+                let path = recorded_path(folder, path)?;
                 let other = wanted.insert(path.clone(), content);
                 if other.is_some_and(|other| other.entry != content.entry) {
                     return Err(two_files(folder, &path));
@@ -98,7 +101,7 @@ impl<'a> Plan<'a> {
             }
             if let Found::File(version) = folder.find(path)? {
                 let owners = folder.records.owners(path, &version);
-                if !owners.is_empty() && self.bystander(&owners).is_none() {
+                if !owners.is_empty() && self.other_owner(&owners).is_none() {
                     stale.insert(path.to_owned());
                 }
             }
@@ -107,7 +110,7 @@ impl<'a> Plan<'a> {
     }
 
     /// One of `owners` that takes no part in this write.
-    fn bystander<'o>(&self, owners: &[&'o str]) -> Option<&'o str> {
+    fn other_owner<'o>(&self, owners: &[&'o str]) -> Option<&'o str> {
         owners.iter().copied().find(|owner| !self.records.contains_key(*owner))
     }
 
@@ -129,9 +132,9 @@ impl<'a> Plan<'a> {
             Found::File(version) => version,
         };
         let owners = folder.records.owners(path, &version);
-        let bystander = self.bystander(&owners);
+        let other_owner = self.other_owner(&owners);
         let is_same = version == Version::from(&content.entry);
-        if !owners.is_empty() && bystander.is_none() {
+        if !owners.is_empty() && other_owner.is_none() {
             Ok(Step::Write)
         } else if folder.editable.contains(path) {
             Ok(Step::Edit)
@@ -139,7 +142,7 @@ impl<'a> Plan<'a> {
             Ok(Step::Write)
         } else if is_same {
             Ok(Step::Leave)
-        } else if let Some(owner) = bystander {
+        } else if let Some(owner) = other_owner {
             Err(two_files(folder, path)
                 .reason(format!("the one that is there belongs to {owner}"))
                 .hint("write both in one command, or to different folders"))
@@ -167,8 +170,38 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The name under which `path` is written and recorded.
-fn admit_path(folder: &OutputFolder, path: &str) -> Result<String> {
+impl OutputFolder {
+    /// Fails if writing to `paths` would replace anything of the user's. It is for refusing before
+    /// the work is done, when the contents are not known yet.
+    pub fn check_paths<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> Result<()> {
+        let mut obstacles = BTreeSet::new();
+        for path in paths {
+            let path = recorded_path(self, path)?;
+            let place = self.first_non_folder(&path).unwrap_or(&path);
+            let is_free = match self.find(place)? {
+                Found::Nothing => true,
+                Found::Folder => self.records.made_folder(place),
+                Found::File(version) => {
+                    self.editable.contains(place)
+                        || !self.records.owners(place, &version).is_empty()
+                }
+                Found::Other => false,
+            };
+            if !is_free {
+                obstacles.insert(place.to_owned());
+            }
+        }
+        refuse(self, &obstacles)
+    }
+
+    /// Fails as [`Self::write`] would, and changes nothing.
+    pub fn check(&self, outputs: &[Output<'_>]) -> Result<()> {
+        Plan::new(self, outputs).map(drop)
+    }
+}
+
+/// The name under which `path` is written and recorded. Fails if it may not be written.
+fn recorded_path(folder: &OutputFolder, path: &str) -> Result<String> {
     files::check_relative(path)?;
     let holds_records = matches!(folder.kind, FolderKind::Prefix | FolderKind::Results);
     if holds_records && path.split('/').next() == Some(RECORD_FOLDER) {
@@ -176,30 +209,6 @@ fn admit_path(folder: &OutputFolder, path: &str) -> Result<String> {
             .reason("rocsmith keeps the record of what it has written there"));
     }
     folder.resolve(path)
-}
-
-pub(super) fn check_paths<'p>(
-    folder: &OutputFolder,
-    paths: impl IntoIterator<Item = &'p str>,
-) -> Result<()> {
-    let mut obstacles = BTreeSet::new();
-    for path in paths {
-        let path = admit_path(folder, path)?;
-        let place = folder.first_non_folder(&path).unwrap_or(&path);
-        let is_free = match folder.find(place)? {
-            Found::Nothing => true,
-            Found::Folder => folder.records.made_folder(place),
-            Found::File(version) => {
-                folder.editable.contains(place)
-                    || !folder.records.owners(place, &version).is_empty()
-            }
-            Found::Other => false,
-        };
-        if !is_free {
-            obstacles.insert(place.to_owned());
-        }
-    }
-    refuse(folder, &obstacles)
 }
 
 /// Fails if there are `obstacles`.

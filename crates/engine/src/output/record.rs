@@ -10,11 +10,14 @@ use std::path::{Path, PathBuf};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Entry, files};
+use crate::files;
+use crate::store::{Digest, Entry};
 
 const FORMAT: u32 = 1;
 /// It is not `.json`, so that nothing that looks for reports takes a record for one.
 const EXTENSION: &str = ".files";
+/// The name of a record while it is written.
+const UNFINISHED: &str = "unfinished";
 const MAX_BYTES: u64 = 256 << 20;
 
 /// Sets of words by name, such as the problem types that a library has.
@@ -97,18 +100,20 @@ impl Record {
         }
         let stored = Stored { format: FORMAT, record: self };
         let json = serde_json::to_string(&stored).expect("every key is a string") + "\n";
-        // The folder's lock is held, so one name is enough, and the next write takes it over.
-        let unfinished = path.with_file_name("unfinished");
-        let _ = fs::remove_file(&unfinished);
-        let mut file = File::create_new(&unfinished).at("write", path)?;
-        let written = file.write_all(json.as_bytes()).and_then(|()| file.sync_data());
-        if written.is_err() {
-            let _ = fs::remove_file(&unfinished);
-        }
-        written.at("write", path)?;
+        // The folder's lock is held, so one name is enough, and what a kill left under it is replaced.
+        let folder = path.parent().unwrap_or(path);
+        let _ = fs::remove_file(folder.join(UNFINISHED));
+        let mut file = tempfile::Builder::new()
+            .prefix(UNFINISHED)
+            .rand_bytes(0)
+            .tempfile_in(folder)
+            .at("write", path)?;
+        file.as_file_mut().write_all(json.as_bytes()).at("write", path)?;
+        file.as_file().sync_data().at("write", path)?;
         // Whoever can read a build must be able to install it, whatever the builder's umask was.
-        files::seal(&unfinished, files::file_mode(false))?;
-        fs::rename(&unfinished, path).at("write", path)
+        files::set_mode_and_time(file.path(), files::file_mode(false))?;
+        file.persist(path).map_err(|failure| failure.error).at("write", path)?;
+        Ok(())
     }
 }
 

@@ -7,15 +7,15 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-use super::command_line::Private;
-use super::{HOME, Program, WORK_DIR};
+use super::program::{HOME, Program, WORK_DIR};
+use super::root::RunFolders;
 
 /// Runs its arguments. When it is told to end, it takes their whole process group with it.
-const KEEPER: &str = r#"trap 'kill -KILL 0' TERM; "$@" & wait $!"#;
+const GROUP_KILLER: &str = r#"trap 'kill -KILL 0' TERM; "$@" & wait $!"#;
 
 /// The arguments that follow the name of `env`.
-pub(super) fn arguments(private: &Private, program: &Program) -> Vec<OsString> {
-    let mut places = vec![(Path::new(WORK_DIR), &*private.build), (Path::new(HOME), &*private.tmp)];
+pub(super) fn arguments(folders: &RunFolders, program: &Program) -> Vec<OsString> {
+    let mut places = vec![(Path::new(WORK_DIR), &*folders.build), (Path::new(HOME), &*folders.tmp)];
     places.extend(program.binds.iter().map(|bind| (&*bind.inside, &*bind.host)));
     // The longest wins, and of two that are equal the later, as it would be mounted on top.
     places.sort_by_key(|(inside, _)| inside.as_os_str().len());
@@ -23,7 +23,7 @@ pub(super) fn arguments(private: &Private, program: &Program) -> Vec<OsString> {
 
     let mut line = vec!["-C".into(), moved(program.current_dir.as_ref())];
     if program.batch {
-        line.extend(["/bin/sh", "-c", KEEPER, "sh"].map(OsString::from));
+        line.extend(["/bin/sh", "-c", GROUP_KILLER, "sh"].map(OsString::from));
     }
     line.extend(["/usr/bin/env", "-i"].map(OsString::from));
     let env = program.env.iter().map(|(name, value)| (&**name, &**value));
@@ -36,7 +36,8 @@ pub(super) fn arguments(private: &Private, program: &Program) -> Vec<OsString> {
 
 fn translate(text: &[u8], places: &[(&Path, &Path)]) -> OsString {
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-+~".contains(byte);
-    let (mut moved, mut at) = (Vec::new(), 0);
+    let mut moved = Vec::new();
+    let mut at = 0;
     while at < text.len() {
         let starts_path = match &text[..at] {
             [] | [b'-', b'I' | b'L'] | [.., b' ', b'-', b'I' | b'L'] => true,

@@ -1,30 +1,16 @@
 //! The sandboxes' command lines. Nothing here does I/O.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::program::{Access, Program};
-use super::{HOSTNAME, Isolation, WORK_DIR, bare};
+use super::bare;
+use super::isolation::Isolation;
+use super::program::{Access, HOSTNAME, Program, WORK_DIR};
+use super::root::{Root, RunFolders};
 
 /// The devices that every program gets. bubblewrap's `--dev` has the same.
 pub(super) const DEVICES: [&str; 6] =
     ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
-
-/// An unpacked sysroot.
-#[derive(Debug)]
-pub(super) struct Root {
-    pub(super) folder: PathBuf,
-    /// Its top-level names apart from the mount points, each with its target if it is a link.
-    pub(super) top: Vec<(PathBuf, Option<PathBuf>)>,
-}
-
-/// The host folders that one run has to itself.
-pub(super) struct Private {
-    pub(super) build: PathBuf,
-    pub(super) tmp: PathBuf,
-    /// proot's `/`. It creates its mount points there, so this cannot be the shared sysroot.
-    pub(super) top: PathBuf,
-}
 
 #[derive(Default)]
 struct Line(Vec<OsString>);
@@ -48,14 +34,14 @@ impl Line {
 pub(super) fn arguments(
     isolation: Isolation,
     root: &Root,
-    private: &Private,
+    folders: &RunFolders,
     program: &Program,
 ) -> Vec<OsString> {
     let mut line = Line::default();
     match isolation {
-        Isolation::Bubblewrap => bubblewrap(&mut line, root, private, program),
-        Isolation::Proot => proot(&mut line, root, private, program),
-        Isolation::None | Isolation::Remote => return bare::arguments(private, program),
+        Isolation::Bubblewrap => bubblewrap(&mut line, root, folders, program),
+        Isolation::Proot => proot(&mut line, root, folders, program),
+        Isolation::None | Isolation::Remote => return bare::arguments(folders, program),
     }
     if program.batch {
         // The shell stays as the parent. It reaps orphans as process 1 must, and turns a signal
@@ -72,7 +58,7 @@ pub(super) fn arguments(
     line.0
 }
 
-fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program) {
+fn bubblewrap(line: &mut Line, root: &Root, folders: &RunFolders, program: &Program) {
     line.words("--unshare-all --unshare-user --die-with-parent --cap-drop ALL");
     line.words(&format!("--hostname {HOSTNAME} --uid {0} --gid {0}", program.user));
     if program.batch {
@@ -88,8 +74,8 @@ fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program
         }
     }
     line.words("--proc /proc --dev /dev");
-    line.option("--bind", &[&private.tmp, "/tmp".as_ref()]);
-    line.option("--bind", &[&private.build, WORK_DIR.as_ref()]);
+    line.option("--bind", &[&folders.tmp, "/tmp".as_ref()]);
+    line.option("--bind", &[&folders.build, WORK_DIR.as_ref()]);
     for bind in &program.binds {
         let option = match bind.access {
             Access::Read => "--ro-bind",
@@ -103,14 +89,14 @@ fn bubblewrap(line: &mut Line, root: &Root, private: &Private, program: &Program
     line.words("--");
 }
 
-fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
+fn proot(line: &mut Line, root: &Root, folders: &RunFolders, program: &Program) {
     line.words(&format!("--kill-on-exit -i {0}:{0}", program.user));
     if program.batch {
         // The host name comes only with a whole `uname`, and costs the fast clock of the vDSO.
         let machine = std::env::consts::ARCH;
         line.words(&format!(r"-k \Linux\{HOSTNAME}\6.1.0\#1\{machine}\(none)\-1\"));
     }
-    line.option("-r", &[&private.top]);
+    line.option("-r", &[&folders.top]);
     for (name, _) in root.top.iter().filter(|(_, link)| link.is_none()) {
         line.words("-b");
         line.joined(root.folder.join(name), ":/", name);
@@ -118,7 +104,7 @@ fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
     for path in DEVICES.iter().chain(&["/proc"]) {
         line.option("-b", &[path.as_ref()]);
     }
-    let fixed = [(&private.tmp, "/tmp"), (&private.tmp, "/dev/shm"), (&private.build, WORK_DIR)];
+    let fixed = [(&folders.tmp, "/tmp"), (&folders.tmp, "/dev/shm"), (&folders.build, WORK_DIR)];
     let fixed = fixed.map(|(host, inside)| (host, Path::new(inside)));
     let chosen = program.binds.iter().map(|bind| (&bind.host, &*bind.inside));
     for (host, inside) in fixed.into_iter().chain(chosen) {
@@ -131,13 +117,13 @@ fn proot(line: &mut Line, root: &Root, private: &Private, program: &Program) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Sysroot;
+    use crate::sysroot::Sysroot;
 
     #[test]
     fn command_lines() {
         let top = vec![("bin".into(), Some("usr/bin".into())), ("usr".into(), None)];
         let root = Root { folder: "/R".into(), top };
-        let private = Private { build: "/B".into(), tmp: "/T".into(), top: "/P".into() };
+        let folders = RunFolders { build: "/B".into(), tmp: "/T".into(), top: "/P".into() };
         let mut plain = Program::new(&Sysroot::new([]), ["cc", "a.c"]);
         plain.env = [("A".into(), "b".into())].into();
         let batch = Program { batch: true, ..plain.clone() };
@@ -170,7 +156,7 @@ mod tests {
             (Isolation::Proot, &bound, &[proot, binds, "-b /h:/r -b /i:/w -b /dev/x:/dev/x -w /w"]),
         ];
         for (isolation, program, expected) in cases {
-            let line = arguments(isolation, &root, &private, program).join(" ".as_ref());
+            let line = arguments(isolation, &root, &folders, program).join(" ".as_ref());
             assert_eq!(line, *format!("{} /usr/bin/env -i A=b cc a.c", expected.join(" ")));
         }
     }

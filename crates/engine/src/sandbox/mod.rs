@@ -1,78 +1,86 @@
-//! Runs programs in a sysroot, with bubblewrap or, where namespaces are forbidden, with proot.
-//! The host's own programs can also run with neither.
+//! Builds the command that runs a program in a sysroot, with bubblewrap or, where namespaces are
+//! forbidden, with proot. The host's own programs can also run with neither.
 
 mod bare;
-mod choose;
 mod command_line;
 mod confine;
-mod containment;
-mod keeper;
+mod failure;
+mod isolation;
 mod program;
+mod reaper;
 mod restriction;
+mod root;
 mod variation;
 
-use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
-use std::{fmt, fs, io};
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::{fs, io};
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rustix::process::Signal;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use self::choose::Sandboxes;
-use self::command_line::{DEVICES, Private, Root};
+use self::command_line::DEVICES;
 use self::confine::Confinement;
-pub use self::containment::Containment;
+pub(crate) use self::failure::{command_error, was_killed};
+pub use self::isolation::Isolation;
 use self::program::Access;
-pub(crate) use self::program::DEFAULT_ENV;
 pub use self::program::Program;
+pub(crate) use self::program::{DEFAULT_ENV, HOME, HOSTNAME, USER_ID, WORK_DIR};
+use self::reaper::Reaper;
+pub(crate) use self::restriction::Restriction;
+pub(crate) use self::root::Root;
+use self::root::RunFolders;
 pub use self::variation::Variation;
-use crate::{Engine, Sysroot, action, files};
+use crate::files;
+use crate::store::Digest;
+use crate::sysroot::Sysroot;
 
-pub(crate) const WORK_DIR: &str = "/build";
-pub(crate) const HOME: &str = "/tmp";
-pub(crate) const HOSTNAME: &str = "rocsmith";
-pub(crate) const USER_ID: u32 = 1000;
+/// The place for one sysroot's sandbox, which is empty until that has been set up.
+type Slot = Mutex<Option<Arc<Sandbox>>>;
 
-/// How a program was kept apart from the host, weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Isolation {
-    /// The host's own programs, in a temporary folder whose path they can see.
-    None,
-    /// On a build farm, or by someone who shared the result there. It is as sound as they are.
-    Remote,
-    /// Paths translated by proot, with network sockets denied. The host's processes are visible.
-    Proot,
-    /// Namespaces of its own for users, mounts, processes, the network and the host name.
-    Bubblewrap,
+/// The sandboxes that this process has set up.
+#[derive(Debug, Default)]
+pub(crate) struct Sandboxes {
+    /// Each has a lock of its own, so that unpacking one sysroot holds up no action in another.
+    by_sysroot: Mutex<BTreeMap<Digest, Arc<Slot>>>,
+    /// Set when the user has been told that only a weak sandbox works.
+    pub(crate) weakness_reported: OnceLock<()>,
+    pub(crate) reaper: Reaper,
 }
 
-impl fmt::Display for Isolation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::None => "none",
-            Self::Remote => "remote",
-            Self::Proot => "proot",
-            Self::Bubblewrap => "bubblewrap",
-        })
+impl Sandboxes {
+    /// The sandbox for `sysroot`, which `set_up` makes the first time.
+    pub(crate) fn get(
+        &self,
+        sysroot: &Sysroot,
+        set_up: impl FnOnce() -> Result<Sandbox>,
+    ) -> Result<Arc<Sandbox>> {
+        let mut slots = self.by_sysroot.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = slots.entry(sysroot.identity()).or_default().clone();
+        drop(slots);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(sandbox) = &*slot {
+            return Ok(sandbox.clone());
+        }
+        Ok(slot.insert(Arc::new(set_up()?)).clone())
     }
 }
 
-impl FromStr for Isolation {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let mut kinds = [Self::Bubblewrap, Self::Proot, Self::None].into_iter();
-        kinds.find(|kind| text.eq_ignore_ascii_case(&kind.to_string())).ok_or_else(|| {
-            Error::bad_input(format!("there is no sandbox `{text}`"))
-                .hint("use `bubblewrap` or `proot`; with `--toolchain`, also `none`")
-        })
-    }
+/// A sandbox for programs that may be hostile, such as those of a package that someone else made.
+///
+/// Usually the engine takes any sandbox that works, and may run the `bwrap` or `proot` of the
+/// sysroot itself on the host. Neither will do when a stranger chose the sysroot's packages, so an
+/// engine that has a containment uses this one sandbox program, whatever its sysroots have.
+#[derive(Debug, Clone)]
+pub struct Containment {
+    pub(crate) isolation: Isolation,
+    pub(crate) tool: Vec<OsString>,
+    /// What a program on the host's files sees beyond the system's folders.
+    pub(crate) visible: Vec<PathBuf>,
 }
 
 /// A way to run programs in one sysroot.
@@ -81,11 +89,16 @@ pub(crate) struct Sandbox {
     pub(crate) isolation: Isolation,
     root: Arc<Root>,
     /// `bwrap` or `proot`, after the loader if it is the sysroot's own. With no sandbox, `env`.
-    tool: Vec<OsString>,
-    has_old_make: OnceLock<bool>,
+    pub(crate) tool: Vec<OsString>,
+    /// Found out when an action first wants a jobserver.
+    pub(crate) takes_jobserver: OnceLock<bool>,
 }
 
 impl Sandbox {
+    pub(crate) fn new(isolation: Isolation, root: Arc<Root>, tool: Vec<OsString>) -> Self {
+        Self { isolation, root, tool, takes_jobserver: OnceLock::new() }
+    }
+
     /// The host folder behind `/build`, given the folder of a run.
     pub(crate) fn work_dir(run: &Path) -> PathBuf {
         run.join("build")
@@ -93,18 +106,18 @@ impl Sandbox {
 
     /// `run` is a folder that this run has to itself.
     pub(crate) fn command(&self, program: &Program, run: &Path) -> Result<Command> {
-        let private =
-            Private { build: Self::work_dir(run), tmp: run.join("tmp"), top: run.join("top") };
-        for folder in [&private.build, &private.tmp] {
+        let folders =
+            RunFolders { build: Self::work_dir(run), tmp: run.join("tmp"), top: run.join("top") };
+        for folder in [&folders.build, &folders.tmp] {
             fs::create_dir_all(folder).at("create", folder)?;
-            files::seal(folder, files::EXECUTABLE)?;
+            files::set_mode_and_time(folder, files::EXECUTABLE)?;
         }
         let program = self.checked(program)?;
         let mut command = Command::new(&self.tool[0]);
         command.args(&self.tool[1..]).env_clear();
-        command.args(command_line::arguments(self.isolation, &self.root, &private, &program));
+        command.args(command_line::arguments(self.isolation, &self.root, &folders, &program));
         if self.isolation == Isolation::Proot {
-            self.link_top(&private.top)?;
+            self.link_top(&folders.top)?;
             // proot 5.4's own seccomp shortcut can miss calls, which then reach the host's files.
             command.env("PROOT_TMP_DIR", run).env("PROOT_NO_SECCOMP", "1");
         } else if self.isolation == Isolation::None && program.batch {
@@ -115,7 +128,8 @@ impl Sandbox {
             let fixed = DEVICES.iter().map(Path::new).chain([run]);
             Confinement::new(fixed.chain(chosen.map(|bind| &*bind.host)))
         });
-        let (is_bare, last_word) = (self.isolation == Isolation::None, self.last_word());
+        let is_bare = self.isolation == Isolation::None;
+        let kill_signal = self.kill_signal();
         let inherited = program.inherited;
         let prepare = move || {
             // SAFETY: these calls take no pointers, and change only the child's own state.
@@ -128,7 +142,7 @@ impl Sandbox {
                 }
             }
             let Some(confinement) = &confinement else { return Ok(()) };
-            rustix::process::set_parent_process_death_signal(Some(last_word))?;
+            rustix::process::set_parent_process_death_signal(Some(kill_signal))?;
             // A builder that forbids every sandbox may forbid these limits too.
             confinement.enter().or_else(|error| if is_bare { Ok(()) } else { Err(error) })
         };
@@ -137,8 +151,8 @@ impl Sandbox {
         Ok(command)
     }
 
-    /// The signal on which it takes its programs with it.
-    pub(crate) fn last_word(&self) -> Signal {
+    /// The signal that ends the sandbox together with all of its programs.
+    pub(crate) fn kill_signal(&self) -> Signal {
         match self.isolation {
             Isolation::None => Signal::TERM,
             Isolation::Proot => Signal::QUIT,
@@ -153,14 +167,17 @@ impl Sandbox {
         for (name, number) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
             files::symlink(format!("/proc/self/fd{number}"), &dev.join(name))?;
         }
-        let mut links =
-            self.root.top.iter().filter_map(|(name, link)| Some((name, link.as_ref()?)));
-        links.try_for_each(|(name, target)| files::symlink(target, &top.join(name)))
+        for (name, link) in &self.root.top {
+            if let Some(target) = link {
+                files::symlink(target, &top.join(name))?;
+            }
+        }
+        Ok(())
     }
 
     /// The program with its host paths resolved, unless it cannot be put on a command line.
     fn checked(&self, program: &Program) -> Result<Program> {
-        let has = |text: &std::ffi::OsStr, byte| text.as_encoded_bytes().contains(&byte);
+        let has = |text: &OsStr, byte| text.as_encoded_bytes().contains(&byte);
         if program.args.first().is_none_or(|name| name.is_empty() || has(name, b'=')) {
             return Err(Error::bad_input(
                 "a command must start with a program, with no `=` in its name",
@@ -168,11 +185,7 @@ impl Sandbox {
         }
         let mut program = program.clone();
         if let Some(host) = program.sysroot.host.clone()
-            && !self
-                .root
-                .top
-                .iter()
-                .any(|(name, _)| host.folder.starts_with(Path::new("/").join(name)))
+            && !self.root.shows(&host.folder)
         {
             program = program.bind(&host.folder, &host.folder);
         }
@@ -188,69 +201,5 @@ impl Sandbox {
                 .hint("use a folder with no `:` in its path")),
             None => Ok(program),
         }
-    }
-}
-
-impl Engine {
-    /// The kind of sandbox that programs in `sysroot` get on this host. Unpacks it if need be.
-    pub fn isolation(&self, sysroot: &Sysroot) -> Result<Isolation> {
-        Ok(self.sandbox(sysroot)?.isolation)
-    }
-
-    /// A command that runs `program`, by default with this process's standard streams.
-    ///
-    /// Set its arguments, environment and folder on `program`, not on the command. The engine and
-    /// the thread that spawns the command must outlive it: the program dies with that thread.
-    pub fn command(&self, program: &Program) -> Result<Command> {
-        let scratch = self.store.temporary_folder();
-        let run = tempfile::tempdir_in(scratch).at("create a folder in", scratch)?.keep();
-        self.sandbox(&program.sysroot)?.command(program, &run)
-    }
-
-    /// The same for a program that does without the terminal. It ends with this process even if
-    /// that is killed while the sandbox is starting.
-    pub fn unattended_command(&self, program: &Program) -> Result<Command> {
-        let mut command = self.command(program)?;
-        command.stdin(Stdio::null());
-        self.sandboxes.keeper.adopt(self.isolation(&program.sysroot)?, &mut command);
-        Ok(command)
-    }
-
-    /// Runs `program` on this process's streams, and returns its exit code as a shell gives it.
-    pub fn attach(&self, program: &Program) -> Result<u8> {
-        let status = self.command(program)?.status().at("run", "the sandbox")?;
-        Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
-    }
-
-    /// Runs `program` and returns its standard output. If it fails, the error has what it said.
-    pub fn capture(&self, program: &Program) -> Result<Vec<u8>> {
-        self.capture_in(&*self.sandbox(&program.sysroot)?, program)
-    }
-
-    /// GNU make before 4.4 stops at a jobserver that is a named pipe.
-    pub(crate) fn takes_jobserver(&self, sandbox: &Sandbox, sysroot: &Sysroot) -> bool {
-        !*sandbox.has_old_make.get_or_init(|| {
-            let said = self
-                .capture_in(sandbox, &Program::new(sysroot, ["make", "--version"]))
-                .unwrap_or_default();
-            let version =
-                String::from_utf8_lossy(said.strip_prefix(b"GNU Make ").unwrap_or_default());
-            let numbers =
-                Vec::from_iter(version.split(['.', '\n']).map_while(|it| it.parse::<u32>().ok()));
-            !numbers.is_empty() && numbers < vec![4, 4]
-        })
-    }
-
-    fn capture_in(&self, sandbox: &Sandbox, program: &Program) -> Result<Vec<u8>> {
-        let run = self.store.scratch_folder()?;
-        let program = Program { batch: true, ..program.clone() };
-        let mut command = sandbox.command(&program, run.path())?;
-        self.sandboxes.keeper.adopt(sandbox.isolation, &mut command);
-        let output = command.stdin(Stdio::null()).output().at("run", &sandbox.tool[0])?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let label = format!("`{}`", program.args[0].display());
-        Err(action::failure(&label, output.status, &output.stdout, &output.stderr))
     }
 }

@@ -6,9 +6,14 @@ use std::os::fd::RawFd;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use super::{HOME, USER_ID, WORK_DIR};
-use crate::Sysroot;
 use crate::files::EPOCH;
+use crate::sysroot::Sysroot;
+
+/// The working folder in a sandbox, where an action's inputs are.
+pub(crate) const WORK_DIR: &str = "/build";
+pub(crate) const HOME: &str = "/tmp";
+pub(crate) const HOSTNAME: &str = "rocsmith";
+pub(crate) const USER_ID: u32 = 1000;
 
 /// The environment that everything in a sandbox starts with.
 pub(crate) static DEFAULT_ENV: LazyLock<Arc<BTreeMap<String, String>>> = LazyLock::new(|| {
@@ -42,15 +47,15 @@ pub(super) struct Bind {
 /// It has an action's environment, no network, and an empty `/tmp` and `/build`.
 #[derive(Debug, Clone)]
 pub struct Program {
-    pub(super) sysroot: Sysroot,
-    pub(super) args: Vec<OsString>,
+    pub(crate) sysroot: Sysroot,
+    pub(crate) args: Vec<OsString>,
     pub(super) env: BTreeMap<OsString, OsString>,
     pub(super) binds: Vec<Bind>,
     pub(super) current_dir: PathBuf,
     pub(super) inherited: Vec<RawFd>,
     pub(super) user: u32,
     /// Runs apart from the terminal, and so that the memory that it used can be read afterwards.
-    pub(crate) batch: bool,
+    pub(super) batch: bool,
 }
 
 impl Program {
@@ -66,6 +71,12 @@ impl Program {
             user: USER_ID,
             batch: false,
         }
+    }
+
+    /// Has it run apart from the terminal, and so that its memory can be measured.
+    #[must_use]
+    pub(crate) fn in_batch_mode(self) -> Self {
+        Self { batch: true, ..self }
     }
 
     /// Sets an environment variable. It reaches the program, and not the sandbox's own tools.

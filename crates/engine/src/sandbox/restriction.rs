@@ -4,14 +4,14 @@ use std::fs;
 use std::path::Path;
 
 /// A setting that forbids user namespaces to users other than root.
-pub(super) struct Restriction {
+pub(crate) struct Restriction {
     /// Its name, as `sysctl` takes it.
     setting: &'static str,
     /// The value at which it forbids them.
     value: &'static str,
     cause: &'static str,
     /// How an administrator lets bubblewrap run.
-    pub(super) remedy: &'static str,
+    pub(crate) remedy: &'static str,
 }
 
 static RESTRICTIONS: [Restriction; 3] = [
@@ -42,14 +42,14 @@ static RESTRICTIONS: [Restriction; 3] = [
 
 impl Restriction {
     /// The first that is in force, by the files in `settings`, which is `/proc/sys`.
-    pub(super) fn find(settings: &Path) -> Option<&'static Self> {
+    pub(crate) fn find(settings: &Path) -> Option<&'static Self> {
         RESTRICTIONS.iter().find(|restriction| {
             let value = fs::read_to_string(settings.join(restriction.setting.replace('.', "/")));
             value.is_ok_and(|value| value.trim() == restriction.value)
         })
     }
 
-    pub(super) fn reason(&self) -> String {
+    pub(crate) fn reason(&self) -> String {
         format!("{} ({} is {})", self.cause, self.setting, self.value)
     }
 }

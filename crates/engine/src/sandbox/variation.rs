@@ -1,11 +1,11 @@
-//! Another user and another clock for actions.
+//! Runs actions as another user and with another clock, to test that a build is reproducible.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{IoContext, Result};
 
-use super::{HOME, Program, USER_ID};
+use super::program::{HOME, Program, USER_ID};
 
 const CLOCK: &str = "/rocsmith-clock.so";
 
@@ -24,7 +24,8 @@ impl Variation {
 
     /// `run` is a folder that this run has to itself.
     pub(crate) fn apply(&self, program: Program, run: &Path) -> Result<Program> {
-        let (user, passwd) = (USER_ID + 1, run.join("passwd"));
+        let user = USER_ID + 1;
+        let passwd = run.join("passwd");
         let users = format!("root:x:0:0::/:/bin/sh\nrebuild:x:{user}:{user}::{HOME}:/bin/sh\n");
         fs::write(&passwd, users).at("write", &passwd)?;
         let program = program.bind(passwd, "/etc/passwd").bind(&self.clock, CLOCK);

@@ -48,7 +48,8 @@ impl Digest {
         // With no branch for each digit, all are converted at once.
         let mut values = [0; 64];
         for (value, digit) in values.iter_mut().zip(digits) {
-            let (number, letter) = (digit.wrapping_sub(b'0'), (digit | 0x20).wrapping_sub(b'a'));
+            let number = digit.wrapping_sub(b'0');
+            let letter = (digit | 0x20).wrapping_sub(b'a');
             let otherwise = if letter < 6 { letter + 10 } else { u8::MAX };
             *value = if number < 10 { number } else { otherwise };
         }
@@ -69,7 +70,7 @@ impl Digest {
         self.with_hex(str::to_owned)
     }
 
-    /// Lends that to `read`, with nothing allocated.
+    /// Passes the hexadecimal SHA-256 to `read`, with nothing allocated.
     pub(crate) fn with_hex<T>(&self, read: impl FnOnce(&str) -> T) -> T {
         let mut pairs = [[0; 2]; 32];
         for (pair, byte) in pairs.iter_mut().zip(&self.sha256) {

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
-use super::{Entry, Store, Tree};
+use super::blobs::Store;
+use super::tree::{Entry, Tree};
 use crate::files::{self, EXECUTABLE};
 
 impl Tree {
@@ -64,12 +65,14 @@ impl Tree {
                 Entry::File { digest, executable } => {
                     let mut file = File::create_new(&path).at("create", &path)?;
                     store.stream(digest, |bytes| file.write_all(bytes).at("write", &path))?;
-                    files::seal(&path, files::file_mode(*executable))?;
+                    files::set_mode_and_time(&path, files::file_mode(*executable))?;
                 }
             }
         }
-        folders.iter().try_for_each(|name| files::seal(&folder.join(name), EXECUTABLE))?;
-        files::seal(folder, EXECUTABLE)
+        for name in folders {
+            files::set_mode_and_time(&folder.join(name), EXECUTABLE)?;
+        }
+        files::set_mode_and_time(folder, EXECUTABLE)
     }
 }
 

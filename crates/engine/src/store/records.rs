@@ -9,7 +9,9 @@ use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Digest, Hasher, Store, Tree, shard};
+use super::blobs::{Store, shard};
+use super::digest::{Digest, Hasher};
+use super::tree::Tree;
 
 /// Ties a record to its key, so that neither an edit nor a misplaced file passes for a result.
 fn checksum(key: &Digest, body: &str) -> Digest {
@@ -24,16 +26,18 @@ impl Store {
         let mut file = File::from(file.ok()?);
         let parse = |bytes: &[u8]| {
             let (sum, body) = str::from_utf8(bytes).ok()?.split_once('\n')?;
-            checksum(key, body)
-                .with_hex(|hex| hex == sum)
-                .then(|| serde_json::from_str(body).ok())?
+            if !checksum(key, body).with_hex(|hex| hex == sum) {
+                return None;
+            }
+            serde_json::from_str(body).ok()
         };
         // Most come whole in one read, as their checksum shows, and the end need not be looked for.
         let mut start = [0; 2048];
         let count = file.read(&mut start).ok()?;
         parse(&start[..count]).or_else(|| {
             let mut all = start[..count].to_vec();
-            file.read_to_end(&mut all).ok().and_then(|_| parse(&all))
+            file.read_to_end(&mut all).ok()?;
+            parse(&all)
         })
     }
 
@@ -54,7 +58,9 @@ impl Store {
         // SAFETY: all zeros is a valid `flock`, and the call reads nothing but this local one.
         unsafe {
             let mut range: libc::flock = std::mem::zeroed();
-            (range.l_type, range.l_start, range.l_len) = (libc::F_WRLCK as _, offset, 1);
+            range.l_type = libc::F_WRLCK as _;
+            range.l_start = offset;
+            range.l_len = 1;
             libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLKW, &raw const range);
         }
         Some(file)

@@ -6,7 +6,8 @@ use std::ops::Bound;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Store};
+use super::blobs::Store;
+use super::digest::Digest;
 use crate::files;
 
 /// One thing in a [`Tree`].

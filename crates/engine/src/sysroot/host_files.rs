@@ -1,14 +1,14 @@
 //! Tells whether any of the host's files have changed, without reading them.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, Result};
+use walkdir::WalkDir;
 
-use crate::store::Hasher;
-use crate::{Digest, files};
+use crate::store::{Digest, Hasher};
 
 const MAX_FILES: usize = 10_000_000;
 
@@ -37,30 +37,40 @@ const UNREAD: [&str; 10] = [
 /// It is made of each file's size and its times of modification and of change. Unlike the first of
 /// those times, the second cannot be set back. So the digest means nothing on another machine.
 pub fn stamp_host_files(paths: &[PathBuf]) -> Result<Digest> {
+    let walk =
+        |root| WalkDir::new(root).sort_by(|a, b| b.file_name().cmp(a.file_name())).into_iter();
     let mut hasher = Hasher::key("host-files");
-    let mut pending = Vec::new();
+    // A link starts a walk of its real path, by which what is left out or was seen is recognised.
+    let mut walks = Vec::new();
     for path in paths {
         hasher.part(path.as_os_str().as_encoded_bytes());
-        pending.extend(path.canonicalize());
+        walks.extend(path.canonicalize().map(walk));
     }
     let mut entered = BTreeSet::new();
     let mut count = 0;
-    while let Some(path) = pending.pop() {
-        if is_left_out(&path) {
+    while let Some(current) = walks.last_mut() {
+        let Some(entry) = current.next() else {
+            walks.pop();
+            continue;
+        };
+        // What this user cannot look at, an action cannot read either.
+        let Ok(entry) = entry else { continue };
+        let path = entry.path();
+        let is_skipped = is_left_out(path);
+        if entry.file_type().is_dir() && (is_skipped || !entered.insert(path.to_owned())) {
+            current.skip_current_dir();
+        }
+        if is_skipped {
             continue;
         }
-        // What this user cannot look at, an action cannot read either.
-        let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
+        let Ok(metadata) = entry.metadata() else { continue };
         count += 1;
         if count > MAX_FILES {
-            return Err(too_many(&path));
+            return Err(too_many(path));
         }
         hasher.part(path.as_os_str().as_encoded_bytes()).list(state(&metadata));
         if metadata.is_symlink() {
-            pending.extend(path.canonicalize());
-        } else if metadata.is_dir() && entered.insert(path.clone()) {
-            let names = files::list_folder(&path).unwrap_or_default();
-            pending.extend(names.iter().map(|name| path.join(name)));
+            walks.extend(path.canonicalize().map(walk));
         }
     }
     Ok(hasher.digest())
@@ -92,9 +102,11 @@ fn too_many(reached: &Path) -> Error {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::symlink;
 
     use super::*;
+    use crate::files;
 
     #[test]
     fn the_stamp_changes_with_each_file_that_can_be_reached_and_with_no_other() {

@@ -9,7 +9,7 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use crate::files::{self, EXECUTABLE};
 
 /// Top folders that are links into `/usr`.
-pub(super) const MERGED: [&str; 4] = ["bin", "lib", "lib64", "sbin"];
+pub(crate) const MERGED: [&str; 4] = ["bin", "lib", "lib64", "sbin"];
 
 /// No build reads these, and `var` is state that only maintainer scripts would keep.
 const SKIPPED: [&str; 6] = [
@@ -22,7 +22,7 @@ const SKIPPED: [&str; 6] = [
 ];
 
 /// Where a package's path lies once `/usr` is merged.
-pub(super) fn merge_usr(path: &str) -> String {
+pub(crate) fn merge_usr(path: &str) -> String {
     match path.split_once('/') {
         Some((top, _)) if MERGED.contains(&top) => format!("usr/{path}"),
         _ => path.to_owned(),
@@ -30,12 +30,12 @@ pub(super) fn merge_usr(path: &str) -> String {
 }
 
 /// Whether a package's path is left out. Top folders exist only if something is in them.
-pub(super) fn is_skipped(path: &str) -> bool {
+pub(crate) fn is_skipped(path: &str) -> bool {
     !path.contains('/') || SKIPPED.iter().any(|folder| files::below(folder, path).is_some())
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Folder,
     /// A finished file on the same file system, to be linked to.
     File(PathBuf),
@@ -43,10 +43,10 @@ pub(super) enum Node {
 }
 
 /// The contents of a layer or a sysroot, by relative path.
-pub(super) type Layout = BTreeMap<String, Node>;
+pub(crate) type Layout = BTreeMap<String, Node>;
 
 /// Adds what is in a folder to `layout`.
-pub(super) fn add_folder(layout: &mut Layout, folder: &Path) -> Result<()> {
+pub(crate) fn add_folder(layout: &mut Layout, folder: &Path) -> Result<()> {
     files::walk(folder, &mut |name, path, metadata| {
         let node = if metadata.is_dir() {
             Node::Folder
@@ -61,7 +61,7 @@ pub(super) fn add_folder(layout: &mut Layout, folder: &Path) -> Result<()> {
 }
 
 /// Creates `root` with the layout in it. Nothing is written through a symbolic link.
-pub(super) fn place(layout: &Layout, root: &Path) -> Result<()> {
+pub(crate) fn place(layout: &Layout, root: &Path) -> Result<()> {
     let mut folders = BTreeSet::from([""]);
     for (name, node) in layout {
         files::check_relative(name)?;
@@ -93,5 +93,8 @@ pub(super) fn place(layout: &Layout, root: &Path) -> Result<()> {
             }
         }
     }
-    folders.iter().try_for_each(|name| files::seal(&root.join(name), EXECUTABLE))
+    for name in folders {
+        files::set_mode_and_time(&root.join(name), EXECUTABLE)?;
+    }
+    Ok(())
 }

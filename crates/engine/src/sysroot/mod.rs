@@ -1,8 +1,7 @@
 //! Sysroots: root file systems made of pinned Debian packages.
 
-mod build;
 mod host_files;
-mod layout;
+pub(crate) mod layout;
 mod stamp;
 
 use std::collections::BTreeMap;
@@ -12,9 +11,9 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 pub use self::host_files::stamp_host_files;
-pub(crate) use self::stamp::{STAMP, is_intact};
-use crate::store::Hasher;
-use crate::{Digest, Pinned};
+pub(crate) use self::stamp::{CONTENTS, STAMP, contents_checksum, is_intact, metadata_stamp};
+use crate::pinned::Pinned;
+use crate::store::{Digest, Hasher};
 
 /// Part of every identity. Raise it when the same packages would unpack to something else.
 const RULES: &str = "1";
@@ -22,9 +21,9 @@ const RULES: &str = "1";
 /// Packages that are unpacked together, once, and shared by every sysroot that has them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Layer {
-    name: String,
-    packages: Vec<Pinned>,
-    identity: Digest,
+    pub(crate) name: String,
+    pub(crate) packages: Vec<Pinned>,
+    pub(crate) identity: Digest,
 }
 
 impl Layer {
@@ -46,8 +45,8 @@ impl Layer {
 /// that have no `bwrap` or forbid namespaces.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sysroot {
-    layers: Arc<[Layer]>,
-    links: Arc<BTreeMap<String, String>>,
+    pub(crate) layers: Arc<[Layer]>,
+    pub(crate) links: Arc<BTreeMap<String, String>>,
     pub(crate) host: Option<Arc<HostRoot>>,
     /// Of the layers and the links. Every action's key needs it.
     #[serde(skip)]
@@ -110,7 +109,8 @@ impl Sysroot {
         }
     }
 
-    fn packaged_identity(&self) -> Digest {
+    /// Names the layers and the links, even for a sysroot that is on the host.
+    pub(crate) fn packaged_identity(&self) -> Digest {
         *self.packaged.get_or_init(|| {
             Hasher::key("sysroot")
                 .part(RULES)

@@ -1,20 +1,22 @@
-//! Cached folders, each with a stamp that shows whether anything has touched it since.
+//! Stamps, which show whether anything has touched an unpacked folder since it was made.
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 
+use crate::files;
 use crate::store::Hasher;
-use crate::{Digest, Engine, files};
 
+/// Beside a cached folder, the file with its [`metadata_stamp`].
 pub(crate) const STAMP: &str = "stamp";
-const CONTENTS: &str = "contents";
+/// Likewise for its [`contents_checksum`].
+pub(crate) const CONTENTS: &str = "contents";
 
 /// Covers every name, mode, size, time stamp and link target, but reads no file.
-fn stamp(root: &Path) -> Result<String> {
+pub(crate) fn metadata_stamp(root: &Path) -> Result<String> {
     let mut hasher = Hasher::key("stamp");
     files::walk(root, &mut |name, path, metadata| {
         hasher.part(name).part(metadata.mode().to_le_bytes());
@@ -29,12 +31,14 @@ fn stamp(root: &Path) -> Result<String> {
 }
 
 /// Covers every byte of every file. It is for faults and not for forgery, so a CRC serves.
-fn contents(root: &Path) -> Result<String> {
+pub(crate) fn contents_checksum(root: &Path) -> Result<String> {
     let mut crc = flate2::Crc::new();
     files::walk(root, &mut |_, path, metadata| {
-        let Some(file) = metadata.is_file().then(|| fs::File::open(path)) else { return Ok(()) };
-        files::pump(
-            file.at("read", path)?,
+        if !metadata.is_file() {
+            return Ok(());
+        }
+        files::copy_stream(
+            fs::File::open(path).at("read", path)?,
             |error| Error::io("read", path, &error),
             |bytes| {
                 crc.update(bytes);
@@ -45,47 +49,14 @@ fn contents(root: &Path) -> Result<String> {
     Ok(format!("{:08x}", crc.sum()))
 }
 
-/// Whether the folder in `home` is as it was made. `None` if it has only a stamp, which fits.
-pub(crate) fn is_intact(home: &Path) -> Option<bool> {
-    let fits = |name: &str, sum: fn(&Path) -> Result<String>| {
-        fs::read_to_string(home.join(name))
-            .ok()
-            .map(|expected| sum(&home.join("root")) == Ok(expected))
-    };
-    if fits(STAMP, stamp) == Some(true) { fits(CONTENTS, contents) } else { Some(false) }
-}
-
-impl Engine {
-    /// The folder cached under `key` in `area`. If it is absent or was changed, `make` is given a
-    /// scratch folder and the path at which to create it.
-    pub(super) fn cached_folder(
-        &self,
-        area: &str,
-        key: &Digest,
-        make: impl FnOnce(&Path, &Path) -> Result<()>,
-    ) -> Result<PathBuf> {
-        self.store.pin(key);
-        let home = self.store.area(area).join(key.hex());
-        let (root, stamp_file) = (home.join("root"), home.join(STAMP));
-        fs::create_dir_all(&home).at("create", &home)?;
-        // A second process waits here for the first, rather than unpack gigabytes beside it.
-        let waiting = self.progress().stage("wait for another run to finish unpacking", 0);
-        let _making = files::lock_folder(&home)?;
-        drop(waiting);
-        if let Ok(expected) = fs::read_to_string(&stamp_file)
-            && stamp(&root) == Ok(expected)
-        {
-            return Ok(root);
-        }
-        let _ = fs::remove_file(&stamp_file);
-        files::remove_folder(&root);
-        let scratch = self.store.scratch_folder()?;
-        let staged = scratch.path().join("root");
-        make(scratch.path(), &staged)?;
-        let expected = stamp(&staged)?;
-        self.store.write_file(&home.join(CONTENTS), contents(&staged)?.as_bytes())?;
-        fs::rename(&staged, &root).at("create", &root)?;
-        self.store.write_file(&stamp_file, expected.as_bytes())?;
-        Ok(root)
+/// Whether the folder in the cache's `entry` is as it was made. `None` if its stamp matches, and it
+/// has no checksum to compare.
+pub(crate) fn is_intact(entry: &Path) -> Option<bool> {
+    let root = entry.join("root");
+    let stamp = fs::read_to_string(entry.join(STAMP));
+    if !stamp.is_ok_and(|expected| metadata_stamp(&root) == Ok(expected)) {
+        return Some(false);
     }
+    let expected = fs::read_to_string(entry.join(CONTENTS)).ok()?;
+    Some(contents_checksum(&root) == Ok(expected))
 }

@@ -5,7 +5,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Attachment, Digest, Engine};
 
 use super::pack::pack_key;
-use super::repository::{failed, find_commit, full_hash, with_commit};
+use super::repository::{find_commit, full_hash, git_error, with_commit};
 
 /// A commit that a build reads.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +38,12 @@ impl Attachment for Commit {
 
 fn write_pack(repository: &Repository, id: Oid, with_parent: bool) -> Result<Buf> {
     let commit = find_commit(repository, id)?;
-    let mut builder = repository.packbuilder().map_err(failed)?;
-    builder.insert_commit(id).map_err(failed)?;
+    let mut builder = repository.packbuilder().map_err(git_error)?;
+    builder.insert_commit(id).map_err(git_error)?;
     if with_parent && let Some(parent) = commit.parent_ids().next() {
-        builder.insert_commit(parent).map_err(failed)?;
+        builder.insert_commit(parent).map_err(git_error)?;
     }
     let mut bytes = Buf::new();
-    builder.write_buf(&mut bytes).map_err(failed)?;
+    builder.write_buf(&mut bytes).map_err(git_error)?;
     Ok(bytes)
 }

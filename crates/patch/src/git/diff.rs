@@ -4,7 +4,7 @@ use git2::{DiffFindOptions, DiffFormat, DiffOptions, ErrorCode, Oid, Repository}
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Hasher};
 
-use super::repository::{failed, find_commit, full_hash, with_commit};
+use super::repository::{find_commit, full_hash, git_error, with_commit};
 use crate::read::MAX_PATCH_BYTES;
 
 /// What `commit` changes below `folder`, against its first parent, as a patch for `-p1`.
@@ -20,14 +20,14 @@ pub fn commit_diff(
 ) -> Result<Vec<u8>> {
     let id = full_hash(commit)?;
     let key = Hasher::key("commit").part(id.as_bytes()).part(folder).digest();
-    if let Some(diff) = engine.store().record(&key).and_then(|it| engine.store().read(&it).ok()) {
+    if let Some(diff) =
+        engine.store().record(&key).and_then(|digest| engine.store().read(&digest).ok())
+    {
         return Ok(diff);
     }
     let diff = with_commit(engine, repository, id, 2, |opened| diff(opened, id, folder));
-    let diff = diff.map_err(|error| match error.hints() {
-        [] => error.hint("check the patch's `Repository` and `Commit`"),
-        _ => error,
-    })?;
+    let diff =
+        diff.map_err(|error| error.default_hint("check the patch's `Repository` and `Commit`"))?;
     engine.store().put_record(&key, &engine.store().put(&diff)?)?;
     Ok(diff)
 }
@@ -56,7 +56,9 @@ fn diff(repository: &Repository, id: Oid, folder: &str) -> Result<Vec<u8>> {
         )?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
         diff.print(DiffFormat::Patch, |_, _, line| {
-            text.extend(matches!(line.origin(), ' ' | '-' | '+').then(|| line.origin() as u8));
+            if let sign @ (' ' | '-' | '+') = line.origin() {
+                text.push(sign as u8);
+            }
             text.extend(line.content());
             text.len() <= MAX_PATCH_BYTES
         })
@@ -67,7 +69,7 @@ fn diff(repository: &Repository, id: Oid, folder: &str) -> Result<Vec<u8>> {
             "its diff is over the limit of {MAX_PATCH_BYTES} bytes"
         )));
     }
-    written.map_err(failed)?;
+    written.map_err(git_error)?;
     // A shallow clone shows its oldest commit as one that adds every file.
     if commit.parent_count() == 0 && repository.is_shallow() {
         return Err(Error::failed("the repository is a shallow clone, which lacks its parent")

@@ -22,17 +22,17 @@ pub(super) fn with_client<T>(
     fetch: impl FnOnce() -> T,
 ) -> Result<T> {
     static REGISTERED: LazyLock<Result<(), git2::Error>> = LazyLock::new(|| {
-        ["http", "https"].into_iter().try_for_each(|scheme| {
-            let make = |remote: &git2::Remote<'_>| {
-                let server = CURRENT.with_borrow(Clone::clone);
-                let server =
-                    server.ok_or_else(|| git2::Error::from_str("no HTTP client is set"))?;
-                Transport::smart(remote, true, server)
-            };
+        let make = |remote: &git2::Remote<'_>| {
+            let server = CURRENT.with_borrow(Clone::clone);
+            let server = server.ok_or_else(|| git2::Error::from_str("no HTTP client is set"))?;
+            Transport::smart(remote, true, server)
+        };
+        for scheme in ["http", "https"] {
             // SAFETY: it must not run while a transport is made. Only `fetch` makes one, and every
             // thread waits for this first.
-            unsafe { git2::transport::register(scheme, make) }
-        })
+            unsafe { git2::transport::register(scheme, make) }?;
+        }
+        Ok(())
     });
     let unready = |why: &dyn std::fmt::Display| Error::failed("cannot set up git").reason(why);
     REGISTERED.as_ref().map_err(|error| unready(error))?;

@@ -5,6 +5,8 @@ mod diff;
 mod http;
 mod pack;
 mod repository;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use self::commit::Commit;

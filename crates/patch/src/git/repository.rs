@@ -42,7 +42,7 @@ fn open_commit<T>(
     depth: i32,
     read: impl Fn(&Repository) -> Result<T>,
 ) -> Result<T> {
-    let local = |path: &Path| read(&Repository::open(path).map_err(failed)?);
+    let local = |path: &Path| read(&Repository::open(path).map_err(git_error)?);
     if location.starts_with('/') {
         return local(location.as_ref());
     }
@@ -55,10 +55,11 @@ fn open_commit<T>(
             .hint("run `fetch` with the same options while online, or drop `--offline`"));
     }
     let scratch = engine.store().scratch_folder()?;
-    let repository = Repository::init_bare(scratch.path()).map_err(failed)?;
+    let repository = Repository::init_bare(scratch.path()).map_err(git_error)?;
     let stage = engine.progress().byte_stage(format!("fetch {id}"), 0);
     let fetch = |wanted: &[&str], depth| {
-        let (mut callbacks, mut counted) = (RemoteCallbacks::new(), 0);
+        let mut callbacks = RemoteCallbacks::new();
+        let mut counted = 0;
         let stage = &stage;
         callbacks.transfer_progress(move |progress| {
             stage.tick(progress.received_bytes().saturating_sub(counted) as u64);
@@ -83,24 +84,27 @@ fn open_commit<T>(
         ErrorCode::User => {
             Error::failed(format!("it is over the limit of {} GiB", MAX_FETCH_BYTES >> 30))
         }
-        _ => failed(error),
+        _ => git_error(error),
     })?;
     read(&repository)
 }
 
 pub(super) fn full_hash(commit: &str) -> Result<Oid> {
-    Oid::from_str(commit).ok().filter(|_| commit.len() == 40).ok_or_else(|| {
-        Error::bad_input(format!("{commit:?} is not a full hash of 40 hexadecimal digits"))
-    })
+    match Oid::from_str(commit) {
+        Ok(id) if commit.len() == 40 => Ok(id),
+        _ => {
+            Err(Error::bad_input(format!("{commit:?} is not a full hash of 40 hexadecimal digits")))
+        }
+    }
 }
 
 pub(super) fn find_commit(repository: &Repository, id: Oid) -> Result<Commit<'_>> {
     repository.find_commit(id).map_err(|error| match error.code() {
         ErrorCode::NotFound => Error::failed("the repository has no such commit"),
-        _ => failed(error),
+        _ => git_error(error),
     })
 }
 
-pub(super) fn failed(error: git2::Error) -> Error {
+pub(super) fn git_error(error: git2::Error) -> Error {
     Error::failed(redact(error.message()))
 }

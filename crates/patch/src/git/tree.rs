@@ -4,7 +4,7 @@ use git2::{FileMode, Oid, Repository};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Entry, Hasher, Tree, check_relative};
 
-use super::repository::{failed, find_commit, full_hash, with_commit};
+use super::repository::{find_commit, full_hash, git_error, with_commit};
 
 /// Folders count too, since a few objects can name one another very many times.
 const MAX_ENTRIES: usize = 1_000_000;
@@ -21,10 +21,12 @@ pub fn commit_tree(engine: &Engine, repository: Option<&str>, commit: &str) -> R
 }
 
 fn files_of(engine: &Engine, repository: &Repository, commit: Oid) -> Result<Tree> {
-    let (mut tree, mut entries, mut bytes) = (Tree::new(), 0, 0);
+    let mut tree = Tree::new();
+    let mut entries = 0;
+    let mut bytes = 0;
     let mut pending = vec![(String::new(), find_commit(repository, commit)?.tree_id())];
     while let Some((above, id)) = pending.pop() {
-        for entry in &repository.find_tree(id).map_err(failed)? {
+        for entry in &repository.find_tree(id).map_err(git_error)? {
             let path = format!("{above}{}", String::from_utf8_lossy(entry.name_bytes()));
             check_relative(&path)?;
             let is = |mode: FileMode| entry.filemode() == i32::from(mode);
@@ -32,14 +34,15 @@ fn files_of(engine: &Engine, repository: &Repository, commit: Oid) -> Result<Tre
             if is(FileMode::Tree) {
                 pending.push((path + "/", entry.id()));
             } else if !is(FileMode::Commit) {
-                let blob = repository.find_blob(entry.id()).map_err(failed)?;
+                let blob = repository.find_blob(entry.id()).map_err(git_error)?;
                 bytes += blob.size();
-                let entry = match is(FileMode::Link) {
-                    true => Entry::Symlink(String::from_utf8_lossy(blob.content()).into_owned()),
-                    false => Entry::File {
+                let entry = if is(FileMode::Link) {
+                    Entry::Symlink(String::from_utf8_lossy(blob.content()).into_owned())
+                } else {
+                    Entry::File {
                         digest: engine.store().put(blob.content())?,
                         executable: is(FileMode::BlobExecutable),
-                    },
+                    }
                 };
                 tree.insert(path, entry)?;
             }

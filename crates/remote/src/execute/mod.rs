@@ -7,10 +7,10 @@ use prost::Message;
 use rocsmith_engine::Digest;
 use tonic::{Code, Status};
 
-use crate::api::execution_client::ExecutionClient;
 use crate::connection::{Connection, MAX_MESSAGE_BYTES};
-use crate::retry::{ATTEMPTS, checked, is_transient};
-use crate::{Answer, api, to_api, unsound};
+use crate::protocol::api::execution_client::ExecutionClient;
+use crate::protocol::{Answer, api, bad_answer, to_api};
+use crate::retry::{ATTEMPTS, check_status, is_transient};
 
 impl Connection {
     /// The result, and whether it is from the server's cache after all.
@@ -25,13 +25,14 @@ impl Connection {
             skip_cache_lookup,
             ..Default::default()
         };
-        let (mut name, mut failures) = (None, 0);
+        let mut name = None;
+        let mut failures = 0;
         loop {
             let mut was_heard = false;
             let status = match self.follow(&request, &mut name, &mut was_heard) {
-                Ok(response) => match checked(response.status.as_ref()) {
+                Ok(response) => match check_status(response.status.as_ref()) {
                     Ok(()) => {
-                        let result = response.result.ok_or_else(|| unsound("no result"))?;
+                        let result = response.result.ok_or_else(|| bad_answer("no result"))?;
                         return Ok((result, response.cached_result));
                     }
                     // It ran into the server's limit on time, and would again.
@@ -70,12 +71,15 @@ impl Connection {
         let mut stream = stream?.into_inner();
         while let Some(operation) = self.wait(Duration::ZERO, stream.message())? {
             *was_heard = true;
-            *name = Some(operation.name).filter(|it| !it.is_empty() && !operation.done);
-            match operation.result.filter(|_| operation.done) {
-                Some(operation::Result::Error(status)) => checked(Some(&status))?,
+            *name = Some(operation.name).filter(|name| !name.is_empty() && !operation.done);
+            if !operation.done {
+                continue;
+            }
+            match operation.result {
+                Some(operation::Result::Error(status)) => check_status(Some(&status))?,
                 Some(operation::Result::Response(any)) => {
                     return api::ExecuteResponse::decode(&*any.value)
-                        .map_err(|_| unsound("a malformed response"));
+                        .map_err(|_| bad_answer("a malformed response"));
                 }
                 None => {}
             }

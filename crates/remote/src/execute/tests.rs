@@ -12,11 +12,12 @@ use tonic::codegen::tokio_stream;
 use tonic::transport::server::{Server, TcpIncoming};
 use tonic::{Code, Request, Response, Status};
 
-use crate::api::capabilities_server::{Capabilities, CapabilitiesServer};
-use crate::api::execution_server::{Execution, ExecutionServer};
 use crate::capabilities::tests::stated;
 use crate::connection::Connection;
-use crate::{Answer, Settings, api};
+use crate::protocol::api::capabilities_server::{Capabilities, CapabilitiesServer};
+use crate::protocol::api::execution_server::{Execution, ExecutionServer};
+use crate::protocol::{Answer, api};
+use crate::settings::Settings;
 
 type Stream = tokio_stream::Once<Answer<Operation>>;
 
@@ -90,10 +91,10 @@ fn check(answers: Vec<Answer<Operation>>, code: Code, calls: &[&str]) {
         .add_service(ExecutionServer::from_arc(script.clone()));
     runtime.spawn(server.serve_with_incoming(incoming));
 
-    let mut settings = Settings::new(&url, None).unwrap();
-    settings.retry_delay = Duration::from_millis(1);
+    let settings =
+        Settings { retry_delay: Duration::from_millis(1), ..Settings::new(&url, None).unwrap() };
     let result = Connection::open(settings).unwrap().execute(&Digest::of(b"action"), false);
-    assert_eq!(result.map_or_else(|it| it.code(), |_| Code::Ok), code);
+    assert_eq!(result.map_or_else(|status| status.code(), |_| Code::Ok), code);
     assert_eq!(*script.calls.lock().unwrap(), calls);
 }
 

@@ -126,7 +126,8 @@ impl Keyring {
 fn read_keys(bytes: &[u8]) -> Option<Vec<Key>> {
     let mut keys = Vec::<Key>::new();
     // The indexes of the keys that the next signatures are about. `None` after one that is unread.
-    let (mut primary, mut current) = (None, None);
+    let mut primary = None;
+    let mut current = None;
     for (kind, body) in packet::split(bytes)? {
         match kind {
             packet::PUBLIC_KEY => {

@@ -29,7 +29,7 @@ impl Flags {
         let reports = source.files().check(&chosen.series.patches)?;
 
         let mut listing = Listing::default();
-        for PatchReport { name, status, findings, after, .. } in &reports {
+        for PatchReport { name, status, findings, after } in &reports {
             let causes =
                 after.iter().map(|other| format!("perhaps because {other} does not apply"));
             listing.add(status, name, findings.iter().map(ToString::to_string).chain(causes));
@@ -52,17 +52,22 @@ fn untried(skipped: &[String]) -> Option<Error> {
 }
 
 fn refusal(reports: &[PatchReport]) -> Option<Error> {
-    let count = |status| reports.iter().filter(|report| report.status == status).count();
     let failed = reports.iter().filter(|report| !report.status.applies()).count();
-    let hints = [
-        (count(PatchStatus::Stale) > 0, "`patch refresh` merges stale patches into this version"),
-        (count(PatchStatus::Upstream) > 0, "drop those that are already upstream"),
-        (
-            count(PatchStatus::Gone) == reports.len(),
-            "is this the top folder of the source, and is `-pN` right in the series?",
-        ),
-    ];
-    let error = Error::failed(format!("{failed} of {} patches cannot be applied", reports.len()));
-    let hints = hints.into_iter().filter_map(|(fits, hint)| fits.then_some(hint));
-    (failed > 0).then(|| hints.fold(error, Error::hint))
+    if failed == 0 {
+        return None;
+    }
+    let count = |status| reports.iter().filter(|report| report.status == status).count();
+    let mut error =
+        Error::failed(format!("{failed} of {} patches cannot be applied", reports.len()));
+    if count(PatchStatus::Stale) > 0 {
+        error = error.hint("`patch refresh` merges stale patches into this version");
+    }
+    if count(PatchStatus::Upstream) > 0 {
+        error = error.hint("drop those that are already upstream");
+    }
+    if count(PatchStatus::Gone) == reports.len() {
+        error =
+            error.hint("is this the top folder of the source, and is `-pN` right in the series?");
+    }
+    Some(error)
 }

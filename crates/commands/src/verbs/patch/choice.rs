@@ -79,15 +79,16 @@ impl PatchFlags {
         let mut chosen = Chosen::default();
         let version = self.version(context, folder)?;
         for patch in context.catalog.patches_of(component, version.as_deref())? {
-            if patch.diff.is_empty() && patch.backport.as_ref().is_none_or(|it| it.commit.is_none())
+            if patch.diff.is_empty()
+                && patch.backport.as_ref().is_none_or(|backport| backport.commit.is_none())
             {
                 chosen.skipped.push(format!("{}.patch", patch.id));
                 continue;
             }
             let file = patch_file(&engine, &context.data, patch)?;
-            chosen
-                .headers
-                .extend(patch.diff.is_empty().then(|| (file.name.clone(), patch.header.clone())));
+            if patch.diff.is_empty() {
+                chosen.headers.insert(file.name.clone(), patch.header.clone());
+            }
             chosen.series.patches.push(file);
         }
         Ok(chosen)
@@ -116,8 +117,9 @@ impl PatchFlags {
             _ => return Ok(Some(error.reason("the series lists no patch"))),
         };
         let others = context.catalog.patches_of(component, None)?;
-        let Some(version) = self.version(context, folder)?.filter(|_| !others.is_empty()) else {
-            return Ok(Some(error.reason(format!("{component} has no patches"))));
+        let version = match self.version(context, folder)? {
+            Some(version) if !others.is_empty() => version,
+            _ => return Ok(Some(error.reason(format!("{component} has no patches")))),
         };
         let mut error = error.reason(format!(
             "no patch is for {component} {version}; patches exist for other versions:"
@@ -142,7 +144,8 @@ impl PatchFlags {
         if let Some(folder) = folder {
             return Ok(Source::Folder(folder));
         }
-        let (locked, engine) = (self.locked(context, stack)?, context.engine()?);
+        let locked = self.locked(context, stack)?;
+        let engine = context.engine()?;
         let tree = locked.files(&engine, &series.patches)?;
         Ok(Source::Locked(locked.label, Box::new(engine), tree))
     }

@@ -20,9 +20,14 @@ impl Flags {
             _ if flags.series.is_some() || flags.distro => self.of_series(context)?,
             Some(name) => {
                 let version = flags.version(context, true)?;
-                context.catalog.patches_of(name, version.as_deref())?.into_iter().map(own).collect()
+                context
+                    .catalog
+                    .patches_of(name, version.as_deref())?
+                    .into_iter()
+                    .map(catalog_row)
+                    .collect()
             }
-            None => context.catalog.patches().iter().map(own).collect(),
+            None => context.catalog.patches().iter().map(catalog_row).collect(),
         };
         let (text, patches): (String, Vec<_>) = rows.into_iter().unzip();
         let text = if patches.is_empty() { "there are no patches\n".to_owned() } else { text };
@@ -32,7 +37,9 @@ impl Flags {
     fn of_series(&self, context: &Context) -> Result<Vec<(String, Value)>> {
         let mut rows = Vec::new();
         for patch in self.patches.choose(context, true)?.series.patches {
-            let (name, subject, files) = (&patch.name, patch.subject()?, patch.paths()?);
+            let name = &patch.name;
+            let subject = patch.subject()?;
+            let files = patch.paths()?;
             let lines = [subject.clone(), format!("changes {}", files.join(", "))];
             let json = json!({
                 "name": name, "subject": subject, "files": files,
@@ -44,17 +51,23 @@ impl Flags {
     }
 }
 
-fn own(patch: &Patch) -> (String, Value) {
+fn catalog_row(patch: &Patch) -> (String, Value) {
     let Patch { id, component, subject, prerequisites, evidence, backport, .. } = patch;
     let versions = patch.version_range();
     let mut lines =
         vec![subject.clone(), format!("for {component} {versions}; {}", evidence.strength)];
-    lines
-        .extend((!prerequisites.is_empty()).then(|| format!("after {}", prerequisites.join(", "))));
+    if !prerequisites.is_empty() {
+        lines.push(format!("after {}", prerequisites.join(", ")));
+    }
     if let Some(backport) = backport {
         let of = backport.repository.as_ref().map_or(String::new(), |url| format!(" of {url}"));
         lines.extend(backport.commit.as_ref().map(|commit| format!("commit {commit}{of}")));
-        lines.extend(backport.pull_request.as_ref().map(|it| format!("pull request {it}")));
+        lines.extend(
+            backport
+                .pull_request
+                .as_ref()
+                .map(|pull_request| format!("pull request {pull_request}")),
+        );
         if patch.diff.is_empty() && backport.commit.is_none() {
             lines.push("has no diff, so it can be named but not built".to_owned());
         }

@@ -41,9 +41,11 @@ impl Flags {
         }
         let Chosen { series, skipped, headers } = chosen;
         let new = patches.source(context, source.as_deref(), onto.as_deref(), &series)?;
-        let base = (base.is_some() || patches.component.is_some())
-            .then(|| patches.source(context, base.as_deref(), patches.stack.as_deref(), &series))
-            .transpose()?;
+        let base = if base.is_some() || patches.component.is_some() {
+            Some(patches.source(context, base.as_deref(), patches.stack.as_deref(), &series)?)
+        } else {
+            None
+        };
         let cache = context.cache_for_records();
         let results = refresh_into(
             out,
@@ -56,7 +58,7 @@ impl Flags {
 
         let mut listing = Listing::default();
         for Refreshed { name, status, findings, conflicts, .. } in &results {
-            let edits = conflicts.iter().map(|it| out.join("conflicts").join(&it.name));
+            let edits = conflicts.iter().map(|conflict| out.join("conflicts").join(&conflict.name));
             let edits = edits.map(|path| format!("edit {}", path.display()));
             listing.add(status, name, findings.iter().map(ToString::to_string).chain(edits));
         }
@@ -73,7 +75,11 @@ impl Flags {
 }
 
 fn refusal(results: &[Refreshed], has_base: bool) -> Option<Error> {
-    let failed: Vec<_> = results.iter().filter(|it| it.status == RefreshStatus::Conflict).collect();
+    let failed: Vec<_> =
+        results.iter().filter(|patch| patch.status == RefreshStatus::Conflict).collect();
+    if failed.is_empty() {
+        return None;
+    }
     let error =
         Error::failed(format!("{} of {} patches cannot be merged", failed.len(), results.len()))
             .reason("those are as they were, and no existing file was replaced");
@@ -84,5 +90,5 @@ fn refusal(results: &[Refreshed], has_base: bool) -> Option<Error> {
     } else {
         "edit those patches or drop them, then run this command again"
     };
-    (!failed.is_empty()).then(|| error.hint(hint))
+    Some(error.hint(hint))
 }
