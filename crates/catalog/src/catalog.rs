@@ -1,24 +1,25 @@
 //! All of the manifests and patches, checked against each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 
-use crate::component::{Component, Vocabulary};
+use crate::component::file::ComponentFile;
+use crate::component::vocabulary::Vocabulary;
+use crate::component::{Component, ROCM};
+use crate::files::{DataFile, DataFiles, Files, Overlay};
 use crate::lock::Lock;
-use crate::overlay::{self, Layer, Overlay};
-use crate::patch::{self, Patch, PatchFile};
-use crate::probe::Probes;
-use crate::read::{Document, Problems, words};
-use crate::recipe::Unlisted;
-use crate::resolve::{ROCM, Verdict};
+use crate::lock::new_version::NewVersion;
+use crate::patch::{self, Patch};
+use crate::probe::{ProbedCompiler, Probes};
+use crate::read::{self, FORMAT, FileError, FileKind, RECIPE_FORMAT, TomlFile};
 use crate::stack::Stack;
-use crate::suggest;
+use crate::stack::file::StackFile;
 use crate::target::Targets;
-
-/// The data folders: each file's bytes under its path, such as `manifests/targets.toml`.
-pub type Files = BTreeMap<String, Vec<u8>>;
+use crate::unlisted::{self, Unlisted};
+use crate::version::Prefix;
+use crate::{suggest, words};
 
 const TARGETS: &str = "manifests/targets.toml";
 
@@ -33,10 +34,10 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Reads `manifests/` and `patches/`, and reports all of their problems at once.
+    /// Reads `manifests/` and `patches/`. An error names the first problem, with its file and line.
     ///
-    /// Locks are left to [`Lock::load`](crate::Lock::load), so that a bad one stops only what
-    /// needs it. Hidden files, and those that are neither `.toml` nor `.patch`, are ignored.
+    /// Locks are left to [`Lock::load`], so that a bad one stops only what needs it. Hidden files,
+    /// and those that are neither `.toml` nor `.patch`, are ignored.
     pub fn load(files: &Files) -> Result<Self> {
         Self::load_with(files, &[])
     }
@@ -44,74 +45,56 @@ impl Catalog {
     /// The same, with each of `overlays` laid over what comes before it. `targets.toml` and a
     /// component's file add to the one below; a stack or a patch takes its place.
     pub fn load_with(files: &Files, overlays: &[Overlay]) -> Result<Self> {
-        let (problems, layers) = (Problems::default(), overlay::layers(files, overlays));
-        let unlisted = Unlisted::all(&layers, &problems);
-        let (mut component_files, mut stack_files, mut patch_files) = (vec![], vec![], vec![]);
-        for Unlisted { name, path, manifest, .. } in &unlisted {
-            let document = Document::parse(path, manifest.as_bytes(), &problems);
-            component_files.push((*name, document.map(|it| vec![it])));
+        let files = DataFiles::new(files, overlays);
+        // A file for a newer rocsmith can be the cause of a problem in any other file.
+        Self::read(&files)
+            .map_err(|error| newer_format(&files).unwrap_or(error).while_loading("the manifests"))
+    }
+
+    fn read(files: &DataFiles<'_>) -> Result<Self, FileError> {
+        check_file_names(files)?;
+        let target_files = parse_all(files.all(TARGETS))?;
+        if target_files.is_empty() {
+            return Err(FileError::new(TARGETS, 1, "the file is missing"));
         }
-        for (file, versions) in &layers {
-            let Some(top @ Layer { path, bytes, .. }) = versions.last() else { continue };
-            let stem = |folder, extension| file.strip_prefix(folder)?.strip_suffix(extension);
-            let check = |name| words::name(name).map_err(|why| problems.add(path, 1, why)).ok();
-            if let Some(name) = stem("manifests/components/", ".toml") {
-                check(name);
-                if name == ROCM {
-                    problems.add(path, 1, "the name `rocm` stands for every ROCm component");
-                }
-                component_files.push((name, documents(versions, &problems)));
-            } else if let Some(name) = stem("recipes/", ".toml") {
-                // A recipe that could not be read still names a component for other files to use.
-                let is_known = component_files.iter().any(|(known, _)| *known == name);
-                if problems.has_any_in(path) && !is_known {
-                    component_files.push((name, None));
-                }
-            } else if let Some(name) = stem("manifests/stacks/", ".toml") {
-                check(name);
-                stack_files
-                    .extend(Document::parse(path, bytes, &problems).map(|it| (name, top, it)));
-            } else if let Some(id) = stem("patches/", ".patch") {
-                match id.contains('/') {
-                    true => patch_files.push(PatchFile { path, id, bytes }),
-                    false => problems.add(path, 1, "a patch belongs in `patches/COMPONENT/`"),
-                }
-            } else if stem("manifests/", ".toml")
-                .is_some_and(|rest| *file != TARGETS && !rest.starts_with("locks/"))
-                && !Probes::FILES.contains(file)
-            {
-                problems.add(
-                    path,
-                    1,
-                    "a manifest is `targets.toml`, or is in `components/` or `stacks/`",
-                );
-            }
+        let targets = Targets::read(&target_files)?;
+
+        let mut component_files = BTreeMap::<_, Vec<TomlFile<ComponentFile>>>::new();
+        for (name, _) in files.matching("manifests/components/", ".toml") {
+            component_files.insert(name, parse_all(files.all(&Component::path(name)))?);
+        }
+        let unlisted = Unlisted::read_all(files)?;
+        let mut vocabulary = Vocabulary::new(&targets);
+        for recipe in &unlisted {
+            vocabulary.declare(recipe.name, Vec::new());
+        }
+        for name in component_files.keys() {
+            vocabulary.declare(name, ComponentFile::capabilities_of(name, &component_files));
         }
 
-        if !layers.contains_key(TARGETS) {
-            problems.add(TARGETS, 1, "the file is missing");
+        let mut components = BTreeMap::new();
+        for (name, files) in &component_files {
+            components.insert((*name).to_owned(), Component::read(name, files, &vocabulary)?);
         }
-        let targets = layers.get(TARGETS).and_then(|versions| documents(versions, &problems));
-        let targets = targets.as_deref().map(Targets::read);
-        let vocabulary = &Vocabulary::new(targets.as_ref(), &component_files);
-        let components = &read_components(&component_files, vocabulary);
-        let context =
-            patch::Context { files: &patch_files, components, vocabulary, problems: &problems };
-        let patches = context.read_all();
-        let stacks = stack_files.iter().map(|(name, file, document)| {
-            let mut stack = Stack::read(name, document, components, vocabulary);
-            let lock = layers.get(&*Lock::path(&stack)).and_then(|versions| versions.last());
-            stack.overlay = lock.and_then(|lock| lock.folder).or(file.folder).map(Into::into);
-            Unlisted::join(&unlisted, &mut stack);
-            stack
-        });
-        let mut stacks: Vec<_> = stacks.collect();
+        for recipe in &unlisted {
+            components.insert(recipe.name.to_owned(), recipe.component(&vocabulary)?);
+        }
+        inherit_capabilities(&mut components);
+        let patches = patch::file::read_all(files, &components, &vocabulary)?;
+
+        let mut stacks = Vec::new();
+        for (name, file) in files.matching("manifests/stacks/", ".toml") {
+            let manifest = TomlFile::<StackFile>::parse(&file.path, file.bytes)?;
+            let mut stack =
+                manifest.read(|stack| stack.to_stack(name, &components, &vocabulary))?;
+            let lock_overlay = files.top(&Lock::path(&stack)).and_then(|lock| lock.overlay);
+            stack.overlay = lock_overlay.or(file.overlay).map(Into::into);
+            unlisted::add_to_stack(&unlisted, &mut stack);
+            stacks.push(stack);
+        }
         stacks.sort_by_key(|stack| stack.priority);
-        let probes = Probes::read(&layers, targets.as_ref(), &problems);
-
-        problems.finish("the manifests")?;
-        let targets = targets.expect("a missing or broken file is a problem");
-        Ok(Self { targets, components: components.clone(), patches, stacks, probes })
+        let probes = Probes::read(files, &targets)?;
+        Ok(Self { targets, components, patches, stacks, probes })
     }
 
     /// The GPUs.
@@ -131,19 +114,10 @@ impl Catalog {
             Some(name) => Error::bad_input(suggest::unknown(
                 "stack",
                 name,
-                self.stacks.iter().map(|s| &*s.name),
+                self.stacks.iter().map(|stack| &*stack.name),
             )),
             None => Error::bad_input("there is no stack in manifests/stacks/"),
         })
-    }
-
-    /// Whether an unpatched `version` of `component` has `capability`.
-    pub fn provides(&self, component: &str, version: &Version, capability: &str) -> Verdict {
-        match self.has(component, version, capability) {
-            Some(true) => Verdict::Yes,
-            Some(false) => Verdict::No,
-            None => Verdict::Unknown,
-        }
     }
 
     /// The SPDX expression for the licence of `component`, if its manifest has one.
@@ -159,35 +133,140 @@ impl Catalog {
     /// The patch `COMPONENT/NAME`.
     pub fn patch(&self, id: &str) -> Result<&Patch> {
         self.patches.iter().find(|patch| patch.id == id).ok_or_else(|| {
-            Error::bad_input(suggest::unknown("patch", id, self.patches.iter().map(|p| &*p.id)))
+            Error::bad_input(suggest::unknown(
+                "patch",
+                id,
+                self.patches.iter().map(|patch| &*patch.id),
+            ))
         })
     }
-}
 
-/// `None` if any of them cannot be parsed.
-fn documents<'a>(versions: &'a [Layer<'a>], problems: &'a Problems) -> Option<Vec<Document<'a>>> {
-    let parsed: Vec<_> =
-        versions.iter().map(|it| Document::parse(&it.path, it.bytes, problems)).collect();
-    parsed.into_iter().collect()
-}
-
-fn read_components(
-    files: &[(&str, Option<Vec<Document<'_>>>)],
-    vocabulary: &Vocabulary<'_>,
-) -> BTreeMap<String, Component> {
-    let read = files.iter().filter_map(|(name, documents)| {
-        Some(((*name).to_owned(), Component::read(name, documents.as_ref()?, vocabulary)))
-    });
-    let mut components: BTreeMap<_, _> = read.collect();
-    // A fork's capabilities go by its original's words.
-    let forks = components.iter().filter_map(|(name, fork)| {
-        Some((name.clone(), components.get(fork.replaces.as_ref()?)?.capabilities.clone()))
-    });
-    for (name, mut inherited) in forks.collect::<Vec<_>>() {
-        components.entry(name).and_modify(|fork| {
-            inherited.append(&mut fork.capabilities);
-            fork.capabilities = inherited;
-        });
+    /// The patches of `component`, each after its prerequisites. With a `version`, as people write
+    /// it, only those for that version.
+    pub fn patches_of(&self, component: &str, version: Option<&str>) -> Result<Vec<&Patch>> {
+        let component = self.component(component)?;
+        let mut patches = Vec::from_iter(&self.patches);
+        patches.retain(|patch| patch.component == component.name);
+        if let Some(version) = version {
+            // `16` stands for the newest 16.x that is listed.
+            let prefix = Prefix::parse(version)?;
+            let listed = component.versions.iter().rfind(|version| prefix.matches(version));
+            let version = listed.cloned().unwrap_or_else(|| prefix.padded());
+            patches.retain(|patch| patch.is_for(&version));
+        }
+        Ok(patches)
     }
-    components
+
+    /// The compilers to probe, their tests, and the recorded results.
+    pub fn probes(&self) -> &Probes {
+        &self.probes
+    }
+
+    /// As [`Catalog::stack`], and also finds the stacks of the compilers that are probed.
+    pub fn lockable(&self, name: Option<&str>) -> Result<&Stack> {
+        match self.probes.stacks.iter().find(|stack| Some(&*stack.name) == name) {
+            Some(stack) => Ok(stack),
+            None => self.stack(name),
+        }
+    }
+
+    /// The probe's results for this version of `llvm` or `gcc`, or else for another in its series.
+    /// `None` if no such compiler was probed.
+    pub fn probed(&self, component: &str, version: &Version) -> Option<&ProbedCompiler> {
+        let series = self.components.get(component)?.series_of(version);
+        let in_series = self.probes.results.iter().filter(|compiler| {
+            compiler.component == component && series.matches(&compiler.version)
+        });
+        in_series.max_by_key(|compiler| compiler.version == *version)
+    }
+
+    /// The component called `name`, in any letter case.
+    pub(crate) fn component(&self, name: &str) -> Result<&Component> {
+        self.components.get(&name.trim().to_ascii_lowercase()).ok_or_else(|| {
+            let names = self.components.keys().map(String::as_str);
+            Error::bad_input(suggest::unknown("component", name, names))
+        })
+    }
+
+    /// A component, and all that it uses, directly or not.
+    pub(crate) fn used_by<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
+        let mut used = BTreeSet::new();
+        let mut queue = vec![name];
+        while let Some(name) = queue.pop() {
+            if used.insert(name) {
+                queue.extend(self.components[name].uses.iter().map(String::as_str));
+            }
+        }
+        used
+    }
+}
+
+impl NewVersion {
+    /// Whether the component's manifests in `catalog` have this version already.
+    pub fn is_listed(&self, catalog: &Catalog) -> bool {
+        let component = catalog.components.get(&self.component);
+        component.is_some_and(|component| component.versions.contains(&self.to))
+    }
+}
+
+fn parse_all<T: FileKind>(files: &[DataFile<'_>]) -> Result<Vec<TomlFile<T>>, FileError> {
+    files.iter().map(|file| TomlFile::parse(&file.path, file.bytes)).collect()
+}
+
+/// Refuses a manifest that would be passed over, or whose name no other file could use.
+fn check_file_names(files: &DataFiles<'_>) -> Result<(), FileError> {
+    for (stem, file) in files.matching("manifests/", ".toml") {
+        let refusal = |message: &str| FileError::new(&file.path, 1, message);
+        let path = format!("manifests/{stem}.toml");
+        match stem.split_once('/') {
+            Some(("components", ROCM)) => {
+                return Err(refusal("the name `rocm` stands for every ROCm component"));
+            }
+            Some(("components" | "stacks", name)) => {
+                words::name(name).map_err(|message| refusal(&message))?;
+            }
+            Some(("locks", _)) => {}
+            _ if path == TARGETS || Probes::FILES.contains(&&*path) => {}
+            _ => {
+                return Err(refusal(
+                    "a manifest is `targets.toml`, or is in `components/` or `stacks/`",
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The refusal of the first file that needs a newer rocsmith, if there is one.
+fn newer_format(files: &DataFiles<'_>) -> Option<FileError> {
+    let mut refusals = Vec::new();
+    for (stem, _) in files.matching("manifests/", ".toml") {
+        if !stem.starts_with("locks/") {
+            for file in files.all(&format!("manifests/{stem}.toml")) {
+                refusals.extend(read::newer_format(&file.path, file.bytes, FORMAT));
+            }
+        }
+    }
+    for (_, file) in unlisted::recipes_without_manifest(files) {
+        refusals.extend(read::newer_format(&file.path, file.bytes, RECIPE_FORMAT));
+    }
+    for (_, file) in files.matching("patches/", ".patch") {
+        refusals.extend(patch::file::newer_format(file));
+    }
+    refusals.into_iter().next()
+}
+
+/// Gives each fork the capabilities that its original declares, with their descriptions.
+fn inherit_capabilities(components: &mut BTreeMap<String, Component>) {
+    let mut merged = BTreeMap::new();
+    for fork in components.values() {
+        if let Some(original) = &fork.replaces {
+            let mut capabilities = components[original].capabilities.clone();
+            capabilities.extend(fork.capabilities.clone());
+            merged.insert(fork.name.clone(), capabilities);
+        }
+    }
+    for (name, capabilities) in merged {
+        components.entry(name).and_modify(|fork| fork.capabilities = capabilities);
+    }
 }

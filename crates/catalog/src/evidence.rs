@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::read::Table;
+use crate::field::Text;
+use crate::read::{Located, Problem};
 use crate::suggest;
 
 /// How well a fact is known. The weakest sorts first.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Strength {
     /// No source was found.
@@ -57,19 +61,19 @@ pub struct Evidence {
 }
 
 /// A manifest's `[sources]`, which its facts cite by key.
-pub(crate) struct Sources<'a>(BTreeMap<&'a str, String>);
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(crate) struct Sources(BTreeMap<String, Text>);
 
-impl<'a> Sources<'a> {
-    pub(crate) fn read(root: &Table<'a>) -> Self {
-        Self(root.get("sources").entries().map(|(key, node)| (key, node.text())).collect())
-    }
-
-    /// Reads the `strength` and `source` of a fact.
-    pub(crate) fn evidence(&self, fact: &Table<'_>) -> Evidence {
-        let key = fact.need("source").one_of("source", self.0.keys().copied());
-        Evidence {
-            strength: fact.need("strength").parse(Strength::parse).unwrap_or_default(),
-            source: key.map(|key| self.0[key].clone()).unwrap_or_default(),
-        }
+impl Sources {
+    /// The evidence of a fact that cites the source `key`.
+    pub(crate) fn cite(
+        &self,
+        key: &Located<String>,
+        strength: Strength,
+    ) -> Result<Evidence, Problem> {
+        let key =
+            key.check(|key| suggest::among("source", key, self.0.keys().map(String::as_str)))?;
+        Ok(Evidence { strength, source: self.0[&key].to_string() })
     }
 }

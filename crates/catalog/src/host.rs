@@ -26,8 +26,8 @@ impl Host {
     /// The architecture that this program was compiled for.
     pub fn current() -> Result<Self> {
         let arch = std::env::consts::ARCH;
-        let host = HOSTS.into_iter().find(|host| host.rust == arch);
-        host.filter(|_| cfg!(target_endian = "little")).ok_or_else(|| {
+        let is_little_endian = cfg!(target_endian = "little");
+        HOSTS.into_iter().find(|host| is_little_endian && host.rust == arch).ok_or_else(|| {
             Error::failed(format!("there is no toolchain for this host's architecture, {arch}"))
                 .hint(format!("build on {}", suggest::either(&HOSTS.map(Self::name))))
         })

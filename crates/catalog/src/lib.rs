@@ -1,16 +1,24 @@
 //! Targets, manifests, the resolver and locks.
 //!
 //! This crate does no I/O. [`Catalog::load`] and [`Lock::load`] are given the data folders,
-//! `manifests/` and `patches/`, as [`Files`]. `docs/manifests.md` describes the formats.
+//! `manifests/`, `patches/` and `recipes/`, as [`Files`].
+//!
+//! Each kind of TOML file is a serde type, such as `StackFile`, whose doc comments become the
+//! descriptions in its JSON schema. The code beside that type checks the file against the others,
+//! and turns it into the type that the rest of rocsmith uses, such as [`Stack`].
 
+mod agreement;
 mod catalog;
+mod code_object;
 mod component;
 mod evidence;
+mod field;
+mod files;
 mod host;
+mod installed;
 mod lock;
 mod matrix;
 mod outline;
-mod overlay;
 mod patch;
 mod probe;
 mod read;
@@ -20,22 +28,28 @@ mod schema;
 mod stack;
 mod suggest;
 mod target;
+#[cfg(test)]
+mod tests;
+mod unlisted;
+mod upgrade;
 mod version;
 mod waiver;
+mod words;
 
-pub use catalog::{Catalog, Files};
+pub use agreement::Comparison;
+pub use catalog::Catalog;
 pub use evidence::{Evidence, Strength};
+pub use files::{Files, Overlay};
 pub use host::Host;
-pub use lock::{
-    IndexDates, Lock, LockedFile, LockedPackage, NewVersion, PackageChange, Unresolved,
-};
+pub use lock::changes::PackageChange;
+pub use lock::dates::IndexDates;
+pub use lock::new_version::NewVersion;
+pub use lock::update::Unresolved;
+pub use lock::{Lock, LockedFile, LockedPackage};
 pub use matrix::{ExpectedFailure, MatrixCell};
 pub use outline::Outline;
-pub use overlay::Overlay;
 pub use patch::{Backport, Patch};
-pub use probe::{
-    Comparison, Compiler, ProbedCompiler, Probes, Rebuild, Test, TestSuite, Upgrade, toml_list,
-};
+pub use probe::{Compiler, ProbedCompiler, Probes, Test, TestSuite, toml_list};
 pub use recipe::{Allowance, Instance, Origin, Recipe, Scope, SmokeTest};
 pub use resolve::{
     Answer, Conflict, Fact, Premise, Request, Resolution, SelectedPatch, Supplied, Survey, Verdict,
@@ -44,5 +58,6 @@ pub use schema::schemas;
 pub use semver::Version;
 pub use stack::{Defect, Layer, Source, Stack, Supply};
 pub use target::{Device, Footprint, Matrix, Processor, Product, Simd, TargetId, Targets, Tuning};
+pub use upgrade::{Rebuild, Upgrade};
 pub use version::upstream_version;
 pub use waiver::Waiver;

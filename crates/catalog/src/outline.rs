@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 use semver::Version;
 
 use crate::catalog::Catalog;
-use crate::component::{Component, Support, Want};
-use crate::suggest;
+use crate::component::{Support, Want};
+use crate::resolve::Verdict;
 
 /// A component, without its facts.
 #[derive(Debug, Clone)]
@@ -20,9 +20,9 @@ pub struct Outline {
     pub versions: Vec<Version>,
     /// Its series of releases, such as `6.4`, oldest first.
     pub series: Vec<String>,
-    /// Whether those are ROCm's.
+    /// Whether its versions are ROCm releases.
     pub follows_rocm: bool,
-    /// Itself, and all that is in every set that it is in.
+    /// Itself, and all the components that it uses, directly or not.
     pub members: BTreeSet<String>,
     /// The components that can take its place.
     pub forks: Vec<String>,
@@ -31,18 +31,13 @@ pub struct Outline {
 }
 
 impl Catalog {
-    pub(crate) fn component(&self, name: &str) -> Result<&Component> {
-        self.components.get(&name.trim().to_ascii_lowercase()).ok_or_else(|| {
-            let names = self.components.keys().map(String::as_str);
-            Error::bad_input(suggest::unknown("component", name, names))
-        })
-    }
-
     /// The component called `name`, in any letter case.
     pub fn outline(&self, name: &str) -> Result<Outline> {
         let component = self.component(name)?;
-        let forks =
-            self.components.values().filter(|it| it.replaces.as_ref() == Some(&component.name));
+        let forks = self
+            .components
+            .values()
+            .filter(|other| other.replaces.as_ref() == Some(&component.name));
         Ok(Outline {
             name: component.name.clone(),
             description: component.description.clone(),
@@ -50,7 +45,7 @@ impl Catalog {
             series: component.all_series().iter().map(ToString::to_string).collect(),
             follows_rocm: component.follows_rocm,
             members: self.used_by(&component.name).into_iter().map(str::to_owned).collect(),
-            forks: forks.map(|it| it.name.clone()).collect(),
+            forks: forks.map(|fork| fork.name.clone()).collect(),
             capabilities: component.capabilities.keys().cloned().collect(),
         })
     }
@@ -64,26 +59,27 @@ impl Catalog {
         }
     }
 
-    /// What a version needs of others whatever the target, as a component and a capability.
-    pub fn needs(&self, component: &str, version: &Version) -> BTreeSet<(&str, &str)> {
-        let all =
-            self.components.get(component).into_iter().flat_map(|it| it.requirements_of(version));
-        let general = all.filter(|it| it.targets.is_empty() && !it.is_for_targets());
-        let named = general.filter_map(|it| match &it.want {
-            Want::Capability(name) => Some((it.from.as_str(), name.as_str())),
-            Want::Version(_) => None,
-        });
-        named.collect()
+    /// Whether an unpatched `version` of `component` has `capability`.
+    pub fn provides(&self, component: &str, version: &Version, capability: &str) -> Verdict {
+        match self.has(component, version, capability) {
+            Some(true) => Verdict::Yes,
+            Some(false) => Verdict::No,
+            None => Verdict::Unknown,
+        }
     }
 
-    /// A component, and all that it uses, directly or not.
-    pub(crate) fn used_by<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
-        let (mut used, mut queue) = (BTreeSet::new(), vec![name]);
-        while let Some(name) = queue.pop() {
-            if used.insert(name) {
-                queue.extend(self.components[name].uses.iter().map(String::as_str));
+    /// What a version needs of others whatever the target, as a component and a capability.
+    pub fn needs(&self, component: &str, version: &Version) -> BTreeSet<(&str, &str)> {
+        let mut needs = BTreeSet::new();
+        let Some(component) = self.components.get(component) else { return needs };
+        for requirement in component.requirements_of(version) {
+            if let Want::Capability(capability) = &requirement.want
+                && requirement.targets.is_empty()
+                && !requirement.is_for_targets()
+            {
+                needs.insert((requirement.from.as_str(), capability.as_str()));
             }
         }
-        used
+        needs
     }
 }

@@ -9,17 +9,17 @@ pub(crate) fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) 
         return Vec::new();
     }
     let word = word.to_lowercase();
-    let reach = (word.len() / 3).max(1);
-    let scored: Vec<_> = names
-        .into_iter()
-        .filter_map(|name| {
-            let lower = name.to_lowercase();
-            let distance = strsim::damerau_levenshtein(&word, &lower);
-            // A name that was cut short is a better guess than one with a character changed.
-            let cut_short = word.len() >= 3 && lower.starts_with(&word);
-            (cut_short || distance <= reach).then(|| ((distance.min(reach), !cut_short), name))
-        })
-        .collect();
+    let max_distance = (word.len() / 3).max(1);
+    let mut scored = Vec::new();
+    for name in names {
+        let lower = name.to_lowercase();
+        let distance = strsim::damerau_levenshtein(&word, &lower);
+        // A name that was cut short is a better guess than one with a character changed.
+        let cut_short = word.len() >= 3 && lower.starts_with(&word);
+        if cut_short || distance <= max_distance {
+            scored.push(((distance.min(max_distance), !cut_short), name));
+        }
+    }
     let best = scored.iter().map(|(score, _)| *score).min();
     scored.iter().filter(|(score, _)| Some(*score) == best).map(|(_, name)| *name).take(4).collect()
 }
@@ -55,17 +55,27 @@ pub(crate) fn among<'a>(
     word: &str,
     names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<String, String> {
-    match names.clone().any(|name| name == word) {
-        true => Ok(word.to_owned()),
-        false => Err(unknown(kind, word, names)),
+    if names.clone().any(|name| name == word) {
+        Ok(word.to_owned())
+    } else {
+        Err(unknown(kind, word, names))
     }
 }
 
 /// A user's word, made fit for one line of a message.
 pub(crate) fn shown(word: &str) -> String {
-    let mut shown = String::new();
-    for c in word.chars().take(LONGEST_WORD) {
-        if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
+    one_line(word, LONGEST_WORD)
+}
+
+/// At most `limit` characters of `text`, with control characters escaped.
+pub(crate) fn one_line(text: &str, limit: usize) -> String {
+    let mut line = String::new();
+    for character in text.chars().take(limit) {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
     }
-    if word.chars().nth(LONGEST_WORD).is_some() { shown + "..." } else { shown }
+    if text.chars().nth(limit).is_some() { line + "..." } else { line }
 }

@@ -57,7 +57,7 @@ impl Prefix {
     }
 
     pub(crate) fn matches(&self, version: &Version) -> bool {
-        self.0.iter().zip([version.major, version.minor, version.patch]).all(|(a, b)| *a == b)
+        [version.major, version.minor, version.patch].starts_with(&self.0)
     }
 
     /// Whether every version that `other` matches is one of its own.
@@ -85,9 +85,10 @@ impl fmt::Display for Prefix {
 
 /// A version in a manifest: three numbers.
 pub(crate) fn parse_exact(text: &str) -> Result<Version, String> {
-    let version = Version::parse(text).ok().filter(|v| v.pre.is_empty() && v.build.is_empty());
-    version
-        .ok_or_else(|| format!("`{}` is not a version of three numbers, like `7.0.2`", shown(text)))
+    match Version::parse(text) {
+        Ok(version) if version.pre.is_empty() && version.build.is_empty() => Ok(version),
+        _ => Err(format!("`{}` is not a version of three numbers, like `7.0.2`", shown(text))),
+    }
 }
 
 /// A range in a manifest: one or more `semver` requirements, joined by `||`.
@@ -97,6 +98,11 @@ pub(crate) struct Range(Vec<VersionReq>);
 impl Range {
     pub(crate) fn any() -> Self {
         Self(vec![VersionReq::STAR])
+    }
+
+    /// These versions and no others.
+    pub(crate) fn exactly<'a>(versions: impl IntoIterator<Item = &'a Version>) -> Self {
+        Self(versions.into_iter().flat_map(|version| Prefix::of(version, 3).range().0).collect())
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
@@ -120,8 +126,8 @@ impl Range {
 
     /// Each of its parts, such as `20 to 21` or `13.0.1 or later`.
     pub(crate) fn in_words(&self) -> impl Iterator<Item = String> {
-        let number = |it: &Comparator| {
-            Prefix([Some(it.major), it.minor, it.patch].into_iter().flatten().collect())
+        let number = |bound: &Comparator| {
+            Prefix([Some(bound.major), bound.minor, bound.patch].into_iter().flatten().collect())
         };
         self.0.iter().map(move |range| match &range.comparators[..] {
             [only] if only.op == Op::Exact => number(only).to_string(),

@@ -1,10 +1,12 @@
 //! A maintainer's file of the findings that they accept.
 
 use rocsmith_diagnostic::Result;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::read::{Document, Node, Problems};
+use crate::read::{FileKind, Located, Problem, TomlFile};
+use crate::suggest::among;
 
 /// Accepts the findings that have its ID and match each of its patterns.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -24,26 +26,10 @@ pub struct Waiver {
 impl Waiver {
     /// Reads the file that messages call `path`. `ids` are the kinds of finding.
     pub fn read_all(path: &str, bytes: &[u8], ids: &[&str]) -> Result<Vec<Self>> {
-        let problems = Problems::default();
-        let read = |node: Node<'_>| {
-            let table = node.table();
-            let optional = |key| table.get(key).str().map(str::to_owned);
-            let reason = table.need("reason").parse(|text| match text.trim() {
-                "" => Err("`reason` is empty; say why the finding is accepted".into()),
-                text => Ok(Vec::from_iter(text.split_whitespace()).join(" ")),
-            });
-            let id = table.need("id").one_of("finding", ids.iter().copied());
-            Self {
-                id: id.unwrap_or_default().to_owned(),
-                file: optional("file"),
-                target: optional("target").map(|it| it.to_lowercase()),
-                contains: optional("contains"),
-                reason: reason.unwrap_or_default(),
-            }
-        };
-        let waivers = Document::parse(path, bytes, &problems)
-            .map(|document| Vec::from_iter(document.root().get("waive").items().map(read)));
-        problems.finish("the waivers").map(|()| waivers.unwrap_or_default())
+        let waivers = TomlFile::<WaiversFile>::parse(path, bytes).and_then(|file| {
+            file.read(|file| file.waive.iter().map(|table| table.to_waiver(ids)).collect())
+        });
+        waivers.map_err(|error| error.while_loading("the waivers"))
     }
 
     /// Whether it accepts a finding. `target` may have settings, which a pattern need not name.
@@ -56,5 +42,48 @@ impl Waiver {
             && fits(&self.file, file)
             && (fits(&self.target, target) || fits(&self.target, processor))
             && self.contains.as_ref().is_none_or(|text| message.contains(text))
+    }
+}
+
+/// The findings of `verify` that a maintainer accepts.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+#[schemars(title = "Findings that `verify` accepts")]
+pub(crate) struct WaiversFile {
+    /// One table for each waiver.
+    #[serde(default)]
+    waive: Vec<WaiveTable>,
+}
+
+impl FileKind for WaiversFile {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+struct WaiveTable {
+    /// The kind of finding.
+    id: Located<String>,
+    /// A GPU. `*` and `?` are wildcards.
+    target: Option<String>,
+    /// A file's name. `*` and `?` are wildcards.
+    file: Option<String>,
+    /// Text in the finding's message.
+    contains: Option<String>,
+    /// Why it is accepted.
+    reason: Located<String>,
+}
+
+impl WaiveTable {
+    fn to_waiver(&self, ids: &[&str]) -> Result<Waiver, Problem> {
+        let reason = Vec::from_iter(self.reason.split_whitespace()).join(" ");
+        if reason.is_empty() {
+            return Err(self.reason.problem("`reason` is empty; say why the finding is accepted"));
+        }
+        Ok(Waiver {
+            id: self.id.check(|id| among("finding", id, ids.iter().copied()))?,
+            file: self.file.clone(),
+            target: self.target.as_deref().map(str::to_lowercase),
+            contains: self.contains.clone(),
+            reason,
+        })
     }
 }

@@ -1,36 +1,23 @@
 //! Components: their versions, and what each version provides and requires.
 
-mod load;
-mod vocabulary;
+pub(crate) mod file;
+pub(crate) mod vocabulary;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use semver::Version;
 
-pub(crate) use vocabulary::Vocabulary;
-
+use crate::code_object;
 use crate::evidence::Evidence;
 use crate::version::{Prefix, Range};
-
-/// The code object versions that a manifest can name.
-pub(crate) const CODE_OBJECTS: RangeInclusive<u8> = 2..=15;
 
 /// In a requirement, stands for each target that is asked for.
 pub(crate) const EACH_TARGET: &str = "$target";
 
-const CODE_OBJECT_PREFIX: &str = "code-object-v";
+/// In `--with`, stands for every component that follows ROCm's releases.
+pub(crate) const ROCM: &str = "rocm";
 
-/// The capability of writing, linking or loading one code object version.
-pub(crate) fn code_object_capability(version: u8) -> String {
-    format!("{CODE_OBJECT_PREFIX}{version}")
-}
-
-/// The version that such a capability is about.
-pub(crate) fn code_object_of(capability: &str) -> Option<u8> {
-    capability.strip_prefix(CODE_OBJECT_PREFIX)?.parse().ok()
-}
-
+/// A compiler, a runtime or a library: the file `manifests/components/NAME.toml` and its overlays.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Component {
     pub(crate) name: String,
@@ -47,7 +34,7 @@ pub(crate) struct Component {
     pub(crate) series: usize,
     /// In ascending order.
     pub(crate) versions: Vec<Version>,
-    /// Those that an overlay or `update` adds, in a series that was not listed.
+    /// The versions that an overlay or `update` adds, in a series that was not listed.
     pub(crate) added: Vec<Version>,
     /// ROCm releases, each with the version that the component has in it by its own count.
     pub(crate) releases: Vec<(Prefix, Prefix)>,
@@ -55,10 +42,19 @@ pub(crate) struct Component {
     pub(crate) uses: Vec<String>,
     /// The capabilities that it declares, each with the words that messages use for it.
     pub(crate) capabilities: BTreeMap<String, String>,
+    /// Which versions have each capability, by its name.
     pub(crate) claims: BTreeMap<String, Vec<Claim>>,
     pub(crate) requirements: Vec<Requirement>,
-    /// Versions that do without a capability of another component, whatever `requirements` say.
-    pub(crate) lifted: Vec<(Range, String, String)>,
+    /// Exceptions to `requirements`.
+    pub(crate) lifted: Vec<LiftedRequirement>,
+}
+
+/// Versions that do without a capability of the component `from`.
+#[derive(Debug, Clone)]
+pub(crate) struct LiftedRequirement {
+    versions: Range,
+    from: String,
+    capability: String,
 }
 
 /// Which versions have something and which lack it. Of the rest, nothing is known.
@@ -67,8 +63,8 @@ pub(crate) struct Claim {
     pub(crate) present: Range,
     pub(crate) absent: Range,
     pub(crate) evidence: Evidence,
-    /// Which of the component's files makes it. A later one overrules an earlier.
-    pub(crate) layer: usize,
+    /// Which of the component's files makes the claim. A later file overrules an earlier one.
+    pub(crate) file_index: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -93,15 +89,15 @@ pub(crate) enum Want {
 
 impl Want {
     /// The first of the component's files that says which versions work.
-    pub(crate) fn layer(&self) -> usize {
+    pub(crate) fn file_index(&self) -> usize {
         match self {
             Self::Capability(_) => 0,
-            Self::Version(claims) => claims.first().map_or(0, |claim| claim.layer),
+            Self::Version(claims) => claims.first().map_or(0, |claim| claim.file_index),
         }
     }
 }
 
-/// Whether something is so.
+/// Whether a version has a capability, or works with another component.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Support<'a> {
     Yes(&'a Evidence),
@@ -112,11 +108,13 @@ pub(crate) enum Support<'a> {
 impl<'a> Support<'a> {
     /// What claims about one thing say of a version. A yes comes with the strongest grounds.
     pub(crate) fn of(claims: &'a [Claim], version: &Version) -> Self {
-        let speaking = claims.iter().filter_map(|claim| {
+        let relevant = claims.iter().filter_map(|claim| {
             let lacks = claim.absent.contains(version);
             (lacks || claim.present.contains(version)).then_some((claim, lacks))
         });
-        match speaking.max_by_key(|(claim, lacks)| (claim.layer, *lacks, claim.evidence.strength)) {
+        match relevant
+            .max_by_key(|(claim, lacks)| (claim.file_index, *lacks, claim.evidence.strength))
+        {
             Some((_, true)) => Self::No,
             Some((claim, false)) => Self::Yes(&claim.evidence),
             None => Self::Unknown,
@@ -125,6 +123,16 @@ impl<'a> Support<'a> {
 }
 
 impl Component {
+    /// A component of which nothing is known yet.
+    pub(crate) fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), series: 3, ..Self::default() }
+    }
+
+    /// The path of the manifest of the component `name`.
+    pub(crate) fn path(name: &str) -> String {
+        format!("manifests/components/{name}.toml")
+    }
+
     /// Whether an unpatched version has a capability.
     pub(crate) fn support(&self, version: &Version, capability: &str) -> Support<'_> {
         self.claims.get(capability).map_or(Support::Unknown, |claims| Support::of(claims, version))
@@ -132,15 +140,16 @@ impl Component {
 
     /// The requirements of an unpatched version.
     pub(crate) fn requirements_of(&self, version: &Version) -> Vec<&Requirement> {
-        let is_lifted = |it: &Requirement| {
-            let mut lifted = self.lifted.iter();
-            lifted.any(|(versions, from, name)| versions.contains(version) && it.is_for(from, name))
-        };
-        let all = self.requirements.iter();
-        all.filter(|it| it.versions.contains(version) && !is_lifted(it)).collect()
+        let mut requirements = Vec::from_iter(&self.requirements);
+        requirements.retain(|requirement| requirement.versions.contains(version));
+        for lifted in self.lifted.iter().filter(|lifted| lifted.versions.contains(version)) {
+            requirements
+                .retain(|requirement| !requirement.is_for(&lifted.from, &lifted.capability));
+        }
+        requirements
     }
 
-    /// Whether requirements of `name` fall on it.
+    /// Whether it must meet what is required of `name`: it is that component, or a fork of it.
     pub(crate) fn answers_for(&self, name: &str) -> bool {
         self.name == name || self.replaces.as_deref() == Some(name)
     }
@@ -158,12 +167,12 @@ impl Component {
 
     /// The code object versions that its facts speak of.
     pub(crate) fn code_objects(&self) -> impl Iterator<Item = u8> {
-        self.claims.keys().filter_map(|name| code_object_of(name))
+        self.claims.keys().filter_map(|name| code_object::version_of(name))
     }
 
     /// One of its capabilities, in words.
     pub(crate) fn describe(&self, capability: &str) -> String {
-        match (self.capabilities.get(capability), capability.strip_prefix(CODE_OBJECT_PREFIX)) {
+        match (self.capabilities.get(capability), code_object::version_of(capability)) {
             (Some(words), _) => words.clone(),
             (None, Some(version)) => format!("code object version {version}"),
             (None, None) => format!("support for {capability}"),

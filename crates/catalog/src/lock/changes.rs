@@ -26,16 +26,20 @@ type Contents<'a> = BTreeMap<(Option<&'a str>, &'a str), (&'a str, Vec<&'a str>)
 impl Lock {
     /// What has changed since `old`, in the sources and in the layers of `host`.
     pub fn changes_since(&self, old: &Self, host: Host) -> Vec<PackageChange> {
-        let (old, new) = (old.contents(host), self.contents(host));
-        let places = BTreeSet::from_iter(old.keys().chain(new.keys()));
-        let changed = places.into_iter().filter(|place| old.get(place) != new.get(place));
-        let change = |place: &(Option<&str>, &str)| PackageChange {
-            layer: place.0.map(str::to_owned),
-            package: place.1.to_owned(),
-            from: old.get(place).map(|(version, _)| (*version).to_owned()),
-            to: new.get(place).map(|(version, _)| (*version).to_owned()),
-        };
-        changed.map(change).collect()
+        let old = old.contents(host);
+        let new = self.contents(host);
+        let mut changes = Vec::new();
+        for key @ (layer, package) in BTreeSet::from_iter(old.keys().chain(new.keys())) {
+            if old.get(key) != new.get(key) {
+                changes.push(PackageChange {
+                    layer: layer.map(str::to_owned),
+                    package: (*package).to_owned(),
+                    from: old.get(key).map(|(version, _)| (*version).to_owned()),
+                    to: new.get(key).map(|(version, _)| (*version).to_owned()),
+                });
+            }
+        }
+        changes
     }
 
     fn contents(&self, host: Host) -> Contents<'_> {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDateTime, Utc};
 
-use crate::read::{Node, words};
+use crate::field::{Name, string_field};
+use crate::read::{Located, Problem};
 use crate::suggest::shown;
 
 /// The `Date` of each suite's index. It is empty for what was locked in format 1.
@@ -20,15 +21,18 @@ const DATE_FORMAT: &str = "%Y-%m-%dT%H:%M:%SZ";
 const FORMAT_1_DATES: [&str; 3] =
     ["2026-10-30T08:08:01Z", "2026-11-21T09:15:44Z", "2026-07-11T10:16:37Z"];
 
-pub(super) fn read(table: Node<'_>) -> IndexDates {
-    let mut dates = IndexDates::new();
-    for (suite, node) in table.entries() {
-        dates.extend(node.check_key(|_| words::name(suite)).zip(node.parse(parse)));
+string_field!(Date(DateTime<Utc>) = parse);
+
+pub(super) type DatesTable = Located<BTreeMap<Name, Date>>;
+
+pub(super) fn read(table: &Option<DatesTable>) -> Result<IndexDates, Problem> {
+    let Some(table) = table else { return Ok(IndexDates::new()) };
+    if table.len() > MAX_SUITES {
+        return Err(
+            table.problem(format!("`dates` has more than the limit of {MAX_SUITES} suites"))
+        );
     }
-    if dates.len() > MAX_SUITES {
-        table.error(format!("`dates` has more than the limit of {MAX_SUITES} suites"));
-    }
-    dates
+    Ok(table.iter().map(|(suite, date)| (suite.to_string(), date.0)).collect())
 }
 
 fn parse(text: &str) -> Result<DateTime<Utc>, String> {

@@ -1,10 +1,10 @@
 //! Locks: every file of a stack, pinned by path, size and SHA-256.
 
-mod changes;
-mod dates;
-mod follow;
-mod text;
-mod update;
+pub(crate) mod changes;
+pub(crate) mod dates;
+pub(crate) mod file;
+pub(crate) mod new_version;
+pub(crate) mod update;
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -14,14 +14,13 @@ use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 use serde::Serialize;
 
-pub use self::changes::PackageChange;
-pub use self::dates::IndexDates;
-pub use self::follow::NewVersion;
-pub(crate) use self::text::FORMAT;
-pub use self::update::Unresolved;
+use self::dates::IndexDates;
 use crate::host::Host;
 use crate::stack::{Layer, Stack, is_tarball};
 use crate::version::upstream_version;
+
+/// The size of the largest file that can be locked: 1 TiB.
+const MAX_SIZE: u64 = 1 << 40;
 
 /// One file `manifests/locks/STACK.toml`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -188,11 +187,13 @@ impl Lock {
 
     fn no_such_host(&self, stack: &Stack, host: Host) -> Error {
         let hosts: Vec<_> = self.hosts().map(Host::name).collect();
+        let coverage = if hosts.is_empty() {
+            "is missing, or covers no host".to_owned()
+        } else {
+            format!("covers {}", hosts.join(", "))
+        };
         Error::failed(format!("the stack {} has no lock for {host} hosts", stack.name))
-            .reason(match hosts.is_empty() {
-                true => format!("{} is missing, or covers no host", Self::path(stack)),
-                false => format!("{} covers {}", Self::path(stack), hosts.join(", ")),
-            })
+            .reason(format!("{} {coverage}", Self::path(stack)))
             .hint(format!("run `rocsmith update --stack {} --host {host}` to add it", stack.name))
     }
 }
@@ -213,8 +214,10 @@ impl LockedLayer {
             return Some(format!("the stack no longer asks for `{name}`"));
         }
         stack.components.iter().find_map(|(component, supply)| {
-            let package =
-                self.packages.iter().find(|p| Some(&p.name) == supply.package.as_ref())?;
+            let package = self
+                .packages
+                .iter()
+                .find(|package| Some(&package.name) == supply.package.as_ref())?;
             version_change(component, &supply.version, &package.name, &package.version)
         })
     }
@@ -226,9 +229,10 @@ fn version_change(
     package: &str,
     version: &str,
 ) -> Option<String> {
-    (upstream_version(version).ok().as_ref() != Some(wanted)).then(|| {
-        format!("{package} is locked at {version}, but the stack says {component} {wanted}")
-    })
+    if upstream_version(version).is_ok_and(|locked| locked == *wanted) {
+        return None;
+    }
+    Some(format!("{package} is locked at {version}, but the stack says {component} {wanted}"))
 }
 
 fn stale(stack: &Stack, reason: String) -> Error {

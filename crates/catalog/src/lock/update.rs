@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::text::MAX_SIZE;
-use super::{
-    IndexDates, Lock, LockedFile, LockedLayer, LockedPackage, LockedSource, NewVersion, dates,
-};
+use super::dates::{self, IndexDates};
+use super::new_version::NewVersion;
+use super::{Lock, LockedFile, LockedLayer, LockedPackage, LockedSource, MAX_SIZE};
 use crate::host::Host;
-use crate::read::words;
 use crate::stack::{Stack, is_tarball};
 use crate::version::upstream_version;
+use crate::words;
 
 fn unusable(reason: String) -> Error {
     Error::failed("the package index has an entry that cannot be locked").reason(reason)

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::read::Problems;
+use rocsmith_diagnostic::decode_text;
+
+use crate::read::{self, FileError};
 use crate::suggest;
 
 /// The fields that rocsmith reads. Each may be given once.
@@ -35,48 +37,82 @@ const OTHER_FIELDS: [&str; 8] = [
     "Applied-Upstream",
 ];
 
-struct Field<'a> {
-    name: &'a str,
+struct Field {
+    name: String,
     line: usize,
     value: String,
 }
 
+/// The text of a patch file before its diff.
 pub(super) struct Header<'a> {
     path: &'a str,
-    text: &'a str,
+    text: String,
     /// By lower-case name: DEP-3 ignores case.
-    fields: BTreeMap<String, Field<'a>>,
-    problems: &'a Problems,
+    fields: BTreeMap<String, Field>,
+    /// The first line that is no field, or repeats one. It is reported only once the format is
+    /// known, because a newer format may allow it.
+    malformed: Option<(usize, String)>,
 }
 
 impl<'a> Header<'a> {
-    /// Splits a patch into its header and its diff.
-    pub(super) fn split(
-        path: &'a str,
-        bytes: &'a [u8],
-        problems: &'a Problems,
-    ) -> Option<(Self, Vec<u8>)> {
+    /// Splits the patch that messages call `path` into its header and its diff.
+    pub(super) fn split(path: &'a str, bytes: &[u8]) -> Result<(Self, Vec<u8>), FileError> {
+        // Only the header must be text. A diff has the bytes of the file that it changes, which
+        // can be in any encoding.
+        let decoded = decode_text(bytes);
+        let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
         let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
-        let starts_diff =
-            |line: &&[u8]| [&b"--- "[..], b"diff ", b"Index: "].iter().any(|s| line.starts_with(s));
-        let (head, body) =
-            lines.split_at(lines.iter().position(starts_diff).unwrap_or(lines.len()));
-        let text = problems.decode(path, &bytes[..head.iter().map(|line| line.len()).sum()])?;
+        let diff_start = lines.iter().position(|line| starts_diff(line)).unwrap_or(lines.len());
+        let (header_lines, diff_lines) = lines.split_at(diff_start);
+        let text = read::decode(path, &header_lines.concat())?;
+
         // CRLF in the header means that an editor converted the whole file. Otherwise a carriage
         // return in the diff belongs to the file that is patched.
-        let converted = text.contains("\r\n");
+        let is_converted = text.contains("\r\n");
         let mut diff = Vec::new();
-        for line in body {
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            diff.extend(line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line));
+        for line in diff_lines {
+            let mut line = line.strip_suffix(b"\n").unwrap_or(line);
+            if is_converted {
+                line = line.strip_suffix(b"\r").unwrap_or(line);
+            }
+            diff.extend(line);
             diff.push(b'\n');
         }
-        let mut header = Self { path, text, fields: BTreeMap::new(), problems };
-        header.read_fields(text);
-        if body.is_empty() && !header.has("Commit") && !header.has("Pull-Request") {
-            problems.add(path, head.len().max(1), "there is no diff after the header");
+        Ok((Self::parse(path, text), diff))
+    }
+
+    fn parse(path: &'a str, text: String) -> Self {
+        let mut fields = BTreeMap::<String, Field>::new();
+        let mut malformed = None;
+        let mut current_key = String::new();
+        for (number, line) in (1..).zip(text.lines()) {
+            if line.trim_end() == "---" {
+                break;
+            }
+            if line.trim().is_empty() {
+                continue;
+            }
+            if line.starts_with([' ', '\t'])
+                && let Some(field) = fields.get_mut(&current_key)
+            {
+                // DEP-3 writes an empty line inside a field as a dot.
+                field.value.extend(["\n", if line.trim() == "." { "" } else { line.trim() }]);
+            } else if let Some((name, value)) = line.split_once(':')
+                && !name.contains(' ')
+            {
+                current_key = name.to_ascii_lowercase();
+                let field =
+                    Field { name: name.to_owned(), line: number, value: value.trim().to_owned() };
+                let is_read = READ_FIELDS.iter().any(|read| read.eq_ignore_ascii_case(name));
+                if fields.insert(current_key.clone(), field).is_some() && is_read {
+                    malformed.get_or_insert((number, format!("`{name}` is given twice")));
+                }
+            } else {
+                let message = "expected `Field: value`, or an indented line";
+                malformed.get_or_insert((number, message.to_owned()));
+            }
         }
-        Some((header, diff))
+        Self { path, text, fields, malformed }
     }
 
     /// All of it, with a line feed after each line.
@@ -84,41 +120,25 @@ impl<'a> Header<'a> {
         self.text.lines().flat_map(|line| [line, "\n"]).collect()
     }
 
-    fn read_fields(&mut self, text: &'a str) {
-        let mut current = String::new();
-        for (line, text) in (1..).zip(text.lines()).take_while(|(_, text)| text.trim_end() != "---")
-        {
-            if text.trim().is_empty() {
-                continue;
-            }
-            let open = self.fields.get_mut(&current).filter(|_| text.starts_with([' ', '\t']));
-            if let Some(field) = open {
-                field.value.extend(["\n", if text.trim() == "." { "" } else { text.trim() }]);
-            } else if let Some((name, value)) =
-                text.split_once(':').filter(|(n, _)| !n.contains(' '))
-            {
-                current = name.to_ascii_lowercase();
-                let field = Field { name, line, value: value.trim().to_owned() };
-                let is_read = READ_FIELDS.iter().any(|read| read.eq_ignore_ascii_case(name));
-                if self.fields.insert(current.clone(), field).is_some() && is_read {
-                    self.problems.add(self.path, line, format!("`{name}` is given twice"));
-                }
-            } else {
-                self.problems.add(self.path, line, "expected `Field: value`, or an indented line");
-            }
+    /// Fails on a line that is no field, and on a field that DEP-3 and rocsmith do not have.
+    pub(super) fn check_fields(&self) -> Result<(), FileError> {
+        if let Some((line, message)) = &self.malformed {
+            return Err(FileError::new(self.path, *line, message));
         }
-    }
-
-    pub(super) fn check_field_names(&self) {
         let all = || READ_FIELDS.into_iter().chain(OTHER_FIELDS);
         for (key, Field { name, line, .. }) in &self.fields {
             if !key.starts_with("bug-") && !all().any(|known| known.eq_ignore_ascii_case(key)) {
-                self.problems.add(self.path, *line, suggest::unknown("field", name, all()));
+                return Err(FileError::new(
+                    self.path,
+                    *line,
+                    suggest::unknown("field", name, all()),
+                ));
             }
         }
+        Ok(())
     }
 
-    fn field(&self, name: &str) -> Option<&Field<'a>> {
+    fn field(&self, name: &str) -> Option<&Field> {
         self.fields.get(&name.to_ascii_lowercase()).filter(|field| !field.value.is_empty())
     }
 
@@ -126,37 +146,44 @@ impl<'a> Header<'a> {
         self.field(name).is_some()
     }
 
-    pub(super) fn error(&self, name: &str, message: impl Into<String>) {
-        self.problems.add(self.path, self.field(name).map_or(1, |field| field.line), message);
+    /// An error on the line of the field `name`.
+    pub(super) fn error(&self, name: &str, message: impl Into<String>) -> FileError {
+        FileError::new(self.path, self.field(name).map_or(1, |field| field.line), message)
     }
 
-    pub(super) fn need<T>(
-        &self,
-        name: &str,
-        parser: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Option<T> {
-        let field = self.field(name).ok_or_else(|| format!("`{name}` is missing"));
-        field
-            .and_then(|field| parser(&field.value))
-            .map_err(|message| self.error(name, message))
-            .ok()
+    pub(super) fn error_at_end(&self, message: &str) -> FileError {
+        FileError::new(self.path, self.text.lines().count().max(1), message)
     }
 
-    /// An optional field.
-    pub(super) fn get<T>(
+    pub(super) fn required<T>(
         &self,
         name: &str,
-        parser: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Option<T> {
-        self.field(name).and_then(|_| self.need(name, parser))
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<T, FileError> {
+        self.optional(name, parse)?.ok_or_else(|| self.error(name, format!("`{name}` is missing")))
+    }
+
+    pub(super) fn optional<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, FileError> {
+        let Some(field) = self.field(name) else { return Ok(None) };
+        parse(&field.value).map(Some).map_err(|message| self.error(name, message))
     }
 
     /// An optional field of words, separated by commas or white space.
-    pub(super) fn list<T>(&self, name: &str, parser: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
+    pub(super) fn list<T>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Vec<T>, FileError> {
         let value = self.field(name).map_or("", |field| &field.value);
         let words = value.split([',', ' ', '\t', '\n']).filter(|word| !word.is_empty());
-        words
-            .filter_map(|word| parser(word).map_err(|message| self.error(name, message)).ok())
-            .collect()
+        words.map(|word| parse(word).map_err(|message| self.error(name, message))).collect()
     }
+}
+
+fn starts_diff(line: &[u8]) -> bool {
+    line.starts_with(b"--- ") || line.starts_with(b"diff ") || line.starts_with(b"Index: ")
 }

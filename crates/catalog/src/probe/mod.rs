@@ -1,34 +1,26 @@
 //! `manifests/probes/`: the compilers that the claims are tested on, the tests, and their results.
 
-mod agreement;
 mod compilers;
-mod installed;
 mod results;
 mod suite;
-mod upgrade;
 
 use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::{Error, Result};
-use semver::Version;
 
-pub use self::agreement::Comparison;
 pub use self::compilers::Compiler;
-pub use self::results::ProbedCompiler;
+use self::compilers::{COMPILERS, CompilersFile};
+use self::results::ResultsFile;
+pub use self::results::{ProbedCompiler, toml_list};
+use self::suite::TestsFile;
 pub use self::suite::{Test, TestSuite};
-pub use self::upgrade::{Rebuild, Upgrade};
-use crate::catalog::Catalog;
-use crate::overlay::Layer;
-use crate::read::{Document, Problems};
+use crate::files::DataFiles;
+use crate::read::{FileError, TomlFile};
 use crate::stack::Stack;
 use crate::suggest;
 use crate::target::Targets;
 
-const COMPILERS: &str = "manifests/probes/compilers.toml";
 const TESTS: &str = "manifests/probes/tests.toml";
-
-/// The component that stands for prebuilt bitcode, under the version of the LLVM that wrote it.
-const BITCODE: &str = "bitcode";
 
 /// The data of `probe`.
 ///
@@ -38,7 +30,7 @@ const BITCODE: &str = "bitcode";
 pub struct Probes {
     /// The packaged compilers.
     pub compilers: Vec<Compiler>,
-    /// What their locks are of: one for each suite. No build uses them.
+    /// One stack for each suite, which exists only to be locked. No build uses them.
     pub stacks: Vec<Stack>,
     /// By component.
     pub tests: BTreeMap<String, TestSuite>,
@@ -54,70 +46,27 @@ impl Probes {
 
     /// The compiler that `--compiler` names.
     pub fn compiler(&self, name: &str) -> Result<&Compiler> {
-        let names = self.compilers.iter().map(|it| it.name.as_str());
-        let found = self.compilers.iter().find(|it| it.name == name);
+        let names = self.compilers.iter().map(|compiler| compiler.name.as_str());
+        let found = self.compilers.iter().find(|compiler| compiler.name == name);
         found.ok_or_else(|| Error::bad_input(suggest::unknown("compiler", name, names)))
     }
 
     /// An overlay's file takes the place of the one below it.
-    pub(crate) fn read(
-        layers: &BTreeMap<&str, Vec<Layer<'_>>>,
-        targets: Option<&Targets>,
-        problems: &Problems,
-    ) -> Self {
-        let parse = |name| {
-            let Layer { path, bytes, .. } = layers.get(name)?.last()?;
-            Document::parse(path, bytes, problems)
-        };
-        let (stacks, compilers) =
-            parse(COMPILERS).map(|it| compilers::read(&it)).unwrap_or_default();
-        Self {
-            compilers,
-            stacks,
-            tests: parse(TESTS).map(|it| suite::read(&it, targets)).unwrap_or_default(),
-            results: parse(Self::RESULTS).map(|it| results::read(&it)).unwrap_or_default(),
+    pub(crate) fn read(files: &DataFiles<'_>, targets: &Targets) -> Result<Self, FileError> {
+        let mut probes = Self::default();
+        if let Some(file) = files.top(COMPILERS) {
+            let file = TomlFile::<CompilersFile>::parse(&file.path, file.bytes)?;
+            probes.stacks = file.read(CompilersFile::to_stacks)?;
+            probes.compilers = file.read(|file| file.add_compilers(&mut probes.stacks))?;
         }
-    }
-}
-
-impl Catalog {
-    /// The compilers to probe, their tests, and the recorded results.
-    pub fn probes(&self) -> &Probes {
-        &self.probes
-    }
-
-    /// As [`Catalog::stack`], and also finds the stacks of the compilers that are probed.
-    pub fn lockable(&self, name: Option<&str>) -> Result<&Stack> {
-        let found = self.probes.stacks.iter().find(|stack| Some(&*stack.name) == name);
-        found.map_or_else(|| self.stack(name), Ok)
-    }
-
-    /// What was seen of this version of `llvm` or `gcc`, or else of another in its series.
-    /// `None` if no such compiler was probed.
-    pub fn probed(&self, component: &str, version: &Version) -> Option<&ProbedCompiler> {
-        let series = self.components.get(component)?.series_of(version);
-        let alike = |it: &&ProbedCompiler| it.component == component && series.matches(&it.version);
-        self.probes.results.iter().filter(alike).max_by_key(|it| it.version == *version)
-    }
-}
-
-/// A line `key = [...]` of TOML, or several if it is long. Nothing, if there are no names.
-pub fn toml_list(key: &str, names: impl IntoIterator<Item: AsRef<str>>) -> String {
-    const WIDTH: usize = 100;
-    let names: Vec<_> = names.into_iter().map(|name| format!("{:?}", name.as_ref())).collect();
-    if names.is_empty() {
-        return String::new();
-    }
-    let line = format!("{key} = [{}]\n", names.join(", "));
-    if line.len() <= WIDTH {
-        return line;
-    }
-    let mut lines = Vec::<String>::new();
-    for name in names {
-        match lines.last_mut().filter(|line| line.len() + name.len() + 2 <= WIDTH) {
-            Some(line) => *line += &format!(" {name},"),
-            None => lines.push(format!("  {name},")),
+        if let Some(file) = files.top(TESTS) {
+            let file = TomlFile::<TestsFile>::parse(&file.path, file.bytes)?;
+            probes.tests = file.read(|file| file.to_suites(targets))?;
         }
+        if let Some(file) = files.top(Self::RESULTS) {
+            probes.results =
+                TomlFile::parse(&file.path, file.bytes)?.read(ResultsFile::to_results)?;
+        }
+        Ok(probes)
     }
-    format!("{key} = [\n{}\n]\n", lines.join("\n"))
 }

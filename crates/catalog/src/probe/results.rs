@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use schemars::JsonSchema;
 use semver::Version;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::read::{Document, FORMAT, Table, words};
-use crate::version::parse_exact;
+use crate::field::{DebianVersion, ExactVersion, Name};
+use crate::read::{FORMAT, FileKind, Located, Problem};
 
 /// The results of probing one compiler.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -55,52 +56,97 @@ impl ProbedCompiler {
             if let Some(package) = package {
                 let _ = writeln!(text, "package = {package:?}");
             }
-            for (keys, answers) in [(CAPABILITIES, capabilities), (BITCODE, bitcode)] {
-                for (key, wanted) in keys.into_iter().zip([true, false]) {
-                    let names = answers.iter().filter(|(_, answer)| **answer == wanted);
-                    text += &super::toml_list(key, names.map(|(name, _)| name));
-                }
+            let lists = [
+                ("has", capabilities, true),
+                ("lacks", capabilities, false),
+                ("links-bitcode-of", bitcode, true),
+                ("refuses-bitcode-of", bitcode, false),
+            ];
+            for (key, answers, wanted) in lists {
+                let names = answers.iter().filter(|(_, answer)| **answer == wanted);
+                text += &toml_list(key, names.map(|(name, _)| name));
             }
         }
         text
     }
 }
 
-/// The keys of the lists of yes and of no.
-const CAPABILITIES: [&str; 2] = ["has", "lacks"];
-const BITCODE: [&str; 2] = ["links-bitcode-of", "refuses-bitcode-of"];
-
-pub(super) fn read(document: &Document<'_>) -> Vec<ProbedCompiler> {
-    let mut all = Vec::<ProbedCompiler>::new();
-    for node in document.root().get("compilers").items() {
-        let table = node.table();
-        let word = |key| table.need(key).parse(words::name).unwrap_or_default();
-        let compiler = ProbedCompiler {
-            name: word("name"),
-            component: word("component"),
-            version: table.need("version").parse(parse_exact).unwrap_or(Version::new(0, 0, 0)),
-            package: table.get("package").parse(words::package_version),
-            capabilities: answers(&table, CAPABILITIES),
-            bitcode: answers(&table, BITCODE),
-        };
-        if all.iter().any(|other| other.name == compiler.name) {
-            node.error(format!("`{}` is listed twice", compiler.name));
-        }
-        all.push(compiler);
+/// A line `key = [...]` of TOML, or several if it is long. Nothing, if there are no names.
+pub fn toml_list(key: &str, names: impl IntoIterator<Item: AsRef<str>>) -> String {
+    const WIDTH: usize = 100;
+    let names: Vec<_> = names.into_iter().map(|name| format!("{:?}", name.as_ref())).collect();
+    if names.is_empty() {
+        return String::new();
     }
-    all
+    let line = format!("{key} = [{}]\n", names.join(", "));
+    if line.len() <= WIDTH {
+        return line;
+    }
+    let mut lines = Vec::<String>::new();
+    for name in names {
+        match lines.last_mut().filter(|line| line.len() + name.len() + 2 <= WIDTH) {
+            Some(line) => *line += &format!(" {name},"),
+            None => lines.push(format!("  {name},")),
+        }
+    }
+    format!("{key} = [\n{}\n]\n", lines.join("\n"))
 }
 
-fn answers(table: &Table<'_>, keys: [&'static str; 2]) -> BTreeMap<String, bool> {
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+pub(super) struct ResultsFile {
+    #[serde(default)]
+    compilers: Vec<Located<CompilerTable>>,
+}
+
+impl FileKind for ResultsFile {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+struct CompilerTable {
+    name: Name,
+    component: Name,
+    version: ExactVersion,
+    package: Option<DebianVersion>,
+    #[serde(default)]
+    has: Vec<Located<Name>>,
+    #[serde(default)]
+    lacks: Vec<Located<Name>>,
+    #[serde(default)]
+    links_bitcode_of: Vec<Located<Name>>,
+    #[serde(default)]
+    refuses_bitcode_of: Vec<Located<Name>>,
+}
+
+impl ResultsFile {
+    pub(super) fn to_results(&self) -> Result<Vec<ProbedCompiler>, Problem> {
+        let mut results = Vec::<ProbedCompiler>::new();
+        for table in &self.compilers {
+            let name = table.name.to_string();
+            if results.iter().any(|other| other.name == name) {
+                return Err(table.problem(format!("`{name}` is listed twice")));
+            }
+            results.push(ProbedCompiler {
+                name,
+                component: table.component.to_string(),
+                version: table.version.0.clone(),
+                package: table.package.as_deref().cloned(),
+                capabilities: answers(&table.has, &table.lacks)?,
+                bitcode: answers(&table.links_bitcode_of, &table.refuses_bitcode_of)?,
+            });
+        }
+        Ok(results)
+    }
+}
+
+fn answers(yes: &[Located<Name>], no: &[Located<Name>]) -> Result<BTreeMap<String, bool>, Problem> {
     let mut answers = BTreeMap::new();
-    for (key, answer) in keys.into_iter().zip([true, false]) {
-        for node in table.get(key).items() {
-            if let Some(name) = node.parse(words::name)
-                && answers.insert(name.clone(), answer).is_some()
-            {
-                node.error(format!("`{name}` is listed twice"));
+    for (names, answer) in [(yes, true), (no, false)] {
+        for name in names {
+            if answers.insert(name.to_string(), answer).is_some() {
+                return Err(name.problem(format!("`{}` is listed twice", name.as_str())));
             }
         }
     }
-    answers
+    Ok(answers)
 }

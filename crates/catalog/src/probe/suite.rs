@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::component::{CODE_OBJECTS, code_object_capability};
-use crate::read::{Document, Node, Table, words};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::field::{CodeObjectVersion, Name, NonEmpty, Number, Text, string_field, strings};
+use crate::read::{FileKind, Located, Problem};
 use crate::target::Targets;
+use crate::{code_object, words};
 
 /// The tests of one component.
 #[derive(Debug, Clone)]
@@ -37,28 +41,10 @@ pub struct Test {
 }
 
 impl Test {
-    fn read(table: &Table<'_>) -> Self {
-        let command = |line: &str| {
-            let command: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
-            words::name(command.first().map_or("", String::as_str)).map(|_| command)
-        };
-        let refusal = |text: &str| match text.trim() {
-            "" => Err("an empty refusal would match any output".to_owned()),
-            _ => Ok(text.to_owned()),
-        };
-        Self {
-            file: table.need("file").parse(words::name).unwrap_or_default(),
-            text: table.need("text").text(),
-            commands: table.need("run").some_items().filter_map(|it| it.parse(command)).collect(),
-            refusals: table.get("refusals").items().filter_map(|it| it.parse(refusal)).collect(),
-            object: table.get("object").parse(words::name),
-            code_object: None,
-        }
-    }
-
     /// Puts `value` in the place of `$name`. With no value, the words that have it are left out.
     fn fill(&self, name: &str, value: Option<&str>) -> Self {
-        let (name, mut test) = (format!("${name}"), self.clone());
+        let name = format!("${name}");
+        let mut test = self.clone();
         for command in &mut test.commands {
             command.retain(|word| value.is_some() || !word.contains(&name));
         }
@@ -69,67 +55,166 @@ impl Test {
     }
 }
 
-pub(super) fn read(
-    document: &Document<'_>,
-    targets: Option<&Targets>,
-) -> BTreeMap<String, TestSuite> {
-    let root = document.root();
-    let suites = root.need("components").entries().map(|(component, node)| {
-        let table = node.table();
-        let single = |node: Node<'_>| Test::read(&node.table());
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+pub(super) struct TestsFile {
+    components: BTreeMap<String, SuiteTable>,
+}
+
+impl FileKind for TestsFile {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+struct SuiteTable {
+    control: Located<TestTable>,
+    tests: NonEmpty<Located<TestTable>>,
+    #[serde(default)]
+    untested: BTreeMap<String, Text>,
+    bitcode: Option<BitcodeTable>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+struct BitcodeTable {
+    write: Located<TestTable>,
+    link: Located<TestTable>,
+}
+
+/// A test. In `tests`, the last four keys say which capabilities it is for.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+struct TestTable {
+    file: Name,
+    text: Text,
+    run: NonEmpty<CommandLine>,
+    #[serde(default)]
+    refusals: Vec<Refusal>,
+    object: Option<Name>,
+    #[serde(default)]
+    capabilities: NonEmpty<Name>,
+    /// What `$value` is for each capability, if it is not the capability's name.
+    #[serde(default)]
+    values: BTreeMap<Name, Text>,
+    #[serde(default)]
+    code_objects: NonEmpty<CodeObjectVersion>,
+    #[serde(default)]
+    each_target: bool,
+}
+
+string_field!(CommandLine(Vec<String>) = command_line);
+string_field!(Refusal(String) = refusal);
+
+fn command_line(line: &str) -> Result<Vec<String>, String> {
+    let command: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
+    words::name(command.first().map_or("", String::as_str))?;
+    Ok(command)
+}
+
+fn refusal(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() {
+        return Err("an empty refusal would match any output".to_owned());
+    }
+    Ok(text.to_owned())
+}
+
+impl TestsFile {
+    pub(super) fn to_suites(
+        &self,
+        targets: &Targets,
+    ) -> Result<BTreeMap<String, TestSuite>, Problem> {
+        let mut suites = BTreeMap::new();
+        for (component, table) in &self.components {
+            suites.insert(component.clone(), table.to_suite(targets)?);
+        }
+        Ok(suites)
+    }
+}
+
+impl SuiteTable {
+    fn to_suite(&self, targets: &Targets) -> Result<TestSuite, Problem> {
         let mut tests = BTreeMap::new();
-        for node in table.need("tests").some_items() {
-            for (capability, test) in expand(node, targets) {
+        for table in self.tests.iter() {
+            if !table.names_capabilities() {
+                return Err(table.problem(
+                    "`capabilities`, `values`, `code-objects` or `each-target` is missing",
+                ));
+            }
+            for (capability, test) in table.expand(targets) {
                 if tests.insert(capability.clone(), test).is_some() {
-                    node.error(format!("`{capability}` has another test"));
+                    return Err(table.problem(format!("`{capability}` has another test")));
                 }
             }
         }
-        let untested = table.get("untested").entries();
-        let bitcode = table.get("bitcode").exists().then(|| {
-            let table = table.get("bitcode").table();
-            ["write", "link"].map(|key| single(table.need(key)))
-        });
-        let suite = TestSuite {
-            control: single(table.need("control")),
-            tests,
-            untested: untested.map(|(name, why)| (name.to_owned(), why.text())).collect(),
-            bitcode,
+        let bitcode = match &self.bitcode {
+            Some(BitcodeTable { write, link }) => Some([single_test(write)?, single_test(link)?]),
+            None => None,
         };
-        (component.to_owned(), suite)
-    });
-    suites.collect()
+        let untested = self.untested.iter().map(|(name, why)| (name.clone(), why.to_string()));
+        Ok(TestSuite {
+            control: single_test(&self.control)?,
+            tests,
+            untested: untested.collect(),
+            bitcode,
+        })
+    }
 }
 
-/// One test for each capability that a table is for.
-fn expand(node: Node<'_>, targets: Option<&Targets>) -> Vec<(String, Test)> {
-    let table = node.table();
-    let test = Test::read(&table);
-    let values: BTreeMap<_, _> = (table.get("values").entries())
-        .filter_map(|(_, node)| Some((node.check_key(words::name)?, node.text())))
-        .collect();
-    let named = table.get("capabilities").some_items().filter_map(|node| node.parse(words::name));
-    let mut cases: Vec<(String, Test)> = named.map(|name| (name, test.clone())).collect();
+fn single_test(table: &Located<TestTable>) -> Result<Test, Problem> {
+    if table.names_capabilities() {
+        return Err(table.problem("only a table in `tests` can say which capabilities it is for"));
+    }
+    Ok(table.to_test())
+}
 
-    for node in table.get("code-objects").some_items() {
-        let Some(version) = node.number_in(CODE_OBJECTS) else { continue };
-        let test = test.fill("code-object", Some(&version.to_string()));
-        cases.push((code_object_capability(version), Test { code_object: Some(version), ..test }));
-    }
-    let each_target = table.get("each-target").flag().unwrap_or(false);
-    for processor in targets.into_iter().flat_map(Targets::processors).filter(|_| each_target) {
-        let floor = processor.min_code_object.map(|version| version.to_string());
-        cases.push((processor.name.clone(), test.fill("code-object", floor.as_deref())));
-    }
-    if cases.is_empty() && !each_target {
-        cases.extend(values.keys().map(|name| (name.clone(), test.clone())));
-        if cases.is_empty() {
-            node.error("`capabilities`, `values`, `code-objects` or `each-target` is missing");
+impl TestTable {
+    fn to_test(&self) -> Test {
+        Test {
+            file: self.file.to_string(),
+            text: self.text.to_string(),
+            commands: self.run.iter().map(|command| command.to_vec()).collect(),
+            refusals: strings(&self.refusals),
+            object: self.object.as_deref().cloned(),
+            code_object: None,
         }
     }
-    for (name, test) in &mut cases {
-        let value = values.get(name).unwrap_or(name);
-        *test = test.fill("value", Some(value)).fill("capability", Some(name));
+
+    fn names_capabilities(&self) -> bool {
+        self.each_target
+            || !self.capabilities.is_empty()
+            || !self.values.is_empty()
+            || !self.code_objects.is_empty()
     }
-    cases
+
+    /// One test for each capability that the table is for.
+    fn expand(&self, targets: &Targets) -> Vec<(String, Test)> {
+        let template = self.to_test();
+        let mut cases = Vec::new();
+        for name in self.capabilities.iter() {
+            cases.push((name.to_string(), template.clone()));
+        }
+        for &Number(version) in self.code_objects.iter() {
+            let test = template.fill("code-object", Some(&version.to_string()));
+            cases.push((
+                code_object::capability(version),
+                Test { code_object: Some(version), ..test },
+            ));
+        }
+        if self.each_target {
+            for processor in targets.processors() {
+                let lowest = processor.min_code_object.map(|version| version.to_string());
+                cases.push((
+                    processor.name.clone(),
+                    template.fill("code-object", lowest.as_deref()),
+                ));
+            }
+        } else if cases.is_empty() {
+            cases.extend(self.values.keys().map(|name| (name.to_string(), template.clone())));
+        }
+        for (name, test) in &mut cases {
+            let value =
+                self.values.get(&Name(name.clone())).map_or(name.as_str(), |value| value.as_str());
+            *test = test.fill("value", Some(value)).fill("capability", Some(name));
+        }
+        cases
+    }
 }

@@ -1,20 +1,17 @@
 //! Recipes: how a component is built from its source, and how the result is tried.
 
-pub(crate) mod load;
-mod unlisted;
+pub(crate) mod file;
 
 use rocsmith_diagnostic::{Error, Result};
+use schemars::JsonSchema;
 use semver::Version;
+use serde::Deserialize;
 
-pub(crate) use self::unlisted::Unlisted;
 use crate::catalog::Catalog;
 use crate::resolve::Request;
 use crate::stack::Stack;
 use crate::target::Processor;
 use crate::version::Range;
-
-/// The version of the recipe format. Format 1 differs in that `per-target` is off by default.
-pub(crate) const FORMAT: u32 = 2;
 
 /// One file `recipes/COMPONENT.toml`. Its own files are in `recipes/COMPONENT/`.
 #[derive(Debug, Clone)]
@@ -29,7 +26,7 @@ pub struct Recipe {
     pub license: Option<String>,
     /// The same for its source. By default it is the component's, or else that of its own files.
     pub source_license: Option<String>,
-    /// Whether it is built for each GPU, into that GPU's prefix. If not, it is a program for the host.
+    /// Whether it is built for each GPU, into that GPU's prefix. If not, it is for the host.
     pub per_target: bool,
     /// The stack's layer that it is built and tried in.
     pub layer: String,
@@ -147,7 +144,9 @@ pub struct SmokeTest {
 }
 
 /// Something that the simulator takes for a fault, though a kernel can do it and be right.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The names are those of `exec --allow`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Allowance {
     /// Depending on memory that was never written.
     Uninitialized,
@@ -186,12 +185,18 @@ impl Recipe {
         if request.stack.is_some() {
             return Ok(request);
         }
-        let on = |stack: &Stack| Request { stack: Some(stack.name.clone()), ..request.clone() };
-        let first = on(self.first_stack(catalog)?);
-        // Only `--with` may lead past the first.
-        let able = catalog.stacks().iter().filter(|it| self.check_stack(it).is_ok());
-        let mut others = able.map(on).filter(|_| !request.with.is_empty());
-        Ok(others.find(|it| catalog.supply(it).is_ok()).unwrap_or(first))
+        let on_stack =
+            |stack: &Stack| Request { stack: Some(stack.name.clone()), ..request.clone() };
+        let first = on_stack(self.first_stack(catalog)?);
+        // Only `--with` is a reason to use another stack than the first.
+        if !request.with.is_empty() {
+            for stack in catalog.stacks() {
+                if self.check_stack(stack).is_ok() && catalog.supply(&on_stack(stack)).is_ok() {
+                    return Ok(on_stack(stack));
+                }
+            }
+        }
+        Ok(first)
     }
 
     /// Fails unless `stack` has the source of a version that the recipe is for.
@@ -207,12 +212,12 @@ impl Recipe {
 
     /// Fails if it always applies a patch, and `request` allows none.
     pub fn check_patches_allowed(&self, request: &Request) -> Result<()> {
-        match self.patches.first().filter(|_| request.no_patches) {
-            Some(patch) => {
+        match self.patches.first() {
+            Some(patch) if request.no_patches => {
                 Err(Error::failed(format!("the recipe of {} applies {patch}", self.component))
                     .hint("drop `--no-patches`"))
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 

@@ -25,9 +25,9 @@ pub(super) struct Candidate<'a> {
 #[derive(Clone)]
 pub(super) struct Need<'a> {
     pub(super) requirement: &'a Requirement,
-    /// The requirement's, with a target in place of the placeholder.
+    /// What the requirement wants, with a target in place of the placeholder.
     pub(super) want: Cow<'a, Want>,
-    /// The target that brings it on, if not all do.
+    /// The target that it holds for, if it does not hold for all.
     pub(super) target: Option<&'a TargetId>,
 }
 
@@ -69,20 +69,24 @@ impl<'a> Candidate<'a> {
         }
         let mut needs = Vec::new();
         for requirement in requirements {
-            let mut targets = question.request.targets.iter().filter(|t| holds_for(requirement, t));
+            let mut targets =
+                question.request.targets.iter().filter(|target| holds_for(requirement, target));
             if requirement.is_for_targets() {
                 needs.extend(targets.map(|target| {
                     let want = Cow::Owned(Want::Capability(target.processor().name.clone()));
                     Need { requirement, want, target: None }
                 }));
             } else if let Some(target) = targets.next() {
-                let target = Some(target).filter(|_| !requirement.targets.is_empty());
+                let target = if requirement.targets.is_empty() { None } else { Some(target) };
                 needs.push(Need { requirement, want: Cow::Borrowed(&requirement.want), target });
             }
         }
-        join_layers(&mut needs, &question.request.targets);
-        let packaged =
-            question.stack.components.get(&component.name).filter(|it| it.version == version);
+        join_overlay_needs(&mut needs, &question.request.targets);
+        let packaged = question
+            .stack
+            .components
+            .get(&component.name)
+            .filter(|supply| supply.version == version);
         Self { component, version, patches, needs, packaged }
     }
 
@@ -121,9 +125,9 @@ impl<'a> Candidate<'a> {
     }
 }
 
-/// Where an overlay says which versions of a partner work, that is one statement with what lies
-/// below it. Apart, each would call the other's versions unknown.
-fn join_layers(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
+/// Joins what an overlay says about which versions of a partner work with what the files below it
+/// say. As separate needs, each would count the versions that only the other lists as unknown.
+fn join_overlay_needs(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
     let is_general = |need: &Need<'_>| {
         matches!(*need.want, Want::Version(_))
             && targets.iter().all(|target| holds_for(need.requirement, target))
@@ -134,7 +138,7 @@ fn join_layers(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
         let mut joined = false;
         for need in lower.iter_mut().filter(|need| is_general(upper) && is_general(need)) {
             if need.requirement.from == upper.requirement.from
-                && need.want.layer() < upper.want.layer()
+                && need.want.file_index() < upper.want.file_index()
                 && let Want::Version(claims) = need.want.to_mut()
             {
                 claims.extend_from_slice(more);

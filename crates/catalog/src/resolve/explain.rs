@@ -1,15 +1,122 @@
-//! Why a set does not work, in a packager's words, and what would.
+//! Puts a set into a packager's words: the facts that it rests on, or why it does not work.
 
-use super::answer::{Conflict, Verdict};
+use std::collections::BTreeMap;
+
+use super::answer::{Conflict, Fact, Resolution, SelectedPatch, Verdict};
 use super::candidate::Candidate;
-use super::question::{Member, Pin, Question};
+use super::question::{Pin, Question};
 use super::set::{Cause, Check, Set};
 use crate::component::{Support, Want};
+use crate::evidence::{Evidence, Strength};
+use crate::patch::Patch;
 use crate::version::Prefix;
+
+/// Describes a set that works.
+pub(super) fn resolution(question: &Question<'_>, set: &Set<'_>) -> Resolution {
+    let is_supplied = |candidate: &Candidate<'_>| {
+        question.stack.components.get(&candidate.component.name).is_some_and(|supply| {
+            supply.version == candidate.version
+                && (candidate.patches.is_empty() || supply.source.is_some())
+        })
+    };
+    let mut versions = BTreeMap::new();
+    let mut patches = Vec::new();
+    for (index, candidate) in set.candidates.iter().enumerate() {
+        versions.insert(candidate.component.name.clone(), candidate.version.clone());
+        for patch in &candidate.patches {
+            patches.push(selected(question, set, index, patch));
+        }
+    }
+    let facts = facts(question, set);
+    Resolution {
+        verdict: Verdict::Yes,
+        component: question.root.name.clone(),
+        targets: question.request.targets.clone(),
+        versions,
+        patches,
+        code_object_version: set.code_object,
+        stack: question.stack.name.clone(),
+        supplied_by_stack: set.candidates.iter().all(is_supplied),
+        strength: facts.iter().map(|fact| fact.evidence.strength).min().unwrap_or_default(),
+        facts,
+    }
+}
+
+/// Says why the candidate at `index` needs `patch`, by checking the set without it.
+fn selected<'a>(
+    question: &Question<'a>,
+    set: &Set<'a>,
+    index: usize,
+    patch: &Patch,
+) -> SelectedPatch {
+    let Candidate { component, version, patches, .. } = &set.candidates[index];
+    let others: Vec<_> = patches.iter().copied().filter(|other| other.id != patch.id).collect();
+    let dependants = others.iter().filter(|other| other.prerequisites.contains(&patch.id));
+    let mut reasons: Vec<_> =
+        dependants.map(|other| format!("{} needs it first", other.id)).collect();
+    let mut without = set.clone();
+    without.candidates[index] = Candidate::new(question, component, version.clone(), others);
+    let checks = without.checks(question);
+    reasons.extend(sentences(question, checks.iter().filter(|check| !check.passes())));
+    SelectedPatch {
+        id: patch.id.clone(),
+        component: patch.component.clone(),
+        subject: patch.subject.clone(),
+        reasons,
+    }
+}
+
+fn facts(question: &Question<'_>, set: &Set<'_>) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    let mut add = |claim: String, evidence: &Evidence| {
+        let fact = Fact { claim, evidence: evidence.clone() };
+        if !facts.contains(&fact) {
+            facts.push(fact);
+        }
+    };
+    for check in set.checks(question) {
+        let Check { cause, provider, want } = &check;
+        let Support::Yes(evidence) = check.support() else { continue };
+        if let (Cause::Need(needer, need), Want::Version(_)) = (cause, &**want) {
+            let mut evidence = evidence.clone();
+            // What was seen with the original is only a guess about its fork.
+            if need.requirement.from != provider.component.name {
+                evidence.strength = evidence.strength.min(Strength::Inferred);
+            }
+            add(format!("{} works with {}", needer.label(), provider.label()), &evidence);
+            continue;
+        }
+        if let Cause::Need(_, need) = cause {
+            add(check.demand(question), &need.requirement.evidence);
+        }
+        add(format!("{} has {}", provider.label(), check.wanted()), evidence);
+    }
+    for candidate @ Candidate { component, version, patches, .. } in &set.candidates {
+        for patch in patches {
+            add(format!("{} works on {}", patch.id, candidate.label()), &patch.evidence);
+        }
+        if component.added.contains(version) {
+            let source = format!("the ranges in manifests/components/{}.toml", component.name);
+            let claim = format!("{} is like the versions around it", candidate.label());
+            add(claim, &Evidence { strength: Strength::Inferred, source });
+        }
+        if !component.versions.contains(version) {
+            let source = format!("`series` in manifests/components/{}.toml", component.name);
+            let claim = format!(
+                "{} is like the rest of {}",
+                candidate.label(),
+                component.series_of(version)
+            );
+            add(claim, &Evidence { strength: Strength::Inferred, source });
+        }
+    }
+    facts
+}
 
 impl Conflict {
     fn new(question: &Question<'_>, verdict: Verdict) -> Self {
-        let (component, targets) = (question.root.name.clone(), question.request.targets.clone());
+        let component = question.root.name.clone();
+        let targets = question.request.targets.clone();
         Self { verdict, component, targets, reasons: Vec::new(), hints: Vec::new() }
     }
 }
@@ -18,7 +125,8 @@ impl Conflict {
 pub(super) fn unlisted_versions(question: &Question<'_>) -> Option<Conflict> {
     let mut conflict = Conflict::new(question, Verdict::Unknown);
     for member in question.members.iter().filter(|member| member.versions().is_empty()) {
-        let (Pin::Named(prefix), component) = (&member.pin, member.component) else { continue };
+        let Pin::Named(prefix) = &member.pin else { continue };
+        let component = member.component;
         let name = &component.name;
         let known: Vec<_> = component.all_series().iter().map(Prefix::to_string).collect();
         conflict.reasons.push(format!(
@@ -35,7 +143,7 @@ pub(super) fn unlisted_versions(question: &Question<'_>) -> Option<Conflict> {
             }
         });
     }
-    (!conflict.reasons.is_empty()).then_some(conflict)
+    if conflict.reasons.is_empty() { None } else { Some(conflict) }
 }
 
 /// Explains the nearest miss, with those hints that take no further search.
@@ -50,12 +158,15 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     // What fails between the user's own choices is the cause. What fails elsewhere in the nearest
     // miss follows from it, and would name versions that the user never asked for.
     let is_given = |candidate: &Candidate<'_>| {
-        let free = |m: &Member<'_>| m.pin == Pin::Free && m.component.versions.len() > 1;
-        !question.members.iter().any(|m| m.component.name == candidate.component.name && free(m))
+        let member = question
+            .members
+            .iter()
+            .find(|member| member.component.name == candidate.component.name);
+        member.is_none_or(|member| member.pin != Pin::Free || member.component.versions.len() <= 1)
     };
     let is_direct = |check: &Check<'_>| {
         let is_target =
-            matches!(check.cause, Cause::Need(_, it) if it.requirement.is_for_targets());
+            matches!(check.cause, Cause::Need(_, need) if need.requirement.is_for_targets());
         is_given(check.provider) && (is_target || check.needer().is_none_or(is_given))
     };
     if failed.iter().any(is_direct) {
@@ -67,9 +178,11 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     conflict.reasons.extend(sentences(question, &failed));
 
     for check in &failed {
-        if let Cause::Need(_, need) = check.cause {
-            let hint = need.requirement.hint.clone();
-            conflict.hints.extend(hint.filter(|hint| !conflict.hints.contains(hint)));
+        if let Cause::Need(_, need) = check.cause
+            && let Some(hint) = &need.requirement.hint
+            && !conflict.hints.contains(hint)
+        {
+            conflict.hints.push(hint.clone());
         }
     }
     if verdict == Verdict::Unknown {
@@ -84,7 +197,8 @@ pub(super) fn sentences<'c>(
     question: &Question<'_>,
     failed: impl IntoIterator<Item = &'c Check<'c>>,
 ) -> Vec<String> {
-    let (mut sentences, mut seen) = (Vec::new(), Vec::new());
+    let mut sentences = Vec::new();
+    let mut seen = Vec::new();
     for check in failed {
         let lack = (&check.provider.component.name, check.wanted());
         if !seen.contains(&lack) {
@@ -95,6 +209,7 @@ pub(super) fn sentences<'c>(
     sentences
 }
 
+/// Says that the provider lacks what `check` wants, and which of its versions has it.
 fn shortfall(check: &Check<'_>) -> String {
     let Candidate { component, version, patches, .. } = check.provider;
     let is_unknown = matches!(check.support(), Support::Unknown);
@@ -111,23 +226,27 @@ fn shortfall(check: &Check<'_>) -> String {
         let alike = component
             .versions
             .iter()
-            .filter(|v| series.matches(v))
-            .all(|v| has(&v) == has(&version));
+            .filter(|other| series.matches(other))
+            .all(|other| has(&other) == has(&version));
         format!("{} {}", component.name, if alike { series } else { Prefix::of(version, 3) })
     };
     let later = component.versions.iter().filter(|other| *other > version).find(has);
     let earlier = component.versions.iter().filter(|other| *other < version).rfind(has);
-    let other = later.map(|v| (v, "first")).or(earlier.map(|v| (v, "last")));
-    let (this, other) = (label(version), other.map(|(version, place)| (label(version), place)));
+    let chosen = label(version);
+    let other = match (later, earlier) {
+        (Some(later), _) => Some((label(later), "first")),
+        (None, Some(earlier)) => Some((label(earlier), "last")),
+        (None, None) => None,
+    };
     let some_unknown = (component.versions.iter())
         .any(|version| matches!(component.support(version, capability), Support::Unknown));
     match (is_unknown, other) {
-        (true, None) => format!("it is unknown whether {this} has it"),
-        (true, Some((other, _))) => format!("it is unknown whether {this} has it; {other} does"),
-        (false, None) => format!("{this} does not have it, and no version is known to"),
+        (true, None) => format!("it is unknown whether {chosen} has it"),
+        (true, Some((other, _))) => format!("it is unknown whether {chosen} has it; {other} does"),
+        (false, None) => format!("{chosen} does not have it, and no version is known to"),
         (false, Some((other, place))) => {
             let does = if some_unknown { "is known to" } else { "does" };
-            format!("{this} does not have it; {other} is the {place} that {does}")
+            format!("{chosen} does not have it; {other} is the {place} that {does}")
         }
     }
 }

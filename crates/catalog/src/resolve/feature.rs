@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::named::component;
+use super::request::find_component;
 use crate::catalog::Catalog;
-use crate::component::{Component, code_object_of};
+use crate::code_object;
+use crate::component::Component;
 use crate::suggest::{self, shown};
 
 /// A capability that the request itself asks for.
@@ -27,39 +28,44 @@ impl<'a> Feature<'a> {
 
     fn find(catalog: &'a Catalog, text: &str) -> Result<Self> {
         let (components, name): (Vec<_>, _) = match text.split_once('/') {
-            Some((owner, name)) => (vec![component(catalog, owner, None)?], name.trim()),
+            Some((owner, name)) => (vec![find_component(catalog, owner, None)?], name.trim()),
             None if catalog.targets().processor(&text.trim().to_ascii_lowercase()).is_some() => {
                 return Err(Error::bad_input("it is a target").hint("pass it with `--target`"));
             }
             None => (catalog.components.values().collect(), text.trim()),
         };
-        let names = |it: &'a Component| it.capabilities.keys().chain(it.claims.keys());
-        let all: BTreeSet<_> = components.iter().flat_map(|it| names(it)).map(|it| &**it).collect();
-        // Release notes write `TargetID` where a manifest has `target-id`.
-        let bare = |name: &str| {
-            name.to_lowercase().replace("!=", "ne").replace(|c: char| !c.is_alphanumeric(), "")
+        let names = |component: &'a Component| {
+            component.capabilities.keys().chain(component.claims.keys()).map(String::as_str)
         };
-        let Some(&capability) = all.get(name).or(all.iter().find(|it| bare(it) == bare(name)))
-        else {
-            let listed = components.iter().filter(|it| it.replaces.is_none() || text.contains('/'));
-            let lines = listed.filter(|it| !it.capabilities.is_empty()).map(|it| {
-                let names: Vec<_> = it.capabilities.keys().map(String::as_str).collect();
-                format!("\n{}: {}", it.name, names.join(", "))
-            });
-            return Err(Error::bad_input(suggest::unknown("feature", name, all.iter().copied()))
-                .hint(format!("there are `code-object-vN` and{}", lines.collect::<String>())));
+        let all: BTreeSet<_> = components.iter().copied().flat_map(names).collect();
+        let found = all.get(name).or_else(|| all.iter().find(|known| loose(known) == loose(name)));
+        let Some(&capability) = found else {
+            let mut hint = "there are `code-object-vN` and".to_owned();
+            for component in components {
+                // A fork's capabilities repeat those of its original.
+                let is_repeat = component.replaces.is_some() && !text.contains('/');
+                let declared = Vec::from_iter(component.capabilities.keys().map(String::as_str));
+                if !is_repeat && !declared.is_empty() {
+                    hint += &format!("\n{}: {}", component.name, declared.join(", "));
+                }
+            }
+            return Err(Error::bad_input(suggest::unknown("feature", name, all)).hint(hint));
         };
         let mut owners = components;
-        owners.retain(|it| names(it).any(|name| name == capability));
+        owners.retain(|owner| names(owner).any(|name| name == capability));
         // A fork answers for its original, so it is not a second owner.
-        let originals: Vec<_> = owners.iter().map(|it| &it.name).collect();
-        owners.retain(|it| it.replaces.as_ref().is_none_or(|name| !originals.contains(&name)));
+        let originals: Vec<_> = owners.iter().map(|owner| &owner.name).collect();
+        owners
+            .retain(|owner| owner.replaces.as_ref().is_none_or(|name| !originals.contains(&name)));
         Ok(Self { owners, capability })
     }
 
     /// The component that it brings into the set, if only one can have it.
     pub(super) fn sole_owner(&self) -> Option<&'a Component> {
-        self.owners.first().copied().filter(|_| self.owners.len() == 1)
+        match self.owners[..] {
+            [only] => Some(only),
+            _ => None,
+        }
     }
 
     pub(super) fn is_asked_of(&self, component: &Component) -> bool {
@@ -68,7 +74,10 @@ impl<'a> Feature<'a> {
 
     /// The code object version that it asks the whole set to use.
     pub(super) fn code_object(&self) -> Option<u8> {
-        code_object_of(self.capability).filter(|_| self.sole_owner().is_none())
+        if self.sole_owner().is_some() {
+            return None;
+        }
+        code_object::version_of(self.capability)
     }
 
     /// The error if no component of the set can have it.
@@ -79,4 +88,11 @@ impl<'a> Feature<'a> {
         Error::bad_input(format!("no component of this set can have `{name}`"))
             .hint(format!("say which is meant, with {}", suggest::either(&flags)))
     }
+}
+
+/// A name without letter case and punctuation. Release notes write `TargetID` and `ldc!=ldd` where
+/// a manifest has `target-id` and `ldc-ne-ldd`.
+fn loose(name: &str) -> String {
+    let name = name.to_lowercase().replace("!=", "ne");
+    name.replace(|character: char| !character.is_alphanumeric(), "")
 }

@@ -6,7 +6,7 @@ use super::candidate::Candidate;
 use super::question::{Pin, Question};
 use super::search;
 use super::set::Set;
-use crate::component::Want;
+use crate::component::Requirement;
 use crate::patch::Patch;
 use crate::suggest;
 use crate::target::TargetId;
@@ -16,7 +16,8 @@ const MAX_ALTERNATIVES: usize = 3;
 
 /// Other versions, or patches.
 pub(super) fn ways_out(question: &Question<'_>, set: &Set<'_>) -> Option<String> {
-    let (versions, patches) = (other_versions(question, set), allowed_patches(question));
+    let versions = other_versions(question, set);
+    let patches = allowed_patches(question);
     let mut ways = Vec::new();
     if !versions.is_empty() {
         ways.push(format!("use {}", suggest::either(&versions)));
@@ -28,7 +29,7 @@ pub(super) fn ways_out(question: &Question<'_>, set: &Set<'_>) -> Option<String>
             patches.iter().map(|(ids, cost)| format!("{ids:width$}   {cost}")).collect();
         ways.push(format!("drop `--no-patches` to allow{choice}\n{}", lines.join("\n")));
     }
-    (!ways.is_empty()).then(|| ways.join(", or "))
+    if ways.is_empty() { None } else { Some(ways.join(", or ")) }
 }
 
 /// The request without the targets that something in the nearest miss lacks.
@@ -68,13 +69,18 @@ fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
             question.members[index].preferred = Some(set.candidates[index].version.clone());
         }
         let found = working(&question)?;
-        let flags = freed.iter().filter_map(|&index| {
+        let mut flags = Vec::new();
+        for &index in freed {
             let Candidate { component, version, .. } = &found.candidates[index];
-            let (old, series) = (&set.candidates[index].version, component.series_of(version));
-            let new = if series.matches(old) { version.to_string() } else { series.to_string() };
-            (version != old).then(|| format!("--with {}={new}", component.name))
-        });
-        Some(flags.collect::<Vec<_>>().join(" "))
+            let old = &set.candidates[index].version;
+            if version != old {
+                let series = component.series_of(version);
+                let new =
+                    if series.matches(old) { version.to_string() } else { series.to_string() };
+                flags.push(format!("--with {}={new}", component.name));
+            }
+        }
+        Some(flags.join(" "))
     };
     let singles = pinned.iter().filter_map(|index| try_freeing(&[*index]));
     let singles: Vec<_> = other_release(question).into_iter().chain(singles).collect();
@@ -83,8 +89,7 @@ fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
 
 /// The nearest release that would do in `--with rocm=`; of two as near, the later.
 fn other_release(question: &Question<'_>) -> Option<String> {
-    let followers = question.members.iter().filter(|member| member.by_release);
-    let first = followers.clone().next()?;
+    let first = question.members.iter().find(|member| member.by_release)?;
     let Pin::Named(asked) = &first.pin else { return None };
     let mut releases = first.component.all_series();
     let place = releases.partition_point(|release| release.padded() < asked.padded());
@@ -111,7 +116,7 @@ fn allowed_patches(question: &Question<'_>) -> Vec<(String, String)> {
         let names: Vec<_> = patched.clone().map(|candidate| &*candidate.component.name).collect();
         let patches: Vec<_> = patched.flat_map(|candidate| &candidate.patches).collect();
         let ids: Vec<_> = patches.iter().map(|patch| &*patch.id).collect();
-        let harms: BTreeSet<_> = patches.iter().flat_map(|it| harms(&question, it)).collect();
+        let harms: BTreeSet<_> = patches.iter().flat_map(|patch| harms(&question, patch)).collect();
         let harms: String = harms.iter().map(|harm| format!("; {harm}")).collect();
         choices.push((ids.join(" + "), format!("rebuilds {}{harms}", names.join(" and "))));
         question.patches.retain(|patch| Some(&&*patch.id) != ids.last());
@@ -121,18 +126,24 @@ fn allowed_patches(question: &Question<'_>) -> Vec<(String, String)> {
 
 /// The releases that need what a patch takes away.
 fn harms(question: &Question<'_>, patch: &Patch) -> Vec<String> {
-    let harmed = question.catalog.components.values().filter_map(|component| {
-        let lost = component.requirements.iter().filter(|requirement| {
-            requirement.from == patch.component
-                && matches!(&requirement.want, Want::Capability(it) if patch.removes.contains(it))
-        });
-        let versions = component.versions.iter();
-        let mut hit = versions.filter(|v| lost.clone().any(|it| it.versions.contains(v)));
-        let (name, first) = (&component.name, component.series_of(hit.next()?));
-        Some(match hit.next_back().map(|last| component.series_of(last)) {
-            Some(last) if last != first => format!("{name} {first} to {last} then stop building"),
-            _ => format!("{name} {first} then stops building"),
-        })
-    });
-    harmed.collect()
+    let is_lost = |requirement: &&Requirement| {
+        patch.removes.iter().any(|name| requirement.is_for(&patch.component, name))
+    };
+    let mut harms = Vec::new();
+    for (name, component) in &question.catalog.components {
+        let lost = Vec::from_iter(component.requirements.iter().filter(is_lost));
+        let mut broken = Vec::new();
+        for version in &component.versions {
+            if lost.iter().any(|requirement| requirement.versions.contains(version)) {
+                broken.push(component.series_of(version));
+            }
+        }
+        broken.dedup();
+        match &broken[..] {
+            [] => {}
+            [only] => harms.push(format!("{name} {only} then stops building")),
+            [first, .., last] => harms.push(format!("{name} {first} to {last} then stop building")),
+        }
+    }
+    harms
 }

@@ -6,10 +6,9 @@ use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 
 use super::feature::Feature;
-use super::named::{self, component};
-use super::{ROCM, Request};
+use super::request::{Request, find_component, named_versions};
 use crate::catalog::Catalog;
-use crate::component::Component;
+use crate::component::{Component, ROCM};
 use crate::patch::Patch;
 use crate::stack::Stack;
 use crate::target::TargetId;
@@ -21,6 +20,7 @@ const DEFAULT_COMPONENT: &str = "gemm";
 pub(super) struct Question<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) request: &'a Request,
+    /// The component that is to be built.
     pub(super) root: &'a Component,
     pub(super) stack: &'a Stack,
     /// The components of the set, by name.
@@ -30,6 +30,7 @@ pub(super) struct Question<'a> {
     pub(super) patches: Vec<&'a Patch>,
 }
 
+/// A component of the set, with the versions that it may have.
 #[derive(Clone)]
 pub(super) struct Member<'a> {
     pub(super) component: &'a Component,
@@ -44,9 +45,22 @@ pub(super) struct Member<'a> {
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Pin {
+    /// Any listed version.
     Free,
+    /// Only the version that the stack has.
     Stack(Version),
+    /// The versions that `--with` names.
     Named(Prefix),
+}
+
+impl Pin {
+    /// Whether `version` agrees with what `--with` names, if it names anything.
+    pub(super) fn allows_by_name(&self, version: &Version) -> bool {
+        match self {
+            Self::Named(prefix) => prefix.matches(version),
+            Self::Free | Self::Stack(_) => true,
+        }
+    }
 }
 
 impl<'a> Question<'a> {
@@ -63,19 +77,24 @@ impl<'a> Question<'a> {
         if request.targets.is_empty() {
             return Err(Error::bad_input("no target is named").hint("name one with `--target`"));
         }
-        let named = named::versions(catalog, &request.with)?;
+        let named = named_versions(catalog, &request.with)?;
         let given = || named.keys().filter_map(|name| catalog.components.get(*name));
         let features = request.need.iter().map(|text| Feature::parse(catalog, text));
         let features = features.collect::<Result<Vec<_>>>()?;
         let asked = || given().chain(features.iter().filter_map(Feature::sole_owner));
         // A build is of what the stack has, whatever else is named.
-        let leader = asked().find(|it| it.leads && !request.keep_stack).map(|it| &*it.name);
+        let leader = asked()
+            .find(|component| component.leads && !request.keep_stack)
+            .map(|leader| &*leader.name);
         let root = request.component.as_deref().or(leader).unwrap_or(DEFAULT_COMPONENT);
-        let root = component(catalog, root, None)?;
+        let root = find_component(catalog, root, None)?;
         let supplier =
             catalog.stacks().iter().find(|stack| stack.components.contains_key(&root.name));
         let name = request.stack.as_deref().or(supplier.map(|stack| &*stack.name));
-        let stack = stack.map_or_else(|| catalog.stack(name), Ok)?;
+        let stack = match stack {
+            Some(stack) => stack,
+            None => catalog.stack(name)?,
+        };
 
         let names = in_the_set(catalog, asked().chain([root]).collect(), |name| {
             named.contains_key(name) || root.name == name
@@ -83,7 +102,8 @@ impl<'a> Question<'a> {
         let members = names.into_iter().map(|name| {
             let component = &catalog.components[name];
             let supplied = stack.components.get(name).map(|supply| supply.version.clone());
-            let prefix = named.get(name).or(named.get(ROCM).filter(|_| component.follows_rocm));
+            let release = if component.follows_rocm { named.get(ROCM) } else { None };
+            let prefix = named.get(name).or(release);
             let pin = match (prefix, &supplied) {
                 (Some(prefix), _) => Pin::Named(prefix.clone()),
                 (None, Some(version)) if named.is_empty() || request.keep_stack => {
@@ -97,7 +117,8 @@ impl<'a> Question<'a> {
         let patches = if request.no_patches { Vec::new() } else { catalog.useful_patches() };
         let members = members.collect();
         let question = Self { catalog, request, root, stack, members, features, patches };
-        question.check_features().map(|()| question)
+        question.check_features()?;
+        Ok(question)
     }
 
     fn check_features(&self) -> Result<()> {
@@ -105,8 +126,8 @@ impl<'a> Question<'a> {
             if !self.members.iter().any(|member| feature.is_asked_of(member.component)) {
                 return Err(feature.ownerless());
             }
-            if let Some((version, (target, floor))) =
-                feature.code_object().zip(self.code_object_floor())
+            if let Some(version) = feature.code_object()
+                && let Some((target, floor)) = self.code_object_floor()
                 && version < floor
             {
                 let message =
@@ -119,8 +140,11 @@ impl<'a> Question<'a> {
 
     /// The target that needs the highest code object version, and that version.
     pub(super) fn code_object_floor(&self) -> Option<(&'a TargetId, u8)> {
-        let floors =
-            self.request.targets.iter().filter_map(|t| Some((t, t.processor().min_code_object?)));
+        let floors = self
+            .request
+            .targets
+            .iter()
+            .filter_map(|target| Some((target, target.processor().min_code_object?)));
         floors.max_by_key(|(_, floor)| *floor)
     }
 
@@ -130,8 +154,10 @@ impl<'a> Question<'a> {
             return vec![version];
         }
         let mut versions: BTreeSet<_> =
-            self.members.iter().flat_map(|m| m.component.code_objects()).collect();
-        if let Some((_, floor)) = self.code_object_floor().filter(|_| !versions.is_empty()) {
+            self.members.iter().flat_map(|member| member.component.code_objects()).collect();
+        if !versions.is_empty()
+            && let Some((_, floor)) = self.code_object_floor()
+        {
             versions.retain(|version| *version > floor);
             versions.insert(floor);
         }
@@ -148,14 +174,14 @@ fn in_the_set<'a>(
     let mut forks = BTreeMap::new();
     for fork in &asked {
         let Some(original) = fork.replaces.as_deref() else { continue };
-        let other = forks.insert(original, fork.name.as_str()).filter(|it| *it != fork.name);
+        let other = forks.insert(original, fork.name.as_str()).filter(|other| *other != fork.name);
         if let Some(rival) = other.or(is_named(original).then_some(original)) {
             return Err(Error::bad_input(format!("both {rival} and {} are named", fork.name))
                 .hint("one takes the other's place: check them one at a time"));
         }
     }
     let mut names = BTreeSet::new();
-    let mut queue: Vec<&str> = asked.iter().map(|it| &*it.name).collect();
+    let mut queue: Vec<&str> = asked.iter().map(|component| &*component.name).collect();
     while let Some(name) = queue.pop() {
         let name = forks.get(name).copied().unwrap_or(name);
         if names.insert(name) {
@@ -190,12 +216,13 @@ impl Member<'_> {
             Pin::Stack(version) => return vec![version.clone()],
             Pin::Named(prefix) => prefix,
         };
-        let mut versions: Vec<_> = listed.iter().filter(|v| prefix.matches(v)).cloned().collect();
+        let mut versions: Vec<_> =
+            listed.iter().filter(|version| prefix.matches(version)).cloned().collect();
         // A release that is not listed is taken to be like the rest of its series.
         let its_series = self.component.series_of(&prefix.padded());
         if versions.is_empty()
             && prefix.len() > *series
-            && listed.iter().any(|v| its_series.matches(v))
+            && listed.iter().any(|version| its_series.matches(version))
         {
             versions.push(prefix.padded());
         }
@@ -208,7 +235,7 @@ impl Member<'_> {
         let place = |version: &Version| listed.partition_point(|other| other < version);
         match &self.preferred {
             // Within what was named, the newest is meant unless the stack has one.
-            Some(preferred) if !matches!(&self.pin, Pin::Named(p) if !p.matches(preferred)) => {
+            Some(preferred) if self.pin.allows_by_name(preferred) => {
                 place(version).abs_diff(place(preferred))
             }
             _ => listed.len() - place(version),

@@ -7,7 +7,7 @@ use rocsmith_diagnostic::{Error, Result};
 use super::candidate::Candidate;
 use super::question::{Member, Question};
 use super::set::{Check, Set};
-use super::solve::{Cost, Link, Problem};
+use super::solve::{Cost, Link, Problem, add_costs};
 use crate::component::{Support, Want};
 
 // What can be wrong with a set. Each outweighs any number of those that follow it.
@@ -42,37 +42,42 @@ fn alone(question: &Question<'_>, member: &Member<'_>, candidate: &Candidate<'_>
     let distance = member.distance(&candidate.version) as Cost;
     let departs = member.preferred.as_ref().is_some_and(|version| *version != candidate.version);
     let uses_it = |other: &&Member<'_>| other.component.uses.contains(&member.component.name);
-    let patching = |_| PATCH + REACH * question.members.iter().filter(uses_it).count() as Cost;
+    let users = question.members.iter().filter(uses_it).count() as Cost;
     checks.map(|check| cost(check.support())).sum::<Cost>()
-        + candidate.patches.iter().map(patching).sum::<Cost>()
+        + candidate.patches.len() as Cost * (PATCH + REACH * users)
         + distance * (DISTANCE + DRIFT * Cost::from(member.anchored))
         + DEPARTURE * Cost::from(departs)
 }
 
 /// What each needer's needs cost with each provider.
 fn unmet(needers: &[Candidate<'_>], providers: &[Candidate<'_>]) -> Vec<Vec<Cost>> {
-    let costs = |want| providers.iter().map(|it| cost(it.meets(want))).collect::<Vec<_>>();
+    let costs = |want| Vec::from_iter(providers.iter().map(|provider| cost(provider.meets(want))));
+    // Many candidates need the same capability, so its costs are worked out once.
     let mut known = BTreeMap::new();
-    let row = |index: usize| {
+    let mut rows = Vec::new();
+    for needer in needers {
         let mut row = vec![0; providers.len()];
-        for need in needers[index].needs_of(providers[0].component) {
+        for need in needer.needs_of(providers[0].component) {
             let more = match &*need.want {
                 Want::Capability(name) => &*known.entry(name).or_insert_with(|| costs(&need.want)),
                 Want::Version(_) => &costs(&need.want),
             };
-            row.iter_mut().zip(more).for_each(|(cost, more)| *cost += more);
+            add_costs(&mut row, more);
         }
-        row
-    };
-    (0..needers.len()).map(row).collect()
+        rows.push(row);
+    }
+    rows
 }
 
+/// One link for each pair of members of which one needs something of the other.
 fn links(candidates: &[Vec<Candidate<'_>>]) -> Result<Vec<Link>> {
     let mut links: Vec<Link> = Vec::new();
     for (first, needers) in candidates.iter().enumerate() {
         for (second, providers) in candidates.iter().enumerate() {
             let provider = providers[0].component;
-            if first == second || needers.iter().all(|it| it.needs_of(provider).next().is_none()) {
+            if first == second
+                || needers.iter().all(|needer| needer.needs_of(provider).next().is_none())
+            {
                 continue;
             }
             if needers.len().saturating_mul(providers.len()) > MAX_PAIRS {
@@ -82,9 +87,11 @@ fn links(candidates: &[Vec<Candidate<'_>>]) -> Result<Vec<Link>> {
                     .hint("name their versions with `--with`, or join some of the patches"));
             }
             let mut link = Link { slots: [first, second], rows: unmet(needers, providers) };
-            if let Some(index) = links.iter().position(|it| it.slots == [second, first]) {
-                let back = links.swap_remove(index).turned().rows.concat();
-                link.rows.iter_mut().flatten().zip(back).for_each(|(cost, more)| *cost += more);
+            if let Some(index) = links.iter().position(|other| other.slots == [second, first]) {
+                let back = links.swap_remove(index).transposed();
+                for (row, more) in link.rows.iter_mut().zip(&back.rows) {
+                    add_costs(row, more);
+                }
             }
             links.push(link);
         }
@@ -94,9 +101,13 @@ fn links(candidates: &[Vec<Candidate<'_>>]) -> Result<Vec<Link>> {
 
 /// The cheapest set. Every member must have a version to offer.
 pub(super) fn cheapest<'a>(question: &Question<'a>) -> Result<Set<'a>> {
-    let candidates: Vec<_> = question.members.iter().map(|m| Candidate::all(question, m)).collect();
+    let candidates: Vec<_> =
+        question.members.iter().map(|member| Candidate::all(question, member)).collect();
     let own = question.members.iter().zip(&candidates).map(|(member, all)| {
-        all.iter().zip(0..).map(|(it, place)| alone(question, member, it) + place).collect()
+        all.iter()
+            .zip(0..)
+            .map(|(candidate, place)| alone(question, member, candidate) + place)
+            .collect()
     });
     let problem = Problem::new(own.collect(), links(&candidates)?);
 
@@ -106,8 +117,9 @@ pub(super) fn cheapest<'a>(question: &Question<'a>) -> Result<Set<'a>> {
     }
     let solutions = code_objects.into_iter().zip(0..).map(|(code_object, steps)| {
         let mut problem = problem.clone();
-        for (own, it) in problem.alone.iter_mut().flatten().zip(candidates.iter().flatten()) {
-            let check = code_object.and_then(|version| Check::code_object(version, it));
+        for (own, candidate) in problem.alone.iter_mut().flatten().zip(candidates.iter().flatten())
+        {
+            let check = code_object.and_then(|version| Check::code_object(version, candidate));
             *own += check.map_or(0, |check| cost(check.support()));
         }
         let (cost, chosen) = problem.solve();

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::candidate::{Candidate, Need};
 use super::question::Question;
-use crate::component::{Support, Want, code_object_capability};
+use crate::code_object;
+use crate::component::{Support, Want};
 use crate::target::TargetId;
 
 /// One candidate for each member of the question, in the same order.
@@ -37,8 +38,10 @@ impl Set<'_> {
         for provider in &self.candidates {
             checks.extend(Check::asked(question, provider));
             // What is to be built comes first: its needs are the ones that the user knows about.
-            let (root, rest): (Vec<_>, Vec<_>) =
-                self.candidates.iter().partition(|c| c.component.name == question.root.name);
+            let (root, rest): (Vec<_>, Vec<_>) = self
+                .candidates
+                .iter()
+                .partition(|candidate| candidate.component.name == question.root.name);
             checks.extend(
                 root.into_iter().chain(rest).flat_map(|needer| Check::between(needer, provider)),
             );
@@ -86,7 +89,7 @@ impl<'s> Check<'s> {
 
     pub(super) fn code_object(version: u8, provider: &'s Candidate<'s>) -> Option<Self> {
         provider.component.code_objects().next()?;
-        Some(Self::capability(Cause::CodeObject, provider, code_object_capability(version)))
+        Some(Self::capability(Cause::CodeObject, provider, code_object::capability(version)))
     }
 
     fn capability(cause: Cause<'s>, provider: &'s Candidate<'s>, name: String) -> Self {
@@ -121,12 +124,15 @@ impl<'s> Check<'s> {
             Want::Capability(name) => component.describe(name),
             Want::Version(claims) => {
                 // A range that an overlay has overruled would contradict the next sentence.
-                let stand = claims.iter().filter(|it| !it.present.contains(&self.provider.version));
-                let mut ranges: Vec<_> = stand.flat_map(|it| it.present.in_words()).collect();
+                let standing =
+                    claims.iter().filter(|claim| !claim.present.contains(&self.provider.version));
+                let mut ranges: Vec<_> =
+                    standing.flat_map(|claim| claim.present.in_words()).collect();
                 ranges.dedup();
-                match ranges.is_empty() {
-                    true => format!("a version of {} that works with it", component.name),
-                    false => format!("{} {}", component.name, ranges.join(", or ")),
+                if ranges.is_empty() {
+                    format!("a version of {} that works with it", component.name)
+                } else {
+                    format!("{} {}", component.name, ranges.join(", or "))
                 }
             }
         }

@@ -13,7 +13,7 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn turned(&self) -> Self {
+    pub(super) fn transposed(&self) -> Self {
         let column = |index: usize| self.rows.iter().map(|row| row[index]).collect();
         let rows = (0..self.rows[0].len()).map(column).collect();
         Self { slots: [self.slots[1], self.slots[0]], rows }
@@ -27,9 +27,18 @@ impl Link {
     }
 }
 
+pub(super) fn add_costs(costs: &mut [Cost], more: &[Cost]) {
+    for (cost, more) in costs.iter_mut().zip(more) {
+        *cost += more;
+    }
+}
+
+/// Subtracts the least of `costs` from each of them, and returns it.
 fn take_least(costs: &mut [Cost]) -> Cost {
     let least = costs.iter().copied().min().unwrap_or(0);
-    costs.iter_mut().for_each(|cost| *cost -= least);
+    for cost in costs {
+        *cost -= least;
+    }
     least
 }
 
@@ -45,10 +54,11 @@ pub(super) struct Problem {
 
 impl Problem {
     pub(super) fn new(mut alone: Vec<Vec<Cost>>, links: Vec<Link>) -> Self {
-        // Most links dissolve: every version of a library wants the same target of the compiler.
+        // After settling, most links cost nothing and can be dropped. For example, every version of
+        // a library wants the same target of the compiler, so that cost is the compiler's alone.
         let settled = links.into_iter().map(|mut link| {
             link.settle(&mut alone);
-            link = link.turned();
+            link = link.transposed();
             link.settle(&mut alone);
             link
         });
@@ -57,12 +67,15 @@ impl Problem {
 
         // The slot with the fewest links goes last, so only cycles are left for the search.
         let mut open: Vec<_> = (0..alone.len()).collect();
-        let (mut order, mut earlier) = (Vec::new(), vec![Vec::new(); alone.len()]);
+        let mut order = Vec::new();
+        let mut earlier = vec![Vec::new(); alone.len()];
         let degree =
-            |links: &[Link], slot| links.iter().filter(|l| l.slots.contains(&slot)).count();
+            |links: &[Link], slot| links.iter().filter(|link| link.slots.contains(&slot)).count();
         while let Some(slot) = open.iter().copied().min_by_key(|slot| degree(&links, *slot)) {
             let own = links.extract_if(.., |link| link.slots.contains(&slot));
-            earlier[slot].extend(own.map(|l| if l.slots[1] == slot { l } else { l.turned() }));
+            earlier[slot].extend(
+                own.map(|link| if link.slots[1] == slot { link } else { link.transposed() }),
+            );
             open.retain(|other| *other != slot);
             order.insert(0, slot);
         }
@@ -74,13 +87,14 @@ impl Problem {
         // Each slot hands its cost to an earlier one, which then knows what it will lead to.
         let mut unavoidable = 0;
         for &slot in self.order.iter().rev() {
-            let place = |link: &&mut Link| self.order.iter().position(|it| *it == link.slots[0]);
+            let place =
+                |link: &&mut Link| self.order.iter().position(|other| *other == link.slots[0]);
             let Some(link) = self.earlier[slot].iter_mut().max_by_key(place) else {
                 unavoidable += take_least(&mut self.alone[slot]);
                 continue;
             };
             for row in &mut link.rows {
-                row.iter_mut().zip(&self.alone[slot]).for_each(|(cost, own)| *cost += own);
+                add_costs(row, &self.alone[slot]);
             }
             self.alone[slot].fill(0);
             link.settle(&mut self.alone);
@@ -102,10 +116,13 @@ impl Problem {
             *best = (spent, chosen.to_vec());
             return;
         };
-        let mut choices: Vec<_> = self.alone[slot].iter().map(|c| spent + c).zip(0..).collect();
+        let mut choices: Vec<_> =
+            self.alone[slot].iter().map(|cost| spent + cost).zip(0..).collect();
         for link in &self.earlier[slot] {
             let row = &link.rows[chosen[link.slots[0]]];
-            choices.iter_mut().zip(row).for_each(|((cost, _), more)| *cost += more);
+            for ((cost, _), more) in choices.iter_mut().zip(row) {
+                *cost += more;
+            }
         }
         choices.retain(|(cost, _)| *cost < best.0);
         choices.sort_unstable();

@@ -1,6 +1,6 @@
 //! Stacks: the component versions that Debian suites supply, and the packages that hold them.
 
-pub(crate) mod load;
+pub(crate) mod file;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -76,8 +76,8 @@ impl Supply {
         self.extras.contains_key(capability)
     }
 
-    /// What has no package and no source of the stack's.
-    pub(crate) fn of(version: Version) -> Self {
+    /// A component for which the stack has no package and no source.
+    pub(crate) fn unpackaged(version: Version) -> Self {
         Self {
             version,
             package: None,
@@ -165,7 +165,7 @@ impl Stack {
     }
 
     /// Fails if the suite's `package_version` for `component` is not the one in the manifest.
-    pub fn check_version(&self, component: &str, package_version: &str) -> Result<()> {
+    pub(crate) fn check_version(&self, component: &str, package_version: &str) -> Result<()> {
         let supply = self.components.get(component).ok_or_else(|| {
             Error::failed(format!("the stack {} does not supply {component}", self.name))
         })?;
@@ -173,7 +173,11 @@ impl Stack {
     }
 
     /// The same for its source package.
-    pub fn check_source_version(&self, component: &str, package_version: &str) -> Result<()> {
+    pub(crate) fn check_source_version(
+        &self,
+        component: &str,
+        package_version: &str,
+    ) -> Result<()> {
         self.require_version(component, &self.source(component)?.version, package_version)
     }
 
@@ -198,15 +202,17 @@ impl Stack {
         ))
     }
 
-    pub(crate) fn path(&self) -> String {
-        self.path.clone()
+    pub(crate) fn path(&self) -> &str {
+        &self.path
     }
 }
 
 /// Whether a source package's file is the tarball of this kind. Signatures are not.
 pub(crate) fn is_tarball(path: &str, kind: &str) -> bool {
     let split = path.rsplit_once(&format!(".{kind}.tar."));
-    split.is_some_and(|(_, compression)| compression.chars().all(|c| c.is_ascii_alphanumeric()))
+    split.is_some_and(|(_, compression)| {
+        compression.chars().all(|letter| letter.is_ascii_alphanumeric())
+    })
 }
 
 impl Layer {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Serialize, Serializer};
 
-use super::Processor;
+use super::processor::Processor;
 use crate::suggest;
 
 /// A processor with settings that it supports, such as `gfx90a:xnack-`.

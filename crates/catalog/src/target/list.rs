@@ -1,8 +1,12 @@
-//! Lists of targets as people and build systems write them.
+//! The known GPUs, and lists of them as people and build systems write them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rocsmith_diagnostic::{Error, Result};
 
-use super::{Processor, TargetId, Targets};
+use super::id::TargetId;
+use super::processor::Processor;
 use crate::suggest::{self, shown};
 
 /// More words than any product's name has, with its maker and brand.
@@ -13,13 +17,52 @@ const SEE_TARGETS: &str = "`rocsmith targets` lists every target, family and pro
 /// What is left of a product's name without case, spacing and the words that people leave out.
 pub(super) fn product_key(name: &str) -> String {
     let name = name.to_lowercase().replace("(tm)", "");
-    let key: String = name.chars().filter(|c| c.is_alphanumeric()).collect();
+    let key: String = name.chars().filter(|character| character.is_alphanumeric()).collect();
     let brands = ["amd", "radeon", "instinct", "rx"];
     let bare = brands.iter().fold(&*key, |key, brand| key.strip_prefix(brand).unwrap_or(key));
     bare.strip_suffix("graphics").unwrap_or(bare).to_owned()
 }
 
+/// Every known processor, and the names that people call them by.
+#[derive(Debug, Clone)]
+pub struct Targets {
+    pub(super) processors: Vec<Arc<Processor>>,
+    pub(super) families: BTreeMap<String, Vec<String>>,
+    /// The processor's index for each product, under [`product_key`].
+    pub(super) products: BTreeMap<String, usize>,
+}
+
 impl Targets {
+    /// Every processor, oldest generation first, and then the generic targets.
+    pub fn processors(&self) -> impl Iterator<Item = &Processor> + Clone {
+        self.processors.iter().map(Arc::as_ref)
+    }
+
+    /// The processor with exactly this name.
+    pub fn processor(&self, name: &str) -> Option<&Processor> {
+        self.shared(name).map(Arc::as_ref)
+    }
+
+    /// The [`Processor::gpus`] of `target`, with its settings.
+    pub fn members(&self, target: &TargetId) -> Vec<TargetId> {
+        let gpus = target.processor().gpus().filter_map(|name| self.shared(name));
+        gpus.map(|processor| target.moved_to(processor)).collect()
+    }
+
+    fn shared(&self, name: &str) -> Option<&Arc<Processor>> {
+        self.processors.iter().find(|processor| processor.name == name)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.processors().map(|processor| processor.name.as_str())
+    }
+
+    /// Returns `name` if it is a processor or a family, or else a message that says it is not.
+    pub(crate) fn processor_or_family(&self, name: &str) -> Result<String, String> {
+        let names = self.names().chain(self.families.keys().map(String::as_str));
+        suggest::among("processor or family", name, names)
+    }
+
     /// Reads the values of `--target`: target IDs, families and product names in any letter case,
     /// separated by `,`, `;`, `_` or white space. The order is kept, and repeats are dropped.
     pub fn parse_list(&self, lists: &[impl AsRef<str>]) -> Result<Vec<TargetId>> {
@@ -40,11 +83,15 @@ impl Targets {
 
     /// Reads text that must name exactly one target.
     pub fn parse_one(&self, text: &str) -> Result<TargetId> {
-        <[TargetId; 1]>::try_from(self.parse_list(&[text])?).map(|[target]| target).map_err(|all| {
+        let mut all = self.parse_list(&[text])?;
+        if all.len() > 1 {
             let names: Vec<_> = all.iter().map(TargetId::to_string).collect();
-            Error::bad_input(format!("`{}` names {} targets, not one", shown(text), all.len()))
-                .hint(format!("choose {}", suggest::either(&names)))
-        })
+            let message = format!("`{}` names {} targets, not one", shown(text), all.len());
+            return Err(
+                Error::bad_input(message).hint(format!("choose {}", suggest::either(&names)))
+            );
+        }
+        Ok(all.remove(0))
     }
 
     /// The processors that `query` names, or else those with a name or product that contains it.
@@ -55,20 +102,26 @@ impl Targets {
         }
         let error = match self.entries(query) {
             Ok(named) if !named.is_empty() => {
-                let is_named = |p: &&Processor| named.iter().any(|t| t.processor().name == p.name);
+                let is_named = |processor: &&Processor| {
+                    named.iter().any(|target| target.processor().name == processor.name)
+                };
                 return Ok(self.processors().filter(is_named).collect());
             }
             Ok(_) => self.unknown(query),
             Err(error) => error,
         };
-        let (key, lower) = (product_key(query), query.trim().to_lowercase());
+        let key = product_key(query);
+        let lower = query.trim().to_lowercase();
         let contains = |name: &String| {
             name.to_lowercase().contains(&lower)
                 || (!key.is_empty() && product_key(name).contains(&key))
         };
         let found: Vec<_> = self
             .processors()
-            .filter(|p| contains(&p.name) || p.products.iter().any(|p| contains(&p.name)))
+            .filter(|processor| {
+                contains(&processor.name)
+                    || processor.products.iter().any(|product| contains(&product.name))
+            })
             .collect();
         if found.is_empty() { Err(error) } else { Ok(found) }
     }
@@ -77,10 +130,12 @@ impl Targets {
         let mut targets = Vec::new();
         for piece in list.split([',', ';', '\n']) {
             // Quotes arrive when a CMake or Spack setting is pasted whole.
-            let separator = |c: char| c.is_whitespace() || "_\"'\u{feff}".contains(c);
+            let separator =
+                |character: char| character.is_whitespace() || "_\"'\u{feff}".contains(character);
             let words: Vec<_> = piece.split(separator).filter(|word| !word.is_empty()).collect();
             // Product names have spaces, so an unknown word may belong to the words before it.
-            let (mut next, mut phrase_start) = (0, 0);
+            let mut next = 0;
+            let mut phrase_start = 0;
             while next < words.len() {
                 if let Some(named) = self.word(words[next])? {
                     targets.extend(named);
@@ -93,7 +148,8 @@ impl Targets {
                 } else if looks_like_id(words[next]) {
                     return Err(self.unknown(words[next]));
                 } else {
-                    let phrase = words[phrase_start..].iter().take_while(|w| !looks_like_id(w));
+                    let phrase =
+                        words[phrase_start..].iter().take_while(|word| !looks_like_id(word));
                     return Err(self.unknown(&phrase.copied().collect::<Vec<_>>().join(" ")));
                 }
             }
@@ -110,7 +166,7 @@ impl Targets {
         let mut targets: Vec<_> = match (self.shared(name), self.families.get(name)) {
             (Some(processor), _) => vec![TargetId::new(processor)],
             (_, Some(family)) => {
-                family.iter().flat_map(|m| self.shared(m)).map(TargetId::new).collect()
+                family.iter().flat_map(|member| self.shared(member)).map(TargetId::new).collect()
             }
             _ => return Ok(None),
         };
@@ -156,15 +212,16 @@ impl Targets {
         if near.is_empty() {
             let keys =
                 suggest::nearest(&product_key(written), self.products.keys().map(String::as_str));
-            let products = self.processors().flat_map(|p| &p.products).map(|p| p.name.as_str());
+            let products = self
+                .processors()
+                .flat_map(|processor| &processor.products)
+                .map(|product| product.name.as_str());
             near = products.filter(|name| keys.contains(&product_key(name).as_str())).collect();
         }
-        match near.is_empty() {
-            true => error.hint(SEE_TARGETS),
-            false => {
-                error.hint(format!("did you mean {}?", suggest::either(&near))).hint(SEE_TARGETS)
-            }
+        if near.is_empty() {
+            return error.hint(SEE_TARGETS);
         }
+        error.hint(format!("did you mean {}?", suggest::either(&near))).hint(SEE_TARGETS)
     }
 }
 

@@ -1,8 +1,6 @@
 //! How many waves of a kernel a GPU keeps running at once.
 
-use serde::Serialize;
-
-use super::Processor;
+use super::processor::Processor;
 
 /// The SIMDs of a compute unit or, from generation 10 on, of a workgroup processor.
 const SIMDS: u32 = 4;
@@ -10,19 +8,6 @@ const LDS_GRANULE: u32 = 512;
 const SGPR_GRANULE: u32 = 16;
 /// A workgroup of several waves needs one of a compute unit's barriers.
 const BARRIERS: u32 = 16;
-
-/// What one SIMD holds at once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct Simd {
-    /// Waves.
-    pub waves: u32,
-    /// Vector registers for each lane, of waves of the default size.
-    pub vgprs: u32,
-    /// A wave gets vector registers in multiples of this.
-    pub vgpr_granule: u32,
-    /// Scalar registers, unless there are enough for every wave.
-    pub sgprs: Option<u32>,
-}
 
 /// What one workgroup of a kernel takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,20 +28,27 @@ impl Processor {
     /// The mean number of waves on each SIMD, when as many workgroups run as fit.
     pub fn occupancy(&self, kernel: Footprint) -> Option<f64> {
         let simd = self.simd?;
-        let times = |whole: u32, part: u32, granule: u32| {
-            (u64::from(whole) / u64::from(part.max(1)).next_multiple_of(granule.max(1).into()))
-                as u32
-        };
-        let registers =
-            kernel.vgprs.saturating_mul(kernel.wave_size) / self.default_wave_size.max(1);
-        let by_sgprs = simd.sgprs.map_or(u32::MAX, |all| times(all, kernel.sgprs, SGPR_GRANULE));
-        let waves = simd.waves.min(times(simd.vgprs, registers, simd.vgpr_granule)).min(by_sgprs);
+        let vgprs = kernel.vgprs.saturating_mul(kernel.wave_size) / self.default_wave_size.max(1);
+        let mut waves_per_simd =
+            simd.waves.min(times_it_fits(vgprs, simd.vgpr_granule, simd.vgprs));
+        if let Some(sgprs) = simd.sgprs {
+            waves_per_simd = waves_per_simd.min(times_it_fits(kernel.sgprs, SGPR_GRANULE, sgprs));
+        }
 
-        let units = if self.generation >= 10 { 2 } else { 1 };
-        let each = kernel.threads.div_ceil(kernel.wave_size.max(1)).max(1);
-        let groups = (waves.saturating_mul(SIMDS) / each)
-            .min(times(self.lds_bytes.saturating_mul(units), kernel.lds_bytes, LDS_GRANULE))
-            .min(if each > 1 { BARRIERS * units } else { u32::MAX });
-        Some(f64::from(groups * each) / f64::from(SIMDS))
+        let compute_units = if self.generation >= 10 { 2 } else { 1 };
+        let lds_bytes = self.lds_bytes.saturating_mul(compute_units);
+        let waves_per_group = kernel.threads.div_ceil(kernel.wave_size.max(1)).max(1);
+        let mut groups = waves_per_simd.saturating_mul(SIMDS) / waves_per_group;
+        groups = groups.min(times_it_fits(kernel.lds_bytes, LDS_GRANULE, lds_bytes));
+        if waves_per_group > 1 {
+            groups = groups.min(BARRIERS * compute_units);
+        }
+        Some(f64::from(groups * waves_per_group) / f64::from(SIMDS))
     }
+}
+
+/// How often `amount`, rounded up to a multiple of `granule`, fits in `capacity`.
+fn times_it_fits(amount: u32, granule: u32, capacity: u32) -> u32 {
+    let allocated = u64::from(amount.max(1)).next_multiple_of(granule.max(1).into());
+    (u64::from(capacity) / allocated) as u32
 }

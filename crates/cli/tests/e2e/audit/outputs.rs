@@ -37,9 +37,10 @@ fn a_waiver_accepts_only_what_it_matches() {
 #[test]
 fn a_bad_file_of_waivers_is_refused_with_its_lines() {
     let work = Workspace::without_toolchain();
-    work.write("w.toml", WAIVER.replace("missing-file", "missing-fil").replace("reason", "why"));
-    let parts = ["w.toml:4", "`missing-file`", "`reason` is missing", "w.toml:8"];
-    work.run("verify . --waivers w.toml").fails(2, &parts);
+    work.write("w.toml", WAIVER.replace("missing-file", "missing-fil"));
+    work.run("verify . --waivers w.toml").fails(2, &["w.toml:4", "`missing-file`"]);
+    work.write("w.toml", WAIVER.replace("reason", "why"));
+    work.run("verify . --waivers w.toml").fails(2, &["w.toml:8: unknown key `why`", "`reason`"]);
     work.write("w.toml", WAIVER.replace("format = 1", "format = 2"));
     work.run("verify . --waivers w.toml").fails(2, &["upgrade rocsmith"]);
     work.run("verify . --waivers none.toml").fails(2, &["cannot read the waivers none.toml"]);

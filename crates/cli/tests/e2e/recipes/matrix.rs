@@ -68,10 +68,10 @@ fn a_wrong_matrix_is_refused_before_anything_is_built() {
     let work = workspace();
     work.edit("m.toml", ONE_KERNEL, "f8");
     work.run(RUN).fails(2, &["`f8` names no problem type"]);
-    work.edit("m.toml", "\"good\"", "\"goood\"");
     work.edit("m.toml", "[\"gfx1030\"]", "[\"gfx900\"]");
-    work.run(RUN)
-        .fails(2, &["m.toml:3: unknown component `goood`", "m.toml:5: this matches no cell"]);
+    work.run(RUN).fails(2, &["m.toml:5: this matches no cell"]);
+    work.edit("m.toml", "\"good\"", "\"goood\"");
+    work.run(RUN).fails(2, &["m.toml:3: unknown component `goood`"]);
     work.run("matrix run").fails(2, &["ci/matrix.toml", "--file"]);
     assert!(!work.path("dist").exists());
 }

@@ -1,0 +1,84 @@
+//! How an overlay's files add to the project's, and components that have only a recipe.
+
+use rocsmith_diagnostic::Result;
+
+use super::scenarios::transcript;
+use super::{GEMM, LLVM, STACK, TARGETS, assert_refused, files_of, small_files};
+use crate::{Catalog, Overlay, Verdict, Version};
+
+const EVIDENCE: &str = "strength = 'measured'\nsource = 'own'\n[sources]\nown = 'We tried it'";
+
+fn overlaid(texts: &[(&str, &str)]) -> Result<Catalog> {
+    Catalog::load_with(&small_files(), &[Overlay::new("own", files_of(texts))])
+}
+
+#[test]
+fn a_claim_overrules_the_one_below_it() {
+    let text = format!(
+        "format = 1\n[[provides]]\ncapabilities = ['fast']\nversions = '=1'\nabsent = '=2'\n{EVIDENCE}"
+    );
+    let catalog = overlaid(&[(LLVM, &text)]).unwrap();
+    let verdicts =
+        [1, 2, 3, 4].map(|major| catalog.provides("llvm", &Version::new(major, 0, 0), "fast"));
+    assert_eq!(verdicts, [Verdict::Yes, Verdict::No, Verdict::Yes, Verdict::Unknown]);
+}
+
+#[test]
+fn a_requirement_can_be_lifted() {
+    let text = format!(
+        "format = 1\n[[no-longer-requires]]\nfrom = 'llvm'\nversions = '*'\ncapabilities = ['fast']\n{EVIDENCE}"
+    );
+    transcript(&overlaid(&[]).unwrap(), &[(1, "gfx1 llvm=1")]);
+    transcript(&overlaid(&[(GEMM, &text)]).unwrap(), &[(0, "gfx1 llvm=1")]);
+}
+
+#[test]
+fn an_added_version_is_only_inferred_to_be_like_its_neighbours() {
+    let catalog = overlaid(&[(GEMM, "format = 1\nversions = ['2.0.0']")]).unwrap();
+    let text = transcript(&catalog, &[(0, "gfx1 gemm=2")]);
+    assert!(text.contains("inferred (gemm 2.0.0 is like the versions around it)"), "{text}");
+}
+
+#[test]
+fn a_known_processor_can_gain_products_and_nothing_else() {
+    let text = "format = 1\n[processors.gfx1]\nproducts = ['One', 'Uno']\n";
+    let catalog = overlaid(&[(TARGETS, text)]).unwrap();
+    assert_eq!(catalog.targets().parse_one("uno").unwrap().processor().products.len(), 2);
+    let more = format!("{text}elf-machine = 9");
+    assert_refused(
+        overlaid(&[(TARGETS, &more)]),
+        "own/manifests/targets.toml:2: without `architecture`",
+    );
+}
+
+#[test]
+fn a_stack_takes_the_place_of_the_one_below() {
+    let text = String::from_utf8(small_files()[STACK].clone()).unwrap().replace("2.0.0", "3.0.0");
+    let catalog = overlaid(&[(STACK, &text)]).unwrap();
+    let [stack] = catalog.stacks() else { panic!("there is not one stack") };
+    assert_eq!(stack.components["llvm"].version.major, 3);
+    assert_eq!(stack.overlay, Some("own".into()));
+}
+
+#[test]
+fn a_recipe_with_no_manifest_joins_the_stacks_that_have_what_it_needs() {
+    let recipe =
+        |keys: &str| format!("format = 2\nversion = '1.0.0'\nbuild.toolchain = 'gcc'\n{keys}");
+    let stack = String::from_utf8(small_files()[STACK].clone()).unwrap()
+        + "components.gcc.version = '1.0.0'";
+    let catalog = overlaid(&[
+        (STACK, &stack),
+        ("manifests/components/gcc.toml", "format = 1\ndescription = ''\nversions = ['1.0.0']"),
+        ("recipes/able.toml", &recipe("depends = ['gemm']")),
+        ("recipes/no-layer.toml", &recipe("layer = 'other'")),
+        ("recipes/no-dependency.toml", &recipe("depends = ['no-layer']")),
+        ("recipes/ignored.toml", "format = 1\nversion = 3"),
+    ])
+    .unwrap();
+    assert_eq!(
+        Vec::from_iter(catalog.stacks()[0].components.keys()),
+        ["able", "gcc", "gemm", "llvm"]
+    );
+    assert!(catalog.outline("no-layer").is_ok() && catalog.outline("ignored").is_err());
+    assert_refused(overlaid(&[("recipes/a.toml", "format = 2")]), "a.toml:1: `version` is missing");
+}
