@@ -58,6 +58,7 @@ fn files_in<'a>(data: &'a mut Data, folder: &Path) -> &'a mut Files {
     overlay.map_or(&mut data.files, |overlay| &mut overlay.files)
 }
 
+/// The catalog has loaded these manifests, so each of them is text.
 fn text(files: &Files, name: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(files.get(name)?).into_owned())
+    rocsmith_diagnostic::decode_text(files.get(name)?).ok()
 }
