@@ -28,6 +28,7 @@ pub struct Action {
     pub(crate) outputs: Vec<String>,
     pub(crate) cost: u64,
     pub(crate) cached: bool,
+    /// Whether it gets a jobserver and `ROCSMITH_JOBS`.
     pub(crate) told_jobs: bool,
     pub(crate) resumption: Option<Box<Resumption>>,
 }
@@ -166,7 +167,7 @@ pub struct Outcome {
     pub isolation: Isolation,
     /// Whether it came from a cache, this machine's or a farm's.
     pub cached: bool,
-    /// What another build's is compared with.
+    /// Its key and its outputs' digest, for comparing two builds.
     pub receipt: Receipt,
 }
 
@@ -197,7 +198,7 @@ pub struct Task<'a> {
     pub args: &'a [String],
     /// All of its environment, but for `ROCSMITH_JOBS`.
     pub env: &'a BTreeMap<String, String>,
-    /// Whether it must have that too.
+    /// Whether it also needs `ROCSMITH_JOBS` set.
     pub wants_jobs: bool,
     /// Its `/build`.
     pub inputs: &'a Tree,
@@ -208,13 +209,13 @@ pub struct Task<'a> {
 /// How a task ended on a farm.
 #[derive(Debug, Clone)]
 pub struct FarmResult {
-    /// As a shell gives it.
+    /// Its exit code, as a shell gives it.
     pub exit_code: i32,
     /// What it wrote of its outputs.
     pub outputs: Tree,
     /// Its standard output, as a blob.
     pub stdout: Digest,
-    /// Its standard error, likewise.
+    /// Its standard error, as a blob.
     pub stderr: Digest,
     /// How long it ran.
     pub wall_time: Duration,

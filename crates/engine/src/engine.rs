@@ -45,7 +45,7 @@ pub struct Config {
     pub host_bwrap: PathBuf,
     /// Where the kernel's settings are, which may say why `bwrap` cannot run.
     pub kernel_settings: PathBuf,
-    /// Has actions run as another user and at another time, to show that neither matters.
+    /// Runs actions as another user and at another time, to show that neither matters.
     pub variation: Option<Variation>,
     /// The user's variables for programs that are given a device. No action gets them.
     pub device_environment: Vec<(String, String)>,

@@ -18,14 +18,14 @@ pub struct Journal {
 /// One attempt at an action.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ActionRun {
-    /// The action, and when.
+    /// The action's label, and when it ran.
     #[serde(flatten)]
     pub span: Span,
     /// What follows "it ran because".
     pub reason: String,
     /// Where its result is from.
     pub place: ResultSource,
-    /// As for an [`Outcome`](crate::Outcome).
+    /// The most bytes that it had resident, if that is known.
     pub peak_memory: Option<u64>,
     /// Whether it gave no result.
     pub failed: bool,

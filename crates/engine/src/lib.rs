@@ -1,8 +1,9 @@
 //! The build engine: store, downloads, sysroots, sandbox and scheduler.
 //!
-//! It knows nothing of GPUs, apt, git or patches, and reads no environment variables: everything comes from a
-//! [`Config`]. [`Tree`], [`Sysroot`] and [`Action`] are plain descriptions, made without I/O; an
-//! [`Engine`] does the work that they describe, and only when the cache lacks the result.
+//! It knows nothing of GPUs, apt, git or patches, and reads no environment variables: everything
+//! comes from a [`Config`]. [`Tree`], [`Sysroot`] and [`Action`] are plain descriptions, made
+//! without I/O. An [`Engine`] does the work that they describe, and only when the cache lacks the
+//! result.
 //!
 //! ```no_run
 //! use rocsmith_engine::{Action, Config, Engine, Layer, Pinned, Sysroot, Tree};

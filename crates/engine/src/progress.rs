@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 const SILENT_TIME: Duration = Duration::from_millis(700);
 /// The time between the plain lines of a running stage.
 const HEARTBEAT: Duration = Duration::from_secs(20);
-/// One that ends sooner than this is left off the timeline too.
+/// A stage that ends sooner than this is left off the timeline.
 const MIN_SPAN: Duration = Duration::from_millis(5);
 const REDRAW: Duration = Duration::from_millis(250);
 

@@ -58,7 +58,7 @@ pub struct MergeConflict {
 /// The result for one patch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Refreshed {
-    /// That of the [`PatchFile`].
+    /// The name of the [`PatchFile`].
     pub name: String,
     /// What was done.
     pub status: RefreshStatus,

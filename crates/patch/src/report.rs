@@ -80,7 +80,7 @@ impl fmt::Display for Finding {
 /// The result for one patch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct PatchReport {
-    /// That of the [`PatchFile`](crate::PatchFile).
+    /// The name of the [`PatchFile`](crate::PatchFile).
     pub name: String,
     /// The verdict.
     pub status: PatchStatus,

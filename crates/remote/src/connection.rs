@@ -15,7 +15,7 @@ use crate::protocol::{Answer, api};
 use crate::retry::{ATTEMPTS, asked_delay, is_transient};
 use crate::settings::Settings;
 
-/// Of a message that comes back.
+/// The size of the largest message that may come back.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 pub(crate) type Service = InterceptedService<Channel, Authorize>;

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use crate::blobs::{Blobs, Source};
 use crate::protocol::{Answer, api, bad_answer, from_api, to_api};
 
-/// Of one output folder. A few messages that name each other can stand for any number.
+/// The most entries in one output folder. A few messages that name each other can stand for any number.
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_PATH_BYTES: usize = 2048;
 

@@ -64,7 +64,8 @@ impl Undelivered {
         error
     }
 
-    /// The same for a file that must have `digest`. `pinned_by` is such as "the lock".
+    /// What each mirror answered about a file that must have `digest`. `pinned_by` names what gives
+    /// that digest, such as "the lock".
     pub fn error_for(&self, digest: &Digest, pinned_by: &str) -> Error {
         if !self.any(|miss| matches!(miss, Miss::Mismatch(_))) {
             return self.error();
@@ -74,7 +75,7 @@ impl Undelivered {
         self.error().reason(format!("{pinned_by} expects {size} bytes with SHA-256 {sha256}"))
     }
 
-    /// The same for a file of a lock, with hints.
+    /// The error for a file of a lock, with a hint for each kind of answer.
     pub(super) fn error_for_lock(&self, digest: &Digest) -> Error {
         let mut error = self.error_for(digest, "the lock");
         if self.any(|miss| matches!(miss, Miss::Mismatch(_))) {

@@ -13,7 +13,7 @@ use rustix::fs::{CWD, Mode};
 #[derive(Debug)]
 pub(crate) struct Jobserver {
     pipe: File,
-    /// Those in the pipe, and those that the action has taken from it.
+    /// The slots in the pipe, and those that the action has taken from it.
     granted: usize,
 }
 
@@ -40,7 +40,7 @@ impl Jobserver {
         is_written
     }
 
-    /// Takes one back, if the action is not using it.
+    /// Takes one slot back, if the action is not using it.
     pub(super) fn reclaim(&mut self) -> bool {
         let is_read = self.granted > 0 && self.pipe.read_exact(&mut [0]).is_ok();
         self.granted -= usize::from(is_read);

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// What this process can have: the least of what is available and of its control groups' limits.
-/// `root` is `/` but in a test.
+/// `root` is `/`, except in tests.
 pub(crate) fn available_memory(root: &Path) -> Option<u64> {
     let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
     let machine = read("proc/meminfo".as_ref());
@@ -34,7 +34,7 @@ pub(crate) fn available_memory(root: &Path) -> Option<u64> {
 pub struct Usage {
     /// Bytes. A page that several share counts for each, so this errs on the high side.
     pub resident: u64,
-    /// Those of the largest process.
+    /// The resident bytes of the largest process.
     pub largest: u64,
     /// How many of them want a processor.
     pub busy: usize,
@@ -72,7 +72,7 @@ impl Processes {
         all
     }
 
-    /// Of the process `root`, and all below it.
+    /// What the process `root` and all its descendants have in use.
     pub fn usage(&self, root: u32) -> Usage {
         let mut waiting = vec![root];
         let mut usage = Usage::default();

@@ -102,7 +102,8 @@ impl Permit<'_> {
             .and_modify(|job| job.process = Some((Pid::from_child(child), signal)));
     }
 
-    /// Stops watching the child. It must come before the child is waited for, after which its ID may be another's.
+    /// Stops watching the child. Call it before waiting for the child, after which its process ID
+    /// may be used again.
     pub(crate) fn stop_watching(&self) -> JobStats {
         let mut state = self.pool.state();
         let Some(job) = state.running.get_mut(&self.id) else { return JobStats::default() };
@@ -113,7 +114,7 @@ impl Permit<'_> {
     }
 
     /// Adds a peak that fell between two samples.
-    pub(crate) fn measured(&self, bytes: u64) {
+    pub(crate) fn record_peak(&self, bytes: u64) {
         self.pool.state().running.entry(self.id).and_modify(|job| job.peak = job.peak.max(bytes));
     }
 }

@@ -30,9 +30,9 @@ pub(crate) struct Priority {
 #[derive(Debug, Clone)]
 pub(crate) struct JobRequest {
     pub priority: Priority,
-    /// Jobs of one kind are taken to need alike.
+    /// Jobs of one kind are assumed to need the same memory.
     pub kind: String,
-    /// What it took before, for each slot.
+    /// The bytes that each of its slots took in its last run.
     pub memory: Option<u64>,
     /// How many slots may be in use while it runs.
     pub max_concurrency: usize,

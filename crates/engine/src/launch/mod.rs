@@ -27,7 +27,7 @@ impl Engine {
         self.sandbox(&program.sysroot)?.command(program, &run)
     }
 
-    /// The same for a program that does without the terminal. It ends with this process even if
+    /// As [`Self::command`], for a program that needs no terminal. It ends with this process even if
     /// that is killed while the sandbox is starting.
     pub fn unattended_command(&self, program: &Program) -> Result<Command> {
         let mut command = self.command(program)?;

@@ -20,7 +20,7 @@ pub struct Collected {
     pub dropped: usize,
     /// The bytes that this freed.
     pub freed: u64,
-    /// Those that are left. They are over the limit only if running builds use that much.
+    /// The bytes that are left. They are over the limit only if running builds use that much.
     pub bytes: u64,
 }
 

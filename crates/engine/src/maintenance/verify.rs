@@ -21,7 +21,7 @@ pub struct Checked {
     pub sound: usize,
     /// How many entries have no checksum: logs and build folders.
     pub skipped: usize,
-    /// Those that were not sound, and that the next build makes anew.
+    /// The entries that were damaged. The next build makes them again.
     pub damaged: Vec<PathBuf>,
 }
 

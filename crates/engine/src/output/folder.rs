@@ -192,7 +192,7 @@ impl OutputFolder {
         Ok(())
     }
 
-    /// The same, if `is_ours` says so of the file's first bytes.
+    /// Adopts the file at `path` if it has no record and `is_ours` accepts its first bytes.
     pub fn recognise(
         &mut self,
         owner: &str,

@@ -26,7 +26,7 @@ pub type Labels = BTreeMap<String, BTreeSet<String>>;
 /// What one owner has written in a folder.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
-    /// Those of its output. While a write is under way, they are the old and the new together.
+    /// The labels of its output. While a write is under way, they are the old and the new together.
     pub labels: Labels,
     /// The folders that were made for its files. No other folder is ever removed.
     pub folders: BTreeSet<String>,

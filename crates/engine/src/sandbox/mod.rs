@@ -104,7 +104,7 @@ impl Sandbox {
         run.join("build")
     }
 
-    /// `run` is a folder that this run has to itself.
+    /// The command that runs `program`. `run` is a folder that this run has to itself.
     pub(crate) fn command(&self, program: &Program, run: &Path) -> Result<Command> {
         let folders =
             RunFolders { build: Self::work_dir(run), tmp: run.join("tmp"), top: run.join("top") };

@@ -9,12 +9,14 @@ use std::sync::OnceLock;
 
 use super::isolation::Isolation;
 
-/// A shell that leads a process group, and kills it when its input, which is from here, ends.
+/// A shell that leads a process group, and kills it when its input ends. That input is a pipe
+/// from this process, which the kernel closes however this process dies.
 #[derive(Debug, Default)]
 pub(crate) struct Reaper(OnceLock<Option<Child>>);
 
 impl Reaper {
-    /// Outside this process's group, the command cannot read from the terminal.
+    /// Has a bubblewrap `command` start in the shell's process group. There it cannot read from the
+    /// terminal.
     pub(crate) fn adopt(&self, isolation: Isolation, command: &mut Command) {
         if isolation != Isolation::Bubblewrap {
             return;

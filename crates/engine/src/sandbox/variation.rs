@@ -9,8 +9,8 @@ use super::program::{HOME, Program, USER_ID};
 
 const CLOCK: &str = "/rocsmith-clock.so";
 
-/// Surroundings that differ from every other build's, and are in no key. A cache that is used
-/// with them must not be used without.
+/// Another user ID and another clock for every action. Neither is in an action's key, so a cache
+/// that is used with a variation must not be used without it.
 #[derive(Debug, Clone)]
 pub struct Variation {
     clock: PathBuf,
@@ -22,7 +22,7 @@ impl Variation {
         Self { clock: clock.into() }
     }
 
-    /// `run` is a folder that this run has to itself.
+    /// `program` with the other user and clock. `run` is a folder that this run has to itself.
     pub(crate) fn apply(&self, program: Program, run: &Path) -> Result<Program> {
         let user = USER_ID + 1;
         let passwd = run.join("passwd");

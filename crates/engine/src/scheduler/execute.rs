@@ -33,6 +33,8 @@ pub(super) struct FailedCommand {
 }
 
 impl Engine {
+    /// Runs `action` once on this machine. An error means that the command could not be run, or
+    /// that its outputs could not be stored.
     pub(super) fn execute(
         &self,
         action: &Action,
@@ -92,7 +94,7 @@ impl Engine {
         let mut stats = permit.stop_watching();
         let (status, largest) = wait(&child).at("wait for", command.get_program())?;
         stats.peak = stats.peak.max(largest.unwrap_or(0));
-        permit.measured(stats.peak);
+        permit.record_peak(stats.peak);
         let peak_memory = Some(stats.peak).filter(|bytes| *bytes > 0);
         let wall_time = start.elapsed();
         let stdout = stdout.map_err(cannot_run)?;
@@ -141,6 +143,7 @@ impl Engine {
         stream.map_or_else(|| self.store.put(b""), |stream| self.store.put_stream(stream))
     }
 
+    /// Stores the declared output `name`, a file or a folder, and adds it to `outputs`.
     fn store_output(&self, work_dir: &Path, name: &str, outputs: &mut Tree) -> Result<()> {
         let metadata = |name: &str| {
             fs::symlink_metadata(work_dir.join(name))

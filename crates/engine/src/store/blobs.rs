@@ -24,7 +24,7 @@ const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 #[derive(Debug)]
 pub struct Store {
     pub(super) root: PathBuf,
-    /// That folder, open. A cache hit starts from it, and so walks three names and no more.
+    /// `root`, open. A cache hit resolves its paths from here, which spares the kernel most of them.
     pub(super) top: File,
     scratch: Scratch,
     pins: Pins,
@@ -105,7 +105,7 @@ impl Store {
         self.has_pinned(digest)
     }
 
-    /// The same for a blob that this process has pinned.
+    /// As [`Self::contains`], for a blob that this process has pinned already.
     pub(crate) fn has_pinned(&self, digest: &Digest) -> bool {
         let found = rustix::fs::statat(&self.top, shard("blobs", digest), AtFlags::empty());
         let Ok(found) = found else { return false };
@@ -207,7 +207,7 @@ impl Store {
         self.pins.add(&[pin_of(digest)]);
     }
 
-    /// The same for many, in one system call.
+    /// Pins many in one system call.
     pub(crate) fn pin_all<'a>(&self, digests: impl IntoIterator<Item = &'a Digest>) {
         self.pins.add(&Vec::from_iter(digests.into_iter().map(pin_of)));
     }
@@ -217,12 +217,13 @@ impl Store {
         Pins::read_all(&self.area("tmp"))
     }
 
-    /// Waits for any other holder of the result. The collector has it while things are aside.
+    /// Waits for the lock that the garbage collector holds while it has files moved aside.
     pub(crate) fn lock_collector(&self) -> Result<File> {
         files::lock_folder(&self.root)
     }
 
-    /// Opens a blob that this process has pinned.
+    /// Opens a blob that this process has pinned. If it is missing, the garbage collector may be
+    /// about to put it back.
     pub(crate) fn open_blob(&self, path: &Path) -> io::Result<File> {
         File::open(path).or_else(|_| {
             let _turn = self.lock_collector();

@@ -171,7 +171,7 @@ impl Tree {
         is_whole.then_some(tree)
     }
 
-    /// The same, whether or not the store has its files.
+    /// The tree saved under `digest`, whether or not the store has its files.
     pub(crate) fn listing(store: &Store, digest: &Digest) -> Option<Tree> {
         Self::of_entries(serde_json::from_slice(&store.read(digest).ok()?).ok()?)
     }

@@ -48,7 +48,7 @@ pub struct Sysroot {
     pub(crate) layers: Arc<[Layer]>,
     pub(crate) links: Arc<BTreeMap<String, String>>,
     pub(crate) host: Option<Arc<HostRoot>>,
-    /// Of the layers and the links. Every action's key needs it.
+    /// Caches the digest of the layers and the links, which every action's key needs.
     #[serde(skip)]
     packaged: Arc<OnceLock<Digest>>,
 }
@@ -59,7 +59,7 @@ pub(crate) struct HostRoot {
     /// Stays visible even where the sandbox has a folder of its own, as it has at `/tmp`.
     pub(crate) folder: PathBuf,
     identity: Digest,
-    /// Of the files that programs may read. A failed action that was kept without one has none.
+    /// Changes with the files that programs may read. Some stored failed actions have none.
     #[serde(default = "Digest::empty")]
     stamp: Digest,
 }
@@ -101,7 +101,7 @@ impl Sysroot {
         }
     }
 
-    /// The same without the stamp of the host's files, for comparing two machines' builds.
+    /// The identity without the stamp of the host's files, for comparing two machines' builds.
     pub(crate) fn portable_identity(&self) -> Digest {
         match &self.host {
             Some(host) => Hasher::key("host").part(host.identity.sha256()).digest(),

@@ -12,7 +12,8 @@ const MAX_BYTES: usize = 32 << 30;
 
 /// The files of `commit`, without those of its submodules.
 ///
-/// `repository` and `commit` are as for [`commit_diff`](crate::commit_diff), and the result is cached too.
+/// `repository` and `commit` are as for [`commit_diff`](crate::commit_diff), and the result is
+/// cached too.
 pub fn commit_tree(engine: &Engine, repository: Option<&str>, commit: &str) -> Result<Tree> {
     let id = full_hash(commit)?;
     let key = Hasher::key("checkout").part(id.as_bytes()).digest();
