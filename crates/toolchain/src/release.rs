@@ -26,6 +26,7 @@ impl Release {
         if !names.is_empty() && !names.contains(&suite) {
             return Err(Error::failed(format!("its Release file is that of {}", names[0])));
         }
+        #[expect(clippy::disallowed_methods, reason = "an index expires by the real date")]
         let now = DateTime::<Utc>::from(SystemTime::now());
         if let Some(end) = date(&fields, "Valid-Until")?
             && check_valid_until

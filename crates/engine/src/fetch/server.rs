@@ -54,6 +54,7 @@ impl<'a> Server<'a> {
         let why = format!("HTTP {status}");
 
         let retry_after = response.headers().get(header::RETRY_AFTER);
+        #[expect(clippy::disallowed_methods, reason = "it only sets how long to pause")]
         let retry_after = retry_after
             .and_then(|value| parse_retry_after(value.to_str().ok()?, SystemTime::now()));
         if status == StatusCode::TOO_MANY_REQUESTS

@@ -56,6 +56,10 @@ pub(crate) fn snapshot_paths(path: &str, index_dates: &[DateTime<Utc>]) -> Vec<S
     for delay in DELAYS {
         times.extend(index_dates.iter().filter_map(|date| date.checked_add_signed(delay)));
     }
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "it picks where to download from; the digest pins the file"
+    )]
     times.push(SystemTime::now().into());
 
     let mut paths = Vec::new();
