@@ -58,8 +58,9 @@ impl Data {
         fs::read_dir(root).at("list", root).map_err(|error| {
             Error::bad_input(&unusable).reason(error.reasons().join("; ")).hint(OVERLAY_LAYOUT)
         })?;
-        let folders =
-            ["manifests", "patches", Self::RECIPES].into_iter().filter(|it| root.join(it).is_dir());
+        let folders = ["manifests", "patches", Self::RECIPES]
+            .into_iter()
+            .filter(|folder| root.join(folder).is_dir());
         if folders.clone().next().is_none() {
             let error = Error::bad_input(unusable)
                 .reason("it has no `manifests`, `patches` or `recipes` folder");
@@ -115,7 +116,9 @@ impl Data {
     /// The files in `folder`, in the store.
     pub fn tree(&self, store: &Store, folder: &str) -> Result<Tree> {
         let mut tree = Tree::new();
-        self.within(folder).try_for_each(|(name, bytes)| tree.insert_bytes(store, name, bytes))?;
+        for (name, bytes) in self.within(folder) {
+            tree.insert_bytes(store, name, bytes)?;
+        }
         Ok(tree)
     }
 }

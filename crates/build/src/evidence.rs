@@ -107,10 +107,10 @@ impl fmt::Display for Verification {
                 "{kernels_run} of {kernels} kernels{helpers} agree with the CPU in {cases} cases"
             )
         };
-        self.checks.line(f, "static", |it| {
+        self.checks.line(f, "static", |inventory| {
             format!(
                 "{} problem types, {} kernels, {} table rows",
-                it.problem_types, it.kernels, it.rows
+                inventory.problem_types, inventory.kernels, inventory.rows
             )
         })?;
         if let Step::Passed(inventory) = &self.checks {
@@ -195,4 +195,34 @@ pub struct HardwareResult {
     pub passed: Option<SmokeResult>,
     /// What went wrong.
     pub failure: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_step_outweighs_those_that_passed() {
+        let skipped = Step::Skipped { reason: String::new() };
+        let passed = Step::Passed(SmokeResult::default());
+        let failed = Step::Failed { reason: String::new() };
+        for (simulated, hardware, expected) in [
+            (&skipped, &skipped, Evidence::Compiled),
+            (&passed, &skipped, Evidence::Simulated),
+            (&skipped, &passed, Evidence::Hardware),
+            (&passed, &failed, Evidence::Failed),
+            (&failed, &passed, Evidence::Failed),
+        ] {
+            let verification = Verification {
+                checks: Step::Skipped { reason: String::new() },
+                simulated: simulated.clone(),
+                hardware: hardware.clone(),
+                gpu: None,
+                driver: None,
+                environment: BTreeMap::new(),
+                sha256: String::new(),
+            };
+            assert_eq!(verification.evidence(), expected);
+        }
+    }
 }

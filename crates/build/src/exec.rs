@@ -31,7 +31,7 @@ pub fn hip_setup(
     library: Option<&LibraryFolder>,
 ) -> Result<Setup> {
     if let Some(hip) =
-        resolved.stack.manifest.components.get(HIP).filter(|it| it.version < OLDEST_HIP)
+        resolved.stack.manifest.components.get(HIP).filter(|hip| hip.version < OLDEST_HIP)
     {
         let stack = &resolved.stack.manifest.name;
         let version = &hip.version;
@@ -98,7 +98,9 @@ pub fn run_bench(
 /// Whether the source of rocBLAS is of the release that the distro's programs were built from.
 fn has_rocblas_source(resolved: &Resolved<'_>) -> bool {
     let rocblas = resolved.stack.manifest.components.get(ROCBLAS);
-    rocblas.is_none_or(|it| it.source.as_ref().is_none_or(|source| source.version == it.version))
+    rocblas.is_none_or(|supply| {
+        supply.source.as_ref().is_none_or(|source| source.version == supply.version)
+    })
 }
 
 /// Runs a program in the sysroot of `layer` on a real GPU for `target`, and returns its exit code.

@@ -27,7 +27,8 @@ impl LibraryFolder {
     /// A user's library folder, or the one below `path` if that is a prefix or a folder in one.
     pub fn existing(path: &Path) -> Result<Self> {
         let below = [LIBRARY, "rocblas/library", "library"].map(|end| path.join(end));
-        let folder = below.iter().find(|it| it.is_dir()).map_or(path, PathBuf::as_path);
+        let folder =
+            below.iter().find(|candidate| candidate.is_dir()).map_or(path, PathBuf::as_path);
         list(folder)?;
         Ok(Self { path: folder.canonicalize().at("find", folder)?, prefix: None, _temporary: None })
     }
@@ -72,8 +73,9 @@ impl LibraryFolder {
         let has_entry = |processor: &String| {
             let folder = self.for_processor(processor);
             let stems = entry_stems(processor);
-            let mut names =
-                Format::ALL.iter().flat_map(|it| stems.iter().map(|stem| it.file_name(stem)));
+            let mut names = Format::ALL
+                .iter()
+                .flat_map(|format| stems.iter().map(|stem| format.file_name(stem)));
             names.any(|name| folder.join(name).is_file())
         };
         // An entry file for every processor names none, but each has a file of helper kernels.
@@ -81,7 +83,10 @@ impl LibraryFolder {
             let name = path.file_name()?.to_str()?;
             let starts = ["TensileLibrary_lazy_", "TensileLibrary_", "Kernels.so-000-"];
             let rest = starts.iter().find_map(|start| name.strip_prefix(start)).unwrap_or(name);
-            rest.split(['.', '-', '_']).next().filter(|it| it.starts_with("gfx")).map(str::to_owned)
+            rest.split(['.', '-', '_'])
+                .next()
+                .filter(|word| word.starts_with("gfx"))
+                .map(str::to_owned)
         };
         let mut processors =
             Vec::from_iter(list(&self.path)?.iter().filter_map(named).filter(has_entry));
@@ -166,12 +171,12 @@ pub(crate) fn store_folder(
     omit: &[&str],
     is_source: impl Fn(&str) -> bool,
 ) -> Result<Tree> {
-    let leads_to_kept = |name: &str| keep.iter().any(|it| Path::new(it).starts_with(name));
+    let leads_to_kept = |name: &str| keep.iter().any(|kept| Path::new(kept).starts_with(name));
     let names = files_below(folder, |name| {
         is_source(name) && (is_kept(keep, name) || leads_to_kept(name)) && !is_among(omit, name)
     })?;
     let sizes = names.iter().filter_map(|name| folder.join(name).symlink_metadata().ok());
-    if sizes.map(|it| it.len()).sum::<u64>() > MAX_BYTES {
+    if sizes.map(|metadata| metadata.len()).sum::<u64>() > MAX_BYTES {
         return Err(too_large(folder).hint("leave out what the build does not need, with `omit`"));
     }
     Tree::from_files(engine.store(), folder, &names)

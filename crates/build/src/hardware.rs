@@ -113,7 +113,11 @@ pub(crate) fn passed_on(
 
 /// The GPUs that `target` serves: itself, or the members of a generic target. One that this
 /// machine has comes first.
-pub fn gpus_of(engine: &Engine, resolved: &Resolved<'_>, target: &TargetId) -> Vec<TargetId> {
+pub(crate) fn gpus_of(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+) -> Vec<TargetId> {
     let mut all = resolved.catalog.targets().members(target);
     all.sort_by_cached_key(|gpu| find_gpu(engine.config(), gpu).is_err());
     all

@@ -171,7 +171,10 @@ pub fn gather_inputs(engine: &Engine, plan: &Plan<'_>) -> Result<Inputs<Commit>>
 /// The commit that a patch takes its diff from, if it has none of its own.
 fn backport(resolved: &Resolved<'_>, id: &str) -> Result<Option<Commit>> {
     let patch = resolved.catalog.patch(id)?;
-    Ok(match patch.backport.clone().filter(|_| patch.diff.is_empty()) {
+    if !patch.diff.is_empty() {
+        return Ok(None);
+    }
+    Ok(match patch.backport.clone() {
         Some(Backport { repository: Some(repository), commit: Some(hash), .. }) => {
             let repository = resolved.data.reachable(&repository).map(str::to_owned);
             Some(Commit { repository, hash, with_parent: true })

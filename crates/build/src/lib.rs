@@ -55,7 +55,7 @@ pub use gemm::logic_files::{amd_logic_files, read_target_logic};
 pub use gemm::survey::compiled::CompiledTables;
 pub use gemm::survey::record::RecordedTuning;
 pub use gemm::survey::{compare_logic, tuning_record};
-pub use hardware::{find_gpu, find_gpu_with, gpu_client, gpus_of, open_gpu};
+pub use hardware::{find_gpu, find_gpu_with, gpu_client, open_gpu};
 pub use inputs::{Downloads, HipNeeds, gather_inputs};
 pub use locked::{GEMM, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
 pub use options::{

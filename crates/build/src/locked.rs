@@ -25,7 +25,8 @@ pub(crate) const GEMM_SOURCES: [&str; 2] = ["device-libs", ROCBLAS];
 pub fn locked_sysroot(stack: &Manifest, lock: &Lock, host: Host, layer: &str) -> Result<Sysroot> {
     let chain = stack.layer_chain(layer)?;
     let layers = chain.iter().map(|each| {
-        let packages = lock.packages(stack, host, &each.name)?.iter().map(|it| pinned(&it.file));
+        let packages =
+            lock.packages(stack, host, &each.name)?.iter().map(|package| pinned(&package.file));
         Ok(Layer::new(&each.name, packages.collect::<Result<Vec<_>>>()?))
     });
     let sysroot = Sysroot::new(layers.collect::<Result<Vec<_>>>()?);
@@ -81,7 +82,8 @@ impl<'a> LockedStack<'a> {
     }
 
     pub(crate) fn rocblas_package_name(&self) -> Result<&str> {
-        let name = self.manifest.components.get(ROCBLAS).and_then(|it| it.package.as_deref());
+        let name =
+            self.manifest.components.get(ROCBLAS).and_then(|supply| supply.package.as_deref());
         let stack = &self.manifest.name;
         name.ok_or_else(|| Error::failed(format!("the stack {stack} has no rocBLAS package")))
     }

@@ -82,9 +82,9 @@ pub(crate) fn licence_files(source: &Tree) -> Result<Tree> {
         (is_licence_file(name) && entry.digest().is_some())
             .then(|| (path.matches('/').count(), name, entry))
     }));
-    let top = all.iter().map(|it| it.0).min();
+    let top = all.iter().map(|candidate| candidate.0).min();
     let mut texts = Tree::new();
-    for (_, name, entry) in all.into_iter().filter(|it| Some(it.0) == top) {
+    for (_, name, entry) in all.into_iter().filter(|candidate| Some(candidate.0) == top) {
         texts.insert(
             name,
             entry.digest().copied().map_or(entry.clone(), rocsmith_engine::Entry::file),

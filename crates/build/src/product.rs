@@ -42,6 +42,9 @@ impl Product {
     /// The licence files of its parts, each in a folder named for its part.
     pub fn licences(&self) -> Result<Tree> {
         let mut all = Tree::new();
-        self.parts.iter().try_for_each(|part| all.merge(&part.name, &part.texts)).map(|()| all)
+        for part in &self.parts {
+            all.merge(&part.name, &part.texts)?;
+        }
+        Ok(all)
     }
 }

@@ -39,7 +39,9 @@ pub fn loader_of(manifest: &rocsmith_catalog::Stack) -> Result<Loader> {
 pub fn may_open(catalog: &Catalog, target: &TargetId, taken_for: &str, name: &str) -> bool {
     let own = target.processor();
     let all = catalog.targets().processors();
-    let generics = all.filter(|it| it.members.contains(&own.name)).map(|it| it.name.as_str());
+    let generics = all
+        .filter(|generic| generic.members.contains(&own.name))
+        .map(|generic| generic.name.as_str());
     own.gpus().chain(generics).chain([&own.name, taken_for]).any(|owner| belongs(name, owner))
 }
 
@@ -96,25 +98,32 @@ impl RocblasRelease<'_> {
             let hint = "leave out `sramecc`: code built without it runs with either setting";
             return (a.sramecc() != b.sramecc()).then(|| (reason.to_owned(), hint));
         }
-        let reason =
-            match a.processor().gpus().find(|&it| b.processor().gpus().any(|gpu| gpu == it)) {
-                Some(gpu) => {
-                    format!("both serve {gpu}, where rocBLAS opens {}", entry_file_name(gpu))
-                }
-                None if self.loader_name(a) == self.loader_name(b) => {
-                    let stack = &self.manifest.name;
-                    let name = self.loader_name(a);
-                    format!("{stack}'s takes both for {name}, and opens the same files")
-                }
-                None => return None,
-            };
+        let reason = match a
+            .processor()
+            .gpus()
+            .find(|&served| b.processor().gpus().any(|gpu| gpu == served))
+        {
+            Some(gpu) => {
+                format!("both serve {gpu}, where rocBLAS opens {}", entry_file_name(gpu))
+            }
+            None if self.loader_name(a) == self.loader_name(b) => {
+                let stack = &self.manifest.name;
+                let name = self.loader_name(a);
+                format!("{stack}'s takes both for {name}, and opens the same files")
+            }
+            None => return None,
+        };
         Some((reason, "keep one, or build each in a command of its own and install one"))
     }
 
     /// The processor that the stack's rocBLAS takes a GPU of `target` for, and names files after.
     pub(crate) fn loader_name<'t>(&'t self, target: &'t TargetId) -> &'t str {
         let name = &target.processor().name;
-        self.manifest.components.get(ROCBLAS).and_then(|it| it.aliases.get(name)).unwrap_or(name)
+        self.manifest
+            .components
+            .get(ROCBLAS)
+            .and_then(|supply| supply.aliases.get(name))
+            .unwrap_or(name)
     }
 
     /// Whether the stack's rocBLAS may open the library file `name` on `target`.
@@ -128,14 +137,19 @@ impl RocblasRelease<'_> {
         // one kernel of that name is for sums in f32.
         let sums_in_f16 =
             |file: &&mut LogicFile| file.logic.problem.types.compute() == DataType::Half;
-        for file in files.iter_mut().filter(sums_in_f16).filter(|_| self.loader == Loader::V5_5) {
-            file.logic.tunings.iter_mut().for_each(|tuning| tuning.split_k = 1);
+        if self.loader != Loader::V5_5 {
+            return;
+        }
+        for file in files.iter_mut().filter(sums_in_f16) {
+            for tuning in &mut file.logic.tunings {
+                tuning.split_k = 1;
+            }
         }
     }
 
     /// In the manifest's words, the preferred ones first.
     fn loads(&self) -> Vec<&str> {
-        match self.manifest.components.get(ROCBLAS).filter(|it| !it.loads.is_empty()) {
+        match self.manifest.components.get(ROCBLAS).filter(|supply| !supply.loads.is_empty()) {
             Some(supply) => supply.loads.iter().map(String::as_str).collect(),
             None => vec!["msgpack", "lazy", "single-file"],
         }
@@ -144,7 +158,7 @@ impl RocblasRelease<'_> {
     /// `options`, with the stack's choice wherever they leave one.
     pub(crate) fn layout(&self, options: LayoutOptions) -> Layout {
         let loads = self.loads();
-        let usual = loads.iter().find(|it| ["lazy", "single-file"].contains(it));
+        let usual = loads.iter().find(|word| ["lazy", "single-file"].contains(word));
         let version = if loads.contains(&"compressed-v3") { 3 } else { 2 };
         let lazy = options.lazy.unwrap_or(usual != Some(&"single-file"));
         Layout::new(options.format, lazy, options.compress.then_some(version))
@@ -214,4 +228,22 @@ pub fn can_build(processor: &Processor) -> bool {
 pub(crate) fn belongs(name: &str, processor: &str) -> bool {
     let ends_word = |rest: &str| !rest.starts_with(|next: char| next.is_ascii_alphanumeric());
     is_shared(name) || name.split(processor).skip(1).any(ends_word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_belongs_to_the_gpu_in_its_name_or_to_all() {
+        for (name, expected) in [
+            ("TensileLibrary_lazy_gfx90a.dat", true),
+            ("Kernels.so-000-gfx90a-xnack-.hsaco", true),
+            ("TensileLibrary_Type_SS_fallback.dat", true),
+            ("TensileLibrary_lazy_gfx90a1.dat", false),
+            ("TensileLibrary_lazy_gfx908.dat", false),
+        ] {
+            assert_eq!(belongs(name, "gfx90a"), expected, "{name}");
+        }
+    }
 }

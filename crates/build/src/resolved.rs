@@ -112,7 +112,7 @@ impl<'a> Resolved<'a> {
 
     pub(crate) fn compiler_lacks(&self, capability: &str) -> bool {
         let version = self.resolution.versions.get(LLVM);
-        version.is_some_and(|it| self.catalog.has(LLVM, it, capability) == Some(false))
+        version.is_some_and(|version| self.catalog.has(LLVM, version, capability) == Some(false))
     }
 
     /// The compiler is used as it is, so a set that needs it patched must not pass for built.

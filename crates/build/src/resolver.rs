@@ -130,7 +130,10 @@ impl<'a> Resolver<'a> {
         let Some(component) = &request.component else { return Ok(None) };
         let component = component.trim().to_ascii_lowercase();
         let recipe = Recipe::load(&self.data.files, &self.catalog, &component)?;
-        recipe.map(|recipe| recipe.check_patches_allowed(request).map(|()| recipe)).transpose()
+        if let Some(recipe) = &recipe {
+            recipe.check_patches_allowed(request)?;
+        }
+        Ok(recipe)
     }
 }
 

@@ -129,12 +129,15 @@ fn layers_used<'a>(plan: &'a Plan<'_>) -> Result<BTreeSet<&'a str>> {
 
 /// The user's logic files and custom kernels, as a folder that `--logic` reads alike.
 pub fn logic_snapshot(engine: &Engine, library: &LibraryOptions) -> Result<Tree> {
-    let (Some(path), mut tree) = (&library.logic, Tree::new()) else { return Ok(Tree::new()) };
+    let mut tree = Tree::new();
+    let Some(path) = &library.logic else { return Ok(tree) };
     for file in users_logic(engine, library)? {
         let place = if path.is_dir() { path.join(&file.name) } else { path.clone() };
         tree.merge("", &store_files(engine, &[(file.name.clone(), place)].into())?)?;
         let folder = file.name.rsplit_once('/').unwrap_or_default().0;
-        file.custom_sources.values().try_for_each(|source| tree.merge(folder, &source.files))?;
+        for source in file.custom_sources.values() {
+            tree.merge(folder, &source.files)?;
+        }
     }
     Ok(tree)
 }
@@ -148,10 +151,25 @@ fn without_credentials(path: &str, bytes: &[u8]) -> Vec<u8> {
         let is_address = match is_recipe {
             true => ["git", "tarball", "source"]
                 .iter()
-                .any(|it| key.trim_end_matches('"').ends_with(it)),
+                .any(|name| key.trim_end_matches('"').ends_with(name)),
             false => path.starts_with("patches/") && key == "repository",
         };
         if is_address { redact(&text).into_bytes() } else { line.to_vec() }
     };
     bytes.split_inclusive(|byte| *byte == b'\n').flat_map(clean).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_go_only_from_the_lines_that_name_a_source() {
+        let text =
+            "git = \"https://me:secret@example.org/a\"\nscript = \"https://me:kept@example.org\"\n";
+        let clean =
+            String::from_utf8(without_credentials("recipes/a.toml", text.as_bytes())).unwrap();
+        assert!(!clean.contains("secret") && clean.contains("me:kept"), "{clean}");
+        assert_eq!(without_credentials("recipes/a/notes", text.as_bytes()), text.as_bytes());
+    }
 }

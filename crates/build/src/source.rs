@@ -38,26 +38,27 @@ impl<'a> Sources<'a> {
         // The component may be one folder of its release. Either that or the whole can be named.
         let inner = self.resolved.source_of(component).map_or("", |source| &source.folder);
         if path.is_dir() {
-            let top = Some(path.join(inner)).filter(|it| it.is_dir()).unwrap_or(path.clone());
+            let top =
+                Some(path.join(inner)).filter(|folder| folder.is_dir()).unwrap_or(path.clone());
             return store_folder(self.engine, &top, keep, omit, |name| !NOT_SOURCE.contains(&name))
                 .map(Some);
         }
         let (keep, omit) = if inner.is_empty() { (keep, omit) } else { (&[][..], &[][..]) };
         let all =
             self.engine.unpack_source_without(&store_tarball(self.engine, path)?, keep, omit)?;
-        Ok(Some(Some(all.subtree(inner)).filter(|it| !it.is_empty()).unwrap_or(all)))
+        Ok(Some(Some(all.subtree(inner)).filter(|subtree| !subtree.is_empty()).unwrap_or(all)))
     }
 
     /// The stack's source of `component`, of which the files in `read` were used.
     pub(crate) fn source_part(&self, component: &str, texts: Tree, read: &Tree) -> Result<Part> {
         let locked = self.resolved.supplier(component).lock.source_package(component);
-        let origin = match locked.filter(|_| !self.resolved.local_sources.contains_key(component)) {
-            Some((package, version)) => {
+        let origin = match locked {
+            Some((package, version)) if !self.resolved.local_sources.contains_key(component) => {
                 let package = package.to_owned();
                 let version = version.to_owned();
                 PartOrigin::Debian { package, version, files: self.resolved.tarballs(component)? }
             }
-            None => PartOrigin::of_files(read),
+            _ => PartOrigin::of_files(read),
         };
         Ok(Part {
             name: component.to_owned(),
@@ -173,14 +174,16 @@ impl<'a> Sources<'a> {
             _ => return Ok(Tree::new()),
         };
         if let Some(absent) =
-            keep.iter().find(|it| !whole.iter().any(|(path, _)| is_among(&[it], path)))
+            keep.iter().find(|kept| !whole.iter().any(|(path, _)| is_among(&[kept], path)))
         {
             return Err(Error::failed(format!("it has no `{absent}`")));
         }
         let mut kept = Tree::new();
-        let mut entries =
+        let entries =
             whole.iter().filter(|(path, _)| is_kept(&keep, path) && !is_among(&omit, path));
-        entries.try_for_each(|(path, entry)| kept.insert(path, entry.clone()))?;
+        for (path, entry) in entries {
+            kept.insert(path, entry.clone())?;
+        }
         Ok(kept.subtree(subfolder))
     }
 
@@ -235,7 +238,8 @@ impl<'a> Sources<'a> {
                 .hint("name a folder with `folder`"));
         }
         let tarball = store_tarball(self.engine, &path)?;
-        require_pin(recipe, &path, &tarball.digest.hex(), Some(sha256)).map(|()| tarball)
+        require_pin(recipe, &path, &tarball.digest.hex(), Some(sha256))?;
+        Ok(tarball)
     }
 
     fn pinned_folder(
@@ -256,7 +260,8 @@ impl<'a> Sources<'a> {
         let is_source = |name: &str| name != ".git" && Some(folder.join(name)) != own;
         let tree = store_folder(self.engine, &folder, keep, omit, is_source)?;
         let listing = self.engine.store().put(listing(&tree).as_bytes())?;
-        require_pin(recipe, &folder, &listing.hex(), sha256).map(|()| tree)
+        require_pin(recipe, &folder, &listing.hex(), sha256)?;
+        Ok(tree)
     }
 
     /// The source of `component`, with its patches applied. Only the folders in `keep` are sure

@@ -124,7 +124,7 @@ pub struct Toolchain<'a> {
 impl<'a> Toolchain<'a> {
     pub(crate) fn llvm_prefix(&self) -> String {
         let packaged = || self.compiler.manifest.llvm_prefix.clone();
-        self.installed.map_or_else(packaged, |it| it.prefix.display().to_string())
+        self.installed.map_or_else(packaged, |compiler| compiler.prefix.display().to_string())
     }
 
     /// The compiler's program folder, in the sysroot of the toolchain.
@@ -134,7 +134,8 @@ impl<'a> Toolchain<'a> {
 
     pub(crate) fn llvm_cmake_package(&self) -> String {
         let packaged = || format!("{}/lib/cmake/llvm", self.llvm_prefix());
-        self.installed.map_or_else(packaged, |it| it.cmake_package().display().to_string())
+        self.installed
+            .map_or_else(packaged, |compiler| compiler.cmake_package().display().to_string())
     }
 
     /// A layer of the stack that has the compiler. The host stands in for each.

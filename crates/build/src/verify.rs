@@ -73,7 +73,8 @@ pub(crate) fn verify_timed(
         if !any_layout {
             resolved.rocblas.require_loadable(inventory.layout)?;
         }
-        inventory.require_sound().map(|()| (library, inventory))
+        inventory.require_sound()?;
+        Ok((library, inventory))
     })?;
     let skipped = |reason: &str| Step::Skipped { reason: reason.to_owned() };
     let mut verification =

@@ -64,10 +64,14 @@ impl Context {
     pub fn new(globals: Globals, default: impl FnOnce() -> Result<Data>) -> Result<Self> {
         let mut data = globals.data.as_deref().map_or_else(default, Data::read)?;
         let mut overlays = globals.overlay.clone();
-        if let Some(list) = env::var_os("ROCSMITH_OVERLAY").filter(|_| overlays.is_empty()) {
+        if overlays.is_empty()
+            && let Some(list) = env::var_os("ROCSMITH_OVERLAY")
+        {
             overlays.extend(env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()));
         }
-        overlays.iter().try_for_each(|folder| data.lay_over(folder))?;
+        for folder in &overlays {
+            data.lay_over(folder)?;
+        }
         Ok(Self { catalog: data.catalog()?, data, globals })
     }
 
@@ -101,7 +105,7 @@ impl Context {
         config.device_environment = runtime_settings().variables().clone().into_iter().collect();
         config.memory = self.globals.memory;
         let authorization =
-            env::var("ROCSMITH_REMOTE_AUTHORIZATION").ok().filter(|it| !it.is_empty());
+            env::var("ROCSMITH_REMOTE_AUTHORIZATION").ok().filter(|value| !value.is_empty());
         self.globals.farm.apply(&mut config, authorization.as_deref())?;
         Ok(config)
     }
@@ -172,12 +176,12 @@ impl Context {
     /// The variables that `doctor` checks.
     pub(crate) fn steering(&self) -> Environment {
         let path = |name| std::path::absolute(env::var_os(name)?).ok();
-        let mut steering = Environment::default();
-        steering.rocm_path = path("ROCM_PATH");
-        steering.library_path = path("ROCBLAS_TENSILE_LIBPATH");
-        steering.use_hipblaslt = env::var(USE_HIPBLASLT).ok();
-        steering.runtime = runtime_settings();
-        steering
+        Environment {
+            rocm_path: path("ROCM_PATH"),
+            library_path: path("ROCBLAS_TENSILE_LIBPATH"),
+            use_hipblaslt: env::var(USE_HIPBLASLT).ok(),
+            runtime: runtime_settings(),
+        }
     }
 
     /// Resolves with locked files alone.
@@ -187,7 +191,7 @@ impl Context {
 
     /// The time that the environment gives for everything in a package.
     pub(crate) fn source_date_epoch(&self) -> Result<Option<u32>> {
-        let Some(text) = env::var_os("SOURCE_DATE_EPOCH").filter(|it| !it.is_empty()) else {
+        let Some(text) = env::var_os("SOURCE_DATE_EPOCH").filter(|value| !value.is_empty()) else {
             return Ok(None);
         };
         text.to_string_lossy().trim().parse().map(Some).map_err(|_| {

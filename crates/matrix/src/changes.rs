@@ -30,7 +30,7 @@ impl Baseline {
                 .hint("name a commit of the repository that has the matrix; a shallow clone may lack it")
         })?;
         let mut then = data.clone();
-        let top = data.folder.as_deref().and_then(|it| it.canonicalize().ok());
+        let top = data.folder.as_deref().and_then(|folder| folder.canonicalize().ok());
         if top.as_deref().is_some_and(|top| changes.iter().any(|(path, _)| is_program(top, path))) {
             return Ok(Self { then: Err("rocsmith itself has changed") });
         }
@@ -63,7 +63,8 @@ impl Baseline {
 /// Whether `path` is part of rocsmith, and not of its tests, in the checkout at `top`.
 fn is_program(top: &Path, path: &Path) -> bool {
     path.strip_prefix(top).is_ok_and(|inside| {
-        PROGRAM.iter().any(|it| inside.starts_with(it)) && !inside.iter().any(|it| it == "tests")
+        PROGRAM.iter().any(|part| inside.starts_with(part))
+            && !inside.iter().any(|component| component == "tests")
     })
 }
 
@@ -74,7 +75,8 @@ fn changes(revision: &str, file: &Path) -> Result<Vec<Change>, git2::Error> {
     let mut options = DiffOptions::new();
     options.include_untracked(true).recurse_untracked_dirs(true);
     let diff = repository.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options))?;
-    let top = repository.workdir().and_then(|it| it.canonicalize().ok()).unwrap_or_default();
+    let top =
+        repository.workdir().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
     let each = diff.deltas().filter_map(|delta| {
         let old = delta.old_file();
         Some((
@@ -88,7 +90,10 @@ fn changes(revision: &str, file: &Path) -> Result<Vec<Change>, git2::Error> {
 /// Gives `files`, which were read from `top`, their earlier bytes where their names are `wanted`.
 fn undo(changes: &[Change], top: &Path, files: &mut Files, wanted: impl Fn(&str) -> bool) {
     let is_data = |name: &&str| {
-        Data::FOLDERS.iter().chain([&Data::RECIPES]).any(|it| Path::new(name).starts_with(it))
+        Data::FOLDERS
+            .iter()
+            .chain([&Data::RECIPES])
+            .any(|folder| Path::new(name).starts_with(folder))
     };
     for (path, bytes) in changes {
         let name = path
@@ -96,7 +101,7 @@ fn undo(changes: &[Change], top: &Path, files: &mut Files, wanted: impl Fn(&str)
             .ok()
             .and_then(Path::to_str)
             .filter(is_data)
-            .filter(|it| wanted(it));
+            .filter(|name| wanted(name));
         match (name, bytes) {
             (Some(name), Some(bytes)) => drop(files.insert(name.to_owned(), bytes.clone())),
             (Some(name), None) => drop(files.remove(name)),

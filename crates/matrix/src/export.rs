@@ -53,7 +53,9 @@ impl Workflow {
         // Each word passes through YAML, the service's own expansion and a shell.
         let is_plain = |word: &str| {
             !word.ends_with(':')
-                && word.chars().all(|it| it.is_ascii_alphanumeric() || "+,-./:=@_".contains(it))
+                && word.chars().all(|character| {
+                    character.is_ascii_alphanumeric() || "+,-./:=@_".contains(character)
+                })
         };
         let mut words = self.command.iter().chain([&self.file, &self.image]);
         if let Some(word) = words.find(|word| word.is_empty() || !is_plain(word)) {

@@ -25,8 +25,8 @@ impl Results {
             files.extend(if path.is_dir() { find(path)? } else { vec![path.clone()] });
         }
         // Beside the shards' files, a whole one is from an earlier merge.
-        if files.iter().any(|it| is_shard_file(it)) {
-            files.retain(|it| is_shard_file(it) || paths.contains(it));
+        if files.iter().any(|file| is_shard_file(file)) {
+            files.retain(|file| is_shard_file(file) || paths.contains(file));
         }
         let all = files.iter().map(|path| Self::read(path)).collect::<Result<Vec<_>>>()?;
         let first = all.first().ok_or_else(|| {
@@ -70,7 +70,7 @@ impl Results {
         let refused = || Error::bad_input(format!("cannot read the results {}", path.display()));
         let mut bytes = Vec::new();
         File::open(path)
-            .and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes))
+            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
             .map_err(|why| refused().reason(why))?;
         let results: Self = serde_json::from_slice(&bytes).map_err(|why| {
             refused().reason(why).hint("name the JSON that `matrix run` wrote, of up to 64 MiB")

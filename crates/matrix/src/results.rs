@@ -87,16 +87,18 @@ impl CellResult {
             component: cell.component.clone(),
             target: cell.target.to_string(),
             types: cell.types.clone(),
-            expected_failure: expected
-                .map(|it| Expected { says: it.says.clone(), reason: it.reason.clone() }),
+            expected_failure: expected.map(|expected| Expected {
+                says: expected.says.clone(),
+                reason: expected.reason.clone(),
+            }),
             status,
             evidence: None,
             tuning: None,
             reasons: error
                 .iter()
-                .flat_map(|it| [&[it.headline().to_owned()], it.reasons()].concat())
+                .flat_map(|error| [&[error.headline().to_owned()], error.reasons()].concat())
                 .collect(),
-            hints: error.map(|it| it.hints().to_vec()).unwrap_or_default(),
+            hints: error.map(|error| error.hints().to_vec()).unwrap_or_default(),
         }
     }
 
@@ -113,7 +115,7 @@ impl CellResult {
     pub(crate) fn detail(&self) -> String {
         let text = match (self.status, &self.expected_failure) {
             (Status::Passed, _) => {
-                let tuning = self.tuning.as_ref().map(|it| format!("; its tuning is {it}"));
+                let tuning = self.tuning.as_ref().map(|tuning| format!("; its tuning is {tuning}"));
                 self.evidence.clone().unwrap_or_default() + &tuning.unwrap_or_default()
             }
             (Status::Unchanged, _) => "its inputs have not changed".into(),
@@ -156,7 +158,7 @@ impl Results {
     pub(crate) const SCHEMA: u32 = 1;
 
     fn count(&self, status: Status) -> usize {
-        self.cells.iter().filter(|it| it.status == status).count()
+        self.cells.iter().filter(|cell| cell.status == status).count()
     }
 
     /// Set if the matrix has nothing to build, or a cell did not do as the matrix expects.
@@ -170,7 +172,7 @@ impl Results {
                     .hint("`check --stack STACK --component NAME --target GPU` explains a cell"),
             );
         }
-        let failed = Vec::from_iter(self.cells.iter().filter(|it| it.status == Status::Failed));
+        let failed = Vec::from_iter(self.cells.iter().filter(|cell| cell.status == Status::Failed));
         let error = Error::failed(format!("{} of the matrix's cells failed", failed.len()));
         (!failed.is_empty()).then(|| failed.into_iter().fold(error, Error::reason))
     }
@@ -196,7 +198,8 @@ impl Results {
     }
 
     fn junit(&self) -> Result<String> {
-        let (mut report, mut suite) = (Report::new("rocsmith matrix"), TestSuite::new("matrix"));
+        let mut report = Report::new("rocsmith matrix");
+        let mut suite = TestSuite::new("matrix");
         suite.add_test_cases(self.cells.iter().map(CellResult::junit));
         if self.builds_nothing {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
@@ -228,10 +231,13 @@ fn documents(folder: &Path, Shard { index, count }: Shard) -> Documents<3> {
 
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for it in &self.cells {
-            writeln!(f, "{}: {}: {}", it.status.words(), it, it.detail())?;
-            let mut hints = it.hints.iter().filter(|_| it.status == Status::Failed);
-            hints.try_for_each(|hint| writeln!(f, "  hint: {hint}"))?;
+        for cell in &self.cells {
+            writeln!(f, "{}: {}: {}", cell.status.words(), cell, cell.detail())?;
+            if cell.status == Status::Failed {
+                for hint in &cell.hints {
+                    writeln!(f, "  hint: {hint}")?;
+                }
+            }
         }
         writeln!(f, "{}", self.summary())
     }

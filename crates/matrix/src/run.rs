@@ -70,9 +70,11 @@ impl<'a> Matrix<'a> {
     /// Builds the cells of `shard`, each into its stack's folder in `out`, and goes on after one
     /// that fails. They run side by side in one engine, so what several need is made once.
     pub fn run(&self, engine: &Arc<Engine>, shard: Shard, out: &Path) -> Results {
-        let (mut cells, mut chains) = (Vec::new(), BTreeMap::<_, Chain<'_>>::new());
+        let mut cells = Vec::new();
+        let mut chains = BTreeMap::<_, Chain<'_>>::new();
         // Cells that cost nothing are dealt out apart, so that each shard gets as many builds.
-        let (mut builds, mut others) = (0, 0);
+        let mut builds = 0;
+        let mut others = 0;
         for (position, (cell, planned)) in self.cells.iter().enumerate() {
             let is_run =
                 matches!(planned, Planned::Build(_)) && !self.unchanged.contains(&position);
@@ -95,7 +97,8 @@ impl<'a> Matrix<'a> {
         }
         cells.extend(self.run_chains(engine, chains.into_values().collect(), out));
         cells.sort_by_key(|cell| cell.position);
-        let all = (Vec::from_iter(self.cells.iter().map(|it| it.0.to_string())), &self.unchanged);
+        let all =
+            (Vec::from_iter(self.cells.iter().map(|cell| cell.0.to_string())), &self.unchanged);
         Results {
             schema: Results::SCHEMA,
             shard,
@@ -145,7 +148,9 @@ impl<'a> Matrix<'a> {
             let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
             threads
                 .into_iter()
-                .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .flat_map(|thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
                 .collect()
         })
     }

@@ -31,3 +31,23 @@ impl FromStr for Shard {
         pair.map(|(index, count)| Self { index, count }).ok_or("expected I/N, with I from 1 to N")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cell_is_in_exactly_one_shard() {
+        let shards = ["1/3", "2/3", " 3 / 3"].map(|text| text.parse::<Shard>().unwrap());
+        for position in 0..10 {
+            assert_eq!(shards.iter().filter(|shard| shard.has(position)).count(), 1);
+        }
+    }
+
+    #[test]
+    fn a_part_outside_the_whole_is_refused() {
+        for text in ["0/3", "4/3", "1/0", "2", "a/b"] {
+            assert!(text.parse::<Shard>().is_err(), "{text}");
+        }
+    }
+}

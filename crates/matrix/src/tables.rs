@@ -8,19 +8,21 @@ const SUPPORT_HEADING: &str =
 
 /// A compiler's message, or a user's, must not become markup.
 fn plain(text: &str) -> String {
-    let escape = |it: char| r"\`*_[]<>|&~!".contains(it).then_some('\\').into_iter().chain([it]);
+    let escape = |character: char| {
+        r"\`*_[]<>|&~!".contains(character).then_some('\\').into_iter().chain([character])
+    };
     text.replace(char::is_control, " ").chars().flat_map(escape).collect()
 }
 
 impl Results {
     /// A row for each cell.
     pub(crate) fn markdown(&self) -> String {
-        let row = |it: &CellResult| {
+        let row = |cell: &CellResult| {
             format!(
                 "| {} | {} | {} |\n",
-                plain(&it.to_string()),
-                it.status.words(),
-                plain(&it.detail())
+                plain(&cell.to_string()),
+                cell.status.words(),
+                plain(&cell.detail())
             )
         };
         let rows = String::from_iter(self.cells.iter().map(row));
@@ -40,8 +42,11 @@ impl Results {
                 continue;
             }
             done.push(row);
-            let (mut simulated, mut compiled, mut unbuilt) = (Vec::new(), Vec::new(), Vec::new());
-            for cell in self.cells.iter().filter(|it| (&it.component, &it.stack, &it.types) == row)
+            let mut simulated = Vec::new();
+            let mut compiled = Vec::new();
+            let mut unbuilt = Vec::new();
+            for cell in
+                self.cells.iter().filter(|cell| (&cell.component, &cell.stack, &cell.types) == row)
             {
                 let (column, note) = match (cell.status, cell.evidence.as_deref()) {
                     (Status::Passed, Some("compiled")) => (&mut compiled, None),
@@ -52,7 +57,7 @@ impl Results {
                     (Status::Dropped, _) => (&mut unbuilt, None),
                     (status, _) => (&mut unbuilt, Some(status.words().into())),
                 };
-                let note = note.map_or(String::new(), |it| format!(" ({it})"));
+                let note = note.map_or(String::new(), |note| format!(" ({note})"));
                 column.push(format!("{}{note}", cell.target));
             }
             let types = if first.types.is_empty() {
@@ -61,7 +66,7 @@ impl Results {
                 format!(" ({})", first.types.join(", "))
             };
             let [simulated, compiled, unbuilt] =
-                [simulated, compiled, unbuilt].map(|it| plain(&it.join(", ")));
+                [simulated, compiled, unbuilt].map(|targets| plain(&targets.join(", ")));
             text += &format!(
                 "| {} | {} | {simulated} | {compiled} | {unbuilt} |\n",
                 plain(&(first.component.clone() + &types)),

@@ -10,7 +10,7 @@ use rocsmith_engine::{Engine, Tree};
 
 use crate::attest::{PROVENANCE_SUFFIX, SBOM_SUFFIX, Subject};
 use crate::formats::PackageFile;
-use crate::publish::Made;
+use crate::publish::StoredPackage;
 use crate::split::{Package, Split};
 use crate::{Format, Record, Written, attest};
 
@@ -39,12 +39,13 @@ pub(crate) fn assemble(
     builds: &[Build<'_>],
     formats: &[Format],
     wanted: impl Fn(&str) -> bool,
-) -> Result<Vec<Made>> {
+) -> Result<Vec<StoredPackage>> {
     // The metapackage's record names all the targets.
     let mut joint = builds[0].record.clone();
-    joint.order.targets = builds.iter().flat_map(|it| it.record.order.targets.clone()).collect();
+    joint.order.targets =
+        builds.iter().flat_map(|build| build.record.order.targets.clone()).collect();
     joint.evidence = None;
-    let targets = builds.iter().filter_map(|it| it.products.last()?.target.clone());
+    let targets = builds.iter().filter_map(|build| build.products.last()?.target.clone());
     let targets: Vec<TargetId> = targets.collect();
 
     // Each target gives its own copy of a common package, and those must agree.
@@ -59,7 +60,8 @@ pub(crate) fn assemble(
             };
             for package in each {
                 all_take_over &= package.on_request.is_none();
-                let (key, files) = ((format, package.name.clone()), package.files.clone());
+                let key = (format, package.name.clone());
+                let files = package.files.clone();
                 let (_, _, first) = packages.entry(key).or_insert((build, &build.record, package));
                 if first.files != files {
                     return Err(Error::failed(format!(
@@ -79,7 +81,7 @@ pub(crate) fn assemble(
     let stage = engine.progress().stage("writing packages", packages.len() as u64);
     let made = packages.par_iter().map(|((format, name), (build, record, package))| {
         // What built a dependency can explain a difference too.
-        let receipts = build.products.iter().flat_map(|it| &it.receipts);
+        let receipts = build.products.iter().flat_map(|product| &product.receipts);
         let actions = receipts.filter(|_| !package.products.is_empty()).cloned().collect();
         let record = Record { package: name.clone(), kind: *format, actions, ..(*record).clone() };
         encode(engine, build, record, package).inspect(|_| stage.tick(1))
@@ -92,12 +94,13 @@ fn encode(
     build: &Build<'_>,
     record: Record,
     package: &Package<'_>,
-) -> Result<Made> {
+) -> Result<StoredPackage> {
     let store = engine.store();
     let split = build.split(&record);
     let package_file =
         PackageFile::new(engine, &split, package, &build.products, &build.enclosures)?;
-    let (file, digest) = (package_file.file_name(), store.put(&package_file.encode()?)?);
+    let file = package_file.file_name();
+    let digest = store.put(&package_file.encode()?)?;
     let subject =
         Subject { package_file: &package_file, file: &file, digest, enclosures: &build.enclosures };
     let [sbom, provenance] = [SBOM_SUFFIX, PROVENANCE_SUFFIX].map(|end| format!("{file}{end}"));
@@ -106,7 +109,7 @@ fn encode(
         (sbom.clone(), store.put(&attest::sbom(&subject)?)?),
         (provenance.clone(), store.put(&attest::provenance(&subject))?),
     ];
-    let kernels = package.products.iter().find(|it| it.component == rocsmith_build::GEMM);
+    let kernels = package.products.iter().find(|product| product.component == rocsmith_build::GEMM);
     let is_for_one_target = !package.products.is_empty() && package.name == split.own_name();
     let written = Written {
         name: package.name.clone(),
@@ -119,9 +122,9 @@ fn encode(
         provenance: provenance.into(),
         license: package_file.license(),
         evidence: record.evidence.clone().filter(|_| is_for_one_target),
-        tuning: kernels.filter(|_| is_for_one_target).map(|it| it.description.clone()),
+        tuning: kernels.filter(|_| is_for_one_target).map(|product| product.description.clone()),
         on_request: package.on_request.clone().filter(|_| is_for_one_target),
-        built_from_source: !build.products.iter().any(|it| it.prebuilt),
+        built_from_source: !build.products.iter().any(|product| product.prebuilt),
     };
-    Ok(Made { written, record, files })
+    Ok(StoredPackage { written, record, files })
 }

@@ -44,7 +44,7 @@ struct ActionDifference {
 impl Differences {
     pub(crate) fn between([first, second]: [Side<'_>; 2]) -> Result<Self> {
         let paths = BTreeSet::from_iter(
-            [&first, &second].iter().flat_map(|it| it.files.iter().map(|it| it.0)),
+            [&first, &second].iter().flat_map(|side| side.files.iter().map(|file| file.0)),
         );
         let mut files = Vec::new();
         for path in paths {
@@ -130,7 +130,7 @@ fn within(path: &str, both @ [one, other]: [&[u8]; 2]) -> FileDifference {
         match both.iter().all(|bytes| !bytes.contains(&0) && str::from_utf8(bytes).is_ok()) {
             true => format!(
                 "it differs from line {}",
-                1 + one[..at].iter().filter(|it| **it == b'\n').count()
+                1 + one[..at].iter().filter(|byte| **byte == b'\n').count()
             ),
             false => format!("it differs from byte {at}"),
         };
@@ -169,11 +169,12 @@ fn kernels(bytes: &[u8]) -> Pieces {
     let objects = device_code(bytes, |_, bytes| {
         let Ok(object) = CodeObject::parse(bytes) else { return Ok(Vec::new()) };
         let each = object.kernels.iter().map(|(name, kernel)| {
-            let segment = object.segments.iter().find(|it| it.memory.contains(&kernel.code.start));
-            let code = segment.and_then(|it| {
-                let [start, end] =
-                    [kernel.code.start, kernel.code.end].map(|at| (at - it.memory.start) as usize);
-                bytes.get(it.file.clone())?.get(start..end)
+            let segment =
+                object.segments.iter().find(|segment| segment.memory.contains(&kernel.code.start));
+            let code = segment.and_then(|segment| {
+                let [start, end] = [kernel.code.start, kernel.code.end]
+                    .map(|at| (at - segment.memory.start) as usize);
+                bytes.get(segment.file.clone())?.get(start..end)
             });
             let digests = [code.unwrap_or_default(), format!("{:?}", kernel.metadata).as_bytes()]
                 .map(Digest::of);

@@ -21,7 +21,8 @@ impl Description {
         for paragraph in record.label.description.clone().into_iter().chain(paragraphs) {
             let text =
                 paragraph.replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n");
-            let text = text.replace(|it: char| it.is_control() && it != '\n', " ");
+            let text =
+                text.replace(|character: char| character.is_control() && character != '\n', " ");
             if text.trim().is_empty() {
                 continue;
             }
@@ -29,7 +30,7 @@ impl Description {
             let options = textwrap::Options::new(WIDTH).break_words(false);
             let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
             lines.extend(
-                textwrap::wrap(text.trim(), options).iter().map(|it| it.trim_end().to_owned()),
+                textwrap::wrap(text.trim(), options).iter().map(|line| line.trim_end().to_owned()),
             );
         }
         Self { summary, lines }
@@ -57,7 +58,7 @@ impl Description {
             let place = format!(
                 "It is a prefix of its own, in {home}, and replaces none of the system's libraries."
             );
-            let kernels = kernels.into_iter().flat_map(|it| about_kernels(it, gaps));
+            let kernels = kernels.into_iter().flat_map(|library| about_kernels(library, gaps));
             let paragraphs =
                 [description.clone(), place].into_iter().chain(kernels).chain([evidence]);
             return Self::new(

@@ -62,9 +62,11 @@ impl Installation {
         let store = engine.store();
         let prefix = self.below_root("--prefix", &self.prefix)?;
         let builds = self.builds(store, catalog)?;
-        let (mut all, mut installed, mut placements) = (Tree::new(), Vec::new(), Vec::new());
+        let mut all = Tree::new();
+        let mut installed = Vec::new();
+        let mut placements = Vec::new();
         for (source, components) in &builds {
-            let own_rocblas = components.iter().any(|it| has_rocblas(&it.files));
+            let own_rocblas = components.iter().any(|built| has_rocblas(&built.files));
             for built in components {
                 verify(built)?;
                 let Placed { files, folder, on_request } =
@@ -78,7 +80,8 @@ impl Installation {
                 let home = folder.clone();
                 placements.push(Placement { built, source, files: files.clone(), home, marks });
                 let files = files.iter().map(|(path, _)| format!("/{path}")).collect();
-                let (component, target) = (built.component.clone(), built.target.clone());
+                let component = built.component.clone();
+                let target = built.target.clone();
                 installed.push(Installed {
                     component,
                     target,
@@ -116,7 +119,7 @@ impl Installation {
         let mut folders = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
         folders.sort();
         let builds: Vec<_> =
-            folders.iter().filter_map(|it| read(it).transpose()).collect::<Result<_>>()?;
+            folders.iter().filter_map(|folder| read(folder).transpose()).collect::<Result<_>>()?;
         if builds.is_empty() { Err(nothing(&self.from)) } else { Ok(builds) }
     }
 
@@ -130,7 +133,7 @@ impl Installation {
     ) -> Result<Placed> {
         let stack = catalog.stack(Some(&built.stack))?;
         let target =
-            built.target.as_deref().map(|it| catalog.targets().parse_one(it)).transpose()?;
+            built.target.as_deref().map(|text| catalog.targets().parse_one(text)).transpose()?;
         let prefix = self.below_root("--prefix", &self.prefix)?;
         let libdir = self.below_root("--libdir", &self.libdir)?;
         let mut folders = Folders::new(&prefix, &libdir, stack, Host::current()?);
@@ -169,12 +172,12 @@ impl Installation {
     /// `path` from the root, with no `/` before it. A relative one is in the prefix.
     fn below_root(&self, flag: &str, path: &Path) -> Result<String> {
         let whole = self.prefix.join(path);
-        let names = whole.components().skip(1).map(|it| match it {
+        let names = whole.components().skip(1).map(|component| match component {
             Component::Normal(name) => name.to_str(),
             _ => None,
         });
         let names: Option<Vec<_>> = names.collect();
-        names.filter(|_| whole.is_absolute()).map(|it| it.join("/")).ok_or_else(|| {
+        names.filter(|_| whole.is_absolute()).map(|names| names.join("/")).ok_or_else(|| {
             Error::bad_input(format!("`{flag}` cannot be {}", path.display()))
                 .hint("give the prefix as an absolute path, and use no `..`; the staging folder goes in `--destdir`")
         })
@@ -228,9 +231,9 @@ fn redirect(text: &str, folders: &Folders) -> String {
             .filter(|(name, _)| PREFIX_VARIABLES.contains(name))
             .and_then(|(name, rest)| {
                 let top = rest
-                    .split(|it: char| !it.is_ascii_alphanumeric())
+                    .split(|character: char| !character.is_ascii_alphanumeric())
                     .next()
-                    .filter(|it| !it.is_empty())?;
+                    .filter(|top| !top.is_empty())?;
                 let place =
                     if top == "lib" { folders.libdir.clone() } else { join(&folders.prefix, top) };
                 Some(format!("{name}}}/{}{}", relative(above, &place), &rest[top.len()..]))

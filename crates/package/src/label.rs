@@ -53,13 +53,14 @@ impl Label {
             Err(Error::bad_input(format!("{shown:?} cannot be a package's {what}")).hint(rule))
         };
         let is_word = |text: &str, is_allowed: fn(char) -> bool, marks: &str| {
-            let mut pieces = text.split(|it| marks.contains(it));
+            let mut pieces = text.split(|character| marks.contains(character));
             text.len() <= MAX_WORD_BYTES
-                && pieces.all(|it| !it.is_empty() && it.chars().all(is_allowed))
+                && pieces.all(|piece| !piece.is_empty() && piece.chars().all(is_allowed))
         };
-        let is_lower = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit();
+        let is_lower =
+            |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
         if let Some(name) =
-            self.name.as_ref().filter(|it| it.len() < 2 || !is_word(it, is_lower, "-."))
+            self.name.as_ref().filter(|name| name.len() < 2 || !is_word(name, is_lower, "-."))
         {
             let rule = "use 2 to 80 lower-case letters and digits, with `-` or `.` between them; \
                         other text can go in `--description`";
@@ -68,8 +69,9 @@ impl Label {
         for (what, text) in [("version", self.version.as_ref()), ("revision", Some(&self.revision))]
         {
             let Some(text) = text else { continue };
-            let starts_well = text.starts_with(|it: char| it.is_ascii_digit());
-            if !starts_well || !is_word(text, |it| it.is_ascii_alphanumeric(), ".+~") {
+            let starts_well = text.starts_with(|character: char| character.is_ascii_digit());
+            if !starts_well || !is_word(text, |character| character.is_ascii_alphanumeric(), ".+~")
+            {
                 let rule = "start with a digit, and use up to 80 letters and digits, with `.`, `+` \
                             or `~` between them";
                 return refuse(what, text, rule);
@@ -81,9 +83,11 @@ impl Label {
             }
         }
         let is_line = |text: &str| text.len() <= MAX_LINE_BYTES && !text.contains(char::is_control);
-        let parts = self.maintainer.strip_suffix('>').and_then(|it| it.split_once(" <"));
-        let is_address = |it: &str| it.contains('@') && !it.contains([' ', '<', '>']);
-        let is_name = |it: &str| !it.is_empty() && it.trim() == it && !it.contains(['<', '>']);
+        let parts = self.maintainer.strip_suffix('>').and_then(|text| text.split_once(" <"));
+        let is_address =
+            |address: &str| address.contains('@') && !address.contains([' ', '<', '>']);
+        let is_name =
+            |name: &str| !name.is_empty() && name.trim() == name && !name.contains(['<', '>']);
         if !is_line(&self.maintainer)
             || !parts.is_some_and(|(name, at)| is_name(name) && is_address(at))
         {
@@ -93,13 +97,14 @@ impl Label {
                 "write it on one line, as `Name <address@host>`",
             );
         }
-        let is_url = |it: &str| ["https://", "http://"].iter().any(|start| it.starts_with(start));
+        let is_url =
+            |text: &str| ["https://", "http://"].iter().any(|start| text.starts_with(start));
         if let Some(url) =
-            self.homepage.as_ref().filter(|it| !is_line(it) || !is_url(it) || it.contains(' '))
+            self.homepage.as_ref().filter(|url| !is_line(url) || !is_url(url) || url.contains(' '))
         {
             return refuse("homepage", url, "give an `https` or `http` URL, with no space in it");
         }
-        match self.description.as_ref().filter(|it| it.len() > MAX_DESCRIPTION_BYTES) {
+        match self.description.as_ref().filter(|text| text.len() > MAX_DESCRIPTION_BYTES) {
             Some(text) => refuse("description", text, "it may have up to 64 KiB"),
             None => Ok(()),
         }

@@ -98,8 +98,8 @@ fn taken_for<'a>(processor: &'a str, stack: &'a Stack) -> &'a str {
     stack
         .components
         .get(ROCBLAS)
-        .and_then(|it| it.aliases.get(processor))
-        .map_or(processor, |it| it)
+        .and_then(|supply| supply.aliases.get(processor))
+        .map_or(processor, |alias| alias)
 }
 
 /// A rocBLAS of the prefix's own loads the kernels that are beside it, and not the system's.

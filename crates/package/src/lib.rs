@@ -4,11 +4,13 @@
 //! [`Format`] with a [`Record`] inside, from which it builds again. [`Installation`] lays the same
 //! files out for a distro's own tools.
 
+mod archive;
 mod assemble;
 mod attest;
 mod compare;
 mod describe;
 mod destdir;
+mod format;
 mod formats;
 mod install;
 mod label;
@@ -24,7 +26,7 @@ mod twice;
 
 pub use compare::Differences;
 pub use destdir::Replaced;
-pub use formats::Format;
+pub use format::Format;
 pub use install::{Installation, Installed};
 pub use label::Label;
 pub use order::Order;

@@ -23,8 +23,10 @@ pub(crate) fn linked(store: &Store, files: &Tree, products: &[Product]) -> Resul
         all.remove(name);
     }
     // These words go into control files.
-    let is_word =
-        |it: &String| it.chars().all(|it| it.is_ascii_alphanumeric() || "._+-".contains(it));
+    let is_word = |word: &String| {
+        word.chars()
+            .all(|character| character.is_ascii_alphanumeric() || "._+-".contains(character))
+    };
     all.retain(|soname, versions| {
         versions.retain(is_word);
         is_word(soname)
@@ -34,12 +36,13 @@ pub(crate) fn linked(store: &Store, files: &Tree, products: &[Product]) -> Resul
 
 fn add_needs(bytes: &[u8], all: &mut Linked) -> object::Result<()> {
     let file = ElfFile64::<Endianness>::parse(bytes)?;
-    let (endian, sections) = (file.endian(), file.elf_section_table());
+    let endian = file.endian();
+    let sections = file.elf_section_table();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let is_for_host = file.elf_header().e_machine(endian) != elf::EM_AMDGPU;
     if let Some((entries, names)) = sections.dynamic(endian, bytes)?.filter(|_| is_for_host) {
         let names = sections.strings(endian, bytes, names)?;
-        for entry in entries.iter().filter(|it| it.tag32(endian) == Some(elf::DT_NEEDED)) {
+        for entry in entries.iter().filter(|entry| entry.tag32(endian) == Some(elf::DT_NEEDED)) {
             all.entry(text(entry.string(endian, names)?)).or_default();
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rocsmith_build::{GEMM, Kernels, LibraryOptions, problem_types};
+use rocsmith_build::{GEMM, Kernels, LayoutOptions, LibraryOptions, problem_types};
 use rocsmith_catalog::{Catalog, Request};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Format, ProblemType};
@@ -41,12 +41,11 @@ impl Order {
             with: request.with.clone(),
             no_patches: request.no_patches,
             kernels: library.kernels,
-            types: library
-                .problem_types
-                .iter()
-                .filter(|_| !is_all)
-                .map(ToString::to_string)
-                .collect(),
+            types: if is_all {
+                Vec::new()
+            } else {
+                library.problem_types.iter().map(ToString::to_string).collect()
+            },
             modelled: library.modelled,
             yaml: library.layout.format == Format::Yaml,
             lazy: library.layout.lazy,
@@ -66,20 +65,29 @@ impl Order {
     }
 
     pub(crate) fn request(&self, catalog: &Catalog) -> Result<Request> {
-        let mut request = Request::new(catalog.targets().parse_list(&self.targets)?);
-        request.component = Some(self.component.clone());
-        (request.stack, request.with) = (self.stack.clone(), self.with.clone());
-        request.no_patches = self.no_patches;
-        Ok(request)
+        Ok(Request {
+            component: Some(self.component.clone()),
+            stack: self.stack.clone(),
+            with: self.with.clone(),
+            no_patches: self.no_patches,
+            ..Request::new(catalog.targets().parse_list(&self.targets)?)
+        })
     }
 
     pub(crate) fn library(&self, logic: Option<&Path>) -> Result<LibraryOptions> {
-        let mut options = LibraryOptions::default();
-        (options.kernels, options.problem_types) = (self.kernels, problem_types(&self.types)?);
-        (options.logic, options.modelled) = (logic.map(Path::to_owned), self.modelled);
-        options.layout.format = if self.yaml { Format::Yaml } else { Format::MessagePack };
-        (options.layout.lazy, options.layout.compress) = (self.lazy, self.compress);
-        options.layout.any = self.any_layout;
-        Ok(options)
+        let layout = LayoutOptions {
+            format: if self.yaml { Format::Yaml } else { Format::MessagePack },
+            lazy: self.lazy,
+            compress: self.compress,
+            any: self.any_layout,
+        };
+        Ok(LibraryOptions {
+            kernels: self.kernels,
+            from: None,
+            problem_types: problem_types(&self.types)?,
+            logic: logic.map(Path::to_owned),
+            modelled: self.modelled,
+            layout,
+        })
     }
 }

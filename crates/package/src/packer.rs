@@ -13,7 +13,7 @@ use rocsmith_engine::Engine;
 
 use crate::assemble::{Build, assemble};
 use crate::layout::name_for;
-use crate::publish::{Made, check_output, publish};
+use crate::publish::{StoredPackage, check_output, publish};
 use crate::record::enclosures;
 use crate::split::{Split, default_version, dependencies, is_common};
 use crate::{Format, Label, Order, ROCSMITH, Record, Written, record};
@@ -56,7 +56,8 @@ impl<'a> Packer<'a> {
         check_output(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
 
         let mut waiting = vec![(order, label.clone(), formats.to_vec())];
-        let (mut made, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut made = Vec::new();
+        let mut seen = BTreeSet::new();
         while let Some((order, label, mut formats)) = waiting.pop() {
             let builds = self.build_each(&self.blank_record(order.clone(), label.clone())?)?;
             made.extend(assemble(&self.engine, &builds, &formats, |_| true)?);
@@ -75,7 +76,7 @@ impl<'a> Packer<'a> {
     }
 
     /// The package that `record` is of, made anew.
-    pub(crate) fn remake(&self, record: &Record) -> Result<Made> {
+    pub(crate) fn remake(&self, record: &Record) -> Result<StoredPackage> {
         let mut builds = self.build_each(record)?;
         for build in &mut builds {
             build.record = Record { order: build.record.order.clone(), ..record.clone() };
@@ -94,7 +95,7 @@ impl<'a> Packer<'a> {
             host: Host::current()?.name().into(),
             order,
             label,
-            toolchain: self.resolver.compiler().map(|it| it.identity.hex()),
+            toolchain: self.resolver.compiler().map(|compiler| compiler.identity.hex()),
             local_sources: Vec::new(),
             unshared: BTreeSet::new(),
             rocblas_package_version: None,
@@ -135,7 +136,9 @@ impl<'a> Packer<'a> {
             builds.push(Build { stack, record, products, gaps, enclosures });
         }
         let unshared = unshared(&builds);
-        builds.iter_mut().for_each(|build| build.record.unshared.clone_from(&unshared));
+        for build in &mut builds {
+            build.record.unshared.clone_from(&unshared);
+        }
         Ok(builds)
     }
 
@@ -167,7 +170,8 @@ fn own_file_starts(
 
 /// The files that would go in the common package, and are not the same for every target.
 fn unshared(builds: &[Build<'_>]) -> BTreeSet<String> {
-    let trees = Vec::from_iter(builds.iter().filter_map(|it| Some(&it.products.last()?.files)));
+    let trees =
+        Vec::from_iter(builds.iter().filter_map(|build| Some(&build.products.last()?.files)));
     let common =
         trees.iter().flat_map(|tree| tree.iter()).filter(|(path, entry)| is_common(path, entry));
     let differing =

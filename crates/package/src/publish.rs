@@ -59,7 +59,7 @@ impl Written {
 }
 
 /// A package in the store, and the files that go beside it.
-pub(crate) struct Made {
+pub(crate) struct StoredPackage {
     pub written: Written,
     pub record: Record,
     /// By their names in the output folder. The package itself is first.
@@ -112,7 +112,12 @@ fn digest_of(path: &Path) -> Result<Digest> {
 }
 
 /// Copies the package of `made`, a rebuild of `original`, into `out`, without the files beside it.
-pub(crate) fn keep_package(store: &Store, made: &Made, original: &Path, out: &Path) -> Result<()> {
+pub(crate) fn keep_package(
+    store: &Store,
+    made: &StoredPackage,
+    original: &Path,
+    out: &Path,
+) -> Result<()> {
     let mut folder = OutputFolder::create(out, FolderKind::Results, "the rebuild")?;
     let (name, digest) = &made.files[0];
     require_other_file(original, &out.join(name))?;
@@ -150,7 +155,8 @@ fn check_earlier_package(folder: &mut OutputFolder, name: &str, order: &Order) -
 
     let earlier = definition["externalParameters"]["order"].clone();
     let Ok(earlier) = serde_json::from_value::<Order>(earlier) else { return Ok(()) };
-    let (had, wanted) = (problem_types(earlier.types_held())?, problem_types(order.types_held())?);
+    let had = problem_types(earlier.types_held())?;
+    let wanted = problem_types(order.types_held())?;
     let lost = Vec::from_iter(had.iter().filter(|problem| !wanted.contains(problem)));
     let Some(example) = lost.first() else { return Ok(()) };
     Err(Error::bad_input(format!("packaging would replace the fuller {}", path.display()))
@@ -162,7 +168,7 @@ fn check_earlier_package(folder: &mut OutputFolder, name: &str, order: &Order) -
 }
 
 /// Copies the files of `made` into `out`, and lists them in its checksums.
-pub(crate) fn publish(store: &Store, made: Vec<Made>, out: &Path) -> Result<Vec<Written>> {
+pub(crate) fn publish(store: &Store, made: Vec<StoredPackage>, out: &Path) -> Result<Vec<Written>> {
     let mut folder = OutputFolder::create(out, FolderKind::Results, WRITER)?;
     let mut output = Output::adding(OWNER);
     let mut checksums = BTreeMap::new();
@@ -182,7 +188,7 @@ pub(crate) fn publish(store: &Store, made: Vec<Made>, out: &Path) -> Result<Vec<
     folder.allow_edit(CHECKSUMS);
     folder.write(&[output])?;
 
-    let place = |Made { written, .. }| Written {
+    let place = |StoredPackage { written, .. }| Written {
         file: out.join(&written.file),
         sbom: out.join(&written.sbom),
         provenance: out.join(&written.provenance),

@@ -50,7 +50,8 @@ fn is_record(path: &str) -> bool {
 
 /// The files and links of a package or an archive, in the store.
 fn unpack(engine: &Engine, path: &Path) -> Result<Tree> {
-    let (package, mut tree) = (engine.open_package(path, |_| true)?, Tree::new());
+    let package = engine.open_package(path, |_| true)?;
+    let mut tree = Tree::new();
     for (name, packed) in package.members() {
         let name = name.to_string_lossy();
         match packed {
@@ -77,8 +78,9 @@ impl Original {
     }
 
     fn read(engine: &Engine, path: &Path) -> Result<Self> {
-        let (store, package) = (engine.store(), engine.open_package(path, is_record)?);
-        let records = package.members().values().filter_map(|it| match it {
+        let store = engine.store();
+        let package = engine.open_package(path, is_record)?;
+        let records = package.members().values().filter_map(|member| match member {
             Packed::File(path) => Some(path),
             Packed::Link(_) => None,
         });
@@ -92,14 +94,17 @@ impl Original {
         if members.iter().any(|(_, entry)| entry.digest().is_none()) {
             return Err(Error::bad_input("its record has a symbolic link"));
         }
-        let (record, data) =
-            (Record::unpack(store, &members)?, enclosed_data(store, &members, path)?);
-        let logic = Some(members.subtree(LOGIC)).filter(|files| !files.is_empty()).map(|files| {
-            let folder = TempDir::new_in(store.temporary_folder())
-                .at("create a folder in", store.temporary_folder())?;
-            files.materialise(store, folder.path()).map(|()| folder)
-        });
-        Ok(Self { path: path.to_owned(), record, data, logic: logic.transpose()? })
+        let record = Record::unpack(store, &members)?;
+        let data = enclosed_data(store, &members, path)?;
+        let logic_files = members.subtree(LOGIC);
+        let mut logic = None;
+        if !logic_files.is_empty() {
+            let parent = store.temporary_folder();
+            let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
+            logic_files.materialise(store, folder.path())?;
+            logic = Some(folder);
+        }
+        Ok(Self { path: path.to_owned(), record, data, logic })
     }
 
     /// The manifests, patches and recipes that it was built with.
@@ -148,21 +153,25 @@ impl Original {
         out: Option<&Path>,
     ) -> Result<Rebuilt> {
         self.check_machine(resolver)?;
-        out.map_or(Ok(()), |out| check_copy(&self.path, out))?;
+        if let Some(out) = out {
+            check_copy(&self.path, out)?;
+        }
         let inputs = self.recorded_inputs(resolver, engine)?;
         // The record's lock can pin any file as `bwrap`, so that one must not run on the host.
         let (programs, _) = own.sandbox_programs(Host::current()?, &inputs.files)?;
         let containment = resolver.containment(engine, programs)?;
         let fresh = Arc::new(engine.afresh(&inputs, |config| config.containment = containment)?);
-        let (mut packer, store) = (Packer::new(resolver, fresh.clone()), fresh.store());
+        let mut packer = Packer::new(resolver, fresh.clone());
+        let store = fresh.store();
         packer.verify.run = Run::None;
-        packer.logic = self.logic.as_ref().map(|it| it.path().to_owned());
+        packer.logic = self.logic.as_ref().map(|folder| folder.path().to_owned());
         let made = packer.remake(&self.record)?;
         let (name, digest) = &made.files[0];
 
         // The store holds the lock on its temporary folder, so the copy goes into one below it.
         let folder = out.map_or_else(|| store.temporary_folder().join("rebuilt"), Path::to_owned);
-        let (copy, original) = (folder.join(name), store.put_file(&self.path)?);
+        let copy = folder.join(name);
+        let original = store.put_file(&self.path)?;
         keep_package(store, &made, &self.path, &folder)?;
         let mut differences = Differences::default();
         if original != *digest {

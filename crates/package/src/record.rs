@@ -9,7 +9,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Receipt, Store, Tree};
 use serde::{Deserialize, Serialize};
 
-use crate::formats::archive;
+use crate::archive;
 use crate::layout::size_of;
 use crate::{Format, Label, Order, to_json};
 
@@ -59,13 +59,14 @@ pub(crate) fn enclosures(store: &Store, data: &Data, logic: &Tree) -> Result<Tre
         .overlays
         .iter()
         .zip(1..)
-        .map(|(it, number)| (format!("{OVERLAYS}/{number}"), &it.files));
+        .map(|(overlay, number)| (format!("{OVERLAYS}/{number}"), &overlay.files));
     for (folder, files) in [(DATA.to_owned(), &data.files)].into_iter().chain(overlays) {
-        files.iter().try_for_each(|(path, bytes)| {
-            tree.insert_bytes(store, format!("{folder}/{path}"), bytes)
-        })?;
+        for (path, bytes) in files {
+            tree.insert_bytes(store, format!("{folder}/{path}"), bytes)?;
+        }
     }
-    tree.merge(LOGIC, logic).map(|()| tree)
+    tree.merge(LOGIC, logic)?;
+    Ok(tree)
 }
 
 /// The data among `enclosures`.
@@ -101,7 +102,7 @@ impl Record {
 
     /// Reads it from the members of that archive.
     pub(crate) fn unpack(store: &Store, members: &Tree) -> Result<Self> {
-        let size = members.get(JSON).and_then(|it| it.digest()).map(|it| it.size());
+        let size = members.get(JSON).and_then(|entry| entry.digest()).map(|digest| digest.size());
         if size.is_none_or(|size| size > MAX_DATA_BYTES) {
             return Err(Error::bad_input(format!(
                 "its record has no {JSON} of up to {} MiB",
@@ -125,7 +126,8 @@ impl Record {
             .hint("upgrade rocsmith"));
         }
         let record: Self = serde_json::from_slice(bytes).map_err(malformed)?;
-        record.label.check(&[record.kind]).map(|()| record)
+        record.label.check(&[record.kind])?;
+        Ok(record)
     }
 }
 

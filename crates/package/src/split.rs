@@ -63,8 +63,11 @@ pub(crate) fn default_version(version: &Version, rocsmith: &str) -> String {
 
 /// Those of `below` that the packages of `product` depend on, and do not hold.
 pub(crate) fn dependencies<'a>(product: &Product, below: &'a [Product]) -> Vec<&'a Product> {
-    let is_held = |it: &Product| it.component == GEMM && has_rocblas(&product.files);
-    below.iter().filter(|it| product.depends.contains(&it.component) && !is_held(it)).collect()
+    let is_held = |other: &Product| other.component == GEMM && has_rocblas(&product.files);
+    below
+        .iter()
+        .filter(|other| product.depends.contains(&other.component) && !is_held(other))
+        .collect()
 }
 
 impl<'a> Split<'a> {
@@ -97,14 +100,16 @@ impl<'a> Split<'a> {
     pub(crate) fn whole(&self) -> Result<Package<'a>> {
         let products = Vec::from_iter([self.product].into_iter().chain(self.below));
         let mut files = Tree::new();
-        products.iter().try_for_each(|product| files.merge("", &product.files))?;
+        for product in &products {
+            files.merge("", &product.files)?;
+        }
         let home = match self.product.component == GEMM {
             true => format!("the folder that ROCBLAS_TENSILE_LIBPATH names, here {LIBRARY}"),
             false => "this archive's top folder".into(),
         };
         Ok(Package {
             products,
-            ..self.own(files, self.below.iter().find(|it| it.component == GEMM), &home)
+            ..self.own(files, self.below.iter().find(|product| product.component == GEMM), &home)
         })
     }
 
@@ -123,7 +128,7 @@ impl<'a> Split<'a> {
             description: Description::of_all(self.record, self.product, &base, all_take_over),
             siblings: targets
                 .iter()
-                .map(|it| (name_for(&base, Some(it)), self.version()))
+                .map(|target| (name_for(&base, Some(target)), self.version()))
                 .collect(),
             name: base,
             ..Package::default()
@@ -133,19 +138,27 @@ impl<'a> Split<'a> {
     fn prefix(&self, folders: &Folders) -> Result<Vec<Package<'a>>> {
         let Product { component, target, files, .. } = self.product;
         let home = folders.private_prefix(component, target.as_ref());
-        let kernels = self.below.iter().find(|it| it.component == GEMM && has_rocblas(files));
+        let kernels =
+            self.below.iter().find(|product| product.component == GEMM && has_rocblas(files));
         let mut own = self.own(Tree::new(), kernels, &shown(folders, &home));
-        own.products.iter().try_for_each(|product| own.files.merge(&home, &product.files))?;
-        for it in dependencies(self.product, self.below) {
-            let name = name_for(&default_name(&it.component, it.prebuilt), target.as_ref());
-            own.siblings.push((name, default_version(&it.version, &self.record.rocsmith)));
+        for product in &own.products {
+            own.files.merge(&home, &product.files)?;
+        }
+        for dependency in dependencies(self.product, self.below) {
+            let name = name_for(
+                &default_name(&dependency.component, dependency.prebuilt),
+                target.as_ref(),
+            );
+            own.siblings.push((name, default_version(&dependency.version, &self.record.rocsmith)));
         }
         let is_moved = |(path, entry): &(&str, &Entry)| {
             target.is_some() && is_common(path, entry) && !self.record.unshared.contains(*path)
         };
         let place = folders.share(&format!("{}-common", self.base()));
-        let moves =
-            files.iter().filter(is_moved).map(|(path, _)| [&home, &place].map(|it| join(it, path)));
+        let moves = files
+            .iter()
+            .filter(is_moved)
+            .map(|(path, _)| [&home, &place].map(|folder| join(folder, path)));
         let common = self.move_to_common(&mut own, moves.collect())?;
         Ok([own].into_iter().chain(common).collect())
     }
@@ -158,7 +171,7 @@ impl<'a> Split<'a> {
         let home = shown(folders, &folder);
         let own = |files| {
             let mut package = self.own(files, None, &home);
-            if let Some(gaps) = self.gaps.filter(|_| on_request) {
+            if on_request && let Some(gaps) = self.gaps {
                 package.description =
                     Description::on_request(self.record, self.product, target, &home, gaps);
                 package.on_request = Some(home.clone());
@@ -170,9 +183,12 @@ impl<'a> Split<'a> {
         if let Some(on) = target.xnack() {
             let [ours, theirs] = [on, !on].map(|on| if on { "-xnack+" } else { "-xnack-" });
             let named = files.iter().map(|(path, _)| path.to_owned());
-            for path in Vec::from_iter(named.filter(|it| it.contains(ours) || it.contains(theirs)))
+            for path in
+                Vec::from_iter(named.filter(|path| path.contains(ours) || path.contains(theirs)))
             {
-                if let Some(entry) = files.remove(&path).filter(|_| path.contains(ours)) {
+                if let Some(entry) = files.remove(&path)
+                    && path.contains(ours)
+                {
                     leaf.insert(path, entry)?;
                 }
             }
@@ -193,7 +209,8 @@ impl<'a> Split<'a> {
         if target.xnack().is_none() {
             return Ok([holder].into_iter().chain(common).collect());
         }
-        let (any, base) = (target.with_any_xnack(), self.base());
+        let any = target.with_any_xnack();
+        let base = self.base();
         holder.name = format!("{}-common", name_for(&base, Some(&any)));
         let whom = format!("the settings of xnack on {any}");
         holder.description = Description::of_shared(self.record, self.product, &base, &whom);
@@ -207,7 +224,8 @@ impl<'a> Split<'a> {
         own: &mut Package<'a>,
         moves: BTreeSet<[String; 2]>,
     ) -> Result<Option<Package<'a>>> {
-        let (base, mut files) = (self.base(), Tree::new());
+        let base = self.base();
+        let mut files = Tree::new();
         for [from, to] in moves {
             let link = Entry::Symlink(relative(from.rsplit_once('/').unwrap_or_default().0, &to));
             if let Some(entry) = own.files.remove(&from) {
@@ -227,4 +245,14 @@ impl<'a> Split<'a> {
 /// A conda environment has no fixed place.
 fn shown(folders: &Folders, path: &str) -> String {
     if folders.prefix.is_empty() { format!("$CONDA_PREFIX/{path}") } else { format!("/{path}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prerelease_sorts_before_its_release() {
+        assert_eq!(default_version(&Version::new(6, 4, 1), "0.2.0-rc1"), "6.4.1+rocsmith0.2.0~rc1");
+    }
 }

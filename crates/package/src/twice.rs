@@ -45,8 +45,8 @@ pub fn build_twice(engine: &Arc<Engine>, mut plan: Plan<'_>) -> Result<SecondBui
     let clock = false_clock(engine, resolved)?;
     let other = Arc::new(engine.afresh(&gather_inputs(engine, &plan)?, |config| {
         config.cache.push("second-build");
-        (config.jobs, config.variation) =
-            (jobs[1], Some(Variation::new(clock.path().join("clock.so"))));
+        config.jobs = jobs[1];
+        config.variation = Some(Variation::new(clock.path().join("clock.so")));
     })?);
     engine.progress().message("building a second time, in an empty cache");
     let threads =
@@ -61,20 +61,23 @@ pub fn build_twice(engine: &Arc<Engine>, mut plan: Plan<'_>) -> Result<SecondBui
     })?;
 
     let has_users = engine.isolation(&resolved.toolchain().sysroot(TOOLCHAIN)?)? != Isolation::None;
-    let (mut varied, mut skipped) = (vec!["paths", "clock", "job count"], Vec::new());
+    let mut varied = vec!["paths", "clock", "job count"];
+    let mut skipped = Vec::new();
     (if has_users { &mut varied } else { &mut skipped }).push("user");
     let sides = [(engine, &first), (&other, &second)];
     let sides =
         sides.map(|(engine, (files, receipts))| Side { store: engine.store(), files, receipts });
-    let (jobs, files) = (jobs.map(NonZeroUsize::get), first.0.len());
+    let jobs = jobs.map(NonZeroUsize::get);
+    let files = first.0.len();
     Ok(SecondBuild { varied, skipped, jobs, files, differences: Differences::between(sides)? })
 }
 
 /// All the files as the output folder would have them, and all the receipts.
 fn flatten(products: Vec<Product>) -> Result<(Tree, Vec<Receipt>)> {
-    let (mut tree, mut all) = (Tree::new(), Vec::new());
+    let mut tree = Tree::new();
+    let mut all = Vec::new();
     for Product { component, target, files, receipts, .. } in products {
-        tree.merge(&target.map_or(component, |it| it.folder_name()), &files)?;
+        tree.merge(&target.map_or(component, |target| target.folder_name()), &files)?;
         all.extend(receipts);
     }
     Ok((tree, all))

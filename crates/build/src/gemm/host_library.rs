@@ -66,7 +66,10 @@ pub(crate) fn distro_host_library(
     target: &TargetId,
 ) -> Option<HostLibrary> {
     let rocblas = resolved.stack.manifest.components.get(ROCBLAS)?;
-    let package = rocblas.package.clone().filter(|_| !rocblas.device_code.is_empty())?;
+    if rocblas.device_code.is_empty() {
+        return None;
+    }
+    let package = rocblas.package.clone()?;
     let mut lacks = Vec::new();
     let mut failing_calls = Vec::new();
     for gpu in target.processor().gpus() {

@@ -93,7 +93,9 @@ pub(crate) fn name_for_each_gpu(files: &mut Tree, target: &TargetId) -> Result<(
     let helpers = files.remove(&helper_file_name(&processor.name));
     for name in processor.gpus() {
         for (path, file) in [(entry_file_name(name), &entry), (helper(name), &helpers)] {
-            file.clone().map(|file| files.insert(path, file)).transpose()?;
+            if let Some(file) = file {
+                files.insert(path, file.clone())?;
+            }
         }
     }
     Ok(())

@@ -159,6 +159,8 @@ pub fn kernel_compiler(
         bitcode,
     )
     .map(|compiler| {
-        compiler.called_by(resolved.rocblas.loader).lacking(|it| resolved.compiler_lacks(it))
+        compiler
+            .called_by(resolved.rocblas.loader)
+            .lacking(|capability| resolved.compiler_lacks(capability))
     })
 }

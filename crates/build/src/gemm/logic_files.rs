@@ -59,11 +59,16 @@ impl Found {
         modelled: bool,
     ) -> Result<(Vec<LogicFile>, Vec<LeftOut>)> {
         let mut files = read_logic(engine, &self.files)?;
-        files.iter_mut().for_each(|file| file.borrowed = self.borrowed);
-        own.iter().try_for_each(|file| require_sources(file, &files))?;
+        for file in &mut files {
+            file.borrowed = self.borrowed;
+        }
+        for file in &own {
+            require_sources(file, &files)?;
+        }
         let asked_for = resolved.rocblas.loader.problem_types(&ProblemType::all());
-        let key =
-            |it: &LogicFile| (it.logic.problem, it.logic.processor.is_some(), it.logic.variant);
+        let key = |file: &LogicFile| {
+            (file.logic.problem, file.logic.processor.is_some(), file.logic.variant)
+        };
         for mine in own {
             let reason = if !asked_for.contains(&mine.logic.problem) {
                 "rocBLAS never asks for its problem type"
@@ -84,8 +89,10 @@ impl Found {
 /// A custom kernel may lack its source only if it is one of AMD's, in a copy of AMD's file.
 fn require_sources(file: &LogicFile, amds: &[LogicFile]) -> Result<()> {
     let theirs = amds.iter().flat_map(|file| file.logic.custom_kernels.values());
-    let excused = BTreeSet::from_iter(theirs.map(|it| &it.name).chain(file.custom_sources.keys()));
-    let Some(kernel) = file.logic.custom_kernels.values().find(|it| !excused.contains(&it.name))
+    let excused =
+        BTreeSet::from_iter(theirs.map(|kernel| &kernel.name).chain(file.custom_sources.keys()));
+    let Some(kernel) =
+        file.logic.custom_kernels.values().find(|kernel| !excused.contains(&kernel.name))
     else {
         return Ok(());
     };
@@ -165,8 +172,10 @@ pub(crate) fn amds_logic(
     let source = resolved.stack.manifest.source(ROCBLAS)?;
     let root = logic_root(resolved)?;
     // The tarball is read once for all targets.
-    let first =
-        resolved.targets().iter().filter_map(|it| tuning_folders(resolved, it.processor()).next());
+    let first = resolved
+        .targets()
+        .iter()
+        .filter_map(|target| tuning_folders(resolved, target.processor()).next());
     let shared = Vec::from_iter(first.flat_map(|(folders, _)| folders));
     let mut lineage = tuning_folders(resolved, processor);
     loop {
@@ -196,7 +205,9 @@ pub(crate) fn amds_logic(
                 resolved.rocblas.loader,
             )?;
         }
-        if folders.is_empty() || folders.iter().any(|it| !found.files.subtree(it).is_empty()) {
+        if folders.is_empty()
+            || folders.iter().any(|folder| !found.files.subtree(folder).is_empty())
+        {
             return Ok(found);
         }
     }
@@ -230,4 +241,23 @@ fn tuning_folders<'p>(
     line.zip(0..).filter(|(folders, _)| !folders.is_empty()).map(|(folders, distance)| {
         if distance == 0 { (&folders[..], false) } else { (&folders[..1], true) }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amds_names_say_which_files_are_left_out() {
+        for (path, loader, is_left_out) in [
+            ("navi31/navi31_Cijk_Ailk_Bljk_SB.yaml", Loader::V6_4, false),
+            ("a/experimental/a_Cijk_Ailk_Bljk_SB.yaml", Loader::V6_4, true),
+            ("a_Cijk_Ailk_Bljk_F8HS_BH.yaml", Loader::V6_4, true),
+            ("a_Cijk_Ailk_Bljk_S_MX.yaml", Loader::V6_4, true),
+            ("a_Cijk_Ailk_Bljk_4xi8BH.yaml", Loader::V6_4, true),
+            ("a_Cijk_Ailk_Bljk_4xi8BH.yaml", Loader::V5_5, false),
+        ] {
+            assert_eq!(why_unused(path, loader).is_some(), is_left_out, "{path}");
+        }
+    }
 }

@@ -55,7 +55,8 @@ pub(crate) fn build_gemm(
     // AMD's code objects hold kernels that no solution names. Ours must not, as none would run.
     if let (Step::Passed(held), Step::Passed(run)) = (&verification.checks, &verification.simulated)
         && (library.kernels, verify.selection) == (Kernels::Native, Selection::All)
-        && let (gemms, ran) = (held.kernels - held.helper_kernels, run.kernels_run)
+        && let gemms = held.kernels - held.helper_kernels
+        && let ran = run.kernels_run
         && gemms != ran
     {
         return Err(Error::failed(format!(
@@ -87,7 +88,8 @@ pub(crate) fn gemm_product(
     let mut files = Tree::new();
     let prebuilt = options.kernels == Kernels::Distro;
     files.merge(LIBRARY, &made.files)?;
-    let patches = resolved.resolution.patches.iter().filter(|_| !prebuilt).map(|it| it.id.clone());
+    let applied = if prebuilt { &[][..] } else { &resolved.resolution.patches };
+    let patches = applied.iter().map(|patch| patch.id.clone());
     Ok(Product {
         component: GEMM.to_owned(),
         version: resolved

@@ -110,9 +110,11 @@ impl GemmReport {
         let resolution = &resolved.resolution;
         let plan = made.plan.as_ref();
         let is_stacks = plan.is_none() && made.prebuilt_from.is_none();
-        let package = is_stacks.then(|| resolved.stack.rocblas_package()).transpose()?;
-        let host_library =
-            distro_host_library(resolved, target).filter(|_| made.prebuilt_from.is_none());
+        let package = if is_stacks { Some(resolved.stack.rocblas_package()?) } else { None };
+        let host_library = match made.prebuilt_from {
+            Some(_) => None,
+            None => distro_host_library(resolved, target),
+        };
         let layout = match &verification.checks {
             Step::Passed(inventory) => Some(inventory.layout),
             Step::Skipped { .. } | Step::Failed { .. } => None,
@@ -130,7 +132,7 @@ impl GemmReport {
                 .data
                 .overlays
                 .iter()
-                .map(|it| it.folder.display().to_string())
+                .map(|overlay| overlay.folder.display().to_string())
                 .collect(),
             target: target.clone(),
             stack: StackUsed {
@@ -141,10 +143,13 @@ impl GemmReport {
                     .map(|&name| Ok((name.to_owned(), resolved.source_of(name)?.version.clone())))
                     .collect::<Result<_>>()?,
                 borrowed: resolved.borrowed(),
-                toolchain: resolved.installed.map(|it| InstalledToolchain {
-                    prefix: it.prefix.display().to_string(),
-                    sha256: it.identity.hex(),
-                    device_libs: it.bitcode.as_ref().map(|it| it.display().to_string()),
+                toolchain: resolved.installed.map(|compiler| InstalledToolchain {
+                    prefix: compiler.prefix.display().to_string(),
+                    sha256: compiler.identity.hex(),
+                    device_libs: compiler
+                        .bitcode
+                        .as_ref()
+                        .map(|folder| folder.display().to_string()),
                 }),
                 local_sources: (resolved.local_sources.iter())
                     .map(|(name, path)| (name.clone(), path.display().to_string()))
@@ -205,8 +210,9 @@ impl fmt::Display for GemmReport {
         let versions = versions.collect::<Vec<_>>().join(", ");
         writeln!(f, "  stack      {}: {versions}", self.stack.name)?;
         if !self.stack.borrowed.is_empty() {
-            let loans = self.stack.borrowed.iter().map(|(name, it)| format!("{name} from {it}"));
-            writeln!(f, "  borrowed   {}", Vec::from_iter(loans).join(", "))?;
+            let borrowed =
+                self.stack.borrowed.iter().map(|(name, stack)| format!("{name} from {stack}"));
+            writeln!(f, "  borrowed   {}", Vec::from_iter(borrowed).join(", "))?;
         }
         if let Some(InstalledToolchain { prefix, device_libs, .. }) = &self.stack.toolchain {
             writeln!(f, "  toolchain  {prefix}, which no lock pins")?;
@@ -228,8 +234,10 @@ impl fmt::Display for GemmReport {
         let Contents { files, bytes, package, from, kernels_compiled_now, .. } = &self.library;
         write!(f, "  library    {files} files, {:.1} MB; ", *bytes as f64 / 1e6)?;
         match (package, from) {
-            (Some(it), _) => writeln!(f, "AMD's kernels from {it}, not built from source")?,
-            (_, Some(it)) => writeln!(f, "cut out of {it}, not built from source")?,
+            (Some(package), _) => {
+                writeln!(f, "AMD's kernels from {package}, not built from source")?
+            }
+            (_, Some(install)) => writeln!(f, "cut out of {install}, not built from source")?,
             _ => writeln!(f, "{kernels_compiled_now} kernels compiled in this run")?,
         }
         for (reason, count) in solutions_by_reason(&self.library.removed_defects) {

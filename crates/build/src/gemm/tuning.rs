@@ -123,7 +123,9 @@ impl fmt::Display for TuningReport {
             let name = &file.file;
             writeln!(f, "  modelled   {name} is ranked by the simulator's counts, not timed")?;
         }
-        for LeftOut { file, reason } in self.left_out.iter().filter(|it| it.reason == MODELLED) {
+        for LeftOut { file, reason } in
+            self.left_out.iter().filter(|skipped| skipped.reason == MODELLED)
+        {
             writeln!(f, "  left out   {file}: {reason}")?;
         }
         let custom = self.logic_files.iter().flat_map(|file| &file.custom_kernels);

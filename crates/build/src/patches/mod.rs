@@ -25,7 +25,7 @@ pub fn patch_file(engine: &Engine, data: &Data, patch: &Patch) -> Result<PatchFi
                 })?
         }
         backport => {
-            let request = backport.as_ref().and_then(|it| it.pull_request.as_deref());
+            let request = backport.as_ref().and_then(|backport| backport.pull_request.as_deref());
             return Err(Error::failed(format!("the patch {name} has no diff to apply"))
                 .reason(format!("it only names the pull request {}", request.unwrap_or_default()))
                 .hint("give its header a `Repository` and a `Commit`, or put the diff below it"));

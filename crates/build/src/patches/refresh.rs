@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Result, decode_text};
 use rocsmith_engine::{Content, FolderKind, Output, OutputFolder};
 use rocsmith_patch::{RefreshStatus, Refreshed, Series, SourceFiles};
 
@@ -66,8 +66,7 @@ pub fn refresh_into(
             if !is_clean || existing == text {
                 continue;
             }
-            let is_original =
-                |original: &Vec<u8>| without_mark(original) == without_mark(&existing);
+            let is_original = |original: &Vec<u8>| is_same_text(original, &existing);
             if originals.get(&name).is_some_and(is_original) {
                 folder.allow_edit(&name);
             }
@@ -78,7 +77,8 @@ pub fn refresh_into(
     Ok(results)
 }
 
-/// A series is read without its byte-order mark.
-fn without_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+/// A series is read as text, so its file may differ from it in encoding alone.
+fn is_same_text(one: &[u8], other: &[u8]) -> bool {
+    one == other
+        || matches!((decode_text(one), decode_text(other)), (Ok(one), Ok(other)) if one == other)
 }

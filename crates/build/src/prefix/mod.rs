@@ -260,7 +260,7 @@ impl<'a> Prefix<'a> {
         for (owner, record) in folder.records() {
             let other = record.label(label::STACK).find(|other| other != stack);
             let stays = !replaced.iter().any(|each| each == owner) && is_present(folder, record);
-            if let Some(other) = other.filter(|_| stays) {
+            if stays && let Some(other) = other {
                 let component = record.label(label::COMPONENT).next().unwrap_or(owner);
                 reasons.push(format!("{other}'s {component} is there"));
                 broken.push(component);

@@ -35,15 +35,19 @@ impl Built {
     }
 
     pub(super) fn receipts(&self) -> Vec<Receipt> {
-        self.device_libs.iter().chain(self.outcomes().map(|it| &it.receipt)).cloned().collect()
+        self.device_libs
+            .iter()
+            .chain(self.outcomes().map(|outcome| &outcome.receipt))
+            .cloned()
+            .collect()
     }
 
     pub(super) fn time(&self) -> Duration {
-        self.outcomes().map(|it| it.wall_time).sum()
+        self.outcomes().map(|outcome| outcome.wall_time).sum()
     }
 
     pub(super) fn peak_memory(&self) -> Option<u64> {
-        self.outcomes().filter_map(|it| it.peak_memory).max()
+        self.outcomes().filter_map(|outcome| outcome.peak_memory).max()
     }
 }
 
@@ -55,7 +59,8 @@ impl Job<'_> {
             .resolved
             .data
             .tree(self.engine.store(), &format!("recipes/{}", self.recipe.component))?;
-        files.merge("recipe", &own).map(|()| files)
+        files.merge("recipe", &own)?;
+        Ok(files)
     }
 
     /// `linked` is the prefix of what the recipe depends on.
@@ -68,11 +73,15 @@ impl Job<'_> {
         inputs.merge("deps", linked)?;
         let own = self.own_files()?;
         let instances = self.compile_instances(&tools, &inputs, &own)?;
-        instances.iter().try_for_each(|(_, outcome)| inputs.merge("", &outcome.outputs))?;
+        for (_, outcome) in &instances {
+            inputs.merge("", &outcome.outputs)?;
+        }
         let is_for_smoke =
             |path: &str| recipe.per_target && path.starts_with(&format!("recipe/{SMOKE}/"));
-        let mut wanted = own.iter().filter(|(path, _)| !is_for_smoke(path));
-        wanted.try_for_each(|(path, entry)| inputs.insert(path, entry.clone()))?;
+        let wanted = own.iter().filter(|(path, _)| !is_for_smoke(path));
+        for (path, entry) in wanted {
+            inputs.insert(path, entry.clone())?;
+        }
 
         let line = match &recipe.script {
             Some(script) => Vec::from(["sh", "-ec", script].map(String::from)),
@@ -101,12 +110,9 @@ impl Job<'_> {
         shared: &Tree,
         own: &Tree,
     ) -> Result<Vec<(String, Outcome)>> {
-        let (Some(target), instances) = (
-            self.target,
-            chosen_instances(self.recipe, self.target, &self.options.library.problem_types)?,
-        ) else {
-            return Ok(Vec::new());
-        };
+        let Some(target) = self.target else { return Ok(Vec::new()) };
+        let instances =
+            chosen_instances(self.recipe, self.target, &self.options.library.problem_types)?;
         let action = |instance: &&Instance| {
             let Instance { name, file, flags, .. } = instance;
             // It sees only its own folder of the recipe's, so an edit elsewhere compiles nothing.
@@ -126,7 +132,7 @@ impl Job<'_> {
         };
         let actions = instances.iter().map(action).collect::<Result<Vec<_>>>()?;
         let outcomes = self.engine.run_all(&self.label("compile the instances of"), &actions)?;
-        Ok(instances.iter().map(|it| it.name.clone()).zip(outcomes).collect())
+        Ok(instances.iter().map(|instance| instance.name.clone()).zip(outcomes).collect())
     }
 
     /// What the recipe's smoke project installs, if it has one. It is built as anyone's project

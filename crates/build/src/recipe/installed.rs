@@ -20,7 +20,7 @@ impl Job<'_> {
             self.describe_libraries(&mut files)?;
             if let Some(name) = [REPORT, REPORTS]
                 .iter()
-                .find(|it| files.get(it).is_some() || !files.subtree(it).is_empty())
+                .find(|name| files.get(name).is_some() || !files.subtree(name).is_empty())
             {
                 return Err(Error::failed(format!("{component} installs `{name}`"))
                     .reason("rocsmith keeps its own reports there"));
@@ -44,9 +44,12 @@ impl Job<'_> {
                     let is_followed = DESCRIPTIONS.iter().any(|end| path.ends_with(end));
                     let banned =
                         &SANDBOX_PATHS[..if is_followed { SANDBOX_PATHS.len() } else { 1 }];
-                    let found =
-                        banned.iter().find(|it| memmem::find(&bytes, it.as_bytes()).is_some());
-                    found.map(|it| format!("names {it}, which is gone after the build"))
+                    let found = banned
+                        .iter()
+                        .find(|banned_path| memmem::find(&bytes, banned_path.as_bytes()).is_some());
+                    found.map(|banned_path| {
+                        format!("names {banned_path}, which is gone after the build")
+                    })
                 }
             };
             if let Some(fault) = fault {
@@ -65,7 +68,7 @@ impl Job<'_> {
         let name_of = |path: &str| {
             let name = path.strip_prefix("lib/lib")?.strip_suffix(".so")?;
             name.chars()
-                .all(|it| it.is_ascii_alphanumeric() || "_-+.".contains(it))
+                .all(|character| character.is_ascii_alphanumeric() || "_-+.".contains(character))
                 .then(|| name.to_owned())
         };
         let libraries = Vec::from_iter(files.iter().filter_map(|(path, _)| name_of(path)));

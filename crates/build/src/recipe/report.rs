@@ -86,7 +86,11 @@ impl RecipeReport {
             depends: recipe.depends.clone(),
             patches: resolved.patches_for(recipe),
             instances: built.instances.iter().map(|(name, _)| name.clone()).collect(),
-            instances_compiled_now: built.instances.iter().filter(|(_, it)| !it.cached).count(),
+            instances_compiled_now: built
+                .instances
+                .iter()
+                .filter(|(_, outcome)| !outcome.cached)
+                .count(),
             files: files.len(),
             bytes: files.iter().filter_map(|(_, entry)| Some(entry.digest()?.size())).sum(),
             sha256: files.digest().hex(),
@@ -116,9 +120,12 @@ impl fmt::Display for RecipeReport {
         }
         let mut versions = Vec::from_iter(&self.versions);
         versions.sort_by_key(|(name, _)| **name != self.component);
-        let versions = Vec::from_iter(versions.iter().map(|(name, it)| format!("{name} {it}")));
+        let versions =
+            Vec::from_iter(versions.iter().map(|(name, version)| format!("{name} {version}")));
         writeln!(f, "\n  stack      {}: {}", self.stack, versions.join(", "))?;
-        self.patches.iter().try_for_each(|id| writeln!(f, "  patch      {id}"))?;
+        for id in &self.patches {
+            writeln!(f, "  patch      {id}")?;
+        }
         if !self.instances.is_empty() {
             let all = self.instances.len();
             let now = self.instances_compiled_now;

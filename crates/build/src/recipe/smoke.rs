@@ -62,7 +62,9 @@ impl Job<'_> {
     pub(super) fn smoke_tests(&self, prefix: &Tree, gemm: &Tree) -> Result<Vec<Tried>> {
         let mut inputs = self.smoke_project(prefix)?;
         inputs.merge("", &self.own_files()?)?;
-        [prefix, gemm].into_iter().try_for_each(|files| inputs.merge(PREFIX, files))?;
+        for files in [prefix, gemm] {
+            inputs.merge(PREFIX, files)?;
+        }
         let mut tried = Vec::new();
         for test in &self.recipe.smoke {
             match self.places(test)? {
@@ -79,7 +81,10 @@ impl Job<'_> {
 
     /// Why the tests did not run on this machine's GPU for the target, though it has one.
     pub(super) fn why_not_on_hardware(&self) -> Option<String> {
-        let gpu = self.gpu().filter(|_| self.options.verify.run == Run::Available)?;
+        if self.options.verify.run != Run::Available {
+            return None;
+        }
+        let gpu = self.gpu()?;
         match find_gpu(self.engine.config(), &gpu) {
             Err(GpuError::Unusable(error)) => Some(error.headline().to_owned()),
             _ => None,
@@ -88,20 +93,20 @@ impl Job<'_> {
 
     /// The GPU that stands for the target.
     fn gpu(&self) -> Option<TargetId> {
-        Some(
-            gpus_of(self.engine, self.resolved, self.target.filter(|_| self.is_hip())?)
-                .swap_remove(0),
-        )
+        if !self.is_hip() {
+            return None;
+        }
+        Some(gpus_of(self.engine, self.resolved, self.target?).swap_remove(0))
     }
 
     /// Where `test` is to run, or why nowhere.
     fn places(&self, test: &SmokeTest) -> Result<Result<Vec<Place>, String>> {
         let wanted = &self.options.library.problem_types;
-        if let Some(target) = self.target.filter(|it| !test.scope.covers(it.processor())) {
+        if let Some(target) = self.target.filter(|target| !test.scope.covers(target.processor())) {
             return Ok(Err(format!("it is not for {target}")));
         }
         if types_of(self.recipe, &test.scope)?
-            .is_some_and(|all| all.iter().any(|it| !wanted.contains(it)))
+            .is_some_and(|all| all.iter().any(|problem| !wanted.contains(problem)))
         {
             return Ok(Err(format!("it needs `--types {}`", test.scope.types.join(","))));
         }
@@ -129,12 +134,16 @@ impl Job<'_> {
         let line = ["sh", "-c", &script, "sh", &test.run];
         let action =
             Action::new(&label, &self.resolved.toolchain().compiler_sysroot(&recipe.layer)?, line);
-        let action =
-            self.target_env().into_iter().fold(action, |it, (name, value)| it.env(name, value));
+        let action = self
+            .target_env()
+            .into_iter()
+            .fold(action, |action, (name, value)| action.env(name, value));
         let action = action.inputs(inputs.clone()).uncached();
-        let ran = match self.gpu().filter(|_| place != Place::Host) {
-            Some(gpu) => self.run_on(&gpu, place, &label, invocation(line, &test.allow), inputs)?,
-            None => {
+        let ran = match self.gpu() {
+            Some(gpu) if place != Place::Host => {
+                self.run_on(&gpu, place, &label, invocation(line, &test.allow), inputs)?
+            }
+            _ => {
                 Ran { output: engine.store().read(&engine.run(&action)?.stdout)?, ..Ran::default() }
             }
         };
@@ -188,7 +197,7 @@ impl Job<'_> {
         invocation.current_dir = Some(folder.path().to_owned());
         invocation
             .env
-            .extend(self.target_env().into_iter().map(|(name, it)| (name.into(), it.into())));
+            .extend(self.target_env().into_iter().map(|(name, value)| (name.into(), value.into())));
         invocation.capture = true;
         if place == Place::Hardware {
             let program = invocation.program(&self.resolved.toolchain().runtime(layer)?.0, None);

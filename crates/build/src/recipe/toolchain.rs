@@ -38,12 +38,13 @@ impl BuildTools {
     pub(super) fn cmake_arguments(&self, options: &[String]) -> Vec<String> {
         let own = self.variables.iter().map(|(name, value)| format!("-D{name}={value}"));
         let theirs = options.iter().map(|option| {
-            let flags = option.strip_prefix("-D").and_then(|it| it.split_once('=')).and_then(
-                |(name, value)| {
+            let flags = option
+                .strip_prefix("-D")
+                .and_then(|setting| setting.split_once('='))
+                .and_then(|(name, value)| {
                     let name = name.split(':').next().filter(|name| name.ends_with("_FLAGS"))?;
                     Some(format!("-D{name}={} {value}", self.variables.get(name)?))
-                },
-            );
+                });
             flags.unwrap_or_else(|| option.clone())
         });
         own.chain(theirs).collect()
@@ -64,10 +65,13 @@ impl Job<'_> {
 
     /// Refuses what cannot be built or tested for the target.
     pub(crate) fn check(&self) -> Result<()> {
-        if let Some(target) = self.target.filter(|_| !self.is_hip()) {
+        if let Some(target) = self.target
+            && !self.is_hip()
+        {
             self.gcc(target)?;
         }
-        if let Some(target) = self.target.filter(|_| self.is_hip())
+        if let Some(target) = self.target
+            && self.is_hip()
             && self.options.verify.run == Run::Simulator
             && !can_build(gpus_of(self.engine, self.resolved, target)[0].processor())
         {
@@ -79,7 +83,10 @@ impl Job<'_> {
             .hint("pass `--run none` to build it untested, or `--run gpu`"));
         }
 
-        self.recipe.smoke.iter().try_for_each(|test| types_of(self.recipe, &test.scope).map(drop))
+        for test in &self.recipe.smoke {
+            types_of(self.recipe, &test.scope)?;
+        }
+        Ok(())
     }
 
     pub(super) fn toolchain(&self) -> Result<BuildTools> {
@@ -157,7 +164,7 @@ impl Job<'_> {
         tools.inputs.insert_bytes(self.engine.store(), CLANG_CONFIGURATION, flags.as_bytes())?;
         let (bitcode, built) = device_bitcode(self.engine, self.resolved)?;
         tools.inputs.merge(DEVICE_LIBS, &bitcode)?;
-        tools.receipt = built.map(|it| it.receipt);
+        tools.receipt = built.map(|outcome| outcome.receipt);
         // With this, builds with other device libraries never share a build folder.
         tools.env.insert("ROCSMITH_TOOLCHAIN", tools.inputs.digest().hex());
 
@@ -195,5 +202,21 @@ impl Job<'_> {
             format!("-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={machine}");
         tools.set("CFLAGS", "CMAKE_C_FLAGS", flags);
         Ok(tools)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recipes_flags_add_to_the_compilers_and_its_other_options_come_last() {
+        let mut tools = BuildTools::default();
+        tools.set("CXXFLAGS", "CMAKE_CXX_FLAGS", "--config=a");
+        let options = ["-DCMAKE_CXX_FLAGS:STRING=-O1", "-DOTHER_FLAGS=b"].map(String::from);
+        assert_eq!(
+            tools.cmake_arguments(&options),
+            ["-DCMAKE_CXX_FLAGS=--config=a", "-DCMAKE_CXX_FLAGS=--config=a -O1", "-DOTHER_FLAGS=b"]
+        );
     }
 }

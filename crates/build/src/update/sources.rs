@@ -55,7 +55,8 @@ pub(super) fn choose(
             })?;
             let to = upstream_version(&offer.version)?;
             if to > source.version {
-                let (component, from) = (component.to_owned(), source.version.clone());
+                let component = component.to_owned();
+                let from = source.version.clone();
                 new_versions.push(NewVersion { component, is_source: true, from, to });
             }
             chosen.insert(component.to_owned(), offer.clone());

@@ -48,7 +48,8 @@ pub(super) fn compare(old: &Catalog, new: &Catalog, stack: &Stack) -> Result<Vec
             match alike {
                 Some(group) => group.targets.push(target),
                 None => {
-                    let (component, targets) = (component.clone(), vec![target]);
+                    let component = component.clone();
+                    let targets = vec![target];
                     groups.push(Verdicts { component, targets, before, after, reasons });
                 }
             }

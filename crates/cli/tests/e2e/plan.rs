@@ -25,7 +25,7 @@ fn a_dry_run_shows_the_plan_and_writes_nothing() {
         "to download",
     ]);
     let plan = with_no_cache(&work, &format!("{line} --json")).succeeds(&[]).json();
-    assert_eq!(names(&plan["components"]), ["gemm", "rocblas", "hipblas", "rocrand"]);
+    assert_eq!(names(&plan["components"]), ["gemm", "hipblas", "rocrand"]);
     assert!(plan["download_bytes"].as_u64().unwrap() > 100_000_000);
     assert!(!work.path("no-cache").exists() && !work.path("dist").exists());
 }

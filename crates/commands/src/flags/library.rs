@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use rocsmith_build::{
-    Kernels, LibraryFolder, LibraryOptions, Plan, Resolved, problem_types, unverified_library,
+    Kernels, LayoutOptions, LibraryFolder, LibraryOptions, Plan, Resolved, problem_types,
+    unverified_library,
 };
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
@@ -73,16 +74,23 @@ enum LoadingFlag {
 
 impl LibraryFlags {
     pub(crate) fn options(&self) -> Result<LibraryOptions> {
-        let mut options = LibraryOptions::default();
-        options.kernels = self.kernels.into();
-        options.problem_types = problem_types(&self.types)?;
-        options.logic.clone_from(&self.logic);
-        options.modelled = self.modelled;
-        let is_yaml = self.library_format == FormatFlag::Yaml;
-        options.layout.format = if is_yaml { Format::Yaml } else { Format::MessagePack };
-        options.layout.lazy = self.loading.map(|loading| loading == LoadingFlag::Lazy);
-        (options.layout.compress, options.layout.any) = (self.compress, self.any_layout);
-        Ok(options)
+        let layout = LayoutOptions {
+            format: match self.library_format {
+                FormatFlag::Msgpack => Format::MessagePack,
+                FormatFlag::Yaml => Format::Yaml,
+            },
+            lazy: self.loading.map(|loading| loading == LoadingFlag::Lazy),
+            compress: self.compress,
+            any: self.any_layout,
+        };
+        Ok(LibraryOptions {
+            kernels: self.kernels.into(),
+            from: None,
+            problem_types: problem_types(&self.types)?,
+            logic: self.logic.clone(),
+            modelled: self.modelled,
+            layout,
+        })
     }
 }
 

@@ -74,7 +74,8 @@ pub(crate) fn for_running<'a>(
     toolchain: Option<&Path>,
 ) -> Result<Resolver<'a>> {
     installed(&context.data, &context.catalog, toolchain, |compiler, toolchain| {
-        (compiler.builds_device_libs, compiler.bitcode) = (false, toolchain.bitcode());
+        compiler.builds_device_libs = false;
+        compiler.bitcode = toolchain.bitcode();
     })
 }
 
@@ -105,9 +106,9 @@ impl BundleFlags {
     /// An engine whose cache has them.
     pub(crate) fn engine(&self, context: &Context) -> Result<Arc<Engine>> {
         let engine = context.engine()?;
-        self.bundle
-            .iter()
-            .try_for_each(|path| engine.read_bundle::<rocsmith_patch::Commit>(path))?;
+        for path in &self.bundle {
+            engine.read_bundle::<rocsmith_patch::Commit>(path)?;
+        }
         Ok(engine.into())
     }
 }

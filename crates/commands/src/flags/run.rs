@@ -33,7 +33,7 @@ impl From<RunFlag> for Run {
 
 /// How far a build is verified.
 #[derive(Args)]
-pub(crate) struct ProofFlags {
+pub(crate) struct VerificationFlags {
     /// Where to run the kernels [default: the simulator; for `build`, a matching GPU too]
     #[arg(long, value_name = "WHERE", ignore_case = true)]
     run: Option<RunFlag>,
@@ -43,12 +43,13 @@ pub(crate) struct ProofFlags {
     sample: Option<Sample>,
 }
 
-impl ProofFlags {
+impl VerificationFlags {
     pub(crate) fn options(&self, usual: Run) -> VerifyOptions {
-        let mut options = VerifyOptions::default();
-        options.run = self.run.map_or(usual, Run::from);
-        options.selection = self.sample.map_or(Selection::Default, |sample| sample.0);
-        options
+        VerifyOptions {
+            run: self.run.map_or(usual, Run::from),
+            selection: self.sample.map_or(Selection::Default, |sample| sample.0),
+            ..VerifyOptions::default()
+        }
     }
 }
 

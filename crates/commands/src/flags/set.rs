@@ -78,8 +78,10 @@ impl SetFlags {
         if !self.target.is_empty() {
             options.targets = context.targets(&self.target)?;
         }
-        let named =
-            install.processors().into_iter().flat_map(|it| context.catalog.targets().parse_one(it));
+        let named = install
+            .processors()
+            .into_iter()
+            .flat_map(|name| context.catalog.targets().parse_one(name));
         let mut request = Request::new(if self.target.is_empty() {
             named.collect()
         } else {
@@ -87,7 +89,11 @@ impl SetFlags {
         });
         request.stack.clone_from(&self.stack);
         for setting in &self.with {
-            match setting.to_lowercase().split_once('=').map(|(name, it)| (name.trim(), it)) {
+            match setting
+                .to_lowercase()
+                .split_once('=')
+                .map(|(name, version)| (name.trim(), version))
+            {
                 Some(("hip" | "rocm", version)) => {
                     options.runtime = Some(upstream_version(version)?)
                 }

@@ -93,7 +93,9 @@ impl Flags {
             writer: "the trace",
             is_ours: is_trace,
         });
-        trace.iter().try_for_each(OutputFile::check)?;
+        if let Some(trace) = &trace {
+            trace.check()?;
+        }
         let (request, target) = self.set.single_request(context)?;
         let resolver = for_running(context, self.toolchain.as_deref())?;
         let resolved = &resolver.resolve(&request)?;
@@ -104,7 +106,8 @@ impl Flags {
         let wanted = (resolved.stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
-        let library = wanted.then(|| self.library.folder(engine, resolved, &target)).transpose()?;
+        let library =
+            if wanted { Some(self.library.folder(engine, resolved, &target)?) } else { None };
         if self.device == DeviceFlag::Gpu {
             let code =
                 exec_on_gpu(engine, resolved, &target, &self.layer, library.as_ref(), &invocation)?;

@@ -41,7 +41,9 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let engine = Arc::new(context.engine()?);
-        self.bundle.iter().try_for_each(|path| engine.may_write_bundle(path))?;
+        if let Some(path) = &self.bundle {
+            engine.may_write_bundle(path)?;
+        }
         let inputs = match &self.package {
             Some(path) => {
                 let original = Original::open(&engine, path)?;
@@ -54,7 +56,7 @@ impl Flags {
         let downloaded = engine.fetch(&Vec::from_iter(inputs.files.iter().cloned()))?;
         engine.fetch_attachments(&inputs)?;
         let (count, bytes) =
-            (inputs.files.len(), inputs.files.iter().map(|it| it.digest.size()).sum::<u64>());
+            (inputs.files.len(), inputs.files.iter().map(|file| file.digest.size()).sum::<u64>());
         let megabytes = bytes / 1_000_000;
         let mut text = format!(
             "the cache has all {count} files ({megabytes} MB); {downloaded} were downloaded now\n"

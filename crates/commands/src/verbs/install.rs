@@ -39,19 +39,22 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let mut installation = Installation::default();
-        if !self.target.is_empty() {
-            installation.targets = context.targets(&self.target)?;
-        }
-        (installation.from, installation.destdir) = (self.from, self.destdir);
-        (installation.prefix, installation.libdir) = (self.prefix, self.libdir);
-        (installation.library_dir, installation.side_by_side) =
-            (self.library_dir, self.side_by_side);
+        let targets =
+            if self.target.is_empty() { Vec::new() } else { context.targets(&self.target)? };
+        let installation = Installation {
+            from: self.from,
+            targets,
+            destdir: self.destdir,
+            prefix: self.prefix,
+            libdir: self.libdir,
+            library_dir: self.library_dir,
+            side_by_side: self.side_by_side,
+        };
         let engine = context.engine()?;
         let verify = |built: &Published| check_library(context, &engine, built);
         let (installed, replaced) = installation.run(&engine, &context.catalog, verify)?;
         let line = |Installed { component, target, folder, on_request, files, .. }: &Installed| {
-            let whose = target.as_ref().map_or(String::new(), |it| format!(" for {it}"));
+            let whose = target.as_ref().map_or(String::new(), |target| format!(" for {target}"));
             let mut line = format!("{component}{whose}: {} files, in {folder}\n", files.len());
             if *on_request {
                 line += "  it lacks kernels that AMD's library has, so rocBLAS loads it only if \
@@ -81,16 +84,18 @@ impl Flags {
 /// Makes the static checks of `verify` on a GEMM library. The rocsmith that built it may have
 /// known of fewer faults than this one does.
 fn check_library(context: &Context, engine: &Engine, built: &Published) -> Result<()> {
-    let Some(target) = built.target.as_ref().filter(|_| built.component == GEMM) else {
-        return Ok(());
+    let target = match &built.target {
+        Some(target) if built.component == GEMM => target,
+        _ => return Ok(()),
     };
-    let mut options = Options::default();
-    options.targets = vec![context.catalog.targets().parse_one(target)?];
-    options.stack = Some(context.catalog.stack(Some(&built.stack))?);
-    options.problem_types.clone_from(&built.problem_types);
-    // Whoever built it with another layout has said that their rocBLAS loads that.
-    options.any_layout = true;
-
+    let options = Options {
+        targets: vec![context.catalog.targets().parse_one(target)?],
+        stack: Some(context.catalog.stack(Some(&built.stack))?),
+        problem_types: built.problem_types.clone(),
+        // Whoever built it with another layout has said that their rocBLAS loads that.
+        any_layout: true,
+        ..Options::default()
+    };
     // The build's own folder can also hold files of the user's, which are not installed.
     let copy = LibraryFolder::temporary(engine.store(), &built.files.subtree(LIBRARY))?;
     let install = Install::open(copy.path(), || context.engine())?;

@@ -114,9 +114,11 @@ impl RunFlags {
             matrix.skip_unchanged(&engine, &Baseline::at(revision, &path, &context.data)?);
         }
         let results = context.journaled(&engine, || matrix.run(&engine, shard, &self.out));
-        let timed =
-            self.timings.then(|| write_timeline(&engine.journal(), &self.out, engine.progress()));
-        let failure = results.write(&self.out).and(timed.transpose()).err().or(results.failure());
+        let mut failure = None;
+        if self.timings {
+            failure = write_timeline(&engine.journal(), &self.out, engine.progress()).err();
+        }
+        let failure = results.write(&self.out).err().or(failure).or(results.failure());
         Ok(Reply::new(results.to_string(), json!(results)).failing(failure))
     }
 }
@@ -129,19 +131,24 @@ impl ExportFlags {
             self.command.as_deref().unwrap_or(usual).split_whitespace().map(String::from),
         );
         command.extend(
-            context.data.overlays.iter().map(|it| format!("--overlay={}", it.folder.display())),
+            context
+                .data
+                .overlays
+                .iter()
+                .map(|overlay| format!("--overlay={}", overlay.folder.display())),
         );
         let mut workflow = Workflow::new(
             command,
-            self.file.file.map_or(USUAL.into(), |it| it.display().to_string()),
+            self.file.file.map_or(USUAL.into(), |path| path.display().to_string()),
         );
-        (workflow.shards, workflow.image) = (self.shards, self.image.unwrap_or(workflow.image));
+        workflow.shards = self.shards;
+        workflow.image = self.image.unwrap_or(workflow.image);
         let text = workflow.text(if self.service == ServiceFlag::Github {
             Service::GitHub
         } else {
             Service::GitLab
         })?;
-        let json = json!({ "workflow": text, "file": self.out.as_ref().map(|it| it.display().to_string()) });
+        let json = json!({ "workflow": text, "file": self.out.as_ref().map(|path| path.display().to_string()) });
         let Some(path) = self.out else { return Ok(Reply::new(text, json)) };
         let file = OutputFile {
             path,

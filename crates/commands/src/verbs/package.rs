@@ -7,7 +7,7 @@ use rocsmith_package::{Format, Label, Order, Packer, Written};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{BundleFlags, LibraryFlags, LocalFlags, ProofFlags, SetFlags};
+use crate::flags::{BundleFlags, LibraryFlags, LocalFlags, SetFlags, VerificationFlags};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -41,7 +41,7 @@ pub(crate) struct Flags {
     #[command(flatten)]
     library: LibraryFlags,
     #[command(flatten)]
-    proof: ProofFlags,
+    verification: VerificationFlags,
     #[command(flatten)]
     local: LocalFlags,
     #[command(flatten)]
@@ -84,19 +84,24 @@ impl FormatFlag {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let mut label = Label::default();
-        (label.name, label.version) = (self.name, self.package_version);
-        (label.description, label.homepage) = (self.description, self.homepage);
-        label.revision = self.revision.unwrap_or(label.revision);
-        label.maintainer = self.maintainer.unwrap_or(label.maintainer);
-        label.epoch = context.source_date_epoch()?.unwrap_or(label.epoch);
+        let usual = Label::default();
+        let label = Label {
+            name: self.name,
+            version: self.package_version,
+            revision: self.revision.unwrap_or(usual.revision),
+            description: self.description,
+            maintainer: self.maintainer.unwrap_or(usual.maintainer),
+            homepage: self.homepage,
+            epoch: context.source_date_epoch()?.unwrap_or(usual.epoch),
+        };
         let formats = Vec::from_iter(self.format.iter().flat_map(FormatFlag::formats).copied());
 
-        let (request, library) = (self.set.request(context)?, self.library.options()?);
+        let request = self.set.request(context)?;
+        let library = self.library.options()?;
         let resolver = self.local.resolver(&context.data, &context.catalog)?;
         let engine = self.bundles.engine(context)?;
         let mut packer = Packer::new(&resolver, engine.clone());
-        packer.verify = self.proof.options(Run::Simulator);
+        packer.verify = self.verification.options(Run::Simulator);
         packer.logic.clone_from(&library.logic);
         let written = context.journaled(&engine, || {
             packer.package(&Order::new(&request, &library), &label, &formats, &self.out)
@@ -125,6 +130,8 @@ fn describe(package: &Written) -> String {
         ("origin", (!package.built_from_source).then_some("not built from source")),
         ("warning", package.lacks_licence().then_some(unlicensed)),
     ];
-    text.extend(rows.iter().filter_map(|(name, it)| Some(format!("  {name:<10} {}\n", (*it)?))));
+    text.extend(
+        rows.iter().filter_map(|(name, value)| Some(format!("  {name:<10} {}\n", (*value)?))),
+    );
     text
 }

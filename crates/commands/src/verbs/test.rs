@@ -95,7 +95,9 @@ fn describe(report: &Report) -> String {
         text += &format!("  passed  {count:>6}  {function}\n");
     }
     let mut reasons = BTreeMap::<_, usize>::new();
-    report.skipped.iter().for_each(|case| *reasons.entry(&case.reason).or_default() += 1);
+    for case in &report.skipped {
+        *reasons.entry(&case.reason).or_default() += 1;
+    }
     for (reason, count) in reasons {
         text += &format!("  skipped {count:>6}  {reason}\n");
     }
@@ -109,7 +111,8 @@ fn describe(report: &Report) -> String {
     let gemm = report.launches.iter().filter(|(kernel, _)| kernel.starts_with("Cijk_"));
     let (kernels, launches) = gemm.fold((0, 0), |(kernels, sum), (_, n)| (kernels + 1, sum + n));
     text += &format!("  {launches} launches of {kernels} kernels of the GEMM library\n");
-    let (passed, failed, skipped) =
-        (report.passed_count(), report.failed.len(), report.skipped.len());
+    let passed = report.passed_count();
+    let failed = report.failed.len();
+    let skipped = report.skipped.len();
     text + &format!("{passed} passed, {failed} failed, {skipped} skipped\n")
 }

@@ -53,7 +53,7 @@ impl Subject<'_> {
 /// A package URL names no mirror.
 fn debian_purl(name: &str, version: &str, file: &str) -> String {
     let architecture =
-        file.strip_suffix(".deb").and_then(|it| it.rsplit('_').next()).unwrap_or("source");
-    let [name, version] = [name, version].map(|it| it.replace('+', "%2B"));
+        file.strip_suffix(".deb").and_then(|stem| stem.rsplit('_').next()).unwrap_or("source");
+    let [name, version] = [name, version].map(|text| text.replace('+', "%2B"));
     format!("pkg:deb/debian/{name}@{version}?arch={architecture}")
 }

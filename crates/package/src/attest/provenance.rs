@@ -10,19 +10,24 @@ pub(crate) fn provenance(subject: &Subject<'_>) -> Vec<u8> {
     let record = subject.package_file.record;
     let file = |name: &str, sha256: &str| json!({ "name": name, "digest": { "sha256": sha256 } });
     let at = |mut resource: Value, uri: Option<String>| {
-        uri.into_iter().for_each(|uri| resource["uri"] = uri.into());
+        if let Some(uri) = uri {
+            resource["uri"] = uri.into();
+        }
         resource
     };
     let mut resolved = Vec::new();
     for part in &subject.package_file.parts {
         match &part.origin {
             PartOrigin::Debian { package, version, files } => {
-                resolved.extend(files.iter().map(|it| {
-                    let (name, version) = match it.path.ends_with(".deb") {
+                resolved.extend(files.iter().map(|pinned| {
+                    let (name, version) = match pinned.path.ends_with(".deb") {
                         true => (&part.name, part.version.as_ref().unwrap_or(version)),
                         false => (package, version),
                     };
-                    at(file(&it.path, &it.digest.hex()), Some(debian_purl(name, version, &it.path)))
+                    at(
+                        file(&pinned.path, &pinned.digest.hex()),
+                        Some(debian_purl(name, version, &pinned.path)),
+                    )
                 }))
             }
             PartOrigin::Files { url, sha256 } => {
@@ -36,15 +41,19 @@ pub(crate) fn provenance(subject: &Subject<'_>) -> Vec<u8> {
         }
     }
     resolved.extend(
-        subject.patches().iter().map(|(id, it)| file(&format!("patches/{id}.patch"), &it.hex())),
+        subject
+            .patches()
+            .iter()
+            .map(|(id, digest)| file(&format!("patches/{id}.patch"), &digest.hex())),
     );
-    resolved
-        .extend(subject.logic().iter().map(|(path, it)| file(&format!("logic/{path}"), &it.hex())));
+    resolved.extend(
+        subject.logic().iter().map(|(path, digest)| file(&format!("logic/{path}"), &digest.hex())),
+    );
     resolved.extend(record.toolchain.iter().map(|sha256| file("the installed compiler", sha256)));
-    resolved.extend(subject.tools().iter().map(|it| {
+    resolved.extend(subject.tools().iter().map(|tool| {
         at(
-            file(&it.file.path, &it.file.sha256),
-            Some(debian_purl(&it.name, &it.version, &it.file.path)),
+            file(&tool.file.path, &tool.file.sha256),
+            Some(debian_purl(&tool.name, &tool.version, &tool.file.path)),
         )
     }));
     to_json(&json!({
@@ -64,7 +73,7 @@ pub(crate) fn provenance(subject: &Subject<'_>) -> Vec<u8> {
                 },
                 "internalParameters": {
                     "host": record.host,
-                    "builtFromSource": !subject.package_file.package.products.iter().any(|it| it.prebuilt),
+                    "builtFromSource": !subject.package_file.package.products.iter().any(|product| product.prebuilt),
                 },
                 "resolvedDependencies": resolved,
             },

@@ -51,12 +51,14 @@ impl Document {
             "downloadLocation": url.as_deref().unwrap_or(NONE),
             "filesAnalyzed": false,
             "licenseDeclared": license.unwrap_or(NONE),
-            "checksums": sha256.map(|it| json!([{ "algorithm": "SHA256", "checksumValue": it }])),
+            "checksums": sha256.map(|sha256| json!([{ "algorithm": "SHA256", "checksumValue": sha256 }])),
             "externalRefs": purl.map(reference),
             "comment": comment,
             "primaryPackagePurpose": purpose,
         });
-        fields.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        if let Some(map) = fields.as_object_mut() {
+            map.retain(|_, value| !value.is_null());
+        }
         self.packages.push(fields);
         id
     }
@@ -68,7 +70,8 @@ impl Document {
     }
 
     fn add_part(&mut self, part: &Part) -> String {
-        let (version, license) = (part.version.as_deref(), part.license.as_deref());
+        let version = part.version.as_deref();
+        let license = part.license.as_deref();
         let source =
             Element { name: &part.name, version, license, purpose: "SOURCE", ..Element::default() };
         match &part.origin {
@@ -83,8 +86,8 @@ impl Document {
                     (&**package, &**version)
                 };
                 let purl = Some(debian_purl(name, version, &first.path));
-                let (sha256, purpose) =
-                    (first.digest.hex(), if is_binary { "INSTALL" } else { "SOURCE" });
+                let sha256 = first.digest.hex();
+                let purpose = if is_binary { "INSTALL" } else { "SOURCE" };
                 self.add(Element {
                     sha256: Some(&sha256),
                     file: Some(&first.path),
@@ -98,7 +101,7 @@ impl Document {
                 let comment = url.is_none().then(|| "From the packager's machine. A folder's digest is of the list of its files.".into());
                 self.add(Element {
                     sha256: Some(sha256),
-                    url: url.clone().filter(|it| is_public(it)),
+                    url: url.clone().filter(|url| is_public(url)),
                     comment,
                     ..source
                 })
@@ -106,7 +109,7 @@ impl Document {
             PartOrigin::Git { url, commit } => {
                 let url = url
                     .as_ref()
-                    .filter(|it| is_public(it))
+                    .filter(|url| is_public(url))
                     .map(|url| format!("git+{url}@{commit}"));
                 self.add(Element { url, comment: Some(format!("The commit {commit}.")), ..source })
             }
@@ -120,8 +123,8 @@ impl Document {
                 continue;
             };
             let purl = Some(format!("pkg:cargo/{name}@{}", version.replace('+', "%2B")));
-            let [version, sha256, license] =
-                [version, sha256, license].map(|it| Some(it).filter(|it| *it != "-"));
+            let [version, sha256, license] = [version, sha256, license]
+                .map(|column| Some(column).filter(|column| *column != "-"));
             let id = self.add(Element {
                 name,
                 version,
@@ -140,14 +143,16 @@ impl Document {
 fn is_public(url: &str) -> bool {
     let host = url.split(['/', ':']).nth(3).unwrap_or_default();
     host.rsplit_once('.').is_some_and(|(_, end)| {
-        (2..=5).contains(&end.len()) && end.chars().all(|it| it.is_ascii_alphabetic())
+        (2..=5).contains(&end.len()) && end.chars().all(|character| character.is_ascii_alphabetic())
     })
 }
 
 pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
-    let (package_file, mut document) = (subject.package_file, Document::default());
-    let (record, sha256, license) =
-        (package_file.record, subject.digest.hex(), package_file.license());
+    let package_file = subject.package_file;
+    let mut document = Document::default();
+    let record = package_file.record;
+    let sha256 = subject.digest.hex();
+    let license = package_file.license();
     document.add(Element {
         name: &record.package,
         version: Some(&format!("{}-{}", package_file.version, record.label.revision)),
@@ -160,7 +165,8 @@ pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
     });
     document.relate("SPDXRef-DOCUMENT", "DESCRIBES", PACKAGE);
 
-    let (mut ids, mut custom) = (BTreeMap::new(), BTreeMap::new());
+    let mut ids = BTreeMap::new();
+    let mut custom = BTreeMap::new();
     for part in &package_file.parts {
         let id = document.add_part(part);
         document.relate(PACKAGE, "GENERATED_FROM", &id);
@@ -191,8 +197,8 @@ pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
             purpose: "SOURCE",
             ..Element::default()
         });
-        let patched = name.split('/').next().and_then(|it| ids.get(it));
-        document.relate(&id, "PATCH_APPLIED", patched.map_or(PACKAGE, |it| it));
+        let patched = name.split('/').next().and_then(|component| ids.get(component));
+        document.relate(&id, "PATCH_APPLIED", patched.map_or(PACKAGE, |id| id));
     }
     for (name, digest) in subject.logic() {
         let id = document.add(Element {
@@ -204,12 +210,12 @@ pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
         document.relate(PACKAGE, "GENERATED_FROM", &id);
     }
     let tools = subject.tools();
-    let locked = tools.iter().map(|it| Element {
-        name: &it.name,
-        version: Some(&it.version),
-        sha256: Some(&it.file.sha256),
-        file: Some(&it.file.path),
-        purl: Some(debian_purl(&it.name, &it.version, &it.file.path)),
+    let locked = tools.iter().map(|tool| Element {
+        name: &tool.name,
+        version: Some(&tool.version),
+        sha256: Some(&tool.file.sha256),
+        file: Some(&tool.file.path),
+        purl: Some(debian_purl(&tool.name, &tool.version, &tool.file.path)),
         purpose: "INSTALL",
         ..Element::default()
     });

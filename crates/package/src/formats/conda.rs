@@ -10,9 +10,10 @@ use rocsmith_engine::{Entry, Tree};
 use serde_json::{Value, json};
 use zip::write::SimpleFileOptions;
 
-use super::{PackageFile, archive, unwritten};
+use super::PackageFile;
+use crate::archive::unwritten;
 use crate::layout::default_name;
-use crate::to_json;
+use crate::{archive, to_json};
 
 /// How sonames start, and conda-forge's packages for them. Any other is left to the system.
 const LIBRARIES: [(&str, &str); 9] = [
@@ -42,8 +43,9 @@ impl PackageFile<'_> {
     }
 
     pub(super) fn conda(&self) -> Result<Vec<u8>> {
-        let (store, label, description) =
-            (self.store, &self.record.label, &self.package.description);
+        let store = self.store;
+        let label = &self.record.label;
+        let description = &self.package.description;
         let mut files = self.licences(&format!("share/licenses/{}", self.package.name))?;
         files.merge("", &self.files)?;
         let paths = files.iter().map(|(path, entry)| match entry {
@@ -79,10 +81,11 @@ impl PackageFile<'_> {
             let tar = archive::write(store, members, label.epoch, Vec::new())?;
             zstd::bulk::compress(&tar, archive::zstd_level(tree)).map_err(unwritten)
         };
-        let (date, stem) = (label.date(), self.conda_stem());
+        let date = label.date();
+        let stem = self.conda_stem();
         let [month, day, hour, minute, second] =
             [date.month(), date.day(), date.hour(), date.minute(), date.second()]
-                .map(|it| it as u8);
+                .map(|field| field as u8);
         // A zip file has no date before 1980, which is then the default.
         let time =
             zip::DateTime::from_date_and_time(date.year() as u16, month, day, hour, minute, second);
@@ -102,16 +105,25 @@ impl PackageFile<'_> {
     }
 
     fn index(&self) -> Value {
-        let (package, label, build) = (self.package, &self.record.label, self.conda_build());
+        let package = self.package;
+        let label = &self.record.label;
+        let build = self.conda_build();
         let mut depends = BTreeSet::from_iter(
-            package.siblings.iter().map(|(name, it)| format!("{name} {it} {build}")),
+            package.siblings.iter().map(|(name, version)| format!("{name} {version} {build}")),
         );
         for (soname, versions) in &self.linked {
             depends.extend(
-                LIBRARIES.iter().filter(|it| soname.starts_with(it.0)).map(|it| it.1.to_owned()),
+                LIBRARIES
+                    .iter()
+                    .filter(|library| soname.starts_with(library.0))
+                    .map(|library| library.1.to_owned()),
             );
-            let numbers = |it: &String| {
-                it.strip_prefix("GLIBC_")?.split('.').map(|it| it.parse().ok()).collect()
+            let numbers = |symbol: &String| {
+                symbol
+                    .strip_prefix("GLIBC_")?
+                    .split('.')
+                    .map(|number| number.parse().ok())
+                    .collect()
             };
             let newest: Option<Vec<u32>> = versions.iter().filter_map(numbers).max();
             if let Some([major, minor, ..]) =
@@ -127,19 +139,23 @@ impl PackageFile<'_> {
                 .into_iter()
                 .flat_map(move |base| [format!("{base}-{gpu}"), format!("{base}-{gpu}-common")])
         });
-        let mut constrains =
-            Vec::from_iter(rivals.filter(|it| *it != package.name).map(|it| format!("{it} <0a0")));
+        let mut constrains = Vec::from_iter(
+            rivals.filter(|rival| *rival != package.name).map(|rival| format!("{rival} <0a0")),
+        );
         // rocBLAS may as well come from the system, with `ROCBLAS_TENSILE_LIBPATH` set.
         constrains.extend(
-            package.rocblas.iter().map(|it| format!("rocblas {}.{}.*", it.major, it.minor)),
+            package
+                .rocblas
+                .iter()
+                .map(|version| format!("rocblas {}.{}.*", version.major, version.minor)),
         );
-        let digits = label.revision.split(|it: char| !it.is_ascii_digit()).next();
+        let digits = label.revision.split(|character: char| !character.is_ascii_digit()).next();
         let machine = if self.machine() == "x86_64" { "64" } else { self.machine() };
         json!({
             "name": package.name,
             "version": self.version,
             "build": build,
-            "build_number": digits.and_then(|it| it.parse::<u32>().ok()).unwrap_or_default(),
+            "build_number": digits.and_then(|digits| digits.parse::<u32>().ok()).unwrap_or_default(),
             "depends": depends,
             "constrains": constrains,
             "license": self.license(),

@@ -15,7 +15,8 @@ const APACHE_BODY: &str = "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTR
 
 impl PackageFile<'_> {
     pub(super) fn copyright(&self) -> Result<String> {
-        let (mut holders, mut texts) = (Vec::new(), BTreeMap::<String, Vec<String>>::new());
+        let mut holders = Vec::new();
+        let mut texts = BTreeMap::<String, Vec<String>>::new();
         for part in &self.parts {
             let names = licence_names(part);
             // A licence file does not say which of a part's licences it is the text of.
@@ -57,10 +58,9 @@ impl PackageFile<'_> {
         let terms = Vec::from_iter(self.terms().iter().map(|term| in_debians_words(term)));
         let separator =
             if terms.iter().any(|term| term.contains(" or ")) { ", and " } else { " and " };
-        let sources =
-            Vec::from_iter(self.parts.iter().map(|it| {
-                format!("{} {}", it.name, it.version.as_deref().unwrap_or("as installed"))
-            }));
+        let sources = Vec::from_iter(self.parts.iter().map(|part| {
+            format!("{} {}", part.name, part.version.as_deref().unwrap_or("as installed"))
+        }));
         let mut text = format!(
             "Format: {FORMAT}\nUpstream-Name: {}\nSource: Derived from {}\n\nFiles: *\nCopyright:\n{}License: {}\n",
             self.base,
@@ -79,7 +79,8 @@ impl PackageFile<'_> {
 fn licence_names(part: &Part) -> Vec<String> {
     let mut names = Vec::new();
     for term in licence::terms(part).iter().map(|term| in_debians_words(term)) {
-        names.extend(term.split(" or ").flat_map(|it| it.split(" and ")).map(str::to_owned));
+        names
+            .extend(term.split(" or ").flat_map(|choice| choice.split(" and ")).map(str::to_owned));
     }
     names
 }
@@ -104,7 +105,9 @@ fn holder(line: &str) -> Option<String> {
     let rest = line.trim_start_matches([' ', '\t', '-', '#', '*']).strip_prefix("Copyright")?;
     let marked =
         ["(c)", "(C)", "©", ":"].iter().find_map(|mark| rest.trim_start().strip_prefix(mark));
-    let rest =
-        marked.or(rest.trim_start().starts_with(|it: char| it.is_ascii_digit()).then_some(rest))?;
-    Some(Vec::from_iter(rest.split_whitespace()).join(" ")).filter(|it| !it.is_empty())
+    let rest = marked.or(rest
+        .trim_start()
+        .starts_with(|character: char| character.is_ascii_digit())
+        .then_some(rest))?;
+    Some(Vec::from_iter(rest.split_whitespace()).join(" ")).filter(|holder| !holder.is_empty())
 }

@@ -7,7 +7,9 @@ use rocsmith_build::PartOrigin;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 
-use super::{PackageFile, archive, is_library, unwritten};
+use super::{PackageFile, is_library};
+use crate::archive;
+use crate::archive::unwritten;
 use crate::layout::folders_of;
 
 /// What lintian would say of code objects, which are ELF files for a GPU.
@@ -31,7 +33,8 @@ impl PackageFile<'_> {
     }
 
     pub(super) fn deb(&self) -> Result<Vec<u8>> {
-        let (store, epoch) = (self.store, self.record.label.epoch);
+        let store = self.store;
+        let epoch = self.record.label.epoch;
         let (data, sums) = self.data_and_md5sums()?;
         let mut control = Tree::new();
         control.insert_bytes(store, "control", self.control(&data)?.as_bytes())?;
@@ -54,7 +57,8 @@ impl PackageFile<'_> {
     /// The files that it installs, and the text of their `md5sums`.
     fn data_and_md5sums(&self) -> Result<(Tree, String)> {
         let mut data = self.files.clone();
-        let (mut sums, mut overrides) = (BTreeMap::new(), BTreeSet::new());
+        let mut sums = BTreeMap::new();
+        let mut overrides = BTreeSet::new();
         for (path, entry) in self.files.iter() {
             let Some(digest) = entry.digest() else { continue };
             let bytes = self.store.read(digest)?;
@@ -73,7 +77,8 @@ impl PackageFile<'_> {
             sums.insert(path.clone(), Md5::digest(bytes));
             data.insert_bytes(self.store, path, bytes)
         };
-        let (name, changelog) = (&self.package.name, archive::gzip(self.changelog().as_bytes())?);
+        let name = &self.package.name;
+        let changelog = archive::gzip(self.changelog().as_bytes())?;
         add(format!("usr/share/doc/{name}/copyright"), self.copyright()?.as_bytes())?;
         add(format!("usr/share/doc/{name}/changelog.Debian.gz"), &changelog)?;
         if !overrides.is_empty() {
@@ -84,12 +89,14 @@ impl PackageFile<'_> {
     }
 
     fn control(&self, data: &Tree) -> Result<String> {
-        let (package, label) = (self.package, &self.record.label);
+        let package = self.package;
+        let label = &self.record.label;
         let siblings = package.siblings.iter();
         let mut depends = Vec::from_iter(
-            siblings.map(|(name, it)| format!("{name} (= {it}-{})", label.revision)),
+            siblings.map(|(name, version)| format!("{name} (= {version}-{})", label.revision)),
         );
-        let rocblas = self.stack.components.get("rocblas").and_then(|it| it.package.as_ref());
+        let rocblas =
+            self.stack.components.get("rocblas").and_then(|supply| supply.package.as_ref());
         // Debian's rocBLAS has its own version in the path that it loads from.
         if let Some((name, version)) = rocblas.zip(package.rocblas.as_ref()) {
             let next = format!("{}.{}.{}", version.major, version.minor, version.patch + 1);
@@ -111,8 +118,9 @@ impl PackageFile<'_> {
                 _ => None,
             }));
         // As dpkg-gencontrol counts: whole kibibytes, and one for each folder and link.
-        let sizes =
-            data.iter().map(|(_, entry)| entry.digest().map_or(1, |it| it.size().div_ceil(1024)));
+        let sizes = data
+            .iter()
+            .map(|(_, entry)| entry.digest().map_or(1, |digest| digest.size().div_ceil(1024)));
         let size = sizes.sum::<u64>() + folders_of(data).len() as u64;
         let fields = [
             ("Package", package.name.clone()),
@@ -136,7 +144,8 @@ impl PackageFile<'_> {
     }
 
     fn changelog(&self) -> String {
-        let (label, stack) = (&self.record.label, &self.stack.name);
+        let label = &self.record.label;
+        let stack = &self.stack.name;
         format!(
             "{} ({}-{}) unstable; urgency=medium\n\n  * Built by rocsmith {} on the stack {stack}.\n\n -- {}  {}\n",
             self.base,

@@ -16,12 +16,12 @@ fn split(expression: &str) -> Vec<String> {
     let is_outside =
         |at: usize| expression[..at].matches('(').count() == expression[..at].matches(')').count();
     let outer = |word: &'static str| {
-        expression.match_indices(word).map(|it| it.0).find(|at| is_outside(*at))
+        expression.match_indices(word).map(|found| found.0).find(|at| is_outside(*at))
     };
     match (
         outer(" OR "),
         outer(" AND "),
-        expression.strip_prefix('(').and_then(|it| it.strip_suffix(')')),
+        expression.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')),
     ) {
         (None, Some(at), _) => {
             [&expression[..at], &expression[at + " AND ".len()..]].map(split).concat()

@@ -1,6 +1,5 @@
 //! The formats of packages, and what all of their writers start from.
 
-pub(crate) mod archive;
 mod conda;
 mod copyright;
 mod deb;
@@ -8,13 +7,12 @@ mod licence;
 mod rpm;
 mod shlibs;
 
-use std::fmt;
-
+use crate::Format;
+use crate::archive;
 use rocsmith_build::{Part, Product};
 use rocsmith_catalog::{Host, Stack};
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Entry, Store, Tree};
-use serde::{Deserialize, Serialize};
 
 use crate::layout::Folders;
 use crate::linked::{Linked, linked};
@@ -22,36 +20,6 @@ use crate::split::{Package, Split};
 use crate::{Label, Record, record};
 
 pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
-
-/// A kind of package.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// A prefix in a tar file, compressed with zstd.
-    #[serde(rename = "tar.zst")]
-    TarZst,
-    /// The same with gzip.
-    #[serde(rename = "tar.gz")]
-    TarGz,
-    /// Debian's.
-    Deb,
-    /// Fedora's.
-    Rpm,
-    /// conda's `.conda`.
-    Conda,
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::TarZst => "tar.zst",
-            Self::TarGz => "tar.gz",
-            Self::Deb => "deb",
-            Self::Rpm => "rpm",
-            Self::Conda => "conda",
-        })
-    }
-}
 
 impl Format {
     /// The name of a package's file, up to its architecture or its extension.
@@ -109,9 +77,10 @@ impl<'a> PackageFile<'a> {
         products: &[Product],
         enclosures: &Tree,
     ) -> Result<Self> {
-        let (record, store) = (split.record, engine.store());
+        let record = split.record;
+        let store = engine.store();
         let mut parts = Vec::<Part>::new();
-        for part in package.products.iter().flat_map(|it| &it.parts) {
+        for part in package.products.iter().flat_map(|product| &product.parts) {
             push_new(&mut parts, part.clone());
         }
         // Its record holds rocsmith's manifests.
@@ -119,14 +88,18 @@ impl<'a> PackageFile<'a> {
 
         let mut files = package.files.clone();
         let path = format!("{}/{}.tar.zst", record::FOLDER, package.name);
-        let path =
-            record.kind.folders(split.stack)?.map_or(format!("share/{path}"), |it| it.share(&path));
+        let path = record
+            .kind
+            .folders(split.stack)?
+            .map_or(format!("share/{path}"), |folders| folders.share(&path));
         files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;
         let linked = match record.kind.is_archive() {
             true => Linked::new(),
             false => linked(store, &package.files, products)?,
         };
-        let (version, base, host) = (split.version(), split.base(), Host::current()?);
+        let version = split.version();
+        let base = split.base();
+        let host = Host::current()?;
         Ok(Self {
             record,
             package,
@@ -154,7 +127,8 @@ impl<'a> PackageFile<'a> {
     }
 
     pub(crate) fn encode(&self) -> Result<Vec<u8>> {
-        let (store, epoch) = (self.store, self.record.label.epoch);
+        let store = self.store;
+        let epoch = self.record.label.epoch;
         match self.record.kind {
             Format::TarZst => archive::zstd(store, &self.in_top_folder()?, epoch),
             Format::TarGz => {
@@ -190,24 +164,22 @@ impl<'a> PackageFile<'a> {
     }
 
     fn top_folder(&self) -> String {
-        let (name, revision) = (&self.package.name, &self.record.label.revision);
+        let name = &self.package.name;
+        let revision = &self.record.label.revision;
         format!("{name}-{}-{revision}.{}", self.version, self.host.name())
     }
 
     fn in_top_folder(&self) -> Result<Tree> {
-        let (mut tree, top, name) = (Tree::new(), self.top_folder(), &self.package.name);
+        let mut tree = Tree::new();
+        let top = self.top_folder();
+        let name = &self.package.name;
         tree.merge(&top, &self.files)?;
         tree.merge(&top, &self.licences(&format!("share/licenses/{name}"))?)?;
         let crate::describe::Description { summary, lines } = &self.package.description;
         let text = format!("{summary}\n\n{}\n", lines.join("\n"));
-        tree.insert_bytes(self.store, format!("{top}/share/doc/{name}/README"), text.as_bytes())
-            .map(|()| tree)
+        tree.insert_bytes(self.store, format!("{top}/share/doc/{name}/README"), text.as_bytes())?;
+        Ok(tree)
     }
-}
-
-/// For what a writer reports, all of which works in memory.
-fn unwritten(why: impl fmt::Display) -> Error {
-    Error::failed(why.to_string())
 }
 
 /// Adds `item` at the end, unless `list` has it.
@@ -218,5 +190,5 @@ fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 fn is_library(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(|it| it.starts_with("lib") && it.contains(".so"))
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("lib") && name.contains(".so"))
 }

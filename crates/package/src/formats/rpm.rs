@@ -4,7 +4,9 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::Entry;
 use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, IndexTag, PackageBuilder};
 
-use super::{PackageFile, archive, is_library, unwritten};
+use super::{PackageFile, is_library};
+use crate::archive;
+use crate::archive::unwritten;
 use crate::layout::folders_of;
 
 /// The `filesystem` package owns these.
@@ -17,10 +19,12 @@ impl PackageFile<'_> {
     }
 
     pub(super) fn rpm(&self) -> Result<Vec<u8>> {
-        let (package, label) = (self.package, &self.record.label);
+        let package = self.package;
+        let label = &self.record.label;
         let mut files = self.licences(&format!("{LICENSES}/{}", package.name))?;
         files.merge("", &self.files)?;
-        let (license, summary) = (self.license(), &package.description.summary);
+        let license = self.license();
+        let summary = &package.description.summary;
         let mut builder = PackageBuilder::new(
             &package.name,
             &self.version,
@@ -48,7 +52,9 @@ impl PackageFile<'_> {
         }
         self.add_relations(&mut builder);
 
-        for folder in folders_of(&files).into_iter().filter(|it| !SYSTEM_FOLDERS.contains(it)) {
+        for folder in
+            folders_of(&files).into_iter().filter(|folder| !SYSTEM_FOLDERS.contains(folder))
+        {
             builder
                 .with_dir_entry(FileOptions::dir(format!("/{folder}")).permissions(0o755))
                 .map_err(unwritten)?;
@@ -120,5 +126,6 @@ fn dated(package: &rpm::Package, epoch: u32) -> Result<Vec<u8>, rpm::Error> {
     // This computes the header's digests anew.
     package.clear_signatures()?;
     bytes.clear();
-    package.write(&mut bytes).map(|()| bytes)
+    package.write(&mut bytes)?;
+    Ok(bytes)
 }

@@ -14,10 +14,12 @@ impl PackageFile<'_> {
             return Ok(BTreeSet::new());
         }
         let mut known = BTreeMap::new();
-        let tools = self.package.products.iter().flat_map(|it| &it.tools);
-        for tool in tools.filter(|it| it.name.contains("lib") && !it.name.ends_with("-dev")) {
+        let tools = self.package.products.iter().flat_map(|product| &product.tools);
+        for tool in tools.filter(|tool| tool.name.contains("lib") && !tool.name.ends_with("-dev")) {
             let control = package_control(self.engine, tool)?;
-            let Some(digest) = control.get("shlibs").and_then(|it| it.digest()) else { continue };
+            let Some(digest) = control.get("shlibs").and_then(|entry| entry.digest()) else {
+                continue;
+            };
             for line in String::from_utf8_lossy(&self.store.read(digest)?).lines() {
                 if let [library, version, depends @ ..] =
                     &Vec::from_iter(line.split_whitespace())[..]
@@ -35,7 +37,7 @@ impl PackageFile<'_> {
         });
         Ok(Vec::from_iter(depends)
             .iter()
-            .flat_map(|it| it.split(", "))
+            .flat_map(|list| list.split(", "))
             .map(str::to_owned)
             .collect())
     }
@@ -54,11 +56,12 @@ fn usual_name(library: &str, version: &str) -> String {
     {
         return "libc6".into();
     }
-    let dash = if library.ends_with(|it: char| it.is_ascii_digit()) && !version.is_empty() {
-        "-"
-    } else {
-        ""
-    };
+    let dash =
+        if library.ends_with(|character: char| character.is_ascii_digit()) && !version.is_empty() {
+            "-"
+        } else {
+            ""
+        };
     format!("{library}{dash}{version}").to_ascii_lowercase().replace('_', "-")
 }
 

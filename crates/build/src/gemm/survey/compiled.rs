@@ -28,17 +28,17 @@ impl CompiledTables {
     /// Those of `folder`.
     pub fn of(folder: &Folder) -> Self {
         let mut rows = folder.shards().flat_map(|shard| shard.file.library.table_rows());
-        let mut this =
+        let mut compiled =
             Self { tables: BTreeMap::new(), keeps_speeds: rows.any(|row| row.speed > 0.0) };
         for stem in general_nodes(folder.entry()).into_iter().flat_map(Library::placeholders) {
             let Some(shard) = folder.shards().find(|shard| shard.stem == stem) else { continue };
             for branch in tuned_branches(folder, shard) {
                 for node in general_nodes(branch) {
-                    this.add(folder.processor(), shard, node);
+                    compiled.add(folder.processor(), shard, node);
                 }
             }
         }
-        this
+        compiled
     }
 
     fn add(&mut self, processor: &str, shard: &Shard, node: &Library) {

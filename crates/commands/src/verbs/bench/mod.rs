@@ -68,7 +68,8 @@ impl Flags {
         let (resolved, target) = self.set.single(context)?;
         let engine = Arc::new(context.engine()?);
         let gpu = chosen_gpu(self.device, &engine, &resolved, &target)?;
-        let (runner, on_gpu) = (runner(&engine, &resolved, gpu.as_ref())?, gpu.is_some());
+        let runner = runner(&engine, &resolved, gpu.as_ref())?;
+        let on_gpu = gpu.is_some();
         let usual = USUAL_SIZES
             .map(|size| Size(size.map(|side| if on_gpu { 4 * side + side % 2 } else { side })));
         let usual = &usual[..if self.against.is_some() { usual.len() } else { 1 }];
@@ -81,8 +82,7 @@ impl Flags {
             &self.library.folder(&engine, &resolved, &target)?,
         )?];
         if self.against.is_some() {
-            let mut distro = LibraryOptions::default();
-            distro.kernels = Kernels::Distro;
+            let distro = LibraryOptions { kernels: Kernels::Distro, ..LibraryOptions::default() };
             let plan = Plan::of_library(&resolved, distro);
             trees.push(unverified_library(&engine, &plan, &target)?);
         }
@@ -94,8 +94,8 @@ impl Flags {
         for problem in problems {
             for &Size(size) in sizes {
                 let measure = |library: &Library<'_>| library.measure(&runner, problem, size);
-                let (ours, theirs) =
-                    (measure(&libraries[0])?, libraries.get(1).map(measure).transpose()?);
+                let ours = measure(&libraries[0])?;
+                let theirs = libraries.get(1).map(measure).transpose()?;
                 cases.push(Case { problem_type: problem.to_string(), size, ours, theirs });
                 stage.tick(1);
             }
@@ -103,7 +103,8 @@ impl Flags {
         let caveat = if on_gpu { "" } else { " Counts are no measure of time." };
         let text = format!("{target} on {runner}: every result is right.{caveat}\n");
         let evidence = if on_gpu { "hardware" } else { "simulated" };
-        let (gpu, summary) = (gpu.as_ref().map(|gpu| gpu.name()), Summary::of(&cases));
+        let gpu = gpu.as_ref().map(|gpu| gpu.name());
+        let summary = Summary::of(&cases);
         Ok(Reply::new(
             text + &table::render(&cases, on_gpu),
             json!({

@@ -41,10 +41,12 @@ fn figure(measurement: &Measurement) -> f64 {
 
 impl Summary {
     pub(super) fn of(cases: &[Case]) -> Option<Self> {
-        let pairs =
-            Vec::from_iter(cases.iter().filter_map(|it| Some((&it.ours, it.theirs.as_ref()?))));
+        let pairs = Vec::from_iter(
+            cases.iter().filter_map(|case| Some((&case.ours, case.theirs.as_ref()?))),
+        );
         let ratios = pairs.iter().map(|(ours, theirs)| figure(ours) / figure(theirs));
-        let bytes = |it: &Measurement| Some(it.counts.as_ref()?.global_bytes as f64);
+        let bytes =
+            |measurement: &Measurement| Some(measurement.counts.as_ref()?.global_bytes as f64);
         let bytes = pairs.iter().filter_map(|(ours, theirs)| Some(bytes(ours)? / bytes(theirs)?));
         let lower = pairs.iter().filter(|(a, b)| a.resources.occupancy < b.resources.occupancy);
         Some(Self {
@@ -52,7 +54,10 @@ impl Summary {
             geometric_mean: (ratios.map(f64::ln).sum::<f64>() / pairs.len() as f64).exp(),
             worst_global_bytes: bytes.reduce(f64::max),
             cases_with_lower_occupancy: lower.count(),
-            cases_with_spills: pairs.iter().filter(|it| it.0.resources.scratch_size > 0).count(),
+            cases_with_spills: pairs
+                .iter()
+                .filter(|pair| pair.0.resources.scratch_size > 0)
+                .count(),
         })
     }
 
@@ -64,7 +69,8 @@ impl Summary {
         if let Some(bytes) = self.worst_global_bytes {
             let _ = write!(text, "; global bytes {bytes:.2} at worst");
         }
-        let (lower, spills) = (self.cases_with_lower_occupancy, self.cases_with_spills);
+        let lower = self.cases_with_lower_occupancy;
+        let spills = self.cases_with_spills;
         text + &format!(".\nOurs has lower occupancy in {lower} cases, and spills in {spills}.\n")
     }
 }

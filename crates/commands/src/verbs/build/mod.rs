@@ -14,7 +14,7 @@ use rocsmith_report::{may_write_timeline, write_timeline};
 use serde_json::{Value, json};
 
 use crate::Context;
-use crate::flags::{BundleFlags, LibraryFlags, LocalFlags, ProofFlags, SetFlags};
+use crate::flags::{BundleFlags, LibraryFlags, LocalFlags, SetFlags, VerificationFlags};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "DIR", default_value = "dist")]
     out: PathBuf,
     #[command(flatten)]
-    proof: ProofFlags,
+    verification: VerificationFlags,
     #[command(flatten)]
     local: LocalFlags,
     #[command(flatten)]
@@ -76,7 +76,7 @@ impl Flags {
 
     fn options(&self) -> Result<BuildOptions> {
         let library = self.library.options()?;
-        let verify = self.proof.options(Run::Available);
+        let verify = self.verification.options(Run::Available);
         Ok(BuildOptions { out: self.out.clone(), library, verify })
     }
 

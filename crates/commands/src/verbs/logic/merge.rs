@@ -34,8 +34,8 @@ enum Leading {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let mut options = MergeOptions::default();
-        (options.trim, options.force) = (self.leading_dimensions == Leading::Trim, self.force);
+        let options =
+            MergeOptions { trim: self.leading_dimensions == Leading::Trim, force: self.force };
         let files = rocsmith_tuning::merge(&context.engine()?, &self.inputs, &self.out, options)?;
         Ok(Reply::new(
             String::from_iter(files.iter().map(ToString::to_string)),

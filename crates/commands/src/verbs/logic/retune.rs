@@ -66,20 +66,26 @@ enum MetricFlag {
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let own = self.path.as_ref().map(|path| read_users_logic(&context.engine()?, path));
-        let own = own.transpose()?.unwrap_or_default();
-        let log = self.log.as_deref().map(Log::read).transpose()?;
-        let mut retune = Retune::default();
-        retune.workload = self.workload(log.as_ref(), &own)?;
-        retune.metric = match self.metric {
-            MetricFlag::Device => Metric::DeviceEfficiency,
-            MetricFlag::Cu => Metric::CuEfficiency,
+        let own = match &self.path {
+            Some(path) => read_users_logic(&context.engine()?, path)?,
+            None => Vec::new(),
         };
-        if let Selection::Sample(count) = self.candidates.0 {
-            retune.candidates = NonZeroUsize::new(count);
-        }
-        (retune.exact, retune.keep, retune.out) = (self.exact, self.keep, self.out.clone());
-        retune.force = self.force;
+        let log = self.log.as_deref().map(Log::read).transpose()?;
+        let retune = Retune {
+            workload: self.workload(log.as_ref(), &own)?,
+            metric: match self.metric {
+                MetricFlag::Device => Metric::DeviceEfficiency,
+                MetricFlag::Cu => Metric::CuEfficiency,
+            },
+            candidates: match self.candidates.0 {
+                Selection::Sample(count) => NonZeroUsize::new(count),
+                _ => None,
+            },
+            exact: self.exact,
+            keep: self.keep,
+            force: self.force,
+            out: self.out.clone(),
+        };
 
         let mut set = self.set;
         if set.target.is_empty() {
@@ -92,11 +98,12 @@ impl Flags {
                 "tune a member, such as {first}: the generic target takes its files"
             )));
         }
-        let mut options = LibraryOptions::default();
-        (options.logic, options.modelled) = (self.path, true);
+        let options =
+            LibraryOptions { logic: self.path, modelled: true, ..LibraryOptions::default() };
         let files = read_target_logic(&engine, &resolved, &target, &options)?;
         let gpu = chosen_gpu(self.device, &engine, &resolved, &target)?;
-        let (runner, on_gpu) = (runner(&engine, &resolved, gpu.as_ref())?, gpu.is_some());
+        let runner = runner(&engine, &resolved, gpu.as_ref())?;
+        let on_gpu = gpu.is_some();
         let written = retune.run(&engine, &resolved, &target, &runner, &files)?;
 
         let mut text = String::from_iter(written.iter().map(ToString::to_string));
@@ -135,10 +142,13 @@ impl Flags {
                 return Err(Error::bad_input("there is nothing to tune")
                     .hint("pass `--log FILE`, or a logic file, or both `--types` and `--size`"));
             }
-            workload.extend(wanted.iter().map(|&it| ((it, Alternate::Off), BTreeSet::new())));
+            workload
+                .extend(wanted.iter().map(|&problem| ((problem, Alternate::Off), BTreeSet::new())));
         }
         workload.retain(|(problem, _), _| wanted.contains(problem));
-        workload.values_mut().for_each(|sizes| sizes.extend(&self.size));
+        for sizes in workload.values_mut() {
+            sizes.extend(&self.size);
+        }
         if workload.is_empty() {
             return Err(Error::bad_input("there is nothing to tune")
                 .reason("the log or the logic files have none of the problem types asked for"));

@@ -41,14 +41,14 @@ impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let mut files = self.files(context)?;
         files.sort_by_key(|file| file.logic.problem);
-        let mut conditions = Conditions::default();
-        conditions.in_place = self.c_equals_d;
-        conditions.scalars = [self.alpha, self.beta].map(|value| match value {
+        let scalars = [self.alpha, self.beta].map(|value| match value {
             1.0 => ScalarValue::One,
             -1.0 => ScalarValue::MinusOne,
             _ => ScalarValue::Any,
         });
-        let (mut summaries, mut choices) = (Vec::new(), Vec::new());
+        let conditions = Conditions { scalars, in_place: self.c_equals_d };
+        let mut summaries = Vec::new();
+        let mut choices = Vec::new();
         for alike in files.chunk_by(|a, b| a.logic.problem == b.logic.problem) {
             for file in alike {
                 summaries
@@ -96,17 +96,16 @@ impl Flags {
     /// `--target`, or else the processor of `files`. Fallback files suit any.
     fn target(&self, context: &Context, files: &[LogicFile]) -> Result<TargetId> {
         let targets = context.catalog.targets();
-        let own = files.iter().find_map(|file| Some((&file.name, file.logic.processor.as_ref()?)));
-        match own.filter(|_| self.set.target.is_empty()) {
-            Some((file, name)) => {
-                targets.parse_one(name).map_err(|it| it.context(format!("cannot show {file}")))
-            }
-            None => {
-                let any = targets.processors().next().map(|first| &first.name);
-                let names =
-                    self.set.target.iter().chain(any.filter(|_| self.set.target.is_empty()));
-                targets.parse_one(&Vec::from_iter(names.map(String::as_str)).join(","))
+        if !self.set.target.is_empty() {
+            return targets.parse_one(&self.set.target.join(","));
+        }
+        for file in files {
+            if let Some(name) = &file.logic.processor {
+                return targets
+                    .parse_one(name)
+                    .map_err(|error| error.context(format!("cannot show {}", file.name)));
             }
         }
+        targets.parse_one(targets.processors().next().map_or("", |first| &first.name))
     }
 }

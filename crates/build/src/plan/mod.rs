@@ -403,3 +403,6 @@ fn add_dependency<'a>(
             .hint("what the distro has built comes from the recipe's `layer`, not from `depends`")),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,13 +1,13 @@
 //! Tar files and their compression, with nothing in them that differs from run to run.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Store, Tree};
 use tar::{EntryType, Header};
 
-use super::unwritten;
 use crate::layout::{folders_of, size_of};
 
 /// Above this, the best levels of compression would take minutes.
@@ -110,4 +110,9 @@ pub(super) fn xz(store: &Store, tree: &Tree, epoch: u32) -> Result<Vec<u8>> {
 pub(super) fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
     encoder.write_all(bytes).and_then(|()| encoder.finish()).map_err(unwritten)
+}
+
+/// For what a writer reports, all of which works in memory.
+pub(crate) fn unwritten(why: impl std::fmt::Display) -> Error {
+    Error::failed(why.to_string())
 }
