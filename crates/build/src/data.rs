@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rocsmith_catalog::{Catalog, Files, Overlay};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Store, Tree};
+use walkdir::WalkDir;
 
 const MAX_DEPTH: usize = 8;
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -128,25 +129,85 @@ pub(crate) fn is_stray(name: &str) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~')
 }
 
-fn collect(root: &Path, name: &str, files: &mut Files) -> Result<()> {
-    let path = root.join(name);
-    let refused =
-        |why: String| Error::bad_input(format!("cannot read {}", path.display())).reason(why);
-    let metadata = fs::metadata(&path).at("read", &path)?;
-    if name.split('/').count() > MAX_DEPTH {
-        return Err(refused(format!("it is more than {MAX_DEPTH} folders deep")));
-    } else if metadata.is_dir() {
-        for entry in fs::read_dir(&path).at("list", &path)? {
-            let child = entry.at("list", &path)?.file_name();
-            let child = child.to_str().ok_or_else(|| refused(format!("{child:?} is not UTF-8")))?;
-            if !is_stray(child) {
-                collect(root, &format!("{name}/{child}"), files)?;
+/// Reads the files in and below the folder `top` of `root`, following links.
+fn collect(root: &Path, top: &str, files: &mut Files) -> Result<()> {
+    let refused = |path: &Path, why: String| {
+        Error::bad_input(format!("cannot read {}", path.display())).reason(why)
+    };
+    let is_stray_file =
+        |path: &Path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_stray);
+    let walk = WalkDir::new(root.join(top)).follow_links(true).into_iter();
+    for entry in walk.filter_entry(|entry| !is_stray_file(entry.path())) {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // An editor's lock file is a link that leads nowhere.
+            Err(error) if error.path().is_some_and(is_stray_file) => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                return Err(std::io::Error::from(error)).at("read", path);
             }
+        };
+        let path = entry.path();
+        let Some(name) = path.strip_prefix(root).unwrap_or(path).to_str() else {
+            let why = format!("{:?} is not UTF-8", entry.file_name());
+            return Err(refused(path.parent().unwrap_or(path), why));
+        };
+        if entry.depth() >= MAX_DEPTH {
+            return Err(refused(path, format!("it is more than {MAX_DEPTH} folders deep")));
         }
-    } else if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
-        return Err(refused(format!("it is not a file of up to {} MiB", MAX_FILE_BYTES >> 20)));
-    } else {
-        files.insert(name.to_owned(), fs::read(&path).at("read", &path)?);
+        if entry.file_type().is_dir() {
+            continue;
+        }
+        let metadata = fs::metadata(path).at("read", path)?;
+        if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+            return Err(refused(
+                path,
+                format!("it is not a file of up to {} MiB", MAX_FILE_BYTES >> 20),
+            ));
+        }
+        files.insert(name.to_owned(), fs::read(path).at("read", path)?);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn read(prepare: impl Fn(&Path)) -> Result<Vec<String>> {
+        let root = tempfile::tempdir().unwrap();
+        let manifests = root.path().join("manifests");
+        fs::create_dir(&manifests).unwrap();
+        fs::write(manifests.join("a.toml"), "").unwrap();
+        prepare(&manifests);
+        Ok(Data::read(root.path())?.files.into_keys().collect())
+    }
+
+    #[test]
+    fn links_are_followed_and_what_editors_leave_is_not_read() {
+        let names = read(|folder| {
+            symlink("a.toml", folder.join("b.toml")).unwrap();
+            symlink("user@host.1", folder.join(".#a.toml")).unwrap();
+            fs::write(folder.join("a.toml~"), "").unwrap();
+        });
+        assert_eq!(names.unwrap(), ["manifests/a.toml", "manifests/b.toml"]);
+    }
+
+    #[test]
+    fn a_link_that_loops_or_leads_nowhere_is_named() {
+        for target in [".", "missing"] {
+            let error = read(|folder| symlink(target, folder.join("link")).unwrap()).unwrap_err();
+            assert!(error.to_string().contains("manifests/link"), "{error}");
+        }
+    }
+
+    #[test]
+    fn folders_may_be_only_so_deep() {
+        let nested =
+            |path: &'static str| read(|folder| fs::create_dir_all(folder.join(path)).unwrap());
+        assert!(nested("2/3/4/5/6/7/8").is_ok());
+        assert!(nested("2/3/4/5/6/7/8/9").unwrap_err().to_string().contains("folders deep"));
+    }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rocsmith_build::{
-    BuildOptions, GEMM, Gaps, Plan, Product, Resolver, VerifyOptions, data_snapshot, logic_snapshot,
+    BuildOptions, GEMM, Gaps, LibraryOptions, Plan, Product, Resolver, VerifyOptions,
+    data_snapshot, logic_snapshot,
 };
 use rocsmith_catalog::{Host, Stack, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
@@ -34,30 +35,38 @@ impl<'a> Packer<'a> {
         Self { verify: VerifyOptions::default(), logic: None, resolver, engine }
     }
 
-    /// Writes the packages of `order`, and of all that it depends on, into `out`. Nothing is
-    /// written until all of them are made.
+    /// Writes the packages of `orders`, which differ only in their components, and of all that they
+    /// depend on, into `out`. Nothing is written until all of them are made.
     pub fn package(
         &self,
-        order: &Order,
+        orders: &[Order],
         label: &Label,
         formats: &[Format],
         out: &Path,
     ) -> Result<Vec<Written>> {
         label.check(formats)?;
-        let plan = self.plan(order)?;
+        let plan = self.plan(orders)?;
         plan.require_sources_used()?;
-        let mut order = order.clone();
-        order.stack = Some(plan.root().resolved.manifest().name.clone());
-        if !plan.root().is_per_target() {
-            order.targets.truncate(1);
+        let requested = Vec::from_iter(plan.nodes().iter().filter(|node| node.is_requested));
+        if requested.len() > 1 && (label.name.is_some() || label.version.is_some()) {
+            return Err(Error::bad_input("`--name` and `--package-version` are for one component")
+                .hint("package each component in a command of its own"));
         }
-        let version = plan.root().version()?;
-        let starts = own_file_starts(&order, label, formats, &version, plan.targets());
-        check_output(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
-
-        let mut waiting = vec![(order, label.clone(), formats.to_vec())];
-        let mut made = Vec::new();
+        let mut waiting = Vec::new();
         let mut seen = BTreeSet::new();
+        for node in requested {
+            let mut order = orders[0].clone();
+            order.component = node.name().to_owned();
+            order.stack = Some(node.resolved.manifest().name.clone());
+            if !node.is_per_target() {
+                order.targets.truncate(1);
+            }
+            let starts = own_file_starts(&order, label, formats, &node.version()?, plan.targets());
+            check_output(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
+            seen.insert(order.component.clone());
+            waiting.push((order, label.clone(), formats.to_vec()));
+        }
+        let mut made = Vec::new();
         while let Some((order, label, mut formats)) = waiting.pop() {
             let builds = self.build_each(&self.blank_record(order.clone(), label.clone())?)?;
             made.extend(assemble(&self.engine, &builds, &formats, |_| true)?);
@@ -104,16 +113,20 @@ impl<'a> Packer<'a> {
         })
     }
 
-    fn plan(&self, order: &Order) -> Result<Plan<'a>> {
-        let request = order.request(self.resolver.catalog())?;
-        let library = order.library(self.logic.as_deref())?;
+    fn plan(&self, orders: &[Order]) -> Result<Plan<'a>> {
+        let mut requests = Vec::new();
+        let mut library = LibraryOptions::default();
+        for order in orders {
+            requests.push(order.request(self.resolver.catalog())?);
+            library = order.library(self.logic.as_deref())?;
+        }
         let options = BuildOptions { library, verify: self.verify, ..BuildOptions::default() };
-        Plan::new(self.resolver, &[request], options)
+        Plan::new(self.resolver, &requests, options)
     }
 
     /// Each target is resolved on its own, so that its package does not depend on the others.
     fn build_each(&self, record: &Record) -> Result<Vec<Build<'a>>> {
-        let whole = self.plan(&record.order)?;
+        let whole = self.plan(std::slice::from_ref(&record.order))?;
         if whole.root().is_gemm() {
             whole.root().resolved.rocblas.require_distinct_names(whole.targets())?;
         }
@@ -121,7 +134,7 @@ impl<'a> Packer<'a> {
         for target in &record.order.targets {
             let mut record = record.clone();
             record.order.targets = vec![target.clone()];
-            let plan = self.plan(&record.order)?;
+            let plan = self.plan(std::slice::from_ref(&record.order))?;
             let resolved = &plan.root().resolved;
             let stack = resolved.manifest();
             let products = rocsmith_build::run(&self.engine, &plan)?;

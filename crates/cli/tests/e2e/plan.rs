@@ -45,8 +45,10 @@ fn a_dry_run_refuses_what_a_build_would() {
     let work = Workspace::without_toolchain();
     with_no_cache(&work, "build --dry-run --target gfx1100 --component gemm,hip")
         .fails(1, &["there is no recipe for hip"]);
-    with_no_cache(&work, "package --format deb --target gfx1100 --component gemm,rocrand")
+    with_no_cache(&work, "bench --target gfx1100 --component gemm,rocrand")
         .fails(2, &["takes one component"]);
+    work.run("package --format deb --name both --target gfx1100 --component gemm,rocrand")
+        .fails(2, &["are for one component"]);
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub(crate) struct SetFlags {
     /// Ask for a version of a component; repeatable
     #[arg(long, value_name = "COMPONENT=VERSION")]
     with: Vec<String>,
-    /// What is to be built; `build` and `fetch` take a list [default: gemm]
+    /// What is to be built; `build`, `package` and `fetch` take a list [default: gemm]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     component: Vec<String>,
     /// Refuse a set that needs patches
@@ -126,7 +126,7 @@ impl SetFlags {
 fn only_request(mut requests: Vec<Request>) -> Result<Request> {
     if requests.len() > 1 {
         return Err(Error::bad_input("this verb takes one component")
-            .hint("run it once for each; only `build` and `fetch` take a list"));
+            .hint("run it once for each; only `build`, `package` and `fetch` take a list"));
     }
     Ok(requests.remove(0))
 }

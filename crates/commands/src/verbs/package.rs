@@ -96,16 +96,16 @@ impl Flags {
         };
         let formats = Vec::from_iter(self.format.iter().flat_map(FormatFlag::formats).copied());
 
-        let request = self.set.request(context)?;
+        let requests = self.set.requests(context)?;
         let library = self.library.options()?;
         let resolver = self.local.resolver(&context.data, &context.catalog)?;
         let engine = self.bundles.engine(context)?;
         let mut packer = Packer::new(&resolver, engine.clone());
         packer.verify = self.verification.options(Run::Simulator);
         packer.logic.clone_from(&library.logic);
-        let written = context.journaled(&engine, || {
-            packer.package(&Order::new(&request, &library), &label, &formats, &self.out)
-        })?;
+        let orders = Vec::from_iter(requests.iter().map(|request| Order::new(request, &library)));
+        let written =
+            context.journaled(&engine, || packer.package(&orders, &label, &formats, &self.out))?;
 
         let sums = self.out.join("SHA256SUMS");
         let text = String::from_iter(written.iter().map(describe))

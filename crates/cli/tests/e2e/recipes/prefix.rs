@@ -53,3 +53,25 @@ fn builds_add_to_a_prefix_and_replace_only_their_own_files() {
     build(&work, "other", "").fails(1, &["two different files are both named `share/high`"]);
     assert_eq!(work.read("dist/gfx1100/share/high"), "hello\n");
 }
+
+#[test]
+fn a_list_of_components_is_built_and_packaged_with_each_dependency_once() {
+    let work = Workspace::new();
+    plain(&work, "low", "");
+    plain(&work, "left", "depends = [\"low\"]");
+    plain(&work, "right", "depends = [\"low\"]");
+    let built = build(&work, "left,right", "--json").succeeds(&[]).json();
+    let names = |key: &str| {
+        Vec::from_iter(built[key].as_array().unwrap().iter().map(|report| &report["component"]))
+    };
+    assert_eq!(names("reports"), ["left", "right"]);
+    assert_eq!(names("dependencies"), ["low"]);
+    assert_eq!(work.read("dist/gfx1100/share/right"), "hello\n");
+
+    let line = "package --overlay own --component left,low --target gfx1100 --format deb --out debs --json";
+    let packaged = work.run(line).succeeds(&[]).json();
+    for name in ["rocsmith-left-gfx1100", "rocsmith-low-gfx1100"] {
+        let packages = packaged["packages"].as_array().unwrap();
+        assert_eq!(packages.iter().filter(|package| package["name"] == name).count(), 1, "{name}");
+    }
+}
