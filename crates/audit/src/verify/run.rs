@@ -91,10 +91,17 @@ impl Gpu {
         options: &RunOptions<'_, '_>,
     ) -> Result<Vec<Failure>> {
         let Some(verification) = &mut self.verification else { return Ok(Vec::new()) };
-        let skipped = |reason: &str| Step::Skipped { reason: reason.into() };
         if !can_build(self.target.processor()) {
-            verification.simulated = skipped("the simulator does not model this GPU");
-            return Ok(Vec::new());
+            let reason = "the simulator does not model this GPU";
+            verification.simulated = Step::Skipped { reason: reason.into() };
+            let file = entry_file_name(&self.taken_for);
+            let error = Error::failed(format!("no kernel was run: {reason}"));
+            return Ok(vec![Failure {
+                file,
+                kernel: None,
+                kind: FailureKind::Inconclusive,
+                error,
+            }]);
         }
         // A newer compiler's code can have encodings that an older disassembler does not know.
         let resolved = (options.resolve)(&self.target, Some(stack));

@@ -144,3 +144,22 @@ fn a_kernel_that_cannot_be_tried_is_not_called_wrong() {
     work.write(&format!("{FOLDER}/{name}"), file.to_bytes());
     says(&finds(&work, "usr --run sim", "inconclusive-run"), &["too large", "may well work"]);
 }
+
+#[test]
+fn a_run_on_a_gpu_that_the_simulator_lacks_is_no_pass() {
+    /// Where an ELF header has the low byte of `e_flags`, which numbers the processor.
+    const MACHINE: usize = 48;
+    let work = prefix("gfx1100", "").with_data();
+    work.edit("data/manifests/targets.toml", "elf-machine = 0x41", "elf-machine = 0xfe");
+    for (name, mut bytes) in work.files(FOLDER) {
+        if bytes.starts_with(b"\x7fELF") {
+            bytes[MACHINE] = 0xfe;
+            work.write(&format!("{FOLDER}/{name}"), bytes);
+        }
+    }
+    verify(&work, "usr --data data").succeeds(&["gfx1100: sound"]);
+    let run = "usr --data data --run sim";
+    says(&finds(&work, run, "inconclusive-run"), &["does not model this GPU"]);
+    work.write("w.toml", "format = 1\n[[waive]]\nid = 'inconclusive-run'\nreason = 'too new'");
+    verify(&work, &format!("{run} --waivers w.toml")).succeeds(&["simulated  skipped"]);
+}
