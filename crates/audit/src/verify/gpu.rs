@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use rocsmith_build::{Verification, calls_needing_device_code, may_open};
+use rocsmith_build::{Verification, calls_needing_device_code, may_open, prefers_hipblaslt};
 use rocsmith_catalog::{Catalog, TargetId, Waiver};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Entry, Tree};
@@ -38,6 +38,8 @@ pub(crate) struct Gpu {
     /// Whether the `librocblas` beside its library is built to send GEMM to hipBLASLt.
     #[serde(skip)]
     pub has_hipblaslt: bool,
+    /// Whether it does so on this GPU while `ROCBLAS_USE_HIPBLASLT` is unset.
+    pub uses_hipblaslt: bool,
     /// The calls that fail if that `librocblas` has no device code for it.
     #[serde(skip)]
     pub failing_calls: Vec<&'static str>,
@@ -51,6 +53,7 @@ impl Gpu {
         options: &Options<'_>,
     ) -> Result<Self> {
         let Checker { catalog, folder, release, .. } = *checker;
+        let has_hipblaslt = checker.host.is_some_and(|host| host.has_hipblaslt);
         let mut gpu = Self {
             coverage: checked.coverage,
             taken_for: release.taken_for(&target.processor().name).to_owned(),
@@ -59,7 +62,8 @@ impl Gpu {
             run_error: None,
             files: files_of(catalog, folder, release, &target),
             build_command: release.build_command(&target.to_string()),
-            has_hipblaslt: checker.host.is_some_and(|host| host.has_hipblaslt),
+            has_hipblaslt,
+            uses_hipblaslt: has_hipblaslt && prefers_hipblaslt(&target.processor().name, None),
             failing_calls: calls_needing_device_code(release.loader, &target.processor().name),
             target,
         };

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rocsmith_build::USE_HIPBLASLT;
+
 use super::finding::{Finding, by_kind};
 use super::gpu::Gpu;
 use super::library::Library;
@@ -78,6 +80,13 @@ impl fmt::Display for Gpu {
         }
         if let Some(verification) = &self.verification {
             write!(f, "{verification}")?;
+        }
+        if self.uses_hipblaslt {
+            writeln!(
+                f,
+                "  warning    this librocblas sends GEMM to hipBLASLt, which is not checked. Set \
+                 {USE_HIPBLASLT}=0 to use these kernels for every call."
+            )?;
         }
         write_findings(f, &self.findings)
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{FOLDER, prefix, remove, says, shard, with_host_library};
+use super::{FOLDER, made_with_hip, prefix, remove, says, shard, verify, with_host_library};
 use crate::support::{ONE_KERNEL, Ran, Workspace};
 
 /// Node 0 is the CPU, and each of `versions` a GPU.
@@ -100,6 +100,31 @@ fn an_override_is_followed_within_an_instruction_set_and_refused_across() {
         ids(&doctor(&work, &[("HSA_OVERRIDE_GFX_VERSION_2", "10.3.0")])),
         ["unofficial-override"]
     );
+}
+
+#[test]
+fn doctor_and_verify_say_where_a_librocblas_sends_gemm_to_hipblaslt() {
+    const VARIABLE: &str = "ROCBLAS_USE_HIPBLASLT";
+    let work = prefix("gfx1100,gfx1201", "");
+    let uses_hipblaslt = |target: &str| {
+        let answer = verify(&work, &format!("usr --target {target} --json")).succeeds(&[]).json();
+        answer["libraries"][0]["gpus"][0]["uses_hipblaslt"].as_bool().unwrap()
+    };
+    with_gpus(&work, &[120001]);
+    with_host_library(&work, "gfx1100,gfx1201");
+    assert!(!uses_hipblaslt("gfx1201"));
+    assert_eq!(ids(&doctor(&work, &[])), [""; 0]);
+
+    // Only a build with hipBLASLt has the variable's name in it.
+    let made = made_with_hip(&format!(
+        "echo 'extern const char variable[] = \"{VARIABLE}\";' >variable.h
+        $HIP -DN=1 -include variable.h --offload-arch=gfx1100,gfx1201 -shared -o out/lib"
+    ));
+    work.write("usr/lib64/librocblas.so.4.4", &made["lib"]);
+    assert_eq!(["gfx1100", "gfx1201"].map(uses_hipblaslt), [false, true]);
+    verify(&work, "usr").succeeds(&["sends GEMM to hipBLASLt", "ROCBLAS_USE_HIPBLASLT=0"]);
+    assert_eq!(ids(&doctor(&work, &[])), ["uses-hipblaslt"]);
+    assert_eq!(ids(&doctor(&work, &[(VARIABLE, "0")])), [""; 0]);
 }
 
 #[test]
