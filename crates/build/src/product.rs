@@ -16,7 +16,8 @@ pub struct Product {
     pub version: Version,
     /// What its recipe says that it is; for the GEMM library, whose tuning it has.
     pub description: String,
-    /// The calls that fail with it, or do not reach it, each in a few sentences.
+    /// What was removed from it, and the calls that fail with it or do not reach it, each in a few
+    /// sentences.
     pub caveats: Vec<String>,
     /// `None` for a program for the host.
     pub target: Option<TargetId>,

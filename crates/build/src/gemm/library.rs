@@ -25,6 +25,8 @@ pub(crate) struct LibraryBuild {
     pub removed_defects: Vec<Defect>,
     /// Its files as they were before that, if any was.
     pub with_defects: Option<Tree>,
+    /// Whether a distro's solutions were given a limit on N, to keep them within the GPU's grid.
+    pub limits_n: bool,
     /// Whether the manifest records that all of its kernels have run.
     pub is_fully_simulated: bool,
     pub plan: Option<LibraryPlan>,
@@ -54,8 +56,10 @@ pub(crate) fn make_library(
         let is_fully_simulated = resolved.rocblas.is_fully_simulated(target, &files)?;
         let (mended, removed_defects) = timings
             .of("defects", || without_known_defects(engine, resolved, target, files.clone()))?;
+        let limited = within_grid(engine.store(), target, mended.clone())?;
         return Ok(LibraryBuild {
-            files: within_grid(engine.store(), target, mended)?,
+            limits_n: limited.digest() != mended.digest(),
+            files: limited,
             with_defects: (!removed_defects.is_empty()).then_some(files),
             removed_defects,
             is_fully_simulated,
@@ -93,6 +97,7 @@ pub(crate) fn make_library(
         prebuilt_from: None,
         removed_defects: Vec::new(),
         with_defects: None,
+        limits_n: false,
         is_fully_simulated: false,
         plan: Some(plan),
         left_out,

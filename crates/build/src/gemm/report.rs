@@ -20,6 +20,10 @@ use crate::options::Kernels;
 use crate::resolved::Resolved;
 use crate::timings::Timings;
 
+/// What a user must know of a distro's library whose solutions were given a limit on N.
+const LIMIT_ON_N: &str = "Its solutions were given a limit on N, because this GPU cannot number \
+    the workgroups of a larger call. rocBLAS fails a call that no solution accepts.";
+
 /// What was built for one target, from what, and what is known of it.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct GemmReport {
@@ -86,6 +90,9 @@ struct Contents {
     /// The known defects whose solutions were taken out of its tables.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     removed_defects: Vec<Defect>,
+    /// Whether its solutions were given a limit on N, to keep them within the GPU's grid.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    limits_n: bool,
     files: usize,
     bytes: u64,
     /// Of the list of the files' names and digests.
@@ -164,6 +171,7 @@ impl GemmReport {
                 package: package.map(|package| package.name().to_owned()),
                 from: made.prebuilt_from.clone(),
                 removed_defects: made.removed_defects.clone(),
+                limits_n: made.limits_n,
                 files: made.files.len(),
                 bytes: made
                     .files
@@ -195,9 +203,21 @@ impl GemmReport {
         &self.tuning.summary
     }
 
+    /// What was taken out of a distro's tables, in a few sentences, if anything was.
+    pub(crate) fn removals(&self) -> Option<String> {
+        let count: usize = solutions_by_reason(&self.library.removed_defects).values().sum();
+        (count > 0).then(|| {
+            format!(
+                "Solutions with known defects were removed from the tables, {count} in all. \
+                 rocBLAS takes the next best solution for their sizes."
+            )
+        })
+    }
+
     /// The calls that fail, or do not reach the library, each in a few sentences.
     pub(crate) fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::from_iter(self.host_library.as_ref().and_then(HostLibrary::caveat));
+        let mut caveats = Vec::from_iter(self.library.limits_n.then(|| LIMIT_ON_N.to_owned()));
+        caveats.extend(self.host_library.as_ref().and_then(HostLibrary::caveat));
         caveats.extend(self.hipblaslt.as_ref().map(HipblasLt::caveat));
         caveats
     }

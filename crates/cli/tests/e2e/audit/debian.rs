@@ -91,7 +91,7 @@ fn the_wrong_kernels_for_gfx803_are_not_shipped_and_stock_rocblas_takes_the_next
 fn amds_kernels_for_gfx12_get_no_call_that_outgrows_the_grid() {
     let work = Workspace::new();
     let flags = "--stack experimental --target gfx1201";
-    work.run(&format!("build {flags} --kernels distro --run none")).succeeds(&[]);
+    work.run(&format!("build {flags} --kernels distro --run none")).succeeds(&["a limit on N"]);
     let bench = |n: u32| {
         work.run(&format!(
             "exec {flags} --layer rocblas --library dist/gfx1201 -- rocblas-bench -f gemm -r d \

@@ -138,10 +138,9 @@ fn the_distros_kernels_are_marked_as_not_built_from_source() {
         .succeeds(&[]);
     assert_eq!(ran.json()["packages"][0]["built_from_source"], false);
     let file = file_of(&ran, "rocblas-override-prebuilt-gfx803", "tar.zst");
-    assert!(
-        work.read(&format!("{file}.spdx.json"))
-            .contains("Not built from source: the kernels are cut out of")
-    );
+    let sbom = work.read(&format!("{file}.spdx.json"));
+    assert!(sbom.contains("Not built from source: the kernels are cut out of"), "{sbom}");
+    assert!(sbom.contains("Solutions with known defects were removed"), "{sbom}");
     assert!(work.read(&format!("{file}.intoto.json")).contains("\"builtFromSource\": false"));
 }
 
