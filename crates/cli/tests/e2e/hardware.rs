@@ -10,6 +10,7 @@ use rocsmith_kernel_check::{
 };
 
 use crate::programs::trace;
+use crate::recipes::plain;
 use crate::support::{ONE_KERNEL, Ran, Workspace, assert_has, context, gfx1100, stack};
 
 const ONE_TYPE: &str = "Cijk_Ailk_Bljk_DB";
@@ -129,6 +130,14 @@ fn a_gpu_fails_the_build_if_its_runtime_does_not_start_and_is_skipped_if_it_cann
         .succeeds(&["hardware   skipped", "HIP_VISIBLE_DEVICES=0 hides it"]);
     with_gpus(&work, &format!("rm dev/kfd; {build} --run gpu"))
         .fails(1, &["you cannot open /dev/kfd", "doctor"]);
+}
+
+#[test]
+fn a_recipe_is_built_beside_a_gpu_that_the_user_cannot_open() {
+    let work = Workspace::new();
+    plain(&work, "it", "");
+    with_gpus(&work, "rm dev/kfd; rocsmith build --overlay own --component it --target gfx1100")
+        .succeeds(&["passed     it is there", "hardware   skipped", "you cannot open /dev/kfd"]);
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn recipe(work: &Workspace, name: &str, top: &str, tables: &str, script: &str) {
 }
 
 /// A recipe that needs no source.
-fn plain(work: &Workspace, name: &str, top: &str) {
+pub(crate) fn plain(work: &Workspace, name: &str, top: &str) {
     recipe(work, name, top, "", &format!("echo hello >prefix/share/{name}"));
 }
 
