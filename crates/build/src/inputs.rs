@@ -106,11 +106,11 @@ impl Downloads {
         if resolved.installed.is_some() {
             return Ok(());
         }
-        let runs_programs = plan.nodes().iter().any(|node| !node.is_gemm());
         for layer in layers {
             self.files.extend(resolved.supplier(LLVM).layer_files(layer)?);
-            // Programs run on the stack's own runtime, even when the compiler is another's.
-            if runs_programs {
+            // A recipe's programs run on the stack's own runtime, even when the compiler is
+            // another's.
+            if !node.is_gemm() {
                 self.files.extend(resolved.stack.layer_files(layer)?);
             }
         }
