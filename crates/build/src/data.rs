@@ -144,7 +144,10 @@ fn collect(root: &Path, top: &str, files: &mut Files) -> Result<()> {
             Err(error) if error.path().is_some_and(is_stray_file) => continue,
             Err(error) => {
                 let path = error.path().unwrap_or(root).to_owned();
-                return Err(std::io::Error::from(error)).at("read", path);
+                return Err(match error.io_error() {
+                    Some(cause) => Error::io("read", &path, cause),
+                    None => refused(&path, "it is a loop of links".to_owned()),
+                });
             }
         };
         let path = entry.path();
@@ -199,7 +202,7 @@ mod tests {
     fn a_link_that_loops_or_leads_nowhere_is_named() {
         for target in [".", "missing"] {
             let error = read(|folder| symlink(target, folder.join("link")).unwrap()).unwrap_err();
-            assert!(error.to_string().contains("manifests/link"), "{error}");
+            assert_eq!(error.to_string().matches("manifests/link").count(), 1, "{error}");
         }
     }
 
