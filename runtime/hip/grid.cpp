@@ -71,7 +71,7 @@ Grid grid_in_work_items(dim3 size, dim3 workgroup) {
   return {{size.x, size.y, size.z}, {workgroup.x, workgroup.y, workgroup.z}};
 }
 
-Grid admit(Grid grid, const Kernel& kernel, size_t dynamic_lds) {
+Grid checked_grid(Grid grid, const Kernel& kernel, size_t dynamic_lds) {
   require(!has_zero(grid.size), kEmptyGridOrLargeWorkgroup);
   require(!has_zero(grid.workgroup), kEmptyWorkgroup);
   if (dynamic_lds > gpu().lds_bytes) fail(hipErrorInvalidValue, "the GPU has less LDS than that");

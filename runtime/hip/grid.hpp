@@ -20,6 +20,6 @@ Grid grid_of_module_launch(dim3 blocks, dim3 workgroup);
 Grid grid_in_work_items(dim3 size, dim3 workgroup);
 
 // Makes the checks that all entry points share, and gives the grid as the GPU gets it.
-Grid admit(Grid grid, const Kernel& kernel, size_t dynamic_lds);
+Grid checked_grid(Grid grid, const Kernel& kernel, size_t dynamic_lds);
 
 }  // namespace rocsmith

@@ -53,7 +53,7 @@ std::string pack(const Kernel& kernel, void** arguments, void** extra) {
 void launch(const Kernel& kernel, const Grid& asked, size_t dynamic_lds, hipStream_t stream,
             void** arguments, void** extra) {
   require(is_stream(stream));
-  const auto [size, workgroup] = admit(asked, kernel, dynamic_lds);
+  const auto [size, workgroup] = checked_grid(asked, kernel, dynamic_lds);
   const std::vector<uint64_t> words = {kernel.module, size[0],      size[1],
                                        size[2],       workgroup[0], workgroup[1],
                                        workgroup[2],  dynamic_lds,  kernel.name.size()};

@@ -1,5 +1,6 @@
 //! Chooses the files that `build --from` cuts out of an install.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use rocsmith_build::PrebuiltLibrary;
@@ -17,11 +18,8 @@ pub fn cut(
     install: &Install,
     options: &Options<'_>,
 ) -> Result<(PrebuiltLibrary, String)> {
-    let mut donor = PrebuiltLibrary::default();
+    let mut files_by_target = BTreeMap::new();
     let mut stack = None;
-    let name = Path::new(&install.name);
-    donor.name =
-        name.file_name().map_or(install.name.clone(), |name| name.to_string_lossy().into());
     for (folder, targets) in assign(&install.library_folders, &options.targets) {
         let release = Release::of(catalog, folder, options)?;
         let is_served = |target: &TargetId| {
@@ -37,7 +35,7 @@ pub fn cut(
                     )));
             }
             let files = files_of(catalog, folder, &release, &target);
-            if donor.files.insert(target.clone(), files).is_some() {
+            if files_by_target.insert(target.clone(), files).is_some() {
                 return Err(Error::bad_input(format!(
                     "{} has several libraries for {target}",
                     install.name
@@ -48,5 +46,8 @@ pub fn cut(
         }
         stack.get_or_insert_with(|| release.stack.name.clone());
     }
-    Ok((donor, stack.ok_or_else(|| install.holds_no_library())?))
+    let stack = stack.ok_or_else(|| install.holds_no_library())?;
+    let file_name = Path::new(&install.name).file_name();
+    let name = file_name.map_or(install.name.clone(), |name| name.to_string_lossy().into());
+    Ok((PrebuiltLibrary { name, files: files_by_target }, stack))
 }
