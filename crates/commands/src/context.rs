@@ -41,10 +41,10 @@ pub struct Globals {
     /// Use `bubblewrap`, `proot` or, with `--toolchain`, `none`, or fail [default: the strongest that works]
     #[arg(long, global = true, value_name = "KIND")]
     sandbox: Option<String>,
-    /// Take manifests, patches and kernels from this folder, in place of rocsmith's own
+    /// Take manifests, patches, recipes and kernels from this folder, in place of rocsmith's own
     #[arg(long, global = true, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// Add the manifests and patches in this folder; repeatable [default: $ROCSMITH_OVERLAY]
+    /// Add the manifests, patches and recipes in this folder; repeatable [default: $ROCSMITH_OVERLAY]
     #[arg(long, global = true, value_name = "DIR")]
     overlay: Vec<PathBuf>,
     /// The system that `doctor` and `--target native` look at [default: /]

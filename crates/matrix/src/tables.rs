@@ -50,12 +50,10 @@ impl Results {
             {
                 let (column, note) = match (cell.status, cell.evidence.as_deref()) {
                     (Status::Passed, Some("compiled")) => (&mut compiled, None),
-                    (Status::Passed, Some("hardware")) => {
-                        (&mut simulated, Some("on hardware too".into()))
-                    }
-                    (Status::Passed, _) => (&mut simulated, cell.tuning.as_deref().map(whose)),
+                    (Status::Passed, Some("hardware")) => (&mut simulated, Some("on hardware too")),
+                    (Status::Passed, _) => (&mut simulated, None),
                     (Status::Dropped, _) => (&mut unbuilt, None),
-                    (status, _) => (&mut unbuilt, Some(status.words().into())),
+                    (status, _) => (&mut unbuilt, Some(status.words())),
                 };
                 let note = note.map_or(String::new(), |note| format!(" ({note})"));
                 column.push(format!("{}{note}", cell.target));
@@ -74,46 +72,5 @@ impl Results {
             );
         }
         text
-    }
-}
-
-/// The kinds of tuning that a summary names.
-fn whose(summary: &str) -> String {
-    let kinds = [
-        ("measured on", "measured"),
-        ("copied from", "copied"),
-        // Results from before tables were compared have only this for AMD's own files.
-        ("AMD's for", "AMD's"),
-        ("borrowed from", "borrowed"),
-        ("a placeholder", "placeholder"),
-        ("yours", "user-supplied"),
-        ("unknown origin", "unknown"),
-        ("the default", "default"),
-    ];
-    let named = kinds.iter().filter(|(phrase, _)| summary.contains(phrase)).map(|(_, word)| *word);
-    match &Vec::from_iter(named)[..] {
-        [others @ .., last] if !others.is_empty() => {
-            format!("{} and {last} tuning", others.join(", "))
-        }
-        words => format!("{} tuning", words.concat()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_summary_is_shortened_to_its_kinds() {
-        for (summary, expected) in [
-            ("copied from gfx1030 in 1 of 1 problem types", "copied tuning"),
-            ("AMD's for gfx1100 in 40, the default in 60 of 100", "AMD's and default tuning"),
-            (
-                "borrowed from gfx1102 in 32, a placeholder in 4, the default in 64 of 100",
-                "borrowed, placeholder and default tuning",
-            ),
-        ] {
-            assert_eq!(whose(summary), expected);
-        }
     }
 }

@@ -99,7 +99,7 @@ pub(crate) fn gemm_product(
             .cloned()
             .unwrap_or(Version::new(0, 0, 0)),
         description: report.tuning().to_owned(),
-        caveats: report.removals().into_iter().chain(report.caveats()).collect(),
+        caveats: report.package_caveats(),
         target: Some(target.clone()),
         files,
         depends: Vec::new(),

@@ -7,6 +7,7 @@ use rocsmith_catalog::{Defect, SelectedPatch, Strength, TargetId, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Isolation};
 use rocsmith_formats::tensile::Layout;
+use rocsmith_kernel_check::TENSILE_LIMITS;
 use serde::Serialize;
 
 use crate::evidence::{Evidence, Step, Verification, solutions_by_reason};
@@ -204,7 +205,7 @@ impl GemmReport {
     }
 
     /// What was taken out of a distro's tables, in a few sentences, if anything was.
-    pub(crate) fn removals(&self) -> Option<String> {
+    fn removals(&self) -> Option<String> {
         let count: usize = solutions_by_reason(&self.library.removed_defects).values().sum();
         (count > 0).then(|| {
             format!(
@@ -212,6 +213,18 @@ impl GemmReport {
                  rocBLAS takes the next best solution for their sizes."
             )
         })
+    }
+
+    /// All that a package's description must warn of.
+    pub(crate) fn package_caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::from_iter(self.removals());
+        if let Step::Passed(inventory) = &self.verification.checks
+            && inventory.has_tensile_kernels
+        {
+            caveats.push(format!("{TENSILE_LIMITS}."));
+        }
+        caveats.extend(self.caveats());
+        caveats
     }
 
     /// The calls that fail, or do not reach the library, each in a few sentences.

@@ -36,6 +36,7 @@ fn the_record_is_what_the_locked_sources_show() {
     });
     let expected = String::from_iter(BTreeSet::from(records));
     let fresh = concat!(env!("CARGO_TARGET_TMPDIR"), "/record.tsv");
+    fs::create_dir_all(env!("CARGO_TARGET_TMPDIR")).unwrap();
     fs::write(fresh, &expected).unwrap();
     let recorded = fs::read_to_string(format!("{ROOT}/{RECORD}")).unwrap();
     assert!(recorded == expected, "{RECORD} is stale; copy {fresh} over it");

@@ -81,7 +81,8 @@ fn the_wrong_kernels_for_gfx803_are_not_shipped_and_stock_rocblas_takes_the_next
     ran.succeeds(&["removed    74 solutions"]);
     work.run("verify dist").succeeds(&["gfx803: sound"]);
 
-    let bench = "rocblas-bench -f gemm -r s -m 512 -n 128 -k 40 --transposeB T -v 1 -i 1 -j 0";
+    let bench = "rocblas-bench -f gemm -r s -m 512 -n 128 -k 40 --transposeB T \
+                 --initialization rand_int -v 1 -i 1 -j 0";
     let exec = format!("exec --target gfx803 --layer rocblas --library dist/gfx803 -- {bench}");
     assert_no_error(&work.run(&exec).succeeds(&[]).stdout);
 }
