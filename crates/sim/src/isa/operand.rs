@@ -90,6 +90,10 @@ impl Operand {
         if let Some(inner) = within("|", '|').or_else(|| within("abs(", ')')) {
             return Some(Self { abs: true, ..Self::parse(inner)? });
         }
+        // LLVM 22 marks a literal whose value an inline constant could have given.
+        if let Some(inner) = within("lit(", ')') {
+            return Self::parse(inner);
+        }
         if let Some(inner) = within("sext(", ')') {
             return Some(Self { sext: true, ..Self::parse(inner)? });
         }

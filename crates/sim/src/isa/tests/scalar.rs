@@ -14,6 +14,7 @@ fn scc_is_the_carry_of_an_unsigned_sum_and_the_overflow_of_a_signed_one() {
             ("s_add_i32 s0, s8, s10; s_cselect_b32 s0, 1, 0", &[0xffff_ffff, 1], 0),
             ("s_add_i32 s0, s8, s10; s_cselect_b32 s0, 1, 0", &[0x7fff_ffff, 1], 1),
             ("s_add_u32 s0, s8, s10; s_addc_u32 s1, s9, s11", &[0x1_ffff_ffff, 0x2_0000_0001], 4),
+            ("s_add_u32 s0, s8, lit(0xffffffff)", &[7], 6),
             ("s_sub_u32 s0, s8, s10; s_subb_u32 s1, s9, s11", &[0x5_0000_0000, 0x2_0000_0001], 2),
         ],
     );
