@@ -252,6 +252,12 @@ pub struct Solution {
 }
 
 impl Solution {
+    /// Whether Tensile generated its kernel. Only those say in which language they are written.
+    pub fn is_from_tensile(&self) -> bool {
+        let terms = self.problem_predicate.terms();
+        terms.iter().any(|term| matches!(term, Predicate::KernelLanguageCompatible { .. }))
+    }
+
     /// A solution that suits any GPU, and the problems for which `predicate` holds.
     pub fn new(
         name: String,

@@ -9,7 +9,7 @@ pub(super) fn check(library: &View<'_>, inventory: &mut Inventory) {
         let mut limits = Vec::new();
         for solution in shard.reachable() {
             limits.extend(solution.unstated_limit_on_n(generation));
-            inventory.has_tensile_kernels |= solution.tensile_language().is_some();
+            inventory.has_tensile_kernels |= solution.is_from_tensile();
         }
         if let Some(least) = limits.iter().min() {
             let message = format!(

@@ -17,9 +17,9 @@ const SHOWN: usize = 2;
 const WORD_ENDS: [usize; 2] = [64, 24];
 
 /// What Tensile's kernels assume of a call, though their solutions do not say so.
-pub const TENSILE_LIMITS: &str = "AMD's kernels count in 32 bits. They are checked only for calls \
-    with under 2^32 threads and 2^29 pointers, tiles that span under 4 GiB, and, where K is \
-    split, up to 65,536 workgroups in y";
+pub const TENSILE_LIMITS: &str = "AMD's kernels count in 32 bits, and are not run at the largest \
+    sizes. Some are wrong past 2^32 threads or elements of D, past 2^29 pointers, where a tile \
+    spans 4 GiB, or where a split K needs over 65,536 workgroups in y";
 
 /// A fault in a library.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -131,7 +131,7 @@ impl<'a> ShardTest<'a> {
 /// such bounds for speed, on kernels that are generated for any size.
 fn affordable(solution: &Solution) -> Solution {
     let mut affordable = solution.clone();
-    if solution.tensile_language().is_some() && least_work(solution) > MAX_WORK {
+    if solution.is_from_tensile() && least_work(solution) > MAX_WORK {
         let mut terms = solution.problem_predicate.terms();
         terms.retain(|term| !matches!(term, Predicate::SizeGreaterThan { .. }));
         let value = terms.into_iter().cloned().collect();

@@ -4,7 +4,6 @@ mod block;
 mod gemm;
 mod grid;
 mod helpers;
-mod unstated;
 
 use rocsmith_diagnostic::{Error, Result};
 

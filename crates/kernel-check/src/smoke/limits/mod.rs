@@ -26,7 +26,8 @@ pub(super) fn run_at_limits(
     solution: &Solution,
     result: &mut SmokeResult,
 ) -> Result<(), RunError> {
-    let Some(problem) = solution.problem() else {
+    // Nearly all of Tensile's kernels fail at some limit, which reports state as `TENSILE_LIMITS`.
+    let Some(problem) = solution.problem().filter(|_| !solution.is_from_tensile()) else {
         result.cases_skipped += Kind::ALL.len();
         return Ok(());
     };
@@ -35,7 +36,6 @@ pub(super) fn run_at_limits(
         return Ok(());
     };
     let generation = library.target.processor().generation;
-    let solution = &solution.with_unstated_conditions(generation);
     let search = Search {
         solution,
         problem,
