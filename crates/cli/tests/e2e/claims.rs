@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::{ROOT, Workspace, gfx1100};
 
-const RECORD: &str = "crates/build/src/survey/record.tsv";
+const RECORD: &str = "crates/build/src/gemm/survey/record.tsv";
 const LOGIC: &str = "library/src/blas3/Tensile/Logic/asm_full";
 /// One row of speed zero on RDNA 3, so it takes few kernels.
 const SGEMM: &str = "Cijk_Ailk_Bljk_SB";

@@ -59,7 +59,9 @@ fn the_defects_that_the_static_checks_can_see_are_findings_once_unlisted() {
 fn only_trixie_takes_gfx1031_for_gfx1030() {
     let work = Workspace::new();
     let verify = |name| Ran::of(work.command("verify --target gfx1031").arg(prefix_of(name)));
-    verify("trixie").succeeds(&["gfx1031: sound"]);
+    // It is served by gfx1030's kernels, and so has their one known defect.
+    let ran = verify("trixie").fails(1, &["packed int8", "[known-defect]"]);
+    assert!(ran.stdout.contains("gfx1031: 1 fault\n"), "{}", ran.stdout);
     verify("forky").fails(1, &["[not-served]", "HSA_OVERRIDE_GFX_VERSION=10.3.0"]);
 }
 

@@ -111,15 +111,17 @@ fn doctor_and_verify_say_where_a_librocblas_sends_gemm_to_hipblaslt() {
         answer["libraries"][0]["gpus"][0]["uses_hipblaslt"].as_bool().unwrap()
     };
     with_gpus(&work, &[120001]);
-    with_host_library(&work, "gfx1100,gfx1201");
-    assert!(!uses_hipblaslt("gfx1201"));
-    assert_eq!(ids(&doctor(&work, &[])), [""; 0]);
-
     // Only a build with hipBLASLt has the variable's name in it.
     let made = made_with_hip(&format!(
         "echo 'extern const char variable[] = \"{VARIABLE}\";' >variable.h
-        $HIP -DN=1 -include variable.h --offload-arch=gfx1100,gfx1201 -shared -o out/lib"
+        both='--offload-arch=gfx1100 --offload-arch=gfx1201'
+        $HIP -DN=1 $both -shared -o out/plain
+        $HIP -DN=1 -include variable.h $both -shared -o out/lib"
     ));
+    work.write("usr/lib64/librocblas.so.4.4", &made["plain"]);
+    assert!(!uses_hipblaslt("gfx1201"));
+    assert_eq!(ids(&doctor(&work, &[])), [""; 0]);
+
     work.write("usr/lib64/librocblas.so.4.4", &made["lib"]);
     assert_eq!(["gfx1100", "gfx1201"].map(uses_hipblaslt), [false, true]);
     verify(&work, "usr").succeeds(&["sends GEMM to hipBLASLt", "ROCBLAS_USE_HIPBLASLT=0"]);
