@@ -38,6 +38,26 @@ struct Choice<false, A, B> {
 template <bool First, class A, class B>
 using Choose = typename Choice<First, A, B>::Type;
 
+// A number that is known when compiling, as a value.
+template <u32 Value>
+struct Index {
+  constexpr operator u32() const { return Value; }  // NOLINT(google-explicit-constructor)
+};
+
+template <class Number, Number... Values>
+struct Indexes {
+  template <class Action>
+  ROCSMITH_INLINE static void each(Action action) {
+    (action(Index<Values>{}), ...);
+  }
+};
+
+// An unrolled loop, whose body can use its `Index` as a template's argument.
+template <u32 Count, class Action>
+ROCSMITH_INLINE void repeat(Action action) {
+  __make_integer_seq<Indexes, u32, Count>::each(action);
+}
+
 constexpr u32 least(u32 a, u32 b) { return a < b ? a : b; }
 constexpr u32 most(u32 a, u32 b) { return a > b ? a : b; }
 
@@ -106,16 +126,28 @@ ROCSMITH_INLINE T afresh(T value) {
   return __builtin_bit_cast(T, bits);
 }
 
-// Orders LDS. An older compiler also waits for global memory, where nothing is outstanding.
+// Makes the compiler have `value` in registers at this point.
+template <class T>
+ROCSMITH_INLINE void needNow(T value) {
+  asm volatile("" ::"v"(__builtin_bit_cast(Bits<sizeof(T)>, value)));
+}
+
+// The compiler's scheduler moves no instruction across this.
+ROCSMITH_INLINE void keepOrder() {
+#if __has_builtin(__builtin_amdgcn_sched_barrier)
+  __builtin_amdgcn_sched_barrier(0);
+#endif
+}
+
+// Orders LDS, and leaves loads from global memory on their way. The compiler would wait for those
+// too: at any barrier up to gfx908, and before clang 19 at any fence.
 ROCSMITH_INLINE void ldsBarrier() {
-#if __clang_major__ >= 19
+#if defined(__GFX8__) || defined(__GFX9__) || __clang_major__ < 19
+  asm volatile("s_waitcnt lgkmcnt(0)\n\ts_barrier" ::: "memory");
+#else
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
-#else
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
-  __builtin_amdgcn_s_barrier();
-  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 #endif
 }
 

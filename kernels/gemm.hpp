@@ -5,6 +5,7 @@
 #include "arguments.hpp"
 #include "epilogue.hpp"
 #include "gather.hpp"
+#include "loop.hpp"
 #include "matrix_core.hpp"
 #include "operand.hpp"
 #include "reduce.hpp"
@@ -17,7 +18,7 @@ enum class Op : u8 { N, T, C };
 
 template <class In, class Out, class Compute, Op OpA, Op OpB, Change Alternate, Batch Mode,
           class Schedule, class Walk, u32 Parts, template <class, Contiguous, u32> class Source,
-          class Core>
+          class Core, class Loop = TakingTurns>
 class Gemm {
   using LayoutA = typename Core::LayoutA;
   using LayoutB = typename Core::LayoutB;
@@ -32,7 +33,7 @@ class Gemm {
   using Args = Arguments<Compute, Mode, Schedule, Walk>;
   static constexpr u32 kThreads = Core::kThreads;
   static constexpr u32 kLdsBytes =
-      most(LayoutA::kBytes + LayoutB::kBytes, Gather<Compute, Core>::kLeastBytes);
+      most(Loop::kBuffers * (LayoutA::kBytes + LayoutB::kBytes), Gather<Compute, Core>::kLeastBytes);
 
   ROCSMITH_INLINE static void run(const Args& args, LdsBytes lds) {
     Schedule::template run<Gemm, Parts>(args, lds);
@@ -111,48 +112,11 @@ class Gemm {
     return strip;
   }
 
-  // Each pass fetches the next tile into registers while it multiplies the one in LDS.
   ROCSMITH_INLINE static void multiply(const Args& args, const Share& share, u32 thread,
                                        LdsBytes lds, Core& core) {
     Side<kWayA, LayoutA, OpA> a(strip<kA, kWayA>(args, share), thread, lds);
     Side<kWayB, LayoutB, OpB> b(strip<kB, kWayB>(args, share), thread, lds + LayoutA::kBytes);
-    u32 remaining = share.depth;
-    const u32 mendBelow = most(a.mendBelow(remaining), b.mendBelow(remaining));
-    const u32 careBelow = most(mendBelow, (2 * kDepth) + kWordSlack);
-    a.limit(remaining);
-    b.limit(remaining);
-    a.fetch();
-    b.fetch();
-    do {
-      if (__builtin_expect(remaining < kDepth, 0)) {
-        a.trim(remaining);
-        b.trim(remaining);
-      }
-      a.stage();
-      b.stage();
-      ldsBarrier();
-      bool more = true;
-      if (__builtin_expect(remaining < careBelow, 0)) {
-        if (remaining < mendBelow) {
-          a.mend(remaining);
-          b.mend(remaining);
-          ldsBarrier();
-        }
-        more = remaining > kDepth;
-        a.limit(remaining - kDepth);
-        b.limit(remaining - kDepth);
-      }
-      // Under the condition, clang 22 hoists these and then loses their result on one path.
-      a.advance();
-      b.advance();
-      if (more) {
-        a.fetch();
-        b.fetch();
-      }
-      core.accumulate(least(remaining, kDepth));
-      ldsBarrier();
-      remaining -= kDepth;
-    } while (i32(remaining) > 0);
+    Loop::run(core, a, b, share.depth);
   }
 };
 
@@ -160,11 +124,16 @@ class Gemm {
 
 // Defines the kernel `name`, with registers for at least `waves` on each SIMD. The other arguments
 // spell a `Gemm<...>`.
-#define ROCSMITH_GEMM(name, waves, ...)                                                   \
-  extern "C" __attribute__((                                                              \
+#define ROCSMITH_GEMM(name, waves, ...) ROCSMITH_GEMM_WITH(, name, waves, __VA_ARGS__)
+#define ROCSMITH_GEMM_WITH(attribute, name, waves, ...)                                   \
+  extern "C" attribute __attribute__((                                                    \
       global, amdgpu_flat_work_group_size(__VA_ARGS__::kThreads, __VA_ARGS__::kThreads),  \
       amdgpu_waves_per_eu(waves))) void                                                   \
   name(const __VA_ARGS__::Args args) {                                                    \
     __attribute__((shared, aligned(16))) static rocsmith::u8 lds[__VA_ARGS__::kLdsBytes]; \
     __VA_ARGS__::run(args, (rocsmith::LdsBytes)lds);                                      \
   }
+
+// The same for RDNA's CU mode, in which a workgroup keeps to one compute unit and its half of LDS.
+// Otherwise it spreads over the two compute units of a workgroup processor.
+#define ROCSMITH_CU_GEMM(...) ROCSMITH_GEMM_WITH(__attribute__((target("cumode"))), __VA_ARGS__)

@@ -86,6 +86,42 @@ class MatrixCore {
     }
   }
 
+  // The same in small parts, for a loop that puts other work between them. A step reads a line for
+  // each block, and each of its slices is one instruction.
+  static constexpr u32 kSteps = Depth / kStep;
+  static constexpr u32 kReads = BlocksM + BlocksN, kSlices = kProducts * BlocksM * BlocksN;
+  struct Factors {
+    Line rows[BlocksM], columns[BlocksN];
+  };
+
+  template <u32 Step, u32 Read>
+  ROCSMITH_INLINE void read(Factors& factors) const {
+    constexpr Place step{0, Step * kStep};
+    if constexpr (Read < BlocksM)
+      factors.rows[Read] = readLine<LayoutA>(a_ + LayoutA::offset(step), row(Read));
+    else
+      factors.columns[Read - BlocksM] =
+          readLine<LayoutB>(b_ + LayoutB::offset(step), blockColumn(Read - BlocksM));
+  }
+
+  template <u32 Slice>
+  ROCSMITH_INLINE void multiply(const Factors& factors) {
+    constexpr u32 i = Slice % BlocksM;
+    constexpr u32 j = Slice / BlocksM % BlocksN;
+    constexpr u32 k = Slice / BlocksM / BlocksN;
+    sums_[j][i] = Unit::multiply(factors.columns[j].at[k], factors.rows[i].at[k], sums_[j][i]);
+  }
+
+  // The compiler leaves matrix instructions where they are.
+  template <u32 Slice>
+  ROCSMITH_INLINE void settle() const {}
+
+  // Reads later tiles so many bytes further on in LDS.
+  ROCSMITH_INLINE void moveBy(i32 bytes) {
+    a_ += bytes;
+    b_ += bytes;
+  }
+
  private:
   // A thread's columns, in ascending order, take turns among the blocks that are interleaved.
   static constexpr u32 blockOf(u32 j) { return (j / (kRunN * Unit::kSums) * kRunN) + (j % kRunN); }
@@ -101,8 +137,8 @@ class MatrixCore {
   ROCSMITH_INLINE void step(LdsBytes a, LdsBytes b) {
     constexpr bool holdRows = BlocksM <= BlocksN;
     constexpr u32 heldBlocks = holdRows ? BlocksM : BlocksN;
-    const auto rowLine = [&](u32 i) { return read<LayoutA>(a, row(i)); };
-    const auto columnLine = [&](u32 j) { return read<LayoutB>(b, blockColumn(j)); };
+    const auto rowLine = [&](u32 i) { return readLine<LayoutA>(a, row(i)); };
+    const auto columnLine = [&](u32 j) { return readLine<LayoutB>(b, blockColumn(j)); };
     Line held[heldBlocks];
 #pragma unroll
     for (u32 h = 0; h < heldBlocks; ++h) held[h] = holdRows ? rowLine(h) : columnLine(h);
@@ -122,7 +158,7 @@ class MatrixCore {
   }
 
   template <class Layout>
-  ROCSMITH_INLINE static Line read(LdsBytes first, u32 line) {
+  ROCSMITH_INLINE static Line readLine(LdsBytes first, u32 line) {
     using Packed = Bits<Layout::kPackBytes>;
     Array<Packed, kValues / Pack> packs;
 #pragma unroll

@@ -12,7 +12,8 @@ struct Mfma {
   using Sum = Compute;
   static constexpr u32 kSide = Side, kLanes = 64, kSums = Side * Side / kLanes;
   static constexpr u32 kShares = kLanes / Side, kValues = K / kShares;
-  using Sums = Vector<Compute, kSums>;
+  // No instruction has sums of f16, so those are kept in f32.
+  using Sums = Vector<Choose<__is_same(Compute, f16), f32, Compute>, kSums>;
 
   // The groups of lanes take turns at the lines: four each, or one each for f64.
   static constexpr u32 line(u32 sum, u32 group) {
@@ -20,7 +21,7 @@ struct Mfma {
     return (((sum / turn * kShares) + group) * turn) + (sum % turn);
   }
 
-  ROCSMITH_INLINE static Compute get(Sums sums, u32 i) { return sums[i]; }
+  ROCSMITH_INLINE static Compute get(Sums sums, u32 i) { return Compute(sums[i]); }
   ROCSMITH_INLINE static void set(Sums& sums, u32 i, Compute value) { sums[i] = value; }
 
   ROCSMITH_INLINE static Sums multiply(Array<In, kValues> first, Array<In, kValues> second,

@@ -46,7 +46,9 @@ ROCSMITH_INLINE To convert(From value) {
     // To nearest, ties to even. A NaN is not rounded: the carry could make it a number.
     const u32 bits = __builtin_bit_cast(u32, value);
     const u32 rounded = bits + 0x7fff + ((bits >> 16) & 1);
-    return {u16((__builtin_isnan(value) ? bits | 0x400000 : rounded) >> 16)};
+    const u32 quiet = bits | 0x400000;
+    // A choice between two values that are at hand compiles to no branch.
+    return {u16((__builtin_isnan(value) ? quiet : rounded) >> 16)};
   } else {
     return To(value);
   }
@@ -65,7 +67,7 @@ enum class Change : u8 {
 template <class To, Change How, class From>
 ROCSMITH_INLINE To changed(From value) {
   if constexpr (How == Change::None) {
-    return value;
+    return convert<To>(value);
   } else if constexpr (How == Change::Conjugate) {
     return {value.re, -value.im};
   } else {

@@ -53,6 +53,9 @@ class Operand {
   using Fetched = Bits<sizeof(In) * kWidth>;
 
  public:
+  // A tile can be moved in so many independent pieces.
+  static constexpr u32 kPieces = kOuterLoads / kStack * kInnerLoads;
+
   ROCSMITH_INLINE Operand(Strip<In, Source::kWay> strip, u32 thread, LdsBytes lds)
       : source_(strip, first(thread), idle(thread)),
         thread_(thread),
@@ -60,8 +63,8 @@ class Operand {
         firstInLds_(lds + Layout::offset(first(thread))) {}
 
   // Tells how many values of k are left for the next fetch. Only the first and those near the end
-  // need to know.
-  ROCSMITH_INLINE void limit(u32 remaining) { source_.limit(remaining); }
+  // need to know. Past the end the count is negative.
+  ROCSMITH_INLINE void limit(i32 remaining) { source_.limit(remaining); }
 
   // Starts loading a tile into registers.
   ROCSMITH_INLINE void fetch() {
@@ -104,14 +107,37 @@ class Operand {
         for (u32 e = 0; e < kWidth; e += kRun) stageRun(o, i, e);
   }
 
+  // Puts one piece of the fetched tile into LDS, and starts loading that piece of the next tile.
+  template <u32 Piece>
+  ROCSMITH_INLINE void move() {
+    constexpr u32 o = Piece / kInnerLoads * kStack;
+    constexpr u32 i = Piece % kInnerLoads;
+    if (!idle(thread_)) {
+#pragma unroll
+      for (u32 e = 0; e < kWidth; e += kRun) stageRun(o, i, e);
+    }
+    if constexpr (kOuterLoads > 1) source_.rewind();
+#pragma unroll
+    for (u32 s = o; s < o + kStack; ++s)
+      fetched_[s][i] = source_.template load<Fetched>(step(s, i));
+  }
+
+  // Stages later tiles so many bytes further on in LDS.
+  ROCSMITH_INLINE void moveBy(i32 bytes) {
+    lds_ += bytes;
+    firstInLds_ += bytes;
+  }
+
   // A tile needs mending if fewer values of k than this are left, of `depth` in all.
   ROCSMITH_INLINE u32 mendBelow(u32 depth) const { return source_.losesBelow(depth, kWidth); }
 
-  // Stages the corner of the tile in which the source loses values again, one by one.
-  ROCSMITH_INLINE void mend(u32 remaining) const {
+  // Stages the corner of the tile in which the source loses values again, one by one. The source
+  // has advanced by `tilesAhead` since that tile.
+  ROCSMITH_INLINE void mend(u32 remaining, u32 tilesAhead) const {
     constexpr Place corner = Source::lost({Layout::kLines, Layout::kDepth}, kWidth);
     if constexpr (corner.line != 0) {
-      const auto& strip = source_.strip();
+      auto strip = source_.strip();
+      strip.start -= strip.template offset<u64>({0, tilesAhead * Layout::kDepth});
       const u32 depth = least(remaining, Layout::kDepth);
 #pragma nounroll
       for (u32 i = afresh(thread_); i < corner.line * corner.k; i += Threads) {

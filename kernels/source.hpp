@@ -56,9 +56,9 @@ class NearSource {
   // An addition for each load is cheaper than a register for each.
   ROCSMITH_INLINE void rewind() { first_ = afresh(first_); }
 
-  ROCSMITH_INLINE void limit(u32 remaining) {
+  ROCSMITH_INLINE void limit(i32 remaining) {
     const Place last{strip_.lines - 1, least(remaining, Depth + kWordSlack) - 1};
-    bytes_ = strip_.template offset<u32>(last) + sizeof(In);
+    bytes_ = remaining > 0 ? strip_.template offset<u32>(last) + sizeof(In) : 0;
   }
 
   // What lies at `step` from this thread's first place.
@@ -100,7 +100,7 @@ class FarSource {
   ROCSMITH_INLINE const Strip<In, Way>& strip() const { return strip_; }
   ROCSMITH_INLINE void advance() { strip_.skip({0, Depth}); }
   ROCSMITH_INLINE void rewind() { lines_ = afresh(lines_); }
-  ROCSMITH_INLINE void limit(u32 remaining) { depth_ = least(remaining, Depth); }
+  ROCSMITH_INLINE void limit(i32 remaining) { depth_ = remaining > 0 ? least(remaining, Depth) : 0; }
 
   template <class T>
   ROCSMITH_INLINE T load(Place step) const {

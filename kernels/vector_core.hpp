@@ -5,6 +5,7 @@
 // `Pack` values of k go through one dot product. `Unroll` steps make one pass of the loop over k.
 #pragma once
 
+#include "dual_issue.hpp"
 #include "layout.hpp"
 #include "numbers.hpp"
 
@@ -27,6 +28,7 @@ class VectorCore {
 #else
   static constexpr bool kPacks = __is_same(Compute, f16);
 #endif
+  static constexpr bool kDual = kDualIssue<In> && TileM % 2 == 0 && TileN % 2 == 0;
   static constexpr u32 kPair = kPacks && TileM % 2 == 0 ? 2 : 1;
   using Rows = typename Packed<Factor, kPair>::Type;
   using Sums = typename Packed<Compute, kPair>::Type;
@@ -77,11 +79,72 @@ class VectorCore {
         a += Layers * LayoutA::kPitch;
         b += Layers * LayoutB::kPitch;
       }
+      if constexpr (kDual) repeat<kSlices>([&](auto slice) { settle<slice>(); });
       if (chunk == Depth || left <= i32(chunk)) break;
     }
   }
 
+  // The same in small parts, for a loop that puts other work between them. A step reads each run of
+  // lines, and a slice multiplies a run of rows by a run of columns. RDNA keeps the last operand
+  // from each bank of registers, so within a slice it fetches little but the sums.
+  static constexpr u32 kSteps = Depth / (Layers * Pack);
+  static constexpr u32 kRowRuns = TileM / kRun, kColumnRuns = TileN / kRunN;
+  static constexpr u32 kReads = kRowRuns + kColumnRuns, kSlices = kRowRuns * kColumnRuns;
+  struct Factors {
+    Array<Rows, kRun / kPair> rows[kRowRuns];
+    Array<Factor, kRunN> columns[kColumnRuns];
+  };
+
+  template <u32 Step, u32 Read>
+  ROCSMITH_INLINE void read(Factors& factors) const {
+    readRun<Read>(a_ + (Step * Layers * LayoutA::kPitch), b_ + (Step * Layers * LayoutB::kPitch),
+                  factors);
+  }
+
+  template <u32 Slice>
+  ROCSMITH_INLINE void multiply(const Factors& factors) {
+    const auto& rows = factors.rows[Slice / kColumnRuns];
+    const auto& columns = factors.columns[Slice % kColumnRuns];
+    const auto sum = [&](u32 i, u32 j) -> Sums& { return sumIn<Slice>(i, j); };
+    if constexpr (kDual) {
+      multiplyInPairs(rows, columns, sum);
+    } else {
+#pragma unroll
+      for (u32 j = 0; j < kRunN; ++j) {
+        const decltype(widen(Rows{})) column = widen(columns.at[j]);
+#pragma unroll
+        for (u32 i = 0; i < kRun / kPair; ++i)
+          sum(i, j) = multiplyAdd(widen(rows.at[i]), column, sum(i, j));
+      }
+    }
+  }
+
+  // Keeps the compiler from putting the slice's products off until their sums are needed.
+  template <u32 Slice>
+  ROCSMITH_INLINE void settle() {
+#pragma unroll
+    for (u32 j = 0; j < kRunN; ++j)
+#pragma unroll
+      for (u32 i = 0; i < kRun / kPair; ++i) {
+        if constexpr (!kDual)
+          needNow(sumIn<Slice>(i, j));
+        else
+          pairUp(i, j, [&](u32 i, u32 j) { return sumIn<Slice>(i, j); });
+      }
+  }
+
+  // Reads later tiles so many bytes further on in LDS.
+  ROCSMITH_INLINE void moveBy(i32 bytes) {
+    a_ += bytes;
+    b_ += bytes;
+  }
+
  private:
+  template <u32 Slice>
+  ROCSMITH_INLINE Sums& sumIn(u32 i, u32 j) {
+    return sums_[(Slice % kColumnRuns * kRunN) + j][(Slice / kColumnRuns * kRun / kPair) + i];
+  }
+
   // What does not go through a dot product is multiplied in the type of the sums.
   template <class T>
   ROCSMITH_INLINE static auto widen(T value) {
@@ -92,24 +155,22 @@ class VectorCore {
   }
 
   ROCSMITH_INLINE void step(LdsBytes a, LdsBytes b) {
-    constexpr u32 run = kRun / kPair;
-    Array<Rows, run> rows[TileM / kRun];
-    Array<Factor, kRunN> columns[TileN / kRunN];
-    read<GroupM>(a, rows);
-    read<GroupN>(b, columns);
-#pragma unroll
-    for (u32 j = 0; j < TileN; ++j) {
-      const decltype(widen(Rows{})) column = widen(columns[j / kRunN].at[j % kRunN]);
-#pragma unroll
-      for (u32 i = 0; i < TileM / kPair; ++i)
-        sums_[j][i] = multiplyAdd(widen(rows[i / run].at[i % run]), column, sums_[j][i]);
-    }
+    Factors factors;
+    repeat<kReads>([&](auto read) { readRun<read>(a, b, factors); });
+    repeat<kSlices>([&](auto slice) { multiply<slice>(factors); });
   }
 
-  template <u32 Group, class Run, u32 Runs>
-  ROCSMITH_INLINE static void read(LdsBytes first, Run (&runs)[Runs]) {
-#pragma unroll
-    for (u32 i = 0; i < Runs; ++i) runs[i] = load<Run>(first + (i * Group * sizeof(Run)));
+  template <u32 Read>
+  ROCSMITH_INLINE static void readRun(LdsBytes a, LdsBytes b, Factors& factors) {
+    if constexpr (Read < kRowRuns)
+      readRun<GroupM>(a, Read, factors.rows);
+    else
+      readRun<GroupN>(b, Read - kRowRuns, factors.columns);
+  }
+
+  template <u32 Group, class Run>
+  ROCSMITH_INLINE static void readRun(LdsBytes first, u32 number, Run* runs) {
+    runs[number] = load<Run>(first + (number * Group * sizeof(Run)));
   }
 
   LdsBytes a_, b_;

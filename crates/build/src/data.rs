@@ -33,7 +33,8 @@ pub struct Data {
 
 impl Data {
     /// The folders that hold data.
-    pub const FOLDERS: [&str; 5] = ["manifests", "patches", "kernels", "runtime", "client"];
+    pub const FOLDERS: [&str; 6] =
+        ["manifests", "patches", "kernels", "tuning", "runtime", "client"];
     /// One more, with the recipes.
     pub const RECIPES: &str = "recipes";
 

@@ -51,7 +51,7 @@ pub use folder::{LIBRARY, LibraryFolder, is_shared, store_files};
 pub use gemm::distro::distro_library;
 pub use gemm::gaps::Gaps;
 pub use gemm::host_library::{USE_HIPBLASLT, calls_needing_device_code, prefers_hipblaslt};
-pub use gemm::library::{compile_kernel_plan, kernel_compiler};
+pub use gemm::library::{compile_kernel_plan, kernel_compiler, kernel_compiler_identity};
 pub use gemm::logic_files::{amd_logic_files, read_target_logic};
 pub use gemm::survey::compiled::CompiledTables;
 pub use gemm::survey::record::RecordedTuning;
@@ -60,7 +60,8 @@ pub use hardware::{find_gpu, find_gpu_with, gpu_client, open_gpu};
 pub use inputs::gather_inputs;
 pub use locked::{GEMM, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
 pub use options::{
-    BuildOptions, Kernels, LayoutOptions, LibraryOptions, PrebuiltLibrary, Run, VerifyOptions,
+    BuildOptions, Kernels, LayoutOptions, LibraryOptions, PrebuiltLibrary, Run, Tables,
+    VerifyOptions,
 };
 pub use part::{Part, PartOrigin};
 pub use patches::{LockedSource, patch_file, refresh_into};

@@ -30,6 +30,17 @@ pub enum Kernels {
     Distro,
 }
 
+/// Whose size tables a library has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tables {
+    /// AMD's where it measured them on the GPU, and otherwise rocsmith's.
+    #[default]
+    Best,
+    /// AMD's alone.
+    Amd,
+}
+
 /// Which library to make.
 #[derive(Debug, Clone)]
 pub struct LibraryOptions {
@@ -39,9 +50,11 @@ pub struct LibraryOptions {
     pub from: Option<PrebuiltLibrary>,
     /// What it must serve. A distro's library is never cut down to these.
     pub problem_types: Vec<ProblemType>,
+    /// Whose size tables, for [`Kernels::Native`].
+    pub tables: Tables,
     /// A logic file, or a folder of them, to use in place of AMD's for the same problem types.
     pub logic: Option<PathBuf>,
-    /// Whether to use those of them that the simulator ranked. Otherwise they are left out.
+    /// Whether to use those of them that a model ranked. Otherwise they are left out.
     pub modelled: bool,
     /// How it is stored.
     pub layout: LayoutOptions,
@@ -53,6 +66,7 @@ impl Default for LibraryOptions {
             kernels: Kernels::Native,
             from: None,
             problem_types: ProblemType::all(),
+            tables: Tables::Best,
             logic: None,
             modelled: false,
             layout: LayoutOptions::default(),

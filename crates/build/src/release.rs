@@ -5,7 +5,7 @@ use std::fs;
 use rocsmith_catalog::{Catalog, Defect, Processor, Supply, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_formats::tensile::{DataType, Folder, Format, Layout, Loader, entry_file_name};
+use rocsmith_formats::tensile::{DataType, Folder, Format, Layout, Loader, ProblemType, entry_file_name};
 use rocsmith_gemm::LogicFile;
 
 use crate::folder::{LibraryFolder, is_shared};
@@ -133,18 +133,17 @@ impl RocblasRelease<'_> {
 
     /// Takes out of the tuning what the stack's rocBLAS could not launch.
     pub(crate) fn fit_to_loader(&self, files: &mut [LogicFile]) {
-        // rocBLAS 5 names the kernel that adds up a split K after D's type alone, so for f16 the
-        // one kernel of that name is for sums in f32.
-        let sums_in_f16 =
-            |file: &&mut LogicFile| file.logic.problem.types.compute() == DataType::Half;
-        if self.loader != Loader::V5_5 {
-            return;
-        }
-        for file in files.iter_mut().filter(sums_in_f16) {
+        for file in files.iter_mut().filter(|file| !self.can_split_k(file.logic.problem)) {
             for tuning in &mut file.logic.tunings {
                 tuning.split_k = 1;
             }
         }
+    }
+
+    /// rocBLAS 5 names the kernel that adds up a split K after D's type alone, so for f16 the one
+    /// kernel of that name is for sums in f32.
+    pub fn can_split_k(&self, problem: ProblemType) -> bool {
+        self.loader != Loader::V5_5 || problem.types.compute() != DataType::Half
     }
 
     /// In the manifest's words, the preferred ones first.

@@ -11,6 +11,7 @@ static FOLDERS: [Dir<'_>; Data::FOLDERS.len() + 1] = [
     include_dir!("$CARGO_MANIFEST_DIR/data/manifests"),
     include_dir!("$CARGO_MANIFEST_DIR/data/patches"),
     include_dir!("$CARGO_MANIFEST_DIR/data/kernels"),
+    include_dir!("$CARGO_MANIFEST_DIR/data/tuning"),
     include_dir!("$CARGO_MANIFEST_DIR/data/runtime"),
     include_dir!("$CARGO_MANIFEST_DIR/data/client"),
     include_dir!("$CARGO_MANIFEST_DIR/data/recipes"),

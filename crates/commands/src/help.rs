@@ -61,6 +61,7 @@ const JOBS: &[(&str, &[Verb])] = &[
     ]),
     ("Measure and tune", &[
         Verb("bench", "--target gfx1100 --against distro --types f32", BUILDING),
+        Verb("tune", "--target gfx1103 --types f16 --size 4096x1x4096", BUILDING),
         Verb("model explain", "--target gfx1100 --types f16 --size 4096x4096x4096", BUILDING),
         Verb("model check", "--target gfx1100 --plot errors.svg", BUILDING),
         Verb("model fit", "--target gfx1100 --out constants.toml", BUILDING),

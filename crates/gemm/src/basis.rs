@@ -28,6 +28,8 @@ const FINGERPRINT_DIGITS: usize = 12;
 pub enum Basis {
     /// AMD timed it on this processor.
     Measured,
+    /// It is rocsmith's own, chosen by the timing model and not timed on a GPU.
+    Predicted,
     /// AMD's file for this processor repeats the timings of another.
     Copied,
     /// It is AMD's for a relative, since this processor has none.
@@ -45,8 +47,9 @@ pub enum Basis {
 
 impl Basis {
     /// Every one, in the order in which summaries list them.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Measured,
+        Self::Predicted,
         Self::Copied,
         Self::Borrowed,
         Self::Placeholder,
@@ -61,6 +64,7 @@ impl fmt::Display for Basis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Measured => "measured",
+            Self::Predicted => "predicted",
             Self::Copied => "copied",
             Self::Borrowed => "borrowed",
             Self::Placeholder => "placeholder",
@@ -115,6 +119,7 @@ impl fmt::Display for Assessment {
         let gpu = self.measured_on.as_deref().unwrap_or("another GPU");
         match self.basis {
             Basis::Measured => write!(f, "measured on {gpu}"),
+            Basis::Predicted => f.write_str("rocsmith's (predicted, not timed)"),
             Basis::Copied => write!(f, "copied from {gpu}"),
             Basis::Borrowed => write!(f, "borrowed from {gpu}"),
             Basis::Placeholder => f.write_str("a placeholder"),

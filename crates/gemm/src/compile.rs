@@ -2,7 +2,9 @@
 
 use rocsmith_catalog::Matrix;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Action, Engine, Entry, Isolation, Outcome, Receipt, Store, Sysroot, Tree};
+use rocsmith_engine::{
+    Action, Digest, Engine, Entry, Isolation, Outcome, Receipt, Store, Sysroot, Tree,
+};
 use rocsmith_formats::tensile::{Loader, single_code_object_name};
 
 use crate::plan::LibraryPlan;
@@ -92,6 +94,14 @@ impl Compiler {
     #[must_use]
     pub fn with_hip(self, sysroot: Sysroot) -> Self {
         Self { with_headers: Some(sysroot), ..self }
+    }
+
+    /// A digest that changes with anything but the plan that can change a kernel.
+    pub fn identity(&self) -> Digest {
+        let Self { sysroot, bin, code_object_version, inputs, loader, lacks, .. } = self;
+        let [sysroot, inputs] = [sysroot.identity(), inputs.digest()];
+        let text = format!("{sysroot} {inputs} {bin} {code_object_version} {loader} {lacks:?}");
+        Digest::of(text.as_bytes())
     }
 
     /// Builds the folder that rocBLAS loads.

@@ -13,6 +13,7 @@ mod logic;
 mod parameters;
 mod plan;
 mod shard;
+mod shipped;
 mod solution;
 mod tables;
 #[cfg(test)]
@@ -24,7 +25,13 @@ mod user;
 pub use basis::{Assessment, Basis, assess, fingerprint};
 pub use compile::{Built, Compiler};
 pub use custom::CustomSource;
-pub use logic::{LogicFile, read_logic};
+pub use kernel::definition::DESIGNED_MARK;
+pub use kernel::{Design, Needs};
+pub use logic::{LogicFile, Source, read_logic};
 pub use parameters::Parameters;
 pub use plan::{Coverage, LibraryPlan, Origin};
+pub use shipped::{
+    ShippedRow, ShippedTable, ShippedTuning, grid_sizes, keep_measured, restyled, serving_tables,
+    table_fingerprint,
+};
 pub use user::{is_yaml, read_users_logic};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, Tree};
-use rocsmith_formats::tensile::Logic;
+use rocsmith_formats::tensile::{Logic, TunedSize};
 
 use crate::basis::{Assessment, Basis};
 use crate::custom::CustomSource;
@@ -14,6 +14,22 @@ use crate::custom::CustomSource;
 /// several times its size.
 const BATCH_BYTES: u64 = 64 << 20;
 
+/// Where a logic file's content is from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// It is AMD's file, as it is.
+    Amd,
+    /// It is AMD's file, with changes for rocsmith's tuning.
+    Amended {
+        /// How many sizes have a kernel of rocsmith's choice.
+        rows: usize,
+    },
+    /// It is made from a table in `tuning/`.
+    Rocsmith,
+    /// A user supplied it.
+    User,
+}
+
 /// A parsed logic file.
 #[derive(Debug, Clone)]
 pub struct LogicFile {
@@ -21,34 +37,56 @@ pub struct LogicFile {
     pub name: String,
     /// Its content.
     pub logic: Logic,
-    /// Whether a user supplied it. Otherwise it is AMD's.
-    pub from_user: bool,
+    /// Where its content is from.
+    pub source: Source,
     /// Whether it stands in for the processor's own, however distant a relative it is tuned for.
     pub borrowed: bool,
     /// Where its timings are from, as [`assess`](crate::assess) found. It is unknown until then.
     pub compared: Assessment,
-    /// The digest of its text.
+    /// The digest of its text, which matches its content only if it is AMD's or a user's.
     pub digest: Digest,
     /// The sources of its custom kernels, by name, where there are any.
     pub custom_sources: BTreeMap<String, CustomSource>,
 }
 
 impl LogicFile {
-    pub(crate) fn new(name: &str, logic: Logic, digest: Digest) -> Self {
+    /// A file of AMD's called `name`, whose text has that `digest`.
+    pub fn new(name: &str, logic: Logic, digest: Digest) -> Self {
         let name = name.to_owned();
         let custom_sources = BTreeMap::new();
         let compared = Assessment::default();
-        Self { name, logic, from_user: false, borrowed: false, compared, digest, custom_sources }
+        Self { name, logic, source: Source::Amd, borrowed: false, compared, digest, custom_sources }
+    }
+
+    /// Whether a user supplied it.
+    pub fn is_users(&self) -> bool {
+        self.source == Source::User
+    }
+
+    /// How many of its sizes have their kernel from rocsmith's tuning.
+    pub fn predicted_rows(&self) -> usize {
+        match self.source {
+            Source::Amended { rows } => rows,
+            Source::Rocsmith => self.logic.sizes.len(),
+            Source::Amd | Source::User => 0,
+        }
     }
 
     /// What its size table rests on, in a library for `processor`.
     pub fn assessment(&self, processor: &str) -> Assessment {
         match &self.logic.processor {
-            _ if self.from_user => Assessment::of(Basis::User),
+            _ if self.is_users() => Assessment::of(Basis::User),
+            _ if self.source == Source::Rocsmith => Assessment::of(Basis::Predicted),
             None => Assessment::of(Basis::Default),
             Some(own) if own == processor => self.compared.clone(),
             Some(_) => self.compared.clone().borrowed(),
         }
+    }
+
+    /// Replaces the size table with one that names every solution.
+    pub fn give_each_solution_a_row(&mut self) {
+        let row = |position: usize| TunedSize::new([position as u32 + 1; 3], 1, position, 0.0);
+        self.logic.sizes = (0..self.logic.tunings.len()).map(row).collect();
     }
 
     /// Drops the size table, and every solution but those at `positions`.

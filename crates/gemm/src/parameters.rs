@@ -11,7 +11,7 @@ const HONOURED: &str = "MacroTile0 MacroTile1 DepthU WorkGroup ThreadTile Matrix
     EnableMatrixInstruction LocalSplitU MacroTileA MacroTileB MatrixInstB MatrixInstBM \
     MatrixInstBN MatrixInstK MatrixInstM MatrixInstN MIBlock MIWaveTileA MIWaveTileB \
     NumElementsPerThread NumThreads SubGroup0 SubGroup1 SubGroupA SubGroupB ThreadTile0 \
-    ThreadTile1 ThreadTileA ThreadTileB";
+    ThreadTile1 ThreadTileA ThreadTileB RocsmithLoop RocsmithCuMode RocsmithPadding";
 
 /// Not parameters of a kernel.
 const BOOKKEEPING: &str = "AssignedDerivedParameters AssignedProblemIndependentDerivedParameters \

@@ -12,7 +12,7 @@ use crate::basis::Assessment;
 use crate::choice::Choice;
 use crate::custom::CustomSource;
 use crate::kernel::Kernel;
-use crate::logic::LogicFile;
+use crate::logic::{LogicFile, Source};
 use crate::parameters::Parameters;
 use crate::shard::{Shard, ShardKey};
 use crate::tier::Tier;
@@ -25,6 +25,8 @@ pub enum Origin {
     Amd,
     /// AMD's, for a relative of this processor.
     Borrowed,
+    /// rocsmith's, from `tuning/`.
+    Rocsmith,
     /// A user's.
     User,
     /// AMD's fallback, which is for any GPU.
@@ -51,11 +53,13 @@ pub struct Coverage {
     pub matrix_kernels: usize,
     /// Rows of the size table, all of which are kept.
     pub rows: usize,
+    /// How many of those have a kernel that the timing model chose, for rocsmith's tuning.
+    pub predicted_rows: usize,
     /// The processor that the file is for, unless it is a fallback file.
     pub processor: Option<String>,
     /// The devices and calls that it is for, in words.
     pub variant: String,
-    /// Whether the simulator ranked it, and no GPU.
+    /// Whether it is a user's file that a model ranked, and no GPU.
     pub modelled: bool,
     /// AMD's hand-written kernels that it names. Their source is not in rocBLAS's, so templates of
     /// the same shapes stand in.
@@ -99,7 +103,7 @@ impl LibraryPlan {
     }
 
     fn add(&mut self, file: &LogicFile, processor: &Processor) -> Result<()> {
-        let LogicFile { name, logic, from_user, custom_sources, .. } = file;
+        let LogicFile { name, logic, source, custom_sources, .. } = file;
         let problem = logic.problem;
         let (tier, choices) = file.choices(processor)?;
         for (kernel, source) in custom_sources {
@@ -122,7 +126,8 @@ impl LibraryPlan {
             problem_type: problem.to_string(),
             file: name.clone(),
             tuning: match tier {
-                _ if *from_user => Origin::User,
+                _ if *source == Source::User => Origin::User,
+                _ if *source == Source::Rocsmith => Origin::Rocsmith,
                 Tier::Tuned if logic.processor.as_ref() == Some(&processor.name) => Origin::Amd,
                 Tier::Tuned => Origin::Borrowed,
                 Tier::Fallback => Origin::Default,
@@ -132,6 +137,7 @@ impl LibraryPlan {
             kernels: distinct.len(),
             matrix_kernels: distinct.iter().filter(|code| code.uses_matrix_instruction()).count(),
             rows: logic.sizes.len(),
+            predicted_rows: file.predicted_rows(),
             processor: logic.processor.clone(),
             variant: logic.variant.to_string(),
             modelled: logic.modelled,

@@ -9,7 +9,7 @@ use rocsmith_formats::tensile::Logic;
 use walkdir::WalkDir;
 
 use crate::custom::CustomSource;
-use crate::logic::{LogicFile, read_logic};
+use crate::logic::{LogicFile, Source, read_logic};
 
 /// AMD's folders nest four deep.
 const MAX_DEPTH: usize = 8;
@@ -56,7 +56,7 @@ pub fn read_users_logic(engine: &Engine, path: &Path) -> Result<Vec<LogicFile>> 
     }
     let mut files = read_logic(engine, &tree)?;
     for (file, (_, path)) in files.iter_mut().zip(&found) {
-        file.from_user = true;
+        file.source = Source::User;
         for kernel in file.logic.custom_kernels.values() {
             let folder =
                 path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(".".as_ref());

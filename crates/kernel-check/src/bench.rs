@@ -198,7 +198,8 @@ impl Library<'_> {
         })
     }
 
-    fn resources(&self, shard: &Shard, solution: &Solution) -> Result<Resources> {
+    /// What the kernel of `solution`, which is in `shard`, takes of a GPU.
+    pub fn resources(&self, shard: &Shard, solution: &Solution) -> Result<Resources> {
         let file = self.build_of(&shard.code_object(solution, self.processor()), false);
         let object = CodeObject::parse(&self.read(&file)?)?;
         let Kernel { descriptor, metadata, .. } = (object.kernels.get(&solution.name))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rocsmith_catalog::{Defect, TargetId, Targets};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
-use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed};
+use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, Folder, Format, Loader, Parsed, Shard};
 
 use crate::view::{Bytes, Files, View};
 
@@ -46,6 +46,13 @@ impl<'a> Library<'a> {
         }
         let view = View::new(target, folder, stored);
         Ok(Self { engine, files, seed: 0, view })
+    }
+
+    /// The file of solutions that has one with the kernel called `name`.
+    pub fn shard_with(&self, name: &str) -> Result<&Shard> {
+        let has = |shard: &&Shard| shard.file.solutions.iter().any(|other| other.name == name);
+        let found = self.folder.shards().find(has);
+        found.ok_or_else(|| Error::failed(format!("the library has no GEMM {name}")))
     }
 
     /// As [`View::with_known_defects`].

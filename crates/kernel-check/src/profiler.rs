@@ -1,13 +1,11 @@
-//! Measures solutions of the caller's choice, for tuning.
+//! Times solutions of the caller's choice on a GPU, for tuning.
 
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::tensile::{
-    Batching, Call, ProblemType, ScalarValue, Shard, Solution, workspace_bytes,
-};
+use rocsmith_formats::tensile::{Batching, Call, ScalarValue, Shard, Solution, workspace_bytes};
 
 use crate::gpu::{Gpu, Purpose, Runner, Session};
 use crate::library::Library;
-use crate::smoke::{C, Case, D, RecentMatrices, Trial};
+use crate::smoke::{C, D};
 
 /// How much of a matrix is written at a time.
 const CHUNK: u64 = 1 << 20;
@@ -16,42 +14,21 @@ const CHUNK: u64 = 1 << 20;
 pub struct Profiler<'a> {
     library: &'a Library<'a>,
     session: Session<'a>,
-    matrices: RecentMatrices,
 }
 
 impl<'a> Profiler<'a> {
     /// Threads may share it, and with it what has been decoded.
     pub fn new(library: &'a Library<'a>, runner: &'a Runner<'a>) -> Self {
-        Self {
-            library,
-            session: Session::new(library, runner),
-            matrices: RecentMatrices::default(),
-        }
-    }
-
-    /// The wave instructions that `solution` executes on the simulator, for a right result.
-    pub fn count(&self, solution: &Solution, size: [u32; 3]) -> Result<u64> {
-        let (shard, problem) = self.find(solution)?;
-        let case = Case::plain(size).fitted(&solution.problem_predicate.demands());
-        if case.is_empty() {
-            return Ok(0);
-        }
-        let trial = Trial {
-            library: self.library,
-            matrices: &self.matrices,
-            shard,
-            solution,
-            problem,
-            case,
-        };
-        let passed = self.session.with_gpu(Purpose::Test, |gpu| trial.run(gpu, false))?;
-        Ok(passed.cost.counts.instructions / u64::from(case.batches))
+        Self { library, session: Session::new(library, runner) }
     }
 
     /// The mean microseconds that `solution` takes on a GPU. The result is not checked: at sizes
     /// worth timing, the CPU would take minutes.
     pub fn time(&self, solution: &Solution, size: [u32; 3], batches: u32) -> Result<f64> {
-        let (shard, problem) = self.find(solution)?;
+        let shard = self.library.shard_with(&solution.name)?;
+        let problem = solution.problem();
+        let problem =
+            problem.ok_or_else(|| Error::failed(format!("{} is no GEMM", solution.name)))?;
         let timed = self.session.with_gpu(Purpose::Test, |gpu| {
             let result = self.attempt(gpu, shard, solution, Call::new(problem, size, batches));
             let freed = gpu.free_all();
@@ -90,13 +67,6 @@ impl<'a> Profiler<'a> {
             microseconds += gpu.time(&file, &launch)?.microseconds;
         }
         Ok(microseconds)
-    }
-
-    fn find(&self, solution: &Solution) -> Result<(&'a Shard, ProblemType)> {
-        let has =
-            |shard: &&Shard| shard.file.solutions.iter().any(|other| other.name == solution.name);
-        let found = self.library.folder.shards().find(has).zip(solution.problem());
-        found.ok_or_else(|| Error::failed(format!("the library has no GEMM {}", solution.name)))
     }
 }
 

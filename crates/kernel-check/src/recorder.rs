@@ -8,7 +8,7 @@ use rocsmith_formats::tensile::{
     Batching, Call, MAX_SIZE, Predicate, ProblemType, Shard, Solution, workspace_bytes,
 };
 use rocsmith_sim::{Config, Device, Disassembler, Module};
-use rocsmith_timing::{Gpu, Profile};
+use rocsmith_timing::{Gpu, Profile, Sampling};
 
 use crate::gpu::shape;
 use crate::library::Library;
@@ -102,6 +102,7 @@ impl<'a> Recorder<'a> {
             0 => {}
             bytes => call.workspace = self.allocate(bytes, "the workspace")?,
         }
+        let sampling = sampling(solution, &call);
         let mut profiles = Vec::new();
         for launch in self.library.folder.loader().launches(solution, &call, self.gpu.units())? {
             let file = self.library.file_of(shard, solution, &launch, false);
@@ -117,6 +118,7 @@ impl<'a> Recorder<'a> {
                 module,
                 &launch.kernel,
                 &shape(&launch),
+                sampling,
             )?);
         }
         Ok(profiles)
@@ -142,6 +144,19 @@ impl<'a> Recorder<'a> {
         self.allocations.push(address);
         Ok(address)
     }
+}
+
+/// The workgroups of our kernels differ only at a ragged edge of D, or in their shares of K.
+fn sampling(solution: &Solution, call: &Call) -> Sampling {
+    let mapping = &solution.size_mapping;
+    let [m, n, k] = call.size;
+    let is_even = |side: u32, tile: u32| side <= tile || side.is_multiple_of(tile);
+    let parts = mapping.global_split_u;
+    let are_alike = solution.is_from_rocsmith()
+        && is_even(m, mapping.macro_tile[0])
+        && is_even(n, mapping.macro_tile[1])
+        && (parts == 1 || k.is_multiple_of(parts.saturating_mul(mapping.depth_u)));
+    if are_alike { Sampling::One } else { Sampling::Spread }
 }
 
 /// A call with no addresses can select a solution that needs C to be D, so its case must have that.

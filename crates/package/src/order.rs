@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rocsmith_build::{GEMM, Kernels, LayoutOptions, LibraryOptions, problem_types};
+use rocsmith_build::{GEMM, Kernels, LayoutOptions, LibraryOptions, Tables, problem_types};
 use rocsmith_catalog::{Catalog, Request};
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Format, ProblemType};
@@ -21,11 +21,17 @@ pub struct Order {
     kernels: Kernels,
     /// Empty for all.
     pub(crate) types: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_best")]
+    tuning: Tables,
     modelled: bool,
     yaml: bool,
     lazy: Option<bool>,
     compress: bool,
     any_layout: bool,
+}
+
+fn is_best(tables: &Tables) -> bool {
+    *tables == Tables::Best
 }
 
 impl Order {
@@ -46,6 +52,7 @@ impl Order {
             } else {
                 library.problem_types.iter().map(ToString::to_string).collect()
             },
+            tuning: library.tables,
             modelled: library.modelled,
             yaml: library.layout.format == Format::Yaml,
             lazy: library.layout.lazy,
@@ -85,6 +92,7 @@ impl Order {
             kernels: self.kernels,
             from: None,
             problem_types: problem_types(&self.types)?,
+            tables: self.tuning,
             logic: logic.map(Path::to_owned),
             modelled: self.modelled,
             layout,

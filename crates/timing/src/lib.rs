@@ -38,6 +38,6 @@ pub use gpu::Gpu;
 pub use instruction::Arithmetic;
 pub use model::{Estimate, Grounds, Model};
 pub use prediction::{Bound, Prediction};
-pub use profile::Profile;
+pub use profile::{Profile, Sampling};
 pub use replay::Cause;
 pub use rounds::Replayed;

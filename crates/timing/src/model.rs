@@ -7,7 +7,7 @@ use rocsmith_formats::tensile::Call;
 use serde::Serialize;
 
 use crate::calibration::{Accuracy, Calibration};
-use crate::constants::Constants;
+use crate::constants::{Constant, Constants};
 use crate::gpu::Gpu;
 use crate::instruction::Arithmetic;
 use crate::prediction::{Bound, Prediction};
@@ -80,6 +80,38 @@ impl Model {
             bound: prediction.bound,
             grounds: self.grounds(arithmetic),
         }
+    }
+
+    /// The same model, with the constants that slow the memory system moved by the factor `memory`,
+    /// and those that slow a compute unit or a launch by the factor `core`. Above 1 is slower.
+    #[must_use]
+    pub fn with_constants_moved(&self, memory: f64, core: f64) -> Self {
+        use Constant::*;
+        let mut moved = self.clone();
+        for constant in Constant::ALL {
+            let factor =
+                match constant {
+                    Clock => 1.0,
+                    AddressCycles | L2Latency | L3Latency | MemoryLatency | ScatteredWrites
+                    | Drift => memory,
+                    MissCapacity | L2Bandwidth | L3Bandwidth | MemoryEfficiency | Retention => {
+                        2.0 - memory
+                    }
+                    Throttle | Launch | InstructionFetch | WorkgroupTurnover | WaveLaunch
+                    | Barrier | MatrixIssue | MatrixGap | RegisterBankConflict | RegisterPort
+                    | LdsLatency => core,
+                    Overlap | LdsPort => 2.0 - core,
+                };
+            let range = constant.range();
+            moved.constants[constant] =
+                (self.constants[constant] * factor).clamp(*range.start(), *range.end());
+        }
+        moved
+    }
+
+    /// The median error on hardware results of this GPU, or of the nearest one that has any.
+    pub fn median_error(&self) -> Option<f64> {
+        self.judged.as_ref().map(|(_, error)| error.median)
     }
 
     /// What vouches for a kernel whose time depends on these kinds of arithmetic.

@@ -50,6 +50,15 @@ pub struct Profile {
     arithmetic: BTreeMap<Arithmetic, f64>,
 }
 
+/// Which workgroups of a launch are run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sampling {
+    /// The first, the last, and three in between.
+    Spread,
+    /// Only one, as the caller knows that all do the same.
+    One,
+}
+
 /// One workgroup, as the replays that stand for it.
 #[derive(Debug, Clone)]
 pub(crate) struct Workgroup {
@@ -83,11 +92,18 @@ impl Profile {
         module: &Module,
         kernel: &str,
         launch: &Launch<'_>,
+        sampling: Sampling,
     ) -> Result<Self, Fault> {
-        device.trace(module, kernel, launch, |tracer| Self::with_tracer(gpu, tracer, launch))
+        let record = |tracer: &mut Tracer<'_>| Self::with_tracer(gpu, tracer, launch, sampling);
+        device.trace(module, kernel, launch, record)
     }
 
-    fn with_tracer(gpu: &Gpu, tracer: &mut Tracer<'_>, launch: &Launch<'_>) -> Result<Self, Fault> {
+    fn with_tracer(
+        gpu: &Gpu,
+        tracer: &mut Tracer<'_>,
+        launch: &Launch<'_>,
+        sampling: Sampling,
+    ) -> Result<Self, Fault> {
         let kernel = tracer.kernel();
         let wave_size = kernel.descriptor.wavefront_size;
         let placement = Placement::of(&gpu.architecture, &kernel.descriptor);
@@ -104,6 +120,9 @@ impl Profile {
 
         let mut counter = TrafficCounter::new(gpu.architecture, gpu.l1_bytes() / resident);
         let numbers = SAMPLED_FRACTIONS.map(|fraction| (workgroups as f64 * fraction) as u64);
+        let has_enough = |tracer: &Tracer<'_>| {
+            sampling == Sampling::One || tracer.instructions_in_full() > COSTLY_INSTRUCTIONS
+        };
         let mut samples = Vec::new();
         let mut shared_by = BTreeMap::new();
         for number in BTreeSet::from(numbers) {
@@ -113,14 +132,14 @@ impl Profile {
             }
             counter.add(&waves, tracer.operations());
             samples.push(waves);
-            if tracer.instructions_in_full() > COSTLY_INSTRUCTIONS {
+            if has_enough(tracer) {
                 break;
             }
         }
         // The first workgroup may have a job of its own, and the last may take a slower path at the edge.
         let mut exceptions = Vec::new();
         for number in BTreeSet::from([0, workgroups - 1]) {
-            if !numbers.contains(&number) && tracer.instructions_in_full() <= COSTLY_INSTRUCTIONS {
+            if !numbers.contains(&number) && !has_enough(tracer) {
                 let waves = tracer.run(number)?;
                 counter.add_exception(&waves, tracer.operations());
                 exceptions.push(waves);

@@ -183,7 +183,7 @@ fn needs(predicate: &Predicate) -> String {
 mod tests {
     use super::*;
 
-    use crate::sample::{GENERAL, gfx1100, logic_file};
+    use crate::sample::{GENERAL, logic_file, target};
 
     #[test]
     fn an_exact_table_offers_its_first_row_and_a_general_one_its_fastest() {
@@ -197,7 +197,8 @@ mod tests {
     }
 
     fn choose(files: &[&LogicFile], size: &str) -> Choice {
-        Choice::new(files, &gfx1100(), size.parse().unwrap(), Conditions::default()).unwrap()
+        Choice::new(files, &target("gfx1100"), size.parse().unwrap(), Conditions::default())
+            .unwrap()
     }
 
     #[test]

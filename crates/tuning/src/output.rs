@@ -5,13 +5,20 @@ use std::path::{Path, PathBuf};
 
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Content, Engine, FolderKind, Output, OutputFolder, folder_and_name};
-use rocsmith_formats::tensile::{Document, Logic};
+use rocsmith_formats::tensile::{Document, Logic, ProblemType, Variant};
 use rocsmith_gemm::{LogicFile, is_yaml};
 
 /// Whether `--out` names a logic file, and not a folder for some.
 pub(crate) fn is_one_file(out: &Path) -> bool {
     let name = out.to_string_lossy();
     out.is_file() || !out.is_dir() && is_yaml(&name)
+}
+
+/// Each variant has a name of its own, so that several runs can share a folder.
+pub(crate) fn logic_file_name(gpu: &str, problem: ProblemType, variant: Variant) -> String {
+    let name = variant.qualify(format!("{gpu}_{problem}"));
+    let words = name.split([' ', ',', '(', ')']).filter(|word| !word.is_empty());
+    Vec::from_iter(words).join("_") + ".yaml"
 }
 
 /// Logic files that are made, and not yet written.
@@ -46,7 +53,7 @@ impl<'a> LogicOutput<'a> {
     ) -> Result<Logic> {
         let text = document.to_yaml();
         let logic = Logic::parse(&path.to_string_lossy(), text.as_bytes())?;
-        self.logic.insert(self.name_of(path), text);
+        self.add_text(path, text);
         let sources = logic.custom_kernels.values().flat_map(|kernel| {
             inputs.iter().filter_map(|input| input.custom_sources.get(&kernel.name))
         });
@@ -57,6 +64,11 @@ impl<'a> LogicOutput<'a> {
             }
         }
         Ok(logic)
+    }
+
+    /// Adds a result that is text already.
+    pub(crate) fn add_text(&mut self, path: &Path, text: String) {
+        self.logic.insert(self.name_of(path), text);
     }
 
     fn name_of(&self, path: &Path) -> String {

@@ -1,11 +1,9 @@
 //! A small logic file for the tests.
 
-use std::collections::BTreeMap;
-
 use rocsmith_catalog::{Catalog, Files, TargetId};
 use rocsmith_engine::Digest;
 use rocsmith_formats::tensile::Logic;
-use rocsmith_gemm::{Assessment, LogicFile};
+use rocsmith_gemm::LogicFile;
 
 /// One solution for sgemm, on line 6, and three rows of the size 8x8x8.
 pub(crate) const GENERAL: &str = "\
@@ -20,21 +18,13 @@ pub(crate) const GENERAL: &str = "\
 - null
 ";
 
-pub(crate) fn gfx1100() -> TargetId {
+pub(crate) fn target(name: &str) -> TargetId {
     let manifest = include_bytes!("../../../manifests/targets.toml");
     let files = Files::from([("manifests/targets.toml".into(), manifest.into())]);
-    Catalog::load(&files).unwrap().targets().parse_one("gfx1100").unwrap()
+    Catalog::load(&files).unwrap().targets().parse_one(name).unwrap()
 }
 
 /// One of AMD's files.
 pub(crate) fn logic_file(name: &str, text: &str) -> LogicFile {
-    LogicFile {
-        name: name.to_owned(),
-        logic: Logic::parse(name, text.as_bytes()).unwrap(),
-        from_user: false,
-        borrowed: false,
-        compared: Assessment::default(),
-        digest: Digest::of(text.as_bytes()),
-        custom_sources: BTreeMap::new(),
-    }
+    LogicFile::new(name, Logic::parse(name, text.as_bytes()).unwrap(), Digest::of(text.as_bytes()))
 }

@@ -1,10 +1,20 @@
 //! The size of a GEMM, and what else about a call can decide its kernel.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
 use rocsmith_formats::tensile::{Alternate, Call, ProblemType, ScalarValue, TunedSize};
 use serde::Serialize;
+
+/// The longest K that is traced, and the most elements of A, B and D together.
+const MOST_TRACED_DEPTH: u32 = 1 << 16;
+const MOST_TRACED_ELEMENTS: u128 = 1 << 31;
+
+/// A speed as it is written to a logic file.
+pub(crate) fn six_figures(speed: f64) -> f64 {
+    format!("{speed:.5e}").parse().unwrap_or(speed)
+}
 
 /// M, N, K and the batch count, none of them zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,14 +53,46 @@ impl Size {
         sides.map(|(wanted, tuned)| u128::from(wanted.abs_diff(tuned)).pow(2)).sum()
     }
 
-    /// `rows` in the order in which rocBLAS prefers them: the nearest, and of those the fastest.
+    /// Which of two rows rocBLAS prefers for this size: the nearer, and else the faster.
+    pub(crate) fn compare_rows(self, left: &TunedSize, right: &TunedSize) -> Ordering {
+        let nearer = self.distance_squared(left).cmp(&self.distance_squared(right));
+        nearer.then(right.speed.total_cmp(&left.speed)).then(left.size.cmp(&right.size))
+    }
+
+    /// `rows` in the order in which rocBLAS prefers them.
     pub(crate) fn nearest_first(self, rows: &[TunedSize]) -> Vec<&TunedSize> {
         let mut rows = Vec::from_iter(rows);
-        rows.sort_by(|left, right| {
-            let nearer = self.distance_squared(left).cmp(&self.distance_squared(right));
-            nearer.then(right.speed.total_cmp(&left.speed)).then(left.size.cmp(&right.size))
-        });
+        rows.sort_by(|left, right| self.compare_rows(left, right));
         rows
+    }
+
+    fn factors(self) -> [u32; 4] {
+        [self.m, self.n, self.k, self.batches]
+    }
+
+    /// How many products of two elements it has.
+    pub(crate) fn products(self) -> f64 {
+        self.factors().map(f64::from).into_iter().product()
+    }
+
+    /// Of M, N, K and the batch count, to base 2.
+    pub(crate) fn logarithms(self) -> [f64; 4] {
+        self.factors().map(|factor| f64::from(factor).log2())
+    }
+
+    /// This size, or if that is too large for the model, a part of it that runs at the same rate.
+    pub(crate) fn small_enough_to_trace(self) -> Self {
+        let mut factors = self.factors();
+        factors[2] = factors[2].min(MOST_TRACED_DEPTH);
+        loop {
+            let [m, n, k, batches] = factors;
+            let [rows, columns, depth, count] = factors.map(u128::from);
+            if (rows * columns + (rows + columns) * depth) * count <= MOST_TRACED_ELEMENTS {
+                return Self { m, n, k, batches };
+            }
+            let longest = [0, 1, 3].into_iter().max_by_key(|&axis| factors[axis]).unwrap_or(0);
+            factors[longest] = factors[longest].div_ceil(2);
+        }
     }
 }
 

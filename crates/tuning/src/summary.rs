@@ -95,14 +95,14 @@ impl Summary {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sample::{GENERAL, gfx1100, logic_file};
+    use crate::sample::{GENERAL, logic_file, target};
 
     #[test]
     fn a_summary_counts_unused_solutions_and_gives_the_range_of_sizes() {
         let unused = "  - {MacroTile0: 8, MacroTile1: 8, DepthU: 8, ThreadTile: [1, 1], \
                       WorkGroup: [8, 8, 1]}\n- [2, 3";
         let text = GENERAL.replace("- [2, 3", unused).replace("[8, 8, 2, 8]", "[4, 90, 2, 8]");
-        let summary = Summary::new(&logic_file("a.yaml", &text), &gfx1100()).unwrap();
+        let summary = Summary::new(&logic_file("a.yaml", &text), &target("gfx1100")).unwrap();
         assert_eq!(Vec::from_iter(summary.kernels.iter().map(|kernel| kernel.rows)), [3, 0]);
         assert_eq!([summary.solutions, summary.unused_solutions, summary.rows], [2, 1, 3]);
         assert_eq!(summary.size_range, Some([[4, 8, 8], [8, 90, 8]]));

@@ -2,14 +2,13 @@
 
 use rocsmith_catalog::{Defect, TargetId};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Engine, Isolation, Receipt, Tree};
+use rocsmith_engine::{Digest, Engine, Isolation, Receipt, Tree};
 use rocsmith_gemm::{Built, Compiler, LibraryPlan};
 
 use crate::device_libs::{device_bitcode, device_libs_part};
 use crate::gemm::distro::{Mended, distro_library, mend, prebuilt_library};
 use crate::gemm::layout::{arrange, name_for_each_gpu};
 use crate::gemm::logic_files::{amds_logic, users_logic};
-use crate::gemm::survey::compare_logic;
 use crate::locked::{HIP, ROCBLAS, TOOLCHAIN};
 use crate::options::{Kernels, LayoutOptions, LibraryOptions};
 use crate::part::Part;
@@ -84,10 +83,9 @@ pub(crate) fn make_library(
     )?;
     let parts = vec![tuning, device_libs, Part::rocsmith(engine.store())?];
     let (plan, left_out) = timings.of("logic", || {
-        let (mut files, left_out) =
-            found.with_users_files(engine, resolved, own, options.modelled)?;
+        let (files, left_out) =
+            found.into_files(engine, resolved, target.processor(), options, own)?;
         let wanted = resolved.rocblas.loader.problem_types(&options.problem_types);
-        compare_logic(engine, resolved, &mut files, &wanted)?;
         Ok((LibraryPlan::new(target, &files, &wanted)?, left_out))
     })?;
     let Built { files, compiled_kernels, isolation, receipts, .. } =
@@ -146,6 +144,12 @@ fn compile_library(
         built.receipts.insert(0, device_libs.receipt);
     }
     Ok(built)
+}
+
+/// A digest of all that [`compile_kernel_plan`] builds kernels with.
+pub fn kernel_compiler_identity(engine: &Engine, resolved: &Resolved<'_>) -> Result<Digest> {
+    let (bitcode, _) = device_bitcode(engine, resolved)?;
+    Ok(kernel_compiler(engine, resolved, &bitcode)?.identity())
 }
 
 /// The stack's compiler, with the templates and the device libraries in `bitcode`.

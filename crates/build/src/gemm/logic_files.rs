@@ -8,8 +8,10 @@ use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::{Loader, ProblemType};
 use rocsmith_gemm::{LogicFile, is_yaml, read_logic, read_users_logic};
 
+use crate::gemm::shipped::shipped_tuning;
+use crate::gemm::survey::compare_logic;
 use crate::locked::ROCBLAS;
-use crate::options::LibraryOptions;
+use crate::options::{LibraryOptions, Tables};
 use crate::part::{USUAL_LICENCE_FILES, licence_files};
 use crate::report::tuning::{LeftOut, MODELLED};
 use crate::resolved::Resolved;
@@ -39,14 +41,16 @@ impl Found {
         Ok(())
     }
 
-    /// Parses the files. Each of `own` takes the place of those with its problem type, tier and
-    /// variant. Also gives all that are left out.
-    pub(crate) fn with_users_files(
+    /// Parses the files, finds what their tables rest on, and lays rocsmith's tuning over them if
+    /// `options` ask for it. Each of `own` then takes the place of those with its problem type, tier
+    /// and variant. Also gives all that are left out.
+    pub(crate) fn into_files(
         mut self,
         engine: &Engine,
         resolved: &Resolved<'_>,
+        processor: &Processor,
+        options: &LibraryOptions,
         own: Vec<LogicFile>,
-        modelled: bool,
     ) -> Result<(Vec<LogicFile>, Vec<LeftOut>)> {
         let mut files = read_logic(engine, &self.files)?;
         for file in &mut files {
@@ -55,6 +59,14 @@ impl Found {
         for file in &own {
             require_sources(file, &files)?;
         }
+        let wanted = resolved.rocblas.loader.problem_types(&options.problem_types);
+        compare_logic(engine, resolved, &mut files, &wanted)?;
+        if options.tables == Tables::Best
+            && let Some((path, tuning)) =
+                shipped_tuning(resolved.data, resolved.catalog, processor)?
+        {
+            tuning.lay_over(&path, &mut files, processor, &wanted)?;
+        }
         let asked_for = resolved.rocblas.loader.problem_types(&ProblemType::all());
         let key = |file: &LogicFile| {
             (file.logic.problem, file.logic.processor.is_some(), file.logic.variant)
@@ -62,10 +74,10 @@ impl Found {
         for mine in own {
             let reason = if !asked_for.contains(&mine.logic.problem) {
                 "rocBLAS never asks for its problem type"
-            } else if mine.logic.modelled && !modelled {
+            } else if mine.logic.modelled && !options.modelled {
                 MODELLED
             } else {
-                files.retain(|file| file.from_user || key(file) != key(&mine));
+                files.retain(|file| file.is_users() || key(file) != key(&mine));
                 files.push(mine);
                 continue;
             };
@@ -203,7 +215,8 @@ pub(crate) fn amds_logic(
     }
 }
 
-/// The logic files that a build of `target` with `options` reads, for every problem type.
+/// The logic files that a build of `target` with `options` reads. Only those of the problem types
+/// that it asks for have their basis, and rocsmith's tuning.
 pub fn read_target_logic(
     engine: &Engine,
     resolved: &Resolved<'_>,
@@ -211,9 +224,9 @@ pub fn read_target_logic(
     options: &LibraryOptions,
 ) -> Result<Vec<LogicFile>> {
     let own = users_logic(engine, options)?;
-    Ok(amds_logic(engine, resolved, target.processor())?
-        .with_users_files(engine, resolved, own, options.modelled)?
-        .0)
+    let processor = target.processor();
+    let found = amds_logic(engine, resolved, processor)?;
+    Ok(found.into_files(engine, resolved, processor, options, own)?.0)
 }
 
 pub(crate) fn users_logic(engine: &Engine, options: &LibraryOptions) -> Result<Vec<LogicFile>> {

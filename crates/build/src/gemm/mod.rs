@@ -8,6 +8,7 @@ pub(crate) mod layout;
 pub(crate) mod library;
 pub(crate) mod logic_files;
 mod report;
+pub(crate) mod shipped;
 pub(crate) mod survey;
 mod tuning;
 

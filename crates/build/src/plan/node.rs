@@ -8,6 +8,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::ProblemType;
 
 use crate::data::is_recipe_file;
+use crate::gemm::shipped::shipped_path;
 use crate::locked::{DEVICE_LIBS, GEMM, GEMM_SOURCES, ROCBLAS, TOOLCHAIN};
 use crate::options::{Kernels, LibraryOptions};
 use crate::recipe::instances::{chosen_instances, types_of_dropped_instances};
@@ -179,7 +180,15 @@ impl<'a> Node<'a> {
     /// Whether building it reads the data file at `path`, which is no manifest and no patch.
     pub(crate) fn reads(&self, path: &str) -> bool {
         match &self.builder {
-            Builder::Gemm => path.starts_with("kernels/"),
+            Builder::Gemm => {
+                let Resolved { data, catalog, .. } = self.resolved;
+                let is_tuning_of = |target: &TargetId| {
+                    shipped_path(data, catalog, target.processor()).is_some_and(|own| own == path)
+                };
+                path.starts_with("kernels/")
+                    || path.starts_with("tuning/")
+                        && self.resolved.targets().iter().any(is_tuning_of)
+            }
             Builder::Recipe(recipe) => is_recipe_file(&recipe.component, path),
         }
     }

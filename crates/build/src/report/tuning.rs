@@ -32,6 +32,14 @@ pub(crate) struct LeftOut {
 impl fmt::Display for TuningReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "  tuning     {}", self.summary)?;
+        let amended = self.logic_files.iter().filter(|file| file.tuning == Origin::Amd);
+        let rows: usize = amended.map(|file| file.predicted_rows).sum();
+        if rows > 0 {
+            writeln!(
+                f,
+                "  predicted  {rows} sizes in AMD's tables get a kernel of rocsmith's choice, not timed"
+            )?;
+        }
         let special = self.logic_files.iter().filter(|file| !file.is_general());
         let variants = BTreeSet::from_iter(special.map(|file| match file.tuning {
             Origin::User => format!("{} (yours)", file.variant),
@@ -52,7 +60,7 @@ impl fmt::Display for TuningReport {
         }
         for file in self.logic_files.iter().filter(|file| file.modelled) {
             let name = &file.file;
-            writeln!(f, "  modelled   {name} is ranked by the simulator's counts, not timed")?;
+            writeln!(f, "  modelled   {name} is ranked by a model, not timed")?;
         }
         for LeftOut { file, reason } in
             self.left_out.iter().filter(|skipped| skipped.reason == MODELLED)

@@ -121,6 +121,8 @@ struct ProcessorTable {
     logic: Option<Vec<RelativePath>>,
     /// The processor whose tuning it gets where it has none.
     borrow_from: Option<Located<String>>,
+    /// The processor whose file in `tuning/` it uses, if it has none of its own.
+    tuned_as: Option<Located<String>>,
     /// The lowest code object version that can name it.
     min_code_object: Option<CodeObjectVersion>,
     /// The GPU that `HSA_OVERRIDE_GFX_VERSION` may be suggested for.
@@ -294,6 +296,7 @@ impl<'a> Definitions<'a> {
             tuning: Tuning {
                 logic: strings(table.logic.as_deref().unwrap_or_default()),
                 borrow_from: other_processor(&table.borrow_from)?,
+                tuned_as: other_processor(&table.tuned_as)?,
             },
             citation: sources.cite(table.needs("source", &table.source)?, strength)?,
             ..common
@@ -387,6 +390,7 @@ impl ProcessorTable {
                 unverified_products: _,
                 logic: None,
                 borrow_from: None,
+                tuned_as: None,
                 min_code_object: None,
                 runs_code_of: None,
                 simd: None,

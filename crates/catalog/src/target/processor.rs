@@ -118,6 +118,8 @@ pub struct Tuning {
     pub logic: Vec<String>,
     /// A relative with logic of its own, to use where a release has none for this processor.
     pub borrow_from: Option<String>,
+    /// A relative with a like device, whose file in `tuning/` it shares.
+    pub tuned_as: Option<String>,
 }
 
 impl Processor {

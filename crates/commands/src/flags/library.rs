@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use rocsmith_build::{
-    Kernels, LayoutOptions, LibraryFolder, LibraryOptions, Plan, Resolved, problem_types,
+    Kernels, LayoutOptions, LibraryFolder, LibraryOptions, Plan, Resolved, Tables, problem_types,
     unverified_library,
 };
 use rocsmith_catalog::TargetId;
@@ -26,6 +26,20 @@ impl From<KernelsFlag> for Kernels {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum TuningFlag {
+    /// AMD's where it measured them on the GPU, and otherwise rocsmith's, which are predicted
+    Best,
+    /// AMD's alone
+    Amd,
+}
+
+impl From<TuningFlag> for Tables {
+    fn from(flag: TuningFlag) -> Self {
+        if flag == TuningFlag::Best { Self::Best } else { Self::Amd }
+    }
+}
+
 /// Which library to make.
 #[derive(Args)]
 pub(crate) struct LibraryFlags {
@@ -35,10 +49,13 @@ pub(crate) struct LibraryFlags {
     /// Only these problem types, such as `f32`, `HHS_BH` or `Cijk_Ailk_Bljk_SB`; takes a list
     #[arg(long, value_name = "TYPES")]
     pub types: Vec<String>,
-    /// A logic file, or a folder of them, to use in place of AMD's for the same problem types
+    /// Whose size tables
+    #[arg(long, value_name = "WHOSE", default_value = "best", ignore_case = true)]
+    tuning: TuningFlag,
+    /// A logic file, or a folder of them, to use in place of the tables for the same problem types
     #[arg(long, value_name = "PATH")]
     logic: Option<PathBuf>,
-    /// Use those of the logic files too that the simulator ranked, and no GPU timed
+    /// Use those of the logic files too that a model ranked, and no GPU timed
     #[arg(long, requires = "logic")]
     modelled: bool,
     /// How the files with solutions are written
@@ -87,6 +104,7 @@ impl LibraryFlags {
             kernels: self.kernels.into(),
             from: None,
             problem_types: problem_types(&self.types)?,
+            tables: self.tuning.into(),
             logic: self.logic.clone(),
             modelled: self.modelled,
             layout,
@@ -98,11 +116,11 @@ impl LibraryFlags {
 #[derive(Args)]
 pub(crate) struct UseFlags {
     /// A library folder, or a prefix above one [default: built for the target]
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["kernels", "logic"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["kernels", "tuning", "logic"])]
     #[arg(conflicts_with_all = ["library_format", "loading", "compress"])]
     pub library: Option<PathBuf>,
     /// A prefix that `build` wrote: its GEMM library, and its other libraries before the distro's
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["library", "kernels", "logic"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["library", "kernels", "tuning", "logic"])]
     #[arg(conflicts_with_all = ["library_format", "loading", "compress"])]
     pub prefix: Option<PathBuf>,
     #[command(flatten)]

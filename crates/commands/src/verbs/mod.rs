@@ -23,6 +23,7 @@ mod report;
 mod shell;
 mod targets;
 mod test;
+mod tune;
 mod update;
 mod verify;
 mod why;
@@ -75,6 +76,8 @@ pub(crate) enum Verb {
     Test(test::Flags),
     /// Check and measure the kernels that rocBLAS picks for a size, or predict their times
     Bench(bench::Flags),
+    /// Search for the fastest kernels, and write them as logic files
+    Tune(tune::Flags),
     /// Explain, check and fit the timing model
     #[command(subcommand)]
     Model(model::Verb),
@@ -117,6 +120,7 @@ impl Verb {
             Self::Exec(flags) => flags.run(context),
             Self::Test(flags) => flags.run(context),
             Self::Bench(flags) => flags.run(context),
+            Self::Tune(flags) => flags.run(context),
             Self::List(verb) => verb.run(context),
             Self::Logic(verb) => verb.run(context),
             Self::Model(verb) => verb.run(context),

@@ -56,6 +56,9 @@ impl Flags {
             row["verdict"] = json!(verdict);
             row["can_build"] = can_build(processor).into();
             row["tuning"]["types"] = json!(tuning.as_ref().map(tuning_as_json));
+            let amds = recorded.as_ref().filter(|_| can_build(processor));
+            row["tuning"]["amd_types"] =
+                json!(amds.map(|recorded| tuning_as_json(&recorded.amds_by_types(processor))));
             row["devices"] = json!(context.catalog.devices_of(&processor.name));
             rows.push(row);
         }

@@ -258,6 +258,11 @@ impl Solution {
         terms.iter().any(|term| matches!(term, Predicate::KernelLanguageCompatible { .. }))
     }
 
+    /// Whether its kernel is an instance of rocsmith's templates.
+    pub fn is_from_rocsmith(&self) -> bool {
+        self.name.contains("_rocsmith")
+    }
+
     /// A solution that suits any GPU, and the problems for which `predicate` holds.
     pub fn new(
         name: String,

@@ -18,7 +18,8 @@ mod yaml;
 pub use call::{Call, Matrix};
 pub use demands::Demands;
 pub use file::{
-    COMPRESSED_SUFFIXES, Format, Parsed, with_placeholders_renamed, with_solutions_edited,
+    COMPRESSED_SUFFIXES, Format, InstalledTile, Parsed, with_placeholders_renamed,
+    with_solutions_edited,
 };
 pub use folder::{Flaw, FlawKind, Folder, Shard};
 pub use launch::{KernelLaunch, MAX_SIZE, launches, workspace_bytes};
@@ -31,8 +32,8 @@ pub use library::{
 };
 pub use loader::Loader;
 pub use logic::{
-    Assertion, Contribution, CustomKernel, Document, Logic, MatrixTile, MergeOptions, Metric,
-    Scope, SpeedTable, TunedSize, Tuning, Variant,
+    Assertion, Contribution, CustomKernel, Document, Logic, MainLoop, MatrixTile, MergeOptions,
+    Metric, OwnParameters, Scope, SpeedTable, TunedSize, Tuning, Variant,
 };
 pub use portable::{GpuConditions, PORTABLE_SUFFIX};
 pub use predicate::{LoadLimits, Predicate, ScalarValue, SizeRange};

@@ -28,6 +28,11 @@ impl DataType {
             .copied()
     }
 
+    /// The number by which a logic file means it.
+    pub(super) fn number(self) -> u32 {
+        self as u32
+    }
+
     /// The size of one element.
     pub fn bytes(self) -> u32 {
         match self {

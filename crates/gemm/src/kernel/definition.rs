@@ -1,10 +1,15 @@
 //! A kernel's name and its line of C++.
 
-use rocsmith_formats::tensile::{Alternate, Batching, DataType, PORTABLE_SUFFIX, ProblemType};
+use rocsmith_formats::tensile::{
+    Alternate, Batching, DataType, MainLoop, PORTABLE_SUFFIX, ProblemType,
+};
 
 use super::instance::Kernel;
 use super::shape::Shape;
 use crate::tier::Tier;
+
+/// In the name of each kernel whose logic file sets the templates' own parameters.
+pub const DESIGNED_MARK: &str = "_LOOP";
 
 impl Kernel {
     /// The symbol. It starts as AMD's do, for the tools that read tile sizes out of profiles.
@@ -31,6 +36,10 @@ impl Kernel {
             2.. => name += "_WGM",
             rows => name += &format!("_WGMn{}", -rows),
         }
+        if self.shape.is_designed {
+            name += &format!("{DESIGNED_MARK}{}", self.shape.main_loop as u8);
+            name += if self.shape.cu_mode { "_CU" } else { "" };
+        }
         let suffix = if self.is_portable { PORTABLE_SUFFIX } else { "" };
         format!("{name}_rocsmith{}{suffix}", self.offset_bits())
     }
@@ -48,10 +57,10 @@ impl Kernel {
         let (change, staged) = match self.shape.unit.map(|_| self.alternate) {
             Some(Alternate::Truncate) => ("Truncate", "bf16"),
             Some(Alternate::Round) => ("RoundTiesToZero", "bf16"),
-            _ => ("None", input),
+            _ => ("None", cxx_type(self.shape.staged(types))),
         };
         let core = match self.shape.unit {
-            None => format!("VectorCore<{input}, {compute}, {sizes}>"),
+            None => format!("VectorCore<{staged}, {compute}, {sizes}>"),
             Some(unit) if unit.lanes == 32 => {
                 format!("MatrixCore<Wmma<{staged}, {compute}>, {sizes}>")
             }
@@ -68,9 +77,15 @@ impl Kernel {
         };
         let schedule = if self.is_persistent() { "Persistent" } else { "OneJob" };
         let source = if self.tier == Tier::Fallback { "FarSource" } else { "NearSource" };
+        let main_loop = match self.shape.main_loop {
+            MainLoop::TakingTurns => "",
+            MainLoop::OneBuffer => ", Overlapped<1>",
+            MainLoop::TwoBuffers => ", Overlapped<2>",
+        };
+        let define = if self.shape.cu_mode { "ROCSMITH_CU_GEMM" } else { "ROCSMITH_GEMM" };
         format!(
-            "ROCSMITH_GEMM({name}, {waves}, Gemm<{input}, {output}, {compute}, Op::{a:?}, Op::{b:?}, \
-             Change::{change}, {batch}, {schedule}, {walk}, {parts}, {source}, {core}>)\n",
+            "{define}({name}, {waves}, Gemm<{input}, {output}, {compute}, Op::{a:?}, Op::{b:?}, \
+             Change::{change}, {batch}, {schedule}, {walk}, {parts}, {source}, {core}{main_loop}>)\n",
             name = self.name(),
             waves = self.shape.least_waves,
             batch = cxx_batching(batching),

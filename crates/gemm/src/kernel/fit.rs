@@ -1,7 +1,7 @@
 //! Settles what a logic file leaves to the templates, within a processor's LDS and registers.
 
 use rocsmith_catalog::{Footprint, Processor};
-use rocsmith_formats::tensile::{DataType, Tuning, Types};
+use rocsmith_formats::tensile::{DataType, MainLoop, Tuning, Types};
 
 use super::shape::Shape;
 use crate::tier::Tier;
@@ -19,6 +19,26 @@ const MARGIN: u32 = 12;
 const VECTOR_PASS: u32 = 128;
 const MATRIX_PASS: u32 = 32;
 
+/// The most padding that a solution may ask for.
+const MAX_PADDING: u32 = 256;
+/// The most instructions of arithmetic in an overlapped loop, which is unrolled in full.
+const MAX_UNROLLED: u32 = 4096;
+
+/// What a kernel takes of a compute unit, as far as that is known before it is compiled.
+#[derive(Debug, Clone, Copy)]
+pub struct Needs {
+    /// An estimate of the vector registers of a thread.
+    pub registers: u32,
+    /// Whether a thread can have that many, and some to spare.
+    pub has_spare_registers: bool,
+    /// How many waves a SIMD runs at once.
+    pub waves: f64,
+    /// The size of a value of A or B in LDS.
+    pub staged_bytes: u32,
+    /// The vector or matrix instructions that multiply one tile, in each wave.
+    pub products: u32,
+}
+
 pub(super) struct Fitter<'a> {
     pub types: Types,
     pub tier: Tier,
@@ -30,15 +50,22 @@ impl Fitter<'_> {
     pub(super) fn fit(&self, mut shape: Shape, tuning: &Tuning) -> Result<Shape, String> {
         let amd_lds_bytes =
             tuning.lds_elements.map(|elements| elements.saturating_mul(self.types.input.bytes()));
-        // Only AMD's matrix kernels keep an operand out of LDS.
-        let budget = if shape.unit.is_some() { amd_lds_bytes } else { None };
-        self.fit_depth(&mut shape, budget);
+        if shape.is_designed {
+            shape.pack = self.pack(&shape);
+            self.check_design(&shape)?;
+        } else {
+            // Only AMD's matrix kernels keep an operand out of LDS.
+            let budget = if shape.unit.is_some() { amd_lds_bytes } else { None };
+            self.fit_depth(&mut shape, budget);
+        }
         let needed = self.lds_bytes(&shape);
         let limit = self.processor.lds_bytes;
         if needed > limit {
             return Err(format!("the tiles of A and B need {needed} bytes of LDS, of {limit}"));
         }
-        shape.padding = self.padding(&shape, amd_lds_bytes.unwrap_or(0));
+        if !shape.is_designed {
+            shape.padding = self.padding(&shape, amd_lds_bytes.unwrap_or(0));
+        }
         shape.unroll = self.unroll(&shape);
         // With room for two waves, CDNA 2 and later keep sums in plain registers, and move none.
         let Processor { agprs, vgprs, simd, .. } = *self.processor;
@@ -49,6 +76,48 @@ impl Fitter<'_> {
             shape.least_waves = 2;
         }
         Ok(shape)
+    }
+
+    pub(super) fn needs(&self, shape: &Shape) -> Needs {
+        let registers = self.registers(shape);
+        Needs {
+            registers,
+            has_spare_registers: registers + MARGIN / 2 <= self.most_registers(shape),
+            waves: self.waves(shape, registers, self.lds_bytes(shape)).unwrap_or(1.0),
+            staged_bytes: shape.staged(self.types).bytes(),
+            products: shape.steps() * self.products(shape),
+        }
+    }
+
+    /// A designed kernel is made as it is, or not at all.
+    fn check_design(&self, shape: &Shape) -> Result<(), String> {
+        let step = shape.layers() * shape.unit.map_or(shape.pack, |unit| unit.depth);
+        if !shape.depth.is_multiple_of(step) {
+            return Err(format!("DepthU must be a multiple of {step}"));
+        }
+        if !shape.padding.is_multiple_of(WIDEST) || shape.padding > MAX_PADDING {
+            return Err(format!("the padding must be a multiple of {WIDEST}, up to {MAX_PADDING}"));
+        }
+        if shape.cu_mode && (self.processor.generation < 10 || shape.threads() > 512) {
+            return Err("CU mode is for RDNA, and for up to 512 threads".into());
+        }
+        if shape.main_loop == MainLoop::TakingTurns {
+            Ok(())
+        } else if self.tier == Tier::Fallback {
+            Err("the loop of a fallback must be `TakingTurns`".into())
+        } else if !shape.steps().is_multiple_of(2) {
+            Err(format!("an overlapped loop needs DepthU to be a multiple of {}", 2 * step))
+        } else if shape.steps() * self.products(shape) > MAX_UNROLLED {
+            Err(format!("an overlapped loop can have up to {MAX_UNROLLED} products in a pass"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The vector or matrix instructions of one step.
+    fn products(&self, shape: &Shape) -> u32 {
+        let each = shape.unit.map_or(1, |unit| shape.pack.max(unit.values()) / unit.values());
+        shape.each[0] * shape.each[1] * each
     }
 
     /// Makes tiles as deep as a matrix instruction needs, and shallower where they do not fit.
@@ -75,10 +144,12 @@ impl Fitter<'_> {
 
     /// [`Shape::pack`]: as many values of K as one instruction, or one read of LDS, takes.
     fn pack(&self, shape: &Shape) -> u32 {
-        let each = shape.depth / shape.layers();
+        // An overlapped loop needs two steps.
+        let least_steps = if shape.main_loop == MainLoop::TakingTurns { 1 } else { 2 };
+        let each = (shape.depth / shape.layers() / least_steps).max(1);
         match (shape.unit, self.types.input) {
             (Some(unit), input) => {
-                (WIDEST / input.bytes()).min(1 << (each / unit.shares).trailing_zeros())
+                (WIDEST / input.bytes()).min(1 << (each / unit.shares).max(1).trailing_zeros())
             }
             (None, DataType::Int8) => 4,
             // A fallback does without the dot product for f16, as AMD's do.
@@ -104,15 +175,12 @@ impl Fitter<'_> {
 
     /// The compiler reads all of a pass's operands at its start, so a longer one takes registers.
     fn unroll(&self, shape: &Shape) -> u32 {
-        let (products, step, pass) = match shape.unit {
-            Some(unit) => {
-                let values = shape.pack.max(unit.values());
-                (values / unit.values(), values * unit.shares, MATRIX_PASS)
-            }
-            None => (1, shape.pack, VECTOR_PASS),
-        };
-        let steps = shape.depth / shape.layers() / step;
-        let most = (pass / (shape.each[0] * shape.each[1] * products)).min(8);
+        if shape.main_loop != MainLoop::TakingTurns {
+            return 1;
+        }
+        let pass = if shape.unit.is_some() { MATRIX_PASS } else { VECTOR_PASS };
+        let steps = shape.steps();
+        let most = (pass / self.products(shape)).min(8);
         let registers = |unroll| self.registers(&Shape { unroll, ..*shape });
         let waves = |registers| self.waves(shape, registers, self.lds_bytes(shape));
         let suits = |&unroll: &u32| {
@@ -134,9 +202,10 @@ impl Fitter<'_> {
 
     /// As `kernels/layout.hpp` works it out.
     fn lds_bytes(&self, shape: &Shape) -> u32 {
-        let row = |lines: u32| lines * shape.pack * self.types.input.bytes() + shape.padding;
+        let row =
+            |lines: u32| lines * shape.pack * shape.staged(self.types).bytes() + shape.padding;
         let tile = |lines| (row(lines) * (shape.depth / shape.pack)).next_multiple_of(WIDEST);
-        shape.macro_tile().map(tile).iter().sum()
+        shape.macro_tile().map(tile).iter().sum::<u32>() * shape.main_loop.buffers()
     }
 
     fn sum_registers(&self, shape: &Shape) -> u32 {
@@ -157,7 +226,11 @@ impl Fitter<'_> {
             // Those that are widened take a register each.
             None => (shape.pack * bytes).max(self.types.compute().bytes()),
         };
-        let lines = if shape.unit.is_some() && shape.unroll == 1 { i.min(j) + 2 } else { i + j };
+        let lines = match shape.main_loop {
+            MainLoop::TakingTurns if shape.unit.is_some() && shape.unroll == 1 => i.min(j) + 2,
+            MainLoop::TakingTurns => i + j,
+            _ => 2 * (i + j),
+        };
         let operands = lines * shape.unroll * line_bytes / 4;
         self.sum_registers(shape) + fetched[0] + fetched[1] + operands + OVERHEAD
     }

@@ -1,7 +1,9 @@
 //! One instance of the templates in `kernels/`, and how it is launched.
 
 use rocsmith_catalog::Processor;
-use rocsmith_formats::tensile::{Alternate, DataType, Op, ProblemType, Scope, SizeMapping, Tuning};
+use rocsmith_formats::tensile::{
+    Alternate, DataType, MainLoop, Op, ProblemType, Scope, SizeMapping, Tuning,
+};
 
 use super::fit::Fitter;
 use super::shape::Shape;
@@ -74,6 +76,9 @@ impl Kernel {
             padding: 16,
             unroll: 1,
             least_waves: 1,
+            is_designed: false,
+            main_loop: MainLoop::TakingTurns,
+            cu_mode: false,
         };
         Self {
             problem,
@@ -138,6 +143,7 @@ impl Kernel {
 
     /// Roughly in proportion to the time that it takes to compile.
     pub(crate) fn cost(&self) -> u64 {
-        u64::from(self.shape.sums()) + 64
+        let is_unrolled = self.shape.main_loop != MainLoop::TakingTurns;
+        u64::from(self.shape.sums() * if is_unrolled { 3 } else { 1 }) + 64
     }
 }

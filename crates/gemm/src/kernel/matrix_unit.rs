@@ -24,7 +24,7 @@ impl MatrixUnit {
                 let shares = if processor.generation == 11 { 1 } else { 2 };
                 vec![Self { side: 16, depth: 16, lanes: 32, shares }]
             }
-            (Matrix::Mfma, [m @ (4 | 16 | 32), n, ..]) if m == n && types.compute() != Half => {
+            (Matrix::Mfma, [m @ (4 | 16 | 32), n, ..]) if m == n => {
                 // How many values each lane supplies.
                 let values: &[u32] = match (types.input, processor.architecture.as_str()) {
                     (Int8x4, _) | (Double | ComplexDouble, "cdna1") => &[],

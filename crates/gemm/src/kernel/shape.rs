@@ -1,7 +1,7 @@
 //! How a workgroup lays its threads over a tile.
 
 use rocsmith_catalog::Processor;
-use rocsmith_formats::tensile::{Alternate, DataType, MatrixTile, Tuning, Types};
+use rocsmith_formats::tensile::{Alternate, DataType, MainLoop, MatrixTile, Tuning, Types};
 
 use super::matrix_unit::MatrixUnit;
 
@@ -28,6 +28,10 @@ pub(super) struct Shape {
     pub unroll: u32,
     /// The compiler must leave registers for this many waves on a SIMD.
     pub least_waves: u32,
+    /// Whether the logic file sets the padding and the two fields below, as the tuner's files do.
+    pub is_designed: bool,
+    pub main_loop: MainLoop,
+    pub cu_mode: bool,
 }
 
 fn product([a, b]: [u32; 2]) -> u32 {
@@ -61,9 +65,12 @@ impl Shape {
             workgroup: tuning.workgroup,
             thread_tile: tuning.thread_tile,
             pack: 1,
-            padding: 0,
+            padding: tuning.own.map_or(0, |own| own.padding),
             unroll: 1,
             least_waves: 1,
+            is_designed: tuning.own.is_some(),
+            main_loop: tuning.own.map(|own| own.main_loop).unwrap_or_default(),
+            cu_mode: tuning.own.is_some_and(|own| own.cu_mode),
         };
         let (covered, step) = match tuning.matrix {
             None => {
@@ -143,6 +150,19 @@ impl Shape {
 
     pub(super) fn threads(&self) -> u32 {
         self.workgroup.iter().product()
+    }
+
+    /// The type in which A and B lie in LDS. No vector instruction multiplies bf16, so a designed
+    /// kernel widens each value once, as it is staged, and not each time that it is read.
+    pub(super) fn staged(&self, types: Types) -> DataType {
+        let widens = self.is_designed && self.unit.is_none() && types.input == DataType::BFloat16;
+        if widens { DataType::Float } else { types.input }
+    }
+
+    /// How many steps of the core multiply one tile.
+    pub(super) fn steps(&self) -> u32 {
+        let step = self.unit.map_or(self.pack, |unit| self.pack.max(unit.values()) * unit.shares);
+        self.depth / self.layers() / step
     }
 
     /// How many elements of D each thread accumulates.

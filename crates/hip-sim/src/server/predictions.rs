@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::Error;
 use rocsmith_sim::{Device, Launch, Module};
-use rocsmith_timing::{Bound, Estimate, Grounds, Model, Profile};
+use rocsmith_timing::{Bound, Estimate, Grounds, Model, Profile, Sampling};
 
 /// The time of one launch, or why it has none.
 pub(super) type Prediction = Result<Estimate, String>;
@@ -32,7 +32,7 @@ pub(super) fn predict(
     kernel: &str,
     launch: &Launch<'_>,
 ) -> Prediction {
-    match Profile::record(&model.gpu, device, module, kernel, launch) {
+    match Profile::record(&model.gpu, device, module, kernel, launch, Sampling::Spread) {
         Ok(profile) => Ok(model.estimate(&[profile])),
         Err(fault) => {
             let error = Error::from(fault);

@@ -5,22 +5,18 @@ mod rank;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use rocsmith_build::Resolved;
-use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Alternate, Document, Metric, ProblemType, TunedSize, Variant};
-use rocsmith_gemm::LogicFile;
-use rocsmith_kernel_check::Runner;
+use rocsmith_gemm::{LogicFile, Source};
 use serde::Serialize;
 
 use self::rank::Ranker;
 pub use self::rank::{Candidate, Ranking};
 use crate::choice::is_for_device;
 use crate::log::Workload;
-use crate::output::{LogicOutput, is_one_file};
+use crate::output::{LogicOutput, is_one_file, logic_file_name};
+use crate::search::Workbench;
 use crate::size::Size;
 
 /// What to retune, and how.
@@ -65,22 +61,12 @@ pub struct Retuned {
 type Job<'a> = (&'a LogicFile, BTreeSet<Size>);
 
 impl Retune {
-    /// Builds the candidates that `files` have, runs them on `runner`, and writes the winners.
-    pub fn run(
-        &self,
-        engine: &Arc<Engine>,
-        resolved: &Resolved<'_>,
-        target: &TargetId,
-        runner: &Runner<'_>,
-        files: &[LogicFile],
-    ) -> Result<Vec<Retuned>> {
-        let (units, modelled) = match runner {
-            Runner::Hardware(gpu) => (gpu.compute_units(), false),
-            _ => (target.processor().multiprocessors(), true),
-        };
-        let jobs = self.jobs(files, units)?;
-        let store = engine.store();
-        let gpu = &target.processor().name;
+    /// Builds and ranks the candidates that `files` have, and writes the winners.
+    pub fn run(&self, bench: &Workbench<'_>, files: &[LogicFile]) -> Result<Vec<Retuned>> {
+        let engine = bench.engine;
+        let modelled = bench.gpu.is_none();
+        let jobs = self.jobs(files, bench.units())?;
+        let gpu = &bench.target.processor().name;
         let mut paths = jobs.iter().map(|(base, _)| self.path(gpu, base));
         if let Some(taken) = paths.find(|path| !self.force && path.exists()) {
             return Err(Error::bad_input(format!("{} is there already", taken.display()))
@@ -90,20 +76,31 @@ impl Retune {
         let mut output = LogicOutput::for_flag(engine, &self.out)?;
         let mut all = Vec::new();
         for (base, sizes) in jobs {
-            let ranker =
-                Ranker { engine, resolved, target, runner, base, units, metric: self.metric };
+            let ranker = Ranker { bench, base, metric: self.metric };
             let rankings = ranker.run(&sizes, self.candidates)?;
             let variant = self.variant(base);
             let old = if self.keep { &base.logic.sizes[..] } else { &[] };
             let mut rows = other_rows(old, &sizes, variant.exact);
-            let modelled_rows = modelled || base.logic.modelled && !rows.is_empty();
+            let has_modelled_rows = base.logic.modelled || base.predicted_rows() > 0;
+            let modelled_rows = modelled || has_modelled_rows && !rows.is_empty();
             rows.extend(rankings.iter().map(|Ranking { size, candidates, .. }| {
                 let best = &candidates[0];
                 TunedSize::new(size.sides(), size.batches(), best.solution, best.speed)
             }));
 
-            let text = store.read(&base.digest)?;
-            let document = Document::parse(&base.name, &text)?;
+            let document = match base.source {
+                Source::Amd | Source::User => {
+                    Document::parse(&base.name, &engine.store().read(&base.digest)?)?
+                }
+                // No text has the solutions of rocsmith's tuning.
+                Source::Amended { .. } | Source::Rocsmith => Document::compose(
+                    &base.name,
+                    gpu,
+                    base.logic.problem,
+                    variant.alternate,
+                    &base.logic.tunings,
+                )?,
+            };
             let document = document.with_table(gpu, variant, rows, modelled_rows);
             let path = self.path(gpu, base);
             output.add(&path, &document, &[base])?;
@@ -113,7 +110,7 @@ impl Retune {
                 variant,
                 candidates_from: base.name.clone(),
                 modelled,
-                unit: self.unit(modelled),
+                unit: self.unit(),
                 sizes: rankings,
             });
         }
@@ -160,17 +157,19 @@ impl Retune {
         alternate: Alternate,
         units: u32,
     ) -> Result<&'a LogicFile> {
-        let usable = files.iter().filter(|&LogicFile { logic, from_user, .. }| {
+        let usable = files.iter().filter(|file| {
+            let logic = &file.logic;
             let Variant { exact, metric, .. } = logic.variant;
             let serves = !exact && metric <= self.metric && is_for_device(logic.variant, units);
             let is_kind = logic.problem == problem && logic.variant.alternate <= alternate;
-            is_kind && !logic.tunings.is_empty() && (*from_user || serves)
+            is_kind && !logic.tunings.is_empty() && (file.is_users() || serves)
         });
-        let best = usable.min_by_key(|LogicFile { logic, from_user, .. }| {
+        let best = usable.min_by_key(|file| {
+            let logic = &file.logic;
             let variant = logic.variant;
             let is_special = variant.exact || !is_for_device(variant, units);
             let order = (logic.processor.is_none(), is_special, variant.precedence());
-            (variant.alternate != alternate, !from_user, order)
+            (variant.alternate != alternate, !file.is_users(), order)
         });
         best.ok_or_else(|| Error::failed(format!("no logic file has solutions for {problem}")))
     }
@@ -180,22 +179,14 @@ impl Retune {
         Variant { metric: self.metric, exact: self.exact || variant.exact, ..variant }
     }
 
-    /// Each variant has a name of its own, so that several runs can share a folder.
     fn path(&self, gpu: &str, base: &LogicFile) -> PathBuf {
-        let name = self.variant(base).qualify(format!("{gpu}_{}", base.logic.problem));
-        let words = name.split([' ', ',', '(', ')']).filter(|word| !word.is_empty());
-        let name = Vec::from_iter(words).join("_") + ".yaml";
+        let name = logic_file_name(gpu, base.logic.problem, self.variant(base));
         if is_one_file(&self.out) { self.out.clone() } else { self.out.join(name) }
     }
 
-    fn unit(&self, modelled: bool) -> String {
-        let unit = if modelled {
-            "operations for each instruction of the busiest SIMD"
-        } else {
-            "GFLOP/s"
-        };
+    fn unit(&self) -> String {
         let each = if self.metric == Metric::CuEfficiency { ", for each CU in use" } else { "" };
-        format!("{unit}{each}")
+        format!("GFLOP/s{each}")
     }
 }
 
@@ -229,7 +220,7 @@ mod tests {
             for_gpu("fallback", "fallback"),
             for_gpu("general", "gfx1100"),
             for_gpu("this device", "{Architecture: gfx1100, CUCount: 48}"),
-            LogicFile { from_user: true, ..for_gpu("user", "fallback") },
+            LogicFile { source: Source::User, ..for_gpu("user", "fallback") },
         ];
         let problem = files[0].logic.problem;
         for expected in ["user", "this device", "general", "fallback"] {

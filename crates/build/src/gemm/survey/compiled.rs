@@ -3,13 +3,14 @@
 //! They keep the speeds of the logic files. So a table with none is a placeholder, one from a locked
 //! source is known by its fingerprint, and one that repeats an earlier GPU's in the same library is
 //! a copy. Any other has an unknown basis: its original may be that of a GPU which is not there.
+//! rocsmith's own tables have no speeds, and are told from placeholders by their kernels' names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_formats::tensile::{
     Folder, Library, Predicate, ProblemType, Property, Shard, SpeedTable, TableRow, Variant,
 };
-use rocsmith_gemm::{Assessment, Basis, assess, fingerprint};
+use rocsmith_gemm::{Assessment, Basis, DESIGNED_MARK, assess, fingerprint};
 
 use super::record;
 
@@ -22,6 +23,8 @@ pub struct CompiledTables {
     tables: BTreeMap<ProblemType, SpeedTable>,
     /// Whether any row of the library has a speed. A tool that drops them makes no placeholders.
     keeps_speeds: bool,
+    /// The problem types with a row that has a speed, or a kernel that the tuner did not design.
+    not_predicted: BTreeSet<ProblemType>,
 }
 
 impl CompiledTables {
@@ -29,7 +32,7 @@ impl CompiledTables {
     pub fn of(folder: &Folder) -> Self {
         let mut rows = folder.shards().flat_map(|shard| shard.file.library.table_rows());
         let mut compiled =
-            Self { tables: BTreeMap::new(), keeps_speeds: rows.any(|row| row.speed > 0.0) };
+            Self { keeps_speeds: rows.any(|row| row.speed > 0.0), ..Self::default() };
         for stem in general_nodes(folder.entry()).into_iter().flat_map(Library::placeholders) {
             let Some(shard) = folder.shards().find(|shard| shard.stem == stem) else { continue };
             for branch in tuned_branches(folder, shard) {
@@ -50,6 +53,9 @@ impl CompiledTables {
             let solution = shard.solution(row.index);
             let tuned = solution.filter(|solution| !solution.name.ends_with(OUR_FALLBACK_SUFFIX));
             let Some(problem) = tuned.and_then(|solution| solution.problem()) else { continue };
+            if row.speed > 0.0 || !tuned.is_some_and(|kernel| kernel.name.contains(DESIGNED_MARK)) {
+                self.not_predicted.insert(problem);
+            }
             let table = self.tables.entry(problem).or_insert_with(|| SpeedTable {
                 processor: Some(processor.to_owned()),
                 problem,
@@ -66,16 +72,21 @@ impl CompiledTables {
         let mut owners = Vec::new();
         let mut tables = Vec::new();
         for (position, gpu) in gpus.into_iter().enumerate() {
-            owners.extend(gpu.tables.keys().map(|_| (position, gpu.keeps_speeds)));
+            owners.extend(
+                gpu.tables.keys().map(|problem| {
+                    (position, gpu.keeps_speeds, !gpu.not_predicted.contains(problem))
+                }),
+            );
             tables.extend(gpu.tables.into_values());
         }
-        for ((table, compared), (position, keeps_speeds)) in
+        for ((table, compared), (position, keeps_speeds, is_predicted)) in
             tables.iter().zip(assess(&tables)).zip(owners)
         {
             let processor = table.processor.as_deref().unwrap_or_default();
             let recorded =
                 fingerprint(table).and_then(|print| record::any_table(processor, &print));
             let assessment = recorded.unwrap_or(match compared.basis {
+                _ if is_predicted => Assessment::of(Basis::Predicted),
                 Basis::Copied => compared,
                 Basis::Placeholder if keeps_speeds => compared,
                 _ => Assessment::of(Basis::Unknown),

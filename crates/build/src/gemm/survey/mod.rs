@@ -43,7 +43,7 @@ pub fn compare_logic(
     wanted: &[ProblemType],
 ) -> Result<()> {
     let is_open = |file: &&mut LogicFile| {
-        !file.from_user && file.logic.processor.is_some() && wanted.contains(&file.logic.problem)
+        !file.is_users() && file.logic.processor.is_some() && wanted.contains(&file.logic.problem)
     };
     let open = Vec::from_iter(files.iter_mut().filter(is_open));
     if open.is_empty() {

@@ -3,7 +3,7 @@
 //! `record.tsv` is generated: a test compares those sources again, and fails if it is stale. A line
 //! is for some of one processor's general tables in one source. Its columns are those of [`Line`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use rocsmith_catalog::{Catalog, Lock, Processor};
@@ -12,6 +12,7 @@ use rocsmith_gemm::{Assessment, Basis};
 
 use crate::data::Data;
 use crate::gemm::logic_files::lineage;
+use crate::gemm::shipped::shipped_path;
 use crate::locked::ROCBLAS;
 use crate::release::loader_of;
 
@@ -90,6 +91,7 @@ pub(crate) fn has_unmodelled_types(catalog: &Catalog, processor: &Processor) -> 
 
 /// The tuning that builds on one stack get.
 pub struct RecordedTuning<'a> {
+    data: &'a Data,
     catalog: &'a Catalog,
     loader: Loader,
     lines: Vec<&'static Line>,
@@ -97,16 +99,42 @@ pub struct RecordedTuning<'a> {
 
 impl<'a> RecordedTuning<'a> {
     /// `None` if `stack` has no locked source of rocBLAS, or one that is not in the record.
-    pub fn of(data: &Data, catalog: &'a Catalog, stack: &rocsmith_catalog::Stack) -> Option<Self> {
+    pub fn of(
+        data: &'a Data,
+        catalog: &'a Catalog,
+        stack: &rocsmith_catalog::Stack,
+    ) -> Option<Self> {
         let lock = Lock::load(&data.files, stack).ok()?;
         let sha256 = &lock.source(stack, ROCBLAS).ok()?.first()?.sha256;
         let lines = Vec::from_iter(RECORD.iter().filter(|line| sha256.starts_with(line.source)));
         let loader = loader_of(stack).ok()?;
-        (!lines.is_empty()).then_some(Self { catalog, loader, lines })
+        (!lines.is_empty()).then_some(Self { data, catalog, loader, lines })
     }
 
-    /// For each set of types, how many of its problem types have each basis on `processor`.
+    /// For each set of types, how many of its problem types have each basis on `processor`, in a
+    /// build with the default tables.
     pub fn by_types(&self, processor: &Processor) -> BTreeMap<String, BTreeMap<Assessment, usize>> {
+        let mut by_types = self.amds_by_types(processor);
+        if shipped_path(self.data, self.catalog, processor).is_none() {
+            return by_types;
+        }
+        let known =
+            BTreeSet::from_iter(ProblemType::all().iter().map(|each| each.types.to_string()));
+        for (_, counts) in by_types.iter_mut().filter(|(types, _)| known.contains(*types)) {
+            let others = counts.extract_if(.., |amds, _| amds.basis != Basis::Measured);
+            let predicted: usize = others.map(|(_, count)| count).sum();
+            if predicted > 0 {
+                counts.insert(Assessment::of(Basis::Predicted), predicted);
+            }
+        }
+        by_types
+    }
+
+    /// The same in a build with AMD's tables alone.
+    pub fn amds_by_types(
+        &self,
+        processor: &Processor,
+    ) -> BTreeMap<String, BTreeMap<Assessment, usize>> {
         let has_tables =
             |relative: &&Processor| self.lines.iter().any(|line| line.processor == relative.name);
         let owner = lineage(self.catalog, processor).find(has_tables).map(|owner| &*owner.name);

@@ -7,7 +7,7 @@
 //! for those loads. They come from a table of 1 MiB, which L2 holds and the first cache does not.
 
 use rocsmith_timing::Constant::{self, *};
-use rocsmith_timing::{Calibration, Model, Profile};
+use rocsmith_timing::{Calibration, Model, Profile, Sampling};
 
 use super::{Run, assemble_for};
 
@@ -108,7 +108,7 @@ fn predicted(variant: Variant) -> f64 {
     let model = model();
     let kernel = assemble_for("gfx1100", LANES, 96, &source(variant));
     let profile = run.prepared(&kernel, |device, module, launch| {
-        Profile::record(&model.gpu, device, module, "k", launch).unwrap()
+        Profile::record(&model.gpu, device, module, "k", launch, Sampling::Spread).unwrap()
     });
     let microseconds = model.estimate(&[profile]).predicted_us;
     microseconds * model.constants.megahertz(&model.gpu) / f64::from(ITERATIONS)

@@ -1,7 +1,7 @@
 //! The tracer and the timing model on kernels that are not GEMMs. The full simulator is the reference.
 
 use rocsmith_sim::{Access, Executable, Fault, FaultKind, WaveTrace};
-use rocsmith_timing::{Calibration, Model, Profile};
+use rocsmith_timing::{Calibration, Model, Profile, Sampling};
 
 use super::{Run, assemble_for};
 
@@ -36,7 +36,7 @@ fn traced(run: &Run<'_>, kernel: &Executable) -> Vec<WaveTrace> {
 fn cycles(run: &Run<'_>, kernel: &Executable) -> Result<f64, Fault> {
     let model = Model::new(run.gpu(), &Calibration::shipped().unwrap());
     let profile = run.prepared(kernel, |device, module, launch| {
-        Profile::record(&model.gpu, device, module, "k", launch)
+        Profile::record(&model.gpu, device, module, "k", launch, Sampling::Spread)
     })?;
     Ok(model.estimate(&[profile]).predicted_us * model.constants.megahertz(&model.gpu))
 }
@@ -108,7 +108,7 @@ fn a_prediction_changes_neither_memory_nor_what_counts_as_written() {
         run.assemble(&format!("global_load_b32 v2, v1, s[4:5] offset:256; s_waitcnt 0; {STORE}"));
     run.prepared(&writer, |device, writer, launch| {
         let reader = device.load_executable(&reader).unwrap();
-        Profile::record(&run.gpu(), device, writer, "k", launch).unwrap();
+        Profile::record(&run.gpu(), device, writer, "k", launch, Sampling::Spread).unwrap();
         assert_eq!(run.read_output(device, launch), [0; 64]);
         let fault = device.launch(&reader, "k", launch).unwrap_err();
         assert_eq!(fault.kind, FaultKind::Uninitialized);
@@ -124,7 +124,8 @@ fn a_fault_after_a_store_leaves_memory_as_it_was() {
     let run = Run::default();
     let kernel = run.assemble(&format!("{LOAD}; {STORE}; {COUNT_DOWN}; s_trap 2"));
     run.prepared(&kernel, |device, module, launch| {
-        let fault = Profile::record(&run.gpu(), device, module, "k", launch).unwrap_err();
+        let fault =
+            Profile::record(&run.gpu(), device, module, "k", launch, Sampling::Spread).unwrap_err();
         assert_eq!(fault.kind, FaultKind::Trap);
         assert_eq!(run.read_output(device, launch), [0; 64]);
     });

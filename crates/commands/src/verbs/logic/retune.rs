@@ -9,16 +9,16 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Alternate, Metric};
 use rocsmith_gemm::{LogicFile, read_users_logic};
 use rocsmith_kernel_check::Selection;
-use rocsmith_tuning::{Candidate, Log, Ranking, Retune, Retuned, Size, Workload};
+use rocsmith_tuning::{Candidate, Log, Ranking, Retune, Retuned, Size, Workbench, Workload};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{DeviceFlag, Sample, SetFlags, chosen_gpu, runner};
+use crate::flags::{JudgeFlags, Sample, SetFlags};
 use crate::output::Reply;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// A logic file with the candidates, or a folder of them [default: AMD's for `--target`]
+    /// A logic file with the candidates, or a folder of them [default: those that a build for `--target` reads]
     path: Option<PathBuf>,
     #[command(flatten)]
     set: SetFlags,
@@ -40,7 +40,7 @@ pub(crate) struct Flags {
     /// Try this many kernels at each size, those of the nearest rows, or `all`
     #[arg(long, value_name = "N", default_value = "16")]
     candidates: Sample,
-    /// Write a table for these sizes alone, so that a build keeps AMD's for all others
+    /// Write a table for these sizes alone, so that a build keeps its tables for all others
     #[arg(long, conflicts_with = "keep")]
     exact: bool,
     /// Keep the rows that the candidates' file has for other sizes
@@ -49,9 +49,8 @@ pub(crate) struct Flags {
     /// Replace files that are there
     #[arg(long)]
     force: bool,
-    /// Where to run [default: a matching GPU if there is one, else the simulator]
-    #[arg(long, value_name = "WHERE", ignore_case = true)]
-    device: Option<DeviceFlag>,
+    #[command(flatten)]
+    judge: JudgeFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -93,18 +92,26 @@ impl Flags {
         }
         let (resolved, target) = set.single(context)?;
         let engine = Arc::new(context.engine()?);
-        if let [first, ..] = &target.processor().members[..] {
-            return Err(Error::bad_input(format!("no GPU is a {target}")).hint(format!(
-                "tune a member, such as {first}: the generic target takes its files"
-            )));
-        }
-        let options =
-            LibraryOptions { logic: self.path, modelled: true, ..LibraryOptions::default() };
+        let model = self.judge.model(context, &set, &target)?;
+        let problem_types =
+            BTreeSet::from_iter(retune.workload.keys().map(|(problem, _)| *problem));
+        let options = LibraryOptions {
+            problem_types: Vec::from_iter(problem_types),
+            logic: self.path,
+            modelled: true,
+            ..LibraryOptions::default()
+        };
         let files = read_target_logic(&engine, &resolved, &target, &options)?;
-        let gpu = chosen_gpu(self.device, &engine, &resolved, &target)?;
-        let runner = runner(&engine, &resolved, gpu.as_ref())?;
+        let gpu = self.judge.gpu(&engine, &resolved, &target)?;
         let on_gpu = gpu.is_some();
-        let written = retune.run(&engine, &resolved, &target, &runner, &files)?;
+        let bench = Workbench {
+            engine: &engine,
+            resolved: &resolved,
+            target: &target,
+            model: &model,
+            gpu: gpu.as_ref(),
+        };
+        let written = retune.run(&bench, &files)?;
 
         let mut text = String::from_iter(written.iter().map(render));
         let other_calls = log.map_or(0, |log| log.other_calls);
@@ -112,17 +119,20 @@ impl Flags {
             text +=
                 &format!("{other_calls} calls in the log are no GEMM that a kernel here serves\n");
         }
-        let how = if on_gpu { "timed" } else { "modelled, not timed, from the counts" };
+        let grounds = model.grounds([]);
+        let how = match &gpu {
+            Some(gpu) => format!("timed on {}", gpu.name()),
+            None => format!("not timed, but {grounds}"),
+        };
         let flag = if on_gpu { "" } else { " --modelled" };
-        text +=
-            &format!("{how} on {runner}; use with `build --logic {}{flag}`\n", self.out.display());
+        text += &format!("{how}; use with `build --logic {}{flag}`\n", self.out.display());
         if !self.exact && !self.keep {
             text +=
                 "every other size gets the nearest of these; `--exact` and `--keep` avoid that\n";
         }
         let json = json!({
             "target": target,
-            "evidence": if on_gpu { "hardware" } else { "simulated" },
+            "evidence": if on_gpu { "hardware" } else { grounds.speed_evidence },
             "gpu": gpu.as_ref().map(|gpu| gpu.name()),
             "other_calls": other_calls,
             "files": written,

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_build::{LibraryOptions, compare_logic, problem_types, read_target_logic};
+use rocsmith_build::{LibraryOptions, problem_types, read_target_logic};
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ScalarValue;
@@ -11,7 +11,7 @@ use rocsmith_tuning::{Choice, Chosen, Conditions, KernelUse, Size, Summary};
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::SetFlags;
+use crate::flags::{SetFlags, TuningFlag};
 use crate::output::Reply;
 
 /// How many kernels of a file the text names.
@@ -23,6 +23,9 @@ pub(crate) struct Flags {
     path: Option<PathBuf>,
     #[command(flatten)]
     set: SetFlags,
+    /// Whose size tables, where no file is named
+    #[arg(long, value_name = "WHOSE", default_value = "best", ignore_case = true)]
+    tuning: TuningFlag,
     /// Only these problem types; takes a list
     #[arg(long, value_name = "TYPES")]
     types: Vec<String>,
@@ -75,15 +78,17 @@ impl Flags {
             Some(path) => read_users_logic(&context.engine()?, path)?,
             None if self.set.target.is_empty() => {
                 return Err(Error::bad_input("no logic file is named")
-                    .hint("name one, or pass `--target` to see AMD's for a GPU"));
+                    .hint("name one, or pass `--target` to see a GPU's"));
             }
             None => {
                 let (resolved, target) = self.set.single(context)?;
                 let engine = Arc::new(context.engine()?);
-                let mut files =
-                    read_target_logic(&engine, &resolved, &target, &LibraryOptions::default())?;
-                compare_logic(&engine, &resolved, &mut files, &wanted)?;
-                files
+                let options = LibraryOptions {
+                    problem_types: wanted.clone(),
+                    tables: self.tuning.into(),
+                    ..LibraryOptions::default()
+                };
+                read_target_logic(&engine, &resolved, &target, &options)?
             }
         };
         files.retain(|file| self.types.is_empty() || wanted.contains(&file.logic.problem));
@@ -116,7 +121,7 @@ fn render_summary(summary: &Summary) -> String {
     let mut text = format!("{file}\n  problem    {problem_type}\n  for        {gpu}\n");
     text += &format!("  tuning     {assessment}\n  metric     {metric}");
     if summary.modelled {
-        text += ", modelled from the simulator's counts and not timed";
+        text += ", from a model and not timed";
     }
     let unused = summary.unused_solutions;
     let kernels = summary.kernels.len();
@@ -150,6 +155,8 @@ fn render_choice(choice: &Choice) -> String {
     let Some(Chosen { kernel, file, line, solution, row, speed, why, .. }) = &choice.chosen else {
         return text + "  kernel     none here: rocBLAS goes on to a more general file\n";
     };
-    text += &format!("  kernel     {kernel}\n  solution   {solution}, at {file}:{line}\n");
+    // The solutions of rocsmith's tuning are on no line of a logic file.
+    let place = if *line == 0 { "from rocsmith's tuning".to_owned() } else { format!("at {file}:{line}") };
+    text += &format!("  kernel     {kernel}\n  solution   {solution}, {place}\n");
     text + &format!("  row        {row}, with a speed of {speed}\n  why        {why}\n")
 }

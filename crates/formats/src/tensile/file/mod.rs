@@ -12,6 +12,7 @@ mod scan;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tiles;
 mod tree;
 mod unmodelled;
 
@@ -19,6 +20,7 @@ pub use self::compressed::COMPRESSED_SUFFIXES;
 pub use self::edit::{with_placeholders_renamed, with_solutions_edited};
 pub use self::format::Format;
 pub use self::parsed::Parsed;
+pub use self::tiles::InstalledTile;
 use self::tree::pack;
 use super::library::LibraryFile;
 use super::loader::Loader;

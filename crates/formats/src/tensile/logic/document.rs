@@ -52,6 +52,11 @@ impl Document {
         })
     }
 
+    /// What a build reads from it.
+    pub fn into_logic(self) -> Logic {
+        self.logic
+    }
+
     /// The same solutions with other `rows`, which were ranked for `processor` and `variant`.
     pub fn with_table(
         mut self,

@@ -1,8 +1,10 @@
 //! Logic files: which kernel parameters AMD measured to be fastest for which sizes.
 
+mod compose;
 mod custom;
 mod document;
 mod merge;
+mod own;
 mod parse;
 mod problem_type;
 mod scope;
@@ -16,6 +18,7 @@ mod variant;
 pub use self::custom::{Assertion, CustomKernel};
 pub use self::document::Document;
 pub use self::merge::{Contribution, MergeOptions};
+pub use self::own::{MainLoop, OwnParameters};
 pub use self::parse::{Logic, TunedSize};
 pub use self::scope::Scope;
 pub use self::speeds::SpeedTable;

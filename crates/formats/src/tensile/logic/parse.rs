@@ -29,7 +29,7 @@ pub struct Logic {
     pub variant: Variant,
     /// The kernels that solutions name, by position in [`Logic::tunings`].
     pub custom_kernels: BTreeMap<usize, CustomKernel>,
-    /// Whether any row was ranked by the simulator's counts, and not timed on a GPU.
+    /// Whether any row was ranked by a model, and not timed on a GPU.
     pub modelled: bool,
 }
 

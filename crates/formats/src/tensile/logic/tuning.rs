@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::own::OwnParameters;
 use super::scope::Scope;
 use crate::tensile::problem::Alternate;
 use crate::tensile::yaml::{LineError, Node};
@@ -31,6 +32,8 @@ pub struct Tuning {
     pub lds_elements: Option<u32>,
     /// How f16 inputs are multiplied. It comes from the file's problem type.
     pub alternate: Alternate,
+    /// The parameters of rocsmith's templates, if the solution sets them.
+    pub own: Option<OwnParameters>,
 }
 
 /// How a solution lays matrix instructions over its macro tile.
@@ -85,6 +88,7 @@ impl Tuning {
             scope: Scope::from_yaml(solution, split_k)?,
             lds_elements: lds_elements(solution)?,
             alternate: Alternate::Off,
+            own: OwnParameters::from_yaml(solution)?,
         })
     }
 }

@@ -1,0 +1,85 @@
+//! What AMD's logic files bring to the search for one problem type.
+
+use std::collections::BTreeSet;
+
+use rocsmith_catalog::{Processor, TargetId};
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Alternate, ProblemType, Variant};
+use rocsmith_gemm::{
+    Design, LogicFile, keep_measured, restyled, serving_tables, table_fingerprint,
+};
+
+use crate::size::{Conditions, Size};
+
+pub(super) struct AmdTuning {
+    /// Every solution that wins a row in any of its files.
+    pub designs: BTreeSet<Design>,
+    /// The tables that it measured on this GPU and that serve the usual device, in rocBLAS's order.
+    measured: Vec<LogicFile>,
+    /// Of the last of those, which takes any size.
+    pub fingerprint: Option<String>,
+}
+
+impl AmdTuning {
+    pub(super) fn of(
+        amds: &[LogicFile],
+        problem: ProblemType,
+        alternate: Alternate,
+        processor: &Processor,
+    ) -> Self {
+        let is_of_kind = |file: &&LogicFile| {
+            file.logic.problem == problem && file.logic.variant.alternate == alternate
+        };
+        let mut files = Vec::from_iter(amds.iter().filter(is_of_kind).cloned());
+        let mut designs = BTreeSet::new();
+        for logic in files.iter().map(|file| &file.logic) {
+            let winners = BTreeSet::from_iter(logic.sizes.iter().map(|row| row.tuning));
+            designs.extend(
+                winners
+                    .into_iter()
+                    .filter_map(|at| restyled(problem, &logic.tunings[at], processor)),
+            );
+        }
+        keep_measured(&mut files, problem, processor);
+        let serving = serving_tables(&files, problem, processor);
+        let measured = Vec::from_iter(serving.into_iter().map(|position| files[position].clone()));
+        Self { designs, fingerprint: measured.last().and_then(table_fingerprint), measured }
+    }
+
+    /// The devices that the first measured table is for. A table of ours must be for the same ones,
+    /// or rocBLAS would try AMD's before it.
+    pub(super) fn devices(&self) -> Variant {
+        let first = self.measured.first().map(|file| file.logic.variant).unwrap_or_default();
+        Variant { compute_units: first.compute_units, apu: first.apu, ..Variant::default() }
+    }
+
+    /// For each of `sizes`, the tile that the measured tables choose.
+    pub(super) fn incumbents(
+        &self,
+        sizes: &[Size],
+        target: &TargetId,
+    ) -> Result<Vec<Option<Design>>> {
+        let processor = target.processor();
+        let mut incumbents = vec![None; sizes.len()];
+        // A table that comes earlier overrides what a later one chose.
+        for file in self.measured.iter().rev() {
+            let logic = &file.logic;
+            let solutions = file.solutions(target)?;
+            for (incumbent, &size) in incumbents.iter_mut().zip(sizes) {
+                let call = Conditions::default().call(logic.problem, Alternate::Off, size);
+                let suits = Vec::from_iter(
+                    solutions
+                        .iter()
+                        .map(|each| each.problem_predicate.holds(&call, &processor.name)),
+                );
+                let rows = logic.sizes.iter().filter(|row| {
+                    suits[row.tuning] && (!logic.variant.exact || Size::of(row) == size)
+                });
+                if let Some(row) = rows.min_by(|left, right| size.compare_rows(left, right)) {
+                    *incumbent = restyled(logic.problem, &logic.tunings[row.tuning], processor);
+                }
+            }
+        }
+        Ok(incumbents)
+    }
+}
