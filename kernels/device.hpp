@@ -142,7 +142,11 @@ ROCSMITH_INLINE void keepOrder() {
 // Orders LDS, and leaves loads from global memory on their way. The compiler would wait for those
 // too: at any barrier up to gfx908, and before clang 19 at any fence.
 ROCSMITH_INLINE void ldsBarrier() {
-#if defined(__GFX8__) || defined(__GFX9__) || __clang_major__ < 19
+#if defined(__GFX12__) && __clang_major__ < 19
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+#elif defined(__GFX8__) || defined(__GFX9__) || __clang_major__ < 19
   asm volatile("s_waitcnt lgkmcnt(0)\n\ts_barrier" ::: "memory");
 #else
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");

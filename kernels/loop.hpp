@@ -82,7 +82,7 @@ struct Overlapped {
     // The slices of a pass, by number, among which the next tile is staged.
     static constexpr u32 kEndOfStaging = (kSteps - 1) * kSlices;
     static constexpr u32 kStartOfStaging =
-        Buffers == 2 ? 0 : kEndOfStaging - most(kSlices - (kSlices / 4), 1);
+        Buffers == 2 ? 0 : kEndOfStaging - (kSlices - (kSlices / 2));
     static_assert(kSteps % 2 == 0, "the two sets of factors take turns");
 
     Core& core;
@@ -145,7 +145,7 @@ struct Overlapped {
         constexpr u32 number = (Step * kSlices) + slice;
         // With one buffer, the last reads of a tile all come before its barrier.
         constexpr bool hurries = Buffers == 1 && Step == kSteps - 2;
-        spread<Core::kReads, hurries ? 1 : kReadingSlices, slice>([&](auto read) {
+        spread<Core::kReads, hurries ? most(kSlices / 4, 1) : kReadingSlices, slice>([&](auto read) {
           core.template read<(Step + 1) % kSteps, read>(factors[(Step + 1) % 2]);
         });
         if constexpr (Buffers == 1 && number == kStartOfStaging) ldsBarrier();

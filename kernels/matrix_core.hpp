@@ -25,7 +25,9 @@ class MatrixCore {
   static constexpr u32 kValues = most(Pack, Unit::kValues);
   static constexpr u32 kStep = kValues * Unit::kShares * Layers;
   static constexpr u32 kProducts = kValues / Unit::kValues;
-  using Line = Array<Array<Value, Unit::kValues>, kProducts>;
+  // As plain bits, or the compiler takes narrow values apart where they pass from loop to loop.
+  using Values = Array<Value, Unit::kValues>;
+  using Line = Array<Bits<sizeof(Values)>, kProducts>;
   static_assert(Depth % (Unroll * kStep) == 0);
 
  public:
@@ -109,7 +111,7 @@ class MatrixCore {
     constexpr u32 i = Slice % BlocksM;
     constexpr u32 j = Slice / BlocksM % BlocksN;
     constexpr u32 k = Slice / BlocksM / BlocksN;
-    sums_[j][i] = Unit::multiply(factors.columns[j].at[k], factors.rows[i].at[k], sums_[j][i]);
+    sums_[j][i] = product(factors.columns[j].at[k], factors.rows[i].at[k], sums_[j][i]);
   }
 
   // The compiler leaves matrix instructions where they are.
@@ -150,11 +152,16 @@ class MatrixCore {
 #pragma unroll
         for (u32 h = 0; h < heldBlocks; ++h) {
           if constexpr (holdRows)
-            sums_[p][h] = Unit::multiply(passing.at[k], held[h].at[k], sums_[p][h]);
+            sums_[p][h] = product(passing.at[k], held[h].at[k], sums_[p][h]);
           else
-            sums_[h][p] = Unit::multiply(held[h].at[k], passing.at[k], sums_[h][p]);
+            sums_[h][p] = product(held[h].at[k], passing.at[k], sums_[h][p]);
         }
     }
+  }
+
+  ROCSMITH_INLINE static auto product(Bits<sizeof(Values)> column, Bits<sizeof(Values)> row,
+                                      typename Unit::Sums sums) {
+    return Unit::multiply(__builtin_bit_cast(Values, column), __builtin_bit_cast(Values, row), sums);
   }
 
   template <class Layout>

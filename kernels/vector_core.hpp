@@ -90,9 +90,10 @@ class VectorCore {
   static constexpr u32 kSteps = Depth / (Layers * Pack);
   static constexpr u32 kRowRuns = TileM / kRun, kColumnRuns = TileN / kRunN;
   static constexpr u32 kReads = kRowRuns + kColumnRuns, kSlices = kRowRuns * kColumnRuns;
+  // As plain bits, or the compiler takes narrow values apart where they pass from loop to loop.
   struct Factors {
-    Array<Rows, kRun / kPair> rows[kRowRuns];
-    Array<Factor, kRunN> columns[kColumnRuns];
+    Bits<kRun * sizeof(Factor)> rows[kRowRuns];
+    Bits<kRunN * sizeof(Factor)> columns[kColumnRuns];
   };
 
   template <u32 Step, u32 Read>
@@ -103,8 +104,10 @@ class VectorCore {
 
   template <u32 Slice>
   ROCSMITH_INLINE void multiply(const Factors& factors) {
-    const auto& rows = factors.rows[Slice / kColumnRuns];
-    const auto& columns = factors.columns[Slice % kColumnRuns];
+    using RowRun = Array<Rows, kRun / kPair>;
+    using ColumnRun = Array<Factor, kRunN>;
+    const auto rows = __builtin_bit_cast(RowRun, factors.rows[Slice / kColumnRuns]);
+    const auto columns = __builtin_bit_cast(ColumnRun, factors.columns[Slice % kColumnRuns]);
     const auto sum = [&](u32 i, u32 j) -> Sums& { return sumIn<Slice>(i, j); };
     if constexpr (kDual) {
       multiplyInPairs(rows, columns, sum);

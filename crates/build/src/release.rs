@@ -5,7 +5,9 @@ use std::fs;
 use rocsmith_catalog::{Catalog, Defect, Processor, Supply, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Entry, Tree};
-use rocsmith_formats::tensile::{DataType, Folder, Format, Layout, Loader, ProblemType, entry_file_name};
+use rocsmith_formats::tensile::{
+    DataType, Folder, Format, Layout, Loader, ProblemType, entry_file_name,
+};
 use rocsmith_gemm::LogicFile;
 
 use crate::folder::{LibraryFolder, is_shared};

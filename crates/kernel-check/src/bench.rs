@@ -10,19 +10,27 @@ use rocsmith_sim::{Class, Stats};
 use rocsmith_timing::{Estimate, Model};
 use serde::Serialize;
 
-use crate::gpu::{Purpose, Runner, Session};
+use crate::gpu::{Gpu, Purpose, Runner, Session};
 use crate::library::Library;
+use crate::profiler::Profiler;
 use crate::recorder::{Recorder, case_for};
 use crate::smoke::{RecentMatrices, Trial};
 
 /// The most elements in one matrix. The CPU reference holds each in 16 bytes.
 const MAX_ELEMENTS: u64 = 1 << 26;
+/// The most products in a GEMM whose result from a GPU is checked. The CPU takes too long for more.
+const MAX_CHECKED_PRODUCTS: u64 = 1 << 31;
+/// A larger GEMM's kernel is checked with its sides cut down to about this.
+const CHECKED_SIDE: u32 = 768;
 
-/// One GEMM. If it was run, its result was right.
+/// One GEMM. If it was run, its kernel gave the right result.
 #[derive(Debug, Clone, Serialize)]
 pub struct Measurement {
     /// The kernel that rocBLAS picks.
     pub kernel: String,
+    /// The smaller size at which that kernel was checked, if this one is too large for the CPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_at: Option<[u32; 3]>,
     /// Wave instructions executed, on the simulator.
     pub instructions: Option<u64>,
     /// The mean time of one GEMM, on hardware.
@@ -144,14 +152,24 @@ impl Library<'_> {
         let (shard, solution) = selected.ok_or_else(|| {
             Error::failed(format!("rocBLAS finds no solution for {problem} at {m}x{n}x{k}"))
         })?;
-        let case = case_for(solution, size);
+        let simulated = matches!(runner, Runner::Simulator { .. });
+        let is_too_large = !simulated && m * n * k > MAX_CHECKED_PRODUCTS;
+        let case = match is_too_large {
+            true => {
+                case_for(solution, size.map(cut_down)).fitted(&solution.problem_predicate.demands())
+            }
+            false => case_for(solution, size),
+        };
         let matrices = &RecentMatrices::default();
         let trial = Trial { library: self, matrices, shard, solution, problem, case };
-        let simulated = matches!(runner, Runner::Simulator { .. });
-        let cost =
-            Session::new(self, runner).with_gpu(Purpose::Measure, |gpu| trial.run(gpu, true))?.cost;
+        let run = |gpu: &mut dyn Gpu| trial.run(gpu, !is_too_large);
+        let mut cost = Session::new(self, runner).with_gpu(Purpose::Measure, run)?.cost;
+        if is_too_large {
+            cost.microseconds = Profiler::new(self, runner).time(solution, size, 1)?;
+        }
         Ok(Measurement {
             kernel: solution.name.clone(),
+            checked_at: is_too_large.then_some(case.size),
             instructions: simulated.then_some(cost.counts.instructions),
             microseconds: (!simulated).then_some(cost.microseconds),
             gigaflops: (!simulated).then(|| gigaflops(&call, cost.microseconds)),
@@ -189,6 +207,7 @@ impl Library<'_> {
         };
         Ok(Measurement {
             kernel: solution.name.clone(),
+            checked_at: None,
             instructions: None,
             microseconds: None,
             gigaflops: speed,
@@ -228,4 +247,9 @@ impl Library<'_> {
 
 fn gigaflops(call: &Call, microseconds: f64) -> f64 {
     call.operations() / microseconds / 1000.0
+}
+
+/// A side that is quick to check, and as ragged as `side`.
+fn cut_down(side: u32) -> u32 {
+    side.min(CHECKED_SIDE + side % 256)
 }

@@ -65,6 +65,8 @@ impl Report {
         let is_shown = |gpu: &String| {
             processors.iter().flat_map(|processor| processor.gpus()).any(|member| member == gpu)
         };
+        let mut speeds = sources.speeds();
+        speeds.retain(|speed| is_shown(&speed.gpu));
         let (mut libraries, mut hardware) = sources.joined();
         libraries.retain(|library| is_shown(&library.gpu));
         libraries.sort_by_key(|library| place(&library.gpu));
@@ -110,6 +112,7 @@ impl Report {
             sentences: sentences.into_list(),
             libraries,
             hardware,
+            speeds,
         })
     }
 }

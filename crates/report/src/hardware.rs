@@ -11,7 +11,12 @@ use crate::input;
 use crate::library::Library;
 
 /// The most characters in the name of a device, a driver or a runtime.
-const MAX_NAME: usize = 200;
+pub(crate) const MAX_NAME: usize = 200;
+
+/// The stand-in for the HIP runtime marks its device.
+pub(crate) fn is_simulated(device: &str) -> bool {
+    device.to_lowercase().contains("simulat")
+}
 
 /// One library's smoke test, on one kind of GPU with one driver.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,11 +45,11 @@ impl Run {
             return results.iter().map(|result| Self::new(catalog, result)).collect();
         }
         let error = Error::bad_input("nothing in it ran on a GPU");
-        let is_simulated =
+        let ran_on_simulator =
             document["targets"][0]["verification"]["simulated"]["status"] == "passed";
         Err(match document["error"]["headline"].as_str() {
             Some(headline) => error.reason(format!("the command stopped with: {headline}")),
-            None if is_simulated => error.reason("its kernels ran on the simulator"),
+            None if ran_on_simulator => error.reason("its kernels ran on the simulator"),
             None if document["library"].is_object() => {
                 error.hint("a build's report.json goes to `--builds`")
             }
@@ -67,11 +72,8 @@ impl Run {
         if [device, driver, runtime].iter().any(|name| name.chars().count() > MAX_NAME) {
             return refuse(&format!("has a name of more than {MAX_NAME} characters"));
         }
-        // The stand-in for the HIP runtime marks its device, and only the simulator counts
-        // instructions.
-        if device.to_lowercase().contains("simulat")
-            || passed.as_ref().is_some_and(|smoke| smoke.instructions != 0)
-        {
+        // Only the simulator counts instructions.
+        if is_simulated(device) || passed.as_ref().is_some_and(|smoke| smoke.instructions != 0) {
             return refuse("is from the simulator, and does not count as hardware");
         }
         let outcome = match (passed, failure) {

@@ -19,6 +19,7 @@ mod model;
 mod output;
 mod page;
 mod sources;
+mod speed;
 mod tally;
 mod test_level;
 mod timeline;

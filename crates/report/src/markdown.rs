@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::library::Library;
 use crate::model::{Answer, COLUMN, Report, TARGET, Table, Verdict};
+use crate::speed::Speed;
 use crate::test_level::TestLevel;
 
 /// The first line, by which an earlier one is known.
@@ -53,6 +54,7 @@ impl fmt::Display for Markdown<'_> {
         self.gpus(f, &grids)?;
         self.libraries(f)?;
         self.hardware(f)?;
+        self.speeds(f)?;
         let mut numbered = grids.iter().zip(1..).peekable();
         for table in &self.0.tables {
             heading(f, table)?;
@@ -127,6 +129,29 @@ impl<'a> Markdown<'a> {
             for warning in &library.warnings {
                 writeln!(f, "- {}: {}", text(&library.name()), text(warning))?;
             }
+        }
+        Ok(())
+    }
+
+    fn speeds(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.speeds.is_empty() {
+            return Ok(());
+        }
+        writeln!(
+            f,
+            "\n## Speed beside AMD's kernels\n\nTimed on hardware, by the word of whoever sent the result.\n"
+        )?;
+        writeln!(
+            f,
+            "| GPU | Device | Stack | Types | Cases | Ours over AMD's | Worst |\n|---|---|---|---|---|---|---|"
+        )?;
+        for Speed { gpu, device, stack, types, cases, geometric_mean, worst } in &self.0.speeds {
+            let [device, stack, types] =
+                [device, stack.as_deref().unwrap_or("unknown"), types].map(text);
+            writeln!(
+                f,
+                "| {gpu} | {device} | {stack} | {types} | {cases} | {geometric_mean:.2} | {worst:.2} |"
+            )?;
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::hardware::Run;
 use crate::input;
 use crate::library::Library;
+use crate::speed::Speed;
 use crate::test_level::TestLevel;
 
 /// In a sentence or a command, stands for the GPU.
@@ -35,6 +36,8 @@ pub struct Report {
     pub(crate) sentences: Vec<String>,
     pub(crate) libraries: Vec<Library>,
     pub(crate) hardware: Vec<Run>,
+    #[serde(default)]
+    pub(crate) speeds: Vec<Speed>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

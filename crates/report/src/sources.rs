@@ -11,6 +11,7 @@ use crate::build_report::Build;
 use crate::hardware::Run;
 use crate::input;
 use crate::library::Library;
+use crate::speed::Speed;
 use crate::test_level::TestLevel;
 
 const BUILD_REPORT: &str = "report.json";
@@ -20,6 +21,7 @@ const BUILD_REPORT: &str = "report.json";
 pub struct Sources {
     libraries: Vec<Library>,
     runs: Vec<Run>,
+    speeds: Vec<Speed>,
 }
 
 impl Sources {
@@ -67,7 +69,7 @@ impl Sources {
         Ok(())
     }
 
-    /// Adds the output of `verify --run gpu --json`, or every `.json` file in a folder.
+    /// Adds the output of `verify --run gpu --json` or of `bench --json`, or every `.json` file in a folder.
     pub fn add_results(&mut self, catalog: &Catalog, path: &Path) -> Result<()> {
         let files = match path.is_dir() {
             true => entries(path)?.into_iter().filter(|file| is_json(file)).collect(),
@@ -77,22 +79,37 @@ impl Sources {
             return Err(Error::bad_input(format!("{} holds no .json file", path.display())));
         }
         for file in files {
-            let runs = input::read(&file, input::MAX_BYTES)
-                .and_then(|document| Run::all(catalog, document));
-            self.runs.extend(runs.map_err(|error| {
+            self.add_result(catalog, &file).map_err(|error| {
                 // A stranger chose the file's name too.
                 let name = file.to_string_lossy().escape_debug().to_string();
                 error
                     .context(format!("cannot take {name} as results from a GPU"))
-                    .hint("they are what `rocsmith verify FOLDER --run gpu --json` prints")
-            })?);
+                    .hint("they are what `rocsmith verify FOLDER --run gpu --json` prints, or `rocsmith bench --device gpu --against distro --json`")
+            })?;
         }
         Ok(())
     }
 
+    fn add_result(&mut self, catalog: &Catalog, file: &Path) -> Result<()> {
+        let document = input::read(file, input::MAX_BYTES)?;
+        if Speed::is_in(&document) {
+            self.speeds.extend(Speed::all(catalog, document)?);
+        } else {
+            self.runs.extend(Run::all(catalog, document)?);
+        }
+        Ok(())
+    }
+
+    /// Each of the owners' speeds once.
+    pub(crate) fn speeds(&self) -> Vec<Speed> {
+        let mut speeds = self.speeds.clone();
+        Speed::merge(&mut speeds);
+        speeds
+    }
+
     /// Each library once, with what the runs say of it, and each run once.
     pub(crate) fn joined(self) -> (Vec<Library>, Vec<Run>) {
-        let Self { mut libraries, mut runs } = self;
+        let Self { mut libraries, mut runs, .. } = self;
         Run::merge(&mut runs);
         let key =
             |library: &Library| (library.name(), library.sha256.clone(), library.versions.clone());
@@ -166,7 +183,11 @@ mod tests {
             kernels_run: 1,
             outcome: String::new(),
         });
-        let sources = Sources { libraries: vec![library.clone(), library], runs: runs.collect() };
+        let sources = Sources {
+            libraries: vec![library.clone(), library],
+            runs: runs.collect(),
+            speeds: Vec::new(),
+        };
         let (libraries, _) = sources.joined();
         assert_eq!(libraries.len(), 1);
         (libraries[0].evidence, libraries[0].disputed)

@@ -105,9 +105,10 @@ impl Choice {
                 }
                 continue;
             }
-            let squared = size.distance_squared(row);
-            let ties =
-                rows[position..].iter().filter(|other| size.distance_squared(other) == squared);
+            let squared = row.distance_squared(size.sides());
+            let ties = rows[position..]
+                .iter()
+                .filter(|other| other.distance_squared(size.sides()) == squared);
             let distance = (squared as f64).sqrt();
             let mut why = match (squared, unsuited.is_empty()) {
                 (0, _) => "the table has a row with this M, N and K".to_owned(),

@@ -1,6 +1,5 @@
 //! The size of a GEMM, and what else about a call can decide its kernel.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -47,22 +46,10 @@ impl Size {
         self.batches
     }
 
-    /// The square of the distance by which rocBLAS finds the nearest row. It leaves out the batch.
-    pub(crate) fn distance_squared(self, row: &TunedSize) -> u128 {
-        let sides = self.sides().into_iter().zip(row.size);
-        sides.map(|(wanted, tuned)| u128::from(wanted.abs_diff(tuned)).pow(2)).sum()
-    }
-
-    /// Which of two rows rocBLAS prefers for this size: the nearer, and else the faster.
-    pub(crate) fn compare_rows(self, left: &TunedSize, right: &TunedSize) -> Ordering {
-        let nearer = self.distance_squared(left).cmp(&self.distance_squared(right));
-        nearer.then(right.speed.total_cmp(&left.speed)).then(left.size.cmp(&right.size))
-    }
-
     /// `rows` in the order in which rocBLAS prefers them.
     pub(crate) fn nearest_first(self, rows: &[TunedSize]) -> Vec<&TunedSize> {
         let mut rows = Vec::from_iter(rows);
-        rows.sort_by(|left, right| self.compare_rows(left, right));
+        rows.sort_by(|left, right| left.compare_for(self.sides(), right));
         rows
     }
 

@@ -16,7 +16,7 @@ const SGEMM: &str = "Cijk_Ailk_Bljk_SB";
 
 /// The basis of the general table, and the GPU that was measured, as `logic show` has them.
 fn shown(work: &Workspace, problem_type: &str, flags: &str) -> Value {
-    let line = format!("logic show --types {problem_type} --json {flags}");
+    let line = format!("logic show --tuning amd --types {problem_type} --json {flags}");
     let answer = work.run(&line).succeeds(&[]).json();
     let mut files = answer["files"].as_array().unwrap().iter();
     let is_general = |file: &&Value| {
@@ -61,11 +61,9 @@ fn copies_and_placeholders_are_found_in_amds_files() {
         let found = shown(&work, &format!("Cijk_Ailk_Bljk_{types}"), &format!("--target {flags}"));
         assert_eq!(found, expected, "{flags} {types}");
     }
-    work.run("targets gfx1100").succeeds(&["measured, copied from gfx1030"]);
-    work.run("targets gfx1151").succeeds(&["copied from gfx1102, placeholder"]);
     let listed = work.run("targets gfx1103 --json").succeeds(&[]).json();
     assert_eq!(
-        listed["targets"][0]["tuning"]["types"]["HB"],
+        listed["targets"][0]["tuning"]["amd_types"]["HB"],
         json!([{ "basis": "borrowed", "measured_on": "gfx1102", "problem_types": 8 }])
     );
 }

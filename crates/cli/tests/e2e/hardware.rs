@@ -53,7 +53,11 @@ fn the_client_runs_the_smoke_test_and_times_with_warm_up_and_repeats() {
     let work = with_client();
     let target = gfx1100();
     let problem_types = problem_types(&[ONE_TYPE.into()]).unwrap();
-    let options = LibraryOptions { problem_types, ..LibraryOptions::default() };
+    let options = LibraryOptions {
+        problem_types,
+        tables: rocsmith_build::Tables::Amd,
+        ..LibraryOptions::default()
+    };
     let files = stack().library(&target, &options).unwrap();
     let library = Library::open(stack().engine(), &target, &files).unwrap();
     let gpu = start(&work, "gfx1100").unwrap();

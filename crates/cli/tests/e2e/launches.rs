@@ -145,7 +145,12 @@ pub(crate) fn compare(name: &str, target: &str, kernels: Kernels, types: &str) -
     let target = &stack.targets()[0];
     let loader = stack.loader();
     let problem_types = problem_types(&[types.into()]).unwrap();
-    let options = LibraryOptions { kernels, problem_types, ..LibraryOptions::default() };
+    let options = LibraryOptions {
+        kernels,
+        problem_types,
+        tables: rocsmith_build::Tables::Amd,
+        ..LibraryOptions::default()
+    };
     let library = stack.materialise(&stack.library(target, &options).unwrap()).unwrap();
     let tables = stack.tables(target, &library).unwrap();
     let manifest = &context().catalog().stack(Some(name)).unwrap().components["rocblas"];

@@ -23,20 +23,24 @@ const MATRIX_PASS: u32 = 32;
 const MAX_PADDING: u32 = 256;
 /// The most instructions of arithmetic in an overlapped loop, which is unrolled in full.
 const MAX_UNROLLED: u32 = 4096;
+/// The most that are worth it, in a vector kernel and in a matrix kernel.
+const LONG_VECTOR_LOOP: f64 = 512.0;
+const LONG_MATRIX_LOOP: f64 = 128.0;
 
 /// What a kernel takes of a compute unit, as far as that is known before it is compiled.
 #[derive(Debug, Clone, Copy)]
 pub struct Needs {
-    /// An estimate of the vector registers of a thread.
-    pub registers: u32,
-    /// Whether a thread can have that many, and some to spare.
+    /// The registers in which a thread accumulates D.
+    pub sum_registers: u32,
+    /// Whether a thread can have the vector registers that it is estimated to need, and some more.
     pub has_spare_registers: bool,
     /// How many waves a SIMD runs at once.
     pub waves: f64,
     /// The size of a value of A or B in LDS.
     pub staged_bytes: u32,
-    /// The vector or matrix instructions that multiply one tile, in each wave.
-    pub products: u32,
+    /// How long its unrolled loop is, as a fraction of the longest that is worth building. A longer
+    /// one gains little, and makes a library larger and slower to build.
+    pub unrolled: f64,
 }
 
 pub(super) struct Fitter<'a> {
@@ -80,12 +84,20 @@ impl Fitter<'_> {
 
     pub(super) fn needs(&self, shape: &Shape) -> Needs {
         let registers = self.registers(shape);
+        let products = shape.steps() * self.products(shape);
         Needs {
-            registers,
+            sum_registers: self.sum_registers(shape),
             has_spare_registers: registers + MARGIN / 2 <= self.most_registers(shape),
             waves: self.waves(shape, registers, self.lds_bytes(shape)).unwrap_or(1.0),
             staged_bytes: shape.staged(self.types).bytes(),
-            products: shape.steps() * self.products(shape),
+            unrolled: match (shape.main_loop, shape.unit) {
+                (MainLoop::TakingTurns, _) => 0.0,
+                (_, None) => {
+                    f64::from(products * if self.types.input.is_complex() { 4 } else { 1 })
+                        / LONG_VECTOR_LOOP
+                }
+                (_, Some(_)) => f64::from(products) / LONG_MATRIX_LOOP,
+            },
         }
     }
 
@@ -232,7 +244,10 @@ impl Fitter<'_> {
             _ => 2 * (i + j),
         };
         let operands = lines * shape.unroll * line_bytes / 4;
-        self.sum_registers(shape) + fetched[0] + fetched[1] + operands + OVERHEAD
+        // Between matrix instructions, an overlapped loop holds more addresses and transposes tiles.
+        let overlaps = shape.unit.is_some() && shape.main_loop != MainLoop::TakingTurns;
+        let overhead = if overlaps { 2 * OVERHEAD } else { OVERHEAD };
+        self.sum_registers(shape) + fetched[0] + fetched[1] + operands + overhead
     }
 
     /// The most vector registers that a thread can have, with the whole workgroup running.

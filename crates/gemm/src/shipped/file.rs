@@ -1,6 +1,6 @@
 //! The compact form of one GPU's tuning.
 //!
-//! Every table has a row for each size of one grid. A row is a letter that names one of the
+//! Every table has a row for each size of the file's grids. A row is a letter that names one of the
 //! table's kernels, `a` for the first. A capital says that the kernel clearly beats AMD's choice.
 
 use std::fmt::Write;
@@ -9,6 +9,7 @@ use rocsmith_diagnostic::{Error, Result, decode_text};
 use rocsmith_formats::tensile::ProblemType;
 use serde::Deserialize;
 
+use super::grid::Grid;
 use crate::kernel::Design;
 
 const FORMAT: u32 = 1;
@@ -18,10 +19,8 @@ const FORMAT: u32 = 1;
 pub struct ShippedTuning {
     /// The product that the times were predicted for.
     pub device: String,
-    /// The values of M, and of N, in the grid.
-    pub sides: Vec<u32>,
-    /// The values of K in the grid.
-    pub depths: Vec<u32>,
+    /// The sizes.
+    pub grids: Vec<Grid>,
     /// No two are for the same problem type.
     pub tables: Vec<ShippedTable>,
 }
@@ -35,7 +34,7 @@ pub struct ShippedTable {
     pub compared_with: Option<String>,
     /// At most [`Self::MAX_KERNELS`].
     pub kernels: Vec<Design>,
-    /// One for each of the [`grid_sizes`].
+    /// One for each of the [`Grid::sizes`].
     pub rows: Vec<ShippedRow>,
 }
 
@@ -59,8 +58,7 @@ struct TuningText {
     #[serde(rename = "format")]
     _format: u32,
     device: String,
-    sides: Vec<u32>,
-    depths: Vec<u32>,
+    grids: Vec<Grid>,
     tables: Vec<TableText>,
 }
 
@@ -71,17 +69,6 @@ struct TableText {
     compared_with: Option<String>,
     kernels: Vec<Design>,
     rows: Vec<String>,
-}
-
-/// M, N and K of each size in a grid. N changes fastest, and K slowest.
-pub fn grid_sizes(sides: &[u32], depths: &[u32]) -> Vec<[u32; 3]> {
-    let mut sizes = Vec::new();
-    for &k in depths {
-        for &m in sides {
-            sizes.extend(sides.iter().map(|&n| [m, n, k]));
-        }
-    }
-    sizes
 }
 
 impl ShippedTuning {
@@ -102,27 +89,34 @@ impl ShippedTuning {
                 "it has format {format}, and this release reads {FORMAT}"
             )));
         }
-        let TuningText { device, sides, depths, tables, .. } =
+        let TuningText { device, grids, tables, .. } =
             toml::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
-        let sizes = sides.len().saturating_pow(2).saturating_mul(depths.len());
+        let sizes = grids.iter().map(Grid::len).fold(0, usize::saturating_add);
         let read = |(table, number): (TableText, usize)| {
             ShippedTable::read(table, sizes)
                 .map_err(|why| unreadable(format!("table {number}: {why}")))
         };
         let tables = tables.into_iter().zip(1..).map(read).collect::<Result<_>>()?;
-        Ok(Self { device, sides, depths, tables })
+        Ok(Self { device, grids, tables })
     }
 
     /// The text of its file.
     pub fn to_toml(&self) -> String {
-        let Self { device, sides, depths, tables } = self;
+        let Self { device, grids, tables } = self;
         let device = toml::Value::from(device.as_str());
         let mut text = format!(
             "# Predicted by the timing model, and not timed on a GPU. `rocsmith tune --compact` writes this file.\n\
-             format = {FORMAT}\ndevice = {device}\nsides = {sides:?}\ndepths = {depths:?}\n"
+             format = {FORMAT}\ndevice = {device}\ngrids = [\n"
         );
+        for Grid { batches, sides, depths } in grids {
+            let _ = writeln!(
+                text,
+                "{{ batches = {batches}, sides = {sides:?}, depths = {depths:?} }},"
+            );
+        }
+        text.push_str("]\n");
         for table in tables {
-            table.write(sides.len(), &mut text);
+            table.write(grids, &mut text);
         }
         text
     }
@@ -148,14 +142,14 @@ impl ShippedTable {
         let letters = rows.iter().flat_map(|line| line.chars()).filter(|letter| *letter != ' ');
         let rows = letters.map(row).collect::<Result<Vec<_>, String>>()?;
         if rows.len() != sizes || sizes == 0 {
-            return Err(format!("it has {} rows, and the grid has {sizes} sizes", rows.len()));
+            return Err(format!("it has {} rows, and the grids have {sizes} sizes", rows.len()));
         }
         let problem_types = problem_types.iter().map(problem_type).collect::<Result<_, _>>()?;
         Ok(Self { problem_types, compared_with, kernels, rows })
     }
 
     /// The rows get a line for each K, with a word for each M.
-    fn write(&self, sides: usize, text: &mut String) {
+    fn write(&self, grids: &[Grid], text: &mut String) {
         let names = Vec::from_iter(self.problem_types.iter().map(ToString::to_string));
         let _ = writeln!(text, "\n[[tables]]\nproblem-types = {names:?}");
         if let Some(fingerprint) = &self.compared_with {
@@ -169,9 +163,13 @@ impl ShippedTable {
         let letter = |row: &ShippedRow| {
             char::from(if row.beats_amd { b'A' } else { b'a' } + row.kernel as u8)
         };
-        for line in self.rows.chunks(sides * sides) {
-            let words = line.chunks(sides).map(|word| String::from_iter(word.iter().map(letter)));
-            let _ = writeln!(text, "{:?},", Vec::from_iter(words).join(" "));
+        let mut letters = self.rows.iter().map(letter);
+        for Grid { sides, depths, .. } in grids {
+            for _ in depths {
+                let words =
+                    sides.iter().map(|_| String::from_iter(letters.by_ref().take(sides.len())));
+                let _ = writeln!(text, "{:?},", Vec::from_iter(words).join(" "));
+            }
         }
         text.push_str("]\n");
     }

@@ -9,13 +9,19 @@ use rocsmith_catalog::Processor;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Digest;
 use rocsmith_formats::tensile::{
-    Alternate, Document, Metric, ProblemType, SpeedTable, TunedSize, Tuning, Variant,
+    Alternate, Batching, Document, Logic, ProblemType, Scope, TunedSize, Tuning, Variant,
 };
 
-use super::file::{ShippedTable, ShippedTuning, grid_sizes};
-use crate::basis::{Basis, fingerprint};
+use super::amd::{
+    chosen_solution, is_plain_tuned, keep_measured, restyled, serving_tables, table_fingerprint,
+};
+use super::file::{ShippedRow, ShippedTable, ShippedTuning};
+use super::grid::{FEW_BATCHES, Grid};
 use crate::kernel::Design;
 use crate::logic::{LogicFile, Source};
+
+/// M, N and K, and the batch count.
+type Size = ([u32; 3], u32);
 
 impl ShippedTuning {
     /// Lays the tables for the `wanted` problem types over AMD's `files`, whose bases have been
@@ -27,19 +33,20 @@ impl ShippedTuning {
         processor: &Processor,
         wanted: &[ProblemType],
     ) -> Result<()> {
-        let sizes = grid_sizes(&self.sides, &self.depths);
         for table in &self.tables {
             for &problem in table.problem_types.iter().filter(|problem| wanted.contains(problem)) {
-                let overlay = Overlay { table, sizes: &sizes, problem, processor };
+                let overlay = Overlay { table, grids: &self.grids, problem, processor };
                 keep_measured(files, problem, processor);
                 overlay.amend_measured(files);
-                let has_general_table = files.iter().any(|file| {
+                let is_general = |file: &LogicFile| {
                     is_plain_tuned(file, problem) && file.logic.variant == Variant::default()
-                });
-                if !has_general_table {
+                };
+                if !files.iter().any(is_general) {
                     files.push(overlay.whole_file(name)?);
                 }
-                trim_fallback(files, problem);
+                if files.iter().filter(|file| is_general(file)).any(takes_every_size) {
+                    trim_fallback(files, problem);
+                }
             }
         }
         Ok(())
@@ -49,7 +56,7 @@ impl ShippedTuning {
 /// One of our tables, for one of its problem types.
 struct Overlay<'a> {
     table: &'a ShippedTable,
-    sizes: &'a [[u32; 3]],
+    grids: &'a [Grid],
     problem: ProblemType,
     processor: &'a Processor,
 }
@@ -59,14 +66,39 @@ impl Overlay<'_> {
         design.tuning(self.problem.types, self.processor)
     }
 
+    /// The position in `logic` of the solution for our `kernel` and so many `batches`. It is added if need be.
+    fn solution(&self, logic: &mut Logic, kernel: usize, batches: u32) -> usize {
+        let tuning =
+            Tuning { scope: Grid::scope(batches), ..self.tuning(&self.table.kernels[kernel]) };
+        logic.tunings.iter().rposition(|known| *known == tuning).unwrap_or_else(|| {
+            logic.tunings.push(tuning);
+            logic.tunings.len() - 1
+        })
+    }
+
+    /// Each size with its row. Batches that are found through pointers are nearly always many, so
+    /// they do without the rows for few, and the library without a quarter of its kernels.
+    fn rows(&self) -> impl Iterator<Item = (Size, &ShippedRow)> {
+        let rows = Grid::sizes(self.grids).into_iter().zip(&self.table.rows);
+        rows.filter(|((_, batches), _)| {
+            self.problem.batching == Batching::Strided || *batches > FEW_BATCHES
+        })
+    }
+
     /// Its rows have no speed, as none was timed.
     fn whole_file(&self, name: &str) -> Result<LogicFile> {
         let gpu = &self.processor.name;
         let mut logic =
             Document::compose(name, gpu, self.problem, Alternate::Off, &[])?.into_logic();
-        logic.tunings = self.table.kernels.iter().map(|design| self.tuning(design)).collect();
-        let rows = self.sizes.iter().zip(&self.table.rows);
-        logic.sizes = rows.map(|(&size, row)| TunedSize::new(size, 1, row.kernel, 0.0)).collect();
+        for ((sides, batches), row) in self.rows() {
+            let solution = self.solution(&mut logic, row.kernel, batches);
+            logic.sizes.push(TunedSize::new(sides, batches, solution, 0.0));
+        }
+        if self.problem.batching == Batching::Pointers {
+            for tuning in &mut logic.tunings {
+                tuning.scope = Scope::default();
+            }
+        }
         let file = LogicFile::new(name, logic, Digest::of(name.as_bytes()));
         Ok(LogicFile { source: Source::Rocsmith, ..file })
     }
@@ -84,117 +116,85 @@ impl Overlay<'_> {
             file.source = Source::Amended { rows: 0 };
         }
         let serving = serving_tables(files, self.problem, self.processor);
-        let compared_with = serving.last().and_then(|&last| table_fingerprint(&files[last]));
-        if compared_with.is_some() && compared_with == self.table.compared_with {
-            for position in serving {
-                self.add_winners(&mut files[position]);
-            }
+        let Some((&general, exact)) = serving.split_last() else { return };
+        if self.table.compared_with.is_none()
+            || table_fingerprint(&files[general]) != self.table.compared_with
+        {
+            return;
         }
+        let rows = self.rows();
+        let winners = BTreeMap::from_iter(
+            rows.filter(|(_, row)| row.beats_amd).map(|(size, row)| (size, row.kernel)),
+        );
+        for &position in exact {
+            let rows = self.replace_exact_rows(&mut files[position].logic, &winners);
+            files[position].source = Source::Amended { rows };
+        }
+        let rows = self.add_rows(&mut files[general].logic, &winners);
+        files[general].source = Source::Amended { rows };
     }
 
-    /// A row that AMD has for a winner's size keeps its speed, which only breaks ties, so that the
-    /// table can still be recognised by its fingerprint.
-    fn add_winners(&self, file: &mut LogicFile) {
-        let logic = &mut file.logic;
-        let rows = self.sizes.iter().zip(&self.table.rows).filter(|(_, row)| row.beats_amd);
-        let winners = BTreeMap::from_iter(rows.map(|(&size, row)| (size, row.kernel)));
-        let mut positions = BTreeMap::new();
-        let mut position_of = |kernel: usize| {
-            *positions.entry(kernel).or_insert_with(|| {
-                logic.tunings.push(self.tuning(&self.table.kernels[kernel]));
-                logic.tunings.len() - 1
-            })
-        };
-        let mut served = BTreeSet::new();
-        // Only a table of exact sizes goes by the batch count.
-        let is_exact = logic.variant.exact;
-        for row in logic.sizes.iter_mut().filter(|row| !is_exact || row.batches == 1) {
-            if let Some(&kernel) = winners.get(&row.size) {
-                row.tuning = position_of(kernel);
-                served.insert(row.size);
+    /// Returns how many rows of this table of exact sizes get one of the `winners`.
+    fn replace_exact_rows(&self, logic: &mut Logic, winners: &BTreeMap<Size, usize>) -> usize {
+        let mut replaced = 0;
+        for position in 0..logic.sizes.len() {
+            let TunedSize { size, batches, .. } = logic.sizes[position];
+            if let Some(&kernel) = winners.get(&(size, batches)) {
+                logic.sizes[position].tuning = self.solution(logic, kernel, batches);
+                replaced += 1;
             }
         }
-        if !is_exact {
-            for (&size, &kernel) in &winners {
-                if served.insert(size) {
-                    logic.sizes.push(TunedSize::new(size, 1, position_of(kernel), 0.0));
+        replaced
+    }
+
+    /// Adds a row for each of the `winners`, and one beside each of AMD's rows around it that has the
+    /// very tile which it beat. Returns how many rows that is.
+    fn add_rows(&self, logic: &mut Logic, winners: &BTreeMap<Size, usize>) -> usize {
+        let tile =
+            |tuning: &Tuning| (tuning.macro_tile, tuning.depth, tuning.workgroup, tuning.split_k);
+        let beaten = |&(sides, batches): &Size| chosen_solution(logic, sides, batches).map(tile);
+        let beaten = BTreeMap::from_iter(winners.keys().map(|size| (*size, beaten(size))));
+        let mut added = winners.clone();
+        let mut fastest = BTreeMap::new();
+        for row in &logic.sizes {
+            let speed = fastest.entry(row.size).or_insert(row.speed);
+            *speed = row.speed.max(*speed);
+            for grid in self
+                .grids
+                .iter()
+                .filter(|grid| Grid::scope(grid.batches) == Grid::scope(row.batches))
+            {
+                let nearest = (grid.nearest(row.size), grid.batches);
+                if beaten.get(&nearest) == Some(&Some(tile(&logic.tunings[row.tuning]))) {
+                    added.entry((row.size, grid.batches)).or_insert(winners[&nearest]);
                 }
             }
         }
-        file.source = Source::Amended { rows: served.len() };
+        for (&(sides, batches), &kernel) in &added {
+            // Of the rows with one size, rocBLAS takes the fastest that suits the call.
+            let speed = fastest.get(&sides).map_or(0.0, |amds| amds + 1.0);
+            let solution = self.solution(logic, kernel, batches);
+            logic.sizes.push(TunedSize::new(sides, batches, solution, speed));
+        }
+        added.len()
     }
 }
 
-/// Whether `file` is a table for `problem` on one GPU, and not for the alternative ways of
-/// multiplying f16, which give other results and so are always left to AMD's files.
-fn is_plain_tuned(file: &LogicFile, problem: ProblemType) -> bool {
-    let logic = &file.logic;
-    logic.problem == problem
-        && logic.processor.is_some()
-        && logic.variant.alternate == Alternate::Off
-}
-
-/// Drops those of AMD's tables for `problem` that were not measured on `processor`.
-pub fn keep_measured(files: &mut Vec<LogicFile>, problem: ProblemType, processor: &Processor) {
-    files.retain(|file| {
-        let basis = file.assessment(&processor.name).basis;
-        !is_plain_tuned(file, problem)
-            || !matches!(basis, Basis::Copied | Basis::Borrowed | Basis::Placeholder)
-    });
-}
-
-/// The positions in `files` of the tuned tables that rocBLAS tries for a plain call of `problem` on
-/// the processor's usual device. They are in order, and end with the first that takes any size.
-pub fn serving_tables(
-    files: &[LogicFile],
-    problem: ProblemType,
-    processor: &Processor,
-) -> Vec<usize> {
-    let serves = |position: &usize| {
-        let file = &files[*position];
-        let Variant { compute_units, apu, metric, .. } = file.logic.variant;
-        is_plain_tuned(file, problem)
-            && metric == Metric::DeviceEfficiency
-            && compute_units.is_none_or(|count| count == processor.multiprocessors())
-            && apu.is_none_or(|apu| apu == processor.device.integrated)
-    };
-    let mut positions = Vec::from_iter((0..files.len()).filter(serves));
-    positions.sort_by_key(|&position| files[position].logic.variant.precedence());
-    let general = positions.iter().position(|&position| !files[position].logic.variant.exact);
-    positions.truncate(general.map_or(0, |last| last + 1));
-    positions
-}
-
-/// The [`fingerprint`] of the size table in `file`.
-pub fn table_fingerprint(file: &LogicFile) -> Option<String> {
-    let logic = &file.logic;
-    fingerprint(&SpeedTable {
-        processor: logic.processor.clone(),
-        problem: logic.problem,
-        variant: logic.variant,
-        rows: logic.sizes.iter().map(|row| (row.size, row.speed)).collect(),
+/// Whether `file` has a solution for a call of any shape, with few batches and with many.
+fn takes_every_size(file: &LogicFile) -> bool {
+    let Logic { sizes, tunings, .. } = &file.logic;
+    let named = BTreeSet::from_iter(sizes.iter().map(|row| row.tuning));
+    [1, u32::MAX].into_iter().all(|batches| {
+        let takes_all = |&position: &usize| {
+            [1, u32::MAX].iter().all(|&side| tunings[position].scope.admits([side; 3], batches))
+        };
+        named.iter().any(takes_all)
     })
 }
 
-/// The design that stands for one of AMD's solutions, with the same tile. It is `None` if the
-/// solution needs what no design has.
-pub fn restyled(problem: ProblemType, tuning: &Tuning, processor: &Processor) -> Option<Design> {
-    let design = Design::of(problem, tuning, processor).ok()?;
-    design.needs(problem, processor).ok()?;
-    Some(design)
-}
-
-/// Our kernels take nearly every call, and leave the fallback only those of extreme size. For those
-/// one kernel is enough: that of the fallback's largest row.
+/// Leaves the fallback for `problem` one kernel, that of its largest row. That is enough where it gets
+/// only the calls that are too large for any tuned kernel.
 fn trim_fallback(files: &mut [LogicFile], problem: ProblemType) {
-    let has_our_rows = |file: &LogicFile| {
-        is_plain_tuned(file, problem)
-            && file.logic.variant == Variant::default()
-            && file.predicted_rows() > 0
-    };
-    if !files.iter().any(has_our_rows) {
-        return;
-    }
     let is_fallback = |file: &&mut LogicFile| {
         let logic = &file.logic;
         logic.problem == problem && logic.processor.is_none() && logic.variant == Variant::default()

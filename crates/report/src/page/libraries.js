@@ -1,13 +1,14 @@
 // The view of libraries: those of the chosen GPU in full, and a line for each of the others.
 
 /** @import { Content } from "./dom.js" */
-/** @import { Library, Run } from "./state.js" */
+/** @import { Library, Run, Speed } from "./state.js" */
 import { bullets, byId, command, listing, make } from "./dom.js";
 import { chosenGpu, report, state } from "./state.js";
 
 /** @type {Record<string, string>} What each kind of tuning means. */
 const MEANINGS = {
   measured: "AMD timed these on this GPU",
+  predicted: "rocsmith chose these with its timing model, and no GPU timed them",
   copied: "AMD’s tables for this GPU repeat the timings of another",
   borrowed: "AMD’s tables for a related GPU",
   placeholder: "no size in AMD’s tables was timed",
@@ -29,6 +30,14 @@ const verification = (/** @type {Library} */ it) =>
 const runTable = (runs) => make("table", { class: "list" }, ...listing(
   ["Result", "Device", "Driver", "HIP", "Library", "Outcome"],
   runs.map((it) => [it.passed ? "✓ passed" : "✕ failed", it.device, it.driver, it.runtime, it.sha256.slice(0, 12), it.outcome])));
+
+/** @type {(speeds: Speed[]) => Content[]} */
+const speedTable = (speeds) => [
+  make("p", {}, "Timed on hardware, by the sender’s word. Above 1, rocsmith’s kernels are the faster."),
+  make("table", { class: "list" }, ...listing(
+    ["Device", "Stack", "Types", "Cases", "Geometric mean", "Worst"],
+    speeds.map((it) => [it.device, it.stack || "unknown", it.types, `${it.cases}`, it.geometric_mean.toFixed(2), it.worst.toFixed(2)]))),
+];
 
 /** @type {(library: Library, runs: Run[]) => Content} */
 const libraryCard = (it, runs) => {
@@ -64,12 +73,14 @@ export function drawLibraries(choose) {
   /** @type {(run: Run, library: Library) => boolean} */
   const isOf = (run, library) => run.gpu === library.gpu && run.sha256 === library.sha256;
   const strays = report.hardware.filter((run) => run.gpu === state.gpu && !own.some((it) => isOf(run, it)));
+  const speeds = report.speeds.filter((it) => it.gpu === state.gpu);
   const card = (/** @type {string} */ title, /** @type {Content[]} */ content) =>
     make("article", { class: "card" }, make("h2", {}, title), ...content);
   byId("own").replaceChildren(
     ...own.map((it) => libraryCard(it, report.hardware.filter((run) => isOf(run, it)))),
     ...own.length ? [] : [card(`No build for ${state.gpu} went into this report`, chosenGpu().buildable
       ? command("Build it", `rocsmith build --target ${state.gpu}`) : ["rocsmith cannot build for it."])],
+    ...speeds.length ? [card("Speed beside AMD’s kernels", speedTable(speeds))] : [],
     ...strays.length ? [card("Results for other libraries, which count for no cell", [runTable(strays)])] : []);
   byId("all").replaceChildren(...listing(
     ["GPU", "Stack", "Problem types", "Tuning", "Size", "Verification"],

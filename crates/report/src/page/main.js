@@ -49,7 +49,7 @@ Object.entries({
 ["grid", "libraries"].forEach((view) => { byId(`show-${view}`).onclick = () => show({ view }); });
 byId("made").textContent = `Made by rocsmith ${report.rocsmith}${report.revision ? ` at ${report.revision}` : ""}.` +
   (report.overlays.length ? ` Its commands need the same overlays: ${report.overlays.join(", ")}.` : "") +
-  (report.hardware.length ? "" : " Nothing here has run on a GPU.");
+  (report.hardware.length || report.speeds.length ? "" : " Nothing here has run on a GPU.");
 
 const followAddress = () => {
   const given = new URLSearchParams(location.hash.slice(1));

@@ -19,12 +19,14 @@ import { byId } from "./dom.js";
  *   command: string}} Library
  * @typedef {{gpu: string, sha256: string, device: string, driver: string, runtime: string,
  *   passed: boolean, outcome: string}} Run
+ * @typedef {{gpu: string, device: string, stack: string | null, types: string, cases: number,
+ *   geometric_mean: number, worst: number}} Speed
  */
 
 /**
  * @type {{rocsmith: string, revision: string | null, overlays: string[], gpus: Gpu[],
  *   tables: Table[], grids: number[][][], answers: Answer[], sentences: string[],
- *   libraries: Library[], hardware: Run[]}}
+ *   libraries: Library[], hardware: Run[], speeds: Speed[]}}
  */
 export const report = JSON.parse(byId("data").textContent || "");
 

@@ -94,7 +94,8 @@ impl<'a> Estimator<'a> {
         Rates {
             design,
             resident: (needs.waves * SIMDS / waves).floor().max(1.0),
-            busy: alu.max(lds),
+            // Of two that are as fast, the shorter code is better.
+            busy: alu.max(lds) * (1.0 + 0.02 * needs.unrolled),
             alone,
             epilogue: sums * INSTRUCTIONS_PER_SUM * issue / SIMDS,
         }
@@ -122,7 +123,9 @@ impl<'a> Estimator<'a> {
         let passes = (k / depth / parts).ceil();
         let [a, b] = self.fetched([tile_m.min(m), tile_n.min(n)], depth);
         let fill_rate = if self.processor().generation >= 10 { 48.0 } else { 24.0 };
-        let busy = busy.max((a + b) / fill_rate);
+        let filling = (a + b) / fill_rate;
+        // Traffic is never free. This also keeps to large tiles, whose speed depends least on caches.
+        let busy = busy.max(filling) + 0.15 * busy.min(filling);
         let round = |together: f64| {
             // Waits are hidden only in part, unless many workgroups take turns.
             let pass = (together * busy).powi(4) + alone.max(MEMORY_LATENCY).powi(4);

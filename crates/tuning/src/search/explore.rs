@@ -32,7 +32,7 @@ const ANCHORS: [([u32; 3], usize); 7] = [
     ([4096, 4096, 128], 2),
 ];
 /// The rounds of changes in a search from nothing. One that starts from winners has a single round,
-/// of half as many changes.
+/// of a third as many changes.
 const ROUNDS: usize = 2;
 /// The most of its own designs that a search opens with, and the most of other libraries'.
 const OPENING: usize = 14;
@@ -96,9 +96,10 @@ pub(crate) fn explore(bench: &Workbench<'_>, start: &Start<'_>) -> Result<Explor
         search.open(field)?;
         let is_seeded = !start.seeds.is_empty();
         for _ in 0..if is_seeded { 1 } else { ROUNDS } {
-            search.improve_leaders(field, if is_seeded { 2 } else { 1 })?;
+            search.improve_leaders(field, if is_seeded { 3 } else { 1 })?;
         }
         search.run_everywhere(field)?;
+        search.run_incumbents(field)?;
         search.pick(field)
     })
 }
@@ -130,13 +131,9 @@ impl Search<'_> {
                 self.most_useful(&opening, [others, self.space.own()].concat(), OPENING_OF_OTHERS);
             opening.extend(more);
         }
-        self.enter(field, opening.iter().chain(incumbents.iter().flatten()).copied())?;
+        opening.extend(self.anchors().into_keys().filter_map(|size| incumbents[size]));
+        self.enter(field, opening.iter().copied())?;
 
-        for (size, incumbent) in incumbents.iter().enumerate() {
-            if let Some(kernel) = incumbent.and_then(|design| self.number_of(design)) {
-                self.board.run(field, kernel, size)?;
-            }
-        }
         // Each runs where it is expected to do best, which corrects its other guesses too.
         for kernel in
             opening.iter().filter_map(|&design| self.number_of(design)).collect::<Vec<_>>()
@@ -211,16 +208,11 @@ impl Search<'_> {
             if time > NEAR_THE_FLOOR * self.estimator.floor(self.start.sizes[size]) {
                 let changes = self.changes(self.designs[leader], self.start.sizes[size]);
                 trials.extend(
-                    changes.into_iter().take(count.div_ceil(thrift)).map(|design| (design, size)),
+                    changes.into_iter().take(count.div_ceil(thrift)).map(|design| (size, design)),
                 );
             }
         }
-        self.enter(field, trials.iter().map(|(design, _)| *design))?;
-        for (design, size) in trials {
-            if let Some(kernel) = self.number_of(design) {
-                self.board.run(field, kernel, size)?;
-            }
-        }
+        self.try_out(field, &trials)?;
         for (size, _) in self.anchors() {
             self.board.settle(field, size, 2, 1.02)?;
         }
@@ -259,6 +251,25 @@ impl Search<'_> {
                     .first_failure
                     .take()
                     .map_or(Error::failed(&headline), |why| why.context(&headline)));
+            }
+        }
+        Ok(())
+    }
+
+    /// AMD's choice runs at each size for which it has measured one.
+    fn run_incumbents(&mut self, field: &mut Field<'_, '_>) -> Result<()> {
+        let incumbents = self.start.incumbents.iter().enumerate();
+        let trials =
+            Vec::from_iter(incumbents.filter_map(|(size, design)| Some((size, (*design)?))));
+        self.try_out(field, &trials)
+    }
+
+    /// Runs each design at the size beside it.
+    fn try_out(&mut self, field: &mut Field<'_, '_>, trials: &[(usize, Design)]) -> Result<()> {
+        self.enter(field, trials.iter().map(|(_, design)| *design))?;
+        for &(size, design) in trials {
+            if let Some(kernel) = self.number_of(design) {
+                self.board.run(field, kernel, size)?;
             }
         }
         Ok(())

@@ -55,42 +55,67 @@ impl Regrets {
         Self { by_kernel, best }
     }
 
-    /// The larger of the two measures that [`TOLERANCE`] bounds, for a library of `kernels`.
-    fn loss(&self, kernels: &[usize]) -> f64 {
-        let [mut logarithms, mut total, mut unserved] = [0.0; 3];
-        for (size, best) in self.best.iter().enumerate() {
-            let regrets = kernels.iter().map(|&kernel| self.by_kernel[kernel][size]);
-            let regret = regrets.fold(f64::INFINITY, f64::min);
+    /// Adds the most useful kernel until the loss is small enough, and then drops what it can.
+    fn fewest(&self) -> Vec<usize> {
+        let mut kernels = Vec::new();
+        while let Some((kernel, loss)) = self.most_useful(&kernels) {
+            kernels.push(kernel);
+            if loss <= TOLERANCE || kernels.len() == ShippedTable::MAX_KERNELS {
+                break;
+            }
+        }
+        while let Some(fewer) = self.one_fewer(&kernels) {
+            kernels = fewer;
+        }
+        kernels
+    }
+
+    /// The kernel that adds most to `kernels`, and the [loss](Self::loss) with it.
+    fn most_useful(&self, kernels: &[usize]) -> Option<(usize, f64)> {
+        let least = |size: usize| {
+            kernels.iter().map(|&kernel| self.by_kernel[kernel][size]).fold(f64::INFINITY, f64::min)
+        };
+        let so_far = Vec::from_iter((0..self.best.len()).map(least));
+        let loss_with = |kernel: usize| {
+            let regrets =
+                so_far.iter().zip(&self.by_kernel[kernel]).map(|(others, own)| own.min(*others));
+            (kernel, self.loss(regrets))
+        };
+        let others = (0..self.by_kernel.len()).filter(|kernel| !kernels.contains(kernel));
+        others.map(loss_with).min_by(|left, right| left.1.total_cmp(&right.1))
+    }
+
+    /// The larger of the two measures that [`TOLERANCE`] bounds, plus 1 for each size that is not served.
+    fn loss(&self, regrets: impl Iterator<Item = f64>) -> f64 {
+        let [mut logarithms, mut lost, mut total, mut unserved] = [0.0; 4];
+        for (regret, best) in regrets.zip(&self.best) {
+            total += best;
             if regret >= UNSERVED {
                 unserved += 1.0;
             } else {
                 logarithms += regret.ln();
-                total += (regret - 1.0) * best;
+                lost += (regret - 1.0) * best;
             }
         }
         let mean = (logarithms / self.best.len() as f64).exp();
-        unserved + mean.max(1.0 + total / self.best.iter().sum::<f64>())
+        unserved + mean.max(1.0 + lost / total)
     }
 
-    /// Adds the most useful kernel until the loss is small enough, and then drops what it can.
-    fn fewest(&self) -> Vec<usize> {
-        let mut kernels = Vec::new();
-        while self.loss(&kernels) > TOLERANCE && kernels.len() < ShippedTable::MAX_KERNELS {
-            let others = (0..self.by_kernel.len()).filter(|kernel| !kernels.contains(kernel));
-            let losses =
-                others.map(|kernel| (kernel, self.loss(&[&kernels[..], &[kernel]].concat())));
-            let Some((next, _)) = losses.min_by(|left, right| left.1.total_cmp(&right.1)) else {
-                break;
-            };
-            kernels.push(next);
-        }
-        for kernel in kernels.clone() {
-            let others = Vec::from_iter(kernels.iter().copied().filter(|&other| other != kernel));
-            if self.loss(&others) <= TOLERANCE {
-                kernels = others;
+    /// A smaller set that is still good enough: without one of `kernels`, or with one in place of two.
+    fn one_fewer(&self, kernels: &[usize]) -> Option<Vec<usize>> {
+        for (position, &first) in kernels.iter().enumerate() {
+            for &second in &kernels[position + 1..] {
+                let mut fewer = Vec::from_iter(
+                    kernels.iter().copied().filter(|each| ![first, second].contains(each)),
+                );
+                let (kernel, loss) = self.most_useful(&fewer)?;
+                if loss <= TOLERANCE {
+                    fewer.push(kernel);
+                    return Some(fewer);
+                }
             }
         }
-        kernels
+        None
     }
 
     fn winners(&self, kernels: &[usize]) -> Vec<usize> {

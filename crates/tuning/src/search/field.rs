@@ -10,7 +10,7 @@ use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::{Call, ProblemType, ScalarValue, Shard, Solution};
-use rocsmith_gemm::{LibraryPlan, LogicFile};
+use rocsmith_gemm::{Grid, LibraryPlan, LogicFile};
 use rocsmith_kernel_check::{Hardware, Library, Profiler, Recorder, Runner, Selection};
 use rocsmith_timing::Model;
 use typed_arena::Arena;
@@ -36,6 +36,11 @@ pub struct Workbench<'a> {
 }
 
 impl Workbench<'_> {
+    /// The sizes that stand for all on this device.
+    pub(crate) fn grids(&self) -> Vec<Grid> {
+        Grid::for_device(self.model.gpu.device.compute_units)
+    }
+
     /// The device's compute units, as HIP counts them.
     pub(crate) fn units(&self) -> u32 {
         self.gpu.map_or_else(|| self.model.gpu.units(), Hardware::compute_units)

@@ -11,9 +11,8 @@ const SUMS_EACH: [u32; 6] = [1, 2, 4, 8, 12, 16];
 const BLOCKS_EACH: [u32; 6] = [1, 2, 3, 4, 6, 8];
 const PARTS: [u32; 6] = [1, 2, 4, 8, 16, 32];
 const BAND: i32 = 8;
-/// The most products in the unrolled loop of a vector kernel, and of a matrix kernel. Longer loops
-/// gain little, and make the library larger and slower to build.
-const MOST_PRODUCTS: [u32; 2] = [1024, 128];
+/// The most registers of sums for a thread in a workgroup with layers, which add them up in unrolled code.
+const MOST_LAYERED_SUMS: u32 = 32;
 
 /// The designs for one problem type on one processor.
 pub(super) struct Space<'a> {
@@ -35,8 +34,8 @@ impl Space<'_> {
     /// What `design` would take, if it is worth compiling.
     pub(super) fn admit(&self, design: &Design) -> Option<Needs> {
         let needs = design.needs(self.problem, self.processor).ok()?;
-        let is_short = design.main_loop == MainLoop::TakingTurns
-            || needs.products <= MOST_PRODUCTS[usize::from(design.matrix.is_some())];
+        let is_short = needs.unrolled <= 1.0
+            && (design.layers == 1 || needs.sum_registers <= MOST_LAYERED_SUMS);
         let has_whole_waves =
             design.threads(self.processor).is_multiple_of(self.processor.default_wave_size);
         (needs.has_spare_registers

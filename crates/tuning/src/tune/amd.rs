@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_catalog::{Processor, TargetId};
-use rocsmith_diagnostic::Result;
+use rocsmith_catalog::Processor;
 use rocsmith_formats::tensile::{Alternate, ProblemType, Variant};
 use rocsmith_gemm::{
-    Design, LogicFile, keep_measured, restyled, serving_tables, table_fingerprint,
+    Design, LogicFile, chosen_solution, keep_measured, restyled, serving_tables, table_fingerprint,
 };
 
-use crate::size::{Conditions, Size};
+use crate::size::Size;
 
 pub(super) struct AmdTuning {
     /// Every solution that wins a row in any of its files.
@@ -54,32 +53,13 @@ impl AmdTuning {
     }
 
     /// For each of `sizes`, the tile that the measured tables choose.
-    pub(super) fn incumbents(
-        &self,
-        sizes: &[Size],
-        target: &TargetId,
-    ) -> Result<Vec<Option<Design>>> {
-        let processor = target.processor();
-        let mut incumbents = vec![None; sizes.len()];
-        // A table that comes earlier overrides what a later one chose.
-        for file in self.measured.iter().rev() {
-            let logic = &file.logic;
-            let solutions = file.solutions(target)?;
-            for (incumbent, &size) in incumbents.iter_mut().zip(sizes) {
-                let call = Conditions::default().call(logic.problem, Alternate::Off, size);
-                let suits = Vec::from_iter(
-                    solutions
-                        .iter()
-                        .map(|each| each.problem_predicate.holds(&call, &processor.name)),
-                );
-                let rows = logic.sizes.iter().filter(|row| {
-                    suits[row.tuning] && (!logic.variant.exact || Size::of(row) == size)
-                });
-                if let Some(row) = rows.min_by(|left, right| size.compare_rows(left, right)) {
-                    *incumbent = restyled(logic.problem, &logic.tunings[row.tuning], processor);
-                }
-            }
-        }
-        Ok(incumbents)
+    pub(super) fn incumbents(&self, sizes: &[Size], processor: &Processor) -> Vec<Option<Design>> {
+        let incumbent = |size: &Size| {
+            self.measured.iter().find_map(|LogicFile { logic, .. }| {
+                let chosen = chosen_solution(logic, size.sides(), size.batches())?;
+                Some(restyled(logic.problem, chosen, processor))
+            })?
+        };
+        sizes.iter().map(incumbent).collect()
     }
 }

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{
-    Alternate, Call, Document, Logic, ProblemType, TunedSize, Variant,
+    Alternate, Call, Document, Logic, ProblemType, TunedSize, Tuning, Variant,
 };
-use rocsmith_gemm::{Design, LogicFile, ShippedRow, ShippedTable, ShippedTuning};
+use rocsmith_gemm::{Design, Grid, LogicFile, ShippedRow, ShippedTable, ShippedTuning};
 use serde::Serialize;
 
 use super::amd::AmdTuning;
 use super::family::Job;
-use super::{DEPTHS, SIDES, Searched, Tune};
+use super::{Searched, Tune};
 use crate::output::{LogicOutput, logic_file_name};
 use crate::search::{Pick, Workbench};
 use crate::size::{Size, six_figures};
@@ -103,8 +103,7 @@ impl Tune {
         if self.compact {
             let tuning = ShippedTuning {
                 device: bench.model.gpu.device.name.clone(),
-                sides: SIDES.into(),
-                depths: DEPTHS.into(),
+                grids: bench.grids(),
                 tables: results.iter().map(|searched| searched.table(bench)).collect(),
             };
             output.add_text(&compact_path, tuning.to_toml());
@@ -148,13 +147,25 @@ impl Searched {
         variant: Variant,
     ) -> Result<Document> {
         let processor = bench.target.processor();
-        let (kernels, positions) = self.kernels();
-        let tunings =
-            Vec::from_iter(kernels.iter().map(|design| design.tuning(problem.types, processor)));
-        let row = |((&size, pick), position): ((&Size, &Pick), usize)| {
-            TunedSize::new(size.sides(), size.batches(), position, self.gigaflops(size, pick))
-        };
-        let rows = self.sizes.iter().zip(&self.found.picks).zip(positions).map(row).collect();
+        let mut tunings = Vec::new();
+        let mut rows = Vec::new();
+        for (&size, pick) in self.sizes.iter().zip(&self.found.picks) {
+            let mut tuning = pick.design.tuning(problem.types, processor);
+            if !variant.exact {
+                tuning.scope = Grid::scope(size.batches());
+            }
+            let position =
+                tunings.iter().position(|known: &Tuning| *known == tuning).unwrap_or_else(|| {
+                    tunings.push(tuning);
+                    tunings.len() - 1
+                });
+            rows.push(TunedSize::new(
+                size.sides(),
+                size.batches(),
+                position,
+                self.gigaflops(size, pick),
+            ));
+        }
         let document =
             Document::compose("the result", &processor.name, problem, variant.alternate, &tunings)?;
         Ok(document.with_table(&processor.name, variant, rows, bench.gpu.is_none()))

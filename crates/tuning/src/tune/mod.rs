@@ -13,7 +13,7 @@ use rocsmith_build::kernel_compiler_identity;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Stage;
 use rocsmith_formats::tensile::{Alternate, InstalledTile, ProblemType};
-use rocsmith_gemm::{Design, LogicFile, grid_sizes};
+use rocsmith_gemm::{Design, Grid, LogicFile};
 
 use self::amd::AmdTuning;
 use self::family::{Job, families};
@@ -22,11 +22,6 @@ pub use self::installed::installed_tiles;
 use crate::log::Workload;
 use crate::search::{Exploration, Start, Workbench, explore};
 use crate::size::Size;
-
-/// The values of M and N in the default grid, and those of K. rocBLAS takes the nearest row by plain
-/// distance, so only a full grid keeps a long and skinny problem from the row of a square one.
-const SIDES: [u32; 8] = [8, 32, 128, 512, 1024, 2048, 4096, 8192];
-const DEPTHS: [u32; 3] = [128, 1024, 4096];
 
 /// What to tune.
 #[derive(Debug, Clone, Default)]
@@ -89,9 +84,9 @@ impl Tune {
             let Job { problem, alternate, .. } = job;
             stage.note(problem.to_string());
             let sizes = match job.sizes.is_empty() {
-                true => grid_sizes(&SIDES, &DEPTHS)
+                true => Grid::sizes(&bench.grids())
                     .into_iter()
-                    .filter_map(|sides| Size::new(sides, 1))
+                    .filter_map(|(sides, batches)| Size::new(sides, batches))
                     .collect(),
                 false => Vec::from_iter(job.sizes.iter().copied()),
             };
@@ -105,7 +100,7 @@ impl Tune {
                 seeds: &seeds,
                 amds: &amd.designs,
                 installed: &self.installed.iter().filter(is_alike).copied().collect(),
-                incumbents: &amd.incumbents(&sizes, bench.target)?,
+                incumbents: &amd.incumbents(&sizes, bench.target.processor()),
             };
             let found = resume(bench, &start)?;
             seeds = Vec::from_iter(BTreeSet::from_iter(found.picks.iter().map(|pick| pick.design)));

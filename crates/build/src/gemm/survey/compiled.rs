@@ -8,7 +8,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_formats::tensile::{
-    Folder, Library, Predicate, ProblemType, Property, Shard, SpeedTable, TableRow, Variant,
+    Folder, Library, Predicate, ProblemType, Property, Shard, Solution, SpeedTable, TableRow,
+    Variant,
 };
 use rocsmith_gemm::{Assessment, Basis, DESIGNED_MARK, assess, fingerprint};
 
@@ -23,8 +24,8 @@ pub struct CompiledTables {
     tables: BTreeMap<ProblemType, SpeedTable>,
     /// Whether any row of the library has a speed. A tool that drops them makes no placeholders.
     keeps_speeds: bool,
-    /// The problem types with a row that has a speed, or a kernel that the tuner did not design.
-    not_predicted: BTreeSet<ProblemType>,
+    /// The problem types in which a row of the tuner's grids has a speed. None in `tuning/` does.
+    with_speeds_of_ours: BTreeSet<ProblemType>,
 }
 
 impl CompiledTables {
@@ -53,16 +54,18 @@ impl CompiledTables {
             let solution = shard.solution(row.index);
             let tuned = solution.filter(|solution| !solution.name.ends_with(OUR_FALLBACK_SUFFIX));
             let Some(problem) = tuned.and_then(|solution| solution.problem()) else { continue };
-            if row.speed > 0.0 || !tuned.is_some_and(|kernel| kernel.name.contains(DESIGNED_MARK)) {
-                self.not_predicted.insert(problem);
-            }
             let table = self.tables.entry(problem).or_insert_with(|| SpeedTable {
                 processor: Some(processor.to_owned()),
                 problem,
                 variant: Variant::default(),
                 rows: Vec::new(),
             });
-            table.rows.push((size_of(row, properties), row.speed));
+            // Without the tuner's rows, a table that AMD measured has its old fingerprint.
+            if !solution.is_some_and(|solution| is_the_tuners(row, solution)) {
+                table.rows.push((size_of(row, properties), row.speed));
+            } else if row.speed > 0.0 {
+                self.with_speeds_of_ours.insert(problem);
+            }
         }
     }
 
@@ -72,21 +75,20 @@ impl CompiledTables {
         let mut owners = Vec::new();
         let mut tables = Vec::new();
         for (position, gpu) in gpus.into_iter().enumerate() {
-            owners.extend(
-                gpu.tables.keys().map(|problem| {
-                    (position, gpu.keeps_speeds, !gpu.not_predicted.contains(problem))
-                }),
-            );
+            owners.extend(gpu.tables.keys().map(|problem| {
+                (position, gpu.keeps_speeds, gpu.with_speeds_of_ours.contains(problem))
+            }));
             tables.extend(gpu.tables.into_values());
         }
-        for ((table, compared), (position, keeps_speeds, is_predicted)) in
+        for ((table, compared), (position, keeps_speeds, has_speeds_of_ours)) in
             tables.iter().zip(assess(&tables)).zip(owners)
         {
             let processor = table.processor.as_deref().unwrap_or_default();
             let recorded =
                 fingerprint(table).and_then(|print| record::any_table(processor, &print));
             let assessment = recorded.unwrap_or(match compared.basis {
-                _ if is_predicted => Assessment::of(Basis::Predicted),
+                _ if table.rows.is_empty() && has_speeds_of_ours => Assessment::of(Basis::Unknown),
+                _ if table.rows.is_empty() => Assessment::of(Basis::Predicted),
                 Basis::Copied => compared,
                 Basis::Placeholder if keeps_speeds => compared,
                 _ => Assessment::of(Basis::Unknown),
@@ -95,6 +97,19 @@ impl CompiledTables {
         }
         results
     }
+}
+
+/// Whether `row` is from the tuner. Its kernel is then a designed one, and it has no speed, or is for
+/// one of the tuner's grids, which differ in the batch count.
+fn is_the_tuners(row: &TableRow, solution: &Solution) -> bool {
+    let limits_batches = |term: &&Predicate| {
+        matches!(
+            term,
+            Predicate::SizeGreaterThan { index: 2, .. } | Predicate::SizeLessThan { index: 2, .. }
+        )
+    };
+    solution.name.contains(DESIGNED_MARK)
+        && (row.speed == 0.0 || solution.problem_predicate.terms().iter().any(limits_batches))
 }
 
 /// The parts of `shard` that are not fallbacks.

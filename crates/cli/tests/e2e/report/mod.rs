@@ -163,3 +163,27 @@ fn diff_shows_what_changed() {
     work.edit("old/compatibility.json", "\"grids\":[[[", "\"grids\":[[[99999,");
     work.run(&diff).fails(2, &["as a compatibility report"]);
 }
+
+#[test]
+fn an_owners_speeds_reach_the_report_and_predicted_ones_are_refused() {
+    let work = Workspace::new();
+    let line =
+        format!("bench --target gfx1100 --device model --types {ONE_KERNEL} --against distro");
+    let mut bench = work.run(&format!("{line} --size 64x64x64 --json")).succeeds(&[]).json();
+    work.write("bench.json", bench.to_string());
+    work.run(&format!("{REPORT} --results bench.json")).fails(2, &["not from a GPU"]);
+
+    // What an owner would send. No GPU made it.
+    bench["evidence"] = json!("hardware");
+    bench["gpu"] = json!("A test's GPU");
+    bench["cases"][0]["ours"]["microseconds"] = json!(10.0);
+    bench["cases"][0]["theirs"]["microseconds"] = json!(25.0);
+    work.write("bench.json", bench.to_string());
+    let report =
+        work.run(&format!("{REPORT} --results bench.json bench.json")).succeeds(&[]).json();
+    assert_eq!(
+        (report["speeds"].as_array().unwrap().len(), &report["speeds"][0]["worst"]),
+        (1, &json!(2.5))
+    );
+    assert!(work.read("dist/compatibility.md").contains("| 1 | 2.50 | 2.50 |"));
+}

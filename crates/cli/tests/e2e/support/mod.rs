@@ -11,7 +11,7 @@ pub(crate) use self::workspace::*;
 /// The checkout.
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
-/// A problem type with one kernel, from a fallback file.
+/// A problem type with one kernel in AMD's tables, from a fallback file.
 pub(crate) const ONE_KERNEL: &str = "Cijk_Ailk_Bljk_ZB";
 
 /// The stem of the table and the code object that have that kernel, for gfx1100.

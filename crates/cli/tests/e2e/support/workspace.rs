@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 use super::{ROOT, Ran, context, data, stack};
 
+const LIBRARY_VERBS: [&str; 5] = ["build", "package", "exec", "test", "bench"];
+
 /// Files' contents, by path.
 pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
@@ -36,9 +38,22 @@ impl Workspace {
     }
 
     /// The program, ready to run here. `line` is split at white space.
+    ///
+    /// A library of some `--types` gets AMD's tables unless `line` has `--tuning`. Tests name types to
+    /// get a small library, and for most types AMD's have only a kernel or two.
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rocsmith"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        let mut words = Vec::from_iter(line.split_whitespace());
+        let has = |flags: &[&str]| words.iter().any(|word| flags.contains(word));
+        let makes_a_library = words.first().is_some_and(|verb| LIBRARY_VERBS.contains(verb))
+            || words.starts_with(&["model", "explain"]);
+        if makes_a_library
+            && !has(&["--tuning", "--library", "--prefix"])
+            && let Some(position) = words.iter().position(|word| *word == "--types")
+        {
+            words.splice(position..position, ["--tuning", "amd"]);
+        }
+        command.args(words).current_dir(self.0.path());
         command
     }
 

@@ -1,13 +1,19 @@
-//! Logic files of the user's own, and the tools for them.
+//! The tuner, its shipped results, logic files of the user's own, and the tools for them.
 
 mod custom;
 mod overlay;
 mod retune;
+mod search;
+mod shipped;
 mod tools;
+
+use rocsmith_kernel_check::Hardware;
+use rocsmith_timing::{Calibration, Gpu, Model};
+use rocsmith_tuning::Workbench;
 
 use crate::programs::trace;
 use crate::rocblas_bench::assert_no_error;
-use crate::support::Workspace;
+use crate::support::{Workspace, context, gfx1100, stack};
 
 /// AMD has no tuning for it on gfx1100, and its fallback has two kernels.
 const DGEMM: &str = "Cijk_Ailk_Bljk_DB";
@@ -44,4 +50,14 @@ fn launched(work: &Workspace, flags: &str) -> String {
     std::fs::remove_file(work.path("launches")).unwrap();
     let mut kernels = launches.iter().map(|launch| launch["kernel"].as_str().unwrap());
     kernels.rfind(|name| name.contains("_MT") || name.contains("dgemm")).unwrap().to_owned()
+}
+
+/// Gives `work` a workbench on which `gpu` picks, for gfx1100.
+fn workbench_with<T>(gpu: &Hardware, work: impl FnOnce(&Workbench<'_>) -> T) -> T {
+    let target = gfx1100();
+    let device =
+        Gpu::new(target.processor(), context().catalog.device("gfx1100").unwrap()).unwrap();
+    let model = Model::new(device, &Calibration::shipped().unwrap());
+    let (engine, resolved) = (stack().engine(), stack().resolved());
+    work(&Workbench { engine, resolved, target: &target, model: &model, gpu: Some(gpu) })
 }

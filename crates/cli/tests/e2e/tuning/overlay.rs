@@ -98,7 +98,15 @@ fn all_of_cdnas_logic_is_read_and_each_variant_keeps_its_rows() {
         ("gfx942", "80 CUs, not an APU, exact sizes"),
     ] {
         let target = context().catalog().targets().parse_one(name).unwrap();
-        let files = stack().logic(&target, &LibraryOptions::default()).unwrap();
+        let files = stack()
+            .logic(
+                &target,
+                &LibraryOptions {
+                    tables: rocsmith_build::Tables::Amd,
+                    ..LibraryOptions::default()
+                },
+            )
+            .unwrap();
         let plan = LibraryPlan::new(&target, &files, &ProblemType::all()).unwrap();
         assert!(plan.coverage().iter().any(|file| file.variant == variant), "{name}");
         let stood_in = plan.coverage().iter().flat_map(|file| &file.replaced_custom_kernels);

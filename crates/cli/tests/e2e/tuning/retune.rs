@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 
 use rocsmith_formats::tensile::{Alternate, Logic};
 use rocsmith_gemm::read_users_logic;
-use rocsmith_kernel_check::Runner;
 use rocsmith_tuning::Retune;
 use serde_json::Value;
 
-use super::{DGEMM, launched, logic};
+use super::{DGEMM, launched, logic, workbench_with};
 use crate::hardware::{start, with_client};
 use crate::programs::trace;
-use crate::support::{Workspace, gfx1100, stack};
+use crate::support::{Workspace, stack};
 
 /// The row of each solution is at a size that the other suits better.
 fn with_candidates(work: Workspace) -> Workspace {
@@ -24,14 +23,14 @@ fn winner(ranking: &Value) -> &str {
 }
 
 #[test]
-fn the_simulator_ranks_any_size_and_its_file_is_used_only_on_request() {
+fn the_model_ranks_any_size_and_its_file_is_used_only_on_request() {
     let work = with_candidates(Workspace::new());
     let retune = |flags: &str| {
         let line = format!("logic retune a.yaml --device sim --json {flags}");
         work.run(&line).succeeds(&[]).json()
     };
     let answer = retune("--size 96x96x64 --size 100000x100000x100000x9 --out b.yaml");
-    assert_eq!(answer["evidence"], "simulated");
+    assert_eq!(answer["evidence"], "predicted");
     let [small, huge] = [0, 1].map(|at| &answer["files"][0]["sizes"][at]);
     // Small tiles keep more CUs busy, and large ones do more with each.
     assert!(winner(small).contains("_MT8x8x") && winner(huge).contains("_MT32x32x"));
@@ -51,18 +50,18 @@ fn the_simulator_ranks_any_size_and_its_file_is_used_only_on_request() {
 }
 
 #[test]
-fn the_model_gives_what_the_simulator_counts_at_the_full_size() {
+fn it_predicts_what_bench_does() {
     let work = Workspace::new();
-    work.write("a.yaml", logic("gfx1100", &[([64, 48, 400], 16)], ""));
+    work.write("a.yaml", logic("gfx1100", &[([64, 50, 400], 16)], ""));
     let answer =
-        work.run("logic retune a.yaml --device sim --out b.yaml --json").succeeds(&[]).json();
+        work.run("logic retune a.yaml --device model --out b.yaml --json").succeeds(&[]).json();
     let speed = answer["files"][0]["sizes"][0]["candidates"][0]["speed"].as_f64().unwrap();
-    let line = format!("bench --target gfx1100 --device sim --types {DGEMM} --logic a.yaml --json");
-    let bench = work.run(&format!("{line} --size 64x48x400")).succeeds(&[]).json();
-    // Each of its 24 waves has a SIMD to itself.
-    let each = bench["cases"][0]["ours"]["instructions"].as_f64().unwrap() / 24.0;
-    let ratio = speed * each / (2.0 * 64.0 * 48.0 * 400.0);
-    assert!((0.98..1.02).contains(&ratio), "{ratio}");
+    let line =
+        format!("bench --target gfx1100 --device model --types {DGEMM} --logic a.yaml --json");
+    let bench = work.run(&format!("{line} --size 64x50x400")).succeeds(&[]).json();
+    // `bench` also reads C.
+    let ratio = speed / bench["cases"][0]["ours"]["gigaflops"].as_f64().unwrap();
+    assert!((0.95..1.05).contains(&ratio), "{ratio}");
 }
 
 #[test]
@@ -91,9 +90,7 @@ fn a_gpu_times_each_candidate_at_the_full_size_and_its_file_is_not_modelled() {
     retune.out = work.path("b.yaml");
     retune.keep = true;
     let gpu = start(&work, "gfx1100").unwrap();
-    retune
-        .run(stack().engine(), stack().resolved(), &gfx1100(), &Runner::Hardware(&gpu), &files)
-        .unwrap();
+    workbench_with(&gpu, |bench| retune.run(bench, &files)).unwrap();
 
     let written = Logic::parse("b.yaml", &work.files("")["b.yaml"]).unwrap();
     assert!(!written.modelled && written.sizes[2].speed > 0.0);

@@ -13,12 +13,11 @@ use crate::flags::runner;
 
 /// Square, skinny and ragged.
 const SIMULATED_SIZES: [[u32; 3]; 3] = [[256, 256, 256], [1024, 16, 512], [333, 277, 131]];
-const MEASURED_SIZES: [[u32; 3]; 3] = [[1024, 1024, 1024], [4096, 64, 2048], [1333, 1109, 525]];
-const PREDICTED_SIZES: [[u32; 3]; 3] = [[4096, 4096, 4096], [4096, 64, 2048], [1333, 1109, 525]];
+const FULL_SIZES: [[u32; 3]; 3] = [[4096, 4096, 4096], [4096, 64, 2048], [1333, 1109, 525]];
 const SWEPT_SIDES: [u32; 15] =
     [128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 12288, 16384];
-/// A GPU's results are checked on the CPU, which takes too long above this.
-const LONGEST_MEASURED_SIDE: u32 = 2048;
+/// Above this, a small GPU lacks the memory for complex f64, and takes minutes.
+const LONGEST_MEASURED_SIDE: u32 = 4096;
 
 pub(super) enum Device {
     Simulator,
@@ -51,8 +50,7 @@ impl Device {
     pub(super) fn usual_sizes(&self) -> [[u32; 3]; 3] {
         match self {
             Self::Simulator => SIMULATED_SIZES,
-            Self::Gpu(_) => MEASURED_SIZES,
-            Self::Model(_) => PREDICTED_SIZES,
+            Self::Gpu(_) | Self::Model(_) => FULL_SIZES,
         }
     }
 

@@ -127,6 +127,10 @@ pub(super) fn render(cases: &[Case], device: &Device) -> String {
             }
         }
     }
+    if cases.iter().flat_map(Case::measurements).any(|each| each.checked_at.is_some()) {
+        notes +=
+            "The kernels for the largest sizes were checked at smaller ones, to spare the CPU.\n";
+    }
     for line in evidence(cases) {
         let _ = writeln!(notes, "{line}");
     }

@@ -156,7 +156,8 @@ fn render_choice(choice: &Choice) -> String {
         return text + "  kernel     none here: rocBLAS goes on to a more general file\n";
     };
     // The solutions of rocsmith's tuning are on no line of a logic file.
-    let place = if *line == 0 { "from rocsmith's tuning".to_owned() } else { format!("at {file}:{line}") };
+    let place =
+        if *line == 0 { "from rocsmith's tuning".to_owned() } else { format!("at {file}:{line}") };
     text += &format!("  kernel     {kernel}\n  solution   {solution}, {place}\n");
     text + &format!("  row        {row}, with a speed of {speed}\n  why        {why}\n")
 }

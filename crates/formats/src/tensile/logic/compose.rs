@@ -9,7 +9,7 @@ use crate::tensile::problem::{Alternate, Batching, Op, ProblemType};
 
 impl Document {
     /// A file called `name` with these solutions for `processor`, and an empty size table. The
-    /// solutions take any size.
+    /// solutions take any M, N and K.
     pub fn compose(
         name: &str,
         processor: &str,
@@ -65,6 +65,7 @@ fn solution(tuning: &Tuning) -> String {
             "RocsmithLoop: {main_loop}, RocsmithCuMode: {cu_mode}, RocsmithPadding: {padding}"
         ));
     }
+    fields.extend(tuning.scope.batch_assertions());
     format!("{{{}}}", fields.join(", "))
 }
 
@@ -88,7 +89,7 @@ mod tests {
             }),
             workgroup_mapping: -8,
             split_k: 4,
-            scope: Scope::default(),
+            scope: Scope::of_batches(5..=9),
             lds_elements: None,
             alternate: Alternate::Off,
             own: Some(OwnParameters { main_loop: MainLoop::OneBuffer, cu_mode: true, padding: 32 }),

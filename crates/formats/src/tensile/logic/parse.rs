@@ -1,5 +1,6 @@
 //! Reads from a logic file what a build needs.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result, decode_text};
@@ -52,6 +53,18 @@ impl TunedSize {
     /// A row without leading dimensions.
     pub fn new(size: [u32; 3], batches: u32, tuning: usize, speed: f64) -> Self {
         Self { size, batches, tuning, speed, leading: None }
+    }
+
+    /// The square of the distance by which rocBLAS finds the nearest row. It leaves out the batch.
+    pub fn distance_squared(&self, sides: [u32; 3]) -> u128 {
+        let pairs = sides.into_iter().zip(self.size);
+        pairs.map(|(wanted, tuned)| u128::from(wanted.abs_diff(tuned)).pow(2)).sum()
+    }
+
+    /// Whether rocBLAS tries this row before `other`: the nearer to `sides` first, and else the faster.
+    pub fn compare_for(&self, sides: [u32; 3], other: &Self) -> Ordering {
+        let nearer = self.distance_squared(sides).cmp(&other.distance_squared(sides));
+        nearer.then(other.speed.total_cmp(&self.speed)).then(self.size.cmp(&other.size))
     }
 }
 

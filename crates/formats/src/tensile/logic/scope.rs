@@ -1,12 +1,15 @@
 //! The sizes that a solution was tuned for.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use crate::tensile::predicate::Predicate;
 use crate::tensile::yaml::{LineError, Node};
 
-/// Tensile's numbers for M, N and K. The batch count is 2.
+/// Tensile's numbers for M, N and K, and for the batch count.
 const INDEXES: [u32; 3] = [0, 1, 3];
+const BATCH_INDEX: u32 = 2;
 /// Tensile splits K through a workspace only into parts this long, unless a solution says otherwise.
 const LEAST_PART: u32 = 256;
 
@@ -17,11 +20,13 @@ pub struct Scope {
     least: [u32; 3],
     most: [u32; 3],
     multiple: [u32; 3],
+    /// The least and the most batches.
+    batches: [u32; 2],
 }
 
 impl Default for Scope {
     fn default() -> Self {
-        Self { least: [0; 3], most: [u32::MAX; 3], multiple: [1; 3] }
+        Self { least: [0; 3], most: [u32::MAX; 3], multiple: [1; 3], batches: [0, u32::MAX] }
     }
 }
 
@@ -33,7 +38,37 @@ fn common_multiple(a: u32, b: u32) -> u32 {
     (a / num_integer::gcd(a, b)).saturating_mul(b)
 }
 
+/// What the assertion called `name` says of the size with `index`. Tensile writes -1 for nothing.
+fn bound(solution: &Node, name: &str, index: u32) -> Result<Option<u32>, LineError> {
+    let node = solution.get(name).and_then(|all| all.get(&index.to_string()));
+    node.map_or(Ok(None), |node| Ok(u32::try_from(node.integer()?).ok()))
+}
+
 impl Scope {
+    /// Any M, N and K, with a batch count in this range.
+    pub fn of_batches(batches: RangeInclusive<u32>) -> Self {
+        Self { batches: [*batches.start(), *batches.end()], ..Self::default() }
+    }
+
+    /// Whether it has the call with these `sides` and so many `batches`.
+    pub fn admits(&self, sides: [u32; 3], batches: u32) -> bool {
+        let has = |side: usize| {
+            (self.least[side]..=self.most[side]).contains(&sides[side])
+                && sides[side].is_multiple_of(self.multiple[side].max(1))
+        };
+        (self.batches[0]..=self.batches[1]).contains(&batches) && (0..3).all(has)
+    }
+
+    /// The fields of a solution that restrict its batch count as this does.
+    pub(super) fn batch_assertions(&self) -> impl Iterator<Item = String> {
+        let [least, most] = self.batches;
+        let above =
+            (least > 1).then(|| format!("AssertSizeGreaterThan: {{{BATCH_INDEX}: {}}}", least - 1));
+        let below = (most < u32::MAX)
+            .then(|| format!("AssertSizeLessThan: {{{BATCH_INDEX}: {}}}", most + 1));
+        above.into_iter().chain(below)
+    }
+
     pub(super) fn from_yaml(solution: &Node, split_k: u32) -> Result<Self, LineError> {
         let count = |name, default| solution.get(name).map_or(Ok(default), Node::count);
         let mut scope = Self::default();
@@ -43,11 +78,7 @@ impl Scope {
             "AssertSummationElementMultiple",
         ];
         for (side, index) in INDEXES.into_iter().enumerate() {
-            // Tensile writes -1 for a size that is not restricted.
-            let bound = |name| {
-                let node = solution.get(name).and_then(|all| all.get(&index.to_string()));
-                node.map_or(Ok(None), |node| Ok(u32::try_from(node.integer()?).ok()))
-            };
+            let bound = |name| bound(solution, name, index);
             scope.multiple[side] = common_multiple(
                 count(multiples[side], 1)?,
                 bound("AssertSizeMultiple")?.unwrap_or(1),
@@ -57,6 +88,15 @@ impl Scope {
                 equal.or(bound("AssertSizeGreaterThan")?.map(|size| size + 1)).unwrap_or(0);
             let below = bound("AssertSizeLessThan")?.map(|size| size.saturating_sub(1));
             scope.most[side] = equal.or(below).unwrap_or(u32::MAX);
+        }
+        // AMD restricts the batch count only where its own kernel needs that.
+        if solution.get("RocsmithLoop").is_some() {
+            let above = bound(solution, "AssertSizeGreaterThan", BATCH_INDEX)?;
+            let below = bound(solution, "AssertSizeLessThan", BATCH_INDEX)?;
+            scope.batches = [
+                above.map_or(0, |count| count + 1),
+                below.map_or(u32::MAX, |count| count.saturating_sub(1)),
+            ];
         }
         // A matrix whose lines lie side by side needs as many as one load takes.
         let loads = [("TLUA", "GlobalLoadVectorWidthA"), ("TLUB", "GlobalLoadVectorWidthB")];
@@ -77,10 +117,9 @@ impl Scope {
     /// The conditions by which a library file restricts a solution to these sizes.
     pub fn predicates(&self) -> Vec<Predicate> {
         let mut all = Vec::new();
-        for (side, index) in INDEXES.into_iter().enumerate() {
-            let least = self.least[side];
-            let most = self.most[side];
-            let value = self.multiple[side];
+        let sides = (0..3)
+            .map(|side| (INDEXES[side], [self.least[side], self.most[side]], self.multiple[side]));
+        for (index, [least, most], value) in sides.chain([(BATCH_INDEX, self.batches, 1)]) {
             if least > 1 {
                 all.push(Predicate::SizeGreaterThan { index, value: u64::from(least) - 1 });
             }
