@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rocsmith_build::{
     Kernels, LibraryFolder, LibraryOptions, Resolved, TOOLCHAIN, amd_logic_files,
-    build_device_libs, gather_inputs, kernel_compiler, unverified_library,
+    build_device_libs, gather_inputs, kernel_compiler, read_target_logic, unverified_library,
 };
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Program};
@@ -93,7 +93,7 @@ impl<'a> FirstBuild<'a> {
     fn bare_compiler(&self, bench: &Bench<'_>) -> Result<f64> {
         let resolved = &self.resolved;
         let engine = &self.engine;
-        let logic = read_logic(engine, &amd_logic_files(engine, resolved, &bench.target)?)?;
+        let logic = read_target_logic(engine, resolved, &bench.target, &LibraryOptions::default())?;
         let plan = LibraryPlan::new(&bench.target, &logic, &bench.types)?;
         let compiler =
             kernel_compiler(engine, resolved, &build_device_libs(engine, resolved)?.outputs)?;
@@ -128,7 +128,7 @@ impl<'a> FirstBuild<'a> {
         )?;
         let theirs: u64 = files.iter().filter_map(|(_, file)| Some(file.digest()?.size())).sum();
         let row = Row::new("Size of the folder", Amount::bytes(self.run.number("/library/bytes")?));
-        Ok(vec![row.beside("Debian's", Amount::bytes(theirs as f64)).goal(Goal::AtMost(32.0))])
+        Ok(vec![row.beside("Debian's", Amount::bytes(theirs as f64)).goal(Goal::AtMost(12.0))])
     }
 
     pub(super) fn rebuild(&self, bench: &Bench<'_>) -> Result<Vec<Row>> {
@@ -151,9 +151,11 @@ impl<'a> FirstBuild<'a> {
 
         let folder = self.folder.path().join("logic");
         fs::create_dir_all(&folder).at("create", &folder)?;
+        fs::write(folder.join("edited.yaml"), &text).at("write", &folder)?;
+        let before = Run::new(bench, self.folder.path(), Some(&folder))?;
         fs::write(folder.join("edited.yaml"), edited.ok_or_else(no_row)?).at("write", &folder)?;
         let run = Run::new(bench, self.folder.path(), Some(&folder))?;
-        if run.report["library"]["sha256"] == self.run.report["library"]["sha256"] {
+        if run.report["library"]["sha256"] == before.report["library"]["sha256"] {
             return Err(Error::failed("the changed row did not reach the library"));
         }
         let kernels = |run: &Run| Ok::<_, Error>(Amount::new(run.kernels_compiled()?, "kernels"));

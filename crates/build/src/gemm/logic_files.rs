@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
-use rocsmith_formats::tensile::{Loader, ProblemType};
+use rocsmith_formats::tensile::{Loader, ProblemType, Variant};
 use rocsmith_gemm::{LogicFile, is_yaml, read_logic, read_users_logic};
 
 use crate::gemm::shipped::shipped_tuning;
@@ -65,7 +65,16 @@ impl Found {
             && let Some((path, tuning)) =
                 shipped_tuning(resolved.data, resolved.catalog, processor)?
         {
-            tuning.lay_over(&path, &mut files, processor, &wanted)?;
+            // A user's table for all sizes and devices takes the place of rocsmith's whole tuning.
+            let is_replaced = |problem: &ProblemType| {
+                own.iter().any(|LogicFile { logic, .. }| {
+                    let is_used = options.modelled || !logic.modelled;
+                    is_used && logic.problem == *problem && logic.variant == Variant::default()
+                })
+            };
+            let open =
+                Vec::from_iter(wanted.iter().copied().filter(|problem| !is_replaced(problem)));
+            tuning.lay_over(&path, &mut files, processor, &open)?;
         }
         let asked_for = resolved.rocblas.loader.problem_types(&ProblemType::all());
         let key = |file: &LogicFile| {

@@ -17,6 +17,9 @@ pub(super) struct AmdTuning {
     measured: Vec<LogicFile>,
     /// Of the last of those, which takes any size.
     pub fingerprint: Option<String>,
+    /// The devices that the first table in rocBLAS's order is for. A table of ours must be for the
+    /// same ones, or rocBLAS would try AMD's before it.
+    pub devices: Variant,
 }
 
 impl AmdTuning {
@@ -39,17 +42,19 @@ impl AmdTuning {
                     .filter_map(|at| restyled(problem, &logic.tunings[at], processor)),
             );
         }
+        let first =
+            serving_tables(&files, problem, processor).first().map(|&at| files[at].logic.variant);
+        let Variant { compute_units, apu, .. } = first.unwrap_or_default();
+        let devices = Variant { compute_units, apu, ..Variant::default() };
         keep_measured(&mut files, problem, processor);
         let serving = serving_tables(&files, problem, processor);
         let measured = Vec::from_iter(serving.into_iter().map(|position| files[position].clone()));
-        Self { designs, fingerprint: measured.last().and_then(table_fingerprint), measured }
-    }
-
-    /// The devices that the first measured table is for. A table of ours must be for the same ones,
-    /// or rocBLAS would try AMD's before it.
-    pub(super) fn devices(&self) -> Variant {
-        let first = self.measured.first().map(|file| file.logic.variant).unwrap_or_default();
-        Variant { compute_units: first.compute_units, apu: first.apu, ..Variant::default() }
+        Self {
+            designs,
+            devices,
+            fingerprint: measured.last().and_then(table_fingerprint),
+            measured,
+        }
     }
 
     /// For each of `sizes`, the tile that the measured tables choose.

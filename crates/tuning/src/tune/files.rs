@@ -119,7 +119,7 @@ impl Tune {
 
 /// Sizes that a user named get a table for those sizes alone, so that all others keep their kernels.
 fn variant(bench: &Workbench<'_>, amds: &[LogicFile], job: &Job, problem: ProblemType) -> Variant {
-    let devices = AmdTuning::of(amds, problem, Alternate::Off, bench.target.processor()).devices();
+    let devices = AmdTuning::of(amds, problem, Alternate::Off, bench.target.processor()).devices;
     Variant { exact: !job.sizes.is_empty(), alternate: job.alternate, ..devices }
 }
 

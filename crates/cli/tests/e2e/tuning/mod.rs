@@ -56,7 +56,7 @@ fn launched(work: &Workspace, flags: &str) -> String {
 fn workbench_with<T>(gpu: &Hardware, work: impl FnOnce(&Workbench<'_>) -> T) -> T {
     let target = gfx1100();
     let device =
-        Gpu::new(target.processor(), context().catalog.device("gfx1100").unwrap()).unwrap();
+        Gpu::new(target.processor(), context().catalog().device("gfx1100").unwrap()).unwrap();
     let model = Model::new(device, &Calibration::shipped().unwrap());
     let (engine, resolved) = (stack().engine(), stack().resolved());
     work(&Workbench { engine, resolved, target: &target, model: &model, gpu: Some(gpu) })

@@ -57,7 +57,7 @@ fn a_change_to_the_templates_outdates_it() {
 
 #[test]
 fn every_gpu_with_a_library_has_a_table_that_fits_it_for_every_problem_type() {
-    for processor in context().catalog.targets().processors().filter(|each| can_build(each)) {
+    for processor in context().catalog().targets().processors().filter(|each| can_build(each)) {
         let name = &processor.name;
         let tuning = shipped(processor.tuning.tuned_as.as_ref().unwrap_or(name));
         let mut served = BTreeSet::new();
