@@ -1,7 +1,8 @@
-// RDNA 3 and 4 issue two products of f32 as one instruction, if their first factors are in different
-// banks of registers, and so are their second factors, and their sums. Neighbouring registers are in
-// different banks, and one read of LDS puts neighbouring lines into those. So products are paired
-// that share neither a row nor a column, and their sums are asked for as one wide value.
+// RDNA 3 and 4 issue two products of f32 as one instruction, if their first factors are in
+// different banks of registers, and so are their second factors, and their sums. Neighbouring
+// registers are in different banks, and one read of LDS puts neighbouring lines into those. So
+// products are paired that share neither a row nor a column, and their sums are asked for as one
+// wide value.
 //
 // The compiler does the pairing, so a pair that it cannot make is only slower.
 #pragma once
@@ -39,6 +40,7 @@ ROCSMITH_INLINE void multiplyInPairs(Array<c32, Rows> rows, Array<c32, Columns> 
     const c32 column = columns.at[j];
     // A pair cannot negate a factor, so the column is multiplied by i beforehand.
     // The statement hides that from the compiler, which may still share it between slices.
+    // NOLINTNEXTLINE(misc-const-correctness): the statement may change it.
     Vector<f32, 2> turned{-column.im, column.re};
     asm("" : "+v"(turned));
 #pragma unroll

@@ -32,8 +32,8 @@ class Gemm {
  public:
   using Args = Arguments<Compute, Mode, Schedule, Walk>;
   static constexpr u32 kThreads = Core::kThreads;
-  static constexpr u32 kLdsBytes =
-      most(Loop::kBuffers * (LayoutA::kBytes + LayoutB::kBytes), Gather<Compute, Core>::kLeastBytes);
+  static constexpr u32 kLdsBytes = most(Loop::kBuffers * (LayoutA::kBytes + LayoutB::kBytes),
+                                        Gather<Compute, Core>::kLeastBytes);
 
   ROCSMITH_INLINE static void run(const Args& args, LdsBytes lds) {
     Schedule::template run<Gemm, Parts>(args, lds);

@@ -84,6 +84,7 @@ struct Overlapped {
     static constexpr u32 kStartOfStaging =
         Buffers == 2 ? 0 : kEndOfStaging - (kSlices - (kSlices / 2));
     static_assert(kSteps % 2 == 0, "the two sets of factors take turns");
+    static_assert(A::kLosesOnlyAtTheEnd && B::kLosesOnlyAtTheEnd, "only the last tiles are mended");
 
     Core& core;
     A& a;
@@ -127,6 +128,7 @@ struct Overlapped {
       ldsBarrier();
       if (__builtin_expect(remaining < (3 * kDepth) + i32(kWordSlack), 0)) {
         if (remaining > 0 && u32(remaining) < mendBelow) {
+          // The sources are one tile ahead of LDS, at the tile that is in registers.
           a.mend(remaining, 1);
           b.mend(remaining, 1);
           ldsBarrier();
@@ -145,9 +147,10 @@ struct Overlapped {
         constexpr u32 number = (Step * kSlices) + slice;
         // With one buffer, the last reads of a tile all come before its barrier.
         constexpr bool hurries = Buffers == 1 && Step == kSteps - 2;
-        spread<Core::kReads, hurries ? most(kSlices / 4, 1) : kReadingSlices, slice>([&](auto read) {
-          core.template read<(Step + 1) % kSteps, read>(factors[(Step + 1) % 2]);
-        });
+        spread<Core::kReads, hurries ? most(kSlices / 4, 1) : kReadingSlices, slice>(
+            [&](auto read) {
+              core.template read<(Step + 1) % kSteps, read>(factors[(Step + 1) % 2]);
+            });
         if constexpr (Buffers == 1 && number == kStartOfStaging) ldsBarrier();
         if constexpr (number >= kStartOfStaging)
           spread<kPieces, kEndOfStaging - kStartOfStaging, number - kStartOfStaging>(

@@ -161,7 +161,8 @@ class MatrixCore {
 
   ROCSMITH_INLINE static auto product(Bits<sizeof(Values)> column, Bits<sizeof(Values)> row,
                                       typename Unit::Sums sums) {
-    return Unit::multiply(__builtin_bit_cast(Values, column), __builtin_bit_cast(Values, row), sums);
+    return Unit::multiply(__builtin_bit_cast(Values, column), __builtin_bit_cast(Values, row),
+                          sums);
   }
 
   template <class Layout>

@@ -55,6 +55,8 @@ class Operand {
  public:
   // A tile can be moved in so many independent pieces.
   static constexpr u32 kPieces = kOuterLoads / kStack * kInnerLoads;
+  // A source that never reads past an edge can lose values in every tile.
+  static constexpr bool kLosesOnlyAtTheEnd = Source::kOverreads;
 
   ROCSMITH_INLINE Operand(Strip<In, Source::kWay> strip, u32 thread, LdsBytes lds)
       : source_(strip, first(thread), idle(thread)),

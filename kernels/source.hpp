@@ -100,7 +100,9 @@ class FarSource {
   ROCSMITH_INLINE const Strip<In, Way>& strip() const { return strip_; }
   ROCSMITH_INLINE void advance() { strip_.skip({0, Depth}); }
   ROCSMITH_INLINE void rewind() { lines_ = afresh(lines_); }
-  ROCSMITH_INLINE void limit(i32 remaining) { depth_ = remaining > 0 ? least(remaining, Depth) : 0; }
+  ROCSMITH_INLINE void limit(i32 remaining) {
+    depth_ = remaining > 0 ? least(remaining, Depth) : 0;
+  }
 
   template <class T>
   ROCSMITH_INLINE T load(Place step) const {

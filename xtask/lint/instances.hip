@@ -21,6 +21,7 @@ ROCSMITH_REDUCE(reduce, Reduce<bf16, f32, Batch::Pointers, 2>)
 ROCSMITH_CU_GEMM(paired, 1,
                  Gemm<c32, c32, c32, Op::N, Op::C, Change::None, Batch::Strided, OneJob, Plain, 1,
                       NearSource, VectorCore<c32, c32, 8, 8, 2, 2, 4, 2, 1, 16, 1>, Overlapped<2>>)
-ROCSMITH_GEMM(overlapped, 1,
-              Gemm<f16, f16, f32, Op::T, Op::N, Change::None, Batch::Strided, OneJob, Plain, 1,
-                   NearSource, MatrixCore<Wmma<f16, f32>, 2, 2, 1, 1, 32, 1, 8, 32, 1>, Overlapped<1>>)
+ROCSMITH_GEMM(
+    overlapped, 1,
+    Gemm<f16, f16, f32, Op::T, Op::N, Change::None, Batch::Strided, OneJob, Plain, 1, NearSource,
+         MatrixCore<Wmma<f16, f32>, 2, 2, 1, 1, 32, 1, 8, 32, 1>, Overlapped<1>>)

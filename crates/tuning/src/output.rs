@@ -30,12 +30,20 @@ pub(crate) struct LogicOutput<'a> {
     logic: BTreeMap<String, String>,
     /// The sources of their custom kernels, likewise.
     sources: BTreeMap<String, Vec<u8>>,
+    /// Whether a file with no record may be taken for an earlier result, by its content.
+    pub adopts_unrecorded: bool,
 }
 
 impl<'a> LogicOutput<'a> {
     /// For files in `folder`, or below it.
     pub(crate) fn new(engine: &'a Engine, folder: &Path) -> Self {
-        Self { engine, folder: folder.to_owned(), logic: BTreeMap::new(), sources: BTreeMap::new() }
+        Self {
+            engine,
+            folder: folder.to_owned(),
+            logic: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            adopts_unrecorded: true,
+        }
     }
 
     /// For the one file that `out` names, or the files in that folder.
@@ -102,7 +110,7 @@ impl<'a> LogicOutput<'a> {
         for (name, text) in self.logic {
             if may_edit(&self.folder.join(&name)) {
                 folder.allow_edit(&name);
-            } else {
+            } else if self.adopts_unrecorded {
                 folder.recognise(&owner, &name, |earlier| is_earlier_result(earlier, &text))?;
             }
             output.files.insert(name, Content::bytes(text));

@@ -86,7 +86,17 @@ impl Found {
             } else if mine.logic.modelled && !options.modelled {
                 MODELLED
             } else {
-                files.retain(|file| file.is_users() || key(file) != key(&mine));
+                let gives_way = |file: &LogicFile| !file.is_users() && key(file) == key(&mine);
+                if is_tuners_exact_table(&mine) {
+                    let sizes = BTreeSet::from_iter(
+                        mine.logic.sizes.iter().map(|row| (row.size, row.batches)),
+                    );
+                    for file in files.iter_mut().filter(|file| gives_way(file)) {
+                        file.logic.sizes.retain(|row| !sizes.contains(&(row.size, row.batches)));
+                    }
+                } else {
+                    files.retain(|file| !gives_way(file));
+                }
                 files.push(mine);
                 continue;
             };
@@ -95,6 +105,12 @@ impl Found {
         resolved.rocblas.fit_to_loader(&mut files);
         Ok((files, self.left_out))
     }
+}
+
+/// Whether `file` is what `tune` writes for sizes that a user names. It takes only those sizes from
+/// AMD's table of exact sizes.
+fn is_tuners_exact_table(file: &LogicFile) -> bool {
+    file.logic.variant.exact && file.logic.tunings.iter().all(|tuning| tuning.own.is_some())
 }
 
 /// A custom kernel may lack its source only if it is one of AMD's, in a copy of AMD's file.

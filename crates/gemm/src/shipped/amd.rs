@@ -9,6 +9,22 @@ use crate::basis::{Basis, fingerprint};
 use crate::kernel::Design;
 use crate::logic::LogicFile;
 
+/// What rocBLAS asks of a device, to choose among tables.
+#[derive(Debug, Clone, Copy)]
+pub struct DeviceKind {
+    /// Its compute units, as HIP counts them.
+    pub units: u32,
+    /// Whether it is built into a CPU.
+    pub is_apu: bool,
+}
+
+impl DeviceKind {
+    /// That of the processor's usual product.
+    pub fn usual(processor: &Processor) -> Self {
+        Self { units: processor.multiprocessors(), is_apu: processor.device.integrated }
+    }
+}
+
 /// Whether `file` is a table for `problem` on one GPU, and not for the alternative ways of
 /// multiplying f16, which give other results and so are always left to AMD's files.
 pub(super) fn is_plain_tuned(file: &LogicFile, problem: ProblemType) -> bool {
@@ -28,19 +44,15 @@ pub fn keep_measured(files: &mut Vec<LogicFile>, problem: ProblemType, processor
 }
 
 /// The positions in `files` of the tuned tables that rocBLAS tries for a plain call of `problem` on
-/// the processor's usual device. They are in order, and end with the first that takes any size.
-pub fn serving_tables(
-    files: &[LogicFile],
-    problem: ProblemType,
-    processor: &Processor,
-) -> Vec<usize> {
+/// such a `device`. They are in order, and end with the first that takes any size.
+pub fn serving_tables(files: &[LogicFile], problem: ProblemType, device: DeviceKind) -> Vec<usize> {
     let serves = |position: &usize| {
         let file = &files[*position];
         let Variant { compute_units, apu, metric, .. } = file.logic.variant;
         is_plain_tuned(file, problem)
             && metric == Metric::DeviceEfficiency
-            && compute_units.is_none_or(|count| count == processor.multiprocessors())
-            && apu.is_none_or(|apu| apu == processor.device.integrated)
+            && compute_units.is_none_or(|count| count == device.units)
+            && apu.is_none_or(|apu| apu == device.is_apu)
     };
     let mut positions = Vec::from_iter((0..files.len()).filter(serves));
     positions.sort_by_key(|&position| files[position].logic.variant.precedence());

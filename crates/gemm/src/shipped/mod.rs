@@ -7,6 +7,8 @@ mod overlay;
 #[cfg(test)]
 mod tests;
 
-pub use self::amd::{chosen_solution, keep_measured, restyled, serving_tables, table_fingerprint};
+pub use self::amd::{
+    DeviceKind, chosen_solution, keep_measured, restyled, serving_tables, table_fingerprint,
+};
 pub use self::file::{ShippedRow, ShippedTable, ShippedTuning};
 pub use self::grid::Grid;

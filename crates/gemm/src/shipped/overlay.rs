@@ -13,7 +13,8 @@ use rocsmith_formats::tensile::{
 };
 
 use super::amd::{
-    chosen_solution, is_plain_tuned, keep_measured, restyled, serving_tables, table_fingerprint,
+    DeviceKind, chosen_solution, is_plain_tuned, keep_measured, restyled, serving_tables,
+    table_fingerprint,
 };
 use super::file::{ShippedRow, ShippedTable, ShippedTuning};
 use super::grid::{FEW_BATCHES, Grid};
@@ -115,7 +116,7 @@ impl Overlay<'_> {
             }
             file.source = Source::Amended { rows: 0 };
         }
-        let serving = serving_tables(files, self.problem, self.processor);
+        let serving = serving_tables(files, self.problem, DeviceKind::usual(self.processor));
         let Some((&general, exact)) = serving.split_last() else { return };
         if self.table.compared_with.is_none()
             || table_fingerprint(&files[general]) != self.table.compared_with

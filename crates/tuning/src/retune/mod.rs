@@ -49,7 +49,7 @@ pub struct Retuned {
     pub variant: Variant,
     /// The file that the candidates are from.
     pub candidates_from: String,
-    /// Whether its speeds were modelled and not timed.
+    /// Whether any of its rows was modelled and not timed.
     pub modelled: bool,
     /// What a speed is in.
     pub unit: String,
@@ -109,7 +109,7 @@ impl Retune {
                 problem_type: base.logic.problem.to_string(),
                 variant,
                 candidates_from: base.name.clone(),
-                modelled,
+                modelled: modelled_rows,
                 unit: self.unit(),
                 sizes: rankings,
             });

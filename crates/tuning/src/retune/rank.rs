@@ -9,7 +9,7 @@ use rocsmith_gemm::LogicFile;
 use rocsmith_kernel_check::Selection;
 use serde::Serialize;
 
-use crate::search::{Field, Scoreboard, Workbench};
+use crate::search::{Field, Judge, Scoreboard, Workbench};
 use crate::size::{Conditions, Size, six_figures};
 
 /// Ranks the solutions of the file `base`.
@@ -56,68 +56,68 @@ impl Ranker<'_> {
         let lists = sizes.iter().map(|&size| self.candidates(&solutions, size, most));
         let lists = lists.collect::<Result<Vec<_>>>()?;
 
-        // The field and the board number the kernels in the order of their positions in the file.
+        // The field numbers the kernels in the order of their positions in the file.
         let entered = BTreeSet::from_iter(lists.iter().flatten().copied());
         file.keep_solutions(&entered);
         let positions = Vec::from_iter(entered);
-        let number = |position: &usize| positions.partition_point(|other| other < position);
-        let lists =
-            Vec::from_iter(lists.iter().map(|list| Vec::from_iter(list.iter().map(number))));
-        let board = Field::with(self.bench, file.logic.problem, |field| {
+        let label = format!("ranking kernels for {}", file.logic.problem);
+        Field::with(self.bench, file.logic.problem, |field| {
             field.enter(&file, Selection::All)?;
-            self.score(field, &sizes, &lists, positions.len())
-        })?;
-
-        let rank = |(at, (&size, list)): (usize, (&Size, &Vec<usize>))| {
-            let speed =
-                |kernel: usize, time: f64| self.speed(&solutions[positions[kernel]], size, time);
-            let candidate = |(kernel, time): (usize, f64)| Candidate {
-                kernel: solutions[positions[kernel]].name.clone(),
-                solution: positions[kernel],
-                speed: speed(kernel, time),
-            };
-            let mut candidates = Vec::from_iter(board.ranking(at).into_iter().map(candidate));
-            candidates.sort_by(|left, right| right.speed.total_cmp(&left.speed));
-            let gain = candidates[0].speed / speed(list[0], board.expected(list[0], at));
-            Ranking { size, candidates, gain }
-        };
-        Ok(sizes.iter().zip(&lists).enumerate().map(rank).collect())
+            let stage = self.bench.engine.progress().stage(label, sizes.len() as u64);
+            let mut rankings = Vec::new();
+            for (&size, list) in sizes.iter().zip(&lists) {
+                let number = |position: &usize| positions.partition_point(|other| other < position);
+                let board = self.score(field, size, &Vec::from_iter(list.iter().map(number)))?;
+                rankings.push(self.rank(&board, list, &solutions));
+                stage.tick(1);
+            }
+            Ok(rankings)
+        })
     }
 
-    /// The model predicts each size's list, and a GPU times the best of those.
+    /// A board with the times of these `kernels` of the field. The model predicts each, and a GPU
+    /// times the best of them, the first, and those that the model cannot time.
     fn score(
         &self,
         field: &mut Field<'_, '_>,
-        sizes: &[Size],
-        lists: &[Vec<usize>],
-        kernels: usize,
+        size: Size,
+        kernels: &[usize],
     ) -> Result<Scoreboard> {
-        let mut board = Scoreboard::new(sizes);
-        for _ in 0..kernels {
-            board.add(sizes.iter().map(|_| f64::INFINITY));
-        }
-        let label = format!("ranking kernels for {}", self.base.logic.problem);
-        let stage = self.bench.engine.progress().stage(label, sizes.len() as u64);
-        for (size, list) in lists.iter().enumerate() {
-            for &kernel in list {
-                board.run(field, kernel, size)?;
-            }
-            stage.tick(1);
+        let mut board = Scoreboard::new(&[size]);
+        let mut model = |entry: usize, size| field.judge(kernels[entry], size, 0.0);
+        for entry in 0..kernels.len() {
+            board.add([f64::INFINITY]);
+            board.run(&mut model, entry, 0)?;
         }
         let Some(gpu) = self.bench.gpu else {
             // A ranking that leaves out a kernel which the model cannot time would mislead.
             return field.first_failure.take().map_or(Ok(board), Err);
         };
-        let mut timer = |kernel, size| field.time(gpu, kernel, size);
+        let mut timer = |entry: usize, size| field.time(gpu, kernels[entry], size);
         let mut timed = board.short_list_on(&mut timer)?;
-        for (size, list) in lists.iter().enumerate() {
-            let unpredicted =
-                list.iter().filter(|&&kernel| board.expected(kernel, size).is_infinite());
-            for &kernel in list[..1].iter().chain(unpredicted) {
-                timed.run(&mut timer, kernel, size)?;
+        for entry in 0..kernels.len() {
+            if entry == 0 || board.expected(entry, 0).is_infinite() {
+                timed.run(&mut timer, entry, 0)?;
             }
         }
         Ok(timed)
+    }
+
+    /// `board` has one size, and the solutions at these `positions`.
+    fn rank(&self, board: &Scoreboard, positions: &[usize], solutions: &[Solution]) -> Ranking {
+        let size = board.sizes()[0];
+        let candidate = |(entry, time): (usize, f64)| {
+            let solution = &solutions[positions[entry]];
+            Candidate {
+                kernel: solution.name.clone(),
+                solution: positions[entry],
+                speed: self.speed(solution, size, time),
+            }
+        };
+        let before = candidate((0, board.expected(0, 0))).speed;
+        let mut candidates = Vec::from_iter(board.ranking(0).into_iter().map(candidate));
+        candidates.sort_by(|left, right| right.speed.total_cmp(&left.speed));
+        Ranking { size, gain: candidates[0].speed / before, candidates }
     }
 
     /// The solutions to try at `size`, starting with the one that it has now.

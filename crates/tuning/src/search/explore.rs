@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::estimate::{Estimator, Rates};
 use super::fewest::fewest_kernels;
 use super::field::{Field, Workbench};
+use super::opening::Opening;
 use super::scoreboard::{Scoreboard, distance};
 use super::space::Space;
 use crate::size::Size;
@@ -56,6 +57,8 @@ pub(crate) struct Start<'a> {
     pub amds: &'a BTreeSet<Design>,
     /// The tiles of installed libraries.
     pub installed: &'a BTreeSet<InstalledTile>,
+    /// How many kernels may be picked.
+    pub most_kernels: usize,
     /// For each size, the choice of a table that AMD measured on this GPU.
     pub incumbents: &'a [Option<Design>],
 }
@@ -79,6 +82,8 @@ pub(crate) struct Pick {
     pub best_time: f64,
     /// Of the incumbent, if there is one and it has a time.
     pub incumbent_time: Option<f64>,
+    /// Whether the incumbent runs out of registers in our templates.
+    pub incumbent_spills: bool,
 }
 
 pub(crate) fn explore(bench: &Workbench<'_>, start: &Start<'_>) -> Result<Exploration> {
@@ -94,9 +99,12 @@ pub(crate) fn explore(bench: &Workbench<'_>, start: &Start<'_>) -> Result<Explor
     };
     Field::with(bench, problem, |field| {
         search.open(field)?;
-        let is_seeded = !start.seeds.is_empty();
-        for _ in 0..if is_seeded { 1 } else { ROUNDS } {
-            search.improve_leaders(field, if is_seeded { 3 } else { 1 })?;
+        if start.seeds.is_empty() {
+            for _ in 0..ROUNDS {
+                search.improve_leaders(field, 1)?;
+            }
+        } else {
+            search.improve_leaders(field, 3)?;
         }
         search.run_everywhere(field)?;
         search.run_incumbents(field)?;
@@ -117,18 +125,23 @@ struct Search<'a> {
 impl Search<'_> {
     fn open(&mut self, field: &mut Field<'_, '_>) -> Result<()> {
         let Start { seeds, amds, installed, incumbents, .. } = *self.start;
+        let chooser =
+            Opening { space: &self.space, estimator: &self.estimator, sizes: self.sampled_sizes() };
         let mut opening =
             Vec::from_iter(seeds.iter().copied().filter(|seed| self.space.admit(seed).is_some()));
         let others =
             amds.iter().copied().chain(installed.iter().flat_map(|tile| self.space.like(tile)));
         let others = Vec::from_iter(others);
         if opening.is_empty() {
-            opening = self.most_useful(&[], self.space.own(), OPENING);
-            opening.extend(self.most_useful(&[], others, OPENING_OF_OTHERS));
+            opening = chooser.most_useful(&[], self.space.own(), OPENING);
+            opening.extend(chooser.most_useful(&[], others, OPENING_OF_OTHERS));
         } else {
             // The other transposes can want other shapes.
-            let more =
-                self.most_useful(&opening, [others, self.space.own()].concat(), OPENING_OF_OTHERS);
+            let more = chooser.most_useful(
+                &opening,
+                [others, self.space.own()].concat(),
+                OPENING_OF_OTHERS,
+            );
             opening.extend(more);
         }
         opening.extend(self.anchors().into_keys().filter_map(|size| incumbents[size]));
@@ -146,58 +159,6 @@ impl Search<'_> {
             self.board.settle(field, size, 4, 1.15)?;
         }
         Ok(())
-    }
-
-    /// Up to `most` of `designs`, with K split or not, that by their estimates add most to `chosen`.
-    fn most_useful(&self, chosen: &[Design], designs: Vec<Design>, most: usize) -> Vec<Design> {
-        let sizes = self.sampled_sizes();
-        let estimates = |rates: &Rates| {
-            Vec::from_iter(sizes.iter().map(|&size| self.estimator.microseconds(rates, size)))
-        };
-        // Only a design that leads at some size is looked at further.
-        let mut leaders = vec![(f64::INFINITY, None); sizes.len()];
-        for design in BTreeSet::from_iter(designs) {
-            let Some(needs) = self.space.admit(&design) else { continue };
-            for split in self.space.splits(design) {
-                let rates = self.estimator.rates(split, &needs);
-                for (leader, &size) in leaders.iter_mut().zip(&sizes) {
-                    let time = self.estimator.microseconds(&rates, size);
-                    if time < leader.0 {
-                        *leader = (time, Some(split));
-                    }
-                }
-            }
-        }
-        let leaders = leaders.into_iter().filter_map(|(_, design)| design);
-        let leaders = BTreeMap::from_iter(
-            leaders.filter_map(|design| Some((design, estimates(&self.rates(design)?)))),
-        );
-
-        // A size that nothing serves yet counts as very slow.
-        let mut best =
-            Vec::from_iter(sizes.iter().map(|&size| 1000.0 * self.estimator.floor(size)));
-        let improve = |best: &mut [f64], times: &[f64]| {
-            for (best, time) in best.iter_mut().zip(times) {
-                *best = best.min(*time);
-            }
-        };
-        for rates in chosen.iter().filter_map(|&design| self.rates(design)) {
-            improve(&mut best, &estimates(&rates));
-        }
-        let mut useful = Vec::new();
-        while useful.len() < most {
-            let gain = |times: &[f64]| {
-                best.iter().zip(times).map(|(best, time)| (best / time).ln().max(0.0)).sum::<f64>()
-            };
-            let next = leaders.iter().max_by(|left, right| gain(left.1).total_cmp(&gain(right.1)));
-            // It must be worth a twentieth at one size, or as much over several.
-            let Some((&design, times)) = next.filter(|(_, times)| gain(times) > 0.05) else {
-                break;
-            };
-            improve(&mut best, times);
-            useful.push(design);
-        }
-        useful
     }
 
     /// Tries changes to the leader at each anchor: the usual number, divided by `thrift`.
@@ -278,22 +239,23 @@ impl Search<'_> {
     /// The model picks, or makes the short list from which the GPU does.
     fn pick(&mut self, field: &mut Field<'_, '_>) -> Result<Exploration> {
         let winners = match self.bench.gpu {
-            None => fewest_kernels(&mut self.board, field)?,
+            None => fewest_kernels(&mut self.board, field, self.start.most_kernels)?,
             Some(gpu) => {
                 let mut timer = |kernel, size| field.time(gpu, kernel, size);
                 self.board = self.board.short_list_on(&mut timer)?;
-                fewest_kernels(&mut self.board, &mut timer)?
+                fewest_kernels(&mut self.board, &mut timer, self.start.most_kernels)?
             }
         };
         let pick = |(size, &kernel): (usize, &usize)| {
             let incumbent = self.start.incumbents[size].and_then(|design| self.number_of(design));
-            let incumbent = incumbent.and_then(|kernel| self.board.times(kernel, size));
+            let times = incumbent.and_then(|kernel| self.board.times(kernel, size));
             Pick {
                 design: self.designs[kernel],
                 kernel: field.solution(kernel).name.clone(),
                 time: self.board.expected(kernel, size),
                 best_time: self.board.best(size),
-                incumbent_time: incumbent.map(|times| times.usual).filter(|time| time.is_finite()),
+                incumbent_spills: incumbent.is_some_and(|kernel| field.is_ruled_out(kernel)),
+                incumbent_time: times.map(|times| times.usual).filter(|time| time.is_finite()),
             }
         };
         Ok(Exploration {

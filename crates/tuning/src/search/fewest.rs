@@ -1,7 +1,6 @@
 //! Picks the fewest kernels that serve every size nearly as well as all of them would.
 
 use rocsmith_diagnostic::Result;
-use rocsmith_gemm::ShippedTable;
 
 use super::scoreboard::{Judge, ROBUST_WITHIN, Scoreboard};
 
@@ -12,13 +11,17 @@ const TOLERANCE: f64 = 1.03;
 /// large that covering a size matters more than any gain in speed.
 const UNSERVED: f64 = 1e6;
 
-/// For each size, the kernel that is to serve it. Each size must have a finite time on `board`.
+/// For each size, the kernel that is to serve it, of at `most` so many. Each size must have a finite time on `board`.
 ///
 /// It picks by what is expected, runs what it picked, and does so again until nothing is a guess.
-pub(crate) fn fewest_kernels(board: &mut Scoreboard, judge: &mut impl Judge) -> Result<Vec<usize>> {
+pub(crate) fn fewest_kernels(
+    board: &mut Scoreboard,
+    judge: &mut impl Judge,
+    most: usize,
+) -> Result<Vec<usize>> {
     loop {
         let regrets = Regrets::of(board);
-        let winners = regrets.winners(&regrets.fewest());
+        let winners = regrets.winners(&regrets.fewest(most));
         let mut guessed = Vec::from_iter(winners.iter().copied().enumerate());
         guessed.retain(|&(size, kernel)| board.times(kernel, size).is_none());
         if guessed.is_empty() {
@@ -56,11 +59,11 @@ impl Regrets {
     }
 
     /// Adds the most useful kernel until the loss is small enough, and then drops what it can.
-    fn fewest(&self) -> Vec<usize> {
+    fn fewest(&self, most: usize) -> Vec<usize> {
         let mut kernels = Vec::new();
         while let Some((kernel, loss)) = self.most_useful(&kernels) {
             kernels.push(kernel);
-            if loss <= TOLERANCE || kernels.len() == ShippedTable::MAX_KERNELS {
+            if loss <= TOLERANCE || kernels.len() == most {
                 break;
             }
         }
@@ -161,7 +164,7 @@ mod tests {
                 board.run(&mut judge, kernel, size).unwrap();
             }
         }
-        fewest_kernels(&mut board, &mut judge).unwrap()
+        fewest_kernels(&mut board, &mut judge, usize::MAX).unwrap()
     }
 
     fn certain<const N: usize>(times: &[[f64; N]]) -> Vec<Vec<Times>> {
@@ -204,7 +207,7 @@ mod tests {
             board.add([1.0; 2]);
             board.run(&mut judge, kernel, kernel).unwrap();
         }
-        assert_eq!(fewest_kernels(&mut board, &mut judge).unwrap(), [0, 1]);
+        assert_eq!(fewest_kernels(&mut board, &mut judge, usize::MAX).unwrap(), [0, 1]);
     }
 
     #[test]

@@ -148,6 +148,10 @@ impl<'a, 'b> Field<'a, 'b> {
         Ok(())
     }
 
+    pub(crate) fn is_ruled_out(&self, kernel: usize) -> bool {
+        self.entrants[kernel].is_ruled_out
+    }
+
     /// The time of `kernel` on `gpu`.
     pub(crate) fn time(&self, gpu: &Hardware, kernel: usize, size: Size) -> Result<Times> {
         let Entrant { batch, solution, .. } = &self.entrants[kernel];

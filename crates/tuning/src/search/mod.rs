@@ -12,10 +12,11 @@ mod estimate;
 mod explore;
 mod fewest;
 mod field;
+mod opening;
 mod scoreboard;
 mod space;
 
 pub(crate) use self::explore::{Exploration, Pick, Start, explore};
 pub(crate) use self::field::Field;
 pub use self::field::Workbench;
-pub(crate) use self::scoreboard::Scoreboard;
+pub(crate) use self::scoreboard::{Judge, Scoreboard};

@@ -133,7 +133,6 @@ impl Space<'_> {
     /// that an estimate can tell least about come first.
     pub(super) fn neighbours(&self, design: Design) -> Vec<BTreeSet<Design>> {
         let Design { tile: [m, n], grid: [across, down], depth, layers, parts, .. } = design;
-        let side = design.matrix.unwrap_or(1);
         // A vector core reads runs of four lines.
         let [step_m, step_n] = design.grid.map(|count| count * design.matrix.unwrap_or(4));
         let arranged = |grid, layers| Design { grid, layers, ..design };
@@ -164,7 +163,10 @@ impl Space<'_> {
             ]
             .map(|grid| arranged(grid, layers))
             .into(),
-            vec![Design { matrix: design.matrix.map(|_| 48 - side), ..design }],
+            vec![Design {
+                matrix: design.matrix.map(|side| if side == 16 { 32 } else { 16 }),
+                ..design
+            }],
             [4, 16].map(|band| Design { band, ..design }).into(),
             [parts * 2, parts / 2].map(|parts| Design { parts, ..design }).into(),
             vec![layered(layers * 2), layered(layers / 2)],

@@ -5,15 +5,17 @@ use std::collections::BTreeSet;
 use rocsmith_catalog::Processor;
 use rocsmith_formats::tensile::{Alternate, ProblemType, Variant};
 use rocsmith_gemm::{
-    Design, LogicFile, chosen_solution, keep_measured, restyled, serving_tables, table_fingerprint,
+    Design, DeviceKind, LogicFile, chosen_solution, keep_measured, restyled, serving_tables,
+    table_fingerprint,
 };
 
+use crate::search::Workbench;
 use crate::size::Size;
 
 pub(super) struct AmdTuning {
     /// Every solution that wins a row in any of its files.
     pub designs: BTreeSet<Design>,
-    /// The tables that it measured on this GPU and that serve the usual device, in rocBLAS's order.
+    /// The tables that it measured on this GPU and that serve the device, in rocBLAS's order.
     measured: Vec<LogicFile>,
     /// Of the last of those, which takes any size.
     pub fingerprint: Option<String>,
@@ -27,8 +29,11 @@ impl AmdTuning {
         amds: &[LogicFile],
         problem: ProblemType,
         alternate: Alternate,
-        processor: &Processor,
+        bench: &Workbench<'_>,
     ) -> Self {
+        let processor = bench.target.processor();
+        let is_apu = bench.gpu.map_or(processor.device.integrated, |gpu| gpu.is_apu());
+        let device = DeviceKind { units: bench.units(), is_apu };
         let is_of_kind = |file: &&LogicFile| {
             file.logic.problem == problem && file.logic.variant.alternate == alternate
         };
@@ -43,11 +48,11 @@ impl AmdTuning {
             );
         }
         let first =
-            serving_tables(&files, problem, processor).first().map(|&at| files[at].logic.variant);
+            serving_tables(&files, problem, device).first().map(|&at| files[at].logic.variant);
         let Variant { compute_units, apu, .. } = first.unwrap_or_default();
         let devices = Variant { compute_units, apu, ..Variant::default() };
         keep_measured(&mut files, problem, processor);
-        let serving = serving_tables(&files, problem, processor);
+        let serving = serving_tables(&files, problem, device);
         let measured = Vec::from_iter(serving.into_iter().map(|position| files[position].clone()));
         Self {
             designs,

@@ -84,6 +84,8 @@ impl Tune {
         results: &[Searched],
     ) -> Result<Vec<Tuned>> {
         let mut output = LogicOutput::new(bench.engine, &self.out);
+        // Such a file may have rows that a GPU timed, among predicted ones.
+        output.adopts_unrecorded = false;
         let compact_path = self.out.join(format!("{}.toml", bench.target.processor().name));
         let mut summaries = Vec::new();
         for searched in results {
@@ -119,7 +121,7 @@ impl Tune {
 
 /// Sizes that a user named get a table for those sizes alone, so that all others keep their kernels.
 fn variant(bench: &Workbench<'_>, amds: &[LogicFile], job: &Job, problem: ProblemType) -> Variant {
-    let devices = AmdTuning::of(amds, problem, Alternate::Off, bench.target.processor()).devices;
+    let devices = AmdTuning::of(amds, problem, Alternate::Off, bench).devices;
     Variant { exact: !job.sizes.is_empty(), alternate: job.alternate, ..devices }
 }
 
@@ -177,7 +179,8 @@ impl Searched {
         let (kernels, positions) = self.kernels();
         let row = |(pick, kernel): (&Pick, usize)| ShippedRow {
             kernel,
-            beats_amd: pick.incumbent_time.is_some_and(|amds| amds > margin * pick.time),
+            beats_amd: pick.incumbent_spills
+                || pick.incumbent_time.is_some_and(|amds| amds > margin * pick.time),
         };
         ShippedTable {
             problem_types: self.job.serves.clone(),

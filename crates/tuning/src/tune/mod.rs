@@ -13,7 +13,7 @@ use rocsmith_build::kernel_compiler_identity;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Stage;
 use rocsmith_formats::tensile::{Alternate, InstalledTile, ProblemType};
-use rocsmith_gemm::{Design, Grid, LogicFile};
+use rocsmith_gemm::{Design, Grid, LogicFile, ShippedTable};
 
 use self::amd::AmdTuning;
 use self::family::{Job, families};
@@ -51,7 +51,7 @@ impl Tune {
     pub fn run(&self, bench: &Workbench<'_>, amds: &[LogicFile]) -> Result<Vec<Tuned>> {
         let processor = bench.target.processor();
         let amd_tuning = |problem: ProblemType, alternate: Alternate| {
-            AmdTuning::of(amds, problem, alternate, processor)
+            AmdTuning::of(amds, problem, alternate, bench)
         };
         let is_measured = |problem| amd_tuning(problem, Alternate::Off).fingerprint.is_some();
         let families = families(&self.workload, processor, is_measured);
@@ -90,7 +90,7 @@ impl Tune {
                     .collect(),
                 false => Vec::from_iter(job.sizes.iter().copied()),
             };
-            let amd = AmdTuning::of(amds, problem, alternate, bench.target.processor());
+            let amd = AmdTuning::of(amds, problem, alternate, bench);
             let is_alike =
                 |tile: &&InstalledTile| tile.input.bytes() == problem.types.input.bytes();
             let start = Start {
@@ -100,6 +100,11 @@ impl Tune {
                 seeds: &seeds,
                 amds: &amd.designs,
                 installed: &self.installed.iter().filter(is_alike).copied().collect(),
+                most_kernels: if job.sizes.is_empty() {
+                    ShippedTable::MAX_KERNELS
+                } else {
+                    usize::MAX
+                },
                 incumbents: &amd.incumbents(&sizes, bench.target.processor()),
             };
             let found = resume(bench, &start)?;

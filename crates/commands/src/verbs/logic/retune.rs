@@ -13,7 +13,7 @@ use rocsmith_tuning::{Candidate, Log, Ranking, Retune, Retuned, Size, Workbench,
 use serde_json::json;
 
 use crate::Context;
-use crate::flags::{JudgeFlags, Sample, SetFlags};
+use crate::flags::{JudgeFlags, Sample, SetFlags, TuningFlag};
 use crate::output::Reply;
 
 #[derive(Args)]
@@ -22,6 +22,9 @@ pub(crate) struct Flags {
     path: Option<PathBuf>,
     #[command(flatten)]
     set: SetFlags,
+    /// Whose size tables have the candidates, where no file does
+    #[arg(long, value_name = "WHOSE", default_value = "best", ignore_case = true)]
+    tuning: TuningFlag,
     /// A size to tune; repeatable [default: those of the log, or else of PATH]
     #[arg(long, value_name = "MxNxK[xBATCH]")]
     size: Vec<Size>,
@@ -97,6 +100,7 @@ impl Flags {
             BTreeSet::from_iter(retune.workload.keys().map(|(problem, _)| *problem));
         let options = LibraryOptions {
             problem_types: Vec::from_iter(problem_types),
+            tables: self.tuning.into(),
             logic: self.path,
             modelled: true,
             ..LibraryOptions::default()
@@ -124,7 +128,7 @@ impl Flags {
             Some(gpu) => format!("timed on {}", gpu.name()),
             None => format!("not timed, but {grounds}"),
         };
-        let flag = if on_gpu { "" } else { " --modelled" };
+        let flag = if written.iter().any(|file| file.modelled) { " --modelled" } else { "" };
         text += &format!("{how}; use with `build --logic {}{flag}`\n", self.out.display());
         if !self.exact && !self.keep {
             text +=

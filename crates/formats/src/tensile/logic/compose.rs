@@ -8,8 +8,7 @@ use super::tuning::{MatrixTile, Tuning};
 use crate::tensile::problem::{Alternate, Batching, Op, ProblemType};
 
 impl Document {
-    /// A file called `name` with these solutions for `processor`, and an empty size table. The
-    /// solutions take any M, N and K.
+    /// A file called `name` with these solutions for `processor`, and an empty size table.
     pub fn compose(
         name: &str,
         processor: &str,
@@ -65,7 +64,7 @@ fn solution(tuning: &Tuning) -> String {
             "RocsmithLoop: {main_loop}, RocsmithCuMode: {cu_mode}, RocsmithPadding: {padding}"
         ));
     }
-    fields.extend(tuning.scope.batch_assertions());
+    fields.extend(tuning.scope.assertions());
     format!("{{{}}}", fields.join(", "))
 }
 

@@ -1,5 +1,6 @@
 //! The sizes that a solution was tuned for.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
@@ -59,14 +60,28 @@ impl Scope {
         (self.batches[0]..=self.batches[1]).contains(&batches) && (0..3).all(has)
     }
 
-    /// The fields of a solution that restrict its batch count as this does.
-    pub(super) fn batch_assertions(&self) -> impl Iterator<Item = String> {
-        let [least, most] = self.batches;
-        let above =
-            (least > 1).then(|| format!("AssertSizeGreaterThan: {{{BATCH_INDEX}: {}}}", least - 1));
-        let below = (most < u32::MAX)
-            .then(|| format!("AssertSizeLessThan: {{{BATCH_INDEX}: {}}}", most + 1));
-        above.into_iter().chain(below)
+    /// The fields by which a solution with rocsmith's own parameters has this scope.
+    pub(super) fn assertions(&self) -> Vec<String> {
+        let mut by_field = BTreeMap::<_, Vec<String>>::new();
+        for predicate in self.predicates() {
+            let (field, entry) = match predicate {
+                Predicate::SizeGreaterThan { index, value } => {
+                    ("GreaterThan", format!("{index}: {value}"))
+                }
+                Predicate::SizeLessThan { index, value } => {
+                    ("LessThan", format!("{index}: {value}"))
+                }
+                Predicate::SizeMultiple { index, value } => {
+                    ("Multiple", format!("{index}: {value}"))
+                }
+                _ => continue,
+            };
+            by_field.entry(field).or_default().push(entry);
+        }
+        by_field
+            .iter()
+            .map(|(field, entries)| format!("AssertSize{field}: {{{}}}", entries.join(", ")))
+            .collect()
     }
 
     pub(super) fn from_yaml(solution: &Node, split_k: u32) -> Result<Self, LineError> {
@@ -84,8 +99,9 @@ impl Scope {
                 bound("AssertSizeMultiple")?.unwrap_or(1),
             );
             let equal = bound("AssertSizeEqual")?;
-            scope.least[side] =
-                equal.or(bound("AssertSizeGreaterThan")?.map(|size| size + 1)).unwrap_or(0);
+            scope.least[side] = equal
+                .or(bound("AssertSizeGreaterThan")?.map(|size| size.saturating_add(1)))
+                .unwrap_or(0);
             let below = bound("AssertSizeLessThan")?.map(|size| size.saturating_sub(1));
             scope.most[side] = equal.or(below).unwrap_or(u32::MAX);
         }
@@ -94,7 +110,7 @@ impl Scope {
             let above = bound(solution, "AssertSizeGreaterThan", BATCH_INDEX)?;
             let below = bound(solution, "AssertSizeLessThan", BATCH_INDEX)?;
             scope.batches = [
-                above.map_or(0, |count| count + 1),
+                above.map_or(0, |count| count.saturating_add(1)),
                 below.map_or(u32::MAX, |count| count.saturating_sub(1)),
             ];
         }
