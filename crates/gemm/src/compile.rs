@@ -237,6 +237,11 @@ impl Compiler {
     fn link(&self, name: &str, parts: &[(&Unit, &Outcome)]) -> Result<Action> {
         let mut line = vec![format!("{}/ld.lld", self.bin)];
         line.extend(["-shared", "--no-undefined", "--threads=1", "-o", name].map(String::from));
+        // The compiler leaves eight local symbols for each kernel, which are an eighth of the file.
+        // A file with no designed kernel keeps them, as packages of it must rebuild to the same bytes.
+        if parts.iter().any(|(unit, _)| unit.has_designed_kernel()) {
+            line.push("--discard-all".into());
+        }
         let mut inputs = Tree::new();
         for (unit, outcome) in parts {
             line.push(unit.object.clone());

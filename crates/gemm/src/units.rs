@@ -10,6 +10,7 @@ use rocsmith_formats::tensile::{Loader, helper_file_name};
 use crate::custom::CustomSource;
 use crate::helper::Helper;
 use crate::kernel::Kernel;
+use crate::kernel::definition::DESIGNED_MARK;
 use crate::plan::LibraryPlan;
 
 /// Large enough to make starting clang cheap, small enough to spread over many cores.
@@ -84,6 +85,11 @@ impl Unit<'_> {
             Content::Templates(lines) => lines.len(),
             Content::Custom(_) => 1,
         }
+    }
+
+    pub(crate) fn has_designed_kernel(&self) -> bool {
+        let is_designed = |line: &String| line.contains(DESIGNED_MARK);
+        matches!(&self.content, Content::Templates(lines) if lines.iter().any(is_designed))
     }
 
     /// The file that the compiler is given.

@@ -36,10 +36,10 @@ fn the_summary_says_what_was_built_and_what_was_verified() {
         &[
             "gfx1100: built in dist/gfx1100\n",
             "patch      device-libs/cmake-4-policy\n",
-            "tuning     measured on gfx1100 in 32, copied from gfx1030 in 8, the default in 60 of 100 \
+            "tuning     measured on gfx1100 in 32, rocsmith's (predicted, not timed) in 68 of 100 \
              problem types\n",
-            "static     passed: 100 problem types, 1364 kernels, 51785 table rows\n",
-            "simulated  passed: 1300 of 1300 kernels and 64 helper kernels agree with the CPU",
+            "static     passed: 100 problem types, 1145 kernels, 30526 table rows\n",
+            "simulated  passed: 1106 of 1106 kernels and 39 helper kernels agree with the CPU",
         ],
     );
     assert!(summary.lines().count() <= 12 && summary.lines().all(|line| line.len() <= 120));
@@ -56,7 +56,7 @@ fn the_summary_says_what_was_built_and_what_was_verified() {
 fn the_report_describes_the_library() {
     let Full { report, library, ran, .. } = full();
     let bytes: usize = library.values().map(Vec::len).sum();
-    assert!(bytes < 32_000_000);
+    assert!(bytes < 12_000_000);
     for (pointer, expected) in [
         ("/schema", json!(1)),
         ("/target", json!("gfx1100")),
@@ -66,11 +66,9 @@ fn the_report_describes_the_library() {
         ("/library/kernels", json!("native")),
         ("/library/files", json!(library.len())),
         ("/library/bytes", json!(bytes)),
-        // In navi31's files, and in the fallback files.
-        ("/tuning/parameters/solutions_with_split_k", json!(267 + 102)),
         ("/verification/static/findings", json!([])),
         ("/verification/simulated/status", json!("passed")),
-        ("/verification/simulated/kernels_run", json!(1300)),
+        ("/verification/simulated/kernels_run", json!(1106)),
         ("/verification/simulated/cases_skipped", json!(0)),
     ] {
         assert_eq!(report.pointer(pointer), Some(&expected), "{pointer}");
@@ -86,7 +84,8 @@ fn the_report_describes_the_library() {
     let files = report["tuning"]["logic_files"].as_array().unwrap();
     let tuned = || files.iter().filter(|file| file["tuning"] == "amd");
     let total = |field| tuned().map(|file| file[field].as_u64().unwrap()).sum::<u64>();
-    assert_eq!((tuned().count(), total("solutions"), total("rows")), (40, 6753, 48106));
+    // Every row that AMD measured is kept.
+    assert_eq!((tuned().count(), total("rows") - total("predicted_rows")), (32, 16384));
 
     let parameters = &report["tuning"]["parameters"];
     let lists =
@@ -96,6 +95,7 @@ fn the_report_describes_the_library() {
     }
     assert!(lists("left_to_compiler", "ScheduleIterAlg"));
     assert!(lists("honoured", "GlobalSplitU") && lists("honoured", "WorkGroupMapping"));
+    assert!(parameters["solutions_with_split_k"].as_u64() > Some(0));
     assert!(parameters["not_applied"]["StaggerU"].is_string());
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rocsmith_build::{Kernels, LibraryOptions};
 use rocsmith_formats::code_object::CodeObject;
 use rocsmith_formats::tensile::{Call, DataType, Folder, ProblemType, Solution};
-use rocsmith_gemm::read_logic;
+use rocsmith_gemm::{LibraryPlan, read_logic};
 
 use crate::build::full;
 use crate::support::{gfx1100, llvm, stack, stdout, tree};
@@ -27,9 +27,15 @@ struct Row {
 /// By problem type, and by whether they are its fallback.
 type Tables = BTreeMap<(ProblemType, bool), Vec<Row>>;
 
+/// The tables that `--tuning amd` gives.
 fn ours() -> &'static Folder {
-    static OURS: LazyLock<Folder> =
-        LazyLock::new(|| Folder::load("gfx1100", |name| Ok(full().library[name].clone())).unwrap());
+    static OURS: LazyLock<Folder> = LazyLock::new(|| {
+        let options =
+            LibraryOptions { tables: rocsmith_build::Tables::Amd, ..LibraryOptions::default() };
+        let files = stack().logic(&gfx1100(), &options).unwrap();
+        let tables = LibraryPlan::new(&gfx1100(), &files, &ProblemType::all()).unwrap().tables();
+        Folder::load("gfx1100", |name| Ok(tables[name].to_bytes())).unwrap()
+    });
     &OURS
 }
 
@@ -133,7 +139,8 @@ fn rocblas_picks_the_same_tuned_tile_from_debians_library() {
 #[test]
 fn each_kernel_is_what_its_solution_says() {
     let mut kernels = BTreeSet::new();
-    for shard in ours().shards() {
+    let built = Folder::load("gfx1100", |name| Ok(full().library[name].clone())).unwrap();
+    for shard in built.shards() {
         let bytes = &full().library[&format!("{}.co", shard.stem)];
         let object = CodeObject::parse(bytes).unwrap();
         let listing = llvm("llvm-objdump -d a.co", tree(&[("a.co", bytes)]), &[]).unwrap();

@@ -27,7 +27,7 @@ fn elsewhere(there: &Workspace, line: &str) -> Ran {
 fn fetch_and_an_offline_build_give_the_same_bytes_and_a_second_run_does_nothing() {
     let here = Workspace::new();
     let there = Workspace::new();
-    here.build(TYPES, "--run none -j 1").succeeds(&[]);
+    here.build(TYPES, "--tuning best --run none -j 1").succeeds(&[]);
     there.copy_program();
 
     let mirror = mirror(Serves::Whole);

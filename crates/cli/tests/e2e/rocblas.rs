@@ -55,6 +55,7 @@ fn rocblas_bench_agrees_with_our_kernels() {
         ProblemType::all().iter().map(|problem| format!("{problem}_MT")).collect();
     assert_launched(&report, kernels.iter().map(String::as_str));
     // No small size selects this fallback, which is wrong if compiled with 16-bit registers.
+    let report = passes("--bench --tuning amd --types Cijk_Ailk_Bjlk_HB");
     assert_launched(&report, ["Cijk_Ailk_Bjlk_HB_MT64x64x16_LP"]);
 }
 
@@ -104,8 +105,10 @@ fn rocblas_test_passes_on_our_library() {
 fn rocblas_test_fails_only_the_cases_that_reach_a_broken_kernel() {
     let work = with_broken_epilogue(SCALED, "sum");
     let types = "Cijk_Ailk_Bljk_DB,Cijk_Ailk_Bljk_DB_GB";
-    work.run(&format!("build --target gfx1100 --data data --run none --types {types}"))
-        .succeeds(&[]);
+    work.run(&format!(
+        "build --target gfx1100 --data data --tuning best --run none --types {types}"
+    ))
+    .succeeds(&[]);
     for (name, bytes) in &full().library {
         let broken = fs::read(work.path("dist/gfx1100/lib/rocblas/library").join(name));
         let broken = broken.ok().filter(|_| name.ends_with(".co"));

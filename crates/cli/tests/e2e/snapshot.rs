@@ -96,7 +96,7 @@ fn the_first_build_works_on_a_host_with_no_apt_sources() {
     assert_eq!([archive.count(404), archive.count(429)], [1, 1]);
 
     let with_mirror = Workspace::new();
-    with_mirror.build(ONE_KERNEL, "--run none").succeeds(&[]);
+    with_mirror.build(ONE_KERNEL, "--tuning best --run none").succeeds(&[]);
     assert_eq!(differences(&work.files(LIBRARY), &with_mirror.files(LIBRARY)), [""; 0]);
 }
 

@@ -40,12 +40,12 @@ fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
     let built =
         on_builder(&work, &deb("parallel=3")).succeeds(&["--jobs 3", "sandbox    none"]).stdout;
     let after = built.split_once("dh_strip -X").unwrap().1;
-    assert!(after.contains("gfx1103: sound") && after.contains("1 of 1 kernels"), "{after}");
+    assert!(after.contains("gfx1103: sound") && after.contains("kernels agree"), "{after}");
     let built = on_builder(&work, &rpm("-D '_smp_build_ncpus 3'"))
         .succeeds(&["--jobs 3", "sandbox    proot"])
         .stdout;
     let after = built.split_once("brp-strip").unwrap().1;
-    assert!(after.contains("gfx1103: sound") && after.contains("1 of 1 kernels"), "{after}");
+    assert!(after.contains("gfx1103: sound") && after.contains("kernels agree"), "{after}");
 
     let judge = "lintian --fail-on error *.changes; rpmlint -r /checkout/packaging/rpmlintrc rpm/RPMS/*/* rpm/SRPMS/*
         dpkg-deb -f *gfx1100*.deb Built-Using; dpkg-deb -x *gfx1100*.deb a

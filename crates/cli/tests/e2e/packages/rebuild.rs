@@ -46,7 +46,7 @@ fn a_changed_kernel_is_named_with_its_file_and_section() {
     work.unpack("forky", "rocblas", &super::distro::SOURCE, "source");
     let script = format!(
         r#"own="--offline --sandbox proot --toolchain /usr --source rocblas=source"
-        rocsmith package $own --format deb --target gfx1100 --types {ONE_KERNEL} --run none
+        rocsmith package $own --format deb --target gfx1100 --types {ONE_KERNEL} --tuning amd --run none
         rocsmith rebuild $own dist/*gfx1100*.deb
         rocsmith rebuild dist/*gfx1100*.deb 2>&1 && exit 9
         dpkg-deb -R dist/*gfx1100*.deb deb; file=$(find deb -name '*.co')

@@ -39,10 +39,10 @@ fn stock_rocblas_takes_the_kernel_for_a_logged_size_and_keeps_those_of_the_other
     );
 
     work.build(DGEMM, "--tuning best").succeeds(&[]);
-    let other = launched(&work, "-m 130 -n 130 -k 20");
+    let other = launched(&work, "-f gemm -m 130 -n 130 -k 20");
     work.build(DGEMM, "--tuning best --logic tuned --modelled").succeeds(&["exact sizes (yours)"]);
-    assert_eq!(launched(&work, "-m 200 -n 3 -k 900"), row["kernel"]);
-    assert_eq!(launched(&work, "-m 130 -n 130 -k 20"), other);
+    assert_eq!(launched(&work, "-f gemm -m 200 -n 3 -k 900"), row["kernel"]);
+    assert_eq!(launched(&work, "-f gemm -m 130 -n 130 -k 20"), other);
 }
 
 #[test]
