@@ -135,7 +135,7 @@ fn render(results: &[Tuned]) -> String {
     let mut kernels = vec!["kernel"];
     for Tuned { problem_type, candidates, kernels: kept, sizes, .. } in results {
         let counts = [format!("{} sizes", sizes.len()), candidates.to_string(), kept.to_string()];
-        rows.push([&[problem_type.clone()], &counts[..], &figures(sizes)].concat());
+        rows.push([std::slice::from_ref(problem_type), &counts[..], &figures(sizes)].concat());
         kernels.push("");
         for row in sizes.iter().filter(|_| sizes.len() <= MOST_SIZES_SHOWN) {
             let start = [String::new(), row.size.to_string(), String::new(), String::new()];
