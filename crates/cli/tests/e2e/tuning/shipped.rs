@@ -35,7 +35,8 @@ fn is_current(work: &Workspace, gpu: &str, problem: &str, flags: &str) -> bool {
 /// it starts from no other search.
 #[test]
 fn a_sample_is_what_the_templates_and_the_model_give_today() {
-    for (gpu, problem) in [("gfx1103", SGEMM), ("gfx1100", HGEMM), ("gfx908", "Cijk_Ailk_Bljk_HB")]
+    for (gpu, problem) in
+        [("gfx1103", SGEMM), ("gfx1100", HGEMM), ("gfx942", "Cijk_Ailk_Bljk_I8II_BH")]
     {
         assert!(
             is_current(&Workspace::new(), gpu, problem, ""),
