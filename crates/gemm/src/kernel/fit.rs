@@ -156,9 +156,7 @@ impl Fitter<'_> {
 
     /// [`Shape::pack`]: as many values of K as one instruction, or one read of LDS, takes.
     fn pack(&self, shape: &Shape) -> u32 {
-        // An overlapped loop needs two steps.
-        let least_steps = if shape.main_loop == MainLoop::TakingTurns { 1 } else { 2 };
-        let each = (shape.depth / shape.layers() / least_steps).max(1);
+        let each = (shape.depth / shape.layers() / shape.least_steps()).max(1);
         match (shape.unit, self.types.input) {
             (Some(unit), input) => {
                 (WIDEST / input.bytes()).min(1 << (each / unit.shares).max(1).trailing_zeros())

@@ -117,7 +117,8 @@ impl Shape {
         }
         let choices = MatrixUnit::choices(processor, types, tile.instruction);
         let layers = self.layers();
-        let fitting = choices.iter().find(|unit| self.depth.is_multiple_of(unit.depth * layers));
+        let steps = layers * self.least_steps();
+        let fitting = choices.iter().find(|unit| self.depth.is_multiple_of(unit.depth * steps));
         let Some(&unit) = fitting.or(choices.last()) else {
             let name = &processor.name;
             let shape = tile.instruction;
@@ -157,6 +158,11 @@ impl Shape {
     pub(super) fn staged(&self, types: Types) -> DataType {
         let widens = self.is_designed && self.unit.is_none() && types.input == DataType::BFloat16;
         if widens { DataType::Float } else { types.input }
+    }
+
+    /// The fewest steps in a tile. An overlapped loop reads one while it multiplies another.
+    pub(super) fn least_steps(&self) -> u32 {
+        if self.main_loop == MainLoop::TakingTurns { 1 } else { 2 }
     }
 
     /// How many steps of the core multiply one tile.
