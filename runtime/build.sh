@@ -13,8 +13,7 @@ refusal() {
         return
         ;;
     # These return a value and no status, so the only way for them to fail is to abort.
-    __gnu_* | amd_dbgapi_* | hipApiName | hipCreateChannelDesc | hipGetCmdName | \
-        hipGetStreamDeviceId | hipKernelNameRef*)
+    __gnu_* | amd_dbgapi_* | hipApiName | hipCreateChannelDesc | hipGetCmdName | hipKernelNameRef*)
         body="rocsmith::refuse(\"$1\"); __builtin_abort();" ;;
     *) body="return rocsmith::refuse(\"$1\");" ;;
     esac

@@ -1,4 +1,6 @@
 // Every form of hipMemcpy.
+#include "copy.hpp"
+
 #include <cstring>
 
 #include "module.hpp"
@@ -21,19 +23,26 @@ void copy_rows(Rows to, Rows from, size_t width, size_t count) {
   for (size_t row = 0; row < count; ++row) std::memmove(to[row], from[row], width);
 }
 
-void copy_box(const hipMemcpy3DParms& p, hipStream_t stream) {
-  if (p.srcArray != nullptr || p.dstArray != nullptr) unmodelled("an array");
-  require(p.kind <= hipMemcpyDefault || p.kind == hipMemcpyDeviceToDeviceNoCU,
-          hipErrorInvalidMemcpyDirection);
-  if (is_empty(p.extent)) return;
+Work box_work(const hipMemcpy3DParms& p) {
   require_inside(p.dstPtr, p.dstPos, p.extent);
   require_inside(p.srcPtr, p.srcPos, p.extent);
-  submit(stream, [p] {
+  return [p] {
     for (size_t z = 0; z < p.extent.depth; ++z) {
       copy_rows(slice(p.dstPtr, p.dstPos, z), slice(p.srcPtr, p.srcPos, z), p.extent.width,
                 p.extent.height);
     }
-  });
+  };
+}
+
+void require_direction(hipMemcpyKind kind) {
+  require(kind <= hipMemcpyDefault || kind == hipMemcpyDeviceToDeviceNoCU,
+          hipErrorInvalidMemcpyDirection);
+}
+
+void copy_box(const hipMemcpy3DParms& p, hipStream_t stream) {
+  if (p.srcArray != nullptr || p.dstArray != nullptr) unmodelled("an array");
+  require_direction(p.kind);
+  if (!is_empty(p.extent)) submit(stream, {hipGraphNodeTypeMemcpy, p.kind}, box_work(p));
 }
 
 void copy_2d(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
@@ -74,6 +83,13 @@ void* inside_symbol(const void* symbol, size_t offset, size_t size) {
 }
 
 }  // namespace
+
+Work copy_work(void* to, const void* from, size_t size, hipMemcpyKind direction) {
+  require_direction(direction);
+  return box_work(
+      {{}, {}, pitched(from, size), {}, {}, pitched(to, size), {size, 1, 1}, direction});
+}
+
 }  // namespace rocsmith
 
 using namespace rocsmith;

@@ -203,6 +203,16 @@ hipError_t hipDeviceGetName(char* name, int length, hipDevice_t device) {
   });
 }
 
+hipError_t hipDeviceGetPCIBusId(char* text, int length, int device) {
+  return api([&] {
+    const hipDeviceProp_t p = properties(device);
+    require(text != nullptr && length > 0);
+    // A buffer that is too short gets the start of the text, and the call fails.
+    require(std::snprintf(text, length, "%04x:%02x:%02x.0", p.pciDomainID, p.pciBusID,
+                          p.pciDeviceID) < length);
+  });
+}
+
 hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
   return api([&] { put(bytes, properties(device).totalGlobalMem); });
 }
@@ -241,5 +251,14 @@ hipError_t hipDeviceReset() {
     destroy_streams();
     destroy_events();
     free_all_memory();
+  });
+}
+
+hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer) {
+  return api([&] {
+    put(can, device != peer);
+    if (device == peer) return;
+    require_device(device);
+    require_device(peer);
   });
 }

@@ -1,7 +1,6 @@
 // Events. Their times are the host's, so they measure the simulator and say nothing of a GPU.
 #include "event.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -16,7 +15,7 @@ struct Event {
   std::optional<std::chrono::steady_clock::time_point> time;
   // Set while its last record belongs to a capture that is still open.
   std::weak_ptr<Capture> capture;
-  Progress progress;
+  std::set<size_t> last_nodes;
 };
 
 using Events = Handles<hipEvent_t, Event>;
@@ -33,7 +32,7 @@ const Event& completed_event(hipEvent_t handle) {
 void record_event(hipEvent_t handle, hipStream_t stream_handle) {
   Event& event = the<Events>()[handle];
   const Stream& stream = open_stream(stream_handle);
-  event = {event.timed, std::nullopt, stream.capture, stream.progress};
+  event = {event.timed, std::nullopt, stream.capture, stream.last_nodes};
   if (!stream.capture) event.time = std::chrono::steady_clock::now();
 }
 
@@ -99,8 +98,6 @@ hipError_t hipStreamWaitEvent(hipStream_t stream_handle, hipEvent_t handle, unsi
       invalidate(*stream.capture, hipErrorStreamCaptureMerge);
     }
     stream.capture = capture;
-    for (const auto& [other, count] : event.progress) {
-      stream.progress[other] = std::max(stream.progress[other], count);
-    }
+    stream.last_nodes.insert(event.last_nodes.begin(), event.last_nodes.end());
   });
 }

@@ -12,7 +12,7 @@ void fill_box(hipPitchedPtr box, Element value, hipExtent extent, hipStream_t st
   if (is_empty(extent)) return;
   require_inside(box, {}, extent);
   require(address_of(box.ptr) % sizeof value == 0);
-  submit(stream, [=] {
+  submit(stream, {hipGraphNodeTypeMemset}, [=] {
     for (size_t z = 0; z < extent.depth; ++z) {
       const Rows rows = slice(box, {}, z);
       rows.announce(extent.width, extent.height, true);

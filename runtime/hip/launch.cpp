@@ -1,4 +1,6 @@
 // Launches, and questions about a kernel's resources.
+#include "launch.hpp"
+
 #include <hip/hip_ext.h>
 
 #include <algorithm>
@@ -50,15 +52,27 @@ std::string pack(const Kernel& kernel, void** arguments, void** extra) {
   return {block, block + *size};
 }
 
-void launch(const Kernel& kernel, const Grid& asked, size_t dynamic_lds, hipStream_t stream,
-            void** arguments, void** extra) {
-  require(is_stream(stream));
+Work prepare(const Kernel& kernel, const Grid& asked, size_t dynamic_lds, void** arguments,
+             void** extra) {
   const auto [size, workgroup] = checked_grid(asked, kernel, dynamic_lds);
   const std::vector<uint64_t> words = {kernel.module, size[0],      size[1],
                                        size[2],       workgroup[0], workgroup[1],
                                        workgroup[2],  dynamic_lds,  kernel.name.size()};
   const std::string bytes = kernel.name + pack(kernel, arguments, extra);
-  submit(stream, [words, bytes] { ask(Request::kLaunch, words, bytes); });
+  return [words, bytes] { ask(Request::kLaunch, words, bytes); };
+}
+
+void launch(const Kernel& kernel, const Grid& grid, size_t dynamic_lds, hipStream_t stream,
+            void** arguments, void** extra) {
+  require(is_stream(stream));
+  submit(stream, {hipGraphNodeTypeKernel}, prepare(kernel, grid, dynamic_lds, arguments, extra));
+}
+
+// For the calls that take a module's kernel as well as a host stub.
+Kernel& stub_or_kernel(const void* function) {
+  auto* handle = static_cast<hipFunction_t>(pointer_to(address_of(function)));
+  return the<Kernels>()[the<Kernels>().live.count(handle) == 1 ? handle
+                                                               : registered_kernel(function)];
 }
 
 void launch_embedded(const void* stub, const Configuration& c, void** arguments) {
@@ -99,13 +113,20 @@ hipFuncAttributes attributes_of(hipFunction_t function) {
   attributes.localSizeBytes = kernel.scratch_bytes;
   attributes.numRegs = static_cast<int>(kernel.vgprs);
   attributes.maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size);
-  attributes.maxDynamicSharedSizeBytes = static_cast<int>(gpu().lds_bytes - kernel.lds_bytes);
+  attributes.maxDynamicSharedSizeBytes =
+      kernel.max_dynamic_lds.value_or(static_cast<int>(gpu().lds_bytes - kernel.lds_bytes));
   const hipDeviceProp_t p = properties(0);
   attributes.binaryVersion = attributes.ptxVersion = (p.major * 10) + p.minor;
   return attributes;
 }
 
 }  // namespace
+
+Work launch_work(const hipKernelNodeParams& p) {
+  return prepare(stub_or_kernel(p.func), grid_of_embedded_launch(p.gridDim, p.blockDim),
+                 p.sharedMemBytes, p.kernelParams, p.extra);
+}
+
 }  // namespace rocsmith
 
 using namespace rocsmith;
@@ -174,6 +195,35 @@ hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* stub)
   return api([&] { put(attributes, attributes_of(registered_kernel(stub))); });
 }
 
+hipError_t hipFuncSetAttribute(const void* function, hipFuncAttribute which, int value) {
+  return api([&] {
+    require(function != nullptr, hipErrorInvalidDeviceFunction);
+    require(which <= hipFuncAttributeMax);
+    Kernel& kernel = stub_or_kernel(function);
+    if (which == hipFuncAttributeMaxDynamicSharedMemorySize) {
+      require(value >= 0 && kernel.lds_bytes + value <= gpu().lds_bytes);
+      kernel.max_dynamic_lds = value;
+    }
+    if (which == hipFuncAttributePreferredSharedMemoryCarveout)
+      require(value >= -1 && value <= 100);
+  });
+}
+
+// AMD's GPUs have neither of these two settings, so HIP only checks the arguments.
+hipError_t hipFuncSetCacheConfig(const void* function, hipFuncCache_t preference) {
+  return api([&] {
+    require(function != nullptr, hipErrorInvalidDeviceFunction);
+    require(preference <= hipFuncCachePreferEqual);
+  });
+}
+
+hipError_t hipFuncSetSharedMemConfig(const void* function, hipSharedMemConfig bank_size) {
+  return api([&] {
+    require(function != nullptr, hipErrorInvalidDeviceFunction);
+    require(bank_size <= hipSharedMemBankSizeEightByte);
+  });
+}
+
 hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute which, hipFunction_t function) {
   return api([&] {
     const hipFuncAttributes attributes = attributes_of(function);
@@ -205,4 +255,15 @@ hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* count, hipFun
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* count, const void* stub, int size,
                                                         size_t dynamic_lds) {
   return api([&] { put(count, resident_workgroups(registered_kernel(stub), size, dynamic_lds)); });
+}
+
+hipError_t hipOccupancyMaxPotentialBlockSize(int* blocks, int* size, const void* stub,
+                                             size_t dynamic_lds, int limit) {
+  return api([&] {
+    const hipDeviceProp_t p = properties(0);
+    if (limit <= 0 || limit > p.maxThreadsPerBlock) limit = p.maxThreadsPerBlock;
+    put(size, (limit + p.warpSize - 1) / p.warpSize * p.warpSize);
+    put(blocks,
+        p.multiProcessorCount * resident_workgroups(registered_kernel(stub), limit, dynamic_lds));
+  });
 }

@@ -191,6 +191,21 @@ hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hip
   });
 }
 
+// Advice changes nothing either, for the same reason.
+hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice, int device) {
+  return api([&] {
+    const bool names_device = advice != hipMemAdviseSetReadMostly &&
+                              advice != hipMemAdviseUnsetReadMostly && device != hipCpuDeviceId;
+    if (names_device) require_device(device);
+    require(pointer != nullptr && size != 0);
+    if (const auto* found = holder(pointer)) {
+      require(size <= found->first + found->second.size - address_of(pointer));
+    }
+    require((advice >= hipMemAdviseSetReadMostly && advice <= hipMemAdviseUnsetAccessedBy) ||
+            advice == hipMemAdviseSetCoarseGrain || advice == hipMemAdviseUnsetCoarseGrain);
+  });
+}
+
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
   return api([&] {
     put_optional(total, gpu().memory_bytes);

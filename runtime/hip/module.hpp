@@ -1,6 +1,7 @@
 // Code objects that a program loads, or that are embedded in it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "api.hpp"
@@ -26,6 +27,8 @@ struct Kernel {
   uint64_t max_workgroup_size;
   bool needs_whole_workgroups;
   std::vector<Argument> arguments;  // Without the hidden ones.
+  // What the program has set. HIP reports it, and does not hold launches to it.
+  std::optional<int> max_dynamic_lds = std::nullopt;
 };
 
 using Kernels = Handles<hipFunction_t, Kernel>;

@@ -55,7 +55,8 @@ void allocate_in_order(void** out, size_t size, hipMemPool_t pool, hipStream_t s
   const bool captured = open_stream(stream).capture != nullptr;
   *out = allocate({hipMemoryTypeDevice, size, 0, the<Pools>()[pool]});
   if (captured && size != 0) {
-    submit(stream, [held = std::make_shared<Reservation>(*out)] { held->replay(); });
+    submit(stream, {hipGraphNodeTypeMemAlloc},
+           [held = std::make_shared<Reservation>(*out)] { held->replay(); });
   }
 }
 
@@ -80,7 +81,7 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
         fail(hipErrorInvalidValue, "a graph can free only what a graph allocated");
       }
     }
-    submit(stream, [=] { release(pointer); });
+    submit(stream, {hipGraphNodeTypeMemFree}, [=] { release(pointer); });
   });
 }
 

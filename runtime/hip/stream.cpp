@@ -58,11 +58,12 @@ Stream& open_stream(hipStream_t handle) {
   return stream;
 }
 
-void submit(hipStream_t handle, Work work) {
+void submit(hipStream_t handle, Kind kind, Work work) {
   Stream& stream = open_stream(handle);
   if (!stream.capture) return work();
-  stream.capture->work.push_back(std::move(work));
-  ++stream.progress[stream.handle];
+  std::vector<Node>& nodes = stream.capture->nodes;
+  nodes.push_back({kind, std::move(work), stream.last_nodes});
+  stream.last_nodes = {nodes.size() - 1};
 }
 
 void invalidate(Capture& capture, hipError_t code) {
@@ -137,7 +138,7 @@ hipError_t hipStreamQuery(hipStream_t stream) {
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
   return api([&] {
     require(function != nullptr);
-    submit(stream, [=] { function(data); });
+    submit(stream, {hipGraphNodeTypeHost}, [=] { function(data); });
   });
 }
 
@@ -155,4 +156,13 @@ hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
     require(mode != nullptr && *mode <= hipStreamCaptureModeRelaxed);
     std::swap(*mode, thread_mode);
   });
+}
+
+hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t* device) {
+  return api([&] { put(device, find_stream(stream).device); });
+}
+
+int hipGetStreamDeviceId(hipStream_t stream) {
+  const std::scoped_lock lock(the<std::recursive_mutex>());
+  return is_stream(stream) ? find_stream(stream).device : -1;
 }

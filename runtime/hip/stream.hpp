@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -15,15 +16,27 @@ namespace rocsmith {
 
 using Work = std::function<void()>;
 
-// For each stream of a capture, how many of its pieces of work are known to come before.
-using Progress = std::map<hipStream_t, size_t>;
+// What an update of a graph may not change about a piece of work.
+struct Kind {
+  hipGraphNodeType type;
+  hipMemcpyKind direction = hipMemcpyDefault;
+};
+
+// A piece of work in a graph.
+struct Node {
+  Kind kind;
+  Work work;
+  // The indexes of the nodes that it waits for, which all come before it.
+  std::set<size_t> dependencies;
+  hipGraphNode_t handle = reinterpret_cast<hipGraphNode_t>(fresh_id());
+};
 
 struct Capture {
   uintptr_t id;
   hipStream_t origin;
   hipStreamCaptureMode mode;
   std::thread::id thread;
-  std::vector<Work> work;
+  std::vector<Node> nodes;
   bool invalidated;
 };
 
@@ -31,9 +44,11 @@ struct Stream {
   hipStream_t handle = nullptr;
   unsigned flags = hipStreamDefault;
   std::shared_ptr<Capture> capture;
-  Progress progress;
+  // The nodes of the capture that its next work will wait for.
+  std::set<size_t> last_nodes;
   // Programs can ask for it. Nothing is ever waiting to run, so it has no effect.
   int priority = 0;
+  int device = 0;
 };
 
 using Streams = Handles<hipStream_t, Stream>;
@@ -48,7 +63,7 @@ Stream& find_stream(hipStream_t handle);
 Stream& open_stream(hipStream_t handle);
 
 // Runs the work now, or keeps it for the graph if the stream is being captured.
-void submit(hipStream_t handle, Work work);
+void submit(hipStream_t handle, Kind kind, Work work);
 
 // Spoils the capture and fails, as HIP does for a call that cannot be captured.
 [[noreturn]] void invalidate(Capture& capture, hipError_t code);
