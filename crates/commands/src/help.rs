@@ -54,7 +54,7 @@ const JOBS: &[(&str, &[Verb])] = &[
     ]),
     ("Check a library or a machine", &[
         Verb("verify", "dist/gfx1100 --run sim", BUILDING),
-        Verb("inspect", "old.deb --diff new.deb", &[MANIFESTS, THREADS, GPUS]),
+        Verb("inspect", "old.deb --diff new.deb", &[MANIFESTS, DOWNLOADS, SANDBOX, THREADS, GPUS]),
         Verb("doctor", "--types f32", &[MANIFESTS, THREADS, GPUS]),
         Verb("test", "--target gfx1100 --library dist/gfx1100", BUILDING),
         Verb("exec", "--target gfx1100 --layer hip -- ./my-program", BUILDING),

@@ -46,16 +46,19 @@ pub(crate) struct Decoder {
 }
 
 impl Source<'_> {
-    /// The whole words of code at these addresses, as far as the file has them.
     fn code(&self, range: &Range<u64>) -> &[u8] {
-        let segment =
-            self.object.segments.iter().find(|segment| segment.memory.contains(&range.start));
-        let Some(segment) = segment else { return &[] };
-        let offset = (range.start - segment.memory.start) as usize;
-        let code = self.bytes[segment.file.clone()].get(offset..).unwrap_or_default();
-        let length = code.len().min((range.end - range.start) as usize);
-        &code[..length - length % WORD_BYTES]
+        code_at(self.bytes, self.object, range)
     }
+}
+
+/// The whole words of code at these addresses, as far as the file has them.
+pub(crate) fn code_at<'a>(bytes: &'a [u8], object: &CodeObject, range: &Range<u64>) -> &'a [u8] {
+    let segment = object.segments.iter().find(|segment| segment.memory.contains(&range.start));
+    let Some(segment) = segment else { return &[] };
+    let offset = (range.start - segment.memory.start) as usize;
+    let code = bytes[segment.file.clone()].get(offset..).unwrap_or_default();
+    let length = code.len().min((range.end - range.start) as usize);
+    &code[..length - length % WORD_BYTES]
 }
 
 impl Decoder {

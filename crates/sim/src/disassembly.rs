@@ -5,7 +5,7 @@ use rocsmith_diagnostic::Result;
 /// The arguments for `llvm-objdump`, to be followed by the file.
 pub const OBJDUMP_ARGS: [&str; 2] = ["--disassemble", "--disassemble-zeroes"];
 
-const ELF_HEADER_BYTES: usize = 64;
+pub(crate) const ELF_HEADER_BYTES: usize = 64;
 const SECTION_HEADER_BYTES: u16 = 64;
 const SECTION_NAMES: &[u8; 24] = b"\0.text\0.shstrtab\0\0\0\0\0\0\0\0";
 

@@ -4,6 +4,7 @@
 //! decodes the text that a [`Disassembler`] gives it, and does no I/O of its own. It models what
 //! instructions compute, not how long they take. A [`Tracer`] records what the timing model needs.
 
+mod census;
 mod config;
 mod decoder;
 mod device;
@@ -23,6 +24,7 @@ mod state;
 mod stats;
 mod trace;
 
+pub use census::{Census, Unmodelled};
 pub use config::{Checks, Config};
 pub use device::Device;
 pub use dialect::models;

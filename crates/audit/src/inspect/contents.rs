@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
-use rocsmith_catalog::{Catalog, TargetId};
+use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_formats::embedded::{Kind, device_code};
@@ -59,12 +59,7 @@ impl Contents {
     pub fn keep_only(&mut self, catalog: &Catalog, wanted: &[TargetId]) {
         self.targets.retain(|id, _| {
             let own = id.split(':').next().and_then(|name| catalog.targets().processor(name));
-            let runs_on = |target: &TargetId| {
-                own.is_some_and(|own| {
-                    own.gpus().chain([&*own.name]).any(|gpu| gpu == target.processor().name)
-                })
-            };
-            id == ANY || wanted.iter().any(runs_on)
+            id == ANY || own.is_some_and(|own| runs_on_any(own, wanted))
         });
     }
 
@@ -106,8 +101,7 @@ impl Contents {
     fn of_file(catalog: &Catalog, name: &str, bytes: &[u8]) -> Result<Option<Self>> {
         let mut contents = Self { bytes: bytes.len() as u64, ..Self::default() };
         contents.kind = match Kind::of(bytes) {
-            // A `.deb` is an archive too, and is read as a package.
-            _ if bytes.starts_with(b"!<arch>\ndebian-binary") => return Ok(None),
+            _ if is_deb(bytes) => return Ok(None),
             Some(Kind::CodeObject) => "code object",
             Some(Kind::Bitcode) => "bitcode",
             Some(Kind::Bundle) => "offload bundle",
@@ -158,7 +152,18 @@ impl Contents {
     }
 }
 
-fn bad_file(name: &str, error: &Error) -> Error {
+/// Whether code for `processor`, which may be generic, runs on any of `targets`.
+pub(super) fn runs_on_any(processor: &Processor, targets: &[TargetId]) -> bool {
+    let mut names = processor.gpus().chain([&*processor.name]);
+    names.any(|name| targets.iter().any(|target| name == target.processor().name))
+}
+
+/// A `.deb` looks like a static library, but is read as a package.
+pub(super) fn is_deb(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"!<arch>\ndebian-binary")
+}
+
+pub(super) fn bad_file(name: &str, error: &Error) -> Error {
     let mut refusal = Error::bad_input(format!("cannot inspect {name}")).reason(error.headline());
     for reason in error.reasons() {
         refusal = refusal.reason(reason);

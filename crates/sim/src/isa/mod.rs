@@ -3,6 +3,7 @@
 mod access;
 mod control;
 mod cross_lane;
+mod form;
 mod instruction;
 mod length;
 mod matrix;
@@ -17,6 +18,7 @@ mod unit;
 mod vector;
 
 pub(crate) use control::Flow;
+pub(crate) use form::{Form, form};
 pub(crate) use instruction::{Instruction, Role};
 pub(crate) use length::likely_length;
 pub(crate) use matrix::is_confirmed;

@@ -1,17 +1,24 @@
 mod contents;
 mod difference;
 mod listing;
+mod unmodelled;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_audit::Contents;
+use rocsmith_audit::{Contents, MachineCode};
+use rocsmith_build::stack_disassembler;
+use rocsmith_catalog::{Request, TargetId};
 use rocsmith_diagnostic::Result;
 use serde_json::json;
 
 use self::listing::Detail;
 use crate::Context;
 use crate::output::Reply;
+
+/// A stack is resolved for some GPU, although its disassembler is the same for all.
+const GPU_OF_EVERY_STACK: &str = "gfx906";
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -27,12 +34,22 @@ pub(crate) struct Flags {
     /// List every kernel
     #[arg(long)]
     all: bool,
+    /// List the instructions that the simulator lacks. Of a folder or a package, every file is read
+    #[arg(long, conflicts_with = "diff")]
+    unmodelled: bool,
+    /// The stack whose llvm-objdump reads them [default: the first]
+    #[arg(long, value_name = "NAME", requires = "unmodelled")]
+    stack: Option<String>,
 }
 
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let wanted =
             if self.target.is_empty() { None } else { Some(context.targets(&self.target)?) };
+        let detail = if self.all { Detail::All } else { Detail::Brief };
+        if self.unmodelled {
+            return self.unmodelled(context, &wanted.unwrap_or_default(), detail);
+        }
         let read = |path: &Path| -> Result<Contents> {
             let mut contents = Contents::read(&context.catalog, path, || context.engine())?;
             if let Some(wanted) = &wanted {
@@ -41,11 +58,20 @@ impl Flags {
             Ok(contents)
         };
         let old = read(&self.file)?;
-        let detail = if self.all { Detail::All } else { Detail::Brief };
         Ok(match &self.diff {
             Some(new) => reply(context, &old.difference(&read(new)?), detail, difference::render),
             None => reply(context, &old, detail, contents::render),
         })
+    }
+
+    fn unmodelled(&self, context: &Context, wanted: &[TargetId], detail: Detail) -> Result<Reply> {
+        let request = Request::new(context.targets(&[GPU_OF_EVERY_STACK.into()])?);
+        let resolved = context.resolve(&Request { stack: self.stack.clone(), ..request })?;
+        let engine = Arc::new(context.engine()?);
+        let code = MachineCode::read(&context.catalog, &engine, &self.file, wanted)?;
+        let targets = code.gaps(&stack_disassembler(&engine, &resolved)?)?;
+        let json = json!({ "path": self.file.display().to_string(), "targets": targets });
+        Ok(Reply::new(unmodelled::render(&targets, detail), json))
     }
 }
 
