@@ -8,6 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Engine, Program, Sysroot, Tree};
@@ -16,17 +17,22 @@ use rocsmith_timing::Model;
 use tempfile::TempDir;
 
 use crate::gpu::Gpu;
-use crate::server::{self, Activity, Server};
+use crate::server::{self, Activity, Server, Supervisor};
 use crate::stand_in;
 
+const POLL: Duration = Duration::from_millis(20);
 const STAND_IN: &str = "/rocsmith/lib";
 const PREFIX: &str = "/rocsmith/prefix";
 /// The search paths that a prefix is added to, and the folder of it that each gets.
 const SEARCHED: [(&str, &str); 3] =
     [("LD_LIBRARY_PATH", "/lib"), ("CMAKE_PREFIX_PATH", ""), ("PKG_CONFIG_PATH", "/lib/pkgconfig")];
 const LIBRARY: &str = "/rocsmith/library";
-/// Debian keeps each ROCm package's clients in a folder of their own, named for its soname.
-const LAUNCHER: &str = r#"for d in /rocsmith/prefix/bin /usr/libexec/rocm/*; do [ -d "$d" ] && PATH=$PATH:$d; done; exec "$@""#;
+/// Debian keeps a package's clients and tests in a folder of their own, somewhere in `libexec`.
+const LAUNCHER: &str = r#"
+for d in /rocsmith/prefix/bin /usr/libexec /usr/libexec/* /usr/libexec/*/* /usr/libexec/*/*/*; do
+    [ -d "$d" ] && PATH=$PATH:$d
+done
+exec "$@""#;
 /// Top-level folders that the sandbox needs for itself.
 const TAKEN: [&str; 11] =
     ["bin", "dev", "etc", "lib", "lib64", "proc", "rocsmith", "sbin", "sys", "usr", "var"];
@@ -228,7 +234,7 @@ impl<'a> Simulator<'a> {
         // The pipe and the socket reach their ends once the sandbox holds the only copies.
         drop((command, theirs));
         std::thread::scope(|scope| {
-            let served = scope.spawn(|| self.server.serve(ours, invocation.checks));
+            let served = scope.spawn(|| self.server.serve(ours, invocation.checks, None));
             let mut output = Vec::new();
             let read = match pipe {
                 Some(mut pipe) => pipe.read_to_end(&mut output),
@@ -241,6 +247,38 @@ impl<'a> Simulator<'a> {
                 trace.check()?;
             }
             Ok(Outcome { status, output, activity })
+        })
+    }
+
+    /// Runs a program under `supervisor`, with its standard output and error going to `output`. It is
+    /// killed once `may_go_on`, which is asked many times a second, says no.
+    pub(crate) fn exec_supervised(
+        &self,
+        invocation: &Invocation,
+        output: &File,
+        supervisor: &dyn Supervisor,
+        may_go_on: impl Fn() -> bool,
+    ) -> Result<Outcome> {
+        let name = "a test program";
+        let (ours, theirs) = server::socket_pair().at("make a socket for", name)?;
+        let mut command = self.engine.unattended_command(&self.program(invocation, &theirs)?)?;
+        let copy = || output.try_clone().at("open the output of", name);
+        let mut child = command.stdout(copy()?).stderr(copy()?).spawn().at("start", name)?;
+        drop((command, theirs));
+        std::thread::scope(|scope| {
+            let served =
+                scope.spawn(|| self.server.serve(ours, invocation.checks, Some(supervisor)));
+            let status = loop {
+                if let Some(status) = child.try_wait().at("wait for", name)? {
+                    break status;
+                }
+                if !may_go_on() {
+                    break self.engine.kill(&self.sysroot, &mut child)?;
+                }
+                std::thread::sleep(POLL);
+            };
+            let activity = served.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            Ok(Outcome { status, output: Vec::new(), activity })
         })
     }
 

@@ -14,6 +14,8 @@ pub struct Config {
     pub shared_memory: bool,
     /// The most wave instructions that one workgroup may execute before it counts as endless.
     pub instruction_budget: u64,
+    /// The most wave instructions that a whole launch may execute. By default there is no limit.
+    pub launch_limit: u64,
     /// Whether [`Stats`](crate::Stats) has counts by mnemonic.
     pub count_mnemonics: bool,
     /// Whether [`Stats`](crate::Stats) has the bytes moved and the LDS bank conflicts.
@@ -32,6 +34,7 @@ impl Default for Config {
             memory_base: 0x2000_0000_0000,
             shared_memory: false,
             instruction_budget: 1 << 28,
+            launch_limit: u64::MAX,
             count_mnemonics: false,
             count_traffic: false,
             host_features: true,

@@ -7,7 +7,7 @@ use rocsmith_diagnostic::Result;
 use crate::config::Config;
 use crate::disassembly::Disassembler;
 use crate::executable::Executable;
-use crate::fault::Fault;
+use crate::fault::{Fault, FaultKind};
 use crate::launch::Launch;
 use crate::memory::Memory;
 use crate::module::Module;
@@ -50,7 +50,27 @@ impl Device {
         crate::run::launch(&self.config, module, kernel, launch, None)
     }
 
-    /// The same, but only the workgroups with these `ids` run. Each sees the whole grid.
+    /// The same, but it fails as [`FaultKind::OverLimit`] after `limit` wave instructions.
+    pub fn launch_within(
+        &self,
+        module: &Module,
+        kernel: &str,
+        launch: &Launch,
+        limit: u64,
+    ) -> Result<Stats, Fault> {
+        let instruction_budget = self.config.instruction_budget.min(limit);
+        let config = Config { instruction_budget, launch_limit: limit, ..self.config.clone() };
+        crate::run::launch(&config, module, kernel, launch, None).map_err(|fault| {
+            match fault.kind {
+                FaultKind::Endless if instruction_budget == limit => {
+                    Fault { kind: FaultKind::OverLimit, ..fault }
+                }
+                _ => fault,
+            }
+        })
+    }
+
+    /// As [`Self::launch`], but only the workgroups with these `ids` run. Each sees the whole grid.
     pub fn launch_workgroups(
         &self,
         module: &Module,

@@ -43,6 +43,8 @@ pub enum FaultKind {
     LdsRace,
     /// A workgroup used up its instruction budget.
     Endless,
+    /// The launch needs more instructions than it was allowed. That is no fault of the kernel's.
+    OverLimit,
     /// The kernel trapped, as on a failed assertion.
     Trap,
 }
@@ -77,6 +79,7 @@ impl FaultKind {
             Self::MissingWait => "a kernel uses a register before its s_waitcnt",
             Self::LdsRace => "a kernel has an LDS race",
             Self::Endless => "a kernel does not end",
+            Self::OverLimit => "a launch is over its limit of instructions",
             Self::Trap => "a kernel trapped",
         }
     }

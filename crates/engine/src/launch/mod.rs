@@ -3,7 +3,7 @@
 mod choose;
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rocsmith_diagnostic::{IoContext, Result};
 
@@ -34,6 +34,14 @@ impl Engine {
         command.stdin(Stdio::null());
         self.sandboxes.reaper.adopt(self.isolation(&program.sysroot)?, &mut command);
         Ok(command)
+    }
+
+    /// Ends a command that was spawned for `sysroot`, with all of its programs, and waits for it.
+    pub fn kill(&self, sysroot: &Sysroot, child: &mut Child) -> Result<ExitStatus> {
+        let signal = self.sandbox(sysroot)?.kill_signal();
+        // It may have ended by itself.
+        let _ = rustix::process::kill_process(rustix::process::Pid::from_child(child), signal);
+        child.wait().at("wait for", "the sandbox")
     }
 
     /// Runs `program` on this process's streams, and returns its exit code as a shell gives it.

@@ -13,6 +13,7 @@ use rustix::net::{
 
 use super::session;
 use super::state::{Activity, Server};
+use super::supervisor::Supervisor;
 use crate::sync::lock;
 
 /// The server's end and the program's. Messages keep their bounds, so processes can share one end.
@@ -23,14 +24,19 @@ pub(crate) fn socket_pair() -> io::Result<(OwnedFd, OwnedFd)> {
 
 impl Server {
     /// Serves a program until all its processes have closed their sockets.
-    pub(crate) fn serve(&self, socket: OwnedFd, checks: Checks) -> Activity {
+    pub(crate) fn serve(
+        &self,
+        socket: OwnedFd,
+        checks: Checks,
+        supervisor: Option<&dyn Supervisor>,
+    ) -> Activity {
         let activity = Mutex::new(Activity::default());
         std::thread::scope(|scope| {
             while let Some(arrival) = receive(&socket) {
                 match arrival {
                     Arrival::Connection(stream) => {
                         // An I/O error means that the process has gone, which its status tells.
-                        scope.spawn(|| session::serve(self, stream, checks, &activity));
+                        scope.spawn(|| session::serve(self, stream, checks, supervisor, &activity));
                     }
                     Arrival::Unmodelled(call) => {
                         *lock(&activity).unmodelled.entry(call).or_default() += 1;

@@ -9,10 +9,12 @@ mod predictions;
 mod protocol;
 mod session;
 mod state;
+mod supervisor;
 mod trace;
 
 pub(crate) use self::listener::socket_pair;
 pub use self::predictions::KernelTimes;
 pub use self::state::Activity;
 pub(crate) use self::state::Server;
+pub(crate) use self::supervisor::Supervisor;
 pub use self::trace::is_trace;

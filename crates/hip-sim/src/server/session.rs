@@ -11,6 +11,7 @@ use rocsmith_sim::{Checks, Config, Device, Fault, FaultKind, Launch, Memory, Mod
 use super::predictions::predict;
 use super::protocol::{self, Connection, Message, Status};
 use super::state::{Activity, Server};
+use super::supervisor::Supervisor;
 use crate::sync::lock;
 
 /// The words of a successful reply, or the whole of a refusal.
@@ -18,6 +19,7 @@ type Reply = Result<Vec<u64>, Message>;
 
 struct Session<'a> {
     server: &'a Server,
+    supervisor: Option<&'a dyn Supervisor>,
     activity: &'a Mutex<Activity>,
     connection: Connection,
     device: Device,
@@ -30,6 +32,7 @@ pub(super) fn serve(
     server: &Server,
     stream: UnixStream,
     checks: Checks,
+    supervisor: Option<&dyn Supervisor>,
     activity: &Mutex<Activity>,
 ) -> io::Result<()> {
     let mut connection = Connection::new(stream);
@@ -45,7 +48,8 @@ pub(super) fn serve(
     connection.send(&description(server, &device))?;
     connection.send_descriptor(device.memory().fd().ok_or(io::ErrorKind::Unsupported)?)?;
     let modules = BTreeMap::new();
-    let mut session = Session { server, activity, connection, device, modules, modules_loaded: 0 };
+    let mut session =
+        Session { server, supervisor, activity, connection, device, modules, modules_loaded: 0 };
     loop {
         let request = session.connection.receive()?;
         let reply = match session.answer(&request) {
@@ -72,6 +76,10 @@ impl Session<'_> {
         let text = || String::from_utf8_lossy(&request.bytes);
         match (request.code, &request.words[..]) {
             (protocol::ALLOCATE, &[size, host_writes]) => {
+                let total = memory.used().saturating_add(size);
+                if self.supervisor.is_some_and(|supervisor| !supervisor.may_hold(total)) {
+                    return Err(Status::OutOfMemory.quietly());
+                }
                 let address = match host_writes {
                     0 => memory.alloc(size, &text()),
                     _ => memory.alloc_host(size, &text()),
@@ -194,10 +202,15 @@ impl Session<'_> {
         if let Some(prediction) = prediction {
             lock(self.activity).predictions.entry(kernel.to_owned()).or_default().add(prediction);
         }
-        if self.server.dry_run {
-            return Ok(Vec::new());
+        let limit = self.supervisor.map_or(Some(u64::MAX), Supervisor::instruction_limit);
+        let Some(limit) = limit.filter(|_| !self.server.dry_run) else { return Ok(Vec::new()) };
+        let result = self.device.launch_within(self.module(module)?, kernel, &launch, limit);
+        if let Some(supervisor) = self.supervisor {
+            supervisor.launched(result.clone().map(|stats| stats.instructions));
+            if result.is_err() {
+                return Ok(Vec::new());
+            }
         }
-        let result = self.device.launch(self.module(module)?, kernel, &launch);
         let mut activity = lock(self.activity);
         let stats = result.map_err(|fault| refuse_launch(fault, &mut activity))?;
         *activity.launches.entry(kernel.to_owned()).or_default() += 1;

@@ -33,6 +33,7 @@ pub(crate) fn launch(
     // reported, the lowest, does not depend on the threads.
     let next = AtomicU64::new(0);
     let end = AtomicU64::new(count);
+    let executed = AtomicU64::new(0);
     let work = || {
         let mut worker = Worker::new(config, &dispatch, held.view());
         loop {
@@ -42,7 +43,14 @@ pub(crate) fn launch(
                 return Ok(worker.stats());
             }
             let id = chosen.map_or_else(|| dispatch.workgroup(number), |ids| ids[number as usize]);
-            if let Err(fault) = worker.run(id, &wanted) {
+            let result = worker.run(id, &wanted).and_then(|instructions| {
+                if executed.fetch_add(instructions, Relaxed) + instructions <= config.launch_limit {
+                    return Ok(());
+                }
+                let detail = format!("it needs over {} instructions", config.launch_limit);
+                Err(Fault::before_start(FaultKind::OverLimit, kernel, detail))
+            });
+            if let Err(fault) = result {
                 end.fetch_min(number, Relaxed);
                 return Err((number, fault));
             }

@@ -103,8 +103,8 @@ impl<'a> Worker<'a> {
         stats
     }
 
-    /// Runs a workgroup to its end, or until it is no longer `wanted`.
-    pub(super) fn run(&mut self, id: [u32; 3], wanted: &dyn Fn() -> bool) -> Result<(), Fault> {
+    /// Runs a workgroup to its end, or until it is no longer `wanted`. Returns the budget that it used.
+    pub(super) fn run(&mut self, id: [u32; 3], wanted: &dyn Fn() -> bool) -> Result<u64, Fault> {
         self.places =
             vec![Place { index: self.dispatch.entry, ..Place::default() }; self.dispatch.waves(id)];
         for wave in &mut self.first.waves[..self.places.len()] {
@@ -133,7 +133,7 @@ impl<'a> Worker<'a> {
                 (false, false) => break,
             }
         }
-        Ok(())
+        Ok(self.config.instruction_budget - budget)
     }
 
     /// Waves that have ended do not hold a barrier up.
