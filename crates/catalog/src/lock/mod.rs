@@ -114,6 +114,10 @@ impl Lock {
         let layers = self.hosts.get(&host).ok_or_else(|| self.no_such_host(stack, host))?;
         let mut packages: &[LockedPackage] = &[];
         for layer in stack.layer_chain(layer)? {
+            if !layer.is_for(host) {
+                let why = format!("{} has no layer `{}` on {host} hosts", stack.name, layer.name);
+                return Err(Error::failed(why).reason("Debian does not build its packages there"));
+            }
             let locked = layers.get(&layer.name);
             let locked = locked.ok_or_else(|| {
                 stale(stack, format!("it has no layer `{}` for {host}", layer.name))

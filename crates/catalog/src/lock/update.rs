@@ -80,7 +80,7 @@ impl Lock {
                 || named.contains(&layer.name)
                 || is_stale && needed.contains(&layer.name)
                 || has_new_base && old.is_some();
-            if !is_wanted {
+            if !is_wanted || !layer.is_for(host) {
                 continue;
             }
 

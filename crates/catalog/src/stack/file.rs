@@ -14,6 +14,7 @@ use crate::field::{
     AbsolutePath, Count, ExactVersion, Name, NonEmpty, PackageRequest, RelativePath, Sha256, Text,
     strings,
 };
+use crate::host::Host;
 use crate::read::{FileKind, Located, Problem, check_each};
 use crate::suggest::{among, shown};
 use crate::words;
@@ -134,6 +135,9 @@ struct LayerTable {
     packages: NonEmpty<PackageRequest>,
     /// The layer below it.
     extends: Option<Located<String>>,
+    /// The only host architectures that have it. By default, those of the layer below it.
+    #[serde(default)]
+    hosts: NonEmpty<Located<String>>,
     /// The links that maintainer scripts would make: each link's path, with its target.
     #[serde(default)]
     links: BTreeMap<Located<String>, Located<String>>,
@@ -178,6 +182,10 @@ impl StackFile {
             if let Some(base) = &table.extends {
                 layer.extends = Some(base.check(|base| among("layer", base, names()))?);
             }
+            for host in table.hosts.iter() {
+                let parsed = Host::parse(host).map_err(|error| host.problem(error.headline()))?;
+                layer.hosts.push(parsed);
+            }
             for (path, target) in &table.links {
                 path.check(|path| check_link_path(path))?;
                 target.check(|target| check_link_target(path, target))?;
@@ -191,7 +199,11 @@ impl StackFile {
             let ready =
                 waiting.iter().position(|(_, layer)| layer.extends.as_ref().is_none_or(is_placed));
             let ready = ready.ok_or_else(|| first.problem("`extends` leads into a cycle"))?;
-            let (_, layer) = waiting.remove(ready);
+            let (_, mut layer) = waiting.remove(ready);
+            let below = ordered.iter().find(|below| Some(&below.name) == layer.extends.as_ref());
+            if let Some(below) = below.filter(|_| layer.hosts.is_empty()) {
+                layer.hosts.clone_from(&below.hosts);
+            }
             ordered.push(layer);
         }
         Ok(ordered)
@@ -299,7 +311,7 @@ impl Layer {
         packages.sort();
         packages.dedup();
         let extends = extends.map(str::to_owned);
-        Self { name: name.to_owned(), extends, packages, links: BTreeMap::new() }
+        Self { name: name.to_owned(), extends, packages, hosts: Vec::new(), links: BTreeMap::new() }
     }
 }
 

@@ -139,6 +139,8 @@ pub struct Layer {
     pub extends: Option<String>,
     /// The packages that it asks for, sorted. The lock adds what they depend on.
     pub packages: Vec<String>,
+    /// The only hosts for which Debian has those packages. Empty if all have them.
+    hosts: Vec<Host>,
     links: BTreeMap<String, String>,
 }
 
@@ -216,6 +218,11 @@ pub(crate) fn is_tarball(path: &str, kind: &str) -> bool {
 }
 
 impl Layer {
+    /// Whether it exists on `host`.
+    pub fn is_for(&self, host: Host) -> bool {
+        self.hosts.is_empty() || self.hosts.contains(&host)
+    }
+
     /// The symbolic links that maintainer scripts would have made: each link's path in the
     /// sysroot, with no leading `/`, and what it points at, relative to the link's folder.
     pub fn links(&self, host: Host) -> Vec<(String, String)> {
