@@ -49,8 +49,7 @@ pub fn hip_setup(
         }
     }
     let disassembler = Arc::new(stack_disassembler(engine, resolved)?);
-    let mut setup =
-        Setup::new(&resolved.toolchain().runtime(layer)?.0, stand_ins, gpu, disassembler);
+    let mut setup = Setup::new(&resolved.program_sysroot(layer)?, stand_ins, gpu, disassembler);
     setup.library = library.and_then(LibraryFolder::present).map(Path::to_owned);
     setup.prefix = library.and_then(|folder| folder.prefix.clone());
     Ok(setup)
@@ -114,6 +113,6 @@ pub fn exec_on_gpu(
 ) -> Result<u8> {
     let invocation = invocation.with_prefix(library.and_then(|folder| folder.prefix.as_deref()));
     let program = invocation
-        .program(&resolved.toolchain().runtime(layer)?.0, library.and_then(LibraryFolder::present));
+        .program(&resolved.program_sysroot(layer)?, library.and_then(LibraryFolder::present));
     engine.attach(&give_gpus(engine.config(), program, target, &invocation.env)?)
 }

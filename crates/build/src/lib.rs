@@ -20,6 +20,7 @@ mod folder;
 mod gemm;
 mod hardware;
 mod inputs;
+mod install;
 mod locked;
 mod ninja;
 mod options;
@@ -58,6 +59,7 @@ pub use gemm::survey::record::RecordedTuning;
 pub use gemm::survey::{compare_logic, tuning_record};
 pub use hardware::{find_gpu, find_gpu_with, gpu_client, open_gpu};
 pub use inputs::gather_inputs;
+pub use install::{InstallRequest, Installed};
 pub use locked::{GEMM, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
 pub use options::{
     BuildOptions, Kernels, LayoutOptions, LibraryOptions, PrebuiltLibrary, Run, Tables,

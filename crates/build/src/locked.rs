@@ -23,10 +23,22 @@ pub(crate) const GEMM_SOURCES: [&str; 2] = ["device-libs", ROCBLAS];
 
 /// The sysroot that has `layer` of `stack`, and those below it.
 pub fn locked_sysroot(stack: &Manifest, lock: &Lock, host: Host, layer: &str) -> Result<Sysroot> {
+    locked_sysroot_without(stack, lock, host, layer, &[])
+}
+
+/// The same, without the packages in `left_out`.
+pub(crate) fn locked_sysroot_without(
+    stack: &Manifest,
+    lock: &Lock,
+    host: Host,
+    layer: &str,
+    left_out: &[LockedPackage],
+) -> Result<Sysroot> {
     let chain = stack.layer_chain(layer)?;
     let layers = chain.iter().map(|each| {
-        let packages =
-            lock.packages(stack, host, &each.name)?.iter().map(|package| pinned(&package.file));
+        let packages = lock.packages(stack, host, &each.name)?.iter();
+        let packages = packages.filter(|package| !left_out.contains(package));
+        let packages = packages.map(|package| pinned(&package.file));
         Ok(Layer::new(&each.name, packages.collect::<Result<Vec<_>>>()?))
     });
     let sysroot = Sysroot::new(layers.collect::<Result<Vec<_>>>()?);
@@ -102,7 +114,7 @@ impl<'a> LockedStack<'a> {
     /// another layer matters only if none has it.
     pub(crate) fn find_package(&self, name: &str) -> Result<(&str, &LockedPackage)> {
         let mut fault = None;
-        for layer in &self.manifest.layers {
+        for layer in self.manifest.layers.iter().filter(|layer| layer.is_for(self.host)) {
             match self.lock.packages(self.manifest, self.host, &layer.name) {
                 Ok(packages) => {
                     if let Some(package) = packages.iter().find(|package| package.name == name) {

@@ -8,6 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Pinned;
 
 use crate::data::Data;
+use crate::install::Installed;
 use crate::locked::{LockedStack, TOOLCHAIN, pinned};
 use crate::options::{Kernels, LibraryOptions};
 use crate::release::{NOT_SIMULATED, RocblasRelease, can_build, loader_of};
@@ -29,6 +30,8 @@ pub struct Resolved<'a> {
     pub(crate) installed: Option<&'a InstalledCompiler>,
     /// The folders and tarballs that take the place of these components' sources.
     pub(crate) local_sources: BTreeMap<String, PathBuf>,
+    /// The packages that the user's programs get beyond the locked ones.
+    pub(crate) added: Option<Installed>,
 }
 
 impl<'a> Resolved<'a> {
@@ -55,6 +58,7 @@ impl<'a> Resolved<'a> {
             rocblas,
             installed: None,
             local_sources: BTreeMap::new(),
+            added: None,
         };
         // A lock that does not match its stack is found here, before anything is downloaded.
         resolved.toolchain().sysroot(TOOLCHAIN)?;

@@ -32,7 +32,6 @@ pub(crate) fn read_index(
     name: &str,
     mut visit: impl FnMut(Paragraph) -> Result<()>,
 ) -> Result<Release> {
-    check_relative(&format!("dists/{suite}/{name}"))?;
     let _stage = engine.progress().stage(format!("read {name} of {suite}"), 0);
     let (release, file, extension) = download_index(engine, trust, suite, name)?;
 
@@ -56,12 +55,13 @@ pub(crate) fn read_index(
 }
 
 /// Returns the suite's `Release` file, the index in the store, and the index's extension.
-fn download_index(
+pub(crate) fn download_index(
     engine: &Engine,
     trust: &Trust,
     suite: &str,
     name: &str,
 ) -> Result<(Release, Pinned, &'static str)> {
+    check_relative(&format!("dists/{suite}/{name}"))?;
     let mut error = Error::failed(format!("cannot read the index of {suite}"));
     if engine.config().offline {
         return Err(error.reason("it needs the network").hint(Cause::NeedsNetwork));

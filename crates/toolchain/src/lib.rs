@@ -4,6 +4,7 @@
 //! host's apt settings, to find mirrors. It also knows where the snapshot archive keeps a file. It
 //! runs no program, so it works on a host without apt.
 
+mod alternatives;
 mod archive;
 mod control;
 mod host;
@@ -18,11 +19,12 @@ mod stanza;
 #[cfg(test)]
 mod tests;
 
+pub use self::alternatives::alternative_links;
 pub use self::archive::Trust;
-pub use self::control::control_files;
+pub use self::control::{PackageFile, control_files};
 pub use self::host::HostSources;
 pub use self::openpgp::Keyring;
-pub use self::packages::{BinaryPackage, PackageIndex, package_index};
+pub use self::packages::{BinaryPackage, PackageIndex, index_digests, package_index};
 pub use self::resolve::Installation;
 pub use self::snapshot::{named_mirrors, snapshot_archive};
 pub use self::sources::{SourcePackage, source_packages};

@@ -6,14 +6,15 @@ use chrono::{DateTime, Utc};
 use deb_version::compare_versions;
 use deb822_fast::Paragraph;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Engine, Pinned};
+use rocsmith_engine::{Digest, Engine, Pinned};
+use serde::{Deserialize, Serialize};
 
-use crate::archive::{Trust, read_index};
+use crate::archive::{Trust, download_index, read_index};
 use crate::stanza::{field, pinned, version_of};
 use crate::{relation, release};
 
 /// A binary package in an index.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BinaryPackage {
     /// Its name.
     pub name: String,
@@ -61,8 +62,8 @@ pub fn package_index(
     suites: &[String],
     architecture: &str,
 ) -> Result<PackageIndex> {
-    let mut index = PackageIndex::new(architecture);
-    let file = format!("main/binary-{architecture}/Packages");
+    let mut index = PackageIndex::empty(architecture);
+    let file = index_name(architecture);
     for name in suites {
         let mut suite = Suite { name: name.clone(), ..Suite::default() };
         let release = read_index(engine, trust, name, &file, |stanza| suite.add(&stanza))?;
@@ -71,6 +72,41 @@ pub fn package_index(
         index.add(suite)?;
     }
     Ok(index)
+}
+
+/// The digests of the same indexes, which are checked but not read. They tell whether one has changed.
+pub fn index_digests(
+    engine: &Engine,
+    trust: &Trust,
+    suites: &[String],
+    architecture: &str,
+) -> Result<Vec<Digest>> {
+    let mut digests = Vec::new();
+    for suite in suites {
+        let (_, file, _) = download_index(engine, trust, suite, &index_name(architecture))?;
+        digests.push(file.digest);
+    }
+    Ok(digests)
+}
+
+fn index_name(architecture: &str) -> String {
+    format!("main/binary-{architecture}/Packages")
+}
+
+impl Entry {
+    pub(crate) fn new(package: BinaryPackage, stanza: &Paragraph) -> Self {
+        let joined =
+            |keys: [&str; 2]| keys.map(|key| stanza.get(key).unwrap_or_default()).join(",");
+        let priorities = ["required", "important", "standard"];
+        let rank = priorities.iter().position(|name| stanza.get("Priority") == Some(name));
+        Self {
+            package,
+            depends: joined(["Pre-Depends", "Depends"]),
+            conflicts: joined(["Conflicts", "Breaks"]),
+            provides: stanza.get("Provides").unwrap_or_default().to_owned(),
+            rank: rank.unwrap_or(priorities.len()),
+        }
+    }
 }
 
 impl Suite {
@@ -84,24 +120,16 @@ impl Suite {
         let path = field(stanza, "Filename")?;
         let digest = release::digest(path, field(stanza, "SHA256")?, field(stanza, "Size")?)?;
         let file = pinned(path, digest)?;
-        let joined =
-            |keys: [&str; 2]| keys.map(|key| stanza.get(key).unwrap_or_default()).join(",");
-        let priorities = ["required", "important", "standard"];
-        let rank = priorities.iter().position(|name| stanza.get("Priority") == Some(name));
-        let entry = Entry {
-            package: BinaryPackage { name: name.to_owned(), version: version.to_owned(), file },
-            depends: joined(["Pre-Depends", "Depends"]),
-            conflicts: joined(["Conflicts", "Breaks"]),
-            provides: stanza.get("Provides").unwrap_or_default().to_owned(),
-            rank: rank.unwrap_or(priorities.len()),
-        };
+        let package = BinaryPackage { name: name.to_owned(), version: version.to_owned(), file };
+        let entry = Entry::new(package, stanza);
         self.entries.insert(name.to_owned(), entry);
         Ok(())
     }
 }
 
 impl PackageIndex {
-    pub(crate) fn new(architecture: &str) -> Self {
+    /// An index with no package, against which only what is installed or given as a file resolves.
+    pub fn empty(architecture: &str) -> Self {
         Self {
             architecture: architecture.to_owned(),
             suites: Vec::new(),
@@ -153,12 +181,15 @@ impl PackageIndex {
 
     /// The package that a layer asks for as `NAME` or `NAME/SUITE`.
     pub(crate) fn requested(&self, request: &str) -> Result<&Entry> {
+        let suites = || Vec::from_iter(self.suites.iter().map(|suite| &*suite.name)).join(" or ");
         if let Some((name, wanted)) = request.split_once('/') {
             let suite = self.suites.iter().find(|suite| suite.name == wanted);
-            let entry = suite.and_then(|suite| suite.entries.get(name));
-            return entry.ok_or_else(|| self.missing(name, wanted));
+            let suite = suite.ok_or_else(|| {
+                Error::bad_input(format!("`{request}` names a suite that the stack does not use"))
+                    .hint(format!("its packages come from {}", suites()))
+            })?;
+            return suite.entries.get(name).ok_or_else(|| self.missing(name, wanted));
         }
-        let suites = || Vec::from_iter(self.suites.iter().map(|suite| &*suite.name)).join(" or ");
         self.candidate(request).ok_or_else(|| self.missing(request, &suites()))
     }
 
@@ -168,13 +199,15 @@ impl PackageIndex {
             let providers = Vec::from_iter(providers.iter().map(String::as_str)).join(", ");
             return error.hint(format!("it is virtual: name one of {providers}"));
         }
-        // A new major version of a library or a compiler comes under a new name.
+        // A new major version of a library or a compiler comes under a new name, and users mistype.
         let stem = |name: &str| {
             name.replace(|character: char| character.is_ascii_digit() || character == '.', "")
         };
         let all = self.suites.iter().flat_map(|suite| suite.entries.keys().map(String::as_str));
-        let renamed =
-            BTreeSet::from_iter(all.filter(|other| *other != name && stem(other) == stem(name)));
+        let is_near =
+            |other: &&str| stem(other) == stem(name) || strsim::osa_distance(other, name) == 1;
+        let others = all.filter(|other| *other != name && other.len().abs_diff(name.len()) < 8);
+        let renamed = BTreeSet::from_iter(others.filter(is_near));
         if renamed.is_empty() {
             return error;
         }

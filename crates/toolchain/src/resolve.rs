@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use rocsmith_diagnostic::{Error, Result};
 
+use crate::control::PackageFile;
 use crate::packages::{BinaryPackage, Entry, PackageIndex};
 use crate::relation::{self, Relation};
 
@@ -16,6 +17,8 @@ use crate::relation::{self, Relation};
 pub struct Installation<'a> {
     /// The packages to install, each as `NAME` or `NAME/SUITE`.
     pub requested: &'a [String],
+    /// Further packages to install, which take the place of the index's.
+    pub files: &'a [PackageFile],
     /// The name and version of each package that is there already, and stays as it is.
     pub installed: Vec<(&'a str, &'a str)>,
     /// The packages to take where there is a choice.
@@ -48,8 +51,9 @@ struct Search<'a> {
 }
 
 impl PackageIndex {
-    /// The requested packages and all that they depend on, less those that are installed, sorted by
-    /// name. Recommended packages are left out, and so are essential ones that nothing depends on.
+    /// The requested packages and all that they depend on, less those that are installed or are
+    /// files, sorted by name. Recommended packages are left out, and so are essential ones that
+    /// nothing depends on.
     pub fn resolve(&self, installation: &Installation<'_>) -> Result<Vec<BinaryPackage>> {
         let start = self.starting_members(installation)?;
         let mut search =
@@ -59,6 +63,7 @@ impl PackageIndex {
             let Some(DeadEnd { package, reasons }) = search.complete(&mut members)? else {
                 let added = members.iter().filter_map(|member| member.entry);
                 let mut packages = Vec::from_iter(added.map(|entry| entry.package.clone()));
+                packages.retain(|new| installation.files.iter().all(|file| file.package() != new));
                 packages.sort_by(|a, b| a.name.cmp(&b.name));
                 return Ok(packages);
             };
@@ -70,11 +75,14 @@ impl PackageIndex {
         }
     }
 
-    /// The installed packages, and then the requested ones.
+    /// The installed packages, then the files, and then the requested ones.
     fn starting_members<'a>(&'a self, installation: &Installation<'a>) -> Result<Vec<Member<'a>>> {
         let mut members = Vec::new();
         for (name, version) in &installation.installed {
             members.push(self.installed_member(name, version)?);
+        }
+        for PackageFile(entry) in installation.files {
+            add_requested(&mut members, self.member(entry)?, entry.package.file.name())?;
         }
         for request in installation.requested {
             let wanted = self.member(self.requested(request)?)?;
@@ -84,11 +92,7 @@ impl PackageIndex {
             {
                 continue;
             }
-            if let Some(other) = members.iter().find(|member| member.excludes(&wanted)) {
-                return Err(Error::failed(format!("{request} cannot be installed"))
-                    .reason(format!("{} conflicts with {}", wanted.label(), other.label())));
-            }
-            members.push(wanted);
+            add_requested(&mut members, wanted, request)?;
         }
         Ok(members)
     }
@@ -122,6 +126,22 @@ impl PackageIndex {
         }
         Ok(Member { name, version, entry: None, provides, conflicts: Vec::new(), choice: None })
     }
+}
+
+fn add_requested<'a>(
+    members: &mut Vec<Member<'a>>,
+    wanted: Member<'a>,
+    request: &str,
+) -> Result<()> {
+    if let Some(other) = members.iter().find(|member| member.excludes(&wanted)) {
+        return Err(Error::failed(format!("{request} cannot be installed")).reason(format!(
+            "{} conflicts with {}",
+            wanted.label(),
+            other.label()
+        )));
+    }
+    members.push(wanted);
+    Ok(())
 }
 
 impl<'a> Search<'a> {
@@ -244,6 +264,8 @@ impl Member<'_> {
 
 #[cfg(test)]
 mod tests {
+    use rocsmith_engine::{Digest, Pinned};
+
     use super::*;
     use crate::packages::Suite;
 
@@ -262,7 +284,7 @@ mod tests {
     }
 
     fn resolve(suites: impl IntoIterator<Item = Suite>, installation: &Installation<'_>) -> String {
-        let mut index = PackageIndex::new("amd64");
+        let mut index = PackageIndex::empty("amd64");
         for suite in suites {
             index.add(suite).unwrap();
         }
@@ -320,7 +342,7 @@ mod tests {
             &["app 1; Depends: a, b", "a 1; Conflicts: b", "b 1"],
             "app needs b; b 1 conflicts with a 1",
         );
-        check(&["app2 1", "apple 1"], "the index has app2");
+        check(&["app2 1", "apple 1", "pap 1"], "the index has app2, pap");
         check(&["a 1; Provides: app"], "it is virtual: name one of a");
     }
 
@@ -338,9 +360,28 @@ mod tests {
     }
 
     #[test]
+    fn a_file_brings_its_dependencies_and_takes_the_place_of_the_indexs_package() {
+        let with_file = |fields: &str| {
+            let control = format!("Package: lib\nVersion: 2\nArchitecture: all\n{fields}\n");
+            let file = Pinned::new("lib.deb", Digest::of(b""));
+            let installation = Installation {
+                requested: &["app".into()],
+                files: &[PackageFile::parse(&control, file, "amd64").unwrap()],
+                installed: vec![("libc", "1")],
+                preferred: Vec::new(),
+            };
+            resolve([suite("main", &["app 1; Depends: lib", "lib 1", "a 1"])], &installation)
+        };
+        assert_eq!(with_file("Depends: a, libc"), "a 1, app 1");
+        assert_eq!(with_file("Depends: gone"), "lib needs gone; the index has no gone");
+        assert_eq!(with_file("Breaks: libc"), "lib 2 conflicts with the installed libc 1");
+    }
+
+    #[test]
     fn installed_packages_stay_and_earlier_choices_are_kept() {
         let installation = Installation {
             requested: &["app".into(), "libc".into()],
+            files: &[],
             installed: vec![("libc", "1")],
             preferred: vec!["b"],
         };

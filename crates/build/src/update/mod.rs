@@ -14,7 +14,7 @@ use rocsmith_catalog::{
 };
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Pinned, edit_file};
-use rocsmith_toolchain::{Installation, PackageIndex, Trust};
+use rocsmith_toolchain::{BinaryPackage, Installation, PackageIndex, Trust};
 
 pub use self::verdicts::{Outcome, Verdicts};
 use crate::Data;
@@ -77,10 +77,7 @@ pub fn update(
     if engine.config().offline {
         return Err(Error::bad_input("`update` needs the network").hint("drop `--offline`"));
     }
-    let trust = Trust {
-        keyring: keyring::load(engine, data, catalog, request.keyring)?,
-        check_valid_until: stack.allow_expired_indexes.is_none(),
-    };
+    let trust = trust(engine, data, catalog, stack, request.keyring)?;
 
     let mut lock = old.clone();
     let index = rocsmith_toolchain::package_index(engine, &trust, &stack.suites, host.name())?;
@@ -123,6 +120,20 @@ pub fn update(
     })
 }
 
+/// Which indexes of `stack` are trusted: those signed by a key in `keyring`, or else by Debian.
+pub(crate) fn trust(
+    engine: &Engine,
+    data: &Data,
+    catalog: &Catalog,
+    stack: &Stack,
+    keyring: Option<&Path>,
+) -> Result<Trust> {
+    Ok(Trust {
+        keyring: keyring::load(engine, data, catalog, keyring)?,
+        check_valid_until: stack.allow_expired_indexes.is_none(),
+    })
+}
+
 /// The folder whose `manifests/locks/` gets the lock.
 fn lock_folder<'a>(data: &'a Data, stack: &'a Stack) -> Result<&'a Path> {
     let top = data.overlays.last().map(|overlay| &overlay.folder);
@@ -137,11 +148,16 @@ fn lock_folder<'a>(data: &'a Data, stack: &'a Stack) -> Result<&'a Path> {
 fn resolve_layer(index: &PackageIndex, layer: &Unresolved<'_>) -> Result<Vec<LockedPackage>> {
     let installation = Installation {
         requested: layer.requested,
+        files: &[],
         installed: layer.below.iter().map(|package| (&*package.name, &*package.version)).collect(),
         preferred: layer.previous.iter().map(|package| &*package.name).collect(),
     };
+    locked_packages(&index.resolve(&installation)?)
+}
+
+pub(crate) fn locked_packages(chosen: &[BinaryPackage]) -> Result<Vec<LockedPackage>> {
     let mut packages = Vec::new();
-    for package in index.resolve(&installation)? {
+    for package in chosen {
         packages.push(LockedPackage::new(&package.name, &package.version, locked(&package.file)?)?);
     }
     Ok(packages)

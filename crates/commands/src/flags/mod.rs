@@ -1,5 +1,6 @@
 //! Flags that several verbs share.
 
+mod install;
 mod judge;
 mod library;
 mod local;
@@ -8,6 +9,7 @@ mod run;
 mod set;
 mod size;
 
+pub(crate) use self::install::InstallFlags;
 pub(crate) use self::judge::JudgeFlags;
 pub(crate) use self::library::{KernelsFlag, LibraryFlags, TuningFlag, UseFlags};
 pub(crate) use self::local::{BundleFlags, LocalFlags, for_running};

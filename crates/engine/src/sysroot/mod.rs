@@ -71,6 +71,13 @@ impl Sysroot {
         Self { layers, links: Arc::default(), host: None, packaged: Arc::default() }
     }
 
+    /// Puts `layer` on top.
+    #[must_use]
+    pub fn with_layer(self, layer: Layer) -> Self {
+        let layers = self.layers.iter().cloned().chain([layer]).collect();
+        Self { layers, packaged: Arc::default(), ..self }
+    }
+
     /// Has programs see the host's files, read-only, and `folder` among them. The layers then only
     /// supply the sandbox.
     ///

@@ -11,7 +11,7 @@ use rocsmith_engine::OutputFile;
 use rocsmith_hip_sim::{Invocation, Simulator, is_trace};
 
 use crate::Context;
-use crate::flags::{DeviceFlag, ModelFlags, SetFlags, UseFlags, for_running};
+use crate::flags::{DeviceFlag, InstallFlags, ModelFlags, SetFlags, UseFlags, for_running};
 use crate::output::{Reply, printable};
 
 #[derive(Args)]
@@ -27,6 +27,8 @@ pub(crate) struct Flags {
     /// The top layer of the sysroot. `hip` has no rocBLAS, and so needs no library
     #[arg(long, value_name = "NAME", default_value = rocsmith_build::ROCBLAS_TESTS)]
     layer: String,
+    #[command(flatten)]
+    install: InstallFlags,
     /// Run on this machine's own HIP, rocBLAS and GEMM library, with the LLVM in this folder
     #[arg(long, value_name = "DIR")]
     toolchain: Option<PathBuf>,
@@ -114,11 +116,13 @@ impl Flags {
         let model =
             self.predict.then(|| self.model.model(context, &self.set, &target)).transpose()?;
         let resolver = for_running(context, self.toolchain.as_deref())?;
-        let resolved = &resolver.resolve(&request)?;
+        let mut resolved = resolver.resolve(&request)?;
         let engine = &Arc::new(context.engine()?);
         if self.device == DeviceFlag::Gpu {
             find_gpu_with(engine.config(), &target, &invocation.env)?;
         }
+        self.install.apply(context, engine, &mut resolved, &self.layer)?;
+        let resolved = &resolved;
         let wanted = (resolved.stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
