@@ -10,7 +10,9 @@ mod text;
 mod verify;
 
 pub use doctor::{DetectedGpu, Diagnosis, Environment, Problem, RocmInstall};
-pub use inspect::{Change, Contents, Difference, Gap, Gaps, MachineCode, Resources, Target, TargetChange};
+pub use inspect::{
+    Change, Contents, Difference, Gap, Gaps, MachineCode, Resources, Target, TargetChange,
+};
 pub use install::Install;
 pub use slim::cut;
 pub use verify::{

@@ -122,7 +122,8 @@ fn refusal(encoding: &[u8], text: Option<&str>, dialect: Dialect) -> Option<(Str
         Some("s_code_end") => None,
         _ if words == [0] => None,
         Some(text) => {
-            let instruction = Instruction::decode(Line { address: 0, text, word: words[0] }, dialect);
+            let instruction =
+                Instruction::decode(Line { address: 0, text, word: words[0] }, dialect);
             instruction.unknown().map(|reason| (reason.to_owned(), text.to_owned()))
         }
         None => {

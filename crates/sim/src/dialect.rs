@@ -126,7 +126,7 @@ impl Dialect {
     /// Whether an instruction with a 16-bit result clears its register's upper half.
     pub(crate) fn clears_upper_half(self, written: &str) -> bool {
         const KEEPING: &str = "mad_f16 mad_u16 mad_i16 mac_f16 madak_f16 madmk_f16 fma_f16 add_i16 \
-            sub_i16 div_fixup_f16 mad_mix fma_mix min3_ max3_ med3_ pk_ bitop3_";
+            sub_i16 div_fixup_f16 mad_mix fma_mix min3_ max3_ med3_ pk_ bitop3_ cvt_pk_fp8 cvt_pk_bf8";
         let keeps = || KEEPING.split(' ').any(|start| written["v_".len()..].starts_with(start));
         self.generation == 8 || self.generation == 9 && !keeps()
     }

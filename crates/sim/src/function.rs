@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::dialect::Dialect;
-use crate::isa::{Instruction, Stretch};
+use crate::isa::{Instruction, Sharing, Stretch, apply_index_mode};
 use crate::state::{Step, Stop};
 
 pub(crate) struct Function {
@@ -14,7 +14,7 @@ pub(crate) struct Function {
     pub instructions: Vec<Arc<Instruction>>,
     /// For each instruction, the stretch that starts there.
     pub stretches: Vec<Option<Box<Stretch>>>,
-    /// Whether its workgroups must run one at a time, in order, to give the same result each time.
+    /// Whether its workgroups must run on one thread, to give the same result each time.
     pub ordered: bool,
     addresses: Vec<u64>,
     /// For each branch, the index that it goes to; past the end if that is no instruction here.
@@ -26,16 +26,17 @@ impl Function {
     pub(crate) fn new(
         range: Range<u64>,
         dialect: Dialect,
-        instructions: Vec<Arc<Instruction>>,
+        mut instructions: Vec<Arc<Instruction>>,
         addresses: Vec<u64>,
     ) -> Self {
+        apply_index_mode(&mut instructions, dialect);
         let target = |instruction: &Arc<Instruction>| {
             let index =
                 instruction.target().and_then(|address| addresses.binary_search(&address).ok());
             index.unwrap_or(usize::MAX)
         };
         let targets = instructions.iter().map(target).collect();
-        let ordered = instructions.iter().any(|instruction| instruction.orders_workgroups());
+        let ordered = Sharing::needs_order(instructions.iter().filter_map(|each| each.sharing()));
         let stretches = Stretch::find_all(&instructions);
         Self { range, dialect, instructions, stretches, ordered, addresses, targets }
     }

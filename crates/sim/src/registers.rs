@@ -148,6 +148,16 @@ impl Usage {
         self.record(first, count, Halves::Both, false);
     }
 
+    /// Adds registers of which it reads some, and it is not known which.
+    pub(crate) fn may_read(&mut self, first: Register, count: u8) {
+        first.run(count).for_each(|register| self.read.insert(register));
+    }
+
+    /// The same for registers that are written.
+    pub(crate) fn may_write(&mut self, first: Register, count: u8) {
+        first.run(count).for_each(|register| self.written.insert(register));
+    }
+
     pub(crate) fn record(&mut self, first: Register, count: u8, halves: Halves, read: bool) {
         let sets = [
             (&mut self.read, read),

@@ -56,7 +56,7 @@ impl Class {
     pub fn of(mnemonic: &str) -> Self {
         let mut words = mnemonic.split('_');
         match (words.next(), words.next()) {
-            (Some("s"), Some("load" | "buffer")) => Self::ScalarMemory,
+            (Some("s"), Some("load" | "buffer" | "store" | "atomic")) => Self::ScalarMemory,
             (Some("s"), _) => Self::Scalar,
             (Some("v"), Some("wmma" | "swmmac" | "mfma" | "smfmac")) => Self::Matrix,
             (Some("v"), _) => Self::Vector,

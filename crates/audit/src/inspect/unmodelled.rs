@@ -72,8 +72,11 @@ impl<'a> MachineCode<'a> {
         }
         if code.censuses.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
             let whose = if wanted.is_empty() { "a GPU" } else { "those GPUs" };
-            return Err(Error::failed(format!("{} has no machine code for {whose}", path.display()))
-                .hint("`inspect` without `--unmodelled` lists what a file holds"));
+            return Err(Error::failed(format!(
+                "{} has no machine code for {whose}",
+                path.display()
+            ))
+            .hint("`inspect` without `--unmodelled` lists what a file holds"));
         }
         Ok(code)
     }

@@ -4,9 +4,10 @@ use rocsmith_formats::code_object::Denormals;
 
 use super::operand::{Format, Uniform};
 use super::text::{Decoded, Line, Text, split_mnemonic};
+use super::unit::Unit;
 use crate::dialect::Dialect;
 use crate::fault::FaultKind;
-use crate::registers::{EXEC, Register, VCC};
+use crate::registers::{EXEC, Register, VCC, Vgpr};
 use crate::state::{Step, Stop, Wave};
 
 /// Hints and cache controls, which change no result in a simulator that has no caches or timing.
@@ -17,7 +18,6 @@ const NO_EFFECT: &[&str] = &[
     "s_delay_alu",
     "s_clause",
     "s_setprio",
-    "s_sleep",
     "s_wakeup",
     "v_pipeflush",
     "s_set_inst_prefetch_distance",
@@ -34,6 +34,7 @@ const NO_EFFECT: &[&str] = &[
     "s_wait_samplecnt",
     "s_wait_bvhcnt",
     "s_dcache_inv",
+    "s_dcache_wb",
     "s_icache_inv",
     "s_gl1_inv",
     "buffer_gl0_inv",
@@ -65,6 +66,13 @@ pub(crate) enum Flow {
 #[derive(Clone, Copy)]
 pub(super) enum Control {
     Nothing,
+    /// As `Nothing`, but it shows that the wave is waiting.
+    Sleep,
+    /// Puts a value of the hardware's in one scalar register, or in a pair.
+    Read {
+        to: (u8, u8),
+        value: Hardware,
+    },
     /// Until at most so many vector, LDS and scalar operations are outstanding.
     Wait([u8; 3]),
     Branch {
@@ -87,8 +95,21 @@ pub(super) enum Control {
     /// The two parts of a split barrier.
     Signal,
     Await,
+    /// Goes back to its own `address` until so many other workgroups have arrived.
+    GridBarrier {
+        others: Vgpr,
+        address: u64,
+    },
     Trap,
     End,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Hardware {
+    /// It only ever goes forward, and says nothing of a GPU's time.
+    Clock,
+    /// The number of a queue, or of the place where the wave runs. All are the first.
+    Zero,
 }
 
 #[derive(Clone, Copy)]
@@ -117,12 +138,15 @@ impl Control {
             "s_barrier_wait" if immediate == 0xffff => Self::Await,
             "s_barrier" => Self::Barrier,
             "s_endpgm" => Self::End,
-            "s_trap" => Self::Trap,
+            "s_trap" | "s_sethalt" => Self::Trap,
+            "s_sleep" => Self::Sleep,
             "s_denorm_mode" => Self::Denormals { single: immediate, other: Some(immediate >> 2) },
             // Rounding is always to nearest, which these ask for.
             "s_round_mode" if immediate == 0 => Self::Nothing,
             "s_setreg_imm32_b32" if rest == "hwreg(HW_REG_MODE, 2, 2), 0" => Self::Nothing,
             "s_sendmsg" if rest == "sendmsg(MSG_DEALLOC_VGPRS)" => Self::Nothing,
+            // The host polls memory, and needs no interrupt.
+            "s_sendmsg" if rest == "sendmsg(MSG_INTERRUPT)" => Self::Nothing,
             _ if NO_EFFECT.contains(&mnemonic) => Self::Nothing,
             _ => return None,
         })
@@ -144,6 +168,16 @@ impl Control {
                     if name == "s_getpc_b64" { None } else { Some(text.uniform(Format::B64)?) };
                 return Ok(Some(Self::Jump { link, next, to }));
             }
+            "ds_gws_barrier" => {
+                let others = text.read_vgprs(1)?;
+                text.flag("gds");
+                return Ok(Some(Self::GridBarrier { others, address: line.address }));
+            }
+            _ if let Some(value) = Hardware::read_by(line.text) => {
+                let to = text.write_sgprs()?;
+                text.ignore_the_rest();
+                return Ok(Some(Self::Read { to, value }));
+            }
             _ => return Ok(None),
         };
         if let Condition::Any(mask, _) = when {
@@ -156,17 +190,36 @@ impl Control {
     }
 
     pub(super) fn target(&self) -> Option<u64> {
-        if let Self::Branch { target, .. } = self { Some(*target) } else { None }
+        match *self {
+            Self::Branch { target, .. } | Self::GridBarrier { address: target, .. } => Some(target),
+            _ => None,
+        }
     }
 
-    pub(super) fn is_call(&self) -> bool {
-        matches!(self, Self::Jump { link: Some(_), to: Some(_), .. })
+    /// Whether it is the grid's barrier, or a call, which could lead to anything.
+    pub(super) fn may_meet_others(&self) -> bool {
+        matches!(self, Self::GridBarrier { .. } | Self::Jump { link: Some(_), to: Some(_), .. })
     }
 
     #[inline(always)]
-    pub(super) fn execute(&self, wave: &mut Wave, base: u64) -> Step<Flow> {
+    pub(super) fn execute(&self, wave: &mut Wave, unit: &mut Unit<'_>) -> Step<Flow> {
+        let base = unit.base;
         match *self {
             Self::Nothing => {}
+            Self::Sleep => unit.global.polls.pause(),
+            Self::Read { to: (first, count), value } => {
+                let value = match value {
+                    Hardware::Clock => wave.read_clock(),
+                    Hardware::Zero => 0,
+                };
+                wave.set_scalar(first, count == 2, value);
+            }
+            Self::GridBarrier { others, .. } => {
+                let others = wave.lane(others, wave.first_lane());
+                if !unit.global.passes_grid_barrier(&mut wave.ticket, others) {
+                    return Ok(Flow::Branch);
+                }
+            }
             Self::Wait(most) => wave.counters.wait(most),
             Self::Branch { when, .. } => {
                 let taken = match when {
@@ -203,6 +256,29 @@ impl Control {
             Self::End => return Ok(Flow::End),
         }
         Ok(Flow::Next)
+    }
+}
+
+impl Hardware {
+    fn read_by(text: &str) -> Option<Self> {
+        let (mnemonic, operands) = split_mnemonic(text);
+        let names = |names: &[&str]| names.iter().any(|name| operands.contains(name));
+        match mnemonic {
+            "s_memtime" | "s_memrealtime" => Some(Self::Clock),
+            "s_getreg_b32" | "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => {
+                if names(&[
+                    "HW_REG_SHADER_CYCLES)",
+                    "HW_REG_SHADER_CYCLES,",
+                    "CYCLES_LO",
+                    "GET_REALTIME",
+                ]) {
+                    return Some(Self::Clock);
+                }
+                // gfx12 reads the clock's upper word twice, and expects no change.
+                names(&["HW_ID", "XCC_ID", "GET_DOORBELL", "CYCLES_HI"]).then_some(Self::Zero)
+            }
+            _ => None,
+        }
     }
 }
 

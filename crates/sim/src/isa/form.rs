@@ -92,7 +92,9 @@ fn long(generation: u8, [first, second, third]: Form) -> Form {
         0x31 if generation >= 12 => [generalise(first, 0, 7), second & 0xfffc_0000, 0],
         // Scalar memory.
         0x30 if is_gcn => [generalise(first & !0x3f, 6, 7), 0, 0],
-        0x3d if !is_gcn => [generalise(first & !0x3f, 6, 7), generalise(second & !0 << 25, 25, 7), 0],
+        0x3d if !is_gcn => {
+            [generalise(first & !0x3f, 6, 7), generalise(second & !0 << 25, 25, 7), 0]
+        }
         _ => [first, second, third],
     }
 }

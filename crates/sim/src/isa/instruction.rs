@@ -1,9 +1,12 @@
 //! One decoded instruction, of any family.
 
-use super::access::{Access, Located};
+use std::sync::Arc;
+
+use super::access::{Access, Located, Sharing};
 use super::control::{Control, Flow};
 use super::cross_lane::CrossLane;
 use super::matrix::Matrix;
+use super::relative::Relative;
 use super::scalar::Scalar;
 use super::text::{Decoded, Line, Text, split_mnemonic};
 use super::unit::Unit;
@@ -26,6 +29,7 @@ pub(super) enum Op {
     ScalarFloat(Box<ScalarFloat>),
     Vector(Vector),
     CrossLane(CrossLane),
+    Relative(Relative),
     Matrix(Box<Matrix>),
     Access(Access),
     Unknown(String),
@@ -60,7 +64,7 @@ impl Instruction {
 
     /// Whether the same encoding decodes differently at another address.
     pub(crate) fn depends_on_its_address(&self) -> bool {
-        matches!(self.op, Op::Control(Control::Branch { .. } | Control::Jump { .. }))
+        self.target().is_some() || matches!(self.op, Op::Control(Control::Jump { .. }))
     }
 
     /// Why it is not modelled, if it is not.
@@ -73,23 +77,25 @@ impl Instruction {
         if let Op::Control(control) = &self.op { control.target() } else { None }
     }
 
-    /// Whether it, or a function that it calls, may let workgroups see each other's progress.
-    pub(crate) fn orders_workgroups(&self) -> bool {
+    /// How it, or a function that it calls, shares memory with other workgroups.
+    pub(crate) fn sharing(&self) -> Option<Sharing> {
         match &self.op {
-            Op::Access(access) => access.is_global_atomic(),
-            Op::Control(control) => control.is_call(),
-            _ => false,
+            Op::Access(access) => access.sharing(),
+            Op::Control(control) => control.may_meet_others().then_some(Sharing::Ordered),
+            _ => None,
         }
     }
 
     pub(crate) fn role(&self) -> Role {
         match &self.op {
-            Op::Control(Control::Nothing | Control::Wait(_)) => Role::Hint,
+            Op::Control(Control::Nothing | Control::Sleep | Control::Wait(_)) => Role::Hint,
             Op::Access(Access::Vector(access)) => access.role(&self.usage),
             Op::Vector(_) if self.may_change_lanes() => Role::Steering,
-            Op::Vector(_) | Op::CrossLane(_) | Op::Matrix(_) | Op::ScalarFloat(_) => {
-                Role::Arithmetic
-            }
+            Op::Vector(_)
+            | Op::CrossLane(_)
+            | Op::Relative(_)
+            | Op::Matrix(_)
+            | Op::ScalarFloat(_) => Role::Arithmetic,
             _ => Role::Steering,
         }
     }
@@ -97,7 +103,10 @@ impl Instruction {
     /// Whether the next instruction to run may be another than the one after it, or have other lanes.
     pub(crate) fn ends_block(&self) -> bool {
         match &self.op {
-            Op::Control(control) => !matches!(control, Control::Nothing | Control::Wait(_)),
+            Op::Control(control) => !matches!(
+                control,
+                Control::Nothing | Control::Sleep | Control::Wait(_) | Control::Read { .. }
+            ),
             _ => self.may_change_lanes(),
         }
     }
@@ -146,16 +155,42 @@ impl Instruction {
     #[inline(always)]
     pub(crate) fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit) -> Step<Flow> {
         match &self.op {
-            Op::Control(control) => return control.execute(wave, unit.base),
+            Op::Control(control) => return control.execute(wave, unit),
             Op::Scalar(scalar) => scalar.execute(wave),
             Op::ScalarFloat(float) => float.execute(wave, unit.host),
             Op::Vector(vector) => vector.execute(wave, unit.host),
             Op::CrossLane(cross_lane) => cross_lane.execute(wave),
+            Op::Relative(relative) => relative.execute(wave),
             Op::Matrix(matrix) => matrix.execute(wave, &mut unit.factors, unit.host),
             Op::Access(access) => access.execute(wave, lds, unit)?,
             Op::Unknown(reason) => return Err(Stop::wave(FaultKind::Unsupported, reason)),
         }
         Ok(Flow::Next)
+    }
+}
+
+/// On gfx9, a move between `s_set_gpr_idx_on` and `s_set_gpr_idx_off` is a relative one. The mode would
+/// change any vector instruction, but compilers put no other there.
+pub(crate) fn apply_index_mode(instructions: &mut [Arc<Instruction>], dialect: Dialect) {
+    let mut relative_move = None;
+    for instruction in instructions {
+        match (&instruction.op, relative_move) {
+            (Op::Relative(Relative::Start { is_write, .. }), _) => {
+                relative_move = Some(if *is_write { "v_movreld_b32" } else { "v_movrels_b32" });
+            }
+            (Op::Relative(Relative::Stop), _) => relative_move = None,
+            (Op::Vector(_) | Op::CrossLane(_) | Op::Matrix(_), Some(mnemonic)) => {
+                let (written, operands) = split_mnemonic(&instruction.text);
+                let text = &format!("{mnemonic} {operands}");
+                let mut changed = Instruction::decode(Line { address: 0, text, word: 0 }, dialect);
+                if written != "v_mov_b32" {
+                    changed.op = Op::Unknown(format!("`{written}` is not modelled with an index"));
+                }
+                changed.text = instruction.text.clone();
+                *instruction = Arc::new(changed);
+            }
+            _ => {}
+        }
     }
 }
 
@@ -175,8 +210,10 @@ fn decode(line: Line<'_>, dialect: Dialect, usage: &mut Usage) -> Decoded<Op> {
     let text = &mut Text::parse(line.text, &mnemonic, dialect, usage);
     let op = if let Some(control) = Control::decode(text, line)? {
         Op::Control(control)
-    } else if let Some(cross_lane) = CrossLane::decode(text)? {
+    } else if let Some(cross_lane) = CrossLane::decode(text, line)? {
         Op::CrossLane(cross_lane)
+    } else if let Some(relative) = Relative::decode(text)? {
+        Op::Relative(relative)
     } else if ScalarFloat::claims(text.mnemonic) {
         Op::ScalarFloat(Box::new(ScalarFloat::decode(text)?))
     } else {

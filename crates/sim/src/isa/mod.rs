@@ -3,11 +3,13 @@
 mod access;
 mod control;
 mod cross_lane;
+mod float8;
 mod form;
 mod instruction;
 mod length;
 mod matrix;
 mod operand;
+mod relative;
 mod scalar;
 mod stretch;
 #[cfg(test)]
@@ -17,9 +19,10 @@ mod traffic;
 mod unit;
 mod vector;
 
+pub(crate) use access::Sharing;
 pub(crate) use control::Flow;
 pub(crate) use form::{Form, form};
-pub(crate) use instruction::{Instruction, Role};
+pub(crate) use instruction::{Instruction, Role, apply_index_mode};
 pub(crate) use length::likely_length;
 pub(crate) use matrix::is_confirmed;
 pub use matrix::{CONFIRMATIONS, Confirmation, Judge};

@@ -119,6 +119,7 @@ impl Operand {
             // Only start-up code writes these, to say where scratch memory is.
             "flat_scratch_lo" => (Kind::Sgpr(102), 1),
             "flat_scratch_hi" => (Kind::Sgpr(103), 1),
+            "ttmp2" => (Kind::Sgpr(TTMP + 2), 1),
             // From gfx12 on these have the ids of the workgroup and the wave.
             "ttmp7" => (Kind::Sgpr(TTMP + 7), 1),
             "ttmp8" => (Kind::Sgpr(TTMP + 8), 1),

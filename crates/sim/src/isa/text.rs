@@ -75,6 +75,12 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// For an instruction whose last operand has spaces in it, and is read from the whole line.
+    pub(super) fn ignore_the_rest(&mut self) {
+        self.operands.clear();
+        self.modifiers.clear();
+    }
+
     pub(super) fn unknown(&self) -> String {
         format!("the instruction `{}` is not modelled", self.written)
     }
@@ -99,8 +105,9 @@ impl<'a> Text<'a> {
 
     pub(super) fn operand(&mut self) -> Decoded<Operand> {
         let word = self.operands.pop().ok_or_else(|| self.bad_operands())?;
-        // Before gfx12 the trap registers hold nothing that a kernel may read.
-        if self.dialect.generation < 12 && word.contains("ttmp") {
+        // Before gfx12 the trap registers hold nothing that a kernel may read. On gfx11 a trap keeps
+        // `m0` in one of them.
+        if self.dialect.generation < 12 && word.contains("ttmp") && word != "ttmp2" {
             return Err(self.bad_operand(word));
         }
         Operand::parse(word).ok_or_else(|| self.bad_operand(word))
@@ -108,7 +115,12 @@ impl<'a> Text<'a> {
 
     /// Takes the next operand if it is `off`.
     pub(super) fn off(&mut self) -> bool {
-        self.operands.pop_if(|word| *word == "off").is_some()
+        self.keyword("off")
+    }
+
+    /// Takes the next operand if it is this word.
+    pub(super) fn keyword(&mut self, expected: &str) -> bool {
+        self.operands.pop_if(|word| *word == expected).is_some()
     }
 
     /// The first of `count` vector registers, which are recorded as read or as written.

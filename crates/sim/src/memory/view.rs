@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::RwLockReadGuard;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::region::WRITTEN;
 use super::table::{Backing, Table};
@@ -138,6 +139,25 @@ impl<'a> Span<'a> {
             self.data.copy_from_nonoverlapping(from.as_ptr(), from.len());
             if let Some(record) = self.written {
                 record.write_bytes(WRITTEN, from.len());
+            }
+        }
+    }
+
+    /// Writes `new` if the span still holds `old`, in one atomic step, and returns whether it did.
+    /// The span is an aligned word of 4 or 8 bytes.
+    pub(crate) fn replace(self, old: u64, new: u64) -> bool {
+        assert!(matches!(self.length, 4 | 8) && self.data.addr().is_multiple_of(self.length));
+        // SAFETY: as in `write`, and the word is aligned.
+        unsafe {
+            if let Some(record) = self.written {
+                record.write_bytes(WRITTEN, self.length);
+            }
+            if self.length == 4 {
+                let word = AtomicU32::from_ptr(self.data.cast());
+                word.compare_exchange(old as u32, new as u32, SeqCst, SeqCst).is_ok()
+            } else {
+                let word = AtomicU64::from_ptr(self.data.cast());
+                word.compare_exchange(old, new, SeqCst, SeqCst).is_ok()
             }
         }
     }

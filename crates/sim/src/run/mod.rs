@@ -1,11 +1,13 @@
 //! Runs a launch: hands its workgroups out to threads, and gathers what they report.
 
 mod dispatch;
+mod processor;
+mod queue;
 mod worker;
-
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+mod workgroup;
 
 pub(crate) use self::dispatch::Dispatch;
+use self::queue::Queue;
 use self::worker::Worker;
 use crate::config::Config;
 use crate::fault::{Fault, FaultKind};
@@ -29,34 +31,10 @@ pub(crate) fn launch(
     }
     let held = module.memory.hold();
     let count = chosen.map_or(dispatch.workgroups(), |ids| ids.len() as u64);
-    // Workgroups start in order, and none after one that has faulted. So the fault that is
-    // reported, the lowest, does not depend on the threads.
-    let next = AtomicU64::new(0);
-    let end = AtomicU64::new(count);
-    let executed = AtomicU64::new(0);
-    let work = || {
-        let mut worker = Worker::new(config, &dispatch, held.view());
-        loop {
-            let number = next.fetch_add(1, Relaxed);
-            let wanted = || number < end.load(Relaxed);
-            if !wanted() {
-                return Ok(worker.stats());
-            }
-            let id = chosen.map_or_else(|| dispatch.workgroup(number), |ids| ids[number as usize]);
-            let result = worker.run(id, &wanted).and_then(|instructions| {
-                if executed.fetch_add(instructions, Relaxed) + instructions <= config.launch_limit {
-                    return Ok(());
-                }
-                let detail = format!("it needs over {} instructions", config.launch_limit);
-                Err(Fault::before_start(FaultKind::OverLimit, kernel, detail))
-            });
-            if let Err(fault) = result {
-                end.fetch_min(number, Relaxed);
-                return Err((number, fault));
-            }
-        }
-    };
-    let threads = if dispatch.function.ordered { 1 } else { count.min(config.threads as u64) };
+    let threads =
+        if dispatch.function.ordered { 1 } else { config.threads.min(count as usize).max(1) };
+    let queue = Queue::new(count, dispatch.waves([0; 3]), threads);
+    let work = || Worker::new(config, &dispatch, held.view(), &queue, chosen).work();
     let results: Vec<_> = std::thread::scope(|scope| {
         let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
         let joined = others

@@ -1,10 +1,12 @@
 //! A workgroup's way to global memory.
 
 use std::ops::Range;
+use std::sync::atomic::{Ordering, fence};
 
 use super::lanes::each_lane;
 use super::stop::{Step, Stop};
 use super::transfer::{Transfer, Update, with_size};
+use super::waiting::{GridBarrier, Polls};
 use crate::fault::FaultKind;
 use crate::memory::{Saved, Span, View};
 
@@ -32,13 +34,26 @@ pub(crate) struct Global<'a> {
     checked: bool,
     /// What stores have replaced, oldest first, if they are to be undone.
     replaced: Option<Vec<Saved<'a>>>,
+    pub polls: Polls,
+    /// A kernel that uses it runs on one thread, so one barrier serves all its workgroups.
+    grid_barrier: GridBarrier,
+    /// Whether that let the first run go on.
+    was_admitted: bool,
 }
 
 impl<'a> Global<'a> {
     pub(crate) fn new(view: View<'a>, checked: bool) -> Self {
-        let first_transfer = Transfer::default();
-        let returned = [[0; 16]; 64];
-        Self { view, pass: Pass::First, first_transfer, returned, checked, replaced: None }
+        Self {
+            view,
+            pass: Pass::First,
+            first_transfer: Transfer::default(),
+            returned: [[0; 16]; 64],
+            checked,
+            replaced: None,
+            polls: Polls::default(),
+            grid_barrier: GridBarrier::default(),
+            was_admitted: false,
+        }
     }
 
     /// A way to memory that checks nothing, and whose stores can be taken back.
@@ -75,6 +90,24 @@ impl<'a> Global<'a> {
     /// Gets ready for a new workgroup.
     pub(crate) fn reset(&mut self) {
         self.pass = if self.checked { Pass::Only } else { Pass::First };
+    }
+
+    /// Notes that a transfer has read past the caches, as one does to see another's progress.
+    pub(crate) fn polled(&mut self, transfer: &Transfer) {
+        fence(Ordering::Acquire);
+        if let Some(lane) = each_lane(transfer.lanes).next() {
+            self.polls.read(transfer.addresses[lane]);
+        }
+    }
+
+    /// Whether a wave with this `ticket`, which waits for so many `others`, may go on.
+    pub(crate) fn passes_grid_barrier(&mut self, ticket: &mut Option<u64>, others: u32) -> bool {
+        if self.pass != Pass::Second {
+            let is_new = ticket.is_none();
+            self.was_admitted = self.grid_barrier.admits(ticket, others);
+            if is_new { self.polls.wrote() } else { self.polls.pause() }
+        }
+        self.was_admitted
     }
 
     pub(crate) fn load(&mut self, transfer: &mut Transfer) -> Step {
@@ -126,6 +159,9 @@ impl<'a> Global<'a> {
         }
         self.keep(transfer);
         self.save(transfer);
+        self.polls.wrote();
+        // A thread that sees this store must see those before it.
+        fence(Ordering::Release);
         with_size!(transfer.bytes, N => {
             for lane in each_lane(transfer.lanes) {
                 let span = self.span(transfer, lane, "writes")?;
@@ -137,9 +173,7 @@ impl<'a> Global<'a> {
         Ok(())
     }
 
-    /// Kernels with atomic operations run one workgroup at a time, so this need not be atomic.
     pub(crate) fn update(&mut self, transfer: &mut Transfer, update: Update) -> Step {
-        let bytes = transfer.bytes;
         if self.pass == Pass::Second {
             self.compare_addresses(transfer)?;
             self.compare_data(transfer, |_| 16)?;
@@ -148,24 +182,41 @@ impl<'a> Global<'a> {
         }
         self.keep(transfer);
         self.save(transfer);
-        for lane in each_lane(transfer.lanes) {
-            let span = self.span(transfer, lane, "updates")?;
+        each_lane(transfer.lanes).try_for_each(|lane| self.update_lane(transfer, lane, update))
+    }
+
+    /// Other threads and the host may change the same bytes meanwhile. It then starts again.
+    fn update_lane(&mut self, transfer: &mut Transfer, lane: usize, update: Update) -> Step {
+        let bytes = transfer.bytes;
+        let address = transfer.addresses[lane];
+        let span = self.span(transfer, lane, "updates")?;
+        if !address.is_multiple_of(bytes as u64) {
+            let detail = format!("it updates {bytes} bytes at {address:#x}, which is misaligned");
+            return Err(Stop::lane(FaultKind::OutOfBounds, lane, detail));
+        }
+        let operands = transfer.data[lane];
+        loop {
             let mut old = [0; 8];
             let written = span.read(&mut old[..bytes]);
+            let mut new = old;
             let mut other = old;
             span.flip_unwritten(&mut other[..bytes]);
-            let operands = transfer.data[lane];
+            transfer.data[lane] = operands;
             transfer.update(lane, &mut other[..bytes], update);
             self.returned[lane] = std::mem::replace(&mut transfer.data[lane], operands);
-            transfer.update(lane, &mut old[..bytes], update);
-            if !written && self.checked && old != other {
-                let place = self.view.name(transfer.addresses[lane]);
+            transfer.update(lane, &mut new[..bytes], update);
+            if !written && self.checked && new != other {
+                let place = self.view.name(address);
                 let detail = format!("it updates {place}, which was never written");
                 return Err(Stop::lane(FaultKind::Uninitialized, lane, detail));
             }
-            span.write(&old[..bytes]);
+            if span.replace(u64::from_le_bytes(old), u64::from_le_bytes(new)) {
+                if new != old {
+                    self.polls.wrote();
+                }
+                return Ok(());
+            }
         }
-        Ok(())
     }
 
     #[inline(always)]

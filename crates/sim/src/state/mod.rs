@@ -7,6 +7,7 @@ mod lds;
 mod scratch;
 mod stop;
 mod transfer;
+mod waiting;
 mod wave;
 
 pub(crate) use counters::{Counter, Outstanding};

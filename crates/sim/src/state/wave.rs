@@ -11,6 +11,8 @@ use crate::registers::{ACCUMULATORS, EXEC, VGPRS, Vgpr};
 /// What a register holds before it is written: a NaN as f32, and no plausible address or size.
 const UNSET: u32 = 0x7fed_beef;
 
+const CLOCK_STEP: u64 = 1000;
+
 /// The vector registers of one half, and some spare ones in which instructions stage values.
 pub(crate) type File = [Lanes; VGPRS + 16];
 
@@ -27,6 +29,9 @@ pub(crate) struct Wave {
     pub scc: bool,
     /// Whether it is between the two parts of a split barrier.
     pub signalled: bool,
+    /// Which opening of the grid's barrier it is waiting for.
+    pub ticket: Option<u64>,
+    clock: u64,
     pub mode: Mode,
     pub scratch: Scratch,
     pub counters: Counters,
@@ -72,6 +77,8 @@ impl Wave {
             sgprs: [UNSET; _],
             scc: false,
             signalled: false,
+            ticket: None,
+            clock: 0,
             mode: Mode::at_start(descriptor, dialect),
             scratch: Scratch::new(scratch_bytes as usize, halves * LANES),
             counters: Counters::new(dialect.registers(descriptor)),
@@ -88,9 +95,18 @@ impl Wave {
         self.sgprs.fill(UNSET);
         self.scc = false;
         self.signalled = false;
+        self.ticket = None;
+        self.clock = 0;
         self.mode = Mode::at_start(descriptor, self.dialect);
         self.scratch.reset();
         self.counters.wait([0; 3]);
+    }
+
+    /// Each reading is later than the last by the same step, so that a kernel which waits for some
+    /// time to pass ends, and does the same on every run.
+    pub(crate) fn read_clock(&mut self) -> u64 {
+        self.clock += CLOCK_STEP;
+        self.clock
     }
 
     #[inline(always)]

@@ -16,7 +16,8 @@ pub(super) fn render(targets: &BTreeMap<String, Gaps>, detail: Detail) -> String
         } else if lacking == 0 {
             text += &format!("{name}: all {instructions} instructions are modelled\n");
         } else {
-            let title = format!("{name}: {lacking} of {instructions} instructions are not modelled");
+            let title =
+                format!("{name}: {lacking} of {instructions} instructions are not modelled");
             let line = |Gap { reason, example, count }: &Gap| {
                 format!("{count:>9}  {reason}, as in `{example}`")
             };

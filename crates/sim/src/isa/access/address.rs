@@ -1,5 +1,6 @@
 //! How a memory instruction forms each lane's address.
 
+use super::texel;
 use crate::fault::FaultKind;
 use crate::isa::operand::{Format, Kind, Uniform};
 use crate::isa::text::{Decoded, Text};
@@ -16,6 +17,8 @@ pub(super) enum Space {
     Flat,
     /// Global memory, through the resource in these four scalar registers.
     Buffer(u8),
+    /// The same, where each lane has the index of an element.
+    Texels(u8),
 }
 
 /// A scalar part, a vector part and a constant, which are added.
@@ -56,6 +59,14 @@ impl Address {
                 self.scalar = text.uniform(Format::B32)?;
                 text.flag("offen");
             }
+            Space::Texels(_) => {
+                let operands = (text.uniform(Format::B32)?, text.uniform(Format::B32)?);
+                let (Uniform::Sgpr { number, .. }, Uniform::Constant(0)) = operands else {
+                    return Err(text.bad_operands());
+                };
+                self.space = Space::Texels(number);
+                text.flag("idxen");
+            }
         }
         Ok(self)
     }
@@ -94,8 +105,10 @@ impl Address {
         }
         transfer.lanes = wave.exec();
         transfer.cut = [0; 64];
-        if let Space::Buffer(resource) = space {
-            in_buffer(wave, resource, transfer)?;
+        match space {
+            Space::Buffer(resource) => in_buffer(wave, resource, transfer)?,
+            Space::Texels(resource) => texel::locate(wave, resource, transfer),
+            _ => {}
         }
         Ok(space)
     }

@@ -7,7 +7,7 @@ use crate::state::{LANES, Lanes, Transfer, Wave};
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub bytes: u8,
-    signed: bool,
+    pub signed: bool,
     /// Those of the register that a load replaces, or that a store reads.
     pub halves: Halves,
     /// The bits of the register that a narrow value is in.
@@ -70,6 +70,19 @@ impl Layout {
                     mask,
                     self.halves.mask(),
                 );
+            }
+        }
+    }
+}
+
+/// Each lane has loaded eight elements. In each group of eight lanes, lane `n` gets the `n`th of all.
+pub(super) fn transpose(transfer: &mut Transfer) {
+    let size = transfer.bytes / 8;
+    for group in transfer.data[..LANES].as_chunks_mut::<8>().0 {
+        let loaded = *group;
+        for (lane, data) in group.iter_mut().enumerate() {
+            for (element, other) in data.chunks_mut(size).zip(&loaded) {
+                element.copy_from_slice(&other[lane * size..][..size]);
             }
         }
     }

@@ -4,12 +4,15 @@ mod address;
 mod atomic;
 mod data;
 mod locate;
-mod scalar_load;
+mod scalar;
+mod sharing;
+mod texel;
 
 use self::address::{Address, Space};
 use self::data::Layout;
 pub(crate) use self::locate::Located;
-use self::scalar_load::ScalarLoad;
+use self::scalar::ScalarAccess;
+pub(crate) use self::sharing::Sharing;
 use super::text::{Decoded, Text};
 use super::traffic::Action;
 use super::unit::Unit;
@@ -22,7 +25,7 @@ use crate::state::{
 };
 
 pub(super) enum Access {
-    Scalar(ScalarLoad),
+    Scalar(ScalarAccess),
     Vector(VectorAccess),
 }
 
@@ -33,19 +36,43 @@ pub(super) struct VectorAccess {
     /// The offset and the first data register of each transfer. Some LDS instructions make two.
     pieces: [(i32, Vgpr); 2],
     count: u8,
+    /// Whether a load transposes the elements of each eight lanes.
+    transposes: bool,
+    /// `None` for an ordinary load or store.
+    sharing: Option<Sharing>,
 }
 
 impl Access {
     /// A mnemonic is a space, a verb, some flags and a type.
     pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
-        let mut words: Vec<_> = text.mnemonic.split('_').collect();
+        let mnemonic = text.mnemonic;
+        let mut words: Vec<_> = mnemonic.split('_').collect();
+        let is_scalar = words[0] == "s";
         let mut take = |word: &str| words.extract_if(.., |other| *other == word).count() != 0;
-        let [d16, high, two, stride64, rtn, atomic, packed] =
-            ["d16", "hi", "2addr", "stride64", "rtn", "atomic", "pk"].map(&mut take);
+        let [d16, high, two, stride64, rtn, atomic, packed, transposes, formatted] =
+            ["d16", "hi", "2addr", "stride64", "rtn", "atomic", "pk", "tr", "format"]
+                .map(&mut take);
+        if is_scalar {
+            take("buffer");
+        }
         let [space, verb, kind] = words[..] else { return Err(text.unknown()) };
-        let glc = cache_policy(text);
+        let CachePolicy { returns: glc, is_coherent } = CachePolicy::take(text);
+        let kind = match (formatted, verb, kind) {
+            (false, ..) => kind,
+            (true, "load", "x") if !d16 => "b32",
+            (true, "load", "xy") if !d16 => "b64",
+            (true, "load", "xyz") if !d16 => "b96",
+            (true, "load", "xyzw") if !d16 => "b128",
+            _ => return Err(text.unknown()),
+        };
+        if transposes && (space != "global" || text.dialect.wave64) {
+            return Err(text.unknown());
+        }
         let space = match (space, verb) {
-            ("s", "load") => return ScalarLoad::decode(text, kind).map(Self::Scalar),
+            ("s", _) => {
+                return ScalarAccess::decode(text, verb, kind, is_coherent).map(Self::Scalar);
+            }
+            ("buffer", _) if formatted => Space::Texels(0),
             ("ds", _) => Space::Lds,
             ("global", _) => Space::Global,
             ("flat", _) => Space::Flat,
@@ -60,7 +87,7 @@ impl Access {
         }
         let size = layout.registers();
         let count = 1 + u8::from(two);
-        let in_buffer = matches!(space, Space::Buffer(_));
+        let in_buffer = matches!(space, Space::Buffer(_) | Space::Texels(_));
 
         let (action, address, data) = match verb {
             "load" if in_buffer && layout.bytes == 4 && text.flag("lds") => {
@@ -113,12 +140,33 @@ impl Access {
             [offset("offset")?, 0]
         };
         let pieces = [0, 1].map(|piece| (offsets[piece], data[piece]));
-        Ok(Self::Vector(VectorAccess { action, address, layout, pieces, count }))
+        if formatted && offsets[0] != 0 {
+            return Err(text.bad_modifier("offset", &offsets[0].to_string()));
+        }
+        let sharing = match action {
+            _ if matches!(space, Space::Lds | Space::Scratch) => None,
+            Action::Load => is_coherent.then_some(Sharing::Polls),
+            Action::Atomic { returns: None, .. } => Some(Sharing::of_update(verb, kind)),
+            Action::Atomic { .. } => Some(Sharing::Ordered),
+            Action::LoadToLds | Action::Store => None,
+        };
+        Ok(Self::Vector(VectorAccess {
+            action,
+            address,
+            layout,
+            pieces,
+            count,
+            transposes,
+            sharing,
+        }))
     }
 
-    pub(super) fn is_global_atomic(&self) -> bool {
-        matches!(self, Self::Vector(VectorAccess { action: Action::Atomic { .. }, address, .. })
-            if address.space != Space::Lds)
+    pub(super) fn sharing(&self) -> Option<Sharing> {
+        match self {
+            Self::Scalar(access) if access.is_atomic() => Some(Sharing::Ordered),
+            Self::Scalar(access) => access.is_coherent.then_some(Sharing::Polls),
+            Self::Vector(access) => access.sharing,
+        }
     }
 
     /// The queues whose loads are sure to write their registers before this one does.
@@ -137,7 +185,7 @@ impl Access {
     #[inline(never)]
     pub(super) fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit<'_>) -> Step {
         match self {
-            Self::Scalar(load) => load.execute(wave, unit),
+            Self::Scalar(access) => access.execute(wave, unit),
             Self::Vector(access) => unit.host.run(
                 #[inline(always)]
                 move || access.execute(wave, lds, unit),
@@ -149,7 +197,10 @@ impl Access {
 impl VectorAccess {
     #[inline(always)]
     fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit<'_>) -> Step {
-        let layout = self.layout;
+        let mut layout = self.layout;
+        if let Space::Texels(resource) = self.address.space {
+            (layout.bytes, layout.signed) = texel::shape(wave, resource, layout.registers())?;
+        }
         let pieces = &self.pieces[..self.count.into()];
         let mut in_lds = 0;
         let mut space = self.address.space;
@@ -171,6 +222,12 @@ impl VectorAccess {
             };
         }
 
+        if matches!(self.sharing, Some(Sharing::Polls | Sharing::Ordered)) {
+            unit.global.polled(&unit.transfers[0]);
+        }
+        if self.transposes {
+            data::transpose(&mut unit.transfers[0]);
+        }
         if unit.traffic.is_some() {
             self.count_traffic(wave, unit, space, in_lds);
         }
@@ -236,7 +293,7 @@ impl VectorAccess {
             match space {
                 Space::Scratch => {}
                 Space::Lds => traffic.lds(self.action, transfer, transfer.lanes, wave.dialect),
-                Space::Flat | Space::Global | Space::Buffer(_) => {
+                Space::Flat | Space::Global | Space::Buffer(_) | Space::Texels(_) => {
                     traffic.lds(self.action, transfer, in_lds, wave.dialect);
                     traffic.global(self.action, transfer);
                 }
@@ -305,10 +362,19 @@ impl VectorAccess {
     }
 }
 
-/// Takes the modifiers that say how caches treat the data. Returns whether they would also make an
-/// atomic operation return a value.
-fn cache_policy(text: &mut Text<'_>) -> bool {
-    let [glc, sc0, ..] =
-        ["glc", "sc0", "slc", "dlc", "scc", "sc1", "nt", "scope"].map(|name| text.flag(name));
-    text.modifier("th").is_some_and(|hint| hint.contains("RETURN")) || glc || sc0
+/// What the modifiers say of how caches treat the data.
+struct CachePolicy {
+    /// Whether an atomic operation returns the old value.
+    returns: bool,
+    /// Whether a load can see what others write while the kernel runs.
+    is_coherent: bool,
+}
+
+impl CachePolicy {
+    fn take(text: &mut Text<'_>) -> Self {
+        let [glc, sc0, sc1, scope, ..] =
+            ["glc", "sc0", "sc1", "scope", "slc", "dlc", "scc", "nt"].map(|name| text.flag(name));
+        let returns = text.modifier("th").is_some_and(|hint| hint.contains("RETURN")) || glc || sc0;
+        Self { returns, is_coherent: returns || sc1 || scope }
+    }
 }

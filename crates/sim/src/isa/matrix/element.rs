@@ -1,11 +1,14 @@
 //! The types of a matrix's elements.
 
+use crate::dialect::Dialect;
+use crate::isa::float8::Float8;
 use crate::state::Lanes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Element {
     U8,
     I8,
+    Float8(Float8),
     F16,
     Bf16,
     /// An f32 of which only ten bits of the fraction count.
@@ -17,7 +20,7 @@ pub(super) enum Element {
 
 impl Element {
     /// From its name in a mnemonic. A modifier says which of the `iu8`s are signed.
-    pub(super) fn parse(name: &str) -> Option<Self> {
+    pub(super) fn parse(name: &str, dialect: Dialect) -> Option<Self> {
         Some(match name {
             "iu8" => Self::U8,
             "i8" => Self::I8,
@@ -27,14 +30,14 @@ impl Element {
             "f32" => Self::F32,
             "i32" => Self::I32,
             "f64" => Self::F64,
-            _ => return None,
+            _ => Self::Float8(Float8::parse(name, dialect)?),
         })
     }
 
     #[inline(always)]
     pub(super) fn bits(self) -> usize {
         match self {
-            Self::U8 | Self::I8 => 8,
+            Self::U8 | Self::I8 | Self::Float8(_) => 8,
             Self::F16 | Self::Bf16 => 16,
             Self::Xf32 | Self::F32 | Self::I32 => 32,
             Self::F64 => 64,
@@ -61,6 +64,10 @@ impl Element {
         match self {
             Self::U8 => lanes.apply(|bits| f32::from(bits as u8).to_bits()),
             Self::I8 => lanes.apply(|bits| f32::from(bits as i8).to_bits()),
+            Self::Float8(format) => {
+                let values = format.values();
+                lanes.apply(|bits| values[usize::from(bits as u8)].to_bits());
+            }
             Self::F16 => lanes.widen_f16(),
             Self::Bf16 => lanes.apply(|bits| bits << 16),
             Self::Xf32 => lanes.apply(|bits| bits & !0x1fff),

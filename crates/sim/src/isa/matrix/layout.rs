@@ -10,7 +10,8 @@ use crate::dialect::Dialect;
 /// What a mnemonic says.
 pub(super) struct Shape {
     pub result: Element,
-    pub input: Element,
+    /// Those of A and of B, which differ only as two kinds of 8-bit float.
+    pub inputs: [Element; 2],
     /// M and N.
     size: usize,
     k: usize,
@@ -18,17 +19,19 @@ pub(super) struct Shape {
 
 impl Shape {
     /// As in `v_mfma_f32_16x16x4bf16_1k`, `v_mfma_f32_16x16x4_4b_bf16` or `v_wmma_i32_16x16x16_iu8`.
-    pub(super) fn parse(mnemonic: &str) -> Option<Self> {
+    pub(super) fn parse(mnemonic: &str, dialect: Dialect) -> Option<Self> {
         let rest = mnemonic.strip_prefix("v_mfma_").or_else(|| mnemonic.strip_prefix("v_wmma_"))?;
         let (result, rest) = rest.trim_end_matches("_1k").split_once('_')?;
         let [m, n, rest] = rest.splitn(3, 'x').collect::<Vec<_>>()[..] else { return None };
         let (k, rest) = rest.split_at(rest.find(|character: char| !character.is_ascii_digit())?);
-        let result = Element::parse(result)?;
-        let input = Element::parse(rest.rsplit('_').next()?)?;
+        let result = Element::parse(result, dialect)?;
+        let mut named = rest.rsplit('_').map_while(|name| Element::parse(name, dialect));
+        let b = named.next()?;
+        let inputs = [named.next().unwrap_or(b), b];
         let size = m.parse().ok()?;
         let k = k.parse().ok()?;
         let known = m == n && [4, 16, 32].contains(&size) && result != Element::Bf16;
-        (known && (1..=64).contains(&k)).then_some(Self { result, input, size, k })
+        (known && (1..=64).contains(&k)).then_some(Self { result, inputs, size, k })
     }
 }
 
@@ -61,7 +64,7 @@ pub(super) struct Layout {
 impl Layout {
     /// `words` is how many registers the text gives A.
     pub(super) fn of(shape: &Shape, dialect: Dialect, words: usize) -> Option<Self> {
-        let &Shape { size, k, input, .. } = shape;
+        let &Shape { size, k, inputs: [input, _], .. } = shape;
         let lanes = if dialect.wave64 { 64 } else { 32 };
         let depth = words * 32 / input.bits();
         let groups = k.checked_div(depth).filter(|groups| groups * depth == k && depth <= 16)?;

@@ -34,20 +34,22 @@ pub(super) struct Matrix {
     /// The bit at which a 16-bit C and D start, and how many bits lie between their items.
     spacing: (usize, usize),
     flushes: bool,
+    /// Whether a sum of integers stops at the ends of their range.
+    saturates: bool,
 }
 
 impl Matrix {
     /// Modifiers that share lanes between blocks are not taken, and so are refused by name.
     pub(super) fn decode(text: &mut Text<'_>) -> Decoded<Self> {
-        let shape = Shape::parse(text.written).ok_or_else(|| text.unknown())?;
+        let shape = Shape::parse(text.written, text.dialect).ok_or_else(|| text.unknown())?;
         if text.dialect.wave64 && !text.dialect.is_gcn() {
             return Err(text.unknown() + " in waves of 64");
         }
         let words = text.registers_of(1);
         let layout = Layout::of(&shape, text.dialect, words.into());
         let layout = layout.ok_or_else(|| text.bad_operands())?;
-        let mut inputs = [shape.input; 2];
-        if shape.input == Element::U8 {
+        let mut inputs = shape.inputs;
+        if inputs[0] == Element::U8 {
             let signed = text.bits("neg_lo", false)?;
             inputs = [0, 1].map(|index| if signed(index) { Element::I8 } else { Element::U8 });
         }
@@ -72,8 +74,9 @@ impl Matrix {
             (_, Some(bits)) => Addend::Constant(bits),
             _ => return Err(text.bad_operands()),
         };
-        let flushes = text.dialect.flushes_dot_products() && shape.input.bits() == 16;
-        Ok(Self { d, factors, c, result: shape.result, layout, spacing, flushes })
+        let flushes = text.dialect.flushes_dot_products() && inputs[0].bits() == 16;
+        let saturates = shape.result == Element::I32 && text.flag("clamp");
+        Ok(Self { d, factors, c, result: shape.result, layout, spacing, flushes, saturates })
     }
 
     #[inline(never)]
@@ -88,7 +91,7 @@ impl Matrix {
                 }
             },
         );
-        product::add(&self.layout, self.result, factors, wave, sums, host);
+        product::add(&self.layout, self.result, self.saturates, factors, wave, sums, host);
         if self.result == Element::F16 || self.flushes {
             host.run(
                 #[inline(always)]

@@ -50,6 +50,7 @@ number!(f64, u64);
 pub(super) fn add(
     layout: &Layout,
     result: Element,
+    saturates: bool,
     factors: &Factors,
     wave: &mut Wave,
     sums: usize,
@@ -63,13 +64,14 @@ pub(super) fn add(
         (_, 4) => tiles::<f32, 4, 4, false>,
         _ => tiles::<f32, 4, 16, false>,
     };
-    tiles(layout, factors, wave, sums, host);
+    tiles(layout, saturates, factors, wave, sums, host);
 }
 
 /// A sum of up to 64 products of bytes is exact in f32, so an `INTEGER` one is made there, and then
 /// added to its register.
 fn tiles<T: Number, const ITEMS: usize, const WIDTH: usize, const INTEGER: bool>(
     layout: &Layout,
+    saturates: bool,
     Factors([a, b]): &Factors,
     wave: &mut Wave,
     first: usize,
@@ -110,7 +112,13 @@ fn tiles<T: Number, const ITEMS: usize, const WIDTH: usize, const INTEGER: bool>
                         let slots = &mut register.as_chunks_mut::<WIDTH>().0[lane / WIDTH];
                         for (slot, sum) in slots.iter_mut().zip(sums) {
                             let bits = sum.to_words()[word];
-                            *slot = if INTEGER { slot.wrapping_add(integer(bits)) } else { bits };
+                            *slot = match (INTEGER, saturates) {
+                                (false, _) => bits,
+                                (true, false) => slot.wrapping_add(integer(bits)),
+                                (true, true) => {
+                                    (*slot as i32).saturating_add(integer(bits) as i32) as u32
+                                }
+                            };
                         }
                     }
                 }

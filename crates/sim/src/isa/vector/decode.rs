@@ -34,6 +34,7 @@ pub(super) fn find(text: &mut Text<'_>, name: &str, clamp: bool) -> Decoded<Oper
         "fma_mixlo_f16" | "fma_mixhi_f16" | "mad_mixlo_f16" | "mad_mixhi_f16" => {
             mixed().map(Operation::giving_f16)
         }
+        _ if let Some(conversion) = float::of_8_bits(name, text.dialect) => Some(conversion),
         _ => match name.strip_prefix("cmp_").or_else(|| name.strip_prefix("cmpx_")) {
             Some(comparison) => compare::find(comparison),
             None if clamp => integer::find_clamped(name).or_else(|| float::find(name)),

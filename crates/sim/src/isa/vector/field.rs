@@ -19,6 +19,11 @@ impl Field {
     pub(super) const PADDED_HALF: Self =
         Self { shift: 0, bits: 16, signed: false, keeps_rest: false };
 
+    /// One byte, beside which a result leaves the others alone.
+    pub(super) fn byte(number: i64) -> Self {
+        Self { shift: 8 * (number & 3) as u32, bits: 8, signed: false, keeps_rest: true }
+    }
+
     /// Gives a part the fields that the text's modifiers name.
     pub(super) fn decode_all(text: &mut Text<'_>, part: &mut Part) -> Decoded<()> {
         for (source, name) in part.sources.iter_mut().zip(["src0_sel", "src1_sel"]) {

@@ -8,6 +8,8 @@ use libm::{frexp, frexpf, scalbn, scalbnf};
 
 use super::operation::{Implied, Operation, op1, op2, op3};
 use super::{divide, reduce};
+use crate::dialect::Dialect;
+use crate::isa::float8::Float8;
 
 /// The instructions that f32 and f64 have in common.
 macro_rules! common {
@@ -177,6 +179,25 @@ fn conversion(name: &str) -> Option<Operation> {
         "cvt_f32_ubyte1" => byte(1),
         "cvt_f32_ubyte2" => byte(2),
         "cvt_f32_ubyte3" => byte(3),
+        _ => return None,
+    })
+}
+
+/// The conversions from and to 8-bit floats.
+pub(super) fn of_8_bits(name: &str, dialect: Dialect) -> Option<Operation> {
+    let words = Vec::from_iter(name.strip_prefix("cvt_")?.split('_'));
+    let format = words.iter().find_map(|word| Float8::parse(word, dialect))?;
+    let values = format.values();
+    Some(match words[..] {
+        ["f32", _] => op1(move |a: u32| values[usize::from(a as u8)]),
+        ["pk", "f32", _] => op1(move |pair: u16| {
+            let [low, high] = pair.to_le_bytes().map(|bits| values[usize::from(bits)].to_bits());
+            u64::from(high) << 32 | u64::from(low)
+        }),
+        ["pk", _, "f32"] => {
+            op2(move |a: f32, b: f32| u16::from_le_bytes([format.nearest(a), format.nearest(b)]))
+        }
+        ["sr", _, "f32"] => op2(move |a: f32, random: u32| u32::from(format.stochastic(a, random))),
         _ => return None,
     })
 }

@@ -73,7 +73,15 @@ impl Vector {
             }
         }
         Field::decode_all(text, &mut part)?;
-        part.dpp = Dpp::decode(text)?.map(Box::new);
+        if name.starts_with("cvt_sr_") {
+            // gfx942 gives the byte's number as two bits, and gfx12 as a modifier.
+            let from_bits = i64::from(high(2)) + 2 * i64::from(high(3));
+            let byte = text.number("byte_sel")?.unwrap_or(from_bits);
+            part.result.iter_mut().for_each(|result| result.field = Some(Field::byte(byte)));
+        } else if let Some(byte) = text.number("byte_sel")? {
+            part.sources[0].field = Some(Field::byte(byte));
+        }
+        part.dpp = Dpp::decode(text, part.sources.first())?.map(Box::new);
         Ok(Self::new(Box::new([part.finished(text.usage)])))
     }
 

@@ -1,6 +1,6 @@
 //! An operation together with its operands.
 
-use super::dpp::Dpp;
+use super::dpp::{Dpp, MOVED};
 use super::field::Field;
 use super::operation::{Compute, Plain, Slots};
 use super::staging::{Destination, Place, Source, denormals, split};
@@ -63,6 +63,9 @@ impl Part {
             let moved = high || field.is_some() || self.dpp.is_some();
             source.direct = !(moved || abs || neg || format == Format::F16);
         }
+        if self.dpp.is_some() {
+            self.sources[0].place = Place::Vgpr(MOVED);
+        }
         self
     }
 
@@ -88,7 +91,7 @@ impl Part {
 
     /// The result, or else the flag, of a part whose sources are the same in every lane.
     pub(super) fn evaluate(&self, wave: &mut Wave, host: Host) -> u32 {
-        self.compute(wave, 0, u32::MAX, RESULTS, host);
+        self.compute(wave, 0, RESULTS, host);
         let mode = wave.mode;
         let file = wave.file(0);
         let Some(result) = &self.result else { return file[FLAGS][0] };
@@ -96,13 +99,11 @@ impl Part {
         file[RESULTS][0]
     }
 
-    /// Computes one half into the spare pair at `result`, and returns the lanes to write.
+    /// Computes one half into the spare pair at `result`.
     #[inline(always)]
-    fn compute(&self, wave: &mut Wave, half: usize, exec: u32, result: usize, host: Host) -> u32 {
+    fn compute(&self, wave: &mut Wave, half: usize, result: usize, host: Host) {
         let mut slots = Slots { result: pair(result), flags: FLAGS as u16, ..self.plain.slots };
         let mode = wave.mode;
-        let mut written = exec;
-        let mut dpp = self.dpp.as_deref();
         for (index, (source, slots)) in self.sources.iter().zip(&mut slots.sources).enumerate() {
             if source.direct && (mode.keeps_denormals() || denormals(mode, source.format).inputs) {
                 continue;
@@ -110,14 +111,10 @@ impl Part {
             let spare = SOURCES + 2 * index;
             source.fetch(wave, half, spare);
             let (_, words) = split(wave.file(half), spare);
-            if let Some(dpp) = dpp.take() {
-                written = dpp.shuffle(&mut words[0], half, exec);
-            }
             source.convert(mode, words);
             *slots = pair(spare);
         }
         (self.plain.compute)(host, wave.file(half), &slots);
-        written
     }
 }
 
@@ -131,26 +128,25 @@ pub(super) fn execute(parts: &[Part], wave: &mut Wave, host: Host) {
     host.run(
         #[inline(always)]
         move || {
-            let exec = wave.exec();
+            let lanes = parts[0].dpp.as_ref().map_or(wave.exec(), |dpp| dpp.shuffle(wave));
             let mode = wave.mode;
             let mut flags = 0;
             for half in 0..wave.halves {
-                let exec = (exec >> (LANES * half)) as u32;
-                let mut written = [0; 2];
-                if exec == 0 {
+                let written = (lanes >> (LANES * half)) as u32;
+                if written == 0 {
                     continue;
                 }
                 for (index, part) in parts.iter().enumerate() {
-                    written[index] = part.compute(wave, half, exec, RESULTS + 2 * index, host);
+                    part.compute(wave, half, RESULTS + 2 * index, host);
                 }
                 let file = wave.file(half);
                 for (index, part) in parts.iter().enumerate() {
                     if let Some(result) = &part.result {
-                        result.write(mode, file, RESULTS + 2 * index, written[index]);
+                        result.write(mode, file, RESULTS + 2 * index, written);
                     }
                 }
                 if parts[0].flags != [None; 2] {
-                    flags |= u64::from(file[FLAGS].to_mask() & written[0]) << (LANES * half);
+                    flags |= u64::from(file[FLAGS].to_mask() & written) << (LANES * half);
                 }
             }
             // The second half may still need what the mask replaces.

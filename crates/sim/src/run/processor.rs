@@ -1,0 +1,72 @@
+//! What the workgroups of one thread share: the code, the counts, and the way to memory.
+
+use std::sync::Arc;
+
+use super::dispatch::Dispatch;
+use crate::config::Config;
+use crate::function::Function;
+use crate::host::Host;
+use crate::isa::{Traffic, Unit, mnemonics};
+use crate::memory::View;
+use crate::state::{Global, Step};
+use crate::stats::Stats;
+
+pub(super) struct Processor<'a> {
+    pub config: &'a Config,
+    pub dispatch: &'a Dispatch<'a>,
+    pub unit: Unit<'a>,
+    /// The kernel and the functions that it has called, with how often each instruction has run.
+    pub code: Vec<(Arc<Function>, Vec<u64>)>,
+    pub half_hazards: u64,
+}
+
+impl<'a> Processor<'a> {
+    pub(super) fn new(config: &'a Config, dispatch: &'a Dispatch<'a>, view: View<'a>) -> Self {
+        let global = Global::new(view, config.checks.uninitialized);
+        let traffic = config.count_traffic.then(|| Traffic::new(dispatch.block()));
+        let host = Host::detect(config.host_features);
+        let unit = Unit::new(global, traffic, host, dispatch.module.base);
+        let code = vec![counted(dispatch.function.clone())];
+        Self { config, dispatch, unit, code, half_hazards: 0 }
+    }
+
+    /// The index in `code` of the function that holds `address`, and that of the instruction there.
+    pub(super) fn find(&mut self, address: u64) -> Step<(usize, usize)> {
+        let known = self.code.iter().position(|(known, _)| known.range.contains(&address));
+        let function = match known {
+            Some(known) => known,
+            None => {
+                let executable = &self.dispatch.module.executable;
+                let decoded = executable.function_at(address, self.dispatch.function.dialect)?;
+                self.code.push(counted(decoded));
+                self.code.len() - 1
+            }
+        };
+        Ok((function, self.code[function].0.jump_target(address)?))
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        let traffic = self.unit.traffic.as_ref().map(|traffic| traffic.stats.clone());
+        let mut stats = Stats { half_hazards: self.half_hazards, ..traffic.unwrap_or_default() };
+        for (function, counts) in &self.code {
+            stats.instructions += counts.iter().sum::<u64>();
+            if !self.config.count_mnemonics {
+                continue;
+            }
+            for (index, count) in counts.iter().enumerate().filter(|(_, count)| **count != 0) {
+                for mnemonic in mnemonics(function.text(index)) {
+                    match stats.mnemonics.get_mut(mnemonic) {
+                        Some(total) => *total += count,
+                        None => drop(stats.mnemonics.insert(mnemonic.to_owned(), *count)),
+                    }
+                }
+            }
+        }
+        stats
+    }
+}
+
+fn counted(function: Arc<Function>) -> (Arc<Function>, Vec<u64>) {
+    let counts = vec![0; function.instructions.len()];
+    (function, counts)
+}
