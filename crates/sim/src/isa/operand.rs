@@ -15,6 +15,7 @@ pub(super) enum Kind {
         literal: bool,
     },
     Float(f64),
+    Scc,
     Null,
     Off,
 }
@@ -68,6 +69,7 @@ impl Format {
 pub(super) enum Uniform {
     Sgpr { number: u8, pair: bool },
     Constant(u64),
+    Scc,
 }
 
 impl Uniform {
@@ -76,6 +78,7 @@ impl Uniform {
         match self {
             Self::Sgpr { number, pair } => wave.scalar(number, pair),
             Self::Constant(value) => value,
+            Self::Scc => wave.scc.into(),
         }
     }
 }
@@ -125,6 +128,7 @@ impl Operand {
             "ttmp8" => (Kind::Sgpr(TTMP + 8), 1),
             "ttmp9" => (Kind::Sgpr(TTMP + 9), 1),
             "m0" => (Kind::Sgpr(M0), 1),
+            "src_scc" | "scc" => (Kind::Scc, 1),
             "null" => (Kind::Null, 1),
             "off" => (Kind::Off, 1),
             "src_shared_base" => aperture(SHARED_APERTURE),

@@ -179,6 +179,9 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn as_uniform(&mut self, operand: Operand, format: Format) -> Decoded<Uniform> {
+        if operand.kind == Kind::Scc {
+            return Ok(Uniform::Scc);
+        }
         let Kind::Sgpr(number) = operand.kind else {
             return operand
                 .constant(format)

@@ -18,13 +18,21 @@ pub(super) struct Queue {
     room: AtomicUsize,
     /// How many threads are neither asleep nor done.
     awake: AtomicUsize,
+    executed: AtomicU64,
 }
 
 impl Queue {
     /// For `count` workgroups of so many `waves`.
     pub(super) fn new(count: u64, waves: usize, threads: usize) -> Self {
         let room = (MOST_RESIDENT_WAVES / waves).into();
-        Self { count, next: 0.into(), end: count.into(), room, awake: threads.into() }
+        Self {
+            count,
+            next: 0.into(),
+            end: count.into(),
+            room,
+            awake: threads.into(),
+            executed: 0.into(),
+        }
     }
 
     /// The number of the next workgroup, if there is one and there is room for it.
@@ -40,6 +48,11 @@ impl Queue {
 
     pub(super) fn finished(&self) {
         self.room.fetch_add(1, Relaxed);
+    }
+
+    /// Adds to the instructions that the launch has executed, and returns their sum.
+    pub(super) fn count_instructions(&self, more: u64) -> u64 {
+        self.executed.fetch_add(more, Relaxed) + more
     }
 
     pub(super) fn faulted(&self, number: u64) {

@@ -101,8 +101,15 @@ impl<'a> Worker<'a> {
 
     fn run(&mut self, number: u64, mut workgroup: Workgroup) -> Result<(), Failure> {
         let wanted = || self.queue.wants(number);
+        let budget = workgroup.budget;
         let progress =
             workgroup.run(&mut self.processor, &wanted).map_err(|fault| (number, fault))?;
+        let limit = self.processor.config.launch_limit;
+        if self.queue.count_instructions(budget - workgroup.budget) > limit {
+            let detail = format!("it needs over {limit} instructions");
+            let kernel = self.processor.dispatch.name;
+            return Err((number, Fault::before_start(FaultKind::OverLimit, kernel, detail)));
+        }
         // After a fault, what it waits for may never come.
         if progress == Progress::Waiting && !self.queue.has_fault() {
             self.waiting.push((number, workgroup));

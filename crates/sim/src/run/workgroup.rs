@@ -15,7 +15,7 @@ pub(super) struct Workgroup {
     /// The run with other contents in never-written memory, and the read that started it.
     second: Option<(Run, String)>,
     /// How many more instructions it may execute.
-    budget: u64,
+    pub budget: u64,
 }
 
 /// The state of one run of a workgroup.

@@ -63,7 +63,7 @@ impl ScalarAccess {
         let base = match (text.mnemonic.starts_with("s_buffer"), text.uniform(Format::B64)?) {
             (false, pointer) => Base::Pointer(pointer),
             (true, Uniform::Sgpr { number, .. }) => Base::Buffer(number),
-            (true, Uniform::Constant(_)) => return Err(text.bad_operands()),
+            (true, _) => return Err(text.bad_operands()),
         };
         let operand = text.operand()?;
         let constant = text.number("offset")?.unwrap_or(0);
