@@ -35,9 +35,9 @@ impl Function {
                 instruction.target().and_then(|address| addresses.binary_search(&address).ok());
             index.unwrap_or(usize::MAX)
         };
-        let targets = instructions.iter().map(target).collect();
+        let targets: Vec<_> = instructions.iter().map(target).collect();
         let ordered = Sharing::needs_order(instructions.iter().filter_map(|each| each.sharing()));
-        let stretches = Stretch::find_all(&instructions);
+        let stretches = Stretch::find_all(&instructions, &targets);
         Self { range, dialect, instructions, stretches, ordered, addresses, targets }
     }
 

@@ -17,6 +17,12 @@ impl Host {
         Self { extended: wanted && present }
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn is_extended(self) -> bool {
+        self.extended
+    }
+
     /// Runs `work`, which is compiled both with and without the extensions. That reaches only as
     /// far as inlining does, so the closure and what it calls are marked `#[inline(always)]`.
     #[inline(always)]

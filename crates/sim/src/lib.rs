@@ -20,6 +20,7 @@ mod memory;
 mod module;
 mod registers;
 mod run;
+mod scattered;
 mod state;
 mod stats;
 mod trace;

@@ -80,8 +80,30 @@ impl RegisterSet {
         self.0.iter().enumerate().flat_map(members)
     }
 
-    pub(crate) fn remove(&mut self, register: Register) {
-        self.0[register.index() / 64] &= !(1 << (register.0 % 64));
+    /// Adds up to 63 registers from `first` on, and returns whether it had any of them already.
+    #[inline(always)]
+    pub(crate) fn insert_run(&mut self, first: Register, count: u8) -> bool {
+        let mut common = 0;
+        self.change_run(first, count, |word, bits| {
+            common |= *word & bits;
+            *word |= bits;
+        });
+        common != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn remove_run(&mut self, first: Register, count: u8) {
+        self.change_run(first, count, |word, bits| *word &= !bits);
+    }
+
+    #[inline(always)]
+    fn change_run(&mut self, first: Register, count: u8, mut change: impl FnMut(&mut u64, u64)) {
+        let run = (1_u64 << count) - 1;
+        let (word, shift) = (first.index() / 64, first.0 % 64);
+        change(&mut self.0[word], run << shift);
+        if shift + u16::from(count) > 64 {
+            change(&mut self.0[word + 1], run >> (64 - shift));
+        }
     }
 
     pub(crate) fn contains(&self, register: Register) -> bool {
@@ -91,6 +113,47 @@ impl RegisterSet {
     #[inline(always)]
     pub(crate) fn meets(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).fold(0, |common, (a, b)| common | (a & b)) != 0
+    }
+}
+
+/// A set in the form that is quickest to test, since that is done before every instruction.
+#[derive(Debug, Default)]
+pub(crate) struct Footprint {
+    /// How many ordinary vector registers a wave must have for it, and how many accumulation registers.
+    pub needs: [Vgpr; 2],
+    /// The first words of the set that are not empty, and their indexes.
+    words: [u64; 3],
+    indexes: [u8; 3],
+    /// The whole set, if it has more.
+    all: Option<Box<RegisterSet>>,
+}
+
+impl Footprint {
+    pub(crate) fn of(set: &RegisterSet) -> Self {
+        let mut footprint = Self::default();
+        let used = set.0.into_iter().enumerate().filter(|(_, word)| *word != 0);
+        for (place, (index, word)) in used.enumerate() {
+            let end = 64 * index as Vgpr + word.ilog2() as Vgpr;
+            if let Some(needed) = footprint.needs.get_mut(usize::from(end / ACCUMULATORS)) {
+                *needed = end % ACCUMULATORS + 1;
+            }
+            if place < footprint.words.len() {
+                footprint.words[place] = word;
+                footprint.indexes[place] = index as u8;
+            } else {
+                footprint.all = Some(Box::new(*set));
+            }
+        }
+        footprint
+    }
+
+    #[inline(always)]
+    pub(crate) fn meets(&self, other: &RegisterSet) -> bool {
+        if let Some(all) = &self.all {
+            return all.meets(other);
+        }
+        let common = |place: usize| self.words[place] & other.0[usize::from(self.indexes[place])];
+        common(0) | common(1) | common(2) != 0
     }
 }
 

@@ -13,16 +13,21 @@ use super::unit::Unit;
 use super::vector::{ScalarFloat, Vector};
 use crate::dialect::Dialect;
 use crate::fault::FaultKind;
-use crate::registers::{RegisterSet, Usage};
+use crate::registers::{Footprint, RegisterSet, Usage};
 use crate::state::{Counter, Lds, Step, Stop, Wave};
 use crate::stats::Class;
 
+/// What every execution reads comes first, so that it shares a line of the host's cache.
+#[repr(C)]
 pub(crate) struct Instruction {
+    /// The registers that it names.
+    pub footprint: Footprint,
     pub(super) op: Op,
     pub usage: Usage,
     text: Box<str>,
 }
 
+#[repr(u8)]
 pub(super) enum Op {
     Control(Control),
     Scalar(Scalar),
@@ -52,10 +57,11 @@ impl Instruction {
     pub(crate) fn decode(line: Line<'_>, dialect: Dialect) -> Self {
         let mut usage = Usage::default();
         let text = line.text.into();
-        match decode(line, dialect, &mut usage) {
-            Ok(op) => Self { op, usage, text },
-            Err(reason) => Self { op: Op::Unknown(reason), usage: Usage::default(), text },
-        }
+        let op = decode(line, dialect, &mut usage).unwrap_or_else(|reason| {
+            usage = Usage::default();
+            Op::Unknown(reason)
+        });
+        Self { op, footprint: Footprint::of(&usage.named), usage, text }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -111,7 +117,7 @@ impl Instruction {
         }
     }
 
-    fn may_change_lanes(&self) -> bool {
+    pub(super) fn may_change_lanes(&self) -> bool {
         self.text.contains("exec") || self.text.starts_with("v_cmpx")
     }
 

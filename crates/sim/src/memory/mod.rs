@@ -17,12 +17,13 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use rocsmith_diagnostic::{Error, Result};
 
-use self::region::{Region, WRITTEN};
+use self::region::Region;
 use self::sparse::Sparse;
 use self::table::{ALIGNMENT, Backing, Entry, Table};
 use self::view::Held;
 use crate::config::Config;
-pub(crate) use view::{Saved, Span, View};
+pub(crate) use region::WRITTEN;
+pub(crate) use view::{Saved, Span, View, Window};
 
 /// Address space beyond the capacity, for guard gaps.
 const SLACK: u64 = 40 << 30;

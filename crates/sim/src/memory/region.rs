@@ -11,7 +11,7 @@ use super::mapping::Mapping;
 use super::table::ALIGNMENT;
 
 /// The record's value for a byte that has been written. A fresh page's zero means never.
-pub(super) const WRITTEN: u8 = 0xff;
+pub(crate) const WRITTEN: u8 = 0xff;
 /// Small allocations share a region of this size, since a process can have only so many mappings.
 const LEAST_BYTES: u64 = 8 << 20;
 

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::region::WRITTEN;
 use super::table::{Backing, Table};
+use crate::scattered::Scattered;
+use crate::state::Lanes;
 
 /// Keeps every allocation alive for the length of a launch.
 pub(crate) struct Held<'a> {
@@ -17,8 +19,14 @@ pub(crate) struct Held<'a> {
 /// One thread's access to held memory. It remembers the last allocation that it found.
 pub(crate) struct View<'a> {
     held: &'a Held<'a>,
-    range: Range<u64>,
-    start: Span<'a>,
+    last: Window<'a>,
+}
+
+/// A whole allocation, or a piece of a sparse one.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a> {
+    address: u64,
+    all: Span<'a>,
 }
 
 /// Bytes inside an allocation.
@@ -37,8 +45,45 @@ pub(crate) struct Span<'a> {
 impl Held<'_> {
     pub(crate) fn view(&self) -> View<'_> {
         let data = std::ptr::dangling_mut();
-        let start = Span { data, written: None, length: 0, held: PhantomData };
-        View { held: self, range: 0..0, start }
+        let all = Span { data, written: None, length: 0, held: PhantomData };
+        View { held: self, last: Window { address: 0, all } }
+    }
+}
+
+impl<'a> Window<'a> {
+    /// The words at `base` and each of the `offsets`, and their record unless all have been written.
+    /// `None` unless all of them are in it.
+    #[inline(always)]
+    pub(crate) fn scattered<const WORDS: usize>(
+        self,
+        base: u64,
+        offsets: &Lanes,
+    ) -> Option<(Scattered<'a, WORDS>, Option<Scattered<'a, WORDS>>)> {
+        // The base may lie before the allocation.
+        let shift = base.wrapping_sub(self.address) as i64;
+        let last = self.all.length.checked_sub(4 * WORDS)? as i64;
+        let least = u32::try_from(shift.saturating_neg().max(0)).ok()?;
+        let most = u32::try_from(last.saturating_sub(shift).min(u32::MAX.into())).ok()?;
+        if least > most || !offsets.are_within(least, most) {
+            return None;
+        }
+        // SAFETY: every place is in the allocation, which `Held` keeps alive, or in its record.
+        let at = |start: *mut u8| unsafe {
+            Scattered::new(start.wrapping_offset(shift as isize), *offsets)
+        };
+        Some((at(self.all.data), self.all.written.map(at)))
+    }
+
+    /// `None` unless all the bytes are in it.
+    #[inline(always)]
+    pub(crate) fn span(self, address: u64, length: usize) -> Option<Span<'a>> {
+        let offset = address.wrapping_sub(self.address) as usize;
+        (offset <= self.all.length.checked_sub(length)?).then(|| Span {
+            data: self.all.data.wrapping_add(offset),
+            written: self.all.written.map(|record| record.wrapping_add(offset)),
+            length,
+            held: PhantomData,
+        })
     }
 }
 
@@ -46,26 +91,28 @@ impl<'a> View<'a> {
     /// `None` unless all the bytes are in one allocation, or in one piece of a sparse one.
     #[inline(always)]
     pub(crate) fn span(&mut self, address: u64, length: usize) -> Option<Span<'a>> {
-        if !self.range.contains(&address) || self.range.end - address < length as u64 {
+        self.last.span(address, length).or_else(|| {
             self.find(address, length)?;
-        }
-        let offset = (address - self.range.start) as usize;
-        Some(Span {
-            data: self.start.data.wrapping_add(offset),
-            written: self.start.written.map(|record| record.wrapping_add(offset)),
-            length,
-            held: PhantomData,
+            self.last.span(address, length)
         })
+    }
+
+    /// The allocation that holds `address`, if there is one. Otherwise some other, or none.
+    #[inline(always)]
+    pub(crate) fn window(&mut self, address: u64) -> Window<'a> {
+        self.span(address, 1);
+        self.last
     }
 
     #[inline(never)]
     fn find(&mut self, address: u64, length: usize) -> Option<()> {
         let entry = self.held.table.holding(address, length as u64)?;
         let (range, data) = entry.extent(address, length as u64)?;
-        self.range = range;
-        self.start.data = data;
         let all_written = entry.all_written.load(Relaxed);
-        self.start.written = if all_written { None } else { entry.written(self.range.start) };
+        let written = if all_written { None } else { entry.written(range.start) };
+        let length = (range.end - range.start) as usize;
+        self.last =
+            Window { address: range.start, all: Span { data, written, length, held: PhantomData } };
         Some(())
     }
 

@@ -15,9 +15,16 @@ pub(super) struct Processor<'a> {
     pub config: &'a Config,
     pub dispatch: &'a Dispatch<'a>,
     pub unit: Unit<'a>,
-    /// The kernel and the functions that it has called, with how often each instruction has run.
-    pub code: Vec<(Arc<Function>, Vec<u64>)>,
+    /// The kernel and the functions that it has called, with a count for each instruction.
+    pub code: Vec<(Arc<Function>, Vec<Count>)>,
     pub half_hazards: u64,
+}
+
+/// How often an instruction has run alone, and how often the stretch that it starts has run.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Count {
+    pub alone: u64,
+    pub stretch: u64,
 }
 
 impl<'a> Processor<'a> {
@@ -49,6 +56,7 @@ impl<'a> Processor<'a> {
         let traffic = self.unit.traffic.as_ref().map(|traffic| traffic.stats.clone());
         let mut stats = Stats { half_hazards: self.half_hazards, ..traffic.unwrap_or_default() };
         for (function, counts) in &self.code {
+            let counts = executions(function, counts);
             stats.instructions += counts.iter().sum::<u64>();
             if !self.config.count_mnemonics {
                 continue;
@@ -66,7 +74,17 @@ impl<'a> Processor<'a> {
     }
 }
 
-fn counted(function: Arc<Function>) -> (Arc<Function>, Vec<u64>) {
-    let counts = vec![0; function.instructions.len()];
+fn counted(function: Arc<Function>) -> (Arc<Function>, Vec<Count>) {
+    let counts = vec![Count::default(); function.instructions.len()];
     (function, counts)
+}
+
+/// How often each instruction has run.
+fn executions(function: &Function, counts: &[Count]) -> Vec<u64> {
+    let mut all = Vec::from_iter(counts.iter().map(|count| count.alone));
+    for (index, count) in counts.iter().enumerate().filter(|(_, count)| count.stretch != 0) {
+        let length = function.stretches[index].as_ref().map_or(0, |stretch| stretch.length);
+        all[index..][..length].iter_mut().for_each(|executions| *executions += count.stretch);
+    }
+    all
 }

@@ -156,6 +156,7 @@ impl Workgroup {
     }
 
     /// Runs until the wave stops, has no instructions `left`, or jumps to the address returned.
+    #[inline(never)]
     fn run_in_function(
         &mut self,
         processor: &mut Processor<'_>,
@@ -170,17 +171,20 @@ impl Workgroup {
             if let Some(stretch) = &function.stretches[place.index]
                 && self.second.is_none()
                 && stretch.length as u64 <= *left
-                && stretch.suits(wave)
             {
-                stretch.execute(wave, &processor.unit);
-                counts[place.index..][..stretch.length].iter_mut().for_each(|count| *count += 1);
-                place.index += stretch.length;
-                *left -= stretch.length as u64;
-                continue;
+                let done = stretch.execute(wave, lds, &mut processor.unit);
+                let first = place.index;
+                place.index += done;
+                *left -= done as u64;
+                if done == stretch.length {
+                    counts[first].stretch += 1;
+                    continue;
+                }
+                counts[first..place.index].iter_mut().for_each(|count| count.alone += 1);
             }
             let instruction = &function.instructions[place.index];
-            if wave.counters.needs_check(&instruction.usage.named) {
-                wave.counters.check_allocation(&instruction.usage)?;
+            if wave.counters.needs_check(&instruction.footprint) {
+                wave.counters.check_allocation(&instruction.footprint)?;
                 if processor.config.checks.waitcnt {
                     processor.half_hazards += u64::from(instruction.check_waits(wave)?);
                 }
@@ -189,7 +193,7 @@ impl Workgroup {
             if let Some((second, _)) = &mut self.second {
                 second.follow(instruction, number, flow, &mut processor.unit)?;
             }
-            counts[place.index] += 1;
+            counts[place.index].alone += 1;
             *left -= 1;
             let next = match flow {
                 Flow::Next | Flow::Barrier => place.index + 1,

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::stop::{Step, Stop};
 use crate::dialect::Dialect;
 use crate::fault::FaultKind;
-use crate::registers::{ACCUMULATORS, Halves, Register, RegisterSet, Usage, Vgpr};
+use crate::registers::{Footprint, Halves, Register, RegisterSet, Usage, Vgpr};
 
 /// A full counter stalls the wave until the oldest operation is done.
 const DEPTH: usize = 63;
@@ -51,38 +51,37 @@ pub(crate) struct Outstanding {
 #[derive(Clone)]
 pub(crate) struct Counters {
     queues: [VecDeque<Outstanding>; 3],
-    /// How many outstanding operations write each register.
-    writers: [u8; Register::COUNT],
-    /// The registers with any, and those `beyond`.
-    suspect: RegisterSet,
-    /// The registers that the wave was not given.
-    beyond: RegisterSet,
+    /// The registers that outstanding operations write.
+    pending: RegisterSet,
+    /// Whether two of them write the same register.
+    has_overlap: bool,
     /// How many ordinary vector registers it was given, and how many accumulation registers.
     given: [Vgpr; 2],
 }
 
 impl Counters {
     pub(crate) fn new(given: [Vgpr; 2]) -> Self {
-        let mut beyond = RegisterSet::default();
-        let numbers = (given[0]..ACCUMULATORS).chain(ACCUMULATORS + given[1]..2 * ACCUMULATORS);
-        numbers.for_each(|number| beyond.insert(Register::vector(number)));
-        Self { queues: Default::default(), writers: [0; _], suspect: beyond, beyond, given }
+        Self {
+            queues: Default::default(),
+            pending: RegisterSet::default(),
+            has_overlap: false,
+            given,
+        }
     }
 
     pub(crate) fn given(&self) -> [Vgpr; 2] {
         self.given
     }
 
+    #[inline(always)]
     pub(crate) fn issue(&mut self, counter: Counter, operation: Outstanding) {
         self.retire(counter, DEPTH - 1);
-        for register in operation.first.run(operation.count) {
-            self.writers[register.index()] += 1;
-            self.suspect.insert(register);
-        }
+        self.has_overlap |= self.pending.insert_run(operation.first, operation.count);
         self.queues[counter as usize].push_back(operation);
     }
 
     /// Waits until at most so many operations are outstanding in each queue.
+    #[inline(always)]
     pub(crate) fn wait(&mut self, [vector, lds, scalar]: [u8; 3]) {
         self.retire(Counter::Vector, vector.into());
         self.retire(Counter::Lds, lds.into());
@@ -91,28 +90,44 @@ impl Counters {
         }
     }
 
+    #[inline(always)]
     fn retire(&mut self, counter: Counter, keep: usize) {
         let queue = &mut self.queues[counter as usize];
+        if queue.len() <= keep {
+            return;
+        }
         while queue.len() > keep
             && let Some(Outstanding { first, count, .. }) = queue.pop_front()
         {
-            for register in first.run(count) {
-                self.writers[register.index()] -= 1;
-                if self.writers[register.index()] == 0 {
-                    self.suspect.remove(register);
-                }
-            }
+            self.pending.remove_run(first, count);
+        }
+        if self.has_overlap {
+            self.find_pending();
+        }
+    }
+
+    #[cold]
+    fn find_pending(&mut self) {
+        self.pending = RegisterSet::default();
+        self.has_overlap = false;
+        for operation in self.queues.iter().flatten() {
+            self.has_overlap |= self.pending.insert_run(operation.first, operation.count);
         }
     }
 
     /// Whether the checks below have anything to look at.
     #[inline(always)]
-    pub(crate) fn needs_check(&self, named: &RegisterSet) -> bool {
-        self.suspect.meets(named)
+    pub(crate) fn needs_check(&self, named: &Footprint) -> bool {
+        !self.has_registers_for(named) || named.meets(&self.pending)
     }
 
-    pub(crate) fn check_allocation(&self, usage: &Usage) -> Step {
-        if !self.beyond.meets(&usage.named) {
+    #[inline(always)]
+    fn has_registers_for(&self, named: &Footprint) -> bool {
+        (named.needs[0] <= self.given[0]) & (named.needs[1] <= self.given[1])
+    }
+
+    pub(crate) fn check_allocation(&self, named: &Footprint) -> Step {
+        if self.has_registers_for(named) {
             return Ok(());
         }
         let mut detail = format!("its descriptor gives it only {} vector registers", self.given[0]);
@@ -135,7 +150,7 @@ impl Counters {
         let mut other_half = false;
         for counter in [Counter::Vector, Counter::Lds, Counter::Scalar] {
             let barred = if behind.contains(&counter) { &usage.read } else { &usage.named };
-            if !self.suspect.meets(barred) {
+            if !self.pending.meets(barred) {
                 continue;
             }
             for (later, load) in self.queues[counter as usize].iter().rev().enumerate() {

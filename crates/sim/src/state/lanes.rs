@@ -56,6 +56,12 @@ impl Lanes {
         }
     }
 
+    /// Whether every lane is from `least` to `most`.
+    #[inline(always)]
+    pub(crate) fn are_within(&self, least: u32, most: u32) -> bool {
+        self.iter().fold(0, |any, value| any | value ^ (*value).max(least).min(most)) == 0
+    }
+
     /// Takes the bits in `field` from `new`, in the lanes of `mask`.
     #[inline(always)]
     pub(crate) fn blend(&mut self, new: &Self, mask: u32, field: u32) {

@@ -3,18 +3,16 @@
 use rocsmith_formats::code_object::{Denormals, Descriptor};
 
 use super::counters::Counters;
+use super::file::File;
 use super::lanes::{LANES, Lanes};
 use super::scratch::Scratch;
 use crate::dialect::Dialect;
-use crate::registers::{ACCUMULATORS, EXEC, VGPRS, Vgpr};
+use crate::registers::{ACCUMULATORS, EXEC, Vgpr};
 
 /// What a register holds before it is written: a NaN as f32, and no plausible address or size.
 const UNSET: u32 = 0x7fed_beef;
 
 const CLOCK_STEP: u64 = 1000;
-
-/// The vector registers of one half, and some spare ones in which instructions stage values.
-pub(crate) type File = [Lanes; VGPRS + 16];
 
 #[derive(Clone)]
 pub(crate) struct Wave {

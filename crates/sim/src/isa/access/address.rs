@@ -5,7 +5,7 @@ use crate::fault::FaultKind;
 use crate::isa::operand::{Format, Kind, Uniform};
 use crate::isa::text::{Decoded, Text};
 use crate::registers::{Register, Vgpr};
-use crate::state::{LANES, SCRATCH_RESOURCE, Step, Stop, Transfer, Wave, each_lane};
+use crate::state::{LANES, Lanes, Places, SCRATCH_RESOURCE, Step, Stop, Transfer, Wave, each_lane};
 
 /// The memory that an instruction reaches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,6 +71,38 @@ impl Address {
         Ok(self)
     }
 
+    /// Where some `lanes` of one half go, if that is an offset for each from one base, and none is
+    /// beyond a buffer's end. Each accesses so many `bytes`.
+    #[inline(always)]
+    pub(super) fn places<const IS_LDS: bool>(
+        &self,
+        wave: &Wave,
+        half: usize,
+        lanes: u32,
+        offset: i32,
+        bytes: usize,
+    ) -> Option<Places> {
+        let (first, pair) = self.vector?;
+        let mut offsets = of_active_lanes(wave.vgpr(half, first), lanes);
+        if IS_LDS {
+            offsets.apply(|address| address.wrapping_add_signed(offset));
+            return Some(Places { base: 0, offsets, lanes, wave: wave.index });
+        }
+        let mut base = self.scalar.read(wave).wrapping_add_signed(offset.into());
+        if pair {
+            let high = of_active_lanes(wave.vgpr(half, first + 1), lanes);
+            high.are_within(high[0], high[0]).then_some(())?;
+            base = base.wrapping_add(u64::from(high[0]) << 32);
+        }
+        if let Space::Buffer(resource) = self.space {
+            let (start, size) = raw_buffer(wave, resource).filter(|_| !pair)?;
+            let last = u64::from(size).checked_sub(base)?.checked_sub(bytes as u64)?;
+            offsets.are_within(0, last as u32).then_some(())?;
+            base += start;
+        }
+        Some(Places { base, offsets, lanes, wave: wave.index })
+    }
+
     /// The registers of the vector part.
     pub(super) fn vector_registers(&self) -> impl Iterator<Item = Register> + use<> {
         let run = |(first, pair)| Register::vector(first).run(1 + u8::from(pair));
@@ -114,19 +146,21 @@ impl Address {
     }
 }
 
+/// The values of `lanes`, with one of those in each of the other lanes.
+#[inline(always)]
+fn of_active_lanes(register: &Lanes, lanes: u32) -> Lanes {
+    let mut values = *register;
+    if lanes != u32::MAX {
+        let active = register[lanes.trailing_zeros() as usize % LANES];
+        values.blend(&Lanes::splat(active), !lanes, u32::MAX);
+    }
+    values
+}
+
 /// Turns offsets into addresses. Each word that is not wholly within the buffer's size is left
 /// out: it reads as zero, and is not written. Kernels rely on that for their edges.
 fn in_buffer(wave: &Wave, resource: u8, transfer: &mut Transfer) -> Step {
-    let [low, high, size, flags] = [0, 1, 2, 3].map(|word| wave.sgpr(resource + word));
-    // A raw buffer has no stride or swizzle, adds no lane number, and is checked by its size alone,
-    // which RDNA must be told.
-    let check = if wave.dialect.is_gcn() { 0 } else { 3 };
-    if high >> 16 != 0 || flags >> 23 & 1 != 0 || flags >> 28 != check {
-        let words = format!("{low:#x}, {high:#x}, {size:#x}, {flags:#x}");
-        let detail = format!("only raw buffers are modelled, and its resource is {words}");
-        return Err(Stop::wave(FaultKind::Unsupported, detail));
-    }
-    let base = u64::from(high) << 32 | u64::from(low);
+    let (base, size) = raw_buffer(wave, resource).ok_or_else(|| not_raw(wave, resource))?;
     let bytes = transfer.bytes as u64;
     for lane in each_lane(transfer.lanes) {
         let room = u64::from(size).saturating_sub(transfer.addresses[lane]);
@@ -138,4 +172,23 @@ fn in_buffer(wave: &Wave, resource: u8, transfer: &mut Transfer) -> Step {
         transfer.addresses[lane] = transfer.addresses[lane].wrapping_add(base);
     }
     Ok(())
+}
+
+/// The address and the size of a raw buffer. That has no stride or swizzle, adds no lane number, and is
+/// checked by its size alone, which RDNA must be told.
+#[inline(always)]
+fn raw_buffer(wave: &Wave, resource: u8) -> Option<(u64, u32)> {
+    let flags = wave.sgpr(resource + 3);
+    let check = if wave.dialect.is_gcn() { 0 } else { 3 };
+    let base = wave.scalar(resource, true);
+    (base >> 48 == 0 && flags >> 23 & 1 == 0 && flags >> 28 == check)
+        .then(|| (base, wave.sgpr(resource + 2)))
+}
+
+#[cold]
+fn not_raw(wave: &Wave, resource: u8) -> Box<Stop> {
+    let [low, high, size, flags] = [0, 1, 2, 3].map(|word| wave.sgpr(resource + word));
+    let words = format!("{low:#x}, {high:#x}, {size:#x}, {flags:#x}");
+    let detail = format!("only raw buffers are modelled, and its resource is {words}");
+    Stop::wave(FaultKind::Unsupported, detail)
 }

@@ -1,7 +1,8 @@
 //! Moves a transfer's data between it and vector registers.
 
+use crate::host::Host;
 use crate::registers::{Halves, Vgpr};
-use crate::state::{LANES, Lanes, Transfer, Wave};
+use crate::state::{LANES, Lanes, Row, Transfer, Wave, to_registers, to_rows};
 
 /// How the bytes in memory lie in registers.
 #[derive(Clone, Copy)]
@@ -28,34 +29,50 @@ impl Layout {
         self.bytes.div_ceil(4)
     }
 
-    /// Fills the transfer from the word `at` on.
+    /// Fills the transfer. The `comparand` of an atomic operation goes in each row's second half.
     #[inline(always)]
-    pub(super) fn read(self, wave: &Wave, first: Vgpr, transfer: &mut Transfer, at: usize) {
+    pub(super) fn read(
+        self,
+        wave: &Wave,
+        first: Vgpr,
+        comparand: Option<Vgpr>,
+        transfer: &mut Transfer,
+        host: Host,
+    ) {
         let shift = self.field.trailing_zeros();
-        for half in 0..wave.halves {
-            for word in 0..self.registers() {
-                let register = wave.vgpr(half, first + Vgpr::from(word));
-                let at = (at + usize::from(word)) % 4;
-                for lane in 0..LANES {
-                    transfer.set_word(half % 2 * LANES + lane, at, register[lane] >> shift);
+        for (half, rows) in
+            transfer.data.as_chunks_mut::<LANES>().0[..wave.halves].iter_mut().enumerate()
+        {
+            let mut words = [Lanes::splat(0); 4];
+            for word in 0..usize::from(self.registers()).min(4) {
+                words[word] = *wave.vgpr(half, first + word as Vgpr);
+                if let Some(comparand) = comparand {
+                    words[2 + word % 2] = *wave.vgpr(half, comparand + word as Vgpr);
                 }
             }
+            words[0].apply(|bits| bits >> shift);
+            to_rows(
+                host,
+                &words,
+                #[inline(always)]
+                |lane, row| rows[lane] = to_bytes(row),
+            );
         }
     }
 
     #[inline(always)]
-    pub(super) fn write(self, wave: &mut Wave, first: Vgpr, transfer: &Transfer) {
+    pub(super) fn write(self, wave: &mut Wave, first: Vgpr, transfer: &Transfer, host: Host) {
         let exec = wave.exec();
         let shift = self.field.trailing_zeros();
         let unused = 32 - 8 * u32::from(self.bytes.min(4));
-        for half in 0..wave.halves {
-            // One pass over all four words is a transposition, which vectorises.
+        for (half, rows) in transfer.data.as_chunks::<LANES>().0[..wave.halves].iter().enumerate() {
             let mut words = [Lanes::splat(0); 4];
-            for lane in 0..LANES {
-                for (word, lanes) in words.iter_mut().enumerate() {
-                    lanes[lane] = transfer.word(half % 2 * LANES + lane, word);
-                }
-            }
+            to_registers(
+                host,
+                #[inline(always)]
+                |lane| to_words(&rows[lane]),
+                &mut words,
+            );
             if unused != 0 && self.signed {
                 words[0].apply(|bits| {
                     (((bits << unused) as i32 >> unused) as u32) << shift & self.field
@@ -86,4 +103,18 @@ pub(super) fn transpose(transfer: &mut Transfer) {
             }
         }
     }
+}
+
+#[inline(always)]
+fn to_words(bytes: &[u8; 16]) -> Row {
+    std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]))
+}
+
+#[inline(always)]
+fn to_bytes(row: Row) -> [u8; 16] {
+    let mut bytes = [0; 16];
+    for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(row) {
+        *bytes = word.to_le_bytes();
+    }
+    bytes
 }

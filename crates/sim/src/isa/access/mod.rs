@@ -3,6 +3,7 @@
 mod address;
 mod atomic;
 mod data;
+mod direct;
 mod locate;
 mod scalar;
 mod sharing;
@@ -10,6 +11,7 @@ mod texel;
 
 use self::address::{Address, Space};
 use self::data::Layout;
+pub(super) use self::direct::Direct;
 pub(crate) use self::locate::Located;
 use self::scalar::ScalarAccess;
 pub(crate) use self::sharing::Sharing;
@@ -36,6 +38,7 @@ pub(super) struct VectorAccess {
     /// The offset and the first data register of each transfer. Some LDS instructions make two.
     pieces: [(i32, Vgpr); 2],
     count: u8,
+    direct: Option<Direct>,
     /// Whether a load transposes the elements of each eight lanes.
     transposes: bool,
     /// `None` for an ordinary load or store.
@@ -95,7 +98,7 @@ impl Access {
             }
             "load" => {
                 let first = text.vgprs(size * count, layout.halves, false)?;
-                (Action::Load, Address::start(text, space)?, [first, 0])
+                (Action::Load, Address::start(text, space)?, [first, first + Vgpr::from(size)])
             }
             "store" if in_buffer => {
                 let first = text.vgprs(size, layout.halves, true)?;
@@ -150,15 +153,27 @@ impl Access {
             Action::Atomic { .. } => Some(Sharing::Ordered),
             Action::LoadToLds | Action::Store => None,
         };
+        let is_load = matches!(action, Action::Load);
+        let is_direct = (is_load || matches!(action, Action::Store))
+            && matches!(layout.bytes, 4 | 8 | 16)
+            && matches!(space, Space::Lds | Space::Global | Space::Buffer(_))
+            && sharing.is_none()
+            && !transposes;
+        let direct = is_direct.then_some(Direct { is_load, words: size, address, pieces, count });
         Ok(Self::Vector(VectorAccess {
             action,
             address,
             layout,
             pieces,
             count,
+            direct,
             transposes,
             sharing,
         }))
+    }
+
+    pub(super) fn direct(&self) -> Option<Direct> {
+        if let Self::Vector(access) = self { access.direct } else { None }
     }
 
     pub(super) fn sharing(&self) -> Option<Sharing> {
@@ -182,15 +197,19 @@ impl Access {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn execute(&self, wave: &mut Wave, lds: &mut Lds, unit: &mut Unit<'_>) -> Step {
-        match self {
-            Self::Scalar(access) => access.execute(wave, unit),
-            Self::Vector(access) => unit.host.run(
-                #[inline(always)]
-                move || access.execute(wave, lds, unit),
-            ),
+        let access = match self {
+            Self::Scalar(access) => return access.execute(wave, unit),
+            Self::Vector(access) => access,
+        };
+        if access.direct.as_ref().is_some_and(|direct| direct.execute(wave, lds, unit)) {
+            return Ok(());
         }
+        unit.host.run(
+            #[inline(always)]
+            move || access.execute(wave, lds, unit),
+        )
     }
 }
 
@@ -207,12 +226,12 @@ impl VectorAccess {
         for (&(offset, data), transfer) in pieces.iter().zip(&mut unit.transfers) {
             transfer.bytes = layout.bytes.into();
             space = self.address.resolve(wave, offset, transfer)?;
-            if let Action::Atomic { comparand, .. } = self.action {
-                transfer.data = [[0; 16]; 64];
-                comparand.into_iter().for_each(|first| layout.read(wave, first, transfer, 2));
-            }
             if !matches!(self.action, Action::Load | Action::LoadToLds) {
-                layout.read(wave, data, transfer, 0);
+                let comparand = match self.action {
+                    Action::Atomic { comparand, .. } => comparand,
+                    _ => None,
+                };
+                layout.read(wave, data, comparand, transfer, unit.host);
             }
             in_lds = match space {
                 Space::Lds => self.in_lds(wave, lds, &unit.global, transfer).map(|()| u64::MAX)?,
@@ -243,7 +262,7 @@ impl VectorAccess {
             _ => (0, 0),
         };
         for (piece, transfer) in (0..count).zip(&unit.transfers) {
-            layout.write(wave, first + Vgpr::from(piece * layout.registers()), transfer);
+            layout.write(wave, first + Vgpr::from(piece * layout.registers()), transfer, unit.host);
         }
         let first = Register::vector(first);
         let count = count * layout.registers();
@@ -353,6 +372,7 @@ impl VectorAccess {
         }
     }
 
+    #[inline(always)]
     fn in_global(&self, global: &mut Global<'_>, transfer: &mut Transfer) -> Step {
         match self.action {
             Action::Load | Action::LoadToLds => global.load(transfer),

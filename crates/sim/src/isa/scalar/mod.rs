@@ -1,22 +1,18 @@
 //! Scalar arithmetic.
 
+mod binding;
 mod table;
 
-use self::table::{Compute, Shape, Values};
+use self::binding::{Compute, Operands, Shape, Width};
 use super::operand::{Format, Uniform};
 use super::text::{Decoded, Text};
 use crate::registers::{EXEC, NULL, Register};
 use crate::state::Wave;
 
+#[derive(Clone)]
 pub(super) struct Scalar {
     compute: Compute,
-    shape: Shape,
-    /// Whether the sources have 64 bits.
-    wide: bool,
-    signed: bool,
-    dest: u8,
-    dest_pair: bool,
-    sources: [Uniform; 2],
+    operands: Operands,
 }
 
 impl Scalar {
@@ -29,7 +25,8 @@ impl Scalar {
         let short =
             ["movk", "cmovk", "addk", "mulk", "cmpk"].iter().any(|prefix| stem.starts_with(prefix));
         let plain = if short { &stem.replacen('k', "", 1) } else { stem };
-        let (shape, compute) = table::find(plain, kind).ok_or_else(|| text.unknown())?;
+        let (shape, compute) =
+            table::find(plain, kind, Width { wide, signed }).ok_or_else(|| text.unknown())?;
 
         let (dest, count) = if shape == Shape::Compare { (NULL, 1) } else { text.write_sgprs()? };
         let format = match (wide, signed) {
@@ -55,25 +52,11 @@ impl Scalar {
         if let Shape::SaveExec = shape {
             sources[1] = Uniform::Sgpr { number: EXEC, pair: wide };
         }
-        Ok(Self { compute, shape, wide, signed, dest, dest_pair: count == 2, sources })
+        Ok(Self { compute, operands: Operands { dest, dest_pair: count == 2, sources } })
     }
 
     #[inline(always)]
     pub(super) fn execute(&self, wave: &mut Wave) {
-        let [a, b] = [self.sources[0].read(wave), self.sources[1].read(wave)];
-        let bits = if self.wide { 64 } else { 32 };
-        let signed = self.signed;
-        let mut values = Values { a, b, bits, signed, scc: wave.scc };
-        let result = (self.compute)(&mut values) & (u64::MAX >> (64 - bits));
-        wave.scc = match self.shape {
-            Shape::Plain | Shape::InPlace => values.scc,
-            Shape::NonZero | Shape::Compare | Shape::SaveExec => result != 0,
-        };
-        if self.shape == Shape::SaveExec {
-            wave.set_scalar(self.dest, self.wide, b);
-            wave.set_scalar(EXEC, self.wide, result);
-        } else {
-            wave.set_scalar(self.dest, self.dest_pair, result);
-        }
+        (self.compute)(&self.operands, wave);
     }
 }

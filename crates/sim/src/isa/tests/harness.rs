@@ -74,7 +74,7 @@ impl Workgroup {
             let (text, word) = line.trim().split_once(" // ").unwrap_or((line.trim(), "0"));
             let word = u32::from_str_radix(word, 16).unwrap();
             let instruction = Instruction::decode(Line { address: 0, text, word }, wave.dialect);
-            wave.counters.check_allocation(&instruction.usage)?;
+            wave.counters.check_allocation(&instruction.footprint)?;
             instruction.check_waits(wave)?;
             flow = instruction.execute(wave, &mut self.lds, &mut unit)?;
         }

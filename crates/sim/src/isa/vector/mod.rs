@@ -15,6 +15,7 @@ mod integer;
 mod operation;
 mod packed;
 mod part;
+mod plain;
 mod reduce;
 mod staging;
 mod uniform;
@@ -27,13 +28,13 @@ use super::operand::Format;
 use super::text::{Decoded, Text};
 use crate::host::Host;
 use crate::state::Wave;
-pub(super) use operation::Plain;
+pub(super) use plain::Plain;
 pub(super) use uniform::ScalarFloat;
 
 pub(super) struct Vector {
     /// One or two, which read all their sources before any result is written.
     parts: Box<[Part]>,
-    /// Whether they can run one after the other with no copies. Nearly all of a GEMM's can.
+    /// Whether they can run one after the other, straight to their registers. Nearly all of a GEMM's can.
     pub plain: bool,
 }
 
@@ -90,19 +91,11 @@ impl Vector {
         Self::new(self.parts.into_iter().chain(other.parts).collect())
     }
 
-    /// What it does, if it is plain.
-    pub(super) fn steps(&self) -> impl Iterator<Item = Plain> {
-        self.parts.iter().map(|part| part.plain.clone())
-    }
-
     #[inline(always)]
     pub(super) fn execute(&self, wave: &mut Wave, host: Host) {
         if !(self.plain && wave.all_active() && wave.mode.keeps_denormals()) {
             return part::execute(&self.parts, wave, host);
         }
-        for half in 0..wave.halves {
-            let file = wave.file(half);
-            self.parts.iter().for_each(|part| part.plain.execute(file, host));
-        }
+        self.parts.iter().for_each(|part| part.execute_plainly(wave, host));
     }
 }

@@ -1,20 +1,21 @@
 //! Turns a function of one lane's typed values into an operation on whole registers.
 
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use half::f16;
 
 use crate::host::Host;
 use crate::isa::operand::Format;
-use crate::state::{File, LANES, Lanes};
+use crate::state::{File, LANES, Lanes, Slot};
 
 /// Where in a [`File`] an operation finds the low and high words of its values.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Slots {
-    pub sources: [[u16; 2]; 4],
-    pub result: [u16; 2],
+    pub sources: [[Slot; 2]; 4],
+    pub result: [Slot; 2],
     /// Gets all ones or zero in each lane: the result of a comparison, or a carry.
-    pub flags: u16,
+    pub flags: Slot,
 }
 
 #[derive(Default)]
@@ -23,19 +24,22 @@ pub(super) struct Outputs {
     flags: Lanes,
 }
 
-pub(super) type Compute = Arc<dyn Fn(Host, &mut File, &Slots) + Send + Sync>;
-
-/// An operation that works straight from and to whole registers.
+/// Does an operation once for each of the [`Slots`], in their order.
 #[derive(Clone)]
-pub(crate) struct Plain {
-    pub(super) compute: Compute,
-    pub(super) slots: Slots,
+pub(super) struct Compute {
+    function: Arc<dyn Fn(Host, &mut File, &[Slots]) + Send + Sync>,
+    /// The type of the function, unless it has settings of its own.
+    identity: Option<TypeId>,
 }
 
-impl Plain {
+impl Compute {
     #[inline(always)]
-    pub(crate) fn execute(&self, file: &mut File, host: Host) {
-        (self.compute)(host, file, &self.slots);
+    pub(super) fn run(&self, host: Host, file: &mut File, all: &[Slots]) {
+        (self.function)(host, file, all);
+    }
+
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.identity.is_some() && self.identity == other.identity
     }
 }
 
@@ -175,46 +179,49 @@ impl<T: Outcome> Outcome for (T, bool) {
 
 /// Looks up only the words that `T` has.
 #[inline(always)]
-fn words<T: Argument>(file: &File, [low, high]: [u16; 2]) -> [&Lanes; 2] {
+fn words<T: Argument>(file: &File, [low, high]: [Slot; 2]) -> [&Lanes; 2] {
     let bits = T::FORMAT.map_or(0, Format::bits);
-    let slot = |slot: u16, used: bool| &file[if used { slot.into() } else { 0 }];
+    let slot = |slot: Slot, used: bool| if used { slot.of(file) } else { &file[0] };
     [slot(low, bits > 0), slot(high, bits > 32)]
 }
 
 pub(super) fn op4<A: Argument, B: Argument, C: Argument, D: Argument, R: Outcome>(
     each: impl Fn(A, B, C, D) -> R + Copy + Send + Sync + 'static,
 ) -> Operation {
-    let compute = move |host: Host, file: &mut File, slots: &Slots| {
+    let function = move |host: Host, file: &mut File, all: &[Slots]| {
         host.run(
             #[inline(always)]
             move || {
-                let a = words::<A>(file, slots.sources[0]);
-                let b = words::<B>(file, slots.sources[1]);
-                let c = words::<C>(file, slots.sources[2]);
-                let d = words::<D>(file, slots.sources[3]);
-                // Results go to a local first, since a source may be the destination.
-                let mut results = Outputs::default();
-                for lane in 0..LANES {
-                    let a = A::from_words(a[0][lane], a[1][lane]);
-                    let b = B::from_words(b[0][lane], b[1][lane]);
-                    let c = C::from_words(c[0][lane], c[1][lane]);
-                    let d = D::from_words(d[0][lane], d[1][lane]);
-                    each(a, b, c, d).put(&mut results, lane);
-                }
-                if let Some(format) = R::FORMAT {
-                    file[usize::from(slots.result[0])] = results.words[0];
-                    if format.bits() == 64 {
-                        file[usize::from(slots.result[1])] = results.words[1];
+                for slots in all {
+                    let a = words::<A>(file, slots.sources[0]);
+                    let b = words::<B>(file, slots.sources[1]);
+                    let c = words::<C>(file, slots.sources[2]);
+                    let d = words::<D>(file, slots.sources[3]);
+                    // Results go to a local first, since a source may be the destination.
+                    let mut results = Outputs::default();
+                    for lane in 0..LANES {
+                        let a = A::from_words(a[0][lane], a[1][lane]);
+                        let b = B::from_words(b[0][lane], b[1][lane]);
+                        let c = C::from_words(c[0][lane], c[1][lane]);
+                        let d = D::from_words(d[0][lane], d[1][lane]);
+                        each(a, b, c, d).put(&mut results, lane);
                     }
-                }
-                if R::FLAGS {
-                    file[usize::from(slots.flags)] = results.flags;
+                    if let Some(format) = R::FORMAT {
+                        *slots.result[0].of_mut(file) = results.words[0];
+                        if format.bits() == 64 {
+                            *slots.result[1].of_mut(file) = results.words[1];
+                        }
+                    }
+                    if R::FLAGS {
+                        *slots.flags.of_mut(file) = results.flags;
+                    }
                 }
             },
         );
     };
+    let identity = (size_of_val(&function) == 0).then(|| function.type_id());
     Operation {
-        compute: Arc::new(compute),
+        compute: Compute { function: Arc::new(function), identity },
         sources: [A::FORMAT, B::FORMAT, C::FORMAT, D::FORMAT],
         result: R::FORMAT,
         flags: R::FLAGS,

@@ -2,12 +2,12 @@
 
 use super::dpp::{Dpp, MOVED};
 use super::field::Field;
-use super::operation::{Compute, Plain, Slots};
+use super::operation::{Compute, Slots};
 use super::staging::{Destination, Place, Source, denormals, split};
 use crate::host::Host;
 use crate::isa::operand::Format;
 use crate::registers::{Halves, Register, Usage, VGPRS};
-use crate::state::{LANES, Wave};
+use crate::state::{LANES, Slot, Wave};
 
 /// The spare registers: a pair for each source, then a pair for each part's result, then the flags.
 const SOURCES: usize = VGPRS;
@@ -16,8 +16,9 @@ const FLAGS: usize = RESULTS + 4;
 
 #[derive(Clone)]
 pub(super) struct Part {
-    /// The operation on the vector registers that the operands name.
-    pub plain: Plain,
+    pub compute: Compute,
+    /// The vector registers that the operands name.
+    pub slots: Slots,
     pub sources: Vec<Source>,
     pub result: Option<Destination>,
     /// The scalar registers that its lane mask goes to.
@@ -32,13 +33,7 @@ impl Part {
         result: Option<Destination>,
         flags: [Option<u8>; 2],
     ) -> Self {
-        Self {
-            plain: Plain { compute, slots: Slots::default() },
-            sources,
-            result,
-            flags,
-            dpp: None,
-        }
+        Self { compute, slots: Slots::default(), sources, result, flags, dpp: None }
     }
 
     /// Once all modifiers are known, records the vector registers that it uses, and works out which
@@ -51,9 +46,9 @@ impl Part {
         };
         if let Some(Destination { register, format, high, field, .. }) = self.result {
             record(register, format, high, field, false);
-            self.plain.slots.result = pair(register.into());
+            self.slots.result = pair(register.into());
         }
-        for (source, slots) in self.sources.iter_mut().zip(&mut self.plain.slots.sources) {
+        for (source, slots) in self.sources.iter_mut().zip(&mut self.slots.sources) {
             let Source { place: Place::Vgpr(first), format, high, abs, neg, field, .. } = *source
             else {
                 continue;
@@ -69,7 +64,7 @@ impl Part {
         self
     }
 
-    /// Whether it works straight from and to whole registers, given all lanes and all denormals.
+    /// Whether it works straight to whole registers, given all lanes and all denormals.
     pub(super) fn is_plain(&self) -> bool {
         let whole = |result: Destination| {
             result.format.bits() > 16
@@ -77,21 +72,37 @@ impl Part {
                 && !result.clamp
                 && result.scale == 1.0
         };
+        self.result.is_some_and(whole) && self.flags == [None; 2] && self.dpp.is_none()
+    }
+
+    /// Whether it also reads its registers as they are.
+    pub(super) fn is_direct(&self) -> bool {
         self.sources.iter().all(|source| source.direct)
-            && self.result.is_some_and(whole)
-            && self.flags == [None; 2]
+    }
+
+    /// Does a plain part.
+    #[inline(always)]
+    pub(super) fn execute_plainly(&self, wave: &mut Wave, host: Host) {
+        host.run(
+            #[inline(always)]
+            move || {
+                for half in 0..wave.halves {
+                    self.compute(wave, half, self.slots.result, host);
+                }
+            },
+        );
     }
 
     /// Whether it reads what a plain part of 32 bits writes.
     pub(super) fn reads_result_of(&self, other: &Self) -> bool {
-        self.plain.slots.sources[..self.sources.len()]
+        self.slots.sources[..self.sources.len()]
             .iter()
-            .any(|slots| slots[0] == other.plain.slots.result[0])
+            .any(|slots| slots[0] == other.slots.result[0])
     }
 
     /// The result, or else the flag, of a part whose sources are the same in every lane.
     pub(super) fn evaluate(&self, wave: &mut Wave, host: Host) -> u32 {
-        self.compute(wave, 0, RESULTS, host);
+        self.compute(wave, 0, pair(RESULTS), host);
         let mode = wave.mode;
         let file = wave.file(0);
         let Some(result) = &self.result else { return file[FLAGS][0] };
@@ -99,10 +110,10 @@ impl Part {
         file[RESULTS][0]
     }
 
-    /// Computes one half into the spare pair at `result`.
+    /// Computes one half into the pair `result`.
     #[inline(always)]
-    fn compute(&self, wave: &mut Wave, half: usize, result: usize, host: Host) {
-        let mut slots = Slots { result: pair(result), flags: FLAGS as u16, ..self.plain.slots };
+    fn compute(&self, wave: &mut Wave, half: usize, result: [Slot; 2], host: Host) {
+        let mut slots = Slots { result, flags: Slot::new(FLAGS), ..self.slots };
         let mode = wave.mode;
         for (index, (source, slots)) in self.sources.iter().zip(&mut slots.sources).enumerate() {
             if source.direct && (mode.keeps_denormals() || denormals(mode, source.format).inputs) {
@@ -114,13 +125,13 @@ impl Part {
             source.convert(mode, words);
             *slots = pair(spare);
         }
-        (self.plain.compute)(host, wave.file(half), &slots);
+        self.compute.run(host, wave.file(half), &[slots]);
     }
 }
 
 #[inline(always)]
-fn pair(first: usize) -> [u16; 2] {
-    [first as u16, first as u16 + 1]
+fn pair(first: usize) -> [Slot; 2] {
+    [Slot::new(first), Slot::new(first + 1)]
 }
 
 #[inline(never)]
@@ -137,7 +148,7 @@ pub(super) fn execute(parts: &[Part], wave: &mut Wave, host: Host) {
                     continue;
                 }
                 for (index, part) in parts.iter().enumerate() {
-                    part.compute(wave, half, RESULTS + 2 * index, host);
+                    part.compute(wave, half, pair(RESULTS + 2 * index), host);
                 }
                 let file = wave.file(half);
                 for (index, part) in parts.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::state::lanes::each_lane;
+use crate::state::lanes::{LANES, Lanes, each_lane};
 use crate::state::transfer::{Transfer, with_size};
 use crate::state::wave::Wave;
 
@@ -22,31 +22,44 @@ pub(super) const MARKS: [u8; 32] = {
     marks
 };
 
-/// The bytes that one instruction used.
+/// The bytes that one half of a wave used in one instruction.
 #[derive(Clone)]
 pub(super) struct LdsAccess {
-    addresses: [u32; 64],
-    lanes: u64,
+    addresses: Lanes,
+    lanes: u32,
     bytes: usize,
-    pub mark: u8,
+    pub(super) mark: u8,
 }
 
 impl LdsAccess {
     #[inline(always)]
-    pub(super) fn new(transfer: &Transfer, wave: &Wave) -> Self {
-        let mut addresses = [0; 64];
-        addresses.iter_mut().zip(&transfer.addresses).for_each(|(to, from)| *to = *from as u32);
-        Self { addresses, lanes: transfer.lanes, bytes: transfer.bytes, mark: MARKS[wave.index] }
+    pub(super) fn new(addresses: &Lanes, lanes: u32, bytes: usize, wave: usize) -> Self {
+        Self { addresses: *addresses, lanes, bytes, mark: MARKS[wave] }
+    }
+
+    /// One for each half of the wave.
+    #[inline(always)]
+    pub(super) fn of(transfer: &Transfer, wave: &Wave) -> impl Iterator<Item = Self> {
+        (0..wave.halves).map(|half| {
+            let addresses =
+                Lanes::from_fn(|lane| transfer.addresses[half % 2 * LANES + lane] as u32);
+            Self::new(
+                &addresses,
+                (transfer.lanes >> (half * LANES)) as u32,
+                transfer.bytes,
+                wave.index,
+            )
+        })
     }
 
     pub(super) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
-        let starts = each_lane(self.lanes).map(|lane| self.addresses[lane] as usize);
+        let starts = each_lane(self.lanes.into()).map(|lane| self.addresses[lane] as usize);
         starts.map(|start| start..start + self.bytes)
     }
 
     /// Adds its wave's mark to those of its bytes.
     pub(super) fn mark(&self, all: &mut [u8]) {
-        with_size!(self.bytes, N => for lane in each_lane(self.lanes) {
+        with_size!(self.bytes, N => for lane in each_lane(self.lanes.into()) {
             let at = self.addresses[lane] as usize;
             let marks = &mut all[at..at + N];
             let marked = merged([self.mark; N], marks);

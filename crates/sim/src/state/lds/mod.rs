@@ -1,5 +1,6 @@
 //! A workgroup's LDS, with a record of which waves have used each byte since the last barrier.
 
+mod direct;
 mod marks;
 
 use std::collections::BTreeMap;
@@ -33,6 +34,9 @@ pub(crate) struct Lds {
     writers: Box<[u8]>,
     /// For each byte, the marks of the waves that read it since the barrier.
     readers: Box<[u8]>,
+    /// Whether those two hold any wave's mark.
+    has_writers: bool,
+    has_readers: bool,
     /// Reads that are not in `readers` yet. Only a store needs them there, and most kernels reach
     /// a barrier first.
     unmarked: Vec<LdsAccess>,
@@ -53,11 +57,14 @@ enum Use {
 
 impl Lds {
     pub(crate) fn new(size: usize, checks: Checks) -> Self {
+        let zeros = || vec![0; size].into();
         Self {
             size,
-            data: vec![0; size].into(),
-            writers: vec![0; size].into(),
-            readers: vec![0; size].into(),
+            data: zeros(),
+            writers: zeros(),
+            readers: zeros(),
+            has_writers: false,
+            has_readers: false,
             unmarked: Vec::new(),
             updaters: BTreeMap::new(),
             straddling: Vec::new(),
@@ -74,14 +81,21 @@ impl Lds {
 
     /// Everything so far happens before everything from now on.
     pub(crate) fn barrier(&mut self) {
-        self.writers.iter_mut().for_each(|writer| *writer &= NEVER);
-        self.readers.fill(0);
+        if std::mem::take(&mut self.has_writers) {
+            self.writers.iter_mut().for_each(|writer| *writer &= NEVER);
+        }
+        if std::mem::take(&mut self.has_readers) {
+            self.readers.fill(0);
+        }
         self.unmarked.clear();
         self.updaters.clear();
         for (kind, access) in self.straddling.drain(..) {
             match kind {
                 Use::Load => self.unmarked.push(access),
-                Use::Store => access.mark(&mut self.writers),
+                Use::Store => {
+                    access.mark(&mut self.writers);
+                    self.has_writers = true;
+                }
                 Use::Update => (access.ranges().flatten())
                     .for_each(|at| *self.updaters.entry(at).or_default() |= access.mark),
             }
@@ -135,11 +149,11 @@ impl Lds {
 
     #[cold]
     fn straddle(&mut self, kind: Use, transfer: &Transfer, wave: &Wave) -> Step {
-        if self.straddling.len() == MOST_STRADDLING {
+        if self.straddling.len() >= MOST_STRADDLING {
             let detail = format!("it uses LDS over {MOST_STRADDLING} times within a split barrier");
             return Err(Stop::wave(FaultKind::Unsupported, detail));
         }
-        self.straddling.push((kind, LdsAccess::new(transfer, wave)));
+        self.straddling.extend(LdsAccess::of(transfer, wave).map(|access| (kind, access)));
         Ok(())
     }
 
@@ -154,15 +168,18 @@ impl Lds {
         if self.unmarked.len() >= MOST_UNMARKED {
             self.mark_readers();
         }
-        self.unmarked.push(LdsAccess::new(transfer, wave));
+        self.unmarked.extend(LdsAccess::of(transfer, wave));
         let seen = with_size!(bytes, N => load::<N>(&self.data, &self.writers, transfer));
         if seen & !mark == 0 { Ok(()) } else { self.examine_load(transfer, wave.index, pass) }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn mark_readers(&mut self) {
-        self.unmarked.iter().for_each(|read| read.mark(&mut self.readers));
-        self.unmarked.clear();
+        if !self.unmarked.is_empty() {
+            self.unmarked.iter().for_each(|read| read.mark(&mut self.readers));
+            self.unmarked.clear();
+            self.has_readers = true;
+        }
     }
 
     #[cold]
@@ -187,6 +204,7 @@ impl Lds {
             self.check_updaters(transfer, wave.index, "writes")?;
         }
         self.mark_readers();
+        self.has_writers = true;
         with_size!(transfer.bytes, N => self.store_sized::<N>(transfer, wave.index))
     }
 
@@ -213,6 +231,7 @@ impl Lds {
         for (at, &byte) in (at..).zip(new) {
             if byte == self.data[at] && self.writers[at] != NEVER {
                 self.readers[at] |= self.writers[at];
+                self.has_readers = true;
             } else {
                 self.race(lane, at, "writes", wave, self.writers[at] & !NEVER, "wrote")?;
                 self.race(lane, at, "writes", wave, self.readers[at], "used")?;

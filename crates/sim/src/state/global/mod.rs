@@ -1,5 +1,7 @@
 //! A workgroup's way to global memory.
 
+mod direct;
+
 use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
 
@@ -235,6 +237,7 @@ impl<'a> Global<'a> {
         Stop::lane(FaultKind::OutOfBounds, lane, detail)
     }
 
+    #[inline(always)]
     fn keep(&mut self, transfer: &Transfer) {
         if self.pass == Pass::First && self.checked {
             self.first_transfer.clone_from(transfer);
