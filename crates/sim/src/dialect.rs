@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use rocsmith_formats::code_object::{CodeObject, Descriptor, Feature};
 
 use crate::registers::{ACCUMULATORS, Vgpr};
+use crate::stats::Class;
 
 /// The processor and the wave size that code is decoded for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -148,7 +149,7 @@ impl Dialect {
                 let carry = if self.generation == 8 { "co" } else { "nc" };
                 format!("v_{}_{carry}_u32", name.trim_end_matches("_u32")).into()
             }
-            Some(("v" | "s", _)) if !written.starts_with("s_load") => {
+            Some(("v" | "s", _)) if Class::of(written) != Class::ScalarMemory => {
                 RENAMED.iter().find_map(renamed).map_or(written.into(), Cow::Owned)
             }
             _ => access(written).into(),

@@ -2,8 +2,9 @@
 
 use rocsmith_diagnostic::{Error, Result};
 
-/// The most bytes that a code object, or a bundle once decompressed, may have.
-pub(super) const MAX_BYTES: u64 = 2 << 30;
+/// The most bytes that a code object, or a bundle once decompressed, may have. One of rocPRIM 7.2's
+/// test programs has a bundle of 3.4 GB.
+pub(super) const MAX_BYTES: u64 = 8 << 30;
 
 pub(crate) fn in_bundle(error: Error, offset: usize) -> Error {
     error.context(format!("cannot read the bundle at offset {offset:#x}"))

@@ -83,12 +83,12 @@ fn limits_and_unknown_headers_are_refused_by_name() {
     let huge = (1u64 << 40).to_le_bytes();
     assert!(patched(bundle.clone(), 24, &huge).contains("entries; the limit is 1024"));
     assert!(patched(bundle.clone(), 32, &huge).contains("cut off"));
-    assert!(patched(bundle.clone(), 40, &huge).contains("the limit is 2147483648"));
+    assert!(patched(bundle.clone(), 40, &huge).contains("the limit is 8589934592"));
     assert!(patched(bundle.clone(), 48, &huge).contains("ID has 1099511627776 bytes"));
     let packed = compress(&bundle, 3, true);
     assert!(patched(packed.clone(), 4, &[4]).contains("version 4"));
     assert!(patched(packed.clone(), 6, &[2]).contains("method 2"));
-    assert!(patched(packed.clone(), 16, &huge).contains("the limit is 2147483648"));
+    assert!(patched(packed.clone(), 16, &huge).contains("the limit is 8589934592"));
     assert!(patched(packed.clone(), 16, &9u64.to_le_bytes()).contains("the stated 9 bytes"));
     assert!(refusal(&compress(&packed, 3, true)).contains("no magic number"));
 }

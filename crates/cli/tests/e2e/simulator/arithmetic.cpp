@@ -5,6 +5,7 @@ using u64 = unsigned long;
 using u16 = unsigned short;
 using f16 = _Float16;
 using f16x2 = f16 __attribute__((ext_vector_type(2)));
+using u32x16 = u32 __attribute__((ext_vector_type(16)));
 using u16x2 = u16 __attribute__((ext_vector_type(2)));
 
 #ifdef __HIP__
@@ -91,6 +92,14 @@ INLINE void mixed(u32 a, u32 b, u32 c, Results& out) {
   out(__builtin_ldexpf(as<float>(a), int(b) >> 24));
 }
 
+// On the GPU this array stays in registers, which a scalar index chooses among.
+INLINE void indexed(const u32 (&in)[kInputs], Results& out) {
+  u32x16 table;
+  for (u32 i = 0; i < 16; ++i) table[i] = in[i % kInputs] * (i + 1);
+  table[in[0] % 16] = in[1];
+  out(u32(table[in[2] % 16]), u32(table[in[3] % 16]));
+}
+
 // On the GPU this is a real call, with a stack.
 DEVICE __attribute__((noinline)) u32 shuffled(u32 seed) {
   u32 table[61];
@@ -110,6 +119,7 @@ INLINE void evaluate(const u32* inputs, u32* outputs, u32 row) {
   floats(as<float>(in[0]), as<float>(in[1]), as<float>(in[2]), out);
   floats(as<double>(wide[0]), as<double>(wide[1]), as<double>(wide[2]), out);
   mixed(in[0], in[1], in[2], out);
+  indexed(in, out);
   out(shuffled(in[0]));
 }
 

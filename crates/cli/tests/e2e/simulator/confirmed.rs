@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use rocsmith_catalog::{Host, Lock};
-use rocsmith_engine::{Action, Digest, Pinned, Tree};
+use rocsmith_engine::{Digest, Pinned, Tree};
 use rocsmith_sim::{CONFIRMATIONS, Class, Judge};
 use serde_json::json;
 
-use super::{Run, link};
+use super::{Run, compile_hip};
 use crate::build::full;
 use crate::support::{Workspace, context, data, stack, tree};
 
@@ -89,19 +89,14 @@ fn composable_kernel(processor: &str, kernels: &[(&str, usize, usize)]) -> BTree
     }
     let own = [("k.hip", source.as_bytes()), ("layouts.hpp", include_bytes!("layouts.hpp"))];
     inputs.merge("", &tree(&own)).unwrap();
-    let line = format!(
-        "{}/clang++ -std=c++20 -O2 -w -I. --offload-arch={processor} --offload-device-only \
-        --no-gpu-bundle-output -fhip-emit-relocatable -nogpulib -c -o kernel.o k.hip",
-        stack().llvm_bin()
-    );
-    let action = Action::new(processor, &stack().sysroot("hip").unwrap(), line.split_whitespace());
-    let code =
-        link(stack().engine().run(&action.inputs(inputs).output("kernel.o")).unwrap().outputs);
+    let code = compile_hip(processor, inputs);
 
     let mut random = fastrand::Rng::with_seed(1);
     let mut executed = BTreeSet::new();
     for (index, &(types, size, _)) in kernels.iter().enumerate() {
-        let input = Vec::from_iter((0..2 * size * DEPTH).map(|_| i32::from(random.i8(..))));
+        // Both kinds of 8-bit float hold the whole numbers up to 8.
+        let range = if types.contains("f8_") { -8..=8 } else { -128..=127 };
+        let input = Vec::from_iter((0..2 * size * DEPTH).map(|_| random.i32(range.clone())));
         let rows = Vec::from_iter(input.chunks(DEPTH));
         let dot = |a: &[i32], b: &[i32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<i32>() as u32;
         let product = (0..size * size).map(|at| dot(rows[at / size], rows[size + at % size]));
@@ -129,11 +124,18 @@ fn by_composable_kernel() {
     let i8 = "int8_t, int8_t, int";
     let xf32 = "tf32_t, float, float";
     let doubled = [16, 32].map(|size| [(f16, size, 8), (bf16, size, 8), (i8, size, 16)]);
-    for (processor, kernels) in [
-        ("gfx942", &[(xf32, 16, 2), (xf32, 32, 2), (i8, 16, 8)][..]),
-        ("gfx950", doubled.as_flattened()),
-        ("gfx1201", &[(f16, 16, 8), (bf16, 16, 8), (i8, 16, 8)]),
-    ] {
+    let float8 = |kind: &str| {
+        let names = ["f8", "bf8"].map(|name| format!("{name}_{kind}_t"));
+        names.clone().map(|a| names.clone().map(|b| format!("{a}, {b}, float"))).concat()
+    };
+    let (fnuz, ocp) = (float8("fnuz"), float8("ocp"));
+    let mut gfx942 = vec![(xf32, 16, 2), (xf32, 32, 2), (i8, 16, 8)];
+    gfx942.extend(fnuz.iter().flat_map(|types| [(&**types, 16, 8), (&**types, 32, 8)]));
+    let mut gfx1201 = vec![(f16, 16, 8), (bf16, 16, 8), (i8, 16, 8)];
+    gfx1201.extend(ocp.iter().map(|types| (&**types, 16, 8)));
+    for (processor, kernels) in
+        [("gfx942", &*gfx942), ("gfx950", doubled.as_flattened()), ("gfx1201", &gfx1201)]
+    {
         let claimed = claimed(Judge::ComposableKernel, processor);
         assert_eq!(composable_kernel(processor, kernels), claimed);
     }

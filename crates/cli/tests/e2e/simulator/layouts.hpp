@@ -19,23 +19,28 @@ extern "C" __device__ unsigned __ockl_mul_hi_u32(unsigned a, unsigned b) {
 // The rows of A and of the transpose of B have this many elements, given as small integers.
 constexpr int kDepth = 64;
 
-template <class Kind, class Input, class Sum, int kSize, int kPack>
-__device__ void multiply(const int* a, int* d) {
-  using Gemm = ck::XdlopsGemm<Kind, kSize, kSize, kPack>;
-  constexpr int kItems = Gemm::GetRegSizePerXdlops();
+template <class Input, int kPack, class Origin>
+__device__ auto load(const int* matrix, Origin origin, int k) {
+  const int* first = matrix + (origin[ck::Number<1>{}] * kDepth) + k + (origin[ck::Number<0>{}] * kPack);
   using Factor = ck::vector_type<Input, kPack>;
-  const auto load = [](const int* matrix, auto origin, int k) {
-    const int* first = matrix + (origin[Gemm::I1] * kDepth) + k + (origin[Gemm::I0] * kPack);
-    Factor factor;
-    ck::static_for<0, kPack, 1>{}([&](auto i) {
-      factor.template AsType<Input>()(i) = ck::type_convert<Input>(float(first[i]));
-    });
-    return factor.template AsType<typename Factor::type>();
-  };
+  Factor factor;
+  ck::static_for<0, kPack, 1>{}([&](auto i) {
+    factor.template AsType<Input>()(i) = ck::type_convert<Input>(float(first[i]));
+  });
+  return factor.template AsType<typename Factor::type>();
+}
+
+// `A` and `B` differ only as two kinds of 8-bit float. `Kind` is that of A, except for xf32.
+template <class Kind, class B, class Sum, int kSize, int kPack>
+__device__ void multiply(const int* a, int* d) {
+  constexpr bool kIsXf32 = __is_same(Kind, ck::tf32_t);
+  using A = ck::conditional_t<kIsXf32, float, Kind>;
+  using Gemm = ck::XdlopsGemm<Kind, kSize, kSize, kPack, ck::conditional_t<kIsXf32, Kind, B>>;
+  constexpr int kItems = Gemm::GetRegSizePerXdlops();
   ck::vector_type<Sum, kItems> sums;
   for (int k = 0; k < kDepth; k += Gemm::KPerXdlops) {
-    Gemm().Run(load(a, Gemm::CalculateAThreadOriginDataIndex(), k),
-               load(a + (kSize * kDepth), Gemm::CalculateBThreadOriginDataIndex(), k), sums);
+    Gemm().Run(load<A, kPack>(a, Gemm::CalculateAThreadOriginDataIndex(), k),
+               load<B, kPack>(a + (kSize * kDepth), Gemm::CalculateBThreadOriginDataIndex(), k), sums);
   }
 
   const auto rows = Gemm::MakeCDescriptor_M0_N0_M1_N1_M2_M3_M4_N2(

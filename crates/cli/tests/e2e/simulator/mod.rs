@@ -2,30 +2,51 @@
 
 mod arithmetic;
 mod cdna;
+mod census;
 mod clang_16;
 mod confirmed;
 mod costs;
 mod faults;
+mod float8;
 mod lanes;
 mod launch;
 mod rdna4;
 mod tracer;
 mod traffic;
+mod waiting;
 
 use std::sync::Arc;
 
-use rocsmith_engine::Tree;
+use rocsmith_engine::{Action, Tree};
 use rocsmith_sim::{Config, Device, Executable, Fault, Launch, Module, Stats};
 use rocsmith_timing::Gpu;
 
 use crate::support::{context, llvm, objdump, stack, tree};
 
 /// Links `kernel.o`.
-fn link(object: Tree) -> Executable {
+fn linked(object: Tree) -> Vec<u8> {
     let linked = llvm("ld.lld -shared -o kernel.co kernel.o", object, &["kernel.co"]).unwrap();
     let digest = linked.outputs.get("kernel.co").unwrap().digest().unwrap();
-    let objdump = Arc::new(objdump());
-    Executable::new(stack().engine().store().read(digest).unwrap(), objdump).unwrap()
+    stack().engine().store().read(digest).unwrap()
+}
+
+fn load(code_object: Vec<u8>) -> Executable {
+    Executable::new(code_object, Arc::new(objdump())).unwrap()
+}
+
+fn link(object: Tree) -> Executable {
+    load(linked(object))
+}
+
+/// Compiles `k.hip` with HIP's headers, and without the device libraries.
+fn compile_hip(processor: &str, inputs: Tree) -> Executable {
+    let line = format!(
+        "{}/clang++ -std=c++20 -O2 -w -I. --offload-arch={processor} --offload-device-only \
+        --no-gpu-bundle-output -fhip-emit-relocatable -nogpulib -c -o kernel.o k.hip",
+        stack().llvm_bin()
+    );
+    let action = Action::new(processor, &stack().sysroot("hip").unwrap(), line.split_whitespace());
+    link(stack().engine().run(&action.inputs(inputs).output("kernel.o")).unwrap().outputs)
 }
 
 /// The kernel `k` for gfx1100, with 16 vector registers.
@@ -33,11 +54,15 @@ fn assemble(body: &str, lanes: u32) -> Executable {
     assemble_for("gfx1100", lanes, 16, body)
 }
 
+fn assemble_for(processor: &str, lanes: u32, vgprs: u32, body: &str) -> Executable {
+    load(assembled(processor, lanes, vgprs, body))
+}
+
 /// The kernel `k`, from instructions that `;` separates. They find the input's address in
 /// `s[4:5]`, the output's in `s[6:7]`, the workgroup's id in `s2` (before gfx12), the work-item's in
 /// `v0`, and four times that in `v1`. It has 1 KiB of LDS and 16 bytes of scratch, and on CDNA as
 /// many accumulation registers as `vgprs`. Any `.amdhsa_` lines go to the descriptor.
-fn assemble_for(processor: &str, lanes: u32, vgprs: u32, body: &str) -> Executable {
+fn assembled(processor: &str, lanes: u32, vgprs: u32, body: &str) -> Vec<u8> {
     let lines = body.split([';', '\n']).map(|line| format!("{}\n", line.trim()));
     let (settings, body): (String, String) = lines.partition(|line| line.starts_with(".amdhsa_"));
     let gcn = processor.starts_with("gfx9");
@@ -65,7 +90,7 @@ fn assemble_for(processor: &str, lanes: u32, vgprs: u32, body: &str) -> Executab
         "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={processor} -mattr=+wavefrontsize{lanes} \
         -filetype=obj -o kernel.o k.s"
     );
-    link(llvm(&line, tree(&[("k.s", source.as_bytes())]), &["kernel.o"]).unwrap().outputs)
+    linked(llvm(&line, tree(&[("k.s", source.as_bytes())]), &["kernel.o"]).unwrap().outputs)
 }
 
 /// A launch of a kernel that takes an input and an output.

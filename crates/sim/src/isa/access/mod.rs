@@ -355,7 +355,9 @@ impl VectorAccess {
         match self.action {
             Action::Load | Action::LoadToLds => lds.load(transfer, wave, global.pass),
             Action::Store => lds.store(transfer, wave),
-            Action::Atomic { update, .. } => lds.update(transfer, wave, update, global.pass),
+            Action::Atomic { update, comparand, .. } => {
+                lds.update(transfer, wave, update, comparand.is_some(), global.pass)
+            }
         }
     }
 

@@ -65,7 +65,11 @@ pub const CONFIRMATIONS: &[Confirmation] = &[
         judge: Judge::ComposableKernel,
         processor: "gfx942",
         generation: 9,
-        mnemonics: "v_mfma_f32_32x32x4_xf32 v_mfma_f32_16x16x8_xf32 v_mfma_i32_16x16x32_i8",
+        mnemonics: "v_mfma_f32_32x32x4_xf32 v_mfma_f32_16x16x8_xf32 v_mfma_i32_16x16x32_i8
+            v_mfma_f32_16x16x32_fp8_fp8 v_mfma_f32_16x16x32_fp8_bf8
+            v_mfma_f32_16x16x32_bf8_fp8 v_mfma_f32_16x16x32_bf8_bf8
+            v_mfma_f32_32x32x16_fp8_fp8 v_mfma_f32_32x32x16_fp8_bf8
+            v_mfma_f32_32x32x16_bf8_fp8 v_mfma_f32_32x32x16_bf8_bf8",
     },
     Confirmation {
         judge: Judge::ComposableKernel,
@@ -79,7 +83,9 @@ pub const CONFIRMATIONS: &[Confirmation] = &[
         judge: Judge::ComposableKernel,
         processor: "gfx1201",
         generation: 12,
-        mnemonics: "v_wmma_f32_16x16x16_f16 v_wmma_f32_16x16x16_bf16 v_wmma_i32_16x16x16_iu8",
+        mnemonics: "v_wmma_f32_16x16x16_f16 v_wmma_f32_16x16x16_bf16 v_wmma_i32_16x16x16_iu8
+            v_wmma_f32_16x16x16_fp8_fp8 v_wmma_f32_16x16x16_fp8_bf8
+            v_wmma_f32_16x16x16_bf8_fp8 v_wmma_f32_16x16x16_bf8_bf8",
     },
 ];
 

@@ -1,6 +1,7 @@
 //! Instructions that move values between lanes.
 
-use super::harness::{GFX900, GFX1100, GFX1100_WAVE64, OLD, check, check_lanes};
+use super::harness::{GFX900, GFX1100, GFX1100_WAVE64, OLD, Workgroup, check, check_lanes};
+use crate::FaultKind::{MissingWait, Unsupported};
 
 #[test]
 fn data_parallel_primitives_stay_within_a_row() {
@@ -72,4 +73,40 @@ fn the_first_lane_is_the_lowest_that_is_on_or_else_lane_zero() {
             ("s_mov_b64 exec, 0; v_readfirstlane_b32 s0, v0", &[], 0),
         ],
     );
+}
+
+#[test]
+fn on_gcn_they_also_cross_rows() {
+    // The destination is the source, so a lane must not see another's new value.
+    let moved = |control: &str, expected: fn(u32) -> u32| {
+        check_lanes(GFX900, &format!("v_mov_b32 v2, v0; v_mov_b32_dpp v2, v2 {control}"), expected);
+    };
+    moved(
+        "row_bcast:15 row_mask:0xa",
+        |lane| if lane / 16 % 2 == 1 { lane / 16 * 16 - 1 } else { lane },
+    );
+    moved("row_bcast:31 row_mask:0xc", |lane| lane.min(31));
+    moved("wave_shl:1 bound_ctrl:1", |lane| (lane + 1) % 64);
+    moved("wave_shr:1", |lane| lane.saturating_sub(1));
+    moved("wave_rol:1", |lane| (lane + 1) % 64);
+    moved("wave_ror:1", |lane| (lane + 63) % 64);
+}
+
+#[test]
+fn a_swizzle_stays_within_32_lanes_and_needs_a_wait() {
+    let swizzled = |control: u16, expected: fn(u32) -> u32| {
+        check_lanes(GFX900, &format!("ds_swizzle_b32 v2, v0 // {control:x}"), expected);
+    };
+    swizzled(15 << 5, |lane| lane / 32 * 32 + 15);
+    swizzled(0x1f | 16 << 10, |lane| lane ^ 16);
+    swizzled(0x8000 | 0b00_01_10_11, |lane| lane ^ 3);
+    let mut workgroup = Workgroup::new(GFX900);
+    workgroup.faults(0, "ds_swizzle_b32 v2, v0; v_mov_b32 v3, v2", MissingWait, "lgkmcnt(0)");
+    workgroup.faults(1, "ds_swizzle_b32 v2, v0 offset:swizzle(FFT,5) // e005", Unsupported, "FFT");
+}
+
+#[test]
+fn halves_of_registers_swap() {
+    let both = "v_swap_b16 v4.h, v6.l; v_xor_b32 v2, v4, v6";
+    check(GFX1100, &[(both, &[0x1000_0200, 0x0030_0004], 0x0004_0200 ^ 0x0030_1000)]);
 }

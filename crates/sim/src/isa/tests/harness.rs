@@ -32,6 +32,7 @@ pub(super) struct Workgroup {
     pub waves: [Wave; 2],
     /// The traffic of the latest run.
     pub traffic: Stats,
+    pub counts_traffic: bool,
     lds: Lds,
     memory: Memory,
     host: Host,
@@ -59,7 +60,14 @@ impl Workgroup {
         });
         let mut lds = Lds::new(LDS_BYTES, Checks::default());
         lds.reset();
-        Self { waves, traffic: Stats::default(), lds, memory, host: Host::detect(true) }
+        Self {
+            waves,
+            traffic: Stats::default(),
+            counts_traffic: true,
+            lds,
+            memory,
+            host: Host::detect(true),
+        }
     }
 
     /// Runs instructions that `;` separates, and returns the flow of the last. An instruction whose
@@ -67,8 +75,12 @@ impl Workgroup {
     pub(super) fn try_run(&mut self, wave: usize, program: &str) -> Step<Flow> {
         let wave = &mut self.waves[wave];
         let held = self.memory.hold();
-        let mut unit =
-            Unit::new(Global::new(held.view(), false), Some(Traffic::new(0..0)), self.host, 0);
+        let mut unit = Unit::new(
+            Global::new(held.view(), false),
+            self.counts_traffic.then(|| Traffic::new(0..0)),
+            self.host,
+            0,
+        );
         let mut flow = Flow::Next;
         for line in program.split([';', '\n']) {
             let (text, word) = line.trim().split_once(" // ").unwrap_or((line.trim(), "0"));
@@ -78,7 +90,7 @@ impl Workgroup {
             instruction.check_waits(wave)?;
             flow = instruction.execute(wave, &mut self.lds, &mut unit)?;
         }
-        self.traffic = unit.traffic.unwrap().stats;
+        self.traffic = unit.traffic.map(|traffic| traffic.stats).unwrap_or_default();
         Ok(flow)
     }
 

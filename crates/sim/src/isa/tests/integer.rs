@@ -38,6 +38,7 @@ fn sums_and_differences_wrap() {
 fn clamped_sums_saturate() {
     unsigned("v_add_nc_u32_e64 v2, v4, v6 clamp", |a, b, _| (a + b).min(0xffff_ffff));
     unsigned("v_sub_nc_u32_e64 v2, v4, v6 clamp", |a, b, _| (a - b).max(0));
+    unsigned("v_subrev_nc_u32_e64 v2, v4, v6 clamp", |a, b, _| (b - a).max(0));
     signed("v_add_nc_i32 v2, v4, v6 clamp", |a, b, _| (a + b).clamp(-1 << 31, (1 << 31) - 1));
 }
 
@@ -286,4 +287,20 @@ fn a_dual_issue_pair_reads_before_it_writes() {
             0x102,
         )],
     );
+}
+
+#[test]
+fn three_halves_are_ordered_by_their_type() {
+    for (name, place) in [("min3", 0), ("med3", 1), ("max3", 2)] {
+        for is_signed in [false, true] {
+            let kind = if is_signed { "i16" } else { "u16" };
+            let number = |bits: u64| if is_signed { i32::from(bits as i16) } else { bits as i32 };
+            let line = format!("v_{name}_{kind} v2, v4, v6, v8");
+            check_all(&line, &[0, 1, 0x7fff, 0x8000, 0xffff], |sources, found| {
+                let mut sorted = sources.map(number);
+                sorted.sort_unstable();
+                number(found & 0xffff) == sorted[place]
+            });
+        }
+    }
 }

@@ -199,3 +199,29 @@ fn xf32_keeps_ten_bits_of_the_fraction() {
         )],
     );
 }
+
+#[test]
+fn a_clamped_sum_of_bytes_saturates() {
+    let sum = |modifier| {
+        let mut workgroup = Workgroup::new(GFX1201);
+        let factors = "v_mov_b32 v4, 0x01010101; v_mov_b32 v5, v4; v_mov_b32 v8, 0x7ffffff8";
+        let product = "v_wmma_i32_16x16x16_iu8 v[8:15], v[4:5], v[4:5], v[8:15]";
+        workgroup.run(0, &format!("{factors}; {product} {modifier}"));
+        workgroup.lanes(8)[0] as i32
+    };
+    assert_eq!([sum(""), sum("clamp")], [0x7fff_fff8_i32.wrapping_add(16), i32::MAX]);
+}
+
+#[test]
+fn each_factor_has_its_own_kind_of_8_bit_float() {
+    // 0x48 is 4 as fp8 and 8 as bf8, and 0x40 is 2 as both. gfx942's formats have half of each.
+    let factors = [0x4848_4848_4848_4848, 0x4040_4040_4040_4040];
+    for (kinds, product) in [("fp8_bf8", 8.0), ("bf8_fp8", 16.0)] {
+        let wmma =
+            format!("v_wmma_f32_16x16x16_{kinds} v[16:23], v[4:5], v[6:7], 0; v_mov_b32 v2, v16");
+        check(GFX1201, &[(&wmma, &factors, single(16.0 * product))]);
+        let mfma =
+            format!("v_mfma_f32_16x16x32_{kinds} v[16:19], v[4:5], v[6:7], 0; v_mov_b32 v2, v16");
+        check(GFX942, &[(&mfma, &factors, single(32.0 * product / 4.0))]);
+    }
+}

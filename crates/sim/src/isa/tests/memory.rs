@@ -144,3 +144,55 @@ fn atomic_operations_follow_their_type() {
         ],
     );
 }
+
+#[test]
+fn a_load_races_with_an_atomic_operation_unless_that_compares() {
+    let mut workgroup = Workgroup::new(GFX1100);
+    let first_of_a_loop = "s_waitcnt 0; ds_load_b32 v2, v4; ds_cmpstore_b32 v4, v0, v0";
+    for wave in 0..2 {
+        workgroup.run(wave, "v_mov_b32 v4, 0");
+        workgroup.run(wave, first_of_a_loop);
+    }
+    workgroup.faults(0, "ds_store_b32 v4, v0", FaultKind::LdsRace, "updated");
+    workgroup.barrier();
+    workgroup.run(1, "ds_add_u32 v4, v0");
+    workgroup.faults(0, first_of_a_loop, FaultKind::LdsRace, "which wave 1 updated");
+}
+
+#[test]
+fn a_transposing_load_gives_each_lane_one_element_of_eight_lanes() {
+    // Lane n loads words 4n to 4n+3 of the input. Its first two elements are the halves of the first.
+    let program =
+        "v_and_b32 v4, 15, v0; v_lshlrev_b32 v4, 4, v4; global_load_tr_b128 v[2:5], v4, s[4:5]";
+    check_lanes(GFX1201, program, |lane| {
+        let of_lane = |other: u32| if lane % 2 == 0 { 100 + 4 * other + lane % 8 / 2 } else { 0 };
+        of_lane(lane & 8) | of_lane((lane & 8) + 1) << 16
+    });
+}
+
+#[test]
+fn a_texel_is_found_by_its_index_and_read_in_its_format() {
+    // Eight signed bytes, four bytes apart.
+    let resource = "s_or_b32 s5, s5, 0x40000; s_mov_b32 s6, 8; s_mov_b32 s7, 0x6fac";
+    let load = "buffer_load_format_x v2, v0, s[4:7], 0 idxen";
+    let program = format!("v_mov_b32 v2, 0xfe; global_store_b8 v1, v2, s[4:5]; {resource}; {load}");
+    check_lanes(GFX1100, &program, |lane| if lane < 8 { -2_i32 as u32 } else { 0 });
+    let normalised = format!("{resource}; s_mov_b32 s7, 0x1fac; {load}");
+    Workgroup::new(GFX1100).faults(0, &normalised, FaultKind::Unsupported, "format");
+}
+
+#[test]
+fn scalar_accesses_go_through_buffers_and_write_too() {
+    let in_buffer = "s_mov_b32 s6, 12; s_buffer_load_b64 s[0:1], s[4:7], 0x8";
+    check(GFX1100, &[(in_buffer, &[], 102)]);
+    let counted =
+        "s_store_dword s8, s[4:5], 0x4 glc; s_mov_b32 s0, 99; s_atomic_dec s0, s[4:5], 0x4 glc";
+    check(GFX900, &[(counted, &[5], 5)]);
+    check(GFX900, &[(&format!("{counted}; s_waitcnt 0; s_load_dword s0, s[4:5], 0x4"), &[5], 4)]);
+}
+
+#[test]
+fn an_atomic_operation_must_be_aligned() {
+    let program = "global_atomic_add_u32 v1, v0, s[4:5] offset:2";
+    Workgroup::new(GFX1100).faults(0, program, FaultKind::OutOfBounds, "misaligned");
+}

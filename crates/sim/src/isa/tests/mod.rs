@@ -4,11 +4,13 @@
 mod compare;
 mod conversion;
 mod cross_lane;
+mod direct;
 mod float;
 mod harness;
 mod integer;
 mod matrix;
 mod memory;
 mod packed;
+mod relative;
 mod scalar;
 mod waits;

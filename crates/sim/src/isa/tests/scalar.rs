@@ -154,3 +154,16 @@ fn what_is_not_modelled_is_refused_by_name() {
         Workgroup::new(GFX1100).faults(0, line, FaultKind::Unsupported, name);
     }
 }
+
+#[test]
+fn scc_can_be_an_operand() {
+    check(GFX1100, &[("s_cmp_eq_u32 s8, 5; v_mov_b32_e32 v2, src_scc", &[5], 1)]);
+    check(GFX1100, &[("s_cmp_eq_u32 s8, 5; s_mov_b32 s0, src_scc", &[6], 0)]);
+}
+
+#[test]
+fn a_clock_goes_forward_at_each_reading() {
+    let program = "s_getreg_b32 s8, hwreg(HW_REG_SHADER_CYCLES, 0, 20); s_memrealtime s[10:11]
+        s_cmp_gt_u32 s10, s8; s_cselect_b32 s0, 1, 0";
+    check(GFX1100, &[(program, &[], 1)]);
+}

@@ -3,7 +3,6 @@
 mod direct;
 mod marks;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use self::marks::{LdsAccess, MARKS, merged, number};
@@ -17,6 +16,9 @@ use crate::fault::FaultKind;
 
 /// In `writers`: the byte has never been written.
 const NEVER: u8 = 0x80;
+
+/// In `updaters`: an atomic operation other than a compare-and-swap has changed the byte.
+const NOT_BY_SWAP: u8 = 0x80;
 
 /// Hardware drops an access outside LDS, and Tensile's kernels turn lanes off by sending them here.
 /// A miscalculated address is nearer, or negative.
@@ -40,8 +42,9 @@ pub(crate) struct Lds {
     /// Reads that are not in `readers` yet. Only a store needs them there, and most kernels reach
     /// a barrier first.
     unmarked: Vec<LdsAccess>,
-    /// The marks of the waves whose atomic operations changed a byte since the barrier.
-    updaters: BTreeMap<usize, u8>,
+    /// For each byte, the marks of the waves whose atomic operations changed it since the barrier, and
+    /// perhaps [`NOT_BY_SWAP`]. It is empty until there is one.
+    updaters: Vec<u8>,
     /// What waves did between the two parts of a split barrier. That is ordered with nothing on
     /// either side of it.
     straddling: Vec<(Use, LdsAccess)>,
@@ -66,7 +69,7 @@ impl Lds {
             has_writers: false,
             has_readers: false,
             unmarked: Vec::new(),
-            updaters: BTreeMap::new(),
+            updaters: Vec::new(),
             straddling: Vec::new(),
             checks,
         }
@@ -96,8 +99,13 @@ impl Lds {
                     access.mark(&mut self.writers);
                     self.has_writers = true;
                 }
-                Use::Update => (access.ranges().flatten())
-                    .for_each(|at| *self.updaters.entry(at).or_default() |= access.mark),
+                Use::Update => {
+                    self.updaters.resize(self.size, 0);
+                    access
+                        .ranges()
+                        .flatten()
+                        .for_each(|at| self.updaters[at] |= access.mark | NOT_BY_SWAP);
+                }
             }
         }
     }
@@ -163,7 +171,7 @@ impl Lds {
         let mark = MARKS[wave.index];
         let bytes = transfer.bytes;
         if !self.updaters.is_empty() {
-            self.check_updaters(transfer, wave.index, "reads")?;
+            self.check_updaters(transfer, wave.index, Use::Load)?;
         }
         if self.unmarked.len() >= MOST_UNMARKED {
             self.mark_readers();
@@ -201,7 +209,7 @@ impl Lds {
     pub(crate) fn store(&mut self, transfer: &mut Transfer, wave: &Wave) -> Step {
         self.begin_access(Use::Store, transfer, wave)?;
         if !self.updaters.is_empty() {
-            self.check_updaters(transfer, wave.index, "writes")?;
+            self.check_updaters(transfer, wave.index, Use::Store)?;
         }
         self.mark_readers();
         self.has_writers = true;
@@ -241,22 +249,28 @@ impl Lds {
     }
 
     /// Fails if a plain access meets another wave's atomic operation.
-    #[cold]
-    fn check_updaters(&self, transfer: &Transfer, wave: usize, does: &str) -> Step {
+    fn check_updaters(&self, transfer: &Transfer, wave: usize, kind: Use) -> Step {
+        let is_load = matches!(kind, Use::Load);
+        let does = if is_load { "reads" } else { "writes" };
         for lane in each_lane(transfer.lanes) {
-            for (at, marks) in self.updaters.range(place(transfer, lane, transfer.bytes)) {
-                self.race(lane, *at, does, wave, *marks, "updated")?;
+            for at in place(transfer, lane, transfer.bytes) {
+                let marks = self.updaters[at];
+                if !is_load || marks & NOT_BY_SWAP != 0 {
+                    self.race(lane, at, does, wave, marks & !NOT_BY_SWAP, "updated")?;
+                }
             }
         }
         Ok(())
     }
 
-    /// Atomic operations race with plain accesses, and not with each other.
+    /// Atomic operations race with plain accesses, and not with each other. One that `compares` does
+    /// not race with loads either, because a loop of those starts with an ordinary load.
     pub(crate) fn update(
         &mut self,
         transfer: &mut Transfer,
         wave: &Wave,
         update: Update,
+        compares: bool,
         pass: Pass,
     ) -> Step {
         self.begin_access(Use::Update, transfer, wave)?;
@@ -268,30 +282,39 @@ impl Lds {
             }
         }
         self.mark_readers();
+        self.updaters.resize(self.size, 0);
+        let mark = MARKS[wave.index] | if compares { 0 } else { NOT_BY_SWAP };
         for lane in each_lane(transfer.lanes) {
             let range = place(transfer, lane, transfer.bytes);
             for at in range.clone() {
                 self.writers[at] &= !NEVER;
                 self.race(lane, at, "updates", wave.index, self.writers[at], "wrote")?;
-                self.race(lane, at, "updates", wave.index, self.readers[at], "used")?;
-                *self.updaters.entry(at).or_default() |= MARKS[wave.index];
+                if !compares {
+                    self.race(lane, at, "updates", wave.index, self.readers[at], "used")?;
+                }
+                self.updaters[at] |= mark;
             }
             transfer.update(lane, &mut self.data[range], update);
         }
         Ok(())
     }
 
+    #[inline(always)]
     fn race(&self, lane: usize, at: usize, does: &str, wave: usize, marks: u8, did: &str) -> Step {
         if !self.checks.lds_races || marks & !MARKS[wave] == 0 {
             return Ok(());
         }
-        // Several marks ORed together no longer say whose they are.
-        let other = MARKS.iter().position(|&mark| mark == marks);
-        let other = other.map_or("other waves".to_owned(), |other| format!("wave {other}"));
-        let detail =
-            format!("it {does} LDS at {at:#x}, which {other} {did} with no barrier between");
-        Err(Stop::lane(FaultKind::LdsRace, lane, detail))
+        Err(race_fault(lane, at, does, marks, did))
     }
+}
+
+#[cold]
+fn race_fault(lane: usize, at: usize, does: &str, marks: u8, did: &str) -> Box<Stop> {
+    // Several marks ORed together no longer say whose they are.
+    let other = MARKS.iter().position(|&mark| mark == marks);
+    let other = other.map_or("other waves".to_owned(), |other| format!("wave {other}"));
+    let detail = format!("it {does} LDS at {at:#x}, which {other} {did} with no barrier between");
+    Stop::lane(FaultKind::LdsRace, lane, detail)
 }
 
 /// The bytes of a lane that is within bounds.
