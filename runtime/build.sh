@@ -1,9 +1,11 @@
 #!/bin/sh
-# Builds a stand-in for a library that clang++ finds: build.sh hip|smi OUT WORK
+# Builds a stand-in for a library that the C++ compiler finds: build.sh hip|hsa|smi OUT WORK
 # It gets the soname, the exports and the symbol versions of the library that it replaces.
 set -eu
 sources=$(dirname "$0") out=$2 work=$3
 mkdir -p "$out"
+# GCC's stacks have no clang.
+if command -v clang++ >/dev/null; then compiler="clang++ -fuse-ld=lld"; else compiler=g++; fi
 
 # Prints a weak definition that fails by name. A modelled function overrides it at link time.
 refusal() {
@@ -13,7 +15,8 @@ refusal() {
         return
         ;;
     # These return a value and no status, so the only way for them to fail is to abort.
-    __gnu_* | amd_dbgapi_* | hipApiName | hipCreateChannelDesc | hipGetCmdName | hipKernelNameRef*)
+    __gnu_* | amd_dbgapi_* | hipApiName | hipGetCmdName | hipKernelNameRef* | \
+        hsa_signal_*_relaxed | hsa_signal_*acq* | hsa_signal_*release | hsa_queue_*_index_*)
         body="rocsmith::refuse(\"$1\"); __builtin_abort();" ;;
     *) body="return rocsmith::refuse(\"$1\");" ;;
     esac
@@ -53,19 +56,32 @@ stand_in() {
     for file in "$sources"/common/*.cpp "$sources/$1"/*.cpp; do
         echo "#include \"${file#"$sources"/}\""
     done >"$work/all.cpp"
-    clang++ "@$sources/compile_flags.txt" -I"$sources" -O1 -fPIC -shared -fuse-ld=lld \
+    $compiler "@$sources/compile_flags.txt" -I"$sources" -O1 -fPIC -shared \
         "$work/all.cpp" "$work/refusals.cpp" -o "$out/$soname" \
         "-Wl,-soname,$soname,--version-script=$work/versions,-z,defs,-z,nodelete"
 }
 
-hip=$(clang++ -print-file-name=libamdhip64.so)
-if [ ! -e "$hip" ]; then
-    echo "the sysroot has no libamdhip64.so: its stack needs libamdhip64-dev" >&2
-    exit 1
-fi
+# installed LIBRARY PACKAGE
+installed() {
+    path=$($compiler "-print-file-name=$1")
+    if [ ! -e "$path" ]; then
+        echo "the sysroot has no $1: its stack needs $2" >&2
+        exit 1
+    fi
+    echo "$path"
+}
+
 case $1 in
-hip) stand_in hip "$hip" '*' ;;
+hip)
+    hip=$(installed libamdhip64.so libamdhip64-dev)
+    stand_in hip "$hip" '*'
+    ;;
+hsa)
+    hsa=$(installed libhsa-runtime64.so libhsa-runtime-dev)
+    stand_in hsa "$hsa" 'hsa_*'
+    ;;
 smi)
+    hip=$(installed libamdhip64.so libamdhip64-dev)
     # Only some releases of rocblas-bench need this one.
     for smi in "$(dirname "$hip")"/librocm_smi64.so.?; do
         if [ -e "$smi" ]; then stand_in smi "$smi" 'rsmi_*'; fi

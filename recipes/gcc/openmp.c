@@ -5,8 +5,8 @@
 int rocsmith_openmp_sgemm(long m, long n, long k, float alpha, const float* a, const float* b,
                           float beta, float* c) {
   int onGpu = 0;
-#pragma omp target teams distribute map(to : a[0 : m * k], b[0 : k * n]) \
-    map(tofrom : c[0 : m * n], onGpu)
+#pragma omp target teams distribute num_teams(GANGS) thread_limit(WORKERS) \
+    map(to : a[0 : m * k], b[0 : k * n]) map(tofrom : c[0 : m * n], onGpu)
   for (long j = 0; j < n; ++j) {
     if (j == 0) onGpu = !omp_is_initial_device();
 #pragma omp parallel for

@@ -10,6 +10,9 @@
 #include <string>
 #include <utility>
 
+#include "../common/basics.hpp"
+#include "../common/transport.hpp"
+
 namespace rocsmith {
 
 // What HIP 6 added, as values that add nothing to what HIP 5 accepts.
@@ -52,13 +55,6 @@ void put_optional(T* out, V value) {
   if (out != nullptr) put(out, value);
 }
 
-// The process's one `T`. It is never destroyed: other libraries call HIP from their destructors.
-template <typename T>
-T& the() {
-  static T& instance = *new T;
-  return instance;
-}
-
 namespace detail {
 void enter(const char* name);
 hipError_t leave(hipError_t code);
@@ -79,9 +75,6 @@ hipError_t api(Body&& body, const char* name = __builtin_FUNCTION()) {
   }
 }
 
-// A number that no handle of any kind has had, so that a stale or foreign handle is never valid.
-uintptr_t fresh_id();
-
 // The objects that the program knows by handles of one type.
 template <typename Handle, typename T>
 struct Handles {
@@ -99,13 +92,26 @@ struct Handles {
   }
 
   void destroy(Handle handle) { require(live.erase(handle) == 1, hipErrorInvalidHandle); }
+
+  void destroy_on(int device) {
+    for (auto next = live.begin(); next != live.end();) {
+      next = next->second.device == device ? live.erase(next) : std::next(next);
+    }
+  }
 };
 
-inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+// The thread's current device.
+int& current_device();
 
-inline void* pointer_to(uint64_t address) { return reinterpret_cast<void*>(address); }
+inline void require_device(int device) {
+  require(device >= 0 && static_cast<size_t>(device) < machine().gpus.size(),
+          hipErrorInvalidDevice);
+}
 
-inline void require_device(int device) { require(device == 0, hipErrorInvalidDevice); }
+inline const Gpu& gpu(int device) {
+  require_device(device);
+  return machine().gpus[device];
+}
 
 // Sizes that overflow are invalid values.
 inline uint64_t times(uint64_t a, uint64_t b) {
@@ -113,7 +119,5 @@ inline uint64_t times(uint64_t a, uint64_t b) {
   require(!__builtin_mul_overflow(a, b, &product));
   return product;
 }
-
-std::string hex(uint64_t number);
 
 }  // namespace rocsmith

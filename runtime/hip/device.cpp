@@ -1,4 +1,4 @@
-// The one device: its properties, attributes and flags.
+// The devices: their properties, attributes, flags and limits.
 #include "device.hpp"
 
 #include <algorithm>
@@ -9,12 +9,9 @@
 #include "event.hpp"
 #include "memory.hpp"
 #include "stream.hpp"
-#include "transport.hpp"
 
 namespace rocsmith {
 namespace {
-
-unsigned device_flags = hipDeviceScheduleAuto;
 
 // A processor's name is "gfx", the major version, then one digit each for minor and stepping.
 void set_version(hipDeviceProp_t& p, const std::string& target_id) {
@@ -27,20 +24,10 @@ void set_version(hipDeviceProp_t& p, const std::string& target_id) {
 #endif
 }
 
-// What sets one GPU apart from another, beyond its size.
-struct Traits {
-  int integrated;
-  int coherent_with_host;
-  int waves_per_simd;
-};
-
-const Traits& traits() {
-  static const Traits known = [] {
-    const std::vector<uint64_t> words = ask(Request::kTraits, {});
-    return Traits{static_cast<int>(words[0]), static_cast<int>(words[1]),
-                  static_cast<int>(words[2])};
-  }();
-  return known;
+// The most that a work-item's stack can have: what the hardware can address, less a reserve.
+size_t most_stack_bytes(const Gpu& description) {
+  const size_t blocks = (size_t{1} << (description.generation >= 12 ? 18 : 15)) - 1;
+  return (blocks * 256 / (description.generation >= 10 ? 32 : 64)) - 64;
 }
 
 int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
@@ -109,9 +96,15 @@ int attribute(const hipDeviceProp_t& p, hipDeviceAttribute_t which) {
 
 }  // namespace
 
+int& current_device() {
+  thread_local int device = 0;
+  return device;
+}
+
+Settings& settings(int device) { return the<std::map<int, Settings>>()[device]; }
+
 hipDeviceProp_t properties(int device) {
-  require_device(device);
-  const Gpu& description = gpu();
+  const Gpu& description = gpu(device);
   hipDeviceProp_t p{};
   std::snprintf(p.name, sizeof p.name, "%s", description.name.c_str());
   std::snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s", description.target_id.c_str());
@@ -124,21 +117,23 @@ hipDeviceProp_t properties(int device) {
   p.regsPerBlock = 65536;
   p.maxThreadsPerBlock = p.maxThreadsDim[0] = p.maxThreadsDim[1] = p.maxThreadsDim[2] = 1024;
   // A CU has four SIMDs, and so has the pair of CUs that HIP counts from generation 10 on.
-  p.maxThreadsPerMultiProcessor = 4 * traits().waves_per_simd * p.warpSize;
+  p.maxThreadsPerMultiProcessor = 4 * static_cast<int>(description.simd_waves) * p.warpSize;
   p.maxGridSize[0] = INT_MAX;
   p.maxGridSize[1] = p.maxGridSize[2] = 65536;
   p.canMapHostMemory = p.managedMemory = p.concurrentManagedAccess = p.concurrentKernels = 1;
-  p.directManagedMemAccessFromHost = traits().coherent_with_host;
+  p.directManagedMemAccessFromHost = description.coherent_with_host;
+  p.cooperativeLaunch = description.generation >= 9;
+  p.pciBusID = device;
 #if HIP_VERSION_MAJOR >= 6
   // HIP 5 leaves `integrated` at zero, even on an APU.
-  p.integrated = p.canUseHostPointerForRegisteredMem = traits().integrated;
-  p.unifiedAddressing = traits().coherent_with_host;
+  p.integrated = p.canUseHostPointerForRegisteredMem = description.integrated;
+  p.unifiedAddressing = description.coherent_with_host;
   p.sharedMemPerBlockOptin = description.lds_bytes;
   // Whatever its name says, HIP gives the LDS of the whole GPU here.
   p.sharedMemPerMultiprocessor = description.lds_bytes * description.multiprocessors;
   p.regsPerMultiprocessor = p.regsPerBlock;
   p.maxBlocksPerMultiProcessor = p.maxThreadsPerMultiProcessor / p.maxThreadsPerBlock;
-  p.memoryPoolsSupported = p.streamPrioritiesSupported = 1;
+  p.memoryPoolsSupported = p.streamPrioritiesSupported = p.hostRegisterSupported = 1;
 #endif
   p.arch.hasGlobalInt32Atomics = p.arch.hasGlobalInt64Atomics = p.arch.hasFloatAtomicAdd = 1;
   p.arch.hasSharedInt32Atomics = p.arch.hasSharedInt64Atomics = 1;
@@ -155,7 +150,7 @@ using namespace rocsmith;
 hipError_t hipInit(unsigned flags) {
   return api([&] {
     require(flags == 0);
-    gpu();
+    machine();
   });
 }
 
@@ -168,23 +163,25 @@ hipError_t hipDriverGetVersion(int* version) { return hipRuntimeGetVersion(versi
 hipError_t hipGetDeviceCount(int* count) {
   return api([&] {
     put(count, 0);
-    gpu();
-    put(count, 1);
+    put(count, machine().gpus.size());
   });
 }
 
 hipError_t hipGetDevice(int* device) {
-  return api([&] { put(device, 0); });
+  return api([&] { put(device, current_device()); });
 }
 
 hipError_t hipSetDevice(int device) {
-  return api([&] { require_device(device); });
+  return api([&] {
+    require_device(device);
+    current_device() = device;
+  });
 }
 
 hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
   return api([&] {
     require_device(ordinal);
-    put(device, 0);
+    put(device, ordinal);
   });
 }
 
@@ -213,6 +210,16 @@ hipError_t hipDeviceGetPCIBusId(char* text, int length, int device) {
   });
 }
 
+hipError_t hipDeviceGetByPCIBusId(int* device, const char* text) {
+  return api([&] {
+    unsigned domain = 0, bus = 0, slot = 0, function = 0;
+    require(text != nullptr &&
+            std::sscanf(text, "%4x:%2x:%2x.%1x", &domain, &bus, &slot, &function) == 4);
+    require(domain == 0 && bus < machine().gpus.size() && slot == 0 && function == 0);
+    put(device, bus);
+  });
+}
+
 hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t device) {
   return api([&] { put(bytes, properties(device).totalGlobalMem); });
 }
@@ -230,17 +237,42 @@ hipError_t hipSetDeviceFlags(unsigned flags) {
     const unsigned schedule = flags & hipDeviceScheduleMask;
     require(__builtin_popcount(schedule) <= 1);
     require((flags & ~(schedule | hipDeviceMapHost | hipDeviceLmemResizeToMax)) == 0);
-    device_flags = schedule;
+    settings(current_device()).flags = schedule;
   });
 }
 
 hipError_t hipGetDeviceFlags(unsigned* flags) {
-  return api([&] { put(flags, device_flags); });
+  return api([&] { put(flags, settings(current_device()).flags); });
+}
+
+hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t which) {
+  return api([&] {
+    require(value != nullptr && which < hipLimitRange);
+    require(which == hipLimitStackSize || which == hipLimitMallocHeapSize,
+            hipErrorUnsupportedLimit);
+    const Settings& now = settings(current_device());
+    *value = which == hipLimitStackSize ? now.stack_bytes : now.initial_heap_bytes;
+  });
+}
+
+hipError_t hipDeviceSetLimit(hipLimit_t which, size_t value) {
+  return api([&] {
+    require(which < hipLimitRange);
+    const int device = current_device();
+    if (which == hipLimitStackSize) {
+      require(value <= most_stack_bytes(gpu(device)));
+      settings(device).stack_bytes = round_up(value, 16);
+      return;
+    }
+    require(which == hipLimitMallocHeapSize, hipErrorUnsupportedLimit);
+    require(value < gpu(device).memory_bytes);
+    settings(device).initial_heap_bytes = value;
+  });
 }
 
 hipError_t hipDeviceSynchronize() {
   return api([] {
-    gpu();
+    machine();
     forbid_during_capture();
   });
 }
@@ -248,17 +280,8 @@ hipError_t hipDeviceSynchronize() {
 hipError_t hipDeviceReset() {
   return api([] {
     forbid_during_capture();
-    destroy_streams();
-    destroy_events();
-    free_all_memory();
-  });
-}
-
-hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer) {
-  return api([&] {
-    put(can, device != peer);
-    if (device == peer) return;
-    require_device(device);
-    require_device(peer);
+    destroy_streams(current_device());
+    destroy_events(current_device());
+    free_all_memory(current_device());
   });
 }

@@ -1,7 +1,7 @@
 // Kernels and variables that the compiler embeds and registers before `main`.
 //
 // librocblas registers a gigabyte of bundles, so registering only keeps pointers. A bundle is read
-// when something in it is first used, and then only its entry for this GPU.
+// when something in it is first used, and then only its entry for that GPU.
 #include <cstring>
 #include <unordered_map>
 
@@ -28,7 +28,8 @@ struct ManagedVariable {
 
 struct FatBinary {
   const Wrapper* wrapper;
-  hipModule_t module = nullptr;
+  // By device.
+  std::map<int, hipModule_t> modules = {};
   std::vector<const void*> symbols = {};
   std::map<const void*, ManagedVariable> managed = {};
 };
@@ -48,19 +49,20 @@ void register_symbol(void* handle, const void* host, const char* name) {
     binary->symbols.push_back(host);
 }
 
-hipModule_t loaded(FatBinary& binary) {
-  if (binary.module != nullptr) return binary.module;
+hipModule_t loaded(FatBinary& binary, int device) {
+  hipModule_t& module = binary.modules[device];
+  if (module != nullptr) return module;
   if (binary.wrapper->magic != kWrapperMagic || binary.wrapper->version != 1) {
     fail(hipErrorInvalidImage, "the program's fat binary has a header that is not known");
   }
-  binary.module = load_module(binary.wrapper->bundle);
+  module = load_module(device, binary.wrapper->bundle);
   // On the device, a managed variable's name belongs to a pointer to its storage.
   for (const auto& [_, variable] : binary.managed) {
-    const Rows slot{find_variable(binary.module, variable.name).address, sizeof(uint64_t)};
+    const Rows slot{find_variable(module, variable.name).address, sizeof(uint64_t)};
     slot.announce(sizeof(uint64_t), 1, true);
     std::memcpy(slot[0], &variable.storage.address, sizeof(uint64_t));
   }
-  return binary.module;
+  return module;
 }
 
 const Symbol& registered(const void* host, hipError_t otherwise) {
@@ -71,10 +73,10 @@ const Symbol& registered(const void* host, hipError_t otherwise) {
 
 }  // namespace
 
-hipFunction_t registered_kernel(const void* stub) {
+hipFunction_t registered_kernel(const void* stub, int device) {
   const Symbol& symbol = registered(stub, hipErrorInvalidDeviceFunction);
   try {
-    return find_kernel(loaded(*symbol.binary), symbol.name);
+    return find_kernel(loaded(*symbol.binary, device), symbol.name);
   } catch (const Failure& failure) {
     // This is how HIP reports a launch from a program that was not compiled for the GPU.
     require(failure.code != hipErrorNoBinaryForGpu && failure.code != hipErrorNotFound,
@@ -87,7 +89,13 @@ Variable registered_variable(const void* shadow) {
   const Symbol& symbol = registered(shadow, hipErrorInvalidSymbol);
   const auto managed = symbol.binary->managed.find(shadow);
   if (managed != symbol.binary->managed.end()) return managed->second.storage;
-  return find_variable(loaded(*symbol.binary), symbol.name);
+  return find_variable(loaded(*symbol.binary, current_device()), symbol.name);
+}
+
+Kernel& stub_or_kernel(const void* function) {
+  auto* handle = static_cast<hipFunction_t>(pointer_to(address_of(function)));
+  if (the<Kernels>().live.count(handle) == 0) handle = registered_kernel(function);
+  return the<Kernels>()[handle];
 }
 
 }  // namespace rocsmith

@@ -1,8 +1,6 @@
 // Statuses: the last error, the sticky fault, and names.
 #include <array>
 #include <cctype>
-#include <cinttypes>
-#include <cstdio>
 #include <string_view>
 
 #include "../common/unmodelled.hpp"
@@ -104,16 +102,11 @@ int refuse(const char* name) {
   return detail::leave(hipErrorNotSupported);
 }
 
-uintptr_t fresh_id() {
-  // The lowest numbers are HIP's own names for the default streams.
-  static uintptr_t last = 0x1000;
-  return ++last;
-}
-
-std::string hex(uint64_t number) {
-  std::array<char, 20> text{};
-  std::snprintf(text.data(), text.size(), "0x%" PRIx64, number);
-  return text.data();
+void refused(Status status, const std::string& reason) {
+  const auto code = static_cast<hipError_t>(status);
+  if (is_fatal(status)) poison(code);
+  require(!reason.empty(), code);
+  fail(code, reason);
 }
 
 }  // namespace rocsmith

@@ -11,6 +11,7 @@ namespace rocsmith {
 namespace {
 
 struct Event {
+  int device;
   bool timed = true;
   std::optional<std::chrono::steady_clock::time_point> time;
   // Set while its last record belongs to a capture that is still open.
@@ -32,11 +33,12 @@ const Event& completed_event(hipEvent_t handle) {
 void record_event(hipEvent_t handle, hipStream_t stream_handle) {
   Event& event = the<Events>()[handle];
   const Stream& stream = open_stream(stream_handle);
-  event = {event.timed, std::nullopt, stream.capture, stream.last_nodes};
+  require(stream.capture || stream.device == event.device, hipErrorInvalidHandle);
+  event = {event.device, event.timed, std::nullopt, stream.capture, stream.last_nodes};
   if (!stream.capture) event.time = std::chrono::steady_clock::now();
 }
 
-void destroy_events() { the<Events>().live.clear(); }
+void destroy_events(int device) { the<Events>().destroy_on(device); }
 
 }  // namespace rocsmith
 
@@ -49,7 +51,8 @@ hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
         flags & (hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem);
     require(__builtin_popcount(scope) <= 1);
     require_flags(flags, hipEventBlockingSync | hipEventDisableTiming | scope);
-    the<Events>().create(event, {(flags & hipEventDisableTiming) == 0, std::nullopt, {}, {}});
+    the<Events>().create(
+        event, {current_device(), (flags & hipEventDisableTiming) == 0, std::nullopt, {}, {}});
   });
 }
 
@@ -77,6 +80,7 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
   return api([&] {
     const Event& from = completed_event(start);
     const Event& to = completed_event(stop);
+    require(from.device == to.device, hipErrorInvalidHandle);
     if (!from.timed || !to.timed || !from.time || !to.time) throw Failure{hipErrorInvalidHandle};
     put(milliseconds, std::chrono::duration<float, std::milli>(*to.time - *from.time).count());
     static bool told = false;

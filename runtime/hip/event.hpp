@@ -6,6 +6,6 @@ namespace rocsmith {
 
 void record_event(hipEvent_t handle, hipStream_t stream_handle);
 
-void destroy_events();
+void destroy_events(int device);
 
 }  // namespace rocsmith

@@ -126,7 +126,7 @@ hipError_t hipStreamGetCaptureInfo(hipStream_t handle, hipStreamCaptureStatus* s
 hipError_t hipGraphCreate(hipGraph_t* graph, unsigned flags) {
   return api([&] {
     require(flags == 0);
-    the<Graphs>().create(graph, {0, {}});
+    the<Graphs>().create(graph, {current_device(), {}});
   });
 }
 

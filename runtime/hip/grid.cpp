@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <string>
 
-#include "device.hpp"
-#include "transport.hpp"
-
 namespace rocsmith {
 namespace {
 
@@ -43,10 +40,20 @@ void require_32_bits(const Grid& grid, hipError_t otherwise) {
 
 }  // namespace
 
-Grid grid_of_embedded_launch(dim3 blocks, dim3 workgroup) {
-  if (std::max(blocks.y, blocks.z) > kMostBlocksInYOrZ && properties(0).major >= 12) {
+Grid grid_of_embedded_launch(dim3 blocks, dim3 workgroup, int device) {
+  if (std::max(blocks.y, blocks.z) > kMostBlocksInYOrZ && gpu(device).generation >= 12) {
     fail(hipErrorInvalidConfiguration, "this GPU takes at most 65536 workgroups in y and in z");
   }
+  return grid_of_32_bits(blocks, workgroup);
+}
+
+Grid grid_of_cooperative_launch(dim3 blocks, dim3 workgroup) {
+  const Grid grid = grid_of_32_bits(blocks, workgroup);
+  require(!is_too_large(grid.workgroup), hipErrorInvalidConfiguration);
+  return grid;
+}
+
+Grid grid_of_32_bits(dim3 blocks, dim3 workgroup) {
   const Grid grid = grid_in_blocks(blocks, workgroup);
   require_32_bits(grid, hipErrorInvalidConfiguration);
   return grid;
@@ -74,11 +81,12 @@ Grid grid_in_work_items(dim3 size, dim3 workgroup) {
 Grid checked_grid(Grid grid, const Kernel& kernel, size_t dynamic_lds) {
   require(!has_zero(grid.size), kEmptyGridOrLargeWorkgroup);
   require(!has_zero(grid.workgroup), kEmptyWorkgroup);
-  if (dynamic_lds > gpu().lds_bytes) fail(hipErrorInvalidValue, "the GPU has less LDS than that");
+  if (dynamic_lds > gpu(kernel.device).lds_bytes)
+    fail(hipErrorInvalidValue, "the GPU has less LDS than that");
   if (is_too_large(grid.workgroup)) {
     fail(kEmptyGridOrLargeWorkgroup, "a workgroup has at most 1024 work-items");
   }
-  if (grid.workgroup[0] * grid.workgroup[1] * grid.workgroup[2] > kernel.max_workgroup_size) {
+  if (grid.workgroup_size() > kernel.max_workgroup_size) {
     fail(hipErrorLaunchFailure, "the launch bounds of " + kernel.name + " allow " +
                                     std::to_string(kernel.max_workgroup_size) + " work-items");
   }

@@ -1,21 +1,14 @@
 // The shape of a launch, and what each release of HIP refuses in one, with which status.
 #pragma once
 
-#include <array>
-#include <cstdint>
-
 #include "module.hpp"
 
 namespace rocsmith {
 
-// Both are in work-items.
-struct Grid {
-  std::array<uint64_t, 3> size;
-  std::array<uint64_t, 3> workgroup;
-};
-
 // Each of these is the grid of one kind of entry point, once that has made its own checks.
-Grid grid_of_embedded_launch(dim3 blocks, dim3 workgroup);
+Grid grid_of_embedded_launch(dim3 blocks, dim3 workgroup, int device);
+Grid grid_of_cooperative_launch(dim3 blocks, dim3 workgroup);
+Grid grid_of_32_bits(dim3 blocks, dim3 workgroup);
 Grid grid_of_module_launch(dim3 blocks, dim3 workgroup);
 Grid grid_in_work_items(dim3 size, dim3 workgroup);
 

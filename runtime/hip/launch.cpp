@@ -1,4 +1,4 @@
-// Launches, and questions about a kernel's resources.
+// Launches.
 #include "launch.hpp"
 
 #include <hip/hip_ext.h>
@@ -7,12 +7,15 @@
 #include <array>
 #include <cstring>
 
+#include "../common/bytes.hpp"
 #include "device.hpp"
 #include "event.hpp"
 #include "grid.hpp"
+#include "hostcall.hpp"
 #include "module.hpp"
+#include "occupancy.hpp"
+#include "registered.hpp"
 #include "stream.hpp"
-#include "transport.hpp"
 
 namespace rocsmith {
 namespace {
@@ -52,38 +55,86 @@ std::string pack(const Kernel& kernel, void** arguments, void** extra) {
   return {block, block + *size};
 }
 
-Work prepare(const Kernel& kernel, const Grid& asked, size_t dynamic_lds, void** arguments,
-             void** extra) {
-  const auto [size, workgroup] = checked_grid(asked, kernel, dynamic_lds);
-  const std::vector<uint64_t> words = {kernel.module, size[0],      size[1],
-                                       size[2],       workgroup[0], workgroup[1],
-                                       workgroup[2],  dynamic_lds,  kernel.name.size()};
-  const std::string bytes = kernel.name + pack(kernel, arguments, extra);
-  return [words, bytes] { ask(Request::kLaunch, words, bytes); };
+Launch prepare(const Kernel& kernel, const Grid& asked, size_t dynamic_lds, void** arguments,
+               void** extra) {
+  const Grid grid = checked_grid(asked, kernel, dynamic_lds);
+  Launch launch{kernel.module, kernel.name, grid, dynamic_lds, pack(kernel, arguments, extra)};
+  launch.stack_bytes = settings(kernel.device).stack_bytes;
+  if (kernel.calls_host) launch.hostcall_buffer = hostcall_buffer();
+  if (kernel.uses_heap) launch.heap = heap_of(kernel.device);
+  return launch;
+}
+
+void execute(const Launch& launch, int device) {
+  copy_registered_memory_in();
+  if (launch.hostcall_buffer == 0) {
+    run(launch);
+  } else {
+    run_with_hostcalls(launch, device);
+  }
+  copy_registered_memory_out();
+}
+
+Work work_of(Launch launch, int device) {
+  return [launch = std::move(launch), device] { execute(launch, device); };
+}
+
+void require_stream_for(const Kernel& kernel, hipStream_t stream) {
+  require(is_stream(stream));
+  if (find_stream(stream).device != kernel.device) {
+    fail(hipErrorInvalidDevice, kernel.name + " was loaded on another device than its stream's");
+  }
 }
 
 void launch(const Kernel& kernel, const Grid& grid, size_t dynamic_lds, hipStream_t stream,
             void** arguments, void** extra) {
-  require(is_stream(stream));
-  submit(stream, {hipGraphNodeTypeKernel}, prepare(kernel, grid, dynamic_lds, arguments, extra));
-}
-
-// For the calls that take a module's kernel as well as a host stub.
-Kernel& stub_or_kernel(const void* function) {
-  auto* handle = static_cast<hipFunction_t>(pointer_to(address_of(function)));
-  return the<Kernels>()[the<Kernels>().live.count(handle) == 1 ? handle
-                                                               : registered_kernel(function)];
+  require_stream_for(kernel, stream);
+  submit(stream, {hipGraphNodeTypeKernel},
+         work_of(prepare(kernel, grid, dynamic_lds, arguments, extra), kernel.device));
 }
 
 void launch_embedded(const void* stub, const Configuration& c, void** arguments) {
-  const Kernel& kernel = the<Kernels>()[registered_kernel(stub)];
-  launch(kernel, grid_of_embedded_launch(c.blocks, c.workgroup), c.dynamic_lds, c.stream, arguments,
-         nullptr);
+  require(is_stream(c.stream));
+  const int device = find_stream(c.stream).device;
+  const Kernel& kernel = the<Kernels>()[registered_kernel(stub, device)];
+  launch(kernel, grid_of_embedded_launch(c.blocks, c.workgroup, device), c.dynamic_lds, c.stream,
+         arguments, nullptr);
 }
 
-template <typename Launch>
+// What the device library reads for `grid.sync()`. The first five are for grids on several GPUs.
+struct GridSync {
+  uint64_t shared_barrier;
+  uint32_t grid_number, grid_count;
+  uint64_t work_items_before, all_work_items;
+  uint64_t barrier;
+  uint32_t workgroups;
+};
+
+void launch_cooperatively(const Kernel& kernel, const Grid& grid, size_t dynamic_lds,
+                          hipStream_t stream, void** arguments) {
+  require_stream_for(kernel, stream);
+  Launch prepared = prepare(kernel, grid, dynamic_lds, arguments, nullptr);
+  if (properties(kernel.device).cooperativeLaunch == 0) {
+    fail(hipErrorLaunchFailure, "this GPU has no cooperative launches");
+  }
+  const uint64_t most = fullest_grid(kernel, grid.workgroup_size(), dynamic_lds).workgroups;
+  if (grid.workgroups() > most) {
+    fail(hipErrorCooperativeLaunchTooLarge,
+         "the GPU holds " + std::to_string(most) + " such workgroups at once");
+  }
+  // Launches run one at a time, so they can all have the same one.
+  static const uint64_t state = allocate_on_host(sizeof(GridSync), "the grid's barrier");
+  prepared.grid_sync = state;
+  submit(stream, {hipGraphNodeTypeKernel}, [prepared, device = kernel.device] {
+    auto& sync = *static_cast<GridSync*>(pointer_to(prepared.grid_sync)) = {};
+    sync.workgroups = static_cast<uint32_t>(prepared.grid.workgroups());
+    execute(prepared, device);
+  });
+}
+
+template <typename Body>
 void between_events(hipEvent_t start, hipEvent_t stop, hipStream_t stream, unsigned flags,
-                    Launch body) {
+                    Body body) {
   // Running in order is one of the orders that this flag allows.
   require_flags(flags, hipExtAnyOrderLaunch);
   if (start != nullptr) record_event(start, stream);
@@ -91,40 +142,12 @@ void between_events(hipEvent_t start, hipEvent_t stop, hipStream_t stream, unsig
   if (stop != nullptr) record_event(stop, stream);
 }
 
-// By work-items and LDS. The register file is not modelled, so a GPU may hold fewer.
-int resident_workgroups(hipFunction_t function, int workgroup_size, size_t dynamic_lds) {
-  const Kernel& kernel = the<Kernels>()[function];
-  require(workgroup_size > 0);
-  const hipDeviceProp_t p = properties(0);
-  // HIP does not look at the kernel's launch bounds here.
-  if (workgroup_size > p.maxThreadsPerBlock) return 0;
-  // It counts on 8 waves of 64 for each of four SIMDs, or on 16 of 32.
-  constexpr int kResidentWorkItems = 2048;
-  const int waves = (workgroup_size + p.warpSize - 1) / p.warpSize;
-  const size_t lds = std::max<size_t>(kernel.lds_bytes + dynamic_lds, 1);
-  return std::min(kResidentWorkItems / p.warpSize / waves,
-                  static_cast<int>(p.maxSharedMemoryPerMultiProcessor / lds));
-}
-
-hipFuncAttributes attributes_of(hipFunction_t function) {
-  const Kernel& kernel = the<Kernels>()[function];
-  hipFuncAttributes attributes{};
-  attributes.sharedSizeBytes = kernel.lds_bytes;
-  attributes.localSizeBytes = kernel.scratch_bytes;
-  attributes.numRegs = static_cast<int>(kernel.vgprs);
-  attributes.maxThreadsPerBlock = static_cast<int>(kernel.max_workgroup_size);
-  attributes.maxDynamicSharedSizeBytes =
-      kernel.max_dynamic_lds.value_or(static_cast<int>(gpu().lds_bytes - kernel.lds_bytes));
-  const hipDeviceProp_t p = properties(0);
-  attributes.binaryVersion = attributes.ptxVersion = (p.major * 10) + p.minor;
-  return attributes;
-}
-
 }  // namespace
 
 Work launch_work(const hipKernelNodeParams& p) {
-  return prepare(stub_or_kernel(p.func), grid_of_embedded_launch(p.gridDim, p.blockDim),
-                 p.sharedMemBytes, p.kernelParams, p.extra);
+  const Kernel& kernel = stub_or_kernel(p.func);
+  const Grid grid = grid_of_32_bits(p.gridDim, p.blockDim);
+  return work_of(prepare(kernel, grid, p.sharedMemBytes, p.kernelParams, p.extra), kernel.device);
 }
 
 }  // namespace rocsmith
@@ -191,79 +214,24 @@ hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t grid_x, uin
   });
 }
 
-hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* stub) {
-  return api([&] { put(attributes, attributes_of(registered_kernel(stub))); });
-}
-
-hipError_t hipFuncSetAttribute(const void* function, hipFuncAttribute which, int value) {
+hipError_t hipLaunchCooperativeKernel(const void* stub, dim3 blocks, dim3 workgroup,
+                                      void** arguments, unsigned dynamic_lds, hipStream_t stream) {
   return api([&] {
-    require(function != nullptr, hipErrorInvalidDeviceFunction);
-    require(which <= hipFuncAttributeMax);
-    Kernel& kernel = stub_or_kernel(function);
-    if (which == hipFuncAttributeMaxDynamicSharedMemorySize) {
-      require(value >= 0 && kernel.lds_bytes + value <= gpu().lds_bytes);
-      kernel.max_dynamic_lds = value;
-    }
-    if (which == hipFuncAttributePreferredSharedMemoryCarveout)
-      require(value >= -1 && value <= 100);
+    const int device = find_stream(stream).device;
+    const Kernel& kernel = the<Kernels>()[registered_kernel(stub, device)];
+    const Grid grid = grid_of_cooperative_launch(blocks, workgroup);
+    require(dynamic_lds <= gpu(device).lds_bytes, hipErrorCooperativeLaunchTooLarge);
+    launch_cooperatively(kernel, grid, dynamic_lds, stream, arguments);
   });
 }
 
-// AMD's GPUs have neither of these two settings, so HIP only checks the arguments.
-hipError_t hipFuncSetCacheConfig(const void* function, hipFuncCache_t preference) {
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned blocks_x,
+                                            unsigned blocks_y, unsigned blocks_z, unsigned x,
+                                            unsigned y, unsigned z, unsigned dynamic_lds,
+                                            hipStream_t stream, void** arguments) {
   return api([&] {
-    require(function != nullptr, hipErrorInvalidDeviceFunction);
-    require(preference <= hipFuncCachePreferEqual);
-  });
-}
-
-hipError_t hipFuncSetSharedMemConfig(const void* function, hipSharedMemConfig bank_size) {
-  return api([&] {
-    require(function != nullptr, hipErrorInvalidDeviceFunction);
-    require(bank_size <= hipSharedMemBankSizeEightByte);
-  });
-}
-
-hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute which, hipFunction_t function) {
-  return api([&] {
-    const hipFuncAttributes attributes = attributes_of(function);
-    switch (which) {
-      case HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        return put(value, attributes.maxThreadsPerBlock);
-      case HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
-        return put(value, attributes.sharedSizeBytes);
-      case HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
-        return put(value, attributes.localSizeBytes);
-      case HIP_FUNC_ATTRIBUTE_NUM_REGS:
-        return put(value, attributes.numRegs);
-      case HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-        return put(value, attributes.maxDynamicSharedSizeBytes);
-      case HIP_FUNC_ATTRIBUTE_BINARY_VERSION:
-      case HIP_FUNC_ATTRIBUTE_PTX_VERSION:
-        return put(value, attributes.binaryVersion);
-      default:
-        unmodelled("attribute " + std::to_string(which));
-    }
-  });
-}
-
-hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* count, hipFunction_t function,
-                                                              int size, size_t dynamic_lds) {
-  return api([&] { put(count, resident_workgroups(function, size, dynamic_lds)); });
-}
-
-hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* count, const void* stub, int size,
-                                                        size_t dynamic_lds) {
-  return api([&] { put(count, resident_workgroups(registered_kernel(stub), size, dynamic_lds)); });
-}
-
-hipError_t hipOccupancyMaxPotentialBlockSize(int* blocks, int* size, const void* stub,
-                                             size_t dynamic_lds, int limit) {
-  return api([&] {
-    const hipDeviceProp_t p = properties(0);
-    if (limit <= 0 || limit > p.maxThreadsPerBlock) limit = p.maxThreadsPerBlock;
-    put(size, (limit + p.warpSize - 1) / p.warpSize * p.warpSize);
-    put(blocks,
-        p.multiProcessorCount * resident_workgroups(registered_kernel(stub), limit, dynamic_lds));
+    launch_cooperatively(the<Kernels>()[function],
+                         grid_of_32_bits({blocks_x, blocks_y, blocks_z}, {x, y, z}), dynamic_lds,
+                         stream, arguments);
   });
 }

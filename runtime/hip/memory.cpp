@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
+#include "../common/bytes.hpp"
 #include "module.hpp"
+#include "registered.hpp"
 #include "stream.hpp"
-#include "transport.hpp"
 
 namespace rocsmith {
 namespace {
 
 constexpr size_t kPitchAlignment = 256;
-
-const char* label(hipMemoryType type) {
-  if (type == hipMemoryTypeDevice) return "device memory";
-  return type == hipMemoryTypeHost ? "pinned host memory" : "managed memory";
-}
 
 void account(const Allocation& allocation, bool exists) {
   if (!allocation.pool) return;
@@ -68,9 +64,12 @@ const Allocation& pinned(const void* pointer) {
 
 void* allocate(const Allocation& allocation) {
   if (allocation.size == 0) return nullptr;
-  const uint64_t host_writes = allocation.type == hipMemoryTypeDevice ? 0 : 1;
+  const char* host_label =
+      allocation.type == hipMemoryTypeHost ? "pinned host memory" : "managed memory";
   const uint64_t address =
-      ask(Request::kAllocate, {allocation.size, host_writes}, label(allocation.type))[0];
+      allocation.type == hipMemoryTypeDevice
+          ? allocate_on_gpu(allocation.device, allocation.size, "device memory")
+          : allocate_on_host(allocation.size, host_label);
   the<Allocations>().insert_or_assign(address, allocation);
   account(allocation, true);
   return pointer_to(address);
@@ -78,7 +77,8 @@ void* allocate(const Allocation& allocation) {
 
 void set_mapped(uint64_t address, bool mapped) {
   Allocation& allocation = the<Allocations>().at(address);
-  if (!mapped) ask(Request::kForget, {address, allocation.size});
+  if (!mapped)
+    ask(Request::kForget, {static_cast<uint64_t>(allocation.device), address, allocation.size});
   allocation.mapped = mapped;
   account(allocation, mapped);
 }
@@ -96,7 +96,7 @@ void release(const void* pointer) {
   if (pointer == nullptr) return;
   const uint64_t address = address_of(pointer);
   const auto* found = holder(pointer);
-  if (found == nullptr || found->first != address) {
+  if (found == nullptr || found->first != address || found->second.registered) {
     fail(hipErrorInvalidValue, hex(address) + " is not the start of a live allocation");
   }
   if (found->second.held_by_graph) return set_mapped(address, false);
@@ -105,9 +105,14 @@ void release(const void* pointer) {
   the<Allocations>().erase(address);
 }
 
-void free_all_memory() {
+void free_all_memory(int device) {
   for (const auto& [address, allocation] : Allocations(the<Allocations>())) {
-    if (allocation.mapped) release(pointer_to(address));
+    if (allocation.device != device || !allocation.mapped) continue;
+    if (allocation.registered) {
+      unregister_memory(address);
+    } else {
+      release(pointer_to(address));
+    }
   }
 }
 
@@ -178,7 +183,10 @@ hipError_t hipHostGetDevicePointer(void** out, void* pointer, unsigned flags) {
 }
 
 hipError_t hipHostGetFlags(unsigned* flags, void* pointer) {
-  return api([&] { put(flags, pinned(pointer).flags); });
+  return api([&] {
+    require(!pinned(pointer).registered);
+    put(flags, pinned(pointer).flags);
+  });
 }
 
 // Managed memory has one copy, which both sides see, so there is nothing to move.
@@ -208,8 +216,10 @@ hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice
 
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
   return api([&] {
-    put_optional(total, gpu().memory_bytes);
-    put_optional(free, gpu().memory_bytes - ask(Request::kUsed, {})[0]);
+    const int device = current_device();
+    const uint64_t capacity = gpu(device).memory_bytes;
+    put_optional(total, capacity);
+    put_optional(free, capacity - ask(Request::kUsed, {static_cast<uint64_t>(device)})[0]);
   });
 }
 
@@ -228,13 +238,16 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* out, const void* point
     put(out, hipPointerAttribute_t{});
     // Variables of a module are device memory too, but no call allocated them.
     const auto* found = holder(pointer);
-    if (found == nullptr && !is_module_variable(pointer)) {
+    const std::optional<int> variable_device =
+        found == nullptr ? device_of_variable(pointer) : std::nullopt;
+    if (found == nullptr && !variable_device) {
       // HIP 6 has a type for such memory, which is zero. Before that it was an error.
       out->device = hipInvalidDeviceId;
       return require(HIP_VERSION_MAJOR >= 6);
     }
     const Allocation allocation =
         found != nullptr ? found->second : Allocation{hipMemoryTypeDevice, 0};
+    out->device = variable_device.value_or(allocation.device);
     out->type = allocation.type;
     out->devicePointer = pointer_to(address_of(pointer));
     out->hostPointer = allocation.type == hipMemoryTypeDevice ? nullptr : out->devicePointer;
@@ -257,7 +270,7 @@ hipError_t hipPointerGetAttribute(void* out, hipPointer_attribute which, hipDevi
       case HIP_POINTER_ATTRIBUTE_IS_MANAGED:
         return put(static_cast<bool*>(out), allocation.type == hipMemoryTypeManaged);
       case HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        return put(static_cast<int*>(out), 0);
+        return put(static_cast<int*>(out), allocation.device);
       case HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         return put(static_cast<void**>(out), pointer_to(start));
       default:

@@ -9,6 +9,7 @@ namespace rocsmith {
 
 // A pool caches nothing: every allocation is new memory, so a use after its free is caught.
 struct Pool {
+  int device = 0;
   uint64_t used = 0;
   uint64_t most_used = 0;
   uint64_t release_threshold = 0;
@@ -19,9 +20,12 @@ struct Allocation {
   size_t size;
   unsigned flags = 0;
   std::shared_ptr<Pool> pool = nullptr;
+  int device = current_device();
   // A graph keeps the address for its next replay, also while the memory does not exist.
   bool held_by_graph = false;
   bool mapped = true;
+  // It is the program's own memory, from hipHostRegister.
+  bool registered = false;
 };
 
 using Allocations = std::map<uint64_t, Allocation>;
@@ -39,6 +43,6 @@ void require_mapped(uint64_t address);
 // Fails unless `pointer` is null or the start of an allocation.
 void release(const void* pointer);
 
-void free_all_memory();
+void free_all_memory(int device);
 
 }  // namespace rocsmith

@@ -3,12 +3,11 @@
 #include <fstream>
 #include <sstream>
 
-#include "transport.hpp"
-
 namespace rocsmith {
 namespace {
 
 struct Module {
+  int device;
   uint64_t id;
   std::map<std::string, hipFunction_t> kernels;
   std::map<std::string, Variable> variables;
@@ -24,10 +23,12 @@ Module& find_module(hipModule_t handle) {
 
 }  // namespace
 
-hipModule_t load_module(const void* image, size_t limit) {
+hipModule_t load_module(int device, const void* image, size_t limit) {
   require(image != nullptr);
   hipModule_t handle = nullptr;
-  the<Modules>().create(&handle, {ask(Request::kLoad, {address_of(image), limit})[0], {}, {}});
+  const uint64_t id =
+      ask(Request::kLoad, {static_cast<uint64_t>(device), address_of(image), limit})[0];
+  the<Modules>().create(&handle, {device, id, {}, {}});
   return handle;
 }
 
@@ -42,9 +43,7 @@ hipFunction_t find_kernel(hipModule_t handle, const char* name) {
   require(name != nullptr && *name != '\0');
   Module& module = find_module(handle);
   if (module.kernels.count(name) == 0) {
-    const std::vector<uint64_t> n = ask(Request::kKernel, {module.id}, name);
-    Kernel kernel{module.id, name, n[0], n[1], n[2], n[3], n[4] != 0, {}};
-    for (size_t i = 5; i + 1 < n.size(); i += 2) kernel.arguments.push_back({n[i], n[i + 1]});
+    Kernel kernel{resources_of(module.id, name), module.device, module.id, name};
     the<Kernels>().create(&module.kernels[name], std::move(kernel));
   }
   return module.kernels[name];
@@ -57,13 +56,13 @@ Variable find_variable(hipModule_t handle, const char* name) {
   return module.variables[name] = {n[0], n[1]};
 }
 
-bool is_module_variable(const void* pointer) {
+std::optional<int> device_of_variable(const void* pointer) {
   for (const auto& [handle, module] : the<Modules>().live) {
     for (const auto& [name, variable] : module.variables) {
-      if (address_of(pointer) - variable.address < variable.size) return true;
+      if (address_of(pointer) - variable.address < variable.size) return module.device;
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace rocsmith
@@ -71,7 +70,7 @@ bool is_module_variable(const void* pointer) {
 using namespace rocsmith;
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
-  return api([&] { put(module, load_module(image)); });
+  return api([&] { put(module, load_module(current_device(), image)); });
 }
 
 // HIP ignores the options too.
@@ -88,7 +87,7 @@ hipError_t hipModuleLoad(hipModule_t* module, const char* path) {
     std::ostringstream content;
     content << file.rdbuf();
     const std::string image = content.str();
-    put(module, load_module(image.data(), image.size()));
+    put(module, load_module(current_device(), image.data(), image.size()));
   });
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "../common/kernel.hpp"
 #include "api.hpp"
 
 namespace rocsmith {
@@ -13,20 +13,10 @@ struct Variable {
   uint64_t size;
 };
 
-struct Kernel {
-  struct Argument {
-    uint64_t offset;
-    uint64_t size;
-  };
-
+struct Kernel : Resources {
+  int device;
   uint64_t module;
   std::string name;
-  uint64_t lds_bytes;
-  uint64_t scratch_bytes;
-  uint64_t vgprs;
-  uint64_t max_workgroup_size;
-  bool needs_whole_workgroups;
-  std::vector<Argument> arguments;  // Without the hidden ones.
   // What the program has set. HIP reports it, and does not hold launches to it.
   std::optional<int> max_dynamic_lds = std::nullopt;
 };
@@ -34,16 +24,19 @@ struct Kernel {
 using Kernels = Handles<hipFunction_t, Kernel>;
 
 // The image's own headers give its length, which must be within `limit`.
-hipModule_t load_module(const void* image, size_t limit = SIZE_MAX);
+hipModule_t load_module(int device, const void* image, size_t limit = SIZE_MAX);
 void unload_module(hipModule_t handle);
 hipFunction_t find_kernel(hipModule_t handle, const char* name);
 Variable find_variable(hipModule_t handle, const char* name);
 
-// Whether a pointer is into a variable that `find_variable` has given out.
-bool is_module_variable(const void* pointer);
+// The device of the variable that a pointer is into, if `find_variable` has given that out.
+std::optional<int> device_of_variable(const void* pointer);
 
 // What the compiler registered for a host stub or shadow variable. Both load its code object.
-hipFunction_t registered_kernel(const void* stub);
+hipFunction_t registered_kernel(const void* stub, int device = current_device());
 Variable registered_variable(const void* shadow);
+
+// For the calls that take a module's kernel as well as a host stub.
+Kernel& stub_or_kernel(const void* function);
 
 }  // namespace rocsmith

@@ -1,20 +1,26 @@
 // Stream-ordered allocation, also in a graph.
 #include "memory.hpp"
 #include "stream.hpp"
-#include "transport.hpp"
 
 namespace rocsmith {
 namespace {
 
-struct Pools : Handles<hipMemPool_t, std::shared_ptr<Pool>> {
+using Pools = Handles<hipMemPool_t, std::shared_ptr<Pool>>;
+
+struct DevicePools {
   hipMemPool_t initial = nullptr;
   hipMemPool_t current = nullptr;
-
-  Pools() {
-    create(&initial, std::make_shared<Pool>());
-    current = initial;
-  }
 };
+
+DevicePools& pools_of(int device) {
+  require_device(device);
+  DevicePools& pools = the<std::map<int, DevicePools>>()[device];
+  if (pools.initial == nullptr) {
+    the<Pools>().create(&pools.initial, std::make_shared<Pool>(Pool{device}));
+    pools.current = pools.initial;
+  }
+  return pools;
+}
 
 // The address of a captured allocation, which the graph and its executables share. The memory
 // exists from a replay until its free, which may come after the graph has gone.
@@ -53,7 +59,8 @@ class Reservation {
 void allocate_in_order(void** out, size_t size, hipMemPool_t pool, hipStream_t stream) {
   put(out, nullptr);
   const bool captured = open_stream(stream).capture != nullptr;
-  *out = allocate({hipMemoryTypeDevice, size, 0, the<Pools>()[pool]});
+  const std::shared_ptr<Pool>& from = the<Pools>()[pool];
+  *out = allocate({hipMemoryTypeDevice, size, 0, from, from->device});
   if (captured && size != 0) {
     submit(stream, {hipGraphNodeTypeMemAlloc},
            [held = std::make_shared<Reservation>(*out)] { held->replay(); });
@@ -66,7 +73,8 @@ void allocate_in_order(void** out, size_t size, hipMemPool_t pool, hipStream_t s
 using namespace rocsmith;
 
 hipError_t hipMallocAsync(void** out, size_t size, hipStream_t stream) {
-  return api([&] { allocate_in_order(out, size, the<Pools>().current, stream); });
+  return api(
+      [&] { allocate_in_order(out, size, pools_of(find_stream(stream).device).current, stream); });
 }
 
 hipError_t hipMallocFromPoolAsync(void** out, size_t size, hipMemPool_t pool, hipStream_t stream) {
@@ -86,24 +94,18 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
 }
 
 hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t* pool, int device) {
-  return api([&] {
-    require_device(device);
-    put(pool, the<Pools>().initial);
-  });
+  return api([&] { put(pool, pools_of(device).initial); });
 }
 
 hipError_t hipDeviceGetMemPool(hipMemPool_t* pool, int device) {
-  return api([&] {
-    require_device(device);
-    put(pool, the<Pools>().current);
-  });
+  return api([&] { put(pool, pools_of(device).current); });
 }
 
 hipError_t hipDeviceSetMemPool(int device, hipMemPool_t pool) {
   return api([&] {
-    require_device(device);
-    the<Pools>()[pool];
-    the<Pools>().current = pool;
+    DevicePools& pools = pools_of(device);
+    require(the<Pools>()[pool]->device == device, hipErrorInvalidDevice);
+    pools.current = pool;
   });
 }
 
@@ -116,15 +118,15 @@ hipError_t hipMemPoolCreate(hipMemPool_t* pool, const hipMemPoolProps* wanted) {
 #if HIP_VERSION_MAJOR >= 6
     if (wanted->maxSize != 0) unmodelled("a maximum size");
 #endif
-    the<Pools>().create(pool, std::make_shared<Pool>());
+    the<Pools>().create(pool, std::make_shared<Pool>(Pool{wanted->location.id}));
   });
 }
 
 hipError_t hipMemPoolDestroy(hipMemPool_t pool) {
   return api([&] {
-    auto& pools = the<Pools>();
+    DevicePools& pools = pools_of(the<Pools>()[pool]->device);
     require(pool != pools.initial);
-    pools.destroy(pool);
+    the<Pools>().destroy(pool);
     if (pools.current == pool) pools.current = pools.initial;
   });
 }

@@ -1,8 +1,7 @@
 #include "stream.hpp"
 
 #include <algorithm>
-
-#include "transport.hpp"
+#include <array>
 
 namespace rocsmith {
 namespace {
@@ -16,12 +15,12 @@ void create_stream(hipStream_t* out, unsigned flags, int priority = 0) {
   require(flags == hipStreamDefault || flags == hipStreamNonBlocking);
   the<Streams>().create(out, {});
   priority = std::clamp(priority, kGreatestPriority, kLeastPriority);
-  the<Streams>()[*out] = {*out, flags, nullptr, {}, priority};
+  the<Streams>()[*out] = {*out, flags, nullptr, {}, priority, current_device()};
 }
 
 // Nothing is ever pending, so waiting and asking only have to be legal.
 void await_stream(hipStream_t handle) {
-  gpu();
+  machine();
   const Stream& stream = open_stream(handle);
   if (stream.capture) invalidate(*stream.capture, hipErrorStreamCaptureUnsupported);
 }
@@ -35,9 +34,16 @@ bool is_stream(hipStream_t handle) {
 
 Stream& find_stream(hipStream_t handle) {
   require(is_stream(handle), hipErrorContextIsDestroyed);
-  if (handle == nullptr || handle == hipStreamLegacy) return the<Stream>();
+  const int device = current_device();
+  if (handle == nullptr || handle == hipStreamLegacy) {
+    Stream& null_stream = the<std::map<int, Stream>>()[device];
+    null_stream.device = device;
+    return null_stream;
+  }
   if (handle == hipStreamPerThread) {
-    thread_local hipStream_t own = nullptr;
+    // An array has no destructor, so the destructors of static objects can still use it.
+    thread_local std::array<hipStream_t, kMostGpus> by_device{};
+    hipStream_t& own = by_device.at(device);
     if (the<Streams>().live.count(own) == 0) create_stream(&own, hipStreamDefault);
     handle = own;
   }
@@ -83,7 +89,7 @@ void forbid_during_capture() {
   }
 }
 
-void destroy_streams() { the<Streams>().live.clear(); }
+void destroy_streams(int device) { the<Streams>().destroy_on(device); }
 
 }  // namespace rocsmith
 

@@ -56,7 +56,7 @@ using Streams = Handles<hipStream_t, Stream>;
 // Whether `handle` is a default stream, or one that has not been destroyed.
 bool is_stream(hipStream_t handle);
 
-// Looks up a stream, the default ones included.
+// Looks up a stream. The default ones are the current device's.
 Stream& find_stream(hipStream_t handle);
 
 // The same for a call that adds to the stream, which a capture may forbid.
@@ -71,6 +71,6 @@ void submit(hipStream_t handle, Kind kind, Work work);
 // For calls that wait for the device, such as hipMalloc, which a capture's mode may forbid.
 void forbid_during_capture();
 
-void destroy_streams();
+void destroy_streams(int device);
 
 }  // namespace rocsmith

@@ -12,7 +12,7 @@ use rocsmith_hip_sim::{Gpu, Invocation, Setup, Simulator, StandIn};
 
 use crate::folder::LibraryFolder;
 use crate::hardware::give_gpus;
-use crate::locked::{HIP, ROCBLAS, ROCBLAS_TESTS};
+use crate::locked::{GCC, HIP, HSA, ROCBLAS, ROCBLAS_TESTS};
 use crate::resolved::Resolved;
 use crate::source::Sources;
 use crate::verify::stack_disassembler;
@@ -42,17 +42,28 @@ pub fn hip_setup(
     let gpu = Gpu::new(target, resolved.catalog.targets())?;
     let sources = resolved.data.tree(engine.store(), "runtime")?;
     let mut stand_ins = Vec::new();
-    for (stand_in, home) in [(StandIn::Hip, HIP), (StandIn::Smi, ROCBLAS)] {
-        if home == HIP || resolved.stack.has_rocblas(layer)? {
-            let (sysroot, llvm_bin) = resolved.toolchain().runtime(home)?;
-            stand_ins.push(stand_in.action(&sysroot, &llvm_bin, &sources));
-        }
+    for (stand_in, home) in stand_ins_of(resolved, layer)? {
+        let (sysroot, llvm_bin) = resolved.toolchain().runtime(home)?;
+        stand_ins.push(stand_in.action(&sysroot, &llvm_bin, &sources));
     }
     let disassembler = Arc::new(stack_disassembler(engine, resolved)?);
     let mut setup = Setup::new(&resolved.program_sysroot(layer)?, stand_ins, gpu, disassembler);
     setup.library = library.and_then(LibraryFolder::present).map(Path::to_owned);
     setup.prefix = library.and_then(|folder| folder.prefix.clone());
     Ok(setup)
+}
+
+/// The stand-ins that programs in `layer` need, each with the layer that it is built in.
+fn stand_ins_of(resolved: &Resolved<'_>, layer: &str) -> Result<Vec<(StandIn, &'static str)>> {
+    let components = &resolved.stack.manifest.components;
+    if components.contains_key(GCC) && !components.contains_key(HIP) {
+        return Ok(vec![(StandIn::Hsa, HSA)]);
+    }
+    let mut stand_ins = vec![(StandIn::Hip, HIP)];
+    if resolved.stack.has_rocblas(layer)? {
+        stand_ins.push((StandIn::Smi, ROCBLAS));
+    }
+    Ok(stand_ins)
 }
 
 /// Runs a suite of the distro's `rocblas-test` on `library` and a simulated `target`.

@@ -11,12 +11,15 @@ use crate::data::Data;
 pub const TOOLCHAIN: &str = "toolchain";
 /// The layer with the HIP runtime.
 pub(crate) const HIP: &str = "hip";
+/// The layer with the HSA runtime, in GCC's stacks.
+pub(crate) const HSA: &str = "hsa";
 /// The layer with the distro's rocBLAS.
 pub(crate) const ROCBLAS: &str = "rocblas";
 /// The layer with that and all its test programs.
 pub const ROCBLAS_TESTS: &str = "rocblas-tests";
 /// The component that the GEMM builder makes. It is the only one that needs no recipe.
 pub const GEMM: &str = "gemm";
+pub(crate) const GCC: &str = "gcc";
 pub(crate) const DEVICE_LIBS: &str = "device-libs";
 /// The components whose sources a GEMM library is made from.
 pub(crate) const GEMM_SOURCES: [&str; 2] = ["device-libs", ROCBLAS];

@@ -51,6 +51,8 @@ pub struct Setup {
     pub dry_run: bool,
     /// Predicts the time of each launch. Programs are then told that they have its device.
     pub model: Option<Model>,
+    /// The GPUs that programs see after the first. `model` is for the first alone.
+    pub further_gpus: Vec<Gpu>,
     sysroot: Sysroot,
     stand_ins: Vec<Action>,
     gpu: Gpu,
@@ -72,6 +74,7 @@ impl Setup {
             trace: None,
             dry_run: false,
             model: None,
+            further_gpus: Vec::new(),
             sysroot: sysroot.clone(),
             stand_ins,
             gpu,
@@ -192,6 +195,7 @@ impl<'a> Simulator<'a> {
             trace,
             dry_run,
             model,
+            further_gpus,
             sysroot,
             stand_ins,
             gpu,
@@ -206,7 +210,8 @@ impl<'a> Simulator<'a> {
         let stand_in =
             TempDir::with_prefix_in("stand-in-", cache).at("create a folder in", cache)?;
         libraries.materialise(engine.store(), stand_in.path())?;
-        let server = Server::new(gpu, device, disassembler, trace, dry_run, model);
+        let gpus = [vec![gpu], further_gpus].concat();
+        let server = Server::new(gpus, device, disassembler, trace, dry_run, model);
         Ok(Self { engine, sysroot, server, library, prefix, stand_in })
     }
 

@@ -1,8 +1,11 @@
 //! The GPU that a program is told it has.
 
-use rocsmith_catalog::{Matrix, Processor, TargetId, Targets};
+use rocsmith_catalog::{Matrix, Processor, Simd, TargetId, Targets};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::{CodeObject, Feature};
+
+/// The most GPUs that a program can be given.
+pub const MAX_GPUS: usize = 16;
 
 /// One GPU of a target.
 #[derive(Debug, Clone)]
@@ -37,13 +40,26 @@ impl Gpu {
         Ok(Self { generics: generics.cloned().collect(), processor, target_id, xnack, sramecc })
     }
 
-    /// Whether it is an APU, whether the host can reach its memory directly, and how many waves a
-    /// SIMD holds. The stand-in works out several of HIP's properties from these.
-    pub(crate) fn traits(&self) -> [u32; 3] {
+    /// The numbers from which the stand-ins work out its properties, in the order of `Gpu` in
+    /// `runtime/common/transport.hpp`.
+    pub(crate) fn figures(&self) -> [u32; 11] {
         let Processor { device, matrix, simd, .. } = &self.processor;
         // Of the APUs, only the Instinct ones are coherent with their CPU.
         let is_coherent = device.integrated && *matrix == Matrix::Mfma;
-        [device.integrated.into(), is_coherent.into(), simd.map_or(16, |simd| simd.waves)]
+        let simd = simd.unwrap_or(Simd { waves: 16, vgprs: 0, vgpr_granule: 1, sgprs: None });
+        [
+            self.processor.generation,
+            device.compute_units,
+            self.processor.multiprocessors(),
+            self.processor.lds_bytes,
+            self.processor.default_wave_size,
+            device.integrated.into(),
+            is_coherent.into(),
+            simd.waves,
+            simd.vgprs,
+            simd.vgpr_granule,
+            simd.sgprs.unwrap_or(0),
+        ]
     }
 
     /// The target IDs to look for in a bundle, best first.

@@ -13,7 +13,7 @@ pub mod suite;
 mod sync;
 
 pub use exec::{Invocation, Outcome, Setup, Simulator};
-pub use gpu::Gpu;
+pub use gpu::{Gpu, MAX_GPUS};
 pub use objdump::Objdump;
 pub use server::{Activity, KernelTimes, is_trace};
 pub use stand_in::StandIn;

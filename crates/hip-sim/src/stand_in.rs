@@ -1,4 +1,4 @@
-//! Building the stand-ins for `libamdhip64` and `librocm_smi64`.
+//! Building the stand-ins for `libamdhip64`, `libhsa-runtime64` and `librocm_smi64`.
 
 use rocsmith_engine::{Action, Sysroot, Tree};
 
@@ -10,6 +10,8 @@ pub(crate) const OUTPUT: &str = "lib";
 pub enum StandIn {
     /// `libamdhip64`.
     Hip,
+    /// `libhsa-runtime64`, as far as GCC's libgomp uses it.
+    Hsa,
     /// `librocm_smi64`, without which `rocblas-bench` does not start.
     Smi,
 }
@@ -17,11 +19,12 @@ pub enum StandIn {
 impl StandIn {
     /// The action that builds it from `sources`, the content of `runtime/`.
     ///
-    /// The sysroot needs `clang++`, `ld.lld`, `llvm-nm` and `llvm-objdump` in `llvm_bin`, HIP's
-    /// headers, and the library that is replaced.
+    /// The sysroot needs `llvm-nm` and `llvm-objdump` in `llvm_bin`, either `clang++` and `ld.lld`
+    /// there or `g++`, and the library that is replaced, with its headers.
     pub fn action(self, sysroot: &Sysroot, llvm_bin: &str, sources: &Tree) -> Action {
         let name = match self {
             Self::Hip => "hip",
+            Self::Hsa => "hsa",
             Self::Smi => "smi",
         };
         let command = ["sh", "build.sh", name, OUTPUT, "/tmp"];

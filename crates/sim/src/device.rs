@@ -23,7 +23,13 @@ pub struct Device {
 impl Device {
     /// Makes a device with no memory allocated.
     pub fn new(config: Config) -> Result<Self> {
-        Ok(Self { memory: Memory::new(&config)?, config })
+        Ok(Self::several(&config, 1)?.remove(0))
+    }
+
+    /// Makes `count` devices that share an address space, as the GPUs of one machine do.
+    pub fn several(config: &Config, count: usize) -> Result<Vec<Self>> {
+        let memories = Memory::several(config, count)?;
+        Ok(memories.into_iter().map(|memory| Self { config: config.clone(), memory }).collect())
     }
 
     /// The device's memory.
@@ -45,7 +51,7 @@ impl Device {
         Module::load(&self.memory, executable)
     }
 
-    /// Runs a kernel to its end. Allocating and freeing on other threads wait until then.
+    /// Runs a kernel to its end. Other threads can allocate and free meanwhile.
     pub fn launch(&self, module: &Module, kernel: &str, launch: &Launch) -> Result<Stats, Fault> {
         crate::run::launch(&self.config, module, kernel, launch, None)
     }

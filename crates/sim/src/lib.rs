@@ -33,7 +33,7 @@ pub use disassembly::{Disassembler, OBJDUMP_ARGS};
 pub use executable::{Executable, Inspection};
 pub use fault::{Fault, FaultKind, Location};
 pub use isa::{CONFIRMATIONS, Confirmation, Judge};
-pub use launch::Launch;
+pub use launch::{Launch, Services};
 pub use memory::{Allocation, Memory};
 pub use module::Module;
 pub use stats::{Class, Stats};

@@ -1,7 +1,8 @@
 // try-limits WORKERS_A_GANG WORKERS_A_CU COMPUTE_UNITS
 //
 // Reads the gangs and workers that GCC compiled into the library, from the table that the library
-// hands to libgomp as it is loaded. Past a limit, libgomp would silently launch fewer.
+// hands to libgomp as it is loaded. Past a limit, libgomp would silently launch fewer, and the
+// result would be wrong.
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -10,7 +10,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
 use rocsmith_formats::tensile::{Call, Folder, helper_file_name, launches, workspace_bytes};
 use rocsmith_kernel_check::Runner;
-use rocsmith_sim::{Config, Device, Disassembler, Launch};
+use rocsmith_sim::{Config, Device, Disassembler, Launch, Services};
 
 use super::table::{Amount, Goal, Row};
 use super::{Bench, median_time};
@@ -129,7 +129,13 @@ impl Sgemm<'_> {
                 let [x, y, z] = launch.groups;
                 let grid = [x * launch.threads, y, z];
                 let workgroup = [launch.threads, 1, 1];
-                let shape = Launch { grid, workgroup, dynamic_lds: 0, kernarg: &launch.arguments };
+                let shape = Launch {
+                    grid,
+                    workgroup,
+                    dynamic_lds: 0,
+                    services: Services::default(),
+                    kernarg: &launch.arguments,
+                };
                 Ok(sum + device.launch(module, &launch.kernel, &shape)?.instructions)
             })
         };

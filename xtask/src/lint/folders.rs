@@ -55,7 +55,14 @@ const FLAGS: &[(&str, &[&str])] = &[
         &[HOST, "-std=c++20 -Irecipes/hiptensor/include -Irecipes/hiptensor/instances"],
     ),
     // `omp.h` and `openacc.h` are GCC's, and so are the pragmas.
-    ("recipes/gcc", &["-I. -idirafter /usr/lib/gcc/*/*/include -Wno-unknown-pragmas"]),
+    ("crates/hip-sim/tests/offload", &["-idirafter /usr/lib/gcc/*/*/include -Wno-unknown-pragmas"]),
+    (
+        "recipes/gcc",
+        &[
+            "-I. -idirafter /usr/lib/gcc/*/*/include -Wno-unknown-pragmas",
+            "-DGEMM=rocsmith_openacc_sgemm",
+        ],
+    ),
 ];
 
 /// Headers that are installed as `rocsmith/NAME`, and included so.

@@ -75,9 +75,6 @@ impl Job<'_> {
 
     /// The GPU that stands for the target.
     fn gpu(&self) -> Option<TargetId> {
-        if !self.is_hip() {
-            return None;
-        }
         Some(gpus_of(self.engine, self.resolved, self.target?).swap_remove(0))
     }
 

@@ -8,14 +8,13 @@ use rocsmith_engine::{Digest, Receipt, Tree, stamp_host_files};
 
 use crate::device_libs::device_bitcode;
 use crate::hardware::gpus_of;
-use crate::locked::DEVICE_LIBS;
+use crate::locked::{DEVICE_LIBS, GCC};
 use crate::options::Run;
 use crate::recipe::instances::types_of;
 use crate::recipe::job::Job;
 use crate::release::can_build;
 use crate::toolchain::InstalledCompiler;
 
-const GCC: &str = "gcc";
 /// clang does not warn of a configuration file's flags that a compilation has no use for.
 const CLANG_CONFIGURATION: &str = "hip.cfg";
 
@@ -58,7 +57,7 @@ impl BuildTools {
 }
 
 impl Job<'_> {
-    /// Whether it makes HIP programs, which the simulator can run.
+    /// Whether it makes HIP programs.
     pub(super) fn is_hip(&self) -> bool {
         self.target.is_some() && self.recipe.toolchain != GCC
     }
@@ -71,7 +70,6 @@ impl Job<'_> {
             self.gcc(target)?;
         }
         if let Some(target) = self.target
-            && self.is_hip()
             && self.options.verify.run == Run::Simulator
             && !can_build(gpus_of(self.engine, self.resolved, target)[0].processor())
         {

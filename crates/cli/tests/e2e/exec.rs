@@ -94,7 +94,7 @@ fn what_is_not_modelled_fails_by_name() {
     let ran = work.run(&format!("{EXEC} -- ./broken unmodelled")).succeeds(&[]);
     assert_has(
         &ran.stderr,
-        &["hipHostRegister is not modelled", "hipEventCreateWithFlags", "Attribute"],
+        &["hipIpcGetMemHandle is not modelled", "hipEventCreateWithFlags", "Attribute"],
     );
     work.run(&format!("{EXEC} -- ./broken fork")).succeeds(&[]);
     let ran = work.run("exec --target gfx1101 --layer hip -- ./broken other_target").succeeds(&[]);
@@ -154,7 +154,8 @@ fn flags_that_cannot_work_are_refused() {
     let work = Workspace::new();
     for (flags, code, reason) in [
         ("--target gfx1100 --env A", 2, "not NAME=VALUE"),
-        ("--target gfx1100,gfx1101", 2, "one target"),
+        ("--target gfx1100,gfx1101 --predict", 2, "takes one GPU, not 2"),
+        ("--target gfx1100,gfx1101 --gpus 9", 2, "over the limit of 16"),
         ("--target gfx11-generic --layer hip", 2, "name one of its members"),
         ("--target gfx1100 --layer absent", 2, "absent"),
         ("--target gfx1100 --library absent", 2, "cannot list the folder absent"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rocsmith_build::problem_types;
 use rocsmith_formats::tensile::{Call, Folder, launches};
-use rocsmith_sim::{Config, Device, Executable, Launch};
+use rocsmith_sim::{Config, Device, Executable, Launch, Services};
 use serde_json::Value;
 
 use crate::programs::{compile, trace};
@@ -115,7 +115,13 @@ fn first_tiles(mapping: i32, started: u32) -> BTreeSet<(u32, u32)> {
     let whole = &launches(solution, &call, 1).unwrap()[0];
     let grid = [3 * whole.threads, started / 3, 1];
     let workgroup = [whole.threads, 1, 1];
-    let part = Launch { grid, workgroup, dynamic_lds: 0, kernarg: &whole.arguments };
+    let part = Launch {
+        grid,
+        workgroup,
+        dynamic_lds: 0,
+        services: Services::default(),
+        kernarg: &whole.arguments,
+    };
     device.launch(&module, &whole.kernel, &part).unwrap();
     device.memory().read(call.matrices[3].address, &mut d).unwrap();
     let cleared = d.chunks(8).zip(0..).filter(|(bytes, _)| bytes[0] == 0);

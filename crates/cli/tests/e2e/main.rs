@@ -38,6 +38,7 @@ mod reproducible;
 mod resolve;
 mod rocblas;
 mod rocblas_bench;
+mod runtime;
 mod sandbox;
 mod saved;
 mod scheduling;

@@ -9,7 +9,7 @@ use rocsmith_build::{
 };
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::Engine;
+use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::Format;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -139,15 +139,26 @@ impl UseFlags {
         resolved: &Resolved<'_>,
         target: &TargetId,
     ) -> Result<LibraryFolder> {
+        self.folder_for_all(engine, resolved, std::slice::from_ref(target))
+    }
+
+    /// The same, for a machine that has GPUs of several targets.
+    pub(crate) fn folder_for_all(
+        &self,
+        engine: &Engine,
+        resolved: &Resolved<'_>,
+        targets: &[TargetId],
+    ) -> Result<LibraryFolder> {
         match (&self.library, &self.prefix) {
             (Some(path), _) => LibraryFolder::existing(path),
             (_, Some(prefix)) => LibraryFolder::with_prefix(prefix),
             _ => {
                 let plan = Plan::of_library(resolved, self.make.options()?);
-                LibraryFolder::temporary(
-                    engine.store(),
-                    &unverified_library(engine, &plan, target)?,
-                )
+                let mut files = Tree::new();
+                for target in targets {
+                    files.merge("", &unverified_library(engine, &plan, target)?)?;
+                }
+                LibraryFolder::temporary(engine.store(), &files)
             }
         }
     }

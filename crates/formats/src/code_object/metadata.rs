@@ -47,6 +47,13 @@ pub struct Metadata {
     pub uniform_workgroups: u32,
 }
 
+impl Metadata {
+    /// Whether it has an argument of this [kind](Argument::kind).
+    pub fn has_argument(&self, kind: &str) -> bool {
+        self.args.iter().any(|argument| argument.kind == kind)
+    }
+}
+
 /// One argument of a kernel.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Argument {

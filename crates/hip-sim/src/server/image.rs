@@ -8,6 +8,7 @@ use rocsmith_sim::Executable;
 
 use super::protocol::{Connection, MAX_BYTES, Message, Status, WANTS_BYTES};
 use super::state::Server;
+use crate::gpu::Gpu;
 use crate::sync::lock;
 
 /// A range of the process's memory. It ends early where the process has nothing mapped.
@@ -40,9 +41,10 @@ impl Seek for Remote<'_> {
 }
 
 impl Server {
-    /// The code for this GPU in the image at `address`, which has at most `limit` bytes.
+    /// The code for `gpu` in the image at `address`, which has at most `limit` bytes.
     pub(super) fn executable(
         &self,
+        gpu: &Gpu,
         connection: &mut Connection,
         address: u64,
         limit: u64,
@@ -52,10 +54,10 @@ impl Server {
         let bytes = match Image::open(remote).map_err(invalid)? {
             Image::CodeObject(bytes) => bytes,
             Image::Bundle(mut bundle) => {
-                let Some(entry) = self.gpu.target_ids().find_map(|id| bundle.select(&id)) else {
+                let Some(entry) = gpu.target_ids().find_map(|id| bundle.select(&id)) else {
                     let held: Vec<_> =
                         bundle.entries().iter().filter_map(Entry::target_id).collect();
-                    return Err(self.no_binary(&held.join(", ")));
+                    return Err(no_binary(gpu, &held.join(", ")));
                 };
                 bundle.read(&entry).map_err(invalid)?
             }
@@ -66,14 +68,13 @@ impl Server {
         }
         let executable = Executable::new(bytes, self.disassembler.clone()).map_err(invalid)?;
         let object = executable.code_object();
-        if !self.gpu.runs(object) {
-            return Err(self.no_binary(object.target.as_deref().unwrap_or("another GPU")));
+        if !gpu.runs(object) {
+            return Err(no_binary(gpu, object.target.as_deref().unwrap_or("another GPU")));
         }
         Ok(lock(&self.executables).entry(digest).or_insert(executable).clone())
     }
+}
 
-    fn no_binary(&self, held: &str) -> Message {
-        let wanted = &self.gpu.target_id;
-        Status::NoBinaryForGpu.because(format!("no code for {wanted}; the image has: {held}"))
-    }
+fn no_binary(gpu: &Gpu, held: &str) -> Message {
+    Status::NoBinaryForGpu.because(format!("no code for {}; the image has: {held}", gpu.target_id))
 }

@@ -1,9 +1,10 @@
-//! The other end of the stand-in.
+//! The other end of the stand-ins.
 //!
 //! Every process of a program inherits one socket. A message on it either carries a new connection,
-//! from a process that has started to use HIP, or names a call that is not modelled.
+//! from a process that has started to use a GPU, or names a call that is not modelled.
 
 mod image;
+mod launches;
 mod listener;
 mod predictions;
 mod protocol;

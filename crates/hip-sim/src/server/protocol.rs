@@ -1,4 +1,4 @@
-//! The messages of one connection. `runtime/hip/transport.hpp` lists what each request holds.
+//! The messages of one connection. `runtime/common/transport.hpp` lists what each request holds.
 //!
 //! A message is three 64-bit words (a code, a count of words, a count of bytes), then the words,
 //! then the bytes. A request's code says what is wanted; a reply's is a `hipError_t`.
@@ -11,7 +11,7 @@ use std::os::unix::net::UnixStream;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 /// The most bytes in one message, and so in one launch's arguments.
 pub(super) const MAX_BYTES: u64 = 4 << 20;
 const MAX_WORDS: u64 = 16;
@@ -28,7 +28,10 @@ pub(super) const UNLOAD: u64 = 9;
 pub(super) const KERNEL: u64 = 10;
 pub(super) const VARIABLE: u64 = 11;
 pub(super) const LAUNCH: u64 = 12;
-pub(super) const TRAITS: u64 = 13;
+pub(super) const AWAIT: u64 = 13;
+pub(super) const ALIAS: u64 = 14;
+pub(super) const PEER: u64 = 15;
+pub(super) const SYMBOLS: u64 = 16;
 /// Sent in place of a reply, to ask for bytes of the process's own memory.
 pub(super) const WANTS_BYTES: u64 = 1 << 32;
 
@@ -70,6 +73,14 @@ impl Message {
     pub(super) fn success(words: Vec<u64>) -> Self {
         Self { words, ..Self::default() }
     }
+}
+
+/// The words of a successful reply, or the whole of a refusal.
+pub(super) type Reply = Result<Vec<u64>, Message>;
+
+/// The refusal of a request that no stand-in makes.
+pub(super) fn garbled() -> Message {
+    Status::InvalidValue.because("the simulator cannot understand the request")
 }
 
 pub(super) struct Connection(BufReader<UnixStream>);

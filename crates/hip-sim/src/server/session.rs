@@ -1,30 +1,29 @@
-//! One process and its simulated GPU.
+//! One process and its simulated GPUs.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rocsmith_diagnostic::Error;
-use rocsmith_sim::{Checks, Config, Device, Fault, FaultKind, Launch, Memory, Module};
+use rocsmith_formats::code_object::Kernel;
+use rocsmith_sim::{Checks, Config, Device, Memory};
 
-use super::predictions::predict;
-use super::protocol::{self, Connection, Message, Status};
+use super::launches::{Launches, Loaded};
+use super::protocol::{self, Connection, Message, Reply, Status, garbled};
 use super::state::{Activity, Server};
 use super::supervisor::Supervisor;
-use crate::sync::lock;
-
-/// The words of a successful reply, or the whole of a refusal.
-type Reply = Result<Vec<u64>, Message>;
 
 struct Session<'a> {
     server: &'a Server,
     supervisor: Option<&'a dyn Supervisor>,
-    activity: &'a Mutex<Activity>,
     connection: Connection,
-    device: Device,
-    modules: BTreeMap<u64, Module>,
+    /// One for each of the server's GPUs.
+    devices: Vec<Arc<Device>>,
+    modules: BTreeMap<u64, Arc<Loaded>>,
     modules_loaded: u64,
+    launches: Launches<'a>,
 }
 
 /// Answers requests until the connection ends.
@@ -38,44 +37,50 @@ pub(super) fn serve(
     let mut connection = Connection::new(stream);
     let greeting = connection.receive()?;
     if (greeting.code, &greeting.words[..]) != (protocol::DESCRIBE, &[protocol::VERSION]) {
-        let reason = "the HIP stand-in is from another version of rocsmith";
+        let reason = "the stand-in is from another version of rocsmith";
         return connection.send(&Status::NoDevice.because(reason));
     }
-    let device = match Device::new(Config { checks, ..server.config.clone() }) {
-        Ok(device) => device,
+    let config = Config { checks, ..server.config.clone() };
+    let devices = match Device::several(&config, server.gpus.len()) {
+        Ok(devices) => Vec::from_iter(devices.into_iter().map(Arc::new)),
         Err(error) => return connection.send(&Status::NoDevice.because(error)),
     };
-    connection.send(&description(server, &device))?;
-    connection.send_descriptor(device.memory().fd().ok_or(io::ErrorKind::Unsupported)?)?;
-    let modules = BTreeMap::new();
-    let mut session =
-        Session { server, supervisor, activity, connection, device, modules, modules_loaded: 0 };
+    let memory = devices[0].memory();
+    connection.send(&Message::success(vec![memory.base(), memory.size(), devices.len() as u64]))?;
+    connection.send_descriptor(memory.fd().ok_or(io::ErrorKind::Unsupported)?)?;
+    for gpu in &server.gpus {
+        let words = [server.config.memory_bytes].into_iter().chain(gpu.figures().map(u64::from));
+        let text = format!("{}\n{} (simulated)", gpu.target_id, gpu.processor.device.name);
+        connection
+            .send(&Message { bytes: text.into_bytes(), ..Message::success(words.collect()) })?;
+    }
+    let mut session = Session {
+        server,
+        supervisor,
+        connection,
+        devices,
+        modules: BTreeMap::new(),
+        modules_loaded: 0,
+        launches: Launches::new(server, supervisor, activity),
+    };
     loop {
         let request = session.connection.receive()?;
-        let reply = match session.answer(&request) {
-            Ok(words) => Message::success(words),
-            Err(refusal) => refusal,
+        let reply = match (request.code, &request.words[..]) {
+            (protocol::SYMBOLS, &[module]) => session.list_symbols(module),
+            _ => session.answer(&request).map(Message::success),
         };
-        session.connection.send(&reply)?;
+        session.connection.send(&reply.unwrap_or_else(|refusal| refusal))?;
     }
-}
-
-fn description(server: &Server, device: &Device) -> Message {
-    let memory = device.memory();
-    let processor = &server.gpu.processor;
-    let mut words = vec![memory.base(), memory.size(), server.config.memory_bytes];
-    let limits = [processor.multiprocessors(), processor.lds_bytes, processor.default_wave_size];
-    words.extend(limits.map(u64::from));
-    let text = format!("{}\n{} (simulated)", server.gpu.target_id, processor.device.name);
-    Message { bytes: text.into_bytes(), ..Message::success(words) }
 }
 
 impl Session<'_> {
     fn answer(&mut self, request: &Message) -> Reply {
-        let memory = self.device.memory();
+        // Any device's handle will do for a request that names none.
+        let memory = self.devices[0].memory();
         let text = || String::from_utf8_lossy(&request.bytes);
         match (request.code, &request.words[..]) {
-            (protocol::ALLOCATE, &[size, host_writes]) => {
+            (protocol::ALLOCATE, &[gpu, size, host_writes]) => {
+                let memory = self.device(gpu)?.memory();
                 let total = memory.used().saturating_add(size);
                 if self.supervisor.is_some_and(|supervisor| !supervisor.may_hold(total)) {
                     return Err(Status::OutOfMemory.quietly());
@@ -87,8 +92,17 @@ impl Session<'_> {
                 address.map(|address| vec![address]).map_err(|_| Status::OutOfMemory.quietly())
             }
             (protocol::FREE, &[address]) => done(memory.free(address)),
-            (protocol::FORGET, &[address, size]) => done(forget(memory, address, size)),
-            (protocol::USED, []) => Ok(vec![memory.used()]),
+            (protocol::FORGET, &[gpu, address, size]) => {
+                done(forget(self.device(gpu)?.memory(), address, size))
+            }
+            (protocol::USED, &[gpu]) => Ok(vec![self.device(gpu)?.memory().used()]),
+            (protocol::ALIAS, &[address, size, target]) => {
+                done(memory.alias(address..address.saturating_add(size), target, &text()))
+            }
+            (protocol::PEER, &[gpu, peer, allowed]) => {
+                self.device(gpu)?.memory().set_peer_access(peer as usize, allowed != 0);
+                Ok(Vec::new())
+            }
             (protocol::ACCESS, &[address, pitch, width, count, write]) => {
                 let starts = self.rows(address, pitch, width, count)?;
                 if write != 0 {
@@ -106,23 +120,24 @@ impl Session<'_> {
                 }
                 Ok(Vec::new())
             }
-            (protocol::LOAD, &[address, limit]) => self.load(address, limit),
+            (protocol::LOAD, &[gpu, address, limit]) => self.load(gpu, address, limit),
             (protocol::UNLOAD, [module]) => {
                 self.modules.remove(module).ok_or_else(unknown_module)?;
                 Ok(Vec::new())
             }
             (protocol::KERNEL, &[module]) => self.describe_kernel(module, &text()),
             (protocol::VARIABLE, &[module]) => {
-                let range = self.module(module)?.symbol(&text());
+                let range = self.module(module)?.module.symbol(&text());
                 let range = range.ok_or_else(|| Status::NotFound.quietly())?;
                 Ok(vec![range.start, range.end.saturating_sub(range.start)])
             }
-            (protocol::LAUNCH, &[module, ref shape @ .., name_len]) => {
-                let (name, kernarg) =
-                    request.bytes.split_at_checked(name_len as usize).ok_or_else(garbled)?;
-                self.launch(module, &String::from_utf8_lossy(name), shape, kernarg)
+            (protocol::LAUNCH, [module, words @ ..]) => {
+                let loaded = self.module(*module)?.clone();
+                self.launches.start(loaded, words, &request.bytes)
             }
-            (protocol::TRAITS, []) => Ok(self.server.gpu.traits().map(u64::from).to_vec()),
+            (protocol::AWAIT, &[launch, microseconds]) => {
+                self.launches.wait_for(launch, Duration::from_micros(microseconds))
+            }
             _ => Err(garbled()),
         }
     }
@@ -135,7 +150,7 @@ impl Session<'_> {
         width: u64,
         count: u64,
     ) -> Result<impl Iterator<Item = u64> + use<>, Message> {
-        let Some(allocation) = self.device.memory().allocation(address) else {
+        let Some(allocation) = self.devices[0].memory().allocation(address) else {
             return Err(Status::InvalidValue.because(format!("{address:#x} is in no allocation")));
         };
         let span = count.saturating_sub(1).saturating_mul(pitch).saturating_add(width);
@@ -152,70 +167,54 @@ impl Session<'_> {
         Ok((0..count).map(move |row| address + row * pitch))
     }
 
-    fn load(&mut self, address: u64, limit: u64) -> Reply {
-        let executable = self.server.executable(&mut self.connection, address, limit)?;
-        let module = self.device.load_executable(&executable);
+    fn load(&mut self, gpu: u64, address: u64, limit: u64) -> Reply {
+        let device = self.device(gpu)?.clone();
+        let gpu = &self.server.gpus[gpu as usize];
+        let executable = self.server.executable(gpu, &mut self.connection, address, limit)?;
+        let module = device.load_executable(&executable);
         let module = module.map_err(|error| Status::InvalidImage.because(error))?;
         self.modules_loaded += 1;
-        self.modules.insert(self.modules_loaded, module);
+        self.modules.insert(self.modules_loaded, Arc::new(Loaded { device, module }));
         Ok(vec![self.modules_loaded])
     }
 
-    fn module(&self, id: u64) -> Result<&Module, Message> {
+    fn device(&self, gpu: u64) -> Result<&Arc<Device>, Message> {
+        self.devices.get(gpu as usize).ok_or_else(garbled)
+    }
+
+    fn module(&self, id: u64) -> Result<&Arc<Loaded>, Message> {
         self.modules.get(&id).ok_or_else(unknown_module)
     }
 
-    fn describe_kernel(&self, module: u64, name: &str) -> Reply {
-        let object = self.module(module)?.code_object();
-        let metadata =
-            &object.kernels.get(name).ok_or_else(|| Status::NotFound.quietly())?.metadata;
-        let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
-        let layout = explicit.flat_map(|argument| [argument.offset, argument.size]);
-        // HIP reads the flag only from version 5 on.
-        let needs_whole_workgroups = object.version >= 5 && metadata.uniform_workgroups == 1;
-        let needs = [
-            metadata.lds_bytes,
-            metadata.scratch_bytes,
-            metadata.vgpr_count,
-            metadata.max_workgroup_size,
-            needs_whole_workgroups.into(),
-        ];
-        Ok(needs.into_iter().chain(layout).map(u64::from).collect())
+    fn list_symbols(&self, module: u64) -> Result<Message, Message> {
+        let names = self.module(module)?.module.code_object().data_symbols.keys();
+        let bytes = names.flat_map(|name| name.bytes().chain([0])).collect();
+        Ok(Message { bytes, ..Message::default() })
     }
 
-    fn launch(&self, module: u64, kernel: &str, shape: &[u64], kernarg: &[u8]) -> Reply {
-        let shape: Vec<u32> = shape.iter().filter_map(|&word| word.try_into().ok()).collect();
-        let [grid_x, grid_y, grid_z, x, y, z, dynamic_lds] = shape[..] else {
-            return Err(garbled());
-        };
-        let grid = [grid_x, grid_y, grid_z];
-        let launch = Launch { grid, workgroup: [x, y, z], dynamic_lds, kernarg };
-        let prediction = match &self.server.model {
-            Some(model) => {
-                Some(predict(model, &self.device, self.module(module)?, kernel, &launch))
-            }
-            None => None,
-        };
-        if let Some(trace) = &self.server.trace {
-            trace.record(kernel, &launch, prediction.as_ref());
-        }
-        if let Some(prediction) = prediction {
-            lock(self.activity).predictions.entry(kernel.to_owned()).or_default().add(prediction);
-        }
-        let limit = self.supervisor.map_or(Some(u64::MAX), Supervisor::instruction_limit);
-        let Some(limit) = limit.filter(|_| !self.server.dry_run) else { return Ok(Vec::new()) };
-        let result = self.device.launch_within(self.module(module)?, kernel, &launch, limit);
-        if let Some(supervisor) = self.supervisor {
-            supervisor.launched(result.clone().map(|stats| stats.instructions));
-            if result.is_err() {
-                return Ok(Vec::new());
-            }
-        }
-        let mut activity = lock(self.activity);
-        let stats = result.map_err(|fault| refuse_launch(fault, &mut activity))?;
-        *activity.launches.entry(kernel.to_owned()).or_default() += 1;
-        activity.instructions += stats.instructions;
-        Ok(Vec::new())
+    fn describe_kernel(&self, module: u64, name: &str) -> Reply {
+        let object = self.module(module)?.module.code_object();
+        let Kernel { metadata, descriptor, .. } =
+            object.kernels.get(name).ok_or_else(|| Status::NotFound.quietly())?;
+        let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
+        let layout = explicit.flat_map(|argument| [argument.offset, argument.size]);
+        // HIP reads these two flags from the metadata, which has them only from version 5 on.
+        let needs_whole_workgroups = object.version >= 5 && metadata.uniform_workgroups == 1;
+        let spans_two_units = object.version >= 5 && descriptor.workgroup_processor_mode;
+        let needs = [
+            descriptor.lds_bytes,
+            descriptor.scratch_bytes,
+            descriptor.kernarg_bytes,
+            metadata.vgpr_count,
+            metadata.sgpr_count,
+            descriptor.wavefront_size,
+            metadata.max_workgroup_size,
+            needs_whole_workgroups.into(),
+            spans_two_units.into(),
+            metadata.has_argument("hidden_hostcall_buffer").into(),
+            metadata.has_argument("hidden_heap_v1").into(),
+        ];
+        Ok(needs.into_iter().chain(layout).map(u64::from).collect())
     }
 }
 
@@ -234,18 +233,6 @@ fn forget(memory: &Memory, address: u64, size: u64) -> Result<(), Error> {
     copied.and(memory.free(fresh))
 }
 
-/// The stand-in has made all of HIP's checks, so whatever is still wrong would reach the GPU.
-fn refuse_launch(fault: Fault, activity: &mut Activity) -> Message {
-    let status = match fault.kind {
-        FaultKind::OutOfBounds | FaultKind::LdsOutOfBounds => Status::IllegalAddress,
-        FaultKind::Endless => Status::LaunchTimeOut,
-        _ => Status::LaunchFailure,
-    };
-    let refusal = status.because(&fault);
-    activity.faults.push(fault);
-    refusal
-}
-
 fn done(result: Result<(), Error>) -> Reply {
     result.map_err(invalid_value)?;
     Ok(Vec::new())
@@ -257,10 +244,6 @@ fn invalid_value(error: Error) -> Message {
 
 fn unknown_module() -> Message {
     Status::InvalidHandle.because("the module has been unloaded")
-}
-
-fn garbled() -> Message {
-    Status::InvalidValue.because("the simulator cannot understand the request")
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ pub struct Activity {
 
 /// Serves any number of programs, which share the code objects that it has parsed.
 pub(crate) struct Server {
-    pub(crate) gpu: Gpu,
+    /// What each process sees. There is at least one.
+    pub(crate) gpus: Vec<Gpu>,
     pub(crate) trace: Option<Trace>,
     pub(super) dry_run: bool,
     pub(super) model: Option<Model>,
@@ -40,7 +41,7 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn new(
-        mut gpu: Gpu,
+        mut gpus: Vec<Gpu>,
         config: Config,
         disassembler: Arc<dyn Disassembler>,
         trace: Option<File>,
@@ -51,9 +52,10 @@ impl Server {
         let trace = trace.map(Trace::new);
         if let Some(model) = &model {
             // Programs size their grids and choose their kernels by what HIP reports.
+            let gpu = &mut gpus[0];
             gpu.processor.device.compute_units = model.gpu.device.compute_units;
             gpu.processor.device.name.clone_from(&model.gpu.device.name);
         }
-        Self { gpu, trace, dry_run, model, config, disassembler, executables: Mutex::default() }
+        Self { gpus, trace, dry_run, model, config, disassembler, executables: Mutex::default() }
     }
 }

@@ -21,7 +21,7 @@ const MISSPELT: [(&str, &str); 2] = [
 
 impl Simulator<'_> {
     pub(super) fn cases(&self, suite: &Suite, source: &Tree, layout: &Layout) -> Result<Vec<Case>> {
-        let gpu = &self.server.gpu.processor.name;
+        let gpu = &self.server.gpus[0].processor.name;
         match suite.cases {
             Cases::Smoke => {
                 let data = self.expand(source.clone(), "clients/include/rocblas_smoke.yaml")?;

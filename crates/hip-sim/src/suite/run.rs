@@ -48,7 +48,7 @@ impl Simulator<'_> {
         let mut report = Report::default();
         let mut cases = Vec::new();
         for case in self.cases(suite, source, layout)? {
-            match case.skip_reason(layout, &self.server.gpu.processor.name, suite.work_limit) {
+            match case.skip_reason(layout, &self.server.gpus[0].processor.name, suite.work_limit) {
                 Some(reason) => {
                     report.skipped.push(Finding { case: case.describe(layout), reason })
                 }

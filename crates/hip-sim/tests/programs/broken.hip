@@ -35,7 +35,8 @@ extern "C" __global__ void missing_wait(int* out, const int*) {
 void unmodelled() {
   int value = 0;
   hipEvent_t event;
-  FAILS(hipErrorNotSupported, hipHostRegister(&value, sizeof value, 0));
+  hipIpcMemHandle_t shared;
+  FAILS(hipErrorNotSupported, hipIpcGetMemHandle(&shared, &value));
   FAILS(hipErrorNotSupported, hipEventCreateWithFlags(&event, hipEventInterprocess));
   FAILS(hipErrorNotSupported, hipDeviceGetAttribute(&value, hipDeviceAttributeClockRate, 0));
 }

@@ -75,6 +75,32 @@ void streams_and_flags() {
   CHECK(hipGetLastError() == (HIP_VERSION_MAJOR >= 7 ? hipErrorInvalidDevice : hipSuccess));
 }
 
+void attributes_and_limits() {
+  const auto* stub = reinterpret_cast<const void*>(count);
+  hipFuncAttributes attributes;
+  OK(hipFuncSetAttribute(stub, hipFuncAttributeMaxDynamicSharedMemorySize, 1000));
+  FAILS(hipErrorInvalidValue,
+        hipFuncSetAttribute(stub, hipFuncAttributeMaxDynamicSharedMemorySize, 65537));
+  FAILS(hipErrorInvalidValue,
+        hipFuncSetAttribute(stub, hipFuncAttributePreferredSharedMemoryCarveout, 101));
+  FAILS(hipErrorInvalidDeviceFunction, hipFuncSetCacheConfig(nullptr, hipFuncCachePreferL1));
+  OK(hipFuncGetAttributes(&attributes, stub));
+  CHECK(attributes.maxDynamicSharedSizeBytes == 1000);
+
+  size_t stack = 0;
+  OK(hipDeviceSetLimit(hipLimitStackSize, 2001));
+  FAILS(hipErrorInvalidValue, hipDeviceSetLimit(hipLimitStackSize, 262073));
+  FAILS(hipErrorUnsupportedLimit, hipDeviceSetLimit(hipLimitPrintfFifoSize, 1));
+  OK(hipDeviceGetLimit(&stack, hipLimitStackSize));
+  CHECK(stack == 2016);
+
+  int* managed = nullptr;
+  OK(hipMallocManaged(&managed, 64));
+  OK(hipMemAdvise(managed, 64, hipMemAdviseSetCoarseGrain, 0));
+  FAILS(hipErrorInvalidValue, hipMemAdvise(managed + 1, 64, hipMemAdviseSetReadMostly, 9));
+  FAILS(hipErrorInvalidDevice, hipMemAdvise(managed, 64, hipMemAdviseSetAccessedBy, 9));
+}
+
 void print_properties() {
   hipDeviceProp_t properties;
   int integrated = -1;
@@ -92,4 +118,5 @@ int main(int /*count*/, char** arguments) {
   embedded_launches(out);
   module_launches(out, arguments[1]);
   streams_and_flags();
+  attributes_and_limits();
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::KernelLaunch;
-use rocsmith_sim::{Config, Device, Disassembler, Executable, Launch, Module};
+use rocsmith_sim::{Config, Device, Disassembler, Executable, Launch, Module, Services};
 
 use super::device::{Cost, Gpu, Purpose, SparseGpu};
 use crate::failure::RunError;
@@ -147,6 +147,7 @@ pub(crate) fn shape(launch: &KernelLaunch) -> Launch<'_> {
         grid: [x.wrapping_mul(launch.threads), y, z],
         workgroup: [launch.threads, 1, 1],
         dynamic_lds: 0,
+        services: Services::default(),
         kernarg: &launch.arguments,
     }
 }

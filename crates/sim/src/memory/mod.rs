@@ -1,5 +1,6 @@
 //! Device memory: allocations with exact bounds, and a record of which bytes were written.
 
+mod held;
 mod mapping;
 mod region;
 mod sparse;
@@ -12,15 +13,15 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use rocsmith_diagnostic::{Error, Result};
 
+use self::held::Held;
 use self::region::Region;
 use self::sparse::Sparse;
-use self::table::{ALIGNMENT, Backing, Entry, Table};
-use self::view::Held;
+use self::table::{ALIGNMENT, Backing, Entry, Owner, Table};
 use crate::config::Config;
 pub(crate) use region::WRITTEN;
 pub(crate) use view::{Saved, Span, View, Window};
@@ -31,15 +32,23 @@ const SLACK: u64 = 40 << 30;
 const ADDRESS_LIMIT: u64 = 1 << 47;
 
 /// The memory of a device. Clones are handles to the same memory.
+///
+/// The devices of one machine share an address space. Only allocating and running kernels depend on
+/// whose handle is used.
 #[derive(Clone)]
-pub struct Memory(Arc<Shared>);
+pub struct Memory {
+    shared: Arc<Shared>,
+    gpu: usize,
+}
 
 struct Shared {
     space: Range<u64>,
+    /// Of each GPU, and of the host.
     capacity: u64,
     /// Holds the whole address space, if another process shares it.
     file: Option<File>,
-    table: RwLock<Table>,
+    /// A running launch keeps the table that it started with, so a change may have to copy it.
+    table: RwLock<Arc<Table>>,
 }
 
 /// One allocation.
@@ -52,10 +61,16 @@ pub struct Allocation {
 }
 
 impl Memory {
+    #[cfg(test)]
     pub(crate) fn new(config: &Config) -> Result<Self> {
+        Ok(Self::several(config, 1)?.remove(0))
+    }
+
+    pub(crate) fn several(config: &Config, gpus: usize) -> Result<Vec<Self>> {
         let base = config.memory_base;
         let capacity = config.memory_bytes;
-        let size = capacity.saturating_add(SLACK) / ALIGNMENT * ALIGNMENT;
+        let size =
+            capacity.saturating_mul(gpus as u64).saturating_add(SLACK) / ALIGNMENT * ALIGNMENT;
         if !base.is_multiple_of(ALIGNMENT) || base.saturating_add(size) > ADDRESS_LIMIT {
             return Err(Error::bad_input(format!("no room for {capacity} bytes at {base:#x}"))
                 .reason("device memory starts at a multiple of 64 KiB and ends below 2^47"));
@@ -70,50 +85,54 @@ impl Memory {
         } else {
             None
         };
-        Ok(Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             space: base..base + size,
             capacity,
             file,
-            table: RwLock::new(Table::new(base..base + size)),
-        })))
+            table: RwLock::new(Arc::new(Table::new(base..base + size))),
+        });
+        Ok((0..gpus).map(|gpu| Self { shared: shared.clone(), gpu }).collect())
     }
 
     /// The file whose byte 0 is at the address [`base`](Self::base). Where another process maps its
     /// parts at their addresses, those are valid pointers. `None` unless [`Config::shared_memory`]
     /// is set. It is closed on `exec`.
     pub fn fd(&self) -> Option<BorrowedFd<'_>> {
-        self.0.file.as_ref().map(AsFd::as_fd)
+        self.shared.file.as_ref().map(AsFd::as_fd)
     }
 
     /// The lowest device address.
     pub fn base(&self) -> u64 {
-        self.0.space.start
+        self.shared.space.start
     }
 
     /// The size of the address space, and of the file.
     pub fn size(&self) -> u64 {
-        self.0.space.end - self.0.space.start
+        self.shared.space.end - self.shared.space.start
     }
 
-    /// The bytes that are allocated now.
+    /// The bytes that are allocated now, without the host's.
     pub fn used(&self) -> u64 {
-        self.table().used
+        self.table().used(Owner::Gpu(self.gpu))
     }
 
     /// Allocates exactly `size` bytes, which count as never written. The address is aligned to
-    /// 64 KiB. The label is a noun phrase for reports, such as `matrix A`.
+    /// 64 KiB, and to 2 MiB if it has that many bytes. The label is a noun phrase for reports, such
+    /// as `matrix A`.
     pub fn alloc(&self, size: u64, label: &str) -> Result<u64> {
-        self.allocate(size, label, false)
+        self.allocate(size, label, Owner::Gpu(self.gpu))
     }
 
     /// Allocates bytes that the host may write at any time, so they always count as written.
+    /// Every GPU can reach them.
     pub fn alloc_host(&self, size: u64, label: &str) -> Result<u64> {
-        self.allocate(size, label, true)
+        self.allocate(size, label, Owner::Host)
     }
 
-    fn allocate(&self, size: u64, label: &str, host_visible: bool) -> Result<u64> {
-        let mut table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
-        let free = self.0.capacity - table.used;
+    fn allocate(&self, size: u64, label: &str, owner: Owner) -> Result<u64> {
+        let mut current = self.table_to_change();
+        let table = Arc::make_mut(&mut current);
+        let free = self.shared.capacity - table.used(owner);
         let room = if size <= free { table.find_room(size) } else { None };
         let start = room.ok_or_else(|| {
             Error::failed("the simulated GPU is out of memory")
@@ -122,18 +141,12 @@ impl Memory {
         let range = start..start + size;
         let region = match table.latest_region.clone().filter(|region| region.holds(&range)) {
             Some(region) => region,
-            None => Region::map(&range, &self.0.space, self.0.file.as_ref())
+            None => Region::map(&range, &self.shared.space, self.shared.file.as_ref())
                 .map(Arc::new)
                 .map_err(|error| cannot_map(label, error))?,
         };
         table.latest_region = Some(region.clone());
-        table.insert(Entry {
-            range,
-            label: label.to_owned(),
-            host_visible,
-            all_written: AtomicBool::new(host_visible),
-            backing: Backing::Dense(region),
-        });
+        table.insert(Entry::new(range, label, owner, Backing::Dense(region)));
         Ok(start)
     }
 
@@ -149,7 +162,8 @@ impl Memory {
         filler: u8,
         label: &str,
     ) -> Result<u64> {
-        let mut table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
+        let mut current = self.table_to_change();
+        let table = Arc::make_mut(&mut current);
         let start = table.sparse_start();
         let refused =
             |why| Error::failed(format!("cannot allocate {size} bytes for {label}")).reason(why);
@@ -161,26 +175,50 @@ impl Memory {
         }
         let addresses = pieces.iter().map(|piece| start + piece.start..start + piece.end).collect();
         let sparse = Sparse::new(addresses, filler).map_err(|error| cannot_map(label, error))?;
-        table.insert(Entry {
-            range: start..start + size,
-            label: label.to_owned(),
-            host_visible: true,
-            all_written: AtomicBool::new(true),
-            backing: Backing::Sparse(sparse),
-        });
+        table.insert(Entry::new(start..start + size, label, Owner::Host, Backing::Sparse(sparse)));
         Ok(start)
+    }
+
+    /// Gives the bytes at `target`, which are from [`alloc_host`](Self::alloc_host), the further
+    /// addresses `range`, outside the device's own. [`free`](Self::free) takes those away again.
+    pub fn alias(&self, range: Range<u64>, target: u64, label: &str) -> Result<()> {
+        let mut current = self.table_to_change();
+        let table = Arc::make_mut(&mut current);
+        let refused = |why| Error::failed(format!("cannot put {label} at {range:#x?}")).reason(why);
+        if range.is_empty() || range.end > ADDRESS_LIMIT || !table.is_vacant(&range) {
+            return Err(refused("those addresses are not free"));
+        }
+        let entry = table.holding(target, range.end - range.start);
+        let Some(Entry { owner: Owner::Host, backing: Backing::Dense(region), .. }) = entry else {
+            return Err(refused("its bytes are not in host memory"));
+        };
+        let backing = Backing::Alias { region: region.clone(), target };
+        table.insert(Entry::new(range, label, Owner::Host, backing));
+        Ok(())
+    }
+
+    /// Sets whether this GPU's kernels can reach the memory of the GPU with the number `peer`.
+    pub fn set_peer_access(&self, peer: usize, allowed: bool) {
+        let mut current = self.table_to_change();
+        let peers = &mut Arc::make_mut(&mut current).peers;
+        if allowed {
+            peers.insert((self.gpu, peer));
+        } else {
+            peers.remove(&(self.gpu, peer));
+        }
     }
 
     /// Frees the allocation that starts at an address, and returns its pages to the system.
     pub fn free(&self, address: u64) -> Result<()> {
-        let mut table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
-        let Entry { range, backing, .. } = table.remove(address).ok_or_else(|| {
+        let mut current = self.table_to_change();
+        let table = Arc::make_mut(&mut current);
+        let entry = table.remove(address).ok_or_else(|| {
             Error::failed(format!("cannot free {address:#x}")).reason("no allocation starts there")
         })?;
-        if let Backing::Dense(region) = backing {
-            region.discard(&range);
+        if let Backing::Dense(region) = &entry.backing {
+            region.discard(&entry.range);
             // Otherwise a large region would keep its address space until the next allocation.
-            table.latest_region.take_if(|latest| Arc::ptr_eq(latest, &region) && region.is_large());
+            table.latest_region.take_if(|latest| Arc::ptr_eq(latest, region) && region.is_large());
         }
         Ok(())
     }
@@ -222,8 +260,8 @@ impl Memory {
 
     /// Copies within the device. The ranges may overlap. Bytes never written stay so in the copy.
     pub fn copy(&self, to: u64, from: u64, len: u64) -> Result<()> {
-        // The record is borrowed below, so no launch may run meanwhile.
-        let table = self.0.table.write().unwrap_or_else(PoisonError::into_inner);
+        // Nothing else may mark the target as written while its record is rebuilt.
+        let table = self.table_to_change();
         let (source, source_data) = checked(&table, "read", from, len)?;
         let (target, target_data) = checked(&table, "write", to, len)?;
         // SAFETY: both ranges are in allocations, which the lock keeps alive, and a record has a
@@ -232,13 +270,13 @@ impl Memory {
             target_data.copy_from(source_data, len as usize);
             let has_unwritten = |record: &*mut u8| {
                 !source.all_written.load(Relaxed)
-                    && std::slice::from_raw_parts(*record, len as usize).contains(&0)
+                    && !libc::memchr(record.cast(), 0, len as usize).is_null()
             };
             let Some(source_record) = source.written(from).filter(has_unwritten) else {
                 mark(target, to, len);
                 return Ok(());
             };
-            if let (Backing::Dense(region), false) = (&target.backing, target.host_visible) {
+            if let (Backing::Dense(region), Owner::Gpu(_)) = (&target.backing, target.owner) {
                 if target.all_written.swap(false, Relaxed) {
                     let Range { start, end } = target.range;
                     region.written(start).write_bytes(WRITTEN, (end - start) as usize);
@@ -258,11 +296,15 @@ impl Memory {
     }
 
     pub(crate) fn hold(&self) -> Held<'_> {
-        Held { table: self.table() }
+        Held::new(self)
     }
 
-    fn table(&self) -> RwLockReadGuard<'_, Table> {
-        self.0.table.read().unwrap_or_else(PoisonError::into_inner)
+    fn table(&self) -> RwLockReadGuard<'_, Arc<Table>> {
+        self.shared.table.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn table_to_change(&self) -> RwLockWriteGuard<'_, Arc<Table>> {
+        self.shared.table.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -65,3 +65,55 @@ fn a_sparse_allocation_is_filler_but_for_its_pieces() {
     memory.free(start).unwrap();
     assert_eq!(memory.used(), 1);
 }
+
+#[test]
+fn a_launch_reaches_what_is_allocated_while_it_runs() {
+    let memory = memory(false);
+    let held = memory.hold();
+    let slab = memory.alloc(2 << 20, "a slab").unwrap();
+    assert!(slab.is_multiple_of(2 << 20));
+    held.view().span(slab, 2).unwrap().write(&[1, 2]);
+    assert_eq!(read(&memory, slab, 2), [1, 2]);
+    memory.free(slab).unwrap();
+    assert!(held.view().span(slab, 2).is_none());
+}
+
+#[test]
+fn each_gpu_has_its_own_capacity_and_reaches_another_only_with_peer_access() {
+    let gpus = Memory::several(&Config { memory_bytes: 100, ..Config::default() }, 2).unwrap();
+    let addresses = [0, 1].map(|gpu| gpus[gpu].alloc(100, "bytes").unwrap());
+    let pinned = gpus[1].alloc_host(100, "pinned bytes").unwrap();
+    assert!(gpus[0].alloc(1, "a byte").is_err());
+
+    let reaches = |gpu: usize, address| gpus[gpu].hold().view().span(address, 1).is_some();
+    assert!(reaches(0, addresses[0]) && reaches(0, pinned) && !reaches(0, addresses[1]));
+    let why = gpus[0].hold().view().describe_stray(addresses[1], 1);
+    assert_eq!(why, "is in bytes of GPU 1, and GPU 0 has no peer access");
+    gpus[0].set_peer_access(1, true);
+    assert!(reaches(0, addresses[1]) && !reaches(1, addresses[0]));
+    gpus[0].set_peer_access(1, false);
+    assert!(!reaches(0, addresses[1]));
+}
+
+#[test]
+fn an_alias_has_the_bytes_of_its_target_and_bounds_of_its_own() {
+    const HOST: u64 = 0x7000_0000_0000;
+    let memory = memory(false);
+    let target = memory.alloc_host(8, "a copy").unwrap();
+    memory.alias(HOST..HOST + 4, target + 2, "registered memory").unwrap();
+    memory.write(HOST + 1, &[7]).unwrap();
+    assert_eq!(read(&memory, target + 3, 1), [7]);
+    assert!(memory.write(HOST + 4, &[7]).is_err());
+
+    let device = memory.alloc(8, "device memory").unwrap();
+    for (range, target) in [
+        (HOST - 1..HOST + 1, target),
+        (device + 8..device + 9, target),
+        (HOST + 4..HOST + 13, target),
+        (HOST + 4..HOST + 5, device),
+    ] {
+        assert!(memory.alias(range, target, "another").is_err());
+    }
+    memory.free(HOST).unwrap();
+    assert_eq!(read(&memory, target + 3, 1), [7]);
+}

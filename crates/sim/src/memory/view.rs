@@ -2,19 +2,14 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::RwLockReadGuard;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use super::held::Held;
 use super::region::WRITTEN;
-use super::table::{Backing, Table};
+use super::table::Backing;
 use crate::scattered::Scattered;
 use crate::state::Lanes;
-
-/// Keeps every allocation alive for the length of a launch.
-pub(crate) struct Held<'a> {
-    pub(super) table: RwLockReadGuard<'a, Table>,
-}
 
 /// One thread's access to held memory. It remembers the last allocation that it found.
 pub(crate) struct View<'a> {
@@ -106,7 +101,7 @@ impl<'a> View<'a> {
 
     #[inline(never)]
     fn find(&mut self, address: u64, length: usize) -> Option<()> {
-        let entry = self.held.table.holding(address, length as u64)?;
+        let entry = self.held.holding(address, length as u64)?;
         let (range, data) = entry.extent(address, length as u64)?;
         let all_written = entry.all_written.load(Relaxed);
         let written = if all_written { None } else { entry.written(range.start) };
@@ -119,7 +114,7 @@ impl<'a> View<'a> {
     /// Copies out bytes that have no [`Span`]. Returns whether a sparse allocation has them.
     #[inline(never)]
     pub(crate) fn read_sparse(&self, address: u64, to: &mut [u8]) -> bool {
-        let entry = self.held.table.holding(address, to.len() as u64);
+        let entry = self.held.holding(address, to.len() as u64);
         let Some(Backing::Sparse(sparse)) = entry.map(|entry| &entry.backing) else { return false };
         sparse.read(address, to);
         true
@@ -127,12 +122,12 @@ impl<'a> View<'a> {
 
     /// The addresses of the allocation that holds `address`.
     pub(crate) fn allocation(&self, address: u64) -> Option<Range<u64>> {
-        Some(self.held.table.holding(address, 1)?.range.clone())
+        Some(self.held.holding(address, 1)?.range.clone())
     }
 
     /// A valid address, in terms of its allocation.
     pub(crate) fn name(&self, address: u64) -> String {
-        match self.held.table.holding(address, 1) {
+        match self.held.holding(address, 1) {
             Some(entry) => format!("byte {} of {}", address - entry.range.start, entry.label),
             None => format!("{address:#x}"),
         }
@@ -140,7 +135,7 @@ impl<'a> View<'a> {
 
     #[cold]
     pub(crate) fn describe_stray(&self, address: u64, length: usize) -> String {
-        self.held.table.describe(address, length as u64)
+        self.held.describe(address, length as u64)
     }
 }
 

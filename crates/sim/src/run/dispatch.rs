@@ -22,6 +22,9 @@ const MAX_KERNARG: usize = 1 << 20;
 const STACK_BYTES: u32 = 16 << 10;
 /// LDS is handed out in blocks of this size.
 const LDS_BLOCK: u32 = 512;
+/// The size of HSA's `amd_queue_t`, and where it has the upper halves of the two apertures.
+const QUEUE_BYTES: usize = 256;
+const QUEUE_APERTURES: usize = 64;
 const PACKET_BYTES: usize = 64;
 /// Kernels fetch their arguments in pieces of up to this size, which may reach past the last one.
 const KERNARG_SLACK: usize = 64;
@@ -40,6 +43,8 @@ pub(crate) struct Dispatch<'a> {
     arguments: Vec<u8>,
     /// The packet's address. The arguments follow it.
     packet: u64,
+    /// The queue's address, or 0 if the kernel does not ask for it.
+    queue: u64,
 }
 
 impl<'a> Dispatch<'a> {
@@ -58,16 +63,33 @@ impl<'a> Dispatch<'a> {
             let detail = "it has no instruction after the code that loads its arguments";
             Fault::before_start(FaultKind::OutOfBounds, name, detail)
         })?;
-        let arguments = arguments(kernel, launch);
-        let size = (PACKET_BYTES + arguments.len()) as u64;
-        let packet = module.memory.alloc(size, "the kernel's arguments").map_err(refused)?;
-        let dispatch =
-            Self { module, name, kernel, function, entry, launch: *launch, arguments, packet };
-        module
-            .memory
-            .write(packet, &[&dispatch.packet()[..], &dispatch.arguments].concat())
-            .map_err(refused)?;
+        let mut dispatch = Self {
+            module,
+            name,
+            kernel,
+            function,
+            entry,
+            launch: *launch,
+            arguments: Vec::new(),
+            packet: 0,
+            queue: 0,
+        };
+        dispatch.place_in_memory().map_err(refused)?;
         Ok(dispatch)
+    }
+
+    fn place_in_memory(&mut self) -> rocsmith_diagnostic::Result<()> {
+        let memory = &self.module.memory;
+        if self.kernel.descriptor.user_sgprs.contains(&UserSgpr::QueuePointer)
+            || self.kernel.metadata.has_argument("hidden_queue_ptr")
+        {
+            self.queue = memory.alloc(QUEUE_BYTES as u64, "the queue")?;
+            memory.write(self.queue, &queue())?;
+        }
+        self.arguments = arguments(self.kernel, &self.launch, self.queue);
+        let size = (PACKET_BYTES + self.arguments.len()) as u64;
+        self.packet = memory.alloc(size, "the kernel's arguments")?;
+        memory.write(self.packet, &[&self.packet()[..], &self.arguments].concat())
     }
 
     /// The HSA dispatch packet, with the fields that kernels read.
@@ -83,12 +105,15 @@ impl<'a> Dispatch<'a> {
     }
 
     fn kernarg(&self) -> u64 {
-        self.packet + PACKET_BYTES as u64
+        match self.launch.services.arguments {
+            0 => self.packet + PACKET_BYTES as u64,
+            own => own,
+        }
     }
 
     /// The addresses of the packet and the arguments.
     pub(crate) fn block(&self) -> Range<u64> {
-        self.packet..self.kernarg() + self.arguments.len() as u64
+        self.packet..self.packet + (PACKET_BYTES + self.arguments.len()) as u64
     }
 
     pub(crate) fn lds_bytes(&self) -> u32 {
@@ -97,7 +122,11 @@ impl<'a> Dispatch<'a> {
 
     pub(crate) fn scratch_bytes(&self) -> u32 {
         let descriptor = &self.kernel.descriptor;
-        descriptor.scratch_bytes + if descriptor.dynamic_stack { STACK_BYTES } else { 0 }
+        match self.launch.services.stack_bytes {
+            _ if !descriptor.dynamic_stack => descriptor.scratch_bytes,
+            0 => descriptor.scratch_bytes + STACK_BYTES,
+            stack => descriptor.scratch_bytes.max(stack),
+        }
     }
 
     pub(crate) fn workgroups(&self) -> u64 {
@@ -128,13 +157,13 @@ impl<'a> Dispatch<'a> {
     /// Gives a wave the registers that it starts with.
     pub(crate) fn start(&self, wave: &mut Wave, id: [u32; 3]) {
         wave.reset(&self.kernel.descriptor);
-        self.set_user_registers(wave);
+        self.set_user_registers(wave, id);
         self.set_workgroup_id(wave, id);
         self.set_work_items(wave, id);
     }
 
     /// The scalar registers that the descriptor asks for, and then the preloaded arguments.
-    fn set_user_registers(&self, wave: &mut Wave) {
+    fn set_user_registers(&self, wave: &mut Wave, id: [u32; 3]) {
         let descriptor = &self.kernel.descriptor;
         let mut next = 0;
         for user in &descriptor.user_sgprs {
@@ -142,7 +171,8 @@ impl<'a> Dispatch<'a> {
                 UserSgpr::DispatchPointer => (2, self.packet),
                 UserSgpr::KernargPointer => (2, self.kernarg()),
                 UserSgpr::PrivateSegmentSize => (1, self.scratch_bytes().into()),
-                UserSgpr::PrivateSegmentBuffer => (4, 0),
+                UserSgpr::PrivateSegmentBuffer => (4, self.scratch_address(wave, id)),
+                UserSgpr::QueuePointer => (2, self.queue),
                 _ => (2, 0),
             };
             wave.set_scalar(next, count > 1, value);
@@ -156,6 +186,18 @@ impl<'a> Dispatch<'a> {
         for (register, word) in (next..).zip(words.take(end as usize).skip(start as usize)) {
             wave.set_scalar(register, false, word.into());
         }
+    }
+
+    /// Where a wave's scratch memory is among global addresses, or 0 if it has no such place.
+    fn scratch_address(&self, wave: &Wave, id: [u32; 3]) -> u64 {
+        let first = self.launch.services.scratch;
+        if first == 0 {
+            return 0;
+        }
+        let [x, y, _] = counts(&self.launch);
+        let workgroup = u64::from(id[0]) + x * (u64::from(id[1]) + y * u64::from(id[2]));
+        let number = workgroup * self.waves([0; 3]) as u64 + wave.index as u64;
+        first + number * wave.lanes() as u64 * u64::from(self.scratch_bytes())
     }
 
     fn set_workgroup_id(&self, wave: &mut Wave, id: [u32; 3]) {
@@ -195,8 +237,10 @@ impl<'a> Dispatch<'a> {
 
 impl Drop for Dispatch<'_> {
     fn drop(&mut self) {
-        // The only failure is that the program has freed this memory itself.
-        let _ = self.module.memory.free(self.packet);
+        for address in [self.packet, self.queue].into_iter().filter(|address| *address != 0) {
+            // The only failure is that the program has freed this memory itself.
+            let _ = self.module.memory.free(address);
+        }
     }
 }
 
@@ -229,6 +273,11 @@ fn check(
             dialect.lds_bytes(),
         ),
         ("bytes of scratch memory", descriptor.scratch_bytes, MAX_SCRATCH),
+        (
+            "bytes of stack",
+            if descriptor.dynamic_stack { launch.services.stack_bytes } else { 0 },
+            MAX_SCRATCH,
+        ),
         ("bytes of arguments", kernarg.try_into().unwrap_or(u32::MAX), MAX_KERNARG as u32),
     ];
     if let Some((what, asked, most)) = limits.into_iter().find(|(_, asked, most)| asked > most) {
@@ -257,28 +306,41 @@ fn check(
     }
 }
 
-/// The program's arguments, and the hidden ones. Those that name a service of the runtime are null.
-fn arguments(kernel: &Kernel, launch: &Launch<'_>) -> Vec<u8> {
+/// The queue, with the fields that kernels read.
+fn queue() -> [u8; QUEUE_BYTES] {
+    let apertures =
+        [SHARED_APERTURE, PRIVATE_APERTURE].map(|base| ((base >> 32) as u32).to_le_bytes());
+    let mut queue = [0; QUEUE_BYTES];
+    queue[QUEUE_APERTURES..][..8].copy_from_slice(apertures.as_flattened());
+    queue
+}
+
+/// The program's arguments, and the hidden ones. Those for which nothing is set up are null.
+fn arguments(kernel: &Kernel, launch: &Launch<'_>, queue: u64) -> Vec<u8> {
     let mut block = launch.kernarg.to_vec();
     block.resize(block.len().max(kernel.metadata.kernarg_bytes as usize) + KERNARG_SLACK, 0);
     for argument in &kernel.metadata.args {
         let Some(name) = argument.kind.strip_prefix("hidden_") else { continue };
         let split = name.rsplit_once('_').and_then(|(stem, axis)| Some((stem, "xyz".find(axis)?)));
         let (stem, axis) = split.unwrap_or((name, 0));
-        let grid = launch.grid[axis];
-        let workgroup = launch.workgroup[axis];
+        let grid = u64::from(launch.grid[axis]);
+        let workgroup = u64::from(launch.workgroup[axis]);
         let value = match stem {
             "block_count" => grid / workgroup,
             "group_size" => workgroup,
             "remainder" => grid % workgroup,
-            "grid_dims" => dimensions(launch),
-            "dynamic_lds_size" => launch.dynamic_lds,
-            "shared_base" => (SHARED_APERTURE >> 32) as u32,
-            "private_base" => (PRIVATE_APERTURE >> 32) as u32,
+            "grid_dims" => dimensions(launch).into(),
+            "dynamic_lds_size" => launch.dynamic_lds.into(),
+            "shared_base" => SHARED_APERTURE >> 32,
+            "private_base" => PRIVATE_APERTURE >> 32,
+            "queue_ptr" => queue,
+            "hostcall_buffer" => launch.services.hostcall_buffer,
+            "heap_v1" => launch.services.heap,
+            "multigrid_sync_arg" => launch.services.grid_sync,
             _ => 0,
         };
         let place = block.iter_mut().skip(argument.offset as usize).take(argument.size as usize);
-        for (byte, new) in place.zip(u64::from(value).to_le_bytes()) {
+        for (byte, new) in place.zip(value.to_le_bytes()) {
             *byte = new;
         }
     }

@@ -1,6 +1,7 @@
 //! The recipes that come with rocsmith. Each must pass, and must fail once it is broken.
 
 use rocsmith_catalog::Recipe;
+use serde_json::json;
 
 use crate::support::{ROOT, Ran, Workspace, context, data, differences, stack_named};
 
@@ -90,17 +91,34 @@ fn hipblas_reaches_our_kernels() {
 }
 
 #[test]
-fn gcc_offloads_and_says_that_its_device_code_did_not_run() {
+fn gccs_offloaded_code_runs_with_many_gangs_and_workers_and_not_on_the_host() {
     let work = Workspace::without_toolchain();
     let line = "build --component gcc --target gfx90a";
-    work.run(line).succeeds(&["gcc 14.2.0", "compiled only: no code for gfx90a has run"]);
-    assert!(work.read("dist/gfx90a/reports/gcc.json").contains("its device code did not run"));
-    for model in ["openacc", "openmp"] {
+    work.run(line).succeeds(&["gcc 14.2.0", "simulated: nothing has run on a GPU"]);
+    work.write("gemm.c", std::fs::read(format!("{ROOT}/recipes/gcc/smoke/gemm.c")).unwrap());
+    // A gfx90a has 110 compute units. libgomp runs at most two of OpenMP's teams on each.
+    for (model, gangs) in [("openacc", 1100), ("openmp", 220)] {
         work.run(&format!("inspect dist/gfx90a/lib/librocsmith-{model}-gemm.so"))
             .succeeds(&["gfx90a", &format!("rocsmith_{model}_sgemm")]);
+        let compile = format!(
+            "gcc gemm.c -DGEMM=rocsmith_{model}_sgemm -Idist/gfx90a/include -Ldist/gfx90a/lib \
+             -lrocsmith-{model}-gemm"
+        );
+        work.write(
+            "script",
+            format!("{compile} && LD_LIBRARY_PATH=$LD_LIBRARY_PATH:dist/gfx90a/lib ./a.out"),
+        );
+        work.run("exec --component gcc --target gfx90a --layer hsa --trace trace -- sh script")
+            .succeeds(&["ran on a GPU"]);
+        let launches = crate::programs::trace(&work, "trace");
+        let gemm = launches.iter().find(|launch| launch["kernel"].to_string().contains(model));
+        let shape = gemm.map(|launch| [&launch["grid"], &launch["workgroup"]]);
+        assert_eq!(shape, Some([&json!([gangs, 64, 4]), &json!([1, 64, 4])]));
     }
+    with_edit(&work, line, "gcc/openmp.c", "distribute", "distribute if (0)")
+        .fails(1, &["the OpenMP GEMM runs on the GPU", "but ran on the host"]);
     with_edit(&work, line, "gcc/openmp.c", "alpha * sum", "sum")
-        .fails(1, &["OpenMP: ", "are wrong"]);
+        .fails(1, &["the OpenMP GEMM", "are wrong"]);
     with_edit(&work, line, "gcc/CMakeLists.txt", "WORKERS 4", "WORKERS 16")
         .fails(1, &["need registers: 16, which is more", "compute unit: 160, which is more"]);
     // GCC compiles no more than it allows, so here it is the limit that must be lower.
@@ -116,8 +134,8 @@ fn gcc_builds_for_each_target_that_it_supports() {
         (12, "gfx803,gfx900,gfx906"),
         (14, "gfx900,gfx906,gfx908,gfx90a,gfx90c,gfx1030,gfx1036,gfx1100,gfx1103"),
     ] {
-        work.run(&format!("build --component gcc --with gcc={version} --target {targets}"))
-            .succeeds(&[]);
+        let line = format!("build --component gcc --with gcc={version} --target {targets}");
+        work.run(&format!("{line} --run sim")).succeeds(&[]);
         for target in targets.split(',') {
             work.run(&format!("inspect dist/{target}/lib/librocsmith-openmp-gemm.so"))
                 .succeeds(&[target]);

@@ -1,6 +1,6 @@
 //! Launches: their shape, their limits, and the same outcome on any number of threads.
 
-use rocsmith_sim::{Class, Config, Device, FaultKind, Launch};
+use rocsmith_sim::{Class, Config, Device, FaultKind, Launch, Services};
 
 use super::{Run, assemble};
 
@@ -68,7 +68,13 @@ fn chosen_workgroups_run_on_the_pieces_of_a_sparse_allocation() {
     let output = memory.alloc_sparse(100 << 32, &pieces, 0, "the output").unwrap();
     memory.write(input + (99 << 32), &[1, 2]).unwrap();
     let kernarg = [input.to_le_bytes(), output.to_le_bytes()].concat();
-    let launch = Launch { grid: [100, 1, 1], workgroup: [1; 3], dynamic_lds: 0, kernarg: &kernarg };
+    let launch = Launch {
+        grid: [100, 1, 1],
+        workgroup: [1; 3],
+        dynamic_lds: 0,
+        services: Services::default(),
+        kernarg: &kernarg,
+    };
     let run = |ids: &[[u32; 3]]| device.launch_workgroups(&module, "k", &launch, ids);
 
     assert_eq!(run(&[[99, 0, 0], [50, 0, 0]]).unwrap().workgroups, 2);

@@ -18,7 +18,7 @@ mod waiting;
 use std::sync::Arc;
 
 use rocsmith_engine::{Action, Tree};
-use rocsmith_sim::{Config, Device, Executable, Fault, Launch, Module, Stats};
+use rocsmith_sim::{Config, Device, Executable, Fault, Launch, Module, Services, Stats};
 use rocsmith_timing::Gpu;
 
 use crate::support::{context, llvm, objdump, stack, tree};
@@ -183,6 +183,7 @@ impl<'a> Run<'a> {
             grid: [self.grid, self.beyond_x[0][0], self.beyond_x[0][1]],
             workgroup: [self.workgroup, self.beyond_x[1][0], self.beyond_x[1][1]],
             dynamic_lds: self.dynamic_lds,
+            services: Services::default(),
             kernarg: &[input.to_le_bytes(), output.to_le_bytes()].concat(),
         };
         work(&device, &module, &launch)

@@ -1,6 +1,7 @@
 mod table;
 
 use std::ffi::OsString;
+use std::iter::repeat_n;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 use rocsmith_build::{exec_on_gpu, find_gpu_with, hip_setup};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::OutputFile;
-use rocsmith_hip_sim::{Invocation, Simulator, is_trace};
+use rocsmith_hip_sim::{Gpu, Invocation, MAX_GPUS, Simulator, is_trace};
 
 use crate::Context;
 use crate::flags::{DeviceFlag, InstallFlags, ModelFlags, SetFlags, UseFlags, for_running};
@@ -36,10 +37,14 @@ pub(crate) struct Flags {
     /// GTEST_* are passed on too
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
-    /// The simulated GPU's memory. What a program fills costs the host up to twice as much
+    /// Each simulated GPU's memory. What a program fills costs the host up to twice as much
     #[arg(long, value_name = "GIB", default_value_t = 24)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=1024))]
     gpu_memory: u64,
+    /// Simulate this many GPUs of each target. With several targets, programs see them all
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=MAX_GPUS as i64))]
+    gpus: u8,
     /// Let kernels do this without a fault; repeatable, and takes a list
     #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
     allow: Vec<Allow>,
@@ -112,7 +117,12 @@ impl Flags {
         if let Some(trace) = &trace {
             trace.check()?;
         }
-        let (request, target) = self.set.single_request(context)?;
+        let request = self.set.request(context)?;
+        let gpus = Vec::from_iter(
+            request.targets.iter().flat_map(|target| repeat_n(target, self.gpus.into())),
+        );
+        check_gpu_count(gpus.len(), self.predict, self.device)?;
+        let target = gpus[0].clone();
         let model =
             self.predict.then(|| self.model.model(context, &self.set, &target)).transpose()?;
         let resolver = for_running(context, self.toolchain.as_deref())?;
@@ -126,8 +136,11 @@ impl Flags {
         let wanted = (resolved.stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
-        let library =
-            if wanted { Some(self.library.folder(engine, resolved, &target)?) } else { None };
+        let library = if wanted {
+            Some(self.library.folder_for_all(engine, resolved, &request.targets)?)
+        } else {
+            None
+        };
         if self.device == DeviceFlag::Gpu {
             let code =
                 exec_on_gpu(engine, resolved, &target, &self.layer, library.as_ref(), &invocation)?;
@@ -135,6 +148,9 @@ impl Flags {
         }
 
         let mut setup = hip_setup(engine, resolved, &target, &self.layer, library.as_ref())?;
+        for further in &gpus[1..] {
+            setup.further_gpus.push(Gpu::new(further, context.catalog().targets())?);
+        }
         setup.device.threads = engine.config().jobs.get();
         setup.device.memory_bytes = self.gpu_memory << 30;
         setup.dry_run = self.dry_run;
@@ -151,8 +167,9 @@ impl Flags {
         if self.dry_run {
             engine.progress().message("note: no kernel was run, so no result above means anything");
         } else if launches > 0 {
+            let names = Vec::from_iter(gpus.iter().map(ToString::to_string)).join(", ");
             engine.progress().message(format!(
-                "note: {launches} kernel launches ran on a simulated {target}; any time or \
+                "note: {launches} kernel launches ran on a simulated {names}; any time or \
                  GFLOP/s printed above is the simulator's, and means nothing for a GPU"
             ));
         }
@@ -163,4 +180,19 @@ impl Flags {
         }
         Ok(Reply::exit(outcome.exit_code()))
     }
+}
+
+fn check_gpu_count(count: usize, predict: bool, device: DeviceFlag) -> Result<()> {
+    let hint = "name fewer targets, or lower `--gpus`";
+    if count > MAX_GPUS {
+        return Err(
+            Error::bad_input(format!("{count} GPUs are over the limit of {MAX_GPUS}")).hint(hint)
+        );
+    }
+    for (flag, is_given) in [("--predict", predict), ("--device gpu", device == DeviceFlag::Gpu)] {
+        if is_given && count > 1 {
+            return Err(Error::bad_input(format!("`{flag}` takes one GPU, not {count}")).hint(hint));
+        }
+    }
+    Ok(())
 }

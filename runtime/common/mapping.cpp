@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "api.hpp"
+#include "basics.hpp"
 
 namespace rocsmith {
 namespace {

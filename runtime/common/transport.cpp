@@ -9,15 +9,17 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <mutex>
+#include <sstream>
 
-#include "../common/unmodelled.hpp"
-#include "api.hpp"
+#include "basics.hpp"
 #include "mapping.hpp"
+#include "unmodelled.hpp"
 
 namespace rocsmith {
 namespace {
 
-constexpr uint64_t kProtocolVersion = 1;
+constexpr uint64_t kProtocolVersion = 2;
 // In place of a reply's status: rocsmith wants bytes of this process. Words: address, length.
 constexpr uint64_t kWantsBytes = uint64_t{1} << 32;
 
@@ -30,10 +32,7 @@ struct Message {
 int connection = -1;
 bool forked = false;
 
-[[noreturn]] void lost(const std::string& reason) {
-  poison(hipErrorNoDevice);
-  fail(hipErrorNoDevice, reason);
-}
+[[noreturn]] void lost(const std::string& reason) { refused(Status::kNoDevice, reason); }
 
 // Calls `step(done, left)` until it has moved `size` bytes.
 template <typename Step>
@@ -74,7 +73,7 @@ Message receive_message() {
 // How many of `size` bytes can be read. An image's header may claim more than the program has.
 size_t readable(uint64_t address, size_t size) {
   std::array<int, 2> probe{};
-  require(pipe2(probe.data(), O_CLOEXEC) == 0, hipErrorOperatingSystem);
+  if (pipe2(probe.data(), O_CLOEXEC) != 0) refused(Status::kOperatingSystem, "cannot make a pipe");
   const uint64_t page = getpagesize();
   size_t good = 0;
   char byte = 0;
@@ -94,14 +93,8 @@ Message exchange(Request request, const std::vector<uint64_t>& words, const std:
     const auto* from = static_cast<const char*>(pointer_to(reply.words[0]));
     send_message(kWantsBytes, {}, from, readable(reply.words[0], reply.words[1]));
   }
-  const auto code = static_cast<hipError_t>(reply.code);
-  if (code == hipSuccess) return reply;
-  if (code == hipErrorIllegalAddress || code == hipErrorLaunchFailure ||
-      code == hipErrorLaunchTimeOut) {
-    poison(code);
-  }
-  require(!reply.bytes.empty(), code);
-  fail(code, reply.bytes);
+  if (reply.code != 0) refused(static_cast<Status>(reply.code), reply.bytes);
+  return reply;
 }
 
 // A one-byte message with room for one file descriptor.
@@ -112,7 +105,7 @@ struct Envelope {
   msghdr header{nullptr, 0, &part, 1, control.data(), control.size(), 0};
 };
 
-// Each process hands rocsmith one end of a socket of its own, and gets a GPU of its own.
+// Each process hands rocsmith one end of a socket of its own, and gets GPUs of its own.
 void open_connection() {
   const int inherited = inherited_socket();
   if (inherited < 0) {
@@ -148,12 +141,12 @@ int receive_memory() {
 void update_mapping(Request request, const std::vector<uint64_t>& words,
                     const std::vector<uint64_t>& reply) {
   auto& mapping = the<DeviceMapping>();
-  if (request == Request::kAllocate && !mapping.add(reply[0], words[0])) {
+  if (request == Request::kAllocate && !mapping.add(reply[0], words[1])) {
     exchange(Request::kFree, {reply[0]}, {});
-    throw Failure{hipErrorOutOfMemory};
+    refused(Status::kOutOfMemory, "");
   }
-  if (request == Request::kVariable) {
-    require(mapping.add(reply[0], reply[1], words[0]), hipErrorOutOfMemory);
+  if (request == Request::kVariable && !mapping.add(reply[0], reply[1], words[0])) {
+    refused(Status::kOutOfMemory, "");
   }
   if (request == Request::kFree) mapping.remove(words[0]);
   if (request == Request::kUnload) mapping.remove_variables(words[0]);
@@ -167,31 +160,55 @@ void disown_after_fork() {
   new (&the<std::recursive_mutex>()) std::recursive_mutex;
 }
 
+Gpu receive_gpu() {
+  const auto [_, n, text] = receive_message();
+  const size_t line = text.find('\n');
+  return {n[0],
+          n[1],
+          n[2],
+          n[3],
+          n[4],
+          n[5],
+          n[6] != 0,
+          n[7] != 0,
+          n[8],
+          n[9],
+          n[10],
+          n[11],
+          text.substr(0, line),
+          text.substr(line + 1)};
+}
+
 }  // namespace
 
-const Gpu& gpu() {
-  Gpu& device = the<Gpu>();
-  if (forked) lost("a process that was forked after HIP started cannot use HIP, as on a GPU");
+const Machine& machine() {
+  auto& known = the<Machine>();
+  if (forked) lost("a process that was forked after its parent used a GPU cannot use one itself");
   if (connection < 0) {
     open_connection();
     pthread_atfork(nullptr, nullptr, disown_after_fork);
-    // Nothing can work without a GPU, so every later call fails too if this does.
-    poison(hipErrorNoDevice);
-    const auto [_, n, text] = exchange(Request::kDescribe, {kProtocolVersion}, {});
-    const size_t line = text.find('\n');
-    device = {n[0], n[1], n[2], n[3], n[4], n[5], text.substr(0, line), text.substr(line + 1)};
-    the<DeviceMapping>().open(receive_memory(), device.base);
-    poison(hipSuccess);
+    const std::vector<uint64_t> n = exchange(Request::kDescribe, {kProtocolVersion}, {}).words;
+    known = {n[0], n[1], {}};
+    the<DeviceMapping>().open(receive_memory(), known.base);
+    while (known.gpus.size() < n[2]) known.gpus.push_back(receive_gpu());
   }
-  return device;
+  return known;
 }
 
 std::vector<uint64_t> ask(Request request, const std::vector<uint64_t>& words,
                           const std::string& bytes) {
-  gpu();
+  machine();
   std::vector<uint64_t> reply = exchange(request, words, bytes).words;
   update_mapping(request, words, reply);
   return reply;
+}
+
+std::vector<std::string> symbol_names(uint64_t module) {
+  machine();
+  std::istringstream list(exchange(Request::kSymbols, {module}, {}).bytes);
+  std::vector<std::string> names;
+  for (std::string name; std::getline(list, name, '\0');) names.push_back(name);
+  return names;
 }
 
 }  // namespace rocsmith
