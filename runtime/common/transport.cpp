@@ -22,6 +22,8 @@ namespace {
 constexpr uint64_t kProtocolVersion = 2;
 // In place of a reply's status: rocsmith wants bytes of this process. Words: address, length.
 constexpr uint64_t kWantsBytes = uint64_t{1} << 32;
+// The same, for the descriptor of the file that the request is about.
+constexpr uint64_t kWantsFile = kWantsBytes + 1;
 
 struct Message {
   uint64_t code;
@@ -86,17 +88,6 @@ size_t readable(uint64_t address, size_t size) {
   return std::min(good, size);
 }
 
-Message exchange(Request request, const std::vector<uint64_t>& words, const std::string& bytes) {
-  send_message(static_cast<uint64_t>(request), words, bytes.data(), bytes.size());
-  Message reply = receive_message();
-  for (; reply.code == kWantsBytes; reply = receive_message()) {
-    const auto* from = static_cast<const char*>(pointer_to(reply.words[0]));
-    send_message(kWantsBytes, {}, from, readable(reply.words[0], reply.words[1]));
-  }
-  if (reply.code != 0) refused(static_cast<Status>(reply.code), reply.bytes);
-  return reply;
-}
-
 // A one-byte message with room for one file descriptor.
 struct Envelope {
   char byte = 0;
@@ -104,6 +95,30 @@ struct Envelope {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{nullptr, 0, &part, 1, control.data(), control.size(), 0};
 };
+
+void send_descriptor(int socket, int descriptor) {
+  Envelope envelope;
+  cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof(int));
+  transfer(1, [&](size_t, size_t) { return sendmsg(socket, &envelope.header, MSG_NOSIGNAL); });
+}
+
+Message exchange(Request request, const std::vector<uint64_t>& words, const std::string& bytes,
+                 int file = -1) {
+  send_message(static_cast<uint64_t>(request), words, bytes.data(), bytes.size());
+  Message reply = receive_message();
+  if (reply.code == kWantsFile) {
+    send_descriptor(connection, file);
+    reply = receive_message();
+  }
+  for (; reply.code == kWantsBytes; reply = receive_message()) {
+    const auto* from = static_cast<const char*>(pointer_to(reply.words[0]));
+    send_message(kWantsBytes, {}, from, readable(reply.words[0], reply.words[1]));
+  }
+  if (reply.code != 0) refused(static_cast<Status>(reply.code), reply.bytes);
+  return reply;
+}
 
 // Each process hands rocsmith one end of a socket of its own, and gets GPUs of its own.
 void open_connection() {
@@ -117,11 +132,7 @@ void open_connection() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     lost("cannot make a socket");
   }
-  Envelope envelope;
-  cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
-  *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(rights), &ends[1], sizeof(int));
-  transfer(1, [&](size_t, size_t) { return sendmsg(inherited, &envelope.header, MSG_NOSIGNAL); });
+  send_descriptor(inherited, ends[1]);
   close(ends[1]);
   connection = ends[0];
 }
@@ -201,6 +212,11 @@ std::vector<uint64_t> ask(Request request, const std::vector<uint64_t>& words,
   std::vector<uint64_t> reply = exchange(request, words, bytes).words;
   update_mapping(request, words, reply);
   return reply;
+}
+
+uint64_t load_file(uint64_t gpu, int file, uint64_t offset) {
+  machine();
+  return exchange(Request::kLoadFile, {gpu, offset}, {}, file).words[0];
 }
 
 std::vector<std::string> symbol_names(uint64_t module) {

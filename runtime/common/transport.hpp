@@ -27,10 +27,11 @@ enum class Request : uint64_t {
   // Module, whether to reply at once, length of name, the numbers of `Launch`; name, arguments
   // -> the launch's number, or 0 if it has finished.
   kLaunch,
-  kAwait,    // launch, microseconds -> the same
-  kAlias,    // address in this process, size, device address of its bytes; label. kFree undoes it
-  kPeer,     // GPU, another, whether the first's kernels can reach the second's memory
-  kSymbols,  // module -> the names that kVariable knows, each ended by a null byte
+  kAwait,     // launch, microseconds -> the same
+  kAlias,     // address in this process, size, device address of its bytes; label. kFree undoes it
+  kPeer,      // GPU, another, whether the first's kernels can reach the second's memory
+  kSymbols,   // module -> the names that kVariable knows, each ended by a null byte
+  kLoadFile,  // GPU, offset of the image in a file that will not change -> module
 };
 
 // Why a request failed. The values are those of hipError_t.
@@ -91,6 +92,9 @@ struct Machine {
 const Machine& machine();
 std::vector<uint64_t> ask(Request request, const std::vector<uint64_t>& words,
                           const std::string& bytes = {});
+
+// Makes the request kLoadFile, and passes `file` with it.
+uint64_t load_file(uint64_t gpu, int file, uint64_t offset);
 
 // The names of a module's variables and kernel descriptors.
 std::vector<std::string> symbol_names(uint64_t module);

@@ -1,7 +1,7 @@
 // Kernels and variables that the compiler embeds and registers before `main`.
 //
-// librocblas registers a gigabyte of bundles, so registering only keeps pointers. A bundle is read
-// when something in it is first used, and then only its entry for that GPU.
+// librocblas registers a gigabyte of bundles, so registering only keeps pointers. A bundle is
+// loaded when something in it is first used, and then only its entry for that GPU.
 #include <cstring>
 #include <unordered_map>
 
@@ -55,7 +55,8 @@ hipModule_t loaded(FatBinary& binary, int device) {
   if (binary.wrapper->magic != kWrapperMagic || binary.wrapper->version != 1) {
     fail(hipErrorInvalidImage, "the program's fat binary has a header that is not known");
   }
-  module = load_module(device, binary.wrapper->bundle);
+  const ImageFile file = ImageFile::holding(binary.wrapper->bundle);
+  module = file ? load_module(device, file) : load_module(device, binary.wrapper->bundle);
   // On the device, a managed variable's name belongs to a pointer to its storage.
   for (const auto& [_, variable] : binary.managed) {
     const Rows slot{find_variable(module, variable.name).address, sizeof(uint64_t)};

@@ -21,15 +21,22 @@ Module& find_module(hipModule_t handle) {
   return the<Modules>()[handle];
 }
 
+hipModule_t add_module(int device, uint64_t id) {
+  hipModule_t handle = nullptr;
+  the<Modules>().create(&handle, {device, id, {}, {}});
+  return handle;
+}
+
 }  // namespace
 
 hipModule_t load_module(int device, const void* image, size_t limit) {
   require(image != nullptr);
-  hipModule_t handle = nullptr;
-  const uint64_t id =
-      ask(Request::kLoad, {static_cast<uint64_t>(device), address_of(image), limit})[0];
-  the<Modules>().create(&handle, {device, id, {}, {}});
-  return handle;
+  const auto gpu = static_cast<uint64_t>(device);
+  return add_module(device, ask(Request::kLoad, {gpu, address_of(image), limit})[0]);
+}
+
+hipModule_t load_module(int device, const ImageFile& file) {
+  return add_module(device, load_file(device, file.descriptor, file.offset));
 }
 
 void unload_module(hipModule_t handle) {
@@ -82,6 +89,9 @@ hipError_t hipModuleLoadDataEx(hipModule_t* module, const void* image, unsigned 
 hipError_t hipModuleLoad(hipModule_t* module, const char* path) {
   return api([&] {
     require(path != nullptr);
+    if (const ImageFile fixed = ImageFile::named(path)) {
+      return put(module, load_module(current_device(), fixed));
+    }
     const std::ifstream file(path, std::ios::binary);
     require(file.is_open(), hipErrorFileNotFound);
     std::ostringstream content;

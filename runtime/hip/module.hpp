@@ -5,6 +5,7 @@
 
 #include "../common/kernel.hpp"
 #include "api.hpp"
+#include "image_file.hpp"
 
 namespace rocsmith {
 
@@ -25,6 +26,7 @@ using Kernels = Handles<hipFunction_t, Kernel>;
 
 // The image's own headers give its length, which must be within `limit`.
 hipModule_t load_module(int device, const void* image, size_t limit = SIZE_MAX);
+hipModule_t load_module(int device, const ImageFile& file);
 void unload_module(hipModule_t handle);
 hipFunction_t find_kernel(hipModule_t handle, const char* name);
 Variable find_variable(hipModule_t handle, const char* name);

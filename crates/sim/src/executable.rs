@@ -1,7 +1,7 @@
 //! A code object and its decoded functions, independent of any device.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rocsmith_diagnostic::Result;
@@ -24,7 +24,7 @@ const KEPT_INSTRUCTIONS: usize = 200_000;
 pub struct Executable(Arc<Shared>);
 
 struct Shared {
-    bytes: Vec<u8>,
+    bytes: Box<dyn Deref<Target = [u8]> + Send + Sync>,
     object: CodeObject,
     disassembler: Arc<dyn Disassembler>,
     kept: Mutex<Kept>,
@@ -49,7 +49,15 @@ pub struct Inspection {
 impl Executable {
     /// Parses a code object. Nothing is disassembled until a kernel is launched or inspected.
     pub fn new(bytes: impl Into<Vec<u8>>, disassembler: Arc<dyn Disassembler>) -> Result<Self> {
-        let bytes = bytes.into();
+        Self::borrowing(bytes.into(), disassembler)
+    }
+
+    /// The same for bytes that are held elsewhere, such as in a mapped file. It reads no code.
+    pub fn borrowing(
+        bytes: impl Deref<Target = [u8]> + Send + Sync + 'static,
+        disassembler: Arc<dyn Disassembler>,
+    ) -> Result<Self> {
+        let bytes = Box::new(bytes);
         let object = CodeObject::parse(&bytes)?;
         Ok(Self(Arc::new(Shared { bytes, object, disassembler, kept: Mutex::default() })))
     }

@@ -33,6 +33,11 @@ impl Entry {
         rest.find("-gfx").map(|dash| &rest[dash + 1..])
     }
 
+    /// Where the code object starts in the bundle, or in the decompressed one.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     /// The code object's size in bytes.
     pub fn size(&self) -> u64 {
         self.size

@@ -1,16 +1,14 @@
 //! Accepts the connections of a program's processes.
 
-use std::io::{self, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 
 use rocsmith_sim::Checks;
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketFlags, SocketType,
-};
+use rustix::net::{AddressFamily, SocketFlags, SocketType};
 
+use super::protocol::receive_with_descriptor;
 use super::session;
 use super::state::{Activity, Server};
 use super::supervisor::Supervisor;
@@ -56,17 +54,8 @@ enum Arrival {
 
 fn receive(socket: &OwnedFd) -> Option<Arrival> {
     let mut text = [0; 256];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    let received = rustix::io::retry_on_intr(|| {
-        let parts = &mut [IoSliceMut::new(&mut text)];
-        rustix::net::recvmsg(socket, parts, &mut control, RecvFlags::CMSG_CLOEXEC)
-    });
-    let len = received.ok().map(|message| message.bytes).filter(|&len| len > 0)?;
-    let connection = control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-        _ => None,
-    });
+    let received = receive_with_descriptor(socket, &mut text).ok();
+    let (len, connection) = received.filter(|(len, _)| *len > 0)?;
     Some(match connection {
         Some(descriptor) => Arrival::Connection(descriptor.into()),
         None => Arrival::Unmodelled(String::from_utf8_lossy(&text[..len]).into_owned()),

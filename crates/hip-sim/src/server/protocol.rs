@@ -4,12 +4,16 @@
 //! then the bytes. A request's code says what is wanted; a reply's is a `hipError_t`.
 
 use std::fmt::Display;
-use std::io::{self, BufReader, IoSlice, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
+};
 
 pub(super) const VERSION: u64 = 2;
 /// The most bytes in one message, and so in one launch's arguments.
@@ -32,8 +36,11 @@ pub(super) const AWAIT: u64 = 13;
 pub(super) const ALIAS: u64 = 14;
 pub(super) const PEER: u64 = 15;
 pub(super) const SYMBOLS: u64 = 16;
+pub(super) const LOAD_FILE: u64 = 17;
 /// Sent in place of a reply, to ask for bytes of the process's own memory.
 pub(super) const WANTS_BYTES: u64 = 1 << 32;
+/// Sent in place of a reply, to ask for the descriptor of the file that a request is about.
+pub(super) const WANTS_FILE: u64 = WANTS_BYTES + 1;
 
 /// The values of `hipError_t` that the server gives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,9 +127,35 @@ impl Connection {
         Ok(())
     }
 
+    /// Asks the process for a file.
+    pub(super) fn receive_file(&mut self) -> io::Result<File> {
+        self.send(&Message { code: WANTS_FILE, ..Message::default() })?;
+        // The process sent nothing after its request, so the buffer cannot hold this byte.
+        let (_, descriptor) = receive_with_descriptor(self.0.get_ref(), &mut [0])?;
+        descriptor.map(File::from).ok_or_else(|| io::ErrorKind::InvalidData.into())
+    }
+
     fn word(&mut self) -> io::Result<u64> {
         let mut word = [0; 8];
         self.0.read_exact(&mut word)?;
         Ok(u64::from_ne_bytes(word))
     }
+}
+
+/// Receives into `bytes`. Returns their count, and the descriptor that came with them, if any did.
+pub(super) fn receive_with_descriptor(
+    socket: impl AsFd,
+    bytes: &mut [u8],
+) -> io::Result<(usize, Option<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let received = rustix::io::retry_on_intr(|| {
+        let parts = &mut [IoSliceMut::new(bytes)];
+        rustix::net::recvmsg(&socket, parts, &mut control, RecvFlags::CMSG_CLOEXEC)
+    })?;
+    let descriptor = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    });
+    Ok((received.bytes, descriptor))
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rocsmith_diagnostic::Error;
 use rocsmith_formats::code_object::Kernel;
-use rocsmith_sim::{Checks, Config, Device, Memory};
+use rocsmith_sim::{Checks, Config, Device, Executable, Memory};
 
 use super::launches::{Launches, Loaded};
 use super::protocol::{self, Connection, Message, Reply, Status, garbled};
@@ -120,7 +120,21 @@ impl Session<'_> {
                 }
                 Ok(Vec::new())
             }
-            (protocol::LOAD, &[gpu, address, limit]) => self.load(gpu, address, limit),
+            (protocol::LOAD, &[gpu, address, limit]) => {
+                let target = self.server.gpus.get(gpu as usize).ok_or_else(garbled)?;
+                let executable = self.server.executable_in_memory(
+                    target,
+                    &mut self.connection,
+                    address,
+                    limit,
+                )?;
+                self.load(gpu, &executable)
+            }
+            (protocol::LOAD_FILE, &[gpu, offset]) => {
+                let target = self.server.gpus.get(gpu as usize).ok_or_else(garbled)?;
+                let file = self.connection.receive_file().map_err(|_| garbled())?;
+                self.load(gpu, &self.server.executable_in_file(target, &file, offset)?)
+            }
             (protocol::UNLOAD, [module]) => {
                 self.modules.remove(module).ok_or_else(unknown_module)?;
                 Ok(Vec::new())
@@ -167,11 +181,9 @@ impl Session<'_> {
         Ok((0..count).map(move |row| address + row * pitch))
     }
 
-    fn load(&mut self, gpu: u64, address: u64, limit: u64) -> Reply {
+    fn load(&mut self, gpu: u64, executable: &Executable) -> Reply {
         let device = self.device(gpu)?.clone();
-        let gpu = &self.server.gpus[gpu as usize];
-        let executable = self.server.executable(gpu, &mut self.connection, address, limit)?;
-        let module = device.load_executable(&executable);
+        let module = device.load_executable(executable);
         let module = module.map_err(|error| Status::InvalidImage.because(error))?;
         self.modules_loaded += 1;
         self.modules.insert(self.modules_loaded, Arc::new(Loaded { device, module }));

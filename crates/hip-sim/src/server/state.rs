@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::{Arc, Mutex};
 
-use rocsmith_engine::Digest;
 use rocsmith_sim::{Config, Disassembler, Executable, Fault};
 use rocsmith_timing::Model;
 
+use super::image::Origin;
 use super::predictions::KernelTimes;
 use super::trace::Trace;
 use crate::gpu::Gpu;
@@ -36,7 +36,7 @@ pub(crate) struct Server {
     pub(super) model: Option<Model>,
     pub(super) config: Config,
     pub(super) disassembler: Arc<dyn Disassembler>,
-    pub(super) executables: Mutex<BTreeMap<Digest, Executable>>,
+    pub(super) executables: Mutex<BTreeMap<Origin, Executable>>,
 }
 
 impl Server {
