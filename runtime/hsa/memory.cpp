@@ -1,7 +1,9 @@
 // Regions, allocations and copies.
+#include "memory.hpp"
+
 #include <unistd.h>
 
-#include <set>
+#include <map>
 
 #include "../common/bytes.hpp"
 #include "api.hpp"
@@ -14,7 +16,8 @@ namespace {
 // arguments.
 constexpr hsa_region_t kHostRegion{kMostGpus + 1};
 
-struct Allocations : std::set<uint64_t> {};
+// By where each ends.
+using Allocations = std::map<uint64_t, Allocation>;
 
 bool is_host(hsa_region_t region) {
   if (region.handle == kHostRegion.handle) return true;
@@ -29,6 +32,13 @@ Rows slice(const hsa_pitched_ptr_t& box, const hsa_dim3_t& corner, uint64_t z) {
 }
 
 }  // namespace
+
+Allocation allocation_holding(uint64_t address) {
+  const auto found = the<Allocations>().upper_bound(address);
+  if (found == the<Allocations>().end() || address < found->second.start) return {};
+  return found->second;
+}
+
 }  // namespace rocsmith
 
 using namespace rocsmith;
@@ -73,7 +83,7 @@ hsa_status_t hsa_memory_allocate(hsa_region_t region, size_t size, void** out) {
     const uint64_t address = is_host(region)
                                  ? allocate_on_host(size, "pinned host memory")
                                  : allocate_on_gpu(region.handle - 1, size, "device memory");
-    the<Allocations>().insert(address);
+    the<Allocations>()[address + size] = {address, size};
     *out = pointer_to(address);
   });
 }
@@ -81,9 +91,10 @@ hsa_status_t hsa_memory_allocate(hsa_region_t region, size_t size, void** out) {
 hsa_status_t hsa_memory_free(void* pointer) {
   return api([&] {
     if (pointer == nullptr) return;
-    require(the<Allocations>().erase(address_of(pointer)) == 1,
-            HSA_STATUS_ERROR_INVALID_ALLOCATION);
-    ask(Request::kFree, {address_of(pointer)});
+    const auto [start, size] = allocation_holding(address_of(pointer));
+    require(start == address_of(pointer), HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    the<Allocations>().erase(start + size);
+    ask(Request::kFree, {start});
   });
 }
 

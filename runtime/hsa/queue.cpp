@@ -12,6 +12,7 @@
 #include "../common/unmodelled.hpp"
 #include "api.hpp"
 #include "executable.hpp"
+#include "memory.hpp"
 #include "signal.hpp"
 
 namespace rocsmith {
@@ -53,6 +54,23 @@ void or_abort(Step step) {
   std::abort();
 }
 
+// GCC moves all 64 lanes of a vector between stack slots even if it has set only a few. Its stacks
+// are in global memory, where that would be a store of unwritten bytes, so they count as written.
+void mark_stacks_written(Allocation stacks) {
+  if (stacks.size != 0) Rows{stacks.start, stacks.size}.announce(stacks.size, 1, true);
+}
+
+// From GCC 13 on, libgomp allocates the stacks itself, and passes them in its arguments.
+Allocation stacks_of_libgomp(uint64_t arguments) {
+  constexpr uint64_t kStacksOffset = 40;
+  const auto [start, size] = allocation_holding(arguments);
+  const uint64_t field = arguments + kStacksOffset;
+  if (field + sizeof(uint64_t) > start + size) return {};
+  uint64_t stacks = 0;
+  std::memcpy(&stacks, pointer_to(field), sizeof stacks);
+  return allocation_holding(stacks);
+}
+
 // GCC 12 reaches its stacks by global address, so the waves' scratch memory gets such addresses.
 uint64_t allocate_scratch(uint64_t gpu, const Launch& launch, const Resources& kernel) {
   const uint64_t bytes_each = std::max(launch.stack_bytes, kernel.scratch_bytes);
@@ -61,7 +79,9 @@ uint64_t allocate_scratch(uint64_t gpu, const Launch& launch, const Resources& k
   uint64_t size = 0;
   require(!__builtin_mul_overflow(launch.grid.workgroups(), lanes * bytes_each, &size),
           HSA_STATUS_ERROR_OUT_OF_RESOURCES);
-  return allocate_on_gpu(gpu, size, "the waves' scratch memory");
+  const uint64_t start = allocate_on_gpu(gpu, size, "the waves' scratch memory");
+  mark_stacks_written({start, size});
+  return start;
 }
 
 Launch launch_of(const Packet& packet, uint64_t gpu) {
@@ -84,6 +104,7 @@ Launch launch_of(const Packet& packet, uint64_t gpu) {
   launch.argument_block = address_of(packet.kernarg_address);
   launch.stack_bytes = packet.private_segment_size;
   launch.scratch = allocate_scratch(gpu, launch, kernel);
+  mark_stacks_written(stacks_of_libgomp(launch.argument_block));
   return launch;
 }
 

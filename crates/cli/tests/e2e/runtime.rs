@@ -88,11 +88,12 @@ fn openmp_programs_print_copy_and_use_several_gpus_and_a_fault_ends_them() {
     let work = Workspace::without_toolchain();
     let source = format!("{ROOT}/crates/hip-sim/tests/offload/features.c");
     work.write("features.c", fs::read(source).unwrap());
-    let exec = "exec --component gcc --target gfx1100 --gpus 2 --layer hsa --";
-    let offload = "-fopenmp -foffload-options=amdgcn-amdhsa=-march=gfx1100";
+    let exec = "exec --component gcc --target gfx90a --gpus 2 --layer hsa --";
+    let offload = "-fopenmp -foffload-options=amdgcn-amdhsa=-march=gfx90a";
     work.run(&format!("{exec} gcc -O1 {offload} features.c -o features")).succeeds(&[]);
     let ran = work.run(&format!("{exec} ./features")).succeeds(&[
         "GPU 0: counter 5, host 0\nGPU 1: counter 5, host 0\n",
+        "the reduction gives 499500",
         "the rectangle adds up to 30",
     ]);
     assert_eq!(ran.stdout.matches("from the GPU").count(), 1100);

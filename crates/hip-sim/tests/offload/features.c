@@ -25,6 +25,13 @@ static void use_each_gpu(void) {
   }
 }
 
+static void add_up(void) {
+  int sum = 0;
+#pragma omp target teams distribute parallel for num_teams(3) reduction(+ : sum) map(tofrom : sum)
+  for (int i = 0; i < 1000; ++i) sum += i;
+  printf("the reduction gives %d\n", sum);
+}
+
 // Copies the middle of a square to the corner of one on the GPU.
 static void copy_rectangle(void) {
   int square[kSide * kSide];
@@ -49,6 +56,7 @@ int main(int count, char** arguments) {
   }
   print_many_lines();
   use_each_gpu();
+  add_up();
   copy_rectangle();
   return 0;
 }
