@@ -71,6 +71,20 @@ fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
     let line = format!("{EXEC} -- ./modules plain bundle compressed -- other-plain other-bundle");
     let ran = work.run(&line).succeeds(&[]);
     assert_has(&ran.stderr, &["12 kernel launches", "no code for gfx1100; the image has: gfx1030"]);
+
+    // A file on a read-only mount, such as the library's folder, is mapped instead of copied.
+    let images = ["plain", "bundle", "compressed", "--", "other-plain", "other-bundle"];
+    let paths = images.map(|image| match image {
+        "--" => image.to_owned(),
+        _ => format!("/rocsmith/library/{image}"),
+    });
+    let line = format!("{EXEC} --library . -- ./modules {}", paths.join(" "));
+    assert_has(&work.run(&line).succeeds(&[]).stderr, &["12 kernel launches"]);
+    for image in ["plain", "bundle"] {
+        work.write(image, &fs::read(work.path(image)).unwrap()[..5000]);
+        let line = format!("{EXEC} --library . -- ./modules /rocsmith/library/{image}");
+        assert_has(&work.run(&line).fails(3, &[]).stderr, &["hipModuleLoad: ", "cut off"]);
+    }
 }
 
 #[test]
