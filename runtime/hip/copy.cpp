@@ -1,12 +1,17 @@
 // Every form of hipMemcpy.
 #include "copy.hpp"
 
+#include <type_traits>
+
 #include "module.hpp"
 #include "rows.hpp"
 #include "stream.hpp"
 
 namespace rocsmith {
 namespace {
+
+// A definition with another type than the header's would be an overload, which nothing exports.
+using HostSource = std::conditional_t<HIP_VERSION_MAJOR >= 7, const void*, void*>;
 
 Work box_work(const hipMemcpy3DParms& p) {
   require_inside(p.dstPtr, p.dstPos, p.extent);
@@ -94,7 +99,7 @@ hipError_t hipMemcpyWithStream(void* to, const void* from, size_t size, hipMemcp
   return code == hipSuccess ? hipStreamSynchronize(stream) : code;
 }
 
-hipError_t hipMemcpyHtoD(hipDeviceptr_t to, void* from, size_t size) {
+hipError_t hipMemcpyHtoD(hipDeviceptr_t to, HostSource from, size_t size) {
   return hipMemcpy(to, from, size, hipMemcpyHostToDevice);
 }
 
@@ -106,7 +111,7 @@ hipError_t hipMemcpyDtoD(hipDeviceptr_t to, hipDeviceptr_t from, size_t size) {
   return hipMemcpy(to, from, size, hipMemcpyDeviceToDevice);
 }
 
-hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void* from, size_t size, hipStream_t stream) {
+hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, HostSource from, size_t size, hipStream_t stream) {
   return hipMemcpyAsync(to, from, size, hipMemcpyHostToDevice, stream);
 }
 

@@ -81,7 +81,8 @@ fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
     let line = format!("{EXEC} --library . -- ./modules {}", paths.join(" "));
     assert_has(&work.run(&line).succeeds(&[]).stderr, &["12 kernel launches"]);
     for image in ["plain", "bundle"] {
-        work.write(image, &fs::read(work.path(image)).unwrap()[..5000]);
+        let whole = fs::read(work.path(image)).unwrap();
+        work.write(image, &whole[..whole.len() / 2]);
         let line = format!("{EXEC} --library . -- ./modules /rocsmith/library/{image}");
         assert_has(&work.run(&line).fails(3, &[]).stderr, &["hipModuleLoad: ", "cut off"]);
     }
