@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use rocsmith_build::{
-    Kernels, LibraryOptions, problem_types, simulator_runner, unverified_library,
+    Kernels, LibraryOptions, Tables, problem_types, simulator_runner, unverified_library,
 };
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Tree;
@@ -46,8 +46,13 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
     let sgemm = Sgemm { bench, disassembler, call, matrices };
 
     let mut rows = Vec::new();
-    for (kernels, whose) in [(Kernels::Native, "our"), (Kernels::Distro, "AMD's")] {
+    for (kernels, tables, which) in [
+        (Kernels::Native, Tables::Best, "our SGEMM"),
+        (Kernels::Native, Tables::Amd, "our SGEMM with AMD's tile"),
+        (Kernels::Distro, Tables::Best, "AMD's SGEMM"),
+    ] {
         options.kernels = kernels;
+        options.tables = tables;
         let library = unverified_library(
             &bench.engine,
             &rocsmith_build::Plan::of_library(&bench.resolved, options.clone()),
@@ -56,13 +61,13 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
         for (threads, on) in [(1, "one thread"), (2, "two threads")] {
             let (instructions, seconds) = sgemm.simulate(&library, threads)?;
             let rate = instructions as f64 / seconds / threads as f64 / 1e6;
-            let what = format!("Simulating {whose} SGEMM, {on}");
+            let what = format!("Simulating {which}, {on}");
             let speed = Row::new(&what, Amount::new(rate, "M/s a core"));
-            rows.push(speed.goal(Goal::AtLeast(20.0)));
+            rows.push(speed.goal(Goal::AtLeast(100.0)));
             if threads == 1 {
                 let row = Row::new(what, Amount::seconds(seconds));
                 let row = row.beside("a native loop", Amount::seconds(native));
-                rows.push(row.ratio(seconds / native, "times slower"));
+                rows.push(row.ratio(seconds / native, "times as long").goal(Goal::AtMost(4.0)));
             }
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::assembled;
-use crate::support::Workspace;
+use crate::support::{Ran, Workspace, stack_named};
 
 const BODY: &str = "v_add_f32 v2, v0, v0
     image_load v[2:5], v0, s[8:15] dmask:0xf dim:SQ_RSRC_IMG_1D
@@ -27,4 +27,26 @@ fn it_lists_what_would_fault_with_an_example_and_a_count() {
     assert_eq!(json["targets"], json!({ "gfx90a": clean }));
     work.run("inspect --unmodelled folder/bad.co --target gfx90a")
         .fails(1, &["has no machine code for those GPUs"]);
+}
+
+#[test]
+#[ignore = "unpacks 15 GB of Debian's libraries and tests"]
+fn debians_libraries_use_nothing_that_is_not_modelled() {
+    let work = Workspace::new();
+    for (name, layer) in [
+        ("forky", "ggml-tests"),
+        ("forky", "rocprim-tests"),
+        ("forky", "rocsparse-tests"),
+        ("forky", "rocfft-tests"),
+        ("experimental", "hipblaslt-tests"),
+    ] {
+        let stack = stack_named(name, "gfx1100");
+        let root = stack.engine().sysroot_folder(&stack.sysroot(layer).unwrap()).unwrap();
+        let targets = "gfx906,gfx90a,gfx942,gfx1030,gfx1100,gfx1201";
+        let line = format!("inspect --unmodelled --json --stack {name} --target {targets}");
+        let json = Ran::of(work.command(&line).arg(root.join("usr"))).succeeds(&[]).json();
+        for (target, gaps) in json["targets"].as_object().unwrap() {
+            assert_eq!(gaps["unmodelled"], json!([]), "{layer} on {target}");
+        }
+    }
 }

@@ -3,6 +3,10 @@
 
 #pragma once
 
+#ifdef __GFX12__
+#define CK_USE_OCP_FP8 1
+#endif
+
 #include <ck/ck.hpp>
 #include <ck/tensor_description/tensor_adaptor.hpp>
 #include <ck/tensor_description/tensor_descriptor_helper.hpp>

@@ -29,13 +29,13 @@ fn a_workgroup_may_wait_for_one_that_comes_later() {
 #[test]
 fn the_grids_barrier_holds_every_workgroup_until_the_last_arrives() {
     let body =
-        "v_mov_b32 v2, 1; global_atomic_add v1, v2, s[6:7]; v_mov_b32 v3, 299; s_mov_b32 m0, 0
-        ds_gws_barrier v3 gds
+        "v_mov_b32 v2, 1; global_atomic_add v1, v2, s[6:7]; v_mov_b32 v4, 299; s_mov_b32 m0, 0
+        ds_gws_barrier v4 gds
         global_load_dword v2, v1, s[6:7]; v_lshlrev_b32_e64 v1, 2, s2; s_waitcnt 0
         global_store_dword v1, v2, s[6:7] offset:4";
     let run = on_threads("gfx90a", 2);
     assert_eq!(run.passes(body), [WORKGROUPS; 1 + WORKGROUPS as usize]);
-    assert_ne!(run.passes(&body.replace("ds_gws_barrier v3 gds", ""))[1], WORKGROUPS);
+    assert_ne!(run.passes(&body.replace("ds_gws_barrier v4 gds", ""))[1], WORKGROUPS);
 }
 
 #[test]

@@ -92,14 +92,20 @@ impl Layout {
     }
 }
 
-/// Each lane has loaded eight elements. In each group of eight lanes, lane `n` gets the `n`th of all.
+/// Each lane has loaded eight elements, and eight lanes exchange theirs: the `n`th of them gets the
+/// `n`th element of all. For 16-bit elements those are neighbours. For bytes, lanes 0 to 7 get what
+/// lanes 0 to 3 and 8 to 11 have loaded, and lanes 8 to 15 the rest of that row of 16.
 pub(super) fn transpose(transfer: &mut Transfer) {
     let size = transfer.bytes / 8;
-    for group in transfer.data[..LANES].as_chunks_mut::<8>().0 {
-        let loaded = *group;
-        for (lane, data) in group.iter_mut().enumerate() {
-            for (element, other) in data.chunks_mut(size).zip(&loaded) {
-                element.copy_from_slice(&other[lane * size..][..size]);
+    for row in transfer.data[..LANES].as_chunks_mut::<16>().0 {
+        let loaded = *row;
+        for (lane, data) in row.iter_mut().enumerate() {
+            for (index, element) in data.chunks_mut(size).take(8).enumerate() {
+                let other = match size {
+                    1 => lane / 8 * 4 + index / 4 * 8 + index % 4,
+                    _ => lane / 8 * 8 + index,
+                };
+                element.copy_from_slice(&loaded[other][lane % 8 * size..][..size]);
             }
         }
     }
