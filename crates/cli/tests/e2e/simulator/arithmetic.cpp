@@ -100,6 +100,16 @@ INLINE void indexed(const u32 (&in)[kInputs], Results& out) {
   out(u32(table[in[2] % 16]), u32(table[in[3] % 16]));
 }
 
+// Where registers have halves of their own, this swaps two of them.
+INLINE void swapped(f16 a, f16 b, u32 count, Results& out) {
+  for (u32 i = 0; i < count % 4; ++i) {
+    const f16 first = a;
+    a = b;
+    b = first;
+  }
+  out(f16(a - b));
+}
+
 // On the GPU this is a real call, with a stack.
 DEVICE __attribute__((noinline)) u32 shuffled(u32 seed) {
   u32 table[61];
@@ -120,6 +130,7 @@ INLINE void evaluate(const u32* inputs, u32* outputs, u32 row) {
   floats(as<double>(wide[0]), as<double>(wide[1]), as<double>(wide[2]), out);
   mixed(in[0], in[1], in[2], out);
   indexed(in, out);
+  swapped(as<f16>(u16(in[0])), as<f16>(u16(in[1])), in[2], out);
   out(shuffled(in[0]));
 }
 

@@ -3,11 +3,6 @@
 
 #include <hip/hip_fp8.h>
 
-// All that it needs of the device libraries.
-extern "C" __device__ unsigned __ockl_clz_u32(unsigned bits) {
-  return __builtin_clzg(bits, 32);
-}
-
 namespace {
 
 #ifdef __gfx942__

@@ -1,6 +1,7 @@
 //! Instructions that work across lanes, whose modifiers the disassembler spells in many ways.
 
-use super::{Run, assemble};
+use super::{Run, assemble, compile_hip};
+use crate::support::tree;
 
 /// Asserts what `body` leaves in `v2`, which starts as 99, for each work-item.
 #[track_caller]
@@ -44,4 +45,19 @@ fn permutes_stay_within_32_lanes() {
     let select = "s_mov_b32 s8, 0x89abcdef; s_mov_b32 s9, 0x01234567";
     check(64, &format!("{select}; v_permlane16_b32 v2, v0, s8, s9"), |item| item ^ 15);
     check(64, &format!("{select}; v_permlanex16_b32 v2, v0, s8, s9"), |item| item ^ 31);
+}
+
+#[test]
+fn amds_device_library_sums_and_scans_a_wave_as_the_host_does() {
+    for (processor, lanes) in [("gfx906", 64), ("gfx90a", 64), ("gfx1030", 32), ("gfx1201", 32)] {
+        let code = compile_hip(processor, tree(&[("k.hip", include_bytes!("waves.hip"))]));
+        let input = Vec::from_iter((0..64).map(|item| item * item + 1));
+        let of_wave = |wave: &[u32]| {
+            let sum = |count: usize| wave[..count].iter().sum::<u32>();
+            Vec::from_iter((0..lanes).flat_map(|lane| [sum(lanes), sum(lane)]))
+        };
+        let expected = Vec::from_iter(input.chunks(lanes).flat_map(of_wave));
+        let run = Run { input, output: 128, ..Run::default() };
+        assert_eq!(run.of(&code).unwrap_or_else(|fault| panic!("{fault}")).0, expected);
+    }
 }

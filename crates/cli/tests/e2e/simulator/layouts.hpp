@@ -12,14 +12,6 @@
 #include <ck/tensor_description/tensor_descriptor_helper.hpp>
 #include <ck/tensor_operation/gpu/warp/xdlops_gemm.hpp>
 
-// All that it needs of the device libraries.
-extern "C" __device__ size_t __ockl_get_local_id(unsigned /*axis*/) {
-  return __builtin_amdgcn_workitem_id_x();
-}
-extern "C" __device__ unsigned __ockl_mul_hi_u32(unsigned a, unsigned b) {
-  return (size_t(a) * b) >> 32;
-}
-
 // The rows of A and of the transpose of B have this many elements, given as small integers.
 constexpr int kDepth = 64;
 

@@ -38,11 +38,12 @@ fn link(object: Tree) -> Executable {
     load(linked(object))
 }
 
-/// Compiles `k.hip` with HIP's headers, and without the device libraries.
-fn compile_hip(processor: &str, inputs: Tree) -> Executable {
+/// Compiles `k.hip` with HIP's headers and the device libraries.
+fn compile_hip(processor: &str, mut inputs: Tree) -> Executable {
+    inputs.merge("bitcode", &stack().device_libs().unwrap().outputs).unwrap();
     let line = format!(
         "{}/clang++ -std=c++20 -O2 -w -I. --offload-arch={processor} --offload-device-only \
-        --no-gpu-bundle-output -fhip-emit-relocatable -nogpulib -c -o kernel.o k.hip",
+        --no-gpu-bundle-output -fhip-emit-relocatable --rocm-device-lib-path=bitcode -c -o kernel.o k.hip",
         stack().llvm_bin()
     );
     let action = Action::new(processor, &stack().sysroot("hip").unwrap(), line.split_whitespace());
