@@ -6,19 +6,14 @@ use std::sync::Arc;
 use rocsmith_catalog::{TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
-use rocsmith_formats::tensile::ProblemType;
-use rocsmith_hip_sim::suite::{Report, SOURCE_FOLDERS, Suite};
-use rocsmith_hip_sim::{Gpu, Invocation, Setup, Simulator, StandIn};
+use rocsmith_hip_sim::{Gpu, Invocation, Setup, StandIn};
 
 use crate::folder::LibraryFolder;
 use crate::hardware::give_gpus;
-use crate::locked::{GCC, HIP, HSA, ROCBLAS, ROCBLAS_TESTS};
+use crate::locked::{GCC, HIP, HSA, ROCBLAS};
 use crate::resolved::Resolved;
-use crate::source::Sources;
 use crate::verify::stack_disassembler;
 
-/// A few `quick` cases fill 13 GB, which costs the host twice that. With this much, they skip.
-const SUITE_MEMORY: u64 = 1 << 30;
 /// The first whose headers `runtime/` compiles with.
 const OLDEST_HIP: Version = Version::new(5, 7, 0);
 
@@ -64,53 +59,6 @@ fn stand_ins_of(resolved: &Resolved<'_>, layer: &str) -> Result<Vec<(StandIn, &'
         stand_ins.push((StandIn::Smi, ROCBLAS));
     }
     Ok(stand_ins)
-}
-
-/// Runs a suite of the distro's `rocblas-test` on `library` and a simulated `target`.
-pub fn run_suite(
-    engine: &Arc<Engine>,
-    resolved: &Resolved<'_>,
-    target: &TargetId,
-    library: &LibraryFolder,
-    suite: &Suite,
-) -> Result<Report> {
-    if !has_rocblas_source(resolved) {
-        return Err(Error::failed(format!("cannot pick cases for {}'s rocblas-test", resolved.stack.manifest.name))
-            .reason("the layout of its data file is in rocBLAS's source, which the stack has of another release")
-            .hint("pass `--bench`, or run `rocblas-test` under `exec`"));
-    }
-    // One clear error is better than the same crash in every case.
-    resolved.rocblas.tables(target, library)?;
-    let mut setup = hip_setup(engine, resolved, target, ROCBLAS_TESTS, Some(library))?;
-    setup.device.memory_bytes = SUITE_MEMORY;
-    Simulator::new(engine, setup)?
-        .run_suite(suite, &Sources::new(engine, resolved).source(ROCBLAS, &SOURCE_FOLDERS)?)
-}
-
-/// The same for the distro's `rocblas-bench`, with every GEMM function in each of `problems`.
-pub fn run_bench(
-    engine: &Arc<Engine>,
-    resolved: &Resolved<'_>,
-    target: &TargetId,
-    library: &LibraryFolder,
-    problems: &[ProblemType],
-) -> Result<Report> {
-    let tables = resolved.rocblas.tables(target, library)?;
-    let source = Sources::new(engine, resolved).source(ROCBLAS, &SOURCE_FOLDERS)?;
-    let setup = hip_setup(engine, resolved, target, ROCBLAS, Some(library))?;
-    let simulator = Simulator::new(engine, setup)?;
-    match has_rocblas_source(resolved) {
-        true => simulator.run_bench(&tables, problems, &source),
-        false => simulator.run_bench_by_flags(&tables, problems, &source),
-    }
-}
-
-/// Whether the source of rocBLAS is of the release that the distro's programs were built from.
-fn has_rocblas_source(resolved: &Resolved<'_>) -> bool {
-    let rocblas = resolved.stack.manifest.components.get(ROCBLAS);
-    rocblas.is_none_or(|supply| {
-        supply.source.as_ref().is_none_or(|source| source.version == supply.version)
-    })
 }
 
 /// Runs a program in the sysroot of `layer` on a real GPU for `target`, and returns its exit code.

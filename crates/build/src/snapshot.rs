@@ -65,8 +65,13 @@ pub fn plan_fingerprint(plan: &Plan<'_>) -> Result<Digest> {
         patches.extend(node.patches(&plan.options.library));
         named.extend(patches.iter().map(|id| format!("patches/{id}.patch")));
     }
-    let only_if_named =
-        ["manifests/components/", "manifests/stacks/", "manifests/probes/", "patches/"];
+    let only_if_named = [
+        "manifests/components/",
+        "manifests/stacks/",
+        "manifests/probes/",
+        "manifests/suites/",
+        "patches/",
+    ];
     let matters = |path: &str| {
         named.contains(path) || !only_if_named.iter().any(|folder| path.starts_with(folder))
     };

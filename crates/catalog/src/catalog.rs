@@ -17,6 +17,7 @@ use crate::probe::{ProbedCompiler, Probes};
 use crate::read::{self, FORMAT, FileError, FileKind, RECIPE_FORMAT, TomlFile};
 use crate::stack::Stack;
 use crate::stack::file::StackFile;
+use crate::suite::UpstreamSuite;
 use crate::target::Targets;
 use crate::unlisted::{self, Unlisted};
 use crate::version::Prefix;
@@ -34,6 +35,7 @@ pub struct Catalog {
     pub(crate) patches: Vec<Patch>,
     pub(crate) stacks: Vec<Stack>,
     pub(crate) probes: Probes,
+    pub(crate) suites: Vec<UpstreamSuite>,
 }
 
 impl Catalog {
@@ -99,7 +101,8 @@ impl Catalog {
         }
         stacks.sort_by_key(|stack| stack.priority);
         let probes = Probes::read(files, &targets)?;
-        Ok(Self { targets, devices, components, patches, stacks, probes })
+        let suites = UpstreamSuite::read_all(files)?;
+        Ok(Self { targets, devices, components, patches, stacks, probes, suites })
     }
 
     /// The GPUs.
@@ -240,15 +243,15 @@ fn check_file_names(files: &DataFiles<'_>) -> Result<(), FileError> {
             Some(("components", ROCM)) => {
                 return Err(refusal("the name `rocm` stands for every ROCm component"));
             }
-            Some(("components" | "stacks", name)) => {
+            Some(("components" | "stacks" | "suites", name)) => {
                 words::name(name).map_err(|message| refusal(&message))?;
             }
             Some(("locks", _)) => {}
             _ if path == TARGETS || path == DEVICES || Probes::FILES.contains(&&*path) => {}
             _ => {
                 return Err(refusal(
-                    "a manifest is `targets.toml` or `devices.toml`, or is in `components/` or \
-                     `stacks/`",
+                    "a manifest is `targets.toml` or `devices.toml`, or is in `components/`, \
+                     `stacks/` or `suites/`",
                 ));
             }
         }

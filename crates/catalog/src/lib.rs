@@ -28,6 +28,7 @@ mod resolve;
 mod schema;
 mod stack;
 mod suggest;
+mod suite;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -59,6 +60,7 @@ pub use resolve::{
 pub use schema::schemas;
 pub use semver::Version;
 pub use stack::{Defect, Layer, Source, Stack, Supply};
+pub use suite::{AllowedKernels, HarnessKind, KnownBug, RecordFile, UpstreamSuite, matches_any};
 pub use target::{
     Footprint, Matrix, Processor, Product, Simd, SimulatedDevice, TargetId, Targets, Tuning,
 };

@@ -14,6 +14,7 @@ use crate::matrix::MatrixFile;
 use crate::read::FileKind;
 use crate::recipe::file::RecipeFile;
 use crate::stack::file::StackFile;
+use crate::suite::UpstreamSuite;
 use crate::target::TargetsFile;
 use crate::waiver::WaiversFile;
 
@@ -26,6 +27,7 @@ pub fn schemas() -> Vec<(&'static str, Value)> {
         ("matrix", for_toml::<MatrixFile>()),
         ("recipe", for_toml::<RecipeFile>()),
         ("stack", for_toml::<StackFile>()),
+        ("suite", for_toml::<UpstreamSuite>()),
         ("targets", for_toml::<TargetsFile>()),
         ("waivers", for_toml::<WaiversFile>()),
     ]

@@ -10,6 +10,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rocsmith_catalog::Allowance;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Action, Engine, Program, Sysroot, Tree};
 use rocsmith_sim::{Checks, Config, Disassembler};
@@ -300,6 +301,17 @@ impl<'a> Simulator<'a> {
             .env("LD_LIBRARY_PATH", library_path)
             .env("ROCSMITH_SOCKET", format!("{}:{inode}", socket.as_raw_fd()))
             .inherit(socket.as_raw_fd()))
+    }
+}
+
+/// Every check, but for those that would refuse what is `allowed`.
+pub fn checks_allowing(allowed: &[Allowance]) -> Checks {
+    let is_checked = |allowance| !allowed.contains(&allowance);
+    Checks {
+        uninitialized: is_checked(Allowance::Uninitialized),
+        waitcnt: is_checked(Allowance::MissingWait),
+        lds_races: is_checked(Allowance::LdsRace),
+        lds_bounds: is_checked(Allowance::LdsOutOfBounds),
     }
 }
 

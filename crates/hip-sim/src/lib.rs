@@ -2,7 +2,7 @@
 //!
 //! A stand-in for `libamdhip64`, built from `runtime/`, takes the real library's place in the
 //! sandbox. It maps the simulated GPU's memory and sends its requests to a server in this process.
-//! A [`Simulator`] sets both up, and runs a program or one of rocBLAS's test [`suite`]s.
+//! A [`Simulator`] sets both up, and runs a program or a library's test [`suite`].
 
 mod exec;
 mod gpu;
@@ -12,7 +12,7 @@ mod stand_in;
 pub mod suite;
 mod sync;
 
-pub use exec::{Invocation, Outcome, Setup, Simulator};
+pub use exec::{Invocation, Outcome, Setup, Simulator, checks_allowing};
 pub use gpu::{Gpu, MAX_GPUS};
 pub use objdump::Objdump;
 pub use server::{Activity, KernelTimes, is_trace};

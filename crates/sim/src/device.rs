@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rocsmith_diagnostic::Result;
 
-use crate::config::Config;
+use crate::config::{Checks, Config};
 use crate::disassembly::Disassembler;
 use crate::executable::Executable;
 use crate::fault::{Fault, FaultKind};
@@ -32,6 +32,11 @@ impl Device {
         Ok(memories.into_iter().map(|memory| Self { config: config.clone(), memory }).collect())
     }
 
+    /// What [`Self::launch`] looks for.
+    pub fn checks(&self) -> Checks {
+        self.config.checks
+    }
+
     /// The device's memory.
     pub fn memory(&self) -> &Memory {
         &self.memory
@@ -56,16 +61,18 @@ impl Device {
         crate::run::launch(&self.config, module, kernel, launch, None)
     }
 
-    /// The same, but it fails as [`FaultKind::OverLimit`] after `limit` wave instructions.
+    /// The same with other `checks`. It fails as [`FaultKind::OverLimit`] after `limit` wave instructions.
     pub fn launch_within(
         &self,
         module: &Module,
         kernel: &str,
         launch: &Launch,
         limit: u64,
+        checks: Checks,
     ) -> Result<Stats, Fault> {
         let instruction_budget = self.config.instruction_budget.min(limit);
-        let config = Config { instruction_budget, launch_limit: limit, ..self.config.clone() };
+        let config =
+            Config { instruction_budget, launch_limit: limit, checks, ..self.config.clone() };
         crate::run::launch(&config, module, kernel, launch, None).map_err(|fault| {
             match fault.kind {
                 FaultKind::Endless if instruction_budget == limit => {

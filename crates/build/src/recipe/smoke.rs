@@ -198,15 +198,7 @@ impl Job<'_> {
 
 fn invocation(line: [&str; 5], allowed: &[Allowance]) -> Invocation {
     let mut invocation = Invocation::new(line);
-    for allowance in allowed {
-        let checks = &mut invocation.checks;
-        *match allowance {
-            Allowance::Uninitialized => &mut checks.uninitialized,
-            Allowance::MissingWait => &mut checks.waitcnt,
-            Allowance::LdsRace => &mut checks.lds_races,
-            Allowance::LdsOutOfBounds => &mut checks.lds_bounds,
-        } = false;
-    }
+    invocation.checks = rocsmith_hip_sim::checks_allowing(allowed);
     invocation
 }
 

@@ -145,7 +145,7 @@ pub struct SmokeTest {
 
 /// Something that the simulator takes for a fault, though a kernel can do it and be right.
 /// The names are those of `exec --allow`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Allowance {
     /// Depending on memory that was never written.

@@ -46,6 +46,7 @@ mod simulator;
 mod snapshot;
 mod stacks;
 mod static_checks;
+mod suites;
 mod support;
 mod targets;
 mod toolchain;

@@ -43,9 +43,9 @@ impl From<TuningFlag> for Tables {
 /// Which library to make.
 #[derive(Args)]
 pub(crate) struct LibraryFlags {
-    /// Whose kernels
-    #[arg(long, value_name = "WHOSE", default_value = "native", ignore_case = true)]
-    kernels: KernelsFlag,
+    /// Whose kernels [default: native]
+    #[arg(long, value_name = "WHOSE", ignore_case = true)]
+    kernels: Option<KernelsFlag>,
     /// Only these problem types, such as `f32`, `HHS_BH` or `Cijk_Ailk_Bljk_SB`; takes a list
     #[arg(long, value_name = "TYPES")]
     pub types: Vec<String>,
@@ -101,7 +101,7 @@ impl LibraryFlags {
             any: self.any_layout,
         };
         Ok(LibraryOptions {
-            kernels: self.kernels.into(),
+            kernels: self.kernels.unwrap_or(KernelsFlag::Native).into(),
             from: None,
             problem_types: problem_types(&self.types)?,
             tables: self.tuning.into(),
@@ -130,7 +130,17 @@ pub(crate) struct UseFlags {
 impl UseFlags {
     /// Whether the library is the distro's own.
     pub(crate) fn is_distros(&self) -> bool {
-        self.make.kernels == KernelsFlag::Distro
+        self.make.kernels == Some(KernelsFlag::Distro)
+    }
+
+    /// Whether any flag names a library, or says how to make one.
+    pub(crate) fn is_given(&self) -> bool {
+        let make = &self.make;
+        let is_named = self.library.is_some() || self.prefix.is_some();
+        let has_contents = make.kernels.is_some() || make.logic.is_some() || !make.types.is_empty();
+        let has_layout =
+            make.loading.is_some() || make.compress || make.library_format != FormatFlag::Msgpack;
+        is_named || has_contents || has_layout || make.tuning != TuningFlag::Best
     }
 
     pub(crate) fn folder(

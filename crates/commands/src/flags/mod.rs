@@ -1,5 +1,6 @@
 //! Flags that several verbs share.
 
+mod allow;
 mod install;
 mod judge;
 mod library;
@@ -9,6 +10,7 @@ mod run;
 mod set;
 mod size;
 
+pub(crate) use self::allow::AllowFlags;
 pub(crate) use self::install::InstallFlags;
 pub(crate) use self::judge::JudgeFlags;
 pub(crate) use self::library::{KernelsFlag, LibraryFlags, TuningFlag, UseFlags};

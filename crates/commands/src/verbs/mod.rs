@@ -72,7 +72,7 @@ pub(crate) enum Verb {
     Doctor(doctor::Flags),
     /// Run a HIP program in the stack's sysroot
     Exec(exec::Flags),
-    /// Run the distro's rocblas-test or rocblas-bench on a library, on the simulator
+    /// Run a library's own test suite on the simulator
     Test(test::Flags),
     /// Check and measure the kernels that rocBLAS picks for a size, or predict their times
     Bench(bench::Flags),

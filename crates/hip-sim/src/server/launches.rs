@@ -10,7 +10,7 @@ use rocsmith_sim::{Device, Fault, FaultKind, Launch, Module, Services, Stats};
 use super::predictions::predict;
 use super::protocol::{Message, Reply, Status, garbled};
 use super::state::{Activity, Server};
-use super::supervisor::Supervisor;
+use super::supervisor::{Supervisor, Terms};
 use crate::sync::lock;
 
 /// In a reply, in place of the number of a launch that is still running.
@@ -49,10 +49,16 @@ impl<'a> Launches<'a> {
         let shape = decode(numbers).ok_or_else(garbled)?;
         let launch = Launch { kernarg, ..shape };
         self.observe(&loaded, &kernel, &launch);
-        let limit = self.supervisor.map_or(Some(u64::MAX), Supervisor::instruction_limit);
-        let Some(limit) = limit.filter(|_| !self.server.dry_run) else { return Ok(vec![FINISHED]) };
+        let terms = match self.supervisor {
+            Some(supervisor) => supervisor.terms(&kernel),
+            None => Some(Terms { limit: u64::MAX, checks: loaded.device.checks() }),
+        };
+        let Some(Terms { limit, checks }) = terms.filter(|_| !self.server.dry_run) else {
+            return Ok(vec![FINISHED]);
+        };
         if in_background == 0 {
-            let result = loaded.device.launch_within(&loaded.module, &kernel, &launch, limit);
+            let result =
+                loaded.device.launch_within(&loaded.module, &kernel, &launch, limit, checks);
             return self.finish(kernel, result);
         }
 
@@ -63,7 +69,13 @@ impl<'a> Launches<'a> {
         // Nothing joins the thread: if the process dies, `exec` must not wait for its kernel.
         std::thread::spawn(move || {
             let launch = Launch { kernarg: &kernarg, ..shape };
-            sender.send(loaded.device.launch_within(&loaded.module, &kernel, &launch, limit))
+            sender.send(loaded.device.launch_within(
+                &loaded.module,
+                &kernel,
+                &launch,
+                limit,
+                checks,
+            ))
         });
         Ok(vec![self.last_number])
     }

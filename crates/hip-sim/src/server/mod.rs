@@ -17,5 +17,5 @@ pub(crate) use self::listener::socket_pair;
 pub use self::predictions::KernelTimes;
 pub use self::state::Activity;
 pub(crate) use self::state::Server;
-pub(crate) use self::supervisor::Supervisor;
+pub(crate) use self::supervisor::{Supervisor, Terms};
 pub use self::trace::is_trace;

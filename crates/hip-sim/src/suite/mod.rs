@@ -1,22 +1,27 @@
-//! Runs chosen cases of `rocblas-test` and `rocblas-bench` on the simulator.
+//! Runs chosen cases of a library's own test suite on the simulator.
 //!
-//! `rocblas-test` takes a minute just to list its 933 MB of cases. They are records of a fixed
-//! size, so the wanted ones are cut out into small data files, and each file gets a process.
+//! ```text
+//! Harness::list --> all cases --select--> a sample --run--> processes, each under a Watch --> Report
+//! ```
+//!
+//! A [`Harness`](harness::Harness) knows one kind of test program. All else that is particular to a
+//! suite is in its manifest, an [`UpstreamSuite`](rocsmith_catalog::UpstreamSuite).
 
-mod bench;
-mod bench_output;
 mod case;
-mod data_file;
-mod layout;
+mod ggml;
+mod googletest;
+mod harness;
+mod junit;
 mod options;
+mod records;
 mod report;
+mod rocblas;
 mod run;
-mod sample;
-mod test_output;
-mod verdict;
+mod select;
+mod watch;
 
-pub use self::options::{Cases, Routines, Suite};
-pub use self::report::{Finding, Report};
-
-/// The folders of rocBLAS's source that a [`Simulator`](crate::Simulator) needs for a suite.
-pub const SOURCE_FOLDERS: [&str; 2] = ["clients/common", "clients/include"];
+pub use self::junit::is_junit;
+pub use self::options::{Cases, Routines, Shard, Suite};
+pub use self::report::{Finding, KnownFailure, Report};
+pub use self::rocblas::{BenchCases, SOURCE_FOLDERS};
+pub use self::run::Programs;

@@ -88,3 +88,21 @@ fn stock_rocblas_bench_uses_an_installed_deb_and_the_autopkgtest_says_so() {
         "rocblas-uses-the-kernels FAIL",
     ]);
 }
+
+#[test]
+fn the_autopkgtest_for_gpu_tests_passes_on_debians_rocfft_and_fails_on_a_broken_one() {
+    let work = Workspace::new();
+    work.write("broken.so", crate::suites::broken_rocfft());
+    let script = r#"mkdir source; cp -a /checkout/packaging/debian source; rm source/debian/tests/*
+        cp /checkout/packaging/gpu-tests/* source/debian/tests
+        sed -i 's,--sample,--filter "pow2_1D/*complex_forward_len_32_*" &,' source/debian/tests/simulated-gpu
+        try="autopkgtest -B --env GPU_TARGETS=gfx1030 --env GPU_SAMPLE=1 ./source/"
+        $try -o results -- null 2>&1
+        grep 'tests="1"' results/artifacts/simulated-gpu/gfx1030.xml
+        ! bwrap --dev-bind / / --bind broken.so $(realpath /usr/lib/*/librocfft.so.0) $try -- null 2>&1"#;
+    on_builder(&work, script).succeeds(&[
+        "1 passed",
+        "simulated-gpu        PASS",
+        "simulated-gpu        FAIL",
+    ]);
+}

@@ -5,14 +5,16 @@ use std::iter::repeat_n;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{ArgGroup, Args};
 use rocsmith_build::{exec_on_gpu, find_gpu_with, hip_setup};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::OutputFile;
-use rocsmith_hip_sim::{Gpu, Invocation, MAX_GPUS, Simulator, is_trace};
+use rocsmith_hip_sim::{Gpu, Invocation, MAX_GPUS, Simulator, checks_allowing, is_trace};
 
 use crate::Context;
-use crate::flags::{DeviceFlag, InstallFlags, ModelFlags, SetFlags, UseFlags, for_running};
+use crate::flags::{
+    AllowFlags, DeviceFlag, InstallFlags, ModelFlags, SetFlags, UseFlags, for_running,
+};
 use crate::output::{Reply, printable};
 
 #[derive(Args)]
@@ -45,9 +47,8 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=MAX_GPUS as i64))]
     gpus: u8,
-    /// Let kernels do this without a fault; repeatable, and takes a list
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
-    allow: Vec<Allow>,
+    #[command(flatten)]
+    allow: AllowFlags,
     /// Write each launch's kernel, grid and arguments to this file, as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -64,18 +65,6 @@ pub(crate) struct Flags {
     args: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Allow {
-    /// Depend on memory that was never written
-    Uninitialized,
-    /// Use a register before its s_waitcnt
-    MissingWait,
-    /// Share LDS bytes between waves with no barrier
-    LdsRace,
-    /// Go outside the workgroup's LDS
-    LdsOutOfBounds,
-}
-
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let mut invocation = Invocation::new(self.args);
@@ -87,15 +76,7 @@ impl Flags {
             let (name, value) = pair.ok_or_else(malformed)?;
             invocation.env.push((name.into(), value.into()));
         }
-        for allowed in &self.allow {
-            let checks = &mut invocation.checks;
-            *match allowed {
-                Allow::Uninitialized => &mut checks.uninitialized,
-                Allow::MissingWait => &mut checks.waitcnt,
-                Allow::LdsRace => &mut checks.lds_races,
-                Allow::LdsOutOfBounds => &mut checks.lds_bounds,
-            } = false;
-        }
+        invocation.checks = checks_allowing(&self.allow.allowances());
         for (flag, is_given) in [("--trace", self.trace.is_some()), ("--predict", self.predict)] {
             if is_given && self.device == DeviceFlag::Gpu {
                 return Err(Error::bad_input(format!("`{flag}` needs the simulator"))

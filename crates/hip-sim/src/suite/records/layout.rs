@@ -1,24 +1,30 @@
-//! The records of `rocblas-test`'s data files.
+//! The records of a test program's data file.
 //!
-//! A file is a signature, then one C struct for each case. The struct's fields are listed in the
-//! source's `rocblas_common.yaml`, and the signature proves that a file has that layout.
+//! A file is a signature, then one C struct for each case. The signature is a word, a record in
+//! which the bytes of each field count up from a mark, and the word again in another case. So it
+//! proves where the fields are.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
+use rocsmith_catalog::RecordFile;
 use rocsmith_diagnostic::{Error, Result};
 
+/// The longest word of a signature.
+const MAX_WORD: u64 = 32;
+
 #[derive(Debug)]
-pub(super) struct Layout {
+pub(in crate::suite) struct Layout {
     fields: BTreeMap<String, Range<usize>>,
     /// What a data file with this layout starts with.
-    pub(super) signature: Vec<u8>,
-    pub(super) record_len: usize,
+    pub(in crate::suite) signature: Vec<u8>,
+    pub(in crate::suite) record_len: usize,
 }
 
 impl Layout {
-    /// Reads the list `Arguments:`, whose items are as in `- M: c_int64` and `- name: c_char*64`.
-    pub(super) fn parse(yaml: &str) -> Result<Self> {
+    /// Reads the list `Arguments:` of `rocblas_common.yaml`, whose items are as in `- M: c_int64` and `- name: c_char*64`.
+    pub(in crate::suite) fn parse(yaml: &str) -> Result<Self> {
         let lines = yaml.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         let list = lines.filter(|line| !line.is_empty()).skip_while(|&line| line != "Arguments:");
         let items = list.skip(1).map_while(|line| line.strip_prefix("- ")?.split_once(':'));
@@ -45,25 +51,55 @@ impl Layout {
         Ok(Self { fields, signature, record_len: record.len() })
     }
 
+    /// Reads the signature of a file, and checks that it has the fields where `file` says.
+    pub(in crate::suite) fn read(data: &mut impl BufRead, file: &RecordFile) -> Result<Self> {
+        let mut signature = Vec::new();
+        let word = data.take(MAX_WORD).read_until(0, &mut signature).map_err(cut_off)?;
+        let record_len = usize::from(file.bytes);
+        signature.resize(word + record_len + word, 0);
+        data.read_exact(&mut signature[word..]).map_err(cut_off)?;
+
+        let (header, rest) = signature.split_at(word);
+        let (record, trailer) = rest.split_at(record_len);
+        let mut fields = BTreeMap::new();
+        for (name, [offset, size]) in file.texts.iter().chain(&file.numbers) {
+            fields.insert(name.clone(), usize::from(*offset)..usize::from(offset + size));
+        }
+        let counts_up = |range: &Range<usize>| {
+            let field = &record[range.clone()];
+            field.iter().enumerate().all(|(index, byte)| *byte == field[0] ^ index as u8)
+        };
+        if !header.eq_ignore_ascii_case(trailer) || !fields.values().all(counts_up) {
+            return Err(Error::failed("its records are not laid out as the suite's manifest says")
+                .hint("correct `[records]` in manifests/suites/ for this release"));
+        }
+        Ok(Self { fields, signature, record_len })
+    }
+
+    /// The bytes of several fields.
+    pub(in crate::suite) fn joined(&self, record: &[u8], names: &[impl AsRef<str>]) -> Vec<u8> {
+        Vec::from_iter(names.iter().map(|name| self.bytes(record, name.as_ref()))).concat()
+    }
+
     /// A field's bytes; none if this release lacks the field.
-    pub(super) fn bytes<'a>(&self, record: &'a [u8], name: &str) -> &'a [u8] {
+    pub(in crate::suite) fn bytes<'a>(&self, record: &'a [u8], name: &str) -> &'a [u8] {
         self.fields.get(name).map_or(&[], |range| &record[range.clone()])
     }
 
-    pub(super) fn text<'a>(&self, record: &'a [u8], name: &str) -> &'a str {
+    pub(in crate::suite) fn text<'a>(&self, record: &'a [u8], name: &str) -> &'a str {
         let text = self.bytes(record, name).split(|&byte| byte == 0).next().unwrap_or_default();
         std::str::from_utf8(text).unwrap_or_default()
     }
 
     /// A signed field.
-    pub(super) fn number(&self, record: &[u8], name: &str) -> i64 {
+    pub(in crate::suite) fn number(&self, record: &[u8], name: &str) -> i64 {
         let bytes = self.bytes(record, name);
         let sign = bytes.last().map_or(0, |&byte| -i64::from(byte >> 7));
         bytes.iter().rev().fold(sign, |number, &byte| number << 8 | i64::from(byte))
     }
 
     /// `text` is cut to fit.
-    pub(super) fn set_text(&self, record: &mut [u8], name: &str, text: &str) {
+    pub(in crate::suite) fn set_text(&self, record: &mut [u8], name: &str, text: &str) {
         let field = &mut record[self.fields[name].clone()];
         let len = text.len().min(field.len().saturating_sub(1));
         field.fill(0);
@@ -81,12 +117,16 @@ fn size_of_type(name: &str) -> usize {
     }
 }
 
+pub(in crate::suite) fn cut_off(error: io::Error) -> Error {
+    Error::failed("the data file is cut off").reason(error)
+}
+
 fn unknown(reason: String) -> Error {
     Error::failed("cannot understand rocblas_common.yaml").reason(reason)
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(in crate::suite) mod tests {
     use super::*;
 
     pub(in crate::suite) const YAML: &str = "Other:\n  - x: c_char\nArguments:\r\n  - function: c_char*32\n  \
@@ -104,6 +144,25 @@ pub(super) mod tests {
         layout.set_text(&mut record, "gpu_arch", "11000");
         assert_eq!(layout.text(&record, "gpu_arch"), "110");
         assert_eq!((layout.number(&record, "a_type"), layout.number(&record, "absent")), (-1, 0));
+    }
+
+    #[test]
+    fn a_manifests_fields_must_be_where_the_signature_has_them() {
+        let signature = Layout::parse(YAML).unwrap().signature;
+        let read = |bytes, category| {
+            let file = RecordFile {
+                path: String::new(),
+                bytes,
+                categories: Vec::new(),
+                texts: [("category".to_owned(), category)].into(),
+                numbers: BTreeMap::new(),
+                kind: Vec::new(),
+            };
+            Layout::read(&mut &signature[..], &file).map(|layout| layout.signature)
+        };
+        assert_eq!(read(120, [32, 16]).unwrap(), signature);
+        assert!(read(120, [28, 16]).is_err() && read(112, [32, 16]).is_err());
+        assert!(read(128, [32, 16]).unwrap_err().headline().contains("cut off"));
     }
 
     #[test]
