@@ -132,8 +132,8 @@ bool serve_packets(HostcallBuffer& buffer, int device) {
 
 uint64_t hostcall_buffer() {
   // Launches run one at a time, so all devices can have the same one.
-  static HostcallBuffer* const buffer = make_buffer();
-  return address_of(buffer);
+  static const uint64_t address = address_of(make_buffer());
+  return address;
 }
 
 uint64_t heap_of(int device) {

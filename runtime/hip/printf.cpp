@@ -22,7 +22,7 @@ class MessageReader {
   template <typename Number>
   Number number() {
     Number value{};
-    if (!empty()) std::memcpy(&value, rest_.data(), sizeof value);
+    rest_.copy(reinterpret_cast<char*>(&value), sizeof value);
     skip(sizeof value);
     return value;
   }

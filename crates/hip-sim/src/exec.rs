@@ -216,7 +216,7 @@ impl<'a> Simulator<'a> {
         Ok(Self { engine, sysroot, server, library, prefix, stand_in })
     }
 
-    /// Runs a program to its end. Each of its processes that uses HIP gets a GPU of its own.
+    /// Runs a program to its end. Each of its processes that uses HIP gets GPUs of its own.
     ///
     /// The stand-in prints each fault and unmodelled call on the program's stderr as it happens.
     pub fn exec(&self, invocation: &Invocation) -> Result<Outcome> {

@@ -1,7 +1,8 @@
 //! Runs unmodified HIP programs on the simulator.
 //!
 //! A stand-in for `libamdhip64`, built from `runtime/`, takes the real library's place in the
-//! sandbox. It maps the simulated GPU's memory and sends its requests to a server in this process.
+//! sandbox. It maps the simulated GPUs' memory and sends its requests to a server in this process.
+//! GCC's programs get a stand-in for `libhsa-runtime64` that does the same.
 //! A [`Simulator`] sets both up, and runs a program or a library's test [`suite`].
 
 mod exec;

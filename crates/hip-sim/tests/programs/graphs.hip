@@ -47,6 +47,7 @@ void built_by_node() {
   int* device = upload({0});
   int host = 5, amount = 2;
   bool noted = false;
+  // NOLINTNEXTLINE(misc-const-correctness): HIP takes pointers that are not const.
   void* arguments[] = {static_cast<void*>(&device), static_cast<void*>(&device), &amount};
   hipKernelNodeParams launch{};
   launch.func = reinterpret_cast<void*>(add);

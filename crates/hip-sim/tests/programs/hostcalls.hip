@@ -28,7 +28,11 @@ __global__ void collect(int** blocks, int* sum) {
   free(blocks[threadIdx.x]);
 }
 
-__global__ void allocate_too_much(int* is_null) { *is_null = malloc(size_t{1} << 45) == nullptr; }
+__global__ void allocate_too_much(int* is_null) {
+  void* block = malloc(size_t{1} << 45);
+  *is_null = block == nullptr;
+  free(block);
+}
 
 __global__ void insist(const int* value) { assert(threadIdx.x != 3 || *value == 1); }
 

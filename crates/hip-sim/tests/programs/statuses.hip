@@ -94,7 +94,7 @@ void attributes_and_limits() {
   OK(hipDeviceGetLimit(&stack, hipLimitStackSize));
   CHECK(stack == 2016);
 
-  int* managed = nullptr;
+  int* managed = nullptr;  // NOLINT(misc-const-correctness): hipMallocManaged writes it.
   OK(hipMallocManaged(&managed, 64));
   OK(hipMemAdvise(managed, 64, hipMemAdviseSetCoarseGrain, 0));
   FAILS(hipErrorInvalidValue, hipMemAdvise(managed + 1, 64, hipMemAdviseSetReadMostly, 9));
