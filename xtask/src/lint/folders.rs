@@ -27,19 +27,11 @@ const FLAGS: &[(&str, &[&str])] = &[
     ("runtime/clock", &[]),
     ("runtime", &["-std=c++17 -D__HIP_PLATFORM_AMD__ -Iruntime"]),
     ("crates/hip-sim/tests/programs", &["-x hip -std=c++17 --offload-host-only -nogpulib"]),
-<<<<<<< HEAD
     ("crates/cli/tests/e2e/simulator/arithmetic", &["-std=c++17"]),
     (
         "crates/cli/tests/e2e/simulator",
         &["-x hip -std=c++17 --offload-device-only --offload-arch=gfx942 -nogpulib"],
     ),
-=======
-    (
-        "crates/cli/tests/e2e/simulator/float8.hip",
-        &["-x hip -std=c++17 --offload-device-only --offload-arch=gfx942 -nogpulib"],
-    ),
-    ("crates/cli/tests/e2e/simulator", &["-std=c++17"]),
->>>>>>> 91f8933 (Lint the new test programs and the stand-ins)
     (
         "xtask/lint",
         &[
