@@ -40,8 +40,8 @@ int main() {
               active_blocks(rotate, kLds), active_blocks(many_registers, 0));
 
   const int blocks = active_blocks(rotate, kLds) * properties.multiProcessorCount;
-  int* values =
-      upload(Ints(blocks + 1, -1));  // NOLINT(misc-const-correctness): the kernel writes it.
+  // NOLINTNEXTLINE(misc-const-correctness): the kernel writes it.
+  int* values = upload(Ints(blocks + 1, -1));
   void* arguments[] = {static_cast<void*>(&values)};
   FAILS(hipErrorCooperativeLaunchTooLarge,
         hipLaunchCooperativeKernel(rotate, blocks + 1, kWorkgroup, arguments, kLds, nullptr));
