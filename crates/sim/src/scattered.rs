@@ -8,7 +8,35 @@ use crate::state::{LANES, Lanes, Row, differences, to_registers, to_rows};
 pub(crate) struct Scattered<'a, const WORDS: usize> {
     base: *mut u8,
     offsets: Lanes,
+    pattern: Pattern,
     memory: PhantomData<&'a mut [u8]>,
+}
+
+/// Lanes that read the same place. A tile's work-items are most often numbered 16 to a row, so that
+/// its operands have one of these patterns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pattern {
+    Any,
+    /// The second 16 lanes repeat the first.
+    RowsAlike,
+    /// Each 16 lanes have one place.
+    OnePerRow,
+}
+
+const ROW: usize = LANES / 2;
+
+impl Pattern {
+    #[inline(always)]
+    pub(crate) fn of(offsets: &Lanes) -> Self {
+        let [first, second] = offsets.as_chunks::<ROW>().0 else { return Self::Any };
+        if *first == [first[0]; ROW] && *second == [second[0]; ROW] {
+            Self::OnePerRow
+        } else if first == second {
+            Self::RowsAlike
+        } else {
+            Self::Any
+        }
+    }
 }
 
 impl<'a, const WORDS: usize> Scattered<'a, WORDS> {
@@ -26,7 +54,13 @@ impl<'a, const WORDS: usize> Scattered<'a, WORDS> {
     #[inline(always)]
     pub(crate) unsafe fn new(base: *mut u8, offsets: Lanes) -> Self {
         const { assert!(WORDS <= 4) };
-        Self { base, offsets, memory: PhantomData }
+        Self { base, offsets, pattern: Pattern::Any, memory: PhantomData }
+    }
+
+    /// Lets it read each place of the offsets' `pattern` only once.
+    #[inline(always)]
+    pub(crate) fn with(self, pattern: Pattern) -> Self {
+        Self { pattern, ..self }
     }
 
     #[inline(always)]
@@ -48,23 +82,52 @@ impl<'a, const WORDS: usize> Scattered<'a, WORDS> {
     /// The bits in which any of the words differs from `usual`.
     #[inline(always)]
     pub(crate) fn differences_from(&self, usual: u32, host: Host) -> u32 {
-        let columns = differences(
-            host,
-            #[inline(always)]
-            |lane| self.row(lane),
-            usual,
-        );
+        let columns = match self.pattern {
+            Pattern::Any => differences::<LANES>(
+                host,
+                #[inline(always)]
+                |lane| self.row(lane),
+                usual,
+            ),
+            Pattern::RowsAlike => differences::<ROW>(
+                host,
+                #[inline(always)]
+                |lane| self.row(lane),
+                usual,
+            ),
+            Pattern::OnePerRow => differences::<2>(
+                host,
+                #[inline(always)]
+                |row| self.row(row * ROW),
+                usual,
+            ),
+        };
         columns[..WORDS].iter().fold(0, |all, word| all | word)
     }
 
     #[inline(always)]
     pub(crate) fn read(&self, to: &mut [Lanes; WORDS], host: Host) {
-        to_registers(
-            host,
-            #[inline(always)]
-            |lane| self.row(lane),
-            to,
-        );
+        match self.pattern {
+            Pattern::Any => to_registers::<WORDS, LANES>(
+                host,
+                #[inline(always)]
+                |lane| self.row(lane),
+                to,
+            ),
+            Pattern::RowsAlike => to_registers::<WORDS, ROW>(
+                host,
+                #[inline(always)]
+                |lane| self.row(lane),
+                to,
+            ),
+            Pattern::OnePerRow => {
+                for row in 0..2 {
+                    for (register, word) in to.iter_mut().zip(self.row(row * ROW)) {
+                        register.as_chunks_mut().0[row] = [word; ROW];
+                    }
+                }
+            }
+        }
     }
 
     /// Writes the words of `lanes`, lowest first.

@@ -72,7 +72,7 @@ impl Stretch {
                     stretch.wait = Some(*most)
                 }
                 Op::Vector(vector) if vector.plain => {
-                    vector.steps().for_each(|step| stretch.push(step))
+                    vector.steps().into_iter().for_each(|step| stretch.push(step))
                 }
                 Op::Scalar(scalar) => stretch.steps.push(Step::Scalar(scalar.clone())),
                 Op::Access(access) if let Some(direct) = access.direct() => {

@@ -4,12 +4,14 @@
 
 use super::lanes::Lanes;
 use crate::host::Host;
+use crate::scattered::Pattern;
 
 /// Where the lanes of one half of a wave go: each to `base` and its own offset.
 pub(crate) struct Places {
     pub base: u64,
     /// Lanes that are off have the offset of one that is on.
     pub offsets: Lanes,
+    pub pattern: Pattern,
     /// Those that are on. There is at least one.
     pub lanes: u32,
     /// The wave's number in its workgroup.

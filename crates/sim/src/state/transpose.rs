@@ -7,9 +7,9 @@ use crate::host::Host;
 /// Up to four words of one lane.
 pub(crate) type Row = [u32; 4];
 
-/// Register `n` gets word `n` of each lane's row.
+/// Register `n` gets word `n` of each lane's row. The first `DISTINCT` rows repeat.
 #[inline(always)]
-pub(crate) fn to_registers<const WORDS: usize>(
+pub(crate) fn to_registers<const WORDS: usize, const DISTINCT: usize>(
     host: Host,
     mut row: impl FnMut(usize) -> Row,
     registers: &mut [Lanes; WORDS],
@@ -17,10 +17,10 @@ pub(crate) fn to_registers<const WORDS: usize>(
     #[cfg(target_arch = "x86_64")]
     if host.is_extended() {
         // SAFETY: such a host has AVX2.
-        return unsafe { avx2::to_registers(row, registers) };
+        return unsafe { avx2::to_registers::<WORDS, DISTINCT>(row, registers) };
     }
     for lane in 0..LANES {
-        for (register, word) in registers.iter_mut().zip(row(lane)) {
+        for (register, word) in registers.iter_mut().zip(row(lane % DISTINCT)) {
             register[lane] = word;
         }
     }
@@ -47,15 +47,19 @@ pub(crate) fn to_rows<const WORDS: usize>(
     }
 }
 
-/// For each word, the bits in which that of any lane's row differs from `usual`.
+/// For each word, the bits in which that of any of the first `COUNT` rows differs from `usual`.
 #[inline(always)]
-pub(crate) fn differences(host: Host, row: impl Fn(usize) -> Row, usual: u32) -> Row {
+pub(crate) fn differences<const COUNT: usize>(
+    host: Host,
+    row: impl Fn(usize) -> Row,
+    usual: u32,
+) -> Row {
     #[cfg(target_arch = "x86_64")]
     if host.is_extended() {
         // SAFETY: such a host has AVX2.
-        return unsafe { avx2::differences(row, usual) };
+        return unsafe { avx2::differences::<COUNT>(row, usual) };
     }
-    (0..LANES)
+    (0..COUNT)
         .map(row)
         .fold([0; 4], |all, row| std::array::from_fn(|word| all[word] | row[word] ^ usual))
 }
@@ -66,7 +70,7 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{LANES, Lanes, Row};
+    use super::{Lanes, Row};
 
     /// Transposes the four by four words in the low halves, and those in the high halves.
     #[inline(always)]
@@ -85,11 +89,11 @@ mod avx2 {
     }
 
     #[inline(always)]
-    pub(super) unsafe fn to_registers<const WORDS: usize>(
+    pub(super) unsafe fn to_registers<const WORDS: usize, const DISTINCT: usize>(
         mut row: impl FnMut(usize) -> Row,
         registers: &mut [Lanes; WORDS],
     ) {
-        for group in 0..4 {
+        for group in 0..DISTINCT / 8 {
             // SAFETY: the caller has AVX2, and any bits are valid for these types.
             unsafe {
                 let mut pairs = [_mm256_setzero_si256(); 4];
@@ -98,19 +102,24 @@ mod avx2 {
                     *pair = _mm256_set_m128i(transmute::<Row, __m128i>(row(lane + 4)), low);
                 }
                 for (register, words) in registers.iter_mut().zip(transposed(pairs)) {
-                    register.as_chunks_mut().0[group] = transmute::<__m256i, [u32; 8]>(words);
+                    for copy in register.as_chunks_mut::<DISTINCT>().0 {
+                        copy.as_chunks_mut().0[group] = transmute::<__m256i, [u32; 8]>(words);
+                    }
                 }
             }
         }
     }
 
     #[inline(always)]
-    pub(super) unsafe fn differences(row: impl Fn(usize) -> Row, usual: u32) -> Row {
+    pub(super) unsafe fn differences<const COUNT: usize>(
+        row: impl Fn(usize) -> Row,
+        usual: u32,
+    ) -> Row {
         // SAFETY: as above.
         unsafe {
             let usual = _mm_set1_epi32(usual as i32);
             let mut all = _mm_setzero_si128();
-            for lane in 0..LANES {
+            for lane in 0..COUNT {
                 all = _mm_or_si128(all, _mm_xor_si128(transmute::<Row, __m128i>(row(lane)), usual));
             }
             transmute::<__m128i, Row>(all)
@@ -147,7 +156,7 @@ mod tests {
         let row = |lane: usize| std::array::from_fn(|word| (lane * 4 + word) as u32);
         for host in [true, false].map(Host::detect) {
             let mut registers = [Lanes::default(); 4];
-            to_registers(host, row, &mut registers);
+            to_registers::<4, LANES>(host, row, &mut registers);
             assert_eq!(registers[2][13], 13 * 4 + 2);
             let mut rows = Vec::new();
             to_rows(host, &registers, |lane, row| rows.push((lane, row)));

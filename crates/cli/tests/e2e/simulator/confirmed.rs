@@ -140,3 +140,33 @@ fn by_composable_kernel() {
         assert_eq!(composable_kernel(processor, kernels), claimed);
     }
 }
+
+#[test]
+#[ignore = "unpacks 1 GB of hipBLASLt's kernels, and runs a thousand"]
+fn hipblaslts_kernels_confirm_transposing_loads_and_scalar_accesses() {
+    let f16 = "--a_type f16_r --b_type f16_r --c_type f16_r --d_type f16_r";
+    let bytes = "--a_type f8_r --b_type bf8_r --c_type f16_r --d_type f16_r";
+    // Half of these solutions load their operands straight into registers, transposed.
+    let twelve = "-m 128 -n 128 -k 128 --transB T --requested_solution 12";
+    // Splitting K between workgroups takes a counter, or in a group of GEMMs a helper kernel.
+    let counted = "-m 32 -n 16 -k 1024 --algo_method all";
+    let grouped =
+        "--grouped_gemm -m 64 -m 32 -n 64 -n 32 -k 256 -k 256 --api_method cpp --splitk 2";
+    for (target, types, sizes) in [
+        ("gfx1201", bytes, twelve),
+        ("gfx1201", f16, twelve),
+        ("gfx90a", f16, counted),
+        ("gfx90a", f16, grouped),
+    ] {
+        let ran = Workspace::new().run(&format!(
+            "exec --stack experimental --target {target} --kernels distro --layer hipblaslt-tests \
+            --install libhipblaslt1-bench -- hipblaslt-bench -v -i 1 -j 0 {types} {sizes}"
+        ));
+        let output = ran.succeeds(&[]).stdout;
+        let rows = output.lines().filter(|line| line.trim_start().starts_with("N,"));
+        // The last columns are the error, and the tolerances that it would need.
+        let errors = Vec::from_iter(rows.map(|row| row.rsplit(',').nth(2).unwrap()));
+        let is_small = |error: &&str| error.parse::<f64>().unwrap() < 1e-3;
+        assert!(!errors.is_empty() && errors.iter().all(is_small), "{output}");
+    }
+}

@@ -5,6 +5,7 @@ use crate::fault::FaultKind;
 use crate::isa::operand::{Format, Kind, Uniform};
 use crate::isa::text::{Decoded, Text};
 use crate::registers::{Register, Vgpr};
+use crate::scattered::Pattern;
 use crate::state::{LANES, Lanes, Places, SCRATCH_RESOURCE, Step, Stop, Transfer, Wave, each_lane};
 
 /// The memory that an instruction reaches.
@@ -86,7 +87,13 @@ impl Address {
         let mut offsets = of_active_lanes(wave.vgpr(half, first), lanes);
         if IS_LDS {
             offsets.apply(|address| address.wrapping_add_signed(offset));
-            return Some(Places { base: 0, offsets, lanes, wave: wave.index });
+            return Some(Places {
+                base: 0,
+                offsets,
+                pattern: Pattern::of(&offsets),
+                lanes,
+                wave: wave.index,
+            });
         }
         let mut base = self.scalar.read(wave).wrapping_add_signed(offset.into());
         if pair {
@@ -100,7 +107,7 @@ impl Address {
             offsets.are_within(0, last as u32).then_some(())?;
             base += start;
         }
-        Some(Places { base, offsets, lanes, wave: wave.index })
+        Some(Places { base, offsets, pattern: Pattern::Any, lanes, wave: wave.index })
     }
 
     /// The registers of the vector part.

@@ -67,7 +67,7 @@ impl Layout {
         let unused = 32 - 8 * u32::from(self.bytes.min(4));
         for (half, rows) in transfer.data.as_chunks::<LANES>().0[..wave.halves].iter().enumerate() {
             let mut words = [Lanes::splat(0); 4];
-            to_registers(
+            to_registers::<4, LANES>(
                 host,
                 #[inline(always)]
                 |lane| to_words(&rows[lane]),

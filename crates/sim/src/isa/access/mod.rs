@@ -203,7 +203,9 @@ impl Access {
             Self::Scalar(access) => return access.execute(wave, unit),
             Self::Vector(access) => access,
         };
-        if access.direct.as_ref().is_some_and(|direct| direct.execute(wave, lds, unit)) {
+        if let Some(direct) = &access.direct
+            && direct.execute(wave, lds, unit)
+        {
             return Ok(());
         }
         unit.host.run(

@@ -19,7 +19,7 @@ fn random_access(random: &mut fastrand::Rng) -> String {
         _ => format!("buffer_load_{kind} {data}, v8, s[4:7], 0 offen offset:{offset}"),
     };
     let lanes = [u64::MAX, u64::MAX, random.u64(..), 1 << random.u8(..64)][random.usize(..4)];
-    let mask = [0, 0x1c, 0x7c, 0x1fc][random.usize(..4)];
+    let mask = [0, 0x1c, 0x40, 0x7c, 0x1fc][random.usize(..5)];
     let scale = [1, 1, 1, 4, 33][random.usize(..5)];
     format!(
         "s_waitcnt 0; s_mov_b64 exec, -1; v_and_b32 v8, {mask}, v1; v_mul_u32_u24 v8, {scale}, v8

@@ -5,7 +5,7 @@ use super::field::Field;
 use super::operation::{Compute, Slots};
 use super::staging::{Destination, Place, Source, denormals, split};
 use crate::host::Host;
-use crate::isa::operand::Format;
+use crate::isa::operand::{Format, Uniform};
 use crate::registers::{Halves, Register, Usage, VGPRS};
 use crate::state::{LANES, Slot, Wave};
 
@@ -75,9 +75,29 @@ impl Part {
         self.result.is_some_and(whole) && self.flags == [None; 2] && self.dpp.is_none()
     }
 
-    /// Whether it also reads its registers as they are.
-    pub(super) fn is_direct(&self) -> bool {
-        self.sources.iter().all(|source| source.direct)
+    /// If it takes each source as it is: the uniform ones, each with a spare register to spread it
+    /// over, and where the operation then finds all of them.
+    pub(super) fn without_conversions(&self) -> Option<(Vec<(Uniform, Slot)>, Slots)> {
+        let mut uniforms = Vec::new();
+        let mut slots = self.slots;
+        for (index, source) in self.sources.iter().enumerate().filter(|(_, source)| !source.direct)
+        {
+            let Source {
+                place: Place::Uniform(value),
+                format: Format::B32 | Format::F32,
+                high: false,
+                abs: false,
+                neg: false,
+                field: None,
+                ..
+            } = *source
+            else {
+                return None;
+            };
+            slots.sources[index] = pair(SOURCES + 2 * index);
+            uniforms.push((value, slots.sources[index][0]));
+        }
+        Some((uniforms, slots))
     }
 
     /// Does a plain part.

@@ -4,24 +4,36 @@ use super::Vector;
 use super::operation::{Compute, Slots};
 use super::part::Part;
 use crate::host::Host;
-use crate::state::Wave;
+use crate::isa::operand::Uniform;
+use crate::state::{Lanes, Slot, Wave};
 
 pub(crate) struct Plain(Kind);
 
 enum Kind {
     /// One operation, on registers as they are.
     Direct(Compute, Vec<Slots>),
-    /// A part with a source that has to be prepared first.
+    /// Gives every lane of a spare register one value.
+    Spread(Uniform, Slot),
+    /// A part with a source that has to be converted first.
     Staged(Box<Part>),
 }
 
 impl Vector {
     /// What it does, if it is plain.
-    pub(in crate::isa) fn steps(&self) -> impl Iterator<Item = Plain> {
-        self.parts.iter().map(|part| match part.is_direct() {
-            true => Plain(Kind::Direct(part.compute.clone(), vec![part.slots])),
-            false => Plain(Kind::Staged(Box::new(part.clone()))),
-        })
+    pub(in crate::isa) fn steps(&self) -> Vec<Plain> {
+        let mut steps = Vec::new();
+        for part in &self.parts {
+            match part.without_conversions() {
+                Some((uniforms, slots)) => {
+                    steps.extend(
+                        uniforms.into_iter().map(|(value, slot)| Kind::Spread(value, slot)),
+                    );
+                    steps.push(Kind::Direct(part.compute.clone(), vec![slots]));
+                }
+                None => steps.push(Kind::Staged(Box::new(part.clone()))),
+            }
+        }
+        steps.into_iter().map(Plain).collect()
     }
 }
 
@@ -45,6 +57,13 @@ impl Plain {
                     compute.run(host, wave.file(half), all);
                 }
             }
+            Kind::Spread(value, slot) => host.run(
+                #[inline(always)]
+                move || {
+                    let lanes = Lanes::splat(value.read(wave) as u32);
+                    (0..wave.halves).for_each(|half| *slot.of_mut(wave.file(half)) = lanes);
+                },
+            ),
             Kind::Staged(part) => part.execute_plainly(wave, host),
         }
     }

@@ -26,7 +26,9 @@ fn has_other_marks<const WORDS: usize>(
     allowed: u8,
     host: Host,
 ) -> bool {
-    let all = Scattered::<WORDS>::in_slice(marks, &places.offsets).differences_from(0, host);
+    let all = Scattered::<WORDS>::in_slice(marks, &places.offsets)
+        .with(places.pattern)
+        .differences_from(0, host);
     all & u32::from_le_bytes([!allowed; 4]) != 0
 }
 
@@ -51,7 +53,7 @@ impl DirectMemory for Lds {
 
     #[inline(always)]
     fn load<const WORDS: usize>(&mut self, places: &Places, to: &mut [Lanes; WORDS], host: Host) {
-        Scattered::in_slice(&mut self.data, &places.offsets).read(to, host);
+        Scattered::in_slice(&mut self.data, &places.offsets).with(places.pattern).read(to, host);
         self.unmarked.push(LdsAccess::new(&places.offsets, places.lanes, 4 * WORDS, places.wave));
     }
 
