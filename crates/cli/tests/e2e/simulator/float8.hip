@@ -51,29 +51,32 @@ __device__ unsigned bits_of(float value) {
 extern "C" __global__ void k(const unsigned* inputs, unsigned* outputs) {
   const unsigned row = (__builtin_amdgcn_workgroup_id_x() * 64) + __builtin_amdgcn_workitem_id_x();
   const unsigned word = inputs[row];
-  const float value = __builtin_bit_cast(float, word);
+  const auto value = __builtin_bit_cast(float, word);
   const float for_fp8 = Fp8::outside_the_gap(value);
   const float for_bf8 = Bf8::outside_the_gap(value);
   const unsigned random = row * 2654435761U;
-  const auto fp8_pair = __builtin_amdgcn_cvt_pk_f32_fp8(random, true);
-  const auto bf8_pair = __builtin_amdgcn_cvt_pk_f32_bf8(random, false);
-  const unsigned fp8_rounded = __builtin_amdgcn_cvt_sr_fp8_f32(value, random, word, 1);
-  const unsigned bf8_rounded = __builtin_amdgcn_cvt_sr_bf8_f32(value, random, word, 2);
+  // The builtins take their words as `int`.
+  const int bytes = int(random);
+  const auto fp8_pair = __builtin_amdgcn_cvt_pk_f32_fp8(bytes, true);
+  const auto bf8_pair = __builtin_amdgcn_cvt_pk_f32_bf8(bytes, false);
+  const unsigned fp8_rounded = __builtin_amdgcn_cvt_sr_fp8_f32(value, bytes, int(word), 1);
+  const unsigned bf8_rounded = __builtin_amdgcn_cvt_sr_bf8_f32(value, bytes, int(word), 2);
   const unsigned pairs[][2] = {
-      {bits_of(__builtin_amdgcn_cvt_f32_fp8(random, 0)), bits_of(Fp8::decode(random))},
-      {bits_of(__builtin_amdgcn_cvt_f32_fp8(random, 1)), bits_of(Fp8::decode(random >> 8))},
-      {bits_of(__builtin_amdgcn_cvt_f32_bf8(random, 3)), bits_of(Bf8::decode(random >> 24))},
+      {bits_of(__builtin_amdgcn_cvt_f32_fp8(bytes, 0)), bits_of(Fp8::decode(random))},
+      {bits_of(__builtin_amdgcn_cvt_f32_fp8(bytes, 1)), bits_of(Fp8::decode(random >> 8))},
+      {bits_of(__builtin_amdgcn_cvt_f32_bf8(bytes, 3)), bits_of(Bf8::decode(random >> 24))},
       {bits_of(fp8_pair[0]), bits_of(Fp8::decode(random >> 16))},
       {bits_of(fp8_pair[1]), bits_of(Fp8::decode(random >> 24))},
       {bits_of(bf8_pair[1]), bits_of(Bf8::decode(random >> 8))},
-      {unsigned(__builtin_amdgcn_cvt_pk_fp8_f32(for_fp8, 1, random, false)),
+      {unsigned(__builtin_amdgcn_cvt_pk_fp8_f32(for_fp8, 1, bytes, false)),
        (random & 0xffff0000) | (Fp8::encode(1) << 8) | Fp8::encode(for_fp8)},
-      {unsigned(__builtin_amdgcn_cvt_pk_bf8_f32(1, for_bf8, random, true)),
+      {unsigned(__builtin_amdgcn_cvt_pk_bf8_f32(1, for_bf8, bytes, true)),
        (Bf8::encode(for_bf8) << 24) | (Bf8::encode(1) << 16) | (random & 0xffff)},
       {Fp8::is_neighbour(fp8_rounded >> 8, value), 1},
       {Bf8::is_neighbour(bf8_rounded >> 16, value), 1},
       {fp8_rounded & 0xffff00ff, word & 0xffff00ff},
       {bf8_rounded & 0xff00ffff, word & 0xff00ffff},
   };
-  __builtin_memcpy(outputs + (row * sizeof(pairs) / sizeof(unsigned)), pairs, sizeof(pairs));
+  __builtin_memcpy(outputs + (size_t(row) * sizeof(pairs) / sizeof(unsigned)), pairs,
+                   sizeof(pairs));
 }

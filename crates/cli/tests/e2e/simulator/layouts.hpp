@@ -17,7 +17,8 @@ constexpr int kDepth = 64;
 
 template <class Input, int kPack, class Origin>
 __device__ auto load(const int* matrix, Origin origin, int k) {
-  const int* first = matrix + (origin[ck::Number<1>{}] * kDepth) + k + (origin[ck::Number<0>{}] * kPack);
+  const int* first =
+      matrix + (origin[ck::Number<1>{}] * kDepth) + k + (origin[ck::Number<0>{}] * kPack);
   using Factor = ck::vector_type<Input, kPack>;
   Factor factor;
   ck::static_for<0, kPack, 1>{}([&](auto i) {
@@ -36,7 +37,8 @@ __device__ void multiply(const int* a, int* d) {
   ck::vector_type<Sum, kItems> sums;
   for (int k = 0; k < kDepth; k += Gemm::KPerXdlops) {
     Gemm().Run(load<A, kPack>(a, Gemm::CalculateAThreadOriginDataIndex(), k),
-               load<B, kPack>(a + (kSize * kDepth), Gemm::CalculateBThreadOriginDataIndex(), k), sums);
+               load<B, kPack>(a + (kSize * kDepth), Gemm::CalculateBThreadOriginDataIndex(), k),
+               sums);
   }
 
   const auto rows = Gemm::MakeCDescriptor_M0_N0_M1_N1_M2_M3_M4_N2(

@@ -1,10 +1,12 @@
 // A sum and a scan across the wave, as AMD's device library makes them from moves between lanes.
 
-extern "C" __attribute__((device)) unsigned __ockl_wfred_add_u32(unsigned value);
-extern "C" __attribute__((device)) unsigned __ockl_wfscan_add_u32(unsigned value, bool inclusive);
+#include <hip/hip_runtime.h>
 
-extern "C" __attribute__((global)) void k(const unsigned* inputs, unsigned* outputs) {
-  const unsigned item = __builtin_amdgcn_workitem_id_x();
-  outputs[2 * item] = __ockl_wfred_add_u32(inputs[item]);
-  outputs[(2 * item) + 1] = __ockl_wfscan_add_u32(inputs[item], false);
+__device__ unsigned wave_sum(unsigned value) asm("__ockl_wfred_add_u32");
+__device__ unsigned wave_scan(unsigned value, bool inclusive) asm("__ockl_wfscan_add_u32");
+
+extern "C" __global__ void k(const unsigned* inputs, unsigned* outputs) {
+  const size_t item = threadIdx.x;
+  outputs[2 * item] = wave_sum(inputs[item]);
+  outputs[(2 * item) + 1] = wave_scan(inputs[item], false);
 }

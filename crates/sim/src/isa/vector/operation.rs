@@ -24,10 +24,12 @@ pub(super) struct Outputs {
     flags: Lanes,
 }
 
+type Function = dyn Fn(Host, &mut File, &[Slots]) + Send + Sync;
+
 /// Does an operation once for each of the [`Slots`], in their order.
 #[derive(Clone)]
 pub(super) struct Compute {
-    function: Arc<dyn Fn(Host, &mut File, &[Slots]) + Send + Sync>,
+    function: Arc<Function>,
     /// The type of the function, unless it has settings of its own.
     identity: Option<TypeId>,
 }
