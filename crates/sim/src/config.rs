@@ -48,7 +48,7 @@ impl Default for Config {
 pub struct Checks {
     /// An access outside the workgroup's LDS. When off, it reads zero and writes nothing.
     pub lds_bounds: bool,
-    /// A store, an address or a branch that depends on memory never written.
+    /// A store, an address or a barrier that depends on memory never written.
     pub uninitialized: bool,
     /// A register used before the `s_waitcnt` for its load.
     pub waitcnt: bool,

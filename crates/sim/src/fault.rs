@@ -35,7 +35,7 @@ pub enum FaultKind {
     OutOfBounds,
     /// An access outside the workgroup's LDS.
     LdsOutOfBounds,
-    /// A store, an address or a branch that depends on memory never written.
+    /// A store, an address or a barrier that depends on memory never written.
     Uninitialized,
     /// A register used before the `s_waitcnt` for its load.
     MissingWait,

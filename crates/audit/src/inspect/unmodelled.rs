@@ -58,9 +58,13 @@ impl<'a> MachineCode<'a> {
         wanted: &'a [TargetId],
     ) -> Result<Self> {
         let code = Self { catalog, wanted, censuses: Mutex::default() };
+        let is_single_file = || -> Result<bool> {
+            let bytes = map(path).map_err(|error| bad_file(&path.display().to_string(), &error))?;
+            Ok(Kind::of(&bytes).is_some() && !is_deb(&bytes))
+        };
         if path.is_dir() {
             code.add_files(files_below(path)?)?;
-        } else if map(path).map(|bytes| Kind::of(&bytes).is_some() && !is_deb(&bytes))? {
+        } else if is_single_file()? {
             code.add_files(vec![(path.to_owned(), path.to_owned())])?;
         } else {
             let package = engine.open_package(path, |_| true)?;

@@ -92,6 +92,14 @@ impl Instruction {
         }
     }
 
+    /// Whether it may use global memory, or meet other workgroups.
+    pub(crate) fn may_leave_workgroup(&self) -> bool {
+        match &self.op {
+            Op::Access(access) => !access.is_in_workgroup(),
+            _ => self.sharing().is_some(),
+        }
+    }
+
     pub(crate) fn role(&self) -> Role {
         match &self.op {
             Op::Control(Control::Nothing | Control::Sleep | Control::Wait(_)) => Role::Hint,

@@ -3,6 +3,7 @@
 mod dispatch;
 mod processor;
 mod queue;
+mod second;
 mod worker;
 mod workgroup;
 

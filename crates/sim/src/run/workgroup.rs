@@ -1,8 +1,9 @@
 //! Runs one workgroup. Its waves take turns, each until a barrier stops it or it waits for memory.
 
 use super::processor::Processor;
+use super::second::{Run, SecondRun};
 use crate::fault::{Fault, FaultKind, Location};
-use crate::isa::{Flow, Instruction, Unit};
+use crate::isa::Flow;
 use crate::state::{Lds, Pass, Step, Stop, Wave};
 
 /// The most instructions in one turn, so that a wave which spins on LDS lets the others release it.
@@ -12,17 +13,10 @@ pub(super) struct Workgroup {
     id: [u32; 3],
     places: Vec<Place>,
     first: Run,
-    /// The run with other contents in never-written memory, and the read that started it.
-    second: Option<(Run, String)>,
+    /// `None` until it reads memory that was never written.
+    second: Option<SecondRun>,
     /// How many more instructions it may execute.
     pub budget: u64,
-}
-
-/// The state of one run of a workgroup.
-#[derive(Clone)]
-struct Run {
-    waves: Vec<Wave>,
-    lds: Lds,
 }
 
 /// Where a wave is, in both runs.
@@ -124,8 +118,8 @@ impl Workgroup {
     fn release_barrier(&mut self) {
         self.release(Status::AtBarrier);
         self.first.lds.barrier();
-        if let Some((second, _)) = &mut self.second {
-            second.lds.barrier();
+        if let Some(second) = &mut self.second {
+            second.run.lds.barrier();
         }
     }
 
@@ -190,11 +184,16 @@ impl Workgroup {
                 }
             }
             let flow = instruction.execute(wave, lds, &mut processor.unit)?;
-            if let Some((second, _)) = &mut self.second {
-                second.follow(instruction, number, flow, &mut processor.unit)?;
-            }
             counts[place.index].alone += 1;
             *left -= 1;
+            if let Some(second) = &mut self.second {
+                let unit = &mut processor.unit;
+                let flows = [flow, second.follow(instruction, number, unit)?];
+                if flows[0] != flows[1] {
+                    place.index = second.rejoin((wave, lds), function, place.index, flows, unit)?;
+                    continue;
+                }
+            }
             let next = match flow {
                 Flow::Next | Flow::Barrier => place.index + 1,
                 Flow::Branch => function.target(place.index),
@@ -221,14 +220,10 @@ impl Workgroup {
     }
 
     fn start_second_run(&mut self, processor: &mut Processor<'_>, wave: usize, what: &str) {
-        let mut second = self.first.clone();
-        second.lds.flip_unwritten();
-        for wave in &mut second.waves {
-            wave.scratch.flip_unwritten();
-        }
         let Place { function, index, .. } = self.places[wave];
         let address = processor.code[function].0.address(index);
-        self.second = Some((second, format!("the first read was of {what}, at {address:#x}")));
+        let origin = format!("the first read was of {what}, at {address:#x}");
+        self.second = Some(SecondRun::of(&self.first, origin));
         processor.unit.global.pass = Pass::First;
     }
 
@@ -243,7 +238,7 @@ impl Workgroup {
             Stop::Fault { kind, lane, detail } => (kind, lane, detail),
             Stop::Unwritten(what) => (FaultKind::Uninitialized, None, what),
         };
-        if let (FaultKind::Uninitialized, Some((_, origin))) = (kind, &self.second) {
+        if let (FaultKind::Uninitialized, Some(SecondRun { origin, .. })) = (kind, &self.second) {
             detail = format!("{detail}; {origin}");
         }
         let Place { function, index, .. } = self.places[wave];
@@ -260,34 +255,6 @@ impl Workgroup {
             kernel: processor.dispatch.name.to_owned(),
             detail,
             location: Some(Box::new(location)),
-        }
-    }
-}
-
-impl Run {
-    /// Executes what the first run just has, which must have the same outcome.
-    #[inline(never)]
-    fn follow(
-        &mut self,
-        instruction: &Instruction,
-        wave: usize,
-        flow: Flow,
-        unit: &mut Unit<'_>,
-    ) -> Step {
-        unit.global.pass = Pass::Second;
-        let outcome = instruction.execute(&mut self.waves[wave], &mut self.lds, unit);
-        unit.global.pass = Pass::First;
-        match outcome.map_err(|stop| *stop) {
-            Ok(same) if same == flow => Ok(()),
-            Err(Stop::Fault { kind, lane, detail }) => {
-                let direct = kind == FaultKind::Uninitialized;
-                let detail =
-                    if direct { detail } else { format!("with other such bytes, {detail}") };
-                Err(Box::new(Stop::Fault { kind: FaultKind::Uninitialized, lane, detail }))
-            }
-            _ => {
-                Err(Stop::wave(FaultKind::Uninitialized, "where it branches depends on such bytes"))
-            }
         }
     }
 }

@@ -25,6 +25,7 @@ fn it_lists_what_would_fault_with_an_example_and_a_count() {
     let json = work.run("inspect --unmodelled folder --target gfx90a --json").succeeds(&[]).json();
     let clean = json!({ "processor_is_modelled": true, "instructions": 5, "unmodelled": [] });
     assert_eq!(json["targets"], json!({ "gfx90a": clean }));
+    work.run("inspect --unmodelled missing").fails(2, &["cannot inspect missing"]);
     work.run("inspect --unmodelled folder/bad.co --target gfx90a")
         .fails(1, &["has no machine code for those GPUs"]);
 }

@@ -105,11 +105,27 @@ fn a_result_that_depends_on_unwritten_memory() {
     run.breaks(&through_lds, ("61", "62"), Uninitialized, place);
     let address = format!("{start}; v_and_b32 v2, 0, v2; global_load_b32 v3, v2, s[4:5]");
     run.breaks(&address, ("v2, 0,", "v2, 4,"), Uninitialized, ("global_load_b32 v3", 0, 1, 29));
-    let branch =
-        format!("{start}; v_readlane_b32 s8, v2, 0; s_cmp_eq_u32 s8, 0; s_cbranch_scc1 1; s_nop 0");
+    let branch = format!(
+        "{start}; v_readlane_b32 s8, v2, 0; s_cmp_eq_u32 s8, 0; s_cbranch_scc1 over; global_store_b32 v1, v0, s[6:7]; over:"
+    );
     run.breaks(&branch, ("v2, 0;", "v2, 31;"), Uninitialized, ("s_cbranch", 0, 1, 0));
     let atomic = "global_atomic_swap_b32 v1, v0, s[4:5]";
     run.breaks(atomic, ("swap_b32", "add_u32"), Uninitialized, ("global_atomic", 0, 1, 29));
+}
+
+#[test]
+fn a_branch_on_unwritten_memory_is_a_fault_only_if_it_changes_what_is_stored() {
+    let run = Run { input: Vec::new(), unwritten: 64, ..Run::default() };
+    let body = format!(
+        "global_load_b32 v3, v1, s[4:5]; v_mov_b32 v2, 1; s_waitcnt 0; v_readlane_b32 s8, v3, 0
+        s_cmp_eq_u32 s8, 0; s_cbranch_scc1 other; v_mov_b32 v4, 2; s_branch both
+        other: v_mov_b32 v5, 3; both: {STORE}"
+    );
+    run.breaks(&body, ("v4, 2", "v2, 2"), Uninitialized, ("global_store", 0, 0, 0));
+    run.breaks(&body, ("v5, 3", "v2, 3"), Uninitialized, ("global_store", 0, 0, 0));
+    run.breaks(&body, ("v_mov_b32 v4, 2", "s_barrier"), Uninitialized, ("s_cbranch", 0, 0, 0));
+    let counted = ("v_mov_b32 v4, 2", "again: s_sub_u32 s8, s8, 1; s_cbranch_scc0 again");
+    run.breaks(&body, counted, Uninitialized, ("s_cbranch_scc1", 0, 0, 0));
 }
 
 #[test]

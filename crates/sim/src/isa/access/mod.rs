@@ -176,6 +176,10 @@ impl Access {
         if let Self::Vector(access) = self { access.direct } else { None }
     }
 
+    pub(super) fn is_in_workgroup(&self) -> bool {
+        matches!(self, Self::Vector(access) if matches!(access.address.space, Space::Lds | Space::Scratch))
+    }
+
     pub(super) fn sharing(&self) -> Option<Sharing> {
         match self {
             Self::Scalar(access) if access.is_atomic() => Some(Sharing::Ordered),

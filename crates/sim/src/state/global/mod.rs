@@ -14,7 +14,7 @@ use crate::memory::{Saved, Span, View};
 
 /// Which contents of never-written memory an instruction sees. After the first read of such
 /// memory a workgroup runs twice in step, with opposite contents, and the two runs must agree on
-/// every branch and on all that they ask of global memory.
+/// all that they ask of global memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pass {
     /// No such memory has been read; a read stops with [`Stop::Unwritten`].
