@@ -53,15 +53,19 @@ pub struct TunedRow {
 }
 
 impl Tune {
-    /// A prediction must not take the place of what a GPU timed, and that is found out before the work.
-    pub(super) fn refuse_to_lose_timings<'a>(
+    /// A prediction must not take the place of what a GPU timed, nor a part that of the whole. That is
+    /// found out before the work.
+    pub(super) fn refuse_to_lose_results<'a>(
         &self,
         bench: &Workbench<'_>,
         amds: &[LogicFile],
         jobs: impl Iterator<Item = &'a Job>,
     ) -> Result<()> {
-        if self.force || self.compact {
+        if self.force {
             return Ok(());
+        }
+        if self.compact {
+            return self.refuse_to_lose_tables(bench, jobs);
         }
         for job in jobs {
             for &problem in &job.serves {
@@ -77,6 +81,28 @@ impl Tune {
         Ok(())
     }
 
+    /// One compact file has every problem type, so one with fewer must not replace it.
+    fn refuse_to_lose_tables<'a>(
+        &self,
+        bench: &Workbench<'_>,
+        jobs: impl Iterator<Item = &'a Job>,
+    ) -> Result<()> {
+        let path = self.compact_path(bench);
+        let old = fs::read(&path).ok().and_then(|bytes| ShippedTuning::parse("", &bytes).ok());
+        let tuned = BTreeSet::from_iter(jobs.flat_map(|job| &job.serves));
+        let mut had = old.iter().flat_map(|old| &old.tables).flat_map(|table| &table.problem_types);
+        match had.find(|problem| !tuned.contains(problem)) {
+            None => Ok(()),
+            Some(lost) => Err(Error::bad_input(format!("{} is there already", path.display()))
+                .reason(format!("it has a table for {lost}, which this run would not write"))
+                .hint("pass another `--out`, or drop `--types`, or pass `--force`")),
+        }
+    }
+
+    fn compact_path(&self, bench: &Workbench<'_>) -> PathBuf {
+        self.out.join(format!("{}.toml", bench.target.processor().name))
+    }
+
     pub(super) fn write(
         &self,
         bench: &Workbench<'_>,
@@ -86,7 +112,7 @@ impl Tune {
         let mut output = LogicOutput::new(bench.engine, &self.out);
         // Such a file may have rows that a GPU timed, among predicted ones.
         output.adopts_unrecorded = false;
-        let compact_path = self.out.join(format!("{}.toml", bench.target.processor().name));
+        let compact_path = self.compact_path(bench);
         let mut summaries = Vec::new();
         for searched in results {
             let mut files = Vec::new();

@@ -55,7 +55,7 @@ impl Tune {
         };
         let is_measured = |problem| amd_tuning(problem, Alternate::Off).fingerprint.is_some();
         let families = families(&self.workload, processor, is_measured);
-        self.refuse_to_lose_timings(bench, amds, families.iter().flatten())?;
+        self.refuse_to_lose_results(bench, amds, families.iter().flatten())?;
 
         let total = families.iter().map(Vec::len).sum::<usize>() as u64;
         let stage = bench.engine.progress().stage(format!("tuning for {}", bench.target), total);

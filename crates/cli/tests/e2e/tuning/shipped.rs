@@ -127,3 +127,13 @@ fn where_amd_has_a_placeholder_ours_is_predicted_twice_as_fast() {
     };
     assert!(speed("best") > 2.0 * speed("amd"));
 }
+
+#[test]
+fn a_few_types_do_not_replace_a_file_with_more() {
+    let work = Workspace::new();
+    let whole = &data().files["tuning/gfx1103.toml"];
+    work.write("tuned/gfx1103.toml", whole);
+    work.run(&format!("tune --target gfx1103 --types {SGEMM} --compact"))
+        .fails(2, &["which this run would not write", "--force"]);
+    assert_eq!(work.read("tuned/gfx1103.toml").as_bytes(), &whole[..]);
+}
