@@ -2,7 +2,7 @@
 
 use rocsmith_diagnostic::{Error, Result, decode_text};
 use rocsmith_formats::tensile::{Call, MAX_SIZE, ProblemType, Shard, Solution};
-use rocsmith_kernel_check::{Library, Recorder};
+use rocsmith_kernel_check::{Library, PLAUSIBLE_MICROSECONDS, Recorder};
 use rocsmith_timing::Gpu;
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,8 +10,6 @@ use serde_json::Value;
 use crate::row::{Row, Speed};
 
 const SCHEMA: u64 = 1;
-/// A nanosecond to a day. Anything else is no time of a GEMM.
-const PLAUSIBLE_MICROSECONDS: std::ops::RangeInclusive<f64> = 1e-3..=8.64e10;
 
 /// One run of `bench` on a GPU.
 #[derive(Debug, Clone)]

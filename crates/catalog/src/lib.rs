@@ -35,6 +35,7 @@ mod tests;
 mod unlisted;
 mod upgrade;
 mod version;
+mod versioned;
 mod waiver;
 mod words;
 
@@ -66,4 +67,5 @@ pub use target::{
 };
 pub use upgrade::{Rebuild, Upgrade};
 pub use version::upstream_version;
+pub use versioned::read_versioned_toml;
 pub use waiver::Waiver;

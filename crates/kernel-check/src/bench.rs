@@ -253,3 +253,11 @@ fn gigaflops(call: &Call, microseconds: f64) -> f64 {
 fn cut_down(side: u32) -> u32 {
     side.min(CHECKED_SIDE + side % 256)
 }
+
+/// A nanosecond to a day. Anything else is no time of a GEMM.
+pub const PLAUSIBLE_MICROSECONDS: std::ops::RangeInclusive<f64> = 1e-3..=8.64e10;
+
+/// The mean by which speeds and their ratios are summed up. It is NaN if there are none.
+pub fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}

@@ -12,7 +12,9 @@ mod recorder;
 mod smoke;
 mod view;
 
-pub use bench::{Counts, Measurement, Predicted, Resources};
+pub use bench::{
+    Counts, Measurement, PLAUSIBLE_MICROSECONDS, Predicted, Resources, geometric_mean,
+};
 pub use checks::{Finding, Inventory, TENSILE_LIMITS};
 pub use defect::{fingerprint, is_defect_in};
 pub use failure::{Failure, FailureKind};

@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ProblemType;
+use rocsmith_kernel_check::{PLAUSIBLE_MICROSECONDS, geometric_mean};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::hardware::{MAX_NAME, is_simulated};
 use crate::input;
-
-/// A nanosecond to a day. Anything else is no time of a GEMM.
-const PLAUSIBLE_MICROSECONDS: std::ops::RangeInclusive<f64> = 1e-3..=8.64e10;
 
 /// One set of types, in one run of `bench --device gpu --against distro`.
 #[derive(Debug, Clone, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -93,9 +91,7 @@ impl Speed {
             stack: stack.clone(),
             types,
             cases: ratios.len(),
-            geometric_mean: (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>()
-                / ratios.len() as f64)
-                .exp(),
+            geometric_mean: geometric_mean(&ratios),
             worst: ratios.into_iter().fold(f64::INFINITY, f64::min),
         };
         Ok(by_types.into_iter().map(speed).collect())

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocsmith_diagnostic::{Error, Result, decode_text};
+use rocsmith_catalog::read_versioned_toml;
+use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::constants::{Constant, Constants};
@@ -24,11 +25,6 @@ pub struct Calibration {
     /// By name, as in `gfx1100`.
     #[serde(default)]
     pub processors: BTreeMap<String, ProcessorFit>,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    format: u32,
 }
 
 /// What was fitted for one architecture.
@@ -79,18 +75,7 @@ impl Calibration {
         let unreadable = |reason: String| {
             Error::bad_input(format!("cannot read the timing constants in {name}")).reason(reason)
         };
-        let text = decode_text(bytes)
-            .map_err(|error| unreadable(format!("line {}: {error}", error.line)))?;
-        // A later format may have other keys, so its number is read first.
-        let Header { format } =
-            toml::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
-        if format != FORMAT {
-            return Err(unreadable(format!(
-                "it has format {format}, and this release reads {FORMAT}"
-            )));
-        }
-        let calibration: Self =
-            toml::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
+        let calibration: Self = read_versioned_toml(bytes, FORMAT).map_err(unreadable)?;
         calibration.check().map_err(unreadable)?;
         Ok(calibration)
     }

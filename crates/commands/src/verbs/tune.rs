@@ -6,6 +6,7 @@ use clap::Args;
 use rocsmith_build::{LibraryOptions, Tables, problem_types, read_target_logic};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::{Alternate, ProblemType};
+use rocsmith_kernel_check::geometric_mean;
 use rocsmith_tuning::{Log, Size, Tune, Tuned, TunedRow, Workbench, Workload, installed_tiles};
 use serde_json::json;
 
@@ -153,9 +154,8 @@ fn render(results: &[Tuned]) -> String {
 
 fn figures(rows: &[TunedRow]) -> [String; 3] {
     let mean = |figure: fn(&TunedRow) -> Option<f64>| {
-        let logarithms = Vec::from_iter(rows.iter().filter_map(figure).map(f64::ln));
-        (!logarithms.is_empty())
-            .then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+        let figures = Vec::from_iter(rows.iter().filter_map(figure));
+        (!figures.is_empty()).then(|| geometric_mean(&figures))
     };
     [
         mean(|row| Some(row.gigaflops)).map(|speed| format!("{speed:.0}")),

@@ -5,7 +5,8 @@
 
 use std::fmt::Write;
 
-use rocsmith_diagnostic::{Error, Result, decode_text};
+use rocsmith_catalog::read_versioned_toml;
+use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::ProblemType;
 use serde::Deserialize;
 
@@ -48,11 +49,6 @@ pub struct ShippedRow {
 }
 
 #[derive(Deserialize)]
-struct Header {
-    format: u32,
-}
-
-#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct TuningText {
     #[serde(rename = "format")]
@@ -79,18 +75,8 @@ impl ShippedTuning {
                 .reason(reason)
                 .hint("`tune --compact` writes such a file, and `--tuning amd` does without")
         };
-        let text = decode_text(bytes)
-            .map_err(|error| unreadable(format!("line {}: {error}", error.line)))?;
-        // A later format may have other keys, so its number is read first.
-        let Header { format } =
-            toml::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
-        if format != FORMAT {
-            return Err(unreadable(format!(
-                "it has format {format}, and this release reads {FORMAT}"
-            )));
-        }
         let TuningText { device, grids, tables, .. } =
-            toml::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
+            read_versioned_toml(bytes, FORMAT).map_err(unreadable)?;
         let sizes = grids.iter().map(Grid::len).fold(0, usize::saturating_add);
         let read = |(table, number): (TableText, usize)| {
             ShippedTable::read(table, sizes)

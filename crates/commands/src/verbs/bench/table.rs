@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use rocsmith_kernel_check::{Measurement, Predicted};
+use rocsmith_kernel_check::{Measurement, Predicted, geometric_mean};
 use serde::Serialize;
 
 use super::device::Device;
@@ -68,9 +68,7 @@ impl Summary {
         let lower = pairs.iter().filter(|(a, b)| a.resources.occupancy < b.resources.occupancy);
         Some(Self {
             worst: ratios.iter().copied().reduce(f64::max)?,
-            geometric_mean: (ratios.iter().copied().map(f64::ln).sum::<f64>()
-                / ratios.len() as f64)
-                .exp(),
+            geometric_mean: geometric_mean(&ratios),
             worst_global_bytes: bytes.reduce(f64::max),
             cases_with_lower_occupancy: lower.count(),
             cases_with_spills: pairs
