@@ -10,6 +10,7 @@ mod lock;
 mod overlays;
 mod resolver;
 mod scenarios;
+mod suites;
 mod targets;
 
 use std::fs;

@@ -105,6 +105,7 @@ impl Harness for GoogleTest {
         Some(match ending {
             PASSED => Verdict::Passed,
             SKIPPED => {
+                let said = said.take_while(|line| *line != "Google Test trace:");
                 let reason = excerpt(said.last().or(Some("no reason given")));
                 Verdict::Skipped(format!("{} skips it: {reason}", case.program))
             }

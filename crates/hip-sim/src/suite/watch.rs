@@ -24,8 +24,9 @@ use crate::exec::checks_allowing;
 use crate::server::{Supervisor, Terms};
 use crate::sync::lock;
 
-/// How long a test that was cut short gets to end by itself. It changes no verdict.
-const GRACE: Duration = Duration::from_secs(2);
+/// A test that was cut short gets this long to end by itself, or as long as the program took to
+/// start if that is more. It changes no verdict.
+const LEAST_GRACE: Duration = Duration::from_secs(2);
 /// The most that one test may print.
 const MAX_OUTPUT: usize = 16 << 20;
 /// The stand-in says this of a call that it lacks.
@@ -71,6 +72,8 @@ struct State<'a> {
     /// What the running test has printed.
     output: String,
     started: Instant,
+    /// How long the first part of the output took.
+    start_up: Option<Duration>,
     instructions: u64,
     /// The running test's verdict if it has been cut short, and when that was.
     settled: Option<(Verdict, Instant)>,
@@ -84,6 +87,7 @@ impl<'a> Watch<'a> {
             reader: Box::new(reader),
             output: String::new(),
             started: Instant::now(),
+            start_up: None,
             instructions: 0,
             settled: None,
             log: Log::default(),
@@ -95,8 +99,9 @@ impl<'a> Watch<'a> {
     pub(super) fn poll(&self) -> Option<usize> {
         let mut state = self.caught_up();
         let timeout = self.assignment.suite.timeout;
+        let grace = state.start_up.unwrap_or_default().max(LEAST_GRACE);
         let is_lost = match &state.settled {
-            Some((_, since)) => since.elapsed() > GRACE || state.output.len() > MAX_OUTPUT,
+            Some((_, since)) => since.elapsed() > grace || state.output.len() > MAX_OUTPUT,
             None if state.started.elapsed() > timeout => {
                 let seconds = timeout.as_secs();
                 state.settle(Verdict::Failed(format!("it did not end within {seconds} s")));
@@ -153,6 +158,7 @@ impl<'a> Watch<'a> {
         let Assignment { harness, upstream, cases, tests, .. } = self.assignment;
         let output = String::from_iter(state.output.drain(..end));
         let time = std::mem::replace(&mut state.started, Instant::now()).elapsed();
+        state.start_up.get_or_insert(time);
         let settled = state.settled.take().map(|(verdict, _)| verdict);
         state.instructions = 0;
         let log = &mut state.log;
@@ -270,6 +276,7 @@ mod tests {
             tests: &tests,
         };
         let mut file = tempfile::NamedTempFile::new().unwrap();
+        writeln!(file, "[==========] Running 3 tests.").unwrap();
         let watch = Watch::new(assignment, file.reopen().unwrap());
         let fault =
             |kind| Fault { kind, kernel: "k".into(), detail: String::new(), location: None };
