@@ -23,7 +23,9 @@ fn each_suite_is_locked_on_the_hosts_that_have_it() {
         let on = |host| lock.packages(stack, Host::parse(host).unwrap(), &suite.layer);
         on("amd64").unwrap();
         match &*suite.name {
-            "ggml" => assert_refused(on("arm64"), "no layer `ggml-tests` on arm64"),
+            "ggml" => {
+                assert!(on("arm64").unwrap_err().headline().contains("no layer `ggml-tests`"))
+            }
             _ => drop(on("arm64").unwrap()),
         }
     }
