@@ -10,7 +10,7 @@ use crate::executable::Executable;
 use crate::fault::{Fault, FaultKind};
 use crate::launch::Launch;
 use crate::memory::Memory;
-use crate::module::Module;
+use crate::module::{LoadedCode, Module};
 use crate::stats::Stats;
 use crate::trace::{Tracer, with_tracer};
 
@@ -18,6 +18,7 @@ use crate::trace::{Tracer, with_tracer};
 pub struct Device {
     config: Config,
     memory: Memory,
+    loaded: LoadedCode,
 }
 
 impl Device {
@@ -29,7 +30,10 @@ impl Device {
     /// Makes `count` devices that share an address space, as the GPUs of one machine do.
     pub fn several(config: &Config, count: usize) -> Result<Vec<Self>> {
         let memories = Memory::several(config, count)?;
-        Ok(memories.into_iter().map(|memory| Self { config: config.clone(), memory }).collect())
+        Ok(memories
+            .into_iter()
+            .map(|memory| Self { config: config.clone(), memory, loaded: LoadedCode::default() })
+            .collect())
     }
 
     /// What [`Self::launch`] looks for.
@@ -53,7 +57,7 @@ impl Device {
 
     /// Loads a code object that is already parsed, and may be loaded on other devices too.
     pub fn load_executable(&self, executable: &Executable) -> Result<Module> {
-        Module::load(&self.memory, executable)
+        Module::load(&self.memory, &self.loaded, executable)
     }
 
     /// Runs a kernel to its end. Other threads can allocate and free meanwhile.

@@ -1,6 +1,8 @@
 //! A code object loaded into a device's memory.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::{CodeObject, Relocation};
@@ -19,14 +21,41 @@ pub struct Module {
     pub(crate) memory: Memory,
     /// The device address of the code object's address 0.
     pub(crate) base: u64,
+    pub(crate) loaded: LoadedCode,
+}
+
+/// The code objects on one device, by their base. A kernel can call into any of them through a
+/// pointer, as rocFFT's do for a program's callbacks.
+#[derive(Clone, Default)]
+pub(crate) struct LoadedCode(Arc<Mutex<BTreeMap<u64, Executable>>>);
+
+impl LoadedCode {
+    fn all(&self) -> MutexGuard<'_, BTreeMap<u64, Executable>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The last that starts at or before `address`, with its base.
+    pub(crate) fn at(&self, address: u64) -> Option<(u64, Executable)> {
+        self.all().range(..=address).next_back().map(|(base, code)| (*base, code.clone()))
+    }
 }
 
 impl Module {
-    pub(crate) fn load(memory: &Memory, executable: &Executable) -> Result<Self> {
+    pub(crate) fn load(
+        memory: &Memory,
+        loaded: &LoadedCode,
+        executable: &Executable,
+    ) -> Result<Self> {
         let object = executable.code_object();
         let size = object.segments.iter().map(|segment| segment.memory.end).max().unwrap_or(0);
         let base = memory.alloc(size, "a code object")?;
-        let module = Self { executable: executable.clone(), memory: memory.clone(), base };
+        let module = Self {
+            executable: executable.clone(),
+            memory: memory.clone(),
+            base,
+            loaded: loaded.clone(),
+        };
+        loaded.all().insert(base, executable.clone());
         // Instructions come from the disassembly, so the code, which is most of the file, is not
         // copied. A kernel that reads it as data is told that it was never written.
         for segment in object.segments.iter().filter(|segment| !segment.executable) {
@@ -75,6 +104,7 @@ impl Module {
 
 impl Drop for Module {
     fn drop(&mut self) {
+        self.loaded.all().remove(&self.base);
         // The only failure is that the program has freed this memory itself.
         let _ = self.memory.free(self.base);
     }

@@ -11,8 +11,8 @@ pub(crate) struct Unit<'a> {
     /// `None` unless it is wanted.
     pub traffic: Option<Traffic>,
     pub(super) host: Host,
-    /// The device address of the code object's address 0.
-    pub(super) base: u64,
+    /// The device address of address 0 in the running function's code object.
+    pub base: u64,
     pub(super) transfers: [Transfer; 2],
     pub(super) factors: Box<Factors>,
 }

@@ -15,9 +15,18 @@ pub(super) struct Processor<'a> {
     pub config: &'a Config,
     pub dispatch: &'a Dispatch<'a>,
     pub unit: Unit<'a>,
-    /// The kernel and the functions that it has called, with a count for each instruction.
-    pub code: Vec<(Arc<Function>, Vec<Count>)>,
+    /// The kernel and the functions that it has called.
+    pub code: Vec<Code>,
     pub half_hazards: u64,
+}
+
+/// A function on the device.
+pub(super) struct Code {
+    pub function: Arc<Function>,
+    /// The device address of its code object's address 0.
+    pub base: u64,
+    /// One for each instruction.
+    pub counts: Vec<Count>,
 }
 
 /// How often an instruction has run alone, and how often the stretch that it starts has run.
@@ -33,29 +42,33 @@ impl<'a> Processor<'a> {
         let traffic = config.count_traffic.then(|| Traffic::new(dispatch.block()));
         let host = Host::detect(config.host_features);
         let unit = Unit::new(global, traffic, host, dispatch.module.base);
-        let code = vec![counted(dispatch.function.clone())];
+        let code = vec![Code::new(dispatch.function.clone(), dispatch.module.base)];
         Self { config, dispatch, unit, code, half_hazards: 0 }
     }
 
-    /// The index in `code` of the function that holds `address`, and that of the instruction there.
+    /// The index in `code` of the function at a device `address`, and that of the instruction there.
     pub(super) fn find(&mut self, address: u64) -> Step<(usize, usize)> {
-        let known = self.code.iter().position(|(known, _)| known.range.contains(&address));
-        let function = match known {
+        let holds = |code: &Code| code.function.range.contains(&address.wrapping_sub(code.base));
+        let place = match self.code.iter().position(holds) {
             Some(known) => known,
             None => {
-                let executable = &self.dispatch.module.executable;
-                let decoded = executable.function_at(address, self.dispatch.function.dialect)?;
-                self.code.push(counted(decoded));
+                let module = self.dispatch.module;
+                let own = || (module.base, module.executable.clone());
+                let (base, executable) = module.loaded.at(address).unwrap_or_else(own);
+                let dialect = self.dispatch.function.dialect;
+                let function = executable.function_at(address.wrapping_sub(base), dialect)?;
+                self.code.push(Code::new(function, base));
                 self.code.len() - 1
             }
         };
-        Ok((function, self.code[function].0.jump_target(address)?))
+        let Code { function, base, .. } = &self.code[place];
+        Ok((place, function.jump_target(address.wrapping_sub(*base))?))
     }
 
     pub(super) fn stats(&self) -> Stats {
         let traffic = self.unit.traffic.as_ref().map(|traffic| traffic.stats.clone());
         let mut stats = Stats { half_hazards: self.half_hazards, ..traffic.unwrap_or_default() };
-        for (function, counts) in &self.code {
+        for Code { function, counts, .. } in &self.code {
             let counts = executions(function, counts);
             stats.instructions += counts.iter().sum::<u64>();
             if !self.config.count_mnemonics {
@@ -74,9 +87,11 @@ impl<'a> Processor<'a> {
     }
 }
 
-fn counted(function: Arc<Function>) -> (Arc<Function>, Vec<Count>) {
-    let counts = vec![Count::default(); function.instructions.len()];
-    (function, counts)
+impl Code {
+    fn new(function: Arc<Function>, base: u64) -> Self {
+        let counts = vec![Count::default(); function.instructions.len()];
+        Self { function, base, counts }
+    }
 }
 
 /// How often each instruction has run.

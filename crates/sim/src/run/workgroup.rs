@@ -1,6 +1,6 @@
 //! Runs one workgroup. Its waves take turns, each until a barrier stops it or it waits for memory.
 
-use super::processor::Processor;
+use super::processor::{Code, Processor};
 use super::second::{Run, SecondRun};
 use crate::fault::{Fault, FaultKind, Location};
 use crate::isa::Flow;
@@ -149,7 +149,7 @@ impl Workgroup {
         Ok(())
     }
 
-    /// Runs until the wave stops, has no instructions `left`, or jumps to the address returned.
+    /// Runs until the wave stops, has no instructions `left`, or jumps to the device address returned.
     #[inline(never)]
     fn run_in_function(
         &mut self,
@@ -158,7 +158,8 @@ impl Workgroup {
         left: &mut u64,
     ) -> Step<Option<u64>> {
         let place = &mut self.places[number];
-        let (function, counts) = &mut processor.code[place.function];
+        let Code { function, base, counts } = &mut processor.code[place.function];
+        processor.unit.base = *base;
         let wave = &mut self.first.waves[number];
         let lds = &mut self.first.lds;
         while *left > 0 {
@@ -197,7 +198,7 @@ impl Workgroup {
             let next = match flow {
                 Flow::Next | Flow::Barrier => place.index + 1,
                 Flow::Branch => function.target(place.index),
-                Flow::Jump(address) => return Ok(Some(address)),
+                Flow::Jump(address) => return Ok(Some(base.wrapping_add(address))),
                 Flow::End => {
                     place.status = Status::Ended;
                     break;
@@ -221,7 +222,7 @@ impl Workgroup {
 
     fn start_second_run(&mut self, processor: &mut Processor<'_>, wave: usize, what: &str) {
         let Place { function, index, .. } = self.places[wave];
-        let address = processor.code[function].0.address(index);
+        let address = processor.code[function].function.address(index);
         let origin = format!("the first read was of {what}, at {address:#x}");
         self.second = Some(SecondRun::of(&self.first, origin));
         processor.unit.global.pass = Pass::First;
@@ -242,7 +243,7 @@ impl Workgroup {
             detail = format!("{detail}; {origin}");
         }
         let Place { function, index, .. } = self.places[wave];
-        let function = &processor.code[function].0;
+        let function = &processor.code[function].function;
         let location = Location {
             address: function.address(index),
             instruction: function.text(index).to_owned(),

@@ -41,7 +41,7 @@ fn bundle(count: u64, size: u64, code: &[u8]) -> Vec<u8> {
 fn bundles() {
     let nested = (0..100).fold(b"x".to_vec(), |code, _| bundle(1, code.len() as u64, &code));
     for (bytes, why) in [
-        (compressed_bundle(&zeros(8 * GIGABYTE), 8 * GIGABYTE), "the limit is"),
+        (compressed_bundle(&zeros(9 * GIGABYTE), 9 * GIGABYTE), "the limit is"),
         (compressed_bundle(&zeros(GIGABYTE), GIGABYTE), "more than its limit"),
         (compressed_bundle(&zeros(GIGABYTE), 4096), "the stated 4096 bytes"),
         (compressed_bundle(&zeros(1 << 20), 1 << 20).repeat(10_000), "more than its limit"),

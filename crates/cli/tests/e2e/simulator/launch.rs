@@ -104,3 +104,21 @@ fn a_launch_beyond_the_kernels_limits_does_not_start() {
         assert!(fault.to_string().contains(part), "{fault}");
     }
 }
+
+#[test]
+fn a_kernel_may_call_into_another_code_object_while_that_is_loaded() {
+    // The other kernel has a function after its branch, and stores the address of that branch.
+    let other = "s_getpc_b64 s[8:9]; s_branch over; v_mov_b32 v2, 42; s_setpc_b64 s[10:11]
+        over: v_mov_b32 v2, s8; v_mov_b32 v3, s9; global_store_b64 v1, v[2:3], s[4:5]";
+    let caller = "s_load_b64 s[8:9], s[4:5], 0; s_waitcnt 0; s_add_u32 s8, s8, 4
+        s_swappc_b64 s[10:11], s[8:9]; global_store_b32 v1, v2, s[6:7]";
+    let run = Run { grid: 1, workgroup: 1, ..Run::default() };
+    run.prepared(&assemble(caller, 32), |device, module, launch| {
+        let other = device.load_executable(&assemble(other, 32)).unwrap();
+        device.launch(&other, "k", launch).unwrap();
+        device.launch(module, "k", launch).unwrap();
+        assert_eq!(run.read_output(device, launch)[0], 42);
+        drop(other);
+        assert_eq!(device.launch(module, "k", launch).unwrap_err().kind, FaultKind::OutOfBounds);
+    });
+}
