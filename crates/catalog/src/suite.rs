@@ -229,7 +229,8 @@ impl Catalog {
     /// The stack that is `named`, or else the first, of those that have the programs of `suite`.
     pub fn stack_with_suite(&self, suite: &UpstreamSuite, named: Option<&str>) -> Result<&Stack> {
         let has_it = |stack: &&Stack| stack.layer_chain(&suite.layer).is_ok();
-        let stack = match self.stacks.iter().find(has_it) {
+        let first_with_it = self.stacks.iter().find(has_it);
+        let stack = match first_with_it {
             Some(first) if named.is_none() => first,
             _ => self.stack(named)?,
         };
@@ -238,7 +239,7 @@ impl Catalog {
         }
         let error = Error::failed(format!("{} has no tests of {}", stack.name, suite.name))
             .reason(format!("they would be in its layer `{}`", suite.layer));
-        Err(match self.stacks.iter().find(has_it) {
+        Err(match first_with_it {
             Some(other) => error.hint(format!("pass `--stack {}`", other.name)),
             None => error,
         })

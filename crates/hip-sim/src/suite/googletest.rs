@@ -121,8 +121,8 @@ impl Harness for GoogleTest {
 /// The numbers in a test's name are those of its type and of its parameter.
 fn case(program: &str, is_one_of_several: bool, index: usize, test: &str) -> Case {
     let (suite, method) = test.split_once('.').unwrap_or((test, ""));
-    let suite = suite.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let suite = suite.strip_suffix('/').unwrap_or(test.split('.').next().unwrap_or(test));
+    let without_digits = suite.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let suite = without_digits.strip_suffix('/').unwrap_or(suite);
     let method = method.split('/').next().unwrap_or(method);
     let (name, group) = match is_one_of_several {
         true => (format!("{program}/{test}"), program),
