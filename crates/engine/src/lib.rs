@@ -28,6 +28,7 @@ mod files;
 mod http;
 mod jobs;
 mod journal;
+mod junit;
 mod output;
 mod parallel;
 mod pinned;
@@ -62,6 +63,7 @@ pub use files::{Scratch, check_relative, list_folder, parent_folders, path_as_te
 pub use http::{DatedLayout, Mirror, Proxies, redact};
 pub use jobs::{Processes, Usage};
 pub use journal::{ActionRun, Journal, ResultSource};
+pub use junit::junit_xml;
 pub use maintenance::{AreaSize, Checked, Collected};
 pub use output::{
     Content, Documents, FolderKind, Labels, Output, OutputFile, OutputFolder, Recogniser, Record,

@@ -6,8 +6,8 @@ use std::path::Path;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_build::Evidence;
 use rocsmith_catalog::MatrixCell;
-use rocsmith_diagnostic::{Error, Result, valid_xml};
-use rocsmith_engine::{Documents, contains};
+use rocsmith_diagnostic::{Error, Result};
+use rocsmith_engine::{Documents, contains, junit_xml};
 use serde::{Deserialize, Serialize};
 
 use crate::Shard;
@@ -218,10 +218,7 @@ impl Results {
             suite.add_test_case(TestCase::new("the matrix", status));
         }
         report.add_test_suite(suite);
-        match report.to_string() {
-            Ok(xml) => Ok(valid_xml(&xml)),
-            Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
-        }
+        junit_xml(&report)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use rocsmith_build::Step;
-use rocsmith_diagnostic::{Error, Result, valid_xml};
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::junit_xml;
 
 use super::audit::Audit;
 use super::finding::{Finding, by_kind};
@@ -33,10 +34,7 @@ impl Audit {
             }
             report.add_test_suite(suite);
         }
-        match report.to_string() {
-            Ok(xml) => Ok(valid_xml(&xml)),
-            Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
-        }
+        junit_xml(&report)
     }
 }
 

@@ -1,8 +1,8 @@
 //! A report for a CI system, with a class for each routine.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use rocsmith_diagnostic::{Error, Result, valid_xml};
-use rocsmith_engine::contains;
+use rocsmith_diagnostic::Result;
+use rocsmith_engine::{contains, junit_xml};
 
 use super::case::Verdict;
 use super::report::{CaseResult, Report};
@@ -24,10 +24,8 @@ impl Report {
             suite.add_test_case(case);
         }
         let mut report = quick_junit::Report::new(TITLE);
-        match report.add_test_suite(suite).to_string() {
-            Ok(xml) => Ok(valid_xml(&xml)),
-            Err(error) => Err(Error::failed("cannot write JUnit's XML").reason(error)),
-        }
+        report.add_test_suite(suite);
+        junit_xml(&report)
     }
 
     fn status(&self, result: &CaseResult) -> TestCaseStatus {
