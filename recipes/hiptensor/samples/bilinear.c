@@ -9,21 +9,35 @@ int main(void) {
   const int32_t modesD[] = {'m', 'n', 'u', 'v'};
   const int64_t extentsA[] = {kM, kN, kH, kK}, extentsB[] = {kU, kV, kH, kK};
   const int64_t extentsD[] = {kM, kN, kU, kV};
-  // With no strides, each is packed with its first mode the fastest.
-  const rocsmith_tensor_descriptor shapeA = {ROCSMITH_TENSOR_F32, 4, modesA, extentsA, NULL};
-  const rocsmith_tensor_descriptor shapeB = {ROCSMITH_TENSOR_F32, 4, modesB, extentsB, NULL};
-  const rocsmith_tensor_descriptor shapeD = {ROCSMITH_TENSOR_F32, 4, modesD, extentsD, NULL};
 
   static float a[kRows * kDepth], b[kColumns * kDepth], c[kRows * kColumns];
   const float *deviceA = upload(a, kRows * kDepth, 1), *deviceB = upload(b, kColumns * kDepth, 2);
   float* deviceD = upload(c, kRows * kColumns, 3);
   const float alpha = 1.5F, beta = -0.25F;
 
-  rocsmith_tensor_log_set_level(ROCSMITH_TENSOR_LOG_METRICS);
-  rocsmith_tensor_plan* plan = NULL;
-  CHECK(rocsmith_tensor_plan_create(&plan, &shapeA, &shapeB, &shapeD, &shapeD));
-  CHECK(rocsmith_tensor_contract(plan, alpha, deviceA, deviceB, beta, deviceD, deviceD, NULL));
-  rocsmith_tensor_plan_destroy(plan);
+  hiptensorHandle_t handle = NULL;
+  CHECK(hiptensorCreate(&handle));
+  CHECK(hiptensorLoggerSetMask(HIPTENSOR_LOG_LEVEL_ERROR | HIPTENSOR_LOG_LEVEL_PERF_TRACE));
+  hiptensorTensorDescriptor_t tensorA = describe(handle, 4, extentsA);
+  hiptensorTensorDescriptor_t tensorB = describe(handle, 4, extentsB);
+  hiptensorTensorDescriptor_t tensorD = describe(handle, 4, extentsD);
+  // C is D, so the result is added in place.
+  hiptensorOperationDescriptor_t operation = NULL;
+  CHECK(hiptensorCreateContraction(handle, &operation, tensorA, modesA, HIPTENSOR_OP_IDENTITY,
+                                   tensorB, modesB, HIPTENSOR_OP_IDENTITY, tensorD, modesD,
+                                   HIPTENSOR_OP_IDENTITY, tensorD, modesD,
+                                   HIPTENSOR_COMPUTE_DESC_32F));
+  hiptensorPlan_t plan = makePlan(handle, operation);
+
+  CHECK(hiptensorContract(handle, plan, &alpha, deviceA, deviceB, &beta, deviceD, deviceD, NULL, 0,
+                          NULL));
+
+  CHECK(hiptensorDestroyPlan(plan));
+  CHECK(hiptensorDestroyOperationDescriptor(operation));
+  CHECK(hiptensorDestroyTensorDescriptor(tensorA));
+  CHECK(hiptensorDestroyTensorDescriptor(tensorB));
+  CHECK(hiptensorDestroyTensorDescriptor(tensorD));
+  CHECK(hiptensorDestroy(handle));
 
   for (int i = 0; i < kRows * kColumns; ++i) {
     float sum = 0;

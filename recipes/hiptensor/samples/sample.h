@@ -1,9 +1,9 @@
-// What both samples need besides the library: numbers, device memory and a verdict.
+// What both samples need: descriptors, a plan, numbers in device memory, and a verdict.
 #ifndef SAMPLE_H
 #define SAMPLE_H
 
+#include <hiptensor/hiptensor.h>
 #include <math.h>
-#include <rocsmith/tensor.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,6 +14,27 @@ static void check(int status, const char* call) {
   if (status == 0) return;
   fprintf(stderr, "%s returned %d\n", call, status);
   _Exit(1);
+}
+
+// Describes a tensor of floats. With no strides, it is packed with its first axis the fastest.
+static hiptensorTensorDescriptor_t describe(hiptensorHandle_t handle, uint32_t rank,
+                                            const int64_t* extents) {
+  hiptensorTensorDescriptor_t tensor = NULL;
+  CHECK(hiptensorCreateTensorDescriptor(handle, &tensor, rank, extents, NULL, HIPTENSOR_R_32F,
+                                        sizeof(float)));
+  return tensor;
+}
+
+// Plans `operation` with no workspace.
+static hiptensorPlan_t makePlan(hiptensorHandle_t handle,
+                                hiptensorOperationDescriptor_t operation) {
+  hiptensorPlanPreference_t preference = NULL;
+  CHECK(hiptensorCreatePlanPreference(handle, &preference, HIPTENSOR_ALGO_DEFAULT,
+                                      HIPTENSOR_JIT_MODE_NONE));
+  hiptensorPlan_t plan = NULL;
+  CHECK(hiptensorCreatePlan(handle, &plan, operation, preference, 0));
+  CHECK(hiptensorDestroyPlanPreference(preference));
+  return plan;
 }
 
 // Fills `values` with eighths from -1 to 1, and returns a copy of them on the device.

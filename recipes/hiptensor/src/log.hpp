@@ -1,30 +1,18 @@
-// The logger, and the failures that end up in it.
+// The log of the process.
 #pragma once
 
-#include <rocsmith/tensor.h>
+#include <hiptensor/hiptensor_types.h>
 
-#include <stdexcept>
-#include <string>
+#include <cstdint>
 
 namespace rocsmith::tensor {
 
-bool isLogged(rocsmith_tensor_log_level level);
-void log(rocsmith_tensor_log_level level, const std::string& line);
+// The mask that selects every kind of message.
+constexpr std::int32_t kAllLogLevels = (2 * HIPTENSOR_LOG_LEVEL_API_TRACE) - 1;
 
-// The interface turns it into a status and a line of the log.
-struct Refusal : std::runtime_error {
-  Refusal(rocsmith_tensor_status status, const std::string& why)
-      : std::runtime_error(why), status(status) {}
+bool isLogged(hiptensorLogLevel_t level);
 
-  rocsmith_tensor_status status;
-};
-
-inline void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw Refusal(ROCSMITH_TENSOR_INVALID, otherwise);
-}
-
-inline void support(bool holds, const std::string& otherwise) {
-  if (!holds) throw Refusal(ROCSMITH_TENSOR_UNSUPPORTED, otherwise);
-}
+// `function` is the one of the C interface that the program called.
+void log(hiptensorLogLevel_t level, const char* function, const char* message);
 
 }  // namespace rocsmith::tensor

@@ -56,7 +56,11 @@ const FLAGS: &[(&str, &[&str])] = &[
     ("recipes/hiptensor/samples", &["-D__HIP_PLATFORM_AMD__ -Irecipes/hiptensor/include"]),
     (
         "recipes/hiptensor",
-        &[HOST, "-std=c++20 -Irecipes/hiptensor/include -Irecipes/hiptensor/instances"],
+        &[
+            HOST,
+            "-std=c++20 -Irecipes/hiptensor/include -Irecipes/hiptensor/instances",
+            r#"-DROCSMITH_TENSOR_PROCESSOR='"gfx90a"'"#,
+        ],
     ),
     // `omp.h` and `openacc.h` are GCC's, and so are the pragmas.
     ("crates/hip-sim/tests/offload", &["-idirafter /usr/lib/gcc/*/*/include -Wno-unknown-pragmas"]),

@@ -205,8 +205,11 @@ fn the_tensor_library_is_checked() {
     let work = Workspace::without_toolchain();
     let line = "build --component hiptensor --target gfx90a";
     assert!(!work.run(line).succeeds(&["instances  18,", "not AMD's"]).stdout.contains("skipped"));
-    assert!(work.read("dist/gfx90a/reports/hiptensor.json").contains("metrics: bilinear f64 mn"));
-    with_edit(&work, line, "hiptensor/src/api.cpp", "if (plan->swapped) std::swap(a, b);", "")
+    assert!(work.read("dist/gfx90a/reports/hiptensor.json").contains("bilinear f64 mn"));
+    let library = std::fs::read_link(work.path("dist/gfx90a/lib/libhiptensor.so")).unwrap();
+    assert_eq!(library.to_str(), Some("librocsmith-tensor.so.1"));
+    let swap = "if (problem.isSwapped) std::swap(operands.a, operands.b);";
+    with_edit(&work, line, "hiptensor/src/contract.cpp", swap, "")
         .fails(1, &["fails the smoke test"]);
 }
 

@@ -1,0 +1,44 @@
+// The names of statuses, and versions.
+#include <hiptensor/hiptensor.h>
+
+const char* hiptensorGetErrorString(hiptensorStatus_t status) {
+  switch (status) {
+    case HIPTENSOR_STATUS_SUCCESS:
+      return "HIPTENSOR_STATUS_SUCCESS";
+    case HIPTENSOR_STATUS_NOT_INITIALIZED:
+      return "HIPTENSOR_STATUS_NOT_INITIALIZED";
+    case HIPTENSOR_STATUS_ALLOC_FAILED:
+      return "HIPTENSOR_STATUS_ALLOC_FAILED";
+    case HIPTENSOR_STATUS_INVALID_VALUE:
+      return "HIPTENSOR_STATUS_INVALID_VALUE";
+    case HIPTENSOR_STATUS_ARCH_MISMATCH:
+      return "HIPTENSOR_STATUS_ARCH_MISMATCH";
+    case HIPTENSOR_STATUS_EXECUTION_FAILED:
+      return "HIPTENSOR_STATUS_EXECUTION_FAILED";
+    case HIPTENSOR_STATUS_INTERNAL_ERROR:
+      return "HIPTENSOR_STATUS_INTERNAL_ERROR";
+    case HIPTENSOR_STATUS_NOT_SUPPORTED:
+      return "HIPTENSOR_STATUS_NOT_SUPPORTED";
+    case HIPTENSOR_STATUS_CK_ERROR:
+      return "HIPTENSOR_STATUS_CK_ERROR";
+    case HIPTENSOR_STATUS_HIP_ERROR:
+      return "HIPTENSOR_STATUS_HIP_ERROR";
+    case HIPTENSOR_STATUS_INSUFFICIENT_WORKSPACE:
+      return "HIPTENSOR_STATUS_INSUFFICIENT_WORKSPACE";
+    case HIPTENSOR_STATUS_INSUFFICIENT_DRIVER:
+      return "HIPTENSOR_STATUS_INSUFFICIENT_DRIVER";
+    case HIPTENSOR_STATUS_IO_ERROR:
+      return "HIPTENSOR_STATUS_IO_ERROR";
+  }
+  return "HIPTENSOR_STATUS_UNKNOWN";
+}
+
+size_t hiptensorGetVersion() {
+  return (1000000 * HIPTENSOR_MAJOR_VERSION) + (1000 * HIPTENSOR_MINOR_VERSION) +
+         HIPTENSOR_PATCH_VERSION;
+}
+
+int hiptensorGetHiprtVersion() {
+  int version = 0;
+  return hipRuntimeGetVersion(&version) == hipSuccess ? version : -1;
+}
