@@ -27,6 +27,8 @@ pub struct Product {
     pub depends: Vec<String>,
     /// Whether it was cut out of a binary package, and not built from source.
     pub prebuilt: bool,
+    /// Whether it has no compiled code, and the same files for every GPU and host.
+    pub headers_only: bool,
     /// What went into it, and the evidence that it works.
     pub report: Report,
     /// What it is derived from.

@@ -105,7 +105,7 @@ fn layers_used<'a>(plan: &'a Plan<'_>) -> Result<BTreeSet<&'a str>> {
     let mut layers = BTreeSet::from([TOOLCHAIN, SANDBOX, HIP]);
     for node in plan.nodes() {
         layers.insert(node.layer());
-        if let Some(package) = node.source_package(&plan.options.library)? {
+        for package in node.source_packages(&plan.options.library)? {
             layers.insert(node.resolved.stack.find_package(package)?.0);
         }
     }
@@ -134,7 +134,7 @@ fn without_credentials(path: &str, bytes: &[u8]) -> Vec<u8> {
         let text = String::from_utf8_lossy(line);
         let key = text.split(['=', ':']).next().unwrap_or_default().trim_end().to_ascii_lowercase();
         let is_address = match is_recipe {
-            true => ["git", "tarball", "source"]
+            true => ["git", "tarball", "url", "source"]
                 .iter()
                 .any(|name| key.trim_end_matches('"').ends_with(name)),
             false => path.starts_with("patches/") && key == "repository",

@@ -127,7 +127,7 @@ impl<'a> Sources<'a> {
         self.patched(source, &self.resolved.patches_for(recipe))
     }
 
-    fn unpatched_source(&self, recipe: &Recipe) -> Result<Tree> {
+    pub(crate) fn unpatched_source(&self, recipe: &Recipe) -> Result<Tree> {
         let Recipe { component, subfolder, .. } = recipe;
         let inside = |path: &String| format!("{subfolder}/{path}").trim_matches('/').to_owned();
         let mut keep = Vec::from_iter(recipe.keep.iter().map(inside));
@@ -147,18 +147,27 @@ impl<'a> Sources<'a> {
                     engine.unpack_source_without(tarball, keep, &omit)
                 })?
             }
-            Origin::Package(name) => {
-                let wanted = |path: &str| is_kept(&keep, path);
-                self.engine.unpack_deb(
-                    &self.resolved.stack.locked_package(name)?,
-                    "",
-                    &keep.join(":"),
-                    wanted,
-                )?
+            Origin::Packages(names) => {
+                let mut all = Tree::new();
+                for name in names {
+                    let package = self.resolved.stack.locked_package(name)?;
+                    let wanted = |path: &str| is_kept(&keep, path);
+                    all.merge("", &self.engine.unpack_deb(&package, "", &keep.join(":"), wanted)?)?;
+                }
+                all
             }
             Origin::Tarball { location, sha256, size } => {
-                let tarball = self.tarball(recipe, location, sha256, *size)?;
+                let tarball = self.pinned_file(recipe, location, sha256, *size)?;
                 self.engine.unpack_source_without(&tarball, &keep, &omit)?
+            }
+            Origin::Files(files) => {
+                let mut all = Tree::new();
+                for file in files {
+                    let pinned =
+                        self.pinned_file(recipe, &file.url, &file.sha256, Some(file.size))?;
+                    all.insert(&file.name, Entry::file(pinned.digest))?;
+                }
+                all
             }
             Origin::Git { repository, commit } => rocsmith_patch::commit_tree(
                 self.engine,
@@ -192,7 +201,11 @@ impl<'a> Sources<'a> {
         match &recipe.origin {
             _ if self.resolved.local_sources.contains_key(&recipe.component) => Ok(Vec::new()),
             Origin::Tarball { location, sha256, size } => {
-                Ok(vec![self.tarball(recipe, location, sha256, *size)?.digest])
+                Ok(vec![self.pinned_file(recipe, location, sha256, *size)?.digest])
+            }
+            Origin::Files(_) => {
+                let files = self.unpatched_source(recipe)?;
+                Ok(files.iter().filter_map(|(_, entry)| entry.digest().copied()).collect())
             }
             Origin::Folder { sha256, .. } => {
                 self.unpatched_source(recipe)?;
@@ -216,7 +229,7 @@ impl<'a> Sources<'a> {
         })
     }
 
-    fn tarball(
+    fn pinned_file(
         &self,
         recipe: &Recipe,
         location: &str,

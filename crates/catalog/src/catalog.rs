@@ -16,7 +16,6 @@ use crate::patch::{self, Patch};
 use crate::probe::{ProbedCompiler, Probes};
 use crate::read::{self, FORMAT, FileError, FileKind, RECIPE_FORMAT, TomlFile};
 use crate::stack::Stack;
-use crate::stack::file::StackFile;
 use crate::suite::UpstreamSuite;
 use crate::target::Targets;
 use crate::unlisted::{self, Unlisted};
@@ -48,8 +47,8 @@ impl Catalog {
     }
 
     /// The same, with each of `overlays` laid over what comes before it. `targets.toml`,
-    /// `devices.toml` and a component's file add to the one below; a stack or a patch takes its
-    /// place.
+    /// `devices.toml`, a component's file and a stack with no `suites` add to the one below; any
+    /// other stack, or a patch, takes its place.
     pub fn load_with(files: &Files, overlays: &[Overlay]) -> Result<Self> {
         let files = DataFiles::new(files, overlays);
         // A file for a newer rocsmith can be the cause of a problem in any other file.
@@ -91,9 +90,8 @@ impl Catalog {
 
         let mut stacks = Vec::new();
         for (name, file) in files.matching("manifests/stacks/", ".toml") {
-            let manifest = TomlFile::<StackFile>::parse(&file.path, file.bytes)?;
-            let mut stack =
-                manifest.read(|stack| stack.to_stack(name, &components, &vocabulary))?;
+            let all = files.all(&format!("manifests/stacks/{name}.toml"));
+            let mut stack = Stack::read(name, all, &components, &vocabulary)?;
             let lock_overlay = files.top(&Lock::path(&stack)).and_then(|lock| lock.overlay);
             stack.overlay = lock_overlay.or(file.overlay).map(Into::into);
             unlisted::add_to_stack(&unlisted, &mut stack);
@@ -126,6 +124,14 @@ impl Catalog {
         &self.stacks
     }
 
+    /// The stacks that supply `component`, with its default first.
+    pub(crate) fn suppliers(&self, component: &str) -> Vec<&Stack> {
+        let mut stacks = Vec::from_iter(&self.stacks);
+        stacks.retain(|stack| stack.components.contains_key(component));
+        stacks.sort_by_key(|stack| stack.components[component].second_choice);
+        stacks
+    }
+
     /// The stack that `--stack` names, or else the most preferred one.
     pub fn stack(&self, name: Option<&str>) -> Result<&Stack> {
         let found = self.stacks.iter().find(|stack| name.is_none_or(|name| stack.name == name));
@@ -142,6 +148,17 @@ impl Catalog {
     /// The SPDX expression for the licence of `component`, if its manifest has one.
     pub fn license(&self, component: &str) -> Option<&str> {
         self.components.get(component)?.license.as_deref()
+    }
+
+    /// The components of each group.
+    pub fn groups(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for component in self.components.values() {
+            for group in BTreeSet::from_iter(&component.groups) {
+                groups.entry(group.as_str()).or_default().push(component.name.as_str());
+            }
+        }
+        groups
     }
 
     /// Every patch, each after its prerequisites.

@@ -45,6 +45,7 @@ const JOBS: &[(&str, &[Verb])] = &[
     ]),
     ("Build and package", &[
         Verb("build", "--target gfx1100", BUILDING),
+        Verb("env", "--prefix dist/gfx1103", &[]),
         Verb("package", "--target gfx1100 --format deb,rpm", BUILDING),
         Verb("install", "--destdir staged --prefix /usr --libdir lib64", &[MANIFESTS, THREADS, GPUS]),
         Verb("fetch", "--target gfx1100 --bundle inputs.tar", &[MANIFESTS, DOWNLOADS, THREADS, GPUS]),

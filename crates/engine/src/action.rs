@@ -30,7 +30,9 @@ pub struct Action {
     pub(crate) cached: bool,
     /// Whether it gets a jobserver and `ROCSMITH_JOBS`.
     pub(crate) told_jobs: bool,
-    pub(crate) resumption: Option<Box<Resumption>>,
+    /// The folder below `/build` that is kept after a failure.
+    pub(crate) build_folder: Option<String>,
+    pub(crate) fallback_inputs: Option<Arc<Tree>>,
 }
 
 impl Action {
@@ -50,7 +52,8 @@ impl Action {
             cost: 0,
             cached: true,
             told_jobs: false,
-            resumption: None,
+            build_folder: None,
+            fallback_inputs: None,
         }
     }
 
@@ -103,12 +106,26 @@ impl Action {
         self
     }
 
-    /// Keeps the build folder after a failure or a kill, and shows it to the next run with the same
-    /// key. Not in the key, so the command must make the same whether or not it draws on that.
+    /// Has the command start with the empty `folder`, which is kept after a failure, for a shell to
+    /// look at. Not in the key.
     #[must_use]
-    pub fn resuming(mut self, resumption: Resumption) -> Self {
-        self.resumption = Some(Box::new(resumption));
+    pub fn build_folder(mut self, folder: impl Into<String>) -> Self {
+        self.build_folder = Some(folder.into());
         self
+    }
+
+    /// For an action that was given only the inputs that it is expected to read. If it fails, the
+    /// same command runs with all of `inputs`, as an action with a key of its own.
+    #[must_use]
+    pub fn fallback_inputs(mut self, inputs: Arc<Tree>) -> Self {
+        self.fallback_inputs = Some(inputs);
+        self
+    }
+
+    /// The action to run if this one fails.
+    pub(crate) fn fallback(&self) -> Option<Self> {
+        let inputs = Tree::clone(self.fallback_inputs.as_ref()?);
+        Some(Self { inputs, fallback_inputs: None, ..self.clone() })
     }
 
     /// What messages call it.
@@ -136,17 +153,6 @@ impl Action {
             .list(&self.outputs)
             .digest()
     }
-}
-
-/// The folders of an action that can draw on an unfinished run. Paths are relative to `/build`.
-#[derive(Debug, Clone, Default)]
-pub struct Resumption {
-    /// The build folder. It is empty when the command starts.
-    pub folder: String,
-    /// Where the command finds the build folder of an unfinished run, if there was one.
-    pub earlier: String,
-    /// A file in the build folder which shows that a run has made something worth keeping.
-    pub sign_of_progress: String,
 }
 
 /// What a successful action gave. For a cached one, the figures are those of the original run.

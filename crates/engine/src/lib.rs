@@ -54,7 +54,7 @@ extern crate self as rocsmith_engine;
 #[cfg(test)]
 mod tests;
 
-pub use action::{Action, FarmResult, Outcome, Receipt, Resumption, Task};
+pub use action::{Action, FarmResult, Outcome, Receipt, Task};
 pub use archive::{Package, Packed};
 pub use bundle::{Attachment, Inputs};
 pub use engine::{Config, Engine, Farm};
@@ -72,5 +72,6 @@ pub use output::{
 pub use pinned::Pinned;
 pub use progress::{Progress, Span, Stage};
 pub use sandbox::{Containment, Isolation, Program, Variation};
+pub use scheduler::shell_word;
 pub use store::{Digest, Entry, Hasher, Store, Tree};
 pub use sysroot::{Layer, Sysroot, stamp_host_files};

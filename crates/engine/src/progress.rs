@@ -1,12 +1,13 @@
 //! Progress on stderr: bars on a terminal, sparse plain lines elsewhere.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
 /// A stage that ends sooner than this, as one served from the cache does, prints nothing.
@@ -101,23 +102,25 @@ impl Progress {
     fn start(&self, label: String, total: u64, bytes: bool) -> Stage {
         let bar = ProgressBar::hidden().with_prefix(label);
         bar.set_length(total);
+        let work = Arc::new(Work::default());
         let reporter = (!matches!(*self.display, Display::Quiet)).then(|| {
             let (stop, stopped) = mpsc::channel();
             let progress = self.clone();
             let bar = bar.clone();
-            (stop, std::thread::spawn(move || progress.report(&bar, bytes, &stopped)))
+            let work = work.clone();
+            (stop, std::thread::spawn(move || progress.report(&bar, bytes, &work, &stopped)))
         });
-        Stage { bar, reporter, progress: self.clone() }
+        Stage { bar, work, reporter, progress: self.clone() }
     }
 
     /// Runs on a thread of its own, so that a stage is heard from even when nothing ticks.
-    fn report(&self, bar: &ProgressBar, bytes: bool, stopped: &Receiver<()>) {
+    fn report(&self, bar: &ProgressBar, bytes: bool, work: &Arc<Work>, stopped: &Receiver<()>) {
         let runs_for = |time| stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
         if !runs_for(SILENT_TIME) {
             return;
         }
         if let Display::Bars(bars) = &*self.display {
-            bar.set_style(style(bar, bytes));
+            bar.set_style(style(bar, bytes, work.clone()));
             bars.add(bar.clone());
             while runs_for(REDRAW) {
                 bar.tick();
@@ -128,27 +131,51 @@ impl Progress {
             bars.remove(bar);
             bar.set_position(reached);
         } else {
-            self.message(line(bar, bytes, &bar.message()));
+            self.message(line(bar, bytes, "", &bar.message()));
             while runs_for(HEARTBEAT) {
-                self.message(line(bar, bytes, &bar.message()));
+                self.message(line(bar, bytes, &work.time_left(bar.elapsed()), &bar.message()));
             }
         }
-        self.message(line(bar, bytes, ""));
+        self.message(line(bar, bytes, "", ""));
     }
 }
 
-fn style(bar: &ProgressBar, bytes: bool) -> ProgressStyle {
+/// How much of a stage's time its finished items stand for, in any one unit.
+#[derive(Debug, Default)]
+struct Work {
+    expected: AtomicU64,
+    done: AtomicU64,
+}
+
+impl Work {
+    /// An estimate, to follow the `elapsed` time. Empty if there is none, or under a minute is left.
+    fn time_left(&self, elapsed: Duration) -> String {
+        let done = self.done.load(Ordering::Relaxed);
+        if done == 0 {
+            return String::new();
+        }
+        let left = self.expected.load(Ordering::Relaxed).saturating_sub(done);
+        let minutes = elapsed.as_secs_f64() * left as f64 / done as f64 / 60.0;
+        if minutes < 1.0 { String::new() } else { format!(", about {minutes:.0} min left") }
+    }
+}
+
+fn style(bar: &ProgressBar, bytes: bool, work: Arc<Work>) -> ProgressStyle {
     let amount = match (bar.length(), bytes) {
         (None | Some(0), _) => "{spinner}",
         (_, true) => "[{bar:24}] {bytes}/{total_bytes}",
         (_, false) => "[{bar:24}] {pos}/{len}",
     };
-    ProgressStyle::with_template(&format!("{{prefix}} {amount} {{elapsed}} {{wide_msg}}"))
+    let time_left = move |state: &ProgressState, text: &mut dyn std::fmt::Write| {
+        let _ = text.write_str(&work.time_left(state.elapsed()));
+    };
+    ProgressStyle::with_template(&format!("{{prefix}} {amount} {{elapsed}}{{left}} {{wide_msg}}"))
         .expect("the templates above are well formed")
+        .with_key("left", time_left)
         .progress_chars("=> ")
 }
 
-fn line(bar: &ProgressBar, bytes: bool, note: &str) -> String {
+fn line(bar: &ProgressBar, bytes: bool, time_left: &str, note: &str) -> String {
     let done = bar.position();
     let amount = match bar.length() {
         None | Some(0) => String::new(),
@@ -156,13 +183,14 @@ fn line(bar: &ProgressBar, bytes: bool, note: &str) -> String {
         Some(total) => format!("{done} of {total}, "),
     };
     let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
-    format!("{}: {amount}{:.0} s{note}", bar.prefix(), bar.elapsed().as_secs_f64())
+    format!("{}: {amount}{:.0} s{time_left}{note}", bar.prefix(), bar.elapsed().as_secs_f64())
 }
 
 /// A piece of work in progress, shared by the threads that do it. It ends when dropped.
 #[derive(Debug)]
 pub struct Stage {
     bar: ProgressBar,
+    work: Arc<Work>,
     progress: Progress,
     reporter: Option<(Sender<()>, JoinHandle<()>)>,
 }
@@ -171,6 +199,16 @@ impl Stage {
     /// Counts `amount` more items or bytes as done.
     pub fn tick(&self, amount: u64) {
         self.bar.inc(amount);
+    }
+
+    /// Has the stage estimate its remaining time, taking `amount` for all of its work.
+    pub(crate) fn expect_work(&self, amount: u64) {
+        self.work.expected.store(amount, Ordering::Relaxed);
+    }
+
+    /// Counts `amount` more of that work as done.
+    pub(crate) fn finish_work(&self, amount: u64) {
+        self.work.done.fetch_add(amount, Ordering::Relaxed);
     }
 
     /// Says what is being worked on now.
@@ -197,6 +235,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_time_left_follows_the_work_that_is_left() {
+        let stage = Progress::quiet().stage("work", 3);
+        let after = |seconds| stage.work.time_left(Duration::from_secs(seconds));
+        stage.expect_work(100);
+        assert_eq!(after(600), "");
+        stage.finish_work(25);
+        assert_eq!(after(600), ", about 30 min left");
+        stage.finish_work(74);
+        assert_eq!(after(600), "");
+    }
+
+    #[test]
     fn a_plain_line_has_the_label_the_amount_and_the_note() {
         for (total, bytes, start) in [
             (0, false, "work: "),
@@ -205,8 +255,8 @@ mod tests {
         ] {
             let stage = Progress::quiet().start("work".into(), total, bytes);
             stage.tick(2048);
-            stage.bar.set_style(style(&stage.bar, bytes));
-            let line = line(&stage.bar, bytes, "a.c");
+            stage.bar.set_style(style(&stage.bar, bytes, stage.work.clone()));
+            let line = line(&stage.bar, bytes, "", "a.c");
             let seconds = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(" s (a.c)"));
             assert!(seconds.is_some_and(|seconds| seconds.parse::<u32>().is_ok()), "{line}");
         }

@@ -1,6 +1,7 @@
 //! Finds the device code in a file, however it is wrapped: in bundles, in the sections of a host's
 //! object or shared library, or in the members of an archive.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Cursor;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -87,8 +88,23 @@ pub fn device_code<T: Send>(
     bytes: &[u8],
     read: impl Fn(&Place, &[u8]) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let limit = FREE_BYTES + MAX_RATIO * bytes.len() as u64;
-    Walk { read: &read, spent: AtomicU64::new(0), limit }.within(bytes, &Place::default(), 0)
+    Walk::new(bytes, &read).within(bytes, &Place::default(), 0)
+}
+
+/// The target IDs that a HIP program or library has code for. Unlike [`device_code`] it reads only
+/// the bundles' tables, so gigabytes of compressed code take a moment.
+pub fn bundled_targets(host: &[u8]) -> Result<BTreeSet<String>> {
+    let walk = Walk::new(host, &|_, _| Ok(()));
+    let mut targets = BTreeSet::new();
+    for section in sections(host, |name| name == b".hip_fatbin")? {
+        walk.spend(section.len() as u64)?;
+        for (offset, bytes) in walk.split(section)? {
+            let entries = bundle::peek_entries(bytes).map_err(|error| in_bundle(error, offset))?;
+            let with_code = entries.iter().filter(|entry| entry.size() > 0);
+            targets.extend(with_code.filter_map(|entry| entry.target_id()).map(str::to_owned));
+        }
+    }
+    Ok(targets)
 }
 
 /// The sections of a host's ELF file whose names are `wanted`.
@@ -106,7 +122,11 @@ struct Walk<'a, T> {
     limit: u64,
 }
 
-impl<T: Send> Walk<'_, T> {
+impl<'a, T: Send> Walk<'a, T> {
+    fn new(file: &[u8], read: &'a (dyn Fn(&Place, &[u8]) -> Result<T> + Sync)) -> Self {
+        Self { read, spent: AtomicU64::new(0), limit: FREE_BYTES + MAX_RATIO * file.len() as u64 }
+    }
+
     fn spend(&self, bytes: u64) -> Result<()> {
         let bytes = bytes.max(LEAST_BYTES);
         if self.spent.fetch_add(bytes, Ordering::Relaxed) + bytes > self.limit {

@@ -52,6 +52,7 @@ pub(crate) fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<
         }
         request = recipe.complete(catalog, &request)?;
     }
+    let recipe = recipe.map(|recipe| recipe.on(stack).clone());
 
     // The resolver supplies a set only from what the stack has.
     if !stack.components.contains_key(&cell.component) {

@@ -106,6 +106,7 @@ fn gemm_product(
         files,
         depends: Vec::new(),
         prebuilt,
+        headers_only: false,
         report: Report::new(Some(target), made.isolation, Details::Library(Box::new(details))),
         patches: Sources::new(engine, resolved).patch_digests(patches, &made.parts)?,
         parts: made.parts,

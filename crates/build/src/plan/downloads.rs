@@ -19,7 +19,7 @@ use crate::toolchain::LLVM;
 pub struct Downloads {
     /// The files of a Debian mirror.
     pub files: BTreeSet<Pinned>,
-    /// The tarballs that recipes pin, by their URLs without credentials.
+    /// The tarballs and other files that recipes pin, by their URLs without credentials.
     pub tarballs: BTreeMap<String, Digest>,
     /// The commits of sources and of backports. Their sizes are not known in advance.
     pub commits: BTreeSet<Commit>,
@@ -96,11 +96,19 @@ impl Downloads {
         }
         match &recipe.origin {
             Origin::Stack => self.files.extend(resolved.tarballs(&recipe.component)?),
-            Origin::Package(name) => {
-                self.files.insert(resolved.stack.locked_package(name)?);
+            Origin::Packages(names) => {
+                for name in names {
+                    self.files.insert(resolved.stack.locked_package(name)?);
+                }
             }
             Origin::Tarball { location, sha256, size: Some(size) } if location.contains("://") => {
                 self.tarballs.insert(redact(location), Digest::from_hex(sha256, *size)?);
+            }
+            Origin::Files(files) => {
+                for file in files.iter().filter(|file| file.url.contains("://")) {
+                    let digest = Digest::from_hex(&file.sha256, file.size)?;
+                    self.tarballs.insert(redact(&file.url), digest);
+                }
             }
             Origin::Git { repository, commit } => {
                 let repository = repository_location(resolved, recipe, repository)?;

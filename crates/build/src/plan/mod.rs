@@ -182,7 +182,7 @@ fn nodes_of<'a>(resolver: &'a Resolver<'a>, requests: &[Request]) -> Result<Vec<
             Builder::Recipe(recipe) => {
                 let name = recipe.component.clone();
                 if !has_node(&nodes, &name) {
-                    add_recipe(&resolved, *recipe, &mut Vec::new(), &mut nodes)?;
+                    add_recipe(&resolved, &recipe, &mut Vec::new(), &mut nodes)?;
                 }
                 name
             }
@@ -213,10 +213,11 @@ fn require_gemm(resolved: &Resolved<'_>) -> Result<()> {
 /// `above` has the components that led here.
 fn add_recipe<'a>(
     requested: &Resolved<'a>,
-    recipe: Recipe,
+    recipe: &Recipe,
     above: &mut Vec<String>,
     nodes: &mut Vec<Node<'a>>,
 ) -> Result<()> {
+    let recipe = recipe.on(requested.manifest());
     let component = &recipe.component;
     let mut below = BTreeSet::new();
     above.push(component.clone());
@@ -240,7 +241,7 @@ fn add_recipe<'a>(
     recipe.check_stack(requested.manifest())?;
     let resolved = requested.for_component(component, &recipe.need)?;
     recipe.check_patches_allowed(&requested.request)?;
-    nodes.push(Node { below, ..Node::new(resolved, Builder::Recipe(Box::new(recipe))) });
+    nodes.push(Node { below, ..Node::new(resolved, Builder::Recipe(Box::new(recipe.clone()))) });
     Ok(())
 }
 
@@ -251,7 +252,7 @@ fn add_dependency<'a>(
     nodes: &mut Vec<Node<'a>>,
 ) -> Result<()> {
     match requested.data.recipe(requested.catalog, name)? {
-        Some(recipe) if recipe.per_target => add_recipe(requested, recipe, above, nodes),
+        Some(recipe) if recipe.per_target => add_recipe(requested, &recipe, above, nodes),
         Some(_) => Err(Error::bad_input("its recipe is not `per-target`")),
         None if name == GEMM => {
             nodes.push(Node::new(requested.for_component(GEMM, &[])?, Builder::Gemm));

@@ -66,9 +66,12 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Whether it is AMD's kernels, cut out of a package, and so is made from no source.
+    /// Whether it is taken from the distro's binary packages, and so is made from no source.
     pub fn is_prebuilt(&self, library: &LibraryOptions) -> bool {
-        self.is_gemm() && library.kernels == Kernels::Distro
+        match &self.builder {
+            Builder::Gemm => library.kernels == Kernels::Distro,
+            Builder::Recipe(recipe) => recipe.prebuilt,
+        }
     }
 
     /// Whether it is the GEMM library.
@@ -81,6 +84,14 @@ impl<'a> Node<'a> {
         match &self.builder {
             Builder::Gemm => true,
             Builder::Recipe(recipe) => recipe.per_target,
+        }
+    }
+
+    /// Whether programs on a GPU may load shared libraries of its.
+    pub fn has_libraries(&self) -> bool {
+        match &self.builder {
+            Builder::Gemm => false,
+            Builder::Recipe(recipe) => recipe.per_target && !recipe.headers_only,
         }
     }
 
@@ -163,18 +174,18 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The distro's binary package that it is made from, if there is one.
-    pub(crate) fn source_package(&self, library: &LibraryOptions) -> Result<Option<&str>> {
-        match &self.builder {
+    /// The distro's binary packages that it is made from.
+    pub(crate) fn source_packages(&self, library: &LibraryOptions) -> Result<Vec<&str>> {
+        Ok(match &self.builder {
             Builder::Gemm if self.is_prebuilt(library) => {
-                self.resolved.stack.rocblas_package_name().map(Some)
+                vec![self.resolved.stack.rocblas_package_name()?]
             }
-            Builder::Gemm => Ok(None),
-            Builder::Recipe(recipe) => Ok(match &recipe.origin {
-                Origin::Package(name) => Some(name),
-                _ => None,
-            }),
-        }
+            Builder::Gemm => Vec::new(),
+            Builder::Recipe(recipe) => match &recipe.origin {
+                Origin::Packages(names) => names.iter().map(String::as_str).collect(),
+                _ => Vec::new(),
+            },
+        })
     }
 
     /// Whether building it reads the data file at `path`, which is no manifest and no patch.

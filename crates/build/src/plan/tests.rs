@@ -68,7 +68,7 @@ fn the_gemm_library_is_a_plan_of_one_node() {
 
 #[test]
 fn dependencies_come_first() {
-    check_order("hipblas", "(gemm) hipblas");
+    check_order("hipblas", "(gemm) (rocblas) hipblas");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_node_is_above_what_its_dependencies_need() {
 
 #[test]
 fn a_component_that_is_named_and_needed_is_built_once() {
-    check_order("hipblas,gemm", "gemm hipblas");
+    check_order("hipblas,gemm", "gemm (rocblas) hipblas");
     check_order("gemm,rocfft,rocblas", "gemm rocfft rocblas");
 }
 
@@ -94,14 +94,15 @@ fn a_name_may_be_repeated_or_typed_loosely() {
 #[test]
 fn a_list_takes_the_first_stack_that_has_it_all() {
     assert_eq!(plan("gemm").root().resolved.manifest().name, "forky");
-    for node in plan("gemm,hipblas").nodes() {
-        assert_eq!(node.resolved.manifest().name, "trixie");
+    assert_eq!(plan("composable-kernel").root().resolved.manifest().name, "experimental");
+    for node in plan("composable-kernel,rocprim").nodes() {
+        assert_eq!(node.resolved.manifest().name, "forky");
     }
 }
 
 #[test]
 fn components_that_share_no_stack_are_refused() {
-    check_refused(plan_with(&RESOLVER, "hipblas,rocfft"), "no one stack can build all");
+    check_refused(plan_with(&RESOLVER, "gcc,rocfft"), "no one stack can build all");
 }
 
 #[test]
@@ -213,7 +214,10 @@ fn a_fingerprint_follows_only_the_plans_own_inputs() {
         plan_fingerprint(&plan(name)).unwrap()
             != plan_fingerprint(&plan_with(&resolver, name).unwrap()).unwrap()
     };
-    assert_eq!(["gemm", "rocblas", "hipblas"].map(has_changed), [false, true, false]);
+    assert_eq!(
+        ["gemm", "rocblas", "hipblas", "rocfft"].map(has_changed),
+        [false, true, true, false]
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A target's output folder, which the builds of several components add to.
 
+pub(crate) mod environment;
 pub(crate) mod names;
 pub(crate) mod published;
 mod stored_report;

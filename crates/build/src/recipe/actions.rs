@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use rocsmith_catalog::Instance;
 use rocsmith_diagnostic::{Error, Result};
-use rocsmith_engine::{Action, Outcome, Receipt, Resumption, Tree};
+use rocsmith_engine::{Action, Outcome, Receipt, Sysroot, Tree};
 
+use super::cmake::install_line;
 use super::toolchain::BuildTools;
 use crate::recipe::instances::chosen_instances;
 use crate::recipe::job::Job;
@@ -18,12 +19,13 @@ const SMOKE: &str = "smoke";
 /// What the smoke projects of several recipes share.
 const SHARED: &str = "recipes/_smoke";
 
-const CMAKE: &str = include_str!("cmake.sh");
-
 /// What building a recipe took and gave.
 pub(super) struct Built {
     pub outcome: Outcome,
     pub instances: Vec<(String, Outcome)>,
+    /// Of the actions that a CMake build ran before its last. They leave no receipts, as the list of
+    /// compilations has times in it, and the last action's key covers every object.
+    steps: Vec<Outcome>,
     /// As it was patched.
     pub source: Tree,
     device_libs: Option<Receipt>,
@@ -43,11 +45,11 @@ impl Built {
     }
 
     pub(super) fn time(&self) -> Duration {
-        self.outcomes().map(|outcome| outcome.wall_time).sum()
+        self.outcomes().chain(&self.steps).map(|outcome| outcome.wall_time).sum()
     }
 
     pub(super) fn peak_memory(&self) -> Option<u64> {
-        self.outcomes().filter_map(|outcome| outcome.peak_memory).max()
+        self.outcomes().chain(&self.steps).filter_map(|outcome| outcome.peak_memory).max()
     }
 }
 
@@ -83,25 +85,22 @@ impl Job<'_> {
             inputs.insert(path, entry.clone())?;
         }
 
-        let line = match &recipe.script {
-            Some(script) => Vec::from(["sh", "-ec", script].map(String::from)),
+        let (outcome, steps) = match &recipe.script {
+            Some(script) => {
+                let line = Vec::from(["sh", "-ec", script].map(String::from));
+                let action = self.build_action(self.label("build"), &tools, line)?;
+                (self.engine.run(&action.inputs(inputs).output(PREFIX))?, Vec::new())
+            }
             None => {
                 let list = format!("{}/CMakeLists.txt", recipe.project);
                 if inputs.get(&list).is_none() {
                     return Err(Error::bad_input(format!("{} has no {list}", recipe.component))
                         .hint("set `build.project` to the folder that has one"));
                 }
-                cmake_line(&tools, &recipe.project, &recipe.options)
+                self.build_with_cmake(&tools, inputs)?
             }
         };
-        let action = self.action(self.label("build"), &tools, line)?.inputs(inputs);
-        let action = action
-            .env("PREFIX", format!("/build/{PREFIX}"))
-            .env("CMAKE_PREFIX_PATH", "/build/deps");
-        // Nothing is known of what a script leaves behind, so none of it can be used again.
-        let action = if recipe.script.is_some() { action } else { action.resuming(resumption()) };
-        let outcome = self.engine.run(&action.output(PREFIX).with_jobs())?;
-        Ok(Built { outcome, instances, source, device_libs: tools.receipt })
+        Ok(Built { outcome, instances, steps, source, device_libs: tools.receipt })
     }
 
     fn compile_instances(
@@ -151,7 +150,7 @@ impl Job<'_> {
         let action = self.action(
             self.label("link a project with"),
             &tools,
-            cmake_line(&tools, "project", &[]),
+            install_line(&tools, "project"),
         )?;
         let action = action
             .env("PREFIX", format!("/build/{SMOKE}"))
@@ -159,34 +158,30 @@ impl Job<'_> {
         Ok(self.engine.run(&action.inputs(inputs).output(SMOKE).with_jobs())?.outputs)
     }
 
-    fn label(&self, verb: &str) -> String {
+    pub(super) fn label(&self, verb: &str) -> String {
         let target = self.target.map(|target| format!(" for {target}")).unwrap_or_default();
         format!("{verb} {}{target}", self.recipe.component)
     }
 
+    pub(super) fn sysroot(&self, tools: &BuildTools) -> Result<Sysroot> {
+        self.resolved.toolchain().compiler_sysroot_with(&self.recipe.layer, tools.host_stamp)
+    }
+
+    /// An action that runs the recipe's build system.
+    pub(super) fn build_action(
+        &self,
+        label: String,
+        tools: &BuildTools,
+        line: Vec<String>,
+    ) -> Result<Action> {
+        let action = self.action(label, tools, line)?.with_jobs();
+        Ok(action.env("PREFIX", format!("/build/{PREFIX}")).env("CMAKE_PREFIX_PATH", "/build/deps"))
+    }
+
     fn action(&self, label: String, tools: &BuildTools, line: Vec<String>) -> Result<Action> {
-        let sysroot = self
-            .resolved
-            .toolchain()
-            .compiler_sysroot_with(&self.recipe.layer, tools.host_stamp)?;
-        let action = Action::new(label, &sysroot, line);
+        let action = Action::new(label, &self.sysroot(tools)?, line);
         // With this, two recipes never share a build folder.
         let action = action.env("ROCSMITH_COMPONENT", &self.recipe.component);
         Ok(tools.env.iter().fold(action, |action, (name, value)| action.env(*name, value)))
     }
-}
-
-/// The folders that `cmake.sh` uses. Ninja writes `.ninja_deps` when a first compilation ends.
-fn resumption() -> Resumption {
-    Resumption {
-        folder: "work".into(),
-        earlier: "earlier".into(),
-        sign_of_progress: ".ninja_deps".into(),
-    }
-}
-
-fn cmake_line(tools: &BuildTools, project: &str, options: &[String]) -> Vec<String> {
-    let start =
-        ["sh", "-ec", &[crate::ninja::BUILD, CMAKE].concat(), "sh", project].map(String::from);
-    start.into_iter().chain(tools.cmake_arguments(options)).collect()
 }

@@ -10,11 +10,16 @@ use crate::report::{REPORT, REPORTS};
 /// Other builds follow the paths in these files, so none may lead into the sandbox.
 const DESCRIPTIONS: [&str; 2] = [".cmake", ".pc"];
 const SANDBOX_PATHS: [&str; 4] = ["/build/prefix", "/build/deps", "/build/work", "/build/source"];
+/// How an ELF file and a static library start.
+const COMPILED_CODE: [&[u8]; 2] = [b"\x7fELF", b"!<arch>\n"];
 
 impl Job<'_> {
     /// Checks `files`, and describes their libraries to CMake and pkg-config where they do not.
     pub(super) fn finish(&self, mut files: Tree) -> Result<Tree> {
         let component = &self.recipe.component;
+        if self.recipe.headers_only {
+            self.require_no_compiled_code(&files)?;
+        }
         if self.target.is_some() {
             self.require_relocatable(&files)?;
             self.describe_libraries(&mut files)?;
@@ -31,6 +36,21 @@ impl Job<'_> {
                 .reason(format!("recipes/{component}.toml lists it under `outputs`"))),
             None => Ok(files),
         }
+    }
+
+    fn require_no_compiled_code(&self, files: &Tree) -> Result<()> {
+        for (path, entry) in files.iter() {
+            let Some(digest) = entry.digest() else { continue };
+            let bytes = self.engine.store().read(digest)?;
+            if COMPILED_CODE.iter().any(|start| bytes.starts_with(start)) {
+                let component = &self.recipe.component;
+                return Err(Error::failed(format!(
+                    "{component} installs compiled code, in {path}"
+                ))
+                .hint(format!("take `headers-only` out of recipes/{component}.toml")));
+            }
+        }
+        Ok(())
     }
 
     fn require_relocatable(&self, files: &Tree) -> Result<()> {

@@ -1,6 +1,8 @@
 //! The recipe builder: builds a component as its file in `recipes/` says, and tries the result.
 
 mod actions;
+mod cmake;
+pub(crate) mod debug_symbols;
 mod installed;
 pub(crate) mod instances;
 pub(crate) mod job;
@@ -22,7 +24,10 @@ impl Job<'_> {
     pub(crate) fn run(&self, linked: &Tree, gemm: &Tree) -> Result<Product> {
         let component = &self.recipe.component;
         let built = self.build(linked)?;
-        let files = self.finish(built.outcome.outputs.subtree(actions::PREFIX))?;
+        let mut files = self.finish(built.outcome.outputs.subtree(actions::PREFIX))?;
+        if self.recipe.debug_symbols {
+            files = self.split_debug_symbols(files)?;
+        }
         let mut all = linked.clone();
         all.merge("", &files).map_err(|error| {
             error.context(format!("{component} installs over what it depends on"))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rocsmith_catalog::Origin;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Tree;
 
@@ -38,6 +39,7 @@ impl Job<'_> {
             stack: resolved.stack.manifest.name.clone(),
             versions,
             depends: recipe.depends.clone(),
+            prebuilt_from: self.prebuilt_from()?,
             patches: resolved.patches_for(recipe),
             instances: built.instances.iter().map(|(name, _)| name.clone()).collect(),
             instances_compiled_now: built
@@ -61,5 +63,18 @@ impl Job<'_> {
             paths: files.iter().map(|(path, _)| path.to_owned()).collect(),
         };
         Ok(Report::new(target, Some(built.outcome.isolation), Details::Recipe(Box::new(details))))
+    }
+
+    fn prebuilt_from(&self) -> Result<Vec<String>> {
+        let mut packages = Vec::new();
+        if let Origin::Packages(names) = &self.recipe.origin
+            && self.recipe.prebuilt
+        {
+            for name in names {
+                let (_, package) = self.resolved.stack.find_package(name)?;
+                packages.push(format!("{name} {}", package.version));
+            }
+        }
+        Ok(packages)
     }
 }

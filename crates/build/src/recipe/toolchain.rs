@@ -155,10 +155,14 @@ impl Job<'_> {
         let mut tools = self.clang();
         let version = self.resolved.code_object_version()?;
         // The file's own folder is `/build`, unless there is no sandbox.
-        let flags = format!(
+        let mut flags = format!(
             "-mcode-object-version={version}\n--rocm-device-lib-path=<CFGDIR>/{DEVICE_LIBS}\n\
              -ffile-prefix-map=<CFGDIR>=/build\n"
         );
+        if self.recipe.debug_symbols {
+            // Nothing can take debugging data out of the code objects that a library embeds.
+            flags += "-g1\n-Xarch_device -g0\n";
+        }
         tools.inputs.insert_bytes(self.engine.store(), CLANG_CONFIGURATION, flags.as_bytes())?;
         let (bitcode, built) = device_bitcode(self.engine, self.resolved)?;
         tools.inputs.merge(DEVICE_LIBS, &bitcode)?;

@@ -20,6 +20,9 @@ pub(crate) struct RecipeDetails {
     /// Of the set that it was built with.
     pub versions: BTreeMap<String, Version>,
     pub depends: Vec<String>,
+    /// The distro's binary packages whose compiled files it has, each with its version.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prebuilt_from: Vec<String>,
     pub patches: Vec<String>,
     pub instances: Vec<String>,
     pub instances_compiled_now: usize,
@@ -35,7 +38,7 @@ pub(crate) struct RecipeDetails {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
     pub cached: bool,
-    /// Of its instances and of the run that finished the build, without those that it resumed.
+    /// The sum of the times of its actions, cached or not.
     pub seconds: u64,
     /// Of their largest process.
     pub peak_memory_bytes: Option<u64>,
@@ -77,6 +80,10 @@ impl RecipeDetails {
         let versions =
             Vec::from_iter(versions.iter().map(|(name, version)| format!("{name} {version}")));
         writeln!(f, "\n  stack      {}: {}", self.stack, versions.join(", "))?;
+        if !self.prebuilt_from.is_empty() {
+            let packages = self.prebuilt_from.join(", ");
+            writeln!(f, "  prebuilt   not built from source, but taken from Debian's {packages}")?;
+        }
         for id in &self.patches {
             writeln!(f, "  patch      {id}")?;
         }

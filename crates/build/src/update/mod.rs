@@ -5,7 +5,7 @@ mod manifests;
 mod sources;
 mod verdicts;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{
@@ -80,9 +80,15 @@ pub fn update(
     let trust = trust(engine, data, catalog, stack, request.keyring)?;
 
     let mut lock = old.clone();
-    let index = rocsmith_toolchain::package_index(engine, &trust, &stack.suites, host.name())?;
-    let resolve = |layer: &Unresolved<'_>| resolve_layer(&index, layer);
-    let layers = lock.update_layers(stack, host, request.layers, index.dates(), resolve)?;
+    let mut indexes = BTreeMap::new();
+    let mut dates = IndexDates::new();
+    for suites in BTreeSet::from_iter(stack.layers.iter().map(|layer| &layer.suites[..])) {
+        let index = rocsmith_toolchain::package_index(engine, &trust, suites, host.name())?;
+        dates.extend(index.dates().clone());
+        indexes.insert(suites, index);
+    }
+    let resolve = |layer: &Unresolved<'_>| resolve_layer(&indexes[layer.suites], layer);
+    let layers = lock.update_layers(stack, host, request.layers, &dates, resolve)?;
     let mut new_versions = lock.new_versions(stack, host, &layers)?;
     let sources = sources::choose(engine, &trust, request, &lock, &mut new_versions)?;
 
@@ -110,7 +116,7 @@ pub fn update(
         path,
         lines_added: new_lines.difference(&old_lines).count(),
         lines_removed: old_lines.difference(&new_lines).count(),
-        dates: index.dates().clone(),
+        dates,
         layers,
         changes: lock.changes_since(&old, host),
         new_versions,

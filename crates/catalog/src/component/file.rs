@@ -36,6 +36,9 @@ pub(crate) struct ComponentFile {
     leads: Option<bool>,
     /// The component whose place it takes when it is named.
     replaces: Option<Located<String>>,
+    /// The groups that it is in. `--component` takes a group's name for all of its components.
+    #[serde(default)]
+    groups: Vec<Located<Name>>,
     /// Components that are in every set that it is in.
     #[serde(default)]
     uses: Vec<Located<String>>,
@@ -213,6 +216,12 @@ impl Component {
                 );
             }
             self.capabilities.insert(name.to_string(), description.to_string());
+        }
+        for group in &file.groups {
+            if vocabulary.component(group).is_ok() {
+                return Err(group.problem("a group cannot have the name of a component"));
+            }
+            self.groups.push(group.to_string());
         }
         self.uses.extend(check_each(&file.uses, |name| vocabulary.component(name))?);
         Ok(())

@@ -38,6 +38,8 @@ pub(crate) struct Component {
     pub(crate) added: Vec<Version>,
     /// ROCm releases, each with the version that the component has in it by its own count.
     pub(crate) releases: Vec<(Prefix, Prefix)>,
+    /// The names that stand for it, among others, in `--component`.
+    pub(crate) groups: Vec<String>,
     /// The components that are in every set that this one is in.
     pub(crate) uses: Vec<String>,
     /// The capabilities that it declares, each with the words that messages use for it.

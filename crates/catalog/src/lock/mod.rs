@@ -205,7 +205,7 @@ impl Lock {
 impl LockedLayer {
     /// How the manifest differs from what was locked.
     fn change(&self, stack: &Stack, layer: &Layer) -> Option<String> {
-        if self.suites != stack.suites {
+        if self.suites != layer.suites {
             return Some(format!("the suites were {}", self.suites.join(", ")));
         }
         if self.extends != layer.extends {

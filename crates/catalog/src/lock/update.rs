@@ -44,6 +44,8 @@ impl LockedPackage {
 pub struct Unresolved<'a> {
     /// What it asks for, each as `NAME` or `NAME/SUITE`.
     pub requested: &'a [String],
+    /// The suites to find those in.
+    pub suites: &'a [String],
     /// The packages of the layers below it.
     pub below: Vec<&'a LockedPackage>,
     /// The packages that it had until now.
@@ -89,7 +91,8 @@ impl Lock {
             let lower = Vec::from_iter(lower.filter_map(|lower| layers.get_key_value(&lower.name)));
             let previous = old.map_or(&[][..], |old| &old.packages);
             let below = lower.iter().flat_map(|(_, locked)| &locked.packages).collect();
-            let unresolved = Unresolved { requested: &layer.packages, below, previous };
+            let unresolved =
+                Unresolved { requested: &layer.packages, suites: &layer.suites, below, previous };
             let mut packages = resolve(&unresolved).map_err(|error| {
                 let kept =
                     lower.iter().map(|(name, _)| *name).find(|name| !refreshed.contains(*name));
@@ -103,16 +106,18 @@ impl Lock {
                 }
             })?;
             packages.sort();
+            let mut dates = dates.clone();
+            dates.retain(|suite, _| layer.suites.contains(suite));
             for package in &mut packages {
-                package.file.index_dates = dates::for_file(dates);
+                package.file.index_dates = dates::for_file(&dates);
             }
 
             if has_new_base || packages != previous {
                 changed.insert(&layer.name);
             }
             let locked = LockedLayer {
-                suites: stack.suites.clone(),
-                dates: dates.clone(),
+                suites: layer.suites.clone(),
+                dates,
                 extends: layer.extends.clone(),
                 requested: layer.packages.clone(),
                 packages,

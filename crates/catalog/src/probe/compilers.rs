@@ -65,7 +65,7 @@ impl CompilersFile {
     pub(super) fn to_stacks(&self) -> Result<Vec<Stack>, Problem> {
         let mut stacks = Vec::new();
         for (Name(suite), table) in &self.suites {
-            let base = Layer::new(BASE, None, &table.packages);
+            let base = Layer::new(BASE, None, &table.packages, std::slice::from_ref(suite));
             let mut stack = Stack::of_suite(&format!("probe-{suite}"), suite, COMPILERS, base);
             stack.allow_expired_indexes =
                 allow_expired_indexes(&table.check_valid_until, &table.check_valid_until_reason)?;
@@ -82,7 +82,7 @@ impl CompilersFile {
             if compilers.iter().any(|other| other.name == name) {
                 return Err(table.problem(format!("`{name}` is listed twice")));
             }
-            let layer = Layer::new(&name, Some(BASE), &table.packages);
+            let layer = Layer::new(&name, Some(BASE), &table.packages, &[table.suite.to_string()]);
             if !layer.packages.contains(&name) {
                 return Err(table.problem("`name` must be one of its `packages`"));
             }

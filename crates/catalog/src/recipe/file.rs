@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Allowance, Instance, Origin, Recipe, Scope, SmokeTest};
+use super::{Allowance, Instance, Origin, Recipe, RemoteFile, Scope, SmokeTest};
 use crate::catalog::Catalog;
 use crate::field::{
     ExactVersion, License, Name, NonEmpty, Number, RelativePath, Text, VersionRange, string_field,
@@ -36,6 +36,9 @@ pub(crate) struct RecipeFile {
     versions: Option<VersionRange>,
     /// Whether it is built for each GPU. `false` is for a program for the host.
     per_target: Option<bool>,
+    /// Whether it installs no compiled code, and the same files for every GPU and host.
+    #[serde(default)]
+    headers_only: bool,
     /// The stack's layer that it runs in.
     layer: Option<Name>,
     /// Other recipes, and `gemm`.
@@ -51,6 +54,29 @@ pub(crate) struct RecipeFile {
     instances: Option<Located<Vec<Located<InstancesTable>>>>,
     /// The tests that it must pass.
     smoke: NonEmpty<SmokeTable>,
+    /// How it is built from versions that `versions` leaves out.
+    #[serde(default)]
+    variants: Vec<VariantTable>,
+}
+
+/// Each key takes the place of the recipe's own, for some other versions.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
+struct VariantTable {
+    /// The range of the stack's versions that it is for.
+    versions: VersionRange,
+    /// What it makes.
+    description: Option<Text>,
+    /// The stack's layer that it runs in.
+    layer: Option<Name>,
+    /// Other recipes, and `gemm`.
+    depends: Option<Located<Vec<Located<String>>>>,
+    /// What it builds.
+    source: Option<Located<SourceTable>>,
+    /// How it is built.
+    build: Option<Located<BuildTable>>,
+    /// The tests that it must pass.
+    smoke: Option<NonEmpty<SmokeTable>>,
 }
 
 impl FileKind for RecipeFile {
@@ -68,6 +94,14 @@ struct SourceTable {
     folder: Option<Located<Text>>,
     /// A binary package in one of the stack's layers.
     package: Option<Located<Text>>,
+    /// More such packages, which are unpacked together with `package`.
+    further_packages: Option<Located<NonEmpty<Name>>>,
+    /// Whether the build takes the packages' compiled files as they are. Reports then say so.
+    prebuilt: Option<Located<bool>>,
+    /// The URL of a folder on a server, which has the `files`.
+    url: Option<Located<Text>>,
+    /// The files to download from `url`, by name.
+    files: Option<Located<BTreeMap<RelativePath, FileTable>>>,
     /// The SHA-256 of the tarball or the folder.
     sha256: Option<Located<Digest>>,
     /// The size of the tarball in bytes. One at a URL needs it.
@@ -90,6 +124,15 @@ struct SourceTable {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct FileTable {
+    /// Its SHA-256.
+    sha256: Digest,
+    /// Its size in bytes.
+    size: Number<u64, 1, MAX_TARBALL_BYTES>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
 struct BuildTable {
     /// What builds it.
@@ -103,6 +146,9 @@ struct BuildTable {
     /// Further arguments for CMake.
     #[serde(default)]
     options: Vec<Text>,
+    /// Whether HIP's host code gets line tables, which packages then have as debug symbols.
+    #[serde(default)]
+    debug_symbols: bool,
     /// Files that the prefix must have.
     outputs: NonEmpty<RelativePath>,
 }
@@ -226,23 +272,47 @@ impl Recipe {
     ) -> rocsmith_diagnostic::Result<Option<Self>> {
         let path = format!("recipes/{component}.toml");
         let Some(bytes) = files.get(&path) else { return Ok(None) };
-        let recipe = TomlFile::<RecipeFile>::parse(&path, bytes)
-            .and_then(|file| file.read(|recipe| recipe.to_recipe(component, file.format, catalog)));
+        let recipe = TomlFile::<RecipeFile>::parse(&path, bytes).and_then(|file| {
+            file.read(|recipe| recipe.to_recipes(component, file.format, catalog))
+        });
         recipe.map(Some).map_err(|error| error.while_loading("the recipe"))
     }
 }
 
 impl RecipeFile {
-    fn to_recipe(
+    /// The recipe, with its variants.
+    fn to_recipes(
         &self,
         component: &str,
         format: u32,
         catalog: &Catalog,
     ) -> Result<Recipe, Problem> {
+        let mut recipe = self.to_recipe(None, component, format, catalog)?;
+        for variant in &self.variants {
+            recipe.variants.push(self.to_recipe(Some(variant), component, format, catalog)?);
+        }
+        Ok(recipe)
+    }
+
+    fn to_recipe(
+        &self,
+        variant: Option<&VariantTable>,
+        component: &str,
+        format: u32,
+        catalog: &Catalog,
+    ) -> Result<Recipe, Problem> {
+        let versions = variant.map(|variant| &variant.versions).or(self.versions.as_ref());
+        let description = variant.and_then(|variant| variant.description.as_ref());
+        let layer = variant.and_then(|variant| variant.layer.as_deref()).or(self.layer.as_deref());
+        let names = variant.and_then(|variant| variant.depends.as_ref()).or(self.depends.as_ref());
+        let source = variant.and_then(|variant| variant.source.as_ref()).or(self.source.as_ref());
+        let build = variant.and_then(|variant| variant.build.as_ref()).unwrap_or(&self.build);
+        let smoke = variant.and_then(|variant| variant.smoke.as_ref()).unwrap_or(&self.smoke);
+
         const ONLY_PER_TARGET: &str = "only a recipe with `per-target = true` can have this";
         let per_target = self.per_target.unwrap_or(format > 1);
         let mut depends = Vec::new();
-        if let Some(names) = &self.depends {
+        if let Some(names) = names {
             if !per_target {
                 return Err(names.problem(ONLY_PER_TARGET));
             }
@@ -257,9 +327,9 @@ impl RecipeFile {
             instances = all_instances(tables, catalog.targets())?;
         }
 
-        let origin = self.origin()?;
+        let origin = self.origin(source)?;
         let no_source = SourceTable::default();
-        let source = self.source.as_deref().unwrap_or(&no_source);
+        let source = source.map_or(&no_source, |source| source);
         let patch_ids = || {
             let own = catalog.patches().iter().filter(|patch| patch.component == component);
             own.map(|patch| patch.id.as_str())
@@ -275,7 +345,6 @@ impl RecipeFile {
             .or(catalog.license(component))
             .or(license.as_deref());
 
-        let build = &self.build;
         let script = match (&build.system, &build.script) {
             (BuildSystem::Script, script) => Some(build.needs("script", script)?.to_string()),
             (BuildSystem::Cmake, None) => None,
@@ -289,19 +358,21 @@ impl RecipeFile {
         };
         let default_layer = if per_target { "math" } else { "toolchain" };
         let default_project = if origin == Origin::Recipe { "recipe" } else { "source" };
-        let smoke = self.smoke.iter().map(|table| table.to_smoke_test(catalog.targets()));
+        let smoke = smoke.iter().map(|table| table.to_smoke_test(catalog.targets()));
         Ok(Recipe {
             component: component.to_owned(),
-            description: self.description.to_string(),
+            description: description.unwrap_or(&self.description).to_string(),
             version: self.version.as_deref().cloned(),
-            versions: self.versions.as_ref().map_or_else(Range::any, |range| range.0.clone()),
+            versions: versions.map_or_else(Range::any, |range| range.0.clone()),
             source_license: source_license.map(str::to_owned),
             license,
             per_target,
-            layer: self.layer.as_deref().map_or(default_layer, String::as_str).to_owned(),
+            headers_only: self.headers_only,
+            layer: layer.map_or(default_layer, String::as_str).to_owned(),
             depends,
             need: strings(&self.need),
             origin,
+            prebuilt: source.prebuilt.as_deref() == Some(&true),
             subfolder: source.subfolder.as_deref().cloned().unwrap_or_default(),
             patches,
             keep: strings(&source.keep),
@@ -310,25 +381,29 @@ impl RecipeFile {
             script,
             project: build.project.as_deref().map_or(default_project, String::as_str).to_owned(),
             options: strings(&build.options),
+            debug_symbols: build.debug_symbols,
             instances,
             outputs: strings(&build.outputs),
             smoke: smoke.collect::<Result<_, _>>()?,
+            variants: Vec::new(),
         })
     }
 
-    fn origin(&self) -> Result<Origin, Problem> {
+    fn origin(&self, source: Option<&Located<SourceTable>>) -> Result<Origin, Problem> {
         let has_version = self.version.is_some();
         let default = if has_version { Origin::Recipe } else { Origin::Stack };
-        let Some(source) = &self.source else { return Ok(default) };
+        let Some(source) = source else { return Ok(default) };
         let named = source.named_origin()?;
-        source.check_pins()?;
+        source.check_unused_keys()?;
         let Some((key, value)) = named else { return Ok(default) };
         let location = value.trim().to_owned();
         if location.is_empty() {
             return Err(value.problem(format!("`{key}` is empty")));
         }
         if source.package.is_some() {
-            return Ok(Origin::Package(value.check(|name| words::name(name))?));
+            let mut names = vec![value.check(|name| words::name(name))?];
+            names.extend(source.further_packages.iter().flat_map(|names| strings(names)));
+            return Ok(Origin::Packages(names));
         }
         if !has_version {
             return Err(value.problem(
@@ -345,6 +420,15 @@ impl RecipeFile {
                 sha256,
                 size: source.size.as_deref().map(|size| size.0),
             })
+        } else if source.url.is_some() {
+            let folder = location.trim_end_matches('/');
+            let file = |(name, table): (&RelativePath, &FileTable)| RemoteFile {
+                name: name.to_string(),
+                url: format!("{folder}/{}", name.as_str()),
+                sha256: table.sha256.to_string(),
+                size: table.size.0,
+            };
+            Ok(Origin::Files(source.needs("files", &source.files)?.iter().map(file).collect()))
         } else if source.git.is_some() {
             let commit = source.needs("commit", &source.commit)?.to_string();
             Ok(Origin::Git { repository: location, commit })
@@ -363,6 +447,7 @@ impl SourceTable {
             ("git", &self.git),
             ("folder", &self.folder),
             ("package", &self.package),
+            ("url", &self.url),
         ];
         let mut named = keys.into_iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
         match (named.next(), named.next()) {
@@ -373,8 +458,17 @@ impl SourceTable {
         }
     }
 
-    /// Refuses a digest, a size or a commit that nothing would be checked against.
-    fn check_pins(&self) -> Result<(), Problem> {
+    /// Refuses a key that means nothing for this kind of source, such as a digest that nothing
+    /// would be checked against.
+    fn check_unused_keys(&self) -> Result<(), Problem> {
+        if self.package.is_none() {
+            if let Some(names) = &self.further_packages {
+                return Err(names.problem("`further-packages` is only for a `package`"));
+            }
+            if let Some(prebuilt) = &self.prebuilt {
+                return Err(prebuilt.problem("`prebuilt` is only for a `package`"));
+            }
+        }
         if let Some(sha256) = &self.sha256
             && self.tarball.is_none()
             && self.folder.is_none()
@@ -385,6 +479,11 @@ impl SourceTable {
             && self.tarball.is_none()
         {
             return Err(size.problem("`size` is only for a `tarball`"));
+        }
+        if let Some(files) = &self.files
+            && self.url.is_none()
+        {
+            return Err(files.problem("`files` is only for a `url`"));
         }
         if let Some(commit) = &self.commit
             && self.git.is_none()

@@ -28,6 +28,8 @@ pub struct Recipe {
     pub source_license: Option<String>,
     /// Whether it is built for each GPU, into that GPU's prefix. If not, it is for the host.
     pub per_target: bool,
+    /// Whether it installs no compiled code, and the same files for every GPU and host.
+    pub headers_only: bool,
     /// The stack's layer that it is built and tried in.
     pub layer: String,
     /// The components that are built first, and go into the prefix with it.
@@ -36,6 +38,8 @@ pub struct Recipe {
     pub need: Vec<String>,
     /// Where its source is.
     pub origin: Origin,
+    /// Whether it takes compiled files from binary packages, and so is not built from source.
+    pub prebuilt: bool,
     /// The folder of the origin that is the source; empty for all of it.
     pub subfolder: String,
     /// Patches that are applied whether or not the resolver asks for them, as `COMPONENT/NAME`.
@@ -52,6 +56,8 @@ pub struct Recipe {
     pub project: String,
     /// Further arguments for CMake.
     pub options: Vec<String>,
+    /// Whether its host code gets line tables, which packages then have as debug symbols.
+    pub debug_symbols: bool,
     /// Objects that are compiled before the build, each on its own.
     pub instances: Vec<Instance>,
     /// Files that the installed prefix must have.
@@ -59,6 +65,8 @@ pub struct Recipe {
     /// What is tried before the prefix is published.
     pub smoke: Vec<SmokeTest>,
     versions: Range,
+    /// The same recipe as it is for other versions. These have no variants of their own.
+    variants: Vec<Recipe>,
 }
 
 /// Where a recipe's source comes from. A path is relative to the folder of the recipe's file.
@@ -68,8 +76,8 @@ pub enum Origin {
     Stack,
     /// There is none but the recipe's own files.
     Recipe,
-    /// The files of a binary package in one of the stack's layers.
-    Package(String),
+    /// The files of binary packages in the stack's layers.
+    Packages(Vec<String>),
     /// A tarball with one top folder.
     Tarball {
         /// A URL or a path.
@@ -79,6 +87,8 @@ pub enum Origin {
         /// In bytes. A URL has one.
         size: Option<u64>,
     },
+    /// Single files on a server.
+    Files(Vec<RemoteFile>),
     /// A commit's files.
     Git {
         /// A URL or a path.
@@ -93,6 +103,19 @@ pub enum Origin {
         /// Of the list of its files. Without one, a build fails and says what it is.
         sha256: Option<String>,
     },
+}
+
+/// One file of a source.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RemoteFile {
+    /// Its path in the source.
+    pub name: String,
+    /// Where it is downloaded from.
+    pub url: String,
+    /// Of its contents.
+    pub sha256: String,
+    /// In bytes.
+    pub size: u64,
 }
 
 /// The builds that an instance or a smoke test is for.
@@ -159,11 +182,20 @@ pub enum Allowance {
 }
 
 impl Recipe {
+    /// The recipe or the variant of it that is for the version in `stack`, or else the recipe.
+    pub fn on(&self, stack: &Stack) -> &Self {
+        let mut all = std::iter::once(self).chain(&self.variants);
+        all.find(|recipe| recipe.check_version(stack).is_ok()).unwrap_or(self)
+    }
+
     /// The first stack that has a source which the recipe is for.
     pub fn first_stack<'a>(&self, catalog: &'a Catalog) -> Result<&'a Stack> {
         let Self { component, versions, layer, .. } = self;
-        catalog.stacks().iter().find(|stack| self.check_stack(stack).is_ok()).ok_or_else(|| {
-            match self.origin {
+        catalog
+            .suppliers(component)
+            .into_iter()
+            .find(|stack| self.check_stack(stack).is_ok())
+            .ok_or_else(|| match self.origin {
                 Origin::Stack => {
                     Error::failed(format!("no stack has the source of {component} {versions}"))
                         .hint(format!(
@@ -174,8 +206,7 @@ impl Recipe {
                 _ => Error::failed(format!("no stack can build {component}")).reason(format!(
                     "one must have the layer `{layer}`, and all that it depends on"
                 )),
-            }
-        })
+            })
     }
 
     /// `request`, with the recipe's features and with a stack that the recipe is for.
@@ -190,7 +221,7 @@ impl Recipe {
         let first = on_stack(self.first_stack(catalog)?);
         // Only `--with` is a reason to use another stack than the first.
         if !request.with.is_empty() {
-            for stack in catalog.stacks() {
+            for stack in catalog.suppliers(&self.component) {
                 if self.check_stack(stack).is_ok() && catalog.supply(&on_stack(stack)).is_ok() {
                     return Ok(on_stack(stack));
                 }
@@ -201,6 +232,10 @@ impl Recipe {
 
     /// Fails unless `stack` has the source of a version that the recipe is for.
     pub fn check_stack(&self, stack: &Stack) -> Result<()> {
+        self.on(stack).check_version(stack)
+    }
+
+    fn check_version(&self, stack: &Stack) -> Result<()> {
         let Self { component, versions, .. } = self;
         let version = self.version_in(stack)?;
         if versions.contains(version) {

@@ -88,8 +88,7 @@ impl<'a> Question<'a> {
             .map(|leader| &*leader.name);
         let root = request.component.as_deref().or(leader).unwrap_or(DEFAULT_COMPONENT);
         let root = find_component(catalog, root, None)?;
-        let supplier =
-            catalog.stacks().iter().find(|stack| stack.components.contains_key(&root.name));
+        let supplier = catalog.suppliers(&root.name).into_iter().next();
         let name = request.stack.as_deref().or(supplier.map(|stack| &*stack.name));
         let stack = match stack {
             Some(stack) => stack,

@@ -52,7 +52,10 @@ pub(super) fn find_component<'a>(
     also: Option<&'a str>,
 ) -> Result<&'a Component> {
     catalog.components.get(&name.trim().to_ascii_lowercase()).ok_or_else(|| {
-        let names: Vec<_> = catalog.components.keys().map(String::as_str).chain(also).collect();
+        let mut names: Vec<_> = catalog.components.keys().map(String::as_str).chain(also).collect();
+        if also.is_none() {
+            names.extend(catalog.groups().into_keys());
+        }
         let error = Error::bad_input(suggest::unknown("component", name, names.iter().copied()));
         if suggest::nearest(name, names.iter().copied()).is_empty() {
             error.hint(format!("there are {}", names.join(", ")))

@@ -14,8 +14,9 @@ use crate::field::{
     AbsolutePath, Count, ExactVersion, Name, NonEmpty, PackageRequest, RelativePath, Sha256, Text,
     strings,
 };
+use crate::files::DataFile;
 use crate::host::Host;
-use crate::read::{FileKind, Located, Problem, check_each};
+use crate::read::{FileError, FileKind, Located, Problem, TomlFile, check_each};
 use crate::suggest::{among, shown};
 use crate::words;
 
@@ -28,21 +29,25 @@ const LIBRARY_FORMATS: [&str; 6] =
 #[serde(rename_all = "kebab-case", deny_unknown_fields, expecting = "a table")]
 #[schemars(title = "manifests/stacks/NAME.toml")]
 pub(crate) struct StackFile {
-    /// What it is.
-    description: Text,
-    /// Of the stacks that supply a component, the one with the lowest number is its default.
-    priority: Count,
-    /// The Debian suites that `update` reads.
+    /// What it is. A file with `suites` needs this.
+    description: Option<Text>,
+    /// Of the stacks that supply a component, the one with the lowest number is its default. A file
+    /// with `suites` needs this.
+    priority: Option<Count>,
+    /// The Debian suites that `update` reads. An overlay's file without this adds to the one below.
+    #[serde(default)]
     suites: NonEmpty<Name>,
     /// `false` accepts expired indexes.
     check_valid_until: Option<Located<bool>>,
     /// Why expired indexes are accepted.
     check_valid_until_reason: Option<String>,
-    /// Where LLVM is in the sysroot.
-    llvm_prefix: AbsolutePath,
+    /// Where LLVM is in the sysroot. A file with `suites` needs this.
+    llvm_prefix: Option<AbsolutePath>,
     /// What it supplies, by component.
+    #[serde(default)]
     components: BTreeMap<Located<String>, SupplyTable>,
     /// The packages of its sysroots, by layer.
+    #[serde(default)]
     layers: BTreeMap<Located<Name>, LayerTable>,
 }
 
@@ -55,6 +60,9 @@ struct SupplyTable {
     version: Located<ExactVersion>,
     /// The binary package that must have that version.
     package: Option<Name>,
+    /// Whether this stack is the component's default only if no other supplies it.
+    #[serde(default)]
+    second_choice: bool,
     /// Where its source is.
     source: Option<SourceTable>,
     /// What the package has beyond upstream's release.
@@ -135,6 +143,9 @@ struct LayerTable {
     packages: NonEmpty<PackageRequest>,
     /// The layer below it.
     extends: Option<Located<String>>,
+    /// The suites that its packages come from. By default, the stack's.
+    #[serde(default)]
+    suites: NonEmpty<Name>,
     /// The only host architectures that have it. By default, those of the layer below it.
     #[serde(default)]
     hosts: NonEmpty<Located<String>>,
@@ -143,63 +154,110 @@ struct LayerTable {
     links: BTreeMap<Located<String>, Located<String>>,
 }
 
-impl StackFile {
-    pub(crate) fn to_stack(
-        &self,
+impl Stack {
+    /// Reads the last of a stack's `files` that is whole, and adds those after it.
+    pub(crate) fn read(
         name: &str,
+        files: &[DataFile<'_>],
         components: &BTreeMap<String, Component>,
         vocabulary: &Vocabulary<'_>,
-    ) -> Result<Stack, Problem> {
-        let mut supplies = BTreeMap::new();
-        for (component, table) in &self.components {
-            let component = component.check(|name| vocabulary.component(name))?;
-            let supply = table.to_supply(&components[&component], vocabulary)?;
-            supplies.insert(component, supply);
+    ) -> Result<Self, FileError> {
+        let mut used = Vec::new();
+        for file in files.iter().rev() {
+            let file = TomlFile::<StackFile>::parse(&file.path, file.bytes)?;
+            let is_whole = !file.content.suites.is_empty();
+            used.insert(0, file);
+            if is_whole {
+                break;
+            }
         }
+        let mut stack = used[0].read(|file| file.to_empty_stack(name))?;
+        for file in &used {
+            file.read(|file| file.add_to(&mut stack, components, vocabulary))?;
+        }
+        Ok(stack)
+    }
+}
+
+impl StackFile {
+    /// A stack with no components and no layers yet.
+    fn to_empty_stack(&self, name: &str) -> Result<Stack, Problem> {
+        if self.suites.is_empty() {
+            let why = format!("`suites` is missing, and there is no stack {name} to add to");
+            return Err(Problem::with_whole_file(why));
+        }
+        let missing = |key| move || Problem::missing(key);
         Ok(Stack {
             name: name.to_owned(),
-            description: self.description.to_string(),
-            priority: self.priority.0,
+            description: self.description.as_ref().ok_or_else(missing("description"))?.to_string(),
+            priority: self.priority.as_ref().ok_or_else(missing("priority"))?.0,
             suites: strings(&self.suites),
-            allow_expired_indexes: allow_expired_indexes(
-                &self.check_valid_until,
-                &self.check_valid_until_reason,
-            )?,
-            llvm_prefix: self.llvm_prefix.to_string(),
-            components: supplies,
-            layers: self.ordered_layers()?,
+            allow_expired_indexes: None,
+            llvm_prefix: self.llvm_prefix.as_ref().ok_or_else(missing("llvm-prefix"))?.to_string(),
+            components: BTreeMap::new(),
+            layers: Vec::new(),
             overlay: None,
             path: format!("manifests/stacks/{name}.toml"),
         })
     }
 
-    /// Each layer comes after the one that it extends, and otherwise in order of name.
-    fn ordered_layers(&self) -> Result<Vec<Layer>, Problem> {
-        let names = || self.layers.keys().map(|name| name.as_str());
-        let mut waiting = Vec::new();
-        for (name, table) in &self.layers {
-            let mut layer = Layer::new(name, None, &table.packages);
-            if let Some(base) = &table.extends {
-                layer.extends = Some(base.check(|base| among("layer", base, names()))?);
-            }
-            for host in table.hosts.iter() {
-                let parsed = Host::parse(host).map_err(|error| host.problem(error.headline()))?;
-                layer.hosts.push(parsed);
-            }
-            for (path, target) in &table.links {
-                path.check(|path| check_link_path(path))?;
-                target.check(|target| check_link_target(path, target))?;
-                layer.links.insert(path.to_string(), target.to_string());
-            }
-            waiting.push((name, layer));
+    /// A setting or a component takes the place of the stack's. A layer gains packages and links.
+    fn add_to(
+        &self,
+        stack: &mut Stack,
+        components: &BTreeMap<String, Component>,
+        vocabulary: &Vocabulary<'_>,
+    ) -> Result<(), Problem> {
+        if let Some(description) = &self.description {
+            stack.description = description.to_string();
         }
+        if let Some(prefix) = &self.llvm_prefix {
+            stack.llvm_prefix = prefix.to_string();
+        }
+        stack.priority = self.priority.as_ref().map_or(stack.priority, |priority| priority.0);
+        if self.check_valid_until.is_some() {
+            stack.allow_expired_indexes =
+                allow_expired_indexes(&self.check_valid_until, &self.check_valid_until_reason)?;
+        }
+        for (component, table) in &self.components {
+            let component = component.check(|name| vocabulary.component(name))?;
+            let supply = table.to_supply(&components[&component], vocabulary)?;
+            stack.components.insert(component, supply);
+        }
+        let mut layers = BTreeMap::new();
+        for layer in std::mem::take(&mut stack.layers) {
+            layers.insert(layer.name.clone(), layer);
+        }
+        for name in self.layers.keys() {
+            let empty = Layer::new(name, None, &[], &stack.suites);
+            layers.entry(name.to_string()).or_insert(empty);
+        }
+        let names = Vec::from_iter(layers.keys().cloned());
+        for (name, table) in &self.layers {
+            if let Some(layer) = layers.get_mut(name.as_str()) {
+                table.add_to(layer, &names)?;
+            }
+        }
+        stack.layers = self.in_order(layers.into_values().collect())?;
+        Ok(())
+    }
+
+    /// Each layer comes after the one that it extends, and otherwise keeps its place.
+    fn in_order(&self, mut waiting: Vec<Layer>) -> Result<Vec<Layer>, Problem> {
         let mut ordered = Vec::<Layer>::new();
-        while let Some((first, _)) = waiting.first() {
+        while !waiting.is_empty() {
             let is_placed = |name: &String| ordered.iter().any(|layer| layer.name == *name);
             let ready =
-                waiting.iter().position(|(_, layer)| layer.extends.as_ref().is_none_or(is_placed));
-            let ready = ready.ok_or_else(|| first.problem("`extends` leads into a cycle"))?;
-            let (_, mut layer) = waiting.remove(ready);
+                waiting.iter().position(|layer| layer.extends.as_ref().is_none_or(is_placed));
+            let Some(ready) = ready else {
+                // The stack had no cycle before this file, so one of these is in it.
+                let is_waiting =
+                    |name: &&Located<Name>| waiting.iter().any(|layer| layer.name == name.as_str());
+                let why = "`extends` leads into a cycle";
+                let first = self.layers.keys().find(is_waiting).map(|name| name.problem(why));
+                return Err(first.unwrap_or_else(|| Problem::with_whole_file(why.to_owned())));
+            };
+            let mut layer = waiting.remove(ready);
             let below = ordered.iter().find(|below| Some(&below.name) == layer.extends.as_ref());
             if let Some(below) = below.filter(|_| layer.hosts.is_empty()) {
                 layer.hosts.clone_from(&below.hosts);
@@ -207,6 +265,32 @@ impl StackFile {
             ordered.push(layer);
         }
         Ok(ordered)
+    }
+}
+
+impl LayerTable {
+    /// `names` has all of the stack's layers.
+    fn add_to(&self, layer: &mut Layer, names: &[String]) -> Result<(), Problem> {
+        layer.add_packages(&self.packages);
+        if let Some(base) = &self.extends {
+            let names = || names.iter().map(String::as_str);
+            layer.extends = Some(base.check(|base| among("layer", base, names()))?);
+        }
+        if !self.suites.is_empty() {
+            layer.suites = strings(&self.suites);
+        }
+        if !self.hosts.is_empty() {
+            layer.hosts.clear();
+        }
+        for host in self.hosts.iter() {
+            layer.hosts.push(Host::parse(host).map_err(|error| host.problem(error.headline()))?);
+        }
+        for (path, target) in &self.links {
+            path.check(|path| check_link_path(path))?;
+            target.check(|target| check_link_target(path, target))?;
+            layer.links.insert(path.to_string(), target.to_string());
+        }
+        Ok(())
     }
 }
 
@@ -241,6 +325,7 @@ impl SupplyTable {
         Ok(Supply {
             version,
             package: self.package.as_deref().cloned(),
+            second_choice: self.second_choice,
             device_code: strings(&self.device_code),
             source,
             defects: self.defects.iter().map(DefectTable::to_defect).collect(),
@@ -306,12 +391,28 @@ impl Stack {
 
 impl Layer {
     /// A layer with no links.
-    pub(crate) fn new(name: &str, extends: Option<&str>, packages: &[PackageRequest]) -> Self {
-        let mut packages = strings(packages);
-        packages.sort();
-        packages.dedup();
-        let extends = extends.map(str::to_owned);
-        Self { name: name.to_owned(), extends, packages, hosts: Vec::new(), links: BTreeMap::new() }
+    pub(crate) fn new(
+        name: &str,
+        extends: Option<&str>,
+        packages: &[PackageRequest],
+        suites: &[String],
+    ) -> Self {
+        let mut layer = Self {
+            name: name.to_owned(),
+            extends: extends.map(str::to_owned),
+            packages: Vec::new(),
+            suites: suites.to_vec(),
+            hosts: Vec::new(),
+            links: BTreeMap::new(),
+        };
+        layer.add_packages(packages);
+        layer
+    }
+
+    fn add_packages(&mut self, packages: &[PackageRequest]) {
+        self.packages.extend(strings(packages));
+        self.packages.sort();
+        self.packages.dedup();
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Supply {
     pub version: Version,
     /// The binary package whose version must agree. The project's own components have none.
     pub package: Option<String>,
+    /// Whether the stack is the component's default only if no other supplies it.
+    pub(crate) second_choice: bool,
     /// The processors that that package has device code for, where that is known.
     pub device_code: Vec<String>,
     /// Its source, if it is built or read from source.
@@ -81,6 +83,7 @@ impl Supply {
         Self {
             version,
             package: None,
+            second_choice: false,
             device_code: Vec::new(),
             source: None,
             defects: Vec::new(),
@@ -139,6 +142,8 @@ pub struct Layer {
     pub extends: Option<String>,
     /// The packages that it asks for, sorted. The lock adds what they depend on.
     pub packages: Vec<String>,
+    /// The Debian suites that those come from.
+    pub suites: Vec<String>,
     /// The only hosts for which Debian has those packages. Empty if all have them.
     hosts: Vec<Host>,
     links: BTreeMap<String, String>,

@@ -42,7 +42,7 @@ fn a_recipes_source_gives_its_origin() {
     for (keys, origin) in [
         (String::new(), Origin::Stack),
         (own(""), Origin::Recipe),
-        ("source.package = 'dash'".to_owned(), Origin::Package("dash".to_owned())),
+        ("source.package = 'dash'".to_owned(), Origin::Packages(vec!["dash".to_owned()])),
         (own("folder = ' ../a '"), Origin::Folder { path: "../a".to_owned(), sha256: None }),
         (
             own(&format!("tarball = 'a.tar', sha256 = '{digest} '")),
@@ -213,4 +213,21 @@ fn each_schema_forbids_other_keys_and_newer_formats() {
         assert!(schema["required"].as_array().unwrap().contains(&"format".into()), "{name}");
         assert!(!schema.to_string().contains("null"), "{name}");
     }
+}
+
+#[test]
+fn a_variant_takes_the_place_of_the_keys_that_it_has_on_a_stack_with_its_version() {
+    let files = read_folders(&["recipes"]);
+    let recipe = Recipe::load(&files, &PROJECT, "hipblas").unwrap().unwrap();
+    let [forky, trixie] =
+        ["forky", "trixie"].map(|name| recipe.on(PROJECT.stack(Some(name)).unwrap()));
+    assert!(forky.prebuilt && forky.depends == ["rocblas"] && forky.patches.is_empty());
+    assert!(!trixie.prebuilt && trixie.depends == ["gemm"] && trixie.origin == Origin::Stack);
+    assert_eq!(trixie.smoke.len(), forky.smoke.len());
+}
+
+#[test]
+fn only_a_package_is_prebuilt_or_has_further_ones() {
+    assert_refused(recipe("source.prebuilt = true"), "`prebuilt` is only for a `package`");
+    assert_refused(recipe("source.further-packages = ['a']"), "is only for a `package`");
 }

@@ -15,7 +15,7 @@ fn it_is_compared_with_the_compiler_of_the_stack_that_answers() {
     for (arguments, stack) in [
         ("gfx1100", "forky"),
         ("gfx1100 --stack experimental", "experimental"),
-        ("gfx1100 --component hipblas", "trixie"),
+        ("gfx90a --component hiptensor", "experimental"),
     ] {
         let (_, upgrade) = catalog.resolve_with(&compiler, &request(catalog, arguments)).unwrap();
         assert_eq!(upgrade.stack, stack);

@@ -52,6 +52,35 @@ fn a_known_processor_can_gain_products_and_nothing_else() {
 }
 
 #[test]
+fn a_stack_with_no_suites_adds_to_the_one_below() {
+    let text = "format = 1\n[components.llvm]\nversion = '3.0.0'\n\
+                [layers.math]\npackages = ['more']\n\
+                [layers.a]\nextends = 'math'\nsuites = ['other']\npackages = ['new']";
+    let [below, added] = [overlaid(&[]), overlaid(&[(STACK, text)])]
+        .map(|catalog| catalog.unwrap().stacks()[0].clone());
+    assert_eq!(added.components["llvm"].version.major, 3);
+    assert!(added.components.keys().eq(below.components.keys()));
+    let [math, own] = added.layer_chain("a").unwrap()[..] else { panic!("not two layers") };
+    let before = below.layer_chain("math").unwrap()[0];
+    assert!(
+        before.packages.iter().chain([&"more".to_owned()]).all(|name| math.packages.contains(name))
+    );
+    assert_eq!([&math.suites, &own.suites], [&below.suites, &vec!["other".to_owned()]]);
+
+    let cycle = format!("{text}\n").replace("['more']", "['more']\nextends = 'a'");
+    assert_refused(overlaid(&[(STACK, &cycle)]), "`extends` leads into a cycle");
+    assert_refused(overlaid(&[("manifests/stacks/typo.toml", text)]), "no stack typo to add to");
+}
+
+#[test]
+fn a_component_can_join_a_group_that_has_no_components_name() {
+    let joins = "format = 1\ngroups = ['both']";
+    let catalog = overlaid(&[(GEMM, joins), (LLVM, joins)]).unwrap();
+    assert_eq!(catalog.groups()["both"], ["gemm", "llvm"]);
+    assert_refused(overlaid(&[(GEMM, "format = 1\ngroups = ['llvm']")]), "name of a component");
+}
+
+#[test]
 fn a_stack_takes_the_place_of_the_one_below() {
     let text = String::from_utf8(small_files()[STACK].clone()).unwrap().replace("2.0.0", "3.0.0");
     let catalog = overlaid(&[(STACK, &text)]).unwrap();

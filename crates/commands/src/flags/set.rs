@@ -20,7 +20,7 @@ pub(crate) struct SetFlags {
     /// Ask for a version of a component; repeatable
     #[arg(long, value_name = "COMPONENT=VERSION")]
     with: Vec<String>,
-    /// What is to be built; `build`, `package` and `fetch` take a list [default: gemm]
+    /// What is to be built; `build`, `check`, `package` and `fetch` take a list, or a group such as `math` [default: gemm]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     component: Vec<String>,
     /// Refuse a set that needs patches
@@ -63,9 +63,17 @@ impl SetFlags {
         if self.component.is_empty() {
             return Ok(vec![request]);
         }
+        let groups = context.catalog.groups();
+        let mut names = Vec::new();
+        for name in &self.component {
+            match groups.get(name.trim().to_ascii_lowercase().as_str()) {
+                Some(members) => names.extend(members),
+                None => names.push(name.as_str()),
+            }
+        }
         let for_component =
-            |name: &String| Request { component: Some(name.clone()), ..request.clone() };
-        Ok(self.component.iter().map(for_component).collect())
+            |name: &str| Request { component: Some(name.to_owned()), ..request.clone() };
+        Ok(names.into_iter().map(for_component).collect())
     }
 
     /// What an install is held to. A runtime may be one that no stack has.
@@ -126,7 +134,7 @@ impl SetFlags {
 fn only_request(mut requests: Vec<Request>) -> Result<Request> {
     if requests.len() > 1 {
         return Err(Error::bad_input("this verb takes one component")
-            .hint("run it once for each; only `build`, `package` and `fetch` take a list"));
+            .hint("run it once for each; only `build`, `check`, `package` and `fetch` take a list or a group"));
     }
     Ok(requests.remove(0))
 }

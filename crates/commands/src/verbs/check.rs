@@ -3,8 +3,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rocsmith_build::{GEMM, NOT_SIMULATED, can_build};
-use rocsmith_diagnostic::Result;
-use serde_json::json;
+use rocsmith_catalog::{Answer, Request, Verdict};
+use rocsmith_diagnostic::{Error, Result};
+use serde_json::{Value, json};
 
 use crate::Context;
 use crate::flags::SetFlags;
@@ -22,10 +23,43 @@ pub(crate) struct Flags {
     toolchain: Option<PathBuf>,
 }
 
+/// The answer for one component.
+struct Checked {
+    verdict: Verdict,
+    text: String,
+    json: Value,
+    conflict: Option<Error>,
+}
+
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let mut request = self.set.request(context)?;
-        request.need = self.need;
+        let mut all = Vec::new();
+        for request in self.set.requests(context)? {
+            all.push(self.check(context, request)?);
+        }
+        if all.len() == 1 {
+            let Checked { text, json, conflict, .. } = all.remove(0);
+            return Ok(Reply::new(text, json).failing(conflict));
+        }
+        let verdict = [Verdict::No, Verdict::Unknown]
+            .into_iter()
+            .find(|verdict| all.iter().any(|checked| checked.verdict == *verdict))
+            .unwrap_or(Verdict::Yes);
+        let text = String::from_iter(all.iter().map(|checked| checked.text.as_str()));
+        let answers = Vec::from_iter(all.iter().map(|checked| &checked.json));
+        let conflicts = Vec::from_iter(all.iter().filter_map(|checked| checked.conflict.as_ref()));
+        let error = conflicts.first().map(|first| {
+            let count = format!("{} of the {} components", conflicts.len(), all.len());
+            let error = Error::failed(format!("{count} are not known to work")).hints_of(first);
+            conflicts.iter().fold(error, |error, conflict| {
+                error.reason(format!("{}: {}", conflict.headline(), conflict.reasons().join("; ")))
+            })
+        });
+        Ok(Reply::new(text, json!({ "verdict": verdict, "components": answers })).failing(error))
+    }
+
+    fn check(&self, context: &Context, mut request: Request) -> Result<Checked> {
+        request.need.clone_from(&self.need);
         if let Some(component) = &request.component {
             check_recipes(context, &component.trim().to_ascii_lowercase())?;
         }
@@ -43,8 +77,8 @@ impl Flags {
             json["upgrade"] = json!(upgrade);
             changes = upgrade.to_string();
         }
-        Ok(match answer.into_result() {
-            Ok(set) => {
+        Ok(match answer {
+            Answer::Compatible(set) => {
                 let mut text = format!("{}\n", set.to_string().trim_end());
                 for target in &set.targets {
                     if set.component == GEMM && !can_build(target.processor()) {
@@ -53,9 +87,12 @@ impl Flags {
                         );
                     }
                 }
-                Reply::new(text + &changes, json)
+                Checked { verdict: Verdict::Yes, text: text + &changes, json, conflict: None }
             }
-            Err(conflict) => Reply::new(changes, json).failing(Some(conflict)),
+            Answer::Conflict(conflict) => {
+                let verdict = conflict.verdict;
+                Checked { verdict, text: changes, json, conflict: Some(conflict.into()) }
+            }
         })
     }
 }

@@ -1,5 +1,7 @@
 //! `list`: what can be built, for which GPUs, and from which source. It reads only the data files.
 
+use std::collections::BTreeMap;
+
 use clap::Subcommand;
 use rayon::prelude::*;
 use rocsmith_build::{BuildOptions, Downloads, GEMM, HipNeeds, Plan, Resolver};
@@ -56,7 +58,7 @@ impl Verb {
             .filter_map(|(name, stack)| buildable(&resolver, name, stack, &targets))
             .collect();
         let reply = match self {
-            Self::Components => by_component(&names, &all),
+            Self::Components => by_component(&names, &all, &context.catalog.groups()),
             Self::Stacks => by_stack(context.catalog.stacks(), &all),
         };
         Ok(reply.failing(broken))
@@ -97,7 +99,11 @@ fn buildable<'a>(
     })
 }
 
-fn by_component(names: &[&str], all: &[Buildable<'_>]) -> Reply {
+fn by_component(
+    names: &[&str],
+    all: &[Buildable<'_>],
+    groups: &BTreeMap<&str, Vec<&str>>,
+) -> Reply {
     let mut text = String::new();
     let mut components = Vec::new();
     for &name in names {
@@ -109,7 +115,10 @@ fn by_component(names: &[&str], all: &[Buildable<'_>]) -> Reply {
         }
         components.push(json!({ "name": name, "description": description, "builds": builds }));
     }
-    Reply::new(text, json!({ "components": components }))
+    for (group, members) in groups {
+        text += &format!("{group}: the group of {}\n", members.join(", "));
+    }
+    Reply::new(text, json!({ "components": components, "groups": groups }))
 }
 
 fn by_stack(stacks: &[Stack], all: &[Buildable<'_>]) -> Reply {

@@ -6,6 +6,7 @@ mod cache;
 mod check;
 mod completions;
 mod doctor;
+mod env;
 mod exec;
 mod extras;
 mod fetch;
@@ -44,6 +45,8 @@ pub(crate) enum Verb {
     Rebuild(rebuild::Flags),
     /// Copy what `build` wrote to where a system has it, for a distro's own packaging
     Install(install::Flags),
+    /// Print the shell commands that make programs and builds use a prefix
+    Env(env::Flags),
     /// Say what made each action of the last build run
     Why(why::Flags),
     /// Open the sandbox of an action that has failed
@@ -105,6 +108,7 @@ impl Verb {
             Self::Package(flags) => flags.run(context),
             Self::Rebuild(flags) => flags.run(context),
             Self::Install(flags) => flags.run(context),
+            Self::Env(flags) => flags.run(),
             Self::Why(flags) => flags.run(context),
             Self::Cache(verb) => verb.run(context),
             Self::Shell(flags) => flags.run(context),

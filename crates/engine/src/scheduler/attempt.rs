@@ -27,6 +27,8 @@ pub(super) struct QueuedAction<'a> {
     pub stage_label: &'a str,
     pub stage: &'a Stage,
     pub priority: Priority,
+    /// Its expected running time, in a unit that the whole stage shares.
+    pub share_of_time: u64,
     /// Once an action of the stage has failed, those that wait for a slot do not start.
     pub first_failure: &'a OnceLock<Error>,
 }
@@ -147,7 +149,9 @@ impl Engine {
                 Err(error) => Err(error),
             };
             self.record_attempt(queued, start, &reason, ResultSource::Local, result.as_ref().ok());
-            if let Err(error) = &result {
+            if let Err(error) = &result
+                && action.fallback_inputs.is_none()
+            {
                 // The permit is still held, so the next in line sees this.
                 queued.first_failure.get_or_init(|| error.clone());
             }

@@ -59,22 +59,15 @@ impl Engine {
         if let Some(variation) = &self.config.variation {
             program = variation.apply(program, run.path()).map_err(cannot_run)?;
         }
-        let mut build_folders = None;
-        // With no sandbox each run has another path, and nothing that the last one made would fit.
-        if let Some(resumption) = &action.resumption
+        let mut build_folder = None;
+        // With no sandbox nothing can be mounted, so the folder is one of the run's own.
+        if let Some(name) = &action.build_folder
             && sandbox.isolation != Isolation::None
         {
-            files::check_relative(&resumption.folder).map_err(cannot_run)?;
-            files::check_relative(&resumption.earlier).map_err(cannot_run)?;
-            let folders = self
-                .prepare_build_folders(action, resumption, sandbox.isolation)
-                .map_err(cannot_run)?;
-            let inside = Path::new(WORK_DIR);
-            program = program.bind_writable(folders.latest(), inside.join(&resumption.folder));
-            if let Some(earlier) = folders.earlier() {
-                program = program.bind(earlier, inside.join(&resumption.earlier));
-            }
-            build_folders = Some(folders);
+            files::check_relative(name).map_err(cannot_run)?;
+            let folder = self.empty_build_folder(action).map_err(cannot_run)?;
+            program = program.bind_writable(folder.path(), Path::new(WORK_DIR).join(name));
+            build_folder = Some(folder);
         }
 
         let mut command = sandbox.command(&program, run.path()).map_err(cannot_run)?;
@@ -113,8 +106,8 @@ impl Engine {
                 error.context(format!("cannot keep the output `{path}` of {}", action.label))
             })?;
         }
-        if let Some(folders) = build_folders {
-            folders.discard();
+        if let Some(folder) = build_folder {
+            folder.discard();
         }
         let isolation = sandbox.isolation;
         let receipt = Receipt::new(action, key, &outputs.digest());

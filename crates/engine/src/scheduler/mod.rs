@@ -1,10 +1,10 @@
 //! Serves actions from the cache, and runs the rest.
 
 mod attempt;
+mod build_folder;
 mod execute;
 mod history;
 mod record;
-mod resume;
 mod shell;
 
 use std::cmp::Reverse;
@@ -16,6 +16,7 @@ use rocsmith_diagnostic::Result;
 
 use self::attempt::QueuedAction;
 pub(crate) use self::history::current_chain;
+pub use self::shell::shell_word;
 use crate::action::{Action, Outcome};
 use crate::engine::Engine;
 use crate::jobs::Priority;
@@ -102,6 +103,10 @@ impl Engine {
         let chain = current_chain().unwrap_or(0);
         let first_failure = OnceLock::new();
         let stage = self.progress().stage(label, total);
+        let share_of_time = |index: usize| times.as_ref().map_or(1, |times| times[index].max(1));
+        if total > 0 {
+            stage.expect_work((0..misses.len()).map(share_of_time).sum());
+        }
 
         let mut queue = Vec::new();
         for (index, miss) in misses.iter().enumerate() {
@@ -113,6 +118,7 @@ impl Engine {
                 stage_label: label,
                 stage: &stage,
                 priority: Priority { chain, cost },
+                share_of_time: share_of_time(index),
                 first_failure: &first_failure,
             });
         }
@@ -124,11 +130,21 @@ impl Engine {
                 if queued.action.label != label {
                     stage.note(&queued.action.label);
                 }
-                let outcome = self.execute_once(queued)?;
+                let outcome = self.execute_or_fall_back(queued)?;
                 stage.tick(1);
+                stage.finish_work(queued.share_of_time);
                 Ok(outcome)
             },
         )
+    }
+
+    fn execute_or_fall_back(&self, queued: &QueuedAction<'_>) -> Result<Outcome> {
+        self.execute_once(queued).or_else(|error| match queued.action.fallback() {
+            Some(action) => {
+                self.execute_once(&QueuedAction { action: &action, key: action.key(), ..*queued })
+            }
+            None => Err(error),
+        })
     }
 
     /// Builds that share a cache wait for each other's result, rather than all compute it.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rocsmith_diagnostic::{Cause, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::action::{Action, Resumption};
+use crate::action::Action;
 use crate::engine::Engine;
 use crate::files;
 use crate::sandbox::WORK_DIR;
@@ -31,7 +31,13 @@ struct FailedAction {
     outputs: Vec<String>,
     told_jobs: bool,
     /// Its build folder, if that is kept.
-    resumed: Option<String>,
+    #[serde(rename = "resumed")]
+    build_folder: Option<String>,
+}
+
+/// `text` as one word of a POSIX shell, in which nothing is expanded.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 impl Engine {
@@ -47,12 +53,19 @@ impl Engine {
         }
         let error = error.hint(format!("the full log is {}", log.display()));
         let keep = || {
-            let Action { label, sysroot, args, env, outputs, told_jobs, resumption, .. } =
+            let Action { label, sysroot, args, env, outputs, told_jobs, build_folder, .. } =
                 action.clone();
-            let resumed = resumption.map(|resumption| resumption.folder);
             let inputs = action.inputs.save(&self.store)?;
-            let kept =
-                FailedAction { label, sysroot, args, env, inputs, outputs, told_jobs, resumed };
+            let kept = FailedAction {
+                label,
+                sysroot,
+                args,
+                env,
+                inputs,
+                outputs,
+                told_jobs,
+                build_folder,
+            };
             let json =
                 serde_json::to_vec(&kept).map_err(|error| Error::failed(error.to_string()))?;
             self.store.write_file(&logs.join(format!("{id}.json")), &json)?;
@@ -82,18 +95,15 @@ impl Engine {
                 .hint("run the build again")
         };
         let json = fs::read(logs.join(format!("{id}.json"))).map_err(|_| gone())?;
-        let FailedAction { label, sysroot, args, env, inputs, outputs, told_jobs, resumed } =
+        let FailedAction { label, sysroot, args, env, inputs, outputs, told_jobs, build_folder } =
             serde_json::from_slice(&json).map_err(|_| gone())?;
         let inputs = Tree::load(&self.store, &inputs).ok_or_else(gone)?;
-        // A shell gets a copy of the build folder, and sees no earlier one.
-        let resumption =
-            resumed.map(|folder| Box::new(Resumption { folder, ..Default::default() }));
         Ok(Action {
             env,
             inputs,
             outputs,
             told_jobs,
-            resumption,
+            build_folder,
             ..Action::new(label, &sysroot, args)
         })
     }
@@ -102,14 +112,14 @@ impl Engine {
     /// of the inputs and of the build folder, so nothing that is done there reaches a later build.
     /// `sh .command` runs the action's own command.
     pub fn shell(&self, action: &Action, args: &[String]) -> Result<u8> {
-        let quoted = action.args.iter().map(|arg| format!("'{}'", arg.replace('\'', r"'\''")));
+        let quoted = action.args.iter().map(|arg| shell_word(arg));
         let script = format!("cd {WORK_DIR} && exec {}\n", Vec::from_iter(quoted).join(" "));
         let mut inputs = action.inputs.clone();
         inputs.insert_bytes(&self.store, COMMAND, script.as_bytes())?;
 
         let run = self.store.scratch_folder()?;
         let work_dir = run.path().join("shell");
-        let build_folder = action.resumption.as_ref().map(|resumption| &resumption.folder);
+        let build_folder = action.build_folder.as_ref();
         for path in action.outputs.iter().chain(build_folder) {
             files::check_relative(path)?;
         }

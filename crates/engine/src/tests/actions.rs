@@ -336,3 +336,21 @@ fn a_sysroot_that_is_on_its_way_holds_up_no_other() {
         fails(waiting.join().unwrap(), &["cannot download slow.deb"]);
     });
 }
+
+#[test]
+fn an_action_that_fails_runs_again_with_its_fallback_inputs() {
+    let fixture = Fixture::new();
+    let engine = with_jobs(&fixture, 1);
+    let reading = |name: &str, all: &[(&str, &str)]| {
+        let action = shell(&format!("cat {name} >out")).inputs(tree(&engine, &[("listed", "1")]));
+        action.output("out").fallback_inputs(tree(&engine, all).into())
+    };
+    for text in ["2", "3"] {
+        let all = [("listed", "1"), ("unlisted", text)];
+        let outcomes =
+            engine.run_all("both", &[reading("unlisted", &all), reading("listed", &all)]);
+        let read = |outcome: &crate::Outcome| outcome.outputs.read(engine.store(), "out").unwrap();
+        assert_eq!(Vec::from_iter(outcomes.unwrap().iter().map(read)), [text.as_bytes(), b"1"]);
+    }
+    fails(engine.run(&reading("absent", &[("listed", "1"), ("other", "")])), &["absent"]);
+}

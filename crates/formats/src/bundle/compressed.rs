@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, Result};
 
 use super::error::{MAX_BYTES, check_size, malformed};
 use super::source::Source;
@@ -69,8 +69,7 @@ pub(super) fn decompress(
     // Version 1 does not state its length: it ends where its stream does.
     let limit = stated_len.map_or(MAX_BYTES, |len| len.saturating_sub(header_len));
     let mut stream = BufReader::with_capacity(1 << 16, source.at(header_len)?.take(limit));
-    let plain = inflate(compression.zstd, &mut stream, plain_len + 1)
-        .map_err(|error| malformed(format!("it does not decompress: {error}")))?;
+    let plain = inflate(compression.zstd, &mut stream, plain_len + 1).map_err(not_decompressed)?;
     if plain.len() as u64 != plain_len {
         return Err(malformed(format!("it does not decompress to the stated {plain_len} bytes")));
     }
@@ -78,6 +77,20 @@ pub(super) fn decompress(
     let stored_len = stated_len.unwrap_or(header_len + consumed);
     source.reaches(stored_len)?;
     Ok((compression, stored_len, plain))
+}
+
+/// Up to `limit` bytes from the start of the plain bundle.
+pub(super) fn decompress_start(
+    source: &mut Source<impl Read + Seek>,
+    limit: u64,
+) -> Result<Vec<u8>> {
+    let Header { compression, header_len, .. } = Header::read(source)?;
+    inflate(compression.zstd, BufReader::new(source.at(header_len)?), limit)
+        .map_err(not_decompressed)
+}
+
+fn not_decompressed(error: io::Error) -> Error {
+    malformed(format!("it does not decompress: {error}"))
 }
 
 fn inflate(zstd: bool, stream: impl BufRead, limit: u64) -> io::Result<Vec<u8>> {

@@ -46,6 +46,13 @@ impl Entry {
 
 /// The entries, and the length of the bundle.
 pub(super) fn read_table(source: &mut Source<impl Read + Seek>) -> Result<(Vec<Entry>, u64)> {
+    let (entries, len) = read_entries(source)?;
+    source.reaches(len)?;
+    Ok((entries, len))
+}
+
+/// The same, from a `source` that may end after the table.
+pub(super) fn read_entries(source: &mut Source<impl Read + Seek>) -> Result<(Vec<Entry>, u64)> {
     let mut at = MAGIC.len() as u64;
     if !source.bytes(0, at).is_ok_and(|magic| magic == MAGIC) {
         return Err(malformed("it starts with no magic number that is known"));
@@ -74,9 +81,7 @@ pub(super) fn read_table(source: &mut Source<impl Read + Seek>) -> Result<(Vec<E
         }
         entries.push(Entry { id, offset, size });
     }
-    let len = len.max(at);
-    source.reaches(len)?;
-    Ok((entries, len))
+    Ok((entries, len.max(at)))
 }
 
 /// Prefers the entry that sets most of the wanted features, then the one that turns on fewest others.

@@ -117,6 +117,18 @@ pub(crate) fn stated_lengths(bytes: &[u8]) -> Result<Option<(Option<u64>, u64)>>
     Ok(Some((header.stated_len, header.plain_len)))
 }
 
+/// The entries of the bundle at the start of `bytes`. Only its table is read, or decompressed.
+pub(crate) fn peek_entries(bytes: &[u8]) -> Result<Vec<Entry>> {
+    /// An entry takes under 100 bytes, so this holds over a thousand.
+    const TABLE_BYTES: u64 = 128 << 10;
+    let mut source = Source::new(Cursor::new(bytes))?;
+    if !bytes.starts_with(compressed::MAGIC) {
+        return Ok(entry::read_table(&mut source)?.0);
+    }
+    let start = compressed::decompress_start(&mut source, TABLE_BYTES)?;
+    Ok(entry::read_entries(&mut Source::new(Cursor::new(start))?)?.0)
+}
+
 /// What a HIP runtime accepts as a module.
 #[derive(Debug)]
 pub enum Image<R> {

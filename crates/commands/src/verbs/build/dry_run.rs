@@ -116,7 +116,7 @@ impl<'a> Component<'a> {
         match &self.source_version {
             Some(version) if *version == self.version => {}
             Some(version) => text += &format!("  source     version {version}\n"),
-            None => text += "  source     none: AMD's kernels, from the distro's package\n",
+            None => text += "  source     none: it is taken from the distro's binary package\n",
         }
         if !self.depends.is_empty() {
             text += &format!("  depends    {}\n", self.depends.join(", "));
