@@ -13,7 +13,7 @@ pub use doctor::{DetectedGpu, Diagnosis, Environment, Problem, RocmInstall};
 pub use inspect::{
     Change, Contents, Difference, Gap, Gaps, MachineCode, Resources, Target, TargetChange,
 };
-pub use install::Install;
+pub use install::{Install, OtherLibrary};
 pub use slim::cut;
 pub use verify::{
     Audit, Coverage, Finding, Gpu, Library, Options, RunOptions, Runtime, by_kind, finding_ids,

@@ -179,6 +179,9 @@ impl Context {
         let path = |name| std::path::absolute(env::var_os(name)?).ok();
         Environment {
             rocm_path: path("ROCM_PATH"),
+            loader_path: env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default())
+                .filter_map(|folder| std::path::absolute(folder).ok())
+                .collect(),
             library_path: path("ROCBLAS_TENSILE_LIBPATH"),
             use_hipblaslt: env::var(USE_HIPBLASLT).ok(),
             runtime: runtime_settings(),

@@ -9,6 +9,8 @@ use rocsmith_kernel_check::RuntimeSettings;
 pub struct Environment {
     /// `ROCM_PATH`.
     pub rocm_path: Option<PathBuf>,
+    /// The folders in `LD_LIBRARY_PATH`.
+    pub loader_path: Vec<PathBuf>,
     /// `ROCBLAS_TENSILE_LIBPATH`.
     pub library_path: Option<PathBuf>,
     /// `ROCBLAS_USE_HIPBLASLT`.

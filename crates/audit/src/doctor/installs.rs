@@ -1,12 +1,17 @@
 //! The ROCm installs of a machine.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rocsmith_build::SYSTEM_STACK;
 use serde::Serialize;
 
 use super::environment::Environment;
 use super::problem::Problem;
-use crate::install::{LibraryFolder, Root, SharedLibraries, device_libraries, libraries_in_prefix};
+use crate::install::{
+    LIBRARY_PATHS, LibraryFolder, OtherLibrary, Root, SharedLibraries, device_libraries,
+    libraries_in_prefix,
+};
 
 /// In the order in which a program's build usually looks.
 const PREFIXES: [&str; 4] = ["opt/rocm", "usr/local", "usr", "opt/rocm-*"];
@@ -24,6 +29,8 @@ pub struct RocmInstall {
     pub device_libraries: Vec<String>,
     #[serde(skip)]
     pub(crate) library_folders: Vec<LibraryFolder>,
+    #[serde(skip)]
+    shared_library_folders: Vec<PathBuf>,
 }
 
 /// The one that programs use comes first.
@@ -32,17 +39,23 @@ pub(super) fn find(
     environment: &Environment,
     problems: &mut Vec<Problem>,
 ) -> Vec<RocmInstall> {
-    let mut found = Vec::<RocmInstall>::new();
+    let mut prefixes = Vec::new();
+    for folder in preferred_folders(root, environment) {
+        if !SharedLibraries::read(root, &folder).rocblas.is_empty() {
+            prefixes.extend(folder.parent().map(Path::to_owned));
+        }
+    }
     if let Some(path) = &environment.rocm_path {
-        found.extend(root.folder(path).and_then(|prefix| read(root, &prefix)));
-        if found.is_empty() {
+        let prefix = root.folder(path).filter(|prefix| read(root, prefix).is_some());
+        if prefix.is_none() {
             let message = format!("ROCM_PATH is {}, which has no ROCm", path.display());
             problems.push(Problem::fault("bad-rocm-path", message, "unset ROCM_PATH"));
         }
+        prefixes.extend(prefix);
     }
-    for install in
-        root.glob(Path::new(""), &PREFIXES).iter().filter_map(|prefix| read(root, prefix))
-    {
+    prefixes.extend(root.glob(Path::new(""), &PREFIXES));
+    let mut found = Vec::<RocmInstall>::new();
+    for install in prefixes.iter().filter_map(|prefix| read(root, prefix)) {
         if found.iter().all(|known| known.prefix != install.prefix) {
             found.push(install);
         }
@@ -52,8 +65,36 @@ pub(super) fn find(
     found
 }
 
+/// The folders in which the loader looks before it does in any install's.
+fn preferred_folders(root: &Root, environment: &Environment) -> Vec<PathBuf> {
+    let system =
+        root.file(SYSTEM_STACK.as_ref()).and_then(|path| std::fs::read_to_string(path).ok());
+    let mut folders = environment.loader_path.clone();
+    folders.extend(system.iter().flat_map(|text| text.lines()).map(PathBuf::from));
+    folders
+        .iter()
+        .filter(|folder| folder.is_absolute())
+        .filter_map(|folder| root.folder(folder))
+        .collect()
+}
+
+/// Of each of ROCm's other libraries, the copy that programs load.
+pub(super) fn other_libraries_in_use(
+    root: &Root,
+    environment: &Environment,
+    installs: &[RocmInstall],
+) -> Vec<OtherLibrary> {
+    let mut folders = preferred_folders(root, environment);
+    folders.extend(installs.iter().flat_map(|install| install.shared_library_folders.clone()));
+    folders.extend(root.glob(Path::new("usr"), &LIBRARY_PATHS));
+    let mut libraries = OtherLibrary::find(root, &folders);
+    let mut seen = BTreeSet::new();
+    libraries.retain(|library| seen.insert(library.name.clone()));
+    libraries
+}
+
 fn read(root: &Root, prefix: &Path) -> Option<RocmInstall> {
-    let folders = root.glob(prefix, &["lib*", "lib*/*-linux-gnu*"]);
+    let folders = root.glob(prefix, &LIBRARY_PATHS);
     let runtime = folders.iter().find_map(|folder| SharedLibraries::read(root, folder).hip.pop());
     let library_folders = libraries_in_prefix(root, prefix);
     let bitcode: Vec<PathBuf> = device_libraries(root, prefix);
@@ -63,6 +104,7 @@ fn read(root: &Root, prefix: &Path) -> Option<RocmInstall> {
         libraries: library_folders.iter().map(|folder| folder.name.clone()).collect(),
         device_libraries: bitcode.iter().map(|folder| root.show(folder)).collect(),
         library_folders,
+        shared_library_folders: folders,
     })
 }
 

@@ -19,7 +19,7 @@ pub use self::environment::Environment;
 pub use self::installs::RocmInstall;
 pub use self::problem::Problem;
 pub use self::served::DetectedGpu;
-use crate::install::Root;
+use crate::install::{OtherLibrary, Root};
 use crate::text::listed;
 
 /// The result of `doctor`.
@@ -29,6 +29,8 @@ pub struct Diagnosis {
     pub gpus: Vec<DetectedGpu>,
     /// Only the first is checked, since programs use that one.
     pub installs: Vec<RocmInstall>,
+    /// The libraries with kernels of their own that programs load, apart from rocBLAS.
+    pub other_libraries: Vec<OtherLibrary>,
     /// Faults and warnings, each once.
     pub problems: Vec<Problem>,
 }
@@ -58,10 +60,12 @@ impl Diagnosis {
                 if library_folders.is_empty() { Problem::fault } else { Problem::warning };
             problems.push(problem("no-rocblas", message, installs::install_command(&tree)));
         }
+        let other_libraries = installs::other_libraries_in_use(&tree, environment, &installs);
         let mut checker = served::GpuChecker::new(
             catalog,
             environment,
             &library_folders,
+            &other_libraries,
             &machine,
             problem_types,
         );
@@ -74,7 +78,7 @@ impl Diagnosis {
                 problems.push(problem);
             }
         }
-        Ok(Self { gpus, installs, problems })
+        Ok(Self { gpus, installs, other_libraries, problems })
     }
 
     /// The faults, if there are any, as a short error.
@@ -83,6 +87,6 @@ impl Diagnosis {
             self.problems.iter().filter(|problem| problem.is_fault).map(|problem| problem.id),
         );
         (!faults.is_empty())
-            .then(|| Error::failed(format!("rocBLAS is not ready for use: {}", listed(faults))))
+            .then(|| Error::failed(format!("ROCm is not ready for use: {}", listed(faults))))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rocsmith_build::{USE_HIPBLASLT, prefers_hipblaslt};
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::Result;
+use rocsmith_engine::shell_word;
 use rocsmith_formats::tensile::ProblemType;
 use rocsmith_kernel_check::{HostGpu, Machine, OVERRIDE_VARIABLE};
 use serde::Serialize;
@@ -12,8 +13,9 @@ use serde::Serialize;
 use super::environment::Environment;
 use super::overrides;
 use super::problem::Problem;
-use crate::install::LibraryFolder;
+use crate::install::{LibraryFolder, OtherLibrary};
 use crate::override_value::override_value;
+use crate::verify::other_libraries::build_command;
 use crate::verify::{self, Library, Options, assign, kinds};
 
 /// A GPU of this machine.
@@ -27,10 +29,12 @@ pub struct DetectedGpu {
     pub taken_for: Option<String>,
     /// Whether HIP shows it to programs. If not, it is not checked.
     pub visible: bool,
-    /// Whether the static checks find no fault for it.
+    /// Whether the static checks of rocBLAS find no fault for it.
     pub served: bool,
     /// The folder that was checked.
     pub library: Option<String>,
+    /// The other libraries that have no code for it.
+    pub missing: Vec<String>,
 }
 
 pub(super) struct GpuChecker<'a> {
@@ -38,6 +42,7 @@ pub(super) struct GpuChecker<'a> {
     environment: &'a Environment,
     machine: &'a Machine,
     library_folders: &'a [LibraryFolder],
+    other_libraries: &'a [OtherLibrary],
     /// Whether the GPUs differ, so that an override must name its node.
     is_mixed: bool,
     options: Options<'a>,
@@ -49,6 +54,7 @@ impl<'a> GpuChecker<'a> {
         catalog: &'a Catalog,
         environment: &'a Environment,
         library_folders: &'a [LibraryFolder],
+        other_libraries: &'a [OtherLibrary],
         machine: &'a Machine,
         problem_types: Vec<ProblemType>,
     ) -> Self {
@@ -56,7 +62,16 @@ impl<'a> GpuChecker<'a> {
         let is_mixed = gpus.iter().any(|gpu| gpu.processor != gpus[0].processor);
         let options = Options { problem_types, ..Options::default() };
         let checked = BTreeMap::new();
-        Self { catalog, environment, machine, library_folders, is_mixed, options, checked }
+        Self {
+            catalog,
+            environment,
+            machine,
+            library_folders,
+            other_libraries,
+            is_mixed,
+            options,
+            checked,
+        }
     }
 
     pub(super) fn gpu(
@@ -80,6 +95,7 @@ impl<'a> GpuChecker<'a> {
             visible: gpu.is_shown(),
             served: false,
             library: None,
+            missing: Vec::new(),
         };
         if !result.visible {
             return Ok(result);
@@ -90,6 +106,7 @@ impl<'a> GpuChecker<'a> {
             problems.push(Problem::fault("unknown-gpu", message, "rocsmith targets"));
             return Ok(result);
         };
+        result.missing = self.check_other_libraries(&target, problems);
         let Self { library_folders, is_mixed, environment, .. } = *self;
         let Some(library) = self.check(&target)? else { return Ok(result) };
         let checked = &library.gpus[0];
@@ -120,6 +137,37 @@ impl<'a> GpuChecker<'a> {
         result.served = checked.is_sound() && !is_broken;
         result.library = Some(library.path.clone());
         Ok(result)
+    }
+
+    /// Returns the names of those that have no code for `target`.
+    fn check_other_libraries(&self, target: &TargetId, problems: &mut Vec<Problem>) -> Vec<String> {
+        let name = &target.processor().name;
+        let mut missing = Vec::new();
+        for library in self.other_libraries {
+            let path = &library.path;
+            if let Some(why) = &library.unreadable {
+                let message = format!("{path} cannot be read: {why}");
+                let command = format!("rocsmith inspect {}", shell_word(path));
+                problems.push(Problem::fault(kinds::UNREADABLE_HOST, message, command));
+            } else if !library.serves(self.catalog, target) {
+                let message =
+                    format!("{path} has no device code for {name}, so programs that call it fail");
+                let is_built = self
+                    .catalog
+                    .stacks()
+                    .iter()
+                    .any(|stack| stack.source(&library.component()).is_ok());
+                let command = if is_built {
+                    let build = build_command(library, target);
+                    format!("{build} && eval \"$(rocsmith env --prefix dist/{name})\"")
+                } else {
+                    format!("cmake -DGPU_TARGETS={name} SOURCE")
+                };
+                problems.push(Problem::fault(kinds::MISSING_DEVICE_CODE, message, command));
+                missing.push(library.name.clone());
+            }
+        }
+        missing
     }
 
     /// `processor`, with the settings that the runtime will report for `gpu`.
@@ -167,7 +215,9 @@ fn problems_of(checked: &verify::Gpu, name: &str) -> Vec<Problem> {
             kinds::HOST_MISMATCH => {
                 let calls = checked.failing_calls.join("; ");
                 let rest = format!("GEMM works, but for some calls. These fail: {calls}");
-                let command = format!("cmake -DGPU_TARGETS={name} ROCBLAS_SOURCE");
+                let command = format!(
+                    "rocsmith build --target {name} --component rocblas && eval \"$(rocsmith env --prefix dist/{name})\""
+                );
                 (format!("{file}: {what}. {rest}"), command)
             }
             _ => (format!("{file}: {what}, so {}", finding.consequence), build.clone()),

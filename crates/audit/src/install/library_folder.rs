@@ -22,6 +22,8 @@ pub(crate) struct LibraryFolder {
     pub own_folders: BTreeMap<String, Listing>,
     /// The major version in its path, where a distro installs several.
     pub major: Option<u64>,
+    /// The folder of the `librocblas` that it belongs to, if it is in its usual place.
+    pub libdir: Option<PathBuf>,
     pub beside: SharedLibraries,
     /// Whether it is in a place where rocBLAS finds it only through `ROCBLAS_TENSILE_LIBPATH`.
     pub needs_variable: bool,
@@ -69,6 +71,7 @@ impl LibraryFolder {
             files: Listing::read(root, folder),
             own_folders: named.filter_map(own).collect(),
             major: major(),
+            libdir: libdir_of(folder).map(Path::to_owned),
             beside: libdir_of(folder)
                 .map(|libdir| SharedLibraries::read(root, libdir))
                 .unwrap_or_default(),
@@ -162,25 +165,30 @@ impl Files for Listing {
 impl SharedLibraries {
     pub(crate) fn read(root: &Root, folder: &Path) -> Self {
         let names = root.list(folder);
-        let all = |stem: &str| {
-            // A wheel's copy may have a hash after the stem.
-            let is_suffix = |rest: &str| rest.starts_with(['.', '-']) && rest.contains(".so");
-            let named = names.iter().filter(|name| name.strip_prefix(stem).is_some_and(is_suffix));
-            let mut all = Vec::from_iter(named.filter_map(|name| {
-                let (real, _) = root.resolve(&folder.join(name))?;
-                let name = real.file_name()?.to_str()?.to_owned();
-                let numbers = name.split_once(".so")?.1.split(['.', '-']).skip(1);
-                let version = numbers.map_while(|number| number.parse().ok()).collect();
-                if name.ends_with(".debug") {
-                    return None;
-                }
-                Some(SharedLibrary { version, name, path: root.file(&real)? })
-            }));
-            all.sort();
-            all.dedup();
-            all
-        };
+        let all = |stem| SharedLibrary::all_named(root, folder, &names, stem);
         Self { rocblas: all("librocblas"), hip: all("libamdhip64") }
+    }
+}
+
+impl SharedLibrary {
+    /// The files behind those of the `names` in `folder` that start with `stem`, oldest first.
+    pub(super) fn all_named(root: &Root, folder: &Path, names: &[String], stem: &str) -> Vec<Self> {
+        // A wheel's copy may have a hash after the stem.
+        let is_suffix = |rest: &str| rest.starts_with(['.', '-']) && rest.contains(".so");
+        let named = names.iter().filter(|name| name.strip_prefix(stem).is_some_and(is_suffix));
+        let mut all = Vec::from_iter(named.filter_map(|name| {
+            let (real, _) = root.resolve(&folder.join(name))?;
+            let name = real.file_name()?.to_str()?.to_owned();
+            let numbers = name.split_once(".so")?.1.split(['.', '-']).skip(1);
+            let version = numbers.map_while(|number| number.parse().ok()).collect();
+            if name.ends_with(".debug") {
+                return None;
+            }
+            Some(Self { version, name, path: root.file(&real)? })
+        }));
+        all.sort();
+        all.dedup();
+        all
     }
 }
 

@@ -1,6 +1,7 @@
 //! Finds rocBLAS's library folders in whatever a user points at.
 
 mod library_folder;
+mod other_libraries;
 mod root;
 mod search_path;
 
@@ -16,6 +17,8 @@ use self::library_folder::is_library_file;
 pub(crate) use self::library_folder::{
     LibraryFolder, Listing, SharedLibraries, SharedLibrary, map,
 };
+pub use self::other_libraries::OtherLibrary;
+pub(crate) use self::other_libraries::{LIBRARY_PATHS, code_target};
 use self::root::Node;
 pub(crate) use self::root::Root;
 
@@ -29,6 +32,9 @@ const LIBRARIES: [&str; 7] = [
     "rocblas/library",
     "library",
 ];
+
+/// Where a package or a root has its prefixes.
+const PREFIXES: [&str; 3] = [".", "usr", "opt/rocm*"];
 
 /// Where they put Clang, and where below such a folder the device libraries are.
 const CLANGS: [&str; 6] = [".", "lib*", "lib*/*", "lib*/*/lib*", "lib*/*/*/lib*", "llvm/lib*"];
@@ -94,8 +100,31 @@ impl Install {
         self.library_folders.iter().flat_map(LibraryFolder::processors).collect()
     }
 
+    /// The folders that have its shared libraries.
+    fn shared_library_folders(&self) -> Vec<PathBuf> {
+        let prefixes = self.root.glob(&self.start, &PREFIXES);
+        let mut folders = self.root.glob(&self.start, &["."]);
+        folders.extend(prefixes.iter().flat_map(|prefix| self.root.glob(prefix, &LIBRARY_PATHS)));
+        let packaged =
+            folders.iter().flat_map(|folder| self.root.glob(folder, &["rocsmith/*/lib"]));
+        let packaged = Vec::from_iter(packaged);
+        let beside = self.library_folders.iter().filter_map(|folder| folder.libdir.clone());
+        let beside = beside.filter(|libdir| libdir.starts_with(&self.start));
+        folders.into_iter().chain(packaged).chain(beside).collect()
+    }
+
+    pub(crate) fn other_libraries(&self) -> Vec<OtherLibrary> {
+        OtherLibrary::find(&self.root, &self.shared_library_folders())
+    }
+
+    /// Whether it has `librocblas`, or a library folder for one.
+    pub(crate) fn has_rocblas(&self) -> bool {
+        let has = |folder: &PathBuf| !SharedLibraries::read(&self.root, folder).rocblas.is_empty();
+        !self.library_folders.is_empty() || self.shared_library_folders().iter().any(has)
+    }
+
     pub(crate) fn device_libraries(&self) -> Vec<String> {
-        let prefixes = self.root.glob(&self.start, &[".", "usr", "opt/rocm*"]);
+        let prefixes = self.root.glob(&self.start, &PREFIXES);
         let found = prefixes.iter().flat_map(|prefix| device_libraries(&self.root, prefix));
         found.map(|folder| self.root.show(&folder)).collect()
     }
@@ -116,7 +145,8 @@ fn is_wanted(path: &str) -> bool {
     let starts = ["TensileLibrary", "Kernels.so", "librocblas", "libamdhip64"];
     // A file that is named after a GPU hides that GPU's library from rocBLAS.
     let is_gpus_name = processor_in_name(name) == Some(name);
-    (is_gpus_name || starts.iter().any(|start| name.starts_with(start)) || name.ends_with(".bc"))
+    let is_of_rocblas = starts.iter().any(|start| name.starts_with(start)) || is_gpus_name;
+    (is_of_rocblas || name.ends_with(".bc") || other_libraries::stem_of(name).is_some())
         && !path.split('/').any(|part| NOT_SEARCHED.contains(&part))
 }
 

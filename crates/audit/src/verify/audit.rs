@@ -13,12 +13,17 @@ use super::gpu::Gpu;
 use super::kinds;
 use super::library::Library;
 use super::options::Options;
-use crate::install::{Install, LibraryFolder};
+use super::other_libraries::other_findings;
+use crate::install::{Install, LibraryFolder, OtherLibrary};
 
 /// The result of `verify`.
 pub struct Audit {
     /// One for each library folder that was checked.
     pub libraries: Vec<Library>,
+    /// The shared libraries with kernels of their own, apart from rocBLAS.
+    pub other_libraries: Vec<OtherLibrary>,
+    /// About those.
+    pub other_findings: Vec<Finding>,
     /// About what could not be checked at all. Each GPU has its own findings.
     pub unchecked: Vec<Finding>,
     /// The folders with the device libraries' bitcode.
@@ -36,11 +41,15 @@ impl Audit {
         let empty = [LibraryFolder { name: install.name.clone(), ..LibraryFolder::default() }];
         let library_folders =
             if install.library_folders.is_empty() { &empty } else { &install.library_folders[..] };
+        let other_libraries = install.other_libraries();
+        let checks_rocblas = other_libraries.is_empty() || install.has_rocblas();
         let mut libraries = Vec::new();
-        for (folder, asked) in assign(library_folders, &gpus) {
-            libraries.push(Library::check(catalog, folder, &asked, options)?);
+        if checks_rocblas {
+            for (folder, asked) in assign(library_folders, &gpus) {
+                libraries.push(Library::check(catalog, folder, &asked, options)?);
+            }
         }
-        if libraries.iter().all(|library| library.gpus.is_empty()) {
+        if checks_rocblas && libraries.iter().all(|library| library.gpus.is_empty()) {
             let unknown = libraries.iter().flat_map(|library| &library.unknown_gpus);
             let mut error = install.holds_no_library();
             for gpu in unknown {
@@ -51,6 +60,8 @@ impl Audit {
         Ok(Self {
             unchecked: unchecked_findings(install, &libraries, &options.waivers),
             libraries,
+            other_findings: other_findings(catalog, &other_libraries, &gpus, &options.waivers),
+            other_libraries,
             device_libraries: install.device_libraries(),
             waivers: options.waivers.clone(),
             hardware_results: Vec::new(),
@@ -62,7 +73,7 @@ impl Audit {
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.gpus().flat_map(|gpu| &gpu.findings).chain(&self.unchecked)
+        self.gpus().flat_map(|gpu| &gpu.findings).chain(&self.other_findings).chain(&self.unchecked)
     }
 
     pub(super) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -109,6 +120,7 @@ impl Audit {
         struct Document<'a> {
             sound: bool,
             libraries: &'a [Library],
+            other_libraries: &'a [OtherLibrary],
             device_libraries: &'a [String],
             findings: Vec<&'a Finding>,
             unused_waivers: Vec<&'a Waiver>,
@@ -121,6 +133,7 @@ impl Audit {
         Document {
             sound: self.open_findings().next().is_none(),
             libraries: &self.libraries,
+            other_libraries: &self.other_libraries,
             device_libraries: &self.device_libraries,
             findings: self.findings().collect(),
             unused_waivers: self.unused_waivers().collect(),

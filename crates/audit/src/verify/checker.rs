@@ -10,7 +10,6 @@ use rocsmith_formats::tensile::{
 use rocsmith_kernel_check::{Files, Finding, Inventory, View, stored_name};
 
 use super::coverage::Coverage;
-use super::finding::one_line;
 use super::host_library::{Code, HostLibrary};
 use super::kinds::*;
 use super::loader_patches::LoaderPatches;
@@ -18,7 +17,7 @@ use super::release::Release;
 use super::tables::Tables;
 use crate::install::{LibraryFolder, Listing};
 use crate::override_value::override_value;
-use crate::text::listed;
+use crate::text::{listed, one_line};
 
 /// What is the same for every GPU of a folder.
 pub(super) struct Checker<'a> {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use rocsmith_catalog::Waiver;
-use rocsmith_diagnostic::Error;
 use serde::Serialize;
 
 use super::kinds;
@@ -61,12 +60,6 @@ pub fn by_kind(findings: &[Finding]) -> BTreeMap<(Option<&str>, &str), Vec<&Find
     kinds
 }
 
-/// An error's headline and reasons.
-pub(super) fn one_line(error: &Error) -> String {
-    let reasons = error.reasons().iter().flat_map(|reason| reason.lines()).map(str::trim);
-    Vec::from_iter([error.headline()].into_iter().chain(reasons)).join(": ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,10 +74,5 @@ mod tests {
         });
         let groups = Vec::from_iter(by_kind(&findings).into_keys());
         assert_eq!(groups, [(None, "wrong-target"), (Some("Ours"), "missing-file")]);
-    }
-
-    #[test]
-    fn an_error_fits_on_one_line_without_its_hints() {
-        assert_eq!(one_line(&Error::failed("a").reason("b\n  c").hint("d")), "a: b: c");
     }
 }

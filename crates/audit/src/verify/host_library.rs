@@ -10,7 +10,7 @@ use rocsmith_formats::code_object::Identity;
 use rocsmith_formats::embedded::{Kind, device_code, sections};
 use rocsmith_formats::tensile::Format;
 
-use crate::install::{SharedLibrary, map};
+use crate::install::{SharedLibrary, code_target, map};
 
 /// Code objects of one kind.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -58,15 +58,7 @@ impl HostLibrary {
 
     /// The code that the runtime may choose on `target`, each with the target that it names.
     pub(super) fn code_for(&self, catalog: &Catalog, target: &TargetId) -> Vec<(TargetId, &Code)> {
-        let agree = |built: Option<bool>, wanted: Option<bool>| {
-            built.is_none() || wanted.is_none() || built == wanted
-        };
-        let suits = |built: &TargetId| {
-            built.processor().gpus().any(|gpu| gpu == target.processor().name)
-                && agree(built.xnack(), target.xnack())
-                && agree(built.sramecc(), target.sramecc())
-        };
-        let named = |code: &Code| catalog.targets().parse_one(&code.target_id).ok().filter(suits);
+        let named = |code: &Code| code_target(catalog, &code.target_id, target);
         self.code.iter().filter_map(|code| Some((named(code)?, code))).collect()
     }
 }

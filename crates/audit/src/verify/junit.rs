@@ -27,6 +27,18 @@ impl Audit {
             }
             report.add_test_suite(suite);
         }
+        for library in &self.other_libraries {
+            let mut findings = self.other_findings.clone();
+            findings.retain(|finding| finding.library == library.path);
+            let mut suite = TestSuite::new(&library.path);
+            for (name, status) in statuses_of(&findings) {
+                suite.add_test_case(case("install", name, status));
+            }
+            if findings.is_empty() {
+                suite.add_test_case(case("install", "device-code", TestCaseStatus::success()));
+            }
+            report.add_test_suite(suite);
+        }
         if !self.unchecked.is_empty() {
             let mut suite = TestSuite::new("not checked");
             for (name, status) in statuses_of(&self.unchecked) {

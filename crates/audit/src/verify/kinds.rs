@@ -15,7 +15,8 @@ pub(super) const UNSERVED_PROBLEM: &str = "unserved-problem";
 pub(super) const WRONG_TARGET: &str = "wrong-target";
 pub(super) const TOO_NEW: &str = "code-object-too-new";
 pub(crate) const HOST_MISMATCH: &str = "host-library-mismatch";
-pub(super) const UNREADABLE_HOST: &str = "unreadable-host-library";
+pub(crate) const UNREADABLE_HOST: &str = "unreadable-host-library";
+pub(crate) const MISSING_DEVICE_CODE: &str = "missing-device-code";
 pub(super) const FAILED_RUN: &str = "failed-run";
 pub(super) const INCONCLUSIVE_RUN: &str = "inconclusive-run";
 
@@ -121,7 +122,13 @@ const KINDS: &[[&str; 3]] = &[
          available\"; with no library files, GEMM aborts",
         "build librocblas and its library for the same `GPU_TARGETS`; `BUILD` makes the library",
     ],
-    [UNREADABLE_HOST, "programs that use it may not start", "reinstall librocblas"],
+    [UNREADABLE_HOST, "programs that use it may not start", "reinstall that library"],
+    [
+        MISSING_DEVICE_CODE,
+        "a program that calls the library fails with \"no kernel image is available\"",
+        "add the GPU to the library's `GPU_TARGETS`; or, if `rocsmith list components` has the \
+         library, run `BUILD`",
+    ],
     [
         "known-defect",
         "the calls that it names fault, fail or give wrong results",

@@ -10,7 +10,6 @@ use rocsmith_kernel_check::Files;
 use serde::{Serialize, Serializer};
 
 use super::checker::Checker;
-use super::finding::one_line;
 use super::gpu::Gpu;
 use super::host_library::{HostLibrary, format_of};
 use super::kinds;
@@ -19,6 +18,7 @@ use super::options::Options;
 use super::release::{Release, Runtime};
 use super::tables::Tables;
 use crate::install::LibraryFolder;
+use crate::text::one_line;
 
 /// What was found in one folder.
 #[derive(Serialize)]

@@ -11,6 +11,7 @@ pub(crate) mod kinds;
 mod library;
 mod loader_patches;
 mod options;
+pub(crate) mod other_libraries;
 mod release;
 mod run;
 mod tables;

@@ -13,9 +13,9 @@ use rocsmith_formats::tensile::{Loader, entry_file_name};
 use rocsmith_kernel_check::{Failure, FailureKind, Library};
 
 use super::audit::Audit;
-use super::finding::one_line;
 use super::gpu::Gpu;
 use super::kinds;
+use crate::text::one_line;
 
 /// Why a run that found faults has no counts.
 const FAILED: &str = "not every kernel passed";

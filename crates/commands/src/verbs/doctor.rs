@@ -49,5 +49,9 @@ fn render_gpu(gpu: &DetectedGpu) -> String {
         Some(library) if gpu.served => &format!("served by {library}, going by static checks"),
         _ => "not served",
     };
-    format!("GPU at node {}: {name}: {verdict}\n", gpu.node)
+    let mut text = format!("GPU at node {}: {name}: {verdict}\n", gpu.node);
+    if !gpu.missing.is_empty() {
+        text += &format!("  programs will miss {}\n", listed(&gpu.missing));
+    }
+    text
 }

@@ -13,6 +13,17 @@ const SHOWN: usize = 5;
 
 pub(super) fn render(audit: &Audit) -> String {
     let mut text = Vec::from_iter(audit.libraries.iter().map(render_library)).join("\n");
+    if !audit.other_libraries.is_empty() {
+        text += "Other libraries, whose kernels are not checked or run:\n";
+        for library in audit.other_libraries.iter().filter(|library| library.unreadable.is_none()) {
+            text += &format!(
+                "  {} has device code for {}\n",
+                library.path,
+                listed(&library.device_code)
+            );
+        }
+        text += &render_findings(&audit.other_findings);
+    }
     if !audit.unchecked.is_empty() {
         text += "Not checked:\n";
         text += &render_findings(&audit.unchecked);
