@@ -4,6 +4,7 @@ use rocsmith_build::{Evidence, GEMM, Gaps, PartOrigin, Product};
 use rocsmith_catalog::TargetId;
 
 use crate::Record;
+use crate::split::Role;
 
 const WIDTH: usize = 76;
 
@@ -59,8 +60,12 @@ impl Description {
                 "It is a prefix of its own, in {home}, and replaces none of the system's libraries."
             );
             let kernels = kernels.into_iter().flat_map(|library| about_kernels(library, gaps));
-            let paragraphs =
-                [description.clone(), place].into_iter().chain(kernels).chain([evidence]);
+            let origin = product.prebuilt.then(|| origin(product));
+            let paragraphs = [description.clone(), place]
+                .into_iter()
+                .chain(origin)
+                .chain(kernels)
+                .chain([evidence]);
             return Self::new(
                 record,
                 format!("Build of {component} for {target} by rocsmith"),
@@ -100,6 +105,42 @@ impl Description {
         let paragraphs = [effect].into_iter().chain(about_kernels(product, Some(gaps)));
         let summary = format!("GEMM kernels for {target}, loaded only on request");
         Self::new(record, summary, paragraphs.chain([evidence]))
+    }
+
+    /// Of the one package of a library of headers.
+    pub(crate) fn of_headers(record: &Record, product: &Product, home: &str) -> Self {
+        let place = format!(
+            "They are in {home}, for every GPU, and replace none of the system's headers. \
+             `rocsmith env` puts them on the search paths."
+        );
+        let summary = format!("Headers of {} by rocsmith", product.component);
+        Self::new(record, summary, [product.description.clone(), place])
+    }
+
+    /// Of the development files or the debug symbols that go with the package `name`.
+    pub(crate) fn of_companion(record: &Record, role: Role, name: &str) -> Self {
+        let (summary, text) = match role {
+            Role::DebugSymbols => (
+                "Debug symbols",
+                "They give the functions and lines of its host code, but no variables.",
+            ),
+            _ => (
+                "Development files",
+                "A program needs these headers, links and descriptions to be compiled and linked, \
+                 but not to run.",
+            ),
+        };
+        Self::new(record, format!("{summary} for {name}"), [text.to_owned()])
+    }
+
+    /// Of the package that puts the folder `libraries` first on the loader's path.
+    pub(crate) fn of_system(record: &Record, target: &TargetId, libraries: &str) -> Self {
+        let text = format!(
+            "With this package, every program loads the libraries in {libraries} in place of the \
+             system's. They have code for {target} alone. No file is replaced, so removing this \
+             package brings the system's own back."
+        );
+        Self::new(record, format!("Makes rocsmith's libraries for {target} the system's"), [text])
     }
 
     /// Of the package with the files that the packages of `whom` share.
@@ -148,10 +189,12 @@ fn about_kernels(kernels: &Product, gaps: Option<Gaps>) -> Vec<String> {
     [tuning].into_iter().chain(lacking).chain(kernels.caveats.clone()).collect()
 }
 
-fn origin(kernels: &Product) -> String {
-    match kernels.parts.first().filter(|_| kernels.prebuilt) {
+fn origin(product: &Product) -> String {
+    let what =
+        if product.component == GEMM { "the kernels are cut out of" } else { "it is taken from" };
+    match product.parts.first().filter(|_| product.prebuilt) {
         Some(part) if matches!(part.origin, PartOrigin::Debian { .. }) => format!(
-            "Not built from source: the kernels are cut out of Debian's {} {}.",
+            "Not built from source: {what} Debian's {} {}.",
             part.name,
             part.version.as_deref().unwrap_or_default()
         ),

@@ -71,6 +71,29 @@ impl Order {
         default_name(&self.component, self.kernels == Kernels::Distro)
     }
 
+    /// The flags of `package` that give this order.
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        let mut all = vec![format!("--component={}", self.component)];
+        all.extend(self.targets.iter().map(|target| format!("--target={target}")));
+        all.extend(self.stack.iter().map(|stack| format!("--stack={stack}")));
+        all.extend(self.with.iter().map(|setting| format!("--with={setting}")));
+        all.extend(self.types.iter().map(|problem| format!("--types={problem}")));
+        for (is_given, flag) in [
+            (self.no_patches, "--no-patches"),
+            (self.kernels == Kernels::Distro, "--kernels=distro"),
+            (self.tuning == Tables::Amd, "--tuning=amd"),
+            (self.modelled, "--modelled"),
+            (self.yaml, "--library-format=yaml"),
+            (self.lazy == Some(true), "--loading=lazy"),
+            (self.lazy == Some(false), "--loading=single-file"),
+            (self.compress, "--compress"),
+            (self.any_layout, "--any-layout"),
+        ] {
+            all.extend(is_given.then(|| flag.to_owned()));
+        }
+        all
+    }
+
     pub(crate) fn request(&self, catalog: &Catalog) -> Result<Request> {
         Ok(Request {
             component: Some(self.component.clone()),

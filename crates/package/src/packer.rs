@@ -12,7 +12,7 @@ use rocsmith_catalog::{Host, Stack, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 
-use crate::assemble::{Build, assemble};
+use crate::assemble::{Assembly, Build};
 use crate::layout::name_for;
 use crate::publish::{StoredPackage, check_output, publish};
 use crate::record::enclosures;
@@ -25,14 +25,33 @@ pub struct Packer<'a> {
     pub verify: VerifyOptions,
     /// The user's logic files.
     pub logic: Option<PathBuf>,
+    /// Whether to add a package for each target that makes its prefix the system's.
+    pub system: bool,
+    /// Whether to add Debian source packages.
+    pub source_packages: bool,
     resolver: &'a Resolver<'a>,
     engine: Arc<Engine>,
+}
+
+/// What is in the output folder.
+pub struct Packaged {
+    /// The binary packages.
+    pub packages: Vec<Written>,
+    /// The `.dsc` file of each source package.
+    pub sources: Vec<PathBuf>,
 }
 
 impl<'a> Packer<'a> {
     /// One that verifies as `build` does.
     pub fn new(resolver: &'a Resolver<'a>, engine: Arc<Engine>) -> Self {
-        Self { verify: VerifyOptions::default(), logic: None, resolver, engine }
+        Self {
+            verify: VerifyOptions::default(),
+            logic: None,
+            system: false,
+            source_packages: false,
+            resolver,
+            engine,
+        }
     }
 
     /// Writes the packages of `orders`, which differ only in their components, and of all that they
@@ -43,7 +62,7 @@ impl<'a> Packer<'a> {
         label: &Label,
         formats: &[Format],
         out: &Path,
-    ) -> Result<Vec<Written>> {
+    ) -> Result<Packaged> {
         label.check(formats)?;
         let plan = self.plan(orders)?;
         plan.require_sources_used()?;
@@ -52,6 +71,8 @@ impl<'a> Packer<'a> {
             return Err(Error::bad_input("`--name` and `--package-version` are for one component")
                 .hint("package each component in a command of its own"));
         }
+        self.check_additions(&plan, formats)?;
+        let mut system = Vec::new();
         let mut waiting = Vec::new();
         let mut seen = BTreeSet::new();
         for node in requested {
@@ -63,13 +84,29 @@ impl<'a> Packer<'a> {
             }
             let starts = own_file_starts(&order, label, formats, &node.version()?, plan.targets());
             check_output(out, &order, |name| starts.iter().any(|start| name.starts_with(start)))?;
+            if self.system && node.has_libraries() {
+                let name = label.name.clone().unwrap_or_else(|| order.default_name());
+                let usual = default_version(&node.version()?, ROCSMITH);
+                system.push((name, label.version.clone().unwrap_or(usual)));
+            }
             seen.insert(order.component.clone());
             waiting.push((order, label.clone(), formats.to_vec()));
         }
         let mut made = Vec::new();
+        let mut sources = Vec::new();
         while let Some((order, label, mut formats)) = waiting.pop() {
-            let builds = self.build_each(&self.blank_record(order.clone(), label.clone())?)?;
-            made.extend(assemble(&self.engine, &builds, &formats, |_| true)?);
+            let whole = self.plan(std::slice::from_ref(&order))?;
+            let mut record = self.blank_record(order.clone(), label.clone())?;
+            // The first order that has libraries makes the system's package for all.
+            if whole.root().has_libraries() {
+                record.system = std::mem::take(&mut system);
+            }
+            let builds = self.build_each(&record)?;
+            let assembly = Assembly::new(&builds);
+            made.extend(assembly.binaries(&self.engine, &formats, |_| true)?);
+            if self.source_packages {
+                sources.push(assembly.source(&self.engine, &whole)?);
+            }
             // An archive holds its dependencies itself.
             formats.retain(|format| !format.is_archive());
             let Split { product, below, .. } = builds[0].split(&builds[0].record);
@@ -81,7 +118,37 @@ impl<'a> Packer<'a> {
                 }
             }
         }
-        publish(self.engine.store(), made, out)
+        let packages = publish(self.engine.store(), made, &sources.concat(), out)?;
+        Ok(Packaged {
+            packages,
+            sources: sources.iter().map(|files| out.join(&files[0].0)).collect(),
+        })
+    }
+
+    /// Refuses a system's package or source packages where there can be none.
+    fn check_additions(&self, plan: &Plan<'_>, formats: &[Format]) -> Result<()> {
+        if self.system && !formats.iter().any(|format| format.is_for_system()) {
+            return Err(Error::bad_input("`--system` is for `deb` and `rpm`")
+                .hint("with any other format, `rocsmith env` makes programs use a prefix"));
+        }
+        if self.system && !plan.nodes().iter().any(|node| node.is_requested && node.has_libraries())
+        {
+            return Err(Error::bad_input("`--system` needs a component with libraries for a GPU")
+                .hint("add one, as in `--component rocblas`; packages of GEMM kernels need no such help"));
+        }
+        if self.source_packages && !formats.contains(&Format::Deb) {
+            return Err(
+                Error::bad_input("`--source-package` is for `deb`").hint("add `--format deb`")
+            );
+        }
+        let library = &plan.options.library;
+        if self.source_packages
+            && plan.nodes().iter().any(|node| node.name() == GEMM && node.is_prebuilt(library))
+        {
+            return Err(Error::bad_input("AMD's kernels have no source package here")
+                .hint("drop `--kernels distro` or `--source-package`"));
+        }
+        Ok(())
     }
 
     /// The package that `record` is of, made anew.
@@ -90,8 +157,9 @@ impl<'a> Packer<'a> {
         for build in &mut builds {
             build.record = Record { order: build.record.order.clone(), ..record.clone() };
         }
-        let made =
-            assemble(&self.engine, &builds, &[record.kind], |name| name == record.package)?.pop();
+        let made = Assembly::new(&builds)
+            .binaries(&self.engine, &[record.kind], |name| name == record.package)?
+            .pop();
         made.ok_or_else(|| Error::failed(format!("its record makes no package {}", record.package)))
     }
 
@@ -108,6 +176,7 @@ impl<'a> Packer<'a> {
             local_sources: Vec::new(),
             unshared: BTreeSet::new(),
             rocblas_package_version: None,
+            system: Vec::new(),
             evidence: None,
             actions: Vec::new(),
         })
@@ -125,7 +194,7 @@ impl<'a> Packer<'a> {
     }
 
     /// Each target is resolved on its own, so that its package does not depend on the others.
-    fn build_each(&self, record: &Record) -> Result<Vec<Build<'a>>> {
+    fn build_each(&self, record: &Record) -> Result<Vec<Build<'_>>> {
         let whole = self.plan(std::slice::from_ref(&record.order))?;
         whole.root().require_distinct_targets()?;
         let mut builds = Vec::new();
@@ -144,7 +213,14 @@ impl<'a> Packer<'a> {
             let gaps = self.gaps(stack, &products)?;
             record.rocblas_package_version =
                 gaps.and(resolved.stack.rocblas_package_version()).map(str::to_owned);
-            builds.push(Build { stack, record, products, gaps, enclosures });
+            builds.push(Build {
+                stack,
+                store: self.engine.store(),
+                record,
+                products,
+                gaps,
+                enclosures,
+            });
         }
         let unshared = unshared(&builds);
         for build in &mut builds {

@@ -167,17 +167,22 @@ fn check_earlier_package(folder: &mut OutputFolder, name: &str, order: &Order) -
         .hint("add those to `--types`, pass another `--out` or `--name`, or delete that package"))
 }
 
-/// Copies the files of `made` into `out`, and lists them in its checksums.
-pub(crate) fn publish(store: &Store, made: Vec<StoredPackage>, out: &Path) -> Result<Vec<Written>> {
+/// Copies the files of `made` and of the source packages into `out`, and lists them in its checksums.
+pub(crate) fn publish(
+    store: &Store,
+    made: Vec<StoredPackage>,
+    sources: &[(String, Digest)],
+    out: &Path,
+) -> Result<Vec<Written>> {
     let mut folder = OutputFolder::create(out, FolderKind::Results, WRITER)?;
     let mut output = Output::adding(OWNER);
     let mut checksums = BTreeMap::new();
     for package in &made {
         check_earlier_package(&mut folder, &package.files[0].0, &package.record.order)?;
-        for (name, digest) in &package.files {
-            output.files.insert(name.clone(), Content::stored(store, Entry::file(*digest)));
-            checksums.insert(name.clone(), digest.hex());
-        }
+    }
+    for (name, digest) in made.iter().flat_map(|package| &package.files).chain(sources) {
+        output.files.insert(name.clone(), Content::stored(store, Entry::file(*digest)));
+        checksums.insert(name.clone(), digest.hex());
     }
     let before = match fs::read(out.join(CHECKSUMS)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),

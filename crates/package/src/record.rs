@@ -19,8 +19,8 @@ pub(crate) const FORMAT: u32 = 1;
 pub(crate) const FOLDER: &str = "rocsmith/records";
 
 const JSON: &str = "record.json";
-const DATA: &str = "data";
-const OVERLAYS: &str = "overlays";
+pub(crate) const DATA: &str = "data";
+pub(crate) const OVERLAYS: &str = "overlays";
 pub(crate) const LOGIC: &str = "logic";
 /// The data is held in memory. rocsmith's own is under 1 MiB.
 const MAX_DATA_BYTES: u64 = 256 << 20;
@@ -47,6 +47,10 @@ pub struct Record {
     /// The build of the distro's rocBLAS that a GEMM library with gaps was compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rocblas_package_version: Option<String>,
+    /// If there is a package that makes the prefix the system's, what the names of those that it
+    /// depends on start with, and their versions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) system: Vec<(String, String)>,
     /// How far it was verified. A rebuild takes that as said, since equal bytes run alike.
     pub(crate) evidence: Option<Evidence>,
     pub(crate) actions: Vec<Receipt>,

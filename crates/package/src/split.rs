@@ -9,24 +9,43 @@ use std::collections::BTreeSet;
 use rocsmith_build::{GEMM, Gaps, LIBRARY, Product, is_shared};
 use rocsmith_catalog::{Stack, TargetId, Version};
 use rocsmith_diagnostic::Result;
-use rocsmith_engine::{Entry, Tree};
+use rocsmith_engine::{Entry, Store, Tree};
 
-use crate::Record;
 use crate::describe::Description;
 use crate::layout::{self, Folders, Placed, default_name, has_rocblas, join, name_for, relative};
+use crate::prefix::has_development_package;
+use crate::{Format, Record};
 
 /// The folders of a prefix that do not depend on the GPU.
 const COMMON: [&str; 2] = ["include/", "share/"];
+
+/// What a package is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// What programs need when they run.
+    #[default]
+    Runtime,
+    /// What they need to be compiled and linked.
+    Development,
+    /// All of a library of headers.
+    Headers,
+    DebugSymbols,
+    /// It puts one GPU's prefix on the loader's path. It belongs to no component.
+    System,
+}
 
 /// A package in no particular format.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Package<'a> {
     pub name: String,
+    pub role: Role,
     pub description: Description,
     /// By their paths from the root.
     pub files: Tree,
     /// The names and versions of packages that are made with it.
     pub siblings: Vec<(String, String)>,
+    /// The package whose earlier versions had some of its files.
+    pub split_from: Option<String>,
     /// The version of the system's rocBLAS that loads it.
     pub rocblas: Option<Version>,
     /// The newest build of that rocBLAS which it is known to hide nothing of, if there is a limit.
@@ -43,6 +62,7 @@ pub(crate) struct Package<'a> {
 pub(crate) struct Split<'a> {
     pub record: &'a Record,
     pub stack: &'a Stack,
+    pub store: &'a Store,
     /// Each after those that it depends on.
     pub below: &'a [Product],
     pub product: &'a Product,
@@ -86,7 +106,7 @@ impl<'a> Split<'a> {
         name_for(&self.base(), self.product.target.as_ref())
     }
 
-    fn own(&self, files: Tree, kernels: Option<&'a Product>, home: &str) -> Package<'a> {
+    pub(crate) fn own(&self, files: Tree, kernels: Option<&'a Product>, home: &str) -> Package<'a> {
         Package {
             name: self.own_name(),
             description: Description::of(self.record, self.product, kernels, home, self.gaps),
@@ -114,53 +134,36 @@ impl<'a> Split<'a> {
     }
 
     /// The target's own package, and then those with the files that it shares.
-    pub(crate) fn packages(&self, folders: &Folders) -> Result<Vec<Package<'a>>> {
+    pub(crate) fn packages(&self, format: Format, folders: &Folders) -> Result<Vec<Package<'a>>> {
         match &self.product.target {
             Some(target) if self.product.component == GEMM => self.kernels(target, folders),
-            _ => self.prefix(folders),
+            _ if self.product.headers_only => Ok(vec![self.headers(format, folders)?]),
+            _ => self.prefix(format, folders),
         }
     }
 
     /// The package that depends on those of all the record's `targets`.
-    pub(crate) fn all(&self, targets: &[TargetId], all_take_over: bool) -> Package<'a> {
+    pub(crate) fn all(
+        &self,
+        format: Format,
+        targets: &[TargetId],
+        all_take_over: bool,
+    ) -> Package<'a> {
         let base = self.base();
+        let mut siblings = Vec::new();
+        for target in targets {
+            let name = name_for(&base, Some(target));
+            if has_development_package(self.product) {
+                siblings.push((format.development_name(&name), self.version()));
+            }
+            siblings.push((name, self.version()));
+        }
         Package {
             description: Description::of_all(self.record, self.product, &base, all_take_over),
-            siblings: targets
-                .iter()
-                .map(|target| (name_for(&base, Some(target)), self.version()))
-                .collect(),
+            siblings,
             name: base,
             ..Package::default()
         }
-    }
-
-    fn prefix(&self, folders: &Folders) -> Result<Vec<Package<'a>>> {
-        let Product { component, target, files, .. } = self.product;
-        let home = folders.private_prefix(component, target.as_ref());
-        let kernels =
-            self.below.iter().find(|product| product.component == GEMM && has_rocblas(files));
-        let mut own = self.own(Tree::new(), kernels, &shown(folders, &home));
-        for product in &own.products {
-            own.files.merge(&home, &product.files)?;
-        }
-        for dependency in dependencies(self.product, self.below) {
-            let name = name_for(
-                &default_name(&dependency.component, dependency.prebuilt),
-                target.as_ref(),
-            );
-            own.siblings.push((name, default_version(&dependency.version, &self.record.rocsmith)));
-        }
-        let is_moved = |(path, entry): &(&str, &Entry)| {
-            target.is_some() && is_common(path, entry) && !self.record.unshared.contains(*path)
-        };
-        let place = folders.share(&format!("{}-common", self.base()));
-        let moves = files
-            .iter()
-            .filter(is_moved)
-            .map(|(path, _)| [&home, &place].map(|folder| join(folder, path)));
-        let common = self.move_to_common(&mut own, moves.collect())?;
-        Ok([own].into_iter().chain(common).collect())
     }
 
     fn kernels(&self, target: &TargetId, folders: &Folders) -> Result<Vec<Package<'a>>> {
@@ -205,7 +208,7 @@ impl<'a> Split<'a> {
         let moves = shared
             .map(|(path, _)| [path.into(), join(&place, path.rsplit('/').next().unwrap_or(path))]);
         let moves = moves.collect();
-        let common = self.move_to_common(&mut holder, moves)?;
+        let common = self.move_to_common(&mut holder, moves, format!("{}-common", self.base()))?;
         if target.xnack().is_none() {
             return Ok([holder].into_iter().chain(common).collect());
         }
@@ -218,11 +221,13 @@ impl<'a> Split<'a> {
         Ok([own, holder].into_iter().chain(common).collect())
     }
 
-    /// Moves each file from the first path to the second, and leaves a link in its place.
-    fn move_to_common(
+    /// Moves each file from the first path to the second, in the package `name`, and leaves a link in
+    /// its place.
+    pub(crate) fn move_to_common(
         &self,
         own: &mut Package<'a>,
         moves: BTreeSet<[String; 2]>,
+        name: String,
     ) -> Result<Option<Package<'a>>> {
         let base = self.base();
         let mut files = Tree::new();
@@ -234,7 +239,6 @@ impl<'a> Split<'a> {
             own.files.insert(from, link)?;
         }
         Ok((!files.is_empty()).then(|| {
-            let name = format!("{base}-common");
             own.siblings.push((name.clone(), self.version()));
             let description = Description::of_shared(self.record, self.product, &base, "all GPUs");
             Package { name, description, files, products: vec![self.product], ..Package::default() }
@@ -243,7 +247,7 @@ impl<'a> Split<'a> {
 }
 
 /// A conda environment has no fixed place.
-fn shown(folders: &Folders, path: &str) -> String {
+pub(crate) fn shown(folders: &Folders, path: &str) -> String {
     if folders.prefix.is_empty() { format!("$CONDA_PREFIX/{path}") } else { format!("/{path}") }
 }
 

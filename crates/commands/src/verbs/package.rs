@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use rocsmith_build::Run;
 use rocsmith_diagnostic::Result;
-use rocsmith_package::{Format, Label, Order, Packer, Written};
+use rocsmith_package::{Format, Label, Order, Packaged, Packer, Written};
 use serde_json::json;
 
 use crate::Context;
@@ -38,6 +38,12 @@ pub(crate) struct Flags {
     /// A page about the packages
     #[arg(long, value_name = "URL")]
     homepage: Option<String>,
+    /// Add a `deb` or `rpm` for each GPU that has every program load these libraries, while it is installed
+    #[arg(long)]
+    system: bool,
+    /// Add a Debian source package for each component
+    #[arg(long)]
+    source_package: bool,
     #[command(flatten)]
     library: LibraryFlags,
     #[command(flatten)]
@@ -103,17 +109,20 @@ impl Flags {
         let mut packer = Packer::new(&resolver, engine.clone());
         packer.verify = self.verification.options(Run::Simulator);
         packer.logic.clone_from(&library.logic);
+        packer.system = self.system;
+        packer.source_packages = self.source_package;
         let orders = Vec::from_iter(requests.iter().map(|request| Order::new(request, &library)));
-        let written =
+        let Packaged { packages, sources } =
             context.journaled(&engine, || packer.package(&orders, &label, &formats, &self.out))?;
 
         let sums = self.out.join("SHA256SUMS");
-        let text = String::from_iter(written.iter().map(describe))
-            + &format!(
-                "each has an SBOM and provenance beside it; the checksums are in {}\n",
-                sums.display()
-            );
-        Ok(Reply::new(text, json!({ "packages": written, "checksums": sums })))
+        let mut text = String::from_iter(packages.iter().map(describe));
+        text += &format!(
+            "each has an SBOM and provenance beside it; the checksums are in {}\n",
+            sums.display()
+        );
+        text.extend(sources.iter().map(|path| format!("source package: {}\n", path.display())));
+        Ok(Reply::new(text, json!({ "packages": packages, "sources": sources, "checksums": sums })))
     }
 }
 

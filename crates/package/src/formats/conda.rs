@@ -13,6 +13,7 @@ use zip::write::SimpleFileOptions;
 use super::PackageFile;
 use crate::archive::unwritten;
 use crate::layout::default_name;
+use crate::split::Role;
 use crate::{archive, to_json};
 
 /// How sonames start, and conda-forge's packages for them. Any other is left to the system.
@@ -151,7 +152,7 @@ impl PackageFile<'_> {
         );
         let digits = label.revision.split(|character: char| !character.is_ascii_digit()).next();
         let machine = if self.machine() == "x86_64" { "64" } else { self.machine() };
-        json!({
+        let mut index = json!({
             "name": package.name,
             "version": self.version,
             "build": build,
@@ -162,6 +163,12 @@ impl PackageFile<'_> {
             "platform": "linux",
             "subdir": format!("linux-{machine}"),
             "timestamp": u64::from(label.epoch) * 1000,
-        })
+        });
+        if package.role == Role::Headers {
+            index["noarch"] = "generic".into();
+            index["subdir"] = "noarch".into();
+            index["platform"] = Value::Null;
+        }
+        index
     }
 }

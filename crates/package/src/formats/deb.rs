@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use md5::{Digest, Md5};
+use object::Object;
 use rocsmith_build::PartOrigin;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
@@ -11,10 +12,19 @@ use super::{PackageFile, is_library};
 use crate::archive;
 use crate::archive::unwritten;
 use crate::layout::folders_of;
+use crate::prefix::{BUILD_IDS, SYSTEM_NAME};
+use crate::split::{Package, Role};
 
 /// What lintian would say of code objects, which are ELF files for a GPU.
 const KERNEL_OVERRIDES: &str = include_str!("../../lintian/kernels");
 const PROGRAM_OVERRIDES: &str = include_str!("../../lintian/programs");
+const SYSTEM_OVERRIDES: &str = include_str!("../../lintian/system");
+const LOADER_OVERRIDES: &str = include_str!("../../lintian/loader");
+
+/// Whether `bytes` are an ELF file that has not been stripped.
+fn has_symbols(bytes: &[u8]) -> bool {
+    object::File::parse(bytes).is_ok_and(|file| file.section_by_name(".symtab").is_some())
+}
 
 /// `lines` as the continuation of a field, so that none can start a field or end the paragraph.
 pub(super) fn folded<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
@@ -25,6 +35,17 @@ pub(super) fn folded<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
         text => format!(" {text}\n"),
     };
     lines.into_iter().map(line).collect()
+}
+
+impl Package<'_> {
+    pub(super) fn debian_section(&self) -> &'static str {
+        match self.role {
+            Role::Runtime if self.products.is_empty() => "metapackages",
+            Role::Runtime | Role::System => "libs",
+            Role::Development | Role::Headers => "libdevel",
+            Role::DebugSymbols => "debug",
+        }
+    }
 }
 
 impl PackageFile<'_> {
@@ -39,6 +60,9 @@ impl PackageFile<'_> {
         let mut control = Tree::new();
         control.insert_bytes(store, "control", self.control(&data)?.as_bytes())?;
         control.insert_bytes(store, "md5sums", sums.as_bytes())?;
+        if self.changes_loader_cache() {
+            control.insert_bytes(store, "triggers", b"activate-noawait ldconfig\n")?;
+        }
 
         let mut package = ar::Builder::new(Vec::new());
         for (name, bytes) in [
@@ -65,7 +89,7 @@ impl PackageFile<'_> {
             sums.insert(path.to_owned(), Md5::digest(&bytes));
             if path.ends_with(".co") || path.ends_with(".hsaco") {
                 overrides.insert(KERNEL_OVERRIDES);
-            } else if bytes.starts_with(&object::elf::ELFMAG) {
+            } else if has_symbols(&bytes) && self.package.role == Role::Runtime {
                 overrides.insert(PROGRAM_OVERRIDES);
             }
             // Debian's shared libraries are not executable.
@@ -73,17 +97,30 @@ impl PackageFile<'_> {
                 data.insert(path, Entry::file(*digest))?;
             }
         }
+        if self.changes_loader_cache() {
+            overrides.insert(LOADER_OVERRIDES);
+        }
+        if self.package.role == Role::System {
+            overrides.insert(SYSTEM_OVERRIDES);
+        }
         let mut add = |path: String, bytes: &[u8]| {
             sums.insert(path.clone(), Md5::digest(bytes));
             data.insert_bytes(self.store, path, bytes)
         };
         let name = &self.package.name;
-        let changelog = archive::gzip(self.changelog().as_bytes())?;
-        add(format!("usr/share/doc/{name}/copyright"), self.copyright()?.as_bytes())?;
-        add(format!("usr/share/doc/{name}/changelog.Debian.gz"), &changelog)?;
+        if self.package.role != Role::DebugSymbols {
+            let changelog = archive::gzip(self.changelog().as_bytes())?;
+            add(format!("usr/share/doc/{name}/copyright"), self.copyright()?.as_bytes())?;
+            add(format!("usr/share/doc/{name}/changelog.Debian.gz"), &changelog)?;
+        }
         if !overrides.is_empty() {
             let text = String::from_iter(overrides);
             add(format!("usr/share/lintian/overrides/{name}"), text.as_bytes())?;
+        }
+        // Such a package may have no documents but a link to those of the one that it is for.
+        if self.package.role == Role::DebugSymbols {
+            let runtime = Entry::Symlink(self.package.siblings[0].0.clone());
+            data.insert(format!("usr/share/doc/{name}"), runtime)?;
         }
         Ok((data, sums.iter().map(|(path, sum)| format!("{sum:x}  {path}\n")).collect()))
     }
@@ -107,9 +144,13 @@ impl PackageFile<'_> {
             );
         }
         depends.extend(self.shlibs_depends()?);
-        let claims =
-            Vec::from_iter(package.claims.iter().map(|gpu| format!("rocblas-override-{gpu}")))
-                .join(", ");
+        let mut claims =
+            Vec::from_iter(package.claims.iter().map(|gpu| format!("rocblas-override-{gpu}")));
+        claims.extend((package.role == Role::System).then(|| SYSTEM_NAME.to_owned()));
+        let claims = claims.join(", ");
+        let older = |name| format!("{name} (<< {}-{})", self.version, label.revision);
+        let replaces = package.split_from.as_ref().map(older).unwrap_or_default();
+        let is_debug = package.role == Role::DebugSymbols;
         let sources =
             BTreeSet::from_iter(self.parts.iter().filter_map(|part| match &part.origin {
                 PartOrigin::Debian { package, version, .. } => {
@@ -130,10 +171,15 @@ impl PackageFile<'_> {
             ("Maintainer", label.maintainer.clone()),
             ("Installed-Size", size.to_string()),
             ("Depends", depends.join(", ")),
+            ("Breaks", replaces.clone()),
+            ("Replaces", replaces),
             ("Conflicts", claims.clone()),
             ("Provides", claims),
             ("Built-Using", Vec::from_iter(sources).join(", ")),
-            ("Section", if package.products.is_empty() { "metapackages" } else { "libs" }.into()),
+            ("Multi-Arch", if package.role == Role::Headers { "foreign" } else { "" }.into()),
+            ("Auto-Built-Package", if is_debug { "debug-symbols" } else { "" }.into()),
+            ("Build-Ids", self.build_ids().join(" ")),
+            ("Section", package.debian_section().into()),
             ("Priority", "optional".into()),
             ("Homepage", label.homepage.clone().unwrap_or_default()),
             ("Description", package.description.summary.clone()),
@@ -143,7 +189,12 @@ impl PackageFile<'_> {
         Ok(text + &folded(package.description.lines.iter().map(String::as_str)))
     }
 
-    fn changelog(&self) -> String {
+    fn build_ids(&self) -> Vec<String> {
+        let files = self.package.files.subtree(BUILD_IDS);
+        files.iter().map(|(path, _)| path.trim_end_matches(".debug").replace('/', "")).collect()
+    }
+
+    pub(super) fn changelog(&self) -> String {
         let label = &self.record.label;
         let stack = &self.stack.name;
         format!(

@@ -3,6 +3,7 @@
 mod conda;
 mod copyright;
 mod deb;
+mod dsc;
 mod licence;
 mod rpm;
 mod shlibs;
@@ -16,9 +17,11 @@ use rocsmith_engine::{Engine, Entry, Store, Tree};
 
 use crate::layout::Folders;
 use crate::linked::{Linked, linked};
-use crate::split::{Package, Split};
+use crate::prefix::SYSTEM_NAME;
+use crate::split::{Package, Role, Split};
 use crate::{Label, Record, record};
 
+pub(crate) use self::dsc::SourcePackage;
 pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
 
 impl Format {
@@ -34,6 +37,11 @@ impl Format {
 
     pub(crate) fn is_archive(self) -> bool {
         matches!(self, Self::TarZst | Self::TarGz)
+    }
+
+    /// Whether its packages are installed into `/usr`.
+    pub(crate) fn is_for_system(self) -> bool {
+        matches!(self, Self::Deb | Self::Rpm)
     }
 
     /// Where its system has things. An archive is for none.
@@ -92,13 +100,18 @@ impl<'a> PackageFile<'a> {
             .kind
             .folders(split.stack)?
             .map_or(format!("share/{path}"), |folders| folders.share(&path));
-        files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;
-        let linked = match record.kind.is_archive() {
+        // Debian allows nothing else beside debug symbols.
+        if package.role != Role::DebugSymbols {
+            files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;
+        }
+        let linked = match record.kind.is_archive() || package.role == Role::DebugSymbols {
             true => Linked::new(),
             false => linked(store, &package.files, products)?,
         };
-        let version = split.version();
-        let base = split.base();
+        let (base, version) = match package.role {
+            Role::System => (SYSTEM_NAME.to_owned(), record.rocsmith.replace('-', "~")),
+            _ => (split.base(), split.version()),
+        };
         let host = Host::current()?;
         Ok(Self {
             record,
@@ -152,6 +165,17 @@ impl<'a> PackageFile<'a> {
     /// Whether it is the same on every architecture.
     fn is_portable(&self) -> bool {
         self.package.files.iter().all(|(path, _)| path.starts_with("usr/share/"))
+    }
+
+    /// Whether the loader's cache must be made again when it is installed or removed.
+    fn changes_loader_cache(&self) -> bool {
+        let is_loaded = |path: &str| is_library(path) && path.contains("/rocsmith/gfx");
+        match self.package.role {
+            Role::System => true,
+            // The prefix may have been made the system's.
+            Role::Runtime => self.package.files.iter().any(|(path, _)| is_loaded(path)),
+            _ => false,
+        }
     }
 
     /// The licence files of each part, below `folder`.

@@ -8,9 +8,21 @@ use super::{PackageFile, is_library};
 use crate::archive;
 use crate::archive::unwritten;
 use crate::layout::folders_of;
+use crate::prefix::SYSTEM_NAME;
+use crate::split::Role;
 
-/// The `filesystem` package owns these.
-const SYSTEM_FOLDERS: [&str; 4] = ["usr", "usr/lib64", "usr/share", LICENSES];
+/// The `filesystem` and `glibc` packages own these.
+const SYSTEM_FOLDERS: [&str; 8] = [
+    "etc",
+    "etc/ld.so.conf.d",
+    "usr",
+    "usr/lib",
+    "usr/lib/debug",
+    "usr/lib64",
+    "usr/share",
+    LICENSES,
+];
+const LDCONFIG: &str = "/sbin/ldconfig";
 const LICENSES: &str = "usr/share/licenses";
 
 impl PackageFile<'_> {
@@ -51,6 +63,10 @@ impl PackageFile<'_> {
             builder.url(url);
         }
         self.add_relations(&mut builder);
+        // glibc runs this itself when libraries come or go, but not when its configuration does.
+        if package.role == Role::System {
+            builder.post_install_script(LDCONFIG).post_uninstall_script(LDCONFIG);
+        }
 
         for folder in
             folders_of(&files).into_iter().filter(|folder| !SYSTEM_FOLDERS.contains(folder))
@@ -93,7 +109,9 @@ impl PackageFile<'_> {
                 .requires(Dependency::greater_eq("rocblas", first))
                 .requires(Dependency::less("rocblas", next));
         }
-        for name in self.package.claims.iter().map(|gpu| format!("rocblas-override({gpu})")) {
+        let claims = self.package.claims.iter().map(|gpu| format!("rocblas-override({gpu})"));
+        let system = (self.package.role == Role::System).then(|| SYSTEM_NAME.to_owned());
+        for name in claims.chain(system) {
             builder.provides(Dependency::eq(&name, &self.version)).conflicts(Dependency::any(name));
         }
         for (soname, versions) in &self.linked {
