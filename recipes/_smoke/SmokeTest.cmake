@@ -17,3 +17,15 @@ function(add_smoke_test name source package target)
   target_link_libraries(${name}-pkg-config PRIVATE PkgConfig::${name})
   install(TARGETS ${name} ${name}-pkg-config)
 endfunction()
+
+# add_header_smoke_test(NAME SOURCE PACKAGE TARGET)
+#
+# The same for a library of headers, whose kernels are compiled with SOURCE. It has only NAME.
+function(add_header_smoke_test name source package target)
+  find_package(hip CONFIG REQUIRED)
+  find_package(${package} CONFIG REQUIRED)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  target_link_libraries(${name} PRIVATE ${target} hip::device)
+  install(TARGETS ${name})
+endfunction()

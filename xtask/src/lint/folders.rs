@@ -8,7 +8,19 @@ use rocsmith_engine::Tree;
 
 /// A folder, and the stack and name of a package whose headers it includes. They go in `packages/`.
 /// Unpacking only those spares the libraries that the packages depend on.
-const PACKAGES: [(&str, &str, &str); 5] = [
+const PACKAGES: &[(&str, &str, &str)] = &[
+    ("recipes/rocprim", "forky", "librocprim-dev"),
+    ("recipes/hipcub", "forky", "libhipcub-dev"),
+    ("recipes/hipcub", "forky", "librocprim-dev"),
+    ("recipes/rocthrust", "forky", "librocthrust-dev"),
+    ("recipes/rocthrust", "forky", "librocprim-dev"),
+    ("recipes/rocsparse", "forky", "librocsparse-dev"),
+    ("recipes/rocsolver", "forky", "librocsolver-dev"),
+    ("recipes/hipsparse", "forky", "libhipsparse-dev"),
+    ("recipes/hipsolver", "forky", "libhipsolver-dev"),
+    ("recipes/hipfft", "forky", "libhipfft-dev"),
+    ("recipes/ggml", "forky", "libggml-dev"),
+    ("recipes/llama-example", "forky", "libggml-dev"),
     ("recipes/hipblas", "trixie", "libhipblas-dev"),
     ("recipes/rocrand", "trixie", "librocrand-dev"),
     ("recipes/rocfft", "trixie", "librocfft-dev"),
@@ -48,6 +60,16 @@ const FLAGS: &[(&str, &[&str])] = &[
     ("recipes/hipblas", &[HOST]),
     ("recipes/rocrand", &[HOST]),
     ("recipes/rocfft", &[HOST]),
+    ("recipes/rocsparse", &[HOST]),
+    ("recipes/rocsolver", &[HOST]),
+    ("recipes/hipsparse", &[HOST]),
+    ("recipes/hipsolver", &[HOST]),
+    ("recipes/hipfft", &[HOST]),
+    ("recipes/ggml", &[HOST]),
+    ("recipes/llama-example", &[HOST]),
+    ("recipes/rocprim", &[HIP, "-std=c++17 -Irecipes/_smoke"]),
+    ("recipes/hipcub", &[HIP, "-std=c++17 -Irecipes/_smoke"]),
+    ("recipes/rocthrust", &[HIP, "-std=c++17 -Irecipes/_smoke"]),
     (
         "recipes/composable-kernel",
         &[HIP, "-std=c++20 -Irecipes/_smoke -I. -DELEMENT=F32 -DLAYOUT=RC -DSIZES=Even"],
@@ -110,19 +132,13 @@ pub(super) fn add_headers(context: &Context, source: &str, inputs: &mut Tree) ->
             Sources::new(&context.engine()?, &context.resolve(&request)?).recipe_source(&recipe)?;
         return inputs.merge("source", &whole.subtree("library/src/include"));
     }
-    let Some((_, stack, name)) = PACKAGES.iter().find(|(folder, ..)| source.starts_with(folder))
-    else {
-        return Ok(());
-    };
-    request.stack = Some((*stack).to_owned());
-    let resolved = context.resolve(&request)?;
-    let headers = context.engine()?.unpack_deb(
-        &resolved.stack.locked_package(name)?,
-        "usr/include",
-        "",
-        |_| true,
-    )?;
-    inputs.merge("packages", &headers)
+    for (_, stack, name) in PACKAGES.iter().filter(|(folder, ..)| source.starts_with(folder)) {
+        request.stack = Some((*stack).to_owned());
+        let package = context.resolve(&request)?.stack.locked_package(name)?;
+        let headers = context.engine()?.unpack_deb(&package, "usr/include", "", |_| true)?;
+        inputs.merge("packages", &headers)?;
+    }
+    Ok(())
 }
 
 fn entry(source: &str) -> Result<(&'static str, &'static [&'static str])> {

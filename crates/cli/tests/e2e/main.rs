@@ -15,6 +15,7 @@ mod folders;
 mod guide;
 mod hardware;
 mod host_library;
+mod kernel_library;
 mod kernels;
 mod launches;
 mod layouts;

@@ -18,7 +18,7 @@ fn with_no_cache(work: &Workspace, line: &str) -> Ran {
 #[test]
 fn a_dry_run_shows_the_plan_and_writes_nothing() {
     let work = Workspace::without_toolchain();
-    let line = "build --dry-run --target gfx1100 --component hipblas,rocrand";
+    let line = "build --dry-run --target gfx1100 --component hipblas,rocrand --stack trixie";
     with_no_cache(&work, line).succeeds(&[
         "gemm",
         "as a dependency",

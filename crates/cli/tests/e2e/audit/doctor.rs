@@ -10,7 +10,7 @@ use super::{FOLDER, made_with_hip, prefix, remove, says, shard, verify, with_hos
 use crate::support::{ONE_KERNEL, Ran, Workspace};
 
 /// Node 0 is the CPU, and each of `versions` a GPU.
-fn with_gpus(work: &Workspace, versions: &[u32]) {
+pub(super) fn with_gpus(work: &Workspace, versions: &[u32]) {
     work.write("dev/kfd", "");
     for (node, version) in [0].iter().chain(versions).enumerate() {
         let minor = if node == 0 { 0 } else { 127 + node };
@@ -22,7 +22,7 @@ fn with_gpus(work: &Workspace, versions: &[u32]) {
 }
 
 /// A user with no privileges, who owns the files, asks.
-fn doctor(work: &Workspace, settings: &[(&str, &str)]) -> Value {
+pub(super) fn doctor(work: &Workspace, settings: &[(&str, &str)]) -> Value {
     let mut command = Command::new("unshare");
     command.args(["--map-user=1000", "--map-group=1000", env!("CARGO_BIN_EXE_rocsmith")]);
     command.args(["doctor", "--json", "--types", ONE_KERNEL, "--root"]).arg(work.path(""));
@@ -40,7 +40,7 @@ fn doctor(work: &Workspace, settings: &[(&str, &str)]) -> Value {
     answer
 }
 
-fn ids(answer: &Value) -> Vec<&str> {
+pub(super) fn ids(answer: &Value) -> Vec<&str> {
     answer["problems"]
         .as_array()
         .unwrap()

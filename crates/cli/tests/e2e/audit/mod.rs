@@ -6,6 +6,7 @@ mod hostile;
 mod inspect;
 mod installs;
 mod mutations;
+mod other_libraries;
 mod outputs;
 mod packages;
 mod places;

@@ -147,10 +147,10 @@ fn the_distros_kernels_are_marked_as_not_built_from_source() {
 #[test]
 fn a_recipe_is_packaged_with_what_it_depends_on_and_its_shared_files_once() {
     let work = Workspace::new();
-    let flags = "--format deb,rpm,tar.gz --component hipblas --target gfx1100,gfx1030 --run none";
+    let flags = "--format deb,rpm,tar.gz --component hipblas --stack trixie --target gfx1100,gfx1030 --run none";
     package(&work, flags)
-        .succeeds(&["rocsmith-hipblas-common_", "rocblas-override-kernels-gfx1030_5.5.1"]);
-    let script = r#"cd dist; dpkg-deb -f rocsmith-hipblas-gfx1100*.deb Depends; lintian --fail-on error rocsmith-*-{common,gfx1100}*.deb
+        .succeeds(&["rocsmith-hipblas-common-dev_", "rocblas-override-kernels-gfx1030_5.5.1"]);
+    let script = r#"cd dist; dpkg-deb -f rocsmith-hipblas-gfx1100_*.deb Depends; lintian --fail-on error rocsmith-*-{common,gfx1100}*.deb
         cat /checkout/packaging/*rpmlintrc >../filters; rpmlint -r ../filters rocsmith-*gfx1100*.rpm
         unshare -r dpkg --root=../root --force-bad-path --force-depends --log=/dev/null -i *.deb
         realpath -e ../root/usr/lib/*/rocsmith/gfx1030/include/hipblas/hipblas.h; tar -tf *gfx1100*.tar.gz"#;

@@ -77,7 +77,7 @@ fn two_targets_that_differ_need_a_prefix_each() {
 fn a_cmake_package_follows_its_library_into_lib64() {
     let work = Workspace::new();
     work.run(&format!(
-        "build --component hipblas --target gfx1100 --types {ONE_KERNEL} --run none"
+        "build --component hipblas --stack trixie --target gfx1100 --types {ONE_KERNEL} --run none"
     ))
     .succeeds(&[]);
     work.run("install --destdir b --target gfx1100 --prefix /usr --libdir lib64").succeeds(&[]);

@@ -142,7 +142,11 @@ fn every_patch_applies_to_the_locked_source_that_it_is_for() {
         ("rocblas", "forky"),
         ("hipblas", "trixie"),
         ("rocrand", "forky"),
+        ("rocrand", "trixie"),
         ("rocfft", "forky"),
+        ("rocprim", "forky"),
+        ("hipsparse", "forky"),
+        ("ggml", "forky"),
     ] {
         let line = format!("patch check --component {component} --stack {stack} --json");
         let answer = work.run(&line).succeeds(&[]).json();

@@ -31,18 +31,20 @@ fn with_patch(work: &Workspace, line: &str, [stack, component, file, from, to]: 
     );
     work.write(&format!("broken/patches/{component}/wrong.patch"), patch);
     let recipe = std::fs::read_to_string(format!("{ROOT}/recipes/{component}.toml")).unwrap();
-    let (from, to) = match recipe.contains("patches = [") {
-        true => ("patches = [", "patches = [\"wrong\", "),
-        false => ("[build]", "[source]\npatches = [\"wrong\"]\n[build]"),
+    let patched = match recipe.contains("patches = [") {
+        true => recipe.replace("patches = [", "patches = [\"wrong\", "),
+        false => recipe.replace("[build]", "[source]\npatches = [\"wrong\"]\n[build]"),
     };
-    with_edit(work, line, &format!("{component}.toml"), from, to)
+    work.write(&format!("broken/recipes/{component}.toml"), patched);
+    let ran = work.run(&format!("{line} --overlay broken"));
+    std::fs::remove_dir_all(work.path("broken")).unwrap();
+    ran
 }
 
 #[test]
 fn each_recipe_is_read_and_resolved_and_its_patches_apply() {
     let catalog = context().catalog();
-    for name in ["rocblas", "hipblas", "rocrand", "rocfft", "composable-kernel", "hiptensor", "gcc"]
-    {
+    for name in data().recipe_names().into_iter().filter(|name| *name != "llvm") {
         let recipe = Recipe::load(&data().files, catalog, name).unwrap().unwrap();
         let mut request =
             rocsmith_catalog::Request::new(vec![catalog.targets().parse_one("gfx90a").unwrap()]);
@@ -74,7 +76,7 @@ fn the_resolver_refuses_a_target_that_cannot_have_a_component() {
 fn hipblas_reaches_our_kernels() {
     stack_named("trixie", "gfx1100");
     let work = Workspace::new();
-    let line = format!("build --component hipblas --target gfx1100 {SGEMM}");
+    let line = format!("build --component hipblas --stack trixie --target gfx1100 {SGEMM}");
     work.run(&line).succeeds(&[
         "passed     sgemm reaches rocsmith's kernels",
         "skipped    so do other types and transposes: it needs `--types f32,f64,c32,c64`",
@@ -88,6 +90,39 @@ fn hipblas_reaches_our_kernels() {
         ["trixie", "hipblas", "library/src/amd_detail/hipblas.cpp", call, &swallowed],
     )
     .fails(1, &["fails the smoke test \"sgemm reaches", "and the CPU has"]);
+}
+
+#[test]
+fn the_group_math_is_one_plan_on_one_stack_for_any_gpu() {
+    let work = Workspace::without_toolchain();
+    for target in ["gfx1103", "gfx1031", "gfx11-generic", "gfx950"] {
+        let flags = format!("--component math --target {target}");
+        assert_eq!(
+            work.run(&format!("check {flags} --json")).succeeds(&[]).json()["verdict"],
+            "yes"
+        );
+        let plan = work.run(&format!("build {flags} --dry-run --json")).succeeds(&[]).json();
+        let components = plan["components"].as_array().unwrap();
+        assert_eq!(components.len(), 13);
+        for component in components.iter().filter(|component| component["name"] != "gemm") {
+            assert_eq!(component["versions"]["hip"], "6.4.3", "{component}");
+            assert_eq!(component["source_version"].is_null(), component["name"] == "hipblas");
+        }
+    }
+    work.run("check --component math,ggml --target gfx11-generic")
+        .fails(1, &["1 of the 13 components", "whether ggml 0.27 has it"]);
+    work.run("build --component math --target gfx1100 --stack trixie --dry-run").fails(1, &[]);
+    work.run("build --component maths --target gfx1100 --dry-run").fails(2, &["`math`"]);
+}
+
+#[test]
+#[ignore = "compiles rocPRIM's algorithms four times"]
+fn rocprim_is_right_on_a_generic_target_only_with_its_patch() {
+    let work = Workspace::new();
+    let line = "build --component rocprim --target gfx11-generic";
+    work.run(line).succeeds(&["evidence   simulated"]);
+    with_edit(&work, line, "rocprim.toml", "patches = [\"generic-targets\"]", "")
+        .fails(1, &["fails the smoke test"]);
 }
 
 #[test]

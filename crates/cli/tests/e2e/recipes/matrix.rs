@@ -12,9 +12,9 @@ fn workspace() -> Workspace {
     plain(&work, "good", "");
     recipe(&work, "bad", "", "", "echo 'error: <b> | broken' >&2; exit 1");
     let text = format!(
-        "format = 1\nstacks = [\"Forky\"]\ncomponents = [\"bad\", \"good\", \"hiptensor\"]\n\
+        "format = 1\nstacks = [\"Forky\"]\ncomponents = [\"bad\", \"good\", \"gcc\"]\n\
          targets = [\"gfx1100\", \"RX 6800\"]\n\
-         [[exclude]]\ncomponents = [\"bad\", \"hiptensor\"]\ntargets = [\"gfx1030\"]\n\
+         [[exclude]]\ncomponents = [\"bad\", \"gcc\"]\ntargets = [\"gfx1030\"]\n\
          [[include]]\nstacks = [\"forky\"]\ncomponents = [\"gemm\"]\ntargets = [\"gfx1100\"]\n\
          types = [\"{ONE_KERNEL}\"]\n"
     );
@@ -31,7 +31,7 @@ fn a_matrix_drops_what_is_ruled_out_and_goes_on_after_a_failure() {
         &ran.stdout,
         &[
             "passed: good for gfx1030 on forky: compiled",
-            "dropped: hiptensor for gfx1100 on forky: the stack forky does not supply hiptensor",
+            "dropped: gcc for gfx1100 on forky: the stack forky does not supply gcc",
             "on forky (Cijk_Ailk_Bljk_ZB): simulated",
             "3 passed, 1 failed, 0 failed as expected, 1 dropped",
         ],
@@ -192,7 +192,7 @@ fn write_matrix(work: &Workspace, components: &str, more: &str) {
 #[test]
 fn a_matrix_that_builds_nothing_fails_in_every_shard() {
     let work = workspace();
-    write_matrix(&work, "'hiptensor'", "");
+    write_matrix(&work, "'gcc'", "");
     for flags in ["", "--shard 1/2", "--shard 2/2"] {
         work.run(&format!("{RUN} {flags}")).fails(1, &["the matrix builds nothing"]);
     }
@@ -201,7 +201,7 @@ fn a_matrix_that_builds_nothing_fails_in_every_shard() {
     work.run(RUN).fails(1, &["the matrix builds nothing"]);
 
     // A shard is a part that the user asked for, and may be empty.
-    write_matrix(&work, "'good', 'hiptensor'", "");
+    write_matrix(&work, "'good', 'gcc'", "");
     work.run(&format!("{RUN} --shard 2/2")).succeeds(&["0 passed, 0 failed"]);
 }
 

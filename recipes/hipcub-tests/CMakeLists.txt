@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.21)
+project(hipcub-tests CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(hip CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+find_package(hipcub CONFIG REQUIRED)
+include_directories(../source/test)
+link_libraries(hip::hipcub hip::device GTest::gtest GTest::gtest_main)
+
+foreach(name warp_store util_ptx)
+  add_executable(test_hipcub_${name} ../source/test/hipcub/test_hipcub_${name}.cpp)
+  install(TARGETS test_hipcub_${name})
+endforeach()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(hipcub-smoke CXX)
+set(CMAKE_CXX_STANDARD 17)
+include(SmokeTest)
+add_header_smoke_test(try-hipcub main.cpp hipcub hip::hipcub)

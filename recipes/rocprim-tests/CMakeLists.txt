@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.21)
+project(rocprim-tests CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(hip CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+find_package(rocprim CONFIG REQUIRED)
+include_directories(../source/test)
+link_libraries(roc::rocprim hip::device GTest::gtest GTest::gtest_main)
+
+foreach(name warp_load config_dispatch arg_index_iterator)
+  add_executable(test_${name} ../source/test/rocprim/test_${name}.cpp)
+  install(TARGETS test_${name})
+endforeach()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(rocsolver-smoke CXX)
+set(CMAKE_CXX_STANDARD 17)
+include(SmokeTest)
+add_smoke_test(try-rocsolver main.cpp rocsolver roc::rocsolver)

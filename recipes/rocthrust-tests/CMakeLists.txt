@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.21)
+project(rocthrust-tests CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(hip CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+find_package(rocthrust CONFIG REQUIRED)
+include_directories(../source/test)
+link_libraries(roc::rocthrust hip::device GTest::gtest GTest::gtest_main)
+
+foreach(name inner_product sequence)
+  add_executable(test_thrust_${name} ../source/test/test_${name}.cpp)
+  install(TARGETS test_thrust_${name})
+endforeach()
