@@ -147,10 +147,13 @@ impl PackageFile<'_> {
         let mut claims =
             Vec::from_iter(package.claims.iter().map(|gpu| format!("rocblas-override-{gpu}")));
         claims.extend((package.role == Role::System).then(|| SYSTEM_NAME.to_owned()));
+        // A program with no device code has one build ID for all GPUs, and dpkg lets no two packages
+        // hold the file that is named after it.
+        let is_debug = package.role == Role::DebugSymbols;
+        claims.extend(is_debug.then(|| format!("{}-debug-symbols", self.base)));
         let claims = claims.join(", ");
         let older = |name| format!("{name} (<< {}-{})", self.version, label.revision);
         let replaces = package.split_from.as_ref().map(older).unwrap_or_default();
-        let is_debug = package.role == Role::DebugSymbols;
         let sources =
             BTreeSet::from_iter(self.parts.iter().filter_map(|part| match &part.origin {
                 PartOrigin::Debian { package, version, .. } => {

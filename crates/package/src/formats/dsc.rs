@@ -7,6 +7,7 @@ use md5::{Digest as _, Md5};
 use rocsmith_build::ShippedSource;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Digest, Entry, Tree, shell_word};
+use sha1::Sha1;
 
 use super::PackageFile;
 use super::deb::folded;
@@ -106,16 +107,15 @@ impl SourcePackage<'_> {
                 binary.debian_architecture()
             );
         }
-        text += "Checksums-Sha256:\n";
+        let (mut sha1, mut sha256, mut md5) = (String::new(), String::new(), String::new());
         for (name, digest) in files {
-            text += &format!(" {} {} {name}\n", digest.hex(), digest.size());
+            let bytes = main.store.read(digest)?;
+            let size = digest.size();
+            sha1 += &format!(" {:x} {size} {name}\n", Sha1::digest(&bytes));
+            sha256 += &format!(" {} {size} {name}\n", digest.hex());
+            md5 += &format!(" {:x} {size} {name}\n", Md5::digest(&bytes));
         }
-        text += "Files:\n";
-        for (name, digest) in files {
-            text +=
-                &format!(" {:x} {} {name}\n", Md5::digest(main.store.read(digest)?), digest.size());
-        }
-        Ok(text)
+        Ok(format!("{text}Checksums-Sha1:\n{sha1}Checksums-Sha256:\n{sha256}Files:\n{md5}"))
     }
 
     fn debian_folder(&self) -> Result<Tree> {

@@ -17,14 +17,22 @@ impl PackageFile<'_> {
         let tools = self.package.products.iter().flat_map(|product| &product.tools);
         for tool in tools.filter(|tool| tool.name.contains("lib") && !tool.name.ends_with("-dev")) {
             let control = package_control(self.engine, tool)?;
-            let Some(digest) = control.get("shlibs").and_then(|entry| entry.digest()) else {
-                continue;
+            let text = |name| -> Result<String> {
+                let digest = control.get(name).and_then(|entry| entry.digest());
+                let bytes = digest.map(|digest| self.store.read(digest)).transpose()?;
+                Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
             };
-            for line in String::from_utf8_lossy(&self.store.read(digest)?).lines() {
-                if let [library, version, depends @ ..] =
-                    &Vec::from_iter(line.split_whitespace())[..]
-                {
-                    known.insert(((*library).to_owned(), (*version).to_owned()), depends.join(" "));
+            // `libc6-i386` and `lib32stdc++6` list the same sonames as the host's own packages, which
+            // alone have this field.
+            let is_the_hosts = text("control")?.lines().any(|line| line == "Multi-Arch: same");
+            for line in text("shlibs")?.lines() {
+                let [library, version, depends @ ..] = &Vec::from_iter(line.split_whitespace())[..]
+                else {
+                    continue;
+                };
+                let soname = ((*library).to_owned(), (*version).to_owned());
+                if is_the_hosts || !known.contains_key(&soname) {
+                    known.insert(soname, depends.join(" "));
                 }
             }
         }
