@@ -1,5 +1,8 @@
-// Runs two of rocPRIM's algorithms over many blocks, and compares with the CPU.
+// Runs three of rocPRIM's algorithms over many blocks, and compares with the CPU.
+#include <algorithm>
+#include <cstdint>
 #include <numeric>
+#include <rocprim/device/device_merge_sort.hpp>
 #include <rocprim/device/device_reduce.hpp>
 #include <rocprim/device/device_scan.hpp>
 
@@ -31,8 +34,21 @@ void scan() {
   smoke::compare("inclusive_scan", sums.read(), smoke::exact(numbers), 0);
 }
 
+// clang 21 loses one of these keys on gfx11 if it may use 16-bit registers.
+void sort() {
+  using EightKeysPerThread = rocprim::merge_sort_config<256, 256, 8>;
+  std::vector<std::uint16_t> keys{51, 7, 20, 99, 3, 64, 12, 80, 33, 5};
+  const DeviceArray input(keys), sorted{std::vector<std::uint16_t>(keys.size())};
+  smoke::withWorkspace([&](void* workspace, std::size_t& bytes) {
+    return rocprim::merge_sort<EightKeysPerThread>(workspace, bytes, input.data(), sorted.data(),
+                                                   keys.size());
+  });
+  std::sort(keys.begin(), keys.end());
+  smoke::compare("merge_sort", sorted.read(), smoke::exact(keys), 0);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return smoke::run(argc, argv, {{"reduce", reduce}, {"scan", scan}});
+  return smoke::run(argc, argv, {{"reduce", reduce}, {"scan", scan}, {"sort", sort}});
 }

@@ -13,7 +13,7 @@ use crate::options::Run;
 use crate::recipe::instances::types_of;
 use crate::recipe::job::Job;
 use crate::release::can_build;
-use crate::toolchain::InstalledCompiler;
+use crate::toolchain::{InstalledCompiler, LLVM};
 
 /// clang does not warn of a configuration file's flags that a compilation has no use for.
 const CLANG_CONFIGURATION: &str = "hip.cfg";
@@ -151,14 +151,25 @@ impl Job<'_> {
         tools
     }
 
+    /// From version 21 clang puts two 16-bit values in a register of gfx11, and at times takes the low
+    /// one for the high one. rocPRIM's smoke test `sort` shows it. No later version is known to be right.
+    fn miscompiles_16_bit_registers(&self, target: &TargetId) -> bool {
+        let llvm = self.resolved.resolution.versions.get(LLVM);
+        target.processor().generation == 11 && llvm.is_some_and(|version| version.major >= 21)
+    }
+
     fn hip(&self, target: &TargetId) -> Result<BuildTools> {
         let mut tools = self.clang();
         let version = self.resolved.code_object_version()?;
-        // The file's own folder is `/build`, unless there is no sandbox.
+        // The file's own folder is `/build`, unless there is no sandbox. clang writes a slash after it.
         let mut flags = format!(
             "-mcode-object-version={version}\n--rocm-device-lib-path=<CFGDIR>/{DEVICE_LIBS}\n\
-             -ffile-prefix-map=<CFGDIR>=/build\n"
+             -ffile-prefix-map=<CFGDIR>=/build/\n"
         );
+        if self.miscompiles_16_bit_registers(target) {
+            // The driver cannot keep this from the host's compilation, which says that it ignores it.
+            flags += "-Xclang -target-feature -Xclang -real-true16\n";
+        }
         if self.recipe.debug_symbols {
             // Nothing can take debugging data out of the code objects that a library embeds.
             flags += "-g1\n-Xarch_device -g0\n";
