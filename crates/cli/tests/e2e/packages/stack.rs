@@ -21,7 +21,8 @@ fn running_developing_and_debugging_each_have_a_package_and_headers_have_one_in_
         prefix=$(echo $PWD/root/usr/lib/*/rocsmith/gfx1103)
         echo "runs: $(cd $prefix; find . ! -type d | sort | xargs)"
         {DPKG} -i dist/*twice-gfx1103-dev_*.deb 2>&1 && exit 9
-        {DPKG} -i dist/*.deb
+        {DPKG} -i $(ls dist/*.deb | grep -v gfx1031-dbgsym)
+        {DPKG} -i dist/*gfx1031-dbgsym*.deb 2>&1 && exit 9
         eval "$(rocsmith env --prefix $prefix)"
         echo '#include <factor.h>
         #include <twice.h>
@@ -34,6 +35,7 @@ fn running_developing_and_debugging_each_have_a_package_and_headers_have_one_in_
         &format!("rocsmith-factor-devel = {VERSION}"),
         &format!("rocsmith-twice-gfx1103 (= {VERSION}), rocsmith-factor-dev (= {VERSION})"),
         "runs: ./bin/twice ./lib/libtwice.so.1 ./lib/libtwice.so.1.0\n",
+        "conflicts with rocsmith-twice-debug-symbols",
         "rocsmith/gfx1103/lib/libtwice.so.1",
         "/build/recipe/twice.cpp:9",
     ]);
