@@ -1,4 +1,4 @@
-// convert FOLDER FILE: writes the SmolLM2 model in FOLDER, as its hub has it, to FILE as GGUF in f16.
+// convert FOLDER FILE: writes SmolLM2, from its hub's files in FOLDER, to FILE as GGUF in f16.
 //
 // llama.cpp's own converter takes any model, but needs PyTorch.
 #include <ggml-cpp.h>
@@ -71,18 +71,12 @@ void describeTokenizer(gguf_context* model, const json& tokenizer) {
 // As in `blk.0.attn_q.weight` for `model.layers.0.self_attn.q_proj.weight`.
 std::string ggufName(std::string name) {
   const std::map<std::string, std::string> parts = {
-      {"input_layernorm", "attn_norm"},
-      {"mlp.down_proj", "ffn_down"},
-      {"mlp.gate_proj", "ffn_gate"},
-      {"mlp.up_proj", "ffn_up"},
-      {"model.embed_tokens", "token_embd"},
-      {"model.layers", "blk"},
-      {"model.norm", "output_norm"},
-      {"post_attention_layernorm", "ffn_norm"},
-      {"self_attn.k_proj", "attn_k"},
-      {"self_attn.o_proj", "attn_output"},
-      {"self_attn.q_proj", "attn_q"},
-      {"self_attn.v_proj", "attn_v"},
+      {"input_layernorm", "attn_norm"},     {"mlp.down_proj", "ffn_down"},
+      {"mlp.gate_proj", "ffn_gate"},        {"mlp.up_proj", "ffn_up"},
+      {"model.embed_tokens", "token_embd"}, {"model.layers", "blk"},
+      {"model.norm", "output_norm"},        {"post_attention_layernorm", "ffn_norm"},
+      {"self_attn.k_proj", "attn_k"},       {"self_attn.o_proj", "attn_output"},
+      {"self_attn.q_proj", "attn_q"},       {"self_attn.v_proj", "attn_v"},
   };
   for (const auto& [from, to] : parts) {
     if (const auto at = name.find(from); at != std::string::npos) name.replace(at, from.size(), to);

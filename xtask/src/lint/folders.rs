@@ -68,7 +68,7 @@ const FLAGS: &[(&str, &[&str])] = &[
     ("recipes/ggml", &[HOST]),
     ("recipes/llama-example", &[HOST]),
     ("recipes/rocprim", &[HIP, "-std=c++17 -Irecipes/_smoke"]),
-    ("recipes/hipcub", &[HIP, "-std=c++17 -Irecipes/_smoke"]),
+    ("recipes/hipcub", &[HIP, "-std=c++17 -D__HIP_PLATFORM_AMD__ -Irecipes/_smoke"]),
     ("recipes/rocthrust", &[HIP, "-std=c++17 -Irecipes/_smoke"]),
     (
         "recipes/composable-kernel",
