@@ -73,7 +73,20 @@ struct Triangle {
   std::vector<float> a, x, b;
 };
 
+// The host picks gbmv's kernel by the size of the GPU's waves, and the wrong one counts terms twice.
+void diagonalProduct() {
+  const int n = 50;
+  const auto diagonal = smoke::numbers<float>(n), x = smoke::numbers<float>(n);
+  const DeviceArray a(diagonal), deviceX(x), y{std::vector<float>(n, 1)};
+  REQUIRE(rocblas_sgbmv(handle(), op('T'), n, n, 0, 0, &kOne, a.data(), 1, deviceX.data(), 1, &kOne,
+                        y.data(), 1));
+  std::vector<Exact> expected(n);
+  for (int i = 0; i < n; ++i) expected[i] = (diagonal[i] * x[i]) + 1;
+  smoke::compare("sgbmv", y.read(), expected, 1e-6);
+}
+
 void level2() {
+  diagonalProduct();
   for (const char* ops : {"NN", "TN"}) {
     const Gemm<float> it(ops, 177, 1, 145);
     const bool plain = ops[0] == 'N';

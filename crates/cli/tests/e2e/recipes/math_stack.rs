@@ -208,7 +208,8 @@ fn rocblas_serves_a_gpu_that_debian_leaves_out() {
     assert!(
         !work.run(line).succeeds(&["evidence   simulated"]).stdout.contains("skipped    so does")
     );
-    work.run("test --target gfx1103 --prefix dist/gfx1103").succeeds(&[", 0 failed"]);
+    work.run("test --component rocblas --target gfx1103 --prefix dist/gfx1103")
+        .succeeds(&[", 0 failed"]);
     with_edit(
         &work,
         line,
