@@ -59,20 +59,26 @@ fn a_failure_shows_the_first_error_and_shell_opens_its_sandbox() {
         "own/recipes/it/CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.21)\nproject(it C)\nadd_library(it it.c)\ninstall(TARGETS it)\n",
     );
-    work.write("own/recipes/it/it.c", "#warning \"error: not the cause\"\nint a = missing;\n");
-    let failed =
-        build(&work, "it", "").fails(1, &["build it for gfx1100 failed", "the full log is"]);
-    let error = &failed.stderr[failed.stderr.find("error: build").unwrap()..];
-    assert!(error.lines().nth(1).unwrap().contains("undeclared identifier 'missing'"), "{error}");
-    let id = error.split("`shell ").nth(1).unwrap().split('`').next().unwrap();
+    // A file whose headers cannot be listed is compiled in the build's last step.
+    for (line, action, cause, made) in [
+        ("int a = missing;", "compile recipe/it.c of it", "undeclared identifier", "\nit.c.o\n"),
+        ("#include <missing>", "build it", "file not found", "\nlibit.a\n"),
+    ] {
+        work.write("own/recipes/it/it.c", format!("#warning \"error: not the cause\"\n{line}\n"));
+        let heading = format!("error: {action} for gfx1100 failed");
+        let failed = build(&work, "it", "").fails(1, &[&heading, "the full log is"]);
+        let error = &failed.stderr[failed.stderr.find(&heading).unwrap()..];
+        assert!(error.lines().nth(1).unwrap().contains(cause), "{error}");
+        let id = error.split("`shell ").nth(1).unwrap().split('`').next().unwrap();
 
-    let inside = |script: &str| Ran::of(work.command(&format!("shell {id} -- sh -c")).arg(script));
-    inside("echo $ROCSMITH_TARGET; ls work").succeeds(&["gfx1100", "build.ninja"]);
-    assert!(inside("sh .command").stdout.contains("undeclared identifier"));
-    inside("echo 'int a;' >recipe/it.c && sh .command && ls prefix/lib").succeeds(&["libit.a"]);
-    assert_eq!(inside("exit 7").code, Some(7));
-    // The object that was made in there must not pass for this source's.
-    build(&work, "it", "").fails(1, &["undeclared identifier"]);
+        let inside =
+            |script: &str| Ran::of(work.command(&format!("shell {id} -- sh -c")).arg(script));
+        assert!(inside("sh .command 2>&1").stdout.contains(cause));
+        inside("echo 'int a;' >recipe/it.c && sh .command && ls -R").succeeds(&[made]);
+        assert_eq!(inside("exit 7").code, Some(7));
+        // The object that was made in there must not pass for this source's.
+        build(&work, "it", "").fails(1, &[cause]);
+    }
     work.run("shell 0123456789abcdef").fails(1, &["does not have the failed action"]);
     work.run("shell ../records").fails(2, &["names no action"]);
 }
