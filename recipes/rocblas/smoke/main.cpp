@@ -73,7 +73,7 @@ struct Triangle {
   std::vector<float> a, x, b;
 };
 
-// The host picks gbmv's kernel by the size of the GPU's waves, and the wrong one counts terms twice.
+// The host picks gbmv's kernel by the size of the GPU's waves. The wrong one counts terms twice.
 void diagonalProduct() {
   const int n = 50;
   const auto diagonal = smoke::numbers<float>(n), x = smoke::numbers<float>(n);
