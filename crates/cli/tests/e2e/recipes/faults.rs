@@ -28,8 +28,8 @@ fn dependencies_that_cannot_be_built_are_refused() {
     build(&work, "a", "").fails(2, &["a -> b -> a"]);
     plain(&work, "b", "depends = [\"hip\"]");
     build(&work, "a", "").fails(2, &["cannot build hip, which b depends on", "it has no recipe"]);
-    plain(&work, "b", "depends = [\"rocfft\", \"hipblas\"]");
-    build(&work, "a", "").fails(1, &["no stack can build a"]);
+    plain(&work, "b", "depends = [\"rocfft\", \"gcc\"]");
+    build(&work, "a", "--dry-run").fails(1, &["no stack can build a"]);
 }
 
 #[test]

@@ -18,8 +18,8 @@ use crate::output::Reply;
 
 #[derive(Args)]
 #[command(mut_arg("component", |flag| flag.help(
-    "Whose suite: ggml, hipblaslt, rocblas, rocfft, rocprim, rocsolver or rocsparse, on the distro's \
-     build unless `--prefix` has one [default: gemm, which is rocBLAS's GEMM tests on our library]"
+    "Whose suite: ggml, or a library such as rocblas, rocprim or hipblaslt, on the distro's build \
+     unless `--prefix` has one [default: gemm, which is rocBLAS's GEMM tests on our library]"
 )))]
 pub(crate) struct Flags {
     #[command(flatten)]
