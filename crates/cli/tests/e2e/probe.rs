@@ -127,7 +127,13 @@ fn a_rocblas_tree_gives_its_targets_and_its_tensile() {
     work.unpack(
         "forky",
         "rocblas",
-        &["CMakeLists.txt", "cmake", "library/src/CMakeLists.txt", &format!("{logic}/r9nano")],
+        &[
+            "CMakeLists.txt",
+            "cmake",
+            "library/src/CMakeLists.txt",
+            "library/src/handle.cpp",
+            &format!("{logic}/r9nano"),
+        ],
         "rocBLAS-rocm-7.3.0",
     );
     work.write(
