@@ -158,8 +158,7 @@ impl<'a> GpuChecker<'a> {
                     .iter()
                     .any(|stack| stack.source(&library.component()).is_ok());
                 let command = if is_built {
-                    let build = build_command(library, target);
-                    format!("{build} && eval \"$(rocsmith env --prefix dist/{name})\"")
+                    build_and_use(&library.component(), name)
                 } else {
                     format!("cmake -DGPU_TARGETS={name} SOURCE")
                 };
@@ -215,14 +214,17 @@ fn problems_of(checked: &verify::Gpu, name: &str) -> Vec<Problem> {
             kinds::HOST_MISMATCH => {
                 let calls = checked.failing_calls.join("; ");
                 let rest = format!("GEMM works, but for some calls. These fail: {calls}");
-                let command = format!(
-                    "rocsmith build --target {name} --component rocblas && eval \"$(rocsmith env --prefix dist/{name})\""
-                );
-                (format!("{file}: {what}. {rest}"), command)
+                (format!("{file}: {what}. {rest}"), build_and_use("rocblas", name))
             }
             _ => (format!("{file}: {what}, so {}", finding.consequence), build.clone()),
         };
         problems.push(Problem::fault(id, message, command));
     }
     problems
+}
+
+/// The commands that build `component` for `processor`, and have the shell's programs load it.
+fn build_and_use(component: &str, processor: &str) -> String {
+    let build = build_command(component, processor);
+    format!("{build} && eval \"$(rocsmith env --prefix dist/{processor})\"")
 }

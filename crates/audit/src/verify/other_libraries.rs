@@ -30,7 +30,7 @@ pub(crate) fn other_findings(
             if !copies.any(|copy| copy.serves(catalog, gpu)) {
                 let has = listed(library.device_code.iter().map(String::as_str));
                 let message = format!("it has no device code for {gpu}, only for {has}");
-                let build = build_command(library, gpu);
+                let build = build_command(&library.component(), &gpu.processor().name);
                 report(kinds::MISSING_DEVICE_CODE, &gpu.to_string(), &build, message);
             }
         }
@@ -38,7 +38,7 @@ pub(crate) fn other_findings(
     findings
 }
 
-/// The command that builds `library` for `gpu`, if it has a recipe.
-pub(crate) fn build_command(library: &OtherLibrary, gpu: &TargetId) -> String {
-    format!("rocsmith build --target {} --component {}", gpu.processor().name, library.component())
+/// The command that builds `component` for `processor`, if it has a recipe.
+pub(crate) fn build_command(component: &str, processor: &str) -> String {
+    format!("rocsmith build --target {processor} --component {component}")
 }
