@@ -10,6 +10,7 @@ use std::sync::mpsc;
 use self::server::{Server, Worker};
 use crate::note::{NOTE, note};
 use crate::processes::{processes, until};
+use crate::recipes::again::cmake_workspace;
 use crate::relay::{listen, relay, with_tls};
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, Workspace};
 
@@ -88,6 +89,25 @@ fn a_cache_only_shares_and_what_it_sends_is_checked() {
     }
     fs::remove_file(server.blob(&made["a/b/large"])).unwrap();
     build(&work, "c", &cache).succeeds(&["sandbox    bubblewrap"]);
+}
+
+#[test]
+#[ignore = "unpacks the compiler into two new caches"]
+fn a_second_client_compiles_only_the_file_that_it_has_changed() {
+    let work = cmake_workspace("add_executable(sum main.c a.c)\n");
+    work.write("own/recipes/it/main.c", "extern int a;\nint main() { return a; }\n");
+    let server = Server::start(Worker::Chroot);
+    let line = "--overlay own --component it --target gfx1100";
+    work.run(&format!("fetch {line} --bundle inputs.tar")).succeeds(&[]);
+    for (name, main) in [("first", "ran because"), ("second", "was taken from the farm's cache")] {
+        work.write("own/recipes/it/a.c", format!("int a = sizeof \"{name}\";\n"));
+        let flags = format!("--bundle inputs.tar --offline --remote-cache {}", server.url());
+        Ran::of(&mut work.with_cache(name, &format!("build {line} {flags}"))).succeeds(&[]);
+        why(&work, name).succeeds(&[
+            "\"compile recipe/a.c of it\" ran because",
+            &format!("\"compile recipe/main.c of it\" {main}"),
+        ]);
+    }
 }
 
 #[test]

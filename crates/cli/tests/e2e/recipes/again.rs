@@ -6,7 +6,7 @@ use crate::support::{Ran, Workspace};
 const PROJECT: &str = "own/recipes/it/CMakeLists.txt";
 
 /// A recipe for the host that installs its build folder's `made`. `project` is its CMake code.
-fn workspace(project: &str) -> Workspace {
+pub(crate) fn cmake_workspace(project: &str) -> Workspace {
     let work = Workspace::new();
     // The option gives each test a build folder and results of its own in the shared cache.
     let unique = work.path("").file_name().unwrap().display().to_string();
@@ -29,7 +29,7 @@ fn build(work: &Workspace) -> Ran {
 
 #[test]
 fn nothing_of_a_removed_file_or_a_dropped_option_stays() {
-    let work = workspace(
+    let work = cmake_workspace(
         "file(GLOB notes *.note)\nfile(COPY ${notes} DESTINATION made)\n\
          set(EXTRA ON)\nif(EXTRA)\nfile(WRITE ${CMAKE_BINARY_DIR}/made/extra \"\")\nendif()\n",
     );
@@ -57,7 +57,7 @@ fn compiled(work: &Workspace) -> Vec<String> {
 
 #[test]
 fn only_what_reads_an_edited_file_is_compiled_again() {
-    let work = workspace(
+    let work = cmake_workspace(
         "add_custom_command(OUTPUT made.h COMMAND cp ${CMAKE_SOURCE_DIR}/made.in made.h)\n\
          add_executable(sum main.c a.c b.c c.c made.h)\n\
          target_compile_definitions(sum PRIVATE \"UNIQUE=\\\"${UNIQUE}\\\"\")\n\

@@ -1,6 +1,6 @@
 //! Components that are built by recipe.
 
-mod again;
+pub(crate) mod again;
 mod faults;
 mod manual;
 mod math_stack;
