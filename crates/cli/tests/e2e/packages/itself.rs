@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use super::builder::on_builder;
 use crate::mirror::{Serves, mirror};
 use crate::support::{ONE_KERNEL, ROOT, Ran, Workspace};
 
@@ -55,4 +56,29 @@ fn offline_from_its_packaged_and_vendored_crates() {
         done
         CARGO_HOME=$PWD/.cargo cargo install --locked --offline rocsmith --root prefix"#,
     );
+}
+
+/// The builder has no Rust of its own, so it is lent this machine's. Nothing is optimised, to save time.
+#[test]
+#[ignore = "compiles rocsmith twice"]
+fn as_a_deb_and_an_rpm_with_no_network() {
+    let work = Workspace::new();
+    let prepare = r#""$0/packaging/rocsmith/make-sources" sources
+        mkdir rust; cp -R "$(rustc --print sysroot)/bin" "$(rustc --print sysroot)/lib" rust"#;
+    Ran::of(Command::new("sh").args(["-ec", prepare, ROOT]).current_dir(work.path("")))
+        .succeeds(&[]);
+    let script = "export PATH=/work/rust/bin:$PATH CARGO_PROFILE_RELEASE_OPT_LEVEL=0; cd sources
+        (cd rocsmith-*/; DEB_BUILD_OPTIONS=\"nocheck parallel=$(nproc)\" dpkg-buildpackage -d -us -uc -tc 2>&1)
+        lintian --fail-on error *.deb; dpkg-deb -x rocsmith_*.deb deb
+        rpmbuild -ba --nodeps --without check -D '_topdir /work/rpm' -D '_sourcedir /work/sources' \\
+            -D '_tmppath /tmp' rocsmith.spec 2>&1
+        mkdir rpm; rpm2archive <../rpm/RPMS/*/rocsmith-[0-9]*.rpm | tar -xzC rpm
+        for root in deb rpm; do
+            $root/usr/bin/rocsmith check --target gfx1100
+            ls $root/usr/share/man/man1/rocsmith-build.1*; find $root -path '*crates/serde-*/LICENSE-MIT'
+        done";
+    on_builder(&work, script).succeeds(&[
+        "deb/usr/share/doc/rocsmith/crates/serde-",
+        "rpm/usr/share/licenses/rocsmith/crates/serde-",
+    ]);
 }
