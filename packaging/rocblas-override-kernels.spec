@@ -1,7 +1,9 @@
 %global rocblas 6.4.4
 %global targets gfx1100 gfx1103
+# The folder of the compiler's programs. On Fedora, rocm-compilersupport-macros names ROCm's own.
+%{!?rocmllvm_bindir:%global rocmllvm_bindir %{_bindir}}
 # For all problem types. A trial is quicker with `--define 'types f64'`.
-%global set --offline --stack forky --toolchain %{_prefix} %{?types:--types %{types}}
+%global set --offline --stack forky --toolchain %{rocmllvm_bindir}/.. %{?types:--types %{types}}
 # Code objects for a GPU have no debugging data, and no build ID.
 %global debug_package %{nil}
 %global _build_id_links none
@@ -17,10 +19,11 @@ URL:            https://github.com/ROCm/rocBLAS
 Source0:        rocblas-%{rocblas}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 BuildRequires:  rocsmith
-BuildRequires:  clang
-BuildRequires:  lld
-BuildRequires:  llvm
+BuildRequires:  rocm-clang
+BuildRequires:  rocm-compilersupport-macros
 BuildRequires:  rocm-device-libs
+BuildRequires:  rocm-lld
+BuildRequires:  rocm-llvm
 
 %global _description %{expand:
 With this package installed, rocBLAS loads its GEMM kernels on that GPU: they

@@ -21,8 +21,13 @@ pub enum ShippedSource {
     Tarball(Pinned),
     /// Its files.
     Files(Tree),
-    /// The files of these binary packages, which a builder installs.
-    Packages(Vec<String>),
+    /// It is taken from Debian's binary packages.
+    Packages {
+        /// Those packages.
+        names: Vec<String>,
+        /// What is read of them.
+        files: Tree,
+    },
 }
 
 /// The source of each component that `plan` reads one of.
@@ -41,12 +46,16 @@ pub fn shipped_sources(
         let source = match &recipe.origin {
             Origin::Recipe if !is_local => continue,
             Origin::Stack => stack_source(engine, node, &recipe.component)?,
-            Origin::Packages(names) if !is_local => ShippedSource::Packages(names.clone()),
-            _ => {
+            origin => {
                 let source = Sources::new(engine, &node.resolved).unpatched_source(recipe)?;
                 let mut files = Tree::new();
                 files.merge(&recipe.subfolder, &source)?;
-                ShippedSource::Files(files)
+                match origin {
+                    Origin::Packages(names) if !is_local => {
+                        ShippedSource::Packages { names: names.clone(), files }
+                    }
+                    _ => ShippedSource::Files(files),
+                }
             }
         };
         all.insert(recipe.component.clone(), source);

@@ -11,7 +11,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, Store, Tree};
 
 use crate::attest::{PROVENANCE_SUFFIX, SBOM_SUFFIX, Subject};
-use crate::formats::{PackageFile, SourcePackage};
+use crate::formats::{PackageFile, SourcePackage, is_library};
 use crate::publish::StoredPackage;
 use crate::record::enclosures;
 use crate::split::{Package, Role, Split};
@@ -77,25 +77,33 @@ impl<'a> Assembly<'a> {
         made.collect()
     }
 
-    /// The files of the Debian source package. `plan` is that of all the targets.
-    pub(crate) fn source(&self, engine: &Engine, plan: &Plan<'_>) -> Result<Vec<(String, Digest)>> {
+    /// The files of the source package in `format`. `plan` is that of all the targets.
+    pub(crate) fn source(
+        &self,
+        engine: &Engine,
+        plan: &Plan<'_>,
+        format: Format,
+    ) -> Result<Vec<(String, Digest)>> {
         let logic = logic_snapshot(engine, &plan.options.library)?;
         let enclosures = enclosures(engine.store(), &buildable_snapshot(plan)?, &logic)?;
-        let mut packages = Vec::from_iter(self.split(&[Format::Deb])?.into_values());
+        let mut packages = Vec::from_iter(self.split(&[format])?.into_values());
         packages.retain(|(_, _, package)| package.role != Role::System);
         packages.sort_by_key(|(_, _, package)| package.products.is_empty());
-        let record = Record { kind: Format::Deb, ..self.joint.clone() };
+        let record = Record { kind: format, ..self.joint.clone() };
         let mut binaries = Vec::new();
         for (build, _, package) in &packages {
             let split = build.split(&record);
             binaries.push(PackageFile::new(engine, &split, package, &build.products, &enclosures)?);
         }
+        let paths = self.builds[0].products.iter().flat_map(|product| product.files.iter());
+        let names = paths.filter_map(|(path, _)| path.rsplit('/').next());
         let source = SourcePackage {
             binaries: &binaries,
             enclosures: &enclosures,
             arguments: record.order.arguments(),
             sources: &shipped_sources(engine, plan)?,
             build_dependencies: &build_dependencies(plan)?,
+            own_libraries: names.filter(|name| is_library(name)).collect(),
         };
         source.encode()
     }

@@ -27,7 +27,7 @@ pub struct Packer<'a> {
     pub logic: Option<PathBuf>,
     /// Whether to add a package for each target that makes its prefix the system's.
     pub system: bool,
-    /// Whether to add Debian source packages.
+    /// Whether to add source packages.
     pub source_packages: bool,
     resolver: &'a Resolver<'a>,
     engine: Arc<Engine>,
@@ -37,7 +37,7 @@ pub struct Packer<'a> {
 pub struct Packaged {
     /// The binary packages.
     pub packages: Vec<Written>,
-    /// The `.dsc` file of each source package.
+    /// The `.dsc` or `.spec` file of each source package.
     pub sources: Vec<PathBuf>,
 }
 
@@ -105,7 +105,9 @@ impl<'a> Packer<'a> {
             let assembly = Assembly::new(&builds);
             made.extend(assembly.binaries(&self.engine, &formats, |_| true)?);
             if self.source_packages {
-                sources.push(assembly.source(&self.engine, &whole)?);
+                for &format in formats.iter().filter(|format| format.is_for_system()) {
+                    sources.push(assembly.source(&self.engine, &whole, format)?);
+                }
             }
             // An archive holds its dependencies itself.
             formats.retain(|format| !format.is_archive());
@@ -136,10 +138,9 @@ impl<'a> Packer<'a> {
             return Err(Error::bad_input("`--system` needs a component with libraries for a GPU")
                 .hint("add one, as in `--component rocblas`; packages of GEMM kernels need no such help"));
         }
-        if self.source_packages && !formats.contains(&Format::Deb) {
-            return Err(
-                Error::bad_input("`--source-package` is for `deb`").hint("add `--format deb`")
-            );
+        if self.source_packages && !formats.iter().any(|format| format.is_for_system()) {
+            return Err(Error::bad_input("`--source-package` is for `deb` and `rpm`")
+                .hint("add one of those to `--format`"));
         }
         let library = &plan.options.library;
         if self.source_packages

@@ -41,7 +41,7 @@ pub(crate) struct Flags {
     /// Add a `deb` or `rpm` for each GPU that has every program load these libraries, while it is installed
     #[arg(long)]
     system: bool,
-    /// Add a Debian source package for each component
+    /// Add a Debian source package, or an RPM spec with its sources, for each component
     #[arg(long)]
     source_package: bool,
     #[command(flatten)]

@@ -3,10 +3,10 @@
 mod conda;
 mod copyright;
 mod deb;
-mod dsc;
 mod licence;
 mod rpm;
 mod shlibs;
+mod source;
 
 use crate::Format;
 use crate::archive;
@@ -21,8 +21,8 @@ use crate::prefix::SYSTEM_NAME;
 use crate::split::{Package, Role, Split};
 use crate::{Label, Record, record};
 
-pub(crate) use self::dsc::SourcePackage;
 pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
+pub(crate) use self::source::SourcePackage;
 
 impl Format {
     /// The name of a package's file, up to its architecture or its extension.
@@ -213,6 +213,6 @@ fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     }
 }
 
-fn is_library(path: &str) -> bool {
+pub(crate) fn is_library(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("lib") && name.contains(".so"))
 }

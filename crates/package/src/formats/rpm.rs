@@ -25,6 +25,14 @@ const SYSTEM_FOLDERS: [&str; 8] = [
 const LDCONFIG: &str = "/sbin/ldconfig";
 const LICENSES: &str = "usr/share/licenses";
 
+/// What a package needs, offers and excludes, but for the system's libraries.
+#[derive(Default)]
+pub(super) struct Relations {
+    pub requires: Vec<Dependency>,
+    pub provides: Vec<Dependency>,
+    pub conflicts: Vec<Dependency>,
+}
+
 impl PackageFile<'_> {
     pub(super) fn rpm_architecture(&self) -> &str {
         if self.is_portable() { "noarch" } else { self.machine() }
@@ -44,6 +52,7 @@ impl PackageFile<'_> {
             self.rpm_architecture(),
             summary,
         );
+        let (author, change) = self.rpm_changelog_entry();
         let compression = CompressionWithLevel::Zstd(archive::zstd_level(&files));
         builder
             .using_config(BuildConfig::v4().compression(compression).source_date(label.epoch))
@@ -51,14 +60,7 @@ impl PackageFile<'_> {
             .description(package.description.lines.join("\n"))
             .packager(&label.maintainer)
             .build_host("rocsmith")
-            .add_changelog_entry(
-                format!("{} - {}-{}", label.maintainer, self.version, label.revision),
-                format!(
-                    "- Built by rocsmith {} on the stack {}",
-                    self.record.rocsmith, self.stack.name
-                ),
-                label.epoch,
-            );
+            .add_changelog_entry(author, change, label.epoch);
         if let Some(url) = &label.homepage {
             builder.url(url);
         }
@@ -94,25 +96,50 @@ impl PackageFile<'_> {
         builder.build().and_then(|package| dated(&package, label.epoch)).map_err(unwritten)
     }
 
-    fn add_relations(&self, builder: &mut PackageBuilder) {
+    /// The changelog's one entry: its author with the version, and its text.
+    pub(super) fn rpm_changelog_entry(&self) -> (String, String) {
+        let label = &self.record.label;
+        (
+            format!("{} - {}-{}", label.maintainer, self.version, label.revision),
+            format!(
+                "- Built by rocsmith {} on the stack {}",
+                self.record.rocsmith, self.stack.name
+            ),
+        )
+    }
+
+    /// `release` is that of all our packages.
+    pub(super) fn rpm_relations(&self, release: &str) -> Relations {
+        let mut relations = Relations::default();
         for (name, version) in &self.package.siblings {
-            builder.requires(Dependency::eq(
-                name,
-                format!("{version}-{}", self.record.label.revision),
-            ));
+            relations.requires.push(Dependency::eq(name, format!("{version}-{release}")));
         }
         // Within a minor release, rocBLAS calls its kernels alike.
         if let Some(version) = &self.package.rocblas {
             let [first, next] =
                 [0, 1].map(|later| format!("{}.{}", version.major, version.minor + later));
-            builder
-                .requires(Dependency::greater_eq("rocblas", first))
-                .requires(Dependency::less("rocblas", next));
+            relations.requires.push(Dependency::greater_eq("rocblas", first));
+            relations.requires.push(Dependency::less("rocblas", next));
         }
         let claims = self.package.claims.iter().map(|gpu| format!("rocblas-override({gpu})"));
         let system = (self.package.role == Role::System).then(|| SYSTEM_NAME.to_owned());
         for name in claims.chain(system) {
-            builder.provides(Dependency::eq(&name, &self.version)).conflicts(Dependency::any(name));
+            relations.provides.push(Dependency::eq(&name, &self.version));
+            relations.conflicts.push(Dependency::any(name));
+        }
+        relations
+    }
+
+    fn add_relations(&self, builder: &mut PackageBuilder) {
+        let relations = self.rpm_relations(&self.record.label.revision);
+        for dependency in relations.requires {
+            builder.requires(dependency);
+        }
+        for dependency in relations.provides {
+            builder.provides(dependency);
+        }
+        for dependency in relations.conflicts {
+            builder.conflicts(dependency);
         }
         for (soname, versions) in &self.linked {
             for version in [""].into_iter().chain(versions.iter().map(String::as_str)) {

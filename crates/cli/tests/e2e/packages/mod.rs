@@ -9,6 +9,7 @@ mod install;
 mod itself;
 mod managers;
 mod rebuild;
+mod source_rpm;
 mod stack;
 mod strangers;
 mod takeover;

@@ -4,7 +4,7 @@ use super::builder::on_builder;
 use super::file_of;
 use crate::kernel_library::{TWICE, kernel_library};
 
-const VERSION: &str = concat!("1.0.0+rocsmith", env!("CARGO_PKG_VERSION"), "-1");
+pub(super) const VERSION: &str = concat!("1.0.0+rocsmith", env!("CARGO_PKG_VERSION"), "-1");
 const DPKG: &str = "unshare -r dpkg --root=root --force-bad-path --log=/dev/null";
 
 #[test]
@@ -76,7 +76,7 @@ fn one_gpus_libraries_are_the_systems_while_its_package_is_installed() {
 fn a_source_package_builds_its_binary_packages_with_no_network() {
     let work = kernel_library();
     let line = format!("package {TWICE} --target gfx1103 --source-package");
-    work.run(&format!("{line} --format rpm")).fails(2, &["is for `deb`"]);
+    work.run(&format!("{line} --format conda")).fails(2, &["is for `deb` and `rpm`"]);
     work.run(&format!("{line} --format deb --description $(it's)")).succeeds(&["-1.dsc"]);
     let script = "lintian --fail-on error dist/*.dsc; mkdir again; cd again
         dpkg-source -x ../dist/rocsmith-twice_*.dsc source; cd source
