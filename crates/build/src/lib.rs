@@ -10,6 +10,7 @@
 //! - [`run`] builds and verifies each node, and gives a [`Product`] with its [`Report`].
 //! - [`build`] does that, and then publishes the products. `rocsmith-package` packages them instead.
 
+mod buildable;
 mod clock;
 mod data;
 mod device_libs;
@@ -45,6 +46,7 @@ mod types;
 pub mod update;
 mod verify;
 
+pub use buildable::Buildable;
 pub use clock::false_clock;
 pub use data::Data;
 pub use device_libs::build_device_libs;

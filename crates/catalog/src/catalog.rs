@@ -78,9 +78,14 @@ impl Catalog {
             vocabulary.declare(name, ComponentFile::capabilities_of(name, &component_files));
         }
 
-        let mut components = BTreeMap::new();
+        let mut bare = BTreeMap::new();
         for (name, files) in &component_files {
-            components.insert((*name).to_owned(), Component::read(name, files, &vocabulary)?);
+            bare.insert((*name).to_owned(), Component::without_facts(name, files, &vocabulary)?);
+        }
+        let mut components = BTreeMap::new();
+        for (name, component) in &bare {
+            let files = &component_files[name.as_str()];
+            components.insert(name.clone(), component.with_facts(files, &vocabulary, &bare)?);
         }
         for recipe in &unlisted {
             components.insert(recipe.name.to_owned(), recipe.component(&vocabulary)?);

@@ -56,7 +56,8 @@ pub use patch::{Backport, Patch};
 pub use probe::{Compiler, ProbedCompiler, Probes, Test, TestSuite, toml_list};
 pub use recipe::{Allowance, Instance, Origin, Recipe, Scope, SmokeTest};
 pub use resolve::{
-    Answer, Conflict, Fact, Premise, Request, Resolution, SelectedPatch, Supplied, Survey, Verdict,
+    Answer, Conflict, Fact, Move, Premise, Request, Resolution, SelectedPatch, Supplied, Survey,
+    Verdict,
 };
 pub use schema::schemas;
 pub use semver::Version;
@@ -65,7 +66,7 @@ pub use suite::{AllowedKernels, HarnessKind, KnownBug, RecordFile, UpstreamSuite
 pub use target::{
     Footprint, Matrix, Processor, Product, Simd, SimulatedDevice, TargetId, Targets, Tuning,
 };
-pub use upgrade::{Rebuild, Upgrade};
+pub use upgrade::{Changes, CompilerUpgrade, Rebuild, SetUpgrade};
 pub use version::upstream_version;
 pub use versioned::read_versioned_toml;
 pub use waiver::Waiver;

@@ -105,6 +105,11 @@ impl Range {
         Self(versions.into_iter().flat_map(|version| Prefix::of(version, 3).range().0).collect())
     }
 
+    /// Every version that one of `prefixes` matches.
+    pub(crate) fn of_prefixes<'a>(prefixes: impl IntoIterator<Item = &'a Prefix>) -> Self {
+        Self(prefixes.into_iter().flat_map(|prefix| prefix.range().0).collect())
+    }
+
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let part = |part: &str| match VersionReq::parse(part) {
             // To `semver` a bare `5.7` reaches up to 6, which nobody would mean here.

@@ -1,6 +1,6 @@
 //! What one cell says: the resolver's answer in sentences, and the evidence for it.
 
-use rocsmith_build::can_build;
+use rocsmith_build::Buildable;
 use rocsmith_catalog::{self as catalog, Catalog, Premise, Request, Resolution};
 use rocsmith_diagnostic::Result;
 
@@ -15,6 +15,7 @@ pub(crate) fn answer(
     request: &Request,
     compiler: &str,
     built: &[Library],
+    buildable: &[Buildable],
 ) -> Result<Answer<String>> {
     let survey = catalog.survey(request)?;
     let gpu = request.targets[0].processor();
@@ -31,9 +32,14 @@ pub(crate) fn answer(
                 found.code_object_version.map(|version| format!("code object version {version}")),
             );
             patches.extend(found.patches.iter().map(|patch| patch.id.clone()));
-            if found.component == GEMM && found.supplied_by_stack && can_build(gpu) {
+            let builds_it = |build: &Buildable| {
+                (&build.component, &build.stack) == (&found.component, &found.stack)
+                    && build.gpus.contains(&gpu.name)
+            };
+            if found.supplied_by_stack && buildable.iter().any(builds_it) {
+                let stack = Some(found.stack.clone());
                 commands
-                    .push(format!("rocsmith build --target {} --stack {}", gpu.name, found.stack));
+                    .push(Request { stack, with: Vec::new(), ..request.clone() }.command("build"));
             }
             let verdict = if patches.is_empty() { Verdict::Yes } else { Verdict::Patches };
             (verdict, why_it_works(&found, &survey.premises), Vec::new())
@@ -49,7 +55,7 @@ pub(crate) fn answer(
 /// What the patches are for. With none, what each component has that the others need.
 fn why_it_works(set: &Resolution, premises: &[Premise]) -> Vec<String> {
     if !set.patches.is_empty() {
-        return set.patches.iter().flat_map(|patch| patch.reasons.clone()).collect();
+        return set.patches.iter().filter_map(|patch| patch.reasons.first().cloned()).collect();
     }
     let has = |Premise { component, version, capabilities, .. }: &Premise| {
         format!("{component} {version} has what is needed of it: {}", capabilities.join(", "))

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use rocsmith_build::{Buildable, Data};
 use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::Progress;
+use rocsmith_formats::tensile::ProblemType;
 
 use crate::axes::{Axes, DEVICE_LIBS, GEMM};
 use crate::cell;
+use crate::distro::Distro;
 use crate::input::SCHEMA;
 use crate::library::Library;
 use crate::model::{Answer, Gpu, Report, TARGET};
@@ -52,6 +55,7 @@ impl Report {
     /// Answers for every compiler and release in the manifests.
     pub fn new(
         catalog: &Catalog,
+        data: &Data,
         scope: &Scope,
         sources: Sources,
         progress: &Progress,
@@ -67,6 +71,13 @@ impl Report {
         };
         let mut speeds = sources.speeds();
         speeds.retain(|speed| is_shown(&speed.gpu));
+        let (predictions, speeds) =
+            speeds.into_iter().partition(|speed| speed.prediction.is_some());
+        let recipes = sources.recipes.iter().filter(|build| place(&build.target).is_some());
+        let recipes = recipes.cloned().collect();
+        let suites = sources.suites.iter().filter(|run| is_shown(&run.target)).cloned().collect();
+        let targets = catalog.targets().all().filter(|target| is_named(&target.processor()));
+        let buildable = Buildable::all(data, catalog, &Vec::from_iter(targets));
         let (mut libraries, mut hardware) = sources.joined();
         libraries.retain(|library| is_shown(&library.gpu));
         libraries.sort_by_key(|library| place(&library.gpu));
@@ -93,7 +104,13 @@ impl Report {
                 let mut index = |answer: &Answer<String>| {
                     answers.index(answer.map(|text| sentences.index(text.replace(name, TARGET))))
                 };
-                let cells = cells(catalog, axes, &catalog.targets().parse_one(name)?, &libraries)?;
+                let cells = cells(
+                    catalog,
+                    axes,
+                    &catalog.targets().parse_one(name)?,
+                    &libraries,
+                    &buildable,
+                )?;
                 let grid = cells.iter().map(|row| Vec::from_iter(row.iter().map(&mut index)));
                 by_gpu.insert(name.clone(), grids.index(Vec::from_iter(grid)));
                 stage.tick(1);
@@ -113,8 +130,26 @@ impl Report {
             libraries,
             hardware,
             speeds,
+            predictions,
+            distros: Distro::all(catalog, &buildable),
+            recipes,
+            suites,
+            meanings: meanings(catalog),
+            retail_words: catalog.targets().retail_words().iter().cloned().collect(),
         })
     }
+}
+
+fn meanings(catalog: &Catalog) -> BTreeMap<String, String> {
+    let mut meanings = BTreeMap::new();
+    for patch in catalog.patches() {
+        let place = patch.elsewhere().map(|place| format!(". See {place}"));
+        meanings.insert(patch.id.clone(), patch.subject.clone() + &place.unwrap_or_default());
+    }
+    for problem in ProblemType::all() {
+        meanings.insert(problem.types.to_string(), problem.types.in_words());
+    }
+    meanings
 }
 
 fn gpu(processor: &Processor) -> Gpu {
@@ -122,6 +157,8 @@ fn gpu(processor: &Processor) -> Gpu {
         name: processor.name.clone(),
         architecture: processor.architecture.clone(),
         products: processor.products.iter().map(|product| product.name.clone()).collect(),
+        code_names: processor.code_names.clone(),
+        families: processor.families.clone(),
         members: processor.members.clone(),
         buildable: rocsmith_build::can_build(processor),
     }
@@ -132,11 +169,12 @@ fn cells(
     axes: &Axes,
     gpu: &TargetId,
     built: &[Library],
+    buildable: &[Buildable],
 ) -> Result<Vec<Vec<Answer<String>>>> {
     let rows = axes.rows.par_iter().map(|row| {
         let requests = axes.compiler.series.iter().map(|column| axes.request(gpu, row, column));
         requests
-            .map(|request| cell::answer(catalog, &request, &axes.compiler.name, built))
+            .map(|request| cell::answer(catalog, &request, &axes.compiler.name, built, buildable))
             .collect()
     });
     rows.collect()

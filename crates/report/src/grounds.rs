@@ -105,10 +105,12 @@ fn is_of(set: &Resolution, library: &Library) -> bool {
 
 fn weakest_fact(set: &Resolution) -> String {
     let fact = set.facts.iter().find(|fact| fact.citation.strength == set.strength);
-    match fact {
-        Some(fact) if set.strength < Strength::Documented => {
-            format!("the weakest fact is {}: {}", set.strength, fact.claim)
+    match (set.strength, fact) {
+        (Strength::Measured, _) => "every fact behind this was seen in the thing itself".to_owned(),
+        (Strength::Inferred, Some(fact)) => {
+            format!("this is inferred, and not seen: {}", fact.claim)
         }
-        _ => format!("the weakest fact is {}", set.strength),
+        (Strength::Unverified, Some(fact)) => format!("no source confirms this: {}", fact.claim),
+        _ => "every fact behind this was seen, or is stated by a source".to_owned(),
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::library::Library;
 use crate::model::{Answer, COLUMN, Report, TARGET, Table, Verdict};
+use crate::recipes::{RecipeBuild, SuiteRun};
 use crate::speed::Speed;
 use crate::test_level::TestLevel;
 
@@ -55,6 +56,7 @@ impl fmt::Display for Markdown<'_> {
         self.libraries(f)?;
         self.hardware(f)?;
         self.speeds(f)?;
+        self.recipes(f)?;
         let mut numbered = grids.iter().zip(1..).peekable();
         for table in &self.0.tables {
             heading(f, table)?;
@@ -134,24 +136,54 @@ impl<'a> Markdown<'a> {
     }
 
     fn speeds(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.speeds.is_empty() {
+        if self.0.speeds.is_empty() && self.0.predictions.is_empty() {
             return Ok(());
         }
         writeln!(
             f,
-            "\n## Speed beside AMD's kernels\n\nTimed on hardware, by the word of whoever sent the result.\n"
+            "\n## Speed beside AMD's kernels\n\nA time from hardware rests on the word of whoever sent it.\n"
         )?;
         writeln!(
             f,
-            "| GPU | Device | Stack | Types | Cases | Ours over AMD's | Worst |\n|---|---|---|---|---|---|---|"
+            "| GPU | Device | Stack | Types | Cases | Ours over AMD's | Worst | Evidence |\n|---|---|---|---|---|---|---|---|"
         )?;
-        for Speed { gpu, device, stack, types, cases, geometric_mean, worst } in &self.0.speeds {
+        for speed in self.0.speeds.iter().chain(&self.0.predictions) {
+            let Speed { gpu, device, stack, types, cases, geometric_mean, worst, prediction } =
+                speed;
+            let evidence = text(prediction.as_deref().unwrap_or("timed on hardware"));
             let [device, stack, types] =
                 [device, stack.as_deref().unwrap_or("unknown"), types].map(text);
             writeln!(
                 f,
-                "| {gpu} | {device} | {stack} | {types} | {cases} | {geometric_mean:.2} | {worst:.2} |"
+                "| {gpu} | {device} | {stack} | {types} | {cases} | {geometric_mean:.2} | {worst:.2} | {evidence} |"
             )?;
+        }
+        Ok(())
+    }
+
+    fn recipes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.0.recipes.is_empty() {
+            writeln!(
+                f,
+                "\n## Other libraries\n\n| GPU | Library | Stack | Evidence |\n|---|---|---|---|"
+            )?;
+        }
+        for RecipeBuild { target, component, stack, version, evidence } in &self.0.recipes {
+            let [component, version, stack] = [component, version, stack].map(|word| text(word));
+            writeln!(f, "| {target} | {component} {version} | {stack} | {evidence} |")?;
+        }
+        if !self.0.suites.is_empty() {
+            writeln!(
+                f,
+                "\n## The libraries' own tests\n\n\
+                 | GPU | Library | Stack | Tested | Evidence | Passed | Failed | Known bugs | Skipped |\n\
+                 |---|---|---|---|---|--:|--:|--:|--:|"
+            )?;
+        }
+        for run @ SuiteRun { target, passed, failed, known_bugs, skipped, .. } in &self.0.suites {
+            let words = [&run.component, &run.stack, &run.tested, &run.evidence];
+            let words = words.map(|word| text(word)).join(" | ");
+            writeln!(f, "| {target} | {words} | {passed} | {failed} | {known_bugs} | {skipped} |")?;
         }
         Ok(())
     }

@@ -10,9 +10,11 @@ use std::path::Path;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::distro::Distro;
 use crate::hardware::Run;
 use crate::input;
 use crate::library::Library;
+use crate::recipes::{RecipeBuild, SuiteRun};
 use crate::speed::Speed;
 use crate::test_level::TestLevel;
 
@@ -38,6 +40,20 @@ pub struct Report {
     pub(crate) hardware: Vec<Run>,
     #[serde(default)]
     pub(crate) speeds: Vec<Speed>,
+    #[serde(default)]
+    pub(crate) predictions: Vec<Speed>,
+    #[serde(default)]
+    pub(crate) distros: Vec<Distro>,
+    #[serde(default)]
+    pub(crate) recipes: Vec<RecipeBuild>,
+    #[serde(default)]
+    pub(crate) suites: Vec<SuiteRun>,
+    /// Plain words for the IDs of patches and for Tensile's names of types.
+    #[serde(default)]
+    pub(crate) meanings: BTreeMap<String, String>,
+    /// The words that a search for a GPU passes over.
+    #[serde(default)]
+    pub(crate) retail_words: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +61,10 @@ pub(crate) struct Gpu {
     pub name: String,
     pub architecture: String,
     pub products: Vec<String>,
+    #[serde(default)]
+    pub code_names: Vec<String>,
+    #[serde(default)]
+    pub families: Vec<String>,
     pub members: Vec<String>,
     pub buildable: bool,
 }

@@ -1,5 +1,6 @@
 //! Finds and reads the builds and the users' results that a report draws on.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -11,10 +12,12 @@ use crate::build_report::Build;
 use crate::hardware::Run;
 use crate::input;
 use crate::library::Library;
+use crate::recipes::{RecipeBuild, SuiteRun};
 use crate::speed::Speed;
 use crate::test_level::TestLevel;
 
 const BUILD_REPORT: &str = "report.json";
+const RECIPES_REPORTS: &str = "reports";
 
 /// What has been built, and what has run on hardware.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +25,8 @@ pub struct Sources {
     libraries: Vec<Library>,
     runs: Vec<Run>,
     speeds: Vec<Speed>,
+    pub(crate) recipes: BTreeSet<RecipeBuild>,
+    pub(crate) suites: BTreeSet<SuiteRun>,
 }
 
 impl Sources {
@@ -34,9 +39,8 @@ impl Sources {
         }
         let mut count = 0;
         for target in places.iter().filter(|path| name(path).starts_with("gfx")) {
-            let file = target.join(BUILD_REPORT);
-            if entries(target)?.contains(&file) && !is_of_recipe(&file) {
-                self.add_build(catalog, &file)?;
+            if entries(target)?.contains(&target.join(BUILD_REPORT)) {
+                self.add_prefix(catalog, target)?;
                 count += 1;
             }
         }
@@ -48,7 +52,7 @@ impl Sources {
         if !path.is_dir() {
             self.add_build(catalog, path)
         } else if path.join(BUILD_REPORT).is_file() {
-            self.add_build(catalog, &path.join(BUILD_REPORT))
+            self.add_prefix(catalog, path)
         } else if self.find_builds(catalog, path)? == 0 {
             Err(Error::bad_input(format!("{} holds no build", path.display()))
                 .hint("name a folder that `build --out` wrote, which has gfxNNN/report.json"))
@@ -57,19 +61,32 @@ impl Sources {
         }
     }
 
-    fn add_build(&mut self, catalog: &Catalog, file: &Path) -> Result<()> {
-        let build = input::read(file, input::MAX_BYTES).and_then(input::convert::<Build>);
-        let all = build.and_then(|build| build.libraries(catalog)).map_err(|error| {
-            error.context(format!("cannot read {} as a build's report", file.display()))
-        })?;
-        for (library, run) in all {
-            self.libraries.push(library);
-            self.runs.extend(run);
+    fn add_prefix(&mut self, catalog: &Catalog, prefix: &Path) -> Result<()> {
+        self.add_build(catalog, &prefix.join(BUILD_REPORT))?;
+        for file in entries(&prefix.join(RECIPES_REPORTS))?.iter().filter(|file| is_json(file)) {
+            self.add_build(catalog, file)?;
         }
         Ok(())
     }
 
-    /// Adds the output of `verify --run gpu --json` or of `bench --json`, or every `.json` file in a folder.
+    fn add_build(&mut self, catalog: &Catalog, file: &Path) -> Result<()> {
+        let added = input::read(file, input::MAX_BYTES).and_then(|document| {
+            if RecipeBuild::is_in(&document) {
+                self.recipes.insert(RecipeBuild::read(catalog, document)?);
+                return Ok(());
+            }
+            for (library, run) in input::convert::<Build>(document)?.libraries(catalog)? {
+                self.libraries.push(library);
+                self.runs.extend(run);
+            }
+            Ok(())
+        });
+        added.map_err(|error| {
+            error.context(format!("cannot read {} as a build's report", file.display()))
+        })
+    }
+
+    /// Adds the output of `verify --run gpu`, `bench` or `test` in JSON, or every `.json` file in a folder.
     pub fn add_results(&mut self, catalog: &Catalog, path: &Path) -> Result<()> {
         let files = match path.is_dir() {
             true => entries(path)?.into_iter().filter(|file| is_json(file)).collect(),
@@ -83,8 +100,8 @@ impl Sources {
                 // A stranger chose the file's name too.
                 let name = file.to_string_lossy().escape_debug().to_string();
                 error
-                    .context(format!("cannot take {name} as results from a GPU"))
-                    .hint("they are what `rocsmith verify FOLDER --run gpu --json` prints, or `rocsmith bench --device gpu --against distro --json`")
+                    .context(format!("cannot take {name} as results"))
+                    .hint("they are what `rocsmith verify FOLDER --run gpu --json` prints, or `rocsmith bench --against distro --json`, or `rocsmith test --json`")
             })?;
         }
         Ok(())
@@ -94,13 +111,15 @@ impl Sources {
         let document = input::read(file, input::MAX_BYTES)?;
         if Speed::is_in(&document) {
             self.speeds.extend(Speed::all(catalog, document)?);
+        } else if SuiteRun::is_in(&document) {
+            self.suites.insert(SuiteRun::read(catalog, document)?);
         } else {
             self.runs.extend(Run::all(catalog, document)?);
         }
         Ok(())
     }
 
-    /// Each of the owners' speeds once.
+    /// Each speed once.
     pub(crate) fn speeds(&self) -> Vec<Speed> {
         let mut speeds = self.speeds.clone();
         Speed::merge(&mut speeds);
@@ -154,11 +173,6 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// A prefix with no GEMM library has the report of a recipe in that one's place.
-fn is_of_recipe(file: &Path) -> bool {
-    input::read(file, input::MAX_BYTES).is_ok_and(|report| report.get("smoke_tests").is_some())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -186,7 +200,7 @@ mod tests {
         let sources = Sources {
             libraries: vec![library.clone(), library],
             runs: runs.collect(),
-            speeds: Vec::new(),
+            ..Sources::default()
         };
         let (libraries, _) = sources.joined();
         assert_eq!(libraries.len(), 1);

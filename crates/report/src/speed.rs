@@ -1,4 +1,4 @@
-//! Speeds that a GPU's owner timed, beside those of AMD's kernels.
+//! Speeds beside those of AMD's kernels: timed by a GPU's owner, or predicted by the model.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::hardware::{MAX_NAME, is_simulated};
 use crate::input;
 
-/// One set of types, in one run of `bench --device gpu --against distro`.
+/// One set of types, in one run of `bench --against distro`.
 #[derive(Debug, Clone, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub(crate) struct Speed {
     pub gpu: String,
@@ -25,6 +25,9 @@ pub(crate) struct Speed {
     /// Of our speed over AMD's.
     pub geometric_mean: f64,
     pub worst: f64,
+    /// `predicted` or `extrapolated`. A speed that was timed has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +35,8 @@ struct Bench {
     target: String,
     evidence: String,
     gpu: Option<String>,
+    /// The product that the model predicts for.
+    device: Option<String>,
     stack: Option<String>,
     #[serde(default)]
     distro_kernels: bool,
@@ -48,6 +53,7 @@ struct Case {
 #[derive(Deserialize)]
 struct Side {
     microseconds: Option<f64>,
+    predicted_us: Option<f64>,
 }
 
 impl Speed {
@@ -58,12 +64,14 @@ impl Speed {
 
     /// Those in the output of `bench --json`.
     pub(crate) fn all(catalog: &Catalog, document: Value) -> Result<Vec<Self>> {
-        let Bench { target, evidence, gpu, stack, distro_kernels, cases } =
+        let Bench { target, evidence, gpu, device, stack, distro_kernels, cases } =
             input::convert(document)?;
         let target = catalog.targets().parse_one(&target)?;
-        let device = gpu.unwrap_or_default().trim().to_owned();
-        if evidence != "hardware" || is_simulated(&device) {
-            return Err(Error::bad_input("its times are not from a GPU"));
+        let is_predicted = ["predicted", "extrapolated"].contains(&evidence.as_str());
+        let device = if is_predicted { device } else { gpu };
+        let device = device.unwrap_or_default().trim().to_owned();
+        if !is_predicted && (evidence != "hardware" || is_simulated(&device)) {
+            return Err(Error::bad_input("its times are not from a GPU, nor from the model"));
         }
         let is_too_long = |name: &String| name.chars().count() > MAX_NAME;
         if device.is_empty() || is_too_long(&device) || stack.as_ref().is_some_and(is_too_long) {
@@ -83,7 +91,10 @@ impl Speed {
             let types = types.ok_or_else(|| {
                 Error::bad_input(format!("`{}` is no problem type", case.problem_type))
             })?;
-            by_types.entry(types.to_string()).or_default().push(case.ratio()?);
+            // The model says so where it cannot time a kernel.
+            if !is_predicted || case.is_predicted() {
+                by_types.entry(types.to_string()).or_default().push(case.ratio(is_predicted)?);
+            }
         }
         let speed = |(types, ratios): (String, Vec<f64>)| Self {
             gpu: target.processor().name.clone(),
@@ -93,6 +104,7 @@ impl Speed {
             cases: ratios.len(),
             geometric_mean: geometric_mean(&ratios),
             worst: ratios.into_iter().fold(f64::INFINITY, f64::min),
+            prediction: is_predicted.then(|| evidence.clone()),
         };
         Ok(by_types.into_iter().map(speed).collect())
     }
@@ -105,13 +117,21 @@ impl Speed {
 }
 
 impl Case {
+    fn is_predicted(&self) -> bool {
+        [Some(&self.ours), self.theirs.as_ref()]
+            .iter()
+            .flatten()
+            .all(|side| side.predicted_us.is_some())
+    }
+
     /// Our speed over AMD's.
-    fn ratio(&self) -> Result<f64> {
+    fn ratio(&self, is_predicted: bool) -> Result<f64> {
         let Some(theirs) = &self.theirs else {
             return Err(Error::bad_input("it has no times of AMD's kernels, to compare ours with"));
         };
         let time = |side: &Side| {
-            let plausible = side.microseconds.filter(|time| PLAUSIBLE_MICROSECONDS.contains(time));
+            let time = if is_predicted { side.predicted_us } else { side.microseconds };
+            let plausible = time.filter(|time| PLAUSIBLE_MICROSECONDS.contains(time));
             plausible.ok_or_else(|| {
                 Error::bad_input(format!("a case of {} has no plausible time", self.problem_type))
             })
@@ -152,7 +172,7 @@ mod tests {
     #[test]
     fn what_is_no_comparison_on_a_gpu_is_refused() {
         for (pointer, value, cause) in [
-            ("/evidence", json!("predicted"), "not from a GPU"),
+            ("/evidence", json!("simulated"), "not from a GPU"),
             ("/gpu", json!("gfx1100 (simulated)"), "not from a GPU"),
             ("/gpu", json!(" "), "need names"),
             ("/cases/0/theirs", Value::Null, "no times of AMD's"),

@@ -13,7 +13,7 @@ pub use self::refresh::refresh_into;
 use crate::Data;
 
 /// One of the catalog's patches, named `COMPONENT/NAME.patch`, with its diff. That is fetched if
-/// the header only names a commit, and it is an error if it names no more than a pull request.
+/// the header only names a commit, and it is an error if it only says where to look.
 pub fn patch_file(engine: &Engine, data: &Data, patch: &Patch) -> Result<PatchFile> {
     let name = format!("{}.patch", patch.id);
     let diff = match &patch.backport {
@@ -24,10 +24,10 @@ pub fn patch_file(engine: &Engine, data: &Data, patch: &Patch) -> Result<PatchFi
                     error.context(format!("cannot get the diff of the patch {name}"))
                 })?
         }
-        backport => {
-            let request = backport.as_ref().and_then(|backport| backport.pull_request.as_deref());
+        _ => {
+            let place = patch.elsewhere().unwrap_or_default();
             return Err(Error::failed(format!("the patch {name} has no diff to apply"))
-                .reason(format!("it only names the pull request {}", request.unwrap_or_default()))
+                .reason(format!("it only names {place}"))
                 .hint("give its header a `Repository` and a `Commit`, or put the diff below it"));
         }
     };

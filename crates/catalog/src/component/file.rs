@@ -1,6 +1,6 @@
 //! Reads `manifests/components/NAME.toml`, and the overlays' files that add to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use semver::Version;
@@ -99,7 +99,10 @@ struct RequiresTable {
     works_with: Option<VersionRange>,
     /// A range of versions of `from` that do not work.
     fails_with: Option<VersionRange>,
-    /// Whether each series works with the same series of `from`.
+    /// Whether no version of `from` is known to work. With no table at all, every version would.
+    #[serde(default)]
+    untried: bool,
+    /// Whether each series works with the series that `from` has in the same ROCm release.
     #[serde(default)]
     same_release: bool,
     /// Shown when the requirement is not met.
@@ -141,30 +144,43 @@ impl ComponentFile {
 }
 
 impl Component {
-    /// Reads a component's files. Each adds to those before it.
-    pub(crate) fn read(
+    /// Reads all but the facts from a component's files. Each adds to those before it.
+    pub(crate) fn without_facts(
         name: &str,
         files: &[TomlFile<ComponentFile>],
         vocabulary: &Vocabulary<'_>,
     ) -> Result<Self, FileError> {
         let mut component = Self::new(name);
-        let mut partners = vec![name.to_owned()];
-        // The first file's facts also hold for versions that later files add, so facts come last.
         for file in files {
             file.read(|file| component.add_properties(file, vocabulary))?;
+        }
+        Ok(component)
+    }
+
+    /// The same component, with the facts of its files. Those of the first also hold for the
+    /// versions that later ones add. `all` are the components, without their facts.
+    pub(crate) fn with_facts(
+        &self,
+        files: &[TomlFile<ComponentFile>],
+        vocabulary: &Vocabulary<'_>,
+        all: &BTreeMap<String, Self>,
+    ) -> Result<Self, FileError> {
+        let mut component = self.clone();
+        let mut partners = [std::slice::from_ref(&self.name), &self.uses].concat();
+        for file in files {
             partners.extend(
                 file.read(|file| check_each(&file.optional, |name| vocabulary.component(name)))?,
             );
         }
-        partners.extend_from_slice(&component.uses);
         for (file_index, file) in files.iter().enumerate() {
-            let sources = &file.content.sources;
             let mut facts = FactReader {
                 component: &mut component,
                 partners: &partners,
+                all,
                 vocabulary,
-                sources,
+                sources: &file.content.sources,
                 file_index,
+                stated: BTreeMap::new(),
             };
             file.read(|file| facts.read(file))?;
             if file_index == 0 {
@@ -292,14 +308,13 @@ impl Component {
     }
 }
 
-fn distinct(list: &[Located<ExactVersion>]) -> Result<Vec<Version>, Problem> {
-    let mut versions = Vec::new();
+fn distinct(list: &[Located<ExactVersion>]) -> Result<BTreeSet<Version>, Problem> {
+    let mut versions = BTreeSet::new();
     for item in list {
         let version = Version::clone(item);
-        if versions.contains(&version) {
+        if !versions.insert(version.clone()) {
             return Err(item.problem(format!("{version} is listed twice")));
         }
-        versions.push(version);
     }
     Ok(versions)
 }
@@ -314,9 +329,12 @@ struct FactReader<'a> {
     component: &'a mut Component,
     /// The components that it may require something of.
     partners: &'a [String],
+    all: &'a BTreeMap<String, Component>,
     vocabulary: &'a Vocabulary<'a>,
     sources: &'a Sources,
     file_index: usize,
+    /// For each capability, whether this file has so far said that each listed version has it.
+    stated: BTreeMap<String, Vec<Option<bool>>>,
 }
 
 impl FactReader<'_> {
@@ -346,16 +364,16 @@ impl FactReader<'_> {
         let Component { name, versions, claims, .. } = &mut *self.component;
         for item in table.capabilities.iter() {
             let capability = item.check(|word| self.vocabulary.capability(name, word))?;
-            let claims = claims.entry(capability.clone()).or_default();
-            claims.push(claim.clone());
-            let in_this_file = || claims.iter().filter(|claim| claim.file_index == self.file_index);
-            for version in versions.iter() {
-                if in_this_file().any(|claim| claim.present.contains(version))
-                    && in_this_file().any(|claim| claim.absent.contains(version))
-                {
-                    return Err(item.problem(format!(
-                        "{name} {version} is said both to have and to lack `{capability}`"
-                    )));
+            claims.entry(capability.clone()).or_default().push(claim.clone());
+            let stated = self.stated.entry(capability.clone()).or_default();
+            stated.resize(versions.len(), None);
+            for (version, stated) in versions.iter().zip(stated) {
+                for (range, has) in [(&claim.present, true), (&claim.absent, false)] {
+                    if range.contains(version) && stated.replace(has) == Some(!has) {
+                        return Err(item.problem(format!(
+                            "{name} {version} is said both to have and to lack `{capability}`"
+                        )));
+                    }
                 }
             }
         }
@@ -380,7 +398,7 @@ impl FactReader<'_> {
         {
             wants.push((versions.clone(), Want::Capability(name)));
         }
-        if table.works_with.is_some() || table.fails_with.is_some() {
+        if table.untried || table.works_with.is_some() || table.fails_with.is_some() {
             let want =
                 by_version(range_or_empty(&table.works_with), range_or_empty(&table.fails_with));
             wants.push((versions.clone(), want));
@@ -391,8 +409,12 @@ impl FactReader<'_> {
             let mut releases: Vec<_> =
                 listed.map(|version| self.component.series_of(version)).collect();
             releases.dedup();
-            for release in releases {
-                wants.push((release.range(), by_version(release.range(), Range::default())));
+            for own in releases {
+                let theirs = match self.all.get(&from) {
+                    Some(partner) => partner.released_with(self.component, &own),
+                    None => own.range(),
+                };
+                wants.push((own.range(), by_version(theirs, Range::default())));
             }
         }
         if wants.is_empty() {

@@ -160,6 +160,25 @@ impl Component {
         Prefix::of(version, self.series)
     }
 
+    /// Its versions that are in the same ROCm releases as the series `series` of `other`.
+    fn released_with(&self, other: &Self, series: &Prefix) -> Range {
+        let mut releases = vec![series];
+        if other.has_own_numbers() {
+            let pairs = other.releases.iter().filter(|(_, own)| own == series);
+            releases = pairs.map(|(release, _)| release).collect();
+        }
+        if self.has_own_numbers() {
+            let pairs = self.releases.iter().filter(|(release, _)| releases.contains(&release));
+            releases = pairs.map(|(_, own)| own).collect();
+        }
+        Range::of_prefixes(releases)
+    }
+
+    /// Whether it is released with ROCm, but listed under version numbers of its own.
+    fn has_own_numbers(&self) -> bool {
+        !self.follows_rocm && !self.releases.is_empty()
+    }
+
     /// Its series, in ascending order.
     pub(crate) fn all_series(&self) -> Vec<Prefix> {
         let mut all: Vec<_> = self.versions.iter().map(|version| self.series_of(version)).collect();

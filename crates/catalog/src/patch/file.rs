@@ -78,6 +78,9 @@ struct PatchReader<'a> {
 
 impl PatchReader<'_> {
     fn read(&self, id: &str, header: &Header<'_>, diff: Vec<u8>) -> Result<Patch, FileError> {
+        if header.is_plain() {
+            return self.read_plain(id, header, diff);
+        }
         check_header_format(header)?;
         header.check_fields()?;
         let description = header.required("Description", any_text)?;
@@ -122,7 +125,57 @@ impl PatchReader<'_> {
             removes: header.list("Removes", own_capability)?,
             requires,
             no_longer_requires: header.list("No-Longer-Requires", |word| self.lifted(word))?,
+            works_with: header.optional("Works-With", |text| self.partner_versions(text))?,
+            is_unconditional: false,
         })
+    }
+
+    /// Reads a patch as a distro or `git format-patch` writes it.
+    fn read_plain(&self, id: &str, header: &Header<'_>, diff: Vec<u8>) -> Result<Patch, FileError> {
+        if diff.is_empty() {
+            return Err(header.error_at_end("there is no diff after the header"));
+        }
+        let first_of = |names: &[&str]| {
+            let name = names.iter().find(|name| header.has(name)).unwrap_or(&names[0]);
+            header.required(name, any_text)
+        };
+        let description = first_of(&["Description", "Subject"])?;
+        let (subject, description) = description.split_once('\n').unwrap_or((&description, ""));
+        Ok(Patch {
+            id: id.to_owned(),
+            component: self.component.name.clone(),
+            subject: subject.to_owned(),
+            description: description.to_owned(),
+            citation: Citation {
+                source: first_of(&["Origin", "Author", "From"])?,
+                strength: Strength::Unverified,
+            },
+            prerequisites: Vec::new(),
+            diff,
+            header: header.text(),
+            backport: None,
+            versions: Range::any(),
+            provides: Vec::new(),
+            removes: Vec::new(),
+            requires: Vec::new(),
+            no_longer_requires: Vec::new(),
+            works_with: None,
+            is_unconditional: true,
+        })
+    }
+
+    /// Reads `COMPONENT RANGE`.
+    fn partner_versions(&self, text: &str) -> Result<(String, Range), String> {
+        let (from, range) = text.split_once(' ').ok_or("write it like `llvm =22`")?;
+        let from = self.vocabulary.component(from)?;
+        let Component { name, requirements, .. } = self.component;
+        let is_about_it = |requirement: &Requirement| {
+            requirement.from == from && matches!(requirement.want, Want::Version(_))
+        };
+        if !requirements.iter().any(is_about_it) {
+            return Err(format!("{name}'s manifest does not limit the versions of {from}"));
+        }
+        Ok((from, Range::parse(range)?))
     }
 
     /// The ID of the component's patch that is called `name`.
@@ -165,8 +218,9 @@ fn read_backport(header: &Header<'_>) -> Result<Option<Backport>, FileError> {
         commit: header.optional("Commit", commit)?,
         folder: folder.unwrap_or_default(),
         pull_request: header.optional("Pull-Request", any_text)?,
+        published_at: header.optional("Published-At", |text| Ok(text.replace('\n', " ")))?,
     };
-    if backport.commit.is_none() && backport.pull_request.is_none() {
+    if backport.commit.is_none() && backport.reference().is_none() {
         return Ok(None);
     }
     Ok(Some(backport))
@@ -219,7 +273,10 @@ fn check_versions(
                 return Err(header.error("Prerequisites", message));
             }
         }
-        if siblings.iter().filter(|other| other.is_for(version)).count() >= MAX_FOR_A_VERSION {
+        let choices = siblings.iter().filter(|other| !other.is_unconditional);
+        if !patch.is_unconditional
+            && choices.filter(|other| other.is_for(version)).count() >= MAX_FOR_A_VERSION
+        {
             let message =
                 format!("{name} {version} has more than the limit of {MAX_FOR_A_VERSION} patches");
             return Err(header.error("Versions", message));

@@ -8,7 +8,7 @@ use crate::read::{self, FileError};
 use crate::suggest;
 
 /// The fields that rocsmith reads. Each may be given once.
-const READ_FIELDS: [&str; 14] = [
+const READ_FIELDS: [&str; 16] = [
     "Format",
     "Description",
     "Origin",
@@ -19,10 +19,12 @@ const READ_FIELDS: [&str; 14] = [
     "Removes",
     "Requires",
     "No-Longer-Requires",
+    "Works-With",
     "Repository",
     "Commit",
     "Folder",
     "Pull-Request",
+    "Published-At",
 ];
 
 /// The fields of DEP-3 that are only for people. They may be repeated.
@@ -118,6 +120,11 @@ impl<'a> Header<'a> {
     /// All of it, with a line feed after each line.
     pub(super) fn text(&self) -> String {
         self.text.lines().flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Whether it has none of the fields that rocsmith adds to DEP-3.
+    pub(super) fn is_plain(&self) -> bool {
+        READ_FIELDS.iter().all(|name| ["Description", "Origin"].contains(name) || !self.has(name))
     }
 
     /// Fails on a line that is no field, and on a field that DEP-3 and rocsmith do not have.

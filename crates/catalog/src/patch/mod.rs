@@ -30,7 +30,7 @@ pub struct Patch {
     pub diff: Vec<u8>,
     /// The text before the diff.
     pub header: String,
-    /// The upstream commit or pull request, if the header names one.
+    /// Where else its change is, if the header says.
     pub backport: Option<Backport>,
     pub(crate) versions: Range,
     pub(crate) provides: Vec<String>,
@@ -38,9 +38,13 @@ pub struct Patch {
     pub(crate) requires: Vec<Requirement>,
     /// Pairs of component and capability.
     pub(crate) no_longer_requires: Vec<(String, String)>,
+    /// Another component, and the versions of it that the patched one works with.
+    pub(crate) works_with: Option<(String, Range)>,
+    /// Its header is plain DEP-3. That gives no condition, so it is in every set.
+    pub(crate) is_unconditional: bool,
 }
 
-/// Where upstream has a patch's change. With a commit, the patch needs no diff of its own.
+/// Where upstream or a distro has a patch's change. With a commit, the patch needs no diff of its own.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Backport {
     /// The git repository: a URL or an absolute path. It is there whenever `commit` is.
@@ -51,9 +55,29 @@ pub struct Backport {
     pub folder: String,
     /// The pull request, as a number or a URL. It names the change, and cannot be fetched.
     pub pull_request: Option<String>,
+    /// Where a distro keeps the diff. It is not fetched either.
+    pub published_at: Option<String>,
+}
+
+impl Backport {
+    /// Where to look for a change that cannot be fetched, in words.
+    pub fn reference(&self) -> Option<String> {
+        let request = self.pull_request.as_ref().map(|request| format!("pull request {request}"));
+        request.or(self.published_at.clone())
+    }
 }
 
 impl Patch {
+    /// Whether it has a diff, or a commit to take one from.
+    pub fn can_be_applied(&self) -> bool {
+        !self.diff.is_empty() || self.backport.as_ref().is_some_and(|it| it.commit.is_some())
+    }
+
+    /// Where to look for its diff, if it cannot be applied.
+    pub fn elsewhere(&self) -> Option<String> {
+        self.backport.as_ref().filter(|_| !self.can_be_applied())?.reference()
+    }
+
     /// Whether it is for this version of its component.
     pub fn is_for(&self, version: &Version) -> bool {
         self.versions.contains(version)

@@ -44,6 +44,8 @@ pub struct Resolution {
     pub versions: BTreeMap<String, Version>,
     /// The patches, in the order in which they are applied.
     pub patches: Vec<SelectedPatch>,
+    /// The components that nobody named, and that cannot stay at the stack's versions.
+    pub moved: Vec<Move>,
     /// The highest version that all of the set supports. `None` if no component deals in them.
     pub code_object_version: Option<u8>,
     /// The stack that was consulted.
@@ -66,6 +68,19 @@ pub struct SelectedPatch {
     /// What it does, in one line.
     pub subject: String,
     /// What goes wrong without it.
+    pub reasons: Vec<String>,
+    /// Where its diff is, if rocsmith does not have it.
+    pub elsewhere: Option<String>,
+}
+
+/// A component of a set that is not the stack's.
+#[derive(Debug, Clone, Serialize)]
+pub struct Move {
+    /// The stack's, such as `cmake 4.3.4`.
+    pub from: String,
+    /// The set's.
+    pub to: String,
+    /// What goes wrong with the stack's.
     pub reasons: Vec<String>,
 }
 
@@ -95,6 +110,14 @@ pub struct Conflict {
 }
 
 impl Answer {
+    /// The set, if one works.
+    pub fn resolution(&self) -> Option<&Resolution> {
+        match self {
+            Self::Compatible(resolution) => Some(resolution),
+            Self::Conflict(_) => None,
+        }
+    }
+
     /// The set, or the conflict as an error.
     pub fn into_result(self) -> Result<Resolution> {
         match self {
@@ -134,6 +157,12 @@ impl fmt::Display for Resolution {
         for (component, version) in &self.versions {
             writeln!(f, "  {component:width$}  {version}")?;
         }
+        for Move { from, to, reasons } in &self.moved {
+            writeln!(f, "moved from {}'s {from} to {to}", self.stack)?;
+            for reason in reasons {
+                writeln!(f, "  {reason}")?;
+            }
+        }
         if self.patches.is_empty() {
             writeln!(f, "patches: none")?;
         }
@@ -141,6 +170,9 @@ impl fmt::Display for Resolution {
             writeln!(f, "patch {}: {}", patch.id, patch.subject)?;
             for reason in &patch.reasons {
                 writeln!(f, "  {reason}")?;
+            }
+            if let Some(place) = &patch.elsewhere {
+                writeln!(f, "  rocsmith does not have its diff: see {place}")?;
             }
         }
         if let Some(version) = self.code_object_version {

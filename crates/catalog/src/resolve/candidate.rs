@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use semver::Version;
 
 use super::question::{Member, Question};
-use crate::component::{Component, Requirement, Support, Want};
+use crate::component::{Claim, Component, Requirement, Support, Want};
 use crate::patch::Patch;
 use crate::stack::Supply;
 use crate::target::TargetId;
+use crate::version::Range;
 
 #[derive(Clone)]
 pub(super) struct Candidate<'a> {
@@ -31,6 +32,12 @@ pub(super) struct Need<'a> {
     pub(super) target: Option<&'a TargetId>,
 }
 
+impl Need<'_> {
+    fn is_of_version(&self) -> bool {
+        matches!(*self.want, Want::Version(_))
+    }
+}
+
 impl<'a> Candidate<'a> {
     /// Every allowed version, with every subset of its patches that has its own prerequisites.
     pub(super) fn all(question: &Question<'a>, member: &Member<'a>) -> Vec<Self> {
@@ -45,6 +52,9 @@ impl<'a> Candidate<'a> {
                 });
                 let extended: Vec<_> =
                     ready.map(|subset| [subset.as_slice(), &[patch]].concat()).collect();
+                if patch.is_unconditional {
+                    subsets.clear();
+                }
                 subsets.extend(extended);
             }
             let candidate =
@@ -82,6 +92,9 @@ impl<'a> Candidate<'a> {
             }
         }
         join_overlay_needs(&mut needs, &question.request.targets);
+        for patch in &patches {
+            add_working_versions(&mut needs, patch);
+        }
         let packaged = question
             .stack
             .components
@@ -114,9 +127,15 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    /// Its needs that `provider` must meet.
+    /// Its needs that `provider` must meet. A fork meets those of its original. But where the
+    /// manifest says which of the fork's versions work, the original's versions do not count.
     pub(super) fn needs_of(&self, provider: &Component) -> impl Iterator<Item = &Need<'a>> {
-        self.needs.iter().filter(|need| provider.answers_for(&need.requirement.from))
+        let is_own = |need: &Need<'_>| need.requirement.from == provider.name;
+        let has_own_versions = self.needs.iter().any(|need| is_own(need) && need.is_of_version());
+        self.needs.iter().filter(move |need| {
+            provider.answers_for(&need.requirement.from)
+                && (is_own(need) || !(has_own_versions && need.is_of_version()))
+        })
     }
 
     /// Such as `llvm 16.0.6`.
@@ -129,8 +148,7 @@ impl<'a> Candidate<'a> {
 /// say. As separate needs, each would count the versions that only the other lists as unknown.
 fn join_overlay_needs(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
     let is_general = |need: &Need<'_>| {
-        matches!(*need.want, Want::Version(_))
-            && targets.iter().all(|target| holds_for(need.requirement, target))
+        need.is_of_version() && targets.iter().all(|target| holds_for(need.requirement, target))
     };
     for index in (0..needs.len()).rev() {
         let (lower, [upper, ..]) = needs.split_at_mut(index) else { continue };
@@ -147,6 +165,21 @@ fn join_overlay_needs(needs: &mut Vec<Need<'_>>, targets: &[TargetId]) {
         }
         if joined {
             needs.remove(index);
+        }
+    }
+}
+
+/// Lets the versions that `patch` makes work overrule whatever the manifests say of them.
+fn add_working_versions(needs: &mut [Need<'_>], patch: &Patch) {
+    let Some((from, versions)) = &patch.works_with else { return };
+    for need in needs.iter_mut().filter(|need| need.requirement.from == *from) {
+        if let Want::Version(claims) = need.want.to_mut() {
+            claims.push(Claim {
+                present: versions.clone(),
+                absent: Range::default(),
+                citation: patch.citation.clone(),
+                file_index: usize::MAX,
+            });
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::answer::{Conflict, Fact, Resolution, SelectedPatch, Verdict};
+use super::answer::{Conflict, Fact, Move, Resolution, SelectedPatch, Verdict};
 use super::candidate::Candidate;
-use super::question::{Pin, Question};
+use super::question::{Member, Pin, Question};
 use super::set::{Cause, Check, Set};
 use crate::citation::{Citation, Strength};
 use crate::component::{Support, Want};
@@ -17,6 +17,7 @@ pub(super) fn resolution(question: &Question<'_>, set: &Set<'_>) -> Resolution {
         question.stack.components.get(&candidate.component.name).is_some_and(|supply| {
             supply.version == candidate.version
                 && (candidate.patches.is_empty() || supply.source.is_some())
+                && candidate.patches.iter().all(|patch| patch.can_be_applied())
         })
     };
     let mut versions = BTreeMap::new();
@@ -34,6 +35,7 @@ pub(super) fn resolution(question: &Question<'_>, set: &Set<'_>) -> Resolution {
         targets: question.request.targets.clone(),
         versions,
         patches,
+        moved: (0..set.candidates.len()).filter_map(|index| moved(question, set, index)).collect(),
         code_object_version: set.code_object,
         stack: question.stack.name.clone(),
         supplied_by_stack: set.candidates.iter().all(is_supplied),
@@ -54,6 +56,9 @@ fn selected<'a>(
     let dependants = others.iter().filter(|other| other.prerequisites.contains(&patch.id));
     let mut reasons: Vec<_> =
         dependants.map(|other| format!("{} needs it first", other.id)).collect();
+    if patch.is_unconditional {
+        reasons.push("its header gives no condition, so it is always applied".to_owned());
+    }
     let mut without = set.clone();
     without.candidates[index] = Candidate::new(question, component, version.clone(), others);
     let checks = without.checks(question);
@@ -63,7 +68,31 @@ fn selected<'a>(
         component: patch.component.clone(),
         subject: patch.subject.clone(),
         reasons,
+        elsewhere: patch.elsewhere(),
     }
+}
+
+/// Says why the candidate at `index` is not the stack's, by checking the set with that one.
+fn moved<'a>(question: &Question<'a>, set: &Set<'a>, index: usize) -> Option<Move> {
+    let chosen = &set.candidates[index];
+    let name = chosen.component.replaces.as_ref().unwrap_or(&chosen.component.name);
+    let version = &question.stack.components.get(name)?.version;
+    let from = format!("{name} {version}");
+    if question.members[index].pin != Pin::Free || from == chosen.label() {
+        return None;
+    }
+    let held = Member {
+        component: &question.catalog.components[name],
+        pin: Pin::Stack(version.clone()),
+        ..question.members[index].clone()
+    };
+    let failures = |candidate| {
+        let mut set = set.clone();
+        set.candidates[index] = candidate;
+        sentences(question, set.checks(question).iter().filter(|check| !check.passes()))
+    };
+    let reasons = Candidate::all(question, &held).into_iter().map(failures).min_by_key(Vec::len)?;
+    Some(Move { from, to: chosen.label(), reasons })
 }
 
 fn facts(question: &Question<'_>, set: &Set<'_>) -> Vec<Fact> {
@@ -192,19 +221,38 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     conflict
 }
 
-/// Two sentences for each thing that is lacking: who needs it, and who does not have it.
+/// For each thing that is lacking: who needs it, and who does not have it.
 pub(super) fn sentences<'c>(
     question: &Question<'_>,
     failed: impl IntoIterator<Item = &'c Check<'c>>,
 ) -> Vec<String> {
-    let mut sentences = Vec::new();
+    let mut sentences: Vec<String> = Vec::new();
     let mut seen = Vec::new();
+    let mut previous = None;
     for check in failed {
-        let lack = (&check.provider.component.name, check.wanted());
-        if !seen.contains(&lack) {
-            seen.push(lack);
-            sentences.extend([check.demand(question), shortfall(check)]);
+        if let Some(needer) = check.needer()
+            && check.no_version_works()
+        {
+            let (needer, provider) = (needer.label(), check.provider.label());
+            sentences.push(match check.support() {
+                Support::No => format!("unpatched, {needer} does not work with {provider}"),
+                _ => format!("nothing shows that {needer} works with {provider}"),
+            });
+            previous = None;
+            continue;
         }
+        let lack = (&check.provider.component.name, check.wanted());
+        if seen.contains(&lack) {
+            continue;
+        }
+        seen.push(lack);
+        // Demands that fall short in the same way share the sentence that says so.
+        let mut shortfall = shortfall(check);
+        if previous.replace(shortfall.clone()).as_ref() == Some(&shortfall) {
+            sentences.pop();
+            shortfall = shortfall.replace("have it", "have these").replace("has it", "has these");
+        }
+        sentences.extend([check.demand(question), shortfall]);
     }
     sentences
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
 use super::question::{Pin, Question};
-use super::search;
+use super::search::working;
 use super::set::Set;
-use crate::component::Requirement;
+use crate::component::{Requirement, Want};
 use crate::patch::Patch;
+use crate::stack::Stack;
 use crate::suggest;
 use crate::target::TargetId;
 
@@ -49,10 +50,6 @@ pub(super) fn fewer_targets(question: &Question<'_>, set: &Set<'_>) -> Option<St
     Some(format!("to do without {}, pass `--target {}`", list(&bad), list(&good)))
 }
 
-fn working<'a>(question: &Question<'a>) -> Option<Set<'a>> {
-    search::cheapest(question).ok().filter(|set| set.works(question))
-}
-
 /// Each single change of version that is enough; failing that, one change of several.
 fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
     let is_pinned = |index: &usize| match question.members[*index].pin {
@@ -87,6 +84,39 @@ fn other_versions(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
     if singles.is_empty() { try_freeing(&pinned).into_iter().collect() } else { singles }
 }
 
+/// A fork in the place of a named component, if what is wrong with that is its version.
+pub(super) fn fork(question: &Question<'_>, set: &Set<'_>) -> Option<String> {
+    let mut failed = set.checks(question);
+    failed.retain(|check| !check.passes() && matches!(*check.want, Want::Version(_)));
+    let mut named = question.members.iter().enumerate().filter(|(_, member)| {
+        matches!(member.pin, Pin::Named(_))
+            && failed.iter().any(|check| check.provider.component.name == member.component.name)
+    });
+    named.find_map(|(index, member)| {
+        let set = question.with_forks(index).find_map(|question| working(&question))?;
+        let Candidate { component, version, .. } = &set.candidates[index];
+        let (fork, series) = (&component.name, component.series_of(version));
+        Some(format!("use `--with {fork}={series}` in place of {}", member.component.name))
+    })
+}
+
+/// Another stack, whose own versions work. Unlike other versions, those are locked.
+pub(super) fn other_stack(question: &Question<'_>) -> Option<String> {
+    let Question { catalog, request, root, .. } = *question;
+    if !request.with.is_empty() {
+        return None;
+    }
+    let works = |stack: &&Stack| {
+        let question = Question::on(catalog, request, Some(stack));
+        question.is_ok_and(|question| {
+            question.members.iter().all(|member| member.pin != Pin::Free)
+                && working(&question).is_some()
+        })
+    };
+    let stack = catalog.suppliers(&root.name).into_iter().find(works)?;
+    Some(format!("use `--stack {}`", stack.name))
+}
+
 /// The nearest release that would do in `--with rocm=`; of two as near, the later.
 fn other_release(question: &Question<'_>) -> Option<String> {
     let first = question.members.iter().find(|member| member.by_release)?;
@@ -108,20 +138,37 @@ fn other_release(question: &Question<'_>) -> Option<String> {
 
 /// Choices of patches that would do if patches were allowed, each with what it costs.
 fn allowed_patches(question: &Question<'_>) -> Vec<(String, String)> {
-    let mut choices = Vec::new();
-    let mut question = Question { patches: question.catalog.useful_patches(), ..question.clone() };
-    while question.request.no_patches && choices.len() < MAX_ALTERNATIVES {
-        let Some(set) = working(&question) else { break };
-        let patched = set.candidates.iter().filter(|candidate| !candidate.patches.is_empty());
-        let names: Vec<_> = patched.clone().map(|candidate| &*candidate.component.name).collect();
-        let patches: Vec<_> = patched.flat_map(|candidate| &candidate.patches).collect();
-        let ids: Vec<_> = patches.iter().map(|patch| &*patch.id).collect();
-        let harms: BTreeSet<_> = patches.iter().flat_map(|patch| harms(&question, patch)).collect();
-        let harms: String = harms.iter().map(|harm| format!("; {harm}")).collect();
-        choices.push((ids.join(" + "), format!("rebuilds {}{harms}", names.join(" and "))));
-        question.patches.retain(|patch| Some(&&*patch.id) != ids.last());
+    if !question.request.no_patches {
+        return Vec::new();
     }
+    let useful = question.catalog.useful_patches();
+    let patches_without = |left_out: Option<&Patch>| {
+        let mut patches = useful.clone();
+        patches.retain(|patch| left_out.is_none_or(|left_out| left_out.id != patch.id));
+        let set = working(&Question { patches, ..question.clone() })?;
+        Some(Vec::from_iter(set.candidates.into_iter().flat_map(|candidate| candidate.patches)))
+    };
+    let Some(best) = patches_without(None) else { return Vec::new() };
+    let mut choices = vec![describe_choice(question, &best)];
+    for other in best.iter().filter_map(|patch| patches_without(Some(patch))) {
+        let choice = describe_choice(question, &other);
+        if !choices.contains(&choice) {
+            choices.push(choice);
+        }
+    }
+    choices.truncate(MAX_ALTERNATIVES);
     choices
+}
+
+/// The IDs of `patches`, and what it takes to use them.
+fn describe_choice(question: &Question<'_>, patches: &[&Patch]) -> (String, String) {
+    let ids: Vec<_> = patches.iter().map(|patch| &*patch.id).collect();
+    let mut names: Vec<_> = patches.iter().map(|patch| &*patch.component).collect();
+    names.dedup();
+    let mut costs = vec![format!("rebuilds {}", names.join(" and "))];
+    costs.extend(BTreeSet::from_iter(patches.iter().flat_map(|patch| harms(question, patch))));
+    costs.extend(patches.iter().filter_map(|patch| Some(format!("see {}", patch.elsewhere()?))));
+    (ids.join(" + "), costs.join("; "))
 }
 
 /// The releases that need what a patch takes away.

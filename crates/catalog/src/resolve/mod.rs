@@ -29,7 +29,7 @@ mod set;
 mod solve;
 mod supply;
 
-pub use answer::{Answer, Conflict, Fact, Resolution, SelectedPatch, Verdict};
+pub use answer::{Answer, Conflict, Fact, Move, Resolution, SelectedPatch, Verdict};
 pub use request::Request;
 pub use resolver::{Premise, Survey};
 pub use supply::Supplied;

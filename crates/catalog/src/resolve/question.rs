@@ -6,15 +6,13 @@ use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 
 use super::feature::Feature;
-use super::request::{Request, find_component, named_versions};
+use super::request::{DEFAULT_COMPONENT, Request, find_component, named_versions};
 use crate::catalog::Catalog;
 use crate::component::{Component, ROCM};
 use crate::patch::Patch;
 use crate::stack::Stack;
 use crate::target::TargetId;
 use crate::version::Prefix;
-
-const DEFAULT_COMPONENT: &str = "gemm";
 
 #[derive(Clone)]
 pub(super) struct Question<'a> {
@@ -120,6 +118,21 @@ impl<'a> Question<'a> {
         Ok(question)
     }
 
+    /// The same question, with a fork of the member at `index` in its place, for each such fork.
+    pub(super) fn with_forks(&self, index: usize) -> impl Iterator<Item = Self> {
+        let original = &self.members[index].component.name;
+        let forks = self.catalog.components.values().filter(move |fork| {
+            fork.replaces.as_ref() == Some(original) && *original != self.root.name
+        });
+        forks.map(move |component| {
+            let mut question = self.clone();
+            let pin = Pin::Free;
+            question.members[index] =
+                Member { component, pin, preferred: None, anchored: false, by_release: false };
+            question
+        })
+    }
+
     fn check_features(&self) -> Result<()> {
         for feature in &self.features {
             if !self.members.iter().any(|member| feature.is_asked_of(member.component)) {
@@ -197,6 +210,8 @@ impl Catalog {
         for patch in self.patches().iter().rev() {
             if !patch.provides.is_empty()
                 || !patch.no_longer_requires.is_empty()
+                || patch.works_with.is_some()
+                || patch.is_unconditional
                 || useful.iter().any(|later| later.prerequisites.contains(&patch.id))
             {
                 useful.insert(0, patch);

@@ -10,6 +10,8 @@ use crate::suggest::{self, shown};
 use crate::target::TargetId;
 use crate::version::Prefix;
 
+pub(super) const DEFAULT_COMPONENT: &str = "gemm";
+
 /// What `check` or `build` asks.
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -42,6 +44,17 @@ impl Request {
             no_patches: false,
             keep_stack: false,
         }
+    }
+
+    /// The command that asks the same of `verb`.
+    pub fn command(&self, verb: &str) -> String {
+        let targets = Vec::from_iter(self.targets.iter().map(TargetId::to_string));
+        let mut command = format!("rocsmith {verb} --target {}", targets.join(","));
+        let component = self.component.iter().filter(|name| *name != DEFAULT_COMPONENT);
+        command.extend(component.map(|name| format!(" --component {name}")));
+        command.extend(self.stack.iter().map(|name| format!(" --stack {name}")));
+        command.extend(self.with.iter().map(|pair| format!(" --with {}", pair.trim())));
+        command + if self.no_patches { " --no-patches" } else { "" }
     }
 }
 

@@ -51,7 +51,7 @@ impl Catalog {
         if let Some(conflict) = explain::unlisted_versions(&question) {
             return Ok(Survey { answer: Answer::Conflict(conflict), premises: Vec::new() });
         }
-        let set = search::cheapest(&question)?;
+        let (question, set) = search::best(question)?;
         let mut checks = set.checks(&question);
         let works = checks.iter().all(Check::passes);
         checks.retain(|check| works || matches!(check.support(), Support::No));
@@ -90,12 +90,17 @@ pub(super) fn answer(question: &Question<'_>) -> Result<Answer> {
     if let Some(conflict) = explain::unlisted_versions(question) {
         return Ok(Answer::Conflict(conflict));
     }
-    let set = search::cheapest(question)?;
+    let (question, set) = &search::best(question.clone())?;
     if set.works(question) {
-        return Ok(Answer::Compatible(explain::resolution(question, &set)));
+        return Ok(Answer::Compatible(explain::resolution(question, set)));
     }
-    let mut conflict = explain::conflict(question, &set);
-    let searched = [hints::ways_out(question, &set), hints::fewer_targets(question, &set)];
+    let mut conflict = explain::conflict(question, set);
+    let searched = [
+        hints::other_stack(question),
+        hints::ways_out(question, set),
+        hints::fork(question, set),
+        hints::fewer_targets(question, set),
+    ];
     conflict.hints.splice(..0, searched.into_iter().flatten());
     Ok(Answer::Conflict(conflict))
 }

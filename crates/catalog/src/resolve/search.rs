@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rocsmith_diagnostic::{Error, Result};
 
 use super::candidate::Candidate;
-use super::question::{Member, Question};
+use super::question::{Member, Pin, Question};
 use super::set::{Check, Set};
 use super::solve::{Cost, Link, Problem, add_costs};
 use crate::component::{Support, Want};
@@ -13,11 +13,15 @@ use crate::component::{Support, Want};
 // What can be wrong with a set. Each outweighs any number of those that follow it.
 const BROKEN: Cost = 1 << 108;
 const UNKNOWN: Cost = 1 << 88;
-const PATCH: Cost = 1 << 76;
 /// A step of an anchored component from its preferred version, so that a hint names the nearest.
-const DRIFT: Cost = 1 << 62;
+const DRIFT: Cost = 1 << 76;
+/// A fork in the place of its original.
+const FORK: Cost = 1 << 75;
 /// A component that is not at its preferred version.
-const DEPARTURE: Cost = 1 << 50;
+const DEPARTURE: Cost = 1 << 68;
+/// A patch that the manifests only name, so that no build can apply it.
+const PATCH_FROM_ELSEWHERE: Cost = 1 << 60;
+const PATCH: Cost = 1 << 52;
 /// A step of any component from its preferred version.
 const DISTANCE: Cost = 1 << 36;
 /// A component that uses a patched one, so that a library is patched before its compiler is.
@@ -43,7 +47,9 @@ fn alone(question: &Question<'_>, member: &Member<'_>, candidate: &Candidate<'_>
     let departs = member.preferred.as_ref().is_some_and(|version| *version != candidate.version);
     let uses_it = |other: &&Member<'_>| other.component.uses.contains(&member.component.name);
     let users = question.members.iter().filter(uses_it).count() as Cost;
+    let only_named = candidate.patches.iter().filter(|patch| !patch.can_be_applied());
     checks.map(|check| cost(check.support())).sum::<Cost>()
+        + only_named.count() as Cost * PATCH_FROM_ELSEWHERE
         + candidate.patches.len() as Cost * (PATCH + REACH * users)
         + distance * (DISTANCE + DRIFT * Cost::from(member.anchored))
         + DEPARTURE * Cost::from(departs)
@@ -99,8 +105,60 @@ fn links(candidates: &[Vec<Candidate<'_>>]) -> Result<Vec<Link>> {
     Ok(links)
 }
 
-/// The cheapest set. Every member must have a version to offer.
-pub(super) fn cheapest<'a>(question: &Question<'a>) -> Result<Set<'a>> {
+/// The best set, if it works.
+pub(super) fn working<'a>(question: &Question<'a>) -> Option<Set<'a>> {
+    let (question, set) = best(question.clone()).ok()?;
+    set.works(&question).then_some(set)
+}
+
+/// The cheapest set, with the question that it answers: a fork can stand in for a component that
+/// nobody named, as AMD's LLVM does for upstream's. Every member must have a version to offer.
+pub(super) fn best(question: Question<'_>) -> Result<(Question<'_>, Set<'_>)> {
+    let (cost, set) = cheapest(&question)?;
+    for (index, member) in question.members.iter().enumerate() {
+        if cost > FORK && member.pin == Pin::Free && !member.anchored {
+            for forked in question.with_forks(index) {
+                let (forks_cost, set) = cheapest(&forked)?;
+                if forks_cost + FORK < cost.min(UNKNOWN) {
+                    return Ok((forked, set));
+                }
+            }
+        }
+    }
+    Ok((question, set))
+}
+
+fn cheapest<'a>(question: &Question<'a>) -> Result<(Cost, Set<'a>)> {
+    // A set that works is cheaper than any that moves more components from the stack's versions.
+    // So the small searches that move none, and then one, usually make the full one needless.
+    let mut held = question.clone();
+    let mut movable = Vec::new();
+    for (index, member) in held.members.iter_mut().enumerate() {
+        if let (Pin::Free, Some(version)) = (&member.pin, &member.preferred) {
+            member.pin = Pin::Stack(version.clone());
+            movable.push(index);
+        }
+    }
+    if !movable.is_empty() && question.members.iter().all(|member| !member.anchored) {
+        let (cost, set) = search(&held)?;
+        if cost < UNKNOWN {
+            return Ok((cost, set));
+        }
+        let mut found = Vec::new();
+        for &index in &movable {
+            let mut one_freed = held.clone();
+            one_freed.members[index].pin = Pin::Free;
+            found.push(search(&one_freed)?);
+        }
+        let (cost, set) = found.into_iter().min_by_key(|(cost, _)| *cost).expect("one is movable");
+        if cost < UNKNOWN || movable.len() == 1 {
+            return Ok((cost, set));
+        }
+    }
+    search(question)
+}
+
+fn search<'a>(question: &Question<'a>) -> Result<(Cost, Set<'a>)> {
     let candidates: Vec<_> =
         question.members.iter().map(|member| Candidate::all(question, member)).collect();
     let own = question.members.iter().zip(&candidates).map(|(member, all)| {
@@ -125,7 +183,7 @@ pub(super) fn cheapest<'a>(question: &Question<'a>) -> Result<Set<'a>> {
         let (cost, chosen) = problem.solve();
         (cost + CODE_OBJECT * steps, chosen, code_object)
     });
-    let (_, chosen, code_object) = solutions.min().expect("there is a code object, or none");
+    let (cost, chosen, code_object) = solutions.min().expect("there is a code object, or none");
     let candidates = candidates.iter().zip(chosen).map(|(all, index)| all[index].clone());
-    Ok(Set { candidates: candidates.collect(), code_object })
+    Ok((cost, Set { candidates: candidates.collect(), code_object }))
 }

@@ -122,20 +122,24 @@ impl<'s> Check<'s> {
         let component = self.provider.component;
         match &*self.want {
             Want::Capability(name) => component.describe(name),
-            Want::Version(claims) => {
-                // A range that an overlay has overruled would contradict the next sentence.
-                let standing =
-                    claims.iter().filter(|claim| !claim.present.contains(&self.provider.version));
-                let mut ranges: Vec<_> =
-                    standing.flat_map(|claim| claim.present.in_words()).collect();
-                ranges.dedup();
-                if ranges.is_empty() {
-                    format!("a version of {} that works with it", component.name)
-                } else {
-                    format!("{} {}", component.name, ranges.join(", or "))
-                }
-            }
+            Want::Version(_) => format!("{} {}", component.name, self.ranges().join(", or ")),
         }
+    }
+
+    /// Whether a version is wanted, and none is known to work.
+    pub(super) fn no_version_works(&self) -> bool {
+        matches!(*self.want, Want::Version(_)) && self.ranges().is_empty()
+    }
+
+    /// The provider's other versions that work, in words.
+    fn ranges(&self) -> Vec<String> {
+        let Want::Version(claims) = &*self.want else { return Vec::new() };
+        // A range that an overlay has overruled would contradict the next sentence.
+        let standing =
+            claims.iter().filter(|claim| !claim.present.contains(&self.provider.version));
+        let mut ranges: Vec<_> = standing.flat_map(|claim| claim.present.in_words()).collect();
+        ranges.dedup();
+        ranges
     }
 
     /// Who wants what, as a sentence.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::list::{Targets, product_key};
+use super::list::Targets;
+use super::names::{plain_key, product_key};
 use super::processor::{Matrix, Processor, Product, Simd, SimulatedDevice, Tuning};
 use crate::citation::{Sources, Strength};
 use crate::field::{CodeObjectVersion, Count, Name, NonEmpty, Number, RelativePath, Text, strings};
@@ -28,6 +29,9 @@ pub(crate) struct TargetsFile {
     /// Names for lists of processors.
     #[serde(default)]
     families: BTreeMap<Located<Name>, NonEmpty<Located<String>>>,
+    /// Words that shops put around a product's name, such as a card's maker. They are passed over.
+    #[serde(default)]
+    retail_words: Vec<Text>,
 }
 
 impl FileKind for TargetsFile {}
@@ -117,6 +121,8 @@ struct ProcessorTable {
     /// Products that are said to have it, which no source confirms.
     #[serde(default)]
     unverified_products: Vec<Located<String>>,
+    /// The names of its chips, as the kernel, Mesa and `lspci` have them.
+    code_names: Option<Vec<Text>>,
     /// Its folders of logic files: the general one, then its variants.
     logic: Option<Vec<RelativePath>>,
     /// The processor whose tuning it gets where it has none.
@@ -196,6 +202,7 @@ impl Targets {
         let mut in_file_order = Vec::from_iter(0..processors.len());
         in_file_order.sort_by_key(|index| origins[processors[*index].name.as_str()].0);
         let mut products = BTreeMap::new();
+        let mut chips = BTreeMap::new();
         for (place, &index) in in_file_order.iter().enumerate() {
             let (file_index, table) = origins[processors[index].name.as_str()];
             let refusal = |message: String| files[file_index].locate(table.problem(message));
@@ -206,10 +213,18 @@ impl Targets {
                     return Err(refusal(format!("`{name}` is already a product of {owner}")));
                 }
             }
+            for name in &processors[index].code_names {
+                if let Some(other) = chips.insert(plain_key(name), index) {
+                    let owner = &processors[other].name;
+                    return Err(refusal(format!("`{name}` is already a chip of {owner}")));
+                }
+            }
             link_generic_targets(&mut processors, index);
         }
         let processors = processors.into_iter().map(Arc::new).collect();
-        Ok(Self { processors, families: definitions.families, products })
+        let retail_words = files.iter().flat_map(|file| &file.content.retail_words);
+        let retail_words = retail_words.map(|word| plain_key(word)).collect();
+        Ok(Self { processors, families: definitions.families, products, chips, retail_words })
     }
 }
 
@@ -292,6 +307,7 @@ impl<'a> Definitions<'a> {
             members: check_each(&table.members, |member| self.processor_name(member))?,
             runs_code_of: other_processor(&table.runs_code_of)?,
             products: table.all_products()?,
+            code_names: table.code_names.iter().flatten().map(|name| name.to_string()).collect(),
             device,
             tuning: Tuning {
                 logic: strings(table.logic.as_deref().unwrap_or_default()),
@@ -388,6 +404,7 @@ impl ProcessorTable {
                 members,
                 products: _,
                 unverified_products: _,
+                code_names: None,
                 logic: None,
                 borrow_from: None,
                 tuned_as: None,
@@ -408,7 +425,9 @@ fn add_products(known: &mut Processor, table: &Located<ProcessorTable>) -> Resul
         ));
     }
     let mut products = table.all_products()?;
-    products.retain(|new| known.products.iter().all(|old| old.name != new.name));
+    products.retain(|new| {
+        known.products.iter().all(|old| product_key(&old.name) != product_key(&new.name))
+    });
     known.products.extend(products);
     Ok(())
 }

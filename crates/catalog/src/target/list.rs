@@ -6,29 +6,9 @@ use std::sync::Arc;
 use rocsmith_diagnostic::{Error, Result};
 
 use super::id::TargetId;
+use super::names::{Entry, SEE_TARGETS, product_key};
 use super::processor::Processor;
 use crate::suggest::{self, shown};
-
-/// More words than any product's name has, with its maker and brand.
-const LONGEST_NAME: usize = 9;
-
-const SEE_TARGETS: &str = "`rocsmith targets` lists every target, family and product";
-
-/// What is left of a product's name without case, spacing and the words that people leave out.
-pub(crate) fn product_key(name: &str) -> String {
-    let name = name.to_lowercase().replace("(tm)", "");
-    let key: String = name.chars().filter(|character| character.is_alphanumeric()).collect();
-    let brands = ["amd", "radeon", "instinct", "rx"];
-    let bare = brands.iter().fold(&*key, |key, brand| key.strip_prefix(brand).unwrap_or(key));
-    bare.strip_suffix("graphics").unwrap_or(bare).to_owned()
-}
-
-/// One target in a list.
-struct Entry {
-    target: TargetId,
-    /// The [`product_key`] of the product that stood for it, if one did.
-    product: Option<String>,
-}
 
 /// Every known processor, and the names that people call them by.
 #[derive(Debug, Clone)]
@@ -37,6 +17,10 @@ pub struct Targets {
     pub(super) families: BTreeMap<String, Vec<String>>,
     /// The processor's index for each product, under [`product_key`].
     pub(super) products: BTreeMap<String, usize>,
+    /// The same for each chip's code name. A brand is not dropped from those, as `Radeon Vega 10`
+    /// is not the chip Vega 10.
+    pub(super) chips: BTreeMap<String, usize>,
+    pub(super) retail_words: BTreeSet<String>,
 }
 
 impl Targets {
@@ -45,9 +29,19 @@ impl Targets {
         self.processors.iter().map(Arc::as_ref)
     }
 
+    /// The same as targets, with no settings.
+    pub fn all(&self) -> impl Iterator<Item = TargetId> {
+        self.processors.iter().map(TargetId::new)
+    }
+
     /// The processor with exactly this name.
     pub fn processor(&self, name: &str) -> Option<&Processor> {
         self.shared(name).map(Arc::as_ref)
+    }
+
+    /// The words that are passed over in a product's name, in lower case.
+    pub fn retail_words(&self) -> &BTreeSet<String> {
+        &self.retail_words
     }
 
     /// The [`Processor::gpus`] of `target`, with its settings.
@@ -56,7 +50,7 @@ impl Targets {
         gpus.map(|processor| target.moved_to(processor)).collect()
     }
 
-    fn shared(&self, name: &str) -> Option<&Arc<Processor>> {
+    pub(super) fn shared(&self, name: &str) -> Option<&Arc<Processor>> {
         self.processors.iter().find(|processor| processor.name == name)
     }
 
@@ -70,8 +64,9 @@ impl Targets {
         suggest::among("processor or family", name, names)
     }
 
-    /// Reads the values of `--target`: target IDs, families and product names in any letter case,
-    /// separated by `,`, `;`, `_` or white space. The order is kept, and repeats are dropped.
+    /// Reads the values of `--target`: target IDs, families, chips and products in any letter case,
+    /// separated by `,`, `;`, `_` or white space, or lines of `lspci`. The order is kept, and repeats
+    /// are dropped.
     pub fn parse_list(&self, lists: &[impl AsRef<str>]) -> Result<Vec<TargetId>> {
         let mut targets = Vec::new();
         for list in lists {
@@ -133,113 +128,11 @@ impl Targets {
             .filter(|processor| {
                 contains(&processor.name)
                     || processor.products.iter().any(|product| contains(&product.name))
+                    || processor.code_names.iter().any(contains)
             })
             .collect();
         if found.is_empty() { Err(error) } else { Ok(found) }
     }
-
-    fn entries(&self, list: &str) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        for piece in list.split([',', ';', '\n']) {
-            // Quotes arrive when a CMake or Spack setting is pasted whole.
-            let separator =
-                |character: char| character.is_whitespace() || "_\"'\u{feff}".contains(character);
-            let words: Vec<_> = piece.split(separator).filter(|word| !word.is_empty()).collect();
-            // Product names have spaces, so an unknown word may belong to the words before it.
-            let mut next = 0;
-            let mut phrase_start = 0;
-            while next < words.len() {
-                if let Some(named) = self.word(words[next])? {
-                    entries.extend(named.into_iter().map(|target| Entry { target, product: None }));
-                    next += 1;
-                    phrase_start = next;
-                } else if let Some((length, entry)) = self.product(&words[next..]) {
-                    entries.push(entry);
-                    phrase_start = next;
-                    next += length;
-                } else if looks_like_id(words[next]) {
-                    return Err(self.unknown(words[next]));
-                } else {
-                    let phrase =
-                        words[phrase_start..].iter().take_while(|word| !looks_like_id(word));
-                    return Err(self.unknown(&phrase.copied().collect::<Vec<_>>().join(" ")));
-                }
-            }
-        }
-        Ok(entries)
-    }
-
-    /// A processor or family, with settings.
-    fn word(&self, word: &str) -> Result<Option<Vec<TargetId>>> {
-        // File and folder names have `-` in place of `:`.
-        let id = word.to_lowercase().replace("-xnack", ":xnack").replace("-sramecc", ":sramecc");
-        let mut parts = id.split(':');
-        let name = parts.next().unwrap_or_default();
-        let mut targets: Vec<_> = match (self.shared(name), self.families.get(name)) {
-            (Some(processor), _) => vec![TargetId::new(processor)],
-            (_, Some(family)) => {
-                family.iter().flat_map(|member| self.shared(member)).map(TargetId::new).collect()
-            }
-            _ => return Ok(None),
-        };
-        for setting in parts {
-            for target in &mut targets {
-                let context = || format!("`{}` is not a possible target", shown(word));
-                target.set(setting).map_err(|error| error.context(context()))?;
-            }
-        }
-        Ok(Some(targets))
-    }
-
-    /// The longest product name that `words` begin with, and its length in words.
-    fn product(&self, words: &[&str]) -> Option<(usize, Entry)> {
-        (1..=words.len().min(LONGEST_NAME)).rev().find_map(|length| {
-            let key = product_key(&words[..length].concat());
-            let target = TargetId::new(&self.processors[*self.products.get(&key)?]);
-            Some((length, Entry { target, product: Some(key) }))
-        })
-    }
-
-    fn unknown(&self, written: &str) -> Error {
-        let error = Error::bad_input(format!("unknown target `{}`", shown(written)));
-        let lower = written.to_lowercase();
-        let run_together: Vec<_> = lower
-            .split("gfx")
-            .skip(1)
-            .map(|rest| format!("gfx{}", rest.trim_end_matches([':', '/', '|'])))
-            .collect();
-        if run_together.len() > 1
-            && run_together.iter().all(|id| matches!(self.word(id), Ok(Some(_))))
-        {
-            return error.hint(format!("did you mean `{}`?", shown(&run_together.join(","))));
-        }
-        let name = lower.split(':').next().unwrap_or_default();
-        let prefixed = format!("gfx{name}");
-        let mut near = match self.processor(&prefixed) {
-            Some(processor) => vec![processor.name.as_str()],
-            None => suggest::nearest(name, self.names()),
-        };
-        if near.is_empty() {
-            near = suggest::nearest(name, self.families.keys().map(String::as_str));
-        }
-        if near.is_empty() {
-            let keys =
-                suggest::nearest(&product_key(written), self.products.keys().map(String::as_str));
-            let products = self
-                .processors()
-                .flat_map(|processor| &processor.products)
-                .map(|product| product.name.as_str());
-            near = products.filter(|name| keys.contains(&product_key(name).as_str())).collect();
-        }
-        if near.is_empty() {
-            return error.hint(SEE_TARGETS);
-        }
-        error.hint(format!("did you mean {}?", suggest::either(&near))).hint(SEE_TARGETS)
-    }
-}
-
-fn looks_like_id(word: &str) -> bool {
-    word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("gfx"))
 }
 
 /// A device would match both `gfx900` and `gfx900:xnack-`, so the compiler refuses the pair.

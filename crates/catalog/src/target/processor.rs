@@ -51,6 +51,8 @@ pub struct Processor {
     pub families: Vec<String>,
     /// The products that contain it.
     pub products: Vec<Product>,
+    /// The names of its chips, such as `Navi 31`.
+    pub code_names: Vec<String>,
     /// A typical product. A generic target has that of its first member.
     pub device: SimulatedDevice,
     /// Where its GEMM tuning comes from.

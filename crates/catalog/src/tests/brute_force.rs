@@ -205,8 +205,8 @@ impl World {
 
     fn cost(&self, versions: &[usize], patches: &[usize]) -> (usize, usize) {
         (
-            patches.len(),
             versions.iter().zip(&self.stack).filter(|(chosen, own)| chosen != own).count(),
+            patches.len(),
         )
     }
 }

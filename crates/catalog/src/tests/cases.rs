@@ -1,7 +1,8 @@
 //! Sets that packagers have met, against the project's own manifests.
 
-use super::PROJECT;
 use super::scenarios::transcript;
+use super::{PROJECT, request};
+use crate::component::Want;
 
 /// Each case is an exit code, the arguments of `check`, and parts of the answer.
 fn answers(cases: &[(u8, &str, &[&str])]) {
@@ -23,7 +24,11 @@ fn version_sets() {
     answers(&[
         (1, "gfx1030 llvm=16 device-libs=5.7.0 --no-patches", &[NO, "`dot10-insts`"]),
         (1, "gfx1030 llvm=17 device-libs=5.6.0 --no-patches", &[NO, "`fdot2`", "`dot7-insts`"]),
-        (0, "gfx1030 llvm=16 device-libs=5.4", &["patches: none"]),
+        (1, "gfx1030 llvm=16 device-libs=5.4", &[UNKNOWN, "--with llvm=15"]),
+        (1, "gfx1100 llvm=22 device-libs=7.2.0 --no-patches", &[NO, "Gentoo's 7.2.0-llvm-22"]),
+        (1, "gfx1100 rocblas=7.2 cmake=3.16.8 --no-patches", &[NO, "3.24.4"]),
+        (0, "gfx1100 rocm=10.1 llvm=23 --no-patches", &["10.1.0"]),
+        (0, "gfx1100 llvm=16", &["cmake        4.3.4", "from forky's device-libs 7.0.2"]),
         (
             0,
             "gfx1030 llvm=16 device-libs=6.0",
@@ -71,7 +76,7 @@ fn features_forks_and_gaps() {
             &["4.40.0", "17.0.0"],
         ),
         (1, "gfx90a hiptensor=2.0.0", &[UNKNOWN, "`hiptensor=7.0`"]),
-        (1, "gfx1030 tensile=4.28 llvm=21", &[UNKNOWN]),
+        (1, "gfx1030 tensile=4.28 llvm=21", &[UNKNOWN, "amd-llvm=13"]),
         (1, "gfx1100 hipblas=5.7 rocblas=6.4", &[UNKNOWN]),
         (1, "gfx942 hipblaslt=7.1", &[UNKNOWN]),
         (1, "gfx1101 gcc=15", &[UNKNOWN]),
@@ -105,6 +110,72 @@ fn every_release_works_with_its_own_compiler_and_tensile() {
 }
 
 #[test]
+fn therocks_releases_work_with_their_own_compilers() {
+    for release in ["7.12", "7.13", "7.14", "10.0", "10.1"] {
+        let parts = format!("rocm={release} amd-llvm=rocm-{release} comgr={release}");
+        transcript(
+            &PROJECT,
+            &[(0, &format!("gfx1100 --no-patches --component hipblaslt {parts}"))],
+        );
+    }
+}
+
+/// A distro, ROCm's release, upstream's LLVM, and the patches that the distro's package has because of that LLVM.
+const SHIPPED: [(&str, &str, u8, &str); 20] = [
+    ("Fedora", "5.0", 13, "comgr/fedora-5.0-llvm-13"),
+    ("Gentoo", "5.1", 14, "comgr/gentoo-5.1-llvm-14"),
+    ("Fedora", "5.2", 14, "comgr/fedora-5.2-llvm-14"),
+    ("Gentoo", "5.3", 15, "comgr/gentoo-5.3-llvm-15"),
+    ("Fedora", "5.4", 15, "device-libs/gentoo-5.4-llvm-15"),
+    ("Gentoo", "5.5", 16, "comgr/gentoo-5.5-llvm-16 device-libs/gentoo-5.5-llvm-16"),
+    ("Gentoo", "5.7", 17, "comgr/gentoo-5.7-llvm-17"),
+    ("Gentoo", "6.0", 17, "comgr/gentoo-5.7-llvm-17"),
+    ("Gentoo", "6.1", 18, "comgr/gentoo-6.1-llvm-18 device-libs/gentoo-6.1-llvm-18"),
+    ("Gentoo", "6.2", 18, "comgr/gentoo-6.2-llvm-18 device-libs/gentoo-6.2-llvm-18"),
+    ("Fedora", "6.2", 18, "comgr/gentoo-6.2-llvm-18 device-libs/gentoo-6.2-llvm-18"),
+    ("Gentoo", "6.3", 19, "comgr/gentoo-6.3-llvm-19 device-libs/gentoo-6.3-llvm-19"),
+    ("Gentoo", "6.4", 20, "comgr/gentoo-6.4-llvm-20"),
+    ("Gentoo", "7.0", 20, "comgr/gentoo-7.0-llvm-20"),
+    ("Debian", "7.0", 21, "comgr/debian-7.0-llvm-21"),
+    ("Gentoo", "7.1", 20, "comgr/gentoo-7.0-llvm-20"),
+    ("Gentoo", "7.2", 22, "comgr/gentoo-7.2-llvm-22 device-libs/gentoo-7.2-llvm-22"),
+    ("Debian", "7.2.4", 22, "comgr/gentoo-7.2-llvm-22 device-libs/gentoo-7.2-llvm-22"),
+    (
+        "OpenMandriva",
+        "7.14",
+        23,
+        "comgr/openmandriva-7.14-llvm-23 device-libs/openmandriva-7.14-llvm-23",
+    ),
+    ("Gentoo", "10.1", 23, "comgr/gentoo-10.1-llvm-23"),
+];
+
+#[test]
+fn what_distros_ship_works_with_their_patches_and_not_without() {
+    for (distro, release, llvm, patches) in SHIPPED {
+        let line = format!("gfx906 --component comgr cmake=3 rocm={release} llvm={llvm}");
+        let set = PROJECT.resolve(&request(&PROJECT, &line)).unwrap().into_result();
+        let set = set.unwrap_or_else(|error| panic!("{distro}: {line}: {error}"));
+        let chosen = Vec::from_iter(set.patches.iter().map(|patch| patch.id.as_str()));
+        assert_eq!(chosen.join(" "), patches, "{distro}: {line}");
+        transcript(&PROJECT, &[(1, &format!("{line} --no-patches"))]);
+    }
+}
+
+/// With no statement at all, the resolver would take every compiler to work.
+#[test]
+fn every_release_says_which_of_upstreams_compilers_it_works_with() {
+    for name in ["device-libs", "comgr", "tensile", "hipblaslt", "composable-kernel"] {
+        let component = &PROJECT.components[name];
+        for version in &component.versions {
+            let is_stated = component.requirements_of(version).iter().any(|requirement| {
+                requirement.from == "llvm" && matches!(requirement.want, Want::Version(_))
+            });
+            assert!(is_stated, "{name} {version}");
+        }
+    }
+}
+
+#[test]
 fn each_feature_starts_with_its_release() {
     let catalog = &*PROJECT;
     for (features, before, first) in [
@@ -118,10 +189,10 @@ fn each_feature_starts_with_its_release() {
         ("dot10-insts denormal-fp-math-dynamic", Some("llvm=16"), "llvm=17"),
     ] {
         for feature in features.split(' ') {
-            let line = |with| format!("gfx906 --no-patches --need {feature} {with}");
+            let line = |with| format!("gfx906 --need {feature} {with}");
             transcript(catalog, &[(0, &line(first))]);
             if let Some(before) = before {
-                let text = transcript(catalog, &[(1, &line(before))]);
+                let text = transcript(catalog, &[(1, &(line(before) + " --no-patches"))]);
                 assert!(text.contains(NO) && text.contains(&format!("--with {first}")), "{text}");
             }
         }

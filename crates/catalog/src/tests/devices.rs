@@ -29,7 +29,7 @@ fn every_device() -> impl Iterator<Item = &'static Device> {
 }
 
 #[test]
-fn every_product_and_target_has_a_device_or_is_knowingly_without() {
+fn a_product_has_its_own_device_or_none_and_every_released_target_has_one() {
     let mut without = Vec::new();
     for processor in PROJECT.targets().processors().filter(|processor| !processor.is_generic()) {
         let products = processor.products.iter().map(|product| &product.name);
@@ -43,11 +43,14 @@ fn every_product_and_target_has_a_device_or_is_knowingly_without() {
                     assert_eq!(device.target, processor.name);
                     assert!(device.name == *name || device.other_names.contains(name), "{name}");
                 }
-                Err(_) => without.push(name.as_str()),
+                Err(_) => without.extend((*name == processor.name).then_some(name.as_str())),
             }
         }
     }
-    assert_eq!(without, ["Instinct MI450", "Instinct MI450X", "Instinct MI455X", "gfx1250"]);
+    assert_eq!(
+        without,
+        ["gfx1154", "gfx1170", "gfx1171", "gfx1172", "gfx1250", "gfx1251", "gfx1310"]
+    );
 }
 
 #[test]

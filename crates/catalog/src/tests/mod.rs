@@ -12,6 +12,7 @@ mod resolver;
 mod scenarios;
 mod suites;
 mod targets;
+mod upgrades;
 
 use std::fs;
 use std::path::Path;

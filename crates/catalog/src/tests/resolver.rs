@@ -105,7 +105,7 @@ fn a_requirement_for_some_targets_spares_the_others() {
     let files =
         with_fact(GEMM, "[[requires]]\nfrom = 'llvm'\ntargets = ['gfx2']\nfails-with = '=3'");
     check(&files, "gfx1 llvm=3", 0, &[]);
-    check(&files, "gfx2 llvm=3", 1, &["for gfx2", "llvm 3.0.0 does not work with it"]);
+    check(&files, "gfx2 llvm=3", 1, &["for gfx2", "gemm 1.0.0 does not work with llvm 3.0.0"]);
 }
 
 #[test]
@@ -160,10 +160,72 @@ fn a_library_is_patched_before_its_compiler_is() {
 }
 
 #[test]
-fn another_version_is_preferred_to_a_patch() {
+fn what_is_not_named_stays_at_the_stacks_version_and_a_move_is_explained() {
     let files = with_patches(&[("llvm/add-gfx2", "Versions: =2\nProvides: gfx2")]);
     check(&files, "gfx2", 0, &["patch llvm/add-gfx2", "old does not supply this set"]);
-    check(&files, "gfx2 gemm=1", 0, &["llvm  3.0.0", "patches: none"]);
+    check(&files, "gfx2 gemm=1", 0, &["llvm  2.0.0", "patch llvm/add-gfx2"]);
+    let moved = "moved from old's llvm 2.0.0 to llvm 3.0.0\n  gemm 1.0.0 needs support for gfx2";
+    check(&files, "gfx2 gemm=1 --no-patches", 0, &[moved]);
+}
+
+/// `gemm` fails with llvm 3, and nothing is known of it with the others.
+fn with_a_failing_pair() -> Files {
+    let mut files = small_files();
+    let pair =
+        "[[requires]]\nfrom = 'llvm'\nfails-with = '=3'\nstrength = 'measured'\nsource = 's'";
+    edit(&mut files, GEMM, "[[requires]]", &format!("{pair}\n[[requires]]"));
+    files
+}
+
+#[test]
+fn a_distros_patch_makes_only_its_own_pair_work() {
+    let mut files = with_a_failing_pair();
+    let header = "Format: 1\nDescription: It\nOrigin: other\nStrength: documented\nVersions: =1\n\
+                  Works-With: llvm =3\nPublished-At: a distro's three.patch\n";
+    files.insert("patches/gemm/three.patch".into(), header.into());
+    check(&files, "gfx1 llvm=3", 0, &["does not have its diff: see a distro's three.patch"]);
+    check(&files, "gfx1 llvm=3 --no-patches", 1, &["no compatible set", "see a distro's three"]);
+    check(&files, "gfx1 llvm=2", 1, &["nothing shows that gemm 1.0.0 works with llvm 2.0.0"]);
+}
+
+#[test]
+fn a_fork_has_its_own_pairs_and_stands_in_where_the_original_is_not_named() {
+    let mut files = with_a_failing_pair();
+    let fork = "manifests/components/fork.toml";
+    files.insert(fork.to_owned(), files[LLVM].clone());
+    let releases = "replaces = 'llvm'\nrocm-releases = { '1' = '3' }";
+    edit(&mut files, fork, "capabilities = { fast = 'fast math' }", releases);
+    let own = "optional = ['fork']\nseries = 1\nsources.s = 'A manual'\n[[requires]]\n\
+               from = 'fork'\nsame-release = true\nstrength = 'measured'\nsource = 's'";
+    edit(&mut files, GEMM, "sources.s = 'A manual'", own);
+    check(&files, "gfx1 fork=3", 0, &[]);
+    check(&files, "gfx1 fork=2", 1, &["gemm 1.0.0 needs fork 3"]);
+    check(&files, "gfx1 gemm=1", 0, &["moved from old's llvm 2.0.0 to fork 3.0.0"]);
+    check(&files, "gfx1 llvm=3", 1, &["use `--with fork=3` in place of llvm"]);
+}
+
+#[test]
+fn a_plain_dep_3_patch_is_always_applied() {
+    for header in [
+        "Description: Mend it\nAuthor: A <a@example.org>\nForwarded: no\n",
+        "From 0123 Mon Sep 17 00:00:00 2001\nFrom: A\nSubject: Mend it\n\nSome text.\n---\n",
+    ] {
+        let mut files = small_files();
+        let text = format!("{header}--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n");
+        files.insert("patches/gemm/plain.patch".into(), text.into());
+        check(&files, "gfx1", 0, &["patch gemm/plain: Mend it", "always applied"]);
+        check(&files, "gfx1 --no-patches", 0, &["patches: none"]);
+    }
+}
+
+#[test]
+fn a_hint_names_a_stack_that_works() {
+    let mut files = small_files();
+    let newer = "manifests/stacks/newer.toml";
+    files.insert(newer.to_owned(), files[STACK].clone());
+    edit(&mut files, newer, "priority = 1", "priority = 2");
+    edit(&mut files, newer, "2.0.0", "3.0.0");
+    check(&files, "gfx2", 1, &["use `--stack newer`"]);
 }
 
 #[test]
@@ -234,4 +296,17 @@ fn a_build_refuses_a_working_set_that_no_stack_has() {
     let error = catalog.supply(&request(&catalog, "gfx1 llvm=3")).unwrap_err();
     assert_eq!(error.headline(), "no stack supplies this set");
     assert_eq!(error.reasons(), ["it has llvm 3.0.0; the stacks have 2.0.0 in old"]);
+}
+
+#[test]
+fn many_patches_for_each_of_several_components_are_weighed() {
+    let mut files = super::project_files();
+    for component in ["llvm", "device-libs", "rocblas", "hip"] {
+        for number in 0..8 {
+            let header = patch("Versions: =21 || =7.0 || =6.4\nProvides: gfx1170");
+            files.retain(|path, _| !path.contains("device-libs/gentoo"));
+            files.insert(format!("patches/{component}/extra-{number}.patch"), header);
+        }
+    }
+    check(&files, "gfx1170 cmake=3", 0, &["patch llvm/extra-", "patch device-libs/extra-"]);
 }

@@ -22,11 +22,13 @@ pub(super) fn transcript(catalog: &Catalog, scenarios: &[(u8, &str)]) -> String 
 fn sets_that_work() {
     let scenarios = [
         "gfx1100",
-        "gfx1030 llvm=16 device-libs=5.4",
+        "gfx1030 llvm=15 device-libs=5.3",
+        "gfx1030 device-libs=4.5",
+        "gfx1100 llvm=22 device-libs=7.2",
         "gfx1100 llvm=21 hip=6.2",
         "gfx1100 llvm=21 --keep-stack",
         "gfx90a:xnack-,gfx1100 rocm=rocm-5.7.1",
-        "gfx1100 rocm=6.4.4-1 hip=6.3 llvm=1:19.1.4-1~deb12u1",
+        "gfx1100 rocm=6.4.4-1 hip=6.3 llvm=1:20.1.4-1~deb12u1",
         "gfx11-generic",
         "gfx1100 --component llvm --no-patches",
     ];
@@ -46,8 +48,10 @@ fn conflicts_and_unknowns() {
         "gfx11-generic hip=6.2",
         "gfx1100 llvm=21 device-libs=7.2",
         "gfx1100 llvm=22 device-libs=7.1",
-        "gfx1100 llvm=23",
-        "gfx1250 llvm=22",
+        "gfx1100 llvm=25",
+        "gfx1170 llvm=23",
+        "gfx1100 llvm=22 device-libs=7.2.0 --no-patches",
+        "gfx1103 --component hipblas --stack trixie",
         "gfx1031 --component rocblas --no-patches",
         "gfx1031 --component rocblas rocblas=6.3",
     ];
@@ -100,7 +104,7 @@ fn patches_are_chosen_with_versions() {
         files.insert(format!("patches/{id}.patch"), patch(fields));
     }
     let scenarios = [
-        (1, "gfx1100 llvm=16 device-libs=5.7.0 --no-patches"),
+        (1, "gfx1100 llvm=16 device-libs=6.0 --no-patches"),
         (0, "gfx1100 llvm=16 device-libs=6.0"),
         (0, "gfx1100 llvm=16"),
     ];
@@ -119,7 +123,11 @@ fn forky_serves_every_target_that_its_compiler_and_libraries_know() {
                 Answer::Conflict(_) => true,
             }
         });
-    assert_eq!(refused.collect::<Vec<_>>(), ["gfx940", "gfx941", "gfx1250"]);
+    assert_eq!(
+        refused.collect::<Vec<_>>().join(" "),
+        "gfx940 gfx941 gfx1154 gfx1170 gfx1171 gfx1172 gfx1250 gfx1251 gfx1310 gfx11-7-generic \
+         gfx12-5-generic gfx13-generic"
+    );
 }
 
 #[test]
@@ -137,7 +145,7 @@ fn json_tells_yes_from_no_from_unknown() {
         "device-libs"
     );
     assert_eq!(json("gfx1100 llvm=14")["verdict"], "no");
-    assert_eq!(json("gfx1100 llvm=23")["verdict"], "unknown");
+    assert_eq!(json("gfx1100 llvm=25")["verdict"], "unknown");
 }
 
 #[test]

@@ -19,6 +19,22 @@ fn lists_are_read_as_people_write_them() {
         ("rx6700xt", "gfx1031"),
         ("AMD Radeon(TM) 780M Graphics", "gfx1103"),
         ("RX 7900 XTX gfx906 mi300x, Radeon VII", "gfx1100 gfx906 gfx942"),
+        ("gfx110X-dgpu;gfx94X-dcgpu,gfx950-dcgpu", "gfx1100 gfx1101 gfx1102 gfx942 gfx950"),
+        ("amdgpu_targets_gfx1100 amdgpu_targets_gfx90a", "gfx1100 gfx90a"),
+        ("amdgcn-amd-amdhsa--gfx1201 --offload-arch=gfx90a:xnack-", "gfx1201 gfx90a:xnack-"),
+        ("-DGPU_TARGETS=\"gfx906;gfx1030\"", "gfx906 gfx1030"),
+        ("navi31, Sienna Cichlid, vega10", "gfx1100 gfx1030 gfx900"),
+        ("Ryzen AI Max+ 395, RX 6800M, RX 560", "gfx1151 gfx1031 gfx803"),
+        ("AMD Ryzen 7 7840U w/ Radeon 780M Graphics", "gfx1103"),
+        ("Sapphire Pulse Radeon RX 6700 XT 12GB OC", "gfx1031"),
+        ("RX 6750 GRE 10GB", "gfx1032"),
+        ("Navi 22 [Radeon RX 6700/6700 XT/6750 XT / 6800M/6850M XT]", "gfx1031"),
+        (
+            "03:00.0 VGA compatible controller [0300]: Advanced Micro Devices, Inc. [AMD/ATI] \
+             Vega 10 XL/XT [Radeon RX Vega 56/64] [1002:687f] (rev c1)\n\
+             Aqua Vanjaram [Instinct MI355X]\nKrackan2 [Radeon 820M / 840M Graphics]",
+            "gfx900 gfx950 gfx1153",
+        ),
         ("gfx1101,RDNA3", "gfx1101 gfx1100 gfx1102 gfx1103"),
         ("cdna2:xnack-,gfx10-3-generic", "gfx90a:xnack- gfx10-3-generic"),
     ] {
@@ -45,6 +61,11 @@ fn impossible_lists_are_refused() {
         "gfx90a:xnack+:xnack-",
         "gfx906 RX 6700 XTX",
         "GeForce RTX 4090",
+        "RX 7800",
+        "Radeon Vega 10",
+        "Sapphire Pulse",
+        "GA104 [GeForce RTX 3070]",
+        "-amdgpu_targets_gfx906",
         "gfx\u{e9}\u{1b}",
         " ;",
     ]

@@ -9,7 +9,7 @@ const BACKPORTED: &str = r#"format = 1
 ours = "Our package has the backport"
 
 [[provides]]
-capabilities = ["dot10-insts"]
+capabilities = ["dot10-insts", "denormal-fp-math-dynamic", "math-builtins"]
 versions = "=16"
 strength = "measured"
 source = "ours"
@@ -44,12 +44,10 @@ fn a_new_release_is_unknown_until_the_overlay_says_what_it_works_with() {
     let works = format!("{head}{}", fact("requires", "from = \"llvm\"\nworks-with = \"=22\""));
     work.write(file, &works);
     work.run(check).succeeds(&["7.3.0", "22.1"]);
-    work.run(&format!("{check} --with cmake=4")).fails(1, &["CMP0053"]);
-    work.write(
-        file,
-        works + &fact("no-longer-requires", "from = \"cmake\"\ncapabilities = [\"cmp0053-old\"]"),
-    );
-    work.run(&format!("{check} --with cmake=4")).succeeds(&["patches: none"]);
+    let older = "--with cmake=3.12";
+    work.run(&format!("{check} {older}")).fails(1, &["3.13.4"]);
+    work.write(file, works + &fact("requires", "from = \"cmake\"\nworks-with = \">=3.12\""));
+    work.run(&format!("{check} {older}")).succeeds(&["patches: none"]);
 }
 
 #[test]

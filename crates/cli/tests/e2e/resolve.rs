@@ -44,6 +44,29 @@ fn check_asks_for_a_feature() {
 }
 
 #[test]
+fn check_tells_what_is_compatible_from_what_can_be_built() {
+    let check = |flags: &str| run(&format!("check --target gfx1100 {flags}")).succeeds(&[]);
+    assert_eq!(check("--json").json()["build"]["possible"], true);
+    let newer = check("--component rocblas --with rocblas=7.2.4 --json").json();
+    assert_eq!(newer["build"]["possible"], false);
+    assert_eq!(newer["build"]["other_versions"]["rocblas"], "6.4.4");
+    check("--with rocm=10.1 --with llvm=23 --no-patches").succeeds(&[
+        "rocsmith cannot build this set",
+        "`rocsmith build --target gfx1100` builds one with device-libs 7.0.2",
+        "it needs the patch comgr/gentoo-10.1-llvm-23",
+    ]);
+}
+
+#[test]
+fn check_shows_an_upgrade() {
+    let upgrade = run("check --from trixie --to forky --json").succeeds(&[]).json();
+    assert_eq!(upgrade["lost_gpus"], json!(["gfx940", "gfx941"]));
+    assert_eq!(upgrade["new_patches"], json!(["device-libs/cmake-4-policy"]));
+    run("check --target gfx1100 --to rocm=7.2,llvm=21").fails(1, &["does not work with llvm 21"]);
+    run("check --from forky").fails(2, &["--to"]);
+}
+
+#[test]
 fn targets_finds_a_product() {
     let ran = run("targets RX 6700 XT").succeeds(&["gfx1031"]);
     let (targets, devices) = ran.stdout.split_once("\n\n").unwrap();
@@ -61,7 +84,7 @@ fn targets_check_and_build_agree_on_what_can_be_built() {
     let buildable =
         all["targets"].as_array().unwrap().iter().filter(|target| target["can_build"] == true);
     let names: Vec<_> = buildable.map(|target| target["name"].as_str().unwrap()).collect();
-    assert_eq!((names.len(), names[0], names[39]), (40, "gfx803", "gfx12-generic"));
+    assert_eq!((names.len(), names[0], names[40]), (41, "gfx803", "gfx12-generic"));
 
     let both = "--target gfx1100,gfx1250";
     run(&format!("build {both}"))
@@ -70,10 +93,9 @@ fn targets_check_and_build_agree_on_what_can_be_built() {
     // With device libraries that have it, the simulator is what is missing.
     let work = Workspace::without_toolchain().with_data();
     let manifest = "data/manifests/components/device-libs.toml";
-    work.edit(manifest, "[\"gfx1250\"]\nabsent", "[\"gfx1250\"]\nversions");
+    work.edit(manifest, "\"gfx1251\"]\nabsent", "\"gfx1251\"]\nversions");
     let run = |verb| work.run(&format!("{verb} {both} --data data --offline"));
-    run("check")
-        .succeeds(&["`build` cannot make a library for gfx1250: the simulator does not model it"]);
+    run("check").succeeds(&["rocsmith cannot build this set", "a GEMM library for gfx1250"]);
     run("build").fails(1, &["a GEMM library for gfx1250", &names.join(", ")]);
 }
 

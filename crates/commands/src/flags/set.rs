@@ -43,6 +43,14 @@ impl SetFlags {
         self.requests_for(context, &self.target)
     }
 
+    /// The same, with no targets if `--target` is not given.
+    pub(crate) fn requests_with_optional_targets(&self, context: &Context) -> Result<Vec<Request>> {
+        match self.target.is_empty() {
+            true => Ok(self.for_each_component(context, Vec::new())),
+            false => self.requests(context),
+        }
+    }
+
     /// The request for `targets`, in place of those of `--target`.
     pub(crate) fn request_for(&self, context: &Context, targets: &[String]) -> Result<Request> {
         only_request(self.requests_for(context, targets)?)
@@ -54,14 +62,18 @@ impl SetFlags {
         context: &Context,
         targets: &[String],
     ) -> Result<Vec<Request>> {
+        Ok(self.for_each_component(context, context.targets(targets)?))
+    }
+
+    fn for_each_component(&self, context: &Context, targets: Vec<TargetId>) -> Vec<Request> {
         let request = Request {
             stack: self.stack.clone(),
             with: self.with.clone(),
             no_patches: self.no_patches,
-            ..Request::new(context.targets(targets)?)
+            ..Request::new(targets)
         };
         if self.component.is_empty() {
-            return Ok(vec![request]);
+            return vec![request];
         }
         let groups = context.catalog.groups();
         let mut names = Vec::new();
@@ -73,7 +85,7 @@ impl SetFlags {
         }
         let for_component =
             |name: &str| Request { component: Some(name.to_owned()), ..request.clone() };
-        Ok(names.into_iter().map(for_component).collect())
+        names.into_iter().map(for_component).collect()
     }
 
     /// What an install is held to. A runtime may be one that no stack has.

@@ -20,7 +20,7 @@ pub(crate) struct Flags {
     /// A folder that `build` wrote, or one report.json; repeatable [default: dist, and `--out`]
     #[arg(long, value_name = "PATH", num_args = 1..)]
     builds: Vec<PathBuf>,
-    /// What `verify --run gpu --json` or `bench --device gpu --against distro --json` printed, or a folder of such files; repeatable
+    /// What `verify --run gpu`, `bench --against distro` or `test` printed with `--json`, or a folder of such files; repeatable
     #[arg(long, value_name = "PATH", num_args = 1..)]
     results: Vec<PathBuf>,
     /// The results of a matrix's shards, or a folder of them, to merge into matrix.json, .md and .xml
@@ -63,7 +63,8 @@ impl Flags {
             Results::may_write_in(out, Shard::WHOLE)?;
         }
         let sources = self.sources(context)?;
-        let report = Report::new(&context.catalog, &scope, sources, &Progress::stderr())?;
+        let report =
+            Report::new(&context.catalog, &context.data, &scope, sources, &Progress::stderr())?;
 
         let mut text = String::new();
         if let Some(out) = out {

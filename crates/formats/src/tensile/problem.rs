@@ -29,6 +29,20 @@ impl DataType {
     }
 
     /// The number by which a logic file means it.
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Float => "f32",
+            Self::Double => "f64",
+            Self::ComplexFloat => "complex f32",
+            Self::ComplexDouble => "complex f64",
+            Self::Half => "f16",
+            Self::Int8x4 => "packed int8",
+            Self::Int32 => "int32",
+            Self::BFloat16 => "bf16",
+            Self::Int8 => "int8",
+        }
+    }
+
     pub(super) fn number(self) -> u32 {
         self as u32
     }
@@ -77,6 +91,18 @@ pub struct Types {
 }
 
 impl Types {
+    /// Such as `f16, summed in f32`.
+    pub fn in_words(self) -> String {
+        let mut words = self.input.in_words().to_owned();
+        if self.output != self.input {
+            words += &format!(" to {}", self.output.in_words());
+        }
+        if self.compute() != self.output {
+            words += &format!(", summed in {}", self.compute().in_words());
+        }
+        words
+    }
+
     /// The type of alpha, beta and the sums.
     pub fn compute(self) -> DataType {
         match self.input {

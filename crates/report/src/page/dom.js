@@ -37,3 +37,6 @@ export const command = (title, text) => {
   };
   return [make("h3", {}, title), make("div", { class: "command" }, code, copy)];
 };
+
+/** @type {(title: string, content: Content[]) => HTMLElement} */
+export const card = (title, content) => make("article", { class: "card" }, make("h2", {}, title), ...content);

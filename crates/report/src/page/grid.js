@@ -1,8 +1,9 @@
 // The view of versions: the grid, the answer of the chosen cell, and their keys.
 
+/** @import { Content } from "./dom.js" */
 /** @import { Answer, Row } from "./state.js" */
 import { bullets, byId, command, make } from "./dom.js";
-import { chosenTable, remember, report, state } from "./state.js";
+import { chosenTable, link, meaning, remember, report, state } from "./state.js";
 
 const VERDICTS = {
   yes: ["✓", "yes"],
@@ -39,7 +40,8 @@ export function drawGrid() {
       button.onfocus = () => cells().forEach((it) => { it.tabIndex = it === button ? 0 : -1; });
       return make("td", {}, button);
     });
-    return make("tr", {}, make("th", { scope: "row", title: row.mix || "" }, row.name), ...buttons);
+    const title = report.distros.find((it) => it.stack === row.name)?.description || row.mix || "";
+    return make("tr", {}, make("th", { scope: "row", title }, row.name), ...buttons);
   };
   const heads = table.columns.map((it) => make("th", { scope: "col" }, it));
   byId("grid").replaceChildren(
@@ -49,6 +51,29 @@ export function drawGrid() {
     make("tbody", {}, ...table.rows.filter((it) => it.mix === null).map(line)));
   cells()[Math.max(drawAnswer(), 0)].tabIndex = 0;
 }
+
+/** @type {(y: number, x: number, test: (answer: Answer) => boolean) => Content[]} A link to the nearest such cell. */
+const nearest = (y, x, test) => {
+  const { rows, columns, compiler } = chosenTable();
+  // Another compiler is a smaller change than another release, and the later of two is the better.
+  const places = rows.flatMap((row, down) => columns.map((column, across) =>
+    ({ row, column, down, across, distance: Math.abs(down - y) * columns.length + Math.abs(across - x - 0.1) })));
+  const [found] = places.filter((it) => test(answerAt(it.down, it.across))).sort((a, b) => a.distance - b.distance);
+  return found ? [link({ row: found.row.name, column: found.column }, `${found.row.name} with ${compiler} ${found.column}`), "."] : [];
+};
+
+/** @type {(y: number, x: number) => Content[]} Where to go from a set that does not work, or that no stack builds. */
+const wayOut = (y, x) => {
+  const works = (/** @type {Answer} */ it) => ["yes", "patches"].includes(it.verdict);
+  const answer = answerAt(y, x);
+  if (answer.commands) return [];
+  const found = nearest(y, x, works(answer) ? (it) => Boolean(it.commands) : works);
+  const otherwise = link({ view: "overview" }, `See what can be built for ${state.gpu}.`);
+  const content = works(answer)
+    ? ["No single stack builds this set. ", ...found.length ? ["The nearest that one builds is ", ...found] : [otherwise]]
+    : found.length ? ["The nearest set that works is ", ...found] : ["No set in this grid is known to work. ", otherwise];
+  return [make("p", { id: "way-out" }, ...content)];
+};
 
 /** Returns the number of the chosen cell, or -1. */
 function drawAnswer() {
@@ -65,13 +90,16 @@ function drawAnswer() {
     byId("answer").replaceChildren(
       make("h2", {}, words[0].toUpperCase() + words.slice(1)),
       make("p", {}, `${table.component} for ${state.gpu}: ${table.compiler} ${state.column} and ${row.name}`),
+      ...report.distros.filter((it) => it.stack === row.name).map((it) => make("p", {}, make("small", {}, it.description))),
       make("p", {}, make("small", {}, text(answer.set).join(", ") || row.mix || "")),
-      ...bullets("Patches", text(answer.patches)),
+      ...wayOut(y, x),
+      ...bullets("Patches", text(answer.patches).map(meaning)),
       ...bullets("Why", text(answer.reasons)),
       ...bullets("What to do", text(answer.hints)),
       ...bullets("Evidence", text(answer.grounds)),
       ...command("Ask it yourself", fill(row.command).replace("$column", state.column)),
       ...text(answer.commands).flatMap((it) => command("Build it", it)));
+    byId("detail").scrollTop = 0;
   }
   remember();
   return chosen;

@@ -1,9 +1,9 @@
 // The view of libraries: those of the chosen GPU in full, and a line for each of the others.
 
 /** @import { Content } from "./dom.js" */
-/** @import { Library, Run, Speed } from "./state.js" */
-import { bullets, byId, command, listing, make } from "./dom.js";
-import { chosenGpu, report, state } from "./state.js";
+/** @import { Library, Run } from "./state.js" */
+import { bullets, byId, card, command, listing, make } from "./dom.js";
+import { chosenGpu, link, meaning, report, state } from "./state.js";
 
 /** @type {Record<string, string>} What each kind of tuning means. */
 const MEANINGS = {
@@ -31,27 +31,19 @@ const runTable = (runs) => make("table", { class: "list" }, ...listing(
   ["Result", "Device", "Driver", "HIP", "Library", "Outcome"],
   runs.map((it) => [it.passed ? "✓ passed" : "✕ failed", it.device, it.driver, it.runtime, it.sha256.slice(0, 12), it.outcome])));
 
-/** @type {(speeds: Speed[]) => Content[]} */
-const speedTable = (speeds) => [
-  make("p", {}, "Timed on hardware, by the sender’s word. Above 1, rocsmith’s kernels are the faster."),
-  make("table", { class: "list" }, ...listing(
-    ["Device", "Stack", "Types", "Cases", "Geometric mean", "Worst"],
-    speeds.map((it) => [it.device, it.stack || "unknown", it.types, `${it.cases}`, it.geometric_mean.toFixed(2), it.worst.toFixed(2)]))),
-];
-
 /** @type {(library: Library, runs: Run[]) => Content} */
 const libraryCard = (it, runs) => {
   /** @type {Map<string, string[]>} */
   const origins = new Map();
   Object.entries(it.origins).forEach(([types, counts]) => Object.entries(counts).forEach(([origin, count]) =>
-    origins.set(origin, [...origins.get(origin) || [], `${types} (${count})`])));
+    origins.set(origin, [...origins.get(origin) || [], `${count} of ${meaning(types)}`])));
   const facts = [
     ["Problem types", coverage(it)],
     ["Tuning", it.tuning],
     ...Array.from(origins, ([origin, types]) => [`· ${origin === "amd" ? "AMD’s" : origin}`,
-      types.join(", ") + (origin in MEANINGS ? `: ${MEANINGS[origin]}` : "")]),
+      types.join("; ") + (origin in MEANINGS ? `: ${MEANINGS[origin]}` : "")]),
     ["Size", size(it)],
-    ["Built from", [...Object.entries(it.versions).map((pair) => pair.join(" ")), ...it.patches].join(", ")],
+    ["Built from", [...Object.entries(it.versions).map((pair) => pair.join(" ")), ...it.patches.map(meaning)].join("; ")],
     ["Digest", make("code", {}, it.sha256)],
     ["Static checks", it.checked],
     ["Simulator", it.simulated],
@@ -65,33 +57,21 @@ const libraryCard = (it, runs) => {
     ...command("Have this GPU? Send the result of", it.command));
 };
 
-/** @param {(gpu: string) => void} choose */
-export function drawLibraries(choose) {
+export function drawLibraries() {
   const isFor = (/** @type {string} */ name) => (/** @type {Library} */ it) =>
     it.gpu === name || it.target.split(":")[0] === name;
   const own = report.libraries.filter(isFor(state.gpu));
   /** @type {(run: Run, library: Library) => boolean} */
   const isOf = (run, library) => run.gpu === library.gpu && run.sha256 === library.sha256;
   const strays = report.hardware.filter((run) => run.gpu === state.gpu && !own.some((it) => isOf(run, it)));
-  const speeds = report.speeds.filter((it) => it.gpu === state.gpu);
-  const card = (/** @type {string} */ title, /** @type {Content[]} */ content) =>
-    make("article", { class: "card" }, make("h2", {}, title), ...content);
   byId("own").replaceChildren(
     ...own.map((it) => libraryCard(it, report.hardware.filter((run) => isOf(run, it)))),
     ...own.length ? [] : [card(`No build for ${state.gpu} went into this report`, chosenGpu().buildable
       ? command("Build it", `rocsmith build --target ${state.gpu}`) : ["rocsmith cannot build for it."])],
-    ...speeds.length ? [card("Speed beside AMD’s kernels", speedTable(speeds))] : [],
     ...strays.length ? [card("Results for other libraries, which count for no cell", [runTable(strays)])] : []);
   byId("all").replaceChildren(...listing(
     ["GPU", "Stack", "Problem types", "Tuning", "Size", "Verification"],
-    report.libraries.map((it) => {
-      const link = make("button", {}, it.gpu);
-      link.onclick = () => {
-        choose(it.gpu);
-        byId("show-libraries").focus();
-      };
-      return [link, builtAs(it), coverage(it), it.tuning, size(it), verification(it)];
-    })));
+    report.libraries.map((it) => [link({ gpu: it.gpu }, it.gpu), builtAs(it), coverage(it), it.tuning, size(it), verification(it)])));
   const unbuilt = report.gpus.map((it) => it.name).filter((name) => !report.libraries.some(isFor(name)));
   byId("unbuilt").textContent = unbuilt.length ? `Not built: ${unbuilt.join(", ")}.` : "";
 }

@@ -1,41 +1,105 @@
 // The controls, the search for a GPU, and the address.
 
+/** @import { Content } from "./dom.js" */
 import { byId, field, make } from "./dom.js";
 import { drawGrid } from "./grid.js";
 import { drawLibraries } from "./libraries.js";
-import { chosenGpu, chosenTable, report, state } from "./state.js";
+import { gpusNamed, namesLike } from "./names.js";
+import { drawOverview } from "./overview.js";
+import { address, chosenGpu, link, remember, report, state } from "./state.js";
 
-/** @param {Partial<typeof state>} change */
-function show(change) {
-  Object.assign(state, change);
-  const [gpu, { component, compiler }] = [chosenGpu(), chosenTable()];
-  const chosen = { gpu: gpu.name, component, compiler };
-  Object.assign(state, chosen, { view: state.view === "libraries" ? state.view : "grid" });
-  Object.entries(chosen).forEach(([id, value]) => { field(id).value = value; });
-  const names = [...gpu.products, ...gpu.members].join(", ");
-  byId("about").replaceChildren(make("b", {}, gpu.name), ` · ${gpu.architecture.toUpperCase()}${names && " · "}${names}`);
-  document.querySelectorAll("[data-view]").forEach((it) => it.toggleAttribute("hidden", it.getAttribute("data-view") !== state.view));
-  ["grid", "libraries"].forEach((view) => byId(`show-${view}`).setAttribute("aria-current", String(view === state.view)));
-  drawGrid();
-  drawLibraries((name) => show({ gpu: name }));
+const VIEWS = ["overview", "grid", "libraries"];
+const MOST_SUGGESTIONS = 8;
+
+/** @param {string} view  With none, no answer is in sight. */
+function showView(view) {
+  document.querySelectorAll("[data-view]").forEach((it) => it.toggleAttribute("hidden", it.getAttribute("data-view") !== view));
+  VIEWS.forEach((it) => byId(`show-${it}`).setAttribute("aria-current", String(it === view)));
 }
 
-/** What is left of a name without case, spacing and the words that people leave out. */
-const key = (/** @type {string} */ name) =>
-  name.toLowerCase().replace(/\(tm\)|:.*|[^a-z0-9]/g, "").replace(/^(amd)?(radeon)?(instinct)?(rx)?|graphics$/g, "");
+/** @param {Content[]} notice  It takes the place of the answers, which would be for something else. */
+function showNotice(...notice) {
+  byId("about").replaceChildren(...notice);
+  showView("");
+}
 
-byId("find").oninput = () => {
-  const wanted = key(field("find").value);
-  const having = (/** @type {(name: string) => boolean} */ test) =>
-    report.gpus.filter((it) => [it.name, it.name.slice(3), it.architecture, ...it.products].map(key).some(test));
-  const exact = having((name) => name === wanted);
-  const found = wanted ? exact.length ? exact : having((name) => name.includes(wanted)) : [chosenGpu()];
-  if (!found.length) {
-    byId("about").textContent = `No GPU here matches “${field("find").value}”. Still showing ${state.gpu}.`;
-    return;
+/** @type {(text: string) => void} */
+function offerGpus(text) {
+  const named = gpusNamed(text).map((it) => ({ label: it.name, gpu: it.name }));
+  const offers = (named.length ? named : namesLike(text)).slice(0, MOST_SUGGESTIONS);
+  const links = offers.flatMap((it) => [" ", link({ gpu: it.gpu }, it.label)]);
+  showNotice(named.length ? `“${text}” names several GPUs:` : `No GPU in this report is called “${text}”.`,
+    ...!named.length && offers.length ? [" Did you mean"] : [], make("span", { class: "offers" }, ...links));
+}
+
+function draw() {
+  const gpu = chosenGpu();
+  /** @type {const} */ (["gpu", "component", "compiler"]).forEach((id) => { field(id).value = state[id]; });
+  const names = [...gpu.products, ...gpu.members];
+  const shown = names.length > MOST_SUGGESTIONS ? [...names.slice(0, MOST_SUGGESTIONS), "…"] : names;
+  byId("about").replaceChildren(make("b", {}, gpu.name), make("span", { title: names.join(", ") },
+    ` · ${gpu.architecture.toUpperCase()}${names.length ? " · " : ""}${shown.join(", ")}`));
+  showView(state.view);
+  drawOverview();
+  drawGrid();
+  drawLibraries();
+}
+
+function followAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const value = (/** @type {string} */ name) => given.get(name) || "";
+  const named = gpusNamed(value("gpu"));
+  const [first] = report.tables;
+  Object.assign(state, {
+    // An address that names a part of the grid leads there.
+    view: VIEWS.find((it) => it === value("view")) || (value("row") || value("component") ? "grid" : "overview"),
+    gpu: (named[0] || report.gpus.find((it) => it.name === "gfx1100") || report.gpus[0]).name,
+    component: value("component").toLowerCase() || first.component,
+    compiler: value("compiler").toLowerCase() || first.compiler,
+    row: value("row"),
+    column: value("column"),
+  });
+  const table = report.tables.find((it) => it.component === state.component && it.compiler === state.compiler);
+  const missing = !table ? `${state.component} with ${state.compiler}`
+    : state.row && !table.rows.some((it) => it.name === state.row) ? state.row
+      : state.column && !table.columns.includes(state.column) ? `${state.compiler} ${state.column}` : "";
+  if (missing) Object.assign(state, { component: first.component, compiler: first.compiler, row: "", column: "" });
+  if (value("gpu") && named.length !== 1) {
+    offerGpus(value("gpu"));
+  } else if (missing && state.view === "grid") {
+    showNotice(`This report has no answer for ${missing}. `, link({ view: "overview" }, `See what it has for ${state.gpu}.`));
+  } else {
+    draw();
+    remember();
   }
-  show({ gpu: found[0].name });
-  if (found.length > 1) byId("about").append(`. Also matching: ${found.slice(1).map((it) => it.name).join(", ")}`);
+}
+
+/** @param {Partial<typeof state>} change  Back undoes it. */
+function go(change) {
+  history.pushState(null, "", address(change));
+  followAddress();
+}
+
+/** The GPU that was shown before the search began. A name can have another GPU's in it, as RX 5600 has RX 560. */
+let beforeSearch = "";
+byId("find").oninput = () => {
+  const text = field("find").value.trim();
+  beforeSearch = beforeSearch || state.gpu;
+  const named = gpusNamed(text);
+  state.gpu = named.length === 1 ? named[0].name : beforeSearch;
+  if (text && named.length !== 1) {
+    field("gpu").value = "";
+    offerGpus(text);
+  } else {
+    draw();
+  }
+  remember();
+  if (!text) beforeSearch = "";
+};
+
+const endSearch = () => {
+  field("find").value = "";
+  beforeSearch = "";
 };
 
 Object.entries({
@@ -44,16 +108,23 @@ Object.entries({
   compiler: report.tables.map((it) => it.compiler),
 }).forEach(([id, names]) => {
   field(id).append(...Array.from(new Set(names), (name) => new Option(name)));
-  field(id).onchange = () => show({ [id]: field(id).value });
+  field(id).onchange = () => {
+    endSearch();
+    go({ [id]: field(id).value, ...id === "gpu" ? {} : { row: "", column: "" } });
+  };
 });
-["grid", "libraries"].forEach((view) => { byId(`show-${view}`).onclick = () => show({ view }); });
+VIEWS.forEach((view) => {
+  byId(`show-${view}`).onclick = () => {
+    endSearch();
+    go({ view });
+  };
+});
 byId("made").textContent = `Made by rocsmith ${report.rocsmith}${report.revision ? ` at ${report.revision}` : ""}.` +
   (report.overlays.length ? ` Its commands need the same overlays: ${report.overlays.join(", ")}.` : "") +
   (report.hardware.length || report.speeds.length ? "" : " Nothing here has run on a GPU.");
 
-const followAddress = () => {
-  const given = new URLSearchParams(location.hash.slice(1));
-  show(Object.fromEntries(Object.keys(state).map((name) => [name, given.get(name) || ""])));
-};
-addEventListener("hashchange", followAddress);
+addEventListener("hashchange", () => {
+  endSearch();
+  followAddress();
+});
 followAddress();

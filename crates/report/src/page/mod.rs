@@ -11,9 +11,12 @@ pub(crate) const MARK: &str = r#"<meta name="generator" content="rocsmith">"#;
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// Each comes after those that it imports, so without the lines that import they are one module.
-const MODULES: [&str; 5] = [
+const MODULES: [&str; 8] = [
     include_str!("dom.js"),
     include_str!("state.js"),
+    include_str!("names.js"),
+    include_str!("speed.js"),
+    include_str!("overview.js"),
     include_str!("grid.js"),
     include_str!("libraries.js"),
     include_str!("main.js"),

@@ -1,10 +1,10 @@
 // The report that the page carries, and which part of it is shown.
 
-import { byId } from "./dom.js";
+import { byId, make } from "./dom.js";
 
 /**
- * @typedef {{name: string, architecture: string, products: string[], members: string[],
- *   buildable: boolean}} Gpu
+ * @typedef {{name: string, architecture: string, products: string[], code_names: string[],
+ *   families: string[], members: string[], buildable: boolean}} Gpu
  * @typedef {{name: string, mix: string | null, command: string}} Row
  * @typedef {{component: string, description: string, compiler: string,
  *   compiler_description: string, columns: string[], rows: Row[],
@@ -20,29 +20,40 @@ import { byId } from "./dom.js";
  * @typedef {{gpu: string, sha256: string, device: string, driver: string, runtime: string,
  *   passed: boolean, outcome: string}} Run
  * @typedef {{gpu: string, device: string, stack: string | null, types: string, cases: number,
- *   geometric_mean: number, worst: number}} Speed
+ *   geometric_mean: number, worst: number, prediction?: string}} Speed
+ * @typedef {{name: string, description: string, version: string, groups: string[],
+ *   gpus: string[]}} Offer
+ * @typedef {{stack: string, description: string, components: Offer[]}} Distro
+ * @typedef {{target: string, component: string, stack: string, evidence: string}} RecipeBuild
+ * @typedef {RecipeBuild & {tested: string, passed: number, failed: number, skipped: number,
+ *   known_bugs: number}} SuiteRun
  */
 
 /**
  * @type {{rocsmith: string, revision: string | null, overlays: string[], gpus: Gpu[],
  *   tables: Table[], grids: number[][][], answers: Answer[], sentences: string[],
- *   libraries: Library[], hardware: Run[], speeds: Speed[]}}
+ *   libraries: Library[], hardware: Run[], speeds: Speed[], predictions: Speed[],
+ *   distros: Distro[], recipes: RecipeBuild[], suites: SuiteRun[],
+ *   meanings: Record<string, string>, retail_words: string[]}}
  */
 export const report = JSON.parse(byId("data").textContent || "");
 
 /** What is shown. It is kept in the address, so that a link leads to the same cell. */
 export const state = { view: "", gpu: "", component: "", compiler: "", row: "", column: "" };
 
-export const chosenGpu = () => report.gpus.find((it) => it.name === state.gpu) ||
-  report.gpus.find((it) => it.name === "gfx1100") || report.gpus[0];
+export const chosenGpu = () => report.gpus.find((it) => it.name === state.gpu) || report.gpus[0];
 
-export const chosenTable = () => {
-  const own = report.tables.filter((it) => it.component === state.component);
-  const tables = own.length ? own : report.tables;
-  return tables.find((it) => it.compiler === state.compiler) || tables[0];
-};
+export const chosenTable = () =>
+  report.tables.find((it) => it.component === state.component && it.compiler === state.compiler) || report.tables[0];
 
-export function remember() {
-  const kept = Object.entries(state).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(kept)}`);
-}
+/** Plain words for a patch's ID or a set of types, with the name itself. */
+export const meaning = (/** @type {string} */ name) => name in report.meanings ? `${report.meanings[name]} (${name})` : name;
+
+/** @type {(change: Partial<typeof state>) => string} */
+export const address = (change) =>
+  `#${new URLSearchParams(Object.entries({ ...state, ...change }).filter(([, value]) => value))}`;
+
+/** @type {(change: Partial<typeof state>, text: string) => HTMLElement} Back undoes what it changes. */
+export const link = (change, text) => make("a", { href: address(change) }, text);
+
+export const remember = () => history.replaceState(null, "", address({}));

@@ -80,10 +80,27 @@ impl Browser {
     }
 
     pub(super) fn evaluate(&mut self, script: &str) -> Value {
-        let mut answer =
-            self.send("Runtime.evaluate", json!({ "expression": script, "returnByValue": true }));
+        let mut answer = self.send(
+            "Runtime.evaluate",
+            json!({ "expression": script, "returnByValue": true, "awaitPromise": true }),
+        );
         assert!(answer["exceptionDetails"].is_null(), "{script}: {answer}");
         answer["result"]["value"].take()
+    }
+
+    /// Runs `script`, and waits until the page has followed the address that it leads to.
+    fn navigate(&mut self, script: &str) {
+        self.evaluate(&format!(
+            "new Promise(done => {{ addEventListener('hashchange', () => done(), {{once: true}}); {script} }})"
+        ));
+    }
+
+    pub(super) fn follow(&mut self, link: &str) {
+        self.navigate(&format!("document.querySelector({link:?}).click()"));
+    }
+
+    pub(super) fn go_back(&mut self) {
+        self.navigate("history.back()");
     }
 
     /// What a reader sees of an element.

@@ -68,7 +68,8 @@ fn every_cell_says_what_its_command_does() {
     }
     assert_eq!(cell(&report, "ROCm 6.0", "16"), "patches probed");
     assert_eq!(cell(&report, "ROCm 6.0", "14"), "no probed");
-    assert_eq!(cell(&report, "ROCm 7.0", "20"), "yes declared");
+    assert_eq!(cell(&report, "ROCm 7.0", "20"), "patches declared");
+    assert_eq!(cell(&report, "ROCm 10.1", "23"), "yes probed");
     assert_eq!(cell(&report, "ROCm 5.7", "21"), "unknown declared");
     assert_eq!(
         serde_json::from_str::<Value>(&work.read("dist/compatibility.json")).unwrap(),
@@ -152,9 +153,9 @@ fn diff_shows_what_changed() {
     let diff = format!("{report} --diff old/compatibility.json");
     work.run(&diff).succeeds(&["nothing changed"]);
     work.build(ONE_KERNEL, "").succeeds(&[]);
-    work.write("own/manifests/components/llvm.toml", "format = 1\nversions = [\"23.1.0\"]\n");
+    work.write("own/manifests/components/llvm.toml", "format = 1\nversions = [\"25.1.0\"]\n");
     work.run(&format!("{diff} --overlay own")).succeeds(&[
-        "new column: gemm with llvm 23",
+        "new column: gemm with llvm 25",
         "changed cell: gemm with llvm 21, forky\n  for gfx1100\n",
         "now yes with patches device-libs/cmake-4-policy (simulated)",
         "new library: gfx1100 on forky",
@@ -165,13 +166,14 @@ fn diff_shows_what_changed() {
 }
 
 #[test]
-fn an_owners_speeds_reach_the_report_and_predicted_ones_are_refused() {
+fn an_owners_speeds_reach_the_report_and_predicted_ones_are_kept_apart() {
     let work = Workspace::new();
     let line =
         format!("bench --target gfx1100 --device model --types {ONE_KERNEL} --against distro");
     let mut bench = work.run(&format!("{line} --size 64x64x64 --json")).succeeds(&[]).json();
     work.write("bench.json", bench.to_string());
-    work.run(&format!("{REPORT} --results bench.json")).fails(2, &["not from a GPU"]);
+    let report = work.run(&format!("{REPORT} --results bench.json")).succeeds(&[]).json();
+    assert_eq!((&report["speeds"], &report["predictions"][0]["cases"]), (&json!([]), &json!(1)));
 
     // What an owner would send. No GPU made it.
     bench["evidence"] = json!("hardware");

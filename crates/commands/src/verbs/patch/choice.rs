@@ -79,9 +79,7 @@ impl PatchFlags {
         let mut chosen = Chosen::default();
         let version = self.version(context, folder)?;
         for patch in context.catalog.patches_of(component, version.as_deref())? {
-            if patch.diff.is_empty()
-                && patch.backport.as_ref().is_none_or(|backport| backport.commit.is_none())
-            {
+            if !patch.can_be_applied() {
                 chosen.skipped.push(format!("{}.patch", patch.id));
                 continue;
             }

@@ -62,13 +62,8 @@ fn catalog_row(patch: &Patch) -> (String, Value) {
     if let Some(backport) = backport {
         let of = backport.repository.as_ref().map_or(String::new(), |url| format!(" of {url}"));
         lines.extend(backport.commit.as_ref().map(|commit| format!("commit {commit}{of}")));
-        lines.extend(
-            backport
-                .pull_request
-                .as_ref()
-                .map(|pull_request| format!("pull request {pull_request}")),
-        );
-        if patch.diff.is_empty() && backport.commit.is_none() {
+        lines.extend(backport.reference());
+        if !patch.can_be_applied() {
             lines.push("has no diff, so it can be named but not built".to_owned());
         }
     }
