@@ -16,5 +16,6 @@ pub use inspect::{
 pub use install::{Install, OtherLibrary};
 pub use slim::cut;
 pub use verify::{
-    Audit, Coverage, Finding, Gpu, Library, Options, RunOptions, Runtime, by_kind, finding_ids,
+    Audit, Coverage, Finding, Gpu, HipblasltLibrary, Library, Options, RunOptions, Runtime,
+    by_kind, finding_ids,
 };

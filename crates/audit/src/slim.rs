@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rocsmith_build::PrebuiltLibrary;
-use rocsmith_catalog::{Catalog, TargetId};
+use rocsmith_catalog::Catalog;
 use rocsmith_diagnostic::{Error, Result};
 
 use crate::install::Install;
@@ -22,11 +22,9 @@ pub fn cut(
     let mut stack = None;
     for (folder, targets) in assign(&install.library_folders, &options.targets) {
         let release = Release::of(catalog, folder, options)?;
-        let is_served = |target: &TargetId| {
-            target.processor().gpus().all(|gpu| folder.serves(release.taken_for(gpu)))
-        };
         for target in targets {
-            if !is_served(&target) {
+            let folder = &folder.with_xnack(&target.processor().name, target.xnack());
+            if !target.processor().gpus().all(|gpu| folder.serves(release.taken_for(gpu))) {
                 return Err(Error::failed(format!("{} has no kernels for {target}", install.name))
                     .reason(format!("it has {}", listed(install.processors())))
                     .hint(format!(

@@ -183,6 +183,7 @@ impl Context {
                 .filter_map(|folder| std::path::absolute(folder).ok())
                 .collect(),
             library_path: path("ROCBLAS_TENSILE_LIBPATH"),
+            hipblaslt_path: path("HIPBLASLT_TENSILE_LIBPATH"),
             use_hipblaslt: env::var(USE_HIPBLASLT).ok(),
             runtime: runtime_settings(),
         }

@@ -15,6 +15,7 @@ use rocsmith_diagnostic::{Error, Result};
 
 use crate::bitcode::is_bitcode;
 use crate::bundle::{self, Bundle, Compression, in_bundle, is_bundle};
+use crate::kernel_pack::{self, Pack};
 
 /// An archive of objects with bundles of code objects is four deep.
 const MAX_DEPTH: usize = 6;
@@ -44,6 +45,8 @@ pub enum Kind {
     Host,
     /// A static library.
     Archive,
+    /// One of AMD's kernel packs.
+    KernelPack,
 }
 
 impl Kind {
@@ -62,6 +65,8 @@ impl Kind {
             Some(Self::OffloadBinary)
         } else if bytes.starts_with(ARCHIVE) {
             Some(Self::Archive)
+        } else if bytes.starts_with(kernel_pack::MAGIC) {
+            Some(Self::KernelPack)
         } else {
             None
         }
@@ -71,7 +76,7 @@ impl Kind {
 /// Where a piece of device code was found.
 #[derive(Debug, Clone, Default)]
 pub struct Place {
-    /// The member of an archive.
+    /// The member of an archive, or the key in a kernel pack.
     pub member: Option<String>,
     /// The offset of its bundle in the section or file.
     pub bundle: Option<usize>,
@@ -158,6 +163,20 @@ impl<'a, T: Send> Walk<'a, T> {
                 )
                 .map_err(|error| error.context(format!("cannot read the member {name}")))
             }),
+            Some(Kind::KernelPack) => {
+                let pack = Pack::open(bytes)?;
+                each(&pack.entries, |entry| {
+                    // Before it is decompressed, so that a false size is refused at once.
+                    self.spend(entry.size.min(self.limit))?;
+                    let member = Some(entry.key.clone());
+                    let target_id = Some(entry.target_id.clone());
+                    self.within(
+                        &pack.read(entry)?,
+                        &Place { member, target_id, ..place.clone() },
+                        depth + 1,
+                    )
+                })
+            }
             None if place.target_id.is_none() => Ok(Vec::new()),
             _ => Ok(vec![(self.read)(place, bytes)?]),
         }

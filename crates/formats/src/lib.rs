@@ -4,4 +4,5 @@ pub mod bitcode;
 pub mod bundle;
 pub mod code_object;
 pub mod embedded;
+pub mod kernel_pack;
 pub mod tensile;

@@ -219,8 +219,8 @@ impl Library<'_> {
 
     /// What the kernel of `solution`, which is in `shard`, takes of a GPU.
     pub fn resources(&self, shard: &Shard, solution: &Solution) -> Result<Resources> {
-        let file = self.build_of(&shard.code_object(solution, self.processor()), false);
-        let object = CodeObject::parse(&self.read(&file)?)?;
+        let file = self.code().build_of(&shard.code_object(solution, self.processor()), false);
+        let object = CodeObject::parse(&self.code().read(&file)?)?;
         let Kernel { descriptor, metadata, .. } = (object.kernels.get(&solution.name))
             .ok_or_else(|| Error::failed(format!("{file} has no kernel {}", solution.name)))?;
         // AMD's metadata leaves out accumulation registers. The descriptor is what the GPU reads.

@@ -25,6 +25,13 @@ pub enum FailureKind {
     Inconclusive,
 }
 
+impl FailureKind {
+    /// What `fault` shows.
+    pub fn of(fault: &Fault) -> Self {
+        if fault.kind == FaultKind::Unsupported { Self::Inconclusive } else { Self::Failed }
+    }
+}
+
 /// The error from running one kernel.
 #[derive(Debug)]
 pub(crate) struct RunError {
@@ -58,11 +65,7 @@ impl From<Error> for RunError {
 
 impl From<Fault> for RunError {
     fn from(fault: Fault) -> Self {
-        let kind = match fault.kind {
-            FaultKind::Unsupported => FailureKind::Inconclusive,
-            _ => FailureKind::Failed,
-        };
-        Self { kind, error: fault.into() }
+        Self { kind: FailureKind::of(&fault), error: fault.into() }
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod bench;
 mod checks;
+mod code_files;
 mod defect;
 mod failure;
 mod gpu;
@@ -15,12 +16,13 @@ mod view;
 pub use bench::{
     Counts, Measurement, PLAUSIBLE_MICROSECONDS, Predicted, Resources, geometric_mean,
 };
-pub use checks::{Finding, Inventory, TENSILE_LIMITS};
+pub use checks::{Builds, Finding, Inventory, TENSILE_LIMITS, check_launch};
+pub use code_files::CodeFiles;
 pub use defect::{fingerprint, is_defect_in};
 pub use failure::{Failure, FailureKind};
 pub use gpu::{
     GpuError, Hardware, HostGpu, Machine, OVERRIDE_VARIABLE, Override, Runner, RuntimeSettings,
-    Visibility, client_action,
+    Visibility, client_action, launch_shape,
 };
 pub use library::{Library, stored_name};
 pub use profiler::Profiler;

@@ -10,7 +10,7 @@ use rocsmith_formats::tensile::{
 use rocsmith_sim::{Config, Device, Disassembler, Module};
 use rocsmith_timing::{Gpu, Profile, Sampling};
 
-use crate::gpu::shape;
+use crate::gpu::launch_shape;
 use crate::library::Library;
 use crate::smoke::{C, Case, D, Problem};
 
@@ -107,8 +107,9 @@ impl<'a> Recorder<'a> {
         for launch in self.library.folder.loader().launches(solution, &call, self.gpu.units())? {
             let file = self.library.file_of(shard, solution, &launch, false);
             if !self.modules.contains_key(&file) {
-                let module =
-                    self.device.load(self.library.read(&file)?, self.disassembler.clone())?;
+                let module = self
+                    .device
+                    .load(self.library.code().read(&file)?, self.disassembler.clone())?;
                 self.modules.insert(file.clone(), module);
             }
             let module = &self.modules[&file];
@@ -117,7 +118,7 @@ impl<'a> Recorder<'a> {
                 &self.device,
                 module,
                 &launch.kernel,
-                &shape(&launch),
+                &launch_shape(&launch),
                 sampling,
             )?);
         }

@@ -1,16 +1,13 @@
 //! A library folder as one GPU sees it: the tables, and the code objects that they lead to.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 use std::ops::Deref;
 
 use rocsmith_catalog::{Defect, TargetId, Targets};
-use rocsmith_diagnostic::{Error, Result};
-use rocsmith_formats::bundle::{Bundle, is_bundle};
-use rocsmith_formats::tensile::{
-    Folder, KernelLaunch, Shard, Solution, helper_file_name, xnack_file_name,
-};
+use rocsmith_diagnostic::Result;
+use rocsmith_formats::tensile::{Folder, KernelLaunch, Shard, Solution, helper_file_name};
 
+use crate::code_files::CodeFiles;
 use crate::defect::is_defect_in;
 
 /// A file's bytes, read or mapped.
@@ -98,55 +95,8 @@ impl<'a> View<'a> {
         self.source.bytes(name)
     }
 
-    /// The code object in the file `name`.
-    pub(crate) fn read(&self, name: &str) -> Result<Vec<u8>> {
-        Ok(self.unbundle(name)?.0.to_vec())
-    }
-
-    /// The code object in the file `name`, and the header's version if the file is a compressed bundle.
-    pub(crate) fn unbundle(&self, name: &str) -> Result<(Bytes, Option<u16>)> {
-        let bytes = self.shipped(name)?;
-        if !is_bundle(&bytes) {
-            return Ok((bytes, None));
-        }
-        let mut bundle = Bundle::open(Cursor::new(&**bytes))?;
-        // Whether generic code suits this GPU is for the check of its ELF header to say.
-        let mut entries = bundle.entries().iter();
-        let generic =
-            entries.find(|entry| entry.target_id().is_some_and(|id| id.contains("-generic")));
-        let entry = bundle.select(&self.target.to_string()).or(generic.cloned());
-        let missing = || Error::failed(format!("the bundle has no entry for {}", self.target));
-        let code = bundle.read(&entry.ok_or_else(missing)?)?;
-        Ok((Box::new(code), bundle.compression().map(|header| header.version())))
-    }
-
-    /// The settings of `xnack` that a GPU of the target can have, the default first.
-    pub(crate) fn xnack_modes(&self) -> Vec<bool> {
-        match self.target.xnack() {
-            Some(only) => vec![only],
-            None if self.target.processor().xnack => vec![false, true],
-            None => vec![false],
-        }
-    }
-
-    /// The file that rocBLAS loads for the code object `name`, on a GPU with `xnack` on or off.
-    pub(crate) fn build_of(&self, name: &str, xnack: bool) -> String {
-        let has = |name: &str| self.source.has(name);
-        let split = !has(name) && [false, true].iter().any(|&on| has(&xnack_file_name(name, on)));
-        if split {
-            xnack_file_name(name, self.target.xnack().unwrap_or(xnack))
-        } else {
-            name.into()
-        }
-    }
-
-    /// Each file that a GPU of the target may load for the code object `name`, and the setting of
-    /// `xnack` that it must suit. With none, it must suit both.
-    pub(crate) fn builds_of(&self, name: &str) -> Vec<(String, Option<bool>)> {
-        if self.build_of(name, false) == name {
-            return vec![(name.to_owned(), self.target.xnack())];
-        }
-        self.xnack_modes().into_iter().map(|on| (self.build_of(name, on), Some(on))).collect()
+    pub(crate) fn code(&self) -> CodeFiles<'_> {
+        CodeFiles { target: self.target, source: &*self.source, relative: self.relative }
     }
 
     /// The code object in which rocBLAS finds the kernel of `launch`.
@@ -161,7 +111,7 @@ impl<'a> View<'a> {
             true => helper_file_name(self.processor()),
             false => shard.code_object(solution, self.processor()),
         };
-        self.build_of(&name, xnack)
+        self.code().build_of(&name, xnack)
     }
 
     /// A shard's solutions, by the code object that should hold their kernels.

@@ -13,6 +13,8 @@ pub struct Environment {
     pub loader_path: Vec<PathBuf>,
     /// `ROCBLAS_TENSILE_LIBPATH`.
     pub library_path: Option<PathBuf>,
+    /// `HIPBLASLT_TENSILE_LIBPATH`.
+    pub hipblaslt_path: Option<PathBuf>,
     /// `ROCBLAS_USE_HIPBLASLT`.
     pub use_hipblaslt: Option<String>,
     /// Those that choose GPUs, and say what the runtime takes them for.

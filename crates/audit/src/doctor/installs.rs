@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rocsmith_build::SYSTEM_STACK;
+use rocsmith_hipblaslt::is_own_file;
 use serde::Serialize;
 
 use super::environment::Environment;
 use super::problem::Problem;
 use crate::install::{
-    LIBRARY_PATHS, LibraryFolder, OtherLibrary, Root, SharedLibraries, device_libraries,
-    libraries_in_prefix,
+    HipblasltFolder, LIBRARY_PATHS, LibraryFolder, OtherLibrary, Root, SharedLibraries,
+    device_libraries, libraries_in_prefix,
 };
 
 /// In the order in which a program's build usually looks.
@@ -29,6 +30,8 @@ pub struct RocmInstall {
     pub device_libraries: Vec<String>,
     #[serde(skip)]
     pub(crate) library_folders: Vec<LibraryFolder>,
+    #[serde(skip)]
+    hipblaslt_folders: Vec<HipblasltFolder>,
     #[serde(skip)]
     shared_library_folders: Vec<PathBuf>,
 }
@@ -104,6 +107,7 @@ fn read(root: &Root, prefix: &Path) -> Option<RocmInstall> {
         libraries: library_folders.iter().map(|folder| folder.name.clone()).collect(),
         device_libraries: bitcode.iter().map(|folder| root.show(folder)).collect(),
         library_folders,
+        hipblaslt_folders: HipblasltFolder::find(root, &[prefix.to_owned()]),
         shared_library_folders: folders,
     })
 }
@@ -139,6 +143,38 @@ pub(super) fn folders_in_use(
             own
         }
     }
+}
+
+/// The folder that hipBLASLt loads from, if it is installed.
+pub(super) fn hipblaslt_in_use(
+    root: &Root,
+    environment: &Environment,
+    installs: &[RocmInstall],
+    problems: &mut Vec<Problem>,
+) -> Option<HipblasltFolder> {
+    let own = installs.iter().flat_map(|install| &install.hipblaslt_folders).next().cloned();
+    let Some(path) = &environment.hipblaslt_path else { return own };
+    let named = root.folder(path).map(|folder| HipblasltFolder::read(root, &folder));
+    let Some(mut named) = named.filter(|found| found.folder.is_library()) else {
+        let message =
+            format!("HIPBLASLT_TENSILE_LIBPATH is {}, which has no library files", path.display());
+        problems.push(Problem::fault(
+            "bad-library-path",
+            message,
+            "unset HIPBLASLT_TENSILE_LIBPATH",
+        ));
+        return own;
+    };
+    // The variable names the GPU's files, and hipBLASLt takes the others from its own folder.
+    if let Some(own) = own {
+        let files = std::mem::take(&mut named.folder.files);
+        named.folder.own_folders =
+            files.processors().into_iter().map(|gpu| (gpu.to_owned(), files.clone())).collect();
+        named.folder.files.0 =
+            own.folder.files.0.into_iter().filter(|(name, _)| is_own_file(name)).collect();
+        named.host_library = own.host_library;
+    }
+    Some(named)
 }
 
 /// The command that installs rocBLAS on the distro below `root`.

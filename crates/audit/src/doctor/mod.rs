@@ -61,11 +61,13 @@ impl Diagnosis {
             problems.push(problem("no-rocblas", message, installs::install_command(&tree)));
         }
         let other_libraries = installs::other_libraries_in_use(&tree, environment, &installs);
+        let hipblaslt = installs::hipblaslt_in_use(&tree, environment, &installs, &mut problems);
         let mut checker = served::GpuChecker::new(
             catalog,
             environment,
             &library_folders,
             &other_libraries,
+            hipblaslt.as_ref(),
             &machine,
             problem_types,
         );

@@ -13,10 +13,10 @@ use serde::Serialize;
 use super::environment::Environment;
 use super::overrides;
 use super::problem::Problem;
-use crate::install::{LibraryFolder, OtherLibrary};
+use crate::install::{HipblasltFolder, LibraryFolder, OtherLibrary};
 use crate::override_value::override_value;
 use crate::verify::other_libraries::build_command;
-use crate::verify::{self, Library, Options, assign, kinds};
+use crate::verify::{self, HipblasltLibrary, Library, Options, assign, kinds};
 
 /// A GPU of this machine.
 #[derive(Serialize)]
@@ -35,6 +35,10 @@ pub struct DetectedGpu {
     pub library: Option<String>,
     /// The other libraries that have no code for it.
     pub missing: Vec<String>,
+    /// The folder of hipBLASLt, if the static checks find it sound for this GPU.
+    pub hipblaslt: Option<String>,
+    /// Which library runs a GEMM that a program asks of rocBLAS: `rocblas` or `hipblaslt`.
+    pub gemm: Option<&'static str>,
 }
 
 pub(super) struct GpuChecker<'a> {
@@ -43,6 +47,7 @@ pub(super) struct GpuChecker<'a> {
     machine: &'a Machine,
     library_folders: &'a [LibraryFolder],
     other_libraries: &'a [OtherLibrary],
+    hipblaslt: Option<&'a HipblasltFolder>,
     /// Whether the GPUs differ, so that an override must name its node.
     is_mixed: bool,
     options: Options<'a>,
@@ -55,6 +60,7 @@ impl<'a> GpuChecker<'a> {
         environment: &'a Environment,
         library_folders: &'a [LibraryFolder],
         other_libraries: &'a [OtherLibrary],
+        hipblaslt: Option<&'a HipblasltFolder>,
         machine: &'a Machine,
         problem_types: Vec<ProblemType>,
     ) -> Self {
@@ -68,6 +74,7 @@ impl<'a> GpuChecker<'a> {
             machine,
             library_folders,
             other_libraries,
+            hipblaslt,
             is_mixed,
             options,
             checked,
@@ -96,6 +103,8 @@ impl<'a> GpuChecker<'a> {
             served: false,
             library: None,
             missing: Vec::new(),
+            hipblaslt: None,
+            gemm: None,
         };
         if !result.visible {
             return Ok(result);
@@ -107,15 +116,22 @@ impl<'a> GpuChecker<'a> {
             return Ok(result);
         };
         result.missing = self.check_other_libraries(&target, problems);
+        result.hipblaslt = self.check_hipblaslt(&target, problems);
         let Self { library_folders, is_mixed, environment, .. } = *self;
         let Some(library) = self.check(&target)? else { return Ok(result) };
         let checked = &library.gpus[0];
         problems.extend(problems_of(checked, &name));
-        if checked.has_hipblaslt && prefers_hipblaslt(&name, environment.use_hipblaslt.as_deref()) {
+        let tries_hipblaslt =
+            checked.has_hipblaslt && prefers_hipblaslt(&name, environment.use_hipblaslt.as_deref());
+        result.gemm = match tries_hipblaslt && result.hipblaslt.is_some() {
+            true => Some("hipblaslt"),
+            false => (checked.is_sound() && !tries_hipblaslt).then_some("rocblas"),
+        };
+        if tries_hipblaslt {
             problems.push(Problem::warning(
                 "uses-hipblaslt",
                 format!(
-                    "rocBLAS sends GEMM on {name} to hipBLASLt, which is not checked, and uses {} \
+                    "rocBLAS sends GEMM on {name} to hipBLASLt, and uses {} \
                      only for what that does not take",
                     library.path
                 ),
@@ -137,6 +153,34 @@ impl<'a> GpuChecker<'a> {
         result.served = checked.is_sound() && !is_broken;
         result.library = Some(library.path.clone());
         Ok(result)
+    }
+
+    /// Returns the folder's name if it is sound for `target`. Programs can do without hipBLASLt,
+    /// so a GPU that it lacks gets only a warning.
+    fn check_hipblaslt(&self, target: &TargetId, problems: &mut Vec<Problem>) -> Option<String> {
+        let found = self.hipblaslt?;
+        let library = HipblasltLibrary::check(
+            self.catalog,
+            found,
+            std::slice::from_ref(target),
+            &self.options,
+        );
+        let path = library.path;
+        let command = format!("rocsmith verify {} --target {target}", shell_word(&path));
+        if let Some(why) = found.why_untraced() {
+            problems.push(Problem::warning(
+                "unchecked-hipblaslt",
+                format!("{path} is not checked: {why}"),
+                command,
+            ));
+            return None;
+        }
+        let Some(finding) = library.gpus.first()?.findings.first() else { return Some(path) };
+        let id = finding.found.id;
+        let problem = if id == kinds::NOT_SERVED { Problem::warning } else { Problem::fault };
+        let message = format!("{path}: {}, so {}", finding.found.message, finding.consequence);
+        problems.push(problem(id, message, command));
+        None
     }
 
     /// Returns the names of those that have no code for `target`.

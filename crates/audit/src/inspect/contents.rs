@@ -9,6 +9,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_formats::embedded::{Kind, device_code};
 use rocsmith_formats::tensile::{Format, Parsed, processor_in_name};
+use rocsmith_hipblaslt::Table;
 use serde::Serialize;
 
 use super::target::{ANY, Target};
@@ -67,8 +68,14 @@ impl Contents {
         let mut files = BTreeMap::new();
         for folder in &install.library_folders {
             files.extend(folder.all_files().map(|(name, path)| (path, name)));
+            let packs = folder.beside.rocblas.iter().flat_map(|library| &library.packs);
+            files.extend(packs.map(|(name, path)| (path, name)));
             files
                 .extend(folder.beside.rocblas.iter().map(|library| (&library.path, &library.name)));
+        }
+        for found in install.hipblaslt_folders.iter().filter(|found| found.why_untraced().is_none())
+        {
+            files.extend(found.folder.all_files().map(|(name, path)| (path, name)));
         }
         if files.is_empty() {
             return Err(install.holds_no_library());
@@ -107,10 +114,20 @@ impl Contents {
             Some(Kind::Bundle) => "offload bundle",
             Some(Kind::OffloadBinary) => "offload binary",
             Some(Kind::Archive) => "archive",
+            Some(Kind::KernelPack) => "kernel pack",
             Some(_) => "host code",
             None => {
                 let Some((stem, format)) = Format::of_name(name) else { return Ok(None) };
-                contents.add_tables(stem, Parsed::read(stem, format, bytes)?);
+                // The two libraries give their tables the same names. Only the contents tell them apart.
+                match Table::read(bytes) {
+                    _ if rocsmith_hipblaslt::is_own_file(name) => {
+                        contents.kind = "index of hipBLASLt"
+                    }
+                    Ok(table) if table.is_hipblaslts() => {
+                        contents.add_hipblaslt_table(stem, &table)
+                    }
+                    _ => contents.add_tables(stem, Parsed::read(stem, format, bytes)?),
+                }
                 return Ok(Some(contents));
             }
         };
@@ -128,6 +145,18 @@ impl Contents {
             }
         }
         Ok(Some(Self { bundles: bundles.len(), ..contents }))
+    }
+
+    fn add_hipblaslt_table(&mut self, stem: &str, table: &Table) {
+        self.kind = "library file of hipBLASLt";
+        self.files_named = table.placeholders().map(str::to_owned).collect();
+        let target = Target {
+            solutions: table.kernels().count(),
+            rows: table.rows().count(),
+            kernels: table.kernels().map(|name| (name.to_owned(), None)).collect(),
+            ..Target::default()
+        };
+        self.add(processor_in_name(stem).unwrap_or(ANY), target);
     }
 
     fn add_tables(&mut self, stem: &str, parsed: Parsed) {

@@ -1,5 +1,6 @@
 //! One library folder, and what is installed beside it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_formats::tensile::{Format, entry_stems, processor_in_name};
 use rocsmith_kernel_check::{Bytes, Files, stored_name};
 
+use super::kernel_packs::packs_near;
 use super::root::Root;
 use super::search_path::SearchPath;
 
@@ -48,6 +50,8 @@ pub(crate) struct SharedLibrary {
     pub version: Vec<u64>,
     pub name: String,
     pub path: PathBuf,
+    /// The kernel packs that it could name, by their paths from its folder.
+    pub packs: Vec<(String, PathBuf)>,
 }
 
 /// Whether a file of this name makes its folder a library's.
@@ -93,6 +97,24 @@ impl LibraryFolder {
 
     pub(crate) fn is_library(&self) -> bool {
         self.files.is_library() || self.own_folders.values().any(Listing::is_library)
+    }
+
+    /// The folder as rocBLAS sees it on `processor` with this setting of `xnack`. After release 7.2
+    /// it first tries a subfolder such as `gfx90a-xnack-`.
+    pub(crate) fn with_xnack(&self, processor: &str, xnack: Option<bool>) -> Cow<'_, Self> {
+        let mut folder = Cow::Borrowed(self);
+        if let Some(files) = xnack.and_then(|on| self.xnack_folder(processor, on)) {
+            folder.to_mut().own_folders.insert(processor.to_owned(), files.clone());
+        }
+        folder
+    }
+
+    pub(crate) fn xnack_folder(&self, processor: &str, on: bool) -> Option<&Listing> {
+        let is_older = |library: &SharedLibrary| {
+            library.version.len() > 1 && library.version[..2] <= [5, 2][..]
+        };
+        let name = format!("{processor}-xnack{}", if on { '+' } else { '-' });
+        self.own_folders.get(&name).filter(|_| !self.beside.rocblas.last().is_some_and(is_older))
     }
 
     /// If anything here has the processor's name, rocBLAS looks in that and nowhere else.
@@ -184,7 +206,8 @@ impl SharedLibrary {
             if name.ends_with(".debug") {
                 return None;
             }
-            Some(Self { version, name, path: root.file(&real)? })
+            let packs = packs_near(root, real.parent()?);
+            Some(Self { version, name, path: root.file(&real)?, packs })
         }));
         all.sort();
         all.dedup();

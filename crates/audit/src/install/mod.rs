@@ -1,5 +1,7 @@
-//! Finds rocBLAS's library folders in whatever a user points at.
+//! Finds rocBLAS's and hipBLASLt's library folders in whatever a user points at.
 
+mod hipblaslt_folder;
+mod kernel_packs;
 mod library_folder;
 mod other_libraries;
 mod root;
@@ -13,6 +15,7 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::processor_in_name;
 
+pub(crate) use self::hipblaslt_folder::HipblasltFolder;
 use self::library_folder::is_library_file;
 pub(crate) use self::library_folder::{
     LibraryFolder, Listing, SharedLibraries, SharedLibrary, map,
@@ -44,14 +47,16 @@ const BITCODE: [&str; 3] =
 /// The search of a folder that is no prefix goes this deep, and looks at this many names.
 const MAX_DEPTH: usize = 12;
 const MAX_NAMES: usize = 2_000_000;
-/// The first three are no part of an install. The last two are other libraries, whose files have the
-/// same names as rocBLAS's but another format.
-const NOT_SEARCHED: [&str; 5] = ["proc", "sys", "dev", "hipblaslt", "hipsparselt"];
+/// The first three are no part of an install. hipSPARSELt's files have the same names as rocBLAS's,
+/// but another format.
+const NOT_SEARCHED: [&str; 4] = ["proc", "sys", "dev", "hipsparselt"];
+const HIPBLASLT: &str = "hipblaslt";
 
 /// A library folder, a prefix or a package, and the libraries in it.
 pub struct Install {
     pub(crate) name: String,
     pub(crate) library_folders: Vec<LibraryFolder>,
+    pub(crate) hipblaslt_folders: Vec<HipblasltFolder>,
     /// The folders that the search could not look into, each with the reason.
     pub(crate) unread_folders: Vec<(String, String)>,
     root: Root,
@@ -85,19 +90,37 @@ impl Install {
     }
 
     fn search(root: Root, start: PathBuf, name: String) -> Result<Self> {
+        let mut library_folders = Vec::new();
+        let mut hipblaslt_folders = Vec::new();
         let named = LibraryFolder::read(&root, &start);
-        let mut library_folders =
-            if named.is_library() { vec![named] } else { libraries_in_prefix(&root, &start) };
-        if library_folders.is_empty() {
-            library_folders = walk(&root, &start)?;
+        if !named.is_library() {
+            library_folders = libraries_in_prefix(&root, &start);
+            let mut prefixes = root.glob(&start, &PREFIXES);
+            if library_folders.is_empty() {
+                library_folders = walk(&root, &start, &mut prefixes)?;
+            }
+            hipblaslt_folders = HipblasltFolder::find(&root, &prefixes);
+        } else if is_hipblaslts(&start, &named) {
+            hipblaslt_folders.push(HipblasltFolder::read(&root, &start));
+        } else {
+            library_folders.push(named);
         }
         let unread_folders = root.unread_folders();
-        Ok(Self { name, library_folders, unread_folders, root, start, _engine: None })
+        Ok(Self {
+            name,
+            library_folders,
+            hipblaslt_folders,
+            unread_folders,
+            root,
+            start,
+            _engine: None,
+        })
     }
 
     /// The processors that its libraries have files for.
     pub fn processors(&self) -> BTreeSet<&str> {
-        self.library_folders.iter().flat_map(LibraryFolder::processors).collect()
+        let hipblaslts = self.hipblaslt_folders.iter().map(|found| &found.folder);
+        self.library_folders.iter().chain(hipblaslts).flat_map(LibraryFolder::processors).collect()
     }
 
     /// The folders that have its shared libraries.
@@ -140,14 +163,21 @@ impl Install {
     }
 }
 
+fn is_hipblaslts(path: &Path, folder: &LibraryFolder) -> bool {
+    path.ancestors().take(3).any(|above| above.ends_with("hipblaslt/library"))
+        || folder.files.0.keys().any(|name| rocsmith_hipblaslt::is_own_file(name))
+}
+
 fn is_wanted(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let starts = ["TensileLibrary", "Kernels.so", "librocblas", "libamdhip64"];
     // A file that is named after a GPU hides that GPU's library from rocBLAS.
     let is_gpus_name = processor_in_name(name) == Some(name);
     let is_of_rocblas = starts.iter().any(|start| name.starts_with(start)) || is_gpus_name;
-    (is_of_rocblas || name.ends_with(".bc") || other_libraries::stem_of(name).is_some())
-        && !path.split('/').any(|part| NOT_SEARCHED.contains(&part))
+    let is_other = [".bc", ".kpack"].iter().any(|end| name.ends_with(end))
+        || rocsmith_hipblaslt::is_own_file(name)
+        || other_libraries::stem_of(name).is_some();
+    (is_of_rocblas || is_other) && !path.split('/').any(|part| NOT_SEARCHED.contains(&part))
 }
 
 pub(crate) fn libraries_in_prefix(root: &Root, prefix: &Path) -> Vec<LibraryFolder> {
@@ -170,9 +200,10 @@ pub(crate) fn device_libraries(root: &Root, prefix: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// Every library folder below `start`. Links to folders are not followed. This goes through `root`
-/// and not `walkdir`, because a package's folders exist only in memory.
-fn walk(root: &Root, start: &Path) -> Result<Vec<LibraryFolder>> {
+/// Every folder of rocBLAS below `start`. Each folder that has a `hipblaslt` is added to `prefixes`.
+/// Links to folders are not followed. This goes through `root` and not `walkdir`, because a package's
+/// folders exist only in memory.
+fn walk(root: &Root, start: &Path, prefixes: &mut Vec<PathBuf>) -> Result<Vec<LibraryFolder>> {
     let mut waiting = VecDeque::from([(start.to_owned(), 0)]);
     let mut found = Vec::new();
     let mut seen = 0;
@@ -186,7 +217,7 @@ fn walk(root: &Root, start: &Path) -> Result<Vec<LibraryFolder>> {
         }
         if names.iter().any(|name| is_library_file(name) || name.starts_with("gfx")) {
             let candidate = LibraryFolder::installed(root, &folder);
-            if candidate.is_library() {
+            if candidate.is_library() && !is_hipblaslts(&folder, &candidate) {
                 found.push(candidate);
                 continue;
             }
@@ -197,7 +228,9 @@ fn walk(root: &Root, start: &Path) -> Result<Vec<LibraryFolder>> {
             if !is_searched || root.node(&path) != Some(Node::Folder) {
                 continue;
             }
-            if depth < MAX_DEPTH {
+            if name == HIPBLASLT {
+                prefixes.push(folder.clone());
+            } else if depth < MAX_DEPTH {
                 waiting.push_back((path, depth + 1));
             } else {
                 root.pass_over(&path, format!("it is over {MAX_DEPTH} levels deep"));
@@ -244,9 +277,25 @@ mod tests {
     }
 
     #[test]
-    fn other_libraries_and_hidden_folders_are_not_searched() {
-        let top = tree(&[&format!("lib/hipblaslt/library/{ENTRY}"), &format!(".old/{ENTRY}")]);
-        assert!(open(&top).library_folders.is_empty());
+    fn hipblaslts_folder_is_told_from_rocblass_and_hidden_ones_are_not_searched() {
+        for folder in ["lib/hipblaslt/library", "a/b/lib/hipblaslt/library/gfx1100"] {
+            let install = open(&tree(&[&format!("{folder}/{ENTRY}"), &format!(".old/{ENTRY}")]));
+            assert_eq!((install.library_folders.len(), install.hipblaslt_folders.len()), (0, 1));
+        }
+        let copied = open(&tree(&[ENTRY, rocsmith_hipblaslt::MAPPING_FILE]));
+        assert_eq!((copied.library_folders.len(), copied.hipblaslt_folders.len()), (0, 1));
+    }
+
+    #[test]
+    fn a_newer_rocblas_prefers_the_folder_for_the_gpus_setting_of_xnack() {
+        let entry = "lib/rocblas/library/gfx90a-xnack-/TensileLibrary_lazy_gfx90a.dat";
+        for (rocblas, is_served) in
+            [("lib/librocblas.so.5.7", true), ("lib/librocblas.so.5.2", false)]
+        {
+            let folder = open(&tree(&[entry, rocblas])).library_folders.remove(0);
+            assert_eq!(folder.with_xnack("gfx90a", Some(false)).serves("gfx90a"), is_served);
+            assert!(!folder.with_xnack("gfx90a", Some(true)).serves("gfx90a"));
+        }
     }
 
     #[test]
@@ -307,7 +356,7 @@ mod tests {
         for path in ["usr/lib/librocblas.so.4", "library/gfx1100", "bitcode/ocml.bc", ENTRY] {
             assert!(is_wanted(path), "{path}");
         }
-        for path in ["usr/bin/rocblas-test", "hipblaslt/library/TensileLibrary.dat"] {
+        for path in ["usr/bin/rocblas-test", "hipsparselt/library/TensileLibrary.dat"] {
             assert!(!is_wanted(path), "{path}");
         }
     }

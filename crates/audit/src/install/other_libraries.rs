@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rocsmith_catalog::{Catalog, TargetId};
-use rocsmith_formats::embedded::bundled_targets;
 use serde::Serialize;
 
 use super::library_folder::{SharedLibrary, map};
@@ -61,7 +60,7 @@ impl OtherLibrary {
         // A linker script or a 32-bit library can have such a name too.
         let is_64_bit_elf = |bytes: &[u8]| bytes.starts_with(b"\x7fELF\x02");
         let targets = map(&file.path).and_then(|bytes| {
-            if is_64_bit_elf(&bytes) { bundled_targets(&bytes) } else { Ok(BTreeSet::new()) }
+            if is_64_bit_elf(&bytes) { file.targets(&bytes) } else { Ok(BTreeSet::new()) }
         });
         Self {
             name: format!("{stem}.so{major}"),

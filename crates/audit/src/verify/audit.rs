@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::finding::Finding;
 use super::gpu::Gpu;
+use super::hipblaslt::HipblasltLibrary;
 use super::kinds;
 use super::library::Library;
 use super::options::Options;
@@ -20,6 +21,8 @@ use crate::install::{Install, LibraryFolder, OtherLibrary};
 pub struct Audit {
     /// One for each library folder that was checked.
     pub libraries: Vec<Library>,
+    /// The same for hipBLASLt.
+    pub hipblaslt: Vec<HipblasltLibrary>,
     /// The shared libraries with kernels of their own, apart from rocBLAS.
     pub other_libraries: Vec<OtherLibrary>,
     /// About those.
@@ -42,7 +45,14 @@ impl Audit {
         let library_folders =
             if install.library_folders.is_empty() { &empty } else { &install.library_folders[..] };
         let other_libraries = install.other_libraries();
-        let checks_rocblas = other_libraries.is_empty() || install.has_rocblas();
+        let hipblaslt = Vec::from_iter(
+            install
+                .hipblaslt_folders
+                .iter()
+                .map(|folder| HipblasltLibrary::check(catalog, folder, &gpus, options)),
+        );
+        let has_others = !other_libraries.is_empty() || !hipblaslt.is_empty();
+        let checks_rocblas = !has_others || install.has_rocblas();
         let mut libraries = Vec::new();
         if checks_rocblas {
             for (folder, asked) in assign(library_folders, &gpus) {
@@ -60,6 +70,7 @@ impl Audit {
         Ok(Self {
             unchecked: unchecked_findings(install, &libraries, &options.waivers),
             libraries,
+            hipblaslt,
             other_findings: other_findings(catalog, &other_libraries, &gpus, &options.waivers),
             other_libraries,
             device_libraries: install.device_libraries(),
@@ -69,7 +80,8 @@ impl Audit {
     }
 
     pub(super) fn gpus(&self) -> impl Iterator<Item = &Gpu> {
-        self.libraries.iter().flat_map(|library| &library.gpus)
+        let hipblaslts = self.hipblaslt.iter().flat_map(|library| &library.gpus);
+        self.libraries.iter().flat_map(|library| &library.gpus).chain(hipblaslts)
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = &Finding> {
@@ -87,8 +99,13 @@ impl Audit {
             .filter(|waiver| !self.findings().any(|finding| finding.is_accepted_by(waiver)))
     }
 
-    /// The findings that are not waived, if there are any, as a short error.
+    /// The findings that are not waived, if there are any, as a short error. It is an error too if
+    /// there is nothing that could be checked.
     pub fn error(&self) -> Option<Error> {
+        if self.gpus().next().is_none() && self.other_libraries.is_empty() {
+            let skipped = self.hipblaslt.iter().flat_map(|library| &library.skipped);
+            return Some(skipped.fold(Error::failed("nothing was checked"), Error::reason));
+        }
         let mut summary = Inventory::default();
         let mut seen = BTreeSet::new();
         for Finding { found, .. } in self.open_findings() {
@@ -120,6 +137,7 @@ impl Audit {
         struct Document<'a> {
             sound: bool,
             libraries: &'a [Library],
+            hipblaslt: &'a [HipblasltLibrary],
             other_libraries: &'a [OtherLibrary],
             device_libraries: &'a [String],
             findings: Vec<&'a Finding>,
@@ -127,12 +145,14 @@ impl Audit {
             targets: Vec<Sound<'a>>,
             hardware_results: &'a [HardwareResult],
         }
-        let sound = self.gpus().filter(|gpu| gpu.is_sound()).filter_map(|gpu| {
+        let gpus = self.libraries.iter().flat_map(|library| &library.gpus);
+        let sound = gpus.filter(|gpu| gpu.is_sound()).filter_map(|gpu| {
             Some(Sound { target: &gpu.target, verification: gpu.verification.as_ref()? })
         });
         Document {
             sound: self.open_findings().next().is_none(),
             libraries: &self.libraries,
+            hipblaslt: &self.hipblaslt,
             other_libraries: &self.other_libraries,
             device_libraries: &self.device_libraries,
             findings: self.findings().collect(),

@@ -20,6 +20,7 @@ use crate::override_value::override_value;
 use crate::text::{listed, one_line};
 
 /// What is the same for every GPU of a folder.
+#[derive(Clone)]
 pub(super) struct Checker<'a> {
     pub catalog: &'a Catalog,
     pub folder: &'a LibraryFolder,

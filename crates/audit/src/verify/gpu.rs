@@ -48,6 +48,9 @@ pub struct Gpu {
     /// The calls that fail if that `librocblas` has no device code for it.
     #[serde(skip)]
     pub(crate) failing_calls: Vec<&'static str>,
+    /// Whether the folder is hipBLASLt's. Only the target and the results then have a meaning.
+    #[serde(skip)]
+    is_in_hipblaslt: bool,
 }
 
 impl Gpu {
@@ -70,15 +73,10 @@ impl Gpu {
             has_hipblaslt,
             uses_hipblaslt: has_hipblaslt && prefers_hipblaslt(&target.processor().name, None),
             failing_calls: calls_needing_device_code(release.loader, &target.processor().name),
+            is_in_hipblaslt: false,
             target,
         };
-        // Many solutions name one kernel.
-        let mut seen = BTreeSet::new();
-        for found in checked.findings {
-            if seen.insert((found.file.clone(), found.message.clone())) {
-                gpu.findings.push(gpu.finding(found, &folder.name, &options.waivers));
-            }
-        }
+        gpu.add_findings(checked.findings, &folder.name, &options.waivers);
         if gpu.is_sound()
             && let Some(inventory) = checked.inventory
         {
@@ -88,6 +86,39 @@ impl Gpu {
         Ok(gpu)
     }
 
+    /// One in a folder of hipBLASLt, with no findings yet.
+    pub(super) fn of_hipblaslt(target: TargetId) -> Self {
+        Self {
+            coverage: Coverage::default(),
+            taken_for: target.processor().name.clone(),
+            findings: Vec::new(),
+            verification: None,
+            run_error: None,
+            files: BTreeMap::new(),
+            build_command: String::new(),
+            has_hipblaslt: false,
+            uses_hipblaslt: false,
+            failing_calls: Vec::new(),
+            is_in_hipblaslt: true,
+            target,
+        }
+    }
+
+    /// Adds each of `all` once, as many solutions name one kernel.
+    pub(super) fn add_findings(
+        &mut self,
+        all: Vec<rocsmith_kernel_check::Finding>,
+        library: &str,
+        waivers: &[Waiver],
+    ) {
+        let mut seen = BTreeSet::new();
+        for found in all {
+            if seen.insert((found.file.clone(), found.message.clone())) {
+                self.findings.push(self.finding(found, library, waivers));
+            }
+        }
+    }
+
     /// A finding about this GPU's files in the folder `library`.
     pub(super) fn finding(
         &self,
@@ -95,7 +126,9 @@ impl Gpu {
         library: &str,
         waivers: &[Waiver],
     ) -> Finding {
-        Finding::new(found, &self.target.to_string(), &self.build_command, library, waivers)
+        let finding =
+            Finding::new(found, &self.target.to_string(), &self.build_command, library, waivers);
+        if self.is_in_hipblaslt { finding.for_hipblaslt() } else { finding }
     }
 
     /// The findings that are not waived.

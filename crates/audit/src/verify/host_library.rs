@@ -7,7 +7,7 @@ use rocsmith_build::USE_HIPBLASLT;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::code_object::Identity;
-use rocsmith_formats::embedded::{Kind, device_code, sections};
+use rocsmith_formats::embedded::{Kind, sections};
 use rocsmith_formats::tensile::Format;
 
 use crate::install::{SharedLibrary, code_target, map};
@@ -34,7 +34,7 @@ impl HostLibrary {
         if Kind::of(&bytes) != Some(Kind::Host) {
             return Err(Error::failed("it is not a shared library"));
         }
-        let code = device_code(&bytes, |place, bytes| {
+        let code = library.device_code(&bytes, |place, bytes| {
             let Some(target_id) = place.target_id.clone() else { return Ok(None) };
             let compression = place.compression.map(|compression| compression.version());
             Ok(Some(Code { target_id, identity: Identity::parse(bytes)?, compression }))

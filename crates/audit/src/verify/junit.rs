@@ -13,13 +13,15 @@ impl Audit {
     /// As JUnit's XML. A waived finding, a harmless defect and a check that was not made are skipped.
     pub fn to_junit(&self) -> Result<String> {
         let mut report = Report::new("rocsmith verify");
-        for library in &self.libraries {
-            let mut suite = TestSuite::new(&library.path);
-            for what in &library.skipped {
+        let rocblas = self.libraries.iter().map(|it| (&it.path, &it.skipped, &it.gpus));
+        let hipblaslt = self.hipblaslt.iter().map(|it| (&it.path, &it.skipped, &it.gpus));
+        for (path, left_out, gpus) in rocblas.chain(hipblaslt) {
+            let mut suite = TestSuite::new(path);
+            for what in left_out {
                 let (name, why) = what.split_once(": ").unwrap_or((what, ""));
                 suite.add_test_case(case("install", name, skipped(why)));
             }
-            for gpu in &library.gpus {
+            for gpu in gpus {
                 let class = gpu.target.to_string();
                 suite.add_test_cases(
                     gpu.statuses().into_iter().map(|(name, status)| case(&class, name, status)),

@@ -155,6 +155,26 @@ pub(super) fn explain(id: &str, build: &str) -> (&'static str, String) {
     (consequence, remedy.replace("BUILD", build))
 }
 
+/// The same for a finding in hipBLASLt's folder, which rocsmith cannot build.
+pub(super) fn explain_for_hipblaslt(id: &str, target: &str) -> (&'static str, String) {
+    let (consequence, remedy) = match id {
+        NOT_SERVED => (
+            "hipBLASLt prints \"Cannot read\", and has no solution for any GEMM",
+            "add TARGET to hipBLASLt's `GPU_TARGETS`, or have programs use rocBLAS",
+        ),
+        FAILED_RUN => (
+            "a GEMM that selects the kernel faults, or gives a wrong result",
+            "drop the solution from its logic file, and build hipBLASLt again",
+        ),
+        INCONCLUSIVE_RUN | "stripped-code-object" | TOO_NEW => return explain(id, ""),
+        _ => (
+            "the calls that need the file fail, or find no solution",
+            "reinstall the package that has the file, or build hipBLASLt again for TARGET",
+        ),
+    };
+    (consequence, remedy.replace("TARGET", target))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -67,7 +67,10 @@ impl Library {
         let mut skipped = BTreeSet::new();
         let (targets, unknown_gpus) = match asked {
             [] => named_gpus(catalog, folder, host),
-            asked => (asked.to_vec(), Vec::new()),
+            asked => {
+                let each = asked.iter().flat_map(|gpu| by_xnack_folder(catalog, folder, gpu, true));
+                (each.collect(), Vec::new())
+            }
         };
         if host.is_none() {
             skipped
@@ -98,6 +101,8 @@ impl Library {
         let mut layout = None;
         let mut size_tables = Vec::new();
         for target in targets {
+            let folder = &folder.with_xnack(&target.processor().name, target.xnack());
+            let checker = Checker { folder, ..checker.clone() };
             let mut checked = checker.check(&target, !asked.is_empty());
             if let Some((library, Err(error))) = &read {
                 let found = rocsmith_kernel_check::Finding::new(
@@ -138,7 +143,7 @@ impl Library {
 }
 
 /// The GPUs that the folder or its `librocblas` names, and the names that the manifests lack.
-fn named_gpus(
+pub(super) fn named_gpus(
     catalog: &Catalog,
     folder: &LibraryFolder,
     host: Option<&HostLibrary>,
@@ -161,12 +166,29 @@ fn named_gpus(
         };
         let parse = |id: &str| catalog.targets().parse_one(id);
         match parse(&format!("{name}{setting}")).or_else(|_| parse(name)) {
-            Ok(target) => gpus.push(target),
+            Ok(target) => gpus.extend(by_xnack_folder(catalog, folder, &target, false)),
             Err(_) => unknown.push(name.to_owned()),
         }
     }
     gpus.sort_by_key(|gpu| gpu.processor().generation);
     (gpus, unknown)
+}
+
+/// `gpu`, or else its settings of `xnack` if they have folders of their own. With `both`, that is
+/// even a setting that has none.
+fn by_xnack_folder(
+    catalog: &Catalog,
+    folder: &LibraryFolder,
+    gpu: &TargetId,
+    both: bool,
+) -> Vec<TargetId> {
+    let has_folder = |on: &bool| folder.xnack_folder(&gpu.processor().name, *on).is_some();
+    if gpu.xnack().is_some() || ![false, true].iter().any(has_folder) {
+        return vec![gpu.clone()];
+    }
+    let settings = [false, true].into_iter().filter(|on| both || has_folder(on));
+    let ids = settings.map(|on| format!("{gpu}:xnack{}", if on { '+' } else { '-' }));
+    ids.filter_map(|id| catalog.targets().parse_one(&id).ok()).collect()
 }
 
 fn as_text<S: Serializer>(loader: &Loader, serializer: S) -> Result<S::Ok, S::Error> {

@@ -9,7 +9,7 @@ use crate::install::{SharedLibrary, map};
 const DECOMPRESSORS: [&str; 4] = ["\0ZSTD_decompress", "\0inflate", "\0uncompress", "\0gzread"];
 
 /// The patches that distros apply to rocBLAS's loader.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct LoaderPatches {
     /// Whether it names any library folder. If not, nothing is known of where it looks.
     pub names_a_folder: bool,

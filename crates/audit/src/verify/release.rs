@@ -113,11 +113,8 @@ impl<'a> Release<'a> {
         self.runtime.as_ref().map_or(Verdict::Unknown, has)
     }
 
-    /// The newest code object version that the runtime is not known to refuse.
     pub(super) fn newest_code_object(&self) -> u8 {
-        let refuses =
-            |version: &u8| self.runtime_has(&format!("code-object-v{version}")) == Verdict::No;
-        (4..=6).find(refuses).map_or(u8::MAX, |version| version - 1)
+        newest_code_object(self.catalog, self.runtime.as_ref())
     }
 
     /// What a stack's runtime reads, a later one reads too; what it refuses, so does an earlier one.
@@ -144,6 +141,16 @@ impl<'a> Release<'a> {
 
 fn rocblas(stack: &Stack) -> Option<&Supply> {
     stack.components.get("rocblas")
+}
+
+/// The newest code object version that `runtime` is not known to refuse.
+pub(super) fn newest_code_object(catalog: &Catalog, runtime: Option<&Runtime>) -> u8 {
+    let refuses = |version: &u8| {
+        let capability = format!("code-object-v{version}");
+        runtime
+            .is_some_and(|runtime| catalog.has("hip", &runtime.version, &capability) == Some(false))
+    };
+    (4..=6).find(refuses).map_or(u8::MAX, |version| version - 1)
 }
 
 fn loads(stack: &Stack, what: &str) -> Option<bool> {
@@ -189,7 +196,7 @@ fn by_files(folder: &LibraryFolder, tables: &Tables, is_legacy: bool) -> Loader 
     }
 }
 
-fn runtime(
+pub(super) fn runtime(
     folder: &LibraryFolder,
     librocblas: Option<&SharedLibrary>,
     options: &Options<'_>,

@@ -6,7 +6,7 @@ use rocsmith_build::{
     HardwareResult, Resolved, Run, Step, TOOLCHAIN, VerifyOptions, can_build, find_gpu, open_gpu,
     run_on_gpu, simulator_runner, store_files,
 };
-use rocsmith_catalog::{Defect, TargetId};
+use rocsmith_catalog::{Defect, TargetId, Waiver};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_formats::tensile::{Loader, entry_file_name};
@@ -18,7 +18,7 @@ use super::kinds;
 use crate::text::one_line;
 
 /// Why a run that found faults has no counts.
-const FAILED: &str = "not every kernel passed";
+pub(super) const FAILED: &str = "not every kernel passed";
 
 /// How to run.
 pub struct RunOptions<'a, 's> {
@@ -62,19 +62,11 @@ impl Audit {
                 } else {
                     gpu.simulate(&library.stack, library.loader, &library.defects, options)?
                 };
-                for Failure { file, kind, error, .. } in failures {
-                    let id = match kind {
-                        FailureKind::Inconclusive => kinds::INCONCLUSIVE_RUN,
-                        FailureKind::Failed => kinds::FAILED_RUN,
-                    };
-                    let found = rocsmith_kernel_check::Finding::new(id, &file, one_line(&error));
-                    let finding = gpu.finding(found, &library.path, &self.waivers);
-                    if finding.waived.is_none() {
-                        gpu.run_error.get_or_insert(error);
-                    }
-                    gpu.findings.push(finding);
-                }
+                gpu.add_failures(failures, &library.path, &self.waivers);
             }
+        }
+        for library in &mut self.hipblaslt {
+            library.run(options, &self.waivers)?;
         }
         match absent {
             Some(error) if !present => Err(error),
@@ -84,6 +76,27 @@ impl Audit {
 }
 
 impl Gpu {
+    /// Makes a finding of each.
+    pub(super) fn add_failures(
+        &mut self,
+        failures: Vec<Failure>,
+        library: &str,
+        waivers: &[Waiver],
+    ) {
+        for Failure { file, kind, error, .. } in failures {
+            let id = match kind {
+                FailureKind::Inconclusive => kinds::INCONCLUSIVE_RUN,
+                FailureKind::Failed => kinds::FAILED_RUN,
+            };
+            let found = rocsmith_kernel_check::Finding::new(id, &file, one_line(&error));
+            let finding = self.finding(found, library, waivers);
+            if finding.waived.is_none() {
+                self.run_error.get_or_insert(error);
+            }
+            self.findings.push(finding);
+        }
+    }
+
     fn simulate(
         &mut self,
         stack: &str,

@@ -50,6 +50,14 @@ fn render_gpu(gpu: &DetectedGpu) -> String {
         _ => "not served",
     };
     let mut text = format!("GPU at node {}: {name}: {verdict}\n", gpu.node);
+    if let Some(folder) = &gpu.hipblaslt {
+        text += &format!("  hipBLASLt is served by {folder}, going by static checks\n");
+    }
+    match gpu.gemm {
+        Some("hipblaslt") => text += "  rocBLAS hands GEMM to hipBLASLt\n",
+        Some(_) => text += "  rocBLAS runs GEMM with its own kernels\n",
+        None => {}
+    }
     if !gpu.missing.is_empty() {
         text += &format!("  programs will miss {}\n", listed(&gpu.missing));
     }

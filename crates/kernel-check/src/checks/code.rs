@@ -2,30 +2,21 @@
 
 use rayon::prelude::*;
 use rocsmith_catalog::Processor;
-use rocsmith_formats::code_object::{CodeObject, Feature, Kernel};
 use rocsmith_formats::tensile::{
     Call, KernelLaunch, Loader, PORTABLE_SUFFIX, Shard, Solution, helper_file_name,
 };
 
+use super::code_objects::{Builds, check_launch};
 use super::inventory::Inventory;
 use super::solutions::why_impossible;
-use crate::view::{Bytes, View};
+use crate::view::View;
 
 /// Small and large, since the size of D decides which helper kernel adds up a split K.
 const SIZES: [[u32; 3]; 4] = [[1, 1, 1], [96, 96, 1], [4095, 4095, 1], [4096, 4096, 1]];
 
-/// The builds of one code object, each with its file's name.
-type Builds = Vec<(String, CodeObject)>;
-
 pub(super) fn check(library: &View<'_>, newest_version: u8, inventory: &mut Inventory) {
-    let builds = |name: &str, inventory: &mut Inventory| -> Builds {
-        let mut builds = Builds::new();
-        for (file, xnack) in library.builds_of(name) {
-            if let Some(object) = open(library, &file, xnack, newest_version, inventory) {
-                builds.push((file, object));
-            }
-        }
-        builds
+    let builds = |name: &str, inventory: &mut Inventory| {
+        library.code().open_builds(name, newest_version, inventory)
     };
     let helper_file = helper_file_name(library.processor());
     let helpers = builds(&helper_file, inventory);
@@ -51,13 +42,7 @@ pub(super) fn check(library: &View<'_>, newest_version: u8, inventory: &mut Inve
         part
     });
     for part in parts.collect::<Vec<_>>() {
-        inventory.findings.extend(part.findings);
-        inventory.code_objects += part.code_objects;
-        inventory.kernels += part.kernels;
-        inventory.kernels_with_spills += part.kernels_with_spills;
-        inventory.code_object_versions.extend(part.code_object_versions);
-        inventory.generic_code |= part.generic_code;
-        inventory.layout.compression = inventory.layout.compression.max(part.layout.compression);
+        inventory.add(part);
     }
 }
 
@@ -78,15 +63,18 @@ fn check_solution(
         Err(why) => return inventory.report("unknown-convention", &shard.file_name(), why),
     };
     for launch in launches {
-        for (file, object) in if launch.helper { helpers } else { own } {
-            let fault = match object.kernels.get(&launch.kernel) {
-                None => Some(("missing-kernel", "is not in the file".to_owned())),
-                Some(kernel) => misfit(kernel, solution, &launch, processor),
-            };
-            if let Some((id, why)) = fault {
-                inventory.report(id, file, format!("the kernel {} {why}", launch.kernel));
-            }
-        }
+        // Tensile's source kernels declare a stagger word that rocBLAS leaves out if they do not
+        // stagger. Only two counts of tiles follow it, which those kernels never use.
+        let mapping = &solution.size_mapping;
+        let unused =
+            if mapping.source_kernel && mapping.stagger_u == 0 && !launch.helper { 4 } else { 0 };
+        check_launch(
+            if launch.helper { helpers } else { own },
+            &launch,
+            unused,
+            processor,
+            inventory,
+        );
     }
 }
 
@@ -110,120 +98,4 @@ fn launches_of(
     all.sort_by(|a, b| a.kernel.cmp(&b.kernel));
     all.dedup_by(|a, b| a.kernel == b.kernel);
     Ok(all)
-}
-
-fn open(
-    library: &View<'_>,
-    file: &str,
-    xnack: Option<bool>,
-    newest_version: u8,
-    inventory: &mut Inventory,
-) -> Option<CodeObject> {
-    if !library.source.has(file) {
-        inventory.report("missing-file", file, "rocBLAS needs this code object, and it is missing");
-        return None;
-    }
-    let parse = |(bytes, compression): (Bytes, _)| Ok((CodeObject::parse(&bytes)?, compression));
-    let (object, compression) = match library.unbundle(file).and_then(parse) {
-        Ok(opened) => opened,
-        Err(error) => {
-            inventory.report("unreadable-code-object", file, error.to_string());
-            return None;
-        }
-    };
-    inventory.layout.compression = inventory.layout.compression.max(compression);
-    inventory.code_objects += 1;
-    inventory.kernels += object.kernels.len();
-    let spills = object.kernels.values().filter(|kernel| kernel.metadata.vgpr_spill_count > 0);
-    inventory.kernels_with_spills += spills.count();
-
-    if !suits(&object, library, xnack) {
-        let machine = object.machine;
-        let name = object.target.as_deref().unwrap_or("no target");
-        let message = format!("it is for machine {machine:#x} ({name}), not {}", library.target);
-        inventory.report("wrong-target", file, message);
-    }
-    inventory.code_object_versions.insert(object.version);
-    inventory.generic_code |= library.target.processor().generic_machines.contains(&object.machine);
-    if !object.has_string_table {
-        inventory.report("stripped-code-object", file, "it has no section `.strtab`");
-    }
-    if object.version > newest_version {
-        let message = format!(
-            "it is code object v{}; the runtime loads up to v{newest_version}",
-            object.version
-        );
-        inventory.report("code-object-too-new", file, message);
-    }
-    if let Some(relocation) = object
-        .relocations
-        .iter()
-        .find(|relocation| relocation.symbol_address.is_none() && !relocation.symbol.is_empty())
-    {
-        inventory.report(
-            "undefined-symbol",
-            file,
-            format!("it needs {}, and does not define it", relocation.symbol),
-        );
-    }
-    Some(object)
-}
-
-fn suits(object: &CodeObject, library: &View<'_>, xnack: Option<bool>) -> bool {
-    let allows = |built, wanted: Option<bool>| match built {
-        Feature::On => wanted == Some(true),
-        Feature::Off => wanted == Some(false),
-        Feature::Any | Feature::Unsupported => true,
-    };
-    let Processor { elf_machine, generic_machines, .. } = library.target.processor();
-    generic_machines
-        .iter()
-        .chain([elf_machine])
-        .chain(&library.relative)
-        .any(|machine| *machine == object.machine)
-        && allows(object.xnack, xnack)
-        && allows(object.sramecc, library.target.sramecc())
-}
-
-/// The ID and the words of the first way in which a kernel does not fit the GPU or its launch.
-fn misfit(
-    kernel: &Kernel,
-    solution: &Solution,
-    launch: &KernelLaunch,
-    gpu: &Processor,
-) -> Option<(&'static str, String)> {
-    let Kernel { metadata, descriptor, .. } = kernel;
-    if !gpu.wave_sizes.contains(&descriptor.wavefront_size) {
-        let why =
-            format!("runs in waves of {}, and {} cannot", descriptor.wavefront_size, gpu.name);
-        return Some(("wrong-wave-size", why));
-    }
-    let explicit = metadata.args.iter().filter(|argument| !argument.is_hidden());
-    let expected = explicit.map(|argument| argument.offset.saturating_add(argument.size)).max();
-    // Tensile's source kernels declare a stagger word that rocBLAS leaves out if they do not
-    // stagger. Only two counts of tiles follow it, which those kernels never use.
-    let mapping = &solution.size_mapping;
-    let unused =
-        if mapping.source_kernel && mapping.stagger_u == 0 && !launch.helper { 4 } else { 0 };
-    [
-        ("too-much-lds", "bytes of LDS", descriptor.lds_bytes, gpu.lds_bytes),
-        ("too-many-registers", "vector registers", metadata.vgpr_count, gpu.vgprs + gpu.agprs),
-        // The count in the metadata includes the two registers of VCC.
-        ("too-many-registers", "scalar registers", metadata.sgpr_count, gpu.sgprs + 2),
-        (
-            "workgroup-too-large",
-            "threads",
-            launch.threads,
-            metadata.max_workgroup_size.min(gpu.max_workgroup_size),
-        ),
-        (
-            "too-few-arguments",
-            "bytes of arguments",
-            expected.unwrap_or(0).saturating_sub(unused),
-            launch.arguments.len() as u32,
-        ),
-    ]
-    .into_iter()
-    .find(|(_, _, needs, has)| needs > has)
-    .map(|(id, what, needs, has)| (id, format!("needs {needs} {what}, and can have {has}")))
 }

@@ -78,7 +78,22 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub(super) fn report(&mut self, id: &'static str, file: &str, message: impl Into<String>) {
+    /// Adds the counts and the findings of a part of the library.
+    pub fn add(&mut self, part: Self) {
+        self.findings.extend(part.findings);
+        self.problem_types += part.problem_types;
+        self.solutions += part.solutions;
+        self.rows += part.rows;
+        self.code_objects += part.code_objects;
+        self.kernels += part.kernels;
+        self.kernels_with_spills += part.kernels_with_spills;
+        self.code_object_versions.extend(part.code_object_versions);
+        self.generic_code |= part.generic_code;
+        self.layout.compression = self.layout.compression.max(part.layout.compression);
+    }
+
+    /// Adds a finding.
+    pub fn report(&mut self, id: &'static str, file: &str, message: impl Into<String>) {
         self.findings.push(Finding::new(id, file, message));
     }
 

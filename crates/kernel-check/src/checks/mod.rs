@@ -1,6 +1,7 @@
 //! The checks that run nothing.
 
 mod code;
+mod code_objects;
 mod coverage;
 mod defects;
 mod grid;
@@ -11,6 +12,7 @@ mod unmodelled;
 
 use rocsmith_formats::tensile::ProblemType;
 
+pub use self::code_objects::{Builds, check_launch};
 pub use self::inventory::{Finding, Inventory, TENSILE_LIMITS};
 use crate::view::View;
 

@@ -24,13 +24,14 @@ fn check_table(library: &View<'_>, table: &str) -> Result<(), Finding> {
         parsed.map_err(|error| Finding::new("unreadable-table", table, error.to_string()))?;
     let mut kernels_by_file = BTreeMap::<_, Vec<_>>::new();
     for (kernel, is_source) in &parsed.unread_kernels {
-        for (file, _) in library.builds_of(&library.folder.code_object(stem, *is_source)) {
+        for (file, _) in library.code().builds_of(&library.folder.code_object(stem, *is_source)) {
             kernels_by_file.entry(file).or_default().push(kernel);
         }
     }
     for (file, kernels) in kernels_by_file {
         require_file(library, &file)?;
-        let object = library.unbundle(&file).and_then(|(bytes, _)| CodeObject::parse(&bytes));
+        let object =
+            library.code().unbundle(&file).and_then(|(bytes, _)| CodeObject::parse(&bytes));
         let object = object
             .map_err(|error| Finding::new("unreadable-code-object", &file, error.to_string()))?;
         if let Some(kernel) = kernels.iter().find(|kernel| !object.kernels.contains_key(**kernel)) {

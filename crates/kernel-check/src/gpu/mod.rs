@@ -17,4 +17,4 @@ pub use self::machine::{GpuError, HostGpu, Machine, Visibility};
 pub use self::runner::Runner;
 pub(crate) use self::runner::Session;
 pub use self::settings::{OVERRIDE_VARIABLE, Override, RuntimeSettings};
-pub(crate) use self::simulated::shape;
+pub use self::simulated::launch_shape;

@@ -60,7 +60,8 @@ impl<'a> Simulated<'a> {
     fn executable(&self, file: &str) -> Result<Executable> {
         let mut all = self.executables.lock().unwrap_or_else(PoisonError::into_inner);
         if !all.contains_key(file) {
-            let parsed = Executable::new(self.library.read(file)?, self.disassembler.clone())?;
+            let parsed =
+                Executable::new(self.library.code().read(file)?, self.disassembler.clone())?;
             all.insert(file.to_owned(), parsed);
         }
         Ok(all[file].clone())
@@ -101,7 +102,8 @@ impl Gpu for Simulated<'_> {
 
     fn launch(&mut self, file: &str, launch: &KernelLaunch) -> Result<Cost, RunError> {
         self.load(file)?;
-        let counts = self.device.launch(&self.modules[file], &launch.kernel, &shape(launch))?;
+        let counts =
+            self.device.launch(&self.modules[file], &launch.kernel, &launch_shape(launch))?;
         Ok(Cost { counts, microseconds: 0.0 })
     }
 
@@ -135,13 +137,14 @@ impl SparseGpu for Simulated<'_> {
     ) -> Result<Cost, RunError> {
         self.load(file)?;
         let module = &self.modules[file];
-        let counts = self.device.launch_workgroups(module, &launch.kernel, &shape(launch), ids)?;
+        let counts =
+            self.device.launch_workgroups(module, &launch.kernel, &launch_shape(launch), ids)?;
         Ok(Cost { counts, microseconds: 0.0 })
     }
 }
 
 /// What rocBLAS asks HIP for. It cuts the count of threads in x to 32 bits.
-pub(crate) fn shape(launch: &KernelLaunch) -> Launch<'_> {
+pub fn launch_shape(launch: &KernelLaunch) -> Launch<'_> {
     let [x, y, z] = launch.groups;
     Launch {
         grid: [x.wrapping_mul(launch.threads), y, z],

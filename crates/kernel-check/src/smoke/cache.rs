@@ -37,7 +37,7 @@ fn key(library: &Library<'_>, toolchain: &Digest, shard: &Shard, selection: Sele
     let mut names = Vec::from_iter(library.solutions_by_file(shard).into_keys());
     names.extend([table.unwrap_or_default(), helper_file_name(library.processor())]);
     for name in names {
-        for (file, _) in library.builds_of(&name) {
+        for (file, _) in library.code().builds_of(&name) {
             let digest = library.files.get(&file).and_then(|entry| entry.digest());
             key += &format!(" {file} {digest:?}");
         }

@@ -98,7 +98,7 @@ impl<'a> ShardTest<'a> {
         }
         // Where a code object is built for each setting of `xnack`, the other build runs too.
         let has_two_builds =
-            |name: String| self.both_xnack_modes && library.builds_of(&name).len() > 1;
+            |name: String| self.both_xnack_modes && library.code().builds_of(&name).len() > 1;
         let repeated = if has_two_builds(shard.code_object(solution, library.processor())) {
             cases.len()
         } else {

@@ -51,7 +51,9 @@ impl SmokeResult {
         }
     }
 
-    fn plus(mut self, other: Self) -> Self {
+    /// The counts of both.
+    #[must_use]
+    pub fn plus(mut self, other: Self) -> Self {
         self.kernels += other.kernels;
         self.kernels_run += other.kernels_run;
         self.portable_kernels_run += other.portable_kernels_run;

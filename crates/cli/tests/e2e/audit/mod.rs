@@ -2,9 +2,11 @@
 
 mod debian;
 mod doctor;
+mod hipblaslt;
 mod hostile;
 mod inspect;
 mod installs;
+mod kernel_packs;
 mod mutations;
 mod other_libraries;
 mod outputs;

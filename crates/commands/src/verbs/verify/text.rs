@@ -1,6 +1,8 @@
 //! An audit, for the terminal.
 
-use rocsmith_audit::{Audit, Finding, Gpu, Library, Runtime, by_kind};
+use std::collections::BTreeSet;
+
+use rocsmith_audit::{Audit, Finding, Gpu, HipblasltLibrary, Library, Runtime, by_kind};
 use rocsmith_build::USE_HIPBLASLT;
 use rocsmith_catalog::Waiver;
 use rocsmith_gemm::Assessment;
@@ -12,7 +14,9 @@ use crate::output::listed;
 const SHOWN: usize = 5;
 
 pub(super) fn render(audit: &Audit) -> String {
-    let mut text = Vec::from_iter(audit.libraries.iter().map(render_library)).join("\n");
+    let rocblas = audit.libraries.iter().map(render_library);
+    let mut text =
+        Vec::from_iter(rocblas.chain(audit.hipblaslt.iter().map(render_hipblaslt))).join("\n");
     if !audit.other_libraries.is_empty() {
         text += "Other libraries, whose kernels are not checked or run:\n";
         for library in audit.other_libraries.iter().filter(|library| library.unreadable.is_none()) {
@@ -47,16 +51,29 @@ fn render_library(library: &Library) -> String {
         let targets = listed(&library.device_code);
         text += &format!("  host       {name} has device code for {targets}\n");
     }
-    if let Some(Runtime { version, grounds }) = &library.runtime {
-        text +=
-            &format!("  runtime    HIP {}.{}, going by {grounds}\n", version.major, version.minor);
-    }
-    for what in &library.skipped {
-        text += &format!("  skipped    {what}\n");
-    }
+    text += &render_conditions(library.runtime.as_ref(), &library.skipped);
     let rows = library.gpus.iter().map(|gpu| (gpu.target.to_string(), &gpu.coverage));
     text += &format!("\n{}\n", coverage::table(&Vec::from_iter(rows)));
     text.extend(library.gpus.iter().map(render_gpu));
+    text
+}
+
+fn render_hipblaslt(library: &HipblasltLibrary) -> String {
+    let mut text = format!("{}\n  library    hipBLASLt\n", library.path);
+    text.extend(library.host_library.iter().map(|name| format!("  host       {name}\n")));
+    text += &render_conditions(library.runtime.as_ref(), &library.skipped);
+    text.extend(library.gpus.iter().map(render_gpu));
+    text
+}
+
+/// The runtime that a folder was held to, and the checks that were not made.
+fn render_conditions(runtime: Option<&Runtime>, skipped: &BTreeSet<String>) -> String {
+    let mut text = String::new();
+    if let Some(Runtime { version, grounds }) = runtime {
+        text +=
+            &format!("  runtime    HIP {}.{}, going by {grounds}\n", version.major, version.minor);
+    }
+    text.extend(skipped.iter().map(|what| format!("  skipped    {what}\n")));
     text
 }
 
@@ -77,7 +94,7 @@ fn render_gpu(gpu: &Gpu) -> String {
     }
     if gpu.uses_hipblaslt {
         text += &format!(
-            "  warning    this librocblas sends GEMM to hipBLASLt, which is not checked. Set \
+            "  warning    this librocblas sends GEMM to hipBLASLt. Set \
              {USE_HIPBLASLT}=0 to use these kernels for every call.\n"
         );
     }

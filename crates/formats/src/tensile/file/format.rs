@@ -1,5 +1,7 @@
 //! The two formats of library files, and their names.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::compressed::{self, COMPRESSED_SUFFIXES};
@@ -32,6 +34,11 @@ impl Format {
         Self::ALL
             .iter()
             .find_map(|&format| Some((name.strip_suffix(&format.file_name(""))?, format)))
+    }
+
+    /// A library file's `bytes`, decompressed if they are compressed.
+    pub fn decompressed(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
+        compressed::plain(bytes)
     }
 
     /// Whether a library file with these `bytes` is compressed, which upstream's rocBLAS cannot read.
