@@ -105,9 +105,9 @@ impl Context {
         config.progress = Progress::stderr();
         config.device_environment = runtime_settings().variables().clone().into_iter().collect();
         config.memory = self.globals.memory;
-        let authorization =
-            env::var("ROCSMITH_REMOTE_AUTHORIZATION").ok().filter(|value| !value.is_empty());
-        self.globals.farm.apply(&mut config, authorization.as_deref())?;
+        let authorization = env::var("ROCSMITH_REMOTE_AUTHORIZATION").unwrap_or_default();
+        let headers = env::var("ROCSMITH_REMOTE_HEADERS").unwrap_or_default();
+        self.globals.farm.apply(&mut config, &authorization, &headers)?;
         Ok(config)
     }
 

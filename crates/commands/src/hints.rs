@@ -115,7 +115,9 @@ impl Running<'_> {
                 "finished work is kept; with `--remote-fallback` a build goes on here"
             }
             Cause::FarmRunsNoActions => "`--remote-cache` only shares results",
-            Cause::FarmUnauthorized => "set ROCSMITH_REMOTE_AUTHORIZATION, as in `Bearer TOKEN`",
+            Cause::FarmUnauthorized => {
+                "set ROCSMITH_REMOTE_AUTHORIZATION, as in `Bearer TOKEN`, or ROCSMITH_REMOTE_HEADERS"
+            }
             Cause::CredentialsInFarmUrl => {
                 "put the header's value in ROCSMITH_REMOTE_AUTHORIZATION"
             }

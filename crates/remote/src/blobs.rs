@@ -1,4 +1,4 @@
-//! Moves blobs to and from the server: small ones in batches, and large ones as streams.
+//! Asks the server about blobs, and downloads them: small ones in batches, and large ones as streams.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -6,13 +6,11 @@ use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bazel_remote_apis::google::bytestream::ReadRequest;
 use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient;
-use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
 use prost::Message;
 use rocsmith_diagnostic::Error;
-use rocsmith_engine::{Digest, Stage, Store};
-use tonic::Status;
-use tonic::codegen::tokio_stream;
+use rocsmith_engine::{Digest, Store};
 
 use crate::connection::{Connection, MAX_MESSAGE_BYTES};
 use crate::protocol::api::content_addressable_storage_client::ContentAddressableStorageClient as Client;
@@ -21,9 +19,6 @@ use crate::retry::check_status;
 
 /// What a blob's digest and framing add to a message, at most.
 const OVERHEAD_BYTES: u64 = 128;
-const CHUNK_BYTES: u64 = 1 << 20;
-/// An upload that is slower than this many bytes a second has stalled.
-const SLOWEST: u64 = 100_000;
 
 /// Where a blob's bytes are.
 #[derive(Debug, Clone)]
@@ -45,7 +40,7 @@ impl Blobs {
         digest
     }
 
-    fn open(&self, store: &Store, digest: &Digest) -> Answer<Box<dyn Read + Send>> {
+    pub(crate) fn open(&self, store: &Store, digest: &Digest) -> Answer<Box<dyn Read + Send>> {
         Ok(match &self.0[digest] {
             Source::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
             Source::File(path) => Box::new(
@@ -58,7 +53,10 @@ impl Blobs {
 
 impl Connection {
     /// Divides `digests` into batches, and the blobs that are too large for one.
-    fn divide(&self, digests: impl IntoIterator<Item = Digest>) -> (Vec<Vec<Digest>>, Vec<Digest>) {
+    pub(crate) fn divide(
+        &self,
+        digests: impl IntoIterator<Item = Digest>,
+    ) -> (Vec<Vec<Digest>>, Vec<Digest>) {
         let limit = self.capabilities.batch_bytes;
         let mut batches = Vec::<Vec<_>>::new();
         let mut large = Vec::new();
@@ -103,82 +101,8 @@ impl Connection {
         Ok(missing)
     }
 
-    pub(crate) fn upload(
-        &self,
-        store: &Store,
-        blobs: &Blobs,
-        missing: BTreeSet<Digest>,
-        stage: Option<&Stage>,
-    ) -> Answer<()> {
-        let (batches, large) = self.divide(missing);
-        let tick = |digest: &Digest| {
-            if let Some(stage) = stage {
-                stage.tick(digest.size());
-            }
-        };
-        for batch in batches {
-            let mut request = api::BatchUpdateBlobsRequest {
-                instance_name: self.instance(),
-                ..Default::default()
-            };
-            for digest in &batch {
-                let mut data = Vec::new();
-                blobs.open(store, digest)?.read_to_end(&mut data)?;
-                request.requests.push(api::batch_update_blobs_request::Request {
-                    digest: Some(to_api(digest)),
-                    data,
-                    compressor: 0,
-                });
-            }
-            self.retry(|| {
-                let answer = self.wait(
-                    Duration::ZERO,
-                    Client::new(self.service()).batch_update_blobs(request.clone()),
-                )?;
-                for blob in &answer.get_ref().responses {
-                    check_status(blob.status.as_ref())?;
-                }
-                Ok(())
-            })?;
-            for digest in &batch {
-                tick(digest);
-            }
-        }
-        for digest in &large {
-            self.retry(|| self.write(digest, blobs.open(store, digest)?))?;
-            tick(digest);
-        }
-        Ok(())
-    }
-
-    fn resource(&self, rest: &str) -> String {
+    pub(crate) fn resource(&self, rest: &str) -> String {
         format!("{}/{rest}", self.settings.instance).trim_start_matches('/').to_owned()
-    }
-
-    /// Each attempt is an upload of its own, from the start.
-    fn write(&self, digest: &Digest, mut from: Box<dyn Read + Send>) -> Answer<()> {
-        let id = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid();
-        let mut name = self.resource(&format!("uploads/{id}/blobs/{digest}"));
-        let size = digest.size();
-        let chunks = (0..size).step_by(CHUNK_BYTES as usize).map_while(move |offset| {
-            let mut data = vec![0; CHUNK_BYTES.min(size - offset) as usize];
-            from.read_exact(&mut data).ok()?;
-            Some(WriteRequest {
-                // Only the first message needs it.
-                resource_name: std::mem::take(&mut name),
-                write_offset: offset.cast_signed(),
-                finish_write: offset + CHUNK_BYTES >= size,
-                data,
-            })
-        });
-        let mut client = ByteStreamClient::new(self.service());
-        let answer = self
-            .wait(Duration::from_secs(size / SLOWEST), client.write(tokio_stream::iter(chunks)))?;
-        // A server that has it already may say so at once, with the same size.
-        match answer.get_ref().committed_size {
-            committed if committed == size.cast_signed() => Ok(()),
-            committed => Err(Status::aborted(format!("it kept {committed} bytes of {digest}"))),
-        }
     }
 
     /// Brings `digests` into the store, and checks each.

@@ -2,6 +2,7 @@
 
 use tonic::Status;
 
+use crate::protocol::api::compressor::Value::Zstd;
 use crate::protocol::api::digest_function::Value::Sha256;
 use crate::protocol::{Answer, api};
 
@@ -16,6 +17,10 @@ pub(crate) struct Capabilities {
     pub takes_results: bool,
     /// Before version 2.1 a command names its output files and folders apart.
     pub is_version_2_0: bool,
+    /// Whether a blob may be compressed with zstd in a batch.
+    pub takes_zstd_batches: bool,
+    /// The same in a stream.
+    pub takes_zstd_streams: bool,
 }
 
 /// The server is only a cache, and was asked to run actions.
@@ -55,6 +60,8 @@ impl Capabilities {
             batch_bytes: limit.map_or(MAX_BATCH_BYTES, |bytes| bytes.min(MAX_BATCH_BYTES)),
             takes_results: updates.is_some_and(|updates| updates.update_enabled),
             is_version_2_0: high == Some((2, 0)),
+            takes_zstd_batches: cache.supported_batch_update_compressors.contains(&(Zstd as i32)),
+            takes_zstd_streams: cache.supported_compressors.contains(&(Zstd as i32)),
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use bazel_remote_apis::google::protobuf;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Task, list_folder};
 
@@ -96,6 +97,10 @@ impl Root {
             command_digest,
             input_root_digest,
             platform,
+            timeout: connection.settings.action_timeout.map(|limit| protobuf::Duration {
+                seconds: limit.as_secs().cast_signed(),
+                nanos: 0,
+            }),
             ..Default::default()
         });
         (action, blobs)

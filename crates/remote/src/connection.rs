@@ -3,30 +3,29 @@
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
-use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Channel, ClientTlsConfig};
+use tonic::transport::Channel;
 use tonic::{Request, Response, Status};
 
 use crate::capabilities::Capabilities;
 use crate::protocol::api::capabilities_client::CapabilitiesClient;
 use crate::protocol::{Answer, api};
 use crate::retry::{ATTEMPTS, asked_delay, is_transient};
-use crate::settings::Settings;
+use crate::settings::{Headers, Settings};
 
 /// The size of the largest message that may come back.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
-pub(crate) type Service = InterceptedService<Channel, Authorize>;
+pub(crate) type Service = InterceptedService<Channel, AddHeaders>;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Authorize(Option<AsciiMetadataValue>);
+pub(crate) struct AddHeaders(Headers);
 
-impl Interceptor for Authorize {
+impl Interceptor for AddHeaders {
     fn call(&mut self, mut request: Request<()>) -> Answer<Request<()>> {
-        if let Some(value) = &self.0 {
-            request.metadata_mut().insert("authorization", value.clone());
+        for (name, value) in &self.0 {
+            request.metadata_mut().append(name, value.clone());
         }
         Ok(request)
     }
@@ -46,14 +45,14 @@ impl Connection {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let mut endpoint =
             Channel::builder(settings.uri.clone()).connect_timeout(Duration::from_secs(10));
-        if settings.has_tls() {
-            let tls = endpoint.tls_config(ClientTlsConfig::new().with_native_roots());
-            endpoint = tls.map_err(|error| Status::from_error(error.into()))?;
+        if let Some(tls) = settings.tls() {
+            endpoint =
+                endpoint.tls_config(tls).map_err(|error| Status::from_error(error.into()))?;
         }
         let channel = runtime.block_on(async {
             endpoint.tcp_keepalive(Some(Duration::from_secs(30))).connect_lazy()
         });
-        let service = InterceptedService::new(channel, Authorize(settings.authorization.clone()));
+        let service = InterceptedService::new(channel, AddHeaders(settings.headers.clone()));
         let mut connection =
             Self { settings, capabilities: Capabilities::default(), service, runtime };
         let request = api::GetCapabilitiesRequest { instance_name: connection.instance() };

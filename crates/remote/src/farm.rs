@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error as _;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rocsmith_diagnostic::{Cause, Error, Result};
@@ -27,6 +28,8 @@ pub struct Remote {
     roots: Mutex<BTreeMap<Digest, Arc<Root>>>,
     /// The sysroots that the server has been seen to have.
     sent: Mutex<BTreeSet<Digest>>,
+    /// Set once it has refused a result. Many servers say that they take results, whoever asks.
+    is_read_only: AtomicBool,
 }
 
 impl Remote {
@@ -37,6 +40,7 @@ impl Remote {
             connection: OnceLock::new(),
             roots: Mutex::default(),
             sent: Mutex::default(),
+            is_read_only: AtomicBool::new(false),
         }
     }
 
@@ -44,14 +48,19 @@ impl Remote {
         let open = || {
             Connection::open(self.settings.clone()).inspect(|connection| {
                 if !connection.settings.executes && !connection.capabilities.takes_results {
-                    engine.progress().message(format!(
-                        "note: {} takes no results, so it is only read",
-                        connection.settings
-                    ));
+                    self.only_read(engine);
                 }
             })
         };
         self.connection.get_or_init(open).as_ref().map_err(Status::clone)
+    }
+
+    fn only_read(&self, engine: &Engine) {
+        if !self.is_read_only.swap(true, Ordering::Relaxed) {
+            engine
+                .progress()
+                .message(format!("note: {} takes no results, so it is only read", self.settings));
+        }
     }
 
     fn root(&self, engine: &Engine, task: &Task<'_>) -> Answer<Arc<Root>> {
@@ -159,13 +168,22 @@ impl Farm for Remote {
     fn share(&self, engine: &Engine, task: &Task<'_>, outcome: &Outcome) -> Result<()> {
         let offer = || {
             let connection = self.connection(engine)?;
-            if !connection.capabilities.takes_results {
+            if self.is_read_only.load(Ordering::Relaxed) || !connection.capabilities.takes_results {
                 return Ok(());
             }
             let (action, blobs) = self.root(engine, task)?.action(task, connection);
             connection.offer(engine.store(), task, action, blobs, outcome)
         };
-        offer().map_err(|status| self.explain(&status))
+        match offer() {
+            // It has just been read with the same credentials.
+            Err(status)
+                if matches!(status.code(), Code::PermissionDenied | Code::Unauthenticated) =>
+            {
+                self.only_read(engine);
+                Ok(())
+            }
+            result => result.map_err(|status| self.explain(&status)),
+        }
     }
 }
 
@@ -185,7 +203,7 @@ mod tests {
 
     #[test]
     fn the_hint_follows_the_kind_of_failure_and_not_its_words() {
-        let remote = Remote::new(Settings::new("grpcs://farm.example", None).unwrap());
+        let remote = Remote::new(Settings::new("grpcs://farm.example", &[]).unwrap());
         let unknown_issuer = rustls::Error::from(rustls::CertificateError::UnknownIssuer);
         for (status, hint) in [
             (Status::from_error(io::Error::other(unknown_issuer).into()), Some("SSL_CERT_FILE")),
@@ -206,7 +224,7 @@ mod tests {
 
     #[test]
     fn a_refusal_that_the_user_can_mend_has_its_cause() {
-        let remote = Remote::new(Settings::new("grpcs://farm.example", None).unwrap());
+        let remote = Remote::new(Settings::new("grpcs://farm.example", &[]).unwrap());
         let error = remote.explain(&Status::unauthenticated("who?"));
         assert!(error.is_caused_by(Cause::FarmUnauthorized));
 

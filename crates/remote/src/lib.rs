@@ -11,6 +11,9 @@ mod protocol;
 mod results;
 mod retry;
 mod settings;
+#[cfg(test)]
+mod test_server;
+mod upload;
 
 pub use crate::farm::Remote;
 pub use crate::settings::Settings;

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use rocsmith_diagnostic::{Cause, Error, Result};
 use rocsmith_engine::redact;
-use tonic::metadata::AsciiMetadataValue;
-use tonic::transport::Uri;
+use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
+use tonic::transport::{ClientTlsConfig, Endpoint, Identity, Uri};
 
 /// A server, and how it is used.
 #[derive(Debug, Clone)]
@@ -21,15 +21,30 @@ pub struct Settings {
     pub patience: Duration,
     /// The pause before a call's second attempt. It doubles with each further one.
     pub retry_delay: Duration,
+    /// How long an action may run. With none, the server's own limit holds.
+    pub action_timeout: Option<Duration>,
     pub(crate) uri: Uri,
     pub(crate) instance: String,
-    pub(crate) authorization: Option<AsciiMetadataValue>,
+    pub(crate) headers: Headers,
+    client_certificate: Option<ClientCertificate>,
+}
+
+/// Those that every call has.
+pub(crate) type Headers = Vec<(AsciiMetadataKey, AsciiMetadataValue)>;
+
+#[derive(Clone)]
+struct ClientCertificate(Identity);
+
+impl fmt::Debug for ClientCertificate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a certificate and its secret key")
+    }
 }
 
 impl Settings {
     /// `url` is `grpc://HOST:PORT` or `grpcs://HOST:PORT`, with the name of an instance as its path.
-    /// `authorization` is the value of that header.
-    pub fn new(url: &str, authorization: Option<&str>) -> Result<Self> {
+    /// Each of `headers` is a name and a value, which is kept as a secret.
+    pub fn new(url: &str, headers: &[(&str, &str)]) -> Result<Self> {
         let refused = |why: &str| {
             Error::bad_input(format!("cannot use {} as a farm", redact(url))).reason(why)
         };
@@ -56,30 +71,62 @@ impl Settings {
         }
         let is_here =
             host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-        if authorization.is_some() && scheme == "http" && !is_here {
-            return Err(refused("the authorization would cross the network in the clear")
-                .hint("use grpcs://"));
+        if !headers.is_empty() && scheme == "http" && !is_here {
+            return Err(refused(
+                "the headers, such as the authorization, would cross the network in the clear",
+            )
+            .hint("use grpcs://"));
         }
-        let header = |text: &str| {
-            let mut value: AsciiMetadataValue = text
-                .trim()
-                .parse()
-                .map_err(|_| refused("the authorization is not one line of ASCII"))?;
+        let header = |(name, value): &(&str, &str)| {
+            let bad_name =
+                |_| refused("a header's name has other characters than letters, digits and `-`");
+            let name = AsciiMetadataKey::from_bytes(name.trim().as_bytes()).map_err(bad_name)?;
+            let bad_value = |_| refused(&format!("the header {name} is not one line of ASCII"));
+            let mut value: AsciiMetadataValue = value.trim().parse().map_err(bad_value)?;
             value.set_sensitive(true);
-            Ok::<_, Error>(value)
+            Ok((name, value))
         };
         Ok(Self {
             executes: true,
             platform: BTreeMap::new(),
             patience: Duration::from_secs(120),
             retry_delay: Duration::from_millis(500),
-            authorization: authorization.map(header).transpose()?,
+            action_timeout: None,
+            headers: headers.iter().map(header).collect::<Result<_>>()?,
+            client_certificate: None,
             instance: instance.trim_end_matches('/').to_owned(),
             uri,
         })
     }
 
-    pub(crate) fn has_tls(&self) -> bool {
+    /// Has the client prove who it is. Both are PEM.
+    pub fn set_client_certificate(&mut self, certificate: &[u8], key: &[u8]) -> Result<()> {
+        let refused = |why| Error::bad_input("cannot use the client's certificate").reason(why);
+        if !self.has_tls() {
+            return Err(refused(format!("{self} has no TLS")).hint("use grpcs://"));
+        }
+        let identity = Identity::from_pem(certificate, key);
+        let tried = Endpoint::from(self.uri.clone())
+            .tls_config(ClientTlsConfig::new().identity(identity.clone()));
+        if let Err(error) = tried {
+            let why = std::error::Error::source(&error)
+                .map_or_else(|| error.to_string(), ToString::to_string);
+            return Err(refused(why)
+                .hint("it takes a certificate and its own key, in PEM and with no passphrase"));
+        }
+        self.client_certificate = Some(ClientCertificate(identity));
+        Ok(())
+    }
+
+    pub(crate) fn tls(&self) -> Option<ClientTlsConfig> {
+        let config = self.has_tls().then(|| ClientTlsConfig::new().with_native_roots())?;
+        Some(match &self.client_certificate {
+            Some(ClientCertificate(identity)) => config.identity(identity.clone()),
+            None => config,
+        })
+    }
+
+    fn has_tls(&self) -> bool {
         self.uri.scheme_str() == Some("https")
     }
 }
@@ -97,13 +144,15 @@ mod tests {
 
     #[test]
     fn an_address_is_read_and_no_secret_is_shown_or_sent_in_the_clear() {
-        let settings = Settings::new("GRPCS://farm.example/a/b/", Some("Bearer secret\n")).unwrap();
+        let settings =
+            Settings::new("GRPCS://farm.example/a/b/", &[("Authorization", "Bearer secret\n")])
+                .unwrap();
         assert_eq!(
             (settings.to_string(), &*settings.instance),
             ("grpcs://farm.example".into(), "a/b")
         );
         assert!(!format!("{settings:?}").contains("secret"));
-        assert!(Settings::new("grpc://[::1]:1", Some("secret")).is_ok());
+        assert!(Settings::new("grpc://[::1]:1", &[("x-key", "secret")]).is_ok());
         for (url, says) in [
             ("farm.example:1", "is not grpc://"),
             ("grpc://farm.example", "is not grpc://"),
@@ -111,8 +160,12 @@ mod tests {
             ("grpc://me:secret@farm.example:1", "has credentials"),
             ("grpc://farm.example:1", "in the clear"),
         ] {
-            let error = Settings::new(url, Some("secret")).unwrap_err().to_string();
+            let error = Settings::new(url, &[("x-key", "secret")]).unwrap_err().to_string();
             assert!(error.contains(says) && !error.contains("secret"), "{error}");
+        }
+        for header in [("Bearer secret", ""), ("x-key", "secret\nmore")] {
+            let error = Settings::new("grpcs://farm.example", &[header]).unwrap_err().to_string();
+            assert!(error.contains("header") && !error.contains("secret"), "{error}");
         }
     }
 }

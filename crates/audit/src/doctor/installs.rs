@@ -101,13 +101,15 @@ fn read(root: &Root, prefix: &Path) -> Option<RocmInstall> {
     let runtime = folders.iter().find_map(|folder| SharedLibraries::read(root, folder).hip.pop());
     let library_folders = libraries_in_prefix(root, prefix);
     let bitcode: Vec<PathBuf> = device_libraries(root, prefix);
-    (runtime.is_some() || !library_folders.is_empty() || !bitcode.is_empty()).then(|| RocmInstall {
+    let hipblaslt_folders = HipblasltFolder::find(root, &[prefix.to_owned()]);
+    let has_kernels = !library_folders.is_empty() || !hipblaslt_folders.is_empty();
+    (runtime.is_some() || has_kernels || !bitcode.is_empty()).then(|| RocmInstall {
         prefix: root.show(prefix),
         runtime: runtime.map(|library| library.name),
         libraries: library_folders.iter().map(|folder| folder.name.clone()).collect(),
         device_libraries: bitcode.iter().map(|folder| root.show(folder)).collect(),
         library_folders,
-        hipblaslt_folders: HipblasltFolder::find(root, &[prefix.to_owned()]),
+        hipblaslt_folders,
         shared_library_folders: folders,
     })
 }

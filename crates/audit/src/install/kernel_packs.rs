@@ -39,7 +39,11 @@ impl SharedLibrary {
             let is_own = place.member.as_ref().is_some_and(|key| marker.owns(key));
             is_own.then(|| read(place, code)).transpose()
         };
-        let found = self.in_each_pack(&marker, |pack| device_code(pack, read_own))?;
+        let found = self.in_each_pack(&marker, |pack| {
+            // Anything but a pack would pass for a file with no code.
+            Pack::open(pack)?;
+            device_code(pack, read_own)
+        })?;
         Ok(found.into_iter().flatten().collect())
     }
 

@@ -160,7 +160,7 @@ pub(super) fn explain_for_hipblaslt(id: &str, target: &str) -> (&'static str, St
     let (consequence, remedy) = match id {
         NOT_SERVED => (
             "hipBLASLt prints \"Cannot read\", and has no solution for any GEMM",
-            "add TARGET to hipBLASLt's `GPU_TARGETS`, or have programs use rocBLAS",
+            "add TARGET_ID to hipBLASLt's `GPU_TARGETS`, or have programs use rocBLAS",
         ),
         FAILED_RUN => (
             "a GEMM that selects the kernel faults, or gives a wrong result",
@@ -169,10 +169,10 @@ pub(super) fn explain_for_hipblaslt(id: &str, target: &str) -> (&'static str, St
         INCONCLUSIVE_RUN | "stripped-code-object" | TOO_NEW => return explain(id, ""),
         _ => (
             "the calls that need the file fail, or find no solution",
-            "reinstall the package that has the file, or build hipBLASLt again for TARGET",
+            "reinstall the package that has the file, or build hipBLASLt again for TARGET_ID",
         ),
     };
-    (consequence, remedy.replace("TARGET", target))
+    (consequence, remedy.replace("TARGET_ID", target))
 }
 
 #[cfg(test)]

@@ -181,7 +181,7 @@ fn a_build_goes_on_when_a_full_disk_has_room_again() {
 fn https_takes_the_systems_certificates_and_a_proxy_and_no_file_gets_the_password() {
     let work = workspace();
     let plain = mirror(Serves::Whole);
-    let (port, certificate) = with_tls(plain["http://".len()..].parse().unwrap(), "http/1.1");
+    let (port, certificate) = with_tls(plain["http://".len()..].parse().unwrap(), "http/1.1", None);
     work.write("ca.pem", certificate);
     let line = |url: &str| format!("package {NOTE} --format tar.gz --mirror {url}");
     let secure = line(&format!("https://me:sesame@localhost:{port}"));

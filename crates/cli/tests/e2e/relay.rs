@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
@@ -56,12 +57,27 @@ pub(crate) fn relay(
     (port, traffic)
 }
 
-/// The same with TLS for `localhost`, and the certificate that a client must trust.
-pub(crate) fn with_tls(to: SocketAddr, protocol: &str) -> (u16, String) {
+/// The same with TLS for `localhost`, and the certificate that a client must trust. If `client` is
+/// given, a client must show that certificate.
+pub(crate) fn with_tls(
+    to: SocketAddr,
+    protocol: &str,
+    client: Option<CertificateDer<'static>>,
+) -> (u16, String) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
     #[allow(deprecated, reason = "ring has no post-quantum keys, but builds without CMake")]
-    let config = rustls::ServerConfig::builder().with_no_client_auth();
+    let config = rustls::ServerConfig::builder();
+    let config = match client {
+        None => config.with_no_client_auth(),
+        Some(certificate) => {
+            let mut trusted = rustls::RootCertStore::empty();
+            trusted.add(certificate).unwrap();
+            let provider = config.crypto_provider().clone();
+            let verifier = WebPkiClientVerifier::builder_with_provider(trusted.into(), provider);
+            config.with_client_cert_verifier(verifier.build().unwrap())
+        }
+    };
     let mut config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
     config.alpn_protocols = vec![protocol.into()];
     let acceptor = TlsAcceptor::from(Arc::new(config));

@@ -1,9 +1,11 @@
 //! Has the server run an action, and follows that through lost connections.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bazel_remote_apis::google::longrunning::operation;
 use prost::Message;
+use rocsmith_diagnostic::Error;
 use rocsmith_engine::Digest;
 use tonic::{Code, Status};
 
@@ -35,8 +37,10 @@ impl Connection {
                         let result = response.result.ok_or_else(|| bad_answer("no result"))?;
                         return Ok((result, response.cached_result));
                     }
-                    // It ran into the server's limit on time, and would again.
-                    Err(status) if status.code() == Code::DeadlineExceeded => return Err(status),
+                    // It ran into its limit on time, and would again.
+                    Err(status) if status.code() == Code::DeadlineExceeded => {
+                        return Err(out_of_time(status));
+                    }
                     Err(status) => status,
                 },
                 Err(status) => status,
@@ -86,6 +90,13 @@ impl Connection {
         }
         Err(Status::unavailable("it hung up before the action had ended"))
     }
+}
+
+fn out_of_time(mut status: Status) -> Status {
+    let error = Error::failed("the farm stopped an action that ran out of time")
+        .hint("ask for more with `--remote-timeout`, up to the farm's own limit");
+    status.set_source(Arc::new(error));
+    status
 }
 
 #[cfg(test)]

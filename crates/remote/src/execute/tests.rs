@@ -2,22 +2,19 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use bazel_remote_apis::google::longrunning::{Operation, operation};
 use bazel_remote_apis::google::{protobuf, rpc};
 use prost::Message;
 use rocsmith_engine::Digest;
 use tonic::codegen::tokio_stream;
-use tonic::transport::server::{Server, TcpIncoming};
+use tonic::service::Routes;
 use tonic::{Code, Request, Response, Status};
 
 use crate::capabilities::tests::stated;
-use crate::connection::Connection;
-use crate::protocol::api::capabilities_server::{Capabilities, CapabilitiesServer};
 use crate::protocol::api::execution_server::{Execution, ExecutionServer};
 use crate::protocol::{Answer, api};
-use crate::settings::Settings;
+use crate::test_server::connect;
 
 type Stream = tokio_stream::Once<Answer<Operation>>;
 
@@ -33,16 +30,6 @@ impl Script {
         let next = self.answers.lock().unwrap().pop_front();
         let operation = next.ok_or_else(|| Status::out_of_range("the script has ended"))??;
         Ok(Response::new(tokio_stream::once(Ok(operation))))
-    }
-}
-
-#[tonic::async_trait]
-impl Capabilities for Script {
-    async fn get_capabilities(
-        &self,
-        _: Request<api::GetCapabilitiesRequest>,
-    ) -> Answer<Response<api::ServerCapabilities>> {
-        Ok(Response::new(stated(2, 0)))
     }
 }
 
@@ -81,19 +68,9 @@ fn ended(code: Code) -> Answer<Operation> {
 #[track_caller]
 fn check(answers: Vec<Answer<Operation>>, code: Code, calls: &[&str]) {
     let script = Arc::new(Script { answers: Mutex::new(answers.into()), calls: Mutex::default() });
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-    let incoming =
-        runtime.block_on(async { TcpIncoming::bind(([127, 0, 0, 1], 0).into()) }).unwrap();
-    let url = format!("grpc://{}", incoming.local_addr().unwrap());
-    let server = Server::builder()
-        .add_service(CapabilitiesServer::from_arc(script.clone()))
-        .add_service(ExecutionServer::from_arc(script.clone()));
-    runtime.spawn(server.serve_with_incoming(incoming));
-
-    let settings =
-        Settings { retry_delay: Duration::from_millis(1), ..Settings::new(&url, None).unwrap() };
-    let result = Connection::open(settings).unwrap().execute(&Digest::of(b"action"), false);
+    let (connection, _server) =
+        connect(stated(2, 0), Routes::new(ExecutionServer::from_arc(script.clone())));
+    let result = connection.execute(&Digest::of(b"action"), false);
     assert_eq!(result.map_or_else(|status| status.code(), |_| Code::Ok), code);
     assert_eq!(*script.calls.lock().unwrap(), calls);
 }

@@ -139,7 +139,9 @@ fn inspect_and_doctor_read_it_too() {
 
     // The variable's folder takes the place of the GPU's files, and of no others.
     with_gpus(&work, &[110002, 110002]);
-    for (name, bytes) in work.files(FOLDER).iter().filter(|(name, _)| name.contains("gfx1102")) {
+    for (name, bytes) in
+        work.files(FOLDER).iter().filter(|(name, _)| !name.starts_with("hipblaslt"))
+    {
         work.write(&format!("mine/{name}"), bytes);
     }
     fs::remove_file(work.path(FOLDER).join(HELPERS)).unwrap();

@@ -253,7 +253,7 @@ fn libraries_are_found_wherever_distros_put_them() {
         verify(&work, &number.to_string())
             .succeeds(&["gfx1100: sound", &format!("/{device_libs}\n")]);
     }
-    verify(&work, "1/lib").fails(1, &["holds no library"]);
+    verify(&work, "1/lib").fails(1, &["nothing was checked", "hipBLASLt 1.2"]);
     verify(&work, "nowhere").fails(2, &["cannot open nowhere", "hint: name a library folder"]);
 }
 

@@ -1,5 +1,6 @@
 //! `--remote` and `--remote-cache`, against a real server.
 
+mod read_only;
 mod server;
 
 use std::fs::{self, Permissions};
@@ -7,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc;
 
+use self::read_only::read_only;
 use self::server::{Server, Worker};
 use crate::note::{NOTE, note};
 use crate::processes::{processes, until};
@@ -68,6 +70,50 @@ fn either_kind_of_worker_gives_the_local_bytes_and_the_sysroot_is_sent_once() {
 }
 
 #[test]
+fn a_worker_may_link_its_input_folders() {
+    let work = workspace("");
+    note(
+        &work,
+        "",
+        "cat recipe/word >prefix/share/note; readlink /bin >>prefix/share/note; test ! -L recipe",
+    );
+    work.write("own/recipes/note/word", "hello\n");
+    let server = Server::start(Worker::Linking);
+    build(&work, "a", &format!("--remote {}", server.url())).succeeds(&["sandbox    remote"]);
+    assert_eq!(work.read("a/out/note/share/note"), "hello\nusr/bin\n");
+}
+
+#[test]
+fn a_cache_that_refuses_writes_is_still_read() {
+    let work = workspace(SCRIPT);
+    let server = Server::start(Worker::Chroot);
+    build(&work, "a", &format!("--remote-cache {}", server.url())).succeeds(&[]);
+    let reader = format!("--remote-cache grpc://127.0.0.1:{}", read_only(server.address));
+    build(&work, "b", &reader).succeeds(&["sandbox    remote"]);
+    note(&work, "", "echo hello again >prefix/share/note");
+    let ran = build(&work, "b", &reader).succeeds(&["sandbox    bubblewrap"]);
+    assert_eq!(ran.stderr.matches("so it is only read").count(), 1, "{}", ran.stderr);
+}
+
+#[test]
+fn a_server_may_ask_for_the_clients_certificate() {
+    let work = workspace("echo hello >prefix/share/note");
+    let server = Server::start(Worker::Chroot);
+    let made = rcgen::generate_simple_self_signed(["client".to_owned()]).unwrap();
+    let (port, authority) = with_tls(server.address, "h2", Some(made.cert.der().clone()));
+    work.write("ca.pem", authority);
+    work.write("me.pem", made.cert.pem());
+    work.write("me.key", made.signing_key.serialize_pem());
+    let build = |flags: &str| {
+        let flags = format!("--remote-cache grpcs://localhost:{port} {flags}");
+        Ran::of(client(&work, "a", &flags).env("SSL_CERT_FILE", "ca.pem"))
+    };
+    build("").fails(1, &["cannot use the farm"]);
+    build("--remote-certificate me.pem").fails(2, &["and its own key"]);
+    build("--remote-certificate me.pem --remote-key me.key").succeeds(&[]);
+}
+
+#[test]
 fn a_cache_only_shares_and_what_it_sends_is_checked() {
     let work = workspace(SCRIPT);
     let server = Server::start(Worker::Chroot);
@@ -107,6 +153,19 @@ fn a_second_client_compiles_only_the_file_that_it_has_changed() {
             "\"compile recipe/a.c of it\" ran because",
             &format!("\"compile recipe/main.c of it\" {main}"),
         ]);
+    }
+}
+
+#[test]
+fn a_limit_on_time_is_part_of_the_action() {
+    let work = workspace("echo hello >prefix/share/note");
+    let server = Server::start(Worker::Chroot);
+    for (name, seconds, place) in
+        [("a", 600, "ran on the farm"), ("b", 600, "farm's cache"), ("c", 900, "ran on the farm")]
+    {
+        build(&work, name, &format!("--remote {} --remote-timeout {seconds}", server.url()))
+            .succeeds(&[]);
+        why(&work, name).succeeds(&[place]);
     }
 }
 
@@ -153,7 +212,7 @@ fn a_server_that_dies_is_an_error_or_a_local_build() {
 fn tls_takes_the_systems_certificates_and_the_authorization_is_sent_and_never_shown() {
     let work = workspace("echo hello >prefix/share/note");
     let server = Server::start(Worker::Chroot);
-    let (port, certificate) = with_tls(server.address, "h2");
+    let (port, certificate) = with_tls(server.address, "h2", None);
     work.write("ca.pem", certificate);
     let remote = format!("--remote grpcs://localhost:{port}");
     build(&work, "a", &remote).fails(1, &["certificate"]);
@@ -167,7 +226,8 @@ fn tls_takes_the_systems_certificates_and_the_authorization_is_sent_and_never_sh
         async move {
             let mut connection = h2::server::handshake(stream).await.unwrap();
             while let Some(Ok((request, mut respond))) = connection.accept().await {
-                seen.send(request.headers()["authorization"].to_str().unwrap().to_owned()).unwrap();
+                let value = |name| request.headers()[name].to_str().unwrap().to_owned();
+                seen.send(["authorization", "x-api-key", "x-team"].map(value)).unwrap();
                 respond
                     .send_response(http::Response::builder().status(401).body(()).unwrap(), true)
                     .unwrap();
@@ -175,9 +235,10 @@ fn tls_takes_the_systems_certificates_and_the_authorization_is_sent_and_never_sh
         }
     });
     let mut command = client(&work, "b", &format!("--remote grpc://127.0.0.1:{port}"));
+    command.env("ROCSMITH_REMOTE_HEADERS", "x-api-key=secret==\r\n\nX-Team: math\n");
     let ran = Ran::of(command.env("ROCSMITH_REMOTE_AUTHORIZATION", "Bearer secret"))
         .fails(1, &["ROCSMITH_REMOTE_AUTHORIZATION"]);
-    assert_eq!(headers.recv().unwrap(), "Bearer secret");
+    assert_eq!(headers.recv().unwrap(), ["Bearer secret", "secret==", "math"]);
     assert!(!ran.stderr.contains("secret"));
 }
 

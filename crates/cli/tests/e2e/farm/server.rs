@@ -59,6 +59,8 @@ pub(super) enum Worker {
     Chroot,
     /// In a folder of its own system, as most others do.
     Plain,
+    /// The same, with links to input folders that are elsewhere, as Buildfarm does.
+    Linking,
 }
 
 pub(super) struct Server {
@@ -79,10 +81,20 @@ impl Server {
                 "exec '{libraries}/ld-linux-x86-64.so.2' --library-path '{libraries}' '{}/usr/bin/bwrap' \"$@\"",
                 root.display()
             ),
-            Worker::Plain => "while [ $# != 0 ] && [ \"${1#../}\" = \"$1\" ]; do\n\
-                              [ \"$1\" = --bind ] && [ \"$3\" = / ] && root=$2; shift; done\n\
-                              [ $# = 0 ] || { cd \"$root/build\" && exec \"$@\"; }"
-                .to_owned(),
+            Worker::Plain | Worker::Linking => format!(
+                r#"while [ $# != 0 ] && [ "${{1#../}}" = "$1" ]; do
+                    [ "$1" = --bind ] && [ "$3" = / ] && root=$2; shift
+                done
+                [ $# = 0 ] && exit
+                for name in {linked}; do
+                    [ -d "$root/$name" ] || continue
+                    cache=$(mktemp -d '{home}/linked.XXXXXX')
+                    mv "$root/$name" "$cache/it"; ln -s "$cache/it" "$root/$name"
+                done
+                cd "$root/build" && exec "$@""#,
+                linked = if worker == Worker::Linking { "usr etc build/recipe" } else { "" },
+                home = home.path("").display(),
+            ),
         };
         home.write_program("bin/bwrap", &bwrap);
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
