@@ -55,6 +55,8 @@ pub struct UpstreamSuite {
     pub gpu_memory_mib: Option<u32>,
     /// The data file, for the harness `records`.
     pub records: Option<RecordFile>,
+    /// The suite of the library whose kernels this one runs. Its allowances and bugs hold here too.
+    pub wraps: Option<String>,
     /// Kernels that do something harmless that the simulator would call a fault.
     #[serde(default)]
     pub allowances: Vec<AllowedKernels>,
@@ -143,15 +145,32 @@ pub fn matches_any(patterns: &[String], name: &str) -> bool {
 
 impl UpstreamSuite {
     pub(crate) fn read_all(files: &DataFiles<'_>) -> Result<Vec<Self>, FileError> {
+        let found = files.matching("manifests/suites/", ".toml");
+        let names = Vec::from_iter(found.iter().map(|(name, _)| *name));
         let mut suites = Vec::new();
-        for (name, file) in files.matching("manifests/suites/", ".toml") {
-            let suite = TomlFile::<Self>::parse(&file.path, file.bytes)?.read(Self::checked)?;
+        for (name, file) in found {
+            let suite = TomlFile::<Self>::parse(&file.path, file.bytes)?
+                .read(|suite| suite.checked(&names))?;
             suites.push(Self { name: name.to_owned(), ..suite });
+        }
+        for wrapped in suites.clone() {
+            for suite in
+                suites.iter_mut().filter(|suite| suite.wraps.as_ref() == Some(&wrapped.name))
+            {
+                suite.allowances.extend(wrapped.allowances.iter().cloned());
+                suite.known_bugs.extend(wrapped.known_bugs.iter().cloned());
+            }
         }
         Ok(suites)
     }
 
-    fn checked(&self) -> Result<Self, Problem> {
+    /// `names` are those of all suites.
+    fn checked(&self, names: &[&str]) -> Result<Self, Problem> {
+        if let Some(name) = self.wraps.as_deref().filter(|name| !names.contains(name)) {
+            return Err(Problem::with_whole_file(format!(
+                "it wraps `{name}`, and there is no such suite"
+            )));
+        }
         if self.has_several_programs() && self.folder.is_none() {
             return Err(Problem::missing("folder"));
         }

@@ -18,8 +18,18 @@ const MIRROR: Options = &["mirror"];
 const DOWNLOADS: Options = &["mirror", "offline"];
 const SANDBOX: Options = &["sandbox"];
 /// For running compilers and other build tools, here or on a farm.
-const ACTIONS: Options =
-    &["jobs", "memory", "sandbox", "remote", "remote-cache", "remote-property", "remote-fallback"];
+const ACTIONS: Options = &[
+    "jobs",
+    "memory",
+    "sandbox",
+    "remote",
+    "remote-cache",
+    "remote-property",
+    "remote-timeout",
+    "remote-certificate",
+    "remote-key",
+    "remote-fallback",
+];
 /// For reading this machine's GPUs, as `--target native` does.
 const GPUS: Options = &["root"];
 const BUILDING: &[Options] = &[MANIFESTS, DOWNLOADS, ACTIONS, GPUS];
@@ -282,7 +292,8 @@ mod tests {
     fn build_shows_every_shared_option() {
         let text = help("build --help");
         for option in definition().get_arguments() {
-            assert!(text.contains(&format!("--{}", option.get_long().unwrap())), "{option}");
+            let flag = format!("--{}", option.get_long().unwrap());
+            assert!(text.contains(&flag), "{flag}");
         }
     }
 

@@ -103,6 +103,7 @@ impl LogicFile {
 pub fn read_logic(engine: &Engine, files: &Tree) -> Result<Vec<LogicFile>> {
     let mut waiting = files.iter().filter_map(|(name, entry)| Some((name, entry.digest()?)));
     let mut all = Vec::new();
+    let mut bad = Vec::new();
     loop {
         let mut batch = Vec::new();
         let mut bytes = 0;
@@ -113,13 +114,30 @@ pub fn read_logic(engine: &Engine, files: &Tree) -> Result<Vec<LogicFile>> {
             batch.push((name, digest));
         }
         if batch.is_empty() {
-            return Ok(all);
+            return all_of(bad).map_or(Ok(all), Err);
         }
         let parsed: Vec<_> =
             batch.into_par_iter().map(|(name, digest)| read(engine, name, digest)).collect();
-        // Collected in order, so that the same file is reported whichever thread fails first.
-        all.extend(parsed.into_iter().collect::<Result<Vec<_>>>()?);
+        for result in parsed {
+            match result {
+                Ok(file) => all.push(file),
+                Err(error) if error.is_bad_input() => bad.push(error),
+                Err(error) => return Err(error),
+            }
+        }
     }
+}
+
+/// One error that names each file of `errors`.
+fn all_of(mut errors: Vec<Error>) -> Option<Error> {
+    if errors.len() < 2 {
+        return errors.pop();
+    }
+    let mut all = Error::bad_input(format!("{} logic files cannot be used", errors.len()));
+    for error in &errors {
+        all = all.reason(format!("{}: {}", error.headline(), error.reasons().join("; ")));
+    }
+    Some(all.hints_of(&errors[0]))
 }
 
 fn read(engine: &Engine, name: &str, digest: &Digest) -> Result<LogicFile> {

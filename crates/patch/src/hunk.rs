@@ -152,6 +152,31 @@ impl Hunk {
         }
     }
 
+    /// The same change with the context that `file` has, if it fits there only with fuzz. Also how
+    /// much fuzz, and the line.
+    pub(crate) fn refitted(&self, file: &[&[u8]]) -> Option<(Self, usize, usize)> {
+        let find = |hunk: &Self, how| hunk.locate(file, hunk.stated(), 0, how);
+        let with_fuzz = |hunk: &Self| {
+            (1..=MAX_FUZZ).find_map(|fuzz| Some((fuzz, find(hunk, Match::Fuzz(fuzz))?)))
+        };
+        if find(self, Match::AnyEnding).is_some() {
+            return None;
+        }
+        // Lines that are there already would be added a second time.
+        let adds_lines = self.lines.iter().any(|(sign, _)| *sign == b'+');
+        if adds_lines && with_fuzz(&self.reversed()).is_some() {
+            return None;
+        }
+        let (fuzz, at) = with_fuzz(self)?;
+        let mut hunk = self.clone();
+        hunk.starts[0] = at + 1;
+        let old_lines = hunk.lines.iter_mut().filter(|(sign, _)| *sign != b'+');
+        for ((_, line), found) in old_lines.zip(&file[at..]) {
+            *line = found.to_vec();
+        }
+        Some((hunk, fuzz, at + 1))
+    }
+
     /// Why it does not fit, in so far as that helps to mend it.
     fn miss(&self, file: &[&[u8]], guess: usize, finding: Finding) -> Finding {
         let undo = self.reversed();
@@ -161,7 +186,7 @@ impl Hunk {
         match (1..=MAX_FUZZ).find(|fuzz| self.locate(file, guess, 0, Match::Fuzz(*fuzz)).is_some())
         {
             Some(lines) => Finding { fuzz: Some(lines), ..finding }.with_message(format!(
-                "does not match, except with fuzz {lines}, which is never used"
+                "does not match, except with fuzz {lines}, which only a refresh uses"
             )),
             None if self.locate(file, guess, 0, Match::Trimmed).is_some() => {
                 finding.with_message("does not match, for white space at the ends of its lines")

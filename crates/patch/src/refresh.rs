@@ -62,7 +62,7 @@ pub struct Refreshed {
     pub name: String,
     /// What was done.
     pub status: RefreshStatus,
-    /// What is in conflict, or else what was dropped from the patch or resolved by hand.
+    /// What is in conflict, or else what was dropped from the patch, placed with fuzz or resolved by hand.
     pub findings: Vec<Finding>,
     /// The conflicts that editing a file can resolve.
     pub conflicts: Vec<MergeConflict>,
@@ -77,7 +77,7 @@ type Edits<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
 impl SourceFiles<'_> {
     /// Rebases `patches` from `base`, which they apply to, onto these files. Nothing is written.
     ///
-    /// Without a base, hunks can only move. `edits` is asked for each [`MergeConflict`] by its
+    /// Without a base, hunks can only move or take fuzz. `edits` is asked for each [`MergeConflict`] by its
     /// name, and a text without markers resolves it.
     pub fn refresh(
         self,
@@ -233,6 +233,9 @@ impl Merge<'_> {
             return Ok(self.dropped(change));
         } else if !direct.faults.is_empty() {
             let wants_base = !has_base && !direct.is_gone && from.and(to).is_some();
+            if wants_base && let Some(section) = self.with_fuzz(change)? {
+                return Ok(section);
+            }
             self.faults.extend(direct.faults);
             if wants_base {
                 self.faults.push(Finding::new(change.name()).with_message(self.no_base));
@@ -243,6 +246,34 @@ impl Merge<'_> {
         self.new = direct.work;
         let after = self.new.file(to)?.unwrap_or_default();
         Ok(if direct.notes.is_empty() { Section::Keep } else { self.section(&before, &after) })
+    }
+
+    /// Applies `change` if no more than its outer context differs, and notes where, for review.
+    fn with_fuzz(&mut self, change: &Change) -> Result<Option<Section>> {
+        let (from, to) = self.new.paths_of(change)?;
+        let before = self.new.file(from)?.unwrap_or_default();
+        let lines = hunk::lines(&before.bytes);
+        let mut refitted = change.clone();
+        let mut notes = Vec::new();
+        for (number, hunk) in (1..).zip(&mut refitted.hunks) {
+            let Some((fitting, fuzz, line)) = hunk.refitted(&lines) else { continue };
+            *hunk = fitting;
+            let place = Finding {
+                hunk: Some(number),
+                line: Some(line),
+                fuzz: Some(fuzz),
+                ..Finding::new(change.name())
+            };
+            notes.push(place.with_message(format!("was placed with fuzz {fuzz}: review it")));
+        }
+        let attempt = self.new.attempt(&[refitted])?;
+        if !attempt.faults.is_empty() {
+            return Ok(None);
+        }
+        self.notes.extend(notes);
+        self.new = attempt.work;
+        let after = self.new.file(to)?.unwrap_or_default();
+        Ok(Some(self.section(&before, &after)))
     }
 
     fn merged(&mut self, path: &str, base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {

@@ -170,6 +170,25 @@ fn a_refresh_says_what_became_of_a_patch() {
 }
 
 #[test]
+fn with_no_base_a_patch_whose_outer_context_has_changed_is_refitted_for_review() {
+    let diff = "--- a/src/f\n+++ b/src/f\n@@ -1,6 +1,7 @@\n a\n b\n c\n+new\n d\n e\n f\n";
+    let refresh = |text: &str| {
+        let folder = source(text);
+        let patches = [PatchFile::new("p", diff)];
+        SourceFiles::Folder(folder.path()).refresh(None, &patches, |_| None).unwrap().remove(0)
+    };
+    let new = "top\nA\nb\nc\nd\ne\nF\n";
+    let refreshed = refresh(new);
+    assert_eq!((refreshed.status, refreshed.findings[0].fuzz), (RefreshStatus::Merged, Some(1)));
+    let patched = new.replace("c\n", "c\nnew\n");
+    assert_eq!(apply(&[("src/f", new)], refreshed.bytes).unwrap(), [format!("src/f={patched}")]);
+    // A change next to the new line needs a merge, and a line that is there is not added again.
+    for text in ["a\nb\nC\nd\ne\nf\n", &format!("{patched}{new}")] {
+        assert_eq!(refresh(text).status, RefreshStatus::Conflict, "{text}");
+    }
+}
+
+#[test]
 fn a_resolved_conflict_becomes_the_patch_and_its_header_stays() {
     let new = "one\n2\nthree\n";
     let refreshed = refresh(new, Some("one\nII\nthree\n"));

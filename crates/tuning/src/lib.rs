@@ -14,7 +14,7 @@ mod summary;
 mod tune;
 
 pub use choice::{Choice, Chosen};
-pub use log::{Log, Workload};
+pub use log::{CallCounts, Log, Workload};
 pub use merge::{Merged, merge};
 pub use retune::{Candidate, Ranking, Retune, Retuned};
 pub use search::Workbench;

@@ -60,3 +60,12 @@ fn a_suite_that_cannot_be_run_is_refused() {
                  texts = { function = [0, 4], name = [4, 4], category = [8, 4] }";
     assert_refused(with_suite(&format!("{records}{table}")), "`category` is not within a record");
 }
+
+#[test]
+fn a_wrapper_has_the_bugs_of_the_library_below_it() {
+    let catalog = load(&project_files());
+    let wrapper = catalog.suites.iter().find(|suite| suite.name == "hipsolver").unwrap();
+    assert!(wrapper.known_bug("any", "an LDS race in potf2_kernel_small").is_some());
+    let error = with_suite(&format!("{SUITE}wraps = 'absent'\n")).err().unwrap().to_string();
+    assert!(error.contains("own.toml") && error.contains("no such suite"), "{error}");
+}

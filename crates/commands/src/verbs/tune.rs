@@ -27,7 +27,7 @@ pub(crate) struct Flags {
     /// A size to tune; repeatable [default: those of the log, or else a grid that stands for all sizes]
     #[arg(long, value_name = "MxNxK[xBATCH]")]
     size: Vec<Size>,
-    /// A log from `ROCBLAS_LAYER=2`, whose GEMMs are tuned
+    /// A log from `ROCBLAS_LAYER=2` or `4`, whose GEMMs are tuned
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
     /// A library of rocBLAS or hipBLASLt, or a prefix above one, whose tiles join the candidates; repeatable
@@ -77,6 +77,7 @@ impl Flags {
         };
         let tune = Tune {
             workload,
+            call_counts: log.as_ref().map(|log| log.call_counts.clone()).unwrap_or_default(),
             installed,
             out: self.out.clone(),
             compact: self.compact,

@@ -15,6 +15,8 @@ use crate::to_json;
 const CRATES: &str = include_str!("crates.tsv");
 const PACKAGE: &str = "SPDXRef-0";
 const NONE: &str = "NOASSERTION";
+const DEBIAN: &str = "Organization: Debian";
+const ROCSMITH: &str = "Organization: The rocsmith project";
 
 #[derive(Default)]
 struct Document {
@@ -27,6 +29,7 @@ struct Document {
 struct Element<'a> {
     name: &'a str,
     version: Option<&'a str>,
+    supplier: Option<&'a str>,
     license: Option<&'a str>,
     sha256: Option<&'a str>,
     file: Option<&'a str>,
@@ -40,13 +43,15 @@ struct Element<'a> {
 impl Document {
     /// Returns the element's ID.
     fn add(&mut self, element: Element<'_>) -> String {
-        let Element { name, version, license, sha256, file, purl, url, comment, purpose } = element;
+        let Element { name, version, supplier, license, sha256, file, purl, url, comment, purpose } =
+            element;
         let id = format!("SPDXRef-{}", self.packages.len());
         let reference = |purl| json!([{ "referenceCategory": "PACKAGE-MANAGER", "referenceType": "purl", "referenceLocator": purl }]);
         let mut fields = json!({
             "SPDXID": id,
             "name": name,
             "versionInfo": version,
+            "supplier": supplier.unwrap_or(NONE),
             "packageFileName": file,
             "downloadLocation": url.as_deref().unwrap_or(NONE),
             "filesAnalyzed": false,
@@ -91,6 +96,7 @@ impl Document {
                 self.add(Element {
                     sha256: Some(&sha256),
                     file: Some(&first.path),
+                    supplier: Some(DEBIAN),
                     purl,
                     comment,
                     purpose,
@@ -113,7 +119,10 @@ impl Document {
                     .map(|url| format!("git+{url}@{commit}"));
                 self.add(Element { url, comment: Some(format!("The commit {commit}.")), ..source })
             }
-            _ => self.add(Element { purpose: "APPLICATION", ..source }),
+            origin => {
+                let supplier = (*origin == PartOrigin::Rocsmith).then_some(ROCSMITH);
+                self.add(Element { supplier, purpose: "APPLICATION", ..source })
+            }
         }
     }
 
@@ -153,8 +162,12 @@ pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
     let record = package_file.record;
     let sha256 = subject.digest.hex();
     let license = package_file.license();
+    // SPDX has an address in round brackets.
+    let packager =
+        format!("Organization: {}", record.label.maintainer.replace('<', "(").replace('>', ")"));
     document.add(Element {
         name: &record.package,
+        supplier: Some(&packager),
         version: Some(&format!("{}-{}", package_file.version, record.label.revision)),
         license: Some(&license),
         sha256: Some(&sha256),
@@ -215,6 +228,7 @@ pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
         version: Some(&tool.version),
         sha256: Some(&tool.file.sha256),
         file: Some(&tool.file.path),
+        supplier: Some(DEBIAN),
         purl: Some(debian_purl(&tool.name, &tool.version, &tool.file.path)),
         purpose: "INSTALL",
         ..Element::default()
@@ -240,7 +254,7 @@ pub(crate) fn sbom(subject: &Subject<'_>) -> Result<Vec<u8>> {
         "documentNamespace": format!("urn:rocsmith:sbom:{sha256}"),
         "creationInfo": {
             "created": record.label.date().format("%FT%TZ").to_string(),
-            "creators": [format!("Tool: rocsmith-{}", record.rocsmith)],
+            "creators": [format!("Tool: rocsmith-{}", record.rocsmith), packager],
             "comment": "rocsmith's crates are those of its Cargo.lock.",
         },
         "packages": document.packages,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use md5::{Digest, Md5};
 use object::Object;
-use rocsmith_build::PartOrigin;
+use rocsmith_build::{Part, PartOrigin};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 
@@ -154,13 +154,19 @@ impl PackageFile<'_> {
         let claims = claims.join(", ");
         let older = |name| format!("{name} (<< {}-{})", self.version, label.revision);
         let replaces = package.split_from.as_ref().map(older).unwrap_or_default();
-        let sources =
-            BTreeSet::from_iter(self.parts.iter().filter_map(|part| match &part.origin {
+        let sources = |is_listed: fn(&Part) -> bool| {
+            let parts = self.parts.iter().filter(|part| is_listed(part));
+            let named = parts.filter_map(|part| match &part.origin {
                 PartOrigin::Debian { package, version, .. } => {
                     Some(format!("{package} (= {version})"))
                 }
                 _ => None,
-            }));
+            });
+            Vec::from_iter(BTreeSet::from_iter(named)).join(", ")
+        };
+        // Debian's policy, 7.8, keeps `Built-Using` for licences that oblige the archive to keep the source.
+        let may_need_source =
+            |part: &Part| part.license.as_ref().is_none_or(|license| license.contains("GPL"));
         // As dpkg-gencontrol counts: whole kibibytes, and one for each folder and link.
         let sizes = data
             .iter()
@@ -178,7 +184,8 @@ impl PackageFile<'_> {
             ("Replaces", replaces),
             ("Conflicts", claims.clone()),
             ("Provides", claims),
-            ("Built-Using", Vec::from_iter(sources).join(", ")),
+            ("Built-Using", sources(may_need_source)),
+            ("Static-Built-Using", sources(|_| true)),
             ("Multi-Arch", if package.role == Role::Headers { "foreign" } else { "" }.into()),
             ("Auto-Built-Package", if is_debug { "debug-symbols" } else { "" }.into()),
             ("Build-Ids", self.build_ids().join(" ")),

@@ -51,6 +51,8 @@ pub(crate) struct Start<'a> {
     pub problem: ProblemType,
     pub alternate: Alternate,
     pub sizes: &'a [Size],
+    /// How often each size is called.
+    pub calls: &'a [f64],
     /// The winners of a like problem type, if one has been searched.
     pub seeds: &'a [Design],
     /// The solutions in AMD's logic files.
@@ -239,11 +241,18 @@ impl Search<'_> {
     /// The model picks, or makes the short list from which the GPU does.
     fn pick(&mut self, field: &mut Field<'_, '_>) -> Result<Exploration> {
         let winners = match self.bench.gpu {
-            None => fewest_kernels(&mut self.board, field, self.start.most_kernels)?,
+            None => {
+                fewest_kernels(&mut self.board, field, self.start.calls, self.start.most_kernels)?
+            }
             Some(gpu) => {
                 let mut timer = |kernel, size| field.time(gpu, kernel, size);
                 self.board = self.board.short_list_on(&mut timer)?;
-                fewest_kernels(&mut self.board, &mut timer, self.start.most_kernels)?
+                fewest_kernels(
+                    &mut self.board,
+                    &mut timer,
+                    self.start.calls,
+                    self.start.most_kernels,
+                )?
             }
         };
         let pick = |(size, &kernel): (usize, &usize)| {

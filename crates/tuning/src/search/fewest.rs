@@ -5,7 +5,7 @@ use rocsmith_diagnostic::Result;
 use super::scoreboard::{Judge, ROBUST_WITHIN, Scoreboard};
 
 /// How much slower than the best the picks may be: in the geometric mean over the sizes, and also in
-/// their total time, which is mostly that of the large ones.
+/// the total time of their calls, which is mostly that of the large and the frequent ones.
 const TOLERANCE: f64 = 1.03;
 /// What a kernel's time counts for where it may not serve, in times the best. It only has to be so
 /// large that covering a size matters more than any gain in speed.
@@ -17,10 +17,11 @@ const UNSERVED: f64 = 1e6;
 pub(crate) fn fewest_kernels(
     board: &mut Scoreboard,
     judge: &mut impl Judge,
+    calls: &[f64],
     most: usize,
 ) -> Result<Vec<usize>> {
     loop {
-        let regrets = Regrets::of(board);
+        let regrets = Regrets::of(board, calls);
         let winners = regrets.winners(&regrets.fewest(most));
         let mut guessed = Vec::from_iter(winners.iter().copied().enumerate());
         guessed.retain(|&(size, kernel)| board.times(kernel, size).is_none());
@@ -36,11 +37,12 @@ pub(crate) fn fewest_kernels(
 /// Each kernel's time at each size, over the best time there.
 struct Regrets {
     by_kernel: Vec<Vec<f64>>,
+    /// For each size, the least time of all its calls.
     best: Vec<f64>,
 }
 
 impl Regrets {
-    fn of(board: &Scoreboard) -> Self {
+    fn of(board: &Scoreboard, calls: &[f64]) -> Self {
         let sizes = 0..board.sizes().len();
         let best = Vec::from_iter(sizes.clone().map(|size| board.best(size)));
         let mut by_kernel = vec![Vec::new(); board.kernels()];
@@ -55,7 +57,7 @@ impl Regrets {
                 regrets.push(if may_serve { regret } else { UNSERVED + regret.min(UNSERVED) });
             }
         }
-        Self { by_kernel, best }
+        Self { by_kernel, best: best.iter().zip(calls).map(|(time, calls)| time * calls).collect() }
     }
 
     /// Adds the most useful kernel until the loss is small enough, and then drops what it can.
@@ -154,6 +156,10 @@ mod tests {
 
     /// The winners, if kernel `k` has `times[k][s]` at size `s`, and all of that is known.
     fn winners(times: &[Vec<Times>]) -> Vec<usize> {
+        winners_for(times, &vec![1.0; times[0].len()])
+    }
+
+    fn winners_for(times: &[Vec<Times>], calls: &[f64]) -> Vec<usize> {
         let sizes =
             Vec::from_iter((1..=times[0].len()).map(|m| Size::new([m as u32, 1, 1], 1).unwrap()));
         let mut judge = |kernel: usize, size: Size| Ok(times[kernel][size.sides()[0] as usize - 1]);
@@ -164,7 +170,7 @@ mod tests {
                 board.run(&mut judge, kernel, size).unwrap();
             }
         }
-        fewest_kernels(&mut board, &mut judge, usize::MAX).unwrap()
+        fewest_kernels(&mut board, &mut judge, calls, usize::MAX).unwrap()
     }
 
     fn certain<const N: usize>(times: &[[f64; N]]) -> Vec<Vec<Times>> {
@@ -189,6 +195,13 @@ mod tests {
     }
 
     #[test]
+    fn a_size_that_is_called_often_gets_its_best_kernel() {
+        let times = certain(&[[1.0, 1.05], [2.0, 1.0]]);
+        assert_eq!(winners_for(&times, &[1.0, 1.0]), [0, 0]);
+        assert_eq!(winners_for(&times, &[1.0, 100.0]), [0, 1]);
+    }
+
+    #[test]
     fn a_winner_that_depends_on_the_constants_gives_way() {
         let frail = Times { usual: 1.0, moved: Some([0.9, 1.4]) };
         let steady = Times { usual: 1.05, moved: Some([0.95, 1.15]) };
@@ -207,7 +220,7 @@ mod tests {
             board.add([1.0; 2]);
             board.run(&mut judge, kernel, kernel).unwrap();
         }
-        assert_eq!(fewest_kernels(&mut board, &mut judge, usize::MAX).unwrap(), [0, 1]);
+        assert_eq!(fewest_kernels(&mut board, &mut judge, &[1.0; 2], usize::MAX).unwrap(), [0, 1]);
     }
 
     #[test]

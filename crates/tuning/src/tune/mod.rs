@@ -19,7 +19,7 @@ use self::amd::AmdTuning;
 use self::family::{Job, families};
 pub use self::files::{Tuned, TunedRow};
 pub use self::installed::installed_tiles;
-use crate::log::Workload;
+use crate::log::{CallCounts, Workload};
 use crate::search::{Exploration, Start, Workbench, explore};
 use crate::size::Size;
 
@@ -28,6 +28,8 @@ use crate::size::Size;
 pub struct Tune {
     /// The sizes. Problem types with none get the default grid.
     pub workload: Workload,
+    /// A size that is not here counts once.
+    pub call_counts: CallCounts,
     /// The tiles of installed libraries, which join the candidates.
     pub installed: BTreeSet<InstalledTile>,
     /// The folder for the results.
@@ -93,10 +95,16 @@ impl Tune {
             let amd = AmdTuning::of(amds, problem, alternate, bench);
             let is_alike =
                 |tile: &&InstalledTile| tile.input.bytes() == problem.types.input.bytes();
+            let calls = |size: &Size| {
+                let count =
+                    |served: &ProblemType| self.call_counts.get(&((*served, alternate), *size));
+                job.serves.iter().filter_map(count).map(|count| *count as f64).sum::<f64>().max(1.0)
+            };
             let start = Start {
                 problem,
                 alternate,
                 sizes: &sizes,
+                calls: &Vec::from_iter(sizes.iter().map(calls)),
                 seeds: &seeds,
                 amds: &amd.designs,
                 installed: &self.installed.iter().filter(is_alike).copied().collect(),

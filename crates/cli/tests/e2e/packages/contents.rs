@@ -27,7 +27,7 @@ fn the_linters_and_the_spdx_validator_accept_them_and_refuse_broken_ones() {
     );
     on_builder(&work, &script).succeeds(&[
         " 0 errors",
-        "Built-Using: rocblas (= 6.4.4-4), rocm-llvm (= ",
+        "Static-Built-Using: rocblas (= 6.4.4-4), rocm-llvm (= ",
         "Description: GEMM kernels for gfx1100, loaded only on request",
         "Advanced Micro Devices, Inc.",
         "E: rocblas-override-kernels-gfx1100: binary-from-other-architecture",

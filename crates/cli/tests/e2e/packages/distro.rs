@@ -48,7 +48,7 @@ fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
     assert!(after.contains("gfx1103: sound") && after.contains("kernels agree"), "{after}");
 
     let judge = "lintian --fail-on error *.changes; rpmlint -r /checkout/packaging/rpmlintrc rpm/RPMS/*/* rpm/SRPMS/*
-        dpkg-deb -f *gfx1100*.deb Built-Using; dpkg-deb -x *gfx1100*.deb a
+        dpkg-deb -f *gfx1100*.deb Static-Built-Using; dpkg-deb -x *gfx1100*.deb a
         mkdir b; rpm2archive <rpm/RPMS/*/*gfx1100* | tar -xzC b
         diff -r a/usr/lib/*/rocblas/4.4.1/library b/usr/lib64/rocblas/library";
     on_builder(&work, judge).succeeds(&[" 0 errors", "rocm-llvm (= 7.0.2"]);

@@ -52,7 +52,7 @@ fn five_results_are_told_apart_and_the_tree_is_untouched() {
         &text,
         &[
             "changed: hunk 1, at line 7, does not match",
-            "with fuzz 1, which is never used",
+            "with fuzz 1, which only a refresh uses",
             "gone: no such file",
         ],
     );

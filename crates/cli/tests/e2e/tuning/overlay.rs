@@ -50,6 +50,10 @@ fn a_file_that_cannot_be_used_is_refused_with_its_line() {
         work.edit(FILE, from, to);
         work.build(TYPE, "--logic logic").fails(2, &parts);
     }
+    let work = workspace();
+    work.write("logic/a.yaml", "- [");
+    work.write("logic/z/b.yaml", "text");
+    work.build(TYPE, "--logic logic").fails(2, &["2 logic files", "a.yaml", "b.yaml"]);
     Workspace::new().build(TYPE, "--logic .").fails(2, &["has no `.yaml` file"]);
 }
 

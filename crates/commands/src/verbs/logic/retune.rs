@@ -28,7 +28,7 @@ pub(crate) struct Flags {
     /// A size to tune; repeatable [default: those of the log, or else of PATH]
     #[arg(long, value_name = "MxNxK[xBATCH]")]
     size: Vec<Size>,
-    /// A log from `ROCBLAS_LAYER=2`, whose GEMMs are tuned
+    /// A log from `ROCBLAS_LAYER=2` or `4`, whose GEMMs are tuned
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
     /// The problem types; takes a list [default: those of the log, or else of PATH]

@@ -74,8 +74,9 @@ pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), Line
         output: problem.get("DestDataType").map_or(Ok(input), data_type)?,
         high_precision: switch("HighPrecisionAccumulate", false)?,
     };
+    // Older files name the type of the inputs here, and Tensile takes them for the wider one.
     if let Some(compute) = problem.get("ComputeDataType")
-        && data_type(compute)? != types.compute()
+        && ![types.compute(), input].contains(&data_type(compute)?)
     {
         return Err(compute.error(format!("{types} is computed in {:?}", types.compute())));
     }

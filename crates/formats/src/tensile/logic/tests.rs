@@ -36,6 +36,7 @@ fn a_file_as_people_save_it_reads_the_same() {
         SAMPLE.replace('\n', "\r\n"),
         format!("\u{feff}{SAMPLE}"),
         SAMPLE.replace('\n', "  # note\n"),
+        SAMPLE.replace("ComputeDataType: 0", "ComputeDataType: 4"),
         SAMPLE.replace("gfx1100", "\"gfx1100\"").replace("true", "True"),
         SAMPLE.replace("    - [7, 2]", "    - - 7\n      - 2"),
         SAMPLE.trim_end().to_owned(),
