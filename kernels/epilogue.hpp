@@ -15,13 +15,24 @@ struct Panel {
   u32 stride;
 };
 
+// Further steps of an epilogue, before C is added and after. Each changes the values in the first
+// `Rows` rows of `sums`, whose first is `row` of the tile. `sums[g]` is in column `columnOf(g)`,
+// which may be beyond the matrix.
+struct NoSteps {
+  template <u32 Rows, class Sums, class ColumnOf>
+  ROCSMITH_INLINE void before(Sums& /*sums*/, u32 /*row*/, ColumnOf /*columnOf*/) const {}
+  template <u32 Rows, class Sums, class ColumnOf>
+  ROCSMITH_INLINE void after(Sums& /*sums*/, u32 /*row*/, ColumnOf /*columnOf*/) const {}
+};
+
 // Without `Scaled`, the sums are written as they are, and C is not read.
-template <class Out, class Compute, class Core, bool Scaled>
+template <class Out, class Compute, class Core, bool Scaled, class Steps = NoSteps>
 struct Epilogue {
   Panel d, c;
   Compute alpha, beta;
   // How much of the tile is within the matrix.
   u32 rows, columns;
+  Steps steps{};
 
   ROCSMITH_INLINE void write(const Core& core, u32 thread) const {
     const u32 firstRow = Core::firstRow(thread);
@@ -112,6 +123,8 @@ struct Epilogue {
   template <u32 Count>
   ROCSMITH_INLINE void writeRows(Group& group) const {
     using Run = Array<Out, Count>;
+    const auto columnOf = [first = group.column](u32 g) { return first + Core::column(g); };
+    steps.template before<Count>(group.sums, group.row, columnOf);
     if (readsC()) {
       const Cursor from(*this, c, group);
       Run old[kColumns];
@@ -123,6 +136,7 @@ struct Epilogue {
         for (u32 e = 0; e < Count; ++e)
           group.sums[g][e] = multiplyAdd(beta, convert<Compute>(old[g].at[e]), group.sums[g][e]);
     }
+    steps.template after<Count>(group.sums, group.row, columnOf);
     const Cursor to(*this, d, group);
 #pragma unroll
     for (u32 g = 0; g < kColumns; ++g) {
@@ -157,8 +171,12 @@ struct Epilogue {
         return panel.start + (((u64(column) * panel.stride) + row) * sizeof(Out));
       };
       if (row < rows && column < columns) {
-        Compute value = group.sums[0][0];
+        Compute one[1][1] = {{group.sums[0][0]}};
+        Compute& value = one[0][0];
+        const auto columnOf = [column](u32 /*g*/) { return column; };
+        steps.template before<1>(one, row, columnOf);
         if (readsC()) value = multiplyAdd(beta, convert<Compute>(load<Out>(address(c))), value);
+        steps.template after<1>(one, row, columnOf);
         store(address(d), convert<Out>(value));
       }
 #pragma unroll

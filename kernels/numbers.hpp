@@ -44,7 +44,7 @@ ROCSMITH_INLINE To convert(From value) {
     return __builtin_bit_cast(f32, u32(value.bits) << 16);
   } else if constexpr (__is_same(To, bf16)) {
     // To nearest, ties to even. A NaN is not rounded: the carry could make it a number.
-    const u32 bits = __builtin_bit_cast(u32, value);
+    const u32 bits = __builtin_bit_cast(u32, f32(value));
     const u32 rounded = bits + 0x7fff + ((bits >> 16) & 1);
     const u32 quiet = bits | 0x400000;
     // A choice between two values that are at hand compiles to no branch.

@@ -14,7 +14,7 @@ pub use inspect::{
     Change, Contents, Difference, Gap, Gaps, MachineCode, Resources, Target, TargetChange,
 };
 pub use install::{Install, OtherLibrary};
-pub use slim::cut;
+pub use slim::{cut, cut_hipblaslt};
 pub use verify::{
     Audit, Coverage, Finding, Gpu, HipblasltLibrary, Library, Options, RunOptions, Runtime,
     by_kind, finding_ids,

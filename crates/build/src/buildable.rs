@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rocsmith_catalog::{Catalog, Request, Stack, TargetId, Version};
 use serde::Serialize;
 
-use crate::{BuildOptions, Data, Downloads, GEMM, HipNeeds, Plan, Resolver};
+use crate::{BuildOptions, Data, Downloads, GEMM, HIPBLASLT, HipNeeds, Plan, Resolver};
 
 /// A component that a stack can build.
 #[derive(Debug, Clone, Serialize)]
@@ -31,7 +31,7 @@ impl Buildable {
     pub fn all(data: &Data, catalog: &Catalog, targets: &[TargetId]) -> Vec<Self> {
         let resolver = Resolver::new(data, catalog);
         let mut pairs = Vec::new();
-        for name in [GEMM].into_iter().chain(data.recipe_names()) {
+        for name in [GEMM, HIPBLASLT].into_iter().chain(data.recipe_names()) {
             pairs.extend(catalog.stacks().iter().map(|stack| (name, stack)));
         }
         let found =

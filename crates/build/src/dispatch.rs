@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rocsmith_catalog::TargetId;
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, Tree};
 
 use crate::gemm::build_gemm;
 use crate::gemm::logic_files::users_logic;
+use crate::gemm::library::make_library;
+use crate::hipblaslt::{self, build_hipblaslt};
 use crate::locked::GEMM;
-use crate::options::{BuildOptions, Kernels, LibraryOptions};
+use crate::options::{BuildOptions, Kernels, LibraryOptions, Run};
 use crate::plan::{Builder, Node};
 use crate::product::Product;
 use crate::recipe::job::Job;
+use crate::resolved::check_library_options;
 use crate::source::Sources;
+use crate::timings::Timings;
 
 /// What a node takes from outside that no lock lists.
 #[derive(Default)]
@@ -34,6 +38,7 @@ pub(crate) fn local_inputs(
     let mut inputs = LocalInputs::default();
     match &node.builder {
         Builder::Gemm if library.kernels == Kernels::Distro => {}
+        Builder::Hipblaslt => {}
         Builder::Gemm => {
             let logic = users_logic(engine, library)?;
             inputs.has_custom_kernels = logic.iter().any(|file| !file.custom_sources.is_empty());
@@ -54,7 +59,11 @@ pub(crate) fn check_node(
 ) -> Result<()> {
     let resolved = &node.resolved;
     match &node.builder {
-        Builder::Gemm => Ok(()),
+        Builder::Hipblaslt if options.verify.run == Run::Gpu => {
+            Err(Error::bad_input("a build runs hipBLASLt's kernels only on the simulator")
+                .hint("drop `--run gpu`, and run `hipblaslt-bench -v` with `exec --device gpu`"))
+        }
+        Builder::Gemm | Builder::Hipblaslt => Ok(()),
         Builder::Recipe(recipe) => {
             Job { engine, resolved, recipe, target: Some(target), options }.check()
         }
@@ -66,6 +75,7 @@ pub(crate) fn check_source(engine: &Engine, node: &Node<'_>) -> Result<()> {
     match &node.builder {
         // Which logic files it reads depends on the target, so it does this as its first step.
         Builder::Gemm => Ok(()),
+        Builder::Hipblaslt => Ok(()),
         Builder::Recipe(recipe) => {
             Sources::new(engine, &node.resolved).recipe_source(recipe).map(drop)
         }
@@ -88,6 +98,10 @@ pub(crate) fn build_node(
             target.expect("the GEMM library is built for a target"),
             options,
         ),
+        Builder::Hipblaslt => {
+            let target = target.expect("hipBLASLt's kernels are built for a target");
+            build_hipblaslt(engine, resolved, target, options)
+        }
         Builder::Recipe(recipe) => {
             // Kernels are loaded at run time, so other kernels make nothing compile again.
             let mut linked = Tree::new();
@@ -99,5 +113,27 @@ pub(crate) fn build_node(
             }
             Job { engine, resolved, recipe, target, options }.run(&linked, &kernels)
         }
+    }
+}
+
+/// The folder of kernels that `node` is, unverified.
+pub(crate) fn unverified_kernels(
+    engine: &Engine,
+    node: &Node<'_>,
+    target: &TargetId,
+    library: &LibraryOptions,
+) -> Result<Tree> {
+    let resolved = &node.resolved;
+    let timings = &mut Timings::default();
+    match &node.builder {
+        Builder::Gemm => {
+            check_library_options(resolved, target, library)?;
+            Ok(make_library(engine, resolved, target, library, timings)?.files)
+        }
+        Builder::Hipblaslt => {
+            hipblaslt::check_options(resolved, target, library)?;
+            Ok(hipblaslt::make_library(engine, resolved, target, library, timings)?.files)
+        }
+        Builder::Recipe(_) => Err(Error::failed("this build has no GEMM library")),
     }
 }

@@ -1,6 +1,5 @@
 //! Runs HIP programs in a stack's sysroot, on the simulator or on the real runtime.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use rocsmith_catalog::{TargetId, Version};
@@ -43,7 +42,7 @@ pub fn hip_setup(
     }
     let disassembler = Arc::new(stack_disassembler(engine, resolved)?);
     let mut setup = Setup::new(&resolved.program_sysroot(layer)?, stand_ins, gpu, disassembler);
-    setup.library = library.and_then(LibraryFolder::present).map(Path::to_owned);
+    setup.kernels = library.map(LibraryFolder::variables).unwrap_or_default();
     setup.prefix = library.and_then(|folder| folder.prefix.clone());
     Ok(setup)
 }
@@ -71,7 +70,7 @@ pub fn exec_on_gpu(
     invocation: &Invocation,
 ) -> Result<u8> {
     let invocation = invocation.with_prefix(library.and_then(|folder| folder.prefix.as_deref()));
-    let program = invocation
-        .program(&resolved.program_sysroot(layer)?, library.and_then(LibraryFolder::present));
+    let kernels = library.map(LibraryFolder::variables).unwrap_or_default();
+    let program = invocation.program(&resolved.program_sysroot(layer)?, &kernels);
     engine.attach(&give_gpus(engine.config(), program, target, &invocation.env)?)
 }

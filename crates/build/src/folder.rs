@@ -7,11 +7,16 @@ use std::path::{Path, PathBuf};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Entry, Pinned, Store, Tree};
 use rocsmith_formats::tensile::{Format, entry_stems};
+use rocsmith_hipblaslt::MAPPING_FILE;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
 /// Where rocBLAS's library folder is in a prefix.
 pub const LIBRARY: &str = "lib/rocblas/library";
+/// Where hipBLASLt's is.
+pub const HIPBLASLT_LIBRARY: &str = "lib/hipblaslt/library";
+const ROCBLAS_VARIABLE: &str = "ROCBLAS_TENSILE_LIBPATH";
+const HIPBLASLT_VARIABLE: &str = "HIPBLASLT_TENSILE_LIBPATH";
 const MAX_FILES: usize = 1_000_000;
 
 /// A library's folder on the host. A temporary one goes when this is dropped.
@@ -20,17 +25,44 @@ pub struct LibraryFolder {
     path: PathBuf,
     /// The prefix whose libraries go with it, in place of the sysroot's.
     pub(crate) prefix: Option<PathBuf>,
+    /// Whether `path` is hipBLASLt's folder, and not rocBLAS's.
+    is_hipblaslts: bool,
     _temporary: Option<TempDir>,
 }
 
 impl LibraryFolder {
     /// A user's library folder, or the one below `path` if that is a prefix or a folder in one.
     pub fn existing(path: &Path) -> Result<Self> {
-        let below = [LIBRARY, "rocblas/library", "library"].map(|end| path.join(end));
+        Self::at_or_below(path, [LIBRARY, "rocblas/library", "library"])
+    }
+
+    /// The same for a folder of hipBLASLt's.
+    pub fn existing_of_hipblaslt(path: &Path) -> Result<Self> {
+        let folder = Self::at_or_below(path, [HIPBLASLT_LIBRARY, "hipblaslt/library", "library"])?;
+        if !folder.path.join(MAPPING_FILE).is_file() {
+            return Err(Error::bad_input(format!("{} has no kernels for hipBLASLt", path.display()))
+                .reason(format!("there is no {MAPPING_FILE}"))
+                .hint("`build --component hipblaslt` makes them"));
+        }
+        Ok(folder.for_hipblaslt())
+    }
+
+    fn at_or_below(path: &Path, ends: [&str; 3]) -> Result<Self> {
+        let below = ends.map(|end| path.join(end));
         let folder =
             below.iter().find(|candidate| candidate.is_dir()).map_or(path, PathBuf::as_path);
         list(folder)?;
-        Ok(Self { path: folder.canonicalize().at("find", folder)?, prefix: None, _temporary: None })
+        Ok(Self::at(folder.canonicalize().at("find", folder)?))
+    }
+
+    fn at(path: PathBuf) -> Self {
+        Self { path, prefix: None, is_hipblaslts: false, _temporary: None }
+    }
+
+    /// The same folder, as the one that hipBLASLt is to load.
+    #[must_use]
+    pub fn for_hipblaslt(self) -> Self {
+        Self { is_hipblaslts: true, ..self }
     }
 
     /// The library folder in `prefix`. Programs that are given it get the rest of the prefix too.
@@ -41,7 +73,7 @@ impl LibraryFolder {
                 .hint("name one target's folder, such as dist/gfx1100"));
         }
         let prefix = prefix.canonicalize().at("find", prefix)?;
-        Ok(Self { path: prefix.join(LIBRARY), prefix: Some(prefix), _temporary: None })
+        Ok(Self { prefix: Some(prefix.clone()), ..Self::at(prefix.join(LIBRARY)) })
     }
 
     /// A temporary folder that holds `tree`.
@@ -49,12 +81,29 @@ impl LibraryFolder {
         let parent = store.temporary_folder();
         let folder = TempDir::new_in(parent).at("create a folder in", parent)?;
         tree.materialise(store, folder.path())?;
-        Ok(Self { path: folder.path().to_owned(), prefix: None, _temporary: Some(folder) })
+        let path = folder.path().to_owned();
+        Ok(Self { _temporary: Some(folder), ..Self::at(path) })
     }
 
-    /// Where it is, unless it is that of a prefix which has none.
-    pub(crate) fn present(&self) -> Option<&Path> {
-        (self.prefix.is_none() || self.path.is_dir()).then_some(&self.path)
+    /// rocBLAS's folder, if it has one.
+    pub(crate) fn of_rocblas(&self) -> Option<&Path> {
+        let is_there = self.prefix.is_none() || self.path.is_dir();
+        (is_there && !self.is_hipblaslts).then_some(&self.path)
+    }
+
+    /// hipBLASLt's folder, if it has one.
+    pub(crate) fn of_hipblaslt(&self) -> Option<PathBuf> {
+        match &self.prefix {
+            Some(prefix) => Some(prefix.join(HIPBLASLT_LIBRARY)).filter(|folder| folder.is_dir()),
+            None => self.is_hipblaslts.then(|| self.path.clone()),
+        }
+    }
+
+    /// The variables that lead the two libraries to their kernels, and the folder that each names.
+    pub(crate) fn variables(&self) -> Vec<(&'static str, PathBuf)> {
+        let rocblas = self.of_rocblas().map(|folder| (ROCBLAS_VARIABLE, folder.to_owned()));
+        let hipblaslt = self.of_hipblaslt().map(|folder| (HIPBLASLT_VARIABLE, folder));
+        rocblas.into_iter().chain(hipblaslt).collect()
     }
 
     /// Where it is.

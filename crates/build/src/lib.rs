@@ -5,7 +5,7 @@
 //! ```
 //!
 //! - [`Resolver`] turns a request into a [`Resolved`]: versions, patches and pinned files.
-//! - [`Plan`] orders the components. Each [`Node`] is made by the GEMM builder or by a recipe.
+//! - [`Plan`] orders the components. Each [`Node`] is made by a builder of kernels or by a recipe.
 //!   Neither of these two stages does I/O, so `--dry-run` needs no cache and no network.
 //! - [`run`] builds and verifies each node, and gives a [`Product`] with its [`Report`].
 //! - [`build`] does that, and then publishes the products. `rocsmith-package` packages them instead.
@@ -20,6 +20,7 @@ mod exec;
 mod folder;
 mod gemm;
 mod hardware;
+mod hipblaslt;
 mod inputs;
 mod install;
 mod locked;
@@ -52,7 +53,7 @@ pub use data::Data;
 pub use device_libs::build_device_libs;
 pub use evidence::{Evidence, HardwareResult, Step, Verification};
 pub use exec::{exec_on_gpu, hip_setup};
-pub use folder::{LIBRARY, LibraryFolder, is_shared, store_files};
+pub use folder::{HIPBLASLT_LIBRARY, LIBRARY, LibraryFolder, is_shared, store_files};
 pub use gemm::distro::distro_library;
 pub use gemm::gaps::Gaps;
 pub use gemm::host_library::{USE_HIPBLASLT, calls_needing_device_code, prefers_hipblaslt};
@@ -62,9 +63,10 @@ pub use gemm::survey::compiled::CompiledTables;
 pub use gemm::survey::record::RecordedTuning;
 pub use gemm::survey::{compare_logic, tuning_record};
 pub use hardware::{find_gpu, find_gpu_with, gpu_client, open_gpu};
+pub use hipblaslt::hipblaslt_request;
 pub use inputs::gather_inputs;
 pub use install::{InstallRequest, Installed};
-pub use locked::{GEMM, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
+pub use locked::{GEMM, HIPBLASLT, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
 pub use options::{
     BuildOptions, Kernels, LayoutOptions, LibraryOptions, PrebuiltLibrary, Run, Tables,
     VerifyOptions,

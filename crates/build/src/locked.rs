@@ -19,6 +19,8 @@ pub(crate) const ROCBLAS: &str = "rocblas";
 pub const ROCBLAS_TESTS: &str = "rocblas-tests";
 /// The component that the GEMM builder makes. It is the only one that needs no recipe.
 pub const GEMM: &str = "gemm";
+/// The component that is hipBLASLt's folder of kernels.
+pub const HIPBLASLT: &str = "hipblaslt";
 pub(crate) const GCC: &str = "gcc";
 pub(crate) const DEVICE_LIBS: &str = "device-libs";
 /// The components whose sources a GEMM library is made from.
@@ -94,6 +96,14 @@ impl<'a> LockedStack<'a> {
     /// The distro's own build of rocBLAS.
     pub(crate) fn rocblas_package(&self) -> Result<Pinned> {
         self.locked_package(self.rocblas_package_name()?)
+    }
+
+    /// The name of the distro's own build of hipBLASLt.
+    pub(crate) fn hipblaslt_package_name(&self) -> Result<&str> {
+        let supply = self.manifest.components.get(HIPBLASLT);
+        supply.and_then(|supply| supply.package.as_deref()).ok_or_else(|| {
+            Error::failed(format!("{} names no package of hipBLASLt", self.manifest.name))
+        })
     }
 
     pub(crate) fn rocblas_package_name(&self) -> Result<&str> {

@@ -48,6 +48,8 @@ pub struct LibraryOptions {
     pub kernels: Kernels,
     /// Where [`Kernels::Distro`] takes them from, if not from the stack's package.
     pub from: Option<PrebuiltLibrary>,
+    /// A log of hipBLASLt's calls, to which [`Kernels::Distro`] cuts its kernels down.
+    pub log: Option<PathBuf>,
     /// What it must serve. A distro's library is never cut down to these.
     pub problem_types: Vec<ProblemType>,
     /// Whose size tables, for [`Kernels::Native`].
@@ -65,6 +67,7 @@ impl Default for LibraryOptions {
         Self {
             kernels: Kernels::Native,
             from: None,
+            log: None,
             problem_types: ProblemType::all(),
             tables: Tables::Best,
             logic: None,
@@ -88,7 +91,7 @@ impl LibraryOptions {
 pub struct PrebuiltLibrary {
     /// What reports call it.
     pub name: String,
-    /// For each target, the files that rocBLAS may open, and where they are on the host.
+    /// For each target, the files that the host library may open, and where they are on the host.
     pub files: BTreeMap<TargetId, BTreeMap<String, PathBuf>>,
 }
 

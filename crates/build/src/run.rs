@@ -4,19 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rocsmith_catalog::TargetId;
-use rocsmith_diagnostic::{Error, Result};
+use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Engine, Tree};
 
-use crate::dispatch::{build_node, check_node, check_source};
-use crate::gemm::library::make_library;
+use crate::dispatch::{build_node, check_node, check_source, unverified_kernels};
 use crate::hardware::{find_gpu, gpus_of};
 use crate::locked::GEMM;
 use crate::options::Run;
 use crate::plan::{Destination, Plan};
 use crate::prefix::Prefix;
 use crate::product::Product;
-use crate::resolved::check_library_options;
-use crate::timings::Timings;
 
 /// The products in one folder of the output.
 #[derive(Debug, Clone)]
@@ -50,13 +47,10 @@ pub fn build(engine: &Arc<Engine>, plan: &Plan<'_>) -> Result<Vec<PrefixBuild>> 
     })
 }
 
-/// The files of the plan's GEMM library, unverified, for the verbs that test a library themselves.
+/// The plan's folder of kernels, unverified, for the verbs that test a library themselves.
 pub fn unverified_library(engine: &Engine, plan: &Plan<'_>, target: &TargetId) -> Result<Tree> {
-    let node = plan.nodes().iter().find(|node| node.name() == GEMM);
-    let node = node.ok_or_else(|| Error::failed("this build has no GEMM library"))?;
-    let library = &plan.options.library;
-    check_library_options(&node.resolved, target, library)?;
-    Ok(make_library(engine, &node.resolved, target, library, &mut Timings::default())?.files)
+    let gemm = plan.nodes().iter().find(|node| node.name() == GEMM);
+    unverified_kernels(engine, gemm.unwrap_or(plan.root()), target, &plan.options.library)
 }
 
 /// Refuses what cannot be made, or cannot be run on this machine, before anything is downloaded.

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::exec::hip_setup;
 use crate::folder::LibraryFolder;
-use crate::locked::ROCBLAS;
+use crate::locked::{HIPBLASLT, ROCBLAS};
 use crate::resolved::Resolved;
 use crate::source::Sources;
 
@@ -38,6 +38,8 @@ pub struct SuiteRun<'a> {
 pub enum Tested {
     /// The packages in the sysroot.
     Packages,
+    /// Those packages, with other kernels for hipBLASLt.
+    Kernels,
     /// The one in the prefix.
     Prefix,
 }
@@ -54,7 +56,15 @@ impl SuiteRun<'_> {
             Some(name) => prefix.join("lib").join(name).exists(),
             None => !self.programs_in(&prefix.join("bin")).is_empty(),
         };
-        if self.prefix().is_some_and(has_library) { Tested::Prefix } else { Tested::Packages }
+        let has_kernels = self.upstream.name == HIPBLASLT
+            && self.library.is_some_and(|library| library.of_hipblaslt().is_some());
+        if self.prefix().is_some_and(has_library) {
+            Tested::Prefix
+        } else if has_kernels {
+            Tested::Kernels
+        } else {
+            Tested::Packages
+        }
     }
 
     /// Runs the suite. A case that fails is in the report, and is no error.
@@ -63,7 +73,7 @@ impl SuiteRun<'_> {
         self.check(resolved)?;
         let layer = Self::layer(upstream, bench.is_some());
         // One clear error is better than the same crash in every case.
-        let gemm = library.filter(|library| library.present().is_some() || bench.is_some());
+        let gemm = library.filter(|library| library.of_rocblas().is_some() || bench.is_some());
         let tables = match gemm {
             Some(library) if resolved.stack.has_rocblas(layer)? => {
                 Some(resolved.rocblas.tables(target, library)?)
@@ -102,7 +112,7 @@ impl SuiteRun<'_> {
                 .reason("the layout of its data file is in rocBLAS's source, which the stack has of another release")
                 .hint("pass `--bench`, or run `rocblas-test` under `exec`"));
         }
-        if self.tested() == Tested::Prefix {
+        if self.tested() != Tested::Packages {
             return Ok(());
         }
         if let Some(prefix) = self.prefix().filter(|_| library.is_none()) {

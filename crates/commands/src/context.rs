@@ -221,12 +221,12 @@ impl Context {
         self.resolver().recipe(request)
     }
 
-    /// The variables that steer rocBLAS, HIP and their test programs, which `exec` passes on.
+    /// The variables that steer rocBLAS, hipBLASLt, HIP and their test programs, which `exec` passes on.
     pub(crate) fn rocm_environment(&self) -> Vec<(OsString, OsString)> {
-        const PREFIXES: [&str; 6] = ["ROCBLAS_", "TENSILE_", "HIP_", "HSA_", "ROCR_", "GTEST_"];
+        const PREFIXES: [&str; 7] = ["ROCBLAS_", "HIPBLASLT_", "TENSILE_", "HIP_", "HSA_", "ROCR_", "GTEST_"];
         let steers = |name: &str| {
             PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-                && name != "ROCBLAS_TENSILE_LIBPATH"
+                && !name.ends_with("_TENSILE_LIBPATH")
         };
         env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers)).collect()
     }

@@ -1,12 +1,15 @@
 //! Compiles and links a plan's kernels.
 
-use rocsmith_catalog::Matrix;
+use std::collections::BTreeMap;
+
+use rocsmith_catalog::{Matrix, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{
     Action, Digest, Engine, Entry, Isolation, Outcome, Receipt, Store, Sysroot, Tree,
 };
 use rocsmith_formats::tensile::{Loader, single_code_object_name};
 
+use crate::kernel::definition::Definition;
 use crate::plan::LibraryPlan;
 use crate::units::{Content, Unit, units};
 
@@ -106,9 +109,30 @@ impl Compiler {
 
     /// Builds the folder that rocBLAS loads.
     pub fn build(&self, engine: &Engine, plan: &LibraryPlan) -> Result<Built> {
+        let mut built = self.build_units(engine, &plan.target, &units(plan, self.loader)?)?;
+        for (name, table) in plan.tables() {
+            built.files.insert_bytes(engine.store(), name, &table.to_bytes())?;
+        }
+        Ok(built)
+    }
+
+    /// Builds `code_objects`, by their names. Each source file starts with `prelude`.
+    pub fn build_code_objects(
+        &self,
+        engine: &Engine,
+        target: &TargetId,
+        prelude: &str,
+        code_objects: &BTreeMap<String, Vec<Definition>>,
+    ) -> Result<Built> {
+        let mut units = Vec::new();
+        for (name, kernels) in code_objects {
+            units.extend(Unit::all_of(target, name, Content::divided(prelude, kernels)));
+        }
+        self.build_units(engine, target, &units)
+    }
+
+    fn build_units(&self, engine: &Engine, target: &TargetId, units: &[Unit]) -> Result<Built> {
         let store = engine.store();
-        let target = &plan.target;
-        let units = units(plan, self.loader)?;
         let compiles = units.iter().map(|unit| self.compile(store, unit));
         let compiles = compiles.collect::<Result<Vec<_>>>()?;
         let objects = engine.run_all(&format!("compiling kernels for {target}"), &compiles)?;
@@ -126,9 +150,6 @@ impl Compiler {
         // The linker marks them as programs, which no host can run and packaging tools object to.
         for (name, entry) in linked.iter().flat_map(|outcome| outcome.outputs.iter()) {
             files.insert(name, entry.digest().copied().map_or(entry.clone(), Entry::file))?;
-        }
-        for (name, table) in plan.tables() {
-            files.insert_bytes(store, name, &table.to_bytes())?;
         }
         let fresh = compiled.iter().filter(|(_, outcome)| !outcome.cached);
         Ok(Built {
@@ -148,7 +169,7 @@ impl Compiler {
     pub fn sources(&self, store: &Store, plan: &LibraryPlan) -> Result<(Tree, Vec<Vec<String>>)> {
         let mut files = self.inputs.clone();
         let mut units = units(plan, self.loader)?;
-        units.sort_by_key(|unit| std::cmp::Reverse(unit.cost));
+        units.sort_by_key(|unit| std::cmp::Reverse(unit.cost()));
         for unit in &units {
             unit.write(store, &mut files)?;
         }
@@ -191,7 +212,7 @@ impl Compiler {
              -Ikernels --rocm-device-lib-path=bitcode {last_step}"
         );
         let mut line = Vec::from_iter(flags.split(' ').map(String::from));
-        if let Content::Templates(_) = unit.content {
+        if let Content::Templates(..) = unit.content {
             line.push("-nogpuinc".into());
             // Otherwise branches that all lanes take alike become flags, which are set and tested again.
             line.extend(["-mllvm", "-structurizecfg-skip-uniform-regions"].map(String::from));
@@ -231,7 +252,7 @@ impl Compiler {
             _ => &self.sysroot,
         };
         let action = Action::new(label, sysroot, self.command_line(unit));
-        Ok(action.inputs(inputs).output(&unit.object).cost(unit.cost))
+        Ok(action.inputs(inputs).output(&unit.object).cost(unit.cost()))
     }
 
     fn link(&self, name: &str, parts: &[(&Unit, &Outcome)]) -> Result<Action> {

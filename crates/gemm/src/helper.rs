@@ -6,7 +6,7 @@ use rocsmith_diagnostic::Result;
 use rocsmith_formats::tensile::{Batching, Call, DataType, Loader};
 
 use crate::kernel::Kernel;
-use crate::kernel::definition::{cxx_batching, cxx_type};
+use crate::kernel::definition::{Definition, cxx_batching, cxx_type};
 use crate::solution::solution;
 
 /// An instance of `kernels/reduce.hpp`, under the name that rocBLAS launches.
@@ -50,12 +50,13 @@ impl Helper {
     }
 
     /// The line of C++ that defines it.
-    pub(crate) fn definition(&self) -> String {
+    pub(crate) fn definition(&self) -> Definition {
         let [output, compute] = [self.output, self.compute].map(cxx_type);
         let name = &self.name;
         let batch = cxx_batching(self.batching);
         // Under that name, rocBLAS starts a thread for every two elements.
         let width = if name.contains("_VW2") { 2 } else { 1 };
-        format!("ROCSMITH_REDUCE({name}, Reduce<{output}, {compute}, {batch}, {width}>)\n")
+        let template = format!("Reduce<{output}, {compute}, {batch}, {width}>");
+        Definition::of_helper(format!("ROCSMITH_REDUCE({name}, {template})\n"))
     }
 }

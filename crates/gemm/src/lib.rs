@@ -25,13 +25,13 @@ mod user;
 pub use basis::{Assessment, Basis, assess, fingerprint};
 pub use compile::{Built, Compiler};
 pub use custom::CustomSource;
-pub use kernel::definition::DESIGNED_MARK;
-pub use kernel::{Design, Needs};
+pub use kernel::definition::{DESIGNED_MARK, Definition};
+pub use kernel::{Design, Needs, Tiling};
 pub use logic::{LogicFile, Source, read_logic};
 pub use parameters::Parameters;
 pub use plan::{Coverage, LibraryPlan, Origin};
 pub use shipped::{
-    DeviceKind, Grid, ShippedRow, ShippedTable, ShippedTuning, chosen_solution, keep_measured,
+    DeviceKind, FEW_BATCHES, Grid, ShippedRow, ShippedTable, ShippedTuning, chosen_solution, keep_measured,
     restyled, serving_tables, table_fingerprint,
 };
 pub use user::{is_yaml, read_users_logic};

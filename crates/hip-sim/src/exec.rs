@@ -27,7 +27,7 @@ const PREFIX: &str = "/rocsmith/prefix";
 /// The search paths that a prefix is added to, and the folder of it that each gets.
 const SEARCHED: [(&str, &str); 3] =
     [("LD_LIBRARY_PATH", "/lib"), ("CMAKE_PREFIX_PATH", ""), ("PKG_CONFIG_PATH", "/lib/pkgconfig")];
-const LIBRARY: &str = "/rocsmith/library";
+const KERNELS: &str = "/rocsmith/kernels";
 /// Debian keeps a package's clients and tests in a folder of their own, somewhere in `libexec`.
 const LAUNCHER: &str = r#"
 for d in /rocsmith/prefix/bin /usr/libexec /usr/libexec/* /usr/libexec/*/* /usr/libexec/*/*/*; do
@@ -40,8 +40,9 @@ const TAKEN: [&str; 11] =
 
 /// What a [`Simulator`] is made from. Set the public fields as needed.
 pub struct Setup {
-    /// The host folder that `ROCBLAS_TENSILE_LIBPATH` names. Without one, rocBLAS uses its own.
-    pub library: Option<PathBuf>,
+    /// Variables such as `ROCBLAS_TENSILE_LIBPATH`, and the host folder that each names. Without one,
+    /// a library uses its own kernels.
+    pub kernels: Vec<(&'static str, PathBuf)>,
     /// A host folder whose libraries programs load before the sysroot's.
     pub prefix: Option<PathBuf>,
     /// The settings of each process's simulated GPU. Its checks are the [`Invocation`]'s.
@@ -69,7 +70,7 @@ impl Setup {
         disassembler: Arc<dyn Disassembler>,
     ) -> Self {
         Self {
-            library: None,
+            kernels: Vec::new(),
             prefix: None,
             device: Config::default(),
             trace: None,
@@ -114,12 +115,13 @@ impl Invocation {
         }
     }
 
-    /// The program as it runs on the sysroot's real runtime, with rocBLAS's kernels in `library`.
-    pub fn program(&self, sysroot: &Sysroot, library: Option<&Path>) -> Program {
+    /// The program as it runs on the sysroot's real runtime, with `kernels` as in [`Setup`].
+    pub fn program(&self, sysroot: &Sysroot, kernels: &[(&str, PathBuf)]) -> Program {
         let launcher = ["/bin/sh", "-c", LAUNCHER, "rocsmith"].map(OsString::from);
         let mut program = Program::new(sysroot, launcher.iter().chain(&self.args));
-        if let Some(library) = library {
-            program = program.bind(library, LIBRARY).env("ROCBLAS_TENSILE_LIBPATH", LIBRARY);
+        for (variable, folder) in kernels {
+            let inside = format!("{KERNELS}/{}", variable.to_ascii_lowercase());
+            program = program.bind(folder, &inside).env(variable, &inside);
         }
         if let Some(prefix) = &self.prefix {
             program = program.bind(prefix, PREFIX);
@@ -181,7 +183,7 @@ pub struct Simulator<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) sysroot: Sysroot,
     pub(crate) server: Server,
-    library: Option<PathBuf>,
+    kernels: Vec<(&'static str, PathBuf)>,
     prefix: Option<PathBuf>,
     stand_in: TempDir,
 }
@@ -190,7 +192,7 @@ impl<'a> Simulator<'a> {
     /// Builds the stand-ins, unless they are cached.
     pub fn new(engine: &'a Engine, setup: Setup) -> Result<Self> {
         let Setup {
-            library,
+            kernels,
             prefix,
             device,
             trace,
@@ -213,7 +215,7 @@ impl<'a> Simulator<'a> {
         libraries.materialise(engine.store(), stand_in.path())?;
         let gpus = [vec![gpu], further_gpus].concat();
         let server = Server::new(gpus, device, disassembler, trace, dry_run, model);
-        Ok(Self { engine, sysroot, server, library, prefix, stand_in })
+        Ok(Self { engine, sysroot, server, kernels, prefix, stand_in })
     }
 
     /// Runs a program to its end. Each of its processes that uses HIP gets GPUs of its own.
@@ -294,7 +296,7 @@ impl<'a> Simulator<'a> {
         for (_, value) in invocation.env.iter().filter(|(name, _)| name == "LD_LIBRARY_PATH") {
             library_path.extend([":".as_ref(), value.as_os_str()]);
         }
-        let program = invocation.program(&self.sysroot, self.library.as_deref());
+        let program = invocation.program(&self.sysroot, &self.kernels);
         let inode = rustix::fs::fstat(socket).map_err(Into::into).at("inspect", "a socket")?.st_ino;
         Ok(program
             .bind(self.stand_in.path(), STAND_IN)

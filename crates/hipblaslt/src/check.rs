@@ -57,8 +57,10 @@ impl Library<'_> {
         if shards.is_empty() {
             inventory.report("unserved-problem", &entry, "it leads to no solution");
         }
-        checker.extensions(&mut inventory);
-        checker.shared_code().open_builds(TRANSFORM_FILE, newest_version, &mut inventory);
+        if let Some(files) = self.shared_files {
+            checker.extensions(files, &mut inventory);
+            CodeFiles::new(self.target, files).open_builds(TRANSFORM_FILE, newest_version, &mut inventory);
+        }
         inventory
     }
 }
@@ -111,7 +113,8 @@ impl Checker<'_> {
         }
         let mut launches = Vec::new();
         for sizes in SIZES {
-            let call = Call { sizes, ..Call::default() };
+            // With a bias, a gradient's helper is launched too.
+            let call = Call { sizes, bias: 1, ..Call::default() };
             launches.extend(solution.launches(&call, self.library.target.processor()));
         }
         launches.sort_by(|left, right| left.kernel.cmp(&right.kernel));
@@ -150,12 +153,9 @@ impl Checker<'_> {
         }
     }
 
-    fn shared_code(&self) -> CodeFiles<'_> {
-        CodeFiles::new(self.library.target, self.library.shared_files)
-    }
-
-    fn extensions(&self, inventory: &mut Inventory) {
-        let Library { target, shared_files, .. } = *self.library;
+    fn extensions(&self, shared_files: &dyn Files, inventory: &mut Inventory) {
+        let target = self.library.target;
+        let code = CodeFiles::new(target, shared_files);
         let parse = || decode::<Extensions>(&shared_files.bytes(EXTENSIONS_FILE)?);
         let Some(all) = read(shared_files, EXTENSIONS_FILE, parse, inventory) else { return };
         let Some(operations) = all.get(&target.processor().name) else {
@@ -165,7 +165,7 @@ impl Checker<'_> {
         let mut opened = BTreeMap::new();
         for extension in operations.values().flat_map(BTreeMap::values).flatten() {
             let builds = opened.entry(&extension.co_path).or_insert_with(|| {
-                self.shared_code().open_builds(&extension.co_path, self.newest_version, inventory)
+                code.open_builds(&extension.co_path, self.newest_version, inventory)
             });
             let launch = launch_of_any_arguments(&extension.func_name, extension.num_workitems);
             check_launch(builds, &launch, 0, target.processor(), inventory);

@@ -33,6 +33,45 @@ pub(crate) struct Call {
     /// Of A, B, C and D.
     pub scales: [u64; 4],
     pub activation: u32,
+    /// Of the largest magnitude in D, and of the words with which workgroups agree on it.
+    pub amax: [u64; 2],
+    /// Of [`Solution::group_arguments`], if each batch is to be a GEMM of a group.
+    pub group: u64,
+}
+
+/// The helper kernel that sums the rows of D to the gradient of a bias.
+pub(crate) struct RowSums {
+    pub kernel: String,
+    /// How many of them a workgroup takes.
+    pub rows: u32,
+    pub threads: u32,
+}
+
+impl RowSums {
+    /// From this N on, a workgroup is larger.
+    const MANY_COLUMNS: u32 = 8192;
+
+    /// The one for a D of `n` columns.
+    fn new(bias: DataType, n: u32) -> Self {
+        let (threads, width) = if n >= Self::MANY_COLUMNS { (1024, 4) } else { (HELPER_THREADS, 1) };
+        let columns = (n.min(32) / 2 * 2).max(1);
+        let rows = threads / columns;
+        let kernel = format!("Dijk_{}S_MT{rows}x{columns}_VW{width}_Reduction", bias.letters());
+        Self { kernel, rows: rows * width, threads }
+    }
+
+    /// Those for every N.
+    pub(crate) fn all(bias: DataType) -> impl Iterator<Item = Self> {
+        (0..=32).step_by(2).chain([Self::MANY_COLUMNS]).map(move |n| Self::new(bias, n))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    A,
+    B,
+    /// The GEMM kernel leaves a copy of D in the workspace, for [`RowSums`].
+    D,
 }
 
 #[derive(Default)]
@@ -94,9 +133,13 @@ impl ProblemType {
         [if self.trans_a { [k, m] } else { [m, k] }, if self.trans_b { [n, k] } else { [k, n] }]
     }
 
-    /// A gradient of D's bias is taken by a kernel of its own, so only that has no bias arguments.
-    fn passes_bias_type(&self) -> bool {
-        !self.use_gradient || self.bias_src_white_list.iter().any(|source| *source < 2)
+    /// The matrix whose lines it sums to the gradient of a bias, if it does.
+    pub(crate) fn gradient_source(&self) -> Option<Source> {
+        match self.bias_src_white_list.first().filter(|_| self.use_gradient && self.use_bias != 0)? {
+            0 => Some(Source::A),
+            1 => Some(Source::B),
+            _ => Some(Source::D),
+        }
     }
 }
 
@@ -107,11 +150,10 @@ impl Solution {
         let convention = &self.internal_args_support;
         let types = [problem.a_type, problem.b_type, problem.d_type, problem.bias_type()];
         let kinds = [
-            (problem.grouped_gemm, "grouped GEMM"),
+            (problem.grouped_gemm && self.parts() > 1, "grouped GEMM with a split K"),
             (mapping.stream_k != 0, "Stream-K"),
             (problem.sparse != 0, "sparse matrices"),
             (problem.swizzle_tensor_a || problem.swizzle_tensor_b, "swizzled matrices"),
-            (problem.output_amax_d, "amax"),
             (types.contains(&DataType::Other) || problem.compute_type.bytes() < 4, "other types"),
             (problem.use_bias > 1 || problem.use_scale_alpha_vec > 1, "vectors along N"),
             (!["", "Scalar", "Vector"].contains(&&*problem.use_scale_ab), "scales for blocks"),
@@ -140,26 +182,87 @@ impl Solution {
         self.size_mapping.work_group.iter().fold(1, |all, side| all.saturating_mul((*side).into()))
     }
 
-    /// The GEMM kernel's, and then with a split K the helper's that adds up the parts.
+    /// The GEMM kernel's, and then those of the helpers that add up the parts of K or the rows of D.
     pub(crate) fn launches(&self, call: &Call, gpu: &Processor) -> Vec<KernelLaunch> {
         let mut launches = vec![self.main_launch(call, gpu)];
         if self.parts() > 1 {
             launches.push(self.helper_launch(call));
         }
+        if self.sums_rows_of_d(call) {
+            let [m, n, ..] = call.sizes;
+            let RowSums { kernel, rows, threads } = RowSums::new(self.problem_type.bias_type(), n);
+            let mut arguments = Arguments::default();
+            arguments.addresses(&[call.workspace, call.bias]);
+            arguments.words(&[m, n, m]);
+            let groups = [m.div_ceil(rows), 1, 1];
+            launches.push(KernelLaunch { kernel, helper: true, groups, threads, arguments: arguments.0 });
+        }
         launches
     }
 
-    fn main_launch(&self, call: &Call, gpu: &Processor) -> KernelLaunch {
-        let problem = &self.problem_type;
-        let [m, n, batches, _] = call.sizes;
+    fn sums_rows_of_d(&self, call: &Call) -> bool {
+        self.problem_type.gradient_source() == Some(Source::D) && call.bias != 0
+    }
+
+    fn workgroups(&self, [m, n, batches, _]: [u32; 4]) -> [u32; 3] {
         let [tile_m, tile_n, _] = self.size_mapping.macro_tile.map(|side| u32::from(side).max(1));
-        let mut groups = [m.div_ceil(tile_m), n.div_ceil(tile_n) * self.parts(), batches];
-        if gpu.generation != 12 {
+        [m.div_ceil(tile_m), n.div_ceil(tile_n) * self.parts(), batches]
+    }
+
+    fn main_launch(&self, call: &Call, gpu: &Processor) -> KernelLaunch {
+        let is_grouped = self.problem_type.grouped_gemm;
+        let mut groups = self.workgroups(call.sizes);
+        if gpu.generation != 12 || is_grouped {
             groups = [groups.into_iter().fold(1, u32::saturating_mul), 1, 1];
         }
+        // The count of GEMMs. Bit 30 says that their arguments are in the GPU's memory.
+        let gemms = if is_grouped { call.sizes[2] | 1 << 30 } else { 1 };
         let mut arguments = Arguments::default();
-        // One GEMM, whose arguments follow in place.
-        arguments.words(&[1, self.split_word(), self.mapping_word(gpu), groups[0]]);
+        arguments.words(&[gemms, self.split_word(), self.mapping_word(gpu), groups[0]]);
+        if is_grouped {
+            arguments.addresses(&[call.group, call.amax[1], call.workspace]);
+        } else {
+            self.add_gemm(call, &mut arguments);
+        }
+        KernelLaunch {
+            kernel: self.kernel_name.clone(),
+            helper: false,
+            groups,
+            threads: self.threads(),
+            arguments: arguments.0,
+        }
+    }
+
+    /// What the GPU's memory holds for a group with a GEMM for each batch of `call`: the first
+    /// workgroup of each, and then their arguments.
+    pub(crate) fn group_arguments(&self, call: &Call) -> Vec<u8> {
+        let problem = &self.problem_type;
+        let [m, n, batches, k] = call.sizes;
+        let [across, down, _] = self.workgroups(call.sizes);
+        let mut arguments = Arguments::default();
+        for batch in 0..batches {
+            arguments.words(&[batch * across * down]);
+        }
+        for batch in 0..batches {
+            let before = |elements: u32, data_type: DataType| {
+                u64::from(batch) * u64::from(elements) * data_type.bytes() as u64
+            };
+            let member = Call {
+                sizes: [m, n, 1, k],
+                a: call.a + before(m * k, problem.a_type),
+                b: call.b + before(k * n, problem.b_type),
+                c: call.c + before(m * n, problem.c_type),
+                d: call.d + before(m * n, problem.d_type),
+                ..*call
+            };
+            self.add_gemm(&member, &mut arguments);
+        }
+        arguments.0
+    }
+
+    fn add_gemm(&self, call: &Call, arguments: &mut Arguments) {
+        let problem = &self.problem_type;
+        let [m, n, ..] = call.sizes;
         arguments.words(&call.sizes);
         let [d, c] = if self.parts() > 1 { [call.workspace; 2] } else { [call.d, call.c] };
         arguments.addresses(&[d, c, call.a, call.b]);
@@ -169,10 +272,10 @@ impl Solution {
         arguments.scalars(problem, call);
         arguments.scales(problem, call);
         if problem.use_bias != 0 {
-            arguments.addresses(&[call.bias]);
-            if problem.passes_bias_type() {
+            arguments.addresses(&[if self.sums_rows_of_d(call) { call.workspace } else { call.bias }]);
+            if problem.gradient_source() != Some(Source::D) {
                 // Every batch has the same bias.
-                arguments.words(&[type_number(problem.bias_type()), 0]);
+                arguments.words(&[problem.bias_type().number(), 0]);
             }
         }
         if problem.use_e {
@@ -180,13 +283,8 @@ impl Solution {
             arguments.strides([m, n]);
         }
         arguments.activation(problem, call);
-        let kernel = self.kernel_name.clone();
-        KernelLaunch {
-            kernel,
-            helper: false,
-            groups,
-            threads: self.threads(),
-            arguments: arguments.0,
+        if problem.output_amax_d {
+            arguments.addresses(&[call.amax[0], call.workspace, call.amax[1]]);
         }
     }
 
@@ -282,17 +380,5 @@ impl Solution {
         }
         let at_once = self.parts().next_power_of_two().min(self.size_mapping.parts_at_once.into());
         name + &format!("_PostGSU{at_once}_VW{width}")
-    }
-}
-
-/// How a kernel is told the type of its bias.
-fn type_number(data_type: DataType) -> u32 {
-    match data_type {
-        DataType::Double => 1,
-        DataType::Half => 4,
-        DataType::Int32 => 6,
-        DataType::BFloat16 => 7,
-        DataType::Int8 => 8,
-        _ => 0,
     }
 }

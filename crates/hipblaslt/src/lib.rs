@@ -7,9 +7,13 @@ mod check;
 mod launch;
 mod library;
 mod numbers;
+mod plan;
+mod slim;
 mod smoke;
 mod tables;
 
-pub use library::{Library, MAPPING_FILE, TRACED_VERSION, is_own_file};
+pub use library::{EXTENSIONS_FILE, Library, MAPPING_FILE, TRACED_VERSION, is_for_gpu, is_own_file};
+pub use plan::{LibraryPlan, PRELUDE, can_plan};
+pub use slim::Workload;
 pub use smoke::Outcome;
 pub use tables::Table;

@@ -15,7 +15,7 @@ pub const TRACED_VERSION: [u64; 2] = [1, 2];
 /// Leads from a solution's index to its file, for every GPU. rocBLAS has no file of this name.
 pub const MAPPING_FILE: &str = "TensileLiteLibrary_lazy_Mapping.dat";
 /// Lists the kernels for softmax, layer normalisation and amax.
-pub(crate) const EXTENSIONS_FILE: &str = "hipblasltExtOpLibrary.dat";
+pub const EXTENSIONS_FILE: &str = "hipblasltExtOpLibrary.dat";
 /// Has the kernels of `hipblasLtMatrixTransform`, for every GPU.
 pub(crate) const TRANSFORM_FILE: &str = "hipblasltTransform.hsaco";
 
@@ -24,17 +24,24 @@ pub fn is_own_file(name: &str) -> bool {
     ["TensileLiteLibrary", "hipblaslt", "extop_"].iter().any(|start| name.starts_with(start))
 }
 
+/// Whether hipBLASLt may open the file `name` on `gpu`.
+pub fn is_for_gpu(name: &str, gpu: &str) -> bool {
+    [MAPPING_FILE, EXTENSIONS_FILE, TRANSFORM_FILE].contains(&name)
+        || name.split(['_', '-', '.']).any(|word| word == gpu)
+}
+
 /// One GPU's part of a folder.
 pub struct Library<'a> {
     pub(crate) target: &'a TargetId,
     pub(crate) files: &'a dyn Files,
-    /// The folder that has the extensions and the transforms, which are never in a GPU's subfolder.
-    pub(crate) shared_files: &'a dyn Files,
+    pub(crate) shared_files: Option<&'a dyn Files>,
 }
 
 impl<'a> Library<'a> {
-    /// `files` are those of the GPU's subfolder if there is one, and `shared_files` the folder's own.
-    pub fn new(target: &'a TargetId, files: &'a dyn Files, shared_files: &'a dyn Files) -> Self {
+    /// `files` are those of the GPU's subfolder if there is one. hipBLASLt takes its extensions and
+    /// transforms from the folder beside it, whichever has the GEMM kernels. `shared_files` are that
+    /// folder's, if those are to be checked too.
+    pub fn new(target: &'a TargetId, files: &'a dyn Files, shared_files: Option<&'a dyn Files>) -> Self {
         Self { target, files, shared_files }
     }
 

@@ -9,7 +9,7 @@ use rocsmith_formats::tensile::helper_file_name;
 use rocsmith_kernel_check::{Failure, FailureKind, Selection, SmokeResult, launch_shape};
 use rocsmith_sim::{Config, Device, Disassembler, Executable, Module};
 
-use crate::launch::{Call, GELU_GRADIENT, NO_ACTIVATION, RELU};
+use crate::launch::{Call, GELU_GRADIENT, NO_ACTIVATION, RELU, Source};
 use crate::library::Library;
 use crate::numbers::DataType;
 use crate::tables::{ProblemType, Solution};
@@ -130,15 +130,19 @@ impl Bench<'_> {
         result: &mut SmokeResult,
     ) -> Result<(), (FailureKind, Error)> {
         let failed = |error| (FailureKind::Failed, error);
-        let sizes = sizes_for(solution);
+        let mut sizes = sizes_for(solution);
+        if has_epilogue && solution.takes_bias_gradient() {
+            sizes[2] = 1;
+        }
         if sizes.iter().fold(1, |work: u64, size| work.saturating_mul((*size).into())) > MAX_WORK {
             let error = Error::failed("the smallest problem that fills its tile is too large");
             return Err((FailureKind::Inconclusive, error));
         }
         let types = &solution.problem_type;
         let problem = Problem::new(types, sizes, has_epilogue, random);
+        let gradient = (has_epilogue && solution.takes_bias_gradient()).then(|| types.gradient_source()).flatten();
         let mut allocated = Vec::new();
-        let call = self.place(solution, &problem, has_epilogue, &mut allocated).map_err(failed)?;
+        let call = self.place(solution, &problem, has_epilogue, gradient, &mut allocated).map_err(failed)?;
         for launch in solution.launches(&call, self.library.target.processor()) {
             let module = if launch.helper { &self.helpers } else { &self.kernels };
             let counts = self.device.launch(module, &launch.kernel, &launch_shape(&launch));
@@ -155,6 +159,15 @@ impl Bench<'_> {
         let least = if call.activation == RELU { 0 } else { i32::MIN };
         let activated = Vec::from_iter(sums.into_iter().map(|sum| sum.max(least)));
         self.compare("D", call.d, types.d_type, &activated, sizes).map_err(failed)?;
+        if types.output_amax_d {
+            let amax = activated.iter().fold(0, |most, value| value.abs().max(most));
+            self.compare("amax", call.amax[0], DataType::Float, &[amax], sizes).map_err(failed)?;
+        }
+        if let Some(source) = gradient {
+            let expected = problem.bias_gradient(types, source, &activated);
+            let name = "the gradient of the bias";
+            self.compare(name, call.bias, types.bias_type(), &expected, sizes).map_err(failed)?;
+        }
         for address in allocated {
             self.device.memory().free(address).map_err(failed)?;
         }
@@ -168,6 +181,7 @@ impl Bench<'_> {
         solution: &Solution,
         problem: &Problem,
         has_epilogue: bool,
+        gradient: Option<Source>,
         allocated: &mut Vec<u64>,
     ) -> Result<Call> {
         let types = &solution.problem_type;
@@ -183,7 +197,12 @@ impl Bench<'_> {
         };
         let [m, n, ..] = problem.sizes.map(|size| size as usize);
         let unwritten = vec![UNWRITTEN; problem.c.len()];
-        let parts = if solution.parts() > 1 { solution.parts() as usize } else { 0 };
+        let has_workspace = solution.parts() > 1 || gradient.is_some() || types.output_amax_d;
+        let parts = if has_workspace { solution.parts() as usize } else { 0 };
+        let bias = match gradient {
+            None => problem.bias.clone(),
+            Some(source) => vec![UNWRITTEN; if source == Source::B { n } else { m }],
+        };
         let mut call = Call {
             sizes: problem.sizes,
             a: upload("matrix A", types.a_type, &problem.a)?,
@@ -195,10 +214,14 @@ impl Bench<'_> {
             alpha: if has_epilogue { -1 } else { 1 },
             beta: i32::from(has_epilogue),
             alpha_vector: upload("the vector of alpha", types.compute_type, &problem.alpha_vector)?,
-            bias: upload("the bias", types.bias_type(), &problem.bias)?,
-            scales: [0; 4],
+            bias: upload("the bias", types.bias_type(), &bias)?,
             activation: NO_ACTIVATION,
+            ..Call::default()
         };
+        if types.output_amax_d {
+            call.amax[0] = upload("amax", DataType::Float, &[UNWRITTEN])?;
+            call.amax[1] = upload("the synchronizer", DataType::Int32, &[0; 2])?;
+        }
         if has_epilogue && !types.use_scale_ab.is_empty() {
             let [of_a, of_b] = if types.use_scale_ab == "Vector" { [m, n] } else { [1, 1] };
             call.scales[0] = upload("the scale of A", types.compute_type, &vec![-1; of_a])?;
@@ -208,6 +231,10 @@ impl Bench<'_> {
             call.activation = GELU_GRADIENT;
         } else if has_epilogue && types.has_activation() && !types.use_gradient {
             call.activation = RELU;
+        }
+        if types.grouped_gemm {
+            let bytes = solution.group_arguments(&call).into_iter().map(i32::from);
+            call.group = upload("the group's arguments", DataType::Int8, &Vec::from_iter(bytes))?;
         }
         Ok(call)
     }
@@ -236,6 +263,13 @@ impl Bench<'_> {
     }
 }
 
+impl Solution {
+    /// Whether a case with an epilogue has it take the gradient of a bias, which is of one batch.
+    fn takes_bias_gradient(&self) -> bool {
+        self.problem_type.gradient_source().is_some() && self.parts() == 1
+    }
+}
+
 /// More than a tile each way, with a ragged edge wherever the solution allows one.
 fn sizes_for(solution: &Solution) -> [u32; 4] {
     let [tile_m, tile_n, _] = solution.size_mapping.macro_tile.map(u32::from);
@@ -258,8 +292,7 @@ impl Problem {
     ) -> Self {
         let [m, n, batches, k] = sizes.map(|size| size as usize);
         // A row of A has few numbers, so that even the narrowest type holds its sums exactly.
-        let is_narrow = [DataType::Float8, DataType::BFloat8].contains(&types.d_type);
-        let terms = if is_narrow { 4 } else { 64 };
+        let terms = if types.d_type.is_float8() { 4 } else { 64 };
         let mut a = vec![0; m * k * batches];
         for (batch, row) in (0..batches).flat_map(|batch| (0..m).map(move |row| (batch, row))) {
             for _ in 0..terms {
@@ -278,6 +311,21 @@ impl Problem {
             alpha_vector: numbers(along_m(types.use_scale_alpha_vec != 0)),
             bias: numbers(along_m(types.use_bias != 0 && !types.use_gradient)),
         }
+    }
+
+    /// The sum of each row of op(A) or of `d`, or of each column of op(B), with one batch.
+    fn bias_gradient(&self, types: &ProblemType, source: Source, d: &[i32]) -> Vec<i32> {
+        let [m, n, _, k] = self.sizes.map(|size| size as usize);
+        let (matrix, lines, has_contiguous_lines) = match source {
+            Source::A => (&self.a[..], m, types.trans_a),
+            Source::B => (&self.b[..], n, !types.trans_b),
+            Source::D => (d, m, false),
+        };
+        let mut sums = vec![0; lines];
+        for (place, value) in matrix.iter().enumerate() {
+            sums[if has_contiguous_lines { place / k } else { place % lines }] += value;
+        }
+        sums
     }
 
     /// D before its activation.

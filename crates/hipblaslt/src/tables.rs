@@ -1,6 +1,6 @@
 //! The `.dat` files: a tree of conditions that leads to solutions, or to further files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_formats::tensile::Format;
@@ -29,6 +29,8 @@ struct Node {
     /// A table of sizes.
     #[serde(default)]
     table: Vec<Row>,
+    /// How the table finds a row for a size.
+    distance: Option<String>,
     /// The one solution of a leaf.
     index: Option<u32>,
     /// The file that a placeholder stands for, without its extension.
@@ -61,7 +63,7 @@ pub(crate) struct Solution {
     pub debug_kernel: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ProblemType {
     pub trans_a: bool,
@@ -195,10 +197,13 @@ impl Table {
 
     /// The solution that each row of its tables names.
     pub fn rows(&self) -> impl Iterator<Item = u32> {
-        self.nodes().into_iter().flat_map(|node| {
-            let rows = node.table.iter().map(|(Row::Sized { index } | Row::Free(index))| *index);
-            rows.chain(node.index)
-        })
+        self.nodes().into_iter().flat_map(Node::indexes)
+    }
+
+    /// Those of them that a size can select with no row of its own.
+    pub(crate) fn rows_for_any_size(&self) -> BTreeSet<u32> {
+        let is_exact = |node: &&Node| node.distance.as_deref() == Some("Equality");
+        self.nodes().into_iter().filter(|node| !is_exact(node)).flat_map(Node::indexes).collect()
     }
 
     fn nodes(&self) -> Vec<&Node> {
@@ -212,7 +217,24 @@ impl Table {
     }
 }
 
+impl Node {
+    fn indexes(&self) -> impl Iterator<Item = u32> {
+        let rows = self.table.iter().map(|(Row::Sized { index } | Row::Free(index))| *index);
+        rows.chain(self.index)
+    }
+}
+
 impl Solution {
+    /// How many of its conditions turn down some small sizes.
+    pub(crate) fn demands_on_sizes(&self) -> usize {
+        let is_demand = |condition: &&Condition| {
+            let kind = &condition.kind;
+            let is_of_sizes = kind.contains("Size") || kind.starts_with("AI");
+            is_of_sizes && !matches!(condition.value, Some(Operand::Number(0 | 1)))
+        };
+        self.problem_predicate.value.iter().filter(is_demand).count()
+    }
+
     /// The number in its condition `kind`, such as `Free0SizeMultiple`, or else 1.
     pub(crate) fn condition(&self, kind: &str) -> u32 {
         let found = self.problem_predicate.value.iter().find(|condition| condition.kind == kind);

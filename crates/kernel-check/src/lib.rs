@@ -24,7 +24,7 @@ pub use gpu::{
     GpuError, Hardware, HostGpu, Machine, OVERRIDE_VARIABLE, Override, Runner, RuntimeSettings,
     Visibility, client_action, launch_shape,
 };
-pub use library::{Library, stored_name};
+pub use library::{Library, Stored, stored_name};
 pub use profiler::Profiler;
 pub use recorder::Recorder;
 pub use smoke::{Selection, SmokeResult};

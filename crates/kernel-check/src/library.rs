@@ -96,9 +96,12 @@ pub fn stored_name(name: &str, has: impl Fn(&str) -> bool) -> Option<String> {
         .find(|candidate| has(candidate))
 }
 
-struct Stored<'a> {
-    engine: &'a Engine,
-    files: &'a Tree,
+/// A folder in the store.
+pub struct Stored<'a> {
+    /// Has the store.
+    pub engine: &'a Engine,
+    /// The folder.
+    pub files: &'a Tree,
 }
 
 impl Stored<'_> {

@@ -176,7 +176,7 @@ fn encode(
         (sbom.clone(), store.put(&attest::sbom(&subject)?)?),
         (provenance.clone(), store.put(&attest::provenance(&subject))?),
     ];
-    let kernels = package.products.iter().find(|product| product.component == rocsmith_build::GEMM);
+    let kernels = package.products.iter().find(|product| product.report.tuning().is_some());
     let is_for_one_target = !package.products.is_empty() && package.name == split.own_name();
     let written = Written {
         name: package.name.clone(),

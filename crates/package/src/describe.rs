@@ -1,6 +1,6 @@
 //! What a package says of itself. Nothing here does I/O.
 
-use rocsmith_build::{Evidence, GEMM, Gaps, PartOrigin, Product};
+use rocsmith_build::{Evidence, GEMM, Gaps, HIPBLASLT, PartOrigin, Product};
 use rocsmith_catalog::TargetId;
 
 use crate::Record;
@@ -55,6 +55,9 @@ impl Description {
                 [description.clone(), place],
             );
         };
+        if component == HIPBLASLT {
+            return Self::of_hipblaslt(record, product, target, home, false);
+        }
         if component != GEMM {
             let place = format!(
                 "It is a prefix of its own, in {home}, and replaces none of the system's libraries."
@@ -105,6 +108,30 @@ impl Description {
         let paragraphs = [effect].into_iter().chain(about_kernels(product, Some(gaps)));
         let summary = format!("GEMM kernels for {target}, loaded only on request");
         Self::new(record, summary, paragraphs.chain([evidence]))
+    }
+
+    /// Of the package with hipBLASLt's kernels, `product`.
+    pub(crate) fn of_hipblaslt(
+        record: &Record,
+        product: &Product,
+        target: &TargetId,
+        home: &str,
+        on_request: bool,
+    ) -> Self {
+        let loader = format!("the hipBLASLt of ROCm {}", product.version);
+        let effect = match on_request {
+            true => format!(
+                "These GEMM kernels are for {loader}. It loads them only for a program that runs \
+                 with HIPBLASLT_TENSILE_LIBPATH={home}, because they could hide kernels which they lack."
+            ),
+            false => format!(
+                "With these GEMM kernels in {home}, {loader} loads them on {target}, in place of any \
+                 of its own. No file of hipBLASLt is replaced, so removing them brings its own back."
+            ),
+        };
+        let paragraphs = [effect].into_iter().chain(about_kernels(product, None));
+        let summary = format!("GEMM kernels for hipBLASLt on {target}");
+        Self::new(record, summary, paragraphs.chain([evidence(record.evidence)]))
     }
 
     /// Of the one package of a library of headers.
@@ -190,8 +217,8 @@ fn about_kernels(kernels: &Product, gaps: Option<Gaps>) -> Vec<String> {
 }
 
 fn origin(product: &Product) -> String {
-    let what =
-        if product.component == GEMM { "the kernels are cut out of" } else { "it is taken from" };
+    let is_kernels = [GEMM, HIPBLASLT].contains(&&*product.component);
+    let what = if is_kernels { "the kernels are cut out of" } else { "it is taken from" };
     match product.parts.first().filter(|_| product.prebuilt) {
         Some(part) if matches!(part.origin, PartOrigin::Debian { .. }) => format!(
             "Not built from source: {what} Debian's {} {}.",

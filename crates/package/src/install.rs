@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use rocsmith_build::{GEMM, Gaps, Published};
+use rocsmith_build::{GEMM, Gaps, HIPBLASLT, Published};
+use rocsmith_formats::tensile::ProblemType;
 use rocsmith_catalog::{Catalog, Host, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Store, Tree};
@@ -43,7 +44,7 @@ pub struct Installed {
     pub target: Option<String>,
     /// The folder that it is in, as the system will see it.
     pub folder: String,
-    /// Whether it is a GEMM library that rocBLAS loads only if `ROCBLAS_TENSILE_LIBPATH` names
+    /// Whether it is a GEMM library that is loaded only if a variable names
     /// that folder.
     pub on_request: bool,
     /// Its files and links, likewise.
@@ -155,6 +156,12 @@ impl Installation {
                 let placed = folders.kernels(&built.files, target, stack, gaps)?;
                 on_request = placed.on_request;
                 (if on_request { placed.folder } else { folders.library.clone() }, placed.files)
+            }
+            Some(target) if built.component == HIPBLASLT && !self.side_by_side => {
+                let has_every_type = built.problem_types == ProblemType::all();
+                let placed = folders.hipblaslt_kernels(&built.files, target, stack, built.prebuilt, has_every_type)?;
+                on_request = placed.on_request;
+                (placed.folder, placed.files)
             }
             Some(_) if !self.side_by_side => (prefix, spread(store, &built.files, &folders)?),
             _ => {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rocsmith_build::{GEMM, Gaps, LIBRARY};
+use rocsmith_build::{GEMM, Gaps, HIPBLASLT, HIPBLASLT_LIBRARY, LIBRARY};
 use rocsmith_catalog::{Host, Stack, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 
-const ROCBLAS: &str = "rocblas";
+pub(crate) const ROCBLAS: &str = "rocblas";
 /// Where upstream's rocBLAS looks, below the folder that it is in itself.
 pub(crate) const UPSTREAM_LIBRARY: &str = "rocblas/library";
 /// What the folder of a library that must not take over starts with. rocBLAS looks for no such name.
@@ -23,6 +23,8 @@ pub(crate) struct Folders {
     pub library: String,
     /// The GPUs that its rocBLAS has a library of its own for, if that is known.
     pub served_gpus: Option<BTreeSet<String>>,
+    /// Whether its libraries are the stack's own packages.
+    is_debian: bool,
 }
 
 /// A GEMM library, laid out on a system.
@@ -31,20 +33,21 @@ pub(crate) struct Placed {
     pub files: Tree,
     /// The folder that has them.
     pub folder: String,
-    /// Whether rocBLAS loads it only if `ROCBLAS_TENSILE_LIBPATH` names that folder.
+    /// Whether it is loaded only if a variable names that folder.
     pub on_request: bool,
 }
 
 impl Folders {
     /// In a multiarch folder rocBLAS is Debian's, which has its library where the stack says.
     pub(crate) fn new(prefix: &str, libdir: &str, stack: &Stack, host: Host) -> Self {
-        let debians = stack.components.get(ROCBLAS).filter(|_| libdir.ends_with(host.multiarch()));
+        let is_debian = libdir.ends_with(host.multiarch());
+        let debians = stack.components.get(ROCBLAS).filter(|_| is_debian);
         let library = debians.and_then(|rocblas| rocblas.library_folder.as_deref());
         let library = join(libdir, library.unwrap_or(UPSTREAM_LIBRARY));
         let served_gpus = debians
             .filter(|rocblas| !rocblas.device_code.is_empty())
             .map(|rocblas| rocblas.device_code.iter().cloned().collect());
-        Self { prefix: prefix.into(), libdir: libdir.into(), library, served_gpus }
+        Self { prefix: prefix.into(), libdir: libdir.into(), library, served_gpus, is_debian }
     }
 
     pub(crate) fn share(&self, path: &str) -> String {
@@ -87,6 +90,29 @@ impl Folders {
         }
         Ok(Placed { files, folder, on_request })
     }
+
+    /// The same for hipBLASLt, which prefers a GPU's folder in the same way.
+    ///
+    /// With every type, rocsmith's kernels serve each kind of call that Debian's do. What another
+    /// system's serve is not known.
+    pub(crate) fn hipblaslt_kernels(
+        &self,
+        prefix: &Tree,
+        target: &TargetId,
+        stack: &Stack,
+        prebuilt: bool,
+        has_every_type: bool,
+    ) -> Result<Placed> {
+        let gpu = &target.processor().name;
+        let debian_serves =
+            stack.components.get(HIPBLASLT).is_some_and(|supply| supply.device_code.contains(gpu));
+        let hides_nothing = prebuilt || self.is_debian && (has_every_type || !debian_serves);
+        let name = if hides_nothing { gpu.clone() } else { format!("{ON_REQUEST}{gpu}") };
+        let folder = join(&self.libdir, &format!("hipblaslt/library/{name}"));
+        let mut files = Tree::new();
+        files.merge(&folder, &prefix.subtree(HIPBLASLT_LIBRARY))?;
+        Ok(Placed { files, folder, on_request: !hides_nothing })
+    }
 }
 
 /// The folders that `stack`'s rocBLAS looks for on the GPUs of `target`.
@@ -112,6 +138,8 @@ pub(crate) fn default_name(component: &str, prebuilt: bool) -> String {
     match (component, prebuilt) {
         (GEMM, false) => "rocblas-override-kernels".into(),
         (GEMM, true) => "rocblas-override-prebuilt".into(),
+        (HIPBLASLT, false) => "hipblaslt-override-kernels".into(),
+        (HIPBLASLT, true) => "hipblaslt-override-prebuilt".into(),
         _ => format!("rocsmith-{}", component.replace('+', "p").trim_end_matches(['-', '.'])),
     }
 }

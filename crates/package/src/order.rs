@@ -114,6 +114,7 @@ impl Order {
         Ok(LibraryOptions {
             kernels: self.kernels,
             from: None,
+            log: None,
             problem_types: problem_types(&self.types)?,
             tables: self.tuning,
             logic: logic.map(Path::to_owned),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rocsmith_build::{
-    BuildOptions, GEMM, Gaps, LibraryOptions, Plan, Product, Resolver, VerifyOptions,
+    BuildOptions, GEMM, Gaps, HIPBLASLT, LibraryOptions, Plan, Product, Resolver, VerifyOptions,
     data_snapshot, logic_snapshot,
 };
 use rocsmith_catalog::{Host, Stack, TargetId, Version};
@@ -144,7 +144,7 @@ impl<'a> Packer<'a> {
         }
         let library = &plan.options.library;
         if self.source_packages
-            && plan.nodes().iter().any(|node| node.name() == GEMM && node.is_prebuilt(library))
+            && plan.nodes().iter().any(|node| [GEMM, HIPBLASLT].contains(&node.name()) && node.is_prebuilt(library))
         {
             return Err(Error::bad_input("AMD's kernels have no source package here")
                 .hint("drop `--kernels distro` or `--source-package`"));

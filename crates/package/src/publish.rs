@@ -45,7 +45,7 @@ pub struct Written {
     pub evidence: Option<Evidence>,
     /// What the tuning of its GEMM kernels rests on, if it has any.
     pub tuning: Option<String>,
-    /// What `ROCBLAS_TENSILE_LIBPATH` must be, if its kernels do not take over from rocBLAS's own.
+    /// The folder that a variable must name, if its kernels do not take over from the system's.
     pub on_request: Option<String>,
     /// Whether it holds nothing that was prebuilt.
     pub built_from_source: bool,

@@ -6,13 +6,13 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_build::{GEMM, Gaps, LIBRARY, Product, is_shared};
+use rocsmith_build::{GEMM, Gaps, HIPBLASLT, HIPBLASLT_LIBRARY, LIBRARY, Product, is_shared};
 use rocsmith_catalog::{Stack, TargetId, Version};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Store, Tree};
 
 use crate::describe::Description;
-use crate::layout::{self, Folders, Placed, default_name, has_rocblas, join, name_for, relative};
+use crate::layout::{self, Folders, Placed, ROCBLAS, default_name, has_rocblas, join, name_for, relative};
 use crate::prefix::has_development_package;
 use crate::{Format, Record};
 
@@ -46,16 +46,24 @@ pub(crate) struct Package<'a> {
     pub siblings: Vec<(String, String)>,
     /// The package whose earlier versions had some of its files.
     pub split_from: Option<String>,
-    /// The version of the system's rocBLAS that loads it.
-    pub rocblas: Option<Version>,
-    /// The newest build of that rocBLAS which it is known to hide nothing of, if there is a limit.
+    /// The system's library that loads it, rocBLAS or hipBLASLt, and its version.
+    pub loader: Option<(&'static str, Version)>,
+    /// The newest build of rocBLAS which it is known to hide nothing of, if there is a limit.
     pub newest_rocblas: Option<String>,
-    /// What `ROCBLAS_TENSILE_LIBPATH` must be, if rocBLAS does not load its kernels otherwise.
+    /// The folder that a variable must name, if its kernels are not loaded otherwise.
     pub on_request: Option<String>,
-    /// The GPUs whose folder it fills. No two packages that fill the same can be installed at once.
+    /// The GPUs whose folder of its loader it fills. No two packages that fill the same can be installed at once.
     pub claims: Vec<String>,
     /// What its files are from. A metapackage has none.
     pub products: Vec<&'a Product>,
+}
+
+impl Package<'_> {
+    /// The virtual packages that stand for its claims, each as its start and its GPU.
+    pub(crate) fn claimed(&self) -> impl Iterator<Item = (String, &str)> {
+        let loader = self.loader.as_ref().map_or(ROCBLAS, |(name, _)| name);
+        self.claims.iter().map(move |gpu| (format!("{loader}-override"), gpu.as_str()))
+    }
 }
 
 /// One target's build, and how it is to be packaged.
@@ -123,9 +131,12 @@ impl<'a> Split<'a> {
         for product in &products {
             files.merge("", &product.files)?;
         }
-        let home = match self.product.component == GEMM {
-            true => format!("the folder that ROCBLAS_TENSILE_LIBPATH names, here {LIBRARY}"),
-            false => "this archive's top folder".into(),
+        let home = match &*self.product.component {
+            GEMM => format!("the folder that ROCBLAS_TENSILE_LIBPATH names, here {LIBRARY}"),
+            HIPBLASLT => {
+                format!("the folder that HIPBLASLT_TENSILE_LIBPATH names, here {HIPBLASLT_LIBRARY}")
+            }
+            _ => "this archive's top folder".into(),
         };
         Ok(Package {
             products,
@@ -137,6 +148,9 @@ impl<'a> Split<'a> {
     pub(crate) fn packages(&self, format: Format, folders: &Folders) -> Result<Vec<Package<'a>>> {
         match &self.product.target {
             Some(target) if self.product.component == GEMM => self.kernels(target, folders),
+            Some(target) if self.product.component == HIPBLASLT => {
+                Ok(vec![self.hipblaslt_kernels(target, folders)?])
+            }
             _ if self.product.headers_only => Ok(vec![self.headers(format, folders)?]),
             _ => self.prefix(format, folders),
         }
@@ -196,11 +210,11 @@ impl<'a> Split<'a> {
                 }
             }
         }
-        let rocblas = Some(self.product.version.clone());
+        let loader = Some((ROCBLAS, self.product.version.clone()));
         // A later build of the distro's rocBLAS may serve this GPU, and have what the library lacks.
         let may_hide_later = self.gaps.is_some() && !on_request;
         let newest_rocblas = self.record.rocblas_package_version.clone().filter(|_| may_hide_later);
-        let mut holder = Package { claims, rocblas, newest_rocblas, ..own(files) };
+        let mut holder = Package { claims, loader, newest_rocblas, ..own(files) };
 
         let place = join(&folders.libdir, &format!("{}-common", self.base()));
         let shared =
@@ -219,6 +233,25 @@ impl<'a> Split<'a> {
         holder.description = Description::of_shared(self.record, self.product, &base, &whom);
         let own = Package { siblings: vec![(holder.name.clone(), self.version())], ..own(leaf) };
         Ok([own, holder].into_iter().chain(common).collect())
+    }
+
+    fn hipblaslt_kernels(&self, target: &TargetId, folders: &Folders) -> Result<Package<'a>> {
+        let has_every_type = self.record.order.types_held().is_empty();
+        let Placed { files, folder, on_request } = folders.hipblaslt_kernels(
+            &self.product.files,
+            target,
+            self.stack,
+            self.product.prebuilt,
+            has_every_type,
+        )?;
+        let home = shown(folders, &folder);
+        Ok(Package {
+            description: Description::of_hipblaslt(self.record, self.product, target, &home, on_request),
+            claims: vec![target.processor().name.clone()],
+            loader: Some((HIPBLASLT, self.product.version.clone())),
+            on_request: on_request.then(|| home.clone()),
+            ..self.own(files, None, &home)
+        })
     }
 
     /// Moves each file from the first path to the second, in the package `name`, and leaves a link in

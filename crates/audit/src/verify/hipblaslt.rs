@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rocsmith_build::{Run, Step, TOOLCHAIN, Verification, can_build, stack_disassembler};
 use rocsmith_catalog::{Catalog, TargetId, Version, Waiver};
 use rocsmith_diagnostic::Result;
-use rocsmith_hipblaslt::Library;
+use rocsmith_hipblaslt::{EXTENSIONS_FILE, Library};
 use rocsmith_kernel_check::Files;
 use serde::Serialize;
 
@@ -120,7 +120,10 @@ impl HipblasltLibrary {
 }
 
 fn open<'a>(found: &'a HipblasltFolder, target: &'a TargetId) -> Library<'a> {
-    Library::new(target, found.folder.files_for(&target.processor().name), &found.folder.files)
+    let files = &found.folder.files;
+    let needs_shared_files = found.host_library.is_some() || files.has(EXTENSIONS_FILE);
+    let shared_files = needs_shared_files.then_some(files as &dyn Files);
+    Library::new(target, found.folder.files_for(&target.processor().name), shared_files)
 }
 
 fn check_gpu(

@@ -9,7 +9,6 @@ use rocsmith_patch::Commit;
 
 use super::{Builder, Node, Plan};
 use crate::locked::{DEVICE_LIBS, HIP};
-use crate::options::Kernels;
 use crate::resolved::Resolved;
 use crate::source::repository_location;
 use crate::toolchain::LLVM;
@@ -57,11 +56,13 @@ impl Downloads {
         let mut layers = vec![node.layer()];
         match &node.builder {
             Builder::Recipe(recipe) => self.add_recipe_source(resolved, recipe)?,
-            Builder::Gemm if library.kernels == Kernels::Distro => {
-                self.files.insert(resolved.stack.rocblas_package()?);
+            _ if node.is_prebuilt(library) => {
+                for name in node.source_packages(library)? {
+                    self.files.insert(resolved.stack.locked_package(name)?);
+                }
             }
             Builder::Gemm if hip.has_custom_kernels => layers.push(HIP),
-            Builder::Gemm => {}
+            Builder::Gemm | Builder::Hipblaslt => {}
         }
         for &component in node.stack_sources(library) {
             let is_installed =
@@ -80,7 +81,7 @@ impl Downloads {
             self.files.extend(resolved.supplier(LLVM).layer_files(layer)?);
             // A recipe's programs run on the stack's own runtime, even when the compiler is
             // another's.
-            if !node.is_gemm() {
+            if matches!(node.builder, Builder::Recipe(_)) {
                 self.files.extend(resolved.stack.layer_files(layer)?);
             }
         }

@@ -12,7 +12,8 @@ use rocsmith_diagnostic::{Error, Result};
 
 pub use self::node::Node;
 pub(crate) use self::node::{Builder, Coverage};
-use crate::locked::{DEVICE_LIBS, GEMM};
+use crate::hipblaslt::hipblaslt_request;
+use crate::locked::{DEVICE_LIBS, GEMM, HIPBLASLT};
 use crate::options::{BuildOptions, LibraryOptions};
 use crate::resolved::Resolved;
 use crate::resolver::Resolver;
@@ -55,6 +56,13 @@ impl<'a> Plan<'a> {
         Self { nodes: vec![node], options: BuildOptions { library, ..BuildOptions::default() } }
     }
 
+    /// Plans only hipBLASLt's kernels, for a set that [`hipblaslt_request`] asked for.
+    pub fn of_hipblaslt(resolved: &Resolved<'a>, library: LibraryOptions) -> Self {
+        let mut plan = Self::of_library(resolved, library);
+        plan.nodes[0].builder = Builder::Hipblaslt;
+        plan
+    }
+
     /// Each after those that it depends on.
     pub fn nodes(&self) -> &[Node<'a>] {
         &self.nodes
@@ -95,7 +103,7 @@ impl<'a> Plan<'a> {
     /// The components whose sources it may read.
     pub fn sources_read(&self) -> Vec<String> {
         let mut names = BTreeSet::from([DEVICE_LIBS]);
-        names.extend(self.nodes.iter().map(Node::source_component));
+        names.extend(self.nodes.iter().filter_map(Node::source_component));
         names.into_iter().map(str::to_owned).collect()
     }
 
@@ -169,6 +177,10 @@ fn nodes_of<'a>(resolver: &'a Resolver<'a>, requests: &[Request]) -> Result<Vec<
                 let resolved = resolver.resolve(&recipe.complete(resolver.catalog(), request)?)?;
                 (resolved, Builder::Recipe(Box::new(recipe)))
             }
+            None if request.is_for(HIPBLASLT) => {
+                let request = hipblaslt_request(resolver.catalog(), request)?;
+                (resolver.resolve(&request)?, Builder::Hipblaslt)
+            }
             None => (resolver.resolve(request)?, Builder::Gemm),
         };
         let name = match builder {
@@ -178,6 +190,12 @@ fn nodes_of<'a>(resolver: &'a Resolver<'a>, requests: &[Request]) -> Result<Vec<
                     nodes.push(Node::new(resolved, Builder::Gemm));
                 }
                 GEMM.to_owned()
+            }
+            Builder::Hipblaslt => {
+                if !has_node(&nodes, HIPBLASLT) {
+                    nodes.push(Node::new(resolved, Builder::Hipblaslt));
+                }
+                HIPBLASLT.to_owned()
             }
             Builder::Recipe(recipe) => {
                 let name = recipe.component.clone();
@@ -198,7 +216,7 @@ fn has_node(nodes: &[Node<'_>], name: &str) -> bool {
     nodes.iter().any(|node| node.name() == name)
 }
 
-/// Fails unless the component is `gemm`, the only one that needs no recipe.
+/// Fails unless the component is `gemm`.
 fn require_gemm(resolved: &Resolved<'_>) -> Result<()> {
     let component = &resolved.resolution.component;
     if component == GEMM {
@@ -206,7 +224,7 @@ fn require_gemm(resolved: &Resolved<'_>) -> Result<()> {
     }
     let names = resolved.data.recipe_names().join(", ");
     Err(Error::failed(format!("there is no recipe for {component}"))
-        .hint(format!("`gemm`, the default, can be built, and so can {names}")))
+        .hint(format!("`gemm`, the default, can be built, and so can {HIPBLASLT}, {names}")))
 }
 
 /// Adds what `recipe` depends on, and then `recipe`, each resolved on the stack of `requested`.

@@ -1,4 +1,4 @@
-//! One component of a plan. Its methods answer for either builder, so that the later stages need
+//! One component of a plan. Its methods answer for every builder, so that the later stages need
 //! not tell them apart.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,8 @@ use rocsmith_formats::tensile::ProblemType;
 
 use crate::data::is_recipe_file;
 use crate::gemm::shipped::shipped_path;
-use crate::locked::{DEVICE_LIBS, GEMM, GEMM_SOURCES, ROCBLAS, TOOLCHAIN};
+use crate::hipblaslt;
+use crate::locked::{DEVICE_LIBS, GEMM, GEMM_SOURCES, HIPBLASLT, ROCBLAS, TOOLCHAIN};
 use crate::options::{Kernels, LibraryOptions};
 use crate::recipe::instances::{chosen_instances, types_of_dropped_instances};
 use crate::release::can_build;
@@ -21,6 +22,8 @@ use crate::toolchain::LLVM;
 pub(crate) enum Builder {
     /// rocsmith's own builder of rocBLAS's GEMM library.
     Gemm,
+    /// Its builder of hipBLASLt's kernels.
+    Hipblaslt,
     /// A file in `recipes/`.
     Recipe(Box<Recipe>),
 }
@@ -54,6 +57,7 @@ impl<'a> Node<'a> {
     pub fn name(&self) -> &str {
         match &self.builder {
             Builder::Gemm => GEMM,
+            Builder::Hipblaslt => HIPBLASLT,
             Builder::Recipe(recipe) => &recipe.component,
         }
     }
@@ -62,6 +66,7 @@ impl<'a> Node<'a> {
     pub fn description(&self) -> &str {
         match &self.builder {
             Builder::Gemm => "The GEMM kernels and size tables that rocBLAS loads",
+            Builder::Hipblaslt => "The GEMM kernels and size tables that hipBLASLt loads",
             Builder::Recipe(recipe) => &recipe.description,
         }
     }
@@ -69,20 +74,15 @@ impl<'a> Node<'a> {
     /// Whether it is taken from the distro's binary packages, and so is made from no source.
     pub fn is_prebuilt(&self, library: &LibraryOptions) -> bool {
         match &self.builder {
-            Builder::Gemm => library.kernels == Kernels::Distro,
+            Builder::Gemm | Builder::Hipblaslt => library.kernels == Kernels::Distro,
             Builder::Recipe(recipe) => recipe.prebuilt,
         }
-    }
-
-    /// Whether it is the GEMM library.
-    pub(super) fn is_gemm(&self) -> bool {
-        matches!(self.builder, Builder::Gemm)
     }
 
     /// Whether it has device code. Otherwise it is a program for the host.
     pub fn is_per_target(&self) -> bool {
         match &self.builder {
-            Builder::Gemm => true,
+            Builder::Gemm | Builder::Hipblaslt => true,
             Builder::Recipe(recipe) => recipe.per_target,
         }
     }
@@ -90,7 +90,7 @@ impl<'a> Node<'a> {
     /// Whether programs on a GPU may load shared libraries of its.
     pub fn has_libraries(&self) -> bool {
         match &self.builder {
-            Builder::Gemm => false,
+            Builder::Gemm | Builder::Hipblaslt => false,
             Builder::Recipe(recipe) => recipe.per_target && !recipe.headers_only,
         }
     }
@@ -102,6 +102,7 @@ impl<'a> Node<'a> {
                 let rocblas = self.versions().get(ROCBLAS);
                 Ok(rocblas.cloned().unwrap_or(Version::new(0, 0, 0)))
             }
+            Builder::Hipblaslt => Ok(hipblaslt::version(&self.resolved)),
             Builder::Recipe(recipe) => recipe.version_in(self.resolved.manifest()).cloned(),
         }
     }
@@ -110,7 +111,7 @@ impl<'a> Node<'a> {
     pub fn source_version(&self) -> Result<Version> {
         match &self.builder {
             Builder::Gemm => Ok(self.resolved.source_of(ROCBLAS)?.version.clone()),
-            Builder::Recipe(_) => self.version(),
+            Builder::Hipblaslt | Builder::Recipe(_) => self.version(),
         }
     }
 
@@ -125,6 +126,7 @@ impl<'a> Node<'a> {
         }
         match &self.builder {
             Builder::Gemm => can_build(target.processor()),
+            Builder::Hipblaslt => hipblaslt::can_compile(&self.resolved, target),
             Builder::Recipe(recipe) => {
                 chosen_instances(recipe, Some(target), &ProblemType::all()).is_ok()
             }
@@ -136,15 +138,20 @@ impl<'a> Node<'a> {
         &self.resolved.resolution.versions
     }
 
-    /// The component whose source it is made from.
-    pub fn source_component(&self) -> &str {
-        if self.is_gemm() { ROCBLAS } else { self.name() }
+    /// The component whose source it is made from, if that is not rocsmith itself.
+    pub fn source_component(&self) -> Option<&str> {
+        match &self.builder {
+            Builder::Gemm => Some(ROCBLAS),
+            Builder::Hipblaslt => None,
+            Builder::Recipe(recipe) => Some(&recipe.component),
+        }
     }
 
     /// The components whose sources it reads from a stack, apart from a recipe's own.
     pub(crate) fn stack_sources(&self, library: &LibraryOptions) -> &'static [&'static str] {
         match &self.builder {
             Builder::Gemm if library.kernels == Kernels::Native => &GEMM_SOURCES,
+            Builder::Hipblaslt if library.kernels == Kernels::Native => &[DEVICE_LIBS],
             Builder::Recipe(recipe)
                 if recipe.per_target && self.versions().contains_key(DEVICE_LIBS) =>
             {
@@ -157,7 +164,7 @@ impl<'a> Node<'a> {
     /// The IDs of the patches that building it applies.
     pub fn patches(&self, library: &LibraryOptions) -> Vec<String> {
         let mut patches = match &self.builder {
-            Builder::Gemm => Vec::new(),
+            Builder::Gemm | Builder::Hipblaslt => Vec::new(),
             Builder::Recipe(recipe) => self.resolved.patches_for(recipe),
         };
         for component in self.stack_sources(library) {
@@ -169,7 +176,7 @@ impl<'a> Node<'a> {
     /// The layer of the stack that it is built in.
     pub(crate) fn layer(&self) -> &str {
         match &self.builder {
-            Builder::Gemm => TOOLCHAIN,
+            Builder::Gemm | Builder::Hipblaslt => TOOLCHAIN,
             Builder::Recipe(recipe) => &recipe.layer,
         }
     }
@@ -180,7 +187,10 @@ impl<'a> Node<'a> {
             Builder::Gemm if self.is_prebuilt(library) => {
                 vec![self.resolved.stack.rocblas_package_name()?]
             }
-            Builder::Gemm => Vec::new(),
+            Builder::Hipblaslt if self.is_prebuilt(library) => {
+                vec![self.resolved.stack.hipblaslt_package_name()?]
+            }
+            Builder::Gemm | Builder::Hipblaslt => Vec::new(),
             Builder::Recipe(recipe) => match &recipe.origin {
                 Origin::Packages(names) => names.iter().map(String::as_str).collect(),
                 _ => Vec::new(),
@@ -191,7 +201,7 @@ impl<'a> Node<'a> {
     /// Whether building it reads the data file at `path`, which is no manifest and no patch.
     pub(crate) fn reads(&self, path: &str) -> bool {
         match &self.builder {
-            Builder::Gemm => {
+            Builder::Gemm | Builder::Hipblaslt => {
                 let Resolved { data, catalog, .. } = self.resolved;
                 let is_tuning_of = |target: &TargetId| {
                     shipped_path(data, catalog, target.processor()).is_some_and(|own| own == path)
@@ -207,7 +217,7 @@ impl<'a> Node<'a> {
     /// The data folder with the sources of what verifies it.
     pub(crate) fn verifier_folder(&self) -> &'static str {
         match &self.builder {
-            Builder::Gemm => "client/",
+            Builder::Gemm | Builder::Hipblaslt => "client/",
             Builder::Recipe(_) => "runtime/",
         }
     }
@@ -215,7 +225,7 @@ impl<'a> Node<'a> {
     /// The paths in a prefix that it is known to install before it is built.
     pub(crate) fn declared_outputs(&self) -> &[String] {
         match &self.builder {
-            Builder::Gemm => &[],
+            Builder::Gemm | Builder::Hipblaslt => &[],
             Builder::Recipe(recipe) => &recipe.outputs,
         }
     }
@@ -227,7 +237,7 @@ impl<'a> Node<'a> {
         library: &LibraryOptions,
     ) -> Result<Coverage> {
         match &self.builder {
-            Builder::Gemm => Ok(Coverage::ProblemTypes(library_types(library))),
+            Builder::Gemm | Builder::Hipblaslt => Ok(Coverage::ProblemTypes(library_types(library))),
             Builder::Recipe(recipe) => {
                 let instances = chosen_instances(recipe, target, &library.problem_types)?;
                 Ok(Coverage::Instances(
@@ -246,7 +256,7 @@ impl<'a> Node<'a> {
         library: &LibraryOptions,
     ) -> Result<BTreeSet<ProblemType>> {
         match &self.builder {
-            Builder::Gemm => {
+            Builder::Gemm | Builder::Hipblaslt => {
                 let wanted = library_types(library);
                 let is_left_out = |problem: &ProblemType| {
                     earlier.contains(&*problem.to_string()) && !wanted.contains(problem)
@@ -263,7 +273,7 @@ impl<'a> Node<'a> {
     pub fn require_distinct_targets(&self) -> Result<()> {
         match &self.builder {
             Builder::Gemm => self.resolved.rocblas.require_distinct_names(self.resolved.targets()),
-            Builder::Recipe(_) => Ok(()),
+            Builder::Hipblaslt | Builder::Recipe(_) => Ok(()),
         }
     }
 
@@ -274,6 +284,11 @@ impl<'a> Node<'a> {
                 self.require_distinct_targets()?;
                 for target in resolved.targets() {
                     check_library_options(resolved, target, library)?;
+                }
+            }
+            Builder::Hipblaslt => {
+                for target in resolved.targets() {
+                    hipblaslt::check_options(resolved, target, library)?;
                 }
             }
             Builder::Recipe(recipe) if recipe.per_target => {

@@ -62,8 +62,8 @@ impl PrefixEnvironment {
             }
         }
         let mut set = BTreeMap::new();
-        if let Some(folder) = library.present() {
-            set.insert("ROCBLAS_TENSILE_LIBPATH", path_as_text(folder)?.to_owned());
+        for (name, folder) in library.variables() {
+            set.insert(name, path_as_text(&folder)?.to_owned());
         }
         Ok(Self { prepend, set })
     }

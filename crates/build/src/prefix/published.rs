@@ -73,7 +73,9 @@ impl Published {
         }
         let mut problem_types = Vec::new();
         let mut prebuilt = false;
-        if let Contents::Library { kernels, types } = &report.contents {
+        if let Contents::Library { kernels, types }
+        | Contents::Recipe { kernels: Some(kernels), instances: types, .. } = &report.contents
+        {
             prebuilt = *kernels == Kernels::Distro;
             problem_types = ProblemType::all();
             problem_types.retain(|problem| types.contains(&problem.to_string()));

@@ -43,6 +43,8 @@ pub(super) enum Contents {
     Recipe {
         paths: Vec<String>,
         instances: BTreeSet<String>,
+        /// Whose kernels it has, if it is hipBLASLt's folder. `instances` are then its problem types.
+        kernels: Option<Kernels>,
     },
 }
 
@@ -80,6 +82,7 @@ struct RecipeReport {
     instances: BTreeSet<String>,
     sha256: String,
     paths: Vec<String>,
+    kernels: Option<Kernels>,
 }
 
 impl StoredReport {
@@ -104,9 +107,9 @@ impl StoredReport {
         let bytes = folder.read_start(path)?;
         let path = path.to_owned();
         let (schema, report) = if let Ok(report) = serde_json::from_slice::<RecipeReport>(&bytes) {
-            let RecipeReport { schema, component, target, stack, instances, sha256, paths } =
+            let RecipeReport { schema, component, target, stack, instances, sha256, paths, kernels } =
                 report;
-            let contents = Contents::Recipe { paths, instances };
+            let contents = Contents::Recipe { paths, instances, kernels };
             (schema, Self { path, component, target, stack, sha256, contents })
         } else {
             let LibraryReport { schema, target, stack, library, tuning } =

@@ -179,7 +179,7 @@ impl Job<'_> {
             .extend(self.target_env().into_iter().map(|(name, value)| (name.into(), value.into())));
         invocation.capture = true;
         if place == Place::Hardware {
-            let program = invocation.program(&self.resolved.toolchain().runtime(layer)?.0, None);
+            let program = invocation.program(&self.resolved.toolchain().runtime(layer)?.0, &[]);
             let program = give_gpus(self.engine.config(), program, gpu, &invocation.env)?;
             let mut command = self.engine.unattended_command(&program)?;
             let _stage = self.engine.progress().stage(label, 0);

@@ -3,6 +3,7 @@
 //! The builders fill these types in. Nothing here does I/O.
 
 pub(crate) mod files;
+pub(crate) mod hipblaslt;
 pub(crate) mod host_library;
 pub(crate) mod library;
 pub(crate) mod recipe;
@@ -14,6 +15,7 @@ use rocsmith_catalog::TargetId;
 use rocsmith_engine::Isolation;
 use serde::Serialize;
 
+use self::hipblaslt::HipblasltDetails;
 use self::library::LibraryDetails;
 use self::recipe::RecipeDetails;
 use crate::evidence::Evidence;
@@ -43,6 +45,7 @@ pub struct Report {
 #[serde(untagged)]
 pub(crate) enum Details {
     Library(Box<LibraryDetails>),
+    Hipblaslt(Box<HipblasltDetails>),
     Recipe(Box<RecipeDetails>),
 }
 
@@ -59,6 +62,7 @@ impl Report {
     pub fn title(&self) -> String {
         match &self.details {
             Details::Library(_) => self.target.iter().map(ToString::to_string).collect(),
+            Details::Hipblaslt(library) => library.component.to_owned(),
             Details::Recipe(recipe) => recipe.component.clone(),
         }
     }
@@ -67,6 +71,7 @@ impl Report {
     pub fn evidence(&self) -> Evidence {
         match &self.details {
             Details::Library(library) => library.verification.evidence(),
+            Details::Hipblaslt(library) => library.evidence,
             Details::Recipe(recipe) => recipe.evidence,
         }
     }
@@ -75,6 +80,7 @@ impl Report {
     pub fn tuning(&self) -> Option<&str> {
         match &self.details {
             Details::Library(library) => Some(&library.tuning.summary),
+            Details::Hipblaslt(library) => Some(&library.tuning),
             Details::Recipe(_) => None,
         }
     }
@@ -89,6 +95,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.details {
             Details::Library(library) => library.summarise(f, self.isolation),
+            Details::Hipblaslt(library) => library.summarise(f, self.isolation),
             Details::Recipe(recipe) => recipe.summarise(f, self.target.as_ref(), self.isolation),
         }
     }

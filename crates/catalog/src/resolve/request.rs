@@ -33,6 +33,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether it names `component`, in any letter case.
+    pub fn is_for(&self, component: &str) -> bool {
+        self.component.as_ref().is_some_and(|name| name.trim().eq_ignore_ascii_case(component))
+    }
+
     /// Asks for the GEMM library from the preferred stack, with patches allowed.
     pub fn new(targets: Vec<TargetId>) -> Self {
         Self {

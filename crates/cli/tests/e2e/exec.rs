@@ -76,14 +76,14 @@ fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
     let images = ["plain", "bundle", "compressed", "--", "other-plain", "other-bundle"];
     let paths = images.map(|image| match image {
         "--" => image.to_owned(),
-        _ => format!("/rocsmith/library/{image}"),
+        _ => format!("/rocsmith/kernels/rocblas_tensile_libpath/{image}"),
     });
     let line = format!("{EXEC} --library . -- ./modules {}", paths.join(" "));
     assert_has(&work.run(&line).succeeds(&[]).stderr, &["12 kernel launches"]);
     for image in ["plain", "bundle"] {
         let whole = fs::read(work.path(image)).unwrap();
         work.write(image, &whole[..whole.len() / 2]);
-        let line = format!("{EXEC} --library . -- ./modules /rocsmith/library/{image}");
+        let line = format!("{EXEC} --library . -- ./modules /rocsmith/kernels/rocblas_tensile_libpath/{image}");
         assert_has(&work.run(&line).fails(3, &[]).stderr, &["hipModuleLoad: ", "cut off"]);
     }
 }

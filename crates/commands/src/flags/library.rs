@@ -8,7 +8,7 @@ use rocsmith_build::{
     unverified_library,
 };
 use rocsmith_catalog::TargetId;
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::Format;
 
@@ -103,6 +103,7 @@ impl LibraryFlags {
         Ok(LibraryOptions {
             kernels: self.kernels.unwrap_or(KernelsFlag::Native).into(),
             from: None,
+            log: None,
             problem_types: problem_types(&self.types)?,
             tables: self.tuning.into(),
             logic: self.logic.clone(),
@@ -162,14 +163,34 @@ impl UseFlags {
         match (&self.library, &self.prefix) {
             (Some(path), _) => LibraryFolder::existing(path),
             (_, Some(prefix)) => LibraryFolder::with_prefix(prefix),
-            _ => {
-                let plan = Plan::of_library(resolved, self.make.options()?);
-                let mut files = Tree::new();
-                for target in targets {
-                    files.merge("", &unverified_library(engine, &plan, target)?)?;
-                }
-                LibraryFolder::temporary(engine.store(), &files)
-            }
+            _ => built(engine, &Plan::of_library(resolved, self.make.options()?), targets),
         }
     }
+
+    /// The same for hipBLASLt's kernels.
+    pub(crate) fn hipblaslt_folder(
+        &self,
+        engine: &Engine,
+        resolved: &Resolved<'_>,
+        targets: &[TargetId],
+    ) -> Result<LibraryFolder> {
+        match (&self.library, &self.prefix) {
+            (Some(path), _) => LibraryFolder::existing_of_hipblaslt(path),
+            (_, Some(prefix)) => LibraryFolder::with_prefix(prefix),
+            _ if targets.len() > 1 && self.make.kernels != Some(KernelsFlag::Distro) => {
+                Err(Error::bad_input("a folder of rocsmith's kernels for hipBLASLt is for one GPU")
+                    .hint("name one target"))
+            }
+            _ => built(engine, &Plan::of_hipblaslt(resolved, self.make.options()?), targets)
+                .map(LibraryFolder::for_hipblaslt),
+        }
+    }
+}
+
+fn built(engine: &Engine, plan: &Plan<'_>, targets: &[TargetId]) -> Result<LibraryFolder> {
+    let mut files = Tree::new();
+    for target in targets {
+        files.merge("", &unverified_library(engine, plan, target)?)?;
+    }
+    LibraryFolder::temporary(engine.store(), &files)
 }

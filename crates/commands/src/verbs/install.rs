@@ -57,8 +57,12 @@ impl Flags {
             let whose = target.as_ref().map_or(String::new(), |target| format!(" for {target}"));
             let mut line = format!("{component}{whose}: {} files, in {folder}\n", files.len());
             if *on_request {
-                line += "  it lacks kernels that AMD's library has, so rocBLAS loads it only if \
-                         ROCBLAS_TENSILE_LIBPATH names that folder\n";
+                let loader = if component == GEMM { "rocBLAS" } else { "hipBLASLt" };
+                line += &format!(
+                    "  it lacks kernels that AMD's library has, so {loader} loads it only if \
+                     {}_TENSILE_LIBPATH names that folder\n",
+                    loader.to_ascii_uppercase()
+                );
             }
             line
         };

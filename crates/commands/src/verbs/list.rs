@@ -21,7 +21,7 @@ pub(crate) enum Verb {
 
 impl Verb {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let mut names = vec![GEMM];
+        let mut names = vec![GEMM, rocsmith_build::HIPBLASLT];
         names.extend(context.data.recipe_names());
         // The rest are listed all the same.
         let broken =

@@ -130,7 +130,8 @@ fn describe(package: &Written) -> String {
     let mut text = format!("{} ({:.1} MB)\n", package.file.display(), package.bytes as f64 / 1e6);
     let unlicensed = "no licence is stated for a part of it; set `license` in its recipe";
     let on_request = package.on_request.as_ref().map(|folder| {
-        format!("only with ROCBLAS_TENSILE_LIBPATH={folder}, as it lacks kernels that AMD's has")
+        let library = if folder.contains("/hipblaslt/") { "HIPBLASLT" } else { "ROCBLAS" };
+        format!("only with {library}_TENSILE_LIBPATH={folder}, as it lacks kernels that AMD's has")
     });
     let evidence = package.evidence.map(|evidence| evidence.to_string());
     let rows = [

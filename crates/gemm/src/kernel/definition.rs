@@ -11,18 +11,37 @@ use crate::tier::Tier;
 /// In the name of each kernel whose logic file sets the templates' own parameters.
 pub const DESIGNED_MARK: &str = "_LOOP";
 
+/// One kernel's C++.
+#[derive(Debug, Clone)]
+pub struct Definition {
+    /// It ends with a line break.
+    pub line: String,
+    /// Roughly in proportion to the time that it takes to compile.
+    pub cost: u64,
+}
+
+impl Definition {
+    /// Of a small kernel that runs after a GEMM's.
+    pub fn of_helper(line: String) -> Self {
+        Self { line, cost: 8 }
+    }
+}
+
 impl Kernel {
     /// The symbol. It starts as AMD's do, for the tools that read tile sizes out of profiles.
     pub(crate) fn name(&self) -> String {
+        format!("{}{}", self.problem, self.name_after_problem())
+    }
+
+    pub(super) fn name_after_problem(&self) -> String {
         let Shape { workgroup: [x, y, z], thread_tile: [i, j], depth, padding, .. } = self.shape;
         let [m, n] = self.shape.macro_tile();
         let [waves_m, waves_n] = self.shape.grid;
-        let mut name = self.problem.to_string();
-        name += match self.alternate {
+        let mut name = String::from(match self.alternate {
             Alternate::Off => "",
             Alternate::Truncate => "_R",
             Alternate::Round => "_RZ",
-        };
+        });
         name += &format!("_MT{m}x{n}x{depth}");
         if let Some(unit) = self.shape.unit {
             name += &format!("_MI{0}x{0}x{1}x1_MIWG{waves_m}_{waves_n}", unit.side, unit.depth);
@@ -45,30 +64,14 @@ impl Kernel {
     }
 
     /// The line of C++ that defines the kernel.
-    pub(crate) fn definition(&self) -> String {
+    pub(crate) fn definition(&self) -> Definition {
         let ProblemType { types, ops: [a, b], batching } = self.problem;
         let [input, output, compute] = [types.input, types.output, types.compute()].map(cxx_type);
-        let Shape { grid: [x, y], each: [i, j], depth, pack, padding, unroll, .. } = self.shape;
-        let sizes = format!(
-            "{x}, {y}, {i}, {j}, {depth}, {}, {pack}, {padding}, {unroll}",
-            self.shape.layers()
-        );
         // Vector instructions keep subnormal numbers, and need no alternate implementation.
         let (change, staged) = match self.shape.unit.map(|_| self.alternate) {
             Some(Alternate::Truncate) => ("Truncate", "bf16"),
             Some(Alternate::Round) => ("RoundTiesToZero", "bf16"),
             _ => ("None", cxx_type(self.shape.staged(types))),
-        };
-        let core = match self.shape.unit {
-            None => format!("VectorCore<{staged}, {compute}, {sizes}>"),
-            Some(unit) if unit.lanes == 32 => {
-                format!("MatrixCore<Wmma<{staged}, {compute}>, {sizes}>")
-            }
-            Some(unit) => {
-                let side = unit.side;
-                let depth = unit.depth;
-                format!("MatrixCore<Mfma<{staged}, {compute}, {side}, {depth}>, {sizes}>")
-            }
         };
         let walk = match self.band {
             1 => "Plain".to_owned(),
@@ -77,20 +80,39 @@ impl Kernel {
         };
         let schedule = if self.is_persistent() { "Persistent" } else { "OneJob" };
         let source = if self.tier == Tier::Fallback { "FarSource" } else { "NearSource" };
+        let start = format!(
+            "Gemm<{input}, {output}, {compute}, Op::{a:?}, Op::{b:?}, Change::{change}, {batch}, \
+             {schedule}, {walk}, {parts}, {source}",
+            batch = cxx_batching(batching),
+            parts = self.parts,
+        );
+        self.defined_as(&self.name(), &start, &format!("<{staged}, {compute}"))
+    }
+
+    /// Defines `name` as the template that begins with `start`, and ends with this kernel's core and
+    /// loop. `factors` follows `Wmma`, `Mfma` or `VectorCore`, up to the sizes.
+    pub(super) fn defined_as(&self, name: &str, start: &str, factors: &str) -> Definition {
+        let Shape { grid: [x, y], each: [i, j], depth, pack, padding, unroll, .. } = self.shape;
+        let sizes = format!(
+            "{x}, {y}, {i}, {j}, {depth}, {}, {pack}, {padding}, {unroll}",
+            self.shape.layers()
+        );
+        let core = match self.shape.unit {
+            None => format!("VectorCore{factors}, {sizes}>"),
+            Some(unit) if unit.lanes == 32 => format!("MatrixCore<Wmma{factors}>, {sizes}>"),
+            Some(unit) => {
+                format!("MatrixCore<Mfma{factors}, {}, {}>, {sizes}>", unit.side, unit.depth)
+            }
+        };
         let main_loop = match self.shape.main_loop {
             MainLoop::TakingTurns => "",
             MainLoop::OneBuffer => ", Overlapped<1>",
             MainLoop::TwoBuffers => ", Overlapped<2>",
         };
         let define = if self.shape.cu_mode { "ROCSMITH_CU_GEMM" } else { "ROCSMITH_GEMM" };
-        format!(
-            "{define}({name}, {waves}, Gemm<{input}, {output}, {compute}, Op::{a:?}, Op::{b:?}, \
-             Change::{change}, {batch}, {schedule}, {walk}, {parts}, {source}, {core}{main_loop}>)\n",
-            name = self.name(),
-            waves = self.shape.least_waves,
-            batch = cxx_batching(batching),
-            parts = self.parts,
-        )
+        let waves = self.shape.least_waves;
+        let line = format!("{define}({name}, {waves}, {start}, {core}{main_loop}>)\n");
+        Definition { line, cost: self.cost() }
     }
 }
 

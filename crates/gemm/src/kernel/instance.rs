@@ -141,8 +141,7 @@ impl Kernel {
         mapping
     }
 
-    /// Roughly in proportion to the time that it takes to compile.
-    pub(crate) fn cost(&self) -> u64 {
+    pub(super) fn cost(&self) -> u64 {
         let is_unrolled = self.shape.main_loop != MainLoop::TakingTurns;
         u64::from(self.shape.sums() * if is_unrolled { 3 } else { 1 }) + 64
     }

@@ -8,8 +8,10 @@ mod matrix_unit;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod tiling;
 
 pub use self::design::Design;
 pub use self::fit::Needs;
 pub(crate) use self::instance::Kernel;
 pub(crate) use self::shape::check_workgroup;
+pub use self::tiling::Tiling;

@@ -9,7 +9,7 @@ use rocsmith_formats::tensile::Scope;
 use serde::Deserialize;
 
 /// Up to this many batches, a call takes a row that was tuned for one.
-pub(super) const FEW_BATCHES: u32 = 4;
+pub const FEW_BATCHES: u32 = 4;
 
 /// Every size with these sides.
 #[derive(Debug, Clone, PartialEq, Deserialize)]

@@ -11,4 +11,4 @@ pub use self::amd::{
     DeviceKind, chosen_solution, keep_measured, restyled, serving_tables, table_fingerprint,
 };
 pub use self::file::{ShippedRow, ShippedTable, ShippedTuning};
-pub use self::grid::Grid;
+pub use self::grid::{FEW_BATCHES, Grid};

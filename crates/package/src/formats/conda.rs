@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::io::{Cursor, Write};
 
 use chrono::{Datelike, Timelike};
-use rocsmith_build::GEMM;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 use serde_json::{Value, json};
@@ -12,7 +11,6 @@ use zip::write::SimpleFileOptions;
 
 use super::PackageFile;
 use crate::archive::unwritten;
-use crate::layout::default_name;
 use crate::split::Role;
 use crate::{archive, to_json};
 
@@ -134,8 +132,8 @@ impl PackageFile<'_> {
             }
         }
         // conda has no virtual packages to conflict on, so the usual rivals are ruled out by name.
-        let rivals = package.claims.iter().flat_map(|gpu| {
-            let bases = [false, true].map(|prebuilt| default_name(GEMM, prebuilt));
+        let rivals = package.claimed().flat_map(|(start, gpu)| {
+            let bases = ["kernels", "prebuilt"].map(|whose| format!("{start}-{whose}"));
             bases
                 .into_iter()
                 .flat_map(move |base| [format!("{base}-{gpu}"), format!("{base}-{gpu}-common")])
@@ -143,12 +141,12 @@ impl PackageFile<'_> {
         let mut constrains = Vec::from_iter(
             rivals.filter(|rival| *rival != package.name).map(|rival| format!("{rival} <0a0")),
         );
-        // rocBLAS may as well come from the system, with `ROCBLAS_TENSILE_LIBPATH` set.
+        // The loader may as well come from the system, with a variable that names the kernels.
         constrains.extend(
             package
-                .rocblas
+                .loader
                 .iter()
-                .map(|version| format!("rocblas {}.{}.*", version.major, version.minor)),
+                .map(|(loader, version)| format!("{loader} {}.{}.*", version.major, version.minor)),
         );
         let digits = label.revision.split(|character: char| !character.is_ascii_digit()).next();
         let machine = if self.machine() == "x86_64" { "64" } else { self.machine() };

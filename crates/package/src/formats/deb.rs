@@ -132,10 +132,11 @@ impl PackageFile<'_> {
         let mut depends = Vec::from_iter(
             siblings.map(|(name, version)| format!("{name} (= {version}-{})", label.revision)),
         );
-        let rocblas =
-            self.stack.components.get("rocblas").and_then(|supply| supply.package.as_ref());
         // Debian's rocBLAS has its own version in the path that it loads from.
-        if let Some((name, version)) = rocblas.zip(package.rocblas.as_ref()) {
+        if let Some((loader, version)) = &package.loader
+            && let Some(supply) = self.stack.components.get(*loader)
+            && let Some(name) = &supply.package
+        {
             let next = format!("{}.{}.{}", version.major, version.minor, version.patch + 1);
             depends.extend([format!("{name} (>= {version})"), format!("{name} (<< {next}~)")]);
             // Debian's idiom for one source version, with any rebuilds of it.
@@ -145,7 +146,7 @@ impl PackageFile<'_> {
         }
         depends.extend(self.shlibs_depends()?);
         let mut claims =
-            Vec::from_iter(package.claims.iter().map(|gpu| format!("rocblas-override-{gpu}")));
+            Vec::from_iter(package.claimed().map(|(start, gpu)| format!("{start}-{gpu}")));
         claims.extend((package.role == Role::System).then(|| SYSTEM_NAME.to_owned()));
         // A program with no device code has one build ID for all GPUs, and dpkg lets no two packages
         // hold the file that is named after it.

@@ -114,14 +114,14 @@ impl PackageFile<'_> {
         for (name, version) in &self.package.siblings {
             relations.requires.push(Dependency::eq(name, format!("{version}-{release}")));
         }
-        // Within a minor release, rocBLAS calls its kernels alike.
-        if let Some(version) = &self.package.rocblas {
+        // Within a minor release, a library calls its kernels alike.
+        if let Some((loader, version)) = &self.package.loader {
             let [first, next] =
                 [0, 1].map(|later| format!("{}.{}", version.major, version.minor + later));
-            relations.requires.push(Dependency::greater_eq("rocblas", first));
-            relations.requires.push(Dependency::less("rocblas", next));
+            relations.requires.push(Dependency::greater_eq(*loader, first));
+            relations.requires.push(Dependency::less(*loader, next));
         }
-        let claims = self.package.claims.iter().map(|gpu| format!("rocblas-override({gpu})"));
+        let claims = self.package.claimed().map(|(start, gpu)| format!("{start}({gpu})"));
         let system = (self.package.role == Role::System).then(|| SYSTEM_NAME.to_owned());
         for name in claims.chain(system) {
             relations.provides.push(Dependency::eq(&name, &self.version));

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_audit::{Install, cut};
-use rocsmith_build::{BuildOptions, GEMM, Kernels, Plan, PrefixBuild, Product, Run};
+use rocsmith_audit::{Install, cut, cut_hipblaslt};
+use rocsmith_build::{BuildOptions, GEMM, HIPBLASLT, Kernels, LibraryOptions, Plan, PrefixBuild, Product, Run};
 use rocsmith_catalog::Request;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
@@ -26,6 +26,10 @@ pub(crate) struct Flags {
     /// With `--kernels distro`, cut the targets out of this library folder, prefix or package
     #[arg(long, value_name = "PATH", conflicts_with_all = ["toolchain", "source"])]
     from: Option<PathBuf>,
+    /// With `--component hipblaslt --kernels distro`, keep only the solutions that the calls in this
+    /// log select, and one for every other size
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
     /// The folder that gets a folder for each target
     #[arg(long, value_name = "DIR", default_value = "dist")]
     out: PathBuf,
@@ -52,6 +56,12 @@ pub(crate) struct Flags {
 impl Flags {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let requests = self.set.requests(context)?;
+        let slims_hipblaslt = self.library.options()?.kernels == Kernels::Distro
+            && requests.iter().any(|request| request.is_for(HIPBLASLT));
+        if self.log.is_some() && !slims_hipblaslt {
+            return Err(Error::bad_input("`--log` slims AMD's kernels for hipBLASLt")
+                .hint("add `--component hipblaslt --kernels distro`; for rocBLAS, see `tune --log`"));
+        }
         if self.dry_run {
             let resolver = self.local.resolver(&context.data, &context.catalog)?;
             let plan = Plan::new(&resolver, &requests, self.options()?)?;
@@ -75,7 +85,7 @@ impl Flags {
     }
 
     fn options(&self) -> Result<BuildOptions> {
-        let library = self.library.options()?;
+        let library = LibraryOptions { log: self.log.clone(), ..self.library.options()? };
         let verify = self.verification.options(Run::Available);
         Ok(BuildOptions { out: self.out.clone(), library, verify })
     }
@@ -93,13 +103,17 @@ impl Flags {
             let is_one_library = requests.len() == 1 && context.recipe(&requests[0])?.is_none();
             if options.library.kernels != Kernels::Distro || !is_one_library {
                 return Err(Error::bad_input("`--from` takes kernels that are already built")
-                    .hint("add `--kernels distro`, and name no `--component`"));
+                    .hint("add `--kernels distro`, and name no `--component` but hipblaslt"));
             }
             let install = Install::open(path, || context.engine())?;
-            let (library, stack) =
-                cut(&context.catalog, &install, &self.set.audit_options(context, &install)?)?;
-            requests[0].stack = Some(stack);
-            options.library.from = Some(library);
+            if requests[0].is_for(HIPBLASLT) {
+                options.library.from = Some(cut_hipblaslt(&install, &requests[0].targets)?);
+            } else {
+                let (library, stack) =
+                    cut(&context.catalog, &install, &self.set.audit_options(context, &install)?)?;
+                requests[0].stack = Some(stack);
+                options.library.from = Some(library);
+            }
             _install = Some(install);
         }
         let resolver = self.local.resolver(&context.data, &context.catalog)?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
-use rocsmith_build::{exec_on_gpu, find_gpu_with, hip_setup};
+use rocsmith_build::{HIPBLASLT, ROCBLAS_TESTS, exec_on_gpu, find_gpu_with, hip_setup, hipblaslt_request};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::OutputFile;
 use rocsmith_hip_sim::{Gpu, Invocation, MAX_GPUS, Simulator, checks_allowing, is_trace};
@@ -27,16 +27,17 @@ pub(crate) struct Flags {
     /// Where its kernels run
     #[arg(long, value_name = "WHERE", default_value = "sim", ignore_case = true)]
     device: DeviceFlag,
-    /// The top layer of the sysroot. `hip` has no rocBLAS, and so needs no library
-    #[arg(long, value_name = "NAME", default_value = rocsmith_build::ROCBLAS_TESTS)]
-    layer: String,
+    /// The top layer of the sysroot. `hip` has no rocBLAS, and so needs no library [default:
+    /// rocblas-tests, or hipblaslt-tests with `--component hipblaslt`]
+    #[arg(long, value_name = "NAME")]
+    layer: Option<String>,
     #[command(flatten)]
     install: InstallFlags,
     /// Run on this machine's own HIP, rocBLAS and GEMM library, with the LLVM in this folder
     #[arg(long, value_name = "DIR")]
     toolchain: Option<PathBuf>,
-    /// Set a variable; repeatable. The host's ROCBLAS_*, TENSILE_*, HIP_*, HSA_*, ROCR_* and
-    /// GTEST_* are passed on too
+    /// Set a variable; repeatable. The host's ROCBLAS_*, HIPBLASLT_*, TENSILE_*, HIP_*, HSA_*,
+    /// ROCR_* and GTEST_* are passed on too
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
     /// Each simulated GPU's memory. What a program fills costs the host up to twice as much
@@ -98,7 +99,14 @@ impl Flags {
         if let Some(trace) = &trace {
             trace.check()?;
         }
-        let request = self.set.request(context)?;
+        let mut request = self.set.request(context)?;
+        let is_hipblaslt = request.is_for(HIPBLASLT);
+        let mut usual_layer = ROCBLAS_TESTS;
+        if is_hipblaslt {
+            request = hipblaslt_request(&context.catalog, &request)?;
+            usual_layer = &context.catalog.suite(HIPBLASLT)?.layer;
+        }
+        let layer = self.layer.as_deref().unwrap_or(usual_layer);
         let gpus = Vec::from_iter(
             request.targets.iter().flat_map(|target| repeat_n(target, self.gpus.into())),
         );
@@ -112,23 +120,25 @@ impl Flags {
         if self.device == DeviceFlag::Gpu {
             find_gpu_with(engine.config(), &target, &invocation.env)?;
         }
-        self.install.apply(context, engine, &mut resolved, &self.layer)?;
+        self.install.apply(context, engine, &mut resolved, layer)?;
         let resolved = &resolved;
-        let wanted = (resolved.stack.has_rocblas(&self.layer)? && self.toolchain.is_none())
+        let wanted = (resolved.stack.has_rocblas(layer)? && self.toolchain.is_none())
             || self.library.library.is_some()
             || self.library.prefix.is_some();
-        let library = if wanted {
+        let library = if is_hipblaslt {
+            Some(self.library.hipblaslt_folder(engine, resolved, &request.targets)?)
+        } else if wanted {
             Some(self.library.folder_for_all(engine, resolved, &request.targets)?)
         } else {
             None
         };
         if self.device == DeviceFlag::Gpu {
             let code =
-                exec_on_gpu(engine, resolved, &target, &self.layer, library.as_ref(), &invocation)?;
+                exec_on_gpu(engine, resolved, &target, layer, library.as_ref(), &invocation)?;
             return Ok(Reply::exit(code));
         }
 
-        let mut setup = hip_setup(engine, resolved, &target, &self.layer, library.as_ref())?;
+        let mut setup = hip_setup(engine, resolved, &target, layer, library.as_ref())?;
         for further in &gpus[1..] {
             setup.further_gpus.push(Gpu::new(further, context.catalog().targets())?);
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use rocsmith_build::{Evidence, GEMM, SuiteRun, Tested};
+use rocsmith_build::{Evidence, GEMM, HIPBLASLT, SuiteRun, Tested};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Content, OutputFile};
 use rocsmith_hip_sim::suite::{Report, is_junit};
@@ -19,7 +19,7 @@ use crate::output::Reply;
 #[derive(Args)]
 #[command(mut_arg("component", |flag| flag.help(
     "Whose suite: ggml, or a library such as rocblas, rocprim or hipblaslt, on the distro's build \
-     unless `--prefix` has one [default: gemm, which is rocBLAS's GEMM tests on our library]"
+     unless `--prefix` has one; hipblaslt also takes `--kernels native` [default: gemm, which is rocBLAS's GEMM tests on our library]"
 )))]
 pub(crate) struct Flags {
     #[command(flatten)]
@@ -63,6 +63,9 @@ impl Flags {
         let layer = SuiteRun::layer(upstream, self.bench);
         self.install.apply(context, &engine, &mut resolved, layer)?;
         let library = match is_gemm || self.bench || self.library.is_given() {
+            true if component == HIPBLASLT => {
+                Some(self.library.hipblaslt_folder(&engine, &resolved, &request.targets)?)
+            }
             true => Some(self.library.folder(&engine, &resolved, &target)?),
             false => None,
         };
