@@ -57,9 +57,12 @@ pub fn cut_hipblaslt(install: &Install, targets: &[TargetId]) -> Result<Prebuilt
         [found] => found,
         [] => return Err(Error::bad_input(format!("{} has no hipblaslt/library", install.name))),
         several => {
-            return Err(Error::bad_input(format!("{} has several folders of hipBLASLt", install.name))
-                .reason(listed(several.iter().map(|found| &found.folder.name)))
-                .hint("name one of those folders"));
+            return Err(Error::bad_input(format!(
+                "{} has several folders of hipBLASLt",
+                install.name
+            ))
+            .reason(listed(several.iter().map(|found| &found.folder.name)))
+            .hint("name one of those folders"));
         }
     };
     if let Some(why) = found.why_untraced() {

@@ -8,8 +8,8 @@ use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Digest, Engine, Tree};
 
 use crate::gemm::build_gemm;
-use crate::gemm::logic_files::users_logic;
 use crate::gemm::library::make_library;
+use crate::gemm::logic_files::users_logic;
 use crate::hipblaslt::{self, build_hipblaslt};
 use crate::locked::GEMM;
 use crate::options::{BuildOptions, Kernels, LibraryOptions, Run};

@@ -40,9 +40,12 @@ impl LibraryFolder {
     pub fn existing_of_hipblaslt(path: &Path) -> Result<Self> {
         let folder = Self::at_or_below(path, [HIPBLASLT_LIBRARY, "hipblaslt/library", "library"])?;
         if !folder.path.join(MAPPING_FILE).is_file() {
-            return Err(Error::bad_input(format!("{} has no kernels for hipBLASLt", path.display()))
-                .reason(format!("there is no {MAPPING_FILE}"))
-                .hint("`build --component hipblaslt` makes them"));
+            return Err(Error::bad_input(format!(
+                "{} has no kernels for hipBLASLt",
+                path.display()
+            ))
+            .reason(format!("there is no {MAPPING_FILE}"))
+            .hint("`build --component hipblaslt` makes them"));
         }
         Ok(folder.for_hipblaslt())
     }

@@ -66,7 +66,9 @@ pub use hardware::{find_gpu, find_gpu_with, gpu_client, open_gpu};
 pub use hipblaslt::hipblaslt_request;
 pub use inputs::gather_inputs;
 pub use install::{InstallRequest, Installed};
-pub use locked::{GEMM, HIPBLASLT, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control};
+pub use locked::{
+    GEMM, HIPBLASLT, LockedStack, ROCBLAS_TESTS, TOOLCHAIN, locked_sysroot, package_control,
+};
 pub use options::{
     BuildOptions, Kernels, LayoutOptions, LibraryOptions, PrebuiltLibrary, Run, Tables,
     VerifyOptions,

@@ -223,7 +223,8 @@ impl Context {
 
     /// The variables that steer rocBLAS, hipBLASLt, HIP and their test programs, which `exec` passes on.
     pub(crate) fn rocm_environment(&self) -> Vec<(OsString, OsString)> {
-        const PREFIXES: [&str; 7] = ["ROCBLAS_", "HIPBLASLT_", "TENSILE_", "HIP_", "HSA_", "ROCR_", "GTEST_"];
+        const PREFIXES: [&str; 7] =
+            ["ROCBLAS_", "HIPBLASLT_", "TENSILE_", "HIP_", "HSA_", "ROCR_", "GTEST_"];
         let steers = |name: &str| {
             PREFIXES.iter().any(|prefix| name.starts_with(prefix))
                 && !name.ends_with("_TENSILE_LIBPATH")

@@ -31,7 +31,7 @@ pub use logic::{LogicFile, Source, read_logic};
 pub use parameters::Parameters;
 pub use plan::{Coverage, LibraryPlan, Origin};
 pub use shipped::{
-    DeviceKind, FEW_BATCHES, Grid, ShippedRow, ShippedTable, ShippedTuning, chosen_solution, keep_measured,
-    restyled, serving_tables, table_fingerprint,
+    DeviceKind, FEW_BATCHES, Grid, ShippedRow, ShippedTable, ShippedTuning, chosen_solution,
+    keep_measured, restyled, serving_tables, table_fingerprint,
 };
 pub use user::{is_yaml, read_users_logic};

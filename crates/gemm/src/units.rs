@@ -51,14 +51,20 @@ pub(crate) fn units(plan: &LibraryPlan, loader: Loader) -> Result<Vec<Unit<'_>>>
         target: plan.target.clone(),
         code_object: helper_file_name(processor),
         object: "helpers.o".into(),
-        content: Content::Templates(ROCBLAS_PRELUDE, helpers.iter().map(Helper::definition).collect()),
+        content: Content::Templates(
+            ROCBLAS_PRELUDE,
+            helpers.iter().map(Helper::definition).collect(),
+        ),
     }];
     let portable = plan.portable_kernels();
     units.extend(portable.chunks(KERNELS_PER_UNIT).enumerate().map(|(part, kernels)| Unit {
         target: plan.target.clone(),
         code_object: helper_file_name(processor),
         object: format!("portable.{part}.o"),
-        content: Content::Templates(ROCBLAS_PRELUDE, kernels.iter().map(Kernel::definition).collect()),
+        content: Content::Templates(
+            ROCBLAS_PRELUDE,
+            kernels.iter().map(Kernel::definition).collect(),
+        ),
     }));
     for (key, shard) in &plan.shards {
         let stem = key.stem(processor);

@@ -59,7 +59,11 @@ impl Library<'_> {
         }
         if let Some(files) = self.shared_files {
             checker.extensions(files, &mut inventory);
-            CodeFiles::new(self.target, files).open_builds(TRANSFORM_FILE, newest_version, &mut inventory);
+            CodeFiles::new(self.target, files).open_builds(
+                TRANSFORM_FILE,
+                newest_version,
+                &mut inventory,
+            );
         }
         inventory
     }

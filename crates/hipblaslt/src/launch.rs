@@ -53,7 +53,8 @@ impl RowSums {
 
     /// The one for a D of `n` columns.
     fn new(bias: DataType, n: u32) -> Self {
-        let (threads, width) = if n >= Self::MANY_COLUMNS { (1024, 4) } else { (HELPER_THREADS, 1) };
+        let (threads, width) =
+            if n >= Self::MANY_COLUMNS { (1024, 4) } else { (HELPER_THREADS, 1) };
         let columns = (n.min(32) / 2 * 2).max(1);
         let rows = threads / columns;
         let kernel = format!("Dijk_{}S_MT{rows}x{columns}_VW{width}_Reduction", bias.letters());
@@ -135,7 +136,11 @@ impl ProblemType {
 
     /// The matrix whose lines it sums to the gradient of a bias, if it does.
     pub(crate) fn gradient_source(&self) -> Option<Source> {
-        match self.bias_src_white_list.first().filter(|_| self.use_gradient && self.use_bias != 0)? {
+        match self
+            .bias_src_white_list
+            .first()
+            .filter(|_| self.use_gradient && self.use_bias != 0)?
+        {
             0 => Some(Source::A),
             1 => Some(Source::B),
             _ => Some(Source::D),
@@ -195,7 +200,13 @@ impl Solution {
             arguments.addresses(&[call.workspace, call.bias]);
             arguments.words(&[m, n, m]);
             let groups = [m.div_ceil(rows), 1, 1];
-            launches.push(KernelLaunch { kernel, helper: true, groups, threads, arguments: arguments.0 });
+            launches.push(KernelLaunch {
+                kernel,
+                helper: true,
+                groups,
+                threads,
+                arguments: arguments.0,
+            });
         }
         launches
     }
@@ -272,7 +283,11 @@ impl Solution {
         arguments.scalars(problem, call);
         arguments.scales(problem, call);
         if problem.use_bias != 0 {
-            arguments.addresses(&[if self.sums_rows_of_d(call) { call.workspace } else { call.bias }]);
+            arguments.addresses(&[if self.sums_rows_of_d(call) {
+                call.workspace
+            } else {
+                call.bias
+            }]);
             if problem.gradient_source() != Some(Source::D) {
                 // Every batch has the same bias.
                 arguments.words(&[problem.bias_type().number(), 0]);

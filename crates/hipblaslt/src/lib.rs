@@ -12,7 +12,9 @@ mod slim;
 mod smoke;
 mod tables;
 
-pub use library::{EXTENSIONS_FILE, Library, MAPPING_FILE, TRACED_VERSION, is_for_gpu, is_own_file};
+pub use library::{
+    EXTENSIONS_FILE, Library, MAPPING_FILE, TRACED_VERSION, is_for_gpu, is_own_file,
+};
 pub use plan::{LibraryPlan, PRELUDE, can_plan};
 pub use slim::Workload;
 pub use smoke::Outcome;

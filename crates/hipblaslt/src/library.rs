@@ -41,7 +41,11 @@ impl<'a> Library<'a> {
     /// `files` are those of the GPU's subfolder if there is one. hipBLASLt takes its extensions and
     /// transforms from the folder beside it, whichever has the GEMM kernels. `shared_files` are that
     /// folder's, if those are to be checked too.
-    pub fn new(target: &'a TargetId, files: &'a dyn Files, shared_files: Option<&'a dyn Files>) -> Self {
+    pub fn new(
+        target: &'a TargetId,
+        files: &'a dyn Files,
+        shared_files: Option<&'a dyn Files>,
+    ) -> Self {
         Self { target, files, shared_files }
     }
 

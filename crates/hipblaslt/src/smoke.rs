@@ -140,9 +140,13 @@ impl Bench<'_> {
         }
         let types = &solution.problem_type;
         let problem = Problem::new(types, sizes, has_epilogue, random);
-        let gradient = (has_epilogue && solution.takes_bias_gradient()).then(|| types.gradient_source()).flatten();
+        let gradient = (has_epilogue && solution.takes_bias_gradient())
+            .then(|| types.gradient_source())
+            .flatten();
         let mut allocated = Vec::new();
-        let call = self.place(solution, &problem, has_epilogue, gradient, &mut allocated).map_err(failed)?;
+        let call = self
+            .place(solution, &problem, has_epilogue, gradient, &mut allocated)
+            .map_err(failed)?;
         for launch in solution.launches(&call, self.library.target.processor()) {
             let module = if launch.helper { &self.helpers } else { &self.kernels };
             let counts = self.device.launch(module, &launch.kernel, &launch_shape(&launch));

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use rocsmith_build::{GEMM, Gaps, HIPBLASLT, Published};
-use rocsmith_formats::tensile::ProblemType;
 use rocsmith_catalog::{Catalog, Host, TargetId};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Store, Tree};
+use rocsmith_formats::tensile::ProblemType;
 use serde::Serialize;
 
 use crate::destdir::{self, Placement, Replaced};
@@ -159,7 +159,13 @@ impl Installation {
             }
             Some(target) if built.component == HIPBLASLT && !self.side_by_side => {
                 let has_every_type = built.problem_types == ProblemType::all();
-                let placed = folders.hipblaslt_kernels(&built.files, target, stack, built.prebuilt, has_every_type)?;
+                let placed = folders.hipblaslt_kernels(
+                    &built.files,
+                    target,
+                    stack,
+                    built.prebuilt,
+                    has_every_type,
+                )?;
                 on_request = placed.on_request;
                 (placed.folder, placed.files)
             }
@@ -267,6 +273,7 @@ mod tests {
                 libdir: libdir.into(),
                 library: String::new(),
                 served_gpus: None,
+                is_debian: false,
             };
             let expected = text
                 .replace("/lib/libx", &format!("/{lib}/libx"))

@@ -24,7 +24,7 @@ pub(crate) struct Folders {
     /// The GPUs that its rocBLAS has a library of its own for, if that is known.
     pub served_gpus: Option<BTreeSet<String>>,
     /// Whether its libraries are the stack's own packages.
-    is_debian: bool,
+    pub is_debian: bool,
 }
 
 /// A GEMM library, laid out on a system.

@@ -144,7 +144,10 @@ impl<'a> Packer<'a> {
         }
         let library = &plan.options.library;
         if self.source_packages
-            && plan.nodes().iter().any(|node| [GEMM, HIPBLASLT].contains(&node.name()) && node.is_prebuilt(library))
+            && plan
+                .nodes()
+                .iter()
+                .any(|node| [GEMM, HIPBLASLT].contains(&node.name()) && node.is_prebuilt(library))
         {
             return Err(Error::bad_input("AMD's kernels have no source package here")
                 .hint("drop `--kernels distro` or `--source-package`"));

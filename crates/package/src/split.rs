@@ -12,7 +12,9 @@ use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Store, Tree};
 
 use crate::describe::Description;
-use crate::layout::{self, Folders, Placed, ROCBLAS, default_name, has_rocblas, join, name_for, relative};
+use crate::layout::{
+    self, Folders, Placed, ROCBLAS, default_name, has_rocblas, join, name_for, relative,
+};
 use crate::prefix::has_development_package;
 use crate::{Format, Record};
 
@@ -246,7 +248,13 @@ impl<'a> Split<'a> {
         )?;
         let home = shown(folders, &folder);
         Ok(Package {
-            description: Description::of_hipblaslt(self.record, self.product, target, &home, on_request),
+            description: Description::of_hipblaslt(
+                self.record,
+                self.product,
+                target,
+                &home,
+                on_request,
+            ),
             claims: vec![target.processor().name.clone()],
             loader: Some((HIPBLASLT, self.product.version.clone())),
             on_request: on_request.then(|| home.clone()),

@@ -64,7 +64,8 @@ fn compile(
     let mut users = users_logic(engine, options)?;
     users.retain(|file| options.modelled || !file.logic.modelled);
     let plan = LibraryPlan::new(gpu, &shipped, &users, &options.problem_types)?;
-    let mut tuning = format!("rocsmith's, from {path} (predicted for rocBLAS's kernels, not timed)");
+    let mut tuning =
+        format!("rocsmith's, from {path} (predicted for rocBLAS's kernels, not timed)");
     if !users.is_empty() {
         tuning = format!("yours in {} logic files, and otherwise {tuning}", users.len());
     }
@@ -111,7 +112,8 @@ fn cut(
         }
     };
     if let Some(workload) = &workload {
-        let slimmed = Library::new(target, &Stored { engine, files: &files }, None).slimmed(workload)?;
+        let slimmed =
+            Library::new(target, &Stored { engine, files: &files }, None).slimmed(workload)?;
         for (name, bytes) in slimmed {
             for suffix in [""].iter().chain(&COMPRESSED_SUFFIXES) {
                 files.remove(&format!("{name}{suffix}"));

@@ -15,7 +15,9 @@ use crate::evidence::{Step, Verification};
 use crate::folder::HIPBLASLT_LIBRARY;
 use crate::gemm::shipped::shipped_path;
 use crate::locked::{DEVICE_LIBS, GEMM, HIPBLASLT, TOOLCHAIN};
-use crate::options::{BuildOptions, Kernels, LayoutOptions, LibraryOptions, Run, Tables, VerifyOptions};
+use crate::options::{
+    BuildOptions, Kernels, LayoutOptions, LibraryOptions, Run, Tables, VerifyOptions,
+};
 use crate::product::Product;
 use crate::release::can_build;
 use crate::report::files::FileTotals;
@@ -39,12 +41,16 @@ pub fn hipblaslt_request(catalog: &Catalog, request: &Request) -> Result<Request
     };
     let Some(supply) = stack.components.get(HIPBLASLT) else {
         let error = Error::failed(format!("{} has no hipBLASLt", stack.name));
-        return Err(first.iter().fold(error, |error, first| error.hint(format!("pass `--stack {}`", first.name))));
+        return Err(first
+            .iter()
+            .fold(error, |error, first| error.hint(format!("pass `--stack {}`", first.name))));
     };
     let version = &supply.version;
     if [version.major, version.minor] != TRACED_RELEASE {
-        return Err(Error::failed(format!("cannot make kernels for the hipBLASLt of ROCm {version}"))
-            .reason("only the tables and arguments of hipBLASLt 1.2, in ROCm 7.2, are known"));
+        return Err(Error::failed(format!(
+            "cannot make kernels for the hipBLASLt of ROCm {version}"
+        ))
+        .reason("only the tables and arguments of hipBLASLt 1.2, in ROCm 7.2, are known"));
     }
     Ok(Request { component: Some(GEMM.into()), stack: Some(stack.name.clone()), ..request.clone() })
 }
@@ -69,8 +75,12 @@ pub(crate) fn check_options(
 ) -> Result<()> {
     resolved.require_unpatched_compiler()?;
     if options.layout != LayoutOptions::default() || options.tables != Tables::Best {
-        return Err(Error::bad_input("the layout and tuning of hipBLASLt's kernels cannot be chosen")
-            .hint("drop `--library-format`, `--loading`, `--compress`, `--any-layout` and `--tuning`"));
+        return Err(Error::bad_input(
+            "the layout and tuning of hipBLASLt's kernels cannot be chosen",
+        )
+        .hint(
+            "drop `--library-format`, `--loading`, `--compress`, `--any-layout` and `--tuning`",
+        ));
     }
     if options.kernels == Kernels::Distro && options.logic.is_some() {
         return Err(Error::bad_input("`--logic` has no effect on `--kernels distro`"));
@@ -83,7 +93,10 @@ pub(crate) fn check_options(
     let others = resolved.catalog.targets().all().filter(|other| can_compile(resolved, other));
     Err(Error::failed(format!("rocsmith cannot make hipBLASLt's kernels for {target}"))
         .reason("they are for one GPU of RDNA 3, RDNA 4 or CDNA")
-        .hint(format!("it can for {}", Vec::from_iter(others.map(|other| other.to_string())).join(", "))))
+        .hint(format!(
+            "it can for {}",
+            Vec::from_iter(others.map(|other| other.to_string())).join(", ")
+        )))
 }
 
 /// Builds and verifies the folder for `target`.
@@ -154,7 +167,8 @@ fn verify(
     timings: &mut Timings,
 ) -> Result<Verification> {
     let stored = Stored { engine, files };
-    let library = Library::new(target, &stored, stored.has(EXTENSIONS_FILE).then_some(&stored as _));
+    let library =
+        Library::new(target, &stored, stored.has(EXTENSIONS_FILE).then_some(&stored as _));
     let inventory = timings.of("static", || Ok(library.check(resolved.code_object_version()?)))?;
     inventory.require_sound()?;
     let mut verification = Verification::checked(inventory, files.digest().hex());
@@ -169,7 +183,8 @@ fn verify(
     if let Some(failure) = outcome.failures.first() {
         let count = outcome.failures.len();
         let kernel = failure.kernel.as_deref().unwrap_or(&failure.file);
-        let headline = format!("{count} of hipBLASLt's kernels for {target} fail, the first being {kernel}");
+        let headline =
+            format!("{count} of hipBLASLt's kernels for {target} fail, the first being {kernel}");
         return Err(failure.error.clone().context(headline));
     }
     verification.simulated = Step::Passed(outcome.result);

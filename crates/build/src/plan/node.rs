@@ -237,7 +237,9 @@ impl<'a> Node<'a> {
         library: &LibraryOptions,
     ) -> Result<Coverage> {
         match &self.builder {
-            Builder::Gemm | Builder::Hipblaslt => Ok(Coverage::ProblemTypes(library_types(library))),
+            Builder::Gemm | Builder::Hipblaslt => {
+                Ok(Coverage::ProblemTypes(library_types(library)))
+            }
             Builder::Recipe(recipe) => {
                 let instances = chosen_instances(recipe, target, &library.problem_types)?;
                 Ok(Coverage::Instances(

@@ -107,8 +107,16 @@ impl StoredReport {
         let bytes = folder.read_start(path)?;
         let path = path.to_owned();
         let (schema, report) = if let Ok(report) = serde_json::from_slice::<RecipeReport>(&bytes) {
-            let RecipeReport { schema, component, target, stack, instances, sha256, paths, kernels } =
-                report;
+            let RecipeReport {
+                schema,
+                component,
+                target,
+                stack,
+                instances,
+                sha256,
+                paths,
+                kernels,
+            } = report;
             let contents = Contents::Recipe { paths, instances, kernels };
             (schema, Self { path, component, target, stack, sha256, contents })
         } else {

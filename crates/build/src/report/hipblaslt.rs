@@ -59,7 +59,10 @@ impl HipblasltDetails {
             None => writeln!(f, "{} kernels compiled in this run", self.kernels_compiled_now)?,
         }
         if let Some(count) = self.logged_solutions {
-            writeln!(f, "  slimmed    to the {count} solutions in the log, and one for every other size")?;
+            writeln!(
+                f,
+                "  slimmed    to the {count} solutions in the log, and one for every other size"
+            )?;
         }
         writeln!(f, "  tuning     {}", self.tuning)?;
         if let Some(isolation) = isolation {

@@ -83,7 +83,9 @@ fn modules_load_from_code_objects_and_bundles_of_this_target_only() {
     for image in ["plain", "bundle"] {
         let whole = fs::read(work.path(image)).unwrap();
         work.write(image, &whole[..whole.len() / 2]);
-        let line = format!("{EXEC} --library . -- ./modules /rocsmith/kernels/rocblas_tensile_libpath/{image}");
+        let line = format!(
+            "{EXEC} --library . -- ./modules /rocsmith/kernels/rocblas_tensile_libpath/{image}"
+        );
         assert_has(&work.run(&line).fails(3, &[]).stderr, &["hipModuleLoad: ", "cut off"]);
     }
 }

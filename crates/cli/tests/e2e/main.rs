@@ -14,6 +14,7 @@ mod faults;
 mod folders;
 mod guide;
 mod hardware;
+mod hipblaslt;
 mod host_library;
 mod kernel_library;
 mod kernels;

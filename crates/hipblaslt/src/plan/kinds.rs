@@ -144,6 +144,7 @@ impl Types {
             Form::Forward | Form::VectorScales if is_usual_float8 => None,
             _ if self.is_float8() => Some(2),
             Form::Forward if !self.as_bf16 => None,
+            Form::Grouped => Some(6),
             _ => Some(3),
         }
     }
@@ -211,7 +212,10 @@ pub(super) fn unserved(gpu: &Processor) -> Vec<&'static str> {
         kinds.push("f16 that is multiplied as bf16");
     }
     kinds.extend(match float8_types(gpu) {
-        Some(_) => ["gradients and grouped GEMM in 8-bit floats", "vectors of scales, except from E4M3 to a wider type"],
+        Some(_) => [
+            "gradients and grouped GEMM in 8-bit floats",
+            "vectors of scales, except from E4M3 to a wider type",
+        ],
         None => ["8-bit floats", "vectors of scales"],
     });
     kinds.push("an auxiliary output, amax and gradients from f16 or bf16 to f32");

@@ -51,7 +51,8 @@ pub fn can_plan(gpu: &Processor) -> bool {
 
 impl LibraryPlan {
     /// Plans the types that take their tuning from rocBLAS's `wanted` problem types. The size tables
-    /// are those in `shipped`, unless the `users` logic files have any for the same types.
+    /// are those in `shipped`, unless the `users` logic files have any for the same types. A file
+    /// for exact sizes adds its rows.
     pub fn new(
         gpu: &Processor,
         shipped: &ShippedTuning,
@@ -60,21 +61,29 @@ impl LibraryPlan {
     ) -> Result<Self> {
         let strided = |problem: ProblemType| ProblemType { batching: Batching::Strided, ..problem };
         let wanted = BTreeSet::from_iter(wanted.iter().copied().map(strided));
-        let mut users_rows = BTreeMap::<_, Vec<_>>::new();
+        let mut users_rows = Vec::new();
         for file in users {
-            let rows = sizes::users_rows(file, gpu)?;
-            users_rows.entry(strided(file.logic.problem)).or_default().extend(rows);
+            users_rows.push((
+                tuned_by(file, gpu)?,
+                file.logic.variant.exact,
+                sizes::users_rows(file, gpu)?,
+            ));
         }
         let mut shards = Vec::new();
         for types in Types::all_for(gpu) {
             for ops in TRANSPOSES.into_iter().filter(|ops| wanted.contains(&types.tuned_as(*ops))) {
                 let problem = types.tuned_as(ops);
-                let suits = |row: &sizes::Row| can_multiply(types, &row.design);
-                let rows = match users_rows.get(&problem) {
-                    Some(rows) if rows.iter().any(suits) => rows.clone(),
-                    _ => sizes::shipped_rows(shipped, problem),
+                let of_users = |is_exact: bool| {
+                    let files =
+                        users_rows.iter().filter(|file| (file.0, file.1) == (problem, is_exact));
+                    let rows = files.flat_map(|(_, _, rows)| rows.iter().copied());
+                    Vec::from_iter(rows.filter(|row| can_multiply(types, &row.design)))
                 };
-                shards.push(Shard::new(types, ops, &rows, gpu)?);
+                let mut rows = of_users(false);
+                if rows.is_empty() {
+                    rows = sizes::shipped_rows(shipped, problem);
+                }
+                shards.push(Shard::new(types, ops, &sizes::overlaid(rows, of_users(true)), gpu)?);
             }
         }
         if shards.is_empty() {
@@ -103,6 +112,20 @@ impl LibraryPlan {
     pub fn unserved(&self) -> Vec<&'static str> {
         kinds::unserved(&self.gpu)
     }
+}
+
+/// The problem type whose table a user's `file` is.
+fn tuned_by(file: &LogicFile, gpu: &Processor) -> Result<ProblemType> {
+    let ProblemType { types, ops, .. } = file.logic.problem;
+    let mut all = Types::all_for(gpu).into_iter().map(|types| types.tuned_as(ops));
+    // int8 has one table for both types of D.
+    let suits = |problem: &ProblemType| {
+        problem.types == types || problem.types.input == types.input && types.input.bytes() == 1
+    };
+    all.find(suits).ok_or_else(|| {
+        Error::bad_input(format!("cannot use {} for hipBLASLt", file.name))
+            .reason(format!("it has no GEMM of {}", types.in_words()))
+    })
 }
 
 fn can_multiply(types: Types, design: &Design) -> bool {

@@ -51,6 +51,14 @@ pub(super) fn users_rows(file: &LogicFile, gpu: &Processor) -> Result<Vec<Row>> 
         .collect())
 }
 
+/// `rows` and `exact`, which take the place of any for the same size.
+pub(super) fn overlaid(mut rows: Vec<Row>, exact: Vec<Row>) -> Vec<Row> {
+    let taken = BTreeSet::from_iter(exact.iter().map(|row| (row.size, row.batches)));
+    rows.retain(|row| !taken.contains(&(row.size, row.batches)));
+    rows.extend(exact);
+    rows
+}
+
 /// `rows` with at most `most` designs, all of which are `usable`. Each row gets the one whose tile
 /// is most like its own.
 pub(super) fn thinned(rows: &[Row], most: usize, usable: impl Fn(&Design) -> bool) -> Vec<Row> {
@@ -62,13 +70,20 @@ pub(super) fn thinned(rows: &[Row], most: usize, usable: impl Fn(&Design) -> boo
     }
     while kept.len() < most.min(candidates.len()) {
         let misfit_with = |design: &&Design| -> u64 {
-            let misfit = |row: &Row| kept.iter().chain([*design]).map(|each| unlikeness(each, &row.design)).min();
+            let misfit = |row: &Row| {
+                kept.iter().chain([*design]).map(|each| unlikeness(each, &row.design)).min()
+            };
             rows.iter().filter_map(misfit).map(u64::from).sum()
         };
-        let best = candidates.iter().filter(|design| !kept.contains(*design)).min_by_key(misfit_with);
+        let best =
+            candidates.iter().filter(|design| !kept.contains(*design)).min_by_key(misfit_with);
         kept.extend(best.copied());
     }
+    let kept = BTreeSet::from_iter(kept);
     let serve = |row: &Row| {
+        if kept.contains(&without_launch(row.design)) {
+            return Some(*row);
+        }
         let Design { parts, band, .. } = row.design;
         let nearest = kept.iter().min_by_key(|design| unlikeness(design, &row.design))?;
         Some(Row { design: Design { parts, band, ..*nearest }, ..*row })

@@ -162,7 +162,8 @@ impl Solution {
     pub(super) fn kernel_name(&self) -> String {
         let Kind { types, ops, form } = self.kind;
         let identifier = Op::identifier(ops);
-        let indices = identifier.trim_start_matches("Contraction_l_").trim_end_matches("_Cijk_Dijk");
+        let indices =
+            identifier.trim_start_matches("Contraction_l_").trim_end_matches("_Cijk_Dijk");
         format!("Cijk_{indices}_{}_{form:?}{}", types.letters(), self.tiling.name())
     }
 

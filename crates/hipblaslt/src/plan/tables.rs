@@ -32,7 +32,8 @@ impl LibraryPlan {
             "property": { "type": "OperationIdentifier" },
             "map": Value::from_iter(operations),
         });
-        let library = json!({ "type": "Hardware", "rows": [branch(is_gpu(&self.gpu), by_operation)] });
+        let library =
+            json!({ "type": "Hardware", "rows": [branch(is_gpu(&self.gpu), by_operation)] });
         let entry = json!({ "solutions": [], "library": library, "version": "4" });
         files.insert(entry_file_name(&self.gpu.name), pack(&entry));
         files.insert(MAPPING_FILE.to_owned(), pack(&mapping));

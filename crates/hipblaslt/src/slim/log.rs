@@ -48,7 +48,9 @@ impl Workload {
             calls.entry(call).or_insert(number);
         }
         if calls.is_empty() {
-            return Err(Error::bad_input(format!("{name} has no call of hipBLASLt")).hint(HOW_TO_LOG));
+            return Err(
+                Error::bad_input(format!("{name} has no call of hipBLASLt")).hint(HOW_TO_LOG)
+            );
         }
         Ok(Self { name: name.to_owned(), calls })
     }
@@ -62,7 +64,8 @@ impl Workload {
 impl LoggedCall {
     /// The error is the field that is missing. A group's line has those of each GEMM, and the first count.
     fn parse(line: &str) -> Result<Self, &'static str> {
-        let words = Vec::from_iter(line.split([' ', '\t', ',', '"', '\'']).filter(|word| !word.is_empty()));
+        let words =
+            Vec::from_iter(line.split([' ', '\t', ',', '"', '\'']).filter(|word| !word.is_empty()));
         let field = |name: &'static str| {
             let is_name = |word: &str| word.trim_matches(['-', ':']).eq_ignore_ascii_case(name);
             let is_key = |word: &str| word.starts_with('-') || word.ends_with(':');
@@ -115,7 +118,8 @@ mod tests {
         let text = format!("\u{feff}Loading\r\n[rank 0] {COMMAND}\r\n{PROFILE}\r\n");
         let calls = Vec::from_iter(Workload::parse("log", text.as_bytes()).unwrap().calls);
         let types = ["f16_r".into(), "f32_r".into()];
-        let call = LoggedCall { solution: 7, key: [64, 48, 2, 32], transposes: [true, false], types };
+        let call =
+            LoggedCall { solution: 7, key: [64, 48, 2, 32], transposes: [true, false], types };
         assert_eq!(calls, [(call, 2)]);
     }
 

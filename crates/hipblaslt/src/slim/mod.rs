@@ -37,12 +37,15 @@ impl Library<'_> {
         }
         let mut lines = workload.calls.iter().filter(|(_, line)| !found.contains(*line));
         if let Some((call, line)) = lines.next() {
-            return Err(Error::bad_input(format!("{} is not a log of this library", workload.name))
-                .reason(format!(
-                    "the call in line {line} selected solution {}, and {} has no such solution for it",
-                    call.solution, self.target
-                ))
-                .hint("log the program on this GPU, with the library that is to be slimmed"));
+            return Err(Error::bad_input(format!(
+                "{} is not a log of this library",
+                workload.name
+            ))
+            .reason(format!(
+                "the call in line {line} selected solution {}, and {} has no such solution for it",
+                call.solution, self.target
+            ))
+            .hint("log the program on this GPU, with the library that is to be slimmed"));
         }
         for name in self.builds_of(&helper_file_name(&self.target.processor().name)) {
             files.insert(name.clone(), self.compressed(&self.code().read(&name)?)?);
@@ -161,9 +164,12 @@ fn with_only(mut code: Vec<u8>, kernels: &BTreeSet<&str>) -> Result<Vec<u8>> {
     let object = CodeObject::parse(&code)?;
     let kept = object.kernels.iter().filter(|(name, _)| kernels.contains(name.as_str()));
     let kept_starts = BTreeSet::from_iter(kept.map(|(_, kernel)| kernel.code.start));
-    for kernel in object.kernels.values().filter(|kernel| !kept_starts.contains(&kernel.code.start)) {
+    for kernel in object.kernels.values().filter(|kernel| !kept_starts.contains(&kernel.code.start))
+    {
         for segment in &object.segments {
-            let Some(offset) = kernel.code.start.checked_sub(segment.memory.start) else { continue };
+            let Some(offset) = kernel.code.start.checked_sub(segment.memory.start) else {
+                continue;
+            };
             let end = offset + (kernel.code.end - kernel.code.start);
             if let Some(bytes) = code[segment.file.clone()].get_mut(offset as usize..end as usize) {
                 bytes.fill(0);

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use clap::Args;
 use rocsmith_audit::{Install, cut, cut_hipblaslt};
-use rocsmith_build::{BuildOptions, GEMM, HIPBLASLT, Kernels, LibraryOptions, Plan, PrefixBuild, Product, Run};
+use rocsmith_build::{
+    BuildOptions, GEMM, HIPBLASLT, Kernels, LibraryOptions, Plan, PrefixBuild, Product, Run,
+};
 use rocsmith_catalog::Request;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
@@ -59,8 +61,9 @@ impl Flags {
         let slims_hipblaslt = self.library.options()?.kernels == Kernels::Distro
             && requests.iter().any(|request| request.is_for(HIPBLASLT));
         if self.log.is_some() && !slims_hipblaslt {
-            return Err(Error::bad_input("`--log` slims AMD's kernels for hipBLASLt")
-                .hint("add `--component hipblaslt --kernels distro`; for rocBLAS, see `tune --log`"));
+            return Err(Error::bad_input("`--log` slims AMD's kernels for hipBLASLt").hint(
+                "add `--component hipblaslt --kernels distro`; for rocBLAS, see `tune --log`",
+            ));
         }
         if self.dry_run {
             let resolver = self.local.resolver(&context.data, &context.catalog)?;

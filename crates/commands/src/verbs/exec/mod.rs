@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
-use rocsmith_build::{HIPBLASLT, ROCBLAS_TESTS, exec_on_gpu, find_gpu_with, hip_setup, hipblaslt_request};
+use rocsmith_build::{
+    HIPBLASLT, ROCBLAS_TESTS, exec_on_gpu, find_gpu_with, hip_setup, hipblaslt_request,
+};
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::OutputFile;
 use rocsmith_hip_sim::{Gpu, Invocation, MAX_GPUS, Simulator, checks_allowing, is_trace};

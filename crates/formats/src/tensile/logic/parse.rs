@@ -119,7 +119,8 @@ impl Logic {
         let mut tunings = Vec::new();
         let mut positions = BTreeMap::new();
         let mut custom_kernels = BTreeMap::new();
-        let mut checker = solution::Checker::new(problem_type, variant.alternate);
+        let is_hipblaslts = problem_type::is_hipblaslts(problem);
+        let mut checker = solution::Checker::new(problem_type, variant.alternate, is_hipblaslts);
         for (position, solution) in solutions.list()?.iter().enumerate() {
             tunings.push(Tuning { alternate: variant.alternate, ..Tuning::from_yaml(solution)? });
             checker.check(solution)?;

@@ -14,6 +14,18 @@ const UNDERSTOOD: &str = "AllowNoFreeDims AssignedDerivedParameters Batched Comp
     IndexAssignmentLDA IndexAssignmentLDB IndexAssignmentLDC IndexAssignmentLDD \
     Fp16AltImpl Fp16AltImplRound Fp32toFp8SWClip";
 
+/// Fields of hipBLASLt's files that describe an epilogue, or follow from other fields. Only a
+/// solution's shape is taken from a file, and each library's kernels have their own epilogue.
+const OF_HIPBLASLT: &str = "Activation ActivationComputeDataType ActivationNoGuard ActivationType \
+    BetaOnlyUseBias BiasDataTypeList BiasSrc DataTypeA DataTypeAmaxD DataTypeB DataTypeE Gradient \
+    GroupedGemm IndexAssignmentsMetadata IndexUnrollM OutputAmaxD SilentHighPrecisionAccumulate \
+    SupportUserArgs UseBias UseE UseScaleAB UseScaleAlphaVec UseScaleCD";
+
+/// Whether `problem` is from TensileLite, hipBLASLt's fork of Tensile.
+pub(super) fn is_hipblaslts(problem: &Node) -> bool {
+    problem.get("ActivationType").is_some()
+}
+
 pub(super) const TWO_TIER: &str = "selection by tile (two-tier selection) is not supported";
 
 /// Why a field of a problem type or of a solution must be off.
@@ -39,8 +51,10 @@ pub(super) fn refusal(name: &str) -> String {
 }
 
 pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), LineError> {
+    let further = if is_hipblaslts(problem) { OF_HIPBLASLT } else { "" };
     for (name, value) in problem.fields()? {
-        if !value.is_off() && !UNDERSTOOD.split(' ').any(|known| known == name) {
+        let mut known = UNDERSTOOD.split(' ').chain(further.split(' '));
+        if !value.is_off() && !known.any(|known| known == name) {
             return Err(value.error(refusal(name)));
         }
     }
@@ -69,6 +83,13 @@ pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), Line
     };
 
     let input = data_type(problem.field("DataType")?)?;
+    for stored in ["DataTypeA", "DataTypeB"].into_iter().filter_map(|name| problem.get(name)) {
+        if data_type(stored)? != input {
+            return Err(
+                stored.error("A and B must be stored in the type that they are multiplied in")
+            );
+        }
+    }
     let types = Types {
         input,
         output: problem.get("DestDataType").map_or(Ok(input), data_type)?,

@@ -15,6 +15,9 @@ static HARMLESS: LazyLock<BTreeSet<&str>> =
 pub(super) struct Checker<'a> {
     problem: ProblemType,
     alternate: Alternate,
+    /// The parameters of hipBLASLt's solutions are not listed, as it has all that changes a result in
+    /// the problem type.
+    is_hipblaslts: bool,
     pub parameters: BTreeSet<String>,
     /// Neighbours nearly always have the same fields, and comparing beats looking each up.
     previous: Option<&'a Node>,
@@ -23,10 +26,11 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(problem: ProblemType, alternate: Alternate) -> Self {
+    pub(super) fn new(problem: ProblemType, alternate: Alternate, is_hipblaslts: bool) -> Self {
         Self {
             problem,
             alternate,
+            is_hipblaslts,
             parameters: BTreeSet::new(),
             previous: None,
             suspects: Vec::new(),
@@ -40,8 +44,9 @@ impl<'a> Checker<'a> {
         let before = previous.map_or(Ok(&[][..]), Node::fields)?;
         if !names().eq(before.iter().map(|(name, _)| name)) {
             self.parameters.extend(names().map(|name| name.to_string()));
-            let unlisted =
-                names().enumerate().filter(|(_, name)| !HARMLESS.contains(name.as_str()));
+            let unlisted = names()
+                .enumerate()
+                .filter(|(_, name)| !self.is_hipblaslts && !HARMLESS.contains(name.as_str()));
             self.suspects = unlisted.map(|(position, _)| position).collect();
         }
         for (name, value) in self.suspects.iter().map(|&position| &fields[position]) {

@@ -183,3 +183,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_file_of_hipblaslts_gives_its_shapes_and_rows() {
+    let epilogue =
+        "  StridedBatched: false\n  ActivationType: hipblaslt_all\n  UseBias: 1\n  DataTypeA: 4";
+    let text = SAMPLE
+        .replace("  StridedBatched: false", epilogue)
+        .replace("    SolutionIndex: 3", "    SolutionIndex: 3\n    ActivationFused: true");
+    let with_distance = |distance| format!("{text}- null\n- DeviceEfficiency\n- {distance}\n");
+    let grid = parse(&with_distance("GridBased")).unwrap();
+    assert_eq!((&grid.sizes, grid.variant.exact), (&parse(SAMPLE).unwrap().sizes, false));
+    assert!(parse(&with_distance("Equality")).unwrap().variant.exact);
+
+    let automatic = parse(&text.replace("GlobalSplitU: 4", "GlobalSplitU: -1")).unwrap();
+    assert_eq!(automatic.tunings[1].split_k, 1);
+    for (old, new, why) in [
+        ("DataTypeA: 4", "DataTypeA: 7", "must be stored in the type"),
+        ("UseBias: 1", "Sparse: 1", "`Sparse` could change results"),
+        ("ActivationType: hipblaslt_all", "Activation: true", "`Activation` could change results"),
+    ] {
+        let error = parse(&text.replace(old, new)).unwrap_err().to_string();
+        assert!(error.contains(why), "{error}");
+    }
+}

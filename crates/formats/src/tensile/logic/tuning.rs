@@ -75,7 +75,9 @@ impl Tuning {
                 blocks: solution.field("MIWaveTile")?.counts()?,
             }),
         };
-        let split_k = solution.get("GlobalSplitU").map_or(Ok(1), Node::count)?;
+        // With -1, hipBLASLt chooses for each call.
+        let split_k = solution.get("GlobalSplitU").filter(|parts| parts.integer().ok() != Some(-1));
+        let split_k = split_k.map_or(Ok(1), Node::count)?;
         Ok(Self {
             line: solution.line,
             macro_tile: [count("MacroTile0")?, count("MacroTile1")?],

@@ -71,12 +71,15 @@ impl Variant {
         for (place, part) in trailer.iter().enumerate().skip(1).filter(|(_, part)| !part.is_off()) {
             match (place, part.text().unwrap_or_default()) {
                 (1, _) => return Err(part.error(super::problem_type::TWO_TIER)),
-                (2, "DeviceEfficiency") | (4, "Euclidean") => {}
+                // hipBLASLt's files have their distance one part earlier.
+                (2, "DeviceEfficiency") | (3, "GridBased") | (4, "Euclidean") => {}
                 (2, "CUEfficiency") => variant.metric = Metric::CuEfficiency,
                 (2, _) => return Err(part.expected("`DeviceEfficiency` or `CUEfficiency`")),
+                (3 | 4, "Equality") => variant.exact = true,
                 (3, "Fp16AltImpl") => variant.alternate = Alternate::Truncate,
-                (3, _) => return Err(part.expected("`Fp16AltImpl` or `null`")),
-                (4, "Equality") => variant.exact = true,
+                (3, _) => {
+                    return Err(part.expected("`Fp16AltImpl`, `GridBased`, `Equality` or `null`"));
+                }
                 (4, _) => return Err(part.expected("the distance `Euclidean` or `Equality`")),
                 (5, "Fp16AltImplRound") => variant.alternate = Alternate::Round,
                 (5, _) => return Err(part.expected("`Fp16AltImplRound` or `null`")),
