@@ -9,6 +9,7 @@ use rocsmith_hip_sim::{Gpu, Invocation, Setup, StandIn};
 
 use crate::folder::LibraryFolder;
 use crate::hardware::give_gpus;
+use crate::hipblaslt;
 use crate::locked::{GCC, HIP, HSA, ROCBLAS};
 use crate::resolved::Resolved;
 use crate::verify::stack_disassembler;
@@ -33,7 +34,17 @@ pub fn hip_setup(
             .reason(format!("the stand-in for the runtime needs HIP {OLDEST_HIP} or later"))
             .hint("use another stack's HIP: name only the compiler, with `--with llvm=VERSION`"));
     }
-    let gpu = Gpu::new(target, resolved.catalog.targets())?;
+    let mut gpu = Gpu::new(target, resolved.catalog.targets())?;
+    if library.is_some_and(|library| library.of_hipblaslt().is_some())
+        && let Some(other) = hipblaslt::clients_relative(resolved, target, layer)
+    {
+        engine.progress().message(format!(
+            "note: hipBLASLt's clients fill their matrices with kernels that are not built for \
+             {target}, so the simulator runs code for {} where a program has none for {target}",
+            other.name
+        ));
+        gpu.borrow_code_of(other);
+    }
     let sources = resolved.data.tree(engine.store(), "runtime")?;
     let mut stand_ins = Vec::new();
     for (stand_in, home) in stand_ins_of(resolved, layer)? {

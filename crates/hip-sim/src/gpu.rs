@@ -13,8 +13,8 @@ pub struct Gpu {
     pub(crate) processor: Processor,
     /// As HIP reports it, with every feature that the processor has set on or off.
     pub(crate) target_id: String,
-    /// The generic targets whose code it also runs.
-    generics: Vec<Processor>,
+    /// The targets whose code it also runs: its generic ones, and any that it borrows from.
+    others: Vec<Processor>,
     xnack: bool,
     sramecc: bool,
 }
@@ -37,7 +37,12 @@ impl Gpu {
             }
         }
         let generics = targets.processors().filter(|other| other.members.contains(&processor.name));
-        Ok(Self { generics: generics.cloned().collect(), processor, target_id, xnack, sramecc })
+        Ok(Self { others: generics.cloned().collect(), processor, target_id, xnack, sramecc })
+    }
+
+    /// Runs the code for `other` where a program has none for this GPU. No real GPU does.
+    pub fn borrow_code_of(&mut self, other: &Processor) {
+        self.others.push(other.clone());
     }
 
     /// The numbers from which the stand-ins work out its properties, in the order of `Gpu` in
@@ -76,6 +81,6 @@ impl Gpu {
     }
 
     fn processors(&self) -> impl Iterator<Item = &Processor> {
-        std::iter::once(&self.processor).chain(&self.generics)
+        std::iter::once(&self.processor).chain(&self.others)
     }
 }

@@ -11,6 +11,7 @@ pub(crate) const NO_ACTIVATION: u32 = 0;
 pub(crate) const RELU: u32 = 5;
 pub(crate) const GELU_GRADIENT: u32 = 8;
 
+const MOST_ARGUMENT_BYTES: usize = 256;
 const HELPER_THREADS: u32 = 256;
 /// Above this many elements of D, each thread of the helper kernel takes several.
 const FEW_ELEMENTS: u64 = 2048;
@@ -232,6 +233,8 @@ impl Solution {
         arguments.words(&[gemms, self.split_word(), self.mapping_word(gpu), groups[0]]);
         if is_grouped {
             arguments.addresses(&[call.group, call.amax[1], call.workspace]);
+            // AMD's kernels declare the arguments of a single GEMM too, and do not read them.
+            arguments.0.resize(MOST_ARGUMENT_BYTES, 0);
         } else {
             self.add_gemm(call, &mut arguments);
         }

@@ -49,13 +49,14 @@ impl HipblasltFolder {
     pub(crate) fn why_untraced(&self) -> Option<String> {
         let [major, minor] = TRACED_VERSION;
         let is_not = format!("only the files of hipBLASLt {major}.{minor}, in ROCm 7.2, are known");
+        let mut listings = self.folder.own_folders.values().chain([&self.folder.files]);
         match &self.host_library {
             Some(library) if library.version.starts_with(&TRACED_VERSION) => None,
             // A wheel's copy has only the major version in its name.
             Some(library) if library.version.len() > 1 => {
                 Some(format!("it belongs to {}, and {is_not}", library.name))
             }
-            _ if self.folder.files.has(MAPPING_FILE) => None,
+            _ if listings.any(|files| files.has(MAPPING_FILE)) => None,
             _ => Some(format!("it has no {MAPPING_FILE}, and {is_not}")),
         }
     }

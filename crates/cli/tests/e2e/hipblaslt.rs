@@ -104,9 +104,11 @@ fn a_fault_in_any_form_fails_the_smoke_test() {
 
     work.run(&format!("{build} --run none")).succeeds(&[]);
     let ran = work.run("verify dist/gfx1103 --run sim --sample 100 --json").fails(1, &[]);
-    assert_has(&ran.stdout, &["_Amax_", "_BiasGradientOfA_", "_BiasGradientOfB_"]);
-    assert_has(&ran.stdout, &["_ActivationGradient_", "_Grouped_"]);
-    assert!(!ran.stdout.contains("_Forward_"));
+    let findings = ran.json()["findings"].to_string();
+    let count = |what: &str| findings.matches(what).count();
+    // Three forms take the gradient of a bias, and each form but the grouped one has three kernels.
+    assert_eq!([count("of amax"), count("of the gradient of the bias")], [3, 9], "{findings}");
+    assert_eq!([count("of D in batch 1"), count("of D in batch 0")], [6, 0], "{findings}");
 }
 
 #[test]
@@ -152,7 +154,7 @@ fn a_package_takes_over_only_where_it_hides_nothing_and_can_be_rebuilt() {
     let work = Workspace::new();
     let ran = work.run(&format!("package --target gfx1103 {F16} --format deb,rpm --json"));
     let answer = ran.succeeds(&[]).json();
-    let [deb, rpm] = [0, 1].map(|number| &answer["packages"][number]);
+    let [deb, rpm] = [1, 3].map(|number| &answer["packages"][number]);
     assert_eq!(deb["name"], "hipblaslt-override-kernels-gfx1103");
     assert!(deb["on_request"].is_null(), "{deb}");
     assert_eq!(rpm["on_request"], "/usr/lib64/hipblaslt/library/on-request-gfx1103");

@@ -68,7 +68,7 @@ fn debians_is_sound_and_its_kernels_agree_with_the_cpu() {
     let mut command = work.command("verify --target gfx908,gfx1102 --run sim --sample 1 --json");
     let answer = Ran::of(command.arg(debians_folder())).succeeds(&[]).json();
     let library = &answer["hipblaslt"][0];
-    says(&library["skipped"], &["gfx908: 16 are for grouped GEMM"]);
+    assert_eq!(library["skipped"], serde_json::json!([]));
     for gpu in [0, 1] {
         let simulated = &library["gpus"][gpu]["verification"]["simulated"];
         assert!(simulated["kernels_run"].as_u64().unwrap() > 30, "{simulated}");

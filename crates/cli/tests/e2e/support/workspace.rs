@@ -48,7 +48,7 @@ impl Workspace {
         let makes_a_library = words.first().is_some_and(|verb| LIBRARY_VERBS.contains(verb))
             || words.starts_with(&["model", "explain"]);
         if makes_a_library
-            && !has(&["--tuning", "--library", "--prefix"])
+            && !has(&["--tuning", "--library", "--prefix", "hipblaslt"])
             && let Some(position) = words.iter().position(|word| *word == "--types")
         {
             words.splice(position..position, ["--tuning", "amd"]);
