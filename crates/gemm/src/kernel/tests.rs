@@ -71,7 +71,7 @@ fn widths_of_a_band_share_code_and_a_split_k_brings_its_helpers() {
     let split = with(", GlobalSplitU: 3");
     assert_eq!(split.size_mapping().workspace_size_per_elem_c, 12);
     let helpers = Helper::all_for(Default::default(), [&plain, &split].into_iter()).unwrap();
-    let lines = Vec::from_iter(helpers.iter().map(Helper::definition));
+    let lines = Vec::from_iter(helpers.iter().map(|helper| helper.definition().line));
     assert_eq!(
         lines,
         [
@@ -85,14 +85,14 @@ const VECTOR: &str = "MacroTile0: 64, MacroTile1: 64, DepthU: 8, WorkGroup: [8, 
 
 #[track_caller]
 fn check_definition(kernel: Kernel, expected: &str) {
-    let definition = kernel.definition();
+    let definition = kernel.definition().line;
     assert!(definition.contains(expected), "{expected} is not in {definition}");
 }
 
 #[test]
 fn a_portable_kernel_keeps_its_name_and_definition() {
     assert_eq!(
-        Kernel::portable(ProblemType::all()[0]).definition(),
+        Kernel::portable(ProblemType::all()[0]).definition().line,
         "ROCSMITH_GEMM(Cijk_Ailk_Bljk_SB_MT64x64x8_LP16_TT4_4_WG16_16_1_rocsmith64_portable, 1, \
          Gemm<f32, f32, f32, Op::N, Op::N, Change::None, Batch::Strided, Persistent, Plain, 1, \
          FarSource, VectorCore<f32, f32, 16, 16, 4, 4, 8, 1, 1, 16, 1>>)\n"

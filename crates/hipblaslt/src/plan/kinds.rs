@@ -144,7 +144,8 @@ impl Types {
             Form::Forward | Form::VectorScales if is_usual_float8 => None,
             _ if self.is_float8() => Some(2),
             Form::Forward if !self.as_bf16 => None,
-            Form::Grouped => Some(6),
+            // AMD's sample for grouped GEMM takes it that there are eight.
+            Form::Grouped => Some(8),
             _ => Some(3),
         }
     }
