@@ -8,6 +8,10 @@ const GITHUB: &str = include_str!("workflows/github.yml");
 const GITLAB: &str = include_str!("workflows/gitlab.yml");
 /// GitLab's limit on parallel jobs. GitHub's is higher.
 const MAX_SHARDS: usize = 200;
+/// The most that one shard keeps in the service's cache.
+const SHARD_CACHE_MB: usize = 2000;
+/// GitHub keeps 10 GB for a repository, and one run's caches are there while the next saves its own.
+const GITHUB_RUN_CACHE_MB: usize = 4800;
 
 /// A CI service.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,7 +67,12 @@ impl Workflow {
                 .hint("use letters, digits and `+,-./:=@_`"));
         }
         let list = Vec::from_iter((1..=count).map(|index| index.to_string())).join(", ");
+        let cache_mb = match service {
+            Service::GitHub => SHARD_CACHE_MB.min(GITHUB_RUN_CACHE_MB / count),
+            Service::GitLab => SHARD_CACHE_MB,
+        };
         let values = [
+            ("cache", format!("{cache_mb}M")),
             ("command", self.command.join(" ")),
             ("file", self.file.clone()),
             ("image", self.image.clone()),
@@ -80,6 +89,19 @@ impl Workflow {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn githubs_shards_share_its_room_for_caches() {
+        let mut workflow = Workflow::new(vec!["rocsmith".into()], "m.toml".into());
+        for (shards, service, size) in [
+            (1, Service::GitHub, "2000M"),
+            (12, Service::GitHub, "400M"),
+            (12, Service::GitLab, "2000M"),
+        ] {
+            workflow.shards = NonZeroUsize::new(shards).unwrap();
+            assert!(workflow.text(service).unwrap().contains(&format!("--max-size {size}\n")));
+        }
+    }
 
     #[test]
     fn each_service_is_asked_for_the_runs_that_know_their_base() {

@@ -55,14 +55,18 @@ impl Toolchain {
     /// The folder of the device libraries that are installed for it, if any are.
     pub fn bitcode(&self) -> Option<PathBuf> {
         let resources = output(&self.prefix.join("bin/clang"), "-print-resource-dir".as_ref());
-        let multiarch = format!("lib/{}", Host::current().map_or("", Host::multiarch));
-        let tops = [Path::new(resources.trim()), &self.prefix, self.prefix.parent()?];
-        let tops = tops.into_iter().filter(|top| top.is_absolute());
-        let mut places = tops.flat_map(|top| {
-            ["", "lib", "lib64", &multiarch].map(|lib| top.join(lib).join("amdgcn/bitcode"))
-        });
-        places.find(|folder| folder.join("ocml.bc").is_file())
+        find_bitcode(&self.prefix, Path::new(resources.trim()))
     }
+}
+
+/// The device libraries of the compiler in `prefix`, whose resource folder is `resources`.
+fn find_bitcode(prefix: &Path, resources: &Path) -> Option<PathBuf> {
+    let multiarch = format!("lib/{}", Host::current().map_or("", Host::multiarch));
+    let tops = [resources, prefix, prefix.parent()?].into_iter().filter(|top| top.is_absolute());
+    let mut places = tops.flat_map(|top| {
+        ["", "lib", "lib64", &multiarch].map(|lib| top.join(lib).join("amdgcn/bitcode"))
+    });
+    places.find(|folder| folder.join("ocml.bc").is_file())
 }
 
 /// Probes the LLVM whose prefix, or whose program folder, is `folder`.
@@ -133,6 +137,23 @@ fn newest_below(prefix: &Path) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn device_libraries_are_found_where_fedora_conda_forge_and_amd_put_them() {
+        for (prefix, bitcode) in [
+            ("usr/lib64/rocm/llvm", "usr/lib64/rocm/llvm/lib/clang/19/amdgcn/bitcode"),
+            ("env", "env/lib/clang/19/lib/amdgcn/bitcode"),
+            ("opt/rocm/llvm", "opt/rocm/amdgcn/bitcode"),
+        ] {
+            let top = tempfile::tempdir().unwrap();
+            let [prefix, bitcode] = [prefix, bitcode].map(|path| top.path().join(path));
+            let find = || find_bitcode(&prefix, &prefix.join("lib/clang/19"));
+            fs::create_dir_all(&bitcode).unwrap();
+            assert_eq!(find(), None);
+            fs::write(bitcode.join("ocml.bc"), "").unwrap();
+            assert_eq!(find(), Some(bitcode));
+        }
+    }
 
     #[test]
     fn a_compiler_is_found_from_its_prefix_its_program_or_the_folder_above() {

@@ -15,7 +15,10 @@ env:
 jobs:
   shard:
     runs-on: ubuntu-latest
-    container: "<image>"
+    container:
+      image: "<image>"
+      # Otherwise a container cannot make the namespaces of the sandbox.
+      options: --privileged
     strategy:
       fail-fast: false
       matrix:
@@ -30,6 +33,8 @@ jobs:
           key: rocsmith-${{ matrix.shard }}-of-<count>-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: rocsmith-${{ matrix.shard }}-of-<count>-
       - name: Build the cells
+        # A job is ended after 360 minutes. This leaves time to save the cache, from which the next run goes on.
+        timeout-minutes: 330
         env:
           SHARD: ${{ matrix.shard }}
           SINCE: ${{ github.event.pull_request.base.sha }}
@@ -40,7 +45,7 @@ jobs:
         if: ${{ !cancelled() }}
         run: |
           rm -rf .cache/rocsmith/v1/layers .cache/rocsmith/v1/sysroots
-          <command> cache gc --max-size 2G
+          <command> cache gc --max-size <cache>
       - uses: actions/cache/save@v4
         if: ${{ !cancelled() }}
         with:

@@ -18,6 +18,12 @@ variables:
 
 shard:
   stage: build
+  # The most that GitLab's own runners allow. The script ends earlier, so that the cache is saved and
+  # the next run goes on from it.
+  timeout: 3h
+  variables:
+    RUNNER_SCRIPT_TIMEOUT: 155m
+    RUNNER_AFTER_SCRIPT_TIMEOUT: 15m
   parallel:
     matrix:
       - SHARD: [<list>]
@@ -32,10 +38,11 @@ shard:
   after_script:
     - |
       rm -rf .cache/rocsmith/v1/layers .cache/rocsmith/v1/sysroots
-      <command> cache gc --max-size 2G
+      <command> cache gc --max-size <cache>
   artifacts:
     when: always
-    paths: [dist]
+    # A job's artifacts may have 1 GB, so only its results are kept.
+    paths: [dist/matrix*]
     reports:
       junit: dist/matrix*.xml
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Cursor, Write};
 
 use chrono::{Datelike, Timelike};
+use rocsmith_catalog::Version;
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
 use serde_json::{Value, json};
@@ -15,17 +16,53 @@ use crate::split::Role;
 use crate::{archive, to_json};
 
 /// How sonames start, and conda-forge's packages for them. Any other is left to the system.
-const LIBRARIES: [(&str, &str); 9] = [
-    ("libamdhip64.", "hip-runtime-amd"),
+const LIBRARIES: [(&str, &str); 5] = [
     ("libgcc_s.", "libgcc"),
     ("libgomp.", "libgomp"),
-    ("libhiprtc.", "hip-runtime-amd"),
-    ("librocblas.", "rocblas"),
-    ("libsqlite3.", "libsqlite"),
-    ("libstdc++.", "libstdcxx"),
-    ("libz.", "libzlib"),
-    ("libzstd.", "zstd"),
+    ("libsqlite3.", "libsqlite >=3,<4.0a0"),
+    ("libz.", "libzlib >=1.2,<2.0a0"),
+    ("libzstd.", "zstd >=1.5,<2.0a0"),
 ];
+/// The same for those of ROCm, each with the component whose release the package must be of.
+const ROCM_LIBRARIES: [(&str, &str, &str); 3] = [
+    ("libamdhip64.", "hip-runtime-amd", "hip"),
+    ("libhiprtc.", "hip-runtime-amd", "hip"),
+    ("librocblas.", "rocblas", "rocblas"),
+];
+/// The last number of each of libstdc++'s recent symbol versions, and the GCC that brought it.
+const GLIBCXX: [(u32, &str); 7] =
+    [(29, "11"), (30, "12"), (31, "13.1"), (32, "13.2"), (33, "14"), (34, "15"), (35, "16")];
+
+/// The dependency that provides `soname` with these symbol `versions`, if conda has one.
+fn provider(
+    soname: &str,
+    versions: &BTreeSet<String>,
+    release_of: impl Fn(&str) -> Option<Version>,
+) -> Option<String> {
+    let newest = |start: &str| -> Option<Vec<u32>> {
+        let numbers = |symbol: &String| {
+            symbol.strip_prefix(start)?.split('.').map(|number| number.parse().ok()).collect()
+        };
+        versions.iter().filter_map(numbers).max()
+    };
+    if soname.starts_with("libc.") {
+        let [major, minor, ..] = newest("GLIBC_")?[..] else { return None };
+        return Some(format!("__glibc >={major}.{minor}"));
+    }
+    if soname.starts_with("libstdc++.") {
+        let needed = newest("GLIBCXX_3.4.").and_then(|numbers| numbers.first().copied());
+        let gcc = GLIBCXX.iter().rfind(|(number, _)| Some(*number) <= needed);
+        return Some(gcc.map_or("libstdcxx".into(), |(_, gcc)| format!("libstdcxx >={gcc}")));
+    }
+    if let Some((_, name, component)) =
+        ROCM_LIBRARIES.iter().find(|each| soname.starts_with(each.0))
+    {
+        // A soname lasts for a major release.
+        let range = |Version { major, minor, .. }| format!(" >={major}.{minor},<{}.0a0", major + 1);
+        return Some(format!("{name}{}", release_of(component).map(range).unwrap_or_default()));
+    }
+    LIBRARIES.iter().find(|(start, _)| soname.starts_with(start)).map(|(_, name)| (*name).into())
+}
 
 /// What conda calls the build string, which is part of a package's name.
 pub(super) fn build_string(label: &crate::Label) -> String {
@@ -110,26 +147,9 @@ impl PackageFile<'_> {
         let mut depends = BTreeSet::from_iter(
             package.siblings.iter().map(|(name, version)| format!("{name} {version} {build}")),
         );
+        let release_of = |name: &str| Some(self.stack.components.get(name)?.version.clone());
         for (soname, versions) in &self.linked {
-            depends.extend(
-                LIBRARIES
-                    .iter()
-                    .filter(|library| soname.starts_with(library.0))
-                    .map(|library| library.1.to_owned()),
-            );
-            let numbers = |symbol: &String| {
-                symbol
-                    .strip_prefix("GLIBC_")?
-                    .split('.')
-                    .map(|number| number.parse().ok())
-                    .collect()
-            };
-            let newest: Option<Vec<u32>> = versions.iter().filter_map(numbers).max();
-            if let Some([major, minor, ..]) =
-                newest.as_deref().filter(|_| soname.starts_with("libc."))
-            {
-                depends.insert(format!("__glibc >={major}.{minor}"));
-            }
+            depends.extend(provider(soname, versions, release_of));
         }
         // conda has no virtual packages to conflict on, so the usual rivals are ruled out by name.
         let rivals = package.claimed().flat_map(|(start, gpu)| {
@@ -168,5 +188,25 @@ impl PackageFile<'_> {
             index["platform"] = Value::Null;
         }
         index
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dependency_has_the_versions_that_provide_what_is_linked() {
+        for (soname, symbols, expected) in [
+            ("libamdhip64.so.6", "hip_4.2", Some("hip-runtime-amd >=6.4,<7.0a0")),
+            ("libc.so.6", "GLIBC_2.4 GLIBC_2.38 GLIBC_PRIVATE", Some("__glibc >=2.38")),
+            ("libstdc++.so.6", "GLIBCXX_3.4.9 GLIBCXX_3.4.32 CXXABI_1.3", Some("libstdcxx >=13.2")),
+            ("libstdc++.so.6", "GLIBCXX_3.4", Some("libstdcxx")),
+            ("libm.so.6", "GLIBC_2.29", None),
+        ] {
+            let symbols = symbols.split(' ').map(String::from).collect();
+            let found = provider(soname, &symbols, |_| Some(Version::new(6, 4, 3)));
+            assert_eq!(found.as_deref(), expected);
+        }
     }
 }
