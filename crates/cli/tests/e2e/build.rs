@@ -127,7 +127,9 @@ fn fails_with(from: &str, to: &str, parts: &[&str]) {
     let work = Workspace::new().with_data();
     work.build(ONE_KERNEL, "--data data").succeeds(&["simulated  passed: 1 of 1"]);
     let before = work.files("dist");
-    work.edit("data/kernels/gemm.hpp", from, to);
+    let templates = ["data/kernels/gemm.hpp", "data/kernels/product.hpp"];
+    let file = templates.into_iter().find(|file| work.read(file).contains(from)).unwrap();
+    work.edit(file, from, to);
     // Twice, since a failure must not be remembered as a pass.
     for _ in 0..2 {
         work.build(ONE_KERNEL, "--data data").fails(1, parts);

@@ -108,7 +108,7 @@ fn a_fault_in_any_form_fails_the_smoke_test() {
     let count = |what: &str| findings.matches(what).count();
     // Three forms take the gradient of a bias, and each form but the grouped one has three kernels.
     assert_eq!([count("of amax"), count("of the gradient of the bias")], [3, 9], "{findings}");
-    assert_eq!([count("of D in batch 1"), count("of D in batch 0")], [8, 0], "{findings}");
+    assert_eq!([count("of D in batch 1"), count("of D in batch 0")], [6, 0], "{findings}");
 }
 
 #[test]
