@@ -73,6 +73,11 @@ impl Patch {
         !self.diff.is_empty() || self.backport.as_ref().is_some_and(|it| it.commit.is_some())
     }
 
+    /// Whether it only records that a distro has a patch. There is then nothing of ours to check.
+    pub fn is_record(&self) -> bool {
+        !self.can_be_applied() && self.backport.as_ref().is_some_and(|it| it.published_at.is_some())
+    }
+
     /// Where to look for its diff, if it cannot be applied.
     pub fn elsewhere(&self) -> Option<String> {
         self.backport.as_ref().filter(|_| !self.can_be_applied())?.reference()

@@ -12,10 +12,13 @@ fn the_recorded_results_cover_every_compiler_and_agree_with_the_manifests() {
     assert_eq!(names, Vec::from_iter(probes.compilers.iter().map(|compiler| &compiler.name)));
     let comparison = catalog.compare(&probes.results);
     assert_eq!(comparison.disagreements, [""; 0]);
-    assert!(
-        comparison.gaps.iter().all(|gap| gap.contains("(13.0.1) links the bitcode")),
-        "{comparison:?}"
-    );
+    // These link some newer bitcode, without promising to.
+    let is_known = |gap: &String| {
+        ["(13.0.1) links the bitcode", "(22.1.8) links the bitcode of clang-23"]
+            .iter()
+            .any(|known| gap.contains(known))
+    };
+    assert!(comparison.gaps.iter().all(is_known), "{comparison:?}");
 }
 
 #[test]

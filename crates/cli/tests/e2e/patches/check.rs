@@ -155,7 +155,8 @@ fn every_patch_applies_to_the_locked_source_that_it_is_for() {
         );
     }
     for patch in work.run("patch list --json").json()["patches"].as_array().unwrap() {
-        assert!(tried.contains(&patch["name"]), "{patch}");
+        let is_record = patch["backport"]["published_at"].is_string() && patch["has_diff"] == false;
+        assert_eq!(tried.contains(&patch["name"]), !is_record, "{patch}");
     }
 }
 

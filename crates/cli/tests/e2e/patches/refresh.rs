@@ -87,7 +87,8 @@ fn it_replaces_its_own_result_and_no_unrelated_file() {
 
 #[test]
 fn a_merge_asks_for_the_base() {
-    let work = versions(&[("near", numbers().replace("line 8\n", "eight\n"))]);
+    // Fuzz never passes over the line next to the change.
+    let work = versions(&[("near", numbers().replace("line 9\n", "nine\n"))]);
     work.run("patch refresh --source new --series patches/series").fails(1, &["pass `--base DIR`"]);
 }
 

@@ -66,7 +66,7 @@ fn the_resolver_refuses_a_target_that_cannot_have_a_component() {
         ("hiptensor --target gfx90a,gfx1100", "hipTensor is for CDNA alone"),
         ("gcc --with gcc=12 --target gfx90a", "gcc 13 is the first"),
         ("gcc --target gfx90a:xnack-", "pass `--target gfx90a`"),
-        ("hipblaslt --target gfx90a", "hipblaslt"),
+        ("hipblaslt --target gfx906", "RDNA 3, RDNA 4 or CDNA"),
     ] {
         work.run(&format!("build --offline --component {flags}")).fails(1, &[said]);
     }

@@ -79,6 +79,9 @@ impl PatchFlags {
         let mut chosen = Chosen::default();
         let version = self.version(context, folder)?;
         for patch in context.catalog.patches_of(component, version.as_deref())? {
+            if patch.is_record() {
+                continue;
+            }
             if !patch.can_be_applied() {
                 chosen.skipped.push(format!("{}.patch", patch.id));
                 continue;
@@ -114,7 +117,8 @@ impl PatchFlags {
             (None, Some(component)) if !self.distro => component,
             _ => return Ok(Some(error.reason("the series lists no patch"))),
         };
-        let others = context.catalog.patches_of(component, None)?;
+        let mut others = context.catalog.patches_of(component, None)?;
+        others.retain(|patch| !patch.is_record());
         let version = match self.version(context, folder)? {
             Some(version) if !others.is_empty() => version,
             _ => return Ok(Some(error.reason(format!("{component} has no patches")))),
