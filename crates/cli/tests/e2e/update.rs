@@ -158,10 +158,11 @@ fn a_release_that_nobody_has_described_is_followed_with_the_resolvers_verdict() 
         update().succeeds(&["the source of rocblas 6.4.4 -> 99.0.0"]);
         check().succeeds(&["rocblas 99.0.0 is like the versions around it"]);
 
-        // The patch that lets the device libraries build with CMake 4 is not for this release.
+        // Nobody has tried these device libraries with the stack's compiler.
         publish(&work, 3, &FIRST_DAY.replace("6.4.4", "99.0.0").replace("7.0.2", "99.0.0"));
-        update().succeeds(&["gemm works for 0 of", "cmake-4-policy; now no: ", "`CMP0053`"]);
-        check().fails(1, &["`CMP0053`"]);
+        let untried = "nothing shows that device-libs 99.0.0 works with llvm 21.1.8";
+        update().succeeds(&["gemm works for 0 of", "cmake-4-policy; now unknown: ", untried]);
+        check().fails(1, &[untried]);
     }
 }
 
