@@ -50,8 +50,7 @@ struct AddParts {
 };
 
 template <class Out, class Compute, Batch Mode, u32 Width>
-struct Reduce
-    : AddParts<Reduce<Out, Compute, Mode, Width>, ReduceArguments<Compute, Mode>, Compute, Width> {
+struct WriteScaled {
   ROCSMITH_INLINE static void write(const ReduceArguments<Compute, Mode>& args,
                                     const Array<Compute, Width>& sums, u32 batch, Tile at) {
     using Run = Array<Out, Width>;
@@ -66,6 +65,10 @@ struct Reduce
     store(args.template column<kD, Out>(batch, at.column) + (at.row * sizeof(Out)), run);
   }
 };
+
+template <class Out, class Compute, Batch Mode, u32 Width>
+using Reduce = AddParts<WriteScaled<Out, Compute, Mode, Width>, ReduceArguments<Compute, Mode>,
+                        Compute, Width>;
 
 }  // namespace rocsmith
 

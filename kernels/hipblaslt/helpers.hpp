@@ -6,12 +6,11 @@
 
 namespace rocsmith::hipblaslt {
 
-// Adds up the parts of a split K, and does the whole epilogue.
 template <class Out, class Compute, Form Kind, BiasType Bias, u32 Width>
-struct FinishParts : AddParts<FinishParts<Out, Compute, Kind, Bias, Width>,
-                              PartsArguments<Compute>, Compute, Width> {
+struct WriteWithSteps {
   ROCSMITH_INLINE static void write(const PartsArguments<Compute>& args,
                                     const Array<Compute, Width>& sums, u32 batch, Tile at) {
+    // NOLINTNEXTLINE(misc-const-correctness): only with sums of f32 is there more to set.
     Steps<Out, Compute, Kind> steps{at, batch, 1, args.alphaVector, args.activation};
     if constexpr (kHasScales<Compute, Kind>) steps.scales = args.scales[0];
     if constexpr (kHasBias<Compute>) {
@@ -42,6 +41,11 @@ struct FinishParts : AddParts<FinishParts<Out, Compute, Kind, Bias, Width>,
     store(address(args.d, args.stridesD), run);
   }
 };
+
+// Adds up the parts of a split K, and does the whole epilogue.
+template <class Out, class Compute, Form Kind, BiasType Bias, u32 Width>
+using FinishParts = AddParts<WriteWithSteps<Out, Compute, Kind, Bias, Width>,
+                             PartsArguments<Compute>, Compute, Width>;
 
 ROCSMITH_INLINE void storeBias(u64 bias, BiasType type, u64 index, f32 value) {
   if (type == kBiasF16)

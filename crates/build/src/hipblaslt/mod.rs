@@ -169,7 +169,7 @@ pub(crate) fn build_hipblaslt(
         prebuilt,
         headers_only: false,
         report: Report::new(Some(target), made.isolation, Details::Hipblaslt(Box::new(details))),
-        patches: Sources::new(engine, resolved).patch_digests(patches.into_iter(), &made.parts)?,
+        patches: Sources::new(engine, resolved).patch_digests(patches, &made.parts)?,
         parts: made.parts,
         tools: if prebuilt { Vec::new() } else { resolved.toolchain().tools(TOOLCHAIN)? },
         receipts: made.receipts,
