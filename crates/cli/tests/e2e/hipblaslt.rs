@@ -66,6 +66,15 @@ fn amds_client_agrees_with_each_epilogue_on_a_gpu_that_debian_leaves_out() {
 }
 
 #[test]
+fn a_logic_file_gives_the_tiles_also_on_a_gpu_that_hipblaslt_has_no_name_for() {
+    let work = Workspace::new();
+    work.write("logic.yaml", include_str!("hipblaslt.yaml"));
+    let flags = "--target gfx1152 --types Cijk_Alik_Bljk_HHS_BH --logic logic.yaml";
+    assert_agree(&work, flags, &["--bias_vector"]);
+    assert_has(&bench(&work, flags, &["--print_kernel_info"])[0], &["_MT32x32x32_", "_MIWG2_2_"]);
+}
+
+#[test]
 fn eight_bit_floats_agree_with_their_scales() {
     let flags = "--target gfx942 --types Cijk_Ailk_Bljk_I8II_BH";
     let e4m3 = "--transA N --a_type f8_fnuz_r --b_type f8_fnuz_r";

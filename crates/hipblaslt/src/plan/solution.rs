@@ -43,11 +43,13 @@ pub(super) fn size_below(index: u32, limit: u32) -> Value {
     json!({ "type": "SizeLessThan", "index": index, "value": limit })
 }
 
+/// hipBLASLt takes it for granted that the outer condition is `AMDGPU`, and crashes on any other.
 pub(super) fn is_gpu(gpu: &Processor) -> Value {
-    match KNOWN_GPUS.contains(&&*gpu.name) {
-        true => condition("AMDGPU", condition("Processor", &*gpu.name)),
+    let inner = match KNOWN_GPUS.contains(&&*gpu.name) {
+        true => condition("Processor", &*gpu.name),
         false => json!({ "type": "TruePred" }),
-    }
+    };
+    condition("AMDGPU", inner)
 }
 
 impl Types {
