@@ -130,8 +130,12 @@ impl Bench<'_> {
         result: &mut SmokeResult,
     ) -> Result<(), (FailureKind, Error)> {
         let failed = |error| (FailureKind::Failed, error);
+        // With a split K, the gradient of a bias needs a helper kernel whose launch is not known here.
+        let takes_gradient = has_epilogue && solution.parts() == 1;
+        let gradient = solution.problem_type.gradient_source().filter(|_| takes_gradient);
         let mut sizes = sizes_for(solution);
-        if has_epilogue && solution.takes_bias_gradient() {
+        // That gradient is of one batch.
+        if gradient.is_some() {
             sizes[2] = 1;
         }
         if sizes.iter().fold(1, |work: u64, size| work.saturating_mul((*size).into())) > MAX_WORK {
@@ -140,9 +144,6 @@ impl Bench<'_> {
         }
         let types = &solution.problem_type;
         let problem = Problem::new(types, sizes, has_epilogue, random);
-        let gradient = (has_epilogue && solution.takes_bias_gradient())
-            .then(|| types.gradient_source())
-            .flatten();
         let mut allocated = Vec::new();
         let call = self
             .place(solution, &problem, has_epilogue, gradient, &mut allocated)
@@ -264,13 +265,6 @@ impl Bench<'_> {
                 place / m / n
             ))),
         }
-    }
-}
-
-impl Solution {
-    /// Whether a case with an epilogue has it take the gradient of a bias, which is of one batch.
-    fn takes_bias_gradient(&self) -> bool {
-        self.problem_type.gradient_source().is_some() && self.parts() == 1
     }
 }
 

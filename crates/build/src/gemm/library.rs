@@ -129,16 +129,31 @@ fn compile_library(
         timings
             .of("sysroot", || engine.sysroot_folder(&resolved.toolchain().sysroot(TOOLCHAIN)?))?;
     }
-    let (bitcode, device_libs) = timings.of("device-libs", || device_bitcode(engine, resolved))?;
     let layout = resolved.rocblas.layout(layout);
-    let mut compiler = kernel_compiler(engine, resolved, &bitcode)?.lazy(layout.lazy);
-    if plan.needs_hip() {
-        compiler = compiler.with_hip(resolved.toolchain().compiler_sysroot(HIP)?);
-    }
-    let mut built = timings.of("library", || compiler.build(engine, plan))?;
+    let mut built = with_kernel_compiler(engine, resolved, timings, |compiler| {
+        let mut compiler = compiler.lazy(layout.lazy);
+        if plan.needs_hip() {
+            compiler = compiler.with_hip(resolved.toolchain().compiler_sysroot(HIP)?);
+        }
+        compiler.build(engine, plan)
+    })?;
     name_for_each_gpu(&mut built.files, plan.target())?;
     built.files =
         timings.of("layout", || arrange(engine, resolved, &built.files, plan.target(), layout))?;
+    Ok(built)
+}
+
+/// What `build` makes with the stack's compiler. The device libraries are built first, and count
+/// among its actions.
+pub(crate) fn with_kernel_compiler(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    timings: &mut Timings,
+    build: impl FnOnce(Compiler) -> Result<Built>,
+) -> Result<Built> {
+    let (bitcode, device_libs) = timings.of("device-libs", || device_bitcode(engine, resolved))?;
+    let compiler = kernel_compiler(engine, resolved, &bitcode)?;
+    let mut built = timings.of("library", || build(compiler))?;
     if let Some(device_libs) = device_libs {
         built.isolation = built.isolation.min(Some(device_libs.isolation));
         built.receipts.insert(0, device_libs.receipt);

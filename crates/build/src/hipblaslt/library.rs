@@ -9,9 +9,9 @@ use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, entry_file_name};
 use rocsmith_hipblaslt::{Library, LibraryPlan, PRELUDE, Workload, is_for_gpu};
 use rocsmith_kernel_check::Stored;
 
-use crate::device_libs::{device_bitcode, device_libs_part};
+use crate::device_libs::device_libs_part;
 use crate::gemm::distro::prebuilt_library;
-use crate::gemm::library::kernel_compiler;
+use crate::gemm::library::with_kernel_compiler;
 use crate::gemm::logic_files::users_logic;
 use crate::gemm::shipped::shipped_tuning;
 use crate::locked::HIPBLASLT;
@@ -70,9 +70,7 @@ fn compile(
         tuning = format!("yours in {} logic files, and otherwise {tuning}", users.len());
     }
 
-    let (bitcode, device_libs) = timings.of("device-libs", || device_bitcode(engine, resolved))?;
-    let compiler = kernel_compiler(engine, resolved, &bitcode)?;
-    let mut built = timings.of("library", || {
+    let built = with_kernel_compiler(engine, resolved, timings, |compiler| {
         let code_objects = plan.code_objects();
         let mut built = compiler.build_code_objects(engine, target, PRELUDE, &code_objects)?;
         for (name, table) in plan.tables() {
@@ -80,10 +78,6 @@ fn compile(
         }
         Ok(built)
     })?;
-    if let Some(device_libs) = device_libs {
-        built.isolation = built.isolation.min(Some(device_libs.isolation));
-        built.receipts.insert(0, device_libs.receipt);
-    }
     Ok(LibraryBuild {
         files: built.files,
         tuning,

@@ -139,14 +139,18 @@ impl Shard {
             Error::bad_input(format!("the tuning of {problem} does not suit {}", gpu.name))
                 .reason(why)
         };
+        // Many rows have one design, and fitting it to the GPU once is enough.
+        let mut tilings = BTreeMap::new();
         let mut rows = Vec::new();
         for &form in types.forms() {
             let most = types.most_kernels(form, ops).unwrap_or(usize::MAX);
             for row in sizes::thinned(tuned, most, |design| can_multiply(types, design)) {
                 let sizes::Row { size: [m, n, k], batches, design } = row;
+                let tiling =
+                    tilings.entry(design).or_insert_with(|| Tiling::new(&design, problem, gpu));
                 let solution = Solution {
                     kind: Kind { types, ops, form },
-                    tiling: Tiling::new(&design, problem, gpu).map_err(unusable)?,
+                    tiling: tiling.clone().map_err(unusable)?,
                     parts: if form.splits_k() { design.parts } else { 1 },
                     band: design.band,
                 };
