@@ -83,8 +83,10 @@ size_t readable(uint64_t address, size_t size) {
          read(probe[0], &byte, 1) == 1) {
     good += page - (address + good) % page;
   }
-  close(probe[0]);
+  // The writing end goes first. Without a reader it reports an error to `poll`, and rocFFT's other
+  // threads poll numbers that they have closed, which this pipe may have taken.
   close(probe[1]);
+  close(probe[0]);
   return std::min(good, size);
 }
 
