@@ -4,8 +4,9 @@ use git2::{Buf, Oid, Repository};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Attachment, Digest, Engine};
 
+use super::changes::Changes;
 use super::pack::pack_key;
-use super::repository::{find_commit, full_hash, git_error, with_commit};
+use super::repository::{WITH_PARENT, find_commit, full_hash, git_error, with_commit};
 
 /// A commit that a build reads.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,14 +15,14 @@ pub struct Commit {
     pub repository: Option<String>,
     /// Its full hash.
     pub hash: String,
-    /// Whether its first parent is read too, as for a diff.
+    /// Whether only its diff against its first parent is read.
     pub with_parent: bool,
 }
 
 impl Attachment for Commit {
     fn fetch(&self, engine: &Engine) -> Result<(String, Digest)> {
         let id = full_hash(&self.hash)?;
-        let depth = if self.with_parent { 2 } else { 1 };
+        let depth = if self.with_parent { WITH_PARENT } else { 1 };
         let pack = with_commit(engine, self.repository.as_deref(), id, depth, |repository| {
             engine.store().put(&write_pack(repository, id, self.with_parent)?)
         })?;
@@ -37,11 +38,13 @@ impl Attachment for Commit {
 }
 
 fn write_pack(repository: &Repository, id: Oid, with_parent: bool) -> Result<Buf> {
-    let commit = find_commit(repository, id)?;
     let mut builder = repository.packbuilder().map_err(git_error)?;
-    builder.insert_commit(id).map_err(git_error)?;
-    if with_parent && let Some(parent) = commit.parent_ids().next() {
-        builder.insert_commit(parent).map_err(git_error)?;
+    if with_parent {
+        for object in Changes::of(repository, id, |_| Ok(()))?.objects {
+            builder.insert_object(object, None).map_err(git_error)?;
+        }
+    } else {
+        builder.insert_commit(find_commit(repository, id)?.id()).map_err(git_error)?;
     }
     let mut bytes = Buf::new();
     builder.write_buf(&mut bytes).map_err(git_error)?;

@@ -4,7 +4,8 @@ use git2::{DiffFindOptions, DiffFormat, DiffOptions, ErrorCode, Oid, Repository}
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Hasher};
 
-use super::repository::{find_commit, full_hash, git_error, with_commit};
+use super::changes::Changes;
+use super::repository::{WITH_PARENT, find_commit, full_hash, git_error, with_commit};
 use crate::read::MAX_PATCH_BYTES;
 
 /// What `commit` changes below `folder`, against its first parent, as a patch for `-p1`.
@@ -25,7 +26,7 @@ pub fn commit_diff(
     {
         return Ok(diff);
     }
-    let diff = with_commit(engine, repository, id, 2, |opened| diff(opened, id, folder));
+    let diff = with_commit(engine, repository, id, WITH_PARENT, |opened| diff(opened, id, folder));
     let diff =
         diff.map_err(|error| error.default_hint("check the patch's `Repository` and `Commit`"))?;
     engine.store().put_record(&key, &engine.store().put(&diff)?)?;
@@ -34,6 +35,23 @@ pub fn commit_diff(
 
 fn diff(repository: &Repository, id: Oid, folder: &str) -> Result<Vec<u8>> {
     let commit = find_commit(repository, id)?;
+    // A shallow clone shows its oldest commit as one that adds every file.
+    if commit.parent_count() == 0 && repository.is_shallow() {
+        return Err(Error::failed("the repository is a shallow clone, which lacks its parent")
+            .hint("run `git fetch --deepen=1` there"));
+    }
+    let start = if folder.is_empty() {
+        String::new()
+    } else {
+        format!("{}/", folder.trim_end_matches('/'))
+    };
+    let changed = Changes::of(repository, id, |_| Ok(()))?.paths;
+    let paths =
+        Vec::from_iter(changed.iter().filter_map(|path| path.strip_prefix(start.as_bytes())));
+    if paths.is_empty() {
+        return Err(Error::failed(format!("it changes nothing in `{folder}/`"))
+            .hint("check the patch's `Commit` and `Folder`"));
+    }
     let mut text = Vec::new();
     let mut write = || {
         let side = |commit: &git2::Commit| {
@@ -49,6 +67,11 @@ fn diff(repository: &Repository, id: Oid, folder: &str) -> Result<Vec<u8>> {
         // Whatever the user's git configuration says.
         let mut options = DiffOptions::new();
         options.old_prefix("a/").new_prefix("b/").id_abbrev(12);
+        // The repository may lack every other folder.
+        options.disable_pathspec_match(true);
+        for path in &paths {
+            options.pathspec(*path);
+        }
         let mut diff = repository.diff_tree_to_tree(
             old.as_ref(),
             side(&commit)?.as_ref(),
@@ -70,14 +93,5 @@ fn diff(repository: &Repository, id: Oid, folder: &str) -> Result<Vec<u8>> {
         )));
     }
     written.map_err(git_error)?;
-    // A shallow clone shows its oldest commit as one that adds every file.
-    if commit.parent_count() == 0 && repository.is_shallow() {
-        return Err(Error::failed("the repository is a shallow clone, which lacks its parent")
-            .hint("run `git fetch --deepen=1` there"));
-    }
-    if text.is_empty() {
-        return Err(Error::failed(format!("it changes nothing in `{folder}/`"))
-            .hint("check the patch's `Commit` and `Folder`"));
-    }
     Ok(text)
 }

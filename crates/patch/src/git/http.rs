@@ -15,12 +15,8 @@ thread_local! {
     static CURRENT: RefCell<Option<Server>> = const { RefCell::new(None) };
 }
 
-/// Runs `fetch`, in which libgit2 reaches `url` through our client.
-pub(super) fn with_client<T>(
-    engine: &Engine,
-    url: &Mirror,
-    fetch: impl FnOnce() -> T,
-) -> Result<T> {
+/// Runs `fetch`, in which libgit2 reaches `server` through our client.
+pub(super) fn with_client<T>(server: &Server, fetch: impl FnOnce() -> T) -> Result<T> {
     static REGISTERED: LazyLock<Result<(), git2::Error>> = LazyLock::new(|| {
         let make = |remote: &git2::Remote<'_>| {
             let server = CURRENT.with_borrow(Clone::clone);
@@ -34,24 +30,39 @@ pub(super) fn with_client<T>(
         }
         Ok(())
     });
-    let unready = |why: &dyn std::fmt::Display| Error::failed("cannot set up git").reason(why);
-    REGISTERED.as_ref().map_err(|error| unready(error))?;
-    let client = engine.http_client(url).map_err(|error| unready(&error))?;
-    CURRENT.set(Some(Server { client, url: Arc::new(Mutex::new(url.secret_url().clone())) }));
+    REGISTERED.as_ref().map_err(unready)?;
+    CURRENT.set(Some(server.clone()));
     let result = fetch();
     CURRENT.set(None);
     Ok(result)
 }
 
+fn unready(why: impl std::fmt::Display) -> Error {
+    Error::failed("cannot set up git").reason(why)
+}
+
+/// Of git's protocol. libgit2 speaks only the first.
+#[derive(Clone, Copy)]
+pub(super) enum Version {
+    Zero = 0,
+    Two = 2,
+}
+
 #[derive(Clone)]
-struct Server {
+pub(super) struct Server {
     client: Client,
     /// The repository's, which the first answer can redirect.
     url: Arc<Mutex<Url>>,
 }
 
 impl Server {
-    fn send(&self, request: Option<Vec<u8>>) -> io::Result<Response> {
+    pub(super) fn new(engine: &Engine, url: &Mirror) -> Result<Self> {
+        let client = engine.http_client(url).map_err(unready)?;
+        Ok(Self { client, url: Arc::new(Mutex::new(url.secret_url().clone())) })
+    }
+
+    /// With no `request`, it asks what the server has.
+    pub(super) fn send(&self, version: Version, request: Option<Vec<u8>>) -> io::Result<Response> {
         let mut url = self.url.lock().unwrap_or_else(PoisonError::into_inner);
         let base = url.as_str().trim_end_matches('/');
         let (builder, kind) = match request {
@@ -64,6 +75,7 @@ impl Server {
                 (post.header("Content-Type", "application/x-git-upload-pack-request"), "result")
             }
         };
+        let builder = builder.header("Git-Protocol", format!("version={}", version as u8));
         let response = builder.send().and_then(Response::error_for_status).map_err(|error| {
             let first: &dyn std::error::Error = &error.without_url();
             let causes = std::iter::successors(Some(first), |error| error.source());
@@ -112,7 +124,10 @@ impl Read for Exchange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut self.response {
             Some(response) => response.read(buffer),
-            None => self.response.insert(self.server.send(self.request.take())?).read(buffer),
+            None => self
+                .response
+                .insert(self.server.send(Version::Zero, self.request.take())?)
+                .read(buffer),
         }
     }
 }

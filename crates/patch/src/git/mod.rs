@@ -1,9 +1,11 @@
 //! Reads commits from git repositories, on this machine or on a server, and from bundles.
 
+mod changes;
 mod commit;
 mod diff;
 mod http;
 mod pack;
+mod partial;
 mod repository;
 #[cfg(test)]
 mod tests;

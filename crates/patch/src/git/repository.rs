@@ -8,10 +8,13 @@ use git2::{
 use rocsmith_diagnostic::{Cause, Error, Result};
 use rocsmith_engine::{Engine, Mirror, redact};
 
-use super::http;
+use super::http::{self, Server};
 use super::pack::read_pack;
+use super::partial::fetch_changes;
 
-const MAX_FETCH_BYTES: usize = 4 << 30;
+/// The depth of history that a diff needs. Of those two commits it needs only what differs.
+pub(super) const WITH_PARENT: i32 = 2;
+pub(super) const MAX_FETCH_BYTES: usize = 4 << 30;
 
 /// Calls `read` with a repository that has the commit `id`, and `depth` commits of its history.
 /// With no `location`, only a pack in the store is tried.
@@ -58,6 +61,10 @@ fn open_commit<T>(
     let scratch = engine.store().scratch_folder()?;
     let repository = Repository::init_bare(scratch.path()).map_err(git_error)?;
     let stage = engine.progress().byte_stage(format!("fetch {id}"), 0);
+    let server = Server::new(engine, &url)?;
+    if depth == WITH_PARENT && fetch_changes(&server, &repository, id, &stage)? {
+        return read(&repository);
+    }
     let fetch = |wanted: &[&str], depth| {
         let mut callbacks = RemoteCallbacks::new();
         let mut counted = 0;
@@ -72,7 +79,7 @@ fn open_commit<T>(
         let mut remote = repository.remote_anonymous(url.secret_url().as_str())?;
         remote.fetch(wanted, Some(&mut options), None)
     };
-    let fetched = http::with_client(engine, &url, || {
+    let fetched = http::with_client(&server, || {
         // Not every server hands out a bare hash.
         fetch(&[&id.to_string()], depth).or_else(|error| match error.class() {
             ErrorClass::Invalid => {
@@ -82,12 +89,14 @@ fn open_commit<T>(
         })
     })?;
     fetched.map_err(|error| match error.code() {
-        ErrorCode::User => {
-            Error::failed(format!("it is over the limit of {} GiB", MAX_FETCH_BYTES >> 30))
-        }
+        ErrorCode::User => too_large(),
         _ => git_error(error),
     })?;
     read(&repository)
+}
+
+pub(super) fn too_large() -> Error {
+    Error::failed(format!("it is over the limit of {} GiB", MAX_FETCH_BYTES >> 30))
 }
 
 pub(super) fn full_hash(commit: &str) -> Result<Oid> {
