@@ -200,6 +200,13 @@ impl Catalog {
         Ok(patches)
     }
 
+    /// The same, less the records of distros' patches, which have nothing to apply.
+    pub fn patches_to_try(&self, component: &str, version: Option<&str>) -> Result<Vec<&Patch>> {
+        let mut patches = self.patches_of(component, version)?;
+        patches.retain(|patch| !patch.is_record());
+        Ok(patches)
+    }
+
     /// The compilers to probe, their tests, and the recorded results.
     pub fn probes(&self) -> &Probes {
         &self.probes

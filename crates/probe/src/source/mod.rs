@@ -58,8 +58,7 @@ impl SourceTree {
 
     /// The patches for this release, and for the last one before it that has any.
     pub fn candidate_patches<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Patch>> {
-        let mut all = catalog.patches_of(self.component, None)?;
-        all.retain(|patch| !patch.is_record());
+        let mut all = catalog.patches_to_try(self.component, None)?;
         let listed = catalog.outline(self.component)?.versions;
         let is_patched = |version: &&Version| {
             **version <= self.version && all.iter().any(|patch| patch.is_for(version))

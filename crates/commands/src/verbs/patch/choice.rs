@@ -78,10 +78,7 @@ impl PatchFlags {
         }
         let mut chosen = Chosen::default();
         let version = self.version(context, folder)?;
-        for patch in context.catalog.patches_of(component, version.as_deref())? {
-            if patch.is_record() {
-                continue;
-            }
+        for patch in context.catalog.patches_to_try(component, version.as_deref())? {
             if !patch.can_be_applied() {
                 chosen.skipped.push(format!("{}.patch", patch.id));
                 continue;
@@ -117,8 +114,7 @@ impl PatchFlags {
             (None, Some(component)) if !self.distro => component,
             _ => return Ok(Some(error.reason("the series lists no patch"))),
         };
-        let mut others = context.catalog.patches_of(component, None)?;
-        others.retain(|patch| !patch.is_record());
+        let others = context.catalog.patches_to_try(component, None)?;
         let version = match self.version(context, folder)? {
             Some(version) if !others.is_empty() => version,
             _ => return Ok(Some(error.reason(format!("{component} has no patches")))),
