@@ -38,7 +38,7 @@ ROCSMITH_INLINE GlobalBytes batchStart(u64 address, u64 offset, Strides strides,
   }
 }
 
-template <class Scalar, Batch Mode, class Schedule, class Walk>
+template <class Scalar, Batch Mode, class Schedule, class Walk, bool Seeded>
 struct Arguments {
   // An f16 is passed twice, to fill a word.
   static constexpr u32 kCopies = sizeof(Scalar) == 2 ? 2 : 1;
@@ -53,6 +53,8 @@ struct Arguments {
   Tile tiles;
   PersistentGrid persistent[Schedule::kPersistent ? 1 : 0];
   Bands bands[Walk::kBands];
+  // For stochastic rounding.
+  u32 seed[Seeded ? 1 : 0];
 
   template <Matrix Which, class Element>
   ROCSMITH_INLINE GlobalBytes matrix(u32 batch) const {

@@ -2,8 +2,10 @@
 // batch, and one of the `Parts` into which K is split.
 #pragma once
 
+#include "float8.hpp"
 #include "product.hpp"
 #include "reduce.hpp"
+#include "stochastic.hpp"
 
 namespace rocsmith {
 
@@ -14,7 +16,7 @@ class Gemm {
   using Sums = Product<In, Compute, OpA, OpB, Alternate, Source, Core, Loop>;
 
  public:
-  using Args = Arguments<Compute, Mode, Schedule, Walk>;
+  using Args = Arguments<Compute, Mode, Schedule, Walk, kIsStochastic<Out>>;
   static constexpr u32 kThreads = Core::kThreads, kLdsBytes = Sums::kLdsBytes;
 
   ROCSMITH_INLINE static void run(const Args& args, LdsBytes lds) {
@@ -36,17 +38,27 @@ class Gemm {
     if constexpr (Parts == 1) {
       const GlobalBytes d = args.template matrix<kD, Out>(share.batch);
       const GlobalBytes c = isZero(args.beta[0]) ? d : args.template matrix<kC, Out>(share.batch);
-      const Epilogue<Out, Compute, Core, true> epilogue{
+      const auto steps = stepsFor(args, share);
+      const Epilogue<Out, Compute, Core, true, decltype(steps)> epilogue{
           share.panel<Out>(d, args.strides[kD].column),
           share.panel<Out>(c, args.strides[kC].column),
           multiplies ? args.alpha[0] : Compute{},
           args.beta[0],
           share.rows,
-          share.columns};
+          share.columns,
+          steps};
       epilogue.write(core, me);
     } else {
       Sums::writePart(args, share, core, me);
     }
+  }
+
+ private:
+  ROCSMITH_INLINE static auto stepsFor(const Args& args, const Share& share) {
+    if constexpr (kIsStochastic<Out>)
+      return RoundStochastically<Out>(args.seed[0], share);
+    else
+      return NoSteps{};
   }
 };
 

@@ -4,6 +4,10 @@
 
 #include "numbers.hpp"
 
+#if defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__)
+#define ROCSMITH_CDNA3
+#endif
+
 namespace rocsmith {
 
 template <class In, class Compute, u32 Side, u32 K>
@@ -43,6 +47,11 @@ struct Mfma {
     ROCSMITH_MFMA(i8, 32, 8, i32_32x32x8i8, i32)
     ROCSMITH_MFMA(i8, 16, 32, i32_16x16x32_i8, long)
     ROCSMITH_MFMA(i8, 32, 16, i32_32x32x16_i8, long)
+#ifdef ROCSMITH_CDNA3
+    // These are twice as deep as the others for f32, and keep ten bits of each factor's fraction.
+    ROCSMITH_MFMA(f32, 16, 8, f32_16x16x8_xf32, Vector<f32, 2>)
+    ROCSMITH_MFMA(f32, 32, 4, f32_32x32x4_xf32, Vector<f32, 2>)
+#endif
 #ifdef __gfx950__
     ROCSMITH_MFMA(f16, 16, 32, f32_16x16x32_f16, Vector<f16, 8>)
     ROCSMITH_MFMA(f16, 32, 16, f32_32x32x16_f16, Vector<f16, 8>)

@@ -122,12 +122,6 @@ impl fmt::Display for Verification {
             if inventory.has_tensile_kernels {
                 writeln!(f, "  limits     {TENSILE_LIMITS}")?;
             }
-            if let count @ 1.. = inventory.unchecked_files.len() {
-                writeln!(
-                    f,
-                    "  warning    solutions in 8-bit floats or xf32, in {count} files, are there, and are not checked further"
-                )?;
-            }
         }
         self.simulated.line(f, "simulated", smoke)?;
         if let Step::Passed(SmokeResult { half_hazards, .. }) = &self.simulated

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use rocsmith_catalog::{TargetId, Version};
+use rocsmith_catalog::{Processor, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
 use rocsmith_hip_sim::{Gpu, Invocation, Setup, StandIn};
 
 use crate::folder::LibraryFolder;
 use crate::hardware::give_gpus;
-use crate::hipblaslt;
-use crate::locked::{GCC, HIP, HSA, ROCBLAS};
+use crate::locked::{GCC, HIP, HIPBLASLT, HSA, ROCBLAS};
 use crate::resolved::Resolved;
 use crate::verify::stack_disassembler;
 
@@ -36,14 +35,10 @@ pub fn hip_setup(
     }
     let mut gpu = Gpu::new(target, resolved.catalog.targets())?;
     if library.is_some_and(|library| library.of_hipblaslt().is_some())
-        && let Some(other) = hipblaslt::clients_relative(resolved, target, layer)
+        && let Ok(suite) = resolved.catalog.suite(HIPBLASLT)
+        && suite.layer == layer
     {
-        engine.progress().message(format!(
-            "note: hipBLASLt's clients fill their matrices with kernels that are not built for \
-             {target}, so the simulator runs code for {} where a program has none for {target}",
-            other.name
-        ));
-        gpu.borrow_code_of(other);
+        borrow_clients_code(engine, resolved, target, &suite.device_code, &mut gpu);
     }
     let sources = resolved.data.tree(engine.store(), "runtime")?;
     let mut stand_ins = Vec::new();
@@ -56,6 +51,32 @@ pub fn hip_setup(
     setup.kernels = library.map(LibraryFolder::variables).unwrap_or_default();
     setup.prefix = library.and_then(|folder| folder.prefix.clone());
     Ok(setup)
+}
+
+/// AMD's clients fill and check their matrices with kernels that are `built_for` some GPUs. If `target`
+/// is none of those, its `gpu` runs the code for the one most like it where a program has no other.
+pub(crate) fn borrow_clients_code(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    built_for: &[String],
+    gpu: &mut Gpu,
+) {
+    let own = target.processor();
+    let built = resolved.catalog.targets().processors();
+    let built =
+        built.filter(|other| built_for.contains(&other.name) && other.generation == own.generation);
+    let likeness = |other: &&Processor| {
+        (other.name == own.name, other.architecture == own.architecture, other.elf_machine)
+    };
+    if let Some(other) = built.max_by_key(likeness).filter(|other| other.name != own.name) {
+        engine.progress().message(format!(
+            "note: AMD's clients fill their matrices with kernels that are not built for {target}, so \
+             the simulator runs code for {} where a program has none for {target}",
+            other.name
+        ));
+        gpu.borrow_code_of(other);
+    }
 }
 
 /// The stand-ins that programs in `layer` need, each with the layer that it is built in.

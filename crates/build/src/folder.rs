@@ -15,8 +15,10 @@ use walkdir::WalkDir;
 pub const LIBRARY: &str = "lib/rocblas/library";
 /// Where hipBLASLt's is.
 pub const HIPBLASLT_LIBRARY: &str = "lib/hipblaslt/library";
-const ROCBLAS_VARIABLE: &str = "ROCBLAS_TENSILE_LIBPATH";
-const HIPBLASLT_VARIABLE: &str = "HIPBLASLT_TENSILE_LIBPATH";
+/// What names another library folder to rocBLAS.
+pub const ROCBLAS_VARIABLE: &str = "ROCBLAS_TENSILE_LIBPATH";
+/// The same for hipBLASLt.
+pub const HIPBLASLT_VARIABLE: &str = "HIPBLASLT_TENSILE_LIBPATH";
 const MAX_FILES: usize = 1_000_000;
 
 /// A library's folder on the host. A temporary one goes when this is dropped.

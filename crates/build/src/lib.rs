@@ -53,7 +53,10 @@ pub use data::Data;
 pub use device_libs::build_device_libs;
 pub use evidence::{Evidence, HardwareResult, Step, Verification};
 pub use exec::{exec_on_gpu, hip_setup};
-pub use folder::{HIPBLASLT_LIBRARY, LIBRARY, LibraryFolder, is_shared, store_files};
+pub use folder::{
+    HIPBLASLT_LIBRARY, HIPBLASLT_VARIABLE, LIBRARY, LibraryFolder, ROCBLAS_VARIABLE, is_shared,
+    store_files,
+};
 pub use gemm::distro::distro_library;
 pub use gemm::gaps::Gaps;
 pub use gemm::host_library::{USE_HIPBLASLT, calls_needing_device_code, prefers_hipblaslt};

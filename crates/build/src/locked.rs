@@ -89,28 +89,23 @@ impl<'a> LockedStack<'a> {
 
     /// The distro's version of its rocBLAS package, if the lock has that.
     pub fn rocblas_package_version(&self) -> Option<&str> {
-        let (_, package) = self.find_package(self.rocblas_package_name().ok()?).ok()?;
+        let (_, package) = self.find_package(self.package_name(ROCBLAS).ok()?).ok()?;
         Some(&package.version)
     }
 
     /// The distro's own build of rocBLAS.
     pub(crate) fn rocblas_package(&self) -> Result<Pinned> {
-        self.locked_package(self.rocblas_package_name()?)
+        self.locked_package(self.package_name(ROCBLAS)?)
     }
 
-    /// The name of the distro's own build of hipBLASLt.
-    pub(crate) fn hipblaslt_package_name(&self) -> Result<&str> {
-        let supply = self.manifest.components.get(HIPBLASLT);
-        supply.and_then(|supply| supply.package.as_deref()).ok_or_else(|| {
-            Error::failed(format!("{} names no package of hipBLASLt", self.manifest.name))
-        })
-    }
-
-    pub(crate) fn rocblas_package_name(&self) -> Result<&str> {
+    /// The name of the distro's own build of `component`.
+    pub(crate) fn package_name(&self, component: &str) -> Result<&str> {
         let name =
-            self.manifest.components.get(ROCBLAS).and_then(|supply| supply.package.as_deref());
+            self.manifest.components.get(component).and_then(|supply| supply.package.as_deref());
         let stack = &self.manifest.name;
-        name.ok_or_else(|| Error::failed(format!("the stack {stack} has no rocBLAS package")))
+        name.ok_or_else(|| {
+            Error::failed(format!("the stack {stack} has no package of {component}"))
+        })
     }
 
     /// The packages of `layer`, and of those below it.

@@ -14,6 +14,20 @@ use crate::folder::{LibraryFolder, is_shared};
 use crate::locked::ROCBLAS;
 use crate::options::{Kernels, LayoutOptions, LibraryOptions};
 
+/// The problem types that `loader` asks for on `processor`, when called with those in `wanted`.
+pub(crate) fn problem_types_on(
+    processor: &Processor,
+    loader: Loader,
+    wanted: &[ProblemType],
+) -> Vec<ProblemType> {
+    let mut all = loader.problem_types(wanted);
+    // The code of a generic target also runs on CDNA 4, which has other 8-bit floats and no xf32.
+    if processor.architecture == "cdna3" && processor.members.is_empty() {
+        all.extend(loader.cdna3_problem_types(wanted));
+    }
+    all
+}
+
 /// The loader that `manifest` names.
 pub fn loader_of(manifest: &rocsmith_catalog::Stack) -> Result<Loader> {
     let Some(Supply { version, loader, .. }) = manifest.components.get(ROCBLAS) else {
@@ -131,6 +145,11 @@ impl RocblasRelease<'_> {
     /// Whether the stack's rocBLAS may open the library file `name` on `target`.
     pub(crate) fn may_open(&self, target: &TargetId, name: &str) -> bool {
         may_open(self.catalog, target, self.loader_name(target), name)
+    }
+
+    /// The problem types that it asks of a library for `processor`, when called with those in `wanted`.
+    pub fn problem_types(&self, processor: &Processor, wanted: &[ProblemType]) -> Vec<ProblemType> {
+        problem_types_on(processor, self.loader, wanted)
     }
 
     /// Takes out of the tuning what the stack's rocBLAS could not launch.

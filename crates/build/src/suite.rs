@@ -12,7 +12,7 @@ use rocsmith_hip_sim::Simulator;
 use rocsmith_hip_sim::suite::{BenchCases, Programs, Report, SOURCE_FOLDERS, Suite};
 use serde::Serialize;
 
-use crate::exec::hip_setup;
+use crate::exec::{borrow_clients_code, hip_setup};
 use crate::folder::LibraryFolder;
 use crate::locked::{HIPBLASLT, ROCBLAS};
 use crate::resolved::Resolved;
@@ -97,6 +97,11 @@ impl SuiteRun<'_> {
         };
 
         let mut setup = hip_setup(engine, resolved, target, layer, library)?;
+        if bench.is_some()
+            && let Some(rocblas) = resolved.manifest().components.get(ROCBLAS)
+        {
+            borrow_clients_code(engine, resolved, target, &rocblas.device_code, &mut setup.gpu);
+        }
         setup.device.memory_bytes = upstream.gpu_memory(suite.memory_limit);
         let upstream = &upstream.on(&target.processor().name);
         Simulator::new(engine, setup)?.run_suite(upstream, &programs, suite)

@@ -32,13 +32,13 @@ pub fn problem_types(lists: &[String]) -> Result<Vec<ProblemType>> {
 
 fn names(problem: ProblemType) -> [String; 3] {
     let input = match problem.types.input {
-        DataType::Float => "f32",
+        DataType::Float | DataType::XFloat32 => "f32",
         DataType::Double => "f64",
         DataType::ComplexFloat => "c32",
         DataType::ComplexDouble => "c64",
         DataType::Half => "f16",
         DataType::BFloat16 => "bf16",
-        DataType::Int8 | DataType::Int8x4 | DataType::Int32 => "int8",
+        _ => "int8",
     };
     [input.to_owned(), problem.types.to_string(), problem.to_string()]
 }

@@ -92,6 +92,7 @@ impl Benchmark {
             Variant { apu: None, ..variant } == Variant::default()
                 && problem.batching == Batching::Strided
                 && !problem.types.input.is_complex()
+                && !problem.types.input.needs_cdna3()
         });
         compare_logic(engine, resolved, &mut tables, &ProblemType::all())?;
         tables.retain(|file| file.compared.measured_on.as_deref() == Some(self.processor));

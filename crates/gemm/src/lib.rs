@@ -4,6 +4,7 @@
 //! and [`Compiler::build`] compiles the former and writes the latter.
 
 mod basis;
+mod cdna3;
 mod choice;
 mod compile;
 mod custom;
@@ -23,6 +24,7 @@ mod units;
 mod user;
 
 pub use basis::{Assessment, Basis, assess, fingerprint};
+pub use cdna3::add_cdna3_fallbacks;
 pub use compile::{Built, Compiler};
 pub use custom::CustomSource;
 pub use kernel::definition::{DESIGNED_MARK, Definition};

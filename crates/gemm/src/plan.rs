@@ -162,12 +162,13 @@ impl LibraryPlan {
         Ok(())
     }
 
-    /// A portable kernel for each problem type that it serves.
+    /// A portable kernel for each problem type that it serves, and that every GPU can.
     pub(crate) fn portable_kernels(&self) -> Vec<Kernel> {
         let mut problems = BTreeSet::new();
         for shard in self.shards.values() {
             problems.extend(shard.kernels.iter().map(|kernel| kernel.problem));
         }
+        problems.retain(|problem| !problem.types.input.needs_cdna3());
         problems.into_iter().map(Kernel::portable).collect()
     }
 

@@ -37,12 +37,13 @@ impl ShardKey {
     /// The name of the shard's files, less the extension. Fallbacks carry the processor's name
     /// too, unlike AMD's, so that the outputs for several processors can share a folder.
     pub(crate) fn stem(&self, processor: &str) -> String {
-        let Types { input, output, high_precision } = self.types;
+        let Types { input, output, high_precision, stochastic_rounding } = self.types;
         format!(
-            "TensileLibrary_Type_{}{}{}{}_{}{}_{processor}",
+            "TensileLibrary_Type_{}{}{}{}{}_{}{}_{processor}",
             input.letters(),
             output.letters(),
             if high_precision { "_HPA" } else { "" },
+            if stochastic_rounding { "_SR" } else { "" },
             match self.alternate.0 {
                 Alternate::Off => "",
                 Alternate::Truncate => "_Fp16Alt",

@@ -1,7 +1,7 @@
 //! Describes a kernel to rocBLAS: when it may be used, and how it is launched.
 
 use rocsmith_formats::tensile::{
-    Alternate, Batching, DataType, LoadLimits, Op, Predicate, ProblemType, Solution, Types,
+    Alternate, Batching, LoadLimits, Op, Predicate, ProblemType, Solution, Types,
 };
 
 use crate::kernel::Kernel;
@@ -45,12 +45,12 @@ pub(crate) fn problem_predicates(
     all
 }
 
-pub(crate) fn type_predicates(Types { input, output, high_precision }: Types) -> Vec<Predicate> {
+pub(crate) fn type_predicates(types: Types) -> Vec<Predicate> {
     vec![
-        Predicate::TypesEqual { value: [input, input, output, output] },
-        Predicate::HighPrecisionAccumulate { value: high_precision },
-        Predicate::F32XdlMathOp { value: DataType::Float },
-        Predicate::StochasticRounding { value: false },
+        Predicate::TypesEqual { value: types.stored() },
+        Predicate::HighPrecisionAccumulate { value: types.high_precision },
+        Predicate::F32XdlMathOp { value: types.input.f32_math() },
+        Predicate::StochasticRounding { value: types.stochastic_rounding },
     ]
 }
 

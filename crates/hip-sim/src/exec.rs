@@ -53,11 +53,12 @@ pub struct Setup {
     pub dry_run: bool,
     /// Predicts the time of each launch. Programs are then told that they have its device.
     pub model: Option<Model>,
+    /// The first GPU that programs see.
+    pub gpu: Gpu,
     /// The GPUs that programs see after the first. `model` is for the first alone.
     pub further_gpus: Vec<Gpu>,
     sysroot: Sysroot,
     stand_ins: Vec<Action>,
-    gpu: Gpu,
     disassembler: Arc<dyn Disassembler>,
 }
 

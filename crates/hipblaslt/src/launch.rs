@@ -365,38 +365,39 @@ impl Solution {
             // The vector is along M.
             arguments.words(&[0]);
         }
+        let at_once = self.parts().next_power_of_two().min(self.size_mapping.parts_at_once.into());
         KernelLaunch {
-            kernel: self.helper_name(has_bias, width),
+            kernel: problem.helper_name(has_bias.then(|| problem.bias_type()), at_once, width),
             helper: true,
             groups: [elements.div_ceil((HELPER_THREADS * width).into()) as u32, 1, 1],
             threads: HELPER_THREADS,
             arguments: arguments.0,
         }
     }
+}
 
-    fn helper_name(&self, has_bias: bool, width: u32) -> String {
-        let problem = &self.problem_type;
-        let mut name =
-            format!("Cijk_{}{}", problem.compute_type.letters(), problem.d_type.letters());
-        if has_bias {
-            name += &format!("_Bias{}", problem.bias_type().letters());
+impl ProblemType {
+    /// The kernel that adds up the parts of a split K, so many `at_once`, in runs of `width` rows.
+    pub(crate) fn helper_name(&self, bias: Option<DataType>, at_once: u32, width: u32) -> String {
+        let mut name = format!("Cijk_{}{}", self.compute_type.letters(), self.d_type.letters());
+        if let Some(bias) = bias {
+            name += &format!("_Bias{}", bias.letters());
         }
-        if problem.use_e {
-            let role = if problem.use_gradient { "Grad" } else { "Aux" };
-            name += &format!("_{role}{}", problem.e_type.letters());
+        if self.use_e {
+            let role = if self.use_gradient { "Grad" } else { "Aux" };
+            name += &format!("_{role}{}", self.e_type.letters());
         }
-        if problem.has_activation() {
-            name += &format!("_HA{}", problem.activation_compute_data_type.letters());
+        if self.has_activation() {
+            name += &format!("_HA{}", self.activation_compute_data_type.letters());
         }
         for (has_it, part) in [
-            (problem.use_scale_ab == "Scalar", "_ScaleAB"),
-            (problem.use_scale_ab == "Vector", "_ScaleABVec"),
-            (problem.use_scale_cd, "_ScaleCD"),
-            (problem.use_scale_alpha_vec != 0, "_ScaleAlphaVec"),
+            (self.use_scale_ab == "Scalar", "_ScaleAB"),
+            (self.use_scale_ab == "Vector", "_ScaleABVec"),
+            (self.use_scale_cd, "_ScaleCD"),
+            (self.use_scale_alpha_vec != 0, "_ScaleAlphaVec"),
         ] {
             name += if has_it { part } else { "" };
         }
-        let at_once = self.parts().next_power_of_two().min(self.size_mapping.parts_at_once.into());
         name + &format!("_PostGSU{at_once}_VW{width}")
     }
 }

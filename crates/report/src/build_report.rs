@@ -97,6 +97,8 @@ struct Inventory {
     kernels: usize,
     rows: usize,
     known_defects: Vec<IgnoredAny>,
+    /// Only the reports of releases that could not read 8-bit floats have it.
+    #[serde(default)]
     unchecked_files: Vec<IgnoredAny>,
 }
 

@@ -20,7 +20,13 @@ impl Gpu {
             },
             DataType::Half => f16,
             DataType::BFloat16 => bf16,
-            DataType::Int8 | DataType::Int8x4 => int8,
+            DataType::XFloat32 => f16 / 2.0,
+            DataType::Int8
+            | DataType::Int8x4
+            | DataType::Float8
+            | DataType::BFloat8
+            | DataType::Float8BFloat8
+            | DataType::BFloat8Float8 => int8,
         };
         each * f64::from(self.device.compute_units)
     }

@@ -36,6 +36,8 @@ struct Call {
   // If not, each matrix is an array of pointers.
   bool strided;
   bool deterministic, cuEfficiency, fp16Alternate, fp16AlternateRounds, stochasticRounding;
+  // Whether f32 may be multiplied as xf32.
+  bool xf32;
   // How many bytes a solution may ask for.
   std::uint64_t workspace;
 

@@ -74,6 +74,7 @@ Call callOf(const RocblasContractionProblem<A, D, Sum, B, SumA, SumB>& it) {
   call.fp16Alternate = (it.flags & rocblas_gemm_flags_fp16_alt_impl) != 0;
   call.fp16AlternateRounds = (it.flags & rocblas_gemm_flags_fp16_alt_impl_rnz) != 0;
   call.stochasticRounding = sizeof(D) == 1 && (it.flags & rocblas_gemm_flags_stochastic_rounding);
+  call.xf32 = std::is_same_v<A, float> && it.handle->math_mode == rocblas_xf32_xdl_math_op;
   call.workspace = it.handle->is_device_memory_size_query()
                        ? ~std::uint64_t{0}
                        : it.handle->get_available_workspace() / kGranule * kGranule;
@@ -111,8 +112,10 @@ Choice choose(Folder& folder, const Call& call, std::int32_t number) {
   return {};
 }
 
-rocblas_status solve(rocblas_handle handle, const Call& call, std::int32_t number, bool onlyCheck) {
+rocblas_status solve(rocblas_handle handle, Call call, std::int32_t number, bool onlyCheck) {
   return withFolder(handle->getDevice(), [&](Folder& folder) {
+    // xf32 is only allowed, and f32 serves where the folder has no kernel for it.
+    call.xf32 = call.xf32 && choose(folder, call, number).solution != nullptr;
     const auto [solution, distance] = choose(folder, call, number);
     if (solution == nullptr && number > 0) return rocblas_status_invalid_value;
     if (solution == nullptr) {
@@ -211,7 +214,6 @@ ROCSMITH_RUN_AND_LIST(rocblas_half, float, float)
 ROCSMITH_RUN_AND_LIST(rocblas_bfloat16, rocblas_bfloat16, float)
 ROCSMITH_RUN_AND_LIST(rocblas_bfloat16, float, float)
 ROCSMITH_RUN_AND_LIST(std::int8_t, std::int32_t, std::int32_t)
-// The folder has no kernels in 8-bit floats, so these answer `rocblas_status_not_implemented`.
 ROCSMITH_RUN_8_BIT(rocblas_f8, rocblas_f8, rocblas_f8)
 ROCSMITH_RUN_8_BIT(rocblas_f8, rocblas_bf8, rocblas_bf8)
 ROCSMITH_RUN_8_BIT(rocblas_bf8, rocblas_f8, rocblas_bf8)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <random>
 
 namespace rocsmith::loader {
 namespace {
@@ -117,6 +118,7 @@ Launch multiply(const Solution& solution, const Call& call, const Gpu& gpu, u64 
     const u64 last = ((tilesN - 1) % solution.band) + 1;
     block.words({tilesN / solution.band, last, ((u64{1} << 31) / last) + 1});
   }
+  if (call.stochasticRounding) block.words({std::random_device()()});
   block.words({0});
   return {solution.codeObject, solution.kernel, groups, solution.threads, block.take()};
 }

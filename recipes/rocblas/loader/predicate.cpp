@@ -44,8 +44,9 @@ Predicate ofTypes(const std::string& type, const json& node) {
       return name == operationOf(call);
     };
   }
-  // A call that would allow xf32 is served in f32.
-  if (type == "F32XdlMathOp") return always(node.at("value") == "Float");
+  if (type == "F32XdlMathOp") {
+    return [xf32 = node.at("value") != "Float"](const Call& call) { return xf32 == call.xf32; };
+  }
   return nullptr;
 }
 

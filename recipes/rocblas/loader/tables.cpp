@@ -49,6 +49,8 @@ Predicate typeOf(const json& type, const Gpu& gpu) {
       term("HighPrecisionAccumulate", type.at("highPrecisionAccumulate")),
       term("OperationIdentifierEqual", type.at("operationIdentifier")),
       term("StridedBatched", type.at("stridedBatched")),
+      term("F32XdlMathOp", type.at("f32XdlMathOp")),
+      term("StochasticRounding", type.at("stochasticRounding")),
   };
   return readPredicate(term("And", terms), gpu);
 }

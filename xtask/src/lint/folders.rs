@@ -45,6 +45,12 @@ const FLAGS: &[(&str, &[&str])] = &[
         &["-x hip -std=c++17 --offload-device-only --offload-arch=gfx942 -nogpulib"],
     ),
     (
+        "xtask/lint/cdna3",
+        &[
+            "-x hip -std=c++17 --offload-device-only --offload-arch=gfx942 -nogpuinc -nogpulib -Ikernels",
+        ],
+    ),
+    (
         "xtask/lint",
         &[
             "-x hip -std=c++17 --offload-device-only --offload-arch=gfx1100 -nogpuinc -nogpulib -Ikernels",

@@ -30,8 +30,6 @@ pub struct Contents {
     pub compression: BTreeSet<String>,
     /// The files that a lazy entry file names.
     pub files_named: BTreeSet<String>,
-    /// The files with solutions in 8-bit floats or xf32, which are not counted.
-    pub unread_files: BTreeSet<String>,
     /// By target ID.
     pub targets: BTreeMap<String, Target>,
 }
@@ -95,7 +93,6 @@ impl Contents {
             contents.bytes += part.bytes;
             contents.bundles += part.bundles;
             contents.compression.append(&mut part.compression);
-            contents.unread_files.append(&mut part.unread_files);
             // A library's files say less of a target's settings than its code does.
             for (id, target) in part.targets {
                 contents.add(id.split(':').next().unwrap_or(&id), target);
@@ -160,10 +157,9 @@ impl Contents {
     }
 
     fn add_tables(&mut self, stem: &str, parsed: Parsed) {
-        let Parsed { file, legacy, unread, .. } = parsed;
+        let Parsed { file, legacy } = parsed;
         self.kind = if legacy == Some(true) { "library file of rocBLAS 5" } else { "library file" };
         self.files_named = file.library.placeholders().map(str::to_owned).collect();
-        self.unread_files = unread;
         let processors = file.processors();
         match processor_in_name(stem) {
             None if !processors.is_empty() => {

@@ -194,7 +194,7 @@ impl Checker<'_> {
             None => "a rocBLAS that is not patched for it".to_owned(),
         };
         let shards = folder.shards().map(Shard::file_name);
-        for name in shards.chain(folder.unread_files()).chain([folder.entry_file()]) {
+        for name in shards.chain([folder.entry_file()]) {
             let Some(stored) = stored_name(&name, |name| files.0.contains_key(name)) else {
                 continue;
             };

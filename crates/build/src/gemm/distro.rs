@@ -34,28 +34,43 @@ pub fn distro_library(
     resolved: &Resolved<'_>,
     target: &TargetId,
 ) -> Result<(Tree, Part)> {
-    let name = resolved.stack.rocblas_package_name()?;
-    let processor = &target.processor().name;
-    let package = resolved.stack.rocblas_package()?;
-    let folder = format!("lib/{}/rocblas", resolved.stack.host.multiarch());
-    let docs = format!("share/doc/{name}");
-    let key = format!("the library files for {processor}, and the copyright");
-    let wanted = |path: &str| match path.strip_prefix(&folder) {
-        Some(below) => belongs(below, processor),
-        None => path.strip_prefix(&docs) == Some("/copyright"),
-    };
-    let all = engine.unpack_deb(&package, "usr", &key, wanted)?;
-    let cut = all.subtree(&folder);
+    let (cut, part) = cut_from_package(engine, resolved, target, ROCBLAS, "rocblas", belongs)?;
     let mut files = Tree::new();
     for (path, entry) in cut.iter() {
         files.insert(path.rsplit('/').next().unwrap_or(path), entry.clone())?;
     }
-    // A file for every processor is there whether or not it has anything for this one.
-    if !files.iter().any(|(name, _)| name.contains(processor.as_str())) {
-        return Err(Error::failed(format!("{} has no kernels for {target}", package.name()))
+    Ok((files, part))
+}
+
+/// The files below `folder` of the libraries' folder, in the stack's package of `component`, of which
+/// `is_for` holds with the target's processor. Also gives that package.
+pub(crate) fn cut_from_package(
+    engine: &Engine,
+    resolved: &Resolved<'_>,
+    target: &TargetId,
+    component: &str,
+    folder: &str,
+    is_for: fn(&str, &str) -> bool,
+) -> Result<(Tree, Part)> {
+    let name = resolved.stack.package_name(component)?;
+    let processor = &target.processor().name;
+    let folder = format!("lib/{}/{folder}/", resolved.stack.host.multiarch());
+    let docs = format!("share/doc/{name}");
+    let key = format!("the library files for {processor}, and the copyright");
+    let wanted = |path: &str| match path.strip_prefix(&folder) {
+        Some(below) => is_for(below, processor),
+        None => path.strip_prefix(&docs) == Some("/copyright"),
+    };
+    let all = engine.unpack_deb(&resolved.stack.locked_package(name)?, "usr", &key, wanted)?;
+    let files = all.subtree(folder.trim_end_matches('/'));
+    // Files for every processor are there whether or not it has anything for this one.
+    let is_its_table =
+        |path: &str| path.contains("TensileLibrary") && path.contains(processor.as_str());
+    if !files.iter().any(|(path, _)| is_its_table(path)) {
+        return Err(Error::failed(format!("{name} has no kernels for {target}"))
             .hint("drop `--kernels distro` to build them"));
     }
-    let license = resolved.catalog.license(ROCBLAS).map(str::to_owned);
+    let license = resolved.catalog.license(component).map(str::to_owned);
     Ok((files, Sources::new(engine, resolved).package_part(name, license, all.subtree(&docs))?))
 }
 

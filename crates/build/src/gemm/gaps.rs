@@ -6,23 +6,23 @@ use std::sync::Arc;
 use rocsmith_catalog::{Catalog, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Store, Tree};
-use rocsmith_formats::tensile::{Call, Folder, Format, Loader, Parsed, ProblemType};
+use rocsmith_formats::tensile::{Call, Folder, Format, Parsed, ProblemType};
 use rocsmith_kernel_check::stored_name;
 
 use crate::folder::LIBRARY;
-use crate::gemm::survey::record::has_unmodelled_types;
 use crate::locked::ROCBLAS;
-use crate::release::loader_of;
+use crate::release::{loader_of, problem_types_on};
+
+/// AMD's kernels in 8-bit floats and xf32 turn small and odd sizes down.
+const SIZE: [u32; 3] = [260; 3];
 
 /// The GEMMs that AMD's library has kernels for, and this one does not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Gaps {
     /// How many problem types it does not serve.
     unserved: usize,
-    /// How many rocBLAS asks for, apart from those in 8-bit floats and xf32.
+    /// How many rocBLAS asks for.
     asked_for: usize,
-    /// Whether AMD has kernels in 8-bit floats or xf32 for its GPUs, and it has none.
-    unmodelled_types: bool,
 }
 
 impl Gaps {
@@ -52,25 +52,18 @@ impl Gaps {
             return Err(flaw.error);
         }
 
-        let asked_for = loader.problem_types(&ProblemType::all());
+        let member = &catalog.targets().members(target)[0];
+        let asked_for = problem_types_on(member.processor(), loader, &ProblemType::all());
         let is_unserved =
-            |problem: &&ProblemType| folder.select(&Call::new(**problem, [1, 1, 1], 1)).is_none();
+            |problem: &&ProblemType| folder.select(&Call::new(**problem, SIZE, 1)).is_none();
         let unserved = asked_for.iter().filter(is_unserved).count();
-        let unmodelled_types = loader != Loader::V5_5
-            && has_unmodelled_types(catalog, target.processor())
-            && folder.unread_files().next().is_none();
-        let gaps = Self { unserved, asked_for: asked_for.len(), unmodelled_types };
-        Ok((unserved > 0 || unmodelled_types).then_some(gaps))
+        Ok((unserved > 0).then_some(Self { unserved, asked_for: asked_for.len() }))
     }
 }
 
 /// Completes "it has no kernels for".
 impl fmt::Display for Gaps {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { unserved, asked_for, unmodelled_types } = *self;
-        let counted =
-            (unserved > 0).then(|| format!("{unserved} of the {asked_for} problem types"));
-        let unmodelled = unmodelled_types.then(|| "8-bit floats and xf32".to_owned());
-        f.write_str(&Vec::from_iter(counted.into_iter().chain(unmodelled)).join(", nor for "))
+        write!(f, "{} of the {} problem types", self.unserved, self.asked_for)
     }
 }

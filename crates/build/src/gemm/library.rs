@@ -85,7 +85,7 @@ pub(crate) fn make_library(
     let (plan, left_out) = timings.of("logic", || {
         let (files, left_out) =
             found.into_files(engine, resolved, target.processor(), options, own)?;
-        let wanted = resolved.rocblas.loader.problem_types(&options.problem_types);
+        let wanted = resolved.rocblas.problem_types(target.processor(), &options.problem_types);
         Ok((LibraryPlan::new(target, &files, &wanted)?, left_out))
     })?;
     let Built { files, compiled_kernels, isolation, receipts, .. } =

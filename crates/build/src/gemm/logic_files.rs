@@ -6,7 +6,7 @@ use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_formats::tensile::{Loader, ProblemType, Variant};
-use rocsmith_gemm::{LogicFile, is_yaml, read_logic, read_users_logic};
+use rocsmith_gemm::{LogicFile, add_cdna3_fallbacks, is_yaml, read_logic, read_users_logic};
 
 use crate::gemm::shipped::shipped_tuning;
 use crate::gemm::survey::compare_logic;
@@ -59,7 +59,7 @@ impl Found {
         for file in &own {
             require_sources(file, &files)?;
         }
-        let wanted = resolved.rocblas.loader.problem_types(&options.problem_types);
+        let wanted = resolved.rocblas.problem_types(processor, &options.problem_types);
         compare_logic(engine, resolved, &mut files, &wanted)?;
         if options.tables == Tables::Best
             && let Some((path, tuning)) =
@@ -76,7 +76,7 @@ impl Found {
                 Vec::from_iter(wanted.iter().copied().filter(|problem| !is_replaced(problem)));
             tuning.lay_over(&path, &mut files, processor, &open)?;
         }
-        let asked_for = resolved.rocblas.loader.problem_types(&ProblemType::all());
+        let asked_for = resolved.rocblas.problem_types(processor, &ProblemType::all());
         let key = |file: &LogicFile| {
             (file.logic.problem, file.logic.processor.is_some(), file.logic.variant)
         };
@@ -102,6 +102,7 @@ impl Found {
             };
             self.left_out.push(LeftOut { file: mine.name, reason });
         }
+        add_cdna3_fallbacks(&mut files, processor, &wanted)?;
         resolved.rocblas.fit_to_loader(&mut files);
         Ok((files, self.left_out))
     }
@@ -135,10 +136,8 @@ pub(crate) fn why_unused(path: &str, loader: Loader) -> Option<&'static str> {
     let (_, types) = path.strip_suffix(".yaml")?.rsplit_once("Cijk_")?;
     if is_experimental(path) {
         Some("an experimental library, which rocBLAS uses only if the environment asks for it")
-    } else if types.ends_with("_MX") {
-        Some("xf32, which the templates do not have; rocBLAS multiplies in f32 instead")
-    } else if has_unmodelled_type(path) {
-        Some("8-bit floats, which the templates do not have")
+    } else if (types.contains("F8") || types.contains("B8")) && loader != Loader::V6_4 {
+        Some("8-bit floats, which this rocBLAS never asks for")
     } else if types.contains("_4xi8") && loader != Loader::V5_5 {
         Some("packed int8, which this rocBLAS never asks for")
     } else if types.ends_with("Ic") {
@@ -151,13 +150,6 @@ pub(crate) fn why_unused(path: &str, loader: Loader) -> Option<&'static str> {
 /// Whether the logic file or folder at `path` is one of AMD's decision trees or grids.
 pub(crate) fn is_experimental(path: &str) -> bool {
     path.split('/').any(|folder| folder == "experimental") || path.ends_with("_dtree.yaml")
-}
-
-/// Whether AMD's name for the logic file at `path` is that of one in 8-bit floats or xf32.
-pub(crate) fn has_unmodelled_type(path: &str) -> bool {
-    path.rsplit_once("Cijk_").is_some_and(|(_, types)| {
-        types.contains("F8") || types.contains("B8") || types.ends_with("_MX.yaml")
-    })
 }
 
 /// `processor`, the relative that it borrows from, that one's relative, and so on.
@@ -280,8 +272,8 @@ mod tests {
         for (path, loader, is_left_out) in [
             ("navi31/navi31_Cijk_Ailk_Bljk_SB.yaml", Loader::V6_4, false),
             ("a/experimental/a_Cijk_Ailk_Bljk_SB.yaml", Loader::V6_4, true),
-            ("a_Cijk_Ailk_Bljk_F8HS_BH.yaml", Loader::V6_4, true),
-            ("a_Cijk_Ailk_Bljk_S_MX.yaml", Loader::V6_4, true),
+            ("a_Cijk_Ailk_Bljk_F8HS_BH.yaml", Loader::V6_4, false),
+            ("a_Cijk_Ailk_Bljk_F8HS_BH.yaml", Loader::V7_2, true),
             ("a_Cijk_Ailk_Bljk_4xi8BH.yaml", Loader::V6_4, true),
             ("a_Cijk_Ailk_Bljk_4xi8BH.yaml", Loader::V5_5, false),
         ] {

@@ -5,12 +5,12 @@ use std::path::Path;
 use rocsmith_catalog::TargetId;
 use rocsmith_diagnostic::{Error, IoContext, Result};
 use rocsmith_engine::{Engine, Isolation, Receipt, Tree};
-use rocsmith_formats::tensile::{COMPRESSED_SUFFIXES, entry_file_name};
+use rocsmith_formats::tensile::COMPRESSED_SUFFIXES;
 use rocsmith_hipblaslt::{Library, LibraryPlan, PRELUDE, Workload, is_for_gpu};
 use rocsmith_kernel_check::Stored;
 
 use crate::device_libs::device_libs_part;
-use crate::gemm::distro::prebuilt_library;
+use crate::gemm::distro::{cut_from_package, prebuilt_library};
 use crate::gemm::library::with_kernel_compiler;
 use crate::gemm::logic_files::users_logic;
 use crate::gemm::shipped::shipped_tuning;
@@ -18,7 +18,6 @@ use crate::locked::HIPBLASLT;
 use crate::options::{Kernels, LibraryOptions};
 use crate::part::Part;
 use crate::resolved::Resolved;
-use crate::source::Sources;
 use crate::timings::Timings;
 
 /// A folder, and how it came about.
@@ -100,8 +99,15 @@ fn cut(
     let (mut files, parts, name) = match &options.from {
         Some(install) => (prebuilt_library(engine, target, install)?, Vec::new(), &*install.name),
         None => {
-            let name = resolved.stack.hipblaslt_package_name()?;
-            let (files, part) = cut_from_package(engine, resolved, target, name)?;
+            let name = resolved.stack.package_name(HIPBLASLT)?;
+            let (files, part) = cut_from_package(
+                engine,
+                resolved,
+                target,
+                HIPBLASLT,
+                "hipblaslt/library",
+                is_for_gpu,
+            )?;
             (files, vec![part], name)
         }
     };
@@ -133,29 +139,4 @@ fn read_log(path: &Path) -> Result<Workload> {
             .hint("keep one of each line, with `sort -u`"));
     }
     Workload::parse(&name, &std::fs::read(path).at("read", path)?)
-}
-
-/// The files for `target` in the stack's package `name`, unchanged, and that package.
-fn cut_from_package(
-    engine: &Engine,
-    resolved: &Resolved<'_>,
-    target: &TargetId,
-    name: &str,
-) -> Result<(Tree, Part)> {
-    let gpu = &target.processor().name;
-    let folder = format!("lib/{}/hipblaslt/library", resolved.stack.host.multiarch());
-    let docs = format!("share/doc/{name}");
-    let wanted = |path: &str| match path.strip_prefix(&folder) {
-        Some(below) => is_for_gpu(below.trim_start_matches('/'), gpu),
-        None => path.strip_prefix(&docs) == Some("/copyright"),
-    };
-    let key = format!("hipBLASLt's files for {gpu}, and the copyright");
-    let all = engine.unpack_deb(&resolved.stack.locked_package(name)?, "usr", &key, wanted)?;
-    let files = all.subtree(&folder);
-    if files.get(&entry_file_name(gpu)).is_none() {
-        return Err(Error::failed(format!("{name} has no kernels for {target}"))
-            .hint("drop `--kernels distro` to build them"));
-    }
-    let license = resolved.catalog.license(HIPBLASLT).map(str::to_owned);
-    Ok((files, Sources::new(engine, resolved).package_part(name, license, all.subtree(&docs))?))
 }

@@ -4,7 +4,7 @@ mod library;
 
 use std::sync::Arc;
 
-use rocsmith_catalog::{Catalog, Processor, Request, TargetId, Version};
+use rocsmith_catalog::{Catalog, Request, TargetId, Version};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_hipblaslt::{EXTENSIONS_FILE, Library, can_plan};
@@ -59,24 +59,6 @@ pub fn hipblaslt_request(catalog: &Catalog, request: &Request) -> Result<Request
 pub(crate) fn version(resolved: &Resolved<'_>) -> Version {
     let supply = resolved.manifest().components.get(HIPBLASLT);
     supply.map_or(Version::new(0, 0, 0), |supply| supply.version.clone())
-}
-
-/// If `layer` has hipBLASLt's clients and those lack code for `target`, the GPU most like it that
-/// they have code for.
-pub(crate) fn clients_relative<'a>(
-    resolved: &Resolved<'a>,
-    target: &TargetId,
-    layer: &str,
-) -> Option<&'a Processor> {
-    let suite = resolved.catalog.suite(HIPBLASLT).ok().filter(|suite| suite.layer == layer)?;
-    let gpu = target.processor();
-    let built = resolved.catalog.targets().processors().filter(|other| {
-        suite.device_code.contains(&other.name) && other.generation == gpu.generation
-    });
-    let likeness = |other: &&Processor| {
-        (other.name == gpu.name, other.architecture == gpu.architecture, other.elf_machine)
-    };
-    built.max_by_key(likeness).filter(|other| other.name != gpu.name)
 }
 
 /// Whether the templates can give `target` a library.

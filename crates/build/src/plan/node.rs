@@ -185,10 +185,10 @@ impl<'a> Node<'a> {
     pub(crate) fn source_packages(&self, library: &LibraryOptions) -> Result<Vec<&str>> {
         Ok(match &self.builder {
             Builder::Gemm if self.is_prebuilt(library) => {
-                vec![self.resolved.stack.rocblas_package_name()?]
+                vec![self.resolved.stack.package_name(ROCBLAS)?]
             }
             Builder::Hipblaslt if self.is_prebuilt(library) => {
-                vec![self.resolved.stack.hipblaslt_package_name()?]
+                vec![self.resolved.stack.package_name(HIPBLASLT)?]
             }
             Builder::Gemm | Builder::Hipblaslt => Vec::new(),
             Builder::Recipe(recipe) => match &recipe.origin {

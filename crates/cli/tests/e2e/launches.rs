@@ -69,6 +69,7 @@ pub(crate) fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> 
         DataType::Int8 | DataType::Int8x4 => 160,
         DataType::Int32 => 162,
         DataType::BFloat16 => 168,
+        _ => panic!("`rocblas_gemm_ex` does not take {kind:?}"),
     };
     let ProblemType { types, ops, batching } = call.problem;
     let mut numbers = vec![u64::from(batching == Batching::Pointers)];
@@ -76,8 +77,7 @@ pub(crate) fn line(loader: Loader, call: &Call, solution: Option<&Solution>) -> 
     numbers.push(loader.flags(call.problem, call.alternate).into());
     numbers.extend(ops.map(|op| 111 + op as u64));
     numbers.extend(call.size.into_iter().chain([call.batches]).map(u64::from));
-    let kinds = [types.input, types.input, types.output, types.output];
-    for (matrix, kind) in call.matrices.iter().zip(kinds) {
+    for (matrix, kind) in call.matrices.iter().zip(types.stored()) {
         numbers.extend([
             code(kind),
             matrix.address,

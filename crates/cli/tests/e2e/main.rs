@@ -6,6 +6,7 @@ mod audit;
 mod backports;
 mod bad_input;
 mod build;
+mod cdna3;
 mod claims;
 mod device_libs;
 mod exec;

@@ -3,9 +3,7 @@
 use std::fs;
 
 use rocsmith_build::{LibraryFolder, problem_types};
-use rocsmith_formats::tensile::{
-    DataType, Library, LibraryFile, Predicate, Row, SizeMapping, TableRow,
-};
+use rocsmith_formats::tensile::{Library, LibraryFile, Predicate, Row, SizeMapping, TableRow};
 
 use crate::support::{LIBRARY, ONE_KERNEL, Ran, SHARD, Workspace, gfx1100, llvm, stack, tree};
 
@@ -188,45 +186,6 @@ fn well_formed_tables_that_tensile_refuses() {
     let Library::Hardware { rows } = &mut entry.library else { panic!("no Hardware at the top") };
     rows.push(Row { predicate: Predicate::TruePred, library: Library::Single { index: 7 } });
     built.with_file(name, &entry.to_bytes()).has("dangling-row");
-}
-
-#[test]
-fn the_files_of_types_that_are_not_modelled_must_be_there() {
-    // `XFloat32` takes the place of a word of the same length, which keeps the MessagePack whole.
-    let to_xf32 = |mut bytes: Vec<u8>| {
-        while let Some(at) = bytes.windows(8).position(|word| word == b"BFloat16") {
-            bytes[at..at + 8].copy_from_slice(b"XFloat32");
-        }
-        bytes
-    };
-    let with_xf32 = || {
-        let built = Built::new();
-        let name = "TensileLibrary_lazy_gfx1100.dat";
-        let mut entry = LibraryFile::parse(name, &built.0.files(LIBRARY)[name]).unwrap();
-        let predicate = Predicate::F32XdlMathOp { value: DataType::BFloat16 };
-        let library = Library::Placeholder { value: "TensileLibrary_xf32_gfx1100".into() };
-        let Library::Hardware { rows: by_gpu } = &mut entry.library else { panic!("{entry:?}") };
-        let rows = vec![
-            Row { predicate, library },
-            Row { predicate: Predicate::TruePred, library: by_gpu[0].library.clone() },
-        ];
-        by_gpu[0].library = Library::Problem { rows };
-        let mut table = built.table();
-        table.solutions[0].problem_type.f32_xdl_math_op = DataType::BFloat16;
-        let code = built.0.files(LIBRARY)[&format!("{SHARD}.co")].clone();
-        built
-            .with_file(name, &to_xf32(entry.to_bytes()))
-            .with_file("TensileLibrary_xf32_gfx1100.dat", &to_xf32(table.to_bytes()))
-            .with_file("TensileLibrary_xf32_gfx1100.co", &code)
-    };
-    with_xf32().verify(ONE_KERNEL).succeeds(&["gfx1100: sound", "xf32"]);
-    with_xf32().without("TensileLibrary_xf32_gfx1100.dat").has("missing-file");
-    with_xf32().without("TensileLibrary_xf32_gfx1100.co").has("missing-file");
-    with_xf32().with_file("TensileLibrary_xf32_gfx1100.dat", b"cut").has("unreadable-table");
-    with_xf32().with_file("TensileLibrary_xf32_gfx1100.co", b"cut").has("unreadable-code-object");
-    let built = with_xf32();
-    let helpers = built.0.files(LIBRARY)["Kernels.so-000-gfx1100.hsaco"].clone();
-    built.with_file("TensileLibrary_xf32_gfx1100.co", &helpers).has("missing-kernel");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One GEMM, as rocBLAS hands it to Tensile.
 
-use super::problem::{Alternate, DataType, Op, ProblemType};
+use super::data_type::DataType;
+use super::problem::{Alternate, Op, ProblemType};
 
 /// Where a matrix is. Distances are in elements.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -69,8 +70,7 @@ impl Call {
 
     /// The size of an element of A, B, C and D.
     pub fn element_bytes(&self) -> [u32; 4] {
-        let types = self.problem.types;
-        [types.input, types.input, types.output, types.output].map(|kind| kind.bytes())
+        self.problem.types.stored().map(DataType::bytes)
     }
 
     /// The bytes from the first element to the last of A, B, C and D, if their batches are strided.
@@ -105,12 +105,10 @@ impl Call {
         let half = |one: u16| (one | u16::from(negative) << 15).to_le_bytes().to_vec();
         let mut bytes = match kind {
             DataType::Half => half(0x3c00),
-            DataType::BFloat16 => half(0x3f80),
-            DataType::Float | DataType::ComplexFloat => f32::from(sign).to_le_bytes().into(),
             DataType::Double | DataType::ComplexDouble => f64::from(sign).to_le_bytes().into(),
-            DataType::Int8 | DataType::Int8x4 | DataType::Int32 => {
-                i32::from(sign).to_le_bytes().into()
-            }
+            DataType::Int32 => i32::from(sign).to_le_bytes().into(),
+            DataType::BFloat16 => half(0x3f80),
+            _ => f32::from(sign).to_le_bytes().into(),
         };
         bytes.resize(kind.bytes() as usize, 0);
         bytes

@@ -10,8 +10,9 @@ use rocsmith_diagnostic::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::data_type::DataType;
 use super::predicate::Predicate;
-use super::problem::{Batching, DataType, Op, ProblemType, Types};
+use super::problem::{Batching, Op, ProblemType, Types};
 
 /// AMD's trees nest about twenty deep.
 pub(super) const MAX_DEPTH: usize = 96;
@@ -271,22 +272,23 @@ impl Solution {
         predicate: Predicate,
         size_mapping: SizeMapping,
     ) -> Self {
-        let Types { input, output, high_precision } = problem.types;
+        let Types { input, high_precision, stochastic_rounding, .. } = problem.types;
+        let [a_type, b_type, c_type, d_type] = problem.types.stored();
         Self {
             name,
             problem_type: SolutionProblem {
                 operation_identifier: Op::identifier(problem.ops),
-                a_type: input,
-                b_type: input,
-                c_type: output,
-                d_type: output,
+                a_type,
+                b_type,
+                c_type,
+                d_type,
                 use_beta: true,
                 high_precision_accumulate: high_precision,
                 use_initial_strides_ab: false,
                 use_initial_strides_cd: false,
                 strided_batched: problem.batching == Batching::Strided,
-                f32_xdl_math_op: DataType::Float,
-                stochastic_rounding: false,
+                f32_xdl_math_op: input.f32_math(),
+                stochastic_rounding,
             },
             hardware_predicate: Predicate::TruePred,
             problem_predicate: predicate,
@@ -303,17 +305,20 @@ impl Solution {
     /// The kind of GEMM that this computes, unless it is something other than a plain one.
     pub fn problem(&self) -> Option<ProblemType> {
         let stated = &self.problem_type;
-        let plain = stated.a_type == stated.b_type
-            && stated.c_type == stated.d_type
+        let plain = stated.c_type == stated.d_type
             && stated.use_beta
-            && !(stated.use_initial_strides_ab || stated.use_initial_strides_cd)
-            && !stated.stochastic_rounding;
+            && !(stated.use_initial_strides_ab || stated.use_initial_strides_cd);
         if !plain {
             return None;
         }
-        let high_precision = stated.high_precision_accumulate;
+        let types = Types {
+            input: DataType::of_input([stated.a_type, stated.b_type], stated.f32_xdl_math_op)?,
+            output: stated.d_type,
+            high_precision: stated.high_precision_accumulate,
+            stochastic_rounding: stated.stochastic_rounding,
+        };
         Some(ProblemType {
-            types: Types { input: stated.a_type, output: stated.d_type, high_precision },
+            types,
             ops: Op::of_identifier(&stated.operation_identifier)?,
             batching: if stated.strided_batched { Batching::Strided } else { Batching::Pointers },
         })

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::data_type::DataType;
 use super::library::Solution;
-use super::problem::{Alternate, DataType, ProblemType, Types};
+use super::problem::{Alternate, Batching, ProblemType, Types};
 
 /// How a rocBLAS reads its library and calls its kernels.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,23 @@ impl Loader {
         wanted.iter().copied().chain(packed.filter(|problem| !wanted.contains(problem))).collect()
     }
 
+    /// Those that it also asks for on CDNA 3, all with strided batches: xf32 for each in f32 that is
+    /// `wanted`, and 8-bit floats for each in int8. rocBLAS 7 has no function that takes those floats.
+    pub fn cdna3_problem_types(self, wanted: &[ProblemType]) -> Vec<ProblemType> {
+        let mut all = Vec::new();
+        for &problem in wanted.iter().filter(|problem| problem.batching == Batching::Strided) {
+            let sets = match (problem.types.input, self) {
+                (DataType::Float, Self::V6_4 | Self::V7_2) => {
+                    vec![Types { input: DataType::XFloat32, ..problem.types }]
+                }
+                (DataType::Int8, Self::V6_4) => float8_types(),
+                _ => continue,
+            };
+            all.extend(sets.into_iter().map(|types| ProblemType { types, ..problem }));
+        }
+        all
+    }
+
     /// The processors that a library file may name. Debian's build of the release was seen to load a
     /// file with each of these.
     pub(crate) fn processor_names(self) -> Vec<&'static str> {
@@ -72,13 +90,27 @@ impl Loader {
     /// The `rocblas_gemm_flags` of a call for `problem` and `alternate`.
     pub fn flags(self, problem: ProblemType, alternate: Alternate) -> u32 {
         let packed = u32::from(self == Self::V5_5 && problem.types.input == DataType::Int8x4);
+        let stochastic = if problem.types.stochastic_rounding { 0x20 } else { 0 };
         packed
+            | stochastic
             | match alternate {
                 Alternate::Off => 0,
                 Alternate::Truncate => 0x4,
                 Alternate::Round => 0x14,
             }
     }
+}
+
+/// What `rocblas_gemm_ex3` leaves to the library. It converts any other types to these first.
+fn float8_types() -> Vec<Types> {
+    use DataType::*;
+    let mut all = Vec::new();
+    for input in [Float8, BFloat8, Float8BFloat8, BFloat8Float8] {
+        let narrow = if input == Float8 { Float8 } else { BFloat8 };
+        all.extend([Float, Half, narrow].map(|output| Types::new(input, output, true)));
+        all.push(Types { stochastic_rounding: true, ..Types::new(input, narrow, true) });
+    }
+    all
 }
 
 impl fmt::Display for Loader {
@@ -103,5 +135,12 @@ mod tests {
         assert_eq!(old.len(), all.len() + 8);
         assert_eq!(Loader::V5_5.flags(old[all.len()], Alternate::Off), 1);
         assert_eq!(Loader::V5_5.problem_types(&old), old);
+    }
+
+    #[test]
+    fn xf32_came_with_release_6_and_8_bit_floats_went_with_release_7() {
+        let counts =
+            Loader::ALL.iter().map(|each| each.cdna3_problem_types(&ProblemType::all()).len());
+        assert_eq!(Vec::from_iter(counts), [0, 68, 4]);
     }
 }

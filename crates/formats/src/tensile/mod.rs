@@ -2,6 +2,7 @@
 //! does with that library when it selects and launches a kernel.
 
 mod call;
+mod data_type;
 mod demands;
 mod file;
 mod folder;
@@ -16,6 +17,7 @@ mod problem;
 mod yaml;
 
 pub use call::{Call, Matrix};
+pub use data_type::DataType;
 pub use demands::Demands;
 pub use file::{
     COMPRESSED_SUFFIXES, Format, InstalledTile, Parsed, with_placeholders_renamed,
@@ -37,4 +39,4 @@ pub use logic::{
 };
 pub use portable::{GpuConditions, PORTABLE_SUFFIX};
 pub use predicate::{LoadLimits, Predicate, ScalarValue, SizeRange};
-pub use problem::{Alternate, Batching, DataType, Op, ProblemType, Types};
+pub use problem::{Alternate, Batching, Op, ProblemType, Types};

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use super::problem::{Alternate, Batching, DataType, Op};
+use super::data_type::DataType;
+use super::problem::{Alternate, Batching, Op};
 
 /// A condition on the GPU or on the problem. Variants and fields have the file's names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -237,13 +238,11 @@ impl Predicate {
             Self::OperationIdentifierEqual { value } => {
                 Op::of_identifier(value) == Some(problem.ops)
             }
-            Self::TypesEqual { value } => {
-                *value == [types.input, types.input, types.output, types.output]
-            }
+            Self::TypesEqual { value } => *value == types.stored(),
             Self::HighPrecisionAccumulate { value } => *value == types.high_precision,
             Self::StridedBatched { value } => *value == (problem.batching == Batching::Strided),
-            Self::F32XdlMathOp { value } => *value == DataType::Float,
-            Self::StochasticRounding { value } => !value,
+            Self::F32XdlMathOp { value } => *value == types.input.f32_math(),
+            Self::StochasticRounding { value } => *value == types.stochastic_rounding,
             Self::DeterministicMode { value } => *value == (call.atomics == Some(false)),
             Self::StrideAEqual { index, value } => stride(0, *index) == Some(*value),
             Self::StrideBEqual { index, value } => stride(1, *index) == Some(*value),

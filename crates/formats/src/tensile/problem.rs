@@ -4,80 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The type of an element. The variants have the names that library files use.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum DataType {
-    Float,
-    Double,
-    ComplexFloat,
-    ComplexDouble,
-    Half,
-    Int8x4,
-    Int32,
-    BFloat16,
-    Int8,
-}
-
-impl DataType {
-    /// The type that a logic file means by `number`.
-    pub(super) fn from_number(number: u32) -> Option<Self> {
-        use DataType::*;
-        [Float, Double, ComplexFloat, ComplexDouble, Half, Int8x4, Int32, BFloat16, Int8]
-            .get(number as usize)
-            .copied()
-    }
-
-    /// The number by which a logic file means it.
-    fn in_words(self) -> &'static str {
-        match self {
-            Self::Float => "f32",
-            Self::Double => "f64",
-            Self::ComplexFloat => "complex f32",
-            Self::ComplexDouble => "complex f64",
-            Self::Half => "f16",
-            Self::Int8x4 => "packed int8",
-            Self::Int32 => "int32",
-            Self::BFloat16 => "bf16",
-            Self::Int8 => "int8",
-        }
-    }
-
-    pub(super) fn number(self) -> u32 {
-        self as u32
-    }
-
-    /// The size of one element.
-    pub fn bytes(self) -> u32 {
-        match self {
-            Self::Int8 => 1,
-            Self::Half | Self::BFloat16 => 2,
-            Self::Float | Self::Int32 | Self::Int8x4 => 4,
-            Self::Double | Self::ComplexFloat => 8,
-            Self::ComplexDouble => 16,
-        }
-    }
-
-    /// Whether an element has an imaginary part.
-    pub fn is_complex(self) -> bool {
-        matches!(self, Self::ComplexFloat | Self::ComplexDouble)
-    }
-
-    /// The type's letters in the names of files and kernels.
-    pub fn letters(self) -> &'static str {
-        match self {
-            Self::Float => "S",
-            Self::Double => "D",
-            Self::ComplexFloat => "C",
-            Self::ComplexDouble => "Z",
-            Self::Half => "H",
-            Self::Int8x4 => "4xi8",
-            Self::Int32 => "I",
-            Self::BFloat16 => "B",
-            Self::Int8 => "I8",
-        }
-    }
-}
+use super::data_type::DataType;
 
 /// The element types of a GEMM.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,9 +15,22 @@ pub struct Types {
     pub output: DataType,
     /// Whether sums are kept in a wider type than the input's.
     pub high_precision: bool,
+    /// Whether a result goes up or down to an 8-bit float by chance, and not to the nearest.
+    pub stochastic_rounding: bool,
 }
 
 impl Types {
+    /// Types whose results are rounded to the nearest.
+    pub fn new(input: DataType, output: DataType, high_precision: bool) -> Self {
+        Self { input, output, high_precision, stochastic_rounding: false }
+    }
+
+    /// The types of A, B, C and D in memory.
+    pub fn stored(self) -> [DataType; 4] {
+        let [a, b] = self.input.stored();
+        [a, b, self.output, self.output]
+    }
+
     /// Such as `f16, summed in f32`.
     pub fn in_words(self) -> String {
         let mut words = self.input.in_words().to_owned();
@@ -100,6 +40,9 @@ impl Types {
         if self.compute() != self.output {
             words += &format!(", summed in {}", self.compute().in_words());
         }
+        if self.stochastic_rounding {
+            words += ", rounded stochastically";
+        }
         words
     }
 
@@ -108,6 +51,7 @@ impl Types {
         match self.input {
             DataType::Int8 | DataType::Int8x4 => DataType::Int32,
             DataType::Half | DataType::BFloat16 if self.high_precision => DataType::Float,
+            input if input.needs_cdna3() => DataType::Float,
             other => other,
         }
     }
@@ -116,11 +60,15 @@ impl Types {
 /// As in the names of logic files: `SB`, `HHS_BH`.
 impl fmt::Display for Types {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.input == DataType::XFloat32 {
+            return f.write_str("SB_MX");
+        }
         f.write_str(self.input.letters())?;
         if self.input != self.compute() || self.input != self.output {
             write!(f, "{}{}_", self.output.letters(), self.compute().letters())?;
         }
-        f.write_str(if self.high_precision { "BH" } else { "B" })
+        f.write_str(if self.high_precision { "BH" } else { "B" })?;
+        f.write_str(if self.stochastic_rounding { "_SR" } else { "" })
     }
 }
 
@@ -186,7 +134,7 @@ pub struct ProblemType {
 }
 
 impl ProblemType {
-    /// Every problem type that rocBLAS 6.4 asks a library for, other than those in 8-bit floats.
+    /// Every problem type that rocBLAS 6.4 asks a library for on any GPU.
     pub fn all() -> Vec<Self> {
         use DataType::*;
         let plain =
@@ -197,7 +145,7 @@ impl ProblemType {
         for (input, output, high_precision) in
             plain.into_iter().chain(mixed.map(|(input, output)| (input, output, true)))
         {
-            let types = Types { input, output, high_precision };
+            let types = Types::new(input, output, high_precision);
             for ops in Op::pairs().filter(|ops| input.is_complex() || !ops.contains(&Op::C)) {
                 let modes = [Batching::Strided, Batching::Pointers];
                 all.extend(modes.map(|batching| Self { types, ops, batching }));
@@ -209,7 +157,7 @@ impl ProblemType {
     /// The function of rocBLAS that asks for it, and the transposes, as in `rocblas_sgemm NT`.
     /// Strided batches take the kernels of single matrices.
     pub fn rocblas_call(self) -> String {
-        let Types { input, output, high_precision } = self.types;
+        let Types { input, output, high_precision, .. } = self.types;
         let batched = if self.batching == Batching::Pointers { "_batched" } else { "" };
         let [a, b] = self.ops;
         if input == output && !high_precision {
@@ -249,8 +197,10 @@ mod tests {
             (BFloat16, Float, true, "BSS_BH"),
             (Int8, Int32, true, "I8II_BH"),
             (Int8x4, Int32, true, "4xi8II_BH"),
+            (XFloat32, Float, false, "SB_MX"),
+            (Float8BFloat8, BFloat8, true, "F8B8B8S_BH"),
         ] {
-            let types = Types { input, output, high_precision };
+            let types = Types::new(input, output, high_precision);
             let problem = ProblemType { types, ops: [Op::C, Op::T], batching: Batching::Pointers };
             assert_eq!(problem.to_string(), format!("Cijk_AlikC_Bjlk_{name}_GB"));
         }

@@ -66,7 +66,12 @@ impl Kernel {
     /// The line of C++ that defines the kernel.
     pub(crate) fn definition(&self) -> Definition {
         let ProblemType { types, ops: [a, b], batching } = self.problem;
-        let [input, output, compute] = [types.input, types.output, types.compute()].map(cxx_type);
+        let [input, compute] = [types.input, types.compute()].map(cxx_type);
+        let output = match types.output {
+            output if !output.is_float8() => cxx_type(output).to_owned(),
+            output if types.stochastic_rounding => format!("Stochastic<{}>", cxx_float8(output)),
+            output => cxx_float8(output).to_owned(),
+        };
         // Vector instructions keep subnormal numbers, and need no alternate implementation.
         let (change, staged) = match self.shape.unit.map(|_| self.alternate) {
             Some(Alternate::Truncate) => ("Truncate", "bf16"),
@@ -86,7 +91,11 @@ impl Kernel {
             batch = cxx_batching(batching),
             parts = self.parts,
         );
-        self.defined_as(&self.name(), &start, &format!("<{staged}, {compute}"))
+        let factors = match types.input.stored() {
+            [a, b] if a.is_float8() => format!("Float8<{}, {}", cxx_float8(a), cxx_float8(b)),
+            _ => format!("<{staged}, {compute}"),
+        };
+        self.defined_as(&self.name(), &start, &factors)
     }
 
     /// Defines `name` as the template that begins with `start`, and ends with this kernel's core and
@@ -120,15 +129,24 @@ pub(crate) fn cxx_batching(batching: Batching) -> &'static str {
     if batching == Batching::Strided { "Batch::Strided" } else { "Batch::Pointers" }
 }
 
+fn cxx_float8(kind: DataType) -> &'static str {
+    if kind == DataType::Float8 { "fp8" } else { "bf8" }
+}
+
+/// The type in which the templates move such elements. 8-bit floats pass through them as bytes.
 pub(crate) fn cxx_type(kind: DataType) -> &'static str {
     match kind {
-        DataType::Float => "f32",
+        DataType::Float | DataType::XFloat32 => "f32",
         DataType::Double => "f64",
         DataType::ComplexFloat => "c32",
         DataType::ComplexDouble => "c64",
         DataType::Half => "f16",
         DataType::BFloat16 => "bf16",
-        DataType::Int8 => "i8",
+        DataType::Int8
+        | DataType::Float8
+        | DataType::BFloat8
+        | DataType::Float8BFloat8
+        | DataType::BFloat8Float8 => "i8",
         DataType::Int32 => "i32",
         DataType::Int8x4 => "i8x4",
     }

@@ -47,13 +47,15 @@ impl Kernel {
     ) -> Result<Self, String> {
         let band = tuning.workgroup_mapping.clamp(-MAX_BAND, MAX_BAND);
         let shape = Shape::new(problem.types, tuning, processor)?;
+        // AMD never splits K in 8-bit floats, so no helper kernel for them has been seen launched.
+        let most_parts = if problem.types.input.is_float8() { 1 } else { MAX_PARTS };
         Ok(Self {
             problem,
             tier,
             is_portable: false,
             alternate: tuning.alternate,
             shape: Fitter { types: problem.types, tier, processor }.fit(shape, tuning)?,
-            parts: tuning.split_k.clamp(1, MAX_PARTS),
+            parts: tuning.split_k.clamp(1, most_parts),
             band: if band == 0 { 1 } else { band },
             scope: if tier == Tier::Tuned { tuning.scope } else { Scope::default() },
         })

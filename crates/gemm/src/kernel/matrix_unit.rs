@@ -34,6 +34,9 @@ impl MatrixUnit {
                     (Half | BFloat16, _) | (Int8, "cdna1" | "cdna2") => &[4],
                     (Int8, "cdna4") => &[16, 8],
                     (Int8, _) => &[8],
+                    (XFloat32, "cdna3") => &[2],
+                    (input, "cdna3") if input.is_float8() => &[8],
+                    (input, _) if input.needs_cdna3() => &[],
                     _ => &[1],
                 };
                 let side = m.max(16);

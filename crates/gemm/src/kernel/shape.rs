@@ -73,6 +73,9 @@ impl Shape {
             cu_mode: tuning.own.is_some_and(|own| own.cu_mode),
         };
         let (covered, step) = match tuning.matrix {
+            None if types.input.is_float8() => {
+                return Err("8-bit floats need a `MatrixInstruction`".into());
+            }
             None => {
                 (shape.macro_tile(), layers * if types.input == DataType::Int8 { 4 } else { 1 })
             }

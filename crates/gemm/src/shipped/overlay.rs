@@ -50,8 +50,26 @@ impl ShippedTuning {
                 }
             }
         }
+        // We have no tables for these types.
+        let is_cdna3s =
+            |problem: ProblemType| problem.types.input.needs_cdna3() && wanted.contains(&problem);
+        for file in files.iter_mut().filter(|file| is_cdna3s(file.logic.problem)) {
+            restyle(file, processor);
+        }
         Ok(())
     }
+}
+
+/// Gives the tiles in AMD's `file` the loops that suit them.
+fn restyle(file: &mut LogicFile, processor: &Processor) {
+    let problem = file.logic.problem;
+    for tuning in &mut file.logic.tunings {
+        if let Some(design) = restyled(problem, tuning, processor) {
+            let ours = design.tuning(problem.types, processor);
+            *tuning = Tuning { line: tuning.line, scope: tuning.scope, ..ours };
+        }
+    }
+    file.source = Source::Amended { rows: 0 };
 }
 
 /// One of our tables, for one of its problem types.
@@ -108,13 +126,7 @@ impl Overlay<'_> {
     /// that they were compared with.
     fn amend_measured(&self, files: &mut [LogicFile]) {
         for file in files.iter_mut().filter(|file| is_plain_tuned(file, self.problem)) {
-            for tuning in &mut file.logic.tunings {
-                if let Some(design) = restyled(self.problem, tuning, self.processor) {
-                    *tuning =
-                        Tuning { line: tuning.line, scope: tuning.scope, ..self.tuning(&design) };
-                }
-            }
-            file.source = Source::Amended { rows: 0 };
+            restyle(file, self.processor);
         }
         let serving = serving_tables(files, self.problem, DeviceKind::usual(self.processor));
         let Some((&general, exact)) = serving.split_last() else { return };

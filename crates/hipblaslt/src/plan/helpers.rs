@@ -8,6 +8,7 @@ use super::kinds::{Form, cxx_type};
 use super::solution::{Kind, PARTS_AT_ONCE};
 use crate::launch::RowSums;
 use crate::numbers::DataType;
+use crate::tables::ProblemType;
 
 /// All that may follow kernels of these `kinds`.
 pub(super) fn helpers(kinds: impl Iterator<Item = Kind>) -> Vec<Definition> {
@@ -23,29 +24,22 @@ pub(super) fn helpers(kinds: impl Iterator<Item = Kind>) -> Vec<Definition> {
     lines.into_iter().map(Definition::of_helper).collect()
 }
 
-fn finishers_of_parts(Kind { types, form, .. }: Kind) -> Vec<String> {
+fn finishers_of_parts(kind: Kind) -> Vec<String> {
+    let Kind { types, form, .. } = kind;
+    let problem: ProblemType =
+        serde_json::from_value(kind.problem_type()).expect("it has the fields of a table");
     let [output, compute] = [types.d, types.compute()].map(cxx_type);
-    let [d, sums] = [types.d, types.compute()].map(DataType::letters);
-    let mut biases = Vec::new();
-    for bias in types.bias_types() {
-        biases.push((format!("_Bias{}", bias.letters()), *bias));
-    }
-    let scales = match form {
-        _ if biases.is_empty() => "",
-        Form::VectorScales => "_ScaleABVec_ScaleCD",
-        _ => "_ScaleAB_ScaleCD",
+    let biases = match types.bias_types() {
+        [] => vec![None],
+        all => all.iter().copied().map(Some).collect(),
     };
-    if biases.is_empty() {
-        biases.push((String::new(), DataType::Float));
-    }
     let mut lines = Vec::new();
-    for (named_bias, bias) in biases {
+    for bias in biases {
         for width in [1, 2, 4] {
             lines.push(format!(
-                "ROCSMITH_REDUCE(Cijk_{sums}{d}{named_bias}_HA{sums}{scales}_ScaleAlphaVec_\
-                 PostGSU{PARTS_AT_ONCE}_VW{width}, \
-                 FinishParts<{output}, {compute}, Form::{form:?}, BiasType({}), {width}>)\n",
-                bias.number()
+                "ROCSMITH_REDUCE({}, FinishParts<{output}, {compute}, Form::{form:?}, BiasType({}), {width}>)\n",
+                problem.helper_name(bias, PARTS_AT_ONCE, width),
+                bias.unwrap_or(DataType::Float).number()
             ));
         }
     }

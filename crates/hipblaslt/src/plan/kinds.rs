@@ -161,7 +161,7 @@ impl Types {
             Half | BFloat16 => narrow(Tensile::BFloat16),
             _ => (Tensile::Int8, Tensile::Int32),
         };
-        let types = tensile::Types { input, output, high_precision: input.bytes() < 4 };
+        let types = tensile::Types::new(input, output, input.bytes() < 4);
         ProblemType { types, ops, batching: Batching::Strided }
     }
 

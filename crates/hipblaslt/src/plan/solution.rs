@@ -81,7 +81,7 @@ impl Kind {
     }
 
     /// It decides the arguments that a kernel gets, as `kernels/hipblaslt/arguments.hpp` has them.
-    fn problem_type(self) -> Value {
+    pub(super) fn problem_type(self) -> Value {
         let Self { types, ops, form } = self;
         let compute = types.compute();
         json!({

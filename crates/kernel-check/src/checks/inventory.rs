@@ -71,8 +71,6 @@ pub struct Inventory {
     pub findings: Vec<Finding>,
     /// The faults that the stack's manifest lists. Those that are not harmless are findings too.
     pub known_defects: Vec<Defect>,
-    /// The files with solutions in 8-bit floats or xf32. Only their kernels' presence is checked.
-    pub unchecked_files: Vec<String>,
     /// How its files are laid out.
     pub layout: Layout,
 }

@@ -8,7 +8,6 @@ mod grid;
 mod inventory;
 mod solutions;
 mod tables;
-mod unmodelled;
 
 use rocsmith_formats::tensile::ProblemType;
 
@@ -22,7 +21,6 @@ impl View<'_> {
     pub fn check(&self, problem_types: &[ProblemType], newest_version: u8) -> Inventory {
         let mut inventory = Inventory {
             known_defects: self.defects.clone(),
-            unchecked_files: self.folder.unread_files().collect(),
             layout: self.folder.layout(),
             ..Default::default()
         };
@@ -31,7 +29,6 @@ impl View<'_> {
         code::check(self, newest_version, &mut inventory);
         solutions::check(self, &mut inventory);
         grid::check(self, &mut inventory);
-        unmodelled::check(self, &mut inventory);
         coverage::check(self, problem_types, &mut inventory);
         inventory
     }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rocsmith_formats::tensile::{Predicate, ProblemType, Shard, Solution, helper_file_name};
+use rocsmith_formats::tensile::{
+    DataType, Predicate, ProblemType, Shard, Solution, helper_file_name,
+};
 
 use super::case::Case;
 use super::limits::run_at_limits;
@@ -91,7 +93,8 @@ impl<'a> ShardTest<'a> {
         }
         // AMD's kernels for packed int8 load up to four lines of a matrix that has fewer. That is no
         // fault in a release that never asks for them.
-        if !library.folder.loader().problem_types(&ProblemType::all()).contains(&problem) {
+        let asked_for = library.folder.loader().problem_types(&ProblemType::all());
+        if problem.types.input == DataType::Int8x4 && !asked_for.contains(&problem) {
             for case in &mut cases {
                 case.size = [case.size[0].max(4), case.size[1].max(4), case.size[2]];
             }

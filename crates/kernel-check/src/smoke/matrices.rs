@@ -10,7 +10,7 @@ use super::case::Case;
 use super::numbers::Number;
 use super::problem::{A, B, Batches, C, D, Problem};
 
-/// Fills the gaps in a matrix, and D before the run. In every float type it makes a NaN.
+/// Fills the gaps in a matrix, and D before the run. In floats of 16 bits and more it makes a NaN.
 const UNTOUCHED: u8 = 0xff;
 /// How many cases' matrices are kept. Kernels run in the order of their names, so those with one
 /// tile, and thus the same cases, come together.
@@ -24,8 +24,9 @@ pub(super) struct Matrices {
     pub problem: Problem,
     /// A, B, C and D before the run.
     pub before: [Buffers; 4],
-    /// D after it.
+    /// D after it, and the same before it is rounded to its type.
     expected: Buffers,
+    results: Batches,
 }
 
 /// The matrices of the latest cases. Making them costs about as much as running a kernel on them.
@@ -61,7 +62,7 @@ impl Matrices {
         ];
         let results = (0..call.batches as usize).map(|batch| problem.reference(batch)).collect();
         let expected = encode(call, D, Some(&results));
-        Self { problem, before, expected }
+        Self { problem, before, expected, results }
     }
 
     /// Fails unless `found` is the right D, with its gaps unchanged. Unless the GPU's arithmetic is
@@ -86,7 +87,8 @@ impl Matrices {
                 let tolerance = if exact { 0.0 } else { self.problem.hardware_tolerance(expected) };
                 (actual - expected).abs() <= tolerance
             };
-            if !(close(actual.re, expected.re) && close(actual.im, expected.im)) {
+            let is_close = close(actual.re, expected.re) && close(actual.im, expected.im);
+            if !is_close && !self.results[batch][place].rounds_to(call.problem.types, actual) {
                 let row = place % rows;
                 let column = place / rows;
                 return Err(Error::failed(format!(
@@ -141,8 +143,7 @@ fn elements(call: &Call, which: usize) -> impl Iterator<Item = Element> + use<> 
 
 /// With no `values`, every byte is [`UNTOUCHED`].
 fn encode(call: &Call, which: usize, values: Option<&Batches>) -> Buffers {
-    let types = call.problem.types;
-    let kind = if which < C { types.input } else { types.output };
+    let kind = call.problem.types.stored()[which];
     let mut buffers = Buffers::new();
     for Element { batch, place, buffer, byte } in elements(call, which) {
         buffers.resize(buffer + 1, Vec::new());

@@ -2,6 +2,7 @@
 
 mod cache;
 mod case;
+mod float8;
 mod kernel;
 mod limits;
 mod matrices;

@@ -56,9 +56,13 @@ impl Problem {
 
     /// Alpha and beta.
     fn scalars(ProblemType { types, .. }: ProblemType, case: &Case) -> [Number; 2] {
-        // f16 ends at 65504, so a wider sum is scaled down on its way there.
-        let narrowed = types.output == DataType::Half && types.high_precision;
-        let scale = if narrowed { -1.0 / 256.0 } else { -2.0 };
+        // f16 ends at 65504, so a wider sum is scaled down on its way there. E4M3 ends at 240, which
+        // some sums still pass, and are clipped.
+        let scale = match types.output {
+            DataType::Half if types.high_precision => -1.0 / 256.0,
+            output if output.is_float8() => -1.0 / 8.0,
+            _ => -2.0,
+        };
         let scalar = |used: bool, demanded, re, im| match demanded {
             _ if !used => Number::ZERO,
             ScalarValue::Any => Number::of(types.compute(), re, im),
@@ -178,7 +182,7 @@ mod tests {
     #[test]
     fn the_reference_conjugates_transposes_and_scales() {
         let kind = DataType::ComplexFloat;
-        let types = Types { input: kind, output: kind, high_precision: false };
+        let types = Types::new(kind, kind, false);
         let kind = ProblemType { types, ops: [Op::C, Op::T], batching: Batching::Strided };
         let mut problem = Problem::new(kind, &Case::plain([2, 1, 2]));
         let numbers = |all: &[(f64, f64)]| all.iter().map(|&(re, im)| Number { re, im }).collect();

@@ -55,6 +55,10 @@ pub(super) fn select<'s>(
     let mut kernels: Vec<_> =
         solutions.chunk_by(|a, b| a.name == b.name).map(<[_]>::to_vec).collect();
     let available = kernels.iter().filter(|solutions| !solutions[0].is_portable()).count();
+    // Other GPUs have other 8-bit floats, and no rocBLAS launches such a kernel on them.
+    if library.target.processor().architecture != "cdna3" {
+        kernels.retain(|solutions| !solutions[0].problem_type.a_type.is_float8());
+    }
     kernels.retain_mut(|solutions| {
         solutions
             .retain(|solution| library.defect_of(solution).is_none_or(|defect| defect.harmless));

@@ -78,7 +78,7 @@ impl Command<'_> {
         let [Some(input), Some(output), Some(compute)] = [input, output, compute] else {
             return Ok(None);
         };
-        let types = Types { input, output, high_precision: compute != input };
+        let types = Types::new(input, output, compute != input);
         let ops = [self.op("--transposeA", input)?, self.op("--transposeB", input)?];
         let problem = ProblemType { types, ops, batching };
         let flags = self.number(&["--flags"], Some(0))?;

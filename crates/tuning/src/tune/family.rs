@@ -60,7 +60,7 @@ fn twin(
     let types = if Design::matrix_sides(processor, problem.types).is_empty() {
         Types { output: input, ..problem.types }
     } else {
-        Types { input: DataType::Half, output: DataType::Half, high_precision: true }
+        Types::new(DataType::Half, DataType::Half, true)
     };
     ProblemType { types, ..plain }
 }

@@ -17,9 +17,9 @@ use rocsmith_formats::tensile::{Batching, Logic, ProblemType, SpeedTable, Varian
 use rocsmith_gemm::{Assessment, Basis, LogicFile, assess, fingerprint, is_yaml};
 use serde::{Deserialize, Serialize};
 
-use self::record::{FALLBACK, NONE, SOURCE_DIGITS, UNMODELLED};
+use self::record::{FALLBACK, NONE, SOURCE_DIGITS};
 use crate::folder::{files_below, store_tarball};
-use crate::gemm::logic_files::{has_unmodelled_type, is_experimental, logic_root, why_unused};
+use crate::gemm::logic_files::{is_experimental, logic_root, why_unused};
 use crate::locked::ROCBLAS;
 use crate::resolved::Resolved;
 use crate::source::Sources;
@@ -74,13 +74,15 @@ fn survey_tables(
     wanted: &[ProblemType],
 ) -> Result<BTreeMap<String, Surveyed>> {
     let wanted_stems = stems(wanted);
-    let all_stems = stems(&resolved.rocblas.loader.problem_types(&ProblemType::all()));
+    let loader = resolved.rocblas.loader;
+    let usual = ProblemType::all();
+    let all_stems =
+        stems(&[loader.problem_types(&usual), loader.cdna3_problem_types(&usual)].concat());
     let mut chosen = Tree::new();
     for (name, entry) in tables.iter() {
         // Going by AMD's names spares a build of a few types most of the parsing.
         let is_named = |stems: &BTreeSet<String>| stems.iter().any(|stem| name.contains(stem));
-        if (is_named(&wanted_stems) || !is_named(&all_stems))
-            && why_unused(name, resolved.rocblas.loader).is_none()
+        if (is_named(&wanted_stems) || !is_named(&all_stems)) && why_unused(name, loader).is_none()
         {
             chosen.insert(name, entry.clone())?;
         }
@@ -210,15 +212,6 @@ pub fn tuning_record(engine: &Engine, resolved: &Resolved<'_>) -> Result<String>
         let (problems, fingerprints) = groups.entry(key).or_default();
         problems.insert(file.problem);
         fingerprints.extend(file.fingerprint.as_deref());
-    }
-    for processor in resolved.catalog.targets().processors() {
-        let is_its = |name: &str| {
-            processor.tuning.logic.iter().any(|folder| name.split('/').next() == Some(folder))
-        };
-        if tables.iter().any(|(name, _)| is_its(name) && has_unmodelled_type(name)) {
-            let key = (&*processor.name, UNMODELLED.to_owned(), Assessment::default());
-            groups.entry(key).or_default();
-        }
     }
 
     let mut text = String::new();

@@ -18,8 +18,6 @@ use crate::release::loader_of;
 
 /// How many hexadecimal digits of its first tarball's SHA-256 stand for a source.
 pub(super) const SOURCE_DIGITS: usize = 12;
-/// In the place of a set of types, for the files in 8-bit floats and xf32.
-pub(super) const UNMODELLED: &str = "unmodelled";
 /// In the place of a processor, for the fallback files.
 pub(super) const FALLBACK: &str = "fallback";
 /// In a column that has no value.
@@ -78,15 +76,6 @@ pub(super) fn any_table(processor: &str, fingerprint: &str) -> Option<Assessment
         let line = RECORD.iter().find(|line| line.fingerprints.contains(&fingerprint))?;
         Some(line.assessment.clone().borrowed())
     })
-}
-
-/// Whether a rocBLAS that is built for `processor` has kernels in 8-bit floats or xf32, going by
-/// the logic files of the nearest processor in its lineage that has any.
-pub(crate) fn has_unmodelled_types(catalog: &Catalog, processor: &Processor) -> bool {
-    let lines_of = |name: String| RECORD.iter().filter(move |line| line.processor == name);
-    let mut names = lineage(catalog, processor).map(|relative| relative.name.clone());
-    let nearest = names.find(|name| lines_of(name.clone()).next().is_some());
-    nearest.is_some_and(|name| lines_of(name).any(|line| line.types == UNMODELLED))
 }
 
 /// The tuning that builds on one stack get.

@@ -35,9 +35,6 @@ pub(super) fn render(contents: &Contents, detail: Detail) -> String {
         return text + "\nIt has no device code for an AMD GPU.\n";
     }
     text += &format!("\n\n{}\n", summary(contents));
-    if let count @ 1.. = contents.unread_files.len() {
-        text += &format!("Solutions in 8-bit floats or xf32, in {count} files, are not counted.\n");
-    }
     text += &detail.list("files named", contents.files_named.iter());
     if contents.targets.len() > 1 && detail == Detail::Brief {
         return text + HOW_TO_SEE_KERNELS;

@@ -14,7 +14,6 @@ mod tests;
 mod text;
 mod tiles;
 mod tree;
-mod unmodelled;
 
 pub use self::compressed::COMPRESSED_SUFFIXES;
 pub use self::edit::{with_placeholders_renamed, with_solutions_edited};

@@ -1,28 +1,22 @@
 //! Reads a library file of any release, in any format.
 
-use std::collections::BTreeSet;
-
 use memchr::memmem;
 use rmpv::Value;
 use rocsmith_diagnostic::{Cause, Error, Result};
 
 use super::format::Format;
 use super::tree::pack;
-use super::{compressed, legacy, scan, text, unmodelled};
-use crate::tensile::library::{LibraryFile, MAX_DEPTH, unreadable};
+use super::{compressed, legacy, scan, text};
+use crate::tensile::library::{LibraryFile, unreadable};
 use crate::tensile::loader::Loader;
 
 /// A library file in rocBLAS 6.4's form, whichever it was written in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Parsed {
-    /// Its content, less the solutions in types that are not modelled.
+    /// Its content.
     pub file: LibraryFile,
     /// Whether it is written for rocBLAS 5. Only a file with solutions shows that.
     pub legacy: Option<bool>,
-    /// The stems of the files that hold the solutions that were left out.
-    pub unread: BTreeSet<String>,
-    /// The kernels of those that this file holds, each with whether it is a source kernel.
-    pub unread_kernels: BTreeSet<(String, bool)>,
 }
 
 impl Parsed {
@@ -37,7 +31,7 @@ impl Parsed {
     pub(crate) fn read_with(stem: &str, format: Format, bytes: &[u8], nodes: bool) -> Result<Self> {
         let name = format.file_name(stem);
         if format == Format::Yaml {
-            return Self::of_tree(stem, &name, text::read(&name, bytes)?);
+            return Self::of_tree(&name, text::read(&name, bytes)?);
         }
         let mut bytes = compressed::plain(bytes).map_err(|why| unreadable(&name, why))?;
         let trees = scan::check(&bytes).map_err(|why| unreadable(&name, why))?;
@@ -46,32 +40,26 @@ impl Parsed {
         }
         let whole = |file: LibraryFile, legacy| {
             let legacy = (!file.solutions.is_empty()).then_some(legacy);
-            Self { file, legacy, unread: BTreeSet::new(), unread_kernels: BTreeSet::new() }
+            Self { file, legacy }
         };
         // Most files are in 6.4's form. Only one that is not is searched for signs of another.
         let error = match LibraryFile::parse(&name, &bytes) {
             Ok(file) => return Ok(whole(file, false)),
             Err(error) => error,
         };
-        let has = |word: &&str| memmem::find(&bytes, word.as_bytes()).is_some();
-        if !unmodelled::TYPES.iter().any(has) {
-            let is_legacy = has(&"sizeMapping") && !has(&legacy::FIRST_LATER_FIELD);
-            let file = if is_legacy { legacy::parse(&name, &bytes) } else { Err(error) };
-            return file.map(|file| whole(file, true));
+        let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
+        if has("sizeMapping") && !has(legacy::FIRST_LATER_FIELD) {
+            return Ok(whole(legacy::parse(&name, &bytes)?, true));
         }
-        // `rmpv` counts each level twice.
-        let tree = rmpv::decode::read_value_with_max_depth(&mut &*bytes, 2 * MAX_DEPTH);
-        Self::of_tree(stem, &name, tree.map_err(|error| unreadable(&name, error))?)
+        Err(error)
     }
 
-    fn of_tree(stem: &str, name: &str, mut tree: Value) -> Result<Self> {
+    fn of_tree(name: &str, tree: Value) -> Result<Self> {
         let legacy = legacy::is_legacy(&tree);
-        let mut unread = BTreeSet::new();
-        let unread_kernels = unmodelled::set_aside(&mut tree, stem, &mut unread);
         let bytes = pack(&tree);
         drop(tree);
         let parse = if legacy == Some(true) { legacy::parse } else { LibraryFile::parse };
-        Ok(Self { file: parse(name, &bytes)?, legacy, unread, unread_kernels })
+        Ok(Self { file: parse(name, &bytes)?, legacy })
     }
 
     /// Fails if this file, which is called `name`, is for another release than `loader`.

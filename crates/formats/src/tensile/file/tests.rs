@@ -65,14 +65,10 @@ fn the_old_release_has_its_own_form_and_reads_no_other() {
 }
 
 #[test]
-fn a_solution_in_an_unmodelled_type_is_set_aside_and_an_unknown_type_is_refused() {
+fn a_solution_in_an_unknown_type_is_refused() {
     let text = String::from_utf8(sample().write(Loader::V7_2, Format::Yaml)).unwrap();
     let with = |kind: &str| text.replacen("aType: Float", &format!("aType: {kind}"), 1);
     let how = (Loader::V7_2, Format::Yaml);
-    let Parsed { file, unread, .. } =
-        Parsed::read("file", how.1, with("Float8").as_bytes()).unwrap();
-    assert_eq!((file.solutions.len(), file.library.table_rows().count()), (1, 1));
-    assert_eq!(Vec::from_iter(unread), ["file"]);
     let error = read(with("Float4").as_bytes(), how.0, how.1).unwrap_err();
     assert!(error.to_string().contains("Float4"));
 }

@@ -4,8 +4,8 @@ use rocsmith_diagnostic::Result;
 use serde::Deserialize;
 
 use super::{compressed, scan};
+use crate::tensile::data_type::DataType;
 use crate::tensile::library::unreadable;
-use crate::tensile::problem::DataType;
 
 /// The tile of one solution in a library.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +53,7 @@ struct Mapping {
 
 impl InstalledTile {
     /// Those of the MessagePack file called `name`, which may be compressed. Solutions in types that
-    /// the templates lack are passed over.
+    /// are not tuned are passed over.
     pub fn read_all(name: &str, bytes: &[u8]) -> Result<Vec<Self>> {
         let bytes = compressed::plain(bytes).map_err(|why| unreadable(name, why))?;
         scan::check(&bytes).map_err(|why| unreadable(name, why))?;
@@ -61,7 +61,11 @@ impl InstalledTile {
         let tile = |Solution { problem_type, size_mapping }| {
             let InputType::Known(input) = problem_type.a_type else { return None };
             let [m, n, _] = size_mapping.macro_tile;
-            Some(Self { input, tile: [m, n], depth: size_mapping.depth_u })
+            (!input.needs_cdna3()).then_some(Self {
+                input,
+                tile: [m, n],
+                depth: size_mapping.depth_u,
+            })
         };
         Ok(file.solutions.into_iter().filter_map(tile).collect())
     }

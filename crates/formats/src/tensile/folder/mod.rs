@@ -14,7 +14,6 @@ use rocsmith_diagnostic::{Error, Result};
 
 use self::search::Search;
 pub use self::shard::Shard;
-use self::shard::code_object_name;
 use super::call::Call;
 use super::file::{Format, Parsed};
 use super::layout::{Layout, entry_stems};
@@ -34,7 +33,6 @@ pub struct Folder {
     shards: BTreeMap<String, Shard>,
     /// The solutions that the entry file has for other kinds of GPU.
     portable: Option<Shard>,
-    unread: BTreeSet<String>,
 }
 
 /// A file with solutions that rocBLAS could not load.
@@ -58,9 +56,6 @@ pub enum FlawKind {
     /// It names a file outside its folder.
     Outside,
 }
-
-/// A shard's content, and the stems of the files with solutions that were left out.
-type Loaded = (LibraryFile, BTreeSet<String>);
 
 impl Folder {
     /// Loads what `processor` can reach in a lazy library for rocBLAS 6.4. `read` gives the content
@@ -134,7 +129,6 @@ impl Folder {
             entry: Library::Placeholder { value: stem.to_owned() },
             shards: BTreeMap::new(),
             portable: None,
-            unread: BTreeSet::new(),
         };
         if folder.is_lazy() {
             let name = format.file_name(stem);
@@ -145,7 +139,6 @@ impl Folder {
                 .map_err(|error| flaw(FlawKind::OtherRelease, error))?;
             folder.keep_portable(&mut entry.file);
             folder.entry = entry.file.library;
-            folder.unread = entry.unread;
         }
         let named = BTreeSet::from_iter(folder.entry.placeholders().map(str::to_owned));
         Ok((folder, named.into_iter().collect()))
@@ -162,7 +155,7 @@ impl Folder {
         &self,
         stem: &str,
         parse: impl Fn(&str) -> Result<Arc<Parsed>>,
-    ) -> Result<Loaded, Flaw> {
+    ) -> Result<LibraryFile, Flaw> {
         let name = self.format.file_name(stem);
         if stem.contains('/') {
             let file = self.entry_file();
@@ -175,20 +168,18 @@ impl Folder {
         parsed.require_release(&name, self.loader).map_err(other_release)?;
         parsed.file.require_known_processors(&name, self.loader).map_err(other_release)?;
         let part = if self.is_lazy() { None } else { parsed.file.for_processor(&self.processor) };
-        let unread = parsed.unread.clone();
-        Ok((part.unwrap_or_else(|| Arc::unwrap_or_clone(parsed).file), unread))
+        Ok(part.unwrap_or_else(|| Arc::unwrap_or_clone(parsed).file))
     }
 
     /// Adds the shards that loaded, and returns why the others did not.
-    fn finish(&mut self, loaded: Vec<(Result<Loaded, Flaw>, String)>) -> Vec<Flaw> {
+    fn finish(&mut self, loaded: Vec<(Result<LibraryFile, Flaw>, String)>) -> Vec<Flaw> {
         let mut flaws = Vec::new();
         for (result, stem) in loaded {
             match result {
-                Ok((mut file, unread)) => {
+                Ok(mut file) => {
                     if !self.is_lazy() {
                         self.keep_portable(&mut file);
                     }
-                    self.unread.extend(unread);
                     let shard = Shard::new(&stem, file, self.format, self.is_lazy());
                     self.shards.insert(stem, shard);
                 }
@@ -221,17 +212,6 @@ impl Folder {
     /// The name of the file that rocBLAS opens first.
     pub fn entry_file(&self) -> String {
         self.format.file_name(&self.entry_stem)
-    }
-
-    /// The files with solutions in 8-bit floats or xf32. Those solutions are in no shard.
-    pub fn unread_files(&self) -> impl Iterator<Item = String> {
-        self.unread.iter().map(|stem| self.format.file_name(stem))
-    }
-
-    /// The file that rocBLAS loads for a kernel of the table with `stem`. `is_source` is the
-    /// solution's `sourceKernel`.
-    pub fn code_object(&self, stem: &str, is_source: bool) -> String {
-        code_object_name(stem, self.is_lazy(), is_source, &self.processor)
     }
 
     /// The tree of a lazy library's entry file. For any other, a node that names its one shard.

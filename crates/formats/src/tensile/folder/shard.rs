@@ -45,16 +45,13 @@ impl Shard {
         if solution.is_portable() {
             return helper_file_name(processor);
         }
-        code_object_name(&self.stem, self.lazy, solution.size_mapping.source_kernel, processor)
-    }
-}
-
-pub(super) fn code_object_name(stem: &str, lazy: bool, is_source: bool, processor: &str) -> String {
-    match is_source {
-        false if !lazy => single_code_object_name(processor),
-        true if !lazy => helper_file_name(processor),
-        false => format!("{stem}.co"),
-        true if stem.contains("fallback") => format!("{stem}_{processor}.hsaco"),
-        true => format!("{stem}.hsaco"),
+        let stem = &self.stem;
+        match solution.size_mapping.source_kernel {
+            false if !self.lazy => single_code_object_name(processor),
+            true if !self.lazy => helper_file_name(processor),
+            false => format!("{stem}.co"),
+            true if stem.contains("fallback") => format!("{stem}_{processor}.hsaco"),
+            true => format!("{stem}.hsaco"),
+        }
     }
 }

@@ -5,6 +5,9 @@ use crate::tensile::call::Call;
 use crate::tensile::library::{SizeMapping, Solution};
 use crate::tensile::loader::Loader;
 
+/// For stochastic rounding. rocBLAS draws a new one for each launch.
+const SEED: u32 = 0x9e37_79b9;
+
 pub(super) fn launch(
     loader: Loader,
     solution: &Solution,
@@ -38,6 +41,9 @@ pub(super) fn launch(
         }
         if mapping.work_group_mapping.unsigned_abs() > 1 || passes_all {
             block.words(bands(mapping.work_group_mapping, tiles));
+        }
+        if call.problem.types.stochastic_rounding {
+            block.words([SEED]);
         }
         block.words([0]);
     }

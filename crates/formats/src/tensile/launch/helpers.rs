@@ -2,9 +2,10 @@
 
 use super::block::{Block, C, D, KernelLaunch};
 use crate::tensile::call::Call;
+use crate::tensile::data_type::DataType;
 use crate::tensile::library::SizeMapping;
 use crate::tensile::loader::Loader;
-use crate::tensile::problem::{Batching, DataType};
+use crate::tensile::problem::Batching;
 
 /// `globalAccumulation` for split-K whose parts are added atomically to one buffer of sums.
 const SINGLE_BUFFER: u32 = 1;

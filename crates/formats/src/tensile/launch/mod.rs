@@ -82,7 +82,7 @@ mod tests {
     use crate::tensile::{DataType, Op, Predicate, ProblemType, Types};
 
     fn launch(kind: DataType, change: impl Fn(&mut SizeMapping)) -> Result<Vec<KernelLaunch>> {
-        let types = Types { input: kind, output: kind, high_precision: false };
+        let types = Types::new(kind, kind, false);
         let problem = ProblemType { types, ops: [Op::N; 2], batching: Batching::Strided };
         let mut mapping = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);
         change(&mut mapping);

@@ -5,6 +5,7 @@ use rocsmith_diagnostic::Result;
 use super::document::Document;
 use super::own::OwnParameters;
 use super::tuning::{MatrixTile, Tuning};
+use crate::tensile::data_type::DataType;
 use crate::tensile::problem::{Alternate, Batching, Op, ProblemType};
 
 impl Document {
@@ -30,9 +31,10 @@ fn problem_type(
     ProblemType { types, ops: [a, b], batching }: ProblemType,
     alternate: Alternate,
 ) -> String {
-    let fields = [
+    let is_xf32 = types.input == DataType::XFloat32;
+    let mut fields = vec![
         "OperationType: GEMM, Batched: true, UseBeta: true, NumIndicesC: 3".to_owned(),
-        format!("DataType: {}", types.input.number()),
+        format!("DataType: {}", if is_xf32 { DataType::Float } else { types.input }.number()),
         format!("DestDataType: {}", types.output.number()),
         format!("ComputeDataType: {}", types.compute().number()),
         format!("HighPrecisionAccumulate: {}", types.high_precision),
@@ -44,6 +46,10 @@ fn problem_type(
         format!("Fp16AltImpl: {}", alternate != Alternate::Off),
         format!("Fp16AltImplRound: {}", alternate == Alternate::Round),
     ];
+    if types.input.needs_cdna3() {
+        fields.push(format!("F32XdlMathOp: {}", types.input.f32_math().number()));
+        fields.push(format!("StochasticRounding: {}", types.stochastic_rounding));
+    }
     format!("{{{}}}", fields.join(", "))
 }
 
@@ -71,7 +77,7 @@ fn solution(tuning: &Tuning) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tensile::{Logic, MainLoop, Scope, TunedSize, Variant};
+    use crate::tensile::{Loader, Logic, MainLoop, Scope, TunedSize, Variant};
 
     #[test]
     fn every_problem_type_and_every_parameter_is_read_back() {
@@ -94,7 +100,8 @@ mod tests {
             own: Some(OwnParameters { main_loop: MainLoop::OneBuffer, cu_mode: true, padding: 32 }),
         };
         let tunings = [tuning];
-        for problem in ProblemType::all() {
+        let usual = ProblemType::all();
+        for problem in Loader::V6_4.cdna3_problem_types(&usual).into_iter().chain(usual) {
             let document = Document::compose("a", "gfx1100", problem, Alternate::Off, &tunings);
             let rows = vec![TunedSize::new([8; 3], 1, 0, 1.0)];
             let text = document.unwrap().with_table("gfx1100", Variant::default(), rows, true);

@@ -10,7 +10,8 @@ use super::custom::CustomKernel;
 use super::tuning::Tuning;
 use super::variant::Variant;
 use super::{problem_type, solution};
-use crate::tensile::problem::{Alternate, DataType, ProblemType};
+use crate::tensile::data_type::DataType;
+use crate::tensile::problem::{Alternate, ProblemType};
 use crate::tensile::yaml::{self, LineError, Node};
 
 /// One logic file.
@@ -195,5 +196,10 @@ fn tuned_size(row: &Node, positions: &BTreeMap<u32, usize>) -> Result<TunedSize,
     let index = index.count()?;
     let missing = || winner.error(format!("no solution has SolutionIndex {index}"));
     let tuning = *positions.get(&index).ok_or_else(missing)?;
-    Ok(TunedSize { size: [m, n, k], batches, tuning, speed: speed.real()?, leading })
+    Ok(TunedSize { size: [m, n, k], batches, tuning, speed: speed_of(speed)?, leading })
+}
+
+/// A row's speed, which is zero if it was not timed. Tensile writes infinity where it took no time.
+pub(super) fn speed_of(node: &Node) -> Result<f64, LineError> {
+    if node.text().is_ok_and(|text| text == ".inf") { Ok(0.0) } else { node.real() }
 }

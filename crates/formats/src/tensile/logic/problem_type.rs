@@ -1,7 +1,8 @@
 //! The problem type of a logic file. Anything that is not a plain batched GEMM is refused, since
 //! a kernel that ignored it would give wrong results.
 
-use crate::tensile::problem::{Alternate, Batching, DataType, Op, ProblemType, Types};
+use crate::tensile::data_type::DataType;
+use crate::tensile::problem::{Alternate, Batching, Op, ProblemType, Types};
 use crate::tensile::yaml::{LineError, Node};
 
 /// Fields that are read below, or that follow from those that are.
@@ -13,6 +14,9 @@ const UNDERSTOOD: &str = "AllowNoFreeDims AssignedDerivedParameters Batched Comp
     TLUB Tensor0 Tensor1 TileA TileB TotalIndices TransposeA TransposeB UseBeta \
     IndexAssignmentLDA IndexAssignmentLDB IndexAssignmentLDC IndexAssignmentLDD \
     Fp16AltImpl Fp16AltImplRound Fp32toFp8SWClip";
+
+/// Fields that are read only in rocBLAS's files. hipBLASLt gives their types other numbers.
+const OF_ROCBLAS: &str = "F32XdlMathOp StochasticRounding";
 
 /// Fields of hipBLASLt's files that describe an epilogue, or follow from other fields. Only a
 /// solution's shape is taken from a file, and each library's kernels have their own epilogue.
@@ -43,15 +47,14 @@ pub(super) fn refusal(name: &str) -> String {
         | "PackBatchDims"
         | "PackSummationDims" => "convolution forms",
         "MirrorDimsA" | "MirrorDimsB" => "mirrored dimensions",
-        "F32XdlMathOp" | "EnableF32XdlMathOp" => "xf32 products",
-        "StochasticRounding" => "8-bit floats",
+        "F32XdlMathOp" => "xf32 products in hipBLASLt",
         _ => return format!("`{name}` could change results, and is not supported"),
     };
     format!("`{name}` could change results: {feature} are not supported")
 }
 
 pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), LineError> {
-    let further = if is_hipblaslts(problem) { OF_HIPBLASLT } else { "" };
+    let further = if is_hipblaslts(problem) { OF_HIPBLASLT } else { OF_ROCBLAS };
     for (name, value) in problem.fields()? {
         let mut known = UNDERSTOOD.split(' ').chain(further.split(' '));
         if !value.is_off() && !known.any(|known| known == name) {
@@ -82,25 +85,7 @@ pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), Line
         }
     };
 
-    let input = data_type(problem.field("DataType")?)?;
-    for stored in ["DataTypeA", "DataTypeB"].into_iter().filter_map(|name| problem.get(name)) {
-        if data_type(stored)? != input {
-            return Err(
-                stored.error("A and B must be stored in the type that they are multiplied in")
-            );
-        }
-    }
-    let types = Types {
-        input,
-        output: problem.get("DestDataType").map_or(Ok(input), data_type)?,
-        high_precision: switch("HighPrecisionAccumulate", false)?,
-    };
-    // Older files name the type of the inputs here, and Tensile takes them for the wider one.
-    if let Some(compute) = problem.get("ComputeDataType")
-        && ![types.compute(), input].contains(&data_type(compute)?)
-    {
-        return Err(compute.error(format!("{types} is computed in {:?}", types.compute())));
-    }
+    let types = types(problem)?;
     let strided = switch("StridedBatched", true)?;
     let alternate = match (switch("Fp16AltImpl", false)?, switch("Fp16AltImplRound", false)?) {
         (_, true) => Alternate::Round,
@@ -112,9 +97,47 @@ pub(super) fn from_yaml(problem: &Node) -> Result<(ProblemType, Alternate), Line
     Ok((ProblemType { types, ops, batching }, alternate))
 }
 
-fn data_type(node: &Node) -> Result<DataType, LineError> {
-    let number = node.count()?;
-    let what = if (10..14).contains(&number) { ": it is an 8-bit float" } else { "" };
-    DataType::from_number(number)
-        .ok_or_else(|| node.error(format!("data type {number} is not supported{what}")))
+fn types(problem: &Node) -> Result<Types, LineError> {
+    let switch = |name| problem.get(name).map_or(Ok(false), Node::switch);
+    let data_type = |node: &Node| {
+        let number = node.count()?;
+        DataType::from_number(number)
+            .filter(|kind| !(kind.needs_cdna3() && is_hipblaslts(problem)))
+            .ok_or_else(|| node.error(format!("data type {number} is not supported")))
+    };
+    let stored = data_type(problem.field("DataType")?)?;
+    for factor in ["DataTypeA", "DataTypeB"].into_iter().filter_map(|name| problem.get(name)) {
+        if data_type(factor)? != stored {
+            return Err(
+                factor.error("A and B must be stored in the type that they are multiplied in")
+            );
+        }
+    }
+    let input = match problem.get("F32XdlMathOp").filter(|math| !math.is_off()) {
+        None => stored,
+        Some(math) => DataType::of_input(stored.stored(), data_type(math)?)
+            .ok_or_else(|| math.error("`F32XdlMathOp` can only be xf32, which is 9, for f32"))?,
+    };
+    let types = Types {
+        input,
+        output: problem.get("DestDataType").map_or(Ok(stored), data_type)?,
+        high_precision: switch("HighPrecisionAccumulate")?,
+        stochastic_rounding: switch("StochasticRounding")?,
+    };
+    // Older files name the type of the inputs here, and Tensile takes them for the wider one.
+    if let Some(compute) = problem.get("ComputeDataType")
+        && ![types.compute(), input].contains(&data_type(compute)?)
+    {
+        return Err(compute.error(format!("{types} is computed in {:?}", types.compute())));
+    }
+    if types.stochastic_rounding && !types.output.is_float8() {
+        return Err(problem.error("`StochasticRounding` is for a D in 8-bit floats"));
+    }
+    if types.output.is_float8()
+        && let Some(clips) = problem.get("Fp32toFp8SWClip").filter(|clips| clips.is_off())
+    {
+        return Err(clips
+            .error("`Fp32toFp8SWClip` must be on: results that are too large are always clipped"));
+    }
+    Ok(types)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::problem_type;
+use crate::tensile::data_type::DataType;
 use crate::tensile::problem::{Alternate, ProblemType};
 use crate::tensile::yaml::{LineError, Node};
 
@@ -52,6 +53,7 @@ impl<'a> Checker<'a> {
         for (name, value) in self.suspects.iter().map(|&position| &fields[position]) {
             let needs = match name.as_str() {
                 _ if value.is_off() => continue,
+                "EnableF32XdlMathOp" if self.problem.types.input == DataType::XFloat32 => continue,
                 "Fp16AltImpl" => Alternate::Truncate,
                 "Fp16AltImplRound" => Alternate::Round,
                 _ => return Err(value.error(problem_type::refusal(name))),

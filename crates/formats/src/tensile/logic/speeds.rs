@@ -3,7 +3,7 @@
 use memchr::memmem;
 use rocsmith_diagnostic::Result;
 
-use super::parse::{cut_short, read};
+use super::parse::{cut_short, read, speed_of};
 use super::problem_type;
 use super::variant::Variant;
 use crate::tensile::problem::ProblemType;
@@ -59,7 +59,7 @@ impl SpeedTable {
                 return Err(sizes.expected("M, N, the batch count and K"));
             };
             let [_solution, speed] = winner.tuple()?;
-            rows.push(([m.count()?, n.count()?, k.count()?], speed.real()?));
+            rows.push(([m.count()?, n.count()?, k.count()?], speed_of(speed)?));
         }
         let processor = (processor != "fallback").then(|| processor.to_owned());
         Ok(Self { processor, problem, variant, rows })

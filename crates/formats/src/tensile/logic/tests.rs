@@ -67,7 +67,17 @@ fn a_mistake_is_named_with_its_line() {
             "MirrorDimsB: [3]",
             "x.yaml:12: `MirrorDimsB` could change results: mirrored dimensions",
         ),
-        ("ZeroPadA: []", "F32XdlMathOp: 9", "x.yaml:12: `F32XdlMathOp` could change results: xf32"),
+        ("ZeroPadA: []", "F32XdlMathOp: 4", "x.yaml:12: `F32XdlMathOp` can only be xf32"),
+        (
+            "ZeroPadA: []",
+            "StochasticRounding: true",
+            "`StochasticRounding` is for a D in 8-bit floats",
+        ),
+        (
+            "GlobalSplitU: 4",
+            "EnableF32XdlMathOp: true",
+            "x.yaml:21: `EnableF32XdlMathOp` could change",
+        ),
         ("ZeroPadA: []", "UseBeta: false", "x.yaml:12: `UseBeta` must be on"),
         ("GlobalSplitU: 4", "Novelty: 4", "x.yaml:21: `Novelty` could change results"),
         (
@@ -95,7 +105,7 @@ fn a_mistake_is_named_with_its_line() {
         ("ZeroPadA: []", "ZeroPadA: [1]", "x.yaml:12: `ZeroPadA` could change results"),
         ("ZeroPadA: []", "Novelty: true", "x.yaml:12: `Novelty` could change results"),
         ("[3, 0, 2]", "[2, 0, 3]", "x.yaml:9: these indices are not those of a batched GEMM"),
-        ("  DataType: 4", "  DataType: 11", "x.yaml:6: data type 11 is not supported"),
+        ("  DataType: 4", "  DataType: 14", "x.yaml:6: data type 14 is not supported"),
         ("- null\n", "", "x.yaml:34: the file is cut short"),
         ("- null\n", "- null\n- [1]\n", "x.yaml:36: selection by tile"),
         ("DepthU: 16", "DepthU:\u{a0}16", "line 13 has a no-break space"),

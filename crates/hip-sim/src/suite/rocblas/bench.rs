@@ -13,7 +13,12 @@ const SIZE: [u32; 3] = [67, 37, 53];
 
 /// Each case, as the fields of rocBLAS's `Arguments`.
 pub(super) fn cases(library: &Folder, problems: &[ProblemType]) -> Vec<Value> {
-    let problems = &library.loader().problem_types(problems);
+    let mut further = library.loader().cdna3_problem_types(problems);
+    // With stochastic rounding, the reference draws other random numbers than the kernel does.
+    further.retain(|&problem| {
+        !problem.types.stochastic_rounding && library.select(&Call::new(problem, SIZE, 1)).is_some()
+    });
+    let problems = &[library.loader().problem_types(problems), further].concat();
     let selected = problems.iter().flat_map(|&problem| {
         functions(problem).into_iter().map(move |function| {
             let mut case = case(function, problem, SIZE);
@@ -62,6 +67,9 @@ pub(super) fn command_line(case: &Value) -> String {
 
 /// The first takes batches, and can be told which solution to use.
 fn functions(problem: ProblemType) -> Vec<&'static str> {
+    if problem.types.input.is_float8() {
+        return vec!["gemm_strided_batched_ex3", "gemm_ex3"];
+    }
     let all: &[&str] = match problem.batching {
         Batching::Strided => {
             &["gemm_strided_batched_ex", "gemm_ex", "gemm_strided_batched", "gemm"]
@@ -82,6 +90,10 @@ fn conventions<'a>(
         let Some(problem) = solution.problem().filter(|problem| problems.contains(problem)) else {
             continue;
         };
+        // `gemm_ex3` cannot be told which solution to use.
+        if problem.types.input.is_float8() {
+            continue;
+        }
         // The cases have one alpha and beta, two batches, and a D of their own.
         let mut call = Call::new(problem, size_for(solution), 2);
         call.matrices[3].address = 1;
@@ -118,17 +130,23 @@ fn case(function: &str, problem: ProblemType, [m, n, k]: [u32; 3]) -> Value {
     let unit = if types.input == DataType::Int8x4 { 4 } else { 1 };
     let k = k.saturating_mul(unit);
     let stored = |op, rows, columns| if op == Op::N { [rows, columns] } else { [columns, rows] };
+    let [a, b, c, d] = types.stored().map(name);
     let mut case = json!({
         "name": problem.to_string(), "function": function, "category": "quick",
-        "a_type": name(types.input), "b_type": name(types.input),
-        "c_type": name(types.output), "d_type": name(types.output),
+        "a_type": a, "b_type": b, "c_type": c, "d_type": d,
         "compute_type": name(types.compute()),
         "transA": op_a, "transB": op_b, "M": m, "N": n, "K": k,
         "alpha": 2, "alphai": 1, "beta": -3, "betai": 2,
         "batch_count": if function.contains("batched") { 2 } else { 1 },
-        "outofplace": function.ends_with("_ex"),
+        "outofplace": function.contains("_ex"),
         "norm_check": 1, "iters": 1, "cold_iters": 0,
     });
+    if types.input == DataType::XFloat32 {
+        case["math_mode"] = 1.into();
+    }
+    if types.input.is_float8() {
+        case["composite_compute_type"] = "f32".into();
+    }
     // Each matrix has a gap of its own, so that no stride can stand in for another.
     let shapes = [stored(op_a, m, k), stored(op_b, k, n), [m, n], [m, n]];
     for ((letter, [rows, columns]), gap) in "abcd".chars().zip(shapes).zip([1, 2, 4, 5]) {
@@ -142,7 +160,7 @@ fn case(function: &str, problem: ProblemType, [m, n, k]: [u32; 3]) -> Value {
 
 fn name(kind: DataType) -> &'static str {
     match kind {
-        DataType::Float => "f32_r",
+        DataType::Float | DataType::XFloat32 => "f32_r",
         DataType::Double => "f64_r",
         DataType::ComplexFloat => "f32_c",
         DataType::ComplexDouble => "f64_c",
@@ -150,5 +168,7 @@ fn name(kind: DataType) -> &'static str {
         DataType::BFloat16 => "bf16_r",
         DataType::Int8 | DataType::Int8x4 => "i8_r",
         DataType::Int32 => "i32_r",
+        DataType::Float8 | DataType::Float8BFloat8 => "f8_r",
+        DataType::BFloat8 | DataType::BFloat8Float8 => "bf8_r",
     }
 }

@@ -261,7 +261,7 @@ mod tests {
     fn find(kind: Kind, generation: u32, terms: &[Predicate]) -> Option<Call> {
         let input = DataType::Float;
         let output = DataType::Float;
-        let types = Types { input, output, high_precision: false };
+        let types = Types::new(input, output, false);
         let problem = ProblemType { types, ops: [Op::N; 2], batching: Batching::Strided };
         let predicate = Predicate::And { value: terms.to_vec() };
         let mapping = SizeMapping::new([8, 8, 1], [32, 16], [4, 2], 8);

@@ -16,7 +16,7 @@ use crate::smoke::numbers::Number;
 use crate::smoke::problem::{A, B, Batches, C, D, NAMES, Problem};
 use crate::smoke::trial::Passed;
 
-/// What the rest of each matrix reads as. In every float type it makes a NaN.
+/// What the rest of each matrix reads as. In floats of 16 bits and more it makes a NaN.
 const FILLER: u8 = 0xff;
 const POINTER_BYTES: u64 = 8;
 
@@ -115,8 +115,7 @@ impl LimitTrial<'_> {
         let start = gpu.alloc_sparse(matrix::span_bytes(call, which), &pieces, FILLER, &label)?;
 
         if let Some(values) = values {
-            let types = call.problem.types;
-            let kind = if which < C { types.input } else { types.output };
+            let kind = call.problem.types.stored()[which];
             let bytes =
                 Vec::from_iter(values.iter().flatten().flat_map(|value| value.encode(kind)));
             let mut rest = bytes.as_slice();
@@ -148,9 +147,9 @@ impl LimitTrial<'_> {
         for (number, batch) in window.batches.iter().enumerate() {
             let pairs = problem.reference(number).into_iter().zip(&mut elements);
             for (at, (exact, element)) in pairs.enumerate() {
-                let expected = Number::decode(kind, &exact.encode(kind));
                 let found = Number::decode(kind, element);
-                if found != expected {
+                if !exact.rounds_to(call.problem.types, found) {
+                    let expected = Number::decode(kind, &exact.encode(kind));
                     let row = window.rows[at % window.rows.len()];
                     let column = window.columns[at / window.rows.len()];
                     return Err(Error::failed(format!(
