@@ -178,6 +178,7 @@ fn encode(
     ];
     let kernels = package.products.iter().find(|product| product.report.tuning().is_some());
     let is_for_one_target = !package.products.is_empty() && package.name == split.own_name();
+    let (variable, on_request) = package.on_request.clone().filter(|_| is_for_one_target).unzip();
     let written = Written {
         name: package.name.clone(),
         version: package_file.version.clone(),
@@ -190,7 +191,8 @@ fn encode(
         license: package_file.license(),
         evidence: record.evidence.filter(|_| is_for_one_target),
         tuning: kernels.filter(|_| is_for_one_target).map(|product| product.description.clone()),
-        on_request: package.on_request.clone().filter(|_| is_for_one_target),
+        on_request,
+        variable,
         built_from_source: !package
             .products
             .iter()

@@ -1,5 +1,6 @@
 //! Lays out what `build` wrote as a system has it, for a distro's own packaging tools.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -11,7 +12,9 @@ use rocsmith_formats::tensile::ProblemType;
 use serde::Serialize;
 
 use crate::destdir::{self, Placement, Replaced};
-use crate::layout::{Folders, Placed, default_name, has_rocblas, join, name_for, relative};
+use crate::layout::{
+    Folders, ON_REQUEST, Placed, default_name, has_rocblas, join, name_for, relative,
+};
 
 /// What CMake's packages, rocm-cmake's, rocsmith's and pkg-config call the prefix that they are in.
 const PREFIX_VARIABLES: [&str; 4] = ["_IMPORT_PREFIX", "PACKAGE_PREFIX_DIR", "_prefix", "prefix"];
@@ -47,6 +50,8 @@ pub struct Installed {
     /// Whether it is a GEMM library that is loaded only if a variable names
     /// that folder.
     pub on_request: bool,
+    /// That variable.
+    pub variable: Option<&'static str>,
     /// Its files and links, likewise.
     pub files: Vec<String>,
 }
@@ -70,7 +75,7 @@ impl Installation {
             let own_rocblas = components.iter().any(|built| has_rocblas(&built.files));
             for built in components {
                 verify(built)?;
-                let Placed { files, folder, on_request } =
+                let Placed { files, folder, variable } =
                     self.place(store, catalog, built, own_rocblas)?;
                 all.merge("", &files).map_err(|error| {
                     let hint =
@@ -87,7 +92,8 @@ impl Installation {
                     component,
                     target,
                     folder: format!("/{folder}"),
-                    on_request,
+                    on_request: variable.is_some(),
+                    variable,
                     files,
                 });
             }
@@ -145,7 +151,14 @@ impl Installation {
             folders.library = join(&libdir, "rocblas/library");
         }
 
-        let mut on_request = false;
+        if let Some(target) = &target {
+            let was_installed = marks(catalog, built, &prefix, "")?
+                .iter()
+                .any(|mark| self.destdir.join(mark).exists());
+            folders.own_gpu_folders = self.own_gpu_folders(&folders, target, was_installed);
+        }
+
+        let mut variable = None;
         let (home, mut files) = match &target {
             Some(target) if built.component == GEMM && !(own_rocblas && self.side_by_side) => {
                 // A rocBLAS that comes with the kernels has no others for them to hide.
@@ -154,8 +167,11 @@ impl Installation {
                     false => Gaps::of(store, catalog, stack, target, &built.files)?,
                 };
                 let placed = folders.kernels(&built.files, target, stack, gaps)?;
-                on_request = placed.on_request;
-                (if on_request { placed.folder } else { folders.library.clone() }, placed.files)
+                variable = placed.variable;
+                (
+                    if variable.is_some() { placed.folder } else { folders.library.clone() },
+                    placed.files,
+                )
             }
             Some(target) if built.component == HIPBLASLT && !self.side_by_side => {
                 let has_every_type = built.problem_types == ProblemType::all();
@@ -166,7 +182,7 @@ impl Installation {
                     built.prebuilt,
                     has_every_type,
                 )?;
-                on_request = placed.on_request;
+                variable = placed.variable;
                 (placed.folder, placed.files)
             }
             Some(_) if !self.side_by_side => (prefix, spread(store, &built.files, &folders)?),
@@ -179,7 +195,31 @@ impl Installation {
         };
         let name = name_for(&default_name(&built.component, built.prebuilt), target.as_ref());
         files.merge(&folders.share(&format!("licenses/{name}")), &built.licences)?;
-        Ok(Placed { files, folder: home, on_request })
+        Ok(Placed { files, folder: home, variable })
+    }
+
+    /// The folders for one GPU that have files in `destdir`, and that are not rocsmith's. If the
+    /// component for `target` `was_installed`, they are rocsmith's unless it went to an `on-request-` folder.
+    fn own_gpu_folders(
+        &self,
+        folders: &Folders,
+        target: &TargetId,
+        was_installed: bool,
+    ) -> BTreeSet<String> {
+        let names_in = |folder: &str| {
+            let entries = fs::read_dir(self.destdir.join(folder)).into_iter().flatten().flatten();
+            entries.map(|entry| entry.file_name().to_string_lossy().into_owned())
+        };
+        let on_request = format!("{ON_REQUEST}{}", target.processor().name);
+        let mut own = BTreeSet::new();
+        for library in [folders.library.clone(), folders.hipblaslt_library()] {
+            if was_installed && names_in(&library).all(|name| name != on_request) {
+                continue;
+            }
+            let below = names_in(&library).map(|name| join(&library, &name));
+            own.extend(below.filter(|folder| names_in(folder).next().is_some()));
+        }
+        own
     }
 
     /// `path` from the root, with no `/` before it. A relative one is in the prefix.
@@ -274,6 +314,7 @@ mod tests {
                 library: String::new(),
                 served_gpus: None,
                 is_debian: false,
+                own_gpu_folders: BTreeSet::new(),
             };
             let expected = text
                 .replace("/lib/libx", &format!("/{lib}/libx"))

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rocsmith_build::{GEMM, Gaps, HIPBLASLT, HIPBLASLT_LIBRARY, LIBRARY};
+use rocsmith_build::{
+    GEMM, Gaps, HIPBLASLT, HIPBLASLT_LIBRARY, HIPBLASLT_VARIABLE, LIBRARY, ROCBLAS_VARIABLE,
+};
 use rocsmith_catalog::{Host, Stack, TargetId};
 use rocsmith_diagnostic::Result;
 use rocsmith_engine::{Entry, Tree};
@@ -12,7 +14,7 @@ pub(crate) const ROCBLAS: &str = "rocblas";
 /// Where upstream's rocBLAS looks, below the folder that it is in itself.
 pub(crate) const UPSTREAM_LIBRARY: &str = "rocblas/library";
 /// What the folder of a library that must not take over starts with. rocBLAS looks for no such name.
-const ON_REQUEST: &str = "on-request-";
+pub(crate) const ON_REQUEST: &str = "on-request-";
 
 /// A system's folders, each relative to its root.
 #[derive(Debug, Clone)]
@@ -25,6 +27,8 @@ pub(crate) struct Folders {
     pub served_gpus: Option<BTreeSet<String>>,
     /// Whether its libraries are the stack's own packages.
     pub is_debian: bool,
+    /// The folders for one GPU that its own libraries have, as those of TheRock's builds do.
+    pub own_gpu_folders: BTreeSet<String>,
 }
 
 /// A GEMM library, laid out on a system.
@@ -33,8 +37,8 @@ pub(crate) struct Placed {
     pub files: Tree,
     /// The folder that has them.
     pub folder: String,
-    /// Whether it is loaded only if a variable names that folder.
-    pub on_request: bool,
+    /// The variable that must name that folder, if it is not loaded otherwise.
+    pub variable: Option<&'static str>,
 }
 
 impl Folders {
@@ -47,11 +51,29 @@ impl Folders {
         let served_gpus = debians
             .filter(|rocblas| !rocblas.device_code.is_empty())
             .map(|rocblas| rocblas.device_code.iter().cloned().collect());
-        Self { prefix: prefix.into(), libdir: libdir.into(), library, served_gpus, is_debian }
+        Self {
+            prefix: prefix.into(),
+            libdir: libdir.into(),
+            library,
+            served_gpus,
+            is_debian,
+            own_gpu_folders: BTreeSet::new(),
+        }
     }
 
     pub(crate) fn share(&self, path: &str) -> String {
         join(&self.prefix, &format!("share/{path}"))
+    }
+
+    /// Where hipBLASLt has its library.
+    pub(crate) fn hipblaslt_library(&self) -> String {
+        join(&self.libdir, "hipblaslt/library")
+    }
+
+    /// Whether the system has a folder for `gpu` in `library`, for any setting of xnack.
+    fn has_own_folder(&self, library: &str, gpu: &str) -> bool {
+        let names = ["", "-xnack-", "-xnack+"].map(|xnack| join(library, &format!("{gpu}{xnack}")));
+        names.iter().any(|folder| self.own_gpu_folders.contains(folder))
     }
 
     /// The prefix that one target's components have to themselves, or a program for the host.
@@ -65,7 +87,8 @@ impl Folders {
     /// The GEMM library of `prefix`, where this system's rocBLAS prefers it to its own.
     ///
     /// rocBLAS then reads nothing of its own for that GPU. So a library with `gaps` goes where
-    /// rocBLAS does not look, unless the system is known to have nothing for it to hide.
+    /// rocBLAS does not look, unless the system is known to have nothing for it to hide. So does any
+    /// library whose folder is the system's own.
     pub(crate) fn kernels(
         &self,
         prefix: &Tree,
@@ -77,7 +100,8 @@ impl Folders {
         let gpus = served(target, stack);
         let system_serves =
             |gpu: &&str| self.served_gpus.as_ref().is_none_or(|served| served.contains(*gpu));
-        let on_request = gaps.is_some() && gpus.iter().any(system_serves);
+        let on_request = gaps.is_some() && gpus.iter().any(system_serves)
+            || gpus.iter().any(|gpu| self.has_own_folder(&self.library, gpu));
         let name = if on_request { format!("{ON_REQUEST}{home}") } else { home.to_owned() };
         let folder = join(&self.library, &name);
 
@@ -88,7 +112,7 @@ impl Folders {
                 files.insert(join(&self.library, member), Entry::Symlink(home.into()))?;
             }
         }
-        Ok(Placed { files, folder, on_request })
+        Ok(Placed { files, folder, variable: on_request.then_some(ROCBLAS_VARIABLE) })
     }
 
     /// The same for hipBLASLt, which prefers a GPU's folder in the same way.
@@ -107,11 +131,13 @@ impl Folders {
         let debian_serves =
             stack.components.get(HIPBLASLT).is_some_and(|supply| supply.device_code.contains(gpu));
         let hides_nothing = prebuilt || self.is_debian && (has_every_type || !debian_serves);
-        let name = if hides_nothing { gpu.clone() } else { format!("{ON_REQUEST}{gpu}") };
-        let folder = join(&self.libdir, &format!("hipblaslt/library/{name}"));
+        let library = self.hipblaslt_library();
+        let on_request = !hides_nothing || self.has_own_folder(&library, gpu);
+        let name = if on_request { format!("{ON_REQUEST}{gpu}") } else { gpu.clone() };
+        let folder = join(&library, &name);
         let mut files = Tree::new();
         files.merge(&folder, &prefix.subtree(HIPBLASLT_LIBRARY))?;
-        Ok(Placed { files, folder, on_request: !hides_nothing })
+        Ok(Placed { files, folder, variable: on_request.then_some(HIPBLASLT_VARIABLE) })
     }
 }
 

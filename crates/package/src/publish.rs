@@ -47,6 +47,8 @@ pub struct Written {
     pub tuning: Option<String>,
     /// The folder that a variable must name, if its kernels do not take over from the system's.
     pub on_request: Option<String>,
+    /// That variable.
+    pub variable: Option<&'static str>,
     /// Whether it holds nothing that was prebuilt.
     pub built_from_source: bool,
 }

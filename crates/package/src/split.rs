@@ -52,8 +52,8 @@ pub(crate) struct Package<'a> {
     pub loader: Option<(&'static str, Version)>,
     /// The newest build of rocBLAS which it is known to hide nothing of, if there is a limit.
     pub newest_rocblas: Option<String>,
-    /// The folder that a variable must name, if its kernels are not loaded otherwise.
-    pub on_request: Option<String>,
+    /// A variable and the folder that it must name, if its kernels are not loaded otherwise.
+    pub on_request: Option<(&'static str, String)>,
     /// The GPUs whose folder of its loader it fills. No two packages that fill the same can be installed at once.
     pub claims: Vec<String>,
     /// What its files are from. A metapackage has none.
@@ -61,6 +61,22 @@ pub(crate) struct Package<'a> {
 }
 
 impl Package<'_> {
+    /// The packages that would fill the same folders, if they have their usual names.
+    pub(crate) fn rivals(&self) -> Vec<String> {
+        let component = match self.loader {
+            Some((HIPBLASLT, _)) => HIPBLASLT,
+            _ => GEMM,
+        };
+        let mut names = Vec::new();
+        for gpu in &self.claims {
+            for base in [false, true].map(|prebuilt| layout::default_name(component, prebuilt)) {
+                names.extend([format!("{base}-{gpu}"), format!("{base}-{gpu}-common")]);
+            }
+        }
+        names.retain(|name| *name != self.name);
+        names
+    }
+
     /// The virtual packages that stand for its claims, each as its start and its GPU.
     pub(crate) fn claimed(&self) -> impl Iterator<Item = (String, &str)> {
         let loader = self.loader.as_ref().map_or(ROCBLAS, |(name, _)| name);
@@ -185,15 +201,15 @@ impl<'a> Split<'a> {
     fn kernels(&self, target: &TargetId, folders: &Folders) -> Result<Vec<Package<'a>>> {
         let claims =
             Vec::from_iter(layout::served(target, self.stack).into_iter().map(str::to_owned));
-        let Placed { mut files, folder, on_request } =
+        let Placed { mut files, folder, variable } =
             folders.kernels(&self.product.files, target, self.stack, self.gaps)?;
         let home = shown(folders, &folder);
         let own = |files| {
             let mut package = self.own(files, None, &home);
-            if on_request && let Some(gaps) = self.gaps {
+            if let (Some(variable), Some(gaps)) = (variable, self.gaps) {
                 package.description =
                     Description::on_request(self.record, self.product, target, &home, gaps);
-                package.on_request = Some(home.clone());
+                package.on_request = Some((variable, home.clone()));
             }
             package
         };
@@ -214,7 +230,7 @@ impl<'a> Split<'a> {
         }
         let loader = Some((ROCBLAS, self.product.version.clone()));
         // A later build of the distro's rocBLAS may serve this GPU, and have what the library lacks.
-        let may_hide_later = self.gaps.is_some() && !on_request;
+        let may_hide_later = self.gaps.is_some() && variable.is_none();
         let newest_rocblas = self.record.rocblas_package_version.clone().filter(|_| may_hide_later);
         let mut holder = Package { claims, loader, newest_rocblas, ..own(files) };
 
@@ -239,7 +255,7 @@ impl<'a> Split<'a> {
 
     fn hipblaslt_kernels(&self, target: &TargetId, folders: &Folders) -> Result<Package<'a>> {
         let has_every_type = self.record.order.types_held().is_empty();
-        let Placed { files, folder, on_request } = folders.hipblaslt_kernels(
+        let Placed { files, folder, variable } = folders.hipblaslt_kernels(
             &self.product.files,
             target,
             self.stack,
@@ -253,11 +269,11 @@ impl<'a> Split<'a> {
                 self.product,
                 target,
                 &home,
-                on_request,
+                variable.is_some(),
             ),
             claims: vec![target.processor().name.clone()],
             loader: Some((HIPBLASLT, self.product.version.clone())),
-            on_request: on_request.then(|| home.clone()),
+            on_request: variable.map(|variable| (variable, home.clone())),
             ..self.own(files, None, &home)
         })
     }

@@ -53,15 +53,13 @@ impl Flags {
         let engine = context.engine()?;
         let verify = |built: &Published| check_library(context, &engine, built);
         let (installed, replaced) = installation.run(&engine, &context.catalog, verify)?;
-        let line = |Installed { component, target, folder, on_request, files, .. }: &Installed| {
+        let line = |Installed { component, target, folder, variable, files, .. }: &Installed| {
             let whose = target.as_ref().map_or(String::new(), |target| format!(" for {target}"));
             let mut line = format!("{component}{whose}: {} files, in {folder}\n", files.len());
-            if *on_request {
-                let loader = if component == GEMM { "rocBLAS" } else { "hipBLASLt" };
+            if let Some(variable) = variable {
                 line += &format!(
-                    "  it lacks kernels that AMD's library has, so {loader} loads it only if \
-                     {}_TENSILE_LIBPATH names that folder\n",
-                    loader.to_ascii_uppercase()
+                    "  it could hide or replace AMD's kernels, so it is loaded only if {variable} \
+                     names that folder\n"
                 );
             }
             line

@@ -129,9 +129,8 @@ impl Flags {
 fn describe(package: &Written) -> String {
     let mut text = format!("{} ({:.1} MB)\n", package.file.display(), package.bytes as f64 / 1e6);
     let unlicensed = "no licence is stated for a part of it; set `license` in its recipe";
-    let on_request = package.on_request.as_ref().map(|folder| {
-        let library = if folder.contains("/hipblaslt/") { "HIPBLASLT" } else { "ROCBLAS" };
-        format!("only with {library}_TENSILE_LIBPATH={folder}, as it lacks kernels that AMD's has")
+    let on_request = package.variable.zip(package.on_request.as_ref()).map(|(variable, folder)| {
+        format!("only with {variable}={folder}, as it lacks kernels that AMD's has")
     });
     let evidence = package.evidence.map(|evidence| evidence.to_string());
     let rows = [

@@ -152,15 +152,8 @@ impl PackageFile<'_> {
             depends.extend(provider(soname, versions, release_of));
         }
         // conda has no virtual packages to conflict on, so the usual rivals are ruled out by name.
-        let rivals = package.claimed().flat_map(|(start, gpu)| {
-            let bases = ["kernels", "prebuilt"].map(|whose| format!("{start}-{whose}"));
-            bases
-                .into_iter()
-                .flat_map(move |base| [format!("{base}-{gpu}"), format!("{base}-{gpu}-common")])
-        });
-        let mut constrains = Vec::from_iter(
-            rivals.filter(|rival| *rival != package.name).map(|rival| format!("{rival} <0a0")),
-        );
+        let mut constrains =
+            Vec::from_iter(package.rivals().iter().map(|rival| format!("{rival} <0a0")));
         // The loader may as well come from the system, with a variable that names the kernels.
         constrains.extend(
             package

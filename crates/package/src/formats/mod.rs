@@ -5,6 +5,7 @@ mod copyright;
 mod deb;
 mod licence;
 mod rpm;
+mod run_path;
 mod shlibs;
 mod source;
 
@@ -22,6 +23,7 @@ use crate::split::{Package, Role, Split};
 use crate::{Label, Record, record};
 
 pub(crate) use self::licence::UNKNOWN as UNKNOWN_LICENCE;
+use self::run_path::with_run_path;
 pub(crate) use self::source::SourcePackage;
 
 impl Format {
@@ -94,12 +96,15 @@ impl<'a> PackageFile<'a> {
         // Its record holds rocsmith's manifests.
         push_new(&mut parts, Part::rocsmith(store)?);
 
-        let mut files = package.files.clone();
+        let folders = record.kind.folders(split.stack)?;
+        let mut files = match &folders {
+            Some(folders) if record.kind == Format::Conda => {
+                with_run_path(store, &package.files, &folders.libdir)?
+            }
+            _ => package.files.clone(),
+        };
         let path = format!("{}/{}.tar.zst", record::FOLDER, package.name);
-        let path = record
-            .kind
-            .folders(split.stack)?
-            .map_or(format!("share/{path}"), |folders| folders.share(&path));
+        let path = folders.map_or(format!("share/{path}"), |folders| folders.share(&path));
         // Debian allows nothing else beside debug symbols.
         if package.role != Role::DebugSymbols {
             files.insert(path, Entry::file(store.put(&record.pack(store, enclosures)?)?))?;

@@ -42,6 +42,20 @@ fn running_developing_and_debugging_each_have_a_package_and_headers_have_one_in_
 }
 
 #[test]
+fn a_conda_packages_library_takes_hip_from_its_environment() {
+    let work = kernel_library();
+    work.run(&format!("package {TWICE} --target gfx1103 --format conda")).succeeds(&[]);
+    let unpack = "python3 -m zipfile -e dist/rocsmith-twice-gfx1103-1*.conda parts
+        python3 -m tarfile -e parts/pkg-*.tar.zst env";
+    on_builder(&work, unpack).succeeds(&[]);
+    work.run("exec --target gfx1103 --layer hip env/lib/rocsmith/gfx1103/bin/twice")
+        .succeeds(&["42"]);
+    let find = "cp /usr/lib/*/libamdhip64.so.6 env/lib
+        realpath $(ldd env/lib/rocsmith/gfx1103/bin/twice | grep -o '/[^ ]*libamdhip64[^ ]*')";
+    on_builder(&work, find).succeeds(&["/work/env/lib/libamdhip64.so.6"]);
+}
+
+#[test]
 fn one_gpus_libraries_are_the_systems_while_its_package_is_installed() {
     let work = kernel_library();
     let line = format!("package {TWICE} --target gfx1103,gfx1031 --system");

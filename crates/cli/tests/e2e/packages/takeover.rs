@@ -53,9 +53,26 @@ fn a_package_with_gaps_takes_over_only_where_the_system_is_known_to_have_nothing
     }
 }
 
+#[test]
+fn a_folder_that_the_system_has_for_the_gpu_stays_as_it_is() {
+    let work = Workspace::new();
+    work.run("build --target gfx1010 --run none --kernels distro").succeeds(&[]);
+    let install = |root: &str| {
+        let line = format!("install --destdir {root} --prefix /usr --libdir lib --json");
+        work.run(&line).succeeds(&[]).json()["installed"][0]["variable"].clone()
+    };
+    for (root, folder) in [("plain", "gfx1010"), ("xnack", "gfx1010-xnack-")] {
+        let theirs = format!("{root}/usr/{LIBRARY}/{folder}/TensileLibrary_lazy_gfx1010.dat");
+        work.write(&theirs, "AMD's");
+        assert_eq!([install(root), install(root)], ["ROCBLAS_TENSILE_LIBPATH"; 2]);
+        assert_eq!(work.read(&theirs), "AMD's");
+    }
+    assert_eq!([install("empty"), install("empty")], [Value::Null, Value::Null]);
+}
+
 /// The tables alone show a gap, so no kernel is compiled.
 #[test]
-fn a_library_of_every_type_has_gaps_where_amd_has_8_bit_floats_and_xf32() {
+fn a_library_of_the_usual_types_has_a_gap_where_rocblas_asks_for_xf32_too() {
     let catalog = context().catalog();
     let engine = stack().engine();
     let fallbacks = stack().logic_files(&gfx1100()).unwrap().subtree("hip");
@@ -64,8 +81,8 @@ fn a_library_of_every_type_has_gaps_where_amd_has_8_bit_floats_and_xf32() {
     for (name, expected) in [
         ("gfx90a", None),
         ("gfx1201", None),
-        ("gfx942", Some("8-bit floats and xf32")),
-        ("gfx950", Some("8-bit floats and xf32")),
+        ("gfx942", Some("4 of the 104 problem types")),
+        ("gfx950", None),
     ] {
         let target = catalog.targets().parse_one(name).unwrap();
         let mut prefix = Tree::new();
