@@ -45,7 +45,6 @@ Conflicts:      rocblas-override(%1)
 %%description %1 %{_description}
 
 Their tuning is %2.
-Types that AMD has no tables for have the default.
 
 %%files %1
 %%%%license %{_datadir}/licenses/%{name}-%1
@@ -54,8 +53,8 @@ Types that AMD has no tables for have the default.
 %{_libdir}/rocblas/library/*%1
 }
 
-%kernels gfx1100 %{quote:measured on this GPU, but for f32 copied from gfx1030}
-%kernels gfx1103 %{quote:borrowed from gfx1102, but for f32 a placeholder}
+%kernels gfx1100 %{quote:AMD's where it measured on this GPU, and otherwise predicted}
+%kernels gfx1103 %{quote:predicted by a model, and not timed}
 
 %prep
 %setup -q -c -T

@@ -16,6 +16,14 @@ pub(super) const SOURCE: [&str; 4] = [
 const CONFINED: &str =
     "bwrap --dev-bind / / --ro-bind /dev/null /usr/bin/proot --unshare-user --disable-userns";
 
+/// Lays Debian's compiler out as Fedora's `rocm-compilersupport` is: in a prefix of its own, with the
+/// device libraries in clang's resource folder.
+const FEDORAS_COMPILER: &str = "from=$(echo /usr/lib/llvm-*); to=fedora/usr/lib64/rocm/llvm
+    resources=$to/lib/clang/${from##*-}; mkdir -p $to/bin $resources/amdgcn
+    cp -L $from/bin/{clang,clang++,ld.lld,llvm-objdump} $to/bin; ln -s $from/lib/*.so* $to/lib
+    cp -rL $from/lib/clang/*/include $resources
+    cp -rL $(dirname $(find -L $from -name ocml.bc -print -quit)) $resources/amdgcn";
+
 #[test]
 fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
     let work = Workspace::new();
@@ -41,8 +49,11 @@ fn dpkg_buildpackage_and_rpmbuild_build_offline_and_verify_what_they_ship() {
         on_builder(&work, &deb("parallel=3")).succeeds(&["--jobs 3", "sandbox    none"]).stdout;
     let after = built.split_once("dh_strip -X").unwrap().1;
     assert!(after.contains("gfx1103: sound") && after.contains("kernels agree"), "{after}");
-    let built = on_builder(&work, &rpm("-D '_smp_build_ncpus 3'"))
-        .succeeds(&["--jobs 3", "sandbox    proot"])
+    on_builder(&work, FEDORAS_COMPILER).succeeds(&[]);
+    let macros =
+        "-D '_smp_build_ncpus 3' -D 'rocmllvm_bindir /work/fedora/usr/lib64/rocm/llvm/bin'";
+    let built = on_builder(&work, &rpm(macros))
+        .succeeds(&["--jobs 3", "sandbox    proot", "lib64/rocm/llvm/lib/clang"])
         .stdout;
     let after = built.split_once("brp-strip").unwrap().1;
     assert!(after.contains("gfx1103: sound") && after.contains("kernels agree"), "{after}");
@@ -87,6 +98,25 @@ fn stock_rocblas_bench_uses_an_installed_deb_and_the_autopkgtest_says_so() {
         "rocblas-uses-the-kernels PASS",
         "rocblas-uses-the-kernels FAIL",
     ]);
+}
+
+/// Fedora's `rocblas` has `librocblas` in `lib64`, and every GPU's files in `lib64/rocblas/library`.
+#[test]
+fn stock_rocblas_in_fedoras_layout_uses_an_installed_rpm() {
+    crate::build::full();
+    let work = Workspace::new();
+    work.run("package --target gfx1100 --format rpm --run none").succeeds(&[]);
+    let script = r#"lib=$PWD/fedora/usr/lib64; mkdir -p $lib/rocblas/library
+        cp -L /usr/lib/*/librocblas.so.4 $lib; ln -s /usr/lib/*/rocblas/*/library/*{gfx1100*,fallback.dat} $lib/rocblas/library
+        whose() {
+            rocsmith exec --offline --toolchain /usr --target gfx1100 --trace $1 -- sh -c \
+                "LD_LIBRARY_PATH=\$LD_LIBRARY_PATH:$lib rocblas-bench -f gemm -m 9 -n 9 -k 9 -i 1 -j 0" >/dev/null
+            grep -q _rocsmith $1 && echo "$1: ours" || echo "$1: AMD's"
+        }
+        rpm="unshare -r rpm --root /work/fedora --dbpath /db --nosignature --nodeps"
+        $rpm -i dist/*gfx1100*.rpm; whose installed
+        $rpm -e rocblas-override-kernels-gfx1100; whose removed"#;
+    on_builder(&work, script).succeeds(&["installed: ours", "removed: AMD's"]);
 }
 
 #[test]
