@@ -149,7 +149,7 @@ fn a_second_client_compiles_only_the_file_that_it_has_changed() {
         work.write("own/recipes/it/a.c", format!("int a = sizeof \"{name}\";\n"));
         let flags = format!("--bundle inputs.tar --offline --remote-cache {}", server.url());
         Ran::of(&mut work.with_cache(name, &format!("build {line} {flags}"))).succeeds(&[]);
-        why(&work, name).succeeds(&[
+        Ran::of(&mut work.with_cache(name, "why compile")).succeeds(&[
             "\"compile recipe/a.c of it\" ran because",
             &format!("\"compile recipe/main.c of it\" {main}"),
         ]);
