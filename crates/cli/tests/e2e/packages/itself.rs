@@ -67,7 +67,13 @@ fn as_a_deb_and_an_rpm_with_no_network() {
         mkdir rust; cp -R "$(rustc --print sysroot)/bin" "$(rustc --print sysroot)/lib" rust"#;
     Ran::of(Command::new("sh").args(["-ec", prepare, ROOT]).current_dir(work.path("")))
         .succeeds(&[]);
-    let script = "export PATH=/work/rust/bin:$PATH CARGO_PROFILE_RELEASE_OPT_LEVEL=0; cd sources
+    // A real builder's dpkg knows which package has each library.
+    work.write(
+        "shlibs.local",
+        "libc 6 libc6\nlibm 6 libc6\nld-linux-x86-64 2 libc6\nlibgcc_s 1 libgcc-s1\nlibz 1 zlib1g\n",
+    );
+    let script = "cp shlibs.local sources/rocsmith-*/debian
+        export PATH=/work/rust/bin:$PATH CARGO_PROFILE_RELEASE_OPT_LEVEL=0; cd sources
         (cd rocsmith-*/; DEB_BUILD_OPTIONS=\"nocheck parallel=$(nproc)\" dpkg-buildpackage -d -us -uc -tc 2>&1)
         lintian --fail-on error *.deb; dpkg-deb -x rocsmith_*.deb deb
         rpmbuild -ba --nodeps --without check -D '_topdir /work/rpm' -D '_sourcedir /work/sources' \\
