@@ -59,6 +59,7 @@ fn offline_from_its_packaged_and_vendored_crates() {
 }
 
 /// The builder has no Rust of its own, so it is lent this machine's. Nothing is optimised, to save time.
+/// It also lacks elfutils, with which rpm splits debug symbols off.
 #[test]
 #[ignore = "compiles rocsmith twice"]
 fn as_a_deb_and_an_rpm_with_no_network() {
@@ -77,7 +78,7 @@ fn as_a_deb_and_an_rpm_with_no_network() {
         (cd rocsmith-*/; DEB_BUILD_OPTIONS=\"nocheck parallel=$(nproc)\" dpkg-buildpackage -d -us -uc -tc 2>&1)
         lintian --fail-on error *.deb; dpkg-deb -x rocsmith_*.deb deb
         rpmbuild -ba --nodeps --without check -D '_topdir /work/rpm' -D '_sourcedir /work/sources' \\
-            -D '_tmppath /tmp' rocsmith.spec 2>&1
+            -D '_tmppath /tmp' -D 'debug_package %{nil}' rocsmith.spec 2>&1
         mkdir rpm; rpm2archive <../rpm/RPMS/*/rocsmith-[0-9]*.rpm | tar -xzC rpm
         for root in deb rpm; do
             $root/usr/bin/rocsmith check --target gfx1100
