@@ -53,7 +53,7 @@ pub fn hip_setup(
     Ok(setup)
 }
 
-/// AMD's clients fill and check their matrices with kernels that are `built_for` some GPUs. If `target`
+/// AMD's test programs have kernels of their own, which are `built_for` some GPUs. If `target`
 /// is none of those, its `gpu` runs the code for the one most like it where a program has no other.
 pub(crate) fn borrow_clients_code(
     engine: &Engine,
@@ -71,7 +71,7 @@ pub(crate) fn borrow_clients_code(
     };
     if let Some(other) = built.max_by_key(likeness).filter(|other| other.name != own.name) {
         engine.progress().message(format!(
-            "note: AMD's clients fill their matrices with kernels that are not built for {target}, so \
+            "note: AMD's test programs have kernels of their own that are not built for {target}, so \
              the simulator runs code for {} where a program has none for {target}",
             other.name
         ));

@@ -97,9 +97,9 @@ impl SuiteRun<'_> {
         };
 
         let mut setup = hip_setup(engine, resolved, target, layer, library)?;
-        if bench.is_some()
-            && let Some(rocblas) = resolved.manifest().components.get(ROCBLAS)
-        {
+        let has_own_kernels =
+            bench.is_some() || upstream.has_own_kernels && self.tested() == Tested::Prefix;
+        if has_own_kernels && let Some(rocblas) = resolved.manifest().components.get(ROCBLAS) {
             borrow_clients_code(engine, resolved, target, &rocblas.device_code, &mut setup.gpu);
         }
         setup.device.memory_bytes = upstream.gpu_memory(suite.memory_limit);

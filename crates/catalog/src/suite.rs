@@ -36,6 +36,10 @@ pub struct UpstreamSuite {
     /// The only processors that Debian's build is for. By default, any is tried.
     #[serde(default)]
     pub device_code: Vec<String>,
+    /// Whether the programs have kernels of their own. On a GPU that Debian leaves out, a prefix is
+    /// then tested with a relative's code for those.
+    #[serde(default)]
+    pub has_own_kernels: bool,
     /// Arguments for every run of a program.
     #[serde(default)]
     pub arguments: Vec<String>,
