@@ -111,7 +111,9 @@ fn all_of_cdnas_logic_is_read_and_each_variant_keeps_its_rows() {
                 },
             )
             .unwrap();
-        let plan = LibraryPlan::new(&target, &files, &ProblemType::all()).unwrap();
+        let usual = ProblemType::all();
+        let wanted = [stack().loader().cdna3_problem_types(&usual), usual].concat();
+        let plan = LibraryPlan::new(&target, &files, &wanted).unwrap();
         assert!(plan.coverage().iter().any(|file| file.variant == variant), "{name}");
         let stood_in = plan.coverage().iter().flat_map(|file| &file.replaced_custom_kernels);
         assert_eq!(stood_in.count(), if name == "gfx90a" { 2 } else { 0 });
