@@ -86,6 +86,6 @@ fn as_a_deb_and_an_rpm_with_no_network() {
         done";
     on_builder(&work, script).succeeds(&[
         "deb/usr/share/doc/rocsmith/crates/serde-",
-        "rpm/usr/share/licenses/rocsmith/crates/serde-",
+        concat!("rpm/usr/share/licenses/rocsmith-", env!("CARGO_PKG_VERSION"), "/crates/serde-"),
     ]);
 }
