@@ -13,9 +13,6 @@ use crate::folder::LIBRARY;
 use crate::locked::ROCBLAS;
 use crate::release::{loader_of, problem_types_on};
 
-/// AMD's kernels in 8-bit floats and xf32 turn small and odd sizes down.
-const SIZE: [u32; 3] = [260; 3];
-
 /// The GEMMs that AMD's library has kernels for, and this one does not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Gaps {
@@ -54,11 +51,17 @@ impl Gaps {
 
         let member = &catalog.targets().members(target)[0];
         let asked_for = problem_types_on(member.processor(), loader, &ProblemType::all());
-        let is_unserved =
-            |problem: &&ProblemType| folder.select(&Call::new(**problem, SIZE, 1)).is_none();
+        let is_unserved = |problem: &&ProblemType| folder.select(&small_call(**problem)).is_none();
         let unserved = asked_for.iter().filter(is_unserved).count();
         Ok((unserved > 0).then_some(Self { unserved, asked_for: asked_for.len() }))
     }
+}
+
+/// A small call of type `problem` that AMD's library serves. Its kernels in 8-bit floats and
+/// xf32 turn small and odd sizes down.
+fn small_call(problem: ProblemType) -> Call {
+    let side = if problem.types.input.needs_cdna3() { 260 } else { 1 };
+    Call::new(problem, [side; 3], 1)
 }
 
 /// Completes "it has no kernels for".
