@@ -34,6 +34,13 @@ pub(crate) fn linked(store: &Store, files: &Tree, products: &[Product]) -> Resul
     Ok(all)
 }
 
+/// Whether `bytes` are a file for the host that links with any library. Code objects and files of
+/// debug symbols are not.
+pub(crate) fn links_with_libraries(bytes: &[u8]) -> bool {
+    let mut needs = Linked::new();
+    add_needs(bytes, &mut needs).is_ok() && !needs.is_empty()
+}
+
 fn add_needs(bytes: &[u8], all: &mut Linked) -> object::Result<()> {
     let file = ElfFile64::<Endianness>::parse(bytes)?;
     let endian = file.endian();

@@ -93,8 +93,9 @@ impl<'a> ShardTest<'a> {
         }
         // AMD's kernels for packed int8 load up to four lines of a matrix that has fewer. That is no
         // fault in a release that never asks for them.
-        let asked_for = library.folder.loader().problem_types(&ProblemType::all());
-        if problem.types.input == DataType::Int8x4 && !asked_for.contains(&problem) {
+        if problem.types.input == DataType::Int8x4
+            && !library.folder.loader().problem_types(&ProblemType::all()).contains(&problem)
+        {
             for case in &mut cases {
                 case.size = [case.size[0].max(4), case.size[1].max(4), case.size[2]];
             }

@@ -2,13 +2,12 @@
 //!
 //! The dynamic loader knows no such folder by itself, and would take the host's libraries.
 
-use object::read::elf::{Dyn, ElfFile64, FileHeader};
-use object::{Endianness, elf};
 use object_rewrite::Rewriter;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Entry, Store, Tree};
 
 use crate::layout::relative;
+use crate::linked::links_with_libraries;
 
 /// `files`, with the way to `libdir` at the end of the run path of each that links with a library.
 pub(super) fn with_run_path(store: &Store, files: &Tree, libdir: &str) -> Result<Tree> {
@@ -29,17 +28,6 @@ pub(super) fn with_run_path(store: &Store, files: &Tree, libdir: &str) -> Result
             .insert(path, Entry::File { digest: store.put(&bytes)?, executable: *executable })?;
     }
     Ok(changed)
-}
-
-/// Code objects and files of debug symbols do not.
-fn links_with_libraries(bytes: &[u8]) -> bool {
-    let Ok(file) = ElfFile64::<Endianness>::parse(bytes) else { return false };
-    let endian = file.endian();
-    let Ok(Some((entries, _))) = file.elf_section_table().dynamic(endian, bytes) else {
-        return false;
-    };
-    file.elf_header().e_machine(endian) != elf::EM_AMDGPU
-        && entries.iter().any(|entry| entry.tag32(endian) == Some(elf::DT_NEEDED))
 }
 
 fn add_to_run_path(bytes: &[u8], folder: String) -> object_rewrite::Result<Vec<u8>> {
