@@ -34,13 +34,14 @@ their speed on hardware is unmeasured.}
 %description %{_description}
 
 # Takes the GPU, and then its tuning as `rocsmith targets` gives it. The folder of a trial is
-# on-request-GPU, which rocBLAS does not load by itself.
+# on-request-GPU, which rocBLAS does not load by itself. EPEL's rocBLAS 6.4 reads only YAML.
 %define kernels() %{expand:
 %%package %1
 Summary:        GEMM kernels that take over from AMD's for %1
 Requires:       (rocblas >= 6.4 with rocblas < 6.5)
 Provides:       rocblas-override(%1) = %{version}
 Conflicts:      rocblas-override(%1)
+Conflicts:      epel-release
 
 %%description %1 %{_description}
 

@@ -7,7 +7,7 @@ use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, IndexTag, 
 use super::{PackageFile, is_library};
 use crate::archive;
 use crate::archive::unwritten;
-use crate::layout::folders_of;
+use crate::layout::{ROCBLAS, folders_of};
 use crate::prefix::SYSTEM_NAME;
 use crate::split::Role;
 
@@ -24,6 +24,11 @@ const SYSTEM_FOLDERS: [&str; 8] = [
 ];
 const LDCONFIG: &str = "/sbin/ldconfig";
 const LICENSES: &str = "usr/share/licenses";
+/// The package that gives RHEL its repository of rocBLAS.
+const EPEL: &str = "epel-release";
+/// Before this major release, EPEL's rocBLAS reads only tables in YAML. It would prefer our folder,
+/// find no table there, and abort.
+const FIRST_WITHOUT_YAML_ON_RHEL: u64 = 7;
 
 /// What a package needs, offers and excludes, but for the system's libraries.
 #[derive(Default)]
@@ -120,6 +125,9 @@ impl PackageFile<'_> {
                 [0, 1].map(|later| format!("{}.{}", version.major, version.minor + later));
             relations.requires.push(Dependency::greater_eq(*loader, first));
             relations.requires.push(Dependency::less(*loader, next));
+            if *loader == ROCBLAS && version.major < FIRST_WITHOUT_YAML_ON_RHEL {
+                relations.conflicts.push(Dependency::any(EPEL));
+            }
         }
         let claims = self.package.claimed().map(|(start, gpu)| format!("{start}({gpu})"));
         let system = (self.package.role == Role::System).then(|| SYSTEM_NAME.to_owned());

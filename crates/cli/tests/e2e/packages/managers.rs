@@ -50,10 +50,14 @@ fn rpm() {
     let rocblas = "Name: rocblas\nVersion: 6.4.2\nRelease: 1\nSummary: A stand-in\nLicense: MIT\n%description\n\
                    %install\nmkdir -p %{buildroot}/usr/lib64/rocblas/library\n%files\n/usr/lib64/rocblas\n";
     work.write("rocblas.spec", rocblas);
+    let epel = "Name: epel-release\nVersion: 10\nRelease: 1\nSummary: A stand-in\nLicense: MIT\n%description\n%files\n";
+    work.write("epel.spec", epel);
     let script = format!(
         r#"rpmbuild -bb --quiet -D '_topdir /work/made' -D '_tmppath /tmp' rocblas.spec
+        rpmbuild -bb --quiet -D '_topdir /work/rhel' -D '_tmppath /tmp' epel.spec
         rpm="unshare -r rpm --root /work/fedora --dbpath /db --nosignature"
         $rpm -i 1/*.rpm 2>&1 && exit 9
+        $rpm -i {{made,rhel}}/RPMS/*/*.rpm 1/*.rpm 2>&1 && exit 9
         $rpm -i made/RPMS/*/*.rpm 1/*.rpm; $rpm -V {NAME}-gfx1100; $rpm -e {NAME}; $rpm -U 2/*gfx1100*.rpm
         $rpm -qa --qf '%{{NAME}} %{{RELEASE}} %{{LICENSE}}\n' | sort
         rocsmith verify fedora/usr --types Cijk_Ailk_Bljk_ZB --target gfx1100,gfx1103
@@ -62,6 +66,7 @@ fn rpm() {
     );
     on_builder(&work, &script).succeeds(&[
         "rocblas >= 6.4 is needed",
+        "epel-release conflicts with",
         &format!("{NAME}-gfx1100 2 MIT AND BSD-3-Clause AND NCSA AND (MIT OR Apache-2.0)\n{NAME}-gfx1103 1 "),
         "gfx1103: sound",
         "left: []",
