@@ -1,5 +1,6 @@
 //! The third stage: builds and verifies the nodes of a plan, and publishes what they made.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use rocsmith_engine::{Engine, Tree};
 
 use crate::dispatch::{build_node, check_node, check_source, unverified_kernels};
 use crate::hardware::{find_gpu, gpus_of};
-use crate::locked::GEMM;
+use crate::locked::{GEMM, ROCBLAS};
 use crate::options::Run;
 use crate::plan::{Destination, Plan};
 use crate::prefix::Prefix;
@@ -22,6 +23,21 @@ pub struct PrefixBuild {
     pub folder: PathBuf,
     /// Each after those that it depends on.
     pub products: Vec<Product>,
+}
+
+/// Each product's summary, for the terminal.
+impl fmt::Display for PrefixBuild {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let has_rocblas = self.products.iter().any(|product| product.component == ROCBLAS);
+        for product in &self.products {
+            let mut report = product.report.clone();
+            if has_rocblas {
+                report.leave_out_distros_rocblas();
+            }
+            write!(f, "{}: built in {}\n{report}", report.title(), self.folder.display())?;
+        }
+        Ok(())
+    }
 }
 
 /// Builds and verifies `plan`, and writes nothing outside the cache. The products are by target,

@@ -85,6 +85,13 @@ impl Report {
         }
     }
 
+    /// Drops what it says of the distro's rocBLAS, which a prefix with its own does not use.
+    pub(crate) fn leave_out_distros_rocblas(&mut self) {
+        if let Details::Library(library) = &mut self.details {
+            library.host_library = None;
+        }
+    }
+
     /// The document that a prefix stores.
     pub(crate) fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"

@@ -205,9 +205,8 @@ fn rocfft_is_checked() {
 fn rocblas_serves_a_gpu_that_debian_leaves_out() {
     let work = Workspace::new();
     let line = "build --component rocblas --target gfx1103";
-    assert!(
-        !work.run(line).succeeds(&["evidence   simulated"]).stdout.contains("skipped    so does")
-    );
+    let summary = work.run(line).succeeds(&["evidence   simulated"]).stdout;
+    assert!(!summary.contains("skipped    so does") && !summary.contains("has no device code"));
     work.run("test --component rocblas --target gfx1103 --prefix dist/gfx1103")
         .succeeds(&[", 0 failed"]);
     with_edit(

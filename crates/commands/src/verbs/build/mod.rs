@@ -123,7 +123,7 @@ impl Flags {
         let plan = Plan::new(&resolver, &requests, options)?;
         plan.require_sources_used()?;
         let builds = rocsmith_build::build(engine, &plan)?;
-        let text = summary(&builds);
+        let text = String::from_iter(builds.iter().map(PrefixBuild::to_string));
         let mut json = reports(&plan, &builds);
         if !self.check_reproducible {
             return Ok(Reply::new(text, json));
@@ -143,16 +143,6 @@ fn compared(second: &SecondBuild) -> String {
     let mut text = format!("{verdict}\n  varied     {}\n", second.varied.join(", "));
     if !second.skipped.is_empty() {
         text += &format!("  skipped    {}: there is no sandbox\n", second.skipped.join(", "));
-    }
-    text
-}
-
-fn summary(builds: &[PrefixBuild]) -> String {
-    let mut text = String::new();
-    for PrefixBuild { folder, products } in builds {
-        for Product { report, .. } in products {
-            text += &format!("{}: built in {}\n{report}", report.title(), folder.display());
-        }
     }
     text
 }
