@@ -7,13 +7,16 @@ use rayon::prelude::*;
 use rocsmith_catalog::{Catalog, Processor, TargetId};
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::Engine;
-use rocsmith_formats::embedded::{Kind, device_code};
+use rocsmith_formats::embedded::{Kind, Place, device_code};
+use rocsmith_formats::kernel_pack::Marker;
 use rocsmith_formats::tensile::{Format, Parsed, processor_in_name};
 use rocsmith_hipblaslt::Table;
 use serde::Serialize;
 
 use super::target::{ANY, Target};
-use crate::install::{Install, map};
+use crate::install::{Install, SharedLibrary, map};
+
+const HOST_CODE: &str = "host code";
 
 /// What a file holds.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -44,7 +47,7 @@ impl Contents {
         let shown = path.display().to_string();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if path.is_file() {
-            let read = map(path).and_then(|bytes| Self::of_file(catalog, &name, &bytes));
+            let read = Self::of_file_and_its_packs(catalog, &name, path);
             if let Some(contents) = read.map_err(|error| bad_file(&shown, &error))? {
                 return Ok(Self { path: shown, ..contents });
             }
@@ -101,6 +104,21 @@ impl Contents {
         Ok(contents)
     }
 
+    fn of_file_and_its_packs(catalog: &Catalog, name: &str, path: &Path) -> Result<Option<Self>> {
+        let bytes = map(path)?;
+        let Some(mut contents) = Self::of_file(catalog, name, &bytes)? else { return Ok(None) };
+        if contents.kind == HOST_CODE && Marker::of(&bytes)?.is_some() {
+            contents.kind = "host code, whose device code is in kernel packs";
+            let read = |place: &Place, code: &[u8]| Target::read(catalog, place, code);
+            for (id, target) in
+                SharedLibrary::at(path)?.device_code(&bytes, read)?.into_iter().flatten()
+            {
+                contents.add(&id, target);
+            }
+        }
+        Ok(Some(contents))
+    }
+
     /// `None` if it is of no kind that holds device code or solutions.
     fn of_file(catalog: &Catalog, name: &str, bytes: &[u8]) -> Result<Option<Self>> {
         let mut contents = Self { bytes: bytes.len() as u64, ..Self::default() };
@@ -112,7 +130,7 @@ impl Contents {
             Some(Kind::OffloadBinary) => "offload binary",
             Some(Kind::Archive) => "archive",
             Some(Kind::KernelPack) => "kernel pack",
-            Some(_) => "host code",
+            Some(_) => HOST_CODE,
             None => {
                 let Some((stem, format)) = Format::of_name(name) else { return Ok(None) };
                 // The two libraries give their tables the same names. Only the contents tell them apart.

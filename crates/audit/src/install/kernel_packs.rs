@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rocsmith_diagnostic::Result;
+use rocsmith_diagnostic::{IoContext, Result};
 use rocsmith_formats::embedded::{Place, bundled_targets, device_code};
 use rocsmith_formats::kernel_pack::{Marker, Pack};
 
@@ -27,6 +27,15 @@ pub(super) fn packs_near(root: &Root, folder: &Path) -> Vec<(String, PathBuf)> {
 }
 
 impl SharedLibrary {
+    /// The one file at `path` on this machine, with the packs near it.
+    pub(crate) fn at(path: &Path) -> Result<Self> {
+        let path = path.canonicalize().at("read", path)?;
+        let folder = PathBuf::from_iter(path.parent().unwrap_or(&path).iter().skip(1));
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let packs = packs_near(&Root::host(Path::new("/")), &folder);
+        Ok(Self { version: Vec::new(), name, path, packs })
+    }
+
     /// The result of `read` for each of its code objects. `bytes` are its own.
     pub(crate) fn device_code<T: Send>(
         &self,

@@ -156,8 +156,11 @@ impl Install {
         let mut error = Error::failed(format!("{} holds no library", self.name))
             .reason("it has no TensileLibrary_lazy_<gfx>.dat, nor any other entry file")
             .hint("name a library folder or its prefix, such as `dist/gfx1100`");
-        for (folder, reason) in &self.unread_folders {
+        if let Some(((folder, reason), others)) = self.unread_folders.split_first() {
             error = error.reason(format!("{folder} was not searched: {reason}"));
+            if !others.is_empty() {
+                error = error.reason(format!("nor were {} other folders", others.len()));
+            }
         }
         error
     }

@@ -75,6 +75,8 @@ fn a_library_has_the_gpus_for_which_a_pack_has_its_code() {
         let line = format!("inspect usr/.kpack/blas_lib_{target}.kpack");
         work.run(&line).succeeds(&["kernel pack", target, "reverse1"]);
     }
+    let sparse = work.run("inspect usr/lib64/librocsparse.so.1").succeeds(&["gfx1100", "reverse1"]);
+    assert!(!sparse.stdout.contains("gfx1103"));
 
     let name = "usr/.kpack/blas_lib_gfx1103.kpack";
     let whole = std::fs::read(work.path(name)).unwrap();
