@@ -32,8 +32,13 @@ impl Command<'_> {
     }
 
     /// `None` for an 8-bit float, for which there are no kernels here.
-    fn data_type(&self, flag: &str) -> Result<Option<DataType>, String> {
-        let Some(word) = self.get(&[flag]).or_else(|| self.get(&["-r", "--precision"])) else {
+    fn data_type(
+        &self,
+        flag: &str,
+        default: Option<&'static str>,
+    ) -> Result<Option<DataType>, String> {
+        let Some(word) = self.get(&[flag]).or_else(|| self.get(&["-r", "--precision"])).or(default)
+        else {
             return Err(format!("this GEMM has neither `-r` nor `{flag}`; is the line cut short?"));
         };
         let data_type = match word {
@@ -72,9 +77,11 @@ impl Command<'_> {
         let sides = [side(["-m", "--sizem"])?, side(["-n", "--sizen"])?, side(["-k", "--sizek"])?];
         let default_batches = if function.contains("batched") { None } else { Some(1) };
         let batches = self.number(&["--batch_count"], default_batches)?;
-        let input = self.data_type("--a_type")?;
-        let output = self.data_type("--d_type")?;
-        let compute = self.data_type("--compute_type")?;
+        // A log has `-r` before the sizes, but the types of `gemm_ex` after them, where they can be cut off.
+        let default_type = (!function.contains("_ex")).then_some("f32_r");
+        let input = self.data_type("--a_type", default_type)?;
+        let output = self.data_type("--d_type", default_type)?;
+        let compute = self.data_type("--compute_type", default_type)?;
         let [Some(input), Some(output), Some(compute)] = [input, output, compute] else {
             return Ok(None);
         };

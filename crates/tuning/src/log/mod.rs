@@ -165,6 +165,13 @@ the program's own words about rocblas-bench
     }
 
     #[test]
+    fn a_typed_command_has_rocblas_benchs_default_type() {
+        let typed = "rocblas-bench -f gemm -m 8 -n 16 -k 4";
+        assert_eq!(parse(typed).unwrap(), parse(&format!("{typed} -r f32_r")).unwrap());
+        assert!(parse(&typed.replace("gemm", "gemm_ex")).is_err());
+    }
+
+    #[test]
     fn a_command_that_is_broken_over_lines_is_one_call() {
         for ending in ["\\\n  ", "\\ \r\n", "\\\r"] {
             let broken = LOG.replace(" --transposeB", &format!(" {ending}--transposeB")) + "\\";
