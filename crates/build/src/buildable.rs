@@ -1,7 +1,10 @@
 //! What each stack can build, and for which GPUs. It reads only the data files.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
-use rocsmith_catalog::{Catalog, Request, Stack, TargetId, Version};
+use rocsmith_catalog::{Catalog, Request, Resolution, Stack, TargetId, Version};
+use rocsmith_diagnostic::Result;
 use serde::Serialize;
 
 use crate::{BuildOptions, Data, Downloads, GEMM, HIPBLASLT, HipNeeds, Plan, Resolver};
@@ -29,14 +32,21 @@ pub struct Buildable {
 impl Buildable {
     /// Every component on every stack that can build it for one of `targets`, with `gemm` first.
     pub fn all(data: &Data, catalog: &Catalog, targets: &[TargetId]) -> Vec<Self> {
+        let names = Vec::from_iter([GEMM, HIPBLASLT].into_iter().chain(data.recipe_names()));
+        let of_each = |name| Self::of_component(data, catalog, name, targets);
+        names.into_par_iter().flat_map(of_each).collect()
+    }
+
+    /// The same for one component.
+    pub fn of_component(
+        data: &Data,
+        catalog: &Catalog,
+        name: &str,
+        targets: &[TargetId],
+    ) -> Vec<Self> {
         let resolver = Resolver::new(data, catalog);
-        let mut pairs = Vec::new();
-        for name in [GEMM, HIPBLASLT].into_iter().chain(data.recipe_names()) {
-            pairs.extend(catalog.stacks().iter().map(|stack| (name, stack)));
-        }
-        let found =
-            pairs.into_par_iter().map(|(name, stack)| Self::new(&resolver, name, stack, targets));
-        found.flatten().collect()
+        let stacks = catalog.stacks().par_iter();
+        stacks.filter_map(|stack| Self::new(&resolver, name, stack, targets)).collect()
     }
 
     fn new(
@@ -75,4 +85,35 @@ impl Buildable {
             gpus,
         })
     }
+}
+
+/// The versions that `build` takes for `request` in place of those of `set`. With none, it builds
+/// exactly that set. The error says why it would refuse.
+pub fn versions_unlike(
+    data: &Data,
+    catalog: &Catalog,
+    request: &Request,
+    set: &Resolution,
+) -> Result<BTreeMap<String, Version>> {
+    let mut versions = planned_versions(data, catalog, request)?;
+    versions.retain(|name, version| set.versions.get(name) != Some(version));
+    Ok(versions)
+}
+
+/// The versions that `build` takes for `request`. The error says why it would refuse.
+pub fn planned_versions(
+    data: &Data,
+    catalog: &Catalog,
+    request: &Request,
+) -> Result<BTreeMap<String, Version>> {
+    let resolver = Resolver::new(data, catalog);
+    let plan = Plan::new(&resolver, std::slice::from_ref(request), BuildOptions::default())?;
+    plan.check()?;
+    let root = plan.root();
+    let mut versions = root.versions().clone();
+    // A stack can have a binary package of one version, and the source of only another.
+    if root.name() != GEMM && root.resolved.source_of(root.name()).is_ok() {
+        versions.insert(root.name().to_owned(), root.source_version()?);
+    }
+    Ok(versions)
 }

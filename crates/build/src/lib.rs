@@ -47,7 +47,7 @@ mod types;
 pub mod update;
 mod verify;
 
-pub use buildable::Buildable;
+pub use buildable::{Buildable, planned_versions, versions_unlike};
 pub use clock::false_clock;
 pub use data::Data;
 pub use device_libs::build_device_libs;

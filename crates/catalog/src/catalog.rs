@@ -41,7 +41,7 @@ impl Catalog {
     /// Reads `manifests/` and `patches/`. An error names the first problem, with its file and line.
     ///
     /// Locks are left to [`Lock::load`], so that a bad one stops only what needs it. Hidden files,
-    /// and those that are neither `.toml` nor `.patch`, are ignored.
+    /// and those that are neither `.toml`, `.patch` nor `.diff`, are ignored.
     pub fn load(files: &Files) -> Result<Self> {
         Self::load_with(files, &[])
     }

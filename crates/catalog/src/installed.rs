@@ -4,7 +4,7 @@ use semver::Version;
 
 use crate::catalog::Catalog;
 use crate::citation::{Citation, Strength};
-use crate::component::Claim;
+use crate::component::{Claim, HIP};
 use crate::probe::ProbedCompiler;
 use crate::version::Range;
 
@@ -40,6 +40,10 @@ impl Catalog {
             manifest.claims.entry(capability.clone()).or_default().push(claim);
         }
 
+        // An installed compiler comes with the host's HIP, and not with a stack's.
+        if let Some(hip) = catalog.components.get_mut(HIP) {
+            hip.requirements.retain(|requirement| requirement.from != *component);
+        }
         catalog.patches.retain(|patch| patch.component != *component || !patch.is_for(version));
         // What a stack's package has beyond its release says nothing of another build.
         for supply in

@@ -111,6 +111,7 @@ impl<'a> Unlisted<'a> {
         let requirements = self.must_know_targets.iter().map(|from| Requirement {
             versions: Range::any(),
             targets: Vec::new(),
+            except_for: Vec::new(),
             from: (*from).to_owned(),
             want: Want::Capability(EACH_TARGET.to_owned()),
             citation: Citation {

@@ -10,8 +10,8 @@ use crate::suggest::shown;
 /// What comes before the `-` in the names of tags and of versioned packages.
 const TAGS: [&str; 7] = ["rocm", "therock", "llvmorg", "llvm", "clang", "gcc", "releases/gcc"];
 
-/// What marks a snapshot, a release candidate or a repacked source.
-const SUFFIXES: [&str; 4] = ["git", "rc", ".dfsg", ".ds"];
+/// What marks a snapshot, a release candidate, a nightly wheel or a repacked source.
+const SUFFIXES: [&str; 6] = ["git", "rc", "a20", ".dev", ".dfsg", ".ds"];
 
 /// The component version in a package's: 21.1.8 in `1:21.1.8-13`, 7.0.2 in `7.0.2+dfsg-3`.
 pub fn upstream_version(package_version: &str) -> Result<Version> {

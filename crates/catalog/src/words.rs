@@ -13,12 +13,19 @@ fn checked(text: &str, valid: bool, kind: &str) -> Result<String, String> {
     if valid { Ok(text.to_owned()) } else { Err(format!("`{}` is not {kind}", shown(text))) }
 }
 
-/// The name of a component, stack, layer, patch, suite or package. It cannot pass for an option.
+/// The name of a component, stack, layer, suite or package. It cannot pass for an option.
 pub(crate) fn name(text: &str) -> Result<String, String> {
     let valid = made_of(text, "+-.")
         && text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && !text.contains(|letter: char| letter.is_ascii_uppercase());
     checked(text, valid, "a name: use lower-case letters and digits, with `+`, `-` or `.` inside")
+}
+
+/// The name of a patch, as distros and `git format-patch` give them.
+pub(crate) fn patch_name(text: &str) -> Result<String, String> {
+    let valid =
+        made_of(text, "+-._") && text.starts_with(|first: char| first.is_ascii_alphanumeric());
+    checked(text, valid, "a name: use letters and digits, with `+`, `-`, `.` or `_` inside")
 }
 
 /// A package's name, or `NAME/SUITE` for the version in a suite that apt would pass over.

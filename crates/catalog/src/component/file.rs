@@ -92,6 +92,9 @@ struct RequiresTable {
     /// The processors and families that it holds for.
     #[serde(default)]
     targets: NonEmpty<Located<String>>,
+    /// The components for whose builds it does not hold.
+    #[serde(default)]
+    except_for: NonEmpty<Located<String>>,
     /// What `from` must provide. `$target` stands for each target.
     #[serde(default)]
     capabilities: NonEmpty<Located<String>>,
@@ -296,6 +299,7 @@ impl Component {
     fn add_requirement(&mut self, new: Requirement) {
         for old in &mut self.requirements {
             if (&old.versions, &old.targets, &old.from) == (&new.versions, &new.targets, &new.from)
+                && old.except_for == new.except_for
                 && old.want.file_index() == new.want.file_index()
                 && let (Want::Version(claims), Want::Version(more)) = (&mut old.want, &new.want)
             {
@@ -384,6 +388,7 @@ impl FactReader<'_> {
         let from = self.partner(&table.from)?;
         let citation = self.sources.cite(&table.source, table.strength)?;
         let targets = check_each(&table.targets, |name| self.vocabulary.processor_or_family(name))?;
+        let except_for = check_each(&table.except_for, |name| self.vocabulary.component(name))?;
         let versions = match &table.versions {
             Some(range) => range.check(|range| self.own_range(&range.0))?,
             None => Range::any(),
@@ -424,6 +429,7 @@ impl FactReader<'_> {
             self.component.add_requirement(Requirement {
                 versions,
                 targets: targets.clone(),
+                except_for: except_for.clone(),
                 from: from.clone(),
                 want,
                 citation: citation.clone(),

@@ -17,6 +17,8 @@ pub(crate) const EACH_TARGET: &str = "$target";
 /// In `--with`, stands for every component that follows ROCm's releases.
 pub(crate) const ROCM: &str = "rocm";
 
+pub(crate) const HIP: &str = "hip";
+
 /// A compiler, a runtime or a library: the file `manifests/components/NAME.toml` and its overlays.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Component {
@@ -75,6 +77,8 @@ pub(crate) struct Requirement {
     pub(crate) versions: Range,
     /// The processors and families that it holds for; all of them, if empty.
     pub(crate) targets: Vec<String>,
+    /// The components for whose builds it does not hold.
+    pub(crate) except_for: Vec<String>,
     /// The component that must meet it.
     pub(crate) from: String,
     pub(crate) want: Want,
@@ -172,6 +176,11 @@ impl Component {
             releases = pairs.map(|(_, own)| own).collect();
         }
         Range::of_prefixes(releases)
+    }
+
+    /// Whether it is released with ROCm, under whichever numbers.
+    pub(crate) fn is_in_rocm(&self) -> bool {
+        self.follows_rocm || self.has_own_numbers()
     }
 
     /// Whether it is released with ROCm, but listed under version numbers of its own.

@@ -22,6 +22,13 @@ pub(crate) fn read_all(
     components: &BTreeMap<String, Component>,
     vocabulary: &Vocabulary<'_>,
 ) -> Result<Vec<Patch>, FileError> {
+    if let Some((_, file)) = files.matching("patches/", ".diff").first() {
+        return Err(FileError::new(
+            &file.path,
+            1,
+            "a patch's name must end in `.patch`: rename it",
+        ));
+    }
     let mut waiting = Vec::new();
     for (id, file) in files.matching("patches/", ".patch") {
         let refusal = |message: String| FileError::new(&file.path, 1, message);
@@ -29,7 +36,7 @@ pub(crate) fn read_all(
             return Err(refusal("a patch belongs in `patches/COMPONENT/`".to_owned()));
         };
         vocabulary.component(component).map_err(refusal)?;
-        words::name(name).map_err(refusal)?;
+        words::patch_name(name).map_err(refusal)?;
         let (header, diff) = Header::split(&file.path, file.bytes)?;
         let reader = PatchReader { files, component: &components[component], vocabulary };
         waiting.push((reader.read(id, &header, diff)?, header));
@@ -103,6 +110,7 @@ impl PatchReader<'_> {
             requires.push(Requirement {
                 versions: Range::any(),
                 targets: Vec::new(),
+                except_for: Vec::new(),
                 from,
                 want: Want::Capability(capability),
                 citation: citation.clone(),
@@ -135,11 +143,11 @@ impl PatchReader<'_> {
         if diff.is_empty() {
             return Err(header.error_at_end("there is no diff after the header"));
         }
-        let first_of = |names: &[&str]| {
-            let name = names.iter().find(|name| header.has(name)).unwrap_or(&names[0]);
-            header.required(name, any_text)
+        let first_of = |names: &[&str], otherwise: &str| {
+            let name = names.iter().find(|name| header.has(name));
+            name.map_or(Ok(otherwise.to_owned()), |name| header.required(name, any_text))
         };
-        let description = first_of(&["Description", "Subject"])?;
+        let description = first_of(&["Description", "Subject"], "it has no description")?;
         let (subject, description) = description.split_once('\n').unwrap_or((&description, ""));
         Ok(Patch {
             id: id.to_owned(),
@@ -147,7 +155,7 @@ impl PatchReader<'_> {
             subject: subject.to_owned(),
             description: description.to_owned(),
             citation: Citation {
-                source: first_of(&["Origin", "Author", "From"])?,
+                source: first_of(&["Origin", "Author", "From"], "It names no origin")?,
                 strength: Strength::Unverified,
             },
             prerequisites: Vec::new(),

@@ -88,6 +88,8 @@ impl<'a> Header<'a> {
         let mut malformed = None;
         let mut current_key = String::new();
         for (number, line) in (1..).zip(text.lines()) {
+            // DEP-3 lets a header be written as comments.
+            let line = line.strip_prefix("# ").unwrap_or(line);
             if line.trim_end() == "---" {
                 break;
             }

@@ -71,6 +71,7 @@ impl<'a> Candidate<'a> {
         patches: Vec<&'a Patch>,
     ) -> Self {
         let mut requirements = component.requirements_of(&version);
+        requirements.retain(|requirement| !requirement.except_for.contains(&question.root.name));
         for patch in &patches {
             for (from, capability) in &patch.no_longer_requires {
                 requirements.retain(|requirement| !requirement.is_for(from, capability));

@@ -182,6 +182,11 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     let is_no = |check: &Check<'_>| matches!(check.support(), Support::No);
     let verdict = if failed.iter().any(is_no) { Verdict::No } else { Verdict::Unknown };
     failed.retain(|check| verdict == Verdict::Unknown || is_no(check));
+    // What lacks the GPU itself usually lacks much else, and none of that matters.
+    let is_of_gpu = |check: &Check<'_>| matches!(&*check.want, Want::Capability(name) if question.catalog.targets().processor(name).is_some());
+    let lacking_gpu = failed.iter().filter(|check| is_of_gpu(check));
+    let lacking_gpu = Vec::from_iter(lacking_gpu.map(|check| check.provider.label()));
+    failed.retain(|check| is_of_gpu(check) || !lacking_gpu.contains(&check.provider.label()));
     let mut conflict = Conflict::new(question, verdict);
 
     // What fails between the user's own choices is the cause. What fails elsewhere in the nearest
@@ -221,6 +226,17 @@ pub(super) fn conflict(question: &Question<'_>, set: &Set<'_>) -> Conflict {
     conflict
 }
 
+/// Why the stack's own versions will not do, for each that the nearest miss `set` has left.
+pub(super) fn why_not_the_stacks(question: &Question<'_>, set: &Set<'_>) -> Vec<String> {
+    let moves = (0..set.candidates.len()).filter_map(|index| moved(question, set, index));
+    let mut lines = Vec::new();
+    for Move { from, reasons, .. } in moves {
+        lines.push(format!("{}'s {from} will not do:", question.stack.name));
+        lines.extend(reasons.iter().map(|reason| format!("  {reason}")));
+    }
+    lines
+}
+
 /// For each thing that is lacking: who needs it, and who does not have it.
 pub(super) fn sentences<'c>(
     question: &Question<'_>,
@@ -252,7 +268,11 @@ pub(super) fn sentences<'c>(
             sentences.pop();
             shortfall = shortfall.replace("have it", "have these").replace("has it", "has these");
         }
-        sentences.extend([check.demand(question), shortfall]);
+        let demand = check.demand(question);
+        if sentences.iter().rev().nth(1) != Some(&demand) {
+            sentences.push(demand);
+        }
+        sentences.push(shortfall);
     }
     sentences
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
 use super::question::{Pin, Question};
+use super::request::named_component;
 use super::search::working;
 use super::set::Set;
-use crate::component::{Requirement, Want};
+use crate::component::{ROCM, Requirement, Want};
 use crate::patch::Patch;
 use crate::stack::Stack;
 use crate::suggest;
@@ -121,17 +122,18 @@ pub(super) fn other_stack(question: &Question<'_>) -> Option<String> {
 fn other_release(question: &Question<'_>) -> Option<String> {
     let first = question.members.iter().find(|member| member.by_release)?;
     let Pin::Named(asked) = &first.pin else { return None };
-    let mut releases = first.component.all_series();
+    let mut releases = question.releases();
     let place = releases.partition_point(|release| release.padded() < asked.padded());
     let mut places: Vec<_> = (0..releases.len()).rev().collect();
     places.sort_by_key(|other| other.abs_diff(place));
     let found = places.into_iter().find(|&place| {
-        let mut question = question.clone();
-        for member in question.members.iter_mut().filter(|member| member.by_release) {
-            member.pin = Pin::Named(releases[place].clone());
-        }
-        question.members.iter().all(|member| !member.versions().is_empty())
-            && working(&question).is_some()
+        let mut request = question.request.clone();
+        request.with.retain(|pair| named_component(pair) != ROCM);
+        request.with.push(format!("{ROCM}={}", releases[place]));
+        Question::on(question.catalog, &request, Some(question.stack)).is_ok_and(|question| {
+            question.members.iter().all(|member| !member.versions().is_empty())
+                && working(&question).is_some()
+        })
     })?;
     Some(format!("--with rocm={}", releases.swap_remove(found)))
 }

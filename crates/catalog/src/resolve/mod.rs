@@ -22,6 +22,7 @@ mod explain;
 mod feature;
 mod hints;
 mod question;
+mod release;
 mod request;
 mod resolver;
 mod search;
@@ -31,5 +32,6 @@ mod supply;
 
 pub use answer::{Answer, Conflict, Fact, Move, Resolution, SelectedPatch, Verdict};
 pub use request::Request;
+pub(crate) use request::named_component;
 pub use resolver::{Premise, Survey};
 pub use supply::Supplied;

@@ -6,6 +6,7 @@ use rocsmith_diagnostic::{Error, Result};
 use semver::Version;
 
 use super::feature::Feature;
+use super::release::further_parts;
 use super::request::{DEFAULT_COMPONENT, Request, find_component, named_versions};
 use crate::catalog::Catalog;
 use crate::component::{Component, ROCM};
@@ -93,9 +94,12 @@ impl<'a> Question<'a> {
             None => catalog.stack(name)?,
         };
 
-        let names = in_the_set(catalog, asked().chain([root]).collect(), |name| {
-            named.contains_key(name) || root.name == name
-        })?;
+        let mut wanted = Vec::from_iter(asked().chain([root]));
+        if let Some(release) = named.get(ROCM).filter(|_| !request.keep_stack) {
+            wanted.extend(further_parts(catalog, root, release));
+        }
+        let names =
+            in_the_set(catalog, wanted, |name| named.contains_key(name) || root.name == name)?;
         let members = names.into_iter().map(|name| {
             let component = &catalog.components[name];
             let supplied = stack.components.get(name).map(|supply| supply.version.clone());

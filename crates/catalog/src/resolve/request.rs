@@ -103,6 +103,11 @@ pub(super) fn named_versions<'a>(
     Ok(named)
 }
 
+/// What stands before the `=` in `COMPONENT=VERSION`, in lower case.
+pub(crate) fn named_component(pair: &str) -> String {
+    pair.split('=').next().unwrap_or(pair).trim().to_ascii_lowercase()
+}
+
 fn parse_with<'a>(catalog: &'a Catalog, text: &str) -> Result<(&'a str, Prefix)> {
     let (name, version) = (text.split_once('='))
         .ok_or_else(|| Error::bad_input("it has no `=`").hint("write it like `--with llvm=17`"))?;

@@ -3,7 +3,7 @@
 use rocsmith_diagnostic::Result;
 use semver::Version;
 
-use super::answer::Answer;
+use super::answer::{Answer, Verdict};
 use super::question::Question;
 use super::request::Request;
 use super::set::Check;
@@ -95,6 +95,10 @@ pub(super) fn answer(question: &Question<'_>) -> Result<Answer> {
         return Ok(Answer::Compatible(explain::resolution(question, set)));
     }
     let mut conflict = explain::conflict(question, set);
+    // An unknown names versions that nobody asked for, if those that were meant are a no.
+    if conflict.verdict == Verdict::Unknown {
+        conflict.reasons.splice(..0, explain::why_not_the_stacks(question, set));
+    }
     let searched = [
         hints::other_stack(question),
         hints::ways_out(question, set),
@@ -102,5 +106,9 @@ pub(super) fn answer(question: &Question<'_>) -> Result<Answer> {
         hints::fewer_targets(question, set),
     ];
     conflict.hints.splice(..0, searched.into_iter().flatten());
+    if conflict.hints.is_empty() {
+        let hint = "if a newer release or a patch mends that, describe it in an `--overlay` folder";
+        conflict.hints.push(hint.to_owned());
+    }
     Ok(Answer::Conflict(conflict))
 }

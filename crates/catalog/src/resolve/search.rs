@@ -111,21 +111,33 @@ pub(super) fn working<'a>(question: &Question<'a>) -> Option<Set<'a>> {
     set.works(&question).then_some(set)
 }
 
-/// The cheapest set, with the question that it answers: a fork can stand in for a component that
-/// nobody named, as AMD's LLVM does for upstream's. Every member must have a version to offer.
+/// The cheapest set, with the question that it answers, which is for one release and may have a
+/// fork in it. Every member must have a version to offer.
 pub(super) fn best(question: Question<'_>) -> Result<(Question<'_>, Set<'_>)> {
+    let mut questions = question.for_each_release();
+    if questions.is_empty() {
+        questions.push(question);
+    }
+    let found = questions.into_iter().map(cheapest_with_forks).collect::<Result<Vec<_>>>()?;
+    let (_, question, set) =
+        found.into_iter().min_by_key(|(cost, ..)| *cost).expect("there is a question");
+    Ok((question, set))
+}
+
+/// A fork can stand in for a component that nobody named, as AMD's LLVM does for upstream's.
+fn cheapest_with_forks(question: Question<'_>) -> Result<(Cost, Question<'_>, Set<'_>)> {
     let (cost, set) = cheapest(&question)?;
     for (index, member) in question.members.iter().enumerate() {
         if cost > FORK && member.pin == Pin::Free && !member.anchored {
             for forked in question.with_forks(index) {
                 let (forks_cost, set) = cheapest(&forked)?;
                 if forks_cost + FORK < cost.min(UNKNOWN) {
-                    return Ok((forked, set));
+                    return Ok((forks_cost + FORK, forked, set));
                 }
             }
         }
     }
-    Ok((question, set))
+    Ok((cost, question, set))
 }
 
 fn cheapest<'a>(question: &Question<'a>) -> Result<(Cost, Set<'a>)> {

@@ -9,6 +9,9 @@ use crate::suggest::{self, shown};
 /// More words than any product's name has, with its maker and brand.
 const LONGEST_NAME: usize = 9;
 
+/// What the driver calls the GPU of many APUs. It tells nothing.
+const ANY_APU: [&str; 2] = ["Radeon", "Graphics"];
+
 pub(super) const SEE_TARGETS: &str = "`rocsmith targets` lists every target, family and product";
 
 /// What is left of a name without case, spacing and punctuation.
@@ -40,8 +43,10 @@ impl Targets {
                 entries.push(self.pci_device(line)?);
                 continue;
             }
-            // Gentoo writes each target as a USE flag.
-            let line = line.replace("amdgpu_targets_", "");
+            // Gentoo writes each target as a USE flag, with `-` before one that is turned off.
+            let words =
+                line.split_whitespace().filter(|word| !word.starts_with("-amdgpu_targets_"));
+            let line = Vec::from_iter(words).join(" ").replace("amdgpu_targets_", "");
             for piece in line.split([',', ';']) {
                 entries.extend(self.entries_in_words(&words_of(piece))?);
             }
@@ -63,7 +68,7 @@ impl Targets {
                 entries.push(entry);
                 phrase_start = next;
                 next += length;
-            } else if self.is_retail_word(words[next]) {
+            } else if self.is_retail_word(words[next]) || words[next..].starts_with(&ANY_APU) {
                 next += 1;
             } else if looks_like_id(words[next]) {
                 return Err(self.unknown(words[next]));
@@ -153,8 +158,11 @@ impl Targets {
             near = suggest::nearest(name, self.families.keys().map(String::as_str));
         }
         if near.is_empty() {
-            let keys =
-                suggest::nearest(&product_key(written), self.products.keys().map(String::as_str));
+            // A product with another number is no misspelling, and may well have another GPU.
+            let key = product_key(written);
+            let digits = |key: &str| key.replace(|letter: char| !letter.is_ascii_digit(), "");
+            let alike = self.products.keys().filter(|other| digits(other) == digits(&key));
+            let keys = suggest::nearest(&key, alike.map(String::as_str));
             let products = self
                 .processors()
                 .flat_map(|processor| &processor.products)

@@ -27,7 +27,7 @@ fn version_sets() {
         (1, "gfx1030 llvm=16 device-libs=5.4", &[UNKNOWN, "--with llvm=15"]),
         (1, "gfx1100 llvm=22 device-libs=7.2.0 --no-patches", &[NO, "Gentoo's 7.2.0-llvm-22"]),
         (1, "gfx1100 rocblas=7.2 cmake=3.16.8 --no-patches", &[NO, "3.24.4"]),
-        (0, "gfx1100 rocm=10.1 llvm=23 --no-patches", &["10.1.0"]),
+        (1, "gfx1100 rocm=10.1 llvm=23 --no-patches", &[NO, "comgr/gentoo-10.1-llvm-23"]),
         (0, "gfx1100 llvm=16", &["cmake        4.3.4", "from forky's device-libs 7.0.2"]),
         (
             0,
@@ -53,7 +53,32 @@ fn version_sets() {
             "gfx906 gcc=11 --need 16-workers-a-gang",
             &[NO, "in place of one", "gcc 12 is the first"],
         ),
-        (0, "gfx1100 rocm=rocm-5.7.1 llvm=1:16.0.6-15~deb12u1", &["5.7.1", "16.0.6"]),
+        (0, "gfx1100 device-libs=rocm-5.7.1 llvm=1:16.0.6-15~deb12u1", &["5.7.1", "16.0.6"]),
+    ]);
+}
+
+#[test]
+fn a_pair_that_nobody_has_tried_is_no_yes() {
+    answers(&[
+        (1, "gfx1100 --component rocblas rocblas=10.1 hip=5.2", &[UNKNOWN, "needs hip 10.1"]),
+        (1, "gfx1100 --component rocblas rocblas=10.1 llvm=15", &[UNKNOWN]),
+        (1, "gfx1100 --component rocfft hip=10.1 llvm=23", &[UNKNOWN]),
+        (1, "gfx1100 --component rocfft llvm=22", &[UNKNOWN, "hip 6.4.3 needs llvm"]),
+        (1, "gfx1100 --component hipblas rocm=7.2 hip=5.7", &[UNKNOWN]),
+        (0, "gfx1100 llvm=22", &["hip          6.4.3"]),
+        (1, "gfx1100 llvm=22 --no-patches", &[UNKNOWN, "forky's device-libs 7.0.2 will not do"]),
+    ]);
+}
+
+#[test]
+fn a_release_is_all_of_its_parts() {
+    answers(&[
+        (0, "gfx1100 rocm=10.1 llvm=23", &["patch comgr/gentoo-10.1-llvm-23"]),
+        (0, "gfx1100 rocm=7.1 llvm=20 --component rocblas", &["patch tensile/gentoo-llvm-20"]),
+        (0, "gfx1100 rocm=10.1 llvm=23 --component rocblas", &["rocblas      10.1.0"]),
+        (0, "gfx1100 rocm=10 llvm=23", &["hip          10.1.0", "rocblas      10.1.0"]),
+        (0, "gfx1100 rocm=7.14.0a20260601", &["hip          7.14.0"]),
+        (0, "gfx1103 --component rocblas", &["patch rocblas/unlisted-rdna"]),
     ]);
 }
 
@@ -164,7 +189,7 @@ fn what_distros_ship_works_with_their_patches_and_not_without() {
 /// With no statement at all, the resolver would take every compiler to work.
 #[test]
 fn every_release_says_which_of_upstreams_compilers_it_works_with() {
-    for name in ["device-libs", "comgr", "tensile", "hipblaslt", "composable-kernel"] {
+    for name in ["device-libs", "comgr", "tensile", "hipblaslt", "composable-kernel", "hip"] {
         let component = &PROJECT.components[name];
         for version in &component.versions {
             let is_stated = component.requirements_of(version).iter().any(|requirement| {

@@ -209,6 +209,7 @@ fn a_plain_dep_3_patch_is_always_applied() {
     for header in [
         "Description: Mend it\nAuthor: A <a@example.org>\nForwarded: no\n",
         "From 0123 Mon Sep 17 00:00:00 2001\nFrom: A\nSubject: Mend it\n\nSome text.\n---\n",
+        "# Description: Mend it\n#  for a reason\n",
     ] {
         let mut files = small_files();
         let text = format!("{header}--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n");
@@ -216,6 +217,17 @@ fn a_plain_dep_3_patch_is_always_applied() {
         check(&files, "gfx1", 0, &["patch gemm/plain: Mend it", "always applied"]);
         check(&files, "gfx1 --no-patches", 0, &["patches: none"]);
     }
+}
+
+#[test]
+fn a_distros_patch_needs_no_header_and_keeps_its_name() {
+    let diff = "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n";
+    let mut files = small_files();
+    files.insert("patches/gemm/0001-Fix_the-Build.patch".into(), diff.into());
+    check(&files, "gfx1", 0, &["patch gemm/0001-Fix_the-Build", "always applied"]);
+    files.insert("patches/gemm/other.diff".into(), diff.into());
+    let error = crate::Catalog::load(&files).unwrap_err().to_string();
+    assert!(error.contains("other.diff") && error.contains("must end in `.patch`"), "{error}");
 }
 
 #[test]

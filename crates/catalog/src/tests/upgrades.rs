@@ -19,9 +19,22 @@ fn upgrades_between_stacks_and_versions() {
         upgrade(&one_gpu, "trixie", "forky"),
         upgrade(&any_gpu, "forky", "llvm=22"),
         upgrade(&one_gpu, "forky", "forky"),
-        upgrade(&one_gpu, "device-libs=7.1,llvm=20", "rocm=10.1,llvm=23"),
+        upgrade(&one_gpu, "rocm=7.1,llvm=20", "rocm=10.1,llvm=23"),
+        upgrade(&one_gpu, "trixie", "rocm=7.0"),
         upgrade(&one_gpu, "rocm=6.4,llvm=20", "llvm=22"),
         upgrade(&one_gpu, "forky", "7.2"),
     ];
     insta::assert_snapshot!(transcript.join("\n"));
+}
+
+#[test]
+fn a_hint_is_a_change_to_the_new_set() {
+    let request = request(&PROJECT, "gfx1100");
+    let to = |set: &[&str]| {
+        let set = Vec::from_iter(set.iter().map(ToString::to_string));
+        PROJECT.upgrade(&request, &["llvm=20".into()], &set).unwrap().to.into_result()
+    };
+    let error = to(&["rocm=7.2"]).unwrap_err().to_string();
+    assert!(error.contains("in `--to`, use ") && error.contains("`llvm=22`"), "{error}");
+    assert!(to(&["rocm=7.2", "llvm=22"]).is_ok());
 }

@@ -10,7 +10,7 @@ use super::changes::{Changes, pinned};
 use crate::catalog::Catalog;
 use crate::component::Support;
 use crate::probe::ProbedCompiler;
-use crate::resolve::{Answer, Request};
+use crate::resolve::{Answer, Request, named_component};
 
 /// The difference that a compiler makes to one request. It is displayed as `check` prints it.
 #[derive(Debug, Clone, Serialize)]
@@ -35,11 +35,8 @@ pub struct CompilerUpgrade {
 impl ProbedCompiler {
     /// `request`, with this compiler's version as one more `--with`.
     pub fn named_in(&self, request: &Request) -> Result<Request> {
-        let is_compiler = |with: &&String| {
-            let named = with.split('=').next().unwrap_or_default().trim().to_ascii_lowercase();
-            // A fork's name ends in its original's.
-            named.ends_with(&self.component)
-        };
+        // A fork's name ends in its original's.
+        let is_compiler = |with: &&String| named_component(with).ends_with(&self.component);
         if let Some(with) = request.with.iter().find(is_compiler) {
             return Err(Error::bad_input(format!("`--with {with}` names a second compiler"))
                 .hint("drop it, or drop `--toolchain`"));

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::changes::{Changes, pinned};
 use crate::catalog::Catalog;
-use crate::component::ROCM;
-use crate::resolve::{Answer, Request, Resolution};
+use crate::component::{Component, ROCM};
+use crate::resolve::{Answer, Request, Resolution, named_component};
 use crate::target::TargetId;
 
 /// Two sets, and what lies between them. It is displayed as `check` prints it.
@@ -18,6 +18,8 @@ pub struct SetUpgrade {
     pub from: Answer,
     /// The new one.
     pub to: Answer,
+    /// What goes wrong if the versions that were not named stay as they are. With none, they do.
+    pub why_others_move: Vec<String>,
     /// The work that it makes.
     #[serde(flatten)]
     pub changes: Changes,
@@ -48,7 +50,19 @@ impl Catalog {
             new_request.targets = best.1;
         }
         let from = self.resolve(&old_request)?;
-        let to = self.resolve(&new_request)?;
+        let names_stack = to.iter().any(|word| !word.contains('='));
+        let kept = from.resolution().filter(|_| !names_stack);
+        let held_request = self.holding(&new_request, kept, to);
+        let mut to = self.resolve(&held_request)?;
+        let mut moved = Vec::new();
+        if let Answer::Conflict(held) = to {
+            to = self.resolve(&new_request)?;
+            moved = held.reasons;
+        }
+        if let Answer::Conflict(conflict) = &mut to {
+            moved.clear();
+            conflict.hints = conflict.hints.iter().map(|hint| hint_for_new_set(hint)).collect();
+        }
         let (old, new) = (from.resolution(), to.resolution());
         let compiler = |set| self.compiler_of(set);
         let mut changes = self.changes(old, new, old.and_then(compiler) != new.and_then(compiler));
@@ -75,7 +89,16 @@ impl Catalog {
         }
         // A set that serves no GPU is broken for a reason that has nothing to do with GPUs.
         let (gained_gpus, lost_gpus) = serves_any.then_some((gained_gpus, lost_gpus)).unzip();
-        Ok(SetUpgrade { from, to, changes, gained_gpus, lost_gpus })
+        Ok(SetUpgrade { from, to, why_others_move: moved, changes, gained_gpus, lost_gpus })
+    }
+
+    /// `request`, with each version of `old` that none of `named` takes the place of.
+    fn holding(&self, request: &Request, old: Option<&Resolution>, named: &[String]) -> Request {
+        let Some(old) = old else { return request.clone() };
+        let mut held = pinned(request, old, &old.versions);
+        held.with.retain(|pair| !named.iter().any(|later| self.overrules(later, pair)));
+        held.with.extend_from_slice(named);
+        held
     }
 
     fn serves(&self, request: &Request, gpu: &TargetId) -> Result<bool> {
@@ -107,22 +130,33 @@ impl Catalog {
 
     /// Whether the `COMPONENT=VERSION` in `later` takes the place of that in `earlier`.
     fn overrules(&self, later: &str, earlier: &str) -> bool {
-        let [later, earlier] = [later, earlier]
-            .map(|pair| pair.split('=').next().unwrap_or(pair).trim().to_ascii_lowercase());
+        let [later, earlier] = [later, earlier].map(named_component);
         let is_fork = |fork: &str, original| {
             self.components.get(fork).is_some_and(|fork| fork.answers_for(original))
         };
         later == earlier
             || is_fork(&later, &earlier)
             || is_fork(&earlier, &later)
-            || later == ROCM && self.components.get(&earlier).is_some_and(|it| it.follows_rocm)
+            || later == ROCM && self.components.get(&earlier).is_some_and(Component::is_in_rocm)
     }
+}
+
+/// The resolver's `hint`, which speaks of `--with` and `--stack`, as a change to `--to`.
+fn hint_for_new_set(hint: &str) -> String {
+    let reworded = hint.replace(" --with ", ",").replace("`--with ", "`").replace("`--stack ", "`");
+    if reworded == hint { reworded } else { format!("in `--to`, {reworded}") }
 }
 
 impl fmt::Display for SetUpgrade {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(new) = self.to.resolution() {
             write_versions(f, self.from.resolution(), new)?;
+        }
+        if !self.why_others_move.is_empty() {
+            writeln!(f, "versions that you did not name must move too:")?;
+        }
+        for reason in &self.why_others_move {
+            writeln!(f, "  {reason}")?;
         }
         self.changes.fmt(f)?;
         for (title, gpus) in [("GPUs gained", &self.gained_gpus), ("GPUs lost", &self.lost_gpus)] {

@@ -50,11 +50,17 @@ fn check_tells_what_is_compatible_from_what_can_be_built() {
     let newer = check("--component rocblas --with rocblas=7.2.4 --json").json();
     assert_eq!(newer["build"]["possible"], false);
     assert_eq!(newer["build"]["other_versions"]["rocblas"], "6.4.4");
-    check("--with rocm=10.1 --with llvm=23 --no-patches").succeeds(&[
+    check("--with rocm=10.1,llvm=23").succeeds(&[
         "rocsmith cannot build this set",
-        "`rocsmith build --target gfx1100` builds one with device-libs 7.0.2",
-        "it needs the patch comgr/gentoo-10.1-llvm-23",
+        "`rocsmith build --target gfx1100` builds the nearest, from device-libs 7.0.2",
+        "patch comgr/gentoo-10.1-llvm-23",
     ]);
+    assert_eq!(check("--component gcc --json").json()["build"]["possible"], true);
+    run("check --target gfx1103 --component hipblaslt")
+        .fails(1, &["--component hipblaslt` builds rocsmith's kernels"]);
+    let can_build =
+        |gpu: &str| run(&format!("targets {gpu} --json")).json()["targets"][0]["can_build"].clone();
+    assert_eq!(["gfx940", "gfx1154"].map(can_build), [true, false]);
 }
 
 #[test]
@@ -63,6 +69,7 @@ fn check_shows_an_upgrade() {
     assert_eq!(upgrade["lost_gpus"], json!(["gfx940", "gfx941"]));
     assert_eq!(upgrade["new_patches"], json!(["device-libs/cmake-4-policy"]));
     run("check --target gfx1100 --to rocm=7.2,llvm=21").fails(1, &["does not work with llvm 21"]);
+    run("check --from trixie --to forky --with llvm=20").fails(2, &["--with"]);
     run("check --from forky").fails(2, &["--to"]);
 }
 
@@ -84,7 +91,7 @@ fn targets_check_and_build_agree_on_what_can_be_built() {
     let buildable =
         all["targets"].as_array().unwrap().iter().filter(|target| target["can_build"] == true);
     let names: Vec<_> = buildable.map(|target| target["name"].as_str().unwrap()).collect();
-    assert_eq!((names.len(), names[0], names[40]), (41, "gfx803", "gfx12-generic"));
+    assert_eq!((names.len(), names[0], names[39]), (40, "gfx803", "gfx12-generic"));
 
     let both = "--target gfx1100,gfx1250";
     run(&format!("build {both}"))
@@ -96,7 +103,10 @@ fn targets_check_and_build_agree_on_what_can_be_built() {
     work.edit(manifest, "\"gfx1251\"]\nabsent", "\"gfx1251\"]\nversions");
     let run = |verb| work.run(&format!("{verb} {both} --data data --offline"));
     run("check").succeeds(&["rocsmith cannot build this set", "a GEMM library for gfx1250"]);
-    run("build").fails(1, &["a GEMM library for gfx1250", &names.join(", ")]);
+    // The simulator has two more, which no stack can compile for.
+    let simulated = names.join(", ").replace("gfx940", "gfx940, gfx941");
+    let simulated = simulated.replace("gfx1153", "gfx1153, gfx1154");
+    run("build").fails(1, &["a GEMM library for gfx1250", &simulated]);
 }
 
 #[test]

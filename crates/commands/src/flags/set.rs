@@ -17,8 +17,8 @@ pub(crate) struct SetFlags {
     /// The locked stack [default: the first that supplies the component]
     #[arg(long, value_name = "NAME")]
     stack: Option<String>,
-    /// Ask for a version of a component; repeatable
-    #[arg(long, value_name = "COMPONENT=VERSION")]
+    /// Ask for a version of a component; repeatable, and takes a list
+    #[arg(long, value_name = "COMPONENT=VERSION", value_delimiter = ',')]
     with: Vec<String>,
     /// What is to be built; `build`, `check`, `package` and `fetch` take a list, or a group such as `math` [default: gemm]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
-use rocsmith_build::{RecordedTuning, can_build};
+use rocsmith_build::{Buildable, GEMM, RecordedTuning, can_build};
 use rocsmith_catalog::{Answer, Device, Figure, Processor, Request, Verdict};
 use rocsmith_diagnostic::Result;
 use rocsmith_gemm::{Assessment, Basis};
@@ -29,8 +29,12 @@ impl Flags {
             vec![["target", "design", stack, "build", "tuning", "products"].map(String::from)];
         let mut rows = Vec::new();
         let processors = targets.query(&self.query.join(" "))?;
+        let all = Vec::from_iter(targets.all());
+        let stacks = Buildable::of_component(&context.data, &context.catalog, GEMM, &all);
+        let buildable = BTreeSet::from_iter(stacks.into_iter().flat_map(|stack| stack.gpus));
         for &processor in &processors {
             let target = targets.parse_one(&processor.name)?;
+            let is_buildable = buildable.contains(&processor.name);
             let request = Request { stack: Some(stack.clone()), ..Request::new(vec![target]) };
             let (verdict, word) = match context.catalog.resolve(&request)? {
                 Answer::Compatible(set) if set.patches.is_empty() => (Verdict::Yes, "yes"),
@@ -48,13 +52,13 @@ impl Flags {
                 processor.name.clone(),
                 processor.architecture.to_string(),
                 word.into(),
-                if can_build(processor) { "yes" } else { "no" }.into(),
+                if is_buildable { "yes" } else { "no" }.into(),
                 tuning.as_ref().map_or_else(|| unassessed_tuning(processor), tuning_in_words),
                 products(processor),
             ]);
             let mut row = json!(processor);
             row["verdict"] = json!(verdict);
-            row["can_build"] = can_build(processor).into();
+            row["can_build"] = is_buildable.into();
             row["tuning"]["types"] = json!(tuning.as_ref().map(tuning_as_json));
             let amds = recorded.as_ref().filter(|_| can_build(processor));
             row["tuning"]["amd_types"] =

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rocsmith_build::{BuildOptions, GEMM, Plan, Resolver};
+use rocsmith_build::{HIPBLASLT, planned_versions, versions_unlike};
 use rocsmith_catalog::{Request, Resolution, Version};
-use rocsmith_diagnostic::Result;
 use serde::Serialize;
 
 use crate::Context;
@@ -33,9 +32,8 @@ impl BuildAnswer {
             other_versions: BTreeMap::new(),
         };
         for request in [asked, usual] {
-            match planned_versions(context, &request) {
-                Ok(mut versions) => {
-                    versions.retain(|name, version| set.versions.get(name) != Some(version));
+            match versions_unlike(&context.data, &context.catalog, &request, set) {
+                Ok(versions) => {
                     buildable.possible = versions.is_empty() && buildable.reasons.is_empty();
                     buildable.command = Some(request.command("build"));
                     buildable.other_versions = versions;
@@ -52,17 +50,20 @@ impl BuildAnswer {
     }
 }
 
-fn planned_versions(context: &Context, request: &Request) -> Result<BTreeMap<String, Version>> {
-    let resolver = Resolver::new(&context.data, &context.catalog);
-    let plan = Plan::new(&resolver, std::slice::from_ref(request), BuildOptions::default())?;
-    plan.check()?;
-    let root = plan.root();
-    let mut versions = root.versions().clone();
-    // A stack can have a binary package of one version, and the source of only another.
-    if root.name() != GEMM {
-        versions.insert(root.name().to_owned(), root.source_version()?);
-    }
-    Ok(versions)
+/// For a set that is not known to work: says so if `build` would not use it anyway. rocsmith's
+/// kernels for hipBLASLt need nothing of AMD's own build.
+pub(super) fn hint_of_own_build(
+    context: &Context,
+    request: &Request,
+    component: &str,
+) -> Option<String> {
+    let request = Request { component: Some(component.to_owned()), ..request.clone() };
+    let is_built = component == HIPBLASLT
+        && planned_versions(&context.data, &context.catalog, &request).is_ok();
+    let command = request.command("build");
+    is_built.then(|| {
+        format!("that is of AMD's own build; `{command}` builds rocsmith's kernels for it")
+    })
 }
 
 impl fmt::Display for BuildAnswer {
@@ -80,7 +81,7 @@ impl fmt::Display for BuildAnswer {
             self.other_versions.iter().map(|(name, version)| format!("{name} {version}"));
         match Vec::from_iter(versions).join(", ").as_str() {
             "" => writeln!(f, "  `{command}` builds the same versions from a locked stack"),
-            others => writeln!(f, "  `{command}` builds one with {others}"),
+            others => writeln!(f, "  `{command}` builds the nearest, from {others}"),
         }
     }
 }

@@ -1,15 +1,14 @@
 mod buildable;
-mod release;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use rocsmith_catalog::{Answer, Request, Verdict};
+use rocsmith_catalog::{Answer, Conflict, Request, Verdict};
 use rocsmith_diagnostic::{Error, Result};
 use serde_json::{Value, json};
 
-use self::buildable::BuildAnswer;
+use self::buildable::{BuildAnswer, hint_of_own_build};
 use crate::Context;
 use crate::flags::SetFlags;
 use crate::output::Reply;
@@ -25,9 +24,9 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "DIR")]
     toolchain: Option<PathBuf>,
     /// Show an upgrade from this set: a stack's name, or versions such as `rocm=6.4,llvm=20`
-    #[arg(long, value_name = "SET", value_delimiter = ',', requires = "to")]
+    #[arg(long, value_name = "SET", value_delimiter = ',', requires = "to", conflicts_with_all = ["with", "stack"])]
     from: Vec<String>,
-    /// The set to upgrade to. Versions that it leaves out stay as they are [`--from` default: the stack]
+    /// The set to upgrade to. Versions that it leaves out stay as they are, if they can [`--from` default: the stack]
     #[arg(long, value_name = "SET", value_delimiter = ',', conflicts_with = "toolchain")]
     to: Vec<String>,
 }
@@ -37,7 +36,7 @@ struct Checked {
     verdict: Verdict,
     text: String,
     json: Value,
-    conflict: Option<Error>,
+    conflict: Option<Conflict>,
 }
 
 impl Flags {
@@ -59,7 +58,7 @@ impl Flags {
         }
         if all.len() == 1 {
             let Checked { text, json, conflict, .. } = all.remove(0);
-            return Ok(Reply::new(text, json).failing(conflict));
+            return Ok(Reply::new(text, json).failing(conflict.map(Error::from)));
         }
         let verdict = [Verdict::No, Verdict::Unknown]
             .into_iter()
@@ -70,9 +69,10 @@ impl Flags {
         let conflicts = Vec::from_iter(all.iter().filter_map(|checked| checked.conflict.as_ref()));
         let error = conflicts.first().map(|first| {
             let count = format!("{} of the {} components", conflicts.len(), all.len());
-            let error = Error::failed(format!("{count} are not known to work")).hints_of(first);
+            let error = Error::failed(format!("{count} are not known to work"));
+            let error = error.hints_of(&Conflict::clone(first).into());
             conflicts.iter().fold(error, |error, conflict| {
-                error.reason(format!("{}: {}", conflict.headline(), conflict.reasons().join("; ")))
+                error.reason(format!("{}: {}", conflict.component, conflict.reasons.join("; ")))
             })
         });
         Ok(Reply::new(text, json!({ "verdict": verdict, "components": answers })).failing(error))
@@ -87,16 +87,15 @@ impl Flags {
             checked.text += &upgrade.to_string();
             return Ok(checked);
         }
-        let answer = context.catalog.resolve(request)?;
+        let mut answer = context.catalog.resolve(request)?;
+        if let Answer::Conflict(conflict) = &mut answer {
+            conflict.hints.splice(..0, hint_of_own_build(context, request, &conflict.component));
+        }
         let mut checked = Checked::of(answer.clone());
         if let Some(set) = answer.resolution() {
             let buildable = BuildAnswer::of(context, request, set);
             checked.text += &buildable.to_string();
             checked.json["build"] = json!(buildable);
-            if let Some(comgr) = release::comgr(&context.catalog, request, set)? {
-                checked.text += &release::describe(&comgr);
-                checked.json["comgr"] = json!(comgr);
-            }
         }
         Ok(checked)
     }
@@ -121,7 +120,7 @@ impl Checked {
                 verdict: conflict.verdict,
                 text: String::new(),
                 json,
-                conflict: Some(conflict.into()),
+                conflict: Some(conflict),
             },
         }
     }

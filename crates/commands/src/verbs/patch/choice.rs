@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rocsmith_build::{LockedSource, patch_file};
+use rocsmith_catalog::Patch;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_patch::{Series, SourceFiles};
@@ -114,10 +115,21 @@ impl PatchFlags {
             (None, Some(component)) if !self.distro => component,
             _ => return Ok(Some(error.reason("the series lists no patch"))),
         };
+        let version = self.version(context, folder)?;
+        let records = context.catalog.patches_of(component, version.as_deref())?;
+        if !records.is_empty() {
+            let place = |patch: &&Patch| {
+                format!("  {}: {}", patch.id, patch.elsewhere().unwrap_or_default())
+            };
+            let error = error.reason("rocsmith has no diff of these distros' patches:");
+            return Ok(Some(
+                records.iter().map(place).fold(error, Error::reason).hint(GIVE_A_DIFF),
+            ));
+        }
         let others = context.catalog.patches_to_try(component, None)?;
-        let version = match self.version(context, folder)? {
+        let version = match version {
             Some(version) if !others.is_empty() => version,
-            _ => return Ok(Some(error.reason(format!("{component} has no patches")))),
+            _ => return Ok(Some(error.reason(format!("{component} has no patches to try")))),
         };
         let mut error = error.reason(format!(
             "no patch is for {component} {version}; patches exist for other versions:"
