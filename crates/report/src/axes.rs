@@ -8,7 +8,7 @@ use rocsmith_diagnostic::{Error, Result};
 use crate::library::Library;
 use crate::model::{COLUMN, Row, TARGET, Table};
 
-const COMPILER: &str = "llvm";
+pub(crate) const COMPILER: &str = "llvm";
 /// What `check` asks about unless it is told otherwise.
 pub(crate) const GEMM: &str = "gemm";
 pub(crate) const DEVICE_LIBS: &str = "device-libs";

@@ -1,6 +1,6 @@
 //! What one cell says: the resolver's answer in sentences, and the evidence for it.
 
-use rocsmith_build::Buildable;
+use rocsmith_build::{Data, versions_unlike};
 use rocsmith_catalog::{self as catalog, Catalog, Premise, Request, Resolution};
 use rocsmith_diagnostic::Result;
 
@@ -11,11 +11,11 @@ use crate::model::{Answer, Verdict};
 
 /// `request` is for one GPU, and names a version of `compiler`.
 pub(crate) fn answer(
+    data: &Data,
     catalog: &Catalog,
     request: &Request,
     compiler: &str,
     built: &[Library],
-    buildable: &[Buildable],
 ) -> Result<Answer<String>> {
     let survey = catalog.survey(request)?;
     let gpu = request.targets[0].processor();
@@ -32,15 +32,7 @@ pub(crate) fn answer(
                 found.code_object_version.map(|version| format!("code object version {version}")),
             );
             patches.extend(found.patches.iter().map(|patch| patch.id.clone()));
-            let builds_it = |build: &Buildable| {
-                (&build.component, &build.stack) == (&found.component, &found.stack)
-                    && build.gpus.contains(&gpu.name)
-            };
-            if found.supplied_by_stack && buildable.iter().any(builds_it) {
-                let stack = Some(found.stack.clone());
-                commands
-                    .push(Request { stack, with: Vec::new(), ..request.clone() }.command("build"));
-            }
+            commands.extend(build_command(data, catalog, request, &found));
             let verdict = if patches.is_empty() { Verdict::Yes } else { Verdict::Patches };
             (verdict, why_it_works(&found, &survey.premises), Vec::new())
         }
@@ -50,6 +42,24 @@ pub(crate) fn answer(
         }
     };
     Ok(Answer { verdict, evidence, disputed, set, patches, reasons, hints, grounds, commands })
+}
+
+/// The command that builds exactly `set`, which answers a `request` in a stack's row.
+fn build_command(
+    data: &Data,
+    catalog: &Catalog,
+    request: &Request,
+    set: &Resolution,
+) -> Option<String> {
+    let stack = catalog.stack(Some(request.stack.as_ref()?)).ok()?;
+    let differs = |pair: &String| {
+        let name = pair.split('=').next().unwrap_or(pair);
+        stack.components.get(name).map(|supply| &supply.version) != set.versions.get(name)
+    };
+    let mut request = request.clone();
+    request.with.retain(differs);
+    let others = versions_unlike(data, catalog, &request, set).ok()?;
+    others.is_empty().then(|| request.command("build"))
 }
 
 /// What the patches are for. With none, what each component has that the others need.

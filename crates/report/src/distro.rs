@@ -4,13 +4,16 @@ use rocsmith_build::Buildable;
 use rocsmith_catalog::{Catalog, Version};
 use serde::{Deserialize, Serialize};
 
-use crate::axes::GEMM;
+use crate::axes::{COMPILER, GEMM};
 
 /// A stack that can build the GEMM library.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Distro {
     pub stack: String,
     pub description: String,
+    /// Its compiler's column in the grid.
+    #[serde(default)]
+    pub compiler: String,
     pub components: Vec<Offer>,
 }
 
@@ -48,7 +51,9 @@ impl Distro {
             let components = Vec::from_iter(libraries.map(offer));
             if components.iter().any(|offer| offer.name == GEMM) {
                 let description = stack.description.clone();
-                all.push(Self { stack: stack.name.clone(), description, components });
+                let compiler = stack.components.get(COMPILER).map(|supply| supply.version.major);
+                let compiler = compiler.map(|major| major.to_string()).unwrap_or_default();
+                all.push(Self { stack: stack.name.clone(), description, compiler, components });
             }
         }
         all

@@ -104,13 +104,8 @@ impl Report {
                 let mut index = |answer: &Answer<String>| {
                     answers.index(answer.map(|text| sentences.index(text.replace(name, TARGET))))
                 };
-                let cells = cells(
-                    catalog,
-                    axes,
-                    &catalog.targets().parse_one(name)?,
-                    &libraries,
-                    &buildable,
-                )?;
+                let gpu = catalog.targets().parse_one(name)?;
+                let cells = cells(data, catalog, axes, &gpu, &libraries)?;
                 let grid = cells.iter().map(|row| Vec::from_iter(row.iter().map(&mut index)));
                 by_gpu.insert(name.clone(), grids.index(Vec::from_iter(grid)));
                 stage.tick(1);
@@ -122,7 +117,7 @@ impl Report {
             rocsmith: env!("CARGO_PKG_VERSION").to_owned(),
             revision: scope.revision.clone(),
             overlays: scope.overlays.clone(),
-            gpus: processors.into_iter().map(gpu).collect(),
+            gpus: processors.into_iter().map(|processor| gpu(processor, &buildable)).collect(),
             tables,
             grids: grids.into_list(),
             answers: answers.into_list(),
@@ -152,7 +147,9 @@ fn meanings(catalog: &Catalog) -> BTreeMap<String, String> {
     meanings
 }
 
-fn gpu(processor: &Processor) -> Gpu {
+fn gpu(processor: &Processor, buildable: &[Buildable]) -> Gpu {
+    let builds_it =
+        |build: &Buildable| build.component == GEMM && build.gpus.contains(&processor.name);
     Gpu {
         name: processor.name.clone(),
         architecture: processor.architecture.clone(),
@@ -160,21 +157,21 @@ fn gpu(processor: &Processor) -> Gpu {
         code_names: processor.code_names.clone(),
         families: processor.families.clone(),
         members: processor.members.clone(),
-        buildable: rocsmith_build::can_build(processor),
+        buildable: buildable.iter().any(builds_it),
     }
 }
 
 fn cells(
+    data: &Data,
     catalog: &Catalog,
     axes: &Axes,
     gpu: &TargetId,
     built: &[Library],
-    buildable: &[Buildable],
 ) -> Result<Vec<Vec<Answer<String>>>> {
     let rows = axes.rows.par_iter().map(|row| {
         let requests = axes.compiler.series.iter().map(|column| axes.request(gpu, row, column));
         requests
-            .map(|request| cell::answer(catalog, &request, &axes.compiler.name, built, buildable))
+            .map(|request| cell::answer(data, catalog, &request, &axes.compiler.name, built))
             .collect()
     });
     rows.collect()

@@ -109,7 +109,7 @@ pub(crate) struct Answer<S> {
     pub hints: Vec<S>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grounds: Vec<S>,
-    /// What builds the set, if a stack supplies it.
+    /// What builds the set, if the stacks supply it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<S>,
 }

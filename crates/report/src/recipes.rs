@@ -58,9 +58,10 @@ struct Outcomes {
 }
 
 impl RecipeBuild {
-    /// Whether `document` is the report of a recipe.
+    /// Whether `document` is the report of a recipe or of hipBLASLt's kernels. Only that of the GEMM
+    /// library names no component.
     pub(crate) fn is_in(document: &Value) -> bool {
-        document.get("smoke_tests").is_some()
+        document["component"].is_string()
     }
 
     pub(crate) fn read(catalog: &Catalog, document: Value) -> Result<Self> {

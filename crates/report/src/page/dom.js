@@ -13,9 +13,12 @@ export const make = (tag, attributes, ...children) => {
   return element;
 };
 
+/** @type {(text: string) => Content[]} What stands between backticks is set as code. */
+const withCode = (text) => text.split("`").map((part, at) => at % 2 ? make("samp", {}, part) : part);
+
 /** @type {(title: string, items: string[]) => Content[]} */
 export const bullets = (title, items) =>
-  items.length ? [make("h3", {}, title), make("ul", {}, ...items.map((it) => make("li", {}, it)))] : [];
+  items.length ? [make("h3", {}, title), make("ul", {}, ...items.map((it) => make("li", {}, ...withCode(it))))] : [];
 
 /** @type {(heads: string[], rows: Content[][]) => Content[]} */
 export const listing = (heads, rows) => [

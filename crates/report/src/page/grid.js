@@ -62,15 +62,17 @@ const nearest = (y, x, test) => {
   return found ? [link({ row: found.row.name, column: found.column }, `${found.row.name} with ${compiler} ${found.column}`), "."] : [];
 };
 
-/** @type {(y: number, x: number) => Content[]} Where to go from a set that does not work, or that no stack builds. */
+/** @type {(y: number, x: number) => Content[]} Where to go from a set that does not work, or that rocsmith does not build. */
 const wayOut = (y, x) => {
   const works = (/** @type {Answer} */ it) => ["yes", "patches"].includes(it.verdict);
   const answer = answerAt(y, x);
   if (answer.commands) return [];
-  const found = nearest(y, x, works(answer) ? (it) => Boolean(it.commands) : works);
+  // No stack is nearer to a release than another, so there the search starts from the recommended one.
+  const stackRow = chosenTable().rows[y].mix === null ? 0 : y;
+  const found = works(answer) ? nearest(stackRow, x, (it) => Boolean(it.commands)) : nearest(y, x, works);
   const otherwise = link({ view: "overview" }, `See what can be built for ${state.gpu}.`);
   const content = works(answer)
-    ? ["No single stack builds this set. ", ...found.length ? ["The nearest that one builds is ", ...found] : [otherwise]]
+    ? ["rocsmith does not build this set. ", ...found.length ? ["The nearest that it builds is ", ...found] : [otherwise]]
     : found.length ? ["The nearest set that works is ", ...found] : ["No set in this grid is known to work. ", otherwise];
   return [make("p", { id: "way-out" }, ...content)];
 };

@@ -3,7 +3,7 @@
 /** @import { Content } from "./dom.js" */
 /** @import { Library, Run } from "./state.js" */
 import { bullets, byId, card, command, listing, make } from "./dom.js";
-import { chosenGpu, link, meaning, report, state } from "./state.js";
+import { distrosOfGpu, link, meaning, report, state } from "./state.js";
 
 /** @type {Record<string, string>} What each kind of tuning means. */
 const MEANINGS = {
@@ -54,7 +54,7 @@ const libraryCard = (it, runs) => {
     make("dl", {}, ...facts.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)])),
     ...bullets("Warnings", it.warnings),
     ...runs.length ? [make("h3", {}, "Results from hardware"), runTable(runs)] : [],
-    ...command("Have this GPU? Send the result of", it.command));
+    ...command("Have this GPU? Send whoever published this page the result of", it.command));
 };
 
 export function drawLibraries() {
@@ -64,10 +64,11 @@ export function drawLibraries() {
   /** @type {(run: Run, library: Library) => boolean} */
   const isOf = (run, library) => run.gpu === library.gpu && run.sha256 === library.sha256;
   const strays = report.hardware.filter((run) => run.gpu === state.gpu && !own.some((it) => isOf(run, it)));
+  const [best] = distrosOfGpu();
   byId("own").replaceChildren(
     ...own.map((it) => libraryCard(it, report.hardware.filter((run) => isOf(run, it)))),
-    ...own.length ? [] : [card(`No build for ${state.gpu} went into this report`, chosenGpu().buildable
-      ? command("Build it", `rocsmith build --target ${state.gpu}`) : ["rocsmith cannot build for it."])],
+    ...own.length ? [] : [card(`No build for ${state.gpu} went into this report`, best
+      ? command("Build it", `rocsmith build --target ${state.gpu} --stack ${best.stack}`) : ["rocsmith cannot build for it."])],
     ...strays.length ? [card("Results for other libraries, which count for no cell", [runTable(strays)])] : []);
   byId("all").replaceChildren(...listing(
     ["GPU", "Stack", "Problem types", "Tuning", "Size", "Verification"],

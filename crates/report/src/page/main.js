@@ -19,6 +19,7 @@ function showView(view) {
 
 /** @param {Content[]} notice  It takes the place of the answers, which would be for something else. */
 function showNotice(...notice) {
+  field("gpu").value = state.gpu;
   byId("about").replaceChildren(...notice);
   showView("");
 }
@@ -46,17 +47,20 @@ function draw() {
 }
 
 function followAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
+  const given = new URLSearchParams(location.hash.slice(1) || location.search);
   const value = (/** @type {string} */ name) => given.get(name) || "";
-  const named = gpusNamed(value("gpu"));
+  const bareWord = Array.from(given.keys()).find((key) => !value(key));
+  const asked = value("gpu") || value("target") || bareWord || "";
+  const named = asked ? gpusNamed(asked) : [report.gpus.find((it) => it.name === "gfx1100") || report.gpus[0]];
   const [first] = report.tables;
+  const rows = report.tables.flatMap((it) => it.rows);
   Object.assign(state, {
     // An address that names a part of the grid leads there.
     view: VIEWS.find((it) => it === value("view")) || (value("row") || value("component") ? "grid" : "overview"),
-    gpu: (named[0] || report.gpus.find((it) => it.name === "gfx1100") || report.gpus[0]).name,
+    gpu: named.length === 1 ? named[0].name : asked,
     component: value("component").toLowerCase() || first.component,
     compiler: value("compiler").toLowerCase() || first.compiler,
-    row: value("row"),
+    row: rows.find((it) => it.name.toLowerCase() === value("row").toLowerCase())?.name || value("row"),
     column: value("column"),
   });
   const table = report.tables.find((it) => it.component === state.component && it.compiler === state.compiler);
@@ -64,8 +68,8 @@ function followAddress() {
     : state.row && !table.rows.some((it) => it.name === state.row) ? state.row
       : state.column && !table.columns.includes(state.column) ? `${state.compiler} ${state.column}` : "";
   if (missing) Object.assign(state, { component: first.component, compiler: first.compiler, row: "", column: "" });
-  if (value("gpu") && named.length !== 1) {
-    offerGpus(value("gpu"));
+  if (named.length !== 1) {
+    offerGpus(asked);
   } else if (missing && state.view === "grid") {
     showNotice(`This report has no answer for ${missing}. `, link({ view: "overview" }, `See what it has for ${state.gpu}.`));
   } else {
@@ -85,15 +89,9 @@ let beforeSearch = "";
 byId("find").oninput = () => {
   const text = field("find").value.trim();
   beforeSearch = beforeSearch || state.gpu;
-  const named = gpusNamed(text);
-  state.gpu = named.length === 1 ? named[0].name : beforeSearch;
-  if (text && named.length !== 1) {
-    field("gpu").value = "";
-    offerGpus(text);
-  } else {
-    draw();
-  }
+  state.gpu = text || beforeSearch;
   remember();
+  followAddress();
   if (!text) beforeSearch = "";
 };
 

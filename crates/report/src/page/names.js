@@ -8,7 +8,7 @@ const LONGEST_NAME = 9;
 const plainKey = (/** @type {string} */ name) => name.toLowerCase().replace(/\(tm\)|[^\p{L}\p{N}]/gu, "");
 const productKey = (/** @type {string} */ name) => plainKey(name).replace(/^(amd)?(radeon)?(instinct)?(rx)?|graphics$/g, "");
 
-const wordsOf = (/** @type {string} */ text) => text.split("amdgpu_targets_").join("").split(/[\s,;]+/)
+const wordsOf = (/** @type {string} */ text) => text.replace(/(^|\s)-amdgpu_targets_\S*|amdgpu_targets_/g, "").split(/[\s,;]+/)
   .flatMap((word) => word.replace(/^.*=/, "").replace(/^.*?amdhsa-+/, "").split(/[_"']/)).filter(Boolean);
 
 const isRetailWord = (/** @type {string} */ word) =>
@@ -38,7 +38,8 @@ export const gpusNamed = (text) => {
     const id = words[0].toLowerCase().replace(/[:-](xnack|sramecc).*/, "");
     const family = report.gpus.filter((it) => it.name === id || it.families.includes(id));
     const product = family.length ? undefined : productAt(words);
-    if (!family.length && !product && !isRetailWord(words[0])) return [];
+    const isAnyApu = words[0] === "Radeon" && words[1] === "Graphics";
+    if (!family.length && !product && !isRetailWord(words[0]) && !isAnyApu) return [];
     found.push(...product ? [product.gpu] : family);
     words.splice(0, product ? product.length : 1);
   }

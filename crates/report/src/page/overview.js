@@ -2,9 +2,9 @@
 
 /** @import { Content } from "./dom.js" */
 /** @import { Distro, Offer, SuiteRun } from "./state.js" */
-import { byId, card, command, listing, make } from "./dom.js";
+import { bullets, byId, card, command, listing, make } from "./dom.js";
 import { speedContent } from "./speed.js";
-import { link, report, state } from "./state.js";
+import { distrosOfGpu, link, report, state } from "./state.js";
 
 /** @type {Record<string, string>} */
 const STATES = {
@@ -15,16 +15,21 @@ const STATES = {
   hardware: "✓ right on a GPU",
 };
 
+const librariesOf = (/** @type {Distro} */ distro) =>
+  report.libraries.filter((it) => it.target.split(":")[0] === state.gpu && it.stack === distro.stack);
+
 /** @type {(distro: Distro, offer: Offer) => string} */
 const stateOf = (distro, offer) => {
   if (offer.name !== "gemm") {
     const build = report.recipes.find((it) => it.target === state.gpu && it.stack === distro.stack && it.component === offer.name);
     return build ? STATES[build.evidence] : "not built yet";
   }
-  const own = report.libraries.filter((it) => it.target.split(":")[0] === state.gpu && it.stack === distro.stack);
+  const own = librariesOf(distro);
   if (own.some((it) => it.disputed)) return "✕ failed on a GPU";
   const least = Object.keys(STATES).find((evidence) => own.some((it) => it.evidence === evidence));
-  return least ? STATES[least] : "not built yet";
+  if (!least) return "not built yet";
+  const [served, all] = own.map((it) => it.coverage).reduce((most, it) => it[0] > most[0] ? it : most);
+  return STATES[least] + (served < all ? `, for ${served} of ${all} problem types` : "");
 };
 
 const outcome = (/** @type {SuiteRun} */ it) =>
@@ -36,7 +41,7 @@ const outcome = (/** @type {SuiteRun} */ it) =>
 const offerRow = (distro, offer) => {
   const runs = report.suites.filter((it) => it.target === state.gpu && it.stack === distro.stack && it.component === offer.name);
   return [
-    make("span", {}, make("b", {}, offer.name), ` ${offer.version}`, make("small", {}, offer.description)),
+    make("span", {}, make("b", {}, offer.name), offer.name === "gemm" ? "" : ` ${offer.version}`, make("small", {}, offer.description)),
     stateOf(distro, offer),
     runs.map(outcome).join("; ") || "not run",
   ];
@@ -50,6 +55,7 @@ const distroContent = (distro, offers) => {
     .every((member) => !member.groups.includes(group) || offers.some((it) => it.name === member.name));
   return [
     ...command("Build the matrix multiplication kernels", build),
+    ...bullets("Warnings", Array.from(new Set(librariesOf(distro).flatMap((it) => it.warnings)))),
     ...Array.from(groups).filter(isWhole).flatMap((group) => command(`Build all the ${group} libraries`, `${build} --component ${group}`)),
     make("table", { class: "list" }, ...listing(["Library", "State", "Its own tests"], offers.map((it) => offerRow(distro, it)))),
   ];
@@ -57,11 +63,11 @@ const distroContent = (distro, offers) => {
 
 export function drawOverview() {
   const offersOf = (/** @type {Distro} */ distro) => distro.components.filter((it) => it.gpus.includes(state.gpu));
-  const [best, ...others] = report.distros.filter((distro) => offersOf(distro).some((it) => it.name === "gemm"));
+  const [best, ...others] = distrosOfGpu();
   const rest = report.distros.filter((distro) => distro !== best && !others.includes(distro));
-  const why = (/** @type {Distro} */ it) => link({ view: "grid", component: "gemm", row: it.stack }, it.description);
+  const why = (/** @type {Distro} */ it) => link({ view: "grid", component: "gemm", compiler: "llvm", row: it.stack, column: it.compiler }, it.description);
   byId("overview").replaceChildren(
-    ...best ? [card(`Recommended: ${best.description}`, distroContent(best, offersOf(best))), card("Speed", speedContent())]
+    ...best ? [card(`Recommended: ${best.description}`, distroContent(best, offersOf(best))), card("Speed", speedContent(best))]
       : [card(`rocsmith cannot build for ${state.gpu}`, [link({ view: "grid" }, "See which versions support it")])],
     ...others.map((it) => make("details", { class: "card" },
       make("summary", {}, `Also on ${it.description}`), ...distroContent(it, offersOf(it)))),

@@ -1,16 +1,18 @@
 // The speed of the chosen GPU's kernels beside AMD's.
 
 /** @import { Content } from "./dom.js" */
+/** @import { Distro } from "./state.js" */
 import { command, listing, make } from "./dom.js";
 import { meaning, report, state } from "./state.js";
 
-/** @type {() => Content[]} */
-export const speedContent = () => {
+/** @type {(distro: Distro) => Content[]} */
+export const speedContent = (distro) => {
   const own = [...report.speeds, ...report.predictions].filter((it) => it.gpu === state.gpu);
   if (!own.length) {
     return [
       make("p", {}, "No timing or prediction for this GPU went into this report."),
-      ...command("Predict it, with no GPU", `rocsmith bench --target ${state.gpu} --device model --types f16,f32`),
+      ...command("Predict it, with no GPU",
+        `rocsmith bench --target ${state.gpu} --stack ${distro.stack} --device model --types f16,f32`),
     ];
   }
   return [

@@ -23,7 +23,7 @@ import { byId, make } from "./dom.js";
  *   geometric_mean: number, worst: number, prediction?: string}} Speed
  * @typedef {{name: string, description: string, version: string, groups: string[],
  *   gpus: string[]}} Offer
- * @typedef {{stack: string, description: string, components: Offer[]}} Distro
+ * @typedef {{stack: string, description: string, compiler: string, components: Offer[]}} Distro
  * @typedef {{target: string, component: string, stack: string, evidence: string}} RecipeBuild
  * @typedef {RecipeBuild & {tested: string, passed: number, failed: number, skipped: number,
  *   known_bugs: number}} SuiteRun
@@ -38,10 +38,17 @@ import { byId, make } from "./dom.js";
  */
 export const report = JSON.parse(byId("data").textContent || "");
 
-/** What is shown. It is kept in the address, so that a link leads to the same cell. */
+/**
+ * What is shown. It is kept in the address, so that a link leads to the same cell. While the reader has named
+ * no GPU of this report, `gpu` has their words, and only a notice is shown.
+ */
 export const state = { view: "", gpu: "", component: "", compiler: "", row: "", column: "" };
 
 export const chosenGpu = () => report.gpus.find((it) => it.name === state.gpu) || report.gpus[0];
+
+/** The distributions that can build the chosen GPU's kernels, the recommended one first. */
+export const distrosOfGpu = () =>
+  report.distros.filter((distro) => distro.components.some((it) => it.name === "gemm" && it.gpus.includes(state.gpu)));
 
 export const chosenTable = () =>
   report.tables.find((it) => it.component === state.component && it.compiler === state.compiler) || report.tables[0];

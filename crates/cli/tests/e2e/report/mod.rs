@@ -66,10 +66,11 @@ fn every_cell_says_what_its_command_does() {
             );
         }
     }
-    assert_eq!(cell(&report, "ROCm 6.0", "16"), "patches probed");
+    assert_eq!(cell(&report, "bookworm", "16"), "patches probed");
+    assert_eq!(cell(&report, "ROCm 6.0", "16"), "unknown declared");
     assert_eq!(cell(&report, "ROCm 6.0", "14"), "no probed");
     assert_eq!(cell(&report, "ROCm 7.0", "20"), "patches declared");
-    assert_eq!(cell(&report, "ROCm 10.1", "23"), "yes probed");
+    assert_eq!(cell(&report, "ROCm 10.1", "23"), "patches probed");
     assert_eq!(cell(&report, "ROCm 5.7", "21"), "unknown declared");
     assert_eq!(
         serde_json::from_str::<Value>(&work.read("dist/compatibility.json")).unwrap(),

@@ -45,7 +45,7 @@ fn by_mouse(browser: &mut Browser, work: &Workspace) {
     work.run(command.as_str().unwrap().strip_prefix("rocsmith").unwrap())
         .fails(1, &["llvm 15 is the first"]);
 
-    browser.click(&cell("ROCm 6.0, llvm 16"));
+    browser.click(&cell("bookworm, llvm 16"));
     let address = browser.evaluate("location.hash.slice(1)");
     browser.open(address.as_str().unwrap(), DESK);
     assert!(browser.text("#detail").contains("device-libs/fdot2-on-dot7"));
@@ -69,7 +69,7 @@ fn on_a_phone_without_colour(browser: &mut Browser) {
          it.classList[1] + ' ' + it.firstChild.textContent))].sort()",
     );
     assert_eq!(marks, json!(["no ✕", "patches ✓+", "unknown ?", "yes ✓"]));
-    browser.click(&cell("ROCm 6.0, llvm 16"));
+    browser.click(&cell("bookworm, llvm 16"));
     assert!(browser.text("#detail").starts_with("Yes with patches"));
     assert_eq!(browser.evaluate(FITS), true);
     browser.screenshot("report-phone");
@@ -97,7 +97,7 @@ fn the_first_view_leads_with_what_works(browser: &mut Browser) {
         &[
             "Recommended: Debian forky",
             "--component math",
-            "✓ right on the simulator",
+            "✓ right on the simulator, for 1 of 100 problem types",
             "not built yet",
             "✓ compiled, and not run",
             "✕ 7 passed, 1 failed",
@@ -118,21 +118,34 @@ fn every_no_leads_to_a_set_that_can_be_built(browser: &mut Browser) {
     browser.open("gpu=gfx1100&row=ROCm+6.4&column=14", DESK);
     assert!(browser.text("#way-out").ends_with("works is ROCm 6.4 with llvm 20."));
     browser.follow("#way-out a");
-    assert!(browser.text("#way-out").starts_with("No single stack builds this set"));
+    assert!(browser.text("#way-out").starts_with("rocsmith does not build this set"));
     browser.follow("#way-out a");
-    assert!(browser.text("#detail").contains("rocsmith build --target gfx1100"));
+    assert!(browser.text("#detail").contains("rocsmith build --target gfx1100 --stack forky"));
+    browser.open("gpu=gfx1100&row=TRIXIE&column=19", DESK);
+    assert!(
+        browser.text("#detail").contains("build --target gfx1100 --stack trixie --with llvm=19")
+    );
+    browser.open("gpu=gfx1100&row=ROCm+10.1&column=23", DESK);
+    assert!(browser.text("#detail").contains("comgr/gentoo-10.1-llvm-23"));
 }
 
 fn an_address_or_a_name_never_gets_anothers_answer(browser: &mut Browser, work: &Workspace) {
     for (address, notice) in [
         ("gpu=gfx1037", "No GPU in this report is called “gfx1037”"),
+        ("gfx1037", "No GPU in this report is called “gfx1037”"),
         ("gpu=gfx1100&component=hipblas", "no answer for hipblas"),
     ] {
         browser.open(address, DESK);
         assert!(browser.text("#about").contains(notice), "{}", browser.text("#about"));
         assert_eq!(browser.text("#overview") + &browser.text("#versions"), "");
     }
+    browser.open("gpu=gfx1037", DESK);
+    browser.click("#show-grid");
+    assert_eq!(browser.text("#versions"), "");
+    assert_eq!(browser.evaluate("document.querySelector('#gpu').value"), "");
     for name in [
+        "amdgpu_targets_gfx1031 -amdgpu_targets_gfx803",
+        "AMD Radeon Graphics (RADV NAVI22)",
         "RX 560",
         "RX 5600",
         "RX 7800",
@@ -174,6 +187,8 @@ fn the_page_works_by_keyboard_by_mouse_on_a_phone_and_without_colour() {
     };
     let build = json!({ "version": "6.4.3", "evidence": "compiled", "smoke_tests": [] });
     work.write("dist/gfx1100/reports/rocfft.json", with(build));
+    let kernels = json!({ "component": "hipblaslt", "stack": "experimental", "version": "7.2.4", "evidence": "simulated" });
+    work.write("dist/gfx1100/reports/hipblaslt.json", with(kernels));
     let outcomes = json!({ "passed": { "a": 3, "b": 4 }, "failed": [{}], "skipped": [] });
     work.write("suite.json", with(json!({ "report": outcomes })));
     let targets = "--target gfx803,gfx1010,gfx1031,gfx1100 --component gemm";
