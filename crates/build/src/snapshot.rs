@@ -68,6 +68,7 @@ pub fn plan_fingerprint(plan: &Plan<'_>) -> Result<Digest> {
     let only_if_named = [
         "manifests/components/",
         "manifests/stacks/",
+        "manifests/distros.toml",
         "manifests/probes/",
         "manifests/suites/",
         "patches/",

@@ -15,6 +15,7 @@ use crate::lock::new_version::NewVersion;
 use crate::patch::{self, Patch};
 use crate::probe::{ProbedCompiler, Probes};
 use crate::read::{self, FORMAT, FileError, FileKind, RECIPE_FORMAT, TomlFile};
+use crate::shipped::{DISTROS, ShippedSet};
 use crate::stack::Stack;
 use crate::suite::UpstreamSuite;
 use crate::target::Targets;
@@ -35,6 +36,7 @@ pub struct Catalog {
     pub(crate) stacks: Vec<Stack>,
     pub(crate) probes: Probes,
     pub(crate) suites: Vec<UpstreamSuite>,
+    shipped_sets: Vec<ShippedSet>,
 }
 
 impl Catalog {
@@ -105,7 +107,13 @@ impl Catalog {
         stacks.sort_by_key(|stack| stack.priority);
         let probes = Probes::read(files, &targets)?;
         let suites = UpstreamSuite::read_all(files)?;
-        Ok(Self { targets, devices, components, patches, stacks, probes, suites })
+        let shipped_sets = ShippedSet::read_all(files, &components)?;
+        Ok(Self { targets, devices, components, patches, stacks, probes, suites, shipped_sets })
+    }
+
+    /// What the distributions that have no stack ship.
+    pub fn shipped_sets(&self) -> &[ShippedSet] {
+        &self.shipped_sets
     }
 
     /// The GPUs.
@@ -276,11 +284,12 @@ fn check_file_names(files: &DataFiles<'_>) -> Result<(), FileError> {
                 words::name(name).map_err(|message| refusal(&message))?;
             }
             Some(("locks", _)) => {}
-            _ if path == TARGETS || path == DEVICES || Probes::FILES.contains(&&*path) => {}
+            _ if [TARGETS, DEVICES, DISTROS].contains(&&*path)
+                || Probes::FILES.contains(&&*path) => {}
             _ => {
                 return Err(refusal(
-                    "a manifest is `targets.toml` or `devices.toml`, or is in `components/`, \
-                     `stacks/` or `suites/`",
+                    "a manifest is `targets.toml`, `devices.toml` or `distros.toml`, or is in \
+                     `components/`, `stacks/` or `suites/`",
                 ));
             }
         }

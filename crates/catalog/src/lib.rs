@@ -26,6 +26,7 @@ mod read;
 mod recipe;
 mod resolve;
 mod schema;
+mod shipped;
 mod stack;
 mod suggest;
 mod suite;
@@ -61,6 +62,7 @@ pub use resolve::{
 };
 pub use schema::schemas;
 pub use semver::Version;
+pub use shipped::ShippedSet;
 pub use stack::{Defect, Layer, Source, Stack, Supply};
 pub use suite::{AllowedKernels, HarnessKind, KnownBug, RecordFile, UpstreamSuite, matches_any};
 pub use target::{

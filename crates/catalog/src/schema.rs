@@ -13,6 +13,7 @@ use crate::lock::file::LockFile;
 use crate::matrix::MatrixFile;
 use crate::read::FileKind;
 use crate::recipe::file::RecipeFile;
+use crate::shipped::DistrosFile;
 use crate::stack::file::StackFile;
 use crate::suite::UpstreamSuite;
 use crate::target::TargetsFile;
@@ -23,6 +24,7 @@ pub fn schemas() -> Vec<(&'static str, Value)> {
     vec![
         ("component", for_toml::<ComponentFile>()),
         ("devices", for_toml::<DevicesFile>()),
+        ("distros", for_toml::<DistrosFile>()),
         ("lock", for_toml::<LockFile>()),
         ("matrix", for_toml::<MatrixFile>()),
         ("recipe", for_toml::<RecipeFile>()),

@@ -127,6 +127,7 @@ impl Report {
             speeds,
             predictions,
             distros: Distro::all(catalog, &buildable),
+            shipped_sets: catalog.shipped_sets().to_vec(),
             recipes,
             suites,
             meanings: meanings(catalog),

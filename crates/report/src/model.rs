@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use rocsmith_catalog::ShippedSet;
 use rocsmith_diagnostic::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,8 @@ pub struct Report {
     pub(crate) predictions: Vec<Speed>,
     #[serde(default)]
     pub(crate) distros: Vec<Distro>,
+    #[serde(default)]
+    pub(crate) shipped_sets: Vec<ShippedSet>,
     #[serde(default)]
     pub(crate) recipes: Vec<RecipeBuild>,
     #[serde(default)]

@@ -242,7 +242,10 @@ fn patch_headers_are_checked() {
 #[test]
 fn a_file_in_the_wrong_place_is_refused() {
     for (path, expected) in [
-        ("manifests/stack/a.toml", "a manifest is `targets.toml` or `devices.toml`, or is in"),
+        (
+            "manifests/stack/a.toml",
+            "a manifest is `targets.toml`, `devices.toml` or `distros.toml`, or is in",
+        ),
         ("manifests/stacks/Big.toml", "`Big` is not a name"),
         ("manifests/components/rocm.toml", "the name `rocm` stands for"),
         ("patches/a.patch", "a patch belongs in `patches/COMPONENT/`"),
@@ -375,4 +378,13 @@ fn the_probes_files_are_checked() {
         let files = with_file(&path, format!("format = 1\n{text}"));
         assert_refused(Catalog::load(&files), &format!("{path}:{expected}"));
     }
+}
+
+#[test]
+fn a_distro_ships_a_release_that_is_listed() {
+    let mut files = project_files();
+    let text = "format = 1\n[[distros]]\nname = 'A'\nrocm = '9.9'\ncompiler = 'llvm'\n\
+                compiler-version = '22'\nsource = 's'";
+    files.insert("manifests/distros.toml".into(), text.into());
+    assert_refused(Catalog::load(&files), "distros.toml:4: unknown release `9.9`");
 }

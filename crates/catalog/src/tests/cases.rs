@@ -2,6 +2,7 @@
 
 use super::scenarios::transcript;
 use super::{PROJECT, request};
+use crate::ShippedSet;
 use crate::component::Want;
 
 /// Each case is an exit code, the arguments of `check`, and parts of the answer.
@@ -183,6 +184,15 @@ fn what_distros_ship_works_with_their_patches_and_not_without() {
         let chosen = Vec::from_iter(set.patches.iter().map(|patch| patch.id.as_str()));
         assert_eq!(chosen.join(" "), patches, "{distro}: {line}");
         transcript(&PROJECT, &[(1, &format!("{line} --no-patches"))]);
+    }
+}
+
+#[test]
+fn what_other_distros_ship_today_is_known_to_work() {
+    assert!(!PROJECT.shipped_sets().is_empty());
+    for ShippedSet { rocm, compiler, compiler_version, .. } in PROJECT.shipped_sets() {
+        let line = format!("gfx1100 --component rocblas rocm={rocm} {compiler}={compiler_version}");
+        transcript(&PROJECT, &[(0, &line)]);
     }
 }
 

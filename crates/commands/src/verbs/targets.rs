@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
 use rocsmith_build::{Buildable, GEMM, RecordedTuning, can_build};
-use rocsmith_catalog::{Answer, Device, Figure, Processor, Request, Verdict};
+use rocsmith_catalog::{Answer, Device, Figure, Processor, Request, TargetId, Verdict};
 use rocsmith_diagnostic::Result;
 use rocsmith_gemm::{Assessment, Basis};
 use serde_json::{Value, json};
@@ -29,8 +29,10 @@ impl Flags {
             vec![["target", "design", stack, "build", "tuning", "products"].map(String::from)];
         let mut rows = Vec::new();
         let processors = targets.query(&self.query.join(" "))?;
-        let all = Vec::from_iter(targets.all());
-        let stacks = Buildable::of_component(&context.data, &context.catalog, GEMM, &all);
+        let is_listed =
+            |target: &TargetId| processors.iter().any(|each| each.name == target.processor().name);
+        let listed = Vec::from_iter(targets.all().filter(is_listed));
+        let stacks = Buildable::of_component(&context.data, &context.catalog, GEMM, &listed);
         let buildable = BTreeSet::from_iter(stacks.into_iter().flat_map(|stack| stack.gpus));
         for &processor in &processors {
             let target = targets.parse_one(&processor.name)?;

@@ -15,7 +15,7 @@ const VERDICTS = {
 /** @type {(y: number, x: number) => Answer} */
 const answerAt = (y, x) => report.answers[report.grids[chosenTable().grids[state.gpu]][y][x]];
 
-const inWords = (/** @type {Answer} */ { verdict, evidence, disputed }) =>
+export const inWords = (/** @type {Answer} */ { verdict, evidence, disputed }) =>
   `${VERDICTS[verdict][1]}, ${evidence === "hardware" ? "run on hardware" : evidence}` +
   (disputed ? ", failed on a GPU" : "");
 

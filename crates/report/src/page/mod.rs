@@ -16,8 +16,8 @@ const MODULES: [&str; 8] = [
     include_str!("state.js"),
     include_str!("names.js"),
     include_str!("speed.js"),
-    include_str!("overview.js"),
     include_str!("grid.js"),
+    include_str!("overview.js"),
     include_str!("libraries.js"),
     include_str!("main.js"),
 ];

@@ -1,8 +1,9 @@
 // The first view: what can be built for the chosen GPU on each distribution, and how far it was tried.
 
 /** @import { Content } from "./dom.js" */
-/** @import { Distro, Offer, SuiteRun } from "./state.js" */
+/** @import { Distro, Offer, ShippedSet, SuiteRun } from "./state.js" */
 import { bullets, byId, card, command, listing, make } from "./dom.js";
+import { inWords } from "./grid.js";
 import { speedContent } from "./speed.js";
 import { distrosOfGpu, link, report, state } from "./state.js";
 
@@ -61,6 +62,25 @@ const distroContent = (distro, offers) => {
   ];
 };
 
+/** @type {(set: ShippedSet) => Content[][]} A row with the grid's answer for rocBLAS, if this report has one. */
+const shippedRow = ({ distro, rocm, compiler, compiler_version: column }) => {
+  const [component, row] = ["rocblas", `ROCm ${rocm}`];
+  const table = report.tables.find((it) => it.component === component && it.compiler === compiler);
+  if (!table) return [];
+  const cell = report.grids[table.grids[state.gpu]][table.rows.findIndex((it) => it.name === row)]?.[table.columns.indexOf(column)];
+  if (cell === undefined) return [];
+  const answer = link({ view: "grid", component, compiler, row, column }, inWords(report.answers[cell]));
+  return [[distro, `${row} with ${compiler} ${column}`, answer]];
+};
+
+const otherDistros = () => {
+  const rows = report.shipped_sets.flatMap(shippedRow);
+  return rows.length ? [card("Other distributions", [
+    make("p", {}, "rocsmith has no stack for these. The answer is for their versions, and not for the GPUs that their packages were built for."),
+    make("table", { class: "list" }, ...listing(["Distribution", "Ships", `rocBLAS for ${state.gpu}`], rows)),
+  ])] : [];
+};
+
 export function drawOverview() {
   const offersOf = (/** @type {Distro} */ distro) => distro.components.filter((it) => it.gpus.includes(state.gpu));
   const [best, ...others] = distrosOfGpu();
@@ -71,5 +91,6 @@ export function drawOverview() {
       : [card(`rocsmith cannot build for ${state.gpu}`, [link({ view: "grid" }, "See which versions support it")])],
     ...others.map((it) => make("details", { class: "card" },
       make("summary", {}, `Also on ${it.description}`), ...distroContent(it, offersOf(it)))),
+    ...otherDistros(),
     ...rest.length ? [card("Not on these", [make("ul", {}, ...rest.map((it) => make("li", {}, why(it))))])] : []);
 }

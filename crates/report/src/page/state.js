@@ -24,6 +24,7 @@ import { byId, make } from "./dom.js";
  * @typedef {{name: string, description: string, version: string, groups: string[],
  *   gpus: string[]}} Offer
  * @typedef {{stack: string, description: string, compiler: string, components: Offer[]}} Distro
+ * @typedef {{distro: string, rocm: string, compiler: string, compiler_version: string}} ShippedSet
  * @typedef {{target: string, component: string, stack: string, evidence: string}} RecipeBuild
  * @typedef {RecipeBuild & {tested: string, passed: number, failed: number, skipped: number,
  *   known_bugs: number}} SuiteRun
@@ -33,7 +34,7 @@ import { byId, make } from "./dom.js";
  * @type {{rocsmith: string, revision: string | null, overlays: string[], gpus: Gpu[],
  *   tables: Table[], grids: number[][][], answers: Answer[], sentences: string[],
  *   libraries: Library[], hardware: Run[], speeds: Speed[], predictions: Speed[],
- *   distros: Distro[], recipes: RecipeBuild[], suites: SuiteRun[],
+ *   distros: Distro[], shipped_sets: ShippedSet[], recipes: RecipeBuild[], suites: SuiteRun[],
  *   meanings: Record<string, string>, retail_words: string[]}}
  */
 export const report = JSON.parse(byId("data").textContent || "");

@@ -6,7 +6,7 @@ use crate::support::Workspace;
 const VALIDATE: &str = r#"
 import glob, json, tomllib, jsonschema
 kinds = {"component": "manifests/components/*", "stack": "manifests/stacks/*", "lock": "manifests/locks/*",
-         "targets": "manifests/targets", "devices": "manifests/devices", "recipe": "recipes/*", "matrix": "ci/matrix"}
+         "targets": "manifests/targets", "devices": "manifests/devices", "distros": "manifests/distros", "recipe": "recipes/*", "matrix": "ci/matrix"}
 for kind, pattern in kinds.items():
     schema = json.load(open(f"share/rocsmith/schemas/{kind}.schema.json"))
     jsonschema.Draft7Validator.check_schema(schema)

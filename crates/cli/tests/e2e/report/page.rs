@@ -102,6 +102,7 @@ fn the_first_view_leads_with_what_works(browser: &mut Browser) {
             "✓ compiled, and not run",
             "✕ 7 passed, 1 failed",
             "Also on Debian trixie",
+            "ROCm 10.1 with llvm 23",
         ],
     );
     assert_eq!(browser.evaluate(FITS), true);
@@ -191,7 +192,7 @@ fn the_page_works_by_keyboard_by_mouse_on_a_phone_and_without_colour() {
     work.write("dist/gfx1100/reports/hipblaslt.json", with(kernels));
     let outcomes = json!({ "passed": { "a": 3, "b": 4 }, "failed": [{}], "skipped": [] });
     work.write("suite.json", with(json!({ "report": outcomes })));
-    let targets = "--target gfx803,gfx1010,gfx1031,gfx1100 --component gemm";
+    let targets = "--target gfx803,gfx1010,gfx1031,gfx1100 --component gemm,rocblas";
     work.run(&format!("report {targets} --results sent.json suite.json --out site")).succeeds(&[]);
     assert!(work.read("site/compatibility.md").contains("| simulated | 7 | 1 | 0 | 0 |"));
     work.write("alone/index.html", work.read("site/index.html"));
