@@ -132,10 +132,12 @@ impl<'a> ShardTest<'a> {
 }
 
 /// `solution`, without its lower bounds on sizes if those make every case too large to run. AMD sets
-/// such bounds for speed, on kernels that are generated for any size.
+/// such bounds for speed, on kernels that are generated for any size, and the templates' kernels for
+/// its solutions keep them.
 fn affordable(solution: &Solution) -> Solution {
     let mut affordable = solution.clone();
-    if solution.is_from_tensile() && least_work(solution) > MAX_WORK {
+    let takes_any_size = solution.is_from_tensile() || solution.is_from_rocsmith();
+    if takes_any_size && least_work(solution) > MAX_WORK {
         let mut terms = solution.problem_predicate.terms();
         terms.retain(|term| !matches!(term, Predicate::SizeGreaterThan { .. }));
         let value = terms.into_iter().cloned().collect();
@@ -167,4 +169,29 @@ fn helper_testers(kernels: &[Vec<&Solution>]) -> BTreeSet<u32> {
         }
     }
     indexes
+}
+
+#[cfg(test)]
+mod tests {
+    use rocsmith_formats::tensile::SizeMapping;
+
+    use super::*;
+
+    #[test]
+    fn a_lower_bound_is_dropped_for_our_kernels_and_kept_for_a_custom_one() {
+        let is_affordable = |name: &str| {
+            let bounds = [0, 1, 3].map(|index| Predicate::SizeGreaterThan { index, value: 2024 });
+            let predicate = Predicate::And { value: bounds.into() };
+            let mapping = SizeMapping {
+                macro_tile: [144, 256, 1],
+                depth_u: 32,
+                global_split_u: 1,
+                ..SizeMapping::default()
+            };
+            let solution = Solution::new(name.into(), 0, ProblemType::all()[0], predicate, mapping);
+            least_work(&affordable(&solution)) <= MAX_WORK
+        };
+        assert!(is_affordable("MT144x256x32_rocsmith32"));
+        assert!(!is_affordable("custom"));
+    }
 }

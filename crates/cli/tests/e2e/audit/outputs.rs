@@ -137,7 +137,7 @@ fn a_kernel_that_cannot_be_tried_is_not_called_wrong() {
     let name = shard("gfx1100") + ".dat";
     let mut file = LibraryFile::parse(&name, &work.files(FOLDER)[&name]).unwrap();
     let mut huge = file.solutions[0].clone();
-    let value = [0, 1, 3].map(|index| Predicate::SizeGreaterThan { index, value: 4096 }).into();
+    let value = [0, 1, 3].map(|index| Predicate::SizeMultiple { index, value: 4096 }).into();
     huge.index = 1;
     huge.problem_predicate = Predicate::And { value };
     file.solutions.insert(0, huge);
