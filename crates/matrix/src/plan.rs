@@ -1,6 +1,8 @@
 //! Decides whether a cell is built, and how.
 
-use rocsmith_build::{BuildOptions, Data, Plan, Resolver, problem_types};
+use rocsmith_build::{
+    BuildOptions, Data, HIPBLASLT, Plan, Resolver, hipblaslt_request, problem_types,
+};
 use rocsmith_catalog::{Answer, Catalog, MatrixCell, Recipe, Request, Verdict};
 use rocsmith_diagnostic::{Error, Result};
 
@@ -58,6 +60,12 @@ pub(crate) fn plan(data: &Data, catalog: &Catalog, cell: &MatrixCell) -> Result<
     if !stack.components.contains_key(&cell.component) {
         let headline = format!("the stack {} does not supply {}", cell.stack, cell.component);
         return Ok(Planned::RuledOut(Error::failed(headline)));
+    }
+    if request.is_for(HIPBLASLT) {
+        request = match hipblaslt_request(catalog, &request) {
+            Ok(request) => request,
+            Err(error) => return Ok(Planned::Failed(error)),
+        };
     }
     if let Answer::Conflict(conflict) = catalog.resolve(&request)? {
         return Ok(match conflict.verdict {

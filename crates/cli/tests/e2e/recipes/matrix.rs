@@ -52,6 +52,16 @@ fn a_matrix_drops_what_is_ruled_out_and_goes_on_after_a_failure() {
 }
 
 #[test]
+fn a_cell_of_hipblaslt_is_planned_as_build_plans_it() {
+    let work = Workspace::without_toolchain();
+    let cell = "stacks = ['experimental']\ncomponents = ['hipblaslt']\ntargets = ['gfx1103']";
+    work.write("m.toml", format!("format = 1\n{cell}\n"));
+    let ran =
+        Ran::of(&mut work.with_cache("empty", "matrix run --file m.toml --offline")).fails(1, &[]);
+    assert_has(&ran.stdout, &["failed: hipblaslt for gfx1103", "offline"]);
+}
+
+#[test]
 fn an_expected_failure_must_happen_as_it_is_described() {
     let work = workspace();
     let expect = "[[expect-failure]]\ncomponents = [\"bad\"]\nsays = \"broken\"\nreason = \"a known fault\"\n";
