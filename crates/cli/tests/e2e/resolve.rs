@@ -103,9 +103,8 @@ fn targets_check_and_build_agree_on_what_can_be_built() {
     work.edit(manifest, "\"gfx1251\"]\nabsent", "\"gfx1251\"]\nversions");
     let run = |verb| work.run(&format!("{verb} {both} --data data --offline"));
     run("check").succeeds(&["rocsmith cannot build this set", "a GEMM library for gfx1250"]);
-    // The simulator has two more, which no stack can compile for.
-    let simulated = names.join(", ").replace("gfx940", "gfx940, gfx941");
-    let simulated = simulated.replace("gfx1153", "gfx1153, gfx1154");
+    // The simulator has gfx1154 too, which no stack can compile for.
+    let simulated = names.join(", ").replace("gfx1153", "gfx1153, gfx1154");
     run("build").fails(1, &["a GEMM library for gfx1250", &simulated]);
 }
 

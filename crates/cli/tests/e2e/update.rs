@@ -154,15 +154,17 @@ fn a_release_that_nobody_has_described_is_followed_with_the_resolvers_verdict() 
         let update = || update(&work, &format!("{place} --host amd64"));
         let check = || work.run(&format!("check {place} --stack small --target gfx1100 --json"));
 
-        publish(&work, 2, &FIRST_DAY.replace("6.4.4", "99.0.0"));
-        update().succeeds(&["the source of rocblas 6.4.4 -> 99.0.0"]);
-        check().succeeds(&["rocblas 99.0.0 is like the versions around it"]);
-
         // Nobody has tried these device libraries with the stack's compiler.
-        publish(&work, 3, &FIRST_DAY.replace("6.4.4", "99.0.0").replace("7.0.2", "99.0.0"));
+        let second_day = FIRST_DAY.replace("7.0.2", "99.0.0");
+        publish(&work, 2, &second_day);
         let untried = "nothing shows that device-libs 99.0.0 works with llvm 21.1.8";
         update().succeeds(&["gemm works for 0 of", "cmake-4-policy; now unknown: ", untried]);
         check().fails(1, &[untried]);
+
+        // Nor this rocBLAS with its HIP.
+        publish(&work, 3, &second_day.replace("6.4.4", "99.0.0"));
+        update().succeeds(&["the source of rocblas 6.4.4 -> 99.0.0"]);
+        check().fails(1, &["rocblas 99.0.0 needs hip 99.0"]);
     }
 }
 

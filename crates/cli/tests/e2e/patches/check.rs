@@ -197,7 +197,8 @@ fn trying_no_patch_is_no_pass() {
     work.run("patch check --component gemm --source source").fails(1, &["gemm has no patches"]);
     let line = "patch check --component device-libs --for 5.4 --source source";
     let others = ["patches exist for other versions", "device-libs/fdot2-on-dot7 is for"];
-    work.run(line).fails(1, &["nothing was checked"]).fails(1, &others);
+    let record = "lacks the diff of device-libs/gentoo-5.4-llvm-15";
+    work.run(line).fails(1, &["nothing was checked", record]).fails(1, &others);
 
     let header =
         "Format: 1\nDescription: A\n B.\nOrigin: vendor\nStrength: inferred\nVersions: =5.4\n";

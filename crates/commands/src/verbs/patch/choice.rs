@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rocsmith_build::{LockedSource, patch_file};
-use rocsmith_catalog::Patch;
 use rocsmith_diagnostic::{Error, Result};
 use rocsmith_engine::{Engine, Tree};
 use rocsmith_patch::{Series, SourceFiles};
@@ -116,15 +115,11 @@ impl PatchFlags {
             _ => return Ok(Some(error.reason("the series lists no patch"))),
         };
         let version = self.version(context, folder)?;
-        let records = context.catalog.patches_of(component, version.as_deref())?;
-        if !records.is_empty() {
-            let place = |patch: &&Patch| {
-                format!("  {}: {}", patch.id, patch.elsewhere().unwrap_or_default())
-            };
-            let error = error.reason("rocsmith has no diff of these distros' patches:");
-            return Ok(Some(
-                records.iter().map(place).fold(error, Error::reason).hint(GIVE_A_DIFF),
-            ));
+        let mut error = error;
+        // Any patch that is for this version is a record, since there was none to try.
+        for record in context.catalog.patches_of(component, version.as_deref())? {
+            let place = record.elsewhere().unwrap_or_default();
+            error = error.reason(format!("rocsmith lacks the diff of {}: see {place}", record.id));
         }
         let others = context.catalog.patches_to_try(component, None)?;
         let version = match version {
@@ -132,7 +127,7 @@ impl PatchFlags {
             _ => return Ok(Some(error.reason(format!("{component} has no patches to try")))),
         };
         let mut error = error.reason(format!(
-            "no patch is for {component} {version}; patches exist for other versions:"
+            "no patch to try is for {component} {version}; patches exist for other versions:"
         ));
         for patch in others {
             error = error.reason(format!("  {} is for {}", patch.id, patch.version_range()));
