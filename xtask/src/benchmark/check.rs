@@ -44,7 +44,7 @@ pub(super) fn measure(bench: &Bench<'_>) -> Result<Vec<Row>> {
         slowest = time(&format!("check {question}"))?.max(slowest);
     }
     let slowest = Amount::new(slowest * 1e3, "ms");
-    let start_up = Amount::new(time("targets gfx1100")? * 1e3, "ms");
+    let plain = Amount::new(time("check --target gfx1100")? * 1e3, "ms");
     let row = Row::new(format!("The slowest of {} checks", questions.len()), slowest);
-    Ok(vec![row.beside("starting up", start_up).goal(Goal::AtMost(50.0))])
+    Ok(vec![row.beside("one that names no version", plain).goal(Goal::AtMost(50.0))])
 }

@@ -61,7 +61,7 @@ enum Figure {
     Simulator,
     /// The slowest prediction of a GEMM 16,384 a side, beside the same native loop
     Model,
-    /// The slowest `check`, beside the program's start
+    /// The slowest `check`, beside the simplest
     Check,
     /// A static `verify` of Debian's whole install, beside `sha256sum`
     Verify,
